@@ -1,0 +1,101 @@
+"""What ssdlab's actions share: argument checks, and failures that are plain messages."""
+
+from __future__ import annotations
+
+import json
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from ansible.errors import AnsibleConnectionFailure
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ansible_collections.ssd.lab.plugins.module_utils.errors import LabError
+from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.remote import UnreachableError
+from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.running import Host
+from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import settings
+from ansible_collections.ssd.lab.plugins.plugin_utils.results.folder import RunFolder
+
+Arguments = dict[str, Any]
+Result = dict[str, Any]
+
+RUN_OPTIONS: Arguments = {"run_id": {"type": "str"}, "results_dir": {"type": "str", "default": "results"}}
+HOST_TEST_OPTIONS: Arguments = {
+    **RUN_OPTIONS,
+    "tests": {"type": "list", "elements": "str"},
+    "reconnect_s": {"type": "float", "default": 600},
+}
+
+
+class LabAction(ActionBase):
+    """A lost connection becomes an ordinary failure here, because `rescue` does not see unreachable hosts."""
+
+    OPTIONS: ClassVar[Arguments] = {}
+    RUNS_IN_CHECK_MODE = False
+
+    variables: dict[str, Any]
+
+    @abstractmethod
+    def act(self, arguments: Arguments) -> Result:
+        """Do the work, or raise LabError."""
+
+    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        super().run(tmp, task_vars)
+        self.variables = task_vars or {}
+        _, arguments = self.validate_argument_spec(self.OPTIONS)
+        if self._task.check_mode and not self.RUNS_IN_CHECK_MODE:
+            return {"changed": False, "msg": "not run in check mode"}
+        try:
+            return self.act(plain(arguments))
+        except (LabError, OSError) as error:
+            return {"failed": True, "msg": str(error)}
+
+    @property
+    def host_name(self) -> str:
+        return str(self.variables["inventory_hostname"])
+
+    def say(self, text: str) -> None:
+        Display().display(text)
+
+    def warn(self, text: str) -> None:
+        Display().warning(text)
+
+    def run_folder(self, arguments: Arguments) -> RunFolder:
+        if not arguments["run_id"]:
+            raise LabError("no run was planned in this playbook; name one with lab_run_id")
+        return RunFolder.at(arguments["results_dir"], arguments["run_id"])
+
+    def influxdb(self) -> settings.Settings | None:
+        """Read straight from the variables: as a task's argument, the token could be logged."""
+        value = plain(self._templar.template(self.variables.get("lab_influxdb")))
+        return settings.parse(value, f"host {self.host_name}") if value else None
+
+    def host(self) -> Host:
+        return Host(self.host_name, self._shell, lambda arguments: self.module("runner", arguments), self.say)
+
+    def module(self, name: str, arguments: Arguments) -> Result:
+        try:
+            result: Result = self._execute_module(f"ssd.lab.{name}", arguments, task_vars=self.variables)
+        except AnsibleConnectionFailure as error:
+            raise self._unreachable(error) from None
+        if result.get("failed"):
+            printed = result.get("module_stderr", "") + result.get("module_stdout", "")
+            raise LabError(f"host {self.host_name}: {result.get('msg', '')} {printed.strip()[-500:]}".strip())
+        result.pop("invocation", None)
+        return result
+
+    def _shell(self, command: str) -> str:
+        try:
+            result = self._low_level_execute_command(command)
+        except AnsibleConnectionFailure as error:
+            raise self._unreachable(error) from None
+        return f"{result['stdout']}\n{result['stderr']}"
+
+    def _unreachable(self, error: AnsibleConnectionFailure) -> UnreachableError:
+        return UnreachableError(f"host {self.host_name} cannot be reached: {error}")
+
+
+def plain(value: object) -> Any:
+    """A copy in built-in types, free of Ansible's lazy and tagged ones."""
+    return json.loads(json.dumps(value, default=lambda item: dict(item) if isinstance(item, Mapping) else str(item)))

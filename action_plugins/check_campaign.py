@@ -1,0 +1,34 @@
+"""Validate a campaign before any host is contacted."""
+
+from __future__ import annotations
+
+from ansible_collections.ssd.lab.plugins.action.base import Arguments, LabAction, Result, plain
+from ansible_collections.ssd.lab.plugins.module_utils.errors import LabError
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import load
+from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning import planner, trials
+
+# One run has one of each, so hosts cannot differ in them.
+_RUN_WIDE = ("lab_campaign", "lab_run_id", "lab_results_dir", "lab_influxdb")
+
+
+class ActionModule(LabAction):
+    OPTIONS = {"campaign": {"type": "str", "required": True}}
+    RUNS_IN_CHECK_MODE = True
+    _requires_connection = False
+
+    def act(self, arguments: Arguments) -> Result:
+        loaded = load(arguments["campaign"])
+        hostvars, playing = self.variables["hostvars"], self.variables["ansible_play_hosts_all"]
+        for name in _RUN_WIDE:
+            values = {host: plain(hostvars[host].get(name)) for host in playing}
+            if other := next((host for host in playing if values[host] != values[playing[0]]), None):
+                raise LabError(f"hosts {playing[0]} and {other} differ in {name}; set it once, for the group all")
+        listed = {host: plain(hostvars[host].get("lab_devices")) for host in playing}
+        if not any(listed.values()):
+            raise LabError(f"no host has lab_devices; list the devices to test on {playing[0]} in the inventory")
+        names = {entry.name for host, items in listed.items() if items for entry in inventory.entries(items, host)}
+        # With --limit, a test may well select a device of a host that is left out.
+        if not self.variables.get("ansible_limit"):
+            planner.check_selections(loaded, names)
+        return {"changed": False, "engines": trials.engines(loaded), "trials": trials.jobs(loaded)}

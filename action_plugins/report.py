@@ -1,0 +1,18 @@
+"""Write a run's report, and print its summary."""
+
+from __future__ import annotations
+
+from ansible_collections.ssd.lab.plugins.action.base import RUN_OPTIONS, Arguments, LabAction, Result
+
+
+class ActionModule(LabAction):
+    OPTIONS = RUN_OPTIONS
+    _requires_connection = False
+
+    def act(self, arguments: Arguments) -> Result:
+        # Imported in the worker: the chart and table libraries start threads, which do not survive Ansible's fork.
+        from ansible_collections.ssd.lab.plugins.plugin_utils.report import build  # noqa: PLC0415
+
+        run = self.run_folder(arguments)
+        self.say(build.build(run))
+        return {"changed": True, "path": str(run.path / "report.html")}

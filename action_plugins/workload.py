@@ -1,0 +1,29 @@
+"""Run planned tests on a host, and wait for them."""
+
+from __future__ import annotations
+
+from ansible_collections.ssd.lab.plugins.action.base import HOST_TEST_OPTIONS, Arguments, LabAction, Result
+from ansible_collections.ssd.lab.plugins.module_utils.devices.erase import Erasure
+from ansible_collections.ssd.lab.plugins.module_utils.errors import LabError
+from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import running
+from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording
+
+
+class ActionModule(LabAction):
+    OPTIONS = {**HOST_TEST_OPTIONS, "erased": {"type": "list", "elements": "dict", "default": []}}
+
+    def act(self, arguments: Arguments) -> Result:
+        run = self.run_folder(arguments)
+        selected = running.select(run.manifest(), self.host_name, arguments["tests"])
+        waiting = [test for test in selected if test.status == "pending"]
+        erased = [Erasure(**erasure) for erasure in arguments["erased"]]
+        failures = []
+        for test in waiting:
+            try:
+                running.run_test(run, test.id, self.host(), erased, arguments["reconnect_s"])
+            except LabError as error:
+                recording.fail(run, test.id, str(error))
+                failures.append(f"{test.title}: {error}")
+        if failures:
+            raise LabError("\n".join(failures))
+        return {"changed": bool(waiting), "tests": [test.id for test in waiting]}

@@ -1,0 +1,13 @@
+---
+name: quick
+description: The storagereview campaign with seconds for hours, to try the lab out.
+formats:
+  - name: stock
+  - {name: high-performance, capacity: 80%}
+tests:
+  - method: enterprise
+    workloads: [4k, 8k-70-30, fileserver, webserver]
+    precondition: {duration: 4s, max_duration: 6s, interval: 500ms, threads: 16, queue_depth: 16}
+    threads: [2, 4, 8, 16]
+    queue_depths: [2, 4, 8, 16]
+    step: 1s

@@ -1,0 +1,55 @@
+"""The fio_metrics filter."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ansible.errors import AnsibleFilterError
+
+from ansible_collections.ssd.lab.plugins.module_utils.errors import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.fio import groups
+
+DOCUMENTATION = r"""
+name: fio_metrics
+short_description: Turn fio's output into ssdlab's metrics
+description:
+  - Reads the JSON of fio 2.x and 3.x, also with text around it or with status dumps before it.
+  - Latency is total latency in microseconds, with reads and writes pooled by I/O count.
+  - Percentiles of several jobs or both directions need C(--output-format=json+).
+options:
+  _input:
+    description: What fio printed.
+    type: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Show the IOPS of the first group
+  ansible.builtin.debug:
+    msg: "{{ (fio.stdout | ssd.lab.fio_metrics)[0].iops }}"
+"""
+
+RETURN = r"""
+_value:
+  description:
+    - One mapping for each group of jobs that ran together.
+    - It has C(status), C(warnings), the metric columns of points.csv, and the same under C(read) and C(write).
+    - What was not measured is null, as is every metric of a group whose status is not C(ok).
+  type: list
+  elements: dict
+"""
+
+
+def fio_metrics(text: object) -> list[dict[str, Any]]:
+    if not isinstance(text, str):
+        raise AnsibleFilterError("fio_metrics takes fio's output as text; pass data through to_json first")
+    try:
+        return [group.as_mapping() for group in groups.from_text(text)]
+    except LabError as error:
+        raise AnsibleFilterError(str(error)) from None
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[..., object]]:
+        return {"fio_metrics": fio_metrics}

@@ -1,0 +1,29 @@
+"""Documentation of the mark_failed action, which runs on the controller."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: mark_failed
+short_description: Record why a test could not be run
+description:
+  - A test that is already over keeps its status.
+options:
+  run_id:
+    description: The run's id.
+    type: str
+  results_dir:
+    description: The folder that holds the run's folder.
+    type: str
+    default: results
+  test: {description: The test's id., type: str, required: true}
+  reason: {description: What went wrong., type: str, required: true}
+author: ssdlab maintainers
+"""
+
+EXAMPLES = r"""
+- name: Record why a test could not be run
+  ssd.lab.mark_failed:
+    run_id: nightly
+    test: rig1/01-sn150-stock-4k
+    reason: The erase failed
+"""

@@ -1,0 +1,40 @@
+"""Documentation of the plan action, which runs on the controller."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: plan
+short_description: Plan a campaign and create its run
+description:
+  - Uses what the rig role found on each host, and checks C(lab_influxdb) if that is set. Run it once for all hosts.
+options:
+  campaign:
+    description: A campaign's name or path.
+    type: str
+    required: true
+  run_id:
+    description: The run's id.
+    type: str
+  results_dir:
+    description: The folder that holds the run's folder.
+    type: str
+    default: results
+  start:
+    description: Whether to create the run. If not, and in check mode, the plan is only printed.
+    type: bool
+    default: true
+author: ssdlab maintainers
+"""
+
+EXAMPLES = r"""
+- name: Plan a campaign and create its run
+  ssd.lab.plan:
+    campaign: storagereview
+"""
+
+RETURN = r"""
+started: {description: Whether the run was created., type: bool, returned: success}
+run_id: {description: The run's id., type: str, returned: success}
+results_dir: {description: The full path of the folder that holds it., type: str, returned: success}
+tests: {description: "By host, each test's C(id), C(device) and C(format).", type: dict, returned: success}
+"""

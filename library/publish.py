@@ -1,0 +1,33 @@
+"""Documentation of the publish action, which runs on the controller."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: publish
+short_description: Send finished tests to InfluxDB
+description:
+  - The database is the one in C(lab_influxdb). Tests that are known to be there are not sent again.
+options:
+  run_id:
+    description: The run's id.
+    type: str
+  results_dir:
+    description: The folder that holds the run's folder.
+    type: str
+    default: results
+  tests:
+    description: Ids of tests. By default, all of them.
+    type: list
+    elements: str
+  required:
+    description: Whether to fail if the database is not set or not available, instead of going on.
+    type: bool
+    default: true
+author: ssdlab maintainers
+"""
+
+EXAMPLES = r"""
+- name: Send finished tests to InfluxDB
+  ssd.lab.publish:
+    run_id: nightly
+"""

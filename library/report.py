@@ -1,0 +1,29 @@
+"""Documentation of the report action, which runs on the controller."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: report
+short_description: Write a run's report
+description:
+  - Writes report.html and junit.xml, and prints the summary.
+options:
+  run_id:
+    description: The run's id.
+    type: str
+  results_dir:
+    description: The folder that holds the run's folder.
+    type: str
+    default: results
+author: ssdlab maintainers
+"""
+
+EXAMPLES = r"""
+- name: Write a run's report
+  ssd.lab.report:
+    run_id: nightly
+"""
+
+RETURN = r"""
+path: {description: The path of report.html., type: str, returned: success}
+"""

@@ -1,0 +1,52 @@
+"""The runner module."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: runner
+short_description: Start the runner for one test
+description:
+  - For the M(ssd.lab.workload) action alone; its options may change.
+options:
+  folder: {description: A new folder for the test on the host., type: str, required: true}
+  program: {description: "The runner as a zipapp, in Base64.", type: str, required: true}
+  spec: {description: "The test's device and jobs, as JSON.", type: str, required: true}
+author: ssdlab maintainers
+"""
+
+EXAMPLES = r"""
+- name: Start the runner for one test
+  ssd.lab.runner:
+    folder: /root/.ssdlab/runs/example
+    program: "{{ program }}"
+    spec: "{{ spec }}"
+"""
+
+RETURN = r"""
+pid: {description: The runner's process id., type: int, returned: success}
+"""
+
+import base64
+from pathlib import Path
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ansible_collections.ssd.lab.plugins.module_utils.runner import folder
+from ansible_collections.ssd.lab.plugins.module_utils.errors import LabError
+
+
+def main() -> None:
+    # no_log keeps the whole program out of the host's system log.
+    module = AnsibleModule(
+        no_log=True, argument_spec={name: {"type": "str", "required": True} for name in ("folder", "program", "spec")}
+    )
+    try:
+        program = base64.b64decode(module.params["program"])
+        pid = folder.start(Path(module.params["folder"]), program, module.params["spec"])
+    except (LabError, OSError) as error:
+        module.fail_json(msg=str(error))
+    module.exit_json(changed=True, pid=pid)
+
+
+if __name__ == "__main__":
+    main()

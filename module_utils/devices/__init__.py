@@ -1,0 +1,1 @@
+"""Finding, guarding and preparing the devices under test."""

@@ -1,0 +1,114 @@
+"""Files that stand in for a drive."""
+
+from __future__ import annotations
+
+import fcntl
+import mmap
+import os
+import shutil
+import stat
+import tempfile
+from pathlib import Path
+
+from .. import display
+from ..errors import LabError
+from ..fio import filename
+from . import ownership, sysfs
+from .model import Device, Entry
+
+# The only folder that is created for a file. Any other missing folder may be a mistyped mount point.
+HOME = "~/.ssdlab"
+
+
+def resolve(entry: Entry) -> Device:
+    named = Path(os.path.expanduser(entry.file or ""))
+    if named.is_symlink():
+        raise LabError(f"{named} is a link to {os.readlink(named)}; `file` must name a regular file itself")
+    path = named.resolve()
+    if path.exists() and not path.is_file():
+        raise LabError(f"{path} is not a regular file; name a drive by `serial`, `wwn` or `path`")
+    if path.parts[1] in ("dev", "proc", "sys") and path.parts[1:3] != ("dev", "shm"):
+        raise LabError(f"{path} is no place for a file; name a drive by `serial`, `wwn` or `path`")
+    if not path.parent.is_dir() and path.parent != Path(HOME).expanduser().resolve():
+        raise LabError(f"the folder {path.parent} does not exist")
+    filename.escape(str(path))
+    sector_size = _direct_io_unit(nearest_folder(path))
+    return Device("file", str(path), entry.size or 0, sector_size, erase_method="truncate")
+
+
+def nearest_folder(path: Path) -> Path:
+    return next(folder for folder in (path, *path.parents) if folder.is_dir())
+
+
+def open_existing(entry: Entry, device: Device, *, write: bool) -> int | None:
+    try:
+        descriptor = os.open(device.path, (os.O_RDWR if write else os.O_RDONLY) | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except FileNotFoundError:
+        return None
+    try:
+        file = os.fstat(descriptor)
+        if not stat.S_ISREG(file.st_mode):
+            raise LabError(f"{device.path} is not a regular file")
+        if not entry.destroy_data and not ownership.is_ours(Path(device.path), file):
+            raise LabError(
+                f"{device.path} exists, and ssdlab did not create it or was not the last to write it; "
+                "to overwrite it, set `destroy_data: true` on it"
+            )
+        if loop := sysfs.loop_backed_by(device.path):
+            raise LabError(f"{device.path} is in use as {loop}")
+        if not os.access(device.path, os.W_OK):
+            raise LabError(f"{device.path} cannot be written by this user")
+    except BaseException:
+        os.close(descriptor)
+        raise
+    return descriptor
+
+
+def create(device: Device) -> int:
+    path = Path(device.path)
+    path.parent.mkdir(exist_ok=True)
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+    ownership.claim(path, os.fstat(descriptor), writing=True)
+    return descriptor
+
+
+def resize(descriptor: int, device: Device) -> None:
+    """Give the file its size and reserve the space, so that a test cannot run out of it."""
+    if os.fstat(descriptor).st_size != device.capacity:
+        os.ftruncate(descriptor, device.capacity)
+        os.posix_fallocate(descriptor, 0, device.capacity)
+
+
+def check_space(needs: dict[Path, int]) -> None:
+    """Refuse if the paths, grown to these sizes, do not fit together on their file systems."""
+    by_file_system: dict[int, list[Path]] = {}
+    for path in needs:
+        by_file_system.setdefault(nearest_folder(path).stat().st_dev, []).append(path)
+    for paths in by_file_system.values():
+        held = {path: path.stat().st_blocks * 512 if path.is_file() else 0 for path in paths}
+        needed = sum(max(0, needs[path] - held[path]) for path in paths)
+        free = shutil.disk_usage(nearest_folder(paths[0])).free
+        if needed > free:
+            raise LabError(
+                f"too little disk space for {' and '.join(map(str, paths))}: "
+                f"{display.size(needed)} more is needed, and {display.size(free)} is free"
+            )
+
+
+def _direct_io_unit(folder: Path) -> int:
+    """The smallest direct write that the file system takes, tried on a nameless file."""
+    try:
+        probe = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+    except OSError as error:
+        raise LabError(f"no file can be created in {folder}: {error.strerror}") from None
+    with probe, mmap.mmap(-1, 4096) as page:
+        for unit in (512, 4096):
+            try:
+                fcntl.fcntl(probe, fcntl.F_SETFL, os.O_DIRECT)
+                with memoryview(page)[:unit] as block:
+                    os.pwrite(probe.fileno(), block, unit)
+            except OSError as error:
+                reason = error.strerror
+            else:
+                return unit
+    raise LabError(f"a direct write in {folder} fails ({reason}); put the file on a local disk with free space")

@@ -1,0 +1,29 @@
+"""Sizes and durations as people read them."""
+
+from __future__ import annotations
+
+
+def size(count: float) -> str:
+    """Binary units for a small or round binary size, else decimal units as on a drive's label."""
+    for unit, factor in (("TiB", 2**40), ("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
+        if factor <= count < factor * 10_000 and count % factor == 0:
+            return f"{count // factor:.0f} {unit}"
+    return decimal_size(count)
+
+
+def decimal_size(count: float) -> str:
+    """For sizes that stand side by side."""
+    for unit, factor in (("PB", 10**15), ("TB", 10**12), ("GB", 10**9), ("MB", 10**6)):
+        if count >= factor:
+            return f"{count / factor:.4g} {unit}"
+    return f"{count:,.0f} bytes"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 59.95:
+        return f"{seconds:.3g} s"
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes < 60:
+        return f"{minutes} min" + (f" {rest} s" if rest else "")
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return f"{hours} h" + (f" {minutes} min" if minutes else "")

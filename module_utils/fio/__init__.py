@@ -1,0 +1,1 @@
+"""Finding fio and reading what it prints."""

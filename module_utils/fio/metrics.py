@@ -1,0 +1,62 @@
+"""The metric columns, computed the same way for a step, an interval and any fio output."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Optional
+
+from .tally import Tally
+
+DIRECTIONS = ("read", "write")
+PERCENTILES = {
+    "lat_p50_us": 50.0,
+    "lat_p90_us": 90.0,
+    "lat_p95_us": 95.0,
+    "lat_p99_us": 99.0,
+    "lat_p999_us": 99.9,
+    "lat_p9999_us": 99.99,
+    "lat_p99999_us": 99.999,
+}
+METRICS = ("iops", "bytes_per_s", "lat_mean_us", "lat_max_us", "lat_stddev_us", *PERCENTILES)
+# Published reviews take the plain average of the read and the write figure.
+PLAIN_AVERAGES = {"lat_mean_rw_avg_us": "lat_mean_us", "lat_stddev_rw_avg_us": "lat_stddev_us"}
+
+Figures = dict[str, Optional[float]]
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """The rates and latencies of some I/O."""
+
+    iops: float = 0.0
+    bytes_per_s: float = 0.0
+    tally: Tally = field(default_factory=Tally)
+
+    def __add__(self, other: Traffic) -> Traffic:
+        return Traffic(self.iops + other.iops, self.bytes_per_s + other.bytes_per_s, self.tally + other.tally)
+
+
+def unmeasured() -> Figures:
+    return dict.fromkeys(METRICS)
+
+
+def figures(traffic: Traffic) -> Figures:
+    """Without completions the rates are a measured 0, and there is no latency."""
+    found = {**unmeasured(), "iops": round(traffic.iops, 3), "bytes_per_s": round(traffic.bytes_per_s, 3)}
+    tally = traffic.tally
+    if tally.count:
+        nanoseconds = {"lat_mean_us": tally.mean, "lat_max_us": tally.longest, "lat_stddev_us": tally.stddev}
+        nanoseconds.update(zip(PERCENTILES, tally.percentiles(list(PERCENTILES.values()))))
+        found.update({name: round(ns / 1000, 4) for name, ns in nanoseconds.items() if ns is not None})
+    return found
+
+
+def columns(both: Figures, read: Figures, write: Figures) -> Figures:
+    """Lay three sets of figures out as the columns of one row."""
+    row = dict(both)
+    for column, metric in PLAIN_AVERAGES.items():
+        values = [value for value in (read[metric], write[metric]) if value is not None]
+        row[column] = round(sum(values) / len(values), 4) if values else None
+    for direction, side in zip(DIRECTIONS, (read, write)):
+        row.update({f"{direction}_{name}": value for name, value in side.items()})
+    return row

@@ -1,0 +1,78 @@
+"""Checking the fio on a host: its version, its engines, and whether it accepts a job."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import LabError
+
+OLDEST = (3, 33)
+PREFERRED_ENGINES = ("io_uring", "libaio")
+
+
+@dataclass(frozen=True)
+class Fio:
+    path: str
+    version: str
+
+
+def find(name: str) -> Fio:
+    oldest = ".".join(map(str, OLDEST))
+    remedy = f"Install fio {oldest} or later (Debian, Ubuntu: apt install fio), or set lab_fio to its path"
+    path = shutil.which(os.path.expanduser(name))
+    if path is None:
+        raise LabError(f"fio was not found (looked for {name!r}). {remedy}")
+    printed = _run([path, "--version"]).stdout.strip()
+    version = re.match(r"fio-((\d+)\.(\d+)\S*)", printed)
+    if version is None:
+        raise LabError(f"{path} is not fio: its --version printed {printed[:80]!r}. {remedy}")
+    if (int(version[2]), int(version[3])) < OLDEST:
+        raise LabError(f"fio {version[1]} at {path} is too old. {remedy}")
+    return Fio(os.path.abspath(path), version[1])
+
+
+def choose_engine(fio: Fio, wanted: str) -> str:
+    """Try engines with a real read: io_uring is often built in, yet disabled by the kernel or a container."""
+    candidates = PREFERRED_ENGINES if wanted == "auto" else (wanted,)
+    for engine in candidates:
+        trial = _run(
+            [fio.path, "--readonly", "--name=probe", "--filename=/dev/zero", "--size=4096", f"--ioengine={engine}"]
+        )
+        if trial.returncode == 0:
+            return engine
+    raise LabError(f"fio {fio.version} cannot use the engine {' or '.join(candidates)} here: {_complaint(trial)}")
+
+
+def check_job(fio: Fio, job: str, origin: str) -> None:
+    """Have fio parse a job without running it."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "trial.fio").write_text(job, encoding="utf-8")
+        trial = _run([fio.path, "--parse-only", "trial.fio"], folder)
+    if trial.returncode != 0:
+        raise LabError(f"fio {fio.version} refuses the job from {origin}: {_complaint(trial)}")
+
+
+def _run(command: list[str], folder: str | None = None) -> subprocess.CompletedProcess[str]:
+    try:
+        return subprocess.run(
+            command,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
+            timeout=60,
+            check=False,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise LabError(f"{command[0]} could not be run: {error}") from None
+
+
+def _complaint(trial: subprocess.CompletedProcess[str]) -> str:
+    lines = [line.strip() for line in (trial.stderr or trial.stdout).splitlines() if line.strip()]
+    return "; ".join(lines[:3]) or f"exit status {trial.returncode}"

@@ -1,0 +1,107 @@
+"""Latency statistics that can be pooled and subtracted.
+
+fio's status dumps are cumulative, so an interval is the difference of two. Counts, sums and sums of
+squares subtract exactly. Percentiles come from fio's histogram, whose bins are within 0.8%.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+# The midpoint of fio's last bin, in ns. That bin also takes every longer latency.
+LAST_BIN = 17_112_760_320
+
+
+@dataclass(frozen=True)
+class Tally:
+    """A set of completed I/Os. Latencies are in nanoseconds."""
+
+    count: int = 0
+    total: float = 0.0
+    squares: float = 0.0
+    longest: float = 0.0
+    bins: Counter[int] = field(default_factory=Counter)
+
+    @classmethod
+    def from_moments(cls, count: int, mean: float, stddev: float, longest: float, bins: Counter[int]) -> Tally:
+        if count == 0:
+            return cls()
+        return cls(count, count * mean, (count - 1) * stddev**2 + count * mean**2, longest, bins)
+
+    def __add__(self, other: Tally) -> Tally:
+        return Tally(
+            self.count + other.count,
+            self.total + other.total,
+            self.squares + other.squares,
+            max(self.longest, other.longest),
+            self.bins + other.bins,
+        )
+
+    def since(self, earlier: Tally) -> Tally:
+        """The I/Os that completed after an earlier cumulative tally of the same job."""
+        if self.count <= earlier.count:
+            return Tally()
+        delta = Tally(
+            self.count - earlier.count,
+            self.total - earlier.total,
+            self.squares - earlier.squares,
+            self.longest,
+            self.bins - earlier.bins,
+        )
+        if self.longest > earlier.longest:
+            return delta
+        # A maximum cannot be subtracted: unless it is a new record, the highest changed bin stands in.
+        return replace(delta, longest=delta._value(max(delta.bins)) if delta.bins else delta.mean)
+
+    def split(self, threshold: float) -> tuple[Tally, Tally]:
+        """Divide into the I/Os that were quicker than `threshold` and the rest, at bin precision."""
+        bins = Counter({value: n for value, n in self.bins.items() if value < min(threshold, LAST_BIN)})
+        count = sum(bins.values())
+        if count >= self.count:
+            return self, Tally()
+        quick = Tally(
+            count,
+            sum(value * n for value, n in bins.items()),
+            sum(value**2 * n for value, n in bins.items()),
+            max(bins, default=0),
+            bins,
+        )
+        slow = Tally(
+            self.count - count, self.total - quick.total, self.squares - quick.squares, self.longest, self.bins - bins
+        )
+        return quick, slow
+
+    @property
+    def mean(self) -> float:
+        return self.total / self.count
+
+    @property
+    def stddev(self) -> float | None:
+        """The sample deviation, as fio computes it. One I/O has none."""
+        if self.count < 2:
+            return None
+        return math.sqrt(max(0.0, self.squares - self.total * self.mean) / (self.count - 1))
+
+    def percentiles(self, percents: list[float]) -> list[float]:
+        """Nearest-rank percentiles, for ascending `percents`."""
+        binned = sum(self.bins.values())
+        ranks = [max(1, math.ceil(round(binned * percent / 100, 6))) for percent in percents]
+        found: list[float] = []
+        seen = 0
+        for value in sorted(self.bins):
+            seen += self.bins[value]
+            while len(found) < len(ranks) and seen >= ranks[len(found)]:
+                is_longest = value == LAST_BIN and ranks[len(found)] == binned
+                found.append(self.longest if is_longest else self._value(value))
+        return found
+
+    def _value(self, midpoint: int) -> float:
+        """The latency that a bin stands for."""
+        if midpoint < LAST_BIN:
+            return min(midpoint, self.longest)
+        # Latencies past the histogram's end dwarf all others in the sum of squares, which gives them away.
+        others = sum(value**2 * n for value, n in self.bins.items() if value < LAST_BIN)
+        estimate = math.sqrt(max(0.0, self.squares - others) / self.bins[midpoint])
+        return min(max(estimate, LAST_BIN), self.longest)

@@ -1,0 +1,36 @@
+"""What a report says about the host."""
+
+from __future__ import annotations
+
+import os
+import platform
+import re
+from pathlib import Path
+
+
+def read(path: Path) -> str | None:
+    """The trimmed text of a kernel or system file, or None where it is absent or empty."""
+    try:
+        return path.read_text(encoding="utf-8", errors="replace").strip() or None
+    except OSError:
+        return None
+
+
+def gather() -> dict[str, str | int | None]:
+    board = (read(Path("/sys/class/dmi/id", name)) for name in ("board_vendor", "board_name"))
+    return {
+        "os": platform.system().lower(),
+        "distribution": _field("/etc/os-release", r'PRETTY_NAME="?([^"\n]+)'),
+        "kernel": platform.release(),
+        "architecture": platform.machine(),
+        "cpu": _field("/proc/cpuinfo", r"model name\s*: (.+)"),
+        "cpu_threads": os.cpu_count(),
+        "memory_bytes": os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"),
+        "board": " ".join(filter(None, board)) or None,
+        "python": platform.python_version(),
+    }
+
+
+def _field(path: str, pattern: str) -> str | None:
+    found = re.search(f"^{pattern}", read(Path(path)) or "", re.MULTILINE)
+    return found[1] if found else None

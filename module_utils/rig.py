@@ -1,0 +1,47 @@
+"""Everything that planning needs to know of a host. Nothing is changed."""
+
+from __future__ import annotations
+
+import os
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from . import platform_facts
+from .devices import files, guard
+from .devices.model import Entry
+from .errors import LabError
+from .fio import program
+
+# Room for the journal and raw output of one test, which stay on the host until they are collected.
+_WORK_SPACE = 64 * 2**20
+
+
+def inspect(
+    entries: list[Entry], fio_name: str, engines: list[str], trials: dict[str, str], work_dir: str
+) -> dict[str, Any]:
+    """`trials` are jobs for fio to parse, keyed by where in the campaign they come from."""
+    fio = program.find(fio_name)
+    devices = [guard.check(entry) for entry in entries]
+    guard.check_distinct(entries, devices)
+    work = Path(work_dir).expanduser()
+    if not work.is_absolute():
+        raise LabError(f"lab_work_dir must be a full path, not {work_dir!r}")
+    if not os.access(files.nearest_folder(work), os.W_OK):
+        raise LabError(f"the work folder {work} cannot be written; set lab_work_dir to one that can")
+    scratch = {Path(device.path): device.capacity for device in devices if device.kind == "file"}
+    files.check_space({**scratch, work: _WORK_SPACE})
+    chosen = {name: program.choose_engine(fio, name) for name in engines}
+    for origin, job in trials.items():
+        # fio knows an engine's own options only once the engine is named.
+        program.check_job(fio, job.replace("ioengine=auto", f"ioengine={chosen.get('auto')}"), origin)
+    return {
+        "platform": platform_facts.gather(),
+        "python": sys.executable,
+        "work_dir": str(work),
+        "fio": {**asdict(fio), "engines": chosen},
+        "devices": {
+            entry.name: {"entry": asdict(entry), "found": asdict(device)} for entry, device in zip(entries, devices)
+        },
+    }

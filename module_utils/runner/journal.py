@@ -1,0 +1,54 @@
+"""The append-only record of a test: one JSON object a line. docs/results.md lists the kinds."""
+
+from __future__ import annotations
+
+import json
+import os
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from .spec import Step
+
+NAME = "journal.jsonl"
+# Syncing every interval would disturb a scratch file on the same disk.
+_SYNC_EVERY_S = 60.0
+
+Record = dict[str, Any]
+
+
+class Journal:
+    def __init__(self, folder: Path) -> None:
+        self._stream = (folder / NAME).open("ab")
+        self._lock = threading.Lock()
+        self._synced = time.monotonic()
+
+    def write(self, kind: str, **fields: Any) -> None:
+        line = json.dumps({"kind": kind, "time": time.time(), **fields}, allow_nan=False, separators=(",", ":"))
+        with self._lock:
+            self._stream.write(line.encode() + b"\n")
+            self._stream.flush()
+        if kind == "end" or time.monotonic() - self._synced > _SYNC_EVERY_S:
+            self._synced = time.monotonic()
+            os.fsync(self._stream.fileno())
+
+    def skip(self, phase: str, step: Step, reason: str) -> None:
+        self.write("step", step=step.number, phase=phase, labels=step.labels)
+        self.write("point", step=step.number, status="skipped", notes=[reason])
+
+    def close(self) -> None:
+        self._stream.close()
+
+
+def read(folder: Path) -> Iterator[Record]:
+    path = folder / NAME
+    if path.exists():
+        with path.open("rb") as stream:
+            yield from filter(None, map(parse, stream))
+
+
+def parse(line: bytes) -> Record | None:
+    """None for what a crash leaves behind: an unfinished line, or one filled with zeros."""
+    return json.loads(line) if line.endswith(b"}\n") and b"\0" not in line else None

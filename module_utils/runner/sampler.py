@@ -1,0 +1,73 @@
+"""Asking a running fio for its status at each interval's end, and noticing when the device stalls."""
+
+from __future__ import annotations
+
+import queue
+import time
+from collections.abc import Iterator
+
+from .intervals import Interval, Intervals, Stall, probe_period
+from .process import Dump, FioProcess
+from .spec import Step
+
+
+class Sampler:
+    """`origin` is the monotonic time at which the step's ramp ends."""
+
+    def __init__(self, step: Step, fio: FioProcess, origin: float) -> None:
+        self._step = step
+        self._fio = fio
+        self._origin = origin
+        self._stall: Stall | None = None
+        self._output_ended = False
+        self._last: Dump | None = None
+        self.intervals = Intervals(step)
+
+    def while_running(self) -> Iterator[Interval]:
+        step = self._step
+        while True:
+            due = self.intervals.due
+            # fio's final output closes the last interval, unless a stall makes the step overrun.
+            is_last = step.runtime_s is not None and due > step.runtime_s - step.interval_s / 2
+            if self._fio.io_ended.wait(max(0.0, due - self._now())):
+                return
+            if not is_last:
+                self._fio.request_status()
+            dump = self._await_dump()
+            if dump is None or self._fio.io_ended.is_set():
+                return
+            stall, self._stall = self._stall, None
+            yield from self.intervals.add(dump.document, dump.time - self._origin, stall)
+
+    def final_dump(self) -> Dump | None:
+        """Wait for fio's last document."""
+        while not self._output_ended:
+            self._take(None)
+        return self._last
+
+    def rest(self, final: Dump, runtime_s: float) -> Iterator[Interval]:
+        return self.intervals.add(final.document, runtime_s, self._stall, final=True)
+
+    def _await_dump(self) -> Dump | None:
+        """Wait for a dump or the end of I/O, and keep the longest span in which the jobs stood still."""
+        seen, since = None, 0.0
+        while not self._fio.io_ended.is_set() and not self._output_ended:
+            try:
+                return self._take(probe_period(self._step.interval_s))
+            except queue.Empty:
+                now = self._now()
+                activity = self._fio.activity()
+                if activity is None or activity != seen:
+                    seen, since = activity, now
+                elif self._stall is None or now - since > self._stall.end - self._stall.start:
+                    self._stall = Stall(since, now)
+        return None
+
+    def _take(self, timeout: float | None) -> Dump | None:
+        dump = self._fio.dumps.get(timeout=timeout)
+        self._output_ended = dump is None
+        self._last = dump or self._last
+        return dump
+
+    def _now(self) -> float:
+        return time.monotonic() - self._origin

@@ -1,0 +1,160 @@
+"""One step from its held fio to its point."""
+
+from __future__ import annotations
+
+import threading
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ..errors import LabError
+from ..fio import groups, metrics, output
+from ..steady_state import Judge
+from .intervals import Interval
+from .journal import Journal
+from .process import Dump, FioProcess
+from .sampler import Sampler
+from .spec import Step
+
+
+class StepRun:
+    """Created held. After `release`, its own thread follows fio, so the caller is free for the next handover.
+
+    `settled` is set when an open-ended step may be ended, or when its I/O is over.
+    """
+
+    def __init__(self, phase: str, step: Step, fio: FioProcess, job_file: Path, journal: Journal) -> None:
+        self.phase = phase
+        self.step = step
+        self.fio = fio
+        self.status = "failed"
+        self.reason = ""
+        self.settled = threading.Event()
+        self.released_at = 0.0
+        self._job_file = job_file
+        self._journal = journal
+        self._judge = Judge(step.until_steady.rule) if step.until_steady else None
+        self._steady = False
+        self._stopped_as: str | None = None
+        self._sampler: Sampler | None = None
+        self._thread: threading.Thread | None = None
+        self._offset_s = 0.0
+        self._wall_origin = 0.0
+
+    def release(self, phase_began: float | None, idle_since: float | None) -> None:
+        self.fio.release()
+        self.released_at = time.monotonic()
+        self._wall_origin = time.time() + self.step.ramp_s
+        origin = self.released_at + self.step.ramp_s
+        self._offset_s = origin - (phase_began or self.released_at)
+        self._sampler = Sampler(self.step, self.fio, origin)
+        waited_ms = round((self.released_at - idle_since) * 1000, 1) if idle_since else None
+        self._thread = threading.Thread(target=self._follow, args=(self._sampler, waited_ms), daemon=True)
+        self._thread.start()
+
+    def stop(self, status: str) -> None:
+        """End the step now. With the status `ok`, that is as planned."""
+        if not self.fio.io_ended.is_set() and self._stopped_as is None:
+            self._stopped_as = status
+            self.fio.stop()
+
+    def join(self) -> None:
+        if self._thread:
+            self._thread.join()
+
+    def looks_sound(self) -> bool:
+        """Whether the I/O ended as it should, as far as can be told before fio prints its totals."""
+        if any(output.reports_error(line) for line in self.fio.notices):
+            return False
+        if self._stopped_as is not None or self.step.runtime_s is None:
+            return self._stopped_as in (None, "ok")
+        return self.fio.io_ended_at - self.released_at >= self.step.ramp_s + self.step.runtime_s * 0.9
+
+    def bytes_per_s(self) -> float | None:
+        """The rate so far of the busier direction."""
+        if self._sampler is None or not self._sampler.intervals.sampled_at:
+            return None
+        intervals = self._sampler.intervals
+        return max(work.size for work in intervals.totals) / intervals.sampled_at
+
+    def _follow(self, sampler: Sampler, waited_ms: float | None) -> None:
+        step = self.step
+        try:
+            self._journal.write(
+                "step", step=step.number, phase=self.phase, labels=step.labels, time=self._wall_origin - step.ramp_s
+            )
+            for interval in sampler.while_running():
+                self._record(interval)
+            self.settled.set()
+            self._conclude(sampler, waited_ms)
+        except Exception as error:  # The test must end, with its reason, whatever went wrong here.
+            self.status, self.reason = "failed", f"the runner could not record the step: {error}"
+            self.stop("failed")
+            self.fio.wait()
+        finally:
+            self.settled.set()
+
+    def _record(self, interval: Interval, *, is_tail: bool = False) -> None:
+        seconds = interval.end - interval.start
+        is_sliver = is_tail and seconds < self.step.interval_s / 2
+        if is_sliver and self._steady:
+            return  # The moment between the verdict and the stop counts in the point alone.
+        self._journal.write(
+            "interval",
+            step=self.step.number,
+            time=self._wall_origin + interval.end,
+            elapsed_s=round(self._offset_s + interval.end, 3),
+            duration_s=round(seconds, 4),
+            figures=interval.figures,
+        )
+        if self._judge and self.step.until_steady and not self._steady and not is_sliver:
+            self._judge.add(interval.figures["iops"] or 0.0)
+            # Dumps come a few milliseconds to either side of the boundary.
+            long_enough = interval.end >= self.step.until_steady.after_s - self.step.interval_s / 100
+            if long_enough and self._judge.verdict().steady:
+                self._steady = True
+                self.settled.set()
+
+    def _conclude(self, sampler: Sampler, waited_ms: float | None) -> None:
+        final = sampler.final_dump()
+        exit_status = self.fio.wait()
+        self._keep_raw(final)
+        status, notes, group = self._assess(final, exit_status)
+        point: dict[str, Any] = {}
+        if final and group and group.runtime_s:
+            for interval in sampler.rest(final, group.runtime_s):
+                self._record(interval, is_tail=True)
+            point = {"elapsed_s": round(self._offset_s + group.runtime_s, 3), "duration_s": group.runtime_s}
+            if status == "ok":
+                point.update(figures=metrics.columns(group.both, group.read, group.write), cpu_pct=group.cpu_pct)
+        self._journal.write("point", step=self.step.number, status=status, notes=notes, waited_ms=waited_ms, **point)
+        if self._judge and status == "ok":
+            self._journal.write("verdict", step=self.step.number, phase=self.phase, **asdict(self._judge.verdict()))
+        self.status, self.reason = status, "; ".join(notes[:3])
+
+    def _assess(self, final: Dump | None, exit_status: int) -> tuple[str, list[str], groups.Group | None]:
+        """fio can exit 0 without I/O, and fail with `error: 0`, so its exit status and its output both count."""
+        stopped = self._stopped_as is not None
+        notices = [line for line in self.fio.notices if not (stopped and output.reports_signal(line))]
+        ending = f"fio was killed by signal {-exit_status}" if exit_status < 0 else f"fio exited with {exit_status}"
+        try:
+            group = groups.from_document(final.document, notices, stopped_early=stopped)[0] if final else None
+        except LabError:
+            group = None
+        if self._stopped_as not in (None, "ok"):
+            return "interrupted", ["the step was stopped before its end"], group if exit_status >= 0 else None
+        if group is None or exit_status < 0:
+            return "failed", [f"{ending} and left no result", *notices], None
+        if group.status != "ok":
+            return "failed", group.warnings, group
+        # fio exits with 128 after a signal.
+        if exit_status not in ((0, 128) if stopped else (0,)):
+            return "failed", [ending, *notices], group
+        return "ok", group.warnings, group
+
+    def _keep_raw(self, final: Dump | None) -> None:
+        if final:
+            self._job_file.with_suffix(".json").write_text(final.text, encoding="utf-8")
+        if self.fio.notices:
+            self._job_file.with_suffix(".txt").write_text("\n".join(self.fio.notices) + "\n", encoding="utf-8")

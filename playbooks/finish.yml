@@ -1,0 +1,23 @@
+---
+# On all hosts and not on localhost, which --limit would leave out. No host is contacted.
+- name: Report
+  hosts: all
+  gather_facts: false
+  tasks:
+    - name: Publish whatever InfluxDB still lacks # noqa: run-once[task]
+      ansible.builtin.import_role:
+        name: ssd.lab.influxdb
+      vars:
+        influxdb_required: false
+      when: lab_influxdb is defined
+      run_once: true
+
+    - name: Write the report
+      ansible.builtin.import_role:
+        name: ssd.lab.report
+
+    - name: Give the verdict # noqa: run-once[task]
+      ssd.lab.verdict:
+        run_id: "{{ report_run_id }}"
+        results_dir: "{{ report_results_dir }}"
+      run_once: true

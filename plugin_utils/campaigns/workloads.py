@@ -1,0 +1,72 @@
+"""Workloads: what kind of I/O, whatever the method does with it."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from ..inputs import units
+from ..inputs.validation import Name, Schema, refuse_repeats
+from ..jobs.options import FioOptions
+
+_MOST_SIZES = 64  # fio's limit for bssplit
+_LARGEST_BLOCK = 2**30
+
+
+def _whole_sectors(size: int) -> int:
+    if not 0 < size <= _LARGEST_BLOCK or size % 512:
+        raise ValueError(f"{size} bytes is not a multiple of 512, up to 1GiB; note that 4k is 4096 and 4kB is 4000")
+    return size
+
+
+def _whole_percent(value: object) -> int:
+    number = units.percent(value)
+    if number != int(number) or number > 100:
+        raise ValueError(f"{value!r} is not a whole percentage from 0 to 100, which fio needs")
+    return int(number)
+
+
+def _mix(value: object) -> dict[int, int]:
+    shares = value if isinstance(value, dict) else {value if isinstance(value, str | int) else str(value): 100}
+    pairs = [(_whole_sectors(units.size(size)), _whole_percent(share)) for size, share in shares.items()]
+    refuse_repeats((size for size, _ in pairs), "the size")
+    total = sum(share for _, share in pairs)
+    if total != 100:
+        raise ValueError(f"the shares of the size mix add up to {total}%, not 100%")
+    if len(pairs) > _MOST_SIZES:
+        raise ValueError(f"fio takes at most {_MOST_SIZES} sizes in a mix")
+    return {size: share for size, share in sorted(pairs) if share}
+
+
+BlockSize = Annotated[units.Size, AfterValidator(_whole_sectors)]
+
+
+class Workload(Schema):
+    """`block_size` is one size, or a mapping of sizes to their shares of the I/O count."""
+
+    name: Name
+    read_pct: Annotated[int, BeforeValidator(_whole_percent)]
+    block_size: Annotated[dict[int, int], BeforeValidator(_mix)]
+    access: Literal["random", "sequential"] = "random"
+    align: BlockSize = 4096
+    fio_options: FioOptions = Field(default_factory=dict)
+
+
+def _built_in(name: str, read_pct: int, block_size: object) -> Workload:
+    return Workload.model_validate({"name": name, "read_pct": read_pct, "block_size": block_size})
+
+
+BUILT_IN = {
+    workload.name: workload
+    for workload in (
+        _built_in("4k", 100, "4k"),
+        _built_in("8k-70-30", 70, "8k"),
+        _built_in("fileserver", 80, {512: 10, "1k": 5, "2k": 5, "4k": 60, "8k": 2, "16k": 4, "32k": 4, "64k": 10}),
+        _built_in(
+            "webserver",
+            100,
+            {512: 22, "1k": 15, "2k": 8, "4k": 23, "8k": 15, "16k": 2, "32k": 6, "64k": 7, "128k": 1, "512k": 1},
+        ),
+    )
+}

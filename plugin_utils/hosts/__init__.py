@@ -1,0 +1,1 @@
+"""Shipping the runner to a host, and following it there."""

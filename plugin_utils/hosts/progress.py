@@ -1,0 +1,35 @@
+"""The few lines that a running test prints."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ...module_utils import display
+from ...module_utils.runner.journal import Record
+
+_QUIET_S = 600
+
+
+class Progress:
+    """Follows a journal, and tells where the test stands whenever nothing has been said for a while."""
+
+    def __init__(self, title: str, steps: int, say: Callable[[str], None]) -> None:
+        self.end: Record | None = None
+        self._title = title
+        self._steps = steps
+        self._say = say
+        self._phases: dict[int, str] = {}
+        self._said_at: float | None = None
+
+    def take(self, record: Record) -> None:
+        self._said_at = self._said_at or record["time"]
+        if record["kind"] == "step":
+            self._phases[record["step"]] = record["phase"]
+        elif record["kind"] == "end":
+            self.end = record
+        elif record["kind"] == "interval" and record["time"] - self._said_at >= _QUIET_S:
+            self._said_at = record["time"]
+            self._say(
+                f"{self._title}: step {record['step']} of {self._steps}, {display.duration(record['elapsed_s'])} "
+                f"into {self._phases[record['step']]}, {record['figures']['iops']:,.0f} IOPS"
+            )

@@ -1,0 +1,100 @@
+"""A test's folder on its host, reached through plain commands: a module for each poll would cost far more."""
+
+from __future__ import annotations
+
+import base64
+import json
+import os
+import shlex
+import tempfile
+import time
+import zipfile
+from collections.abc import Callable
+from pathlib import PurePosixPath
+from typing import Any
+
+from ...module_utils.errors import LabError
+from ...module_utils.runner import folder, journal
+from ...module_utils.runner.main import REPLY
+from ..results.folder import RunFolder
+from ..results.manifest import Manifest, TestRecord
+
+_POLL_S = 15
+_RETRY_PAUSE_S = 5
+
+
+class UnreachableError(LabError):
+    """The host could not be reached, which says nothing of the runner on it."""
+
+
+# Runs a command line on the host and returns all that it printed, or raises UnreachableError.
+Shell = Callable[[str], str]
+
+
+class RemoteTest:
+    def __init__(self, run: RunFolder, manifest: Manifest, test: TestRecord, shell: Shell, patience_s: float) -> None:
+        """`patience_s` is how long a lost connection is tried again."""
+        host = manifest.hosts[test.host]
+        self.folder = PurePosixPath(host.work_dir, "runs", f"{manifest.run_id}-{manifest.nonce}", test.id)
+        self._python = host.python
+        self._local = run.raw(test.id)
+        self._shell = shell
+        self._patience_s = patience_s
+
+    def follow(self, on_record: Callable[[journal.Record], None]) -> None:
+        """Copy the journal as it grows, so that it outlives the host, until the runner has ended."""
+        self._local.mkdir(parents=True, exist_ok=True)
+        partial = b""
+        with (self._local / journal.NAME).open("ab") as copy:
+            starts_mid_journal = copy.tell() > 0
+            wait_s = 0
+            while True:
+                reply = self._ask("follow", f"--offset={copy.tell()}", f"--wait={wait_s}")
+                data = base64.b64decode(reply["data"])
+                copy.write(data)
+                copy.flush()
+                *lines, partial = (partial + data).split(b"\n")
+                for line in () if starts_mid_journal else lines:
+                    if record := journal.parse(line + b"\n"):
+                        on_record(record)
+                if not reply["running"] and not reply["more"]:
+                    os.fsync(copy.fileno())
+                    return
+                wait_s = 0 if reply["more"] else _POLL_S
+
+    def fetch_raw(self) -> None:
+        with tempfile.TemporaryFile(dir=self._local) as packed:
+            more = True
+            while more:
+                reply = self._ask("fetch", f"--offset={packed.tell()}")
+                packed.write(base64.b64decode(reply["data"]))
+                more = reply["more"]
+            with zipfile.ZipFile(packed) as archive:
+                archive.extractall(self._local)
+
+    def remove(self) -> None:
+        self._ask("remove")
+
+    def _ask(self, command: str, *options: str) -> dict[str, Any]:
+        line = shlex.join([self._python, "-I", str(self.folder / folder.PROGRAM), command, str(self.folder), *options])
+        printed = self._run_patiently(line)
+        _, found, rest = printed.partition(REPLY)
+        try:
+            reply: dict[str, Any] = json.JSONDecoder().raw_decode(rest)[0]
+        except ValueError:
+            said = "its reply was cut short" if found else printed.strip()[-300:]
+            raise LabError(f"the runner in {self.folder} did not answer: {said}") from None
+        if "error" in reply:
+            raise LabError(reply["error"])
+        return reply
+
+    def _run_patiently(self, line: str) -> str:
+        deadline = None
+        while True:
+            try:
+                return self._shell(line)
+            except UnreachableError:
+                deadline = deadline or time.monotonic() + self._patience_s
+                if time.monotonic() >= deadline:
+                    raise
+                time.sleep(_RETRY_PAUSE_S)

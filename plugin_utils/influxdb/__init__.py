@@ -1,0 +1,1 @@
+"""Publishing a results folder to InfluxDB."""

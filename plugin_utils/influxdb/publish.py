@@ -1,0 +1,52 @@
+"""Publishing the tests of a run. Every line has a fixed identity and time, so a repeat changes nothing."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+
+from ..results import tables
+from ..results.folder import RunFolder
+from ..results.manifest import Manifest, TestRecord
+from . import schema
+from .settings import Settings
+from .writer import connect
+
+_BATCH = 2000
+
+
+def unpublished(manifest: Manifest, settings: Settings, test_ids: list[str] | None) -> list[TestRecord]:
+    """Of the named tests, or of all, those that are over and not known to be in this database."""
+    is_elsewhere = manifest.influxdb != settings.destination()
+    named = [test for test in manifest.tests if not test_ids or test.id in test_ids]
+    return [test for test in named if test.is_over and (is_elsewhere or not test.published)]
+
+
+def publish(run: RunFolder, settings: Settings, tests: list[TestRecord]) -> int:
+    """Return the number of lines written."""
+    lines = _lines(run, run.manifest(), tests)
+    count = 0
+    with connect(settings) as writer:
+        while batch := list(itertools.islice(lines, _BATCH)):
+            writer.write(batch)
+            count += len(batch)
+    _mark(run, settings, tests)
+    return count
+
+
+def _lines(run: RunFolder, manifest: Manifest, tests: list[TestRecord]) -> Iterator[str]:
+    wanted = {test.id for test in tests}
+    for table in schema.MEASUREMENTS:
+        for row in tables.read(run, table, wanted):
+            yield schema.row_line(table, row)
+    # Last, so that a verdict in the database means that the test is there in full.
+    for test in tests:
+        yield schema.verdict_line(manifest, test)
+
+
+def _mark(run: RunFolder, settings: Settings, tests: list[TestRecord]) -> None:
+    with run.editing() as manifest:
+        manifest.influxdb = manifest.influxdb or settings.destination()
+        if manifest.influxdb == settings.destination():
+            for test in tests:
+                manifest.test(test.id).published = True

@@ -1,0 +1,61 @@
+"""Sizes, durations and percentages."""
+
+from __future__ import annotations
+
+import math
+import re
+from fractions import Fraction
+from typing import Annotated
+
+from pydantic import BeforeValidator
+
+_NUMBER = r"(\d+(?:\.\d+)?)"
+_SECONDS = {
+    **dict.fromkeys(("ms", "msec"), Fraction(1, 1000)),
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), Fraction(1)),
+    **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), Fraction(60)),
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), Fraction(3600)),
+    **dict.fromkeys(("d", "day", "days"), Fraction(86400)),
+}
+
+
+def size(value: object) -> int:
+    """`GB` is decimal and `GiB` binary. A lone `k`, `M` or `G` is binary, as in the workload name `4k`."""
+    found = re.fullmatch(rf"{_NUMBER}\s*(?:([kmgtp])(i?b)?|b|bytes?)?", _text(value))
+    if not found:
+        raise ValueError(f"{value!r} is not a size; write it like 4k, 256MiB or 1.6TB")
+    power = " kmgtp".index(found[2] or " ")
+    return int(Fraction(found[1]) * (1000 if found[3] == "b" else 1024) ** power)
+
+
+def seconds(value: object) -> float:
+    """A bare number is in seconds."""
+    text = _text(value)
+    if re.fullmatch(_NUMBER, text):
+        return float(text)
+    part = rf"{_NUMBER}\s*([a-z]+)\s*"
+    parts = re.findall(part, text)
+    if not re.fullmatch(f"(?:{part})+", text) or any(unit not in _SECONDS for _, unit in parts):
+        raise ValueError(f"{value!r} is not a duration; write it like 500ms, 60s, 90min or 1h30m")
+    return float(sum(Fraction(number) * _SECONDS[unit] for number, unit in parts))
+
+
+def percent(value: object) -> float:
+    found = re.fullmatch(rf"{_NUMBER}\s*(%?)", _text(value))
+    if not found:
+        raise ValueError(f"{value!r} is not a percentage; write it like 36%")
+    number = float(found[1])
+    if not found[2] and 0 < number < 1:
+        raise ValueError(f"{value!r} could mean {number * 100:g}% or {number:g}%; write one of those")
+    return number
+
+
+def _text(value: object) -> str:
+    if isinstance(value, float) and math.isfinite(value):
+        return f"{value:f}"
+    return str(value).strip().lower()
+
+
+Size = Annotated[int, BeforeValidator(size)]
+Seconds = Annotated[float, BeforeValidator(seconds)]
+Percent = Annotated[float, BeforeValidator(percent)]

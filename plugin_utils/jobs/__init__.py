@@ -1,0 +1,1 @@
+"""From planned steps to fio job files."""

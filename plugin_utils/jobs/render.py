@@ -1,0 +1,66 @@
+"""Rendering a job template, and checking every line that comes out of it."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from typing import Any
+
+from jinja2 import StrictUndefined, Template, TemplateSyntaxError
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from . import options
+
+# The section's name ends up in the shell command of fio's hooks.
+_SECTION = re.compile(r"\[([A-Za-z0-9][A-Za-z0-9_.-]{0,99})\]")
+# fio reads a long line in pieces, and would take the end of a comment for an option.
+_LONGEST_LINE = 2000
+
+
+def job(template: str, name: str, required: dict[str, str], context: dict[str, Any]) -> str:
+    """Return a job file with one job, in which the `required` options hold. Raise ValueError otherwise."""
+    try:
+        text = _compile(template).render(name=name, required=required, **context)
+    except TemplateSyntaxError as error:
+        raise ValueError(f"line {error.lineno}: {error.message}") from None
+    except Exception as error:  # A template can raise whatever its expressions do.
+        raise ValueError(f"it cannot be rendered: {error}") from None
+    lines = [line.strip() for line in text.strip().splitlines()]
+    sections = [line for line in lines if line.startswith("[")]
+    has_job = bool(sections) and not sections[-1].startswith("[global")
+    if not has_job or sections[:-1] not in ([], ["[global]"]):
+        raise ValueError("it must give exactly one job section, after at most one [global] section")
+    missing = dict(required)
+    checked = []
+    in_section = False
+    for line in lines:
+        in_section = in_section or line.startswith("[")
+        checked.append(_check_line(line, name, required, missing, in_section=in_section))
+    checked += [f"{option}={value}" for option, value in missing.items()]
+    return "\n".join(checked) + "\n"
+
+
+@cache
+def _compile(template: str) -> Template:
+    environment = ImmutableSandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    return environment.from_string(template)
+
+
+def _check_line(line: str, step: str, required: dict[str, str], missing: dict[str, str], *, in_section: bool) -> str:
+    if len(line.encode()) > _LONGEST_LINE or not line.replace("\t", " ").isprintable():
+        raise ValueError(f"the line starting {line[:40]!r} is too long, or holds a control character")
+    if not line or line.startswith((";", "#")) or _SECTION.fullmatch(line):
+        return line
+    if line.startswith("["):
+        raise ValueError(f"the section name {line} may hold only letters, digits and ._-")
+    if not in_section:
+        raise ValueError(f"{line!r} stands before the first section")
+    name, equals, value = (part.strip() for part in line.partition("="))
+    value = value if equals else "1"
+    if name in required:
+        if value != required[name]:
+            raise ValueError(f"it sets {name}={value}, which is not allowed: this step needs {name}={required[name]}")
+        missing.pop(name, None)
+    else:
+        options.check(name, value)
+    return f"{name}={step}.{value}" if name in options.LOGS else f"{name}={value}"

@@ -1,0 +1,74 @@
+"""The fio options that define a step. Neither a campaign nor a template can change them."""
+
+from __future__ import annotations
+
+from ...module_utils.fio import filename
+from ..methods.steps import PlannedStep
+
+_PATTERNS = {
+    "random": {0: "randwrite", 100: "randread", None: "randrw"},
+    "sequential": {0: "write", 100: "read", None: "rw"},
+}
+
+
+def options(step: PlannedStep, path: str, capacity: int, engine: str, seed: int) -> dict[str, str]:
+    """Sizes are plain byte counts, because to fio `1MiB` is 1,000,000 bytes."""
+    found = {
+        "filename": filename.escape(path),
+        "allow_file_create": 0,
+        "ioengine": engine,
+        "direct": 1,
+        **_pattern(step),
+        **_range(step, capacity),
+        "numjobs": step.threads,
+        "iodepth": step.queue_depth,
+        **_time(step),
+        # fio 3.33 ignores the seed unless randrepeat is off.
+        "randrepeat": 0,
+        "randseed": seed,
+        "thread": 1,
+        "group_reporting": 1,
+        "exitall_on_error": 1,
+        "lat_percentiles": 1,
+        "clat_percentiles": 0,
+    }
+    return {name: str(value) for name, value in found.items()}
+
+
+def region_bytes(step: PlannedStep, capacity: int) -> int:
+    """The distance between the threads of a sequential step, which would otherwise share their offsets."""
+    grain = max(step.sizes) if len(step.sizes) == 1 else step.align
+    return capacity // grain // step.threads * grain
+
+
+def size_mix(sizes: dict[int, int]) -> str:
+    return ":".join(f"{size}/{share}" for size, share in sizes.items())
+
+
+def _pattern(step: PlannedStep) -> dict[str, object]:
+    patterns = _PATTERNS[step.access]
+    found: dict[str, object] = {"rw": patterns.get(step.read_pct, patterns[None])}
+    if step.read_pct not in patterns:
+        found["rwmixread"] = step.read_pct
+    found.update({"bs": max(step.sizes)} if len(step.sizes) == 1 else {"bssplit": size_mix(step.sizes)})
+    if step.access == "random":
+        found["blockalign"] = step.align
+    return found
+
+
+def _range(step: PlannedStep, capacity: int) -> dict[str, int]:
+    if step.access == "random":
+        return {"size": capacity}
+    region = region_bytes(step, capacity)
+    if step.runtime_s is not None:
+        return {"size": region, "offset_increment": region}
+    # To cover everything, regions overlap by the few blocks that do not divide among the threads.
+    whole_blocks = capacity - capacity % max(step.sizes)
+    return {"size": whole_blocks - region * (step.threads - 1), "offset_increment": region}
+
+
+def _time(step: PlannedStep) -> dict[str, object]:
+    if step.runtime_s is None:
+        return {}
+    ramp = {"ramp_time": f"{round(step.ramp_s * 1000)}ms"} if step.ramp_s else {}
+    return {"time_based": 1, "runtime": f"{round(step.runtime_s * 1000)}ms", **ramp}

@@ -1,0 +1,1 @@
+"""Matching a campaign with the hosts, before anything is touched."""

@@ -1,0 +1,38 @@
+"""Names of runs and tests, which are also names of folders."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from datetime import datetime
+
+from ...module_utils.errors import LabError
+from ..results.folder import RunFolder
+
+_SAFE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
+
+
+def slug(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_]+", "-", name)[:40].strip("-") or "x"
+
+
+def test_id(host: str, number: int, *words: str) -> str:
+    # Two odd host names can share a slug.
+    folder = host if _SAFE.fullmatch(host) else f"{slug(host)}-{hashlib.sha256(host.encode()).hexdigest()[:6]}"
+    return f"{folder}/{number:02}-{'-'.join(map(slug, words))}"
+
+
+def new_run(results_dir: str, run_id: str | None, campaign: str) -> RunFolder:
+    """The folder for a new run. It is not created here, and never one that holds something."""
+    if not run_id:
+        run_id = stem = f"{datetime.now().astimezone():%Y%m%d-%H%M%S}-{slug(campaign)}"
+        number = 1
+        while RunFolder.at(results_dir, run_id).path.exists():
+            number += 1
+            run_id = f"{stem}-{number}"
+    if not _SAFE.fullmatch(run_id):
+        raise LabError(f"lab_run_id: {run_id!r} must be up to 100 letters, digits and ._-, starting with no sign")
+    run = RunFolder.at(results_dir, run_id)
+    if run.path.exists() and (not run.path.is_dir() or any(run.path.iterdir())):
+        raise LabError(f"lab_run_id: {run.path} already holds results, which are never overwritten; use another id")
+    return run

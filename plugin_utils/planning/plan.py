@@ -1,0 +1,64 @@
+"""A checked plan, and the start of its run."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from ...module_utils.devices import files
+from ...module_utils.errors import LabError
+from ..jobs.compile import Recipe
+from ..results import recording
+from ..results.folder import RunFolder
+from ..results.manifest import Manifest, TestRecord
+from . import estimate, planner
+from .estimate import Estimate
+
+
+@dataclass(frozen=True)
+class PlannedTest:
+    record: TestRecord
+    recipe: Recipe
+    estimate: Estimate
+    skip: str | None
+
+
+@dataclass(frozen=True)
+class Plan:
+    run: RunFolder
+    manifest: Manifest
+    tests: list[PlannedTest]
+
+    @classmethod
+    def checked(cls, run: RunFolder, manifest: Manifest) -> Plan:
+        """Render every job and see that the results fit, so that neither can fail after an erase."""
+        tests = []
+        for record, recipe in zip(manifest.tests, planner.recipes(manifest, manifest.tests), strict=True):
+            recipe.compiled()
+            skip = planner.skip_reason(recipe)
+            tests.append(PlannedTest(record, recipe, Estimate() if skip else estimate.of(recipe), skip))
+        nearest = next(folder for folder in (run.path, *run.path.parents) if folder.exists())
+        if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+            raise LabError(f"lab_results_dir: {nearest} is not a folder that can be written")
+        files.check_space({run.path: sum(test.estimate.result_bytes for test in tests)})
+        return cls(run, manifest, tests)
+
+    def start(self) -> None:
+        recording.create(self.run, self.manifest)
+        for test in self.tests:
+            if test.skip:
+                recording.skip(self.run, test.record.id, test.recipe.compiled(), test.skip)
+
+    def work_by_host(self) -> dict[str, list[dict[str, Any]]]:
+        """What the playbook loops over."""
+        work: dict[str, list[dict[str, Any]]] = {}
+        for test in self.tests:
+            record = test.record
+            if not test.skip:
+                wanted = next(item for item in test.recipe.loaded.campaign.formats if item.name == record.format)
+                device = asdict(self.manifest.device_of(record).entry)
+                work.setdefault(record.host, []).append(
+                    {"id": record.id, "device": device, "format": wanted.model_dump()}
+                )
+        return work

@@ -1,0 +1,111 @@
+"""Expanding a campaign into the tests of each host."""
+
+from __future__ import annotations
+
+import platform
+import secrets
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from ...module_utils.devices import erase, layout
+from ...module_utils.errors import LabError
+from .. import collection
+from ..campaigns.load import Loaded
+from ..campaigns.model import Campaign
+from ..inputs.validation import unknown
+from ..jobs.compile import Recipe
+from ..results import caveats
+from ..results.manifest import DeviceRecord, HostRecord, Manifest, TestRecord
+from . import names
+
+
+def plan(loaded: Loaded, rigs: Mapping[str, Mapping[str, Any]], run_id: str, ansible_version: str) -> Manifest:
+    """`rigs` is what the `rig` role found on each host."""
+    hosts = {host: HostRecord.model_validate(facts) for host, facts in rigs.items()}
+    devices = [
+        DeviceRecord(host=host, name=name, **device)
+        for host, facts in rigs.items()
+        for name, device in facts["devices"].items()
+    ]
+    tests = [test for host in hosts for test in _tests_of(host, hosts[host], devices, loaded)]
+    if not tests:
+        raise LabError(f"{loaded.source}: no test selects a device of the hosts in this run")
+    campaign = loaded.campaign
+    manifest = Manifest(
+        run_id=run_id,
+        nonce=secrets.token_hex(4),
+        created=datetime.now(UTC),
+        shortened=any(test.shortened for test in tests),
+        seed=secrets.randbits(31) if campaign.seed is None else campaign.seed,
+        versions={"ssdlab": collection.VERSION, "ansible_core": ansible_version, "python": platform.python_version()},
+        campaign_source=loaded.source,
+        campaign=campaign.model_dump(mode="json"),
+        job_templates=loaded.templates,
+        hosts=hosts,
+        devices=devices,
+        tests=tests,
+    )
+    for test in tests:
+        test.warnings = caveats.of_test(manifest, test)
+    return manifest
+
+
+def check_selections(loaded: Loaded, device_names: set[str]) -> None:
+    for item, test in enumerate(loaded.campaign.tests):
+        for name in test.devices or []:
+            if name not in device_names:
+                problem = unknown("device", name, sorted(device_names))
+                raise LabError(f"{loaded.source}: tests[{item}].devices: {problem}")
+
+
+def recipes(manifest: Manifest, tests: list[TestRecord]) -> list[Recipe]:
+    """Tests' steps are not stored: they follow from the manifest."""
+    loaded = Loaded(manifest.campaign_source, Campaign.model_validate(manifest.campaign), manifest.job_templates)
+    return [
+        Recipe(
+            loaded,
+            test.item,
+            test.workload,
+            manifest.device_of(test).found,
+            test.layout,
+            test.engine,
+            seed=f"{manifest.seed}/{test.id}",
+        )
+        for test in tests
+    ]
+
+
+def skip_reason(recipe: Recipe) -> str | None:
+    """A test whose measured steps are all impossible is not worth an erase."""
+    reasons = [step.skip for step in recipe.planned()[-1].steps]
+    return reasons[0] if all(reasons) else None
+
+
+def _tests_of(host: str, rig: HostRecord, devices: list[DeviceRecord], loaded: Loaded) -> Iterator[TestRecord]:
+    number = 0
+    for device in (device for device in devices if device.host == host):
+        for item, test in enumerate(loaded.campaign.tests):
+            if test.devices and device.name not in test.devices:
+                continue
+            for wanted in loaded.campaign.formats_of(test):
+                try:
+                    erase.method_for(device.entry, device.found)
+                    resolved = layout.resolve(wanted.wanted(), device.entry, device.found)
+                except LabError as error:
+                    raise LabError(f"{loaded.source}: host {host}: {error}") from None
+                for workload in test.workloads:
+                    number += 1
+                    yield TestRecord(
+                        id=names.test_id(host, number, device.name, wanted.name, workload),
+                        host=host,
+                        device=device.name,
+                        format=wanted.name,
+                        method=test.method,
+                        workload=workload,
+                        item=item,
+                        layout=resolved,
+                        engine=rig.fio.engines[test.engine],
+                        data=test.data,
+                        shortened=test.is_shortened(),
+                    )

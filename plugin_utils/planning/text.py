@@ -1,0 +1,67 @@
+"""The plan as it is printed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...module_utils import display
+from ...module_utils.steady_state import RULES
+from .. import terminal
+from .estimate import Estimate
+from .plan import Plan, PlannedTest
+
+_SPEED = 100e6
+
+
+def describe(plan: Plan) -> str:
+    manifest = plan.manifest
+    heading = f"Campaign {manifest.campaign['name']}{' (shortened)' if manifest.shortened else ''}"
+    headings = ("Host", "Device", "Format", "Capacity", "Method", "Workload", "Steps", "Duration")
+    blocks = [
+        f"{heading}: {len(plan.tests)} test{'s' * (len(plan.tests) != 1)}",
+        terminal.table(headings, map(_row, plan.tests), numeric=("Capacity", "Steps")),
+        "\n".join(["Will be erased before each test, losing all data on it:", *_erasures(plan)]),
+        "\n".join(_totals(plan)),
+        "\n".join(dict.fromkeys(note for test in plan.tests for note in _notes(test))),
+    ]
+    return "\n\n".join(filter(None, blocks))
+
+
+def _row(test: PlannedTest) -> tuple[str, ...]:
+    record = test.record
+    cost = ("", "skipped") if test.skip else (str(test.estimate.steps), test.estimate.duration())
+    capacity = display.decimal_size(record.layout.capacity)
+    return (record.host, record.device, record.format, capacity, record.method, record.workload, *cost)
+
+
+def _erasures(plan: Plan) -> Iterator[str]:
+    used = {(test.record.host, test.record.device) for test in plan.tests if not test.skip}
+    for device in plan.manifest.devices:
+        if (device.host, device.name) in used:
+            found = device.found
+            facts = filter(None, (found.model, found.serial and f"serial {found.serial}", display.size(found.capacity)))
+            yield f"  {device.host}: {device.name} is {found.path} ({', '.join(facts)}), by {found.erase_method}"
+
+
+def _totals(plan: Plan) -> Iterator[str]:
+    by_host: dict[str, Estimate] = {}
+    for test in plan.tests:
+        by_host[test.record.host] = by_host.get(test.record.host, Estimate()) + test.estimate
+    slowest = max(by_host.values(), key=lambda estimate: estimate.longest_s)
+    total = sum(by_host.values(), Estimate())
+    yield f"Expected duration: {slowest.duration()}" + (", with hosts side by side" if len(by_host) > 1 else "")
+    fills = f"{display.size(total.fill_bytes)} in fills, and " if total.fill_bytes else ""
+    yield f"Data written: {fills}at least {display.size(total.writing_s * _SPEED)} for every 100 MB/s that a device does"
+    if destination := plan.manifest.influxdb:
+        yield f"InfluxDB: bucket {destination.bucket} at {destination.url}"
+
+
+def _notes(test: PlannedTest) -> Iterator[str]:
+    yield from test.record.warnings
+    if test.skip:
+        yield f"Skipped: {test.record.title}: {test.skip}."
+    for step in (step for phase in test.recipe.planned() for step in phase.steps):
+        if step.note:
+            yield f"Changed: {test.record.title}: {step.note}."
+        if step.until_steady and step.longest_s / step.interval_s < (window := RULES[step.until_steady.rule].window):
+            yield f"tests[{test.record.item}] cannot become steady: max_duration is under {window} intervals."

@@ -1,0 +1,1 @@
+"""Presenting a results folder to people and to CI."""

@@ -1,0 +1,100 @@
+"""The report's tables of plain facts: the platform, and how each test was prepared and judged."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ...module_utils import display
+from ...module_utils.devices.layout import Layout
+from ...module_utils.steady_state import Verdict
+from ..results.manifest import Manifest
+from . import summary
+from .summary import Results
+
+
+@dataclass(frozen=True)
+class Table:
+    headings: tuple[str, ...]
+    rows: list[tuple[object, ...]]
+    numeric: tuple[str, ...] = ()
+
+
+def hosts(manifest: Manifest) -> Table:
+    rows: list[tuple[object, ...]] = []
+    for name, host in manifest.hosts.items():
+        facts = host.platform
+        memory = f"{int(facts['memory_bytes']) / 2**30:.1f} GiB" if facts["memory_bytes"] else None
+        engines = ", ".join(sorted({test.engine for test in manifest.tests if test.host == name}))
+        system = (facts["distribution"] or facts["os"], facts["kernel"])
+        rows.append(
+            (name, facts["cpu"], facts["cpu_threads"], memory, facts["board"], *system, host.fio.version, engines)
+        )
+    return Table(("Host", "CPU", "CPU threads", "Memory", "Board", "OS", "Kernel", "fio", "Engine"), rows)
+
+
+def devices(manifest: Manifest) -> Table:
+    rows: list[tuple[object, ...]] = []
+    for device in manifest.devices:
+        found = device.found
+        driver = " ".join(filter(None, (found.driver, found.driver_version))) or None
+        model = "a file" if found.kind == "file" else found.model
+        identity = (found.path, model, found.serial, found.firmware, driver)
+        rows.append((device.host, device.name, *identity, f"{found.capacity:,}", found.sector_size))
+    headings = ("Host", "Device", "Path", "Model", "Serial", "Firmware", "Driver", "Capacity (bytes)", "Sector")
+    return Table(headings, rows, numeric=headings[-2:])
+
+
+def conditions(manifest: Manifest) -> Table:
+    rows: list[tuple[object, ...]] = [
+        (
+            *(test.host, test.device, test.format, test.workload),
+            test.erase.method if test.erase else "none",
+            _capacity(test.layout),
+            _overprovisioning(test.layout),
+            _verdict(test.verdict),
+        )
+        for test in manifest.tests
+    ]
+    headings = (
+        "Host",
+        "Device",
+        "Format",
+        "Workload",
+        "Erase",
+        "Capacity",
+        "Spare, of raw / usable",
+        "Preconditioning",
+    )
+    return Table(headings, rows)
+
+
+def points(results: Results, labels: dict[str, str]) -> Table:
+    """Every step of the tests whose ids `labels` names."""
+    rows: list[tuple[object, ...]] = [
+        (label, row["phase"], summary.load_label(row), *summary.figures(row), row["status"], row["notes"] or "")
+        for test_id, label in labels.items()
+        for row in results.points[test_id]
+    ]
+    return Table(("Series", "Phase", "Load", *summary.NUMERIC, "Status", "Notes"), rows, summary.NUMERIC)
+
+
+def _capacity(layout: Layout) -> str:
+    return display.decimal_size(layout.capacity) + ("" if layout.mechanism == "none" else f", {layout.mechanism}")
+
+
+def _overprovisioning(layout: Layout) -> str | None:
+    if layout.overprovisioning_of_raw_pct is None:
+        return None
+    return f"{layout.overprovisioning_of_raw_pct:.1f}% / {layout.overprovisioning_of_usable_pct:.1f}%"
+
+
+def _verdict(verdict: Verdict | None) -> str:
+    if verdict is None:
+        return "not judged"
+    word = "steady" if verdict.steady else "not steady"
+    if verdict.range_excursion is None:
+        return f"{word}: too few intervals with I/O for the {verdict.rule} rule"
+    return (
+        f"{word} ({verdict.rule}, intervals {verdict.window_start} to {verdict.window_end}: "
+        f"range {verdict.range_excursion:.1%}, slope {verdict.slope_excursion:.1%})"
+    )

@@ -1,0 +1,1 @@
+"""The results folder, which is the source of truth."""

@@ -1,0 +1,49 @@
+"""When a figure is not to be trusted, or does not mean what it seems to."""
+
+from __future__ import annotations
+
+import math
+
+from .manifest import Manifest, TestRecord
+
+SHORTENED = "Shortened method: these figures are not comparable with published reviews."
+NOT_STEADY = "Not steady: preconditioning ended before IOPS settled."
+
+_LEAST_DEPTH_SHARE = 0.9
+_MOST_CPU_PCT = 90
+_MOST_UNWRITTEN_PCT = 1
+_LONGEST_PAUSE_MS = 100
+
+
+def of_test(manifest: Manifest, test: TestRecord) -> list[str]:
+    on_file = manifest.device_of(test).found.kind == "file"
+    ran = test.started is not None
+    conditions = {
+        SHORTENED: test.shortened,
+        NOT_STEADY: test.steady is False,
+        "File target: the figures describe a file system and whatever lies under it, not a drive.": on_file,
+        "Not erased: the device was tested in the state it was found in.": ran and test.erase is None,
+        "No purge: the drive was erased by discard, which may not return the flash to its never-written state.": (
+            test.erase is not None and not test.erase.purge and not on_file
+        ),
+        "Reused data: a drive that compresses or deduplicates will look faster than it is.": test.data != "random",
+        "Null engine: no I/O reached the device.": test.engine == "null",
+    }
+    return [caveat for caveat, applies in conditions.items() if applies]
+
+
+def of_point(*, depth_asked: int, depth: float, cpu_pct: float, unwritten_pct: float, waited_ms: float) -> list[str]:
+    conditions = {
+        f"the depth achieved was {depth:.3g} of {depth_asked}": depth < depth_asked * _LEAST_DEPTH_SHARE,
+        f"fio's threads used {cpu_pct:.0f}% of a core each, so the host may be the limit": cpu_pct > _MOST_CPU_PCT,
+        f"about {unwritten_pct:.0f}% of the range was still unwritten, and reads of it do not reach the flash": (
+            unwritten_pct > _MOST_UNWRITTEN_PCT
+        ),
+        f"the device was idle for {waited_ms:.0f} ms before this step": waited_ms > _LONGEST_PAUSE_MS,
+    }
+    return [caveat for caveat, applies in conditions.items() if applies]
+
+
+def still_unwritten(share: float, capacities_written: float, access: str) -> float:
+    """The share of an erased device that is expected to be unwritten after some more writes."""
+    return share * math.exp(-capacities_written) if access == "random" else max(0.0, share - capacities_written)

@@ -1,0 +1,45 @@
+"""The columns of points.csv and intervals.csv, and their types, which InfluxDB's fields share."""
+
+from __future__ import annotations
+
+from datetime import datetime
+
+from ...module_utils.fio import metrics
+
+Value = str | int | float | bool | datetime | None
+Row = dict[str, Value]
+
+# What identifies a row. These are InfluxDB's tags.
+IDENTITY: dict[str, type] = {
+    **dict.fromkeys(("run", "test", "host", "os", "device", "serial", "firmware", "format"), str),
+    **dict.fromkeys(("method", "workload", "phase"), str),
+    **dict.fromkeys(("round", "step", "threads", "queue_depth", "block_size", "read_pct"), int),
+}
+FIGURES = tuple(metrics.columns(metrics.unmeasured(), metrics.unmeasured(), metrics.unmeasured()))
+_BOTH: dict[str, type] = {
+    **IDENTITY,
+    "size_mix": str,
+    "status": str,
+    "shortened": bool,
+    "steady": bool,
+    "time": datetime,
+    "elapsed_s": float,
+    "duration_s": float,
+    **dict.fromkeys(FIGURES, float),
+}
+TABLES: dict[str, dict[str, type]] = {
+    "points": {
+        **_BOTH,
+        "depth_achieved": float,
+        "cpu_pct": float,
+        "unwritten_pct": float,
+        "engine": str,
+        "data": str,
+        "access": str,
+        "align": int,
+        "seed": int,
+        "capacity_bytes": int,
+        "notes": str,
+    },
+    "intervals": _BOTH,
+}

@@ -1,0 +1,68 @@
+"""A run's folder. Hosts work side by side, so every change is made under a lock and replaces files whole."""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...module_utils import atomic
+from ...module_utils.errors import LabError
+from ..inputs.validation import validate
+from .manifest import FORMAT_VERSION, Manifest
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @classmethod
+    def at(cls, results_dir: str | Path, run_id: str) -> RunFolder:
+        return cls(Path(results_dir, run_id).expanduser().absolute())
+
+    @property
+    def manifest_path(self) -> Path:
+        return self.path / "manifest.json"
+
+    def table(self, name: str) -> Path:
+        return self.path / f"{name}.csv"
+
+    def raw(self, test_id: str) -> Path:
+        return self.path / "raw" / test_id
+
+    def manifest(self) -> Manifest:
+        source = self.manifest_path
+        try:
+            data = json.loads(source.read_bytes())
+        except (FileNotFoundError, NotADirectoryError):
+            raise LabError(f"{self.path} is not the folder of a run: it has no manifest.json") from None
+        except ValueError as error:
+            raise LabError(f"{source} is damaged: {error}") from None
+        version = data.get("format_version") if isinstance(data, dict) else None
+        if version != FORMAT_VERSION:
+            raise LabError(f"{source} has format_version {version}, and this ssdlab reads {FORMAT_VERSION}; upgrade it")
+        return validate(Manifest, data, str(source))
+
+    def save(self, manifest: Manifest) -> None:
+        manifest.settle_status()
+        atomic.write_text(self.manifest_path, manifest.model_dump_json(indent=1) + "\n")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        descriptor = os.open(self.path / ".lock", os.O_RDWR | os.O_CREAT, 0o666)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(descriptor)
+
+    @contextmanager
+    def editing(self) -> Iterator[Manifest]:
+        with self.locked():
+            manifest = self.manifest()
+            yield manifest
+            self.save(manifest)

@@ -1,0 +1,133 @@
+"""manifest.json: what a run is, and how far each of its tests has come."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from ...module_utils.devices.erase import Erasure
+from ...module_utils.devices.layout import Layout
+from ...module_utils.devices.model import Device, Entry
+from ...module_utils.steady_state import Verdict
+
+FORMAT_VERSION = 1
+
+Status = Literal["pending", "running", "ok", "failed", "skipped", "interrupted"]
+
+
+class FioRecord(BaseModel):
+    """`engines` maps what the campaign asks for, such as `auto`, to what the host uses."""
+
+    path: str
+    version: str
+    engines: dict[str, str]
+
+
+class HostRecord(BaseModel):
+    platform: dict[str, str | int | None]
+    python: str
+    work_dir: str
+    fio: FioRecord
+
+
+class DeviceRecord(BaseModel):
+    host: str
+    name: str
+    entry: Entry
+    found: Device
+
+
+class TestRecord(BaseModel):
+    """`id` is the test's folder under raw/, and `item` its index in the campaign's `tests`.
+
+    `on_host` is true from the runner's start until its files have been collected.
+    """
+
+    id: str
+    host: str
+    device: str
+    format: str
+    method: str
+    workload: str
+    item: int
+    layout: Layout
+    engine: str
+    data: str
+    shortened: bool
+    status: Status = "pending"
+    reason: str | None = None
+    erase: Erasure | None = None
+    started: datetime | None = None
+    ended: datetime | None = None
+    verdict: Verdict | None = None
+    warnings: list[str] = Field(default_factory=list)
+    on_host: bool = False
+    in_tables: bool = False
+    published: bool = False
+
+    @property
+    def is_over(self) -> bool:
+        return self.status not in ("pending", "running")
+
+    @property
+    def steady(self) -> bool | None:
+        return self.verdict.steady if self.verdict else None
+
+    @property
+    def title(self) -> str:
+        return f"{self.device} on {self.host}, {self.format}, {self.workload}"
+
+
+class Destination(BaseModel):
+    """Where a run is published. The token is never stored."""
+
+    url: str
+    org: str
+    bucket: str
+
+
+class Manifest(BaseModel):
+    """`nonce` keeps apart, on a host, runs that share an id. `table_bytes` shows whether an append was cut short."""
+
+    format_version: int = FORMAT_VERSION
+    run_id: str
+    nonce: str
+    created: datetime
+    status: Literal["running", "ok", "failed"] = "running"
+    shortened: bool
+    seed: int
+    versions: dict[str, str]
+    campaign_source: str
+    campaign: dict[str, Any]
+    job_templates: dict[str, str]
+    hosts: dict[str, HostRecord]
+    devices: list[DeviceRecord]
+    tests: list[TestRecord]
+    influxdb: Destination | None = None
+    table_bytes: dict[str, int] = Field(default_factory=dict)
+
+    def test(self, test_id: str) -> TestRecord:
+        return next(test for test in self.tests if test.id == test_id)
+
+    def device_of(self, test: TestRecord) -> DeviceRecord:
+        return next(device for device in self.devices if (device.host, device.name) == (test.host, test.device))
+
+    def identity_of(self, test: TestRecord) -> dict[str, Any]:
+        """The columns that all rows of a test share."""
+        device = self.device_of(test).found
+        return {
+            **test.model_dump(include={"host", "device", "format", "method", "workload"}),
+            "run": self.run_id,
+            "test": test.id,
+            "os": self.hosts[test.host].platform["os"],
+            "serial": device.serial,
+            "firmware": device.firmware,
+        }
+
+    def settle_status(self) -> None:
+        if not all(test.is_over for test in self.tests):
+            self.status = "running"
+        else:
+            self.status = "ok" if all(test.status in ("ok", "skipped") for test in self.tests) else "failed"

@@ -1,0 +1,3 @@
+---
+- name: Review
+  ansible.builtin.import_playbook: playbooks/review.yml

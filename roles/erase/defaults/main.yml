@@ -1,0 +1,2 @@
+---
+erase_devices: "{{ lab_devices | default([]) }}"

@@ -1,0 +1,3 @@
+---
+format_devices: "{{ lab_devices | default([]) }}"
+format_wanted: {name: stock}

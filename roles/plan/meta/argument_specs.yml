@@ -1,0 +1,20 @@
+---
+argument_specs:
+  main:
+    short_description: Check a campaign against all hosts, print the plan and create the run
+    description:
+      - Touches no host. The run is in C(plan_result), where the other roles look for it.
+      - Needs a play with the linear strategy.
+    options:
+      plan_campaign:
+        type: str
+        description: A campaign's name or path. By default, C(lab_campaign) or quick.
+      plan_run_id:
+        type: str
+        description: The new run's id. By default C(lab_run_id), else the time and the campaign's name.
+      plan_results_dir:
+        type: str
+        description: Where runs are kept. By default, C(lab_results_dir) or ./results.
+      plan_start:
+        type: bool
+        description: Whether to create the run, or only print the plan.

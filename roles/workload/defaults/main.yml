@@ -1,0 +1,3 @@
+---
+workload_tests: []
+workload_reconnect_s: "{{ lab_reconnect_s | default(600) }}"

@@ -1,0 +1,33 @@
+#!/bin/sh
+# Installs what the tests run against. What cannot be had is reported, and its tests are skipped.
+set -eu
+. scripts/common.sh
+
+cache="${XDG_CACHE_HOME:-$HOME/.cache}/ssdlab"
+missing=""
+has sshd || missing="$missing openssh-server"
+has ssh || missing="$missing openssh-client"
+has losetup || missing="$missing mount"
+has chromium || missing="$missing chromium"
+has go || [ -x "$cache/bin/influxd" ] || missing="$missing golang-go"
+if [ -n "$missing" ]; then
+    # shellcheck disable=SC2086
+    apt_install $missing || echo "Could not install:$missing"
+fi
+
+# Debian's InfluxDB lacks the v2 API.
+if [ ! -x "$cache/bin/influxd" ]; then
+    echo "Building InfluxDB 1.8 into $cache/bin, which takes a few minutes"
+    GOBIN="$cache/bin" go install github.com/influxdata/influxdb/cmd/influxd@v1.8.10 || echo "Could not build InfluxDB"
+fi
+
+if [ ! -x "$cache/fio-newest/bin/fio" ]; then
+    micromamba create -q -y -p "$cache/fio-newest" --override-channels -c conda-forge fio ||
+        echo "Could not install the newest fio, which needs micromamba"
+fi
+
+# Hosts may have no more than Python 3.9.
+if [ ! -x "$cache/python-oldest/bin/python" ]; then
+    micromamba create -q -y -p "$cache/python-oldest" --override-channels -c conda-forge python=3.9 ||
+        echo "Could not install Python 3.9, which needs micromamba"
+fi
