@@ -11,7 +11,7 @@ from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ansible_collections.ssd.lab.plugins.module_utils.errors import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.remote import UnreachableError
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.running import Host
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import settings

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ansible_collections.ssd.lab.plugins.action.base import Arguments, LabAction, Result, plain
-from ansible_collections.ssd.lab.plugins.module_utils.errors import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import load
 from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning import planner, trials

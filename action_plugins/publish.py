@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ansible_collections.ssd.lab.plugins.action.base import RUN_OPTIONS, Arguments, LabAction, Result
-from ansible_collections.ssd.lab.plugins.module_utils.errors import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 
 
 class ActionModule(LabAction):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ansible_collections.ssd.lab.plugins.action.base import HOST_TEST_OPTIONS, Arguments, LabAction, Result
 from ansible_collections.ssd.lab.plugins.module_utils.devices.erase import Erasure
-from ansible_collections.ssd.lab.plugins.module_utils.errors import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import running
 from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording
 

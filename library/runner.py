@@ -31,8 +31,8 @@ from pathlib import Path
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.module_utils.runner import folder
-from ansible_collections.ssd.lab.plugins.module_utils.errors import LabError
 
 
 def main() -> None:

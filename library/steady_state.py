@@ -50,7 +50,7 @@ from dataclasses import asdict
 from ansible.module_utils.basic import AnsibleModule
 
 from ansible_collections.ssd.lab.plugins.module_utils import steady_state
-from ansible_collections.ssd.lab.plugins.module_utils.errors import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 
 
 def main() -> None:

@@ -11,8 +11,8 @@ from typing import Any
 from . import platform_facts
 from .devices import files, guard
 from .devices.model import Entry
-from .errors import LabError
 from .fio import program
+from .lab_error import LabError
 
 # Room for the journal and raw output of one test, which stay on the host until they are collected.
 _WORK_SPACE = 64 * 2**20

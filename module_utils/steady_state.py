@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from .errors import LabError
+from .lab_error import LabError
 
 # A series that sits exactly on a limit passes, whatever rounding its unit brings.
 _ROUNDING = 1e-9

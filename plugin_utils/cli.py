@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from ..module_utils.errors import LabError
+from ..module_utils.lab_error import LabError
 from . import collection
 from .influxdb import publish, settings
 from .report import build

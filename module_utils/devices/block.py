@@ -8,7 +8,7 @@ import os
 import stat
 import struct
 
-from ..errors import LabError
+from ..lab_error import LabError
 from . import sysfs
 from .model import Device, Entry
 from .sysfs import Disk

@@ -6,7 +6,7 @@ import os
 import time
 from dataclasses import dataclass
 
-from ..errors import LabError
+from ..lab_error import LabError
 from . import block, files, guard
 from .model import Device, Entry
 

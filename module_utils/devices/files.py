@@ -11,8 +11,8 @@ import tempfile
 from pathlib import Path
 
 from .. import display
-from ..errors import LabError
 from ..fio import filename
+from ..lab_error import LabError
 from . import ownership, sysfs
 from .model import Device, Entry
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import LabError
+from ..lab_error import LabError
 from . import block, files, ownership, sysfs
 from .model import Device, Entry
 

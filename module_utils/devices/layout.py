@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from .. import display
-from ..errors import LabError
+from ..lab_error import LabError
 from .model import Device, Entry
 
 SMALLEST_CAPACITY = 2**20

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..errors import LabError
+from ..lab_error import LabError
 
 # fio cuts a line at # and ;, expands $, and has no escape for any of them or for its escape character.
 _UNWRITABLE = "#;$\\"

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from ..errors import LabError
+from ..lab_error import LabError
 
 Document = dict[str, Any]
 

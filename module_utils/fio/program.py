@@ -10,7 +10,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import LabError
+from ..lab_error import LabError
 
 OLDEST = (3, 33)
 PREFERRED_ENGINES = ("io_uring", "libaio")

@@ -11,7 +11,7 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from ..errors import LabError
+from ..lab_error import LabError
 from . import journal, linux
 
 PROGRAM = "runner.pyz"

@@ -9,7 +9,7 @@ import signal
 from pathlib import Path
 
 from ..devices import guard
-from ..errors import LabError
+from ..lab_error import LabError
 from . import folder as test_folder
 from . import linux
 from .journal import Journal

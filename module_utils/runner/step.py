@@ -8,8 +8,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ..errors import LabError
 from ..fio import groups, metrics, output
+from ..lab_error import LabError
 from ..steady_state import Judge
 from .intervals import Interval
 from .journal import Journal

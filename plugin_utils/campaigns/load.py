@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...module_utils.errors import LabError
+from ...module_utils.lab_error import LabError
 from .. import collection
 from ..inputs import yaml_file
 from ..inputs.validation import unknown, validate

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Any
 
-from ...module_utils.errors import LabError
+from ...module_utils.lab_error import LabError
 from ...module_utils.runner import folder, journal
 from ...module_utils.runner.main import REPLY
 from ..results.folder import RunFolder

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils.devices.erase import Erasure
-from ...module_utils.errors import LabError
+from ...module_utils.lab_error import LabError
 from ...module_utils.runner.spec import Spec
 from ..inputs.validation import unknown
 from ..planning import estimate, planner

@@ -13,7 +13,7 @@ from influxdb_client.service.write_service import WriteService
 from urllib3 import BaseHTTPResponse, Retry
 from urllib3.exceptions import HTTPError, MaxRetryError
 
-from ...module_utils.errors import LabError
+from ...module_utils.lab_error import LabError
 from .settings import Settings
 
 _TIMEOUT_MS = 30_000

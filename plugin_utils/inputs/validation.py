@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
-from ...module_utils.errors import LabError
+from ...module_utils.lab_error import LabError
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.error import MarkedYAMLError
 
-from ...module_utils.errors import LabError
+from ...module_utils.lab_error import LabError
 
 
 def read(path: Path) -> object:

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 
 from ...module_utils.devices.layout import Layout
 from ...module_utils.devices.model import Device
-from ...module_utils.errors import LabError
+from ...module_utils.lab_error import LabError
 from ...module_utils.runner.spec import Phase, Step
 from ..campaigns.load import DEFAULT_TEMPLATE, Loaded
 from ..campaigns.workloads import Workload

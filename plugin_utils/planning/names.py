@@ -6,7 +6,7 @@ import hashlib
 import re
 from datetime import datetime
 
-from ...module_utils.errors import LabError
+from ...module_utils.lab_error import LabError
 from ..results.folder import RunFolder
 
 _SAFE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from ...module_utils.devices import files
-from ...module_utils.errors import LabError
+from ...module_utils.lab_error import LabError
 from ..jobs.compile import Recipe
 from ..results import recording
 from ..results.folder import RunFolder

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from ...module_utils.devices import erase, layout
-from ...module_utils.errors import LabError
+from ...module_utils.lab_error import LabError
 from .. import collection
 from ..campaigns.load import Loaded
 from ..campaigns.model import Campaign

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from ...module_utils.errors import LabError
+from ...module_utils.lab_error import LabError
 from ..results.folder import RunFolder
 from ..results.manifest import Manifest, TestRecord
 

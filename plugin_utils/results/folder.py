@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...module_utils import atomic
-from ...module_utils.errors import LabError
+from ...module_utils.lab_error import LabError
 from ..inputs.validation import validate
 from .manifest import FORMAT_VERSION, Manifest
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterator
 
-from ...module_utils.errors import LabError
+from ...module_utils.lab_error import LabError
 from .folder import RunFolder
 
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from ...module_utils import atomic
 from ...module_utils.devices.erase import Erasure
-from ...module_utils.errors import LabError
+from ...module_utils.lab_error import LabError
 from ...module_utils.runner import journal
 from ...module_utils.runner.spec import Phase
 from ...module_utils.steady_state import Verdict

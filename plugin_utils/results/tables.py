@@ -8,7 +8,7 @@ from datetime import datetime
 from itertools import takewhile
 from typing import BinaryIO, TextIO
 
-from ...module_utils.errors import LabError
+from ...module_utils.lab_error import LabError
 from .columns import TABLES, Row, Value
 from .folder import RunFolder
 
