@@ -43,7 +43,7 @@ class LabAction(ActionBase):
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
         super().run(tmp, task_vars)
         self.variables = task_vars or {}
-        _, arguments = self.validate_argument_spec(self.OPTIONS)
+        _, arguments = self.validate_argument_spec(self.OPTIONS)  # type: ignore[no-untyped-call]
         if self._task.check_mode and not self.RUNS_IN_CHECK_MODE:
             return {"changed": False, "msg": "not run in check mode"}
         try:
@@ -87,7 +87,7 @@ class LabAction(ActionBase):
 
     def _shell(self, command: str) -> str:
         try:
-            result = self._low_level_execute_command(command)
+            result = self._low_level_execute_command(command)  # type: ignore[no-untyped-call]
         except AnsibleConnectionFailure as error:
             raise self._unreachable(error) from None
         return f"{result['stdout']}\n{result['stderr']}"

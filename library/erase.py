@@ -24,7 +24,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-devices: {description: "For each, its C(name), C(path), C(method), C(purge) and C(time).", type: list, returned: success}
+devices:
+  description: For each, its C(name), C(path), C(method), C(purge) and C(time).
+  type: list
+  returned: success
 """
 
 from dataclasses import asdict

@@ -41,8 +41,14 @@ rule: {description: The rule applied., type: str, returned: always}
 window_start: {description: "The window's first value, counted from 1.", type: int, returned: with enough values}
 window_end: {description: The window's last value., type: int, returned: with enough values}
 average: {description: The window's average., type: float, returned: with enough values}
-range_excursion: {description: "Highest less lowest, as a share of the average.", type: float, returned: with a positive average}
-slope_excursion: {description: "The fitted line's rise or fall, likewise.", type: float, returned: with a positive average}
+range_excursion:
+  description: The highest value less the lowest, as a share of the average.
+  type: float
+  returned: with a positive average
+slope_excursion:
+  description: The fitted line's rise or fall across the window, as a share of the average.
+  type: float
+  returned: with a positive average
 """
 
 from dataclasses import asdict

@@ -15,7 +15,7 @@ from .report import build
 from .results import recording
 from .results.folder import RunFolder
 
-TOKEN_VARIABLE = "INFLUX_TOKEN"  # noqa: S105 - the name that InfluxDB's own command line reads
+TOKEN_VARIABLE = "INFLUX_TOKEN"  # The name that InfluxDB's own command line reads
 
 Handler = Callable[[RunFolder, argparse.Namespace], str]
 

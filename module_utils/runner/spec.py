@@ -39,6 +39,11 @@ class Step:
     skip: str | None = None
     labels: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def shortest_s(self) -> float:
+        """The least time that the step is known to take."""
+        return self.ramp_s + (self.until_steady.after_s if self.until_steady else self.runtime_s or 0)
+
 
 @dataclass(frozen=True)
 class Phase:

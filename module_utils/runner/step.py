@@ -59,9 +59,16 @@ class StepRun:
             self._stopped_as = status
             self.fio.stop()
 
-    def join(self) -> None:
+    def cancel(self) -> None:
+        """Drop a step that was never released."""
+        self.fio.cancel()
+        self._job_file.unlink()
+
+    def join(self, timeout: float | None) -> bool:
+        """Whether the step's outcome is known."""
         if self._thread:
-            self._thread.join()
+            self._thread.join(timeout)
+        return not (self._thread and self._thread.is_alive())
 
     def looks_sound(self) -> bool:
         """Whether the I/O ended as it should, as far as can be told before fio prints its totals."""
@@ -105,7 +112,7 @@ class StepRun:
             step=self.step.number,
             time=self._wall_origin + interval.end,
             elapsed_s=round(self._offset_s + interval.end, 3),
-            duration_s=round(seconds, 4),
+            duration_s=round(seconds, 6),
             figures=interval.figures,
         )
         if self._judge and self.step.until_steady and not self._steady and not is_sliver:

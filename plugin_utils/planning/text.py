@@ -51,7 +51,8 @@ def _totals(plan: Plan) -> Iterator[str]:
     total = sum(by_host.values(), Estimate())
     yield f"Expected duration: {slowest.duration()}" + (", with hosts side by side" if len(by_host) > 1 else "")
     fills = f"{display.size(total.fill_bytes)} in fills, and " if total.fill_bytes else ""
-    yield f"Data written: {fills}at least {display.size(total.writing_s * _SPEED)} for every 100 MB/s that a device does"
+    timed = display.decimal_size(total.writing_s * _SPEED)
+    yield f"Data written: {fills}at least {timed} for every 100 MB/s of the devices' speed"
     if destination := plan.manifest.influxdb:
         yield f"InfluxDB: bucket {destination.bucket} at {destination.url}"
 

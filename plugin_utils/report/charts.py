@@ -16,7 +16,7 @@ from .series import Metric, Series
 # Okabe and Ito's palette for colour-blind readers, without its yellow, which is faint on white.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _DASHES = ([1, 0], [7, 3], [2, 2], [9, 3, 2, 3])
-_FONT = "Helvetica, Arial, sans-serif"
+_FONT = "Liberation Sans, Arial, Helvetica, sans-serif"
 _MOST_MARKED_POINTS = 40
 
 
@@ -81,11 +81,11 @@ def _lines(shown: list[Series], metric: Metric, *, marked: bool) -> Any:
     base = _base(shown, metric)
     dashes = [_DASHES[one.look // len(_COLOURS) % len(_DASHES)] for one in shown]
     scale = alt.Scale(domain=[one.label for one in shown], range=dashes)
-    lines = base.mark_line(strokeWidth=1.8, invalid="break-paths-show-domains", aria=False).encode(
-        strokeDash=alt.StrokeDash("series:N", scale=scale, title=None)
-    )
-    dots = base.mark_circle(size=24, opacity=1, aria=False).encode(color=base.encoding.color.legend(None))
-    return alt.layer(lines, dots).resolve_legend(color="independent") if marked else lines
+    dots = alt.OverlayMarkDef(size=24, aria=False) if marked else False
+    lines = base.mark_line(point=dots, strokeWidth=1.8, invalid="break-paths-show-domains", aria=False)
+    # Dashes tell series apart once the colours have run out.
+    is_dashed = any(one.look >= len(_COLOURS) for one in shown)
+    return lines.encode(strokeDash=alt.StrokeDash("series:N", scale=scale, title=None)) if is_dashed else lines
 
 
 def _bars(shown: list[Series], metric: Metric, x: alt.X) -> Any:
@@ -100,7 +100,9 @@ def _svg(chart: Any, values: list[dict[str, Any]]) -> str:
         chart.properties(width=460, height=250)
         .configure(font=_FONT)
         .configure_view(stroke=None)
-        .configure_axis(gridColor="#e6e6e6", labelFontSize=11, titleFontWeight="normal", titleFontSize=12)
+        .configure_axis(
+            gridColor="#e6e6e6", labelFontSize=11, titleFontWeight="normal", titleFontSize=12, titlePadding=10
+        )
         .configure_legend(orient="bottom", direction="vertical", labelFontSize=11, labelLimit=440, symbolLimit=0)
     )
     # The rows are added afterwards, because validating each one is what makes Altair slow.

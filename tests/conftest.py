@@ -1,0 +1,94 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+
+import rigs
+from rigs import influxdb as influxdb_rig
+from rigs import loop
+from support import MIB
+from support.bench import Bench
+from support.playbooks import Lab
+
+pytest.register_assert_rewrite("support.published")
+
+
+def _skipping_if_unavailable():
+    """What a user's machine lacks skips a test. In CI, which must run everything, it fails the test."""
+    try:
+        return (yield)
+    except rigs.UnavailableError as error:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup():
+    return (yield from _skipping_if_unavailable())
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    return (yield from _skipping_if_unavailable())
+
+
+@pytest.fixture(params=["system", "newest"])
+def fio(request):
+    """The system's fio, which on Debian 12 is the oldest supported, and conda-forge's."""
+    if request.param == "system":
+        return rigs.program("fio")
+    newest = rigs.CACHE / "fio-newest/bin/fio"
+    if not newest.exists():
+        raise rigs.UnavailableError("conda-forge's fio is not installed; `make test` does that with micromamba")
+    return str(newest)
+
+
+@pytest.fixture
+def bench(tmp_path):
+    return Bench(tmp_path, rigs.program("fio"))
+
+
+@pytest.fixture
+def runner(tmp_path, fio):
+    """A bench for each version of fio."""
+    return Bench(tmp_path, fio)
+
+
+@pytest.fixture
+def lab(tmp_path):
+    return Lab(tmp_path)
+
+
+@pytest.fixture
+def make_loop(tmp_path):
+    with ExitStack() as stack:
+
+        def make(size=64 * MIB, sector_size=512):
+            backing = tmp_path / f"loop-{len(list(tmp_path.glob('loop-*')))}.img"
+            path = loop.attach(backing, size, sector_size)
+            stack.callback(loop.detach, path, backing)
+            return path
+
+        yield make
+
+
+@pytest.fixture
+def loop_device(make_loop):
+    return {"name": "loop", "path": make_loop(), "destroy_data": True}
+
+
+@pytest.fixture
+def throttle(runner, loop_device):
+    """Points the runner at a loop device, and returns the throttle between them."""
+    with loop.throttled(loop_device["path"]) as control:
+        runner.device = loop_device
+        runner.fio = control.wrap(runner.fio, runner.home / "throttled-fio")
+        yield control
+
+
+@pytest.fixture(scope="session")
+def influxdb(tmp_path_factory):
+    """Its limit on a request is so low that every run meets HTTP 413."""
+    folder = tmp_path_factory.mktemp("influxdb") / "server"
+    pid, settings = influxdb_rig.start(folder, largest_body=8000)
+    yield settings
+    rigs.stop(pid, folder)

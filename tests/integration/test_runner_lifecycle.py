@@ -1,0 +1,150 @@
+"""The runner as a process: handover, lock, failure and death."""
+
+import itertools
+import os
+import signal
+import statistics
+import subprocess
+import time
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+
+from ansible_collections.ssd.lab.plugins.module_utils.devices.erase import erase_all
+from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory
+from rigs import is_alive, loop, program, wait_for
+from support import brief
+
+LONG = {"duration": "60s", "interval": "200ms", "threads": 2}
+
+
+def some_intervals(bench):
+    wait_for(lambda: len(bench.records("interval")) >= 4, "some intervals")
+
+
+@pytest.mark.parametrize("threads", [1, 16])
+def test_the_device_stays_loaded_from_the_first_step_to_the_last(runner, loop_device, threads):
+    runner.device = loop_device
+    busy = []
+
+    def watch(bench):
+        last = loop.counters(loop_device["path"])
+        while is_alive(bench.pid):
+            now = loop.counters(loop_device["path"])
+            if now != last or now["in_flight"]:
+                busy.append(time.time())
+            last = now
+            time.sleep(0.0005)
+
+    runner.meanwhile = watch
+    precondition = {"duration": "2s", "max_duration": "6s", "interval": "400ms", "threads": threads}
+    depths = [1, 2, 4, 8, 12, 16, 24, 32]
+    test = brief(fill=True, precondition=precondition, threads=[threads], queue_depths=depths, step="1s")
+    assert runner.run(test)[0].status == "ok"
+    starts = [datetime.fromisoformat(row["time"]).timestamp() for row in runner.rows("points")[1:]]
+    pauses = [(after - before, before, after) for before, after in itertools.pairwise(busy)]
+    gaps_ms = [1000 * max(length for length, a, b in pauses if b > start - 0.1 and a < start + 0.1) for start in starts]
+    print(f"{threads} threads: idle ms {[round(gap, 1) for gap in gaps_ms]}")
+    assert len(gaps_ms) == 9
+    assert statistics.median(gaps_ms) <= 20
+    # A fio that is not held takes over 300 ms to start. The rest of the margin is for a busy test machine.
+    assert max(gaps_ms) < 150
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
+def test_killing_the_runner_stops_all_io_and_keeps_what_was_measured(runner, loop_device, ending):
+    runner.device = loop_device
+    seen = {}
+
+    def kill(bench):
+        some_intervals(bench)
+        children = bench.fio_pids()
+        assert len(children) >= 2, "a running fio and a held one"
+        seen["intervals"] = len(bench.records("interval"))
+        os.kill(bench.pid, ending)
+        wait_for(lambda: not any(map(is_alive, [bench.pid, *children])), "fio to die", seconds=5)
+        time.sleep(0.2)
+        seen["counters"] = loop.counters(loop_device["path"])
+        time.sleep(1)
+        seen["later"] = loop.counters(loop_device["path"])
+
+    runner.meanwhile = kill
+    (test,) = runner.run(brief(precondition=LONG))
+    assert seen["later"]["writes"] == seen["counters"]["writes"] > 0
+    assert test.status == "interrupted"
+    assert len(runner.rows("intervals")) >= seen["intervals"]
+    (point,) = runner.rows("points", phase="precondition")
+    assert (point["status"], point["iops"]) == ("interrupted", "")
+    assert not runner.rows("points", phase="measure", status="ok")
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
+def test_a_fio_that_is_killed_fails_the_test_and_nothing_runs_after_it(runner, ending):
+    def kill(bench):
+        some_intervals(bench)
+        os.kill(bench.fio_pids()[0], ending)
+
+    runner.meanwhile = kill
+    (test,) = runner.run(brief(precondition=LONG, fill=False))
+    assert test.status == "failed"
+    assert "001-precondition" in test.reason
+    assert "signal" in test.reason
+    assert [(row["status"], row["iops"]) for row in runner.rows("points")] == [("failed", ""), ("skipped", "")]
+    assert len(runner.rows("intervals")) >= 4
+
+
+def test_an_io_error_fails_the_step(runner, loop_device):
+    runner.device = loop_device
+
+    def shrink(bench):
+        some_intervals(bench)
+        os.truncate(next(bench.home.glob("loop-*.img")), 4096)
+        subprocess.run([program("losetup"), "--set-capacity", loop_device["path"]], check=True)
+
+    runner.meanwhile = shrink
+    (test,) = runner.run(brief(workloads=["4k"], precondition=LONG))
+    assert test.status == "failed"
+    assert [row["status"] for row in runner.rows("points")] == ["failed", "skipped", "skipped"]
+    assert "error" in runner.rows("points")[0]["notes"]
+    assert runner.raw("001-*.json")
+
+
+@pytest.mark.parametrize("kind", ["file", "block"])
+def test_a_device_under_test_is_refused_to_others(runner, request, kind):
+    if kind == "block":
+        runner.device = request.getfixturevalue("loop_device")
+
+    def intrude(bench):
+        assert os.getsid(bench.pid) == bench.pid, "the runner is detached"
+        with pytest.raises(LabError, match="under test in another run"):
+            erase_all(inventory.entries([bench.device], "rig"), dry_run=False)
+
+    runner.meanwhile = intrude
+    (test,) = runner.run(brief(step="4s"))
+    assert test.status == "ok"
+    assert not list((runner.home / "work").rglob("*.jsonl")), "the host's copy goes once it is collected"
+
+
+def test_memory_does_not_grow_during_a_phase(runner):
+    resident = []
+
+    def weigh(bench):
+        for intervals in (30, 130):
+            wait_for(lambda wanted=intervals: len(bench.records("interval")) >= wanted, "intervals")
+            resident.append(int(Path(f"/proc/{bench.pid}/statm").read_text().split()[1]) * 4096)
+
+    runner.meanwhile = weigh
+    runner.run(brief(precondition={"duration": "15s", "max_duration": "15s", "interval": "100ms", "threads": 2}))
+    print(f"resident bytes {resident}")
+    # Keeping the hundred status dumps in between would take over 10 MB.
+    assert resident[1] - resident[0] < 1_500_000
+    assert resident[1] < 50_000_000
+
+
+def test_a_job_file_from_the_results_runs_by_hand(runner):
+    runner.run(brief())
+    (job,) = runner.raw("003-measure-*.fio")
+    rerun = subprocess.run([runner.fio, job], stdin=subprocess.DEVNULL, capture_output=True, text=True, check=True)
+    assert "IOPS=" in rerun.stdout

@@ -1,0 +1,69 @@
+"""Loop devices over files of our own, and throttles for them."""
+
+import os
+import subprocess
+import uuid
+from contextlib import contextmanager
+from pathlib import Path
+
+from rigs import UnavailableError, need_root, program, wait_for
+
+BLKIO = Path("/sys/fs/cgroup/blkio")
+
+
+def check():
+    need_root("a loop device")
+    if not Path("/dev/loop-control").exists():
+        raise UnavailableError("this machine has no loop devices")
+
+
+def attach(backing, size, sector_size=512):
+    check()
+    with open(backing, "xb") as stream:
+        stream.truncate(size)
+    command = [program("losetup"), "--find", "--show", "--direct-io=on", f"--sector-size={sector_size}", backing]
+    return subprocess.check_output(command, text=True).strip()
+
+
+def detach(path, backing):
+    attached = Path("/sys/block", Path(path).name, "loop/backing_file")
+    if attached.exists() and attached.read_text().strip() == str(Path(backing).resolve()):
+        subprocess.run([program("losetup"), "--detach", path], check=True)
+
+
+def counters(path):
+    """Reads and writes completed, and requests in flight, as the kernel counts them."""
+    fields = [int(field) for field in Path("/sys/block", Path(path).name, "stat").read_text().split()]
+    return {"reads": fields[0], "writes": fields[4], "in_flight": fields[8], "discards": fields[11]}
+
+
+class Throttle:
+    def __init__(self, group, path):
+        self._group = group
+        number = os.stat(path).st_rdev
+        self._device = f"{os.major(number)}:{os.minor(number)}"
+
+    def limit(self, what, value):
+        """`what` is write_iops, read_bps and so on. A value of 0 lifts the limit."""
+        (self._group / f"blkio.throttle.{what}_device").write_text(f"{self._device} {value}")
+
+    def wrap(self, fio, script):
+        """A stand-in path for fio that runs the real one under the throttle."""
+        script.write_text(f'#!/bin/sh\necho $$ > {self._group}/cgroup.procs\nexec {fio} "$@"\n')
+        script.chmod(0o755)
+        return str(script)
+
+
+@contextmanager
+def throttled(path):
+    if not (BLKIO / "cgroup.procs").exists():
+        raise UnavailableError("throttling needs the blkio controller of cgroup v1")
+    group = BLKIO / f"ssdlab-test-{uuid.uuid4().hex}"
+    group.mkdir()
+    throttle = Throttle(group, path)
+    try:
+        yield throttle
+    finally:
+        throttle.limit("write_bps", 0)
+        wait_for(lambda: not (group / "cgroup.procs").read_text(), "the throttled processes to end")
+        group.rmdir()

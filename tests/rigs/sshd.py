@@ -1,0 +1,44 @@
+"""An OpenSSH server that lets the current user in with a key made for it."""
+
+import getpass
+import os
+import subprocess
+from pathlib import Path
+
+from rigs import free_port, listens, program, wait_for
+
+
+def check():
+    return program("sshd"), program("ssh-keygen"), program("ssh")
+
+
+def start(folder):
+    """Return the server's process id, and the inventory variables that reach it."""
+    sshd, keygen, _ = check()
+    folder.mkdir()
+    for key in ("host", "client"):
+        subprocess.run([keygen, "-q", "-t", "ed25519", "-N", "", "-f", folder / key], check=True)
+    port = free_port()
+    (folder / "known_hosts").write_text(f"[127.0.0.1]:{port} {(folder / 'host.pub').read_text()}")
+    (folder / "config").write_text(
+        f"ListenAddress 127.0.0.1:{port}\nHostKey {folder}/host\nAuthorizedKeysFile {folder}/client.pub\n"
+        "PidFile none\nStrictModes no\nUsePAM no\nPasswordAuthentication no\nKbdInteractiveAuthentication no\n"
+        "Subsystem sftp internal-sftp\n"
+    )
+    if os.geteuid() == 0:
+        Path("/run/sshd").mkdir(exist_ok=True)
+    return launch(folder, port), {
+        "ansible_host": "127.0.0.1",
+        "ansible_port": port,
+        "ansible_user": getpass.getuser(),
+        "ansible_ssh_private_key_file": str(folder / "client"),
+        "ansible_ssh_common_args": f"-o UserKnownHostsFile={folder}/known_hosts",
+    }
+
+
+def launch(folder, port):
+    with (folder / "log").open("ab") as log:
+        command = [program("sshd"), "-D", "-e", "-f", folder / "config"]
+        server = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
+    wait_for(lambda: listens(port), "sshd")
+    return server.pid

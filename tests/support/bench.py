@@ -1,0 +1,78 @@
+"""The product without Ansible: the same planner, zipapp, runner and collector, on this machine."""
+
+import base64
+import json
+import subprocess
+from pathlib import Path
+
+from ansible_collections.ssd.lab.plugins.module_utils import rig
+from ansible_collections.ssd.lab.plugins.module_utils.devices.erase import erase_all
+from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.runner import folder, journal
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import load
+from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import running
+from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning import names, planner, trials
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning.plan import Plan
+from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording
+from support import read_table
+
+
+class Bench:
+    """`meanwhile` is called with the bench once a test's runner has started."""
+
+    def __init__(self, home, fio="fio"):
+        self.home = home
+        self.fio = fio
+        self.device = {"name": "scratch", "file": str(home / "scratch.img"), "size": "32MiB"}
+        self.meanwhile = lambda bench: None
+        self.pid = self.on_host = self.path = None
+
+    def plan(self, *tests, **campaign):
+        source = self.home / "campaign.yml"
+        source.write_text(json.dumps({"tests": tests, **campaign}))
+        loaded = load(str(source))
+        entries = inventory.entries([self.device], "rig")
+        facts = rig.inspect(entries, self.fio, trials.engines(loaded), trials.jobs(loaded), str(self.home / "work"))
+        run = names.new_run(str(self.home / "results"), None, "bench")
+        return Plan.checked(run, planner.plan(loaded, {"rig": facts}, run.path.name, "none"))
+
+    def run(self, *tests, **campaign):
+        """Run a campaign, and return the records of its tests."""
+        plan = self.plan(*tests, **campaign)
+        plan.start()
+        self.path = plan.run.path
+        host = running.Host("rig", _shell, self._start, print)
+        for test in plan.work_by_host().get("rig", []):
+            erased = erase_all(inventory.entries([test["device"]], "rig"), dry_run=False)
+            try:
+                running.run_test(plan.run, test["id"], host, erased, 0)
+            except LabError as error:
+                recording.fail(plan.run, test["id"], str(error))
+            running.collect_test(plan.run, test["id"], host, 0)
+        return plan.run.manifest().tests
+
+    def rows(self, table, **wanted):
+        return read_table(self.path, table, **wanted)
+
+    def raw(self, pattern):
+        return sorted(self.path.glob(f"raw/*/*/{pattern}"))
+
+    def records(self, kind):
+        """What the running test's journal holds so far."""
+        return [record for record in journal.read(self.on_host) if record["kind"] == kind]
+
+    def fio_pids(self):
+        """The runner's children, oldest first."""
+        return [int(pid) for pid in Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()]
+
+    def _start(self, arguments):
+        self.on_host = Path(arguments["folder"])
+        self.pid = folder.start(self.on_host, base64.b64decode(arguments["program"]), arguments["spec"])
+        self.meanwhile(self)
+
+
+def _shell(command):
+    return subprocess.run(
+        command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False
+    ).stdout

@@ -1,0 +1,34 @@
+"""Comparing InfluxDB with the tables."""
+
+from datetime import UTC, datetime, timedelta
+
+from rigs import influxdb
+from support import read_manifest, read_table
+
+
+def assert_database_equals_tables(settings, run):
+    manifest = read_manifest(run)
+    selection = f"WHERE run = '{manifest['run_id']}'"
+    for table, measurement in (("points", "ssdlab_point"), ("intervals", "ssdlab_interval")):
+        rows = read_table(run, table)
+        stored = influxdb.query(settings, f"SELECT * FROM {measurement} {selection}")
+        by_key = {(row["test"], row["step"], row["time"]): row for row in stored}
+        assert len(stored) == len(by_key) == len(rows) > 0
+        for row in rows:
+            since_epoch = datetime.fromisoformat(row.pop("time")) - datetime.fromtimestamp(0, UTC)
+            found = by_key[row["test"], row["step"], since_epoch // timedelta(microseconds=1)]
+            assert {key for key, value in found.items() if value is not None} <= {*row, "time"}
+            for column, cell in row.items():
+                assert _same(cell, found.get(column)), (table, column, cell, found.get(column))
+    verdicts = influxdb.query(settings, f"SELECT * FROM ssdlab_verdict {selection}")
+    assert sorted((row["test"], row["status"], row.get("steady")) for row in verdicts) == sorted(
+        (test["id"], test["status"], test["verdict"] and test["verdict"]["steady"]) for test in manifest["tests"]
+    )
+
+
+def _same(cell, value):
+    if isinstance(value, bool):
+        return cell == str(value).lower()
+    if isinstance(value, int | float):
+        return float(cell) == value
+    return cell.removeprefix("'") == (value or "")
