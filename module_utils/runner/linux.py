@@ -35,6 +35,9 @@ def spawn_tied(command: list[str], folder: Path, environment: dict[str, str], ho
     def tie() -> None:
         if prctl(_PR_SET_PDEATHSIG, signal.SIGKILL) != 0 or os.getppid() != parent:
             os._exit(1)
+        # The end of one job's hook would otherwise interrupt another job that is already waiting for I/O.
+        # fio's io_uring engine mishandles that, and the job ends without an error.
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
 
     pipe = subprocess.PIPE
     return subprocess.Popen(

@@ -158,6 +158,10 @@ class StepRun:
         # fio exits with 128 after a signal.
         if exit_status not in ((0, 128) if stopped else (0,)):
             return "failed", [ending, *notices], group
+        # The group's run time is that of its longest job, but `job_runtime` is the sum over all.
+        least_s = (self.step.threads - 0.5) * (self.step.shortest_s - self.step.ramp_s)
+        if final and final.document["jobs"][0]["job_runtime"] / 1000 < least_s:
+            return "failed", ["some of fio's threads ended early, so the load was less than asked", *notices], group
         return "ok", group.warnings, group
 
     def _keep_raw(self, final: Dump | None) -> None:
