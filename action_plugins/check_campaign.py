@@ -24,11 +24,12 @@ class ActionModule(LabAction):
             values = {host: plain(hostvars[host].get(name)) for host in playing}
             if other := next((host for host in playing if values[host] != values[playing[0]]), None):
                 raise LabError(f"hosts {playing[0]} and {other} differ in {name}; set it once, for the group all")
-        listed = {host: plain(hostvars[host].get("lab_devices")) for host in playing}
-        if not any(listed.values()):
+        if not any(hostvars[host].get("lab_devices") for host in playing):
             raise LabError(f"no host has lab_devices; list the devices to test on {playing[0]} in the inventory")
-        names = {entry.name for host, items in listed.items() if items for entry in inventory.entries(items, host)}
         # With --limit, a test may well select a device of a host that is left out.
-        if not self.variables.get("ansible_limit"):
-            planner.check_selections(loaded, names)
+        selects = any(test.devices for test in loaded.campaign.tests)
+        hosts = self.variables["groups"]["all"] if selects else playing
+        listed = {host: plain(hostvars[host].get("lab_devices")) for host in hosts}
+        names = {entry.name for host, items in listed.items() if items for entry in inventory.entries(items, host)}
+        planner.check_selections(loaded, names)
         return {"changed": False, "engines": trials.engines(loaded), "trials": trials.jobs(loaded)}

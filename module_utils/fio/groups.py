@@ -112,6 +112,7 @@ def _options(document: Document, job: Job) -> dict[str, str]:
 
 
 def _asked_seconds(document: Document, job: Job) -> float | None:
+    """None also where it is unknown: older versions do not list an option that was given without a value."""
     options = _options(document, job)
     runtime = re.fullmatch(r"(\d+)([a-z]*)", options.get("runtime", "").lower())
     if options.get("time_based", "0") == "0" or not runtime or runtime[2] not in _SECONDS:

@@ -7,7 +7,7 @@ import re
 from fractions import Fraction
 from typing import Annotated
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, PlainSerializer
 
 _NUMBER = r"(\d+(?:\.\d+)?)"
 _SECONDS = {
@@ -58,4 +58,4 @@ def _text(value: object) -> str:
 
 Size = Annotated[int, BeforeValidator(size)]
 Seconds = Annotated[float, BeforeValidator(seconds)]
-Percent = Annotated[float, BeforeValidator(percent)]
+Percent = Annotated[float, BeforeValidator(percent), PlainSerializer(lambda number: f"{number:.10g}%")]

@@ -67,6 +67,14 @@ def check(name: str, value: str) -> None:
         raise ValueError(f"the fio option {name!r} takes a plain name, not a path; the log is kept in raw/")
 
 
+def data_pattern(job: str) -> str:
+    """What a checked job really writes, whichever setting, option or template had the last word."""
+    given = dict(line.split("=", 1) for line in job.splitlines() if "=" in line)
+    if any(given.get(name, "0") != "0" for name in ("zero_buffers", "buffer_compress_percentage", "dedupe_percentage")):
+        return "compressible"
+    return "reused" if given.get("refill_buffers", "0") == "0" else "random"
+
+
 def _options(data: object) -> dict[str, str]:
     if not isinstance(data, dict):
         raise ValueError("must be a mapping of fio options to values")

@@ -8,8 +8,9 @@ from typing import Any
 
 from ...module_utils.devices import files
 from ...module_utils.lab_error import LabError
+from ..jobs import options
 from ..jobs.compile import Recipe
-from ..results import recording
+from ..results import caveats, recording
 from ..results.folder import RunFolder
 from ..results.manifest import Manifest, TestRecord
 from . import estimate, planner
@@ -35,7 +36,9 @@ class Plan:
         """Render every job and see that the results fit, so that neither can fail after an erase."""
         tests = []
         for record, recipe in zip(manifest.tests, planner.recipes(manifest, manifest.tests), strict=True):
-            recipe.compiled()
+            patterns = [options.data_pattern(step.job) for phase in recipe.compiled() for step in phase.steps]
+            record.data = next((pattern for pattern in patterns if pattern != "random"), "random")
+            record.warnings = caveats.of_test(manifest, record)
             skip = planner.skip_reason(recipe)
             tests.append(PlannedTest(record, recipe, Estimate() if skip else estimate.of(recipe), skip))
         nearest = next(folder for folder in (run.path, *run.path.parents) if folder.exists())

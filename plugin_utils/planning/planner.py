@@ -15,7 +15,6 @@ from ..campaigns.load import Loaded
 from ..campaigns.model import Campaign
 from ..inputs.validation import unknown
 from ..jobs.compile import Recipe
-from ..results import caveats
 from ..results.manifest import DeviceRecord, HostRecord, Manifest, TestRecord
 from . import names
 
@@ -32,7 +31,7 @@ def plan(loaded: Loaded, rigs: Mapping[str, Mapping[str, Any]], run_id: str, ans
     if not tests:
         raise LabError(f"{loaded.source}: no test selects a device of the hosts in this run")
     campaign = loaded.campaign
-    manifest = Manifest(
+    return Manifest(
         run_id=run_id,
         nonce=secrets.token_hex(4),
         created=datetime.now(UTC),
@@ -46,9 +45,6 @@ def plan(loaded: Loaded, rigs: Mapping[str, Mapping[str, Any]], run_id: str, ans
         devices=devices,
         tests=tests,
     )
-    for test in tests:
-        test.warnings = caveats.of_test(manifest, test)
-    return manifest
 
 
 def check_selections(loaded: Loaded, device_names: set[str]) -> None:
@@ -106,6 +102,5 @@ def _tests_of(host: str, rig: HostRecord, devices: list[DeviceRecord], loaded: L
                         item=item,
                         layout=resolved,
                         engine=rig.fio.engines[test.engine],
-                        data=test.data,
                         shortened=test.is_shortened(),
                     )

@@ -90,9 +90,11 @@ def text(results: Results) -> str:
     manifest = results.manifest
     noted = sum(bool(row["notes"]) for test in manifest.tests for row in results.measured(test))
     notes = [f"{noted} measured steps carry a note on how far they can be trusted; see the report."] if noted else []
+    # With one host its column says nothing, and terminals are narrow.
+    first = 1 if len(manifest.hosts) == 1 else 0
     blocks = [
         f"Run {manifest.run_id}, campaign {title(manifest)}",
-        terminal.table(HEADINGS, rows(results), NUMERIC),
+        terminal.table(HEADINGS[first:], (row[first:] for row in rows(results)), NUMERIC),
         "\n".join([*warnings(manifest), *notes]),
         "\n".join(problems(manifest)),
     ]

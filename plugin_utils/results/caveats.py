@@ -26,7 +26,8 @@ def of_test(manifest: Manifest, test: TestRecord) -> list[str]:
         "No purge: the drive was erased by discard, which may not return the flash to its never-written state.": (
             test.erase is not None and not test.erase.purge and not on_file
         ),
-        "Reused data: a drive that compresses or deduplicates will look faster than it is.": test.data != "random",
+        f"{test.data.capitalize()} data: a drive that compresses or deduplicates looks faster with it.": test.data
+        != "random",
         "Null engine: no I/O reached the device.": test.engine == "null",
     }
     return [caveat for caveat, applies in conditions.items() if applies]

@@ -54,8 +54,8 @@ class TestRecord(BaseModel):
     item: int
     layout: Layout
     engine: str
-    data: str
     shortened: bool
+    data: str = "random"
     status: Status = "pending"
     reason: str | None = None
     erase: Erasure | None = None

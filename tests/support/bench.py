@@ -19,13 +19,14 @@ from support import read_table
 
 
 class Bench:
-    """`meanwhile` is called with the bench once a test's runner has started."""
+    """`before_start` is called after a test's erase, and `meanwhile`, with the bench, once its runner has started."""
 
     def __init__(self, home, fio="fio"):
         self.home = home
         self.fio = fio
         self.device = {"name": "scratch", "file": str(home / "scratch.img"), "size": "32MiB"}
         self.meanwhile = lambda bench: None
+        self.before_start = lambda: None
         self.pid = self.on_host = self.path = None
 
     def plan(self, *tests, **campaign):
@@ -67,6 +68,7 @@ class Bench:
         return [int(pid) for pid in Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()]
 
     def _start(self, arguments):
+        self.before_start()
         self.on_host = Path(arguments["folder"])
         self.pid = folder.start(self.on_host, base64.b64decode(arguments["program"]), arguments["spec"])
         self.meanwhile(self)

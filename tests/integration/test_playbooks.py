@@ -1,0 +1,203 @@
+"""The playbooks and roles, run as users run them."""
+
+import json
+import os
+import signal
+import subprocess
+from xml.etree import ElementTree as ET
+
+import pytest
+
+from rigs import program, wait_for
+from support import MIB, brief, read_manifest, read_table
+from support.playbooks import environment
+
+
+def statuses(lab):
+    return [test["status"] for test in read_manifest(lab.run)["tests"]]
+
+
+def assert_untouched(lab):
+    assert {path.name for path in lab.home.iterdir()} <= {"hosts.yml", "campaign.yml", "fio", "own.yml"}
+
+
+def script(lab, body):
+    (lab.home / "fio").write_text(f"#!/bin/sh\n{body}\n")
+    (lab.home / "fio").chmod(0o755)
+    return str(lab.home / "fio")
+
+
+@pytest.mark.parametrize("command", [["playbooks/plan.yml"], ["review.yml", "--check"]])
+def test_the_plan_says_what_would_happen_and_touches_nothing(lab, command):
+    lab.variables["lab_campaign"] = "storagereview"
+    played = lab.play(*command)
+    assert played.returncode == 0, played.stdout
+    assert played.stdout.count(" enterprise ") == 8
+    assert f"rig: scratch is {lab.scratch} (32 MiB), by truncate" in played.stdout
+    # Eight times 6 to 12 hours, and a hundred steps of 65 s.
+    assert "Expected duration: 49 h 48 min to 97 h 48 min + fill" in played.stdout
+    assert "Data written: 241.6 MB in fills" in played.stdout
+    assert "hortened" not in played.stdout
+    assert_untouched(lab)
+
+
+def second_host(**device):
+    return lambda lab: lab.hosts.update(other=lab.local_host({"name": "second", **device}))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (
+            lambda lab: lab.campaign(brief(thread=4)),
+            "campaign.yml: tests[0]: unknown key 'thread'; did you mean 'threads'?",
+        ),
+        (
+            lambda lab: lab.campaign(brief(devices=["scrach"])),
+            "tests[0].devices: unknown device 'scrach'; did you mean",
+        ),
+        (
+            lambda lab: lab.campaign(brief(), workloads=[{"name": "w", "read_pct": 0, "block_size": {"4k": 99}}]),
+            "campaign.yml: workloads[0].block_size: the shares of the size mix add up to 99%",
+        ),
+        (
+            lambda lab: lab.campaign(brief(), formats=[{"name": "stock"}, {"name": "big", "capacity": "1GB"}]),
+            "campaign.yml: host rig: format 'big' on device 'scratch' needs 1 GB, but the device holds 32 MiB",
+        ),
+        (second_host(path="/nonexistent/disk"), "host other: device 'second': /nonexistent/disk was not found"),
+        (lambda lab: lab.variables.update(lab_fio="/nonexistent/fio"), "host rig: fio was not found"),
+        (lambda lab: lab.variables.update(lab_fio=script(lab, "echo fio-3.4")), "host rig: fio 3.4 at"),
+        (lambda lab: lab.hosts["rig"]["lab_devices"][0].update(size="900TB"), "host rig: too little disk space"),
+        (lambda lab: lab.hosts["rig"].pop("lab_devices"), "no host has lab_devices"),
+        (lambda lab: lab.hosts["rig"].update(lab_run_id="../up"), "lab_run_id: '../up' must be"),
+        (lambda lab: lab.hosts.update(other={"lab_campaign": "quick"}), "hosts rig and other differ in lab_campaign"),
+        (lambda lab: lab.hosts.clear(), "is missing, invalid or has no hosts"),
+    ],
+)
+def test_bad_input_gives_one_message_and_touches_nothing(lab, spoil, message):
+    lab.campaign(brief())
+    spoil(lab)
+    played = lab.play()
+    assert played.returncode == 2, played.stdout
+    assert message in played.stdout
+    assert played.stdout.count("\nfatal:") == 1
+    assert "Traceback" not in played.stdout
+    assert_untouched(lab)
+
+
+def test_a_failed_step_fails_its_test_and_the_run_and_spares_the_others(lab):
+    fails_once = 'case "$PWD $*" in *01-scratch*004-measure*) echo "fio: broken on purpose" >&2; exit 1;; esac'
+    lab.variables["lab_fio"] = script(lab, f'{fails_once}\nexec {program("fio")} "$@"')
+    lab.campaign(brief(workloads=["8k-70-30", "4k"], queue_depths=[1, 2, 4]))
+    played = lab.play()
+    assert played.returncode == 2
+    assert "1 of 2 tests did not succeed" in played.stdout
+    assert statuses(lab) == ["failed", "ok"]
+    points = read_table(lab.run, "points", workload="8k-70-30")
+    assert [row["status"] for row in points] == ["ok", "ok", "ok", "failed", "skipped"]
+    assert [bool(row["iops"]) for row in points] == [True, True, True, False, False]
+    assert "broken on purpose" in points[3]["notes"]
+    assert "broken on purpose" in (lab.run / "report.html").read_text()
+    assert ET.parse(lab.run / "junit.xml").find("testsuite").get("failures") == "1"
+
+    before = (lab.run / "points.csv").read_bytes()
+    assert "already holds results" in lab.play().stdout
+    assert (lab.run / "points.csv").read_bytes() == before
+
+
+def test_a_refused_erase_fails_its_test_and_the_next_device_runs(lab):
+    late = lab.home / "late.img"
+    scratch = lab.hosts["rig"]["lab_devices"][0]
+    lab.hosts["rig"] = lab.local_host(
+        scratch, {**scratch, "name": "late", "file": str(late)}, {**scratch, "name": "last", "file": f"{late}2"}
+    )
+    appears = f'case "$*" in *measure*) echo precious > {late};; esac'
+    lab.variables["lab_fio"] = script(lab, f'{appears}\nexec {program("fio")} "$@"')
+    lab.campaign(brief())
+    assert lab.play().returncode == 2
+    assert statuses(lab) == ["ok", "failed", "ok"]
+    assert "did not create it" in read_manifest(lab.run)["tests"][1]["reason"]
+    assert late.read_text() == "precious\n"
+
+
+def test_hosts_share_one_run_and_limit_still_reports(lab):
+    for name in ("two", "left-out"):
+        lab.hosts[name] = lab.local_host({"name": "scratch", "file": str(lab.home / f"{name}.img"), "size": "16MiB"})
+    lab.hosts = {"idle": {"ansible_connection": "local"}, **lab.hosts}
+    lab.campaign(brief(workloads=["4k", "8k-70-30"]))
+    played = lab.play("review.yml", "--limit", "idle,rig,two")
+    assert played.returncode == 0, played.stdout
+    assert statuses(lab) == ["ok"] * 4
+    assert [len(read_table(lab.run, "points", host=host)) for host in ("rig", "two", "left-out")] == [7, 7, 0]
+    assert "scratch on two, stock" in (lab.run / "report.html").read_text()
+    assert not (lab.home / "left-out.img").exists()
+
+
+def test_the_test_outlives_the_controller_and_is_collected_later(lab):
+    lab.campaign(brief(step="5s"))
+    with subprocess.Popen(
+        lab.command("review.yml"), cwd=lab.home, env=environment(), stdout=subprocess.DEVNULL, start_new_session=True
+    ) as controller:
+        wait_for(lambda: list(lab.run.glob("raw/*/*/journal.jsonl")), "the runner")
+        workers = subprocess.check_output(["ps", "-o", "pid=", "--ppid", str(controller.pid)], text=True).split()
+        for pid in (controller.pid, *map(int, workers)):
+            os.kill(pid, signal.SIGKILL)
+    assert statuses(lab) == ["running"]
+    for _ in range(2):
+        played = lab.play("playbooks/collect.yml")
+        assert played.returncode == 0, played.stdout
+        assert [row["status"] for row in read_table(lab.run, "points")] == ["ok"] * 3
+    assert (lab.run / "report.html").exists()
+
+
+def test_erase_and_format_alone(lab):
+    lab.scratch.write_bytes(b"old")
+    lab.hosts["rig"]["lab_devices"][0]["destroy_data"] = True
+    assert "changed=1" in lab.play_own("--check", roles=["ssd.lab.erase"]).stdout
+    formatting = {
+        "roles": [{"role": "ssd.lab.format", "format_wanted": {"name": "half", "capacity": "50%"}}],
+        "tasks": [{"assert": {"that": f"format_result.devices[0].layout.capacity == {16 * MIB}"}}],
+    }
+    assert "changed=1" in lab.play_own("--check", **formatting).stdout
+    assert lab.scratch.read_bytes() == b"old"
+    for changed in (1, 0):
+        played = lab.play_own(**formatting)
+        assert (played.returncode, f"changed={changed}" in played.stdout) == (0, True), played.stdout
+    assert lab.scratch.read_bytes().startswith(b"old")
+    assert lab.play_own(roles=["ssd.lab.erase"]).returncode == 0
+    assert lab.scratch.read_bytes() == bytes(32 * MIB)
+
+
+def test_the_other_roles_alone(lab, influxdb):
+    lab.campaign(brief())
+    found = {"assert": {"that": "rig_result.devices.scratch.found.kind == 'file'"}}
+    assert lab.play_own(roles=["ssd.lab.rig"], tasks=[found]).returncode == 0
+    assert_untouched(lab)
+    for role in ("workload", "collect", "influxdb", "report"):
+        lab.variables.update({"lab_influxdb": influxdb} if role == "influxdb" else {})
+        played = lab.play_own(roles=[f"ssd.lab.{role}"])
+        assert played.returncode == 0, played.stdout
+    (test,) = read_manifest(lab.run)["tests"]
+    assert (test["status"], test["erase"], test["published"]) == ("ok", None, True)
+    assert "Not erased" in (lab.run / "report.html").read_text()
+
+
+@pytest.mark.parametrize("prefix", ["ssd.lab.", ""])
+def test_the_module_and_the_filter_in_a_playbook(lab, prefix):
+    fio = "fio --name=a --ioengine=null --size=1G --output-format=json+"
+    tasks = [
+        {f"{prefix}steady_state": {"values": [900, 100, 101, "99", 100.0, 100]}, "register": "verdict"},
+        {"command": fio, "register": "fio"},
+        {
+            "copy": {
+                "dest": str(lab.home / "out"),
+                "content": f"{{{{ [verdict, fio.stdout | {prefix}fio_metrics] | to_json }}}}",
+            }
+        },
+        {f"{prefix}steady_state": {"values": [1, "x"]}},
+    ]
+    played = lab.play_own(tasks=tasks)
+    verdict, (group,) = json.loads((lab.home / "out").read_text())
+    assert (verdict["steady"], verdict["window_start"], verdict["window_end"], verdict["average"]) == (True, 2, 6, 100)
+    assert (group["status"], group["iops"] > 0) == ("ok", True)
+    assert "value 2 is 'x'" in played.stdout

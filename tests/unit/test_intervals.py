@@ -1,0 +1,65 @@
+"""Cases that a real device will not produce on demand, on constructed status dumps."""
+
+import statistics
+from collections import Counter
+
+import pytest
+
+from ansible_collections.ssd.lab.plugins.module_utils.fio.tally import LAST_BIN
+from ansible_collections.ssd.lab.plugins.module_utils.runner.cursor import Cursor
+from ansible_collections.ssd.lab.plugins.module_utils.runner.intervals import Intervals, Stall
+from ansible_collections.ssd.lab.plugins.module_utils.runner.spec import Step
+
+MS = 10**6
+SECOND = 10**9
+
+
+def step(**fields):
+    return Step(
+        1, "step", "", **{"threads": 1, "interval_s": 1, "mean_block_size": 4096, "fixed_block_size": True, **fields}
+    )
+
+
+def dump(latencies):
+    bins = Counter(str(min(latency, LAST_BIN)) for latency in latencies)
+    moments = {"mean": statistics.fmean(latencies), "stddev": statistics.stdev(latencies), "max": max(latencies)}
+    write = {"lat_ns": {"N": len(latencies), **moments, "percentile": {}, "bins": bins}}
+    read = {"lat_ns": {"N": 0, "mean": 0, "stddev": 0, "max": 0}, "clat_ns": {}}
+    sides = {"read": {**read, "total_ios": 0, "io_bytes": 0}, "write": {**write, "total_ios": 0, "io_bytes": 0}}
+    return {"jobs": [sides]}
+
+
+def test_a_stall_shorter_than_an_earlier_one_keeps_its_own_length():
+    intervals = Intervals(step(interval_s=60))
+    first = [MS] * 1000 + [50 * SECOND] * 4
+    (one,) = intervals.add(dump(first), 60, None)
+    (two,) = intervals.add(dump(first + [MS] * 1000 + [40 * SECOND] * 4), 120, None)
+    assert one.figures["lat_max_us"] == 50e6
+    assert (two.figures["lat_max_us"], two.figures["lat_p999_us"]) == pytest.approx((40e6, 40e6), rel=0.001)
+
+
+def test_a_late_dump_is_one_long_interval_unless_all_threads_stood_still():
+    (long,) = Intervals(step()).add(dump([MS] * 499 + [4 * SECOND]), 5, None)
+    assert (long.start, long.end, long.figures["iops"]) == (0, 5, 100)
+    stalled = Intervals(step()).add(dump([MS] * 499 + [4 * SECOND]), 4.6, Stall(1.05, 4.55))
+    assert [(row.end, row.figures["iops"]) for row in stalled] == [(1, 499), (2, 0), (3, 0), (4, 0), (4.6, 1.667)]
+
+
+def test_a_dump_without_new_completions_is_zero_iops_and_no_latency():
+    intervals = Intervals(step())
+    list(intervals.add(dump([MS, 2 * MS]), 1, None))
+    (idle,) = intervals.add(dump([MS, 2 * MS]), 2, None)
+    assert {name: value for name, value in idle.figures.items() if value is not None} == dict.fromkeys(
+        ("iops", "bytes_per_s", "read_iops", "read_bytes_per_s", "write_iops", "write_bytes_per_s"), 0
+    )
+
+
+def test_a_sequential_step_takes_the_whole_region_when_the_rest_is_too_small():
+    sequential = step(runtime_s=10, region_bytes=100 * 2**20)
+    cursor = Cursor()
+    placements = []
+    for _ in range(4):
+        placements.append(cursor.place(sequential).splitlines()[1:])
+        cursor.advance(sequential, 10, 3 * 2**20)
+    continued = [[f"offset={done * 2**20}", f"size={(100 - done) * 2**20}"] for done in (30, 60)]
+    assert placements == [[], *continued, []]
