@@ -59,7 +59,7 @@ def test_the_report_in_a_browser_without_a_network(run, capsys):
         page = browser.new_context(offline=True).new_page()
         page.on("request", lambda request: events.append(request.url))
         for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda happening: events.append(happening))
+            page.on(event, lambda happening: events.append(repr(happening)))
         page.goto((run / "report.html").as_uri())
         charts = [section.locator("figure svg") for section in page.locator("section").all()]
         texts = [found.all_text_contents() for found in charts]

@@ -9,15 +9,16 @@ from rigs import free_port, listens, program, wait_for
 
 
 def check():
-    return program("sshd"), program("ssh-keygen"), program("ssh")
+    for name in ("sshd", "ssh-keygen", "ssh"):
+        program(name)
 
 
 def start(folder):
     """Return the server's process id, and the inventory variables that reach it."""
-    sshd, keygen, _ = check()
+    check()
     folder.mkdir()
     for key in ("host", "client"):
-        subprocess.run([keygen, "-q", "-t", "ed25519", "-N", "", "-f", folder / key], check=True)
+        subprocess.run([program("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", folder / key], check=True)
     port = free_port()
     (folder / "known_hosts").write_text(f"[127.0.0.1]:{port} {(folder / 'host.pub').read_text()}")
     (folder / "config").write_text(
