@@ -58,20 +58,17 @@ class Tally:
     def split(self, threshold: float) -> tuple[Tally, Tally]:
         """Divide into the I/Os that were quicker than `threshold` and the rest, at bin precision."""
         bins = Counter({value: n for value, n in self.bins.items() if value < min(threshold, LAST_BIN)})
-        count = sum(bins.values())
-        if count >= self.count:
+        binned = sum(bins.values())
+        slow_bins = self.bins - bins
+        # fio reads its histogram a moment after its count, so the two can differ by a few quick I/Os.
+        count = self.count - sum(slow_bins.values())
+        if not slow_bins:
             return self, Tally()
-        quick = Tally(
-            count,
-            sum(value * n for value, n in bins.items()),
-            sum(value**2 * n for value, n in bins.items()),
-            max(bins, default=0),
-            bins,
-        )
-        slow = Tally(
-            self.count - count, self.total - quick.total, self.squares - quick.squares, self.longest, self.bins - bins
-        )
-        return quick, slow
+        if count <= 0 or not binned:
+            return Tally(), self
+        total, squares = (sum(value**power * n for value, n in bins.items()) * count / binned for power in (1, 2))
+        quick = Tally(count, total, squares, max(bins), bins)
+        return quick, Tally(self.count - count, self.total - total, self.squares - squares, self.longest, slow_bins)
 
     @property
     def mean(self) -> float:

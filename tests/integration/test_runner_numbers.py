@@ -89,7 +89,7 @@ def test_the_depth_asked_for_is_achieved_at_the_throttles_rate(runner, throttle,
         print(f"depth {achieved:.1f} of {asked} at {float(point['iops']):.0f} IOPS")
         assert 0.9 * asked <= achieved <= 1.1 * asked
         assert float(point["depth_achieved"]) == pytest.approx(achieved, abs=0.01)
-        # Past the loop device's 128 slots io_uring submits a request twice, and the throttle counts both.
+        # At a depth of 256 the throttle lets io_uring reach only about 70% of its limit, under bare fio too.
         if asked <= 128 or engine == "libaio":
             assert float(point["iops"]) == pytest.approx(2000, rel=0.1)
         assert point["engine"] == engine

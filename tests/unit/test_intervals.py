@@ -45,6 +45,14 @@ def test_a_late_dump_is_one_long_interval_unless_all_threads_stood_still():
     assert [(row.end, row.figures["iops"]) for row in stalled] == [(1, 499), (2, 0), (3, 0), (4, 0), (4.6, 1.667)]
 
 
+def test_a_stall_stays_in_the_row_where_it_ended_when_the_histogram_runs_ahead_of_the_count():
+    torn = dump([MS] * 100 + [4 * SECOND] * 2)
+    torn["jobs"][0]["write"]["lat_ns"]["bins"][str(MS)] += 30
+    first, *_, last = Intervals(step()).add(torn, 4.6, Stall(1.05, 4.55))
+    assert (first.figures["iops"], first.figures["lat_max_us"]) == (100, 1000)
+    assert (last.figures["lat_mean_us"], last.figures["lat_max_us"]) == pytest.approx((4e6, 4e6))
+
+
 def test_a_dump_without_new_completions_is_zero_iops_and_no_latency():
     intervals = Intervals(step())
     list(intervals.add(dump([MS, 2 * MS]), 1, None))
