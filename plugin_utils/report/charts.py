@@ -14,7 +14,9 @@ from . import series, summary
 from .series import Metric, Series
 
 # Okabe and Ito's palette for colour-blind readers, without its yellow, which is faint on white.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_DISTINCT = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+# Further colours are harder to tell apart, so their lines are dashed too.
+_COLOURS = (*_DISTINCT, "#882255", "#999933", "#4B3AA8", "#999999", "#7A4B1E")
 _DASHES = ([1, 0], [7, 3], [2, 2], [9, 3, 2, 3])
 _FONT = "Liberation Sans, Arial, Helvetica, sans-serif"
 _MOST_MARKED_POINTS = 40
@@ -79,12 +81,11 @@ def _base(shown: list[Series], metric: Metric) -> alt.Chart:
 
 def _lines(shown: list[Series], metric: Metric, *, marked: bool) -> Any:
     base = _base(shown, metric)
-    dashes = [_DASHES[one.look // len(_COLOURS) % len(_DASHES)] for one in shown]
+    dashes = [_DASHES[one.look // len(_DISTINCT) % len(_DASHES)] for one in shown]
     scale = alt.Scale(domain=[one.label for one in shown], range=dashes)
     dots = alt.OverlayMarkDef(size=24, aria=False) if marked else False
     lines = base.mark_line(point=dots, strokeWidth=1.8, invalid="break-paths-show-domains", aria=False)
-    # Dashes tell series apart once the colours have run out.
-    is_dashed = any(one.look >= len(_COLOURS) for one in shown)
+    is_dashed = any(one.look >= len(_DISTINCT) for one in shown)
     return lines.encode(strokeDash=alt.StrokeDash("series:N", scale=scale, title=None)) if is_dashed else lines
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import jinja2
 
+from ...module_utils import display
 from ..results.manifest import TestRecord
 from . import charts, facts, series, summary
 from .facts import Table
@@ -72,10 +73,13 @@ def _describe(results: Results, tests: list[TestRecord]) -> str:
     if not rows:
         return "No step was measured."
     first = rows[0]
-    sizes = (
-        f"{first['block_size']}-byte I/O"
-        if first["block_size"]
-        else f"I/O in a mix of bytes/percent, {first['size_mix']}"
-    )
+    mix = [part.split("/") for part in str(first["size_mix"] or "").split(":") if part]
+    sizes = ", ".join(f"{share}% {display.size(int(size))}" for size, share in mix)
     shares = " and ".join(dict.fromkeys(f"{row['read_pct']}%" for row in rows))
-    return f"{str(first['access']).capitalize()} {sizes}, with {shares} reads."
+    before = {row["read_pct"] for test in tests for row in results.points[test.id] if row["phase"] == "precondition"}
+    return (
+        f"{str(first['access']).capitalize()} I/O of {sizes or display.size(int(str(first['block_size'])))}, "
+        f"measured with {shares} reads"
+        + "".join(f" after preconditioning with {share}% reads" for share in before)
+        + "."
+    )

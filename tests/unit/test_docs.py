@@ -1,0 +1,58 @@
+"""The manual's examples, links and lists agree with the product."""
+
+import re
+
+import pytest
+from ruamel.yaml import YAML
+
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import load
+from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import schema, settings
+from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory
+from ansible_collections.ssd.lab.plugins.plugin_utils.results.columns import IDENTITY, TABLES
+from support import REPO
+from support.playbooks import TOOLS, finish
+
+PAGES = [REPO / "README.md", *sorted(REPO.glob("docs/*.md"))]
+EXAMPLES = [
+    *(block for page in PAGES for block in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.DOTALL)),
+    *(path.read_text() for path in sorted(REPO.glob("inventories/*/hosts.yml"))),
+]
+
+
+def lab_variables(node):
+    for key, value in node.items():
+        if key.startswith("lab_"):
+            yield key, value
+        elif isinstance(value, dict):
+            yield from lab_variables(value)
+
+
+@pytest.mark.parametrize("text", EXAMPLES, ids=range(len(EXAMPLES)))
+def test_an_example_is_valid(text, tmp_path):
+    path = tmp_path / "example.yml"
+    path.write_text(text)
+    data = YAML(typ="safe").load(text)
+    if isinstance(data, list):
+        checked = finish([TOOLS / "ansible-playbook", "--syntax-check", path])
+        assert checked.returncode == 0, checked.stdout
+    elif "tests" in data:
+        assert load(str(path)).campaign.tests
+    else:
+        parsers = {"lab_devices": inventory.entries, "lab_influxdb": settings.parse}
+        assert [parsers[name](value, "example") for name, value in lab_variables(data)]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_influxdb_schema_is_documented():
+    text = (REPO / "docs/influxdb.md").read_text()
+    assert all(f"`{tag}`" in text for tag in IDENTITY)
+    fields = {name: kind for name, kind in TABLES["points"].items() if name not in IDENTITY}
+    for word, kind in (("String", str), ("Boolean", bool), ("Integer", int)):
+        cells = re.search(rf"^\| {word} \|(.*)\|(.*)\|$", text, re.MULTILINE).groups()
+        for cell, types in zip(cells, (fields, schema.VERDICT_FIELDS), strict=True):
+            assert set(re.findall(r"`(\w+)`", cell)) == {name for name in types if types[name] is kind}
