@@ -8,15 +8,9 @@ short_description: Record why a test could not be run
 description:
   - A test that is already over keeps its status.
 options:
-  run_id:
-    description: The run's id.
-    type: str
-  results_dir:
-    description: The folder that holds the run's folder.
-    type: str
-    default: results
   test: {description: The test's id., type: str, required: true}
   reason: {description: What went wrong., type: str, required: true}
+extends_documentation_fragment: [ssd.lab.run]
 author: ssdlab maintainers
 """
 

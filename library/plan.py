@@ -12,17 +12,11 @@ options:
     description: A campaign's name or path.
     type: str
     required: true
-  run_id:
-    description: The run's id.
-    type: str
-  results_dir:
-    description: The folder that holds the run's folder.
-    type: str
-    default: results
   start:
     description: Whether to create the run. If not, and in check mode, the plan is only printed.
     type: bool
     default: true
+extends_documentation_fragment: [ssd.lab.run]
 author: ssdlab maintainers
 """
 

@@ -8,13 +8,6 @@ short_description: Send finished tests to InfluxDB
 description:
   - The database is the one in C(lab_influxdb). Tests that are known to be there are not sent again.
 options:
-  run_id:
-    description: The run's id.
-    type: str
-  results_dir:
-    description: The folder that holds the run's folder.
-    type: str
-    default: results
   tests:
     description: Ids of tests. By default, all of them.
     type: list
@@ -23,6 +16,7 @@ options:
     description: Whether to fail if the database is not set or not available, instead of going on.
     type: bool
     default: true
+extends_documentation_fragment: [ssd.lab.run]
 author: ssdlab maintainers
 """
 

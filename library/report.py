@@ -7,14 +7,7 @@ module: report
 short_description: Write a run's report
 description:
   - Writes report.html and junit.xml, and prints the summary.
-options:
-  run_id:
-    description: The run's id.
-    type: str
-  results_dir:
-    description: The folder that holds the run's folder.
-    type: str
-    default: results
+extends_documentation_fragment: [ssd.lab.run]
 author: ssdlab maintainers
 """
 

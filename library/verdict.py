@@ -7,14 +7,7 @@ module: verdict
 short_description: Fail unless all tests of a run succeeded
 description:
   - Also says how to fetch results that are still on a host, or to publish those that InfluxDB lacks.
-options:
-  run_id:
-    description: The run's id.
-    type: str
-  results_dir:
-    description: The folder that holds the run's folder.
-    type: str
-    default: results
+extends_documentation_fragment: [ssd.lab.run]
 author: ssdlab maintainers
 """
 

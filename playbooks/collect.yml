@@ -6,8 +6,9 @@
 - name: Collect
   hosts: all
   gather_facts: false
-  roles:
-    - ssd.lab.collect
+  tasks:
+    - name: Collect all tests of the host
+      ansible.builtin.import_tasks: tasks/collect.yml
 
 - name: Report
   ansible.builtin.import_playbook: finish.yml

@@ -23,10 +23,11 @@ Handler = Callable[[RunFolder, argparse.Namespace], str]
 def main(argv: list[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     try:
-        print(arguments.handler(_find_run(arguments.run, arguments.results_dir), arguments))
+        text = arguments.handler(_find_run(arguments.run, arguments.results_dir), arguments)
     except (LabError, OSError) as error:
         print(f"ssdlab: {error}", file=sys.stderr)
         return 1
+    print(text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))
     return 0
 
 

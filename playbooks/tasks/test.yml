@@ -28,17 +28,10 @@
         test: "{{ lab_test.id }}"
         reason: "{{ ansible_failed_result.msg | default('no reason was given') }}"
 
-- name: Bring the results home
-  block:
-    - name: Collect the results
-      ansible.builtin.import_role:
-        name: ssd.lab.collect
-      vars:
-        collect_tests: ["{{ lab_test.id }}"]
-  rescue:
-    - name: Leave the rest on the host
-      ansible.builtin.debug:
-        msg: The run's last lines say how to fetch it.
+- name: Collect the results
+  ansible.builtin.import_tasks: collect.yml
+  vars:
+    collect_tests: ["{{ lab_test.id }}"]
 
 - name: Publish the results
   ansible.builtin.import_role:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import errno
 import json
 import os
 import shlex
@@ -25,6 +26,10 @@ _RETRY_PAUSE_S = 5
 
 class UnreachableError(LabError):
     """The host could not be reached, which says nothing of the runner on it."""
+
+
+class GoneError(LabError):
+    """The host answered, and has no folder for the test."""
 
 
 # Runs a command line on the host and returns all that it printed, or raises UnreachableError.
@@ -79,6 +84,8 @@ class RemoteTest:
         line = shlex.join([self._python, "-I", str(self.folder / folder.PROGRAM), command, str(self.folder), *options])
         printed = self._run_patiently(line)
         _, found, rest = printed.partition(REPLY)
+        if not found and f"{folder.PROGRAM}': [Errno {errno.ENOENT}]" in printed:
+            raise GoneError(f"{self.folder} is not on the host")
         try:
             reply: dict[str, Any] = json.JSONDecoder().raw_decode(rest)[0]
         except ValueError:

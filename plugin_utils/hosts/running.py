@@ -17,7 +17,7 @@ from ..results.folder import RunFolder
 from ..results.manifest import Manifest, TestRecord
 from . import zipapp
 from .progress import Progress
-from .remote import RemoteTest, Shell
+from .remote import GoneError, RemoteTest, Shell
 
 
 @dataclass(frozen=True)
@@ -68,11 +68,14 @@ def collect_test(run: RunFolder, test_id: str, host: Host, patience_s: float) ->
     """Wait for the test, and move its files here. If that fails, what was copied so far still reaches the tables."""
     manifest = run.manifest()
     remote = RemoteTest(run, manifest, manifest.test(test_id), host.shell, patience_s)
-    fetched = False
+    on_host = True
     try:
         remote.follow(lambda _: None)
         remote.fetch_raw()
-        fetched = True
+        on_host = False
+    except GoneError:
+        on_host = False
+        raise
     finally:
-        recording.conclude(run, test_id, on_host=not fetched)
+        recording.conclude(run, test_id, on_host=on_host)
     remote.remove()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from typing import Annotated, Any, TypeVar
@@ -65,12 +66,17 @@ def _problem(details: ErrorDetails, root: str) -> str:
     return f"{path.lstrip('.')}: {message}" if path else message
 
 
+def is_one_line(text: str) -> bool:
+    """Free of control characters and line breaks. Unlike `isprintable`, it lets the joiners of some scripts pass."""
+    return not any(unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp") for character in text)
+
+
 def _name(value: object) -> str:
     if isinstance(value, bool) or not isinstance(value, str | int):
         raise ValueError(f"{value!r} is not text; put it in quotes")
     name = str(value).strip()
     # InfluxDB's line protocol cannot carry a line break, or a backslash at the end of a tag.
-    if not 0 < len(name) <= _LONGEST_NAME or not name.isprintable() or name.endswith("\\"):
+    if not 0 < len(name) <= _LONGEST_NAME or not is_one_line(name) or name.endswith("\\"):
         raise ValueError(f"a name must be one line of 1 to {_LONGEST_NAME} characters, not ending in a backslash")
     return name
 

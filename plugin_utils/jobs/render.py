@@ -9,6 +9,7 @@ from typing import Any
 from jinja2 import StrictUndefined, Template, TemplateSyntaxError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from ..inputs.validation import is_one_line
 from . import options
 
 # The section's name ends up in the shell command of fio's hooks.
@@ -47,7 +48,7 @@ def _compile(template: str) -> Template:
 
 
 def _check_line(line: str, step: str, required: dict[str, str], missing: dict[str, str], *, in_section: bool) -> str:
-    if len(line.encode()) > _LONGEST_LINE or not line.replace("\t", " ").isprintable():
+    if len(line.encode()) > _LONGEST_LINE or not is_one_line(line.replace("\t", " ")):
         raise ValueError(f"the line starting {line[:40]!r} is too long, or holds a control character")
     if not line or line.startswith((";", "#")) or _SECTION.fullmatch(line):
         return line

@@ -2,8 +2,10 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree as ET
 
 import pytest
@@ -148,6 +150,26 @@ def test_the_test_outlives_the_controller_and_is_collected_later(lab):
         assert played.returncode == 0, played.stdout
         assert [row["status"] for row in read_table(lab.run, "points")] == ["ok"] * 3
     assert (lab.run / "report.html").exists()
+
+
+def test_a_host_that_lost_its_copy_still_leaves_the_intervals_and_a_report(lab):
+    lab.campaign(brief(fill=False, precondition={"duration": "60s", "interval": "200ms", "threads": 1}))
+
+    def wipe():
+        (copy,) = wait_for(lambda: list(lab.run.glob("raw/*/*/journal.jsonl")), "the runner")
+        wait_for(lambda: b'"interval"' in copy.read_bytes(), "intervals to reach the controller")
+        shutil.rmtree(lab.home / "work")
+        os.kill(json.loads(copy.read_text().splitlines()[0])["pid"], signal.SIGKILL)
+
+    with ThreadPoolExecutor() as pool:
+        wiping = pool.submit(wipe)
+        played = lab.play()
+        wiping.result()
+    assert played.returncode == 2
+    assert statuses(lab) == ["interrupted"]
+    assert read_table(lab.run, "intervals", status="interrupted")
+    assert "still on" not in played.stdout
+    assert (lab.run / "report.html").read_text().count("<svg") == 4
 
 
 def test_erase_and_format_alone(lab):

@@ -88,7 +88,7 @@ def test_a_resolved_campaign_reads_back_unchanged(read):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_files_saved_on_windows(read, encoding):
-    assert read("name: é\r\ntests:\r\n  - method: enterprise\r\n", encoding).name == "é"
+    assert read("name: é\u200dx\r\ntests:\r\n  - method: enterprise\r\n", encoding).name == "é\u200dx"
 
 
 TEST = "tests: [{method: enterprise}]\n"
