@@ -1,5 +1,7 @@
 import os
 from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -62,8 +64,9 @@ def lab(tmp_path):
 def make_loop(tmp_path):
     with ExitStack() as stack:
 
-        def make(size=64 * MIB, sector_size=512):
-            backing = tmp_path / f"loop-{len(list(tmp_path.glob('loop-*')))}.img"
+        def make(size=64 * MIB, sector_size=512, in_memory=False):
+            folder = Path(stack.enter_context(TemporaryDirectory(dir="/dev/shm"))) if in_memory else tmp_path
+            backing = folder / f"loop-{len(list(folder.glob('loop-*')))}.img"
             path = loop.attach(backing, size, sector_size)
             stack.callback(loop.detach, path, backing)
             return path

@@ -25,8 +25,9 @@ def some_intervals(bench):
 
 
 @pytest.mark.parametrize("threads", [1, 16])
-def test_the_device_stays_loaded_from_the_first_step_to_the_last(runner, loop_device, threads):
-    runner.device = loop_device
+def test_the_device_stays_loaded_from_the_first_step_to_the_last(runner, make_loop, threads):
+    # Under a full load, a virtual machine's disk can halt the watcher for longer than the pauses that it looks for.
+    runner.device = loop_device = {"name": "loop", "path": make_loop(in_memory=True), "destroy_data": True}
     busy = []
 
     def watch(bench):

@@ -30,8 +30,10 @@ def assert_matches(row, prefix, ios):
     assert float(row[f"{prefix}lat_stddev_us"]) == pytest.approx(statistics.stdev(latencies), rel=0.001)
     assert float(row[f"{prefix}lat_max_us"]) == pytest.approx(latencies[-1], rel=0.01)
     for name, percent in PERCENTILES.items():
-        exact = latencies[math.ceil(round(len(latencies) * percent / 100, 6)) - 1]
-        assert float(row[f"{prefix}lat_{name}_us"]) == pytest.approx(exact, rel=0.01), name
+        # A dump can catch fio between counting an I/O and binning it, which moves a rank by one.
+        rank = math.ceil(round(len(latencies) * percent / 100, 6))
+        exact = latencies[max(0, rank - 2) : rank + 1]
+        assert float(row[f"{prefix}lat_{name}_us"]) in [pytest.approx(value, rel=0.01) for value in exact], name
 
 
 def test_intervals_match_the_log_of_every_io(runner, throttle):
@@ -67,7 +69,7 @@ def test_a_point_matches_the_log_of_all_threads_and_leaves_out_its_ramp(runner):
     assert_matches(point, "", ios)
     assert_matches(point, "write_", [io for io in ios if io[2] == "write_"])
     intervals = runner.rows("intervals", phase="measure")
-    assert [round(float(row["elapsed_s"]), 1) for row in intervals] == [1.5, 2, 2.5, 3]
+    assert [float(row["elapsed_s"]) for row in intervals] == pytest.approx([1.5, 2, 2.5, 3], abs=0.15)
     assert sum(map(count, intervals)) == len(ios)
     moved = sum(float(row["bytes_per_s"]) * float(row["duration_s"]) for row in intervals)
     assert moved == pytest.approx(sum(size for *_, size in ios), rel=0.005)

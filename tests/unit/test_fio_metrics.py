@@ -62,7 +62,8 @@ def test_text_and_status_dumps_around_the_totals(output):
     assert text.count('"fio version"') >= 2
     (group,) = fio_metrics("\ufeffnote {not json}\n" + text.replace("\n", "\r\n"))
     assert (group["status"], group["warnings"][0]) == ("ok", "note {not json}")
-    assert group["iops"] == pytest.approx(100, rel=0.05)
+    totals = json.JSONDecoder().raw_decode(text[text.rindex("\n{") + 1 :])[0]["jobs"][0]["read"]
+    assert group["iops"] == pytest.approx(totals["total_ios"] / totals["runtime"] * 1000, rel=0.001)
 
 
 def test_latency_that_was_not_measured_is_not_zero(output):
