@@ -12,7 +12,7 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.remote import UnreachableError
+from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.patience import UnreachableError
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.running import Host
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import settings
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.folder import RunFolder
@@ -81,7 +81,10 @@ class LabAction(ActionBase):
             raise self._unreachable(error) from None
         if result.get("failed"):
             printed = result.get("module_stderr", "") + result.get("module_stdout", "")
-            raise LabError(f"host {self.host_name}: {result.get('msg', '')} {printed.strip()[-500:]}".strip())
+            raise LabError(
+                f"host {self.host_name}: {result.get('msg', '')} {printed.strip()[-500:]}".strip(),
+                **result.get("details", {}),
+            )
         result.pop("invocation", None)
         return result
 

@@ -30,6 +30,7 @@ class ActionModule(LabAction):
         selects = any(test.devices for test in loaded.campaign.tests)
         hosts = self.variables["groups"]["all"] if selects else playing
         listed = {host: plain(hostvars[host].get("lab_devices")) for host in hosts}
-        names = {entry.name for host, items in listed.items() if items for entry in inventory.entries(items, host)}
-        planner.check_selections(loaded, names)
-        return {"changed": False, "engines": trials.engines(loaded), "trials": trials.jobs(loaded)}
+        entries = [(host, entry) for host, items in listed.items() if items for entry in inventory.entries(items, host)]
+        planner.check_selections(loaded, {entry.name for _, entry in entries})
+        needs = {"engines": trials.engines(loaded), "trials": trials.jobs(loaded), "drivers": trials.drivers(loaded)}
+        return {"changed": False, **needs, "hosts_with_drivers": [host for host, entry in entries if entry.driver]}

@@ -4,17 +4,27 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
-from ansible_collections.ssd.lab.plugins.action.base import Arguments, LabAction, Result
+from ansible_collections.ssd.lab.plugins.action.base import Arguments, Result
+from ansible_collections.ssd.lab.plugins.action.drive_base import DEVICES, DriveAction
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.formats import FormatItem
 from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory
+from ansible_collections.ssd.lab.plugins.plugin_utils.inputs.erasing import EraseSettings
 from ansible_collections.ssd.lab.plugins.plugin_utils.inputs.validation import validate
 
 
-class ActionModule(LabAction):
-    OPTIONS = {"devices": {"type": "raw", "required": True}, "format": {"type": "dict", "required": True}}
-    RUNS_IN_CHECK_MODE = True
+class ActionModule(DriveAction):
+    OPTIONS = {
+        **DEVICES,
+        "format": {"type": "dict", "required": True},
+        "erased": {"type": "bool", "default": False},
+        "settings": {"type": "dict", "default": {}},
+    }
 
     def act(self, arguments: Arguments) -> Result:
+        source = f"host {self.host_name}"
         entries = inventory.entries(arguments["devices"], self.host_name)
-        wanted = validate(FormatItem, arguments["format"], f"host {self.host_name}", "format").wanted()
-        return self.module("format", {"devices": [asdict(entry) for entry in entries], "format": asdict(wanted)})
+        wanted = validate(FormatItem, arguments["format"], source, "format").wanted()
+        request = validate(EraseSettings, arguments["settings"], source).erase_request(whole=True)
+        return self.in_background(
+            "format", entries, {**arguments, "format": asdict(wanted), "settings": asdict(request)}
+        )

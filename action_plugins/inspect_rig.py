@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
-
-from ansible_collections.ssd.lab.plugins.action.base import Arguments, LabAction, Result
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory
+from ansible_collections.ssd.lab.plugins.action.base import Arguments, Result
+from ansible_collections.ssd.lab.plugins.action.drive_base import TUNING, DriveAction
 
 
-class ActionModule(LabAction):
+class ActionModule(DriveAction):
     OPTIONS = {
         "devices": {"type": "raw"},
         "fio": {"type": "str", "default": "fio"},
         "engines": {"type": "list", "elements": "str", "default": ["auto"]},
         "trials": {"type": "dict", "default": {}},
         "work_dir": {"type": "str", "default": "~/.ssdlab"},
+        "install": {"type": "bool", "default": False},
+        **TUNING,
     }
-    RUNS_IN_CHECK_MODE = True
 
     def act(self, arguments: Arguments) -> Result:
-        entries = inventory.entries(arguments["devices"], self.host_name) if arguments["devices"] else []
-        return self.module("inspect_rig", {**arguments, "devices": [asdict(entry) for entry in entries]})
+        return self.tell_changes(self.on_devices("inspect_rig", self.entries(arguments["devices"]), arguments))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ansible_collections.ssd.lab.plugins.action.base import RUN_OPTIONS, Arguments, LabAction, Result
+from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.results import outcome
 
 
@@ -14,5 +15,14 @@ class ActionModule(LabAction):
         run = self.run_folder(arguments)
         for line in outcome.left_to_do(run):
             self.say(line)
+        hostvars = self.variables["hostvars"]
+        reasons = {host: hostvars[host].get("__lab_unrestored") for host in run.manifest().hosts if host in hostvars}
+        unrestored = [f"Not restored: {reason}" for reason in reasons.values() if reason]
+        if unrestored:
+            self.say(
+                "\n".join([*unrestored, "To try again, run with the same inventory: ansible-playbook ssd.lab.restore"])
+            )
         outcome.require_success(run)
+        if unrestored:
+            raise LabError(f"the tests succeeded, but {len(unrestored)} of the hosts are not restored")
         return {"changed": False}

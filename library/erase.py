@@ -6,14 +6,14 @@ DOCUMENTATION = r"""
 module: erase
 short_description: Erase devices
 description:
-  - Discards the whole of a block device, or empties a file. Discard is not a purge.
+  - Erases each device by the strongest method that it offers, and checks that markers written before are gone.
   - If the guard refuses one device, none is erased.
 options:
-  devices:
-    description: Items as in C(lab_devices).
-    type: list
-    elements: dict
-    required: true
+  whole:
+    description: Whether a drive that was shrunk first grows to its full capacity.
+    type: bool
+    default: false
+extends_documentation_fragment: [ssd.lab.drives, ssd.lab.drives.job, ssd.lab.drives.erasing]
 author: ssdlab maintainers
 """
 
@@ -25,7 +25,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 devices:
-  description: For each, its C(name), C(path), C(method), C(purge) and C(time).
+  description: For each, its C(name), C(path), C(method), C(purge), C(time), C(duration_s), C(capacity) and C(markers).
   type: list
   returned: success
 """
@@ -34,24 +34,25 @@ from dataclasses import asdict
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ansible_collections.ssd.lab.plugins.module_utils.devices import erase
-from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Entry
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from ansible_collections.ssd.lab.plugins.module_utils import module_call
+from ansible_collections.ssd.lab.plugins.module_utils.module_call import Call, Result
+from ansible_collections.ssd.lab.plugins.module_utils.preparation.erase import Request, erase_all
+
+
+def work(call: Call) -> Result:
+    request = Request.from_dict(call.options["settings"])
+    erased = erase_all(call.entries, call.caller, request, dry_run=call.dry_run, tell=call.tell)
+    return {"changed": True, "devices": [asdict(erasure) for erasure in erased]}
 
 
 def main() -> None:
-    module = AnsibleModule(
-        argument_spec={
-            "devices": {"type": "list", "elements": "dict", "required": True},
-        },
-        supports_check_mode=True,
-    )
-    try:
-        entries = [Entry(**device) for device in module.params["devices"]]
-        erased = erase.erase_all(entries, dry_run=module.check_mode)
-    except (LabError, OSError) as error:
-        module.fail_json(msg=str(error))
-    module.exit_json(changed=True, devices=[asdict(erasure) for erasure in erased])
+    options = {
+        **module_call.JOB,
+        "settings": {"type": "dict", "default": {}},
+        "whole": {"type": "bool", "default": False},
+    }
+    module = AnsibleModule(argument_spec={**module_call.OPTIONS, **options}, supports_check_mode=True)
+    module.exit_json(**module_call.answer(work, module.params, dry_run=module.check_mode))
 
 
 if __name__ == "__main__":

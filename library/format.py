@@ -6,18 +6,18 @@ DOCUMENTATION = r"""
 module: format
 short_description: Put devices in a format
 description:
-  - Gives a file its size, and works out the range of each device that a workload may use.
+  - Sets each device's capacity, sector format and write cache, and reads them back. The first layout is saved.
   - If the guard refuses one device, none is changed.
 options:
-  devices:
-    description: Items as in C(lab_devices).
-    type: list
-    elements: dict
-    required: true
   format:
     description: An item as in a campaign's C(formats).
     type: dict
     required: true
+  erased:
+    description: Whether the whole drives have just been erased. If not, one that shrinks is erased first.
+    type: bool
+    default: false
+extends_documentation_fragment: [ssd.lab.drives, ssd.lab.drives.job, ssd.lab.drives.erasing]
 author: ssdlab maintainers
 """
 
@@ -36,26 +36,29 @@ from dataclasses import asdict
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ansible_collections.ssd.lab.plugins.module_utils.devices.format import format_all
+from ansible_collections.ssd.lab.plugins.module_utils import module_call
 from ansible_collections.ssd.lab.plugins.module_utils.devices.layout import Format
-from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Entry
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.module_call import Call, Result
+from ansible_collections.ssd.lab.plugins.module_utils.preparation.erase import Request
+from ansible_collections.ssd.lab.plugins.module_utils.preparation.format import format_all
+
+
+def work(call: Call) -> Result:
+    erasing = None if call.options["erased"] else Request.from_dict(call.options["settings"])
+    wanted = Format(**call.options["format"])
+    formatted = format_all(call.entries, call.caller, wanted, erasing, dry_run=call.dry_run, tell=call.tell)
+    return {"changed": any(item.changed for item in formatted), "devices": [asdict(item) for item in formatted]}
 
 
 def main() -> None:
-    module = AnsibleModule(
-        argument_spec={
-            "devices": {"type": "list", "elements": "dict", "required": True},
-            "format": {"type": "dict", "required": True},
-        },
-        supports_check_mode=True,
-    )
-    try:
-        entries = [Entry(**device) for device in module.params["devices"]]
-        formatted = format_all(entries, Format(**module.params["format"]), dry_run=module.check_mode)
-    except (LabError, OSError) as error:
-        module.fail_json(msg=str(error))
-    module.exit_json(changed=any(item.changed for item in formatted), devices=[asdict(item) for item in formatted])
+    options = {
+        **module_call.JOB,
+        "format": {"type": "dict", "required": True},
+        "erased": {"type": "bool", "default": False},
+        "settings": {"type": "dict", "default": {}},
+    }
+    module = AnsibleModule(argument_spec={**module_call.OPTIONS, **options}, supports_check_mode=True)
+    module.exit_json(**module_call.answer(work, module.params, dry_run=module.check_mode))
 
 
 if __name__ == "__main__":

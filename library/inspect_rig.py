@@ -7,12 +7,8 @@ module: inspect_rig
 short_description: Check that a host and its devices are ready for testing
 description:
   - Finds fio and a working engine, resolves each device and applies the guard to it, and checks the disk space.
-  - Changes nothing.
+  - Changes nothing, except to install missing tools if asked to.
 options:
-  devices:
-    description: Items as in C(lab_devices).
-    type: list
-    elements: dict
   fio:
     description: The name or path of fio on the host.
     type: str
@@ -30,6 +26,11 @@ options:
     description: Where tests keep their files on the host until they are collected.
     type: str
     default: ~/.ssdlab
+  install:
+    description: Whether to install fio, nvme-cli, hdparm and sg3_utils where they are needed and missing.
+    type: bool
+    default: false
+extends_documentation_fragment: [ssd.lab.drives, ssd.lab.drives.tuning]
 author: ssdlab maintainers
 """
 
@@ -42,34 +43,42 @@ EXAMPLES = r"""
 RETURN = r"""
 platform: {description: "CPU, memory, board and operating system.", type: dict, returned: success}
 fio: {description: "Its path and version, and the engines chosen.", type: dict, returned: success}
-devices: {description: "By name, each device's C(entry) and what was C(found).", type: dict, returned: success}
+devices: {description: "By name, each C(entry), what was C(found), and its C(survey).", type: dict, returned: success}
+changes: {description: What was or would be changed., type: list, returned: success}
 """
 
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ansible_collections.ssd.lab.plugins.module_utils import rig
-from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Entry
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from ansible_collections.ssd.lab.plugins.module_utils import module_call
+from ansible_collections.ssd.lab.plugins.module_utils.module_call import Call, Result
+from ansible_collections.ssd.lab.plugins.module_utils.preparation import inspection, toolset, tuning
+
+
+def work(call: Call) -> Result:
+    options = call.options
+    missing = toolset.missing(toolset.protocols_of(call.entries), fio=options["fio"] == "fio")
+    changes = toolset.install(missing, dry_run=call.dry_run) if options["install"] else []
+    if changes and call.dry_run:
+        return {"changed": True, "changes": changes}
+    facts = inspection.inspect(
+        call.entries, call.caller, *(options[key] for key in ("fio", "engines", "trials", "work_dir"))
+    )
+    tuning.tune(call.entries, call.caller, tuning.Settings(options["governor"], options["scheduler"]), dry_run=True)
+    return {"changed": bool(changes), "changes": changes, **facts}
 
 
 def main() -> None:
-    module = AnsibleModule(
-        argument_spec={
-            "devices": {"type": "list", "elements": "dict", "default": []},
-            "fio": {"type": "str", "default": "fio"},
-            "engines": {"type": "list", "elements": "str", "default": ["auto"]},
-            "trials": {"type": "dict", "default": {}},
-            "work_dir": {"type": "str", "default": "~/.ssdlab"},
-        },
-        supports_check_mode=True,
-    )
-    try:
-        entries = [Entry(**device) for device in module.params["devices"]]
-        facts = rig.inspect(entries, *(module.params[name] for name in ("fio", "engines", "trials", "work_dir")))
-    except (LabError, OSError) as error:
-        module.fail_json(msg=str(error))
-    module.exit_json(changed=False, **facts)
+    options = {
+        **module_call.TUNING,
+        "fio": {"type": "str", "default": "fio"},
+        "engines": {"type": "list", "elements": "str", "default": ["auto"]},
+        "trials": {"type": "dict", "default": {}},
+        "work_dir": {"type": "str", "default": "~/.ssdlab"},
+        "install": {"type": "bool", "default": False},
+    }
+    module = AnsibleModule(argument_spec={**module_call.OPTIONS, **options}, supports_check_mode=True)
+    module.exit_json(**module_call.answer(work, module.params, dry_run=module.check_mode))
 
 
 if __name__ == "__main__":

@@ -14,6 +14,18 @@ options:
     type: list
     elements: dict
     default: []
+  formatted:
+    description: What M(ssd.lab.format) returned. A test in that format uses the layout that was read back.
+    type: list
+    elements: dict
+    default: []
+  conditions:
+    description: What M(ssd.lab.tune) returned, to be recorded with each test.
+    type: dict
+    default: {}
+  driver:
+    description: The name of the campaign's driver that is in place.
+    type: str
 extends_documentation_fragment: [ssd.lab.run, ssd.lab.run.host_tests]
 author: ssdlab maintainers
 """

@@ -2,6 +2,17 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 
 class LabError(Exception):
-    """A problem whose message names the cause. Shown without a traceback."""
+    """A problem whose message names the cause. Shown without a traceback. `details` are for the controller."""
+
+    def __init__(self, message: str, **details: Any) -> None:
+        super().__init__(message)
+        self.details = details
+
+
+def failure(error: Exception) -> dict[str, Any]:
+    """An error as a module's result."""
+    return {"msg": str(error), "details": getattr(error, "details", {})}

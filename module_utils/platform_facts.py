@@ -8,10 +8,11 @@ import re
 from pathlib import Path
 
 
-def read(path: Path) -> str | None:
+def read(path: Path | str) -> str | None:
     """The trimmed text of a kernel or system file, or None where it is absent or empty."""
     try:
-        return path.read_text(encoding="utf-8", errors="replace").strip() or None
+        with open(path, "rb", buffering=0) as stream:
+            return stream.readall().decode(errors="replace").strip() or None
     except OSError:
         return None
 

@@ -20,3 +20,4 @@ all:
           lab_devices:
             - {name: second-namespace, serial: "DEF456", namespace: 2, destroy_data: true}
             - {name: sas, wwn: "0x5000000000000001", destroy_data: true}
+            - {name: iodrive, path: /dev/fioa, vendor: fusion-io, factory_capacity: 320GB, destroy_data: true}

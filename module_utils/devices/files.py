@@ -33,7 +33,7 @@ def resolve(entry: Entry) -> Device:
         raise LabError(f"the folder {path.parent} does not exist")
     filename.escape(str(path))
     sector_size = _direct_io_unit(nearest_folder(path))
-    return Device("file", str(path), entry.size or 0, sector_size, erase_method="truncate")
+    return Device("file", str(path), entry.size or 0, sector_size)
 
 
 def nearest_folder(path: Path) -> Path:
@@ -54,8 +54,9 @@ def open_existing(entry: Entry, device: Device, *, write: bool) -> int | None:
                 f"{device.path} exists, and ssdlab did not create it or was not the last to write it; "
                 "to overwrite it, set `destroy_data: true` on it"
             )
-        if loop := sysfs.loop_backed_by(device.path):
-            raise LabError(f"{device.path} is in use as {loop}")
+        for loop, behind in sysfs.loops().items():
+            if behind == device.path:
+                raise LabError(f"{device.path} is in use as {loop}")
         if not os.access(device.path, os.W_OK):
             raise LabError(f"{device.path} cannot be written by this user")
     except BaseException:

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..lab_error import LabError
-from . import block, files, ownership, sysfs
-from .model import Device, Entry
+from . import block, files, ownership, reservation, usage
+from .model import Caller, Device, Entry
+from .sysfs import Disk
 
-# udev takes a shared lock for a moment after a disk was written.
-_LOCK_PATIENCE_S = 2.0
+_UDEV_PATIENCE_S = 10.0
 
 
 @dataclass(frozen=True)
@@ -26,70 +24,88 @@ class Claim:
     descriptor: int
 
 
-def check(entry: Entry) -> Device:
+def check(entry: Entry, caller: Caller) -> Device:
     """Apply every rule of `claimed`, and change nothing."""
-    with _blaming(entry):
-        device = _resolve(entry)
-        descriptor = _open(entry, device, write=False)
-        if descriptor is not None:
-            try:
-                _lock(descriptor, device)
-            finally:
-                os.close(descriptor)
+    device, descriptor = _open(entry, caller, write=False)
+    if descriptor is not None:
+        os.close(descriptor)
     return device
 
 
-@contextmanager
-def claimed(entry: Entry) -> Iterator[Claim]:
-    """Resolve the entry afresh, and hold its device open and locked. A missing file is created."""
-    with _blaming(entry):
-        device = _resolve(entry)
-        descriptor = _open(entry, device, write=True)
-        if descriptor is None:
-            descriptor = files.create(device)
-        try:
-            _lock(descriptor, device)
-            if device.kind == "file":
-                with _sized_file(descriptor, device) as claim:
-                    yield claim
-            else:
-                yield Claim(device, descriptor)
-        finally:
-            os.close(descriptor)
-
-
-def check_distinct(entries: list[Entry], devices: list[Device]) -> None:
+def check_all(entries: list[Entry], caller: Caller) -> list[Device]:
+    """Check each entry, and that no two lead to the same device."""
+    devices = []
     seen: dict[object, str] = {}
-    for entry, device in zip(entries, devices):
+    for entry in entries:
+        with blaming(entry):
+            device = check(entry, caller)
         node = os.stat(device.path) if os.path.exists(device.path) else None
         identity = (node.st_dev, node.st_ino) if node else device.path
         if identity in seen:
             raise LabError(f"devices {seen[identity]!r} and {entry.name!r} are both {device.path}")
         seen[identity] = entry.name
+        devices.append(device)
+    return devices
 
 
-def _resolve(entry: Entry) -> Device:
-    return files.resolve(entry) if entry.file else block.resolve(entry, sysfs.disks())
-
-
-def _open(entry: Entry, device: Device, *, write: bool) -> int | None:
-    if device.kind == "file":
-        return files.open_existing(entry, device, write=write)
-    return block.open_exclusively(entry, device, write=write)
-
-
-def _lock(descriptor: int, device: Device) -> None:
-    """Lock the device itself, so that all users meet the same lock, and udev does not probe between steps."""
-    deadline = time.monotonic() + _LOCK_PATIENCE_S
-    while True:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            if time.monotonic() > deadline:
-                raise LabError(f"{device.path} is locked: it is under test in another run") from None
-            time.sleep(0.05)
+@contextmanager
+def claimed(entry: Entry, caller: Caller) -> Iterator[Claim]:
+    """Resolve the entry afresh, and hold its device open and locked. A missing file is created."""
+    device, descriptor = _open(entry, caller, write=True)
+    if descriptor is None:
+        descriptor = _locked(files.create(device), device)
+    try:
+        if device.kind == "file":
+            with _sized_file(descriptor, device) as claim:
+                yield claim
         else:
-            return
+            yield Claim(device, descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def check_idle(disk: Disk, caller: Caller) -> None:
+    """The rules that do not depend on how the inventory names a disk."""
+    if not disk.device.capacity:
+        raise LabError(f"{disk.device.path} has no capacity: nothing is attached to it, or its format is unusable")
+    reservation.check(disk.device, caller)
+    if reason := usage.reason(disk):
+        raise LabError(f"{disk.device.path} {reason}")
+    if disk.attribute("ro") == "1":
+        raise LabError(f"{disk.device.path} is read-only")
+
+
+@contextmanager
+def blaming(entry: Entry) -> Iterator[None]:
+    try:
+        yield
+    except (LabError, OSError) as error:
+        raise LabError(f"device {entry.name!r}: {error}", **getattr(error, "details", {})) from None
+
+
+def _open(entry: Entry, caller: Caller, *, write: bool) -> tuple[Device, int | None]:
+    if entry.file:
+        device = files.resolve(entry)
+        descriptor = files.open_existing(entry, device, write=write)
+        return device, None if descriptor is None else _locked(descriptor, device)
+    disk = block.resolve(entry)
+    check_idle(disk, caller)
+    if not entry.destroy_data:
+        raise LabError(
+            f"testing destroys all data on {disk.device.path}; to allow that, set `destroy_data: true` on it"
+        )
+    return disk.device, _locked(block.open_exclusively(entry, disk, write=write), disk.device)
+
+
+def _locked(descriptor: int, device: Device) -> int:
+    """Lock the device itself, so that all users meet the same lock, and udev does not probe between steps."""
+    try:
+        refusal = f"{device.path} is locked: it is under test in another run"
+        reservation.lock_patiently(descriptor, refusal, _UDEV_PATIENCE_S if device.kind == "block" else 2.0)
+    except BaseException:
+        os.close(descriptor)
+        raise
+    return descriptor
 
 
 @contextmanager
@@ -105,11 +121,3 @@ def _sized_file(descriptor: int, device: Device) -> Iterator[Claim]:
     finally:
         if ours:
             ownership.claim(path, os.fstat(descriptor), writing=False)
-
-
-@contextmanager
-def _blaming(entry: Entry) -> Iterator[None]:
-    try:
-        yield
-    except (LabError, OSError) as error:
-        raise LabError(f"device {entry.name!r}: {error}") from None

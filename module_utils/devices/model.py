@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One item of `lab_devices`, already validated, with sizes in bytes."""
+    """One item of `lab_devices`, already validated, with sizes in bytes and its vendor profile in full."""
 
     name: str
     serial: str | None = None
@@ -17,20 +18,55 @@ class Entry:
     file: str | None = None
     size: int | None = None
     raw_capacity: int | None = None
+    factory_capacity: int | None = None
+    erase: str | None = None
+    resize: str = "auto"
+    vendor: dict[str, Any] | None = None
+    driver: dict[str, Any] | None = None
     destroy_data: bool = False
 
 
 @dataclass(frozen=True)
 class Device:
-    """What an entry resolves to at this moment. `kind` is `block` or `file`."""
+    """What an entry resolves to at this moment.
+
+    `kind` is `block` or `file`, and `protocol` is `nvme`, `ata`, `scsi` or None. `cpus` are those of the device's
+    NUMA node, on a host that has several.
+    """
 
     kind: str
     path: str
     capacity: int
     sector_size: int
-    erase_method: str | None
+    protocol: str | None = None
     model: str | None = None
     serial: str | None = None
+    namespace: int | None = None
+    wwn: str | None = None
     firmware: str | None = None
     driver: str | None = None
     driver_version: str | None = None
+    numa_node: int | None = None
+    cpus: str | None = None
+
+
+@dataclass(frozen=True)
+class Caller:
+    """The playbook on whose behalf the host acts.
+
+    `given` is all that its inventory lists for the host. `process` tells it from any other playbook, and
+    `ended` names playbooks that the controller knows to be over.
+    """
+
+    given: list[Entry] = field(default_factory=list)
+    process: str | None = None
+    ended: list[str] = field(default_factory=list)
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any] | None) -> Caller:
+        data = data or {}
+        return cls(**{**data, "given": entries(data.get("given", []))})
+
+
+def entries(items: list[dict[str, Any]]) -> list[Entry]:
+    return [Entry(**item) for item in items]

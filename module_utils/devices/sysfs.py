@@ -1,39 +1,91 @@
-"""The kernel's list of whole disks."""
+"""The kernel's list of whole disks, and of NVMe controllers."""
 
 from __future__ import annotations
 
+import os
 import re
-from dataclasses import dataclass
+import stat
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..platform_facts import read
+from . import pci
 from .model import Device
 
 SYSFS = Path("/sys")
 
+_CONTROLLER = re.compile(r"nvme\d+")
+
 
 @dataclass(frozen=True)
 class Disk:
+    """`drive` is the same for the namespaces of one NVMe drive. `hardware` is the disk's place on its bus.
+
+    `drivers` are the modules from there up to its PCI function.
+    """
+
     device: Device
+    folder: Path
     number: str | None
-    namespace: int | None
-    wwn: str | None
+    drive: Path
+    hardware: Path
+    drivers: list[str]
+
+    def attribute(self, name: str) -> str | None:
+        return read(self.folder / name)
 
 
-def disks(sysfs: Path = SYSFS) -> list[Disk]:
-    # Hidden entries are the single paths of a multipath NVMe namespace; they have no device node.
-    return [_disk(folder) for folder in sorted((sysfs / "block").iterdir()) if read(folder / "hidden") != "1"]
+@dataclass(frozen=True)
+class Controller:
+    folder: Path
+    drive: Path
+    serial: str | None
+    number: str | None
+
+    @property
+    def path(self) -> str:
+        return f"/dev/{self.folder.name}"
 
 
-def loop_backed_by(path: str, sysfs: Path = SYSFS) -> str | None:
-    for backing in (sysfs / "block").glob("loop*/loop/backing_file"):
-        if read(backing) == path:
-            return f"/dev/{backing.parent.parent.name}"
-    return None
+def disks(keep: Callable[[Device, str | None], bool] = lambda *_: True) -> list[Disk]:
+    """`keep` sees a disk's names and device number, before the slower rest is read."""
+    found = []
+    root = SYSFS / "block"
+    for name in sorted(os.listdir(root)):
+        named, number = _names(f"{root}/{name}", name), read(f"{root}/{name}/dev")
+        # Hidden entries are the single paths of a multipath NVMe namespace; they have no device node.
+        if keep(named, number) and read(root / name / "hidden") != "1":
+            found.append(_disk(root / name, named, number))
+    return found
 
 
-def is_read_only(device: Device) -> bool:
-    return read(SYSFS / "block" / device.path.removeprefix("/dev/").replace("/", "!") / "ro") == "1"
+def controllers(serial: str | None) -> list[Controller]:
+    """Those of that serial that work. Their numbers have nothing to do with the numbers in their namespaces' names."""
+    return [
+        Controller(folder.resolve(), _subsystem(folder.resolve()), read(folder / "serial"), read(folder / "dev"))
+        for folder in sorted(SYSFS.glob("class/nvme/nvme*"))
+        if (read(folder / "serial") or "").lower() == (serial or "").lower() and read(folder / "state") == "live"
+    ]
+
+
+def loops() -> dict[str, str]:
+    """Each loop device's path, and the path behind it."""
+    files = (SYSFS / "block").glob("loop*/loop/backing_file")
+    return {f"/dev/{file.parent.parent.name}": read(file) or "" for file in files}
+
+
+def node_number(node: os.stat_result) -> str:
+    return f"{os.major(node.st_rdev)}:{os.minor(node.st_rdev)}"
+
+
+def number_of(path: str) -> str | None:
+    """Of a block device. Only paths in /dev are looked at: any other could be on a dead network mount."""
+    try:
+        node = os.stat(path) if path.startswith("/dev/") else None
+    except OSError:
+        return None
+    return node_number(node) if node and stat.S_ISBLK(node.st_mode) else None
 
 
 def plain_wwn(text: str) -> str:
@@ -41,33 +93,65 @@ def plain_wwn(text: str) -> str:
     return re.sub(r"^(wwn-)?(naa\.|eui\.|0x)|[:-]", "", text.strip().lower())
 
 
-def _disk(folder: Path) -> Disk:
-    driver = _driver(folder)
-    device = Device(
-        kind="block",
-        path="/dev/" + folder.name.replace("!", "/"),
+def _names(folder: str, name: str) -> Device:
+    path = "/dev/" + name.replace("!", "/")
+    if name.startswith("loop"):
+        return Device("block", path, 0, 0)
+    namespace = read(f"{folder}/nsid")
+    serial = read(f"{folder}/device/serial") or read(f"{folder}/serial") or _scsi_serial(folder)
+    wwn = read(f"{folder}/wwid") or read(f"{folder}/device/wwid")
+    return Device("block", path, 0, 0, serial=serial, namespace=int(namespace) if namespace else None, wwn=wwn)
+
+
+def _disk(folder: Path, named: Device, number: str | None) -> Disk:
+    parent = (folder / "device" if (folder / "device").exists() else folder).resolve()
+    # Under multipath, a namespace's parent is its subsystem, which links to the controllers.
+    linked = sorted(filter(_CONTROLLER.fullmatch, os.listdir(parent))) if named.namespace else []
+    hardware = (parent / linked[0]).resolve() if linked else parent
+    drivers = _drivers(hardware)
+    # sd_mod stands between every SATA or SAS disk and the driver of its adapter.
+    driver = next((name for name in drivers if name not in ("sd", "sd_mod")), None)
+    node, cpus = pci.locality(hardware, SYSFS)
+    device = replace(
+        named,
         capacity=int(read(folder / "size") or 0) * 512,
         sector_size=int(read(folder / "queue/logical_block_size") or 512),
-        erase_method="discard" if int(read(folder / "queue/discard_max_bytes") or 0) else None,
+        protocol="nvme" if named.namespace else _scsi_protocol(folder),
         model=read(folder / "device/model"),
-        serial=read(folder / "device/serial") or read(folder / "serial") or _scsi_serial(folder),
-        firmware=read(folder / "device/firmware_rev") or read(folder / "device/rev"),
-        driver=driver.resolve().name if driver else None,
-        driver_version=read(driver / "module/version") if driver else None,
+        firmware=read(hardware / "firmware_rev") or read(hardware / "rev"),
+        driver=driver,
+        driver_version=read(SYSFS / "module" / driver / "version") if driver else None,
+        numa_node=node,
+        cpus=cpus,
     )
-    namespace = read(folder / "nsid")
-    wwn = read(folder / "wwid") or read(folder / "device/wwid")
-    return Disk(device, read(folder / "dev"), int(namespace) if namespace else None, wwn)
+    return Disk(device, folder, number, parent if linked else _subsystem(hardware), hardware, drivers)
 
 
-def _driver(folder: Path) -> Path | None:
-    links = (folder / "device/driver", folder / "device/device/driver", *folder.glob("device/nvme*/device/driver"))
-    return next((link for link in links if link.exists()), None)
+def _drivers(hardware: Path) -> list[str]:
+    found = []
+    for folder in (hardware, *hardware.parents):
+        link = next((link for link in (folder / "driver/module", folder / "driver") if link.is_symlink()), None)
+        found += [link.readlink().name] if link else []
+        if pci.is_function(folder) or folder == SYSFS:
+            break
+    return found
 
 
-def _scsi_serial(folder: Path) -> str | None:
+def _subsystem(hardware: Path) -> Path:
+    """Several NVMe controllers can lead to one drive."""
+    subsystems = SYSFS.glob("class/nvme-subsystem/*") if _CONTROLLER.fullmatch(hardware.name) else ()
+    return next((folder.resolve() for folder in subsystems if (folder / hardware.name).exists()), hardware)
+
+
+def _scsi_protocol(folder: Path) -> str | None:
+    if not (folder / "device/scsi_disk").exists():
+        return None
+    return "ata" if read(folder / "device/vendor") == "ATA" else "scsi"
+
+
+def _scsi_serial(folder: str) -> str | None:
     try:
-        page = (folder / "device/vpd_pg80").read_bytes()
+        page = Path(folder, "device/vpd_pg80").read_bytes()
     except OSError:
         return None
     return page[4:].decode("ascii", "replace").strip(" \0") or None

@@ -9,6 +9,7 @@ import signal
 from pathlib import Path
 
 from ..devices import guard
+from ..devices.model import Caller
 from ..lab_error import LabError
 from . import folder as test_folder
 from . import linux
@@ -58,11 +59,9 @@ def run(folder: Path) -> None:
 
 
 def _run_claimed(spec: Spec, folder: Path, journal: Journal) -> tuple[str, str | None]:
-    with guard.claimed(spec.entry) as claim:
-        if claim.device.path != spec.path or claim.device.capacity < spec.capacity:
-            raise LabError(f"it is now {claim.device.path} with {claim.device.capacity} bytes, which is not as planned")
-        sequence = Sequence(spec, folder, journal, claim.descriptor)
+    with guard.blaming(spec.entry), guard.claimed(spec.entry, Caller(process=spec.process)) as claim:
+        sequence = Sequence(spec.aimed_at(claim.device), folder, journal, claim.descriptor)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: setattr(sequence, "stopping", True))
-        journal.write("start", pid=os.getpid())
+        journal.write("start", pid=os.getpid(), path=claim.device.path)
         return sequence.run()

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from ..devices.model import Entry
+from ..devices.layout import Layout
+from ..devices.model import Device, Entry
+from ..fio import filename
+from ..lab_error import LabError
 
 
 @dataclass(frozen=True)
@@ -53,13 +56,34 @@ class Phase:
 
 @dataclass(frozen=True)
 class Spec:
-    """One test. `path` and `capacity` are what the jobs were rendered for."""
+    """One test. The jobs were rendered for `path` and `layout`. `process` is the playbook that started it."""
 
     fio: str
     entry: Entry
     path: str
-    capacity: int
+    layout: Layout
     phases: list[Phase]
+    process: str | None = None
+
+    def aimed_at(self, device: Device) -> Spec:
+        """The same test on the name that its drive has now, provided that the drive is in the test's format."""
+        layout = self.layout
+        fits = device.capacity == layout.capacity if layout.is_resized else device.capacity >= layout.capacity
+        if not fits or (device.kind == "block" and device.sector_size != layout.sector_size):
+            raise LabError(
+                f"{device.path} has {device.capacity:,} bytes in sectors of {device.sector_size}, "
+                f"so it is not in the format {layout.name!r}"
+            )
+        old, new = (f"filename={filename.escape(path)}" for path in (self.path, device.path))
+
+        def aim(step: Step) -> Step:
+            lines = [new if line == old else line for line in step.job.split("\n")]
+            if {line for line in lines if line.startswith("filename=")} != {new}:
+                raise LabError(f"the job {step.name} is not aimed at {device.path}")
+            return replace(step, job="\n".join(lines))
+
+        phases = [Phase(phase.name, list(map(aim, phase.steps))) for phase in self.phases]
+        return replace(self, path=device.path, phases=phases)
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=1)
@@ -68,7 +92,7 @@ class Spec:
     def from_json(cls, text: str) -> Spec:
         data = json.loads(text)
         phases = [Phase(phase["name"], [_step(step) for step in phase["steps"]]) for phase in data["phases"]]
-        return cls(**{**data, "entry": Entry(**data["entry"]), "phases": phases})
+        return cls(**{**data, "entry": Entry(**data["entry"]), "layout": Layout(**data["layout"]), "phases": phases})
 
 
 def _step(data: dict[str, Any]) -> Step:

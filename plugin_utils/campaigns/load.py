@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ...module_utils.lab_error import LabError
 from .. import collection
-from ..inputs import yaml_file
-from ..inputs.validation import unknown, validate
+from ..inputs import lookup, yaml_file
+from ..inputs.validation import validate
 from .model import Campaign
 
 DEFAULT_TEMPLATE = "default"
@@ -24,11 +24,18 @@ class Loaded:
 
 
 def load(name_or_path: str) -> Loaded:
-    path = _find(name_or_path)
+    try:
+        path = lookup.find("campaign", name_or_path, collection.CAMPAIGNS)
+    except LabError as error:
+        raise LabError(f"lab_campaign: {error}") from None
     data = yaml_file.read(path)
     if not isinstance(data, dict):
         raise LabError(f"{path}: a campaign is a mapping with at least the key `tests`")
     campaign = validate(Campaign, {"name": path.stem, **data}, str(path)).resolved()
+    try:
+        campaign = campaign.model_copy(update={"drivers": [driver.located(path.parent) for driver in campaign.drivers]})
+    except ValueError as error:
+        raise LabError(f"{path}: drivers: {error}") from None
     templates = {}
     for test in campaign.tests:
         template = path.parent / Path(test.job_template).expanduser() if test.job_template else collection.JOB_TEMPLATE
@@ -37,15 +44,3 @@ def load(name_or_path: str) -> Loaded:
         except (OSError, UnicodeDecodeError) as error:
             raise LabError(f"{path}: job_template: {template} cannot be read: {error}") from None
     return Loaded(str(path), campaign, templates)
-
-
-def _find(name_or_path: str) -> Path:
-    given = Path(name_or_path).expanduser()
-    named = [folder / f"{name_or_path}.yml" for folder in (Path("campaigns"), collection.CAMPAIGNS)]
-    for path in (given, *named):
-        if path.is_file():
-            return path
-    if given.suffix or len(given.parts) > 1:
-        raise LabError(f"lab_campaign: the file {given.absolute()} does not exist")
-    known = sorted({path.stem for candidate in named for path in candidate.parent.glob("*.yml")})
-    raise LabError(f"lab_campaign: {unknown('campaign', name_or_path, known)}")

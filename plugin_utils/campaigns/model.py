@@ -6,11 +6,12 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
+from ..inputs.drivers import DriverItem
 from ..inputs.validation import Name, Some, Whole, refuse_repeats, unknown
-from ..jobs.settings import JobSettings
 from ..methods import METHODS
 from ..methods.base import Method
 from .formats import FormatItem
+from .settings import Settings
 from .workloads import BUILT_IN, Workload
 
 
@@ -25,11 +26,20 @@ def _method(data: Any) -> Any:
     return METHODS[name].model_validate({**data, "method": name})
 
 
-class Campaign(JobSettings):
+def _check_selection(names: list[str] | None, known: list[str], key: str) -> None:
+    refuse_repeats(names or [], f"{key}:")
+    for name in names or []:
+        if name not in known:
+            kind = key.rpartition(".")[2].removesuffix("s")
+            raise ValueError(f"{key}: {unknown(kind, name, known, '' if known else 'the campaign lists none')}")
+
+
+class Campaign(Settings):
     name: Name
     description: str = ""
     seed: Annotated[Whole, Field(ge=0)] | None = None
     formats: Some[FormatItem] = Field(default_factory=lambda: [FormatItem(name="stock")])
+    drivers: list[DriverItem] = Field(default_factory=list)
     workloads: list[Workload] = Field(default_factory=list)
     tests: Some[Annotated[SerializeAsAny[Method], BeforeValidator(_method)]]
 
@@ -37,16 +47,16 @@ class Campaign(JobSettings):
     def _names_resolve(self) -> Self:
         refuse_repeats((item.name for item in self.formats), "formats: the name")
         refuse_repeats((item.name for item in self.workloads), "workloads: the name")
+        if any(driver.name is None for driver in self.drivers):
+            raise ValueError("drivers: each needs a `name`, its label in the results")
+        refuse_repeats((item.name for item in self.drivers), "drivers: the name")
         for index, workload in enumerate(self.workloads):
             if workload.name in BUILT_IN:
                 raise ValueError(f"workloads[{index}]: {workload.name!r} is a built-in workload; use another name")
-        known = {"formats": [item.name for item in self.formats], "workloads": list(self.all_workloads())}
         for index, test in enumerate(self.tests):
-            for key, names in (("formats", test.formats or []), ("workloads", test.workloads)):
-                refuse_repeats(names, f"tests[{index}].{key}:")
-                for name in names:
-                    if name not in known[key]:
-                        raise ValueError(f"tests[{index}].{key}: {unknown(key[:-1], name, known[key])}")
+            _check_selection(test.formats, [item.name for item in self.formats], f"tests[{index}].formats")
+            _check_selection(test.workloads, list(self.all_workloads()), f"tests[{index}].workloads")
+            _check_selection(test.drivers, [str(item.name) for item in self.drivers], f"tests[{index}].drivers")
         return self
 
     def all_workloads(self) -> dict[str, Workload]:
@@ -56,6 +66,9 @@ class Campaign(JobSettings):
         by_name = {item.name: item for item in self.formats}
         return [by_name[name] for name in test.formats or by_name]
 
+    def drivers_of(self, test: Method) -> list[DriverItem]:
+        return [driver for driver in self.drivers if test.drivers is None or driver.name in test.drivers]
+
     def resolved(self) -> Campaign:
-        """The same campaign, with each test carrying the job settings that it inherits."""
+        """The same campaign, with each test carrying the settings that it inherits."""
         return self.model_copy(update={"tests": [test.inheriting(self) for test in self.tests]})

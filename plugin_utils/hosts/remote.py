@@ -8,7 +8,6 @@ import json
 import os
 import shlex
 import tempfile
-import time
 import zipfile
 from collections.abc import Callable
 from pathlib import PurePosixPath
@@ -19,13 +18,9 @@ from ...module_utils.runner import folder, journal
 from ...module_utils.runner.main import REPLY
 from ..results.folder import RunFolder
 from ..results.manifest import Manifest, TestRecord
+from .patience import patiently
 
 _POLL_S = 15
-_RETRY_PAUSE_S = 5
-
-
-class UnreachableError(LabError):
-    """The host could not be reached, which says nothing of the runner on it."""
 
 
 class GoneError(LabError):
@@ -82,7 +77,7 @@ class RemoteTest:
 
     def _ask(self, command: str, *options: str) -> dict[str, Any]:
         line = shlex.join([self._python, "-I", str(self.folder / folder.PROGRAM), command, str(self.folder), *options])
-        printed = self._run_patiently(line)
+        printed = patiently(lambda: self._shell(line), self._patience_s)
         _, found, rest = printed.partition(REPLY)
         if not found and f"{folder.PROGRAM}': [Errno {errno.ENOENT}]" in printed:
             raise GoneError(f"{self.folder} is not on the host")
@@ -94,14 +89,3 @@ class RemoteTest:
         if "error" in reply:
             raise LabError(reply["error"])
         return reply
-
-    def _run_patiently(self, line: str) -> str:
-        deadline = None
-        while True:
-            try:
-                return self._shell(line)
-            except UnreachableError:
-                deadline = deadline or time.monotonic() + self._patience_s
-                if time.monotonic() >= deadline:
-                    raise
-                time.sleep(_RETRY_PAUSE_S)

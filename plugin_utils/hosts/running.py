@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ...module_utils.devices.erase import Erasure
 from ...module_utils.lab_error import LabError
 from ...module_utils.runner.spec import Spec
 from ..inputs.validation import unknown
@@ -15,6 +14,7 @@ from ..planning import estimate, planner
 from ..results import recording
 from ..results.folder import RunFolder
 from ..results.manifest import Manifest, TestRecord
+from ..results.preparation import Preparation
 from . import zipapp
 from .progress import Progress
 from .remote import GoneError, RemoteTest, Shell
@@ -39,21 +39,22 @@ def select(manifest: Manifest, host: str, test_ids: list[str] | None) -> list[Te
     return [own[test_id] for test_id in test_ids or own]
 
 
-def run_test(run: RunFolder, test_id: str, host: Host, erased: list[Erasure], patience_s: float) -> None:
+def run_test(
+    run: RunFolder, test_id: str, host: Host, prepared: Preparation, process: str | None, patience_s: float
+) -> None:
     """Return when the test has ended well, and raise LabError if it has not."""
-    manifest = run.manifest()
+    manifest = recording.begin(run, test_id, prepared)
     test = manifest.test(test_id)
     device = manifest.device_of(test)
-    erase = next((erasure for erasure in erased if erasure.name == test.device), None)
     (recipe,) = planner.recipes(manifest, [test])
     fio = manifest.hosts[host.name].fio.path
-    spec = Spec(fio, device.entry, device.found.path, test.layout.capacity, recipe.compiled())
+    spec = Spec(fio, device.entry, device.found.path, test.layout, recipe.compiled(), process)
     cost = estimate.of(recipe)
     own = select(manifest, host.name, None)
     shortened = ", shortened" if test.shortened else ""
     host.say(f"[{own.index(test) + 1}/{len(own)}] {test.title}{shortened}: {cost.duration()}")
     remote = RemoteTest(run, manifest, test, host.shell, patience_s)
-    recording.begin(run, test_id, erase)
+    recording.note_on_host(run, test_id)
     program = base64.b64encode(zipapp.build()).decode()
     host.start_runner({"folder": str(remote.folder), "program": program, "spec": spec.to_json()})
     progress = Progress(test.title, cost.steps, host.say)

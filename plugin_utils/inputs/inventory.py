@@ -4,22 +4,17 @@ from __future__ import annotations
 
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from ...module_utils.devices.layout import SMALLEST_CAPACITY
 from ...module_utils.devices.model import Entry
+from .drivers import LocatedDriver
+from .erasing import EraseMethod, ResizeMethod
 from .units import Size
-from .validation import Name, Schema, Some, Whole, refuse_repeats, validate
+from .validation import Name, Schema, Some, Text, Whole, refuse_repeats, validate
+from .vendors import Vendor
 
 _IDENTITIES = ("serial", "wwn", "path", "file")
-
-
-def _identifier(value: object) -> str:
-    if not isinstance(value, str):
-        raise ValueError(f"YAML read this as {value!r}, which may not be what was typed; put it in quotes")
-    if not value.strip():
-        raise ValueError("must not be empty")
-    return value.strip()
 
 
 def _full_path(value: str) -> str:
@@ -28,19 +23,23 @@ def _full_path(value: str) -> str:
     return value
 
 
-Identifier = Annotated[str, BeforeValidator(_identifier)]
 FullPath = Annotated[str, AfterValidator(_full_path)]
 
 
 class DeviceItem(Schema):
     name: Name
-    serial: Identifier | None = None
+    serial: Text | None = None
     namespace: Annotated[Whole, Field(ge=1)] | None = None
-    wwn: Identifier | None = None
+    wwn: Text | None = None
     path: FullPath | None = None
     file: FullPath | None = None
     size: Size | None = None
     raw_capacity: Size | None = None
+    factory_capacity: Size | None = None
+    erase: EraseMethod | None = None
+    resize: ResizeMethod = "auto"
+    vendor: Vendor | None = None
+    driver: LocatedDriver | None = None
     destroy_data: bool = False
 
     @model_validator(mode="after")
@@ -54,6 +53,13 @@ class DeviceItem(Schema):
             raise ValueError("`namespace` goes with `serial`")
         if self.size is not None and self.size < SMALLEST_CAPACITY:
             raise ValueError(f"a size of {self.size} bytes is too small; give at least 1MiB, with its unit")
+        if self.factory_capacity is not None and self.factory_capacity < SMALLEST_CAPACITY:
+            raise ValueError(f"a factory_capacity of {self.factory_capacity} bytes is too small; give its unit")
+        for key in ("factory_capacity", "vendor", "driver"):
+            if self.file and getattr(self, key):
+                raise ValueError(f"`{key}` is for a drive, not a file")
+        if not self.vendor and "vendor" in (self.erase, self.resize):
+            raise ValueError("to use a vendor's tool, name its profile with `vendor`")
         return self
 
 

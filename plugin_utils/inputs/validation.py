@@ -81,6 +81,14 @@ def _name(value: object) -> str:
     return name
 
 
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise ValueError(f"YAML read this as {value!r}, which may not be what was typed; put it in quotes")
+    if not value.strip():
+        raise ValueError("must not be empty")
+    return value.strip()
+
+
 def _listed(value: object) -> object:
     return value if isinstance(value, list | tuple) else [value]
 
@@ -92,6 +100,8 @@ def _not_a_flag(value: object) -> object:
 
 
 Name = Annotated[str, BeforeValidator(_name)]
+# A serial or a version, which YAML must not have taken for a number.
+Text = Annotated[str, BeforeValidator(_text)]
 Whole = Annotated[int, BeforeValidator(_not_a_flag)]
 # A list with at least one item; a single value will do.
 Some = Annotated[list[T], Field(min_length=1), BeforeValidator(_listed)]

@@ -14,7 +14,7 @@ from ..campaigns.workloads import Workload
 from ..methods import steps
 from ..methods.base import Method
 from ..methods.steps import PlannedPhase, PlannedStep
-from . import render, required
+from . import options, render, required
 
 
 @dataclass(frozen=True)
@@ -111,6 +111,7 @@ class Recipe:
         }
         fixed = required.options(step, self.device.path, self.layout.capacity, self.engine, seed)
         try:
-            return render.job(self.loaded.templates[method.job_template or DEFAULT_TEMPLATE], name, fixed, context)
+            job = render.job(self.loaded.templates[method.job_template or DEFAULT_TEMPLATE], name, fixed, context)
         except ValueError as error:
             raise LabError(f"{self.loaded.source}: job_template {method.job_template}: {error}") from None
+        return options.pinned(job, self.device.cpus)

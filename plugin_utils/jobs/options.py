@@ -75,6 +75,13 @@ def data_pattern(job: str) -> str:
     return "reused" if given.get("refill_buffers", "0") == "0" else "random"
 
 
+def pinned(job: str, cpus: str | None) -> str:
+    """Keep a checked job on the CPUs of its device's NUMA node, unless it places itself."""
+    if cpus is None or re.search(r"^(cpus_allowed|cpumask|numa_cpu_nodes)=", job, re.MULTILINE):
+        return job
+    return f"{job}cpus_allowed={cpus}\n"
+
+
 def _options(data: object) -> dict[str, str]:
     if not isinstance(data, dict):
         raise ValueError("must be a mapping of fio options to values")

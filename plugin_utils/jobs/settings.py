@@ -1,8 +1,8 @@
-"""Settings for fio that a campaign gives for all its tests, or a test for itself."""
+"""A test's settings for fio."""
 
 from __future__ import annotations
 
-from typing import Literal, Self
+from typing import Literal
 
 from pydantic import Field
 
@@ -18,7 +18,3 @@ class JobSettings(Schema):
     data: Literal["random", "reused"] = "random"
     fio_options: FioOptions = Field(default_factory=dict)
     job_template: str | None = None
-
-    def inheriting(self, parent: JobSettings) -> Self:
-        unset = {key: getattr(parent, key) for key in JobSettings.model_fields if key not in self.model_fields_set}
-        return self.model_copy(update={**unset, "fio_options": {**parent.fio_options, **self.fio_options}})

@@ -8,10 +8,10 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from ...module_utils.devices.layout import Layout
+from ..campaigns.settings import Settings
 from ..campaigns.workloads import Workload
 from ..inputs.units import Seconds
 from ..inputs.validation import Name, Some, Whole
-from ..jobs.settings import JobSettings
 from .steps import PlannedPhase
 
 Threads = Annotated[Whole, Field(ge=1, le=1024)]
@@ -20,10 +20,11 @@ Depth = Annotated[Whole, Field(ge=1, le=4096)]
 Span = Annotated[Seconds, Field(ge=0.1, le=365 * 86400)]
 
 
-class Method(JobSettings):
+class Method(Settings):
     method: str
     workloads: Some[Name]
     formats: Some[Name] | None = None
+    drivers: Some[Name] | None = None
     devices: Some[Name] | None = None
     small_blocks: Literal["skip", "round_up"] = "skip"
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from ...module_utils.devices import files
 from ...module_utils.lab_error import LabError
+from ..inputs.erasing import EraseSettings
 from ..jobs import options
 from ..jobs.compile import Recipe
 from ..results import caveats, recording
@@ -56,12 +57,15 @@ class Plan:
     def work_by_host(self) -> dict[str, list[dict[str, Any]]]:
         """What the playbook loops over."""
         work: dict[str, list[dict[str, Any]]] = {}
-        for test in self.tests:
-            record = test.record
-            if not test.skip:
-                wanted = next(item for item in test.recipe.loaded.campaign.formats if item.name == record.format)
-                device = asdict(self.manifest.device_of(record).entry)
-                work.setdefault(record.host, []).append(
-                    {"id": record.id, "device": device, "format": wanted.model_dump()}
-                )
+        for test in (test for test in self.tests if not test.skip):
+            record, campaign = test.record, test.recipe.loaded.campaign
+            work.setdefault(record.host, []).append(
+                {
+                    "id": record.id,
+                    "device": asdict(self.manifest.device_of(record).entry),
+                    "driver": next((item.model_dump() for item in campaign.drivers if item.name == record.driver), {}),
+                    "erase": test.recipe.method.model_dump(include=set(EraseSettings.model_fields)),
+                    "format": next(item.model_dump() for item in campaign.formats if item.name == record.format),
+                }
+            )
         return work

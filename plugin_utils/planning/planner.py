@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import itertools
 import platform
 import secrets
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from ...module_utils.devices import erase, layout
+from ...module_utils.devices import layout
 from ...module_utils.lab_error import LabError
+from ...module_utils.preparation import erase
 from .. import collection
 from ..campaigns.load import Loaded
 from ..campaigns.model import Campaign
@@ -79,28 +81,30 @@ def skip_reason(recipe: Recipe) -> str | None:
 
 
 def _tests_of(host: str, rig: HostRecord, devices: list[DeviceRecord], loaded: Loaded) -> Iterator[TestRecord]:
-    number = 0
-    for device in (device for device in devices if device.host == host):
-        for item, test in enumerate(loaded.campaign.tests):
-            if test.devices and device.name not in test.devices:
-                continue
-            for wanted in loaded.campaign.formats_of(test):
-                try:
-                    erase.method_for(device.entry, device.found)
-                    resolved = layout.resolve(wanted.wanted(), device.entry, device.found)
-                except LabError as error:
-                    raise LabError(f"{loaded.source}: host {host}: {error}") from None
-                for workload in test.workloads:
-                    number += 1
-                    yield TestRecord(
-                        id=names.test_id(host, number, device.name, wanted.name, workload),
-                        host=host,
-                        device=device.name,
-                        format=wanted.name,
-                        method=test.method,
-                        workload=workload,
-                        item=item,
-                        layout=resolved,
-                        engine=rig.fio.engines[test.engine],
-                        shortened=test.is_shortened(),
-                    )
+    """Drivers change least often, since that can take a reboot."""
+    campaign, numbers = loaded.campaign, itertools.count(1)
+    own = [device for device in devices if device.host == host]
+    drivers = [driver.name for driver in campaign.drivers] or [None]
+    for driver, device, (item, test) in itertools.product(drivers, own, enumerate(campaign.tests)):
+        if device.name not in (test.devices or [device.name]) or driver not in (test.drivers or drivers):
+            continue
+        for wanted, workload in itertools.product(campaign.formats_of(test), test.workloads):
+            try:
+                erase.choose(device.entry, device.survey, test.erase_request(whole=True))
+                resolved = layout.resolve(wanted.wanted(), device.entry, device.survey)
+            except LabError as error:
+                raise LabError(f"{loaded.source}: host {host}: device {device.name!r}: {error}") from None
+            words = filter(None, (device.name, wanted.name, driver, workload))
+            yield TestRecord(
+                id=names.test_id(host, next(numbers), *words),
+                host=host,
+                device=device.name,
+                format=wanted.name,
+                driver=driver,
+                method=test.method,
+                workload=workload,
+                item=item,
+                layout=resolved,
+                engine=rig.fio.engines[test.engine],
+                shortened=test.is_shortened(),
+            )

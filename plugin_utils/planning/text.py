@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...module_utils import display
+from ...module_utils.preparation import erase
 from ...module_utils.steady_state import RULES
 from .. import terminal
 from .estimate import Estimate
@@ -31,16 +32,19 @@ def _row(test: PlannedTest) -> tuple[str, ...]:
     record = test.record
     cost = ("", "skipped") if test.skip else (str(test.estimate.steps), test.estimate.duration())
     capacity = display.decimal_size(record.layout.capacity)
-    return (record.host, record.device, record.format, capacity, record.method, record.workload, *cost)
+    return (record.host, record.device, record.setup, capacity, record.method, record.workload, *cost)
 
 
 def _erasures(plan: Plan) -> Iterator[str]:
-    used = {(test.record.host, test.record.device) for test in plan.tests if not test.skip}
     for device in plan.manifest.devices:
-        if (device.host, device.name) in used:
+        if tests := [test for test in plan.tests if not test.skip and plan.manifest.device_of(test.record) is device]:
+            requests = (test.recipe.method.erase_request(whole=True) for test in tests)
+            methods = dict.fromkeys(erase.choose(device.entry, device.survey, request).name for request in requests)
             found = device.found
             facts = filter(None, (found.model, found.serial and f"serial {found.serial}", display.size(found.capacity)))
-            yield f"  {device.host}: {device.name} is {found.path} ({', '.join(facts)}), by {found.erase_method}"
+            yield f"  {device.host}: {device.name} is {found.path} ({', '.join(facts)}), by {' and '.join(methods)}"
+            for layout in dict.fromkeys(test.record.layout for test in tests if found.kind == "block"):
+                yield f"    {layout.name}: {layout.describe()}"
 
 
 def _totals(plan: Plan) -> Iterator[str]:

@@ -1,22 +1,34 @@
-"""What each host's fio must accept, worked out from the campaign alone."""
+"""What each host must accept, worked out from the campaign alone."""
 
 from __future__ import annotations
 
-from ...module_utils.devices import layout
-from ...module_utils.devices.model import Device, Entry
+from typing import Any
+
+from ...module_utils.devices.layout import Layout
+from ...module_utils.devices.model import Device
 from ..campaigns.load import Loaded
 from ..jobs.compile import Recipe
 
-_NOWHERE = Device("file", "/dev/null", capacity=2**42, sector_size=512, erase_method=None)
+_NOWHERE = Device("file", "/dev/null", capacity=2**42, sector_size=512)
 
 
 def engines(loaded: Loaded) -> list[str]:
     return sorted({test.engine for test in loaded.campaign.tests})
 
 
+def drivers(loaded: Loaded) -> list[dict[str, Any]]:
+    """Each `driver`, and the `names` of the devices that are tested with it, or None for all."""
+    found = []
+    for driver in loaded.campaign.drivers:
+        selections = [test.devices for test in loaded.campaign.tests if driver in loaded.campaign.drivers_of(test)]
+        names = None if None in selections else [name for selection in selections for name in selection or []]
+        found.append({"driver": driver.model_dump(), "names": names})
+    return found
+
+
 def jobs(loaded: Loaded) -> dict[str, str]:
     """The last job of each phase that users' options or templates shape, keyed by where it comes from."""
-    stock = layout.resolve(layout.Format("stock"), Entry("trial"), _NOWHERE)
+    stock = Layout("stock", _NOWHERE.capacity, _NOWHERE.sector_size, "none")
     found = {}
     for item, test in enumerate(loaded.campaign.tests):
         for name in test.workloads:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ...module_utils import display
 from ...module_utils.devices.layout import Layout
 from ...module_utils.steady_state import Verdict
 from ..results.manifest import Manifest
@@ -47,9 +46,9 @@ def devices(manifest: Manifest) -> Table:
 def conditions(manifest: Manifest) -> Table:
     rows: list[tuple[object, ...]] = [
         (
-            *(test.host, test.device, test.format, test.workload),
+            *(test.host, test.device, test.setup, test.workload),
             test.erase.method if test.erase else "none",
-            _capacity(test.layout),
+            test.layout.describe(),
             _overprovisioning(test.layout),
             _verdict(test.verdict),
         )
@@ -61,11 +60,25 @@ def conditions(manifest: Manifest) -> Table:
         "Format",
         "Workload",
         "Erase",
-        "Capacity",
+        "Layout",
         "Spare, of raw / usable",
         "Preconditioning",
     )
     return Table(headings, rows)
+
+
+def settings(manifest: Manifest) -> Table:
+    """A row for each device and each set of conditions that it was tested under."""
+    rows: dict[tuple[object, ...], None] = {}
+    for test in (test for test in manifest.tests if test.conditions):
+        get = test.conditions.get
+        module = " ".join(str(part) for part in (get("driver"), get("driver_version")) if part)
+        driver = f"{test.driver}: {module}" if test.driver else module or None
+        place = (get("pcie_link"), get("numa_node"), manifest.device_of(test).found.cpus)
+        power = (get("power_state"), _watts(get("power_limit_w")), _watts(get("slot_power_limit_w")))
+        rows[(test.host, test.device, driver, get("io_scheduler"), get("cpu_governor"), *place, *power)] = None
+    headings = ("Host", "Device", "Driver", "I/O scheduler", "CPU governor", "PCIe link", "NUMA node", "Its CPUs")
+    return Table((*headings, "Power state", "Its limit", "Slot's limit"), list(rows))
 
 
 def points(results: Results, labels: dict[str, str]) -> Table:
@@ -78,8 +91,8 @@ def points(results: Results, labels: dict[str, str]) -> Table:
     return Table(("Series", "Phase", "Load", *summary.NUMERIC, "Status", "Notes"), rows, summary.NUMERIC)
 
 
-def _capacity(layout: Layout) -> str:
-    return display.decimal_size(layout.capacity) + ("" if layout.mechanism == "none" else f", {layout.mechanism}")
+def _watts(value: object) -> str | None:
+    return f"{value:g} W" if value else None
 
 
 def _overprovisioning(layout: Layout) -> str | None:

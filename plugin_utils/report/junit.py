@@ -16,7 +16,7 @@ def render(manifest: Manifest) -> str:
     root = ET.Element("testsuites")
     suite = ET.SubElement(root, "testsuite", counts, name=summary.title(manifest), tests=str(len(outcomes)))
     for test, outcome in zip(manifest.tests, outcomes, strict=True):
-        name = f"{test.method} {test.workload} {test.format}"
+        name = f"{test.method} {test.workload} {test.setup}"
         case = ET.SubElement(suite, "testcase", classname=f"{test.host}.{test.device}", name=name)
         if test.started and test.ended:
             case.set("time", f"{max(0.0, (test.ended - test.started).total_seconds()):.3f}")

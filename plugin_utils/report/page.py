@@ -44,6 +44,7 @@ def render(results: Results) -> str:
         sections=list(_sections(results)),
         hosts=facts.hosts(manifest),
         devices=facts.devices(manifest),
+        settings=facts.settings(manifest),
         conditions=facts.conditions(manifest),
     )
 

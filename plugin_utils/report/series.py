@@ -39,13 +39,13 @@ class Series:
 
 
 def of_tests(manifest: Manifest) -> dict[str, Series]:
-    subjects = list(dict.fromkeys((test.host, test.device, test.format) for test in manifest.tests))
+    subjects = list(dict.fromkeys((test.host, test.device, test.setup) for test in manifest.tests))
     found = {}
     for test in manifest.tests:
         host = f" on {test.host}" if len(manifest.hosts) > 1 else ""
         flags = [*(["not steady"] if test.steady is False else []), *([test.status] if test.status != "ok" else [])]
-        label = f"{test.device}{host}, {test.format}" + (f" ({', '.join(flags)})" if flags else "")
-        found[test.id] = Series(test, label, subjects.index((test.host, test.device, test.format)))
+        label = f"{test.device}{host}, {test.setup}" + (f" ({', '.join(flags)})" if flags else "")
+        found[test.id] = Series(test, label, subjects.index((test.host, test.device, test.setup)))
     return found
 
 

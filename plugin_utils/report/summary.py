@@ -66,7 +66,7 @@ def rows(results: Results) -> Iterator[tuple[str, ...]]:
         heaviest = {row["read_pct"]: (load_label(row), *figures(row)) for row in by_load}
         steady = {True: "yes", False: "not steady", None: ""}[test.steady]
         for cells in heaviest.values() or [("",) * (len(NUMERIC) + 1)]:
-            yield (test.host, test.device, test.format, test.workload, *cells, steady, test.status)
+            yield (test.host, test.device, test.setup, test.workload, *cells, steady, test.status)
 
 
 def warnings(manifest: Manifest) -> list[str]:

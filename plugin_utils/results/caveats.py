@@ -16,7 +16,9 @@ _LONGEST_PAUSE_MS = 100
 
 
 def of_test(manifest: Manifest, test: TestRecord) -> list[str]:
-    on_file = manifest.device_of(test).found.kind == "file"
+    device = manifest.device_of(test)
+    on_file = device.found.kind == "file"
+    link, best = (test.conditions.get(key) for key in ("pcie_link", "pcie_link_best"))
     ran = test.started is not None
     conditions = {
         SHORTENED: test.shortened,
@@ -26,6 +28,13 @@ def of_test(manifest: Manifest, test: TestRecord) -> list[str]:
         "No purge: the drive was erased by discard, which may not return the flash to its never-written state.": (
             test.erase is not None and not test.erase.purge and not on_file
         ),
+        "Shared drive: it has other namespaces, so the capacity and the spare flash are not the drive's own.": bool(
+            device.survey.neighbours
+        ),
+        f"Not resized, so the rest of the drive was left unwritten instead: {test.layout.note}.": bool(
+            test.layout.note
+        ),
+        f"Slow link: the drive's PCIe link ran at {link}, and it can do {best}.": link != best,
         f"{test.data.capitalize()} data: a drive that compresses or deduplicates looks faster with it.": test.data
         != "random",
         "Null engine: no I/O reached the device.": test.engine == "null",

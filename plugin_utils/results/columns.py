@@ -12,7 +12,7 @@ Row = dict[str, Value]
 # What identifies a row. These are InfluxDB's tags.
 IDENTITY: dict[str, type] = {
     **dict.fromkeys(("run", "test", "host", "os", "device", "serial", "firmware", "format"), str),
-    **dict.fromkeys(("method", "workload", "phase"), str),
+    **dict.fromkeys(("driver", "method", "workload", "phase"), str),
     **dict.fromkeys(("round", "step", "threads", "queue_depth", "block_size", "read_pct"), int),
 }
 FIGURES = tuple(metrics.columns(metrics.unmeasured(), metrics.unmeasured(), metrics.unmeasured()))

@@ -7,14 +7,16 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from ...module_utils.devices.erase import Erasure
 from ...module_utils.devices.layout import Layout
 from ...module_utils.devices.model import Device, Entry
+from ...module_utils.devices.survey import Survey
+from ...module_utils.preparation.erase import Erasure
 from ...module_utils.steady_state import Verdict
 
 FORMAT_VERSION = 1
 
 Status = Literal["pending", "running", "ok", "failed", "skipped", "interrupted"]
+Conditions = dict[str, str | int | float | None]
 
 
 class FioRecord(BaseModel):
@@ -37,18 +39,21 @@ class DeviceRecord(BaseModel):
     name: str
     entry: Entry
     found: Device
+    survey: Survey
 
 
 class TestRecord(BaseModel):
     """`id` is the test's folder under raw/, and `item` its index in the campaign's `tests`.
 
-    `on_host` is true from the runner's start until its files have been collected.
+    `driver` is the name of one of the campaign's `drivers`. `layout` is as planned, and as read back once the test
+    has started. `on_host` is true from the runner's start until its files have been collected.
     """
 
     id: str
     host: str
     device: str
     format: str
+    driver: str | None = None
     method: str
     workload: str
     item: int
@@ -59,6 +64,7 @@ class TestRecord(BaseModel):
     status: Status = "pending"
     reason: str | None = None
     erase: Erasure | None = None
+    conditions: Conditions = Field(default_factory=dict)
     started: datetime | None = None
     ended: datetime | None = None
     verdict: Verdict | None = None
@@ -76,8 +82,13 @@ class TestRecord(BaseModel):
         return self.verdict.steady if self.verdict else None
 
     @property
+    def setup(self) -> str:
+        """What is compared on one device."""
+        return self.format + (f", {self.driver}" if self.driver else "")
+
+    @property
     def title(self) -> str:
-        return f"{self.device} on {self.host}, {self.format}, {self.workload}"
+        return f"{self.device} on {self.host}, {self.setup}, {self.workload}"
 
 
 class Destination(BaseModel):
@@ -118,7 +129,7 @@ class Manifest(BaseModel):
         """The columns that all rows of a test share."""
         device = self.device_of(test).found
         return {
-            **test.model_dump(include={"host", "device", "format", "method", "workload"}),
+            **test.model_dump(include={"host", "device", "format", "driver", "method", "workload"}),
             "run": self.run_id,
             "test": test.id,
             "os": self.hosts[test.host].platform["os"],

@@ -7,7 +7,6 @@ from dataclasses import fields
 from datetime import UTC, datetime
 
 from ...module_utils import atomic
-from ...module_utils.devices.erase import Erasure
 from ...module_utils.lab_error import LabError
 from ...module_utils.runner import journal
 from ...module_utils.runner.spec import Phase
@@ -16,6 +15,7 @@ from . import caveats, tables
 from .columns import TABLES
 from .folder import RunFolder
 from .manifest import Manifest, TestRecord
+from .preparation import Preparation
 from .rows import TestRows, moment
 
 
@@ -28,13 +28,17 @@ def create(run: RunFolder, manifest: Manifest) -> None:
         run.save(manifest)
 
 
-def begin(run: RunFolder, test_id: str, erase: Erasure | None) -> None:
+def begin(run: RunFolder, test_id: str, prepared: Preparation) -> Manifest:
     with run.editing() as manifest:
         test = manifest.test(test_id)
-        # An erase prepares one test: the next finds the device used.
-        is_fresh = not any(other.host == test.host and other.erase == erase for other in manifest.tests)
-        test.erase = erase if is_fresh else None
-        test.status, test.started, test.on_host = "running", datetime.now(UTC), True
+        prepared.record(manifest, test)
+        test.status, test.started = "running", datetime.now(UTC)
+    return manifest
+
+
+def note_on_host(run: RunFolder, test_id: str) -> None:
+    with run.editing() as manifest:
+        manifest.test(test_id).on_host = True
 
 
 def fail(run: RunFolder, test_id: str, reason: str) -> bool:

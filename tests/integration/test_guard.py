@@ -7,14 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.devices import block, guard, sysfs
-from ansible_collections.ssd.lab.plugins.module_utils.devices.erase import erase_all
-from ansible_collections.ssd.lab.plugins.module_utils.devices.format import format_all
+from ansible_collections.ssd.lab.plugins.module_utils.devices import block, guard
 from ansible_collections.ssd.lab.plugins.module_utils.devices.layout import Format
-from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Entry
+from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Caller, Entry
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.preparation.format import format_all
 from rigs import program
 from support import MIB, brief
+from support.bench import erase_all
 
 DATA = b"precious" * 512
 
@@ -22,7 +22,10 @@ DATA = b"precious" * 512
 def assert_refused(entries, message, witness):
     before = Path(witness).read_bytes()
     assert DATA in before
-    for attempt in (lambda: erase_all(entries, dry_run=False), lambda: format_all(entries, Format("f"), dry_run=False)):
+    for attempt in (
+        lambda: erase_all(entries),
+        lambda: format_all(entries, Caller(), Format("f"), None, dry_run=False),
+    ):
         with pytest.raises(LabError, match=message):
             attempt()
     assert Path(witness).read_bytes() == before
@@ -43,11 +46,11 @@ def scratch(tmp_path):
 
 def test_a_block_device_needs_destroy_data(disk):
     assert_refused([replace(disk, destroy_data=False)], "set `destroy_data: true`", disk.path)
-    with pytest.raises(LabError, match="destroy_data"), guard.claimed(replace(disk, destroy_data=False)):
+    with pytest.raises(LabError, match="destroy_data"), guard.claimed(replace(disk, destroy_data=False), Caller()):
         pass
     erase_all([disk], dry_run=True)
     assert Path(disk.path).read_bytes().startswith(DATA)
-    erase_all([disk], dry_run=False)
+    erase_all([disk])
     assert Path(disk.path).read_bytes() == bytes(16 * MIB)
 
 
@@ -81,14 +84,8 @@ def test_one_device_under_two_names(disk, tmp_path):
     assert_refused([disk, replace(disk, name="again", path=str(tmp_path / "alias"))], "are both", disk.path)
 
 
-def test_a_path_to_a_drive_that_has_a_serial(disk):
-    (found,) = (item for item in sysfs.disks() if item.device.path == disk.path)
-    with pytest.raises(LabError, match='name this one with `serial: "S1"`'):
-        block.resolve(disk, [replace(found, device=replace(found.device, serial="S1"))])
-
-
 def test_a_name_that_passed_to_another_drive_since_the_look_up(disk, make_loop):
-    other = block.resolve(replace(disk, path=make_loop(16 * MIB)), sysfs.disks())
+    other = block.resolve(replace(disk, path=make_loop(16 * MIB)))
     with pytest.raises(LabError, match="no longer the drive"):
         block.open_exclusively(disk, other, write=True)
 
@@ -108,17 +105,17 @@ def test_an_existing_file_needs_destroy_data_every_time(scratch):
     path = Path(scratch.file)
     path.write_bytes(DATA)
     assert_refused([scratch], "did not create it", path)
-    erase_all([replace(scratch, destroy_data=True)], dry_run=False)
+    erase_all([replace(scratch, destroy_data=True)])
     assert path.read_bytes() == bytes(4 * MIB)
     with pytest.raises(LabError, match="did not create it"):
-        guard.check(scratch)
+        guard.check(scratch, Caller())
 
 
 @pytest.mark.parametrize("replaced", [True, False])
 def test_our_own_file_is_reused_until_someone_else_writes_it(scratch, replaced):
     path = Path(scratch.file)
     for _ in range(2):
-        erase_all([scratch], dry_run=False)
+        erase_all([scratch])
     if replaced:
         path.unlink()
     path.write_bytes(DATA.ljust(4 * MIB))
@@ -141,7 +138,7 @@ def test_a_path_that_fio_would_read_as_another(scratch, suffix):
 
 def test_a_missing_folder_is_not_created(scratch, tmp_path):
     with pytest.raises(LabError, match="does not exist"):
-        erase_all([replace(scratch, file=str(tmp_path / "unmounted/x.img"))], dry_run=False)
+        erase_all([replace(scratch, file=str(tmp_path / "unmounted/x.img"))])
     assert not (tmp_path / "unmounted").exists()
 
 

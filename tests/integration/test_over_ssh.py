@@ -10,20 +10,14 @@ import pytest
 
 import rigs
 from rigs import influxdb, loop, sshd
-from support import REPO, brief, read_manifest, read_table
-from support.playbooks import TOOLS, environment, finish
+from support import brief, read_manifest, read_table
+from support.playbooks import molecule
 
 
 def test_the_molecule_scenario(tmp_path):
     for rig in (loop, sshd, influxdb):
         rig.check()
-    options = {"cwd": REPO / "tests", "env": {**environment(), "MOLECULE_EPHEMERAL_DIRECTORY": str(tmp_path)}}
-    try:
-        tested = finish([TOOLS / "molecule", "test"], **options)
-    finally:
-        finish([TOOLS / "molecule", "destroy"], **options)
-    assert tested.returncode == 0, tested.stdout[-6000:]
-    assert " 6 passed" in tested.stdout
+    assert " 6 passed" in molecule("default", tmp_path)
 
 
 class Server:

@@ -64,7 +64,7 @@ def second_host(**device):
         ),
         (
             lambda lab: lab.campaign(brief(), formats=[{"name": "stock"}, {"name": "big", "capacity": "1GB"}]),
-            "campaign.yml: host rig: format 'big' on device 'scratch' needs 1 GB, but the device holds 32 MiB",
+            "campaign.yml: host rig: device 'scratch': format 'big' needs 1 GB, but the device holds 32 MiB",
         ),
         (second_host(path="/nonexistent/disk"), "host other: device 'second': /nonexistent/disk was not found"),
         (lambda lab: lab.variables.update(lab_fio="/nonexistent/fio"), "host rig: fio was not found"),

@@ -11,11 +11,11 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.devices.erase import erase_all
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory
 from rigs import is_alive, loop, program, wait_for
 from support import brief
+from support.bench import erase_all
 
 LONG = {"duration": "60s", "interval": "200ms", "threads": 2}
 
@@ -24,6 +24,7 @@ def some_intervals(bench):
     wait_for(lambda: len(bench.records("interval")) >= 4, "some intervals")
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("threads", [1, 16])
 def test_the_device_stays_loaded_from_the_first_step_to_the_last(runner, make_loop, threads):
     # Under a full load, a virtual machine's disk can halt the watcher for longer than the pauses that it looks for.
@@ -120,7 +121,7 @@ def test_a_device_under_test_is_refused_to_others(runner, request, kind):
     def intrude(bench):
         assert os.getsid(bench.pid) == bench.pid, "the runner is detached"
         with pytest.raises(LabError, match="under test in another run"):
-            erase_all(inventory.entries([bench.device], "rig"), dry_run=False)
+            erase_all(inventory.entries([bench.device], "rig"))
 
     runner.meanwhile = intrude
     (test,) = runner.run(brief(step="4s"))

@@ -10,6 +10,8 @@ import pytest
 from rigs import wait_for
 from support import brief
 
+pytestmark = pytest.mark.throttled
+
 PERCENTILES = {"p50": 50, "p90": 90, "p95": 95, "p99": 99, "p999": 99.9, "p9999": 99.99, "p99999": 99.999}
 
 

@@ -5,9 +5,9 @@ import json
 import subprocess
 from pathlib import Path
 
-from ansible_collections.ssd.lab.plugins.module_utils import rig
-from ansible_collections.ssd.lab.plugins.module_utils.devices.erase import erase_all
+from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Caller
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.preparation import erase, inspection
 from ansible_collections.ssd.lab.plugins.module_utils.runner import folder, journal
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import load
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import running
@@ -15,7 +15,12 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning import names, planner, trials
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning.plan import Plan
 from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording
+from ansible_collections.ssd.lab.plugins.plugin_utils.results.preparation import Preparation
 from support import read_table
+
+
+def erase_all(entries, dry_run=False):
+    return erase.erase_all(entries, Caller(), erase.Request(), dry_run=dry_run)
 
 
 class Bench:
@@ -34,7 +39,9 @@ class Bench:
         source.write_text(json.dumps({"tests": tests, **campaign}))
         loaded = load(str(source))
         entries = inventory.entries([self.device], "rig")
-        facts = rig.inspect(entries, self.fio, trials.engines(loaded), trials.jobs(loaded), str(self.home / "work"))
+        facts = inspection.inspect(
+            entries, Caller(), self.fio, trials.engines(loaded), trials.jobs(loaded), str(self.home / "work")
+        )
         run = names.new_run(str(self.home / "results"), None, "bench")
         return Plan.checked(run, planner.plan(loaded, {"rig": facts}, run.path.name, "none"))
 
@@ -45,9 +52,11 @@ class Bench:
         self.path = plan.run.path
         host = running.Host("rig", _shell, self._start, print)
         for test in plan.work_by_host().get("rig", []):
-            erased = erase_all(inventory.entries([test["device"]], "rig"), dry_run=False)
+            prepared = Preparation(
+                {erasure.name: erasure for erasure in erase_all(inventory.entries([test["device"]], "rig"))}
+            )
             try:
-                running.run_test(plan.run, test["id"], host, erased, 0)
+                running.run_test(plan.run, test["id"], host, prepared, None, 0)
             except LabError as error:
                 recording.fail(plan.run, test["id"], str(error))
             running.collect_test(plan.run, test["id"], host, 0)

@@ -17,6 +17,7 @@ def environment():
         "ANSIBLE_CONFIG": str(REPO / "ansible.cfg"),
         "ANSIBLE_NOCOLOR": "1",
         "LC_ALL": "C.UTF-8",
+        "PYTHONWARNINGS": "ignore:DSA is deprecated",
         "PATH": f"{TOOLS}{os.pathsep}{os.environ['PATH']}",
     }
 
@@ -26,6 +27,16 @@ def finish(command, **options):
     options = {"env": environment(), **options}
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     return subprocess.run(command, text=True, check=False, timeout=900, **streams, **options)
+
+
+def molecule(scenario, folder):
+    """Run a scenario, which must pass, and return what it printed."""
+    options = {"cwd": REPO / "tests", "env": {**environment(), "MOLECULE_EPHEMERAL_DIRECTORY": str(folder)}}
+    tested = finish([TOOLS / "molecule", "test", "--scenario-name", scenario], **options)
+    if tested.returncode:
+        finish([TOOLS / "molecule", "destroy", "--scenario-name", scenario], **options)
+    assert tested.returncode == 0, tested.stdout[-6000:]
+    return tested.stdout
 
 
 class Lab:
@@ -52,7 +63,10 @@ class Lab:
     def play(self, playbook="review.yml", *arguments):
         return finish(self.command(playbook, *arguments), cwd=self.home)
 
-    def play_own(self, *arguments, **play):
-        """Run a playbook of the user's own, with one play."""
+    def own_playbook(self, **play):
+        """Write a playbook of the user's own, with one play."""
         (self.home / "own.yml").write_text(json.dumps([{"hosts": "all", "gather_facts": False, **play}]))
-        return self.play(self.home / "own.yml", *arguments)
+        return self.home / "own.yml"
+
+    def play_own(self, *arguments, **play):
+        return self.play(self.own_playbook(**play), *arguments)

@@ -120,7 +120,7 @@ TEST = "tests: [{method: enterprise}]\n"
         ("tests: [{method: enterprise, formats: [hp]}]", "tests[0].formats: unknown format 'hp'; choose from stock"),
         (TEST + "formats: [{name: a}, {name: a}]", "'a' is listed more than once"),
         (TEST + "formats: [{name: a, capacity: 80}]", "formats[0].capacity: 80 is under 1MiB"),
-        (TEST + "formats: [{name: a, capacity: 120%}]", "at most 100%"),
+        (TEST + "formats: [{name: a, capacity: 220%}]", "at most 200%"),
         (TEST + "formats: [{name: a, overprovisioning: 0.36}]", "could mean 36% or 0.36%"),
         (TEST + "formats: [{name: a, capacity: 1GB, overprovisioning: 5%}]", "not both"),
         (

@@ -1,44 +1,56 @@
-"""Finding a drive in a constructed sysfs, and what formats mean on it."""
+"""Finding a drive in a constructed sysfs, and setting what the test guest lacks."""
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.devices import block, layout, sysfs
-from ansible_collections.ssd.lab.plugins.module_utils.devices.layout import Format
-from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Device, Entry
+from ansible_collections.ssd.lab.plugins.module_utils.devices import block, guard, pci, reservation, sysfs
+from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Caller, Device, Entry
+from ansible_collections.ssd.lab.plugins.module_utils.host import state
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.preparation import tuning
 
-GB = 10**9
+CPUFREQ = "devices/system/cpu/cpufreq"
 
 
 @pytest.fixture
-def disks(tmp_path):
-    nvme = {"device/serial": "ABC123      ", "device/model": "Model X ", "device/firmware_rev": "1.0", "size": "2048"}
-    tree = {
-        "nvme7n1": {**nvme, "nsid": "1", "wwid": "eui.0011"},
-        "nvme7n2": {**nvme, "nsid": "5", "wwid": "eui.0022", "queue/discard_max_bytes": "4096"},
-        "nvme7c7n1": {**nvme, "nsid": "1", "hidden": "1"},
-        "sdzz": {"device/vpd_pg80": "\0\x00\0\x08  SAS987", "device/wwid": "naa.5000C500A1", "size": "8"},
-    }
-    for disk, files in tree.items():
+def tree(tmp_path, monkeypatch):
+    """Writes files into the sysfs that ssdlab sees."""
+    monkeypatch.setattr(sysfs, "SYSFS", tmp_path / "sys")
+    monkeypatch.setattr(state, "folder", lambda kind: tmp_path / "state" / kind)
+
+    def write(folder, files):
         for name, content in files.items():
-            path = tmp_path / "block" / disk / name
+            path = tmp_path / "sys" / folder / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(content)
-    return sysfs.disks(tmp_path)
+        return tmp_path / "sys" / folder
+
+    return write
+
+
+@pytest.fixture
+def disks(tree):
+    for number, serial in ((7, "ABC123"), (8, "SAME"), (9, "SAME")):
+        tree(f"devices/nvme{number}", {"serial": f"{serial}      ", "model": "Model X ", "firmware_rev": "1.0"})
+    for name, nsid in (("nvme7n1", 1), ("nvme7n2", 5), ("nvme8n1", 1), ("nvme9n1", 2)):
+        folder = tree(f"block/{name}", {"nsid": str(nsid), "wwid": f"eui.00{name[4]}{nsid}", "size": "2048"})
+        (folder / "device").symlink_to(f"../../devices/{name[:5]}")
+    tree("block/nvme7c7n1", {"nsid": "1", "hidden": "1", "device/serial": "ABC123"})
+    tree("block/sdzz", {"device/vpd_pg80": "\0\x00\0\x08  SAS987", "device/wwid": "naa.5000C500A1", "size": "8"})
+    return sysfs.disks()
 
 
 def test_a_drive_is_found_by_its_identity(disks):
-    found = block.resolve(Entry("a", serial="abc123", namespace=5), disks)
-    assert found == Device("block", "/dev/nvme7n2", 2**20, 512, "discard", "Model X", "ABC123", "1.0")
-    assert block.resolve(Entry("a", serial="ABC123", namespace=1), disks).erase_method is None
-    assert block.resolve(Entry("a", serial="SAS987"), disks).path == "/dev/sdzz"
-    assert block.resolve(Entry("a", wwn="0x5000c500a1"), disks).path == "/dev/sdzz"
+    found = block.resolve(Entry("a", serial="abc123", namespace=5)).device
+    assert found == Device("block", "/dev/nvme7n2", 2**20, 512, "nvme", "Model X", "ABC123", 5, "eui.0075", "1.0")
+    assert block.resolve(Entry("a", serial="SAS987")).device.path == "/dev/sdzz"
+    assert block.resolve(Entry("a", wwn="0x5000c500a1")).device.path == "/dev/sdzz"
 
 
 @pytest.mark.parametrize(
     ("entry", "message"),
     [
-        (Entry("a", serial="ABC123"), "matches /dev/nvme7n1, /dev/nvme7n2"),
+        (Entry("a", serial="ABC123"), "matches /dev/nvme7n1, /dev/nvme7n2; add `namespace`"),
+        (Entry("a", serial="SAME", namespace=2), "ambiguous: it matches /dev/nvme8n1, /dev/nvme9n1; name .* `wwn`"),
         (Entry("a", serial="ABC12"), "no drive has serial ABC12"),
         (Entry("a", serial="ABC123", namespace=2), "no drive has serial ABC123 and namespace 2"),
         (Entry("a", wwn="0x"), "no drive has WWN"),
@@ -46,33 +58,46 @@ def test_a_drive_is_found_by_its_identity(disks):
 )
 def test_anything_but_one_match_is_refused(disks, entry, message):
     with pytest.raises(LabError, match=message):
-        block.resolve(entry, disks)
+        block.resolve(entry)
 
 
-def iodrive(wanted, raw=400 * GB):
-    return layout.resolve(wanted, Entry("duo", raw_capacity=raw), Device("block", "/dev/x", 320 * GB, 512, "discard"))
+def test_the_entry_suggested_for_each_disk_leads_back_to_it(disks):
+    assert [block.resolve(Entry("a", **block.identity(disk))) for disk in disks] == disks
 
 
-@pytest.mark.parametrize("way", [{"capacity_pct": 80}, {"capacity_bytes": 256 * GB}, {"overprovisioning_pct": 36}])
-def test_the_published_high_performance_format(way):
-    assert iodrive(Format("hp", **way)) == layout.Layout("hp", 256 * GB, 512, "restricted range", 36, 56.25)
+@pytest.mark.parametrize(("value", "scale", "watts"), [(25, 0, 25), (75, 1, 7.5), (0xF1, 0, 275), (0, 0, None)])
+def test_the_slots_power_limit(tmp_path, value, scale, watts):
+    space = bytearray(256)
+    space[0x34], space[0x40:0x42], space[0x70] = 0x40, (0x01, 0x70), 0x10
+    space[0x74:0x78] = (value << 18 | scale << 26 | 0x1FFF).to_bytes(4, "little")
+    function = tmp_path / "0000:03:00.0"
+    function.mkdir()
+    (function / "config").write_bytes(space)
+    assert pci.slot_power_limit_w(function / "nvme/nvme0") == watts
 
 
-def test_stock_and_an_unknown_raw_capacity():
-    assert iodrive(Format("stock")) == layout.Layout("stock", 320 * GB, 512, "none", 20, 25)
-    assert iodrive(Format("stock"), raw=None).overprovisioning_of_raw_pct is None
+def test_the_governor_is_set_and_put_back_by_the_last_run_to_end(tree, disks, monkeypatch):
+    monkeypatch.setattr(guard, "check_all", lambda *_: [])
+    offered = {"scaling_available_governors": "performance powersave schedutil"}
+    policies = [
+        tree(f"{CPUFREQ}/policy{number}", {**offered, "scaling_governor": governor}) / "scaling_governor"
+        for number, governor in enumerate(("powersave", "schedutil"))
+    ]
+    entries, ours, settings = [Entry("a", serial="SAS987")], Caller(process="ours"), tuning.Settings()
 
+    def governors():
+        return [path.read_text() for path in policies]
 
-@pytest.mark.parametrize(
-    ("wanted", "raw", "message"),
-    [
-        (Format("f", capacity_bytes=321 * GB), None, "needs 321 GB, but the device holds 320 GB"),
-        (Format("f", overprovisioning_pct=7), 400 * GB, "needs 372 GB"),
-        (Format("f", overprovisioning_pct=36), None, "needs `raw_capacity`"),
-        (Format("f"), 300 * GB, "raw_capacity, 300 GB, is less"),
-        (Format("f", sector_size=4096), None, "cannot change them"),
-    ],
-)
-def test_formats_that_do_not_fit(wanted, raw, message):
-    with pytest.raises(LabError, match=message):
-        iodrive(wanted, raw)
+    assert tuning.tune([Entry("f", file="/x")], ours, settings, dry_run=False) == []
+    assert len(tuning.tune(entries, ours, settings, dry_run=True)) == 2
+    assert governors() == ["powersave", "schedutil"]
+    tuning.tune(entries, ours, settings, dry_run=False)
+    assert governors() == ["performance"] * 2
+    assert tuning.tune(entries, ours, settings, dry_run=False) == []
+    assert tuning.conditions(entries[0], ours)["cpu_governor"] == "performance"
+    with pytest.raises(LabError, match="cannot be 'turbo'; choose from performance, powersave"):
+        tuning.tune(entries, ours, tuning.Settings(governor="turbo"), dry_run=False)
+    reservation.take(disks[0].device, Caller(process="theirs"), "other")
+    assert tuning.put_back(entries, ours, dry_run=False) == []
+    tuning.put_back([], Caller(process="theirs"), dry_run=False)
+    assert governors() == ["powersave", "schedutil"]

@@ -5,9 +5,10 @@ import re
 import pytest
 from ruamel.yaml import YAML
 
+from ansible_collections.ssd.lab.plugins.module_utils.devices.survey import ERASE_METHODS, RESIZE_METHODS
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import load
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import schema, settings
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory
+from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory, vendors
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.columns import IDENTITY, TABLES
 from support import REPO
 from support.playbooks import TOOLS, finish
@@ -37,6 +38,8 @@ def test_an_example_is_valid(text, tmp_path):
         assert checked.returncode == 0, checked.stdout
     elif "tests" in data:
         assert load(str(path)).campaign.tests
+    elif "erase" in data:
+        assert vendors.load(str(path)).erase
     else:
         parsers = {"lab_devices": inventory.entries, "lab_influxdb": settings.parse}
         assert [parsers[name](value, "example") for name, value in lab_variables(data)]
@@ -46,6 +49,14 @@ def test_an_example_is_valid(text, tmp_path):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_method_and_profile_has_its_evidence():
+    devices, profiles = ((REPO / "docs" / name).read_text() for name in ("devices.md", "vendors.md"))
+    assert [
+        name for name in (*ERASE_METHODS, *RESIZE_METHODS) if not re.search(rf"^\|[^|]*`{name}`", devices, re.M)
+    ] == []
+    assert [profile.name for profile in vendors.every() if f"| [`{profile.name}`]" not in profiles] == []
 
 
 def test_the_influxdb_schema_is_documented():

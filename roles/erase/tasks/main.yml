@@ -2,4 +2,10 @@
 - name: Erase
   ssd.lab.erase:
     devices: "{{ erase_devices }}"
+    whole: "{{ erase_whole_drive }}"
+    settings:
+      erase: "{{ erase_method }}"
+      require_purge: "{{ erase_require_purge }}"
+      erase_timeout: "{{ erase_timeout }}"
+      erase_stall: "{{ erase_stall }}"
   register: erase_result

@@ -3,7 +3,8 @@ argument_specs:
   main:
     short_description: Check a campaign against all hosts, print the plan and create the run
     description:
-      - Touches no host. The run is in C(plan_result), where the other roles look for it.
+      - Touches no device. If it starts the run, it first installs missing tools and the devices' own drivers.
+      - The run is in C(plan_result), where the other roles look for it.
       - Needs a play with the linear strategy.
     options:
       plan_campaign:

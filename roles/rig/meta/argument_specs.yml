@@ -1,9 +1,10 @@
 ---
 argument_specs:
   main:
-    short_description: Check that a host is ready for testing
+    short_description: Make a host ready for testing
     description:
-      - Checks fio, the devices and the disk space, and changes nothing. Its findings are in C(rig_result).
+      - Installs missing tools, and checks fio, the devices and the disk space. Its findings are in C(rig_result).
+      - Sets the CPU governor and the I/O scheduler until the restore role runs. The conditions are in C(rig_tuning).
     options:
       rig_devices:
         type: raw
@@ -21,3 +22,12 @@ argument_specs:
       rig_trials:
         type: dict
         description: Job files that fio must be able to parse, keyed by where they come from.
+      rig_install:
+        type: bool
+        description: Whether to install missing tools. By default, C(lab_install_tools) or true.
+      rig_cpu_governor:
+        type: str
+        description: A governor, V(auto) for performance, or V(keep). By default, C(lab_cpu_governor) or V(auto).
+      rig_io_scheduler:
+        type: str
+        description: A scheduler, V(auto) for none, or V(keep). By default, C(lab_io_scheduler) or V(auto).

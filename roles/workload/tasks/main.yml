@@ -11,3 +11,6 @@
     tests: "{{ workload_tests }}"
     reconnect_s: "{{ workload_reconnect_s }}"
     erased: "{{ erase_result.devices | default([]) }}"
+    formatted: "{{ format_result.devices | default([]) }}"
+    conditions: "{{ rig_tuning.conditions | default({}) }}"
+    driver: "{{ driver_needs.trial | default('') }}"

@@ -10,6 +10,7 @@ provisioner:
   name: ansible
   env:
     ANSIBLE_COLLECTIONS_PATH: ${MOLECULE_PROJECT_DIRECTORY}/../collections
+    SSDLAB_RIG: rigs.lab
 verifier:
   name: testinfra
   directory: checks

@@ -8,23 +8,31 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from . import platform_facts
-from .devices import files, guard
-from .devices.model import Entry
-from .fio import program
-from .lab_error import LabError
+from .. import platform_facts
+from ..devices import files, guard
+from ..devices.model import Caller, Entry
+from ..drivers import switch
+from ..drives.access import Access
+from ..fio import program
+from ..lab_error import LabError
+from . import examine, toolset
 
 # Room for the journal and raw output of one test, which stay on the host until they are collected.
 _WORK_SPACE = 64 * 2**20
 
 
 def inspect(
-    entries: list[Entry], fio_name: str, engines: list[str], trials: dict[str, str], work_dir: str
+    entries: list[Entry], caller: Caller, fio_name: str, engines: list[str], trials: dict[str, str], work_dir: str
 ) -> dict[str, Any]:
     """`trials` are jobs for fio to parse, keyed by where in the campaign they come from."""
     fio = program.find(fio_name)
-    devices = [guard.check(entry) for entry in entries]
-    guard.check_distinct(entries, devices)
+    devices = examine.check_all(entries, caller)
+    described = {}
+    for entry, device in zip(entries, devices):
+        with guard.blaming(entry):
+            toolset.require(device.protocol)
+            survey = examine.survey(Access(entry, caller))
+        described[entry.name] = {"entry": asdict(entry), "found": asdict(device), "survey": asdict(survey)}
     work = Path(work_dir).expanduser()
     if not work.is_absolute():
         raise LabError(f"lab_work_dir must be a full path, not {work_dir!r}")
@@ -41,7 +49,6 @@ def inspect(
         "python": sys.executable,
         "work_dir": str(work),
         "fio": {**asdict(fio), "engines": chosen},
-        "devices": {
-            entry.name: {"entry": asdict(entry), "found": asdict(device)} for entry, device in zip(entries, devices)
-        },
+        "devices": described,
+        "drivers_on_trial": switch.on_trial(caller) if any(not entry.file for entry in entries) else [],
     }

@@ -1,0 +1,19 @@
+"""List a host's drives."""
+
+from __future__ import annotations
+
+from ansible_collections.ssd.lab.plugins.action.base import Arguments, Result
+from ansible_collections.ssd.lab.plugins.action.drive_base import DriveAction
+from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import drive_list
+from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import vendors
+
+
+class ActionModule(DriveAction):
+    OPTIONS = {"install": {"type": "bool", "default": False}}
+
+    def act(self, arguments: Arguments) -> Result:
+        profiles = [profile.model_dump() for profile in vendors.every()]
+        result = self.tell_changes(self.on_devices("discover", [], {**arguments, "profiles": profiles}))
+        self.say(drive_list.describe(self.host_name, result["drives"]))
+        usable = [drive for drive in result["drives"] if not drive["off_limits"]]
+        return {**result, "entries": list(drive_list.entries(usable))}

@@ -1,0 +1,34 @@
+"""Validate drivers on the controller, then bring the host to them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ansible_collections.ssd.lab.plugins.action.base import Arguments, Result
+from ansible_collections.ssd.lab.plugins.action.drive_base import DEVICES, DriveAction
+from ansible_collections.ssd.lab.plugins.plugin_utils.inputs.drivers import LocatedDriver
+from ansible_collections.ssd.lab.plugins.plugin_utils.inputs.validation import validate
+
+
+class ActionModule(DriveAction):
+    OPTIONS = {
+        **DEVICES,
+        "names": {"type": "list", "elements": "str"},
+        "wanted": {"type": "dict"},
+        "trial": {"type": "dict"},
+        "may_reboot": {"type": "bool", "default": False},
+        "rebooted": {"type": "bool", "default": False},
+    }
+
+    def act(self, arguments: Arguments) -> Result:
+        names = arguments.pop("names")
+        entries = [entry for entry in self.entries(arguments["devices"]) if names is None or entry.name in names]
+        if not entries:
+            return {"changed": False, "changes": [], "files": [], "urls": [], "reboot": False}
+        wanted, trial = (self._driver(arguments.pop(key), key) for key in ("wanted", "trial"))
+        entries = [replace(entry, driver=wanted or entry.driver) for entry in entries]
+        result = self.on_devices("driver", entries, {**arguments, "trial": trial})
+        return result if self._task.check_mode else self.tell_changes(result)
+
+    def _driver(self, value: Arguments | None, key: str) -> Arguments | None:
+        return validate(LocatedDriver, value, f"host {self.host_name}", f"driver_{key}").model_dump() if value else None

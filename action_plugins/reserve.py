@@ -1,0 +1,14 @@
+"""Keep other runs off a host's drives."""
+
+from __future__ import annotations
+
+from ansible_collections.ssd.lab.plugins.action.base import Arguments, Result
+from ansible_collections.ssd.lab.plugins.action.drive_base import DEVICES, DriveAction
+
+
+class ActionModule(DriveAction):
+    OPTIONS = {**DEVICES, "run_id": {"type": "str", "required": True}}
+
+    def act(self, arguments: Arguments) -> Result:
+        drives = [entry for entry in self.entries(arguments["devices"]) if not entry.file]
+        return self.on_devices("reserve", drives, arguments) if drives else {"changed": False}

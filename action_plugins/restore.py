@@ -1,0 +1,16 @@
+"""Put a host's drives and settings back."""
+
+from __future__ import annotations
+
+from ansible_collections.ssd.lab.plugins.action.base import Arguments, Result
+from ansible_collections.ssd.lab.plugins.action.drive_base import DEVICES, DriveAction
+
+
+class ActionModule(DriveAction):
+    OPTIONS = {**DEVICES, "layouts": {"type": "bool", "default": True}, "take_over": {"type": "bool", "default": False}}
+
+    def act(self, arguments: Arguments) -> Result:
+        drives = [entry for entry in self.entries(arguments["devices"]) if not entry.file]
+        if not drives:
+            return {"changed": False, "changes": [], "driver_on_trial": False}
+        return self.tell_changes(self.in_background("restore", drives, arguments))

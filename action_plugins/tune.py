@@ -1,0 +1,16 @@
+"""Set a host up for measuring its devices."""
+
+from __future__ import annotations
+
+from ansible_collections.ssd.lab.plugins.action.base import Arguments, Result
+from ansible_collections.ssd.lab.plugins.action.drive_base import DEVICES, TUNING, DriveAction
+
+
+class ActionModule(DriveAction):
+    OPTIONS = {**DEVICES, **TUNING}
+
+    def act(self, arguments: Arguments) -> Result:
+        entries = self.entries(arguments["devices"])
+        if all(entry.file for entry in entries):
+            return {"changed": False, "changes": [], "conditions": {}}
+        return self.on_devices("tune", entries, arguments)

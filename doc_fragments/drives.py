@@ -1,0 +1,43 @@
+"""Documentation of the options that the modules on devices share."""
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  devices:
+    description: Items as in C(lab_devices).
+    type: list
+    elements: dict
+  caller:
+    description: Which playbook is calling, and what its inventory gives. The action fills it in.
+    type: dict
+"""
+
+    JOB = r"""
+options:
+  job:
+    description: The id under which the work goes on if the connection drops. The action fills it in.
+    type: str
+"""
+
+    ERASING = r"""
+options:
+  settings:
+    description: The keys C(erase), C(require_purge), C(erase_timeout) and C(erase_stall), as in a campaign.
+    type: dict
+    default: {}
+"""
+
+    TUNING = r"""
+options:
+  governor:
+    description: The CPU governor. V(auto) is V(performance) where the host offers it, and V(keep) leaves it.
+    type: str
+    default: auto
+  scheduler:
+    description: The devices' I/O scheduler. V(auto) is V(none), and V(keep) leaves it.
+    type: str
+    default: auto
+"""

@@ -1,0 +1,57 @@
+"""The discover module."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: discover
+short_description: List a host's drives
+description:
+  - Prints each drive, what can be done with it or why it is off limits, and inventory entries for those that are free.
+  - Changes nothing, except to install missing tools if asked to.
+options:
+  install:
+    description: Whether to install nvme-cli, hdparm and sg3_utils where they are needed and missing.
+    type: bool
+    default: false
+  profiles:
+    description: The vendor profiles. The action fills it in.
+    type: list
+    elements: dict
+extends_documentation_fragment: [ssd.lab.drives]
+author: ssdlab maintainers
+"""
+
+EXAMPLES = r"""
+- name: List a host's drives
+  ssd.lab.discover:
+    install: true
+"""
+
+RETURN = r"""
+drives: {description: "For each, its C(device), C(survey), C(link) and C(off_limits).", type: list, returned: success}
+entries: {description: "Items for C(lab_devices), without C(destroy_data).", type: list, returned: success}
+"""
+
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ansible_collections.ssd.lab.plugins.module_utils import module_call
+from ansible_collections.ssd.lab.plugins.module_utils.module_call import Call, Result
+from ansible_collections.ssd.lab.plugins.module_utils.preparation import discovery, toolset
+
+
+def work(call: Call) -> Result:
+    missing = toolset.missing(toolset.protocols_of(None))
+    changes = toolset.install(missing, dry_run=call.dry_run) if call.options["install"] else []
+    drives = discovery.discover(call.options["profiles"] or [], call.caller)
+    return {"changed": bool(changes), "changes": changes, "drives": drives}
+
+
+def main() -> None:
+    options = {"install": {"type": "bool", "default": False}, "profiles": {"type": "list", "elements": "dict"}}
+    module = AnsibleModule(argument_spec={**module_call.OPTIONS, **options}, supports_check_mode=True)
+    module.exit_json(**module_call.answer(work, module.params, dry_run=module.check_mode))
+
+
+if __name__ == "__main__":
+    main()

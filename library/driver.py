@@ -1,0 +1,86 @@
+"""The driver module."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: driver
+short_description: Install, load and check the devices' drivers
+description:
+  - For the role C(ssd.lab.driver), which brings files to the host and reboots it.
+options:
+  names:
+    description: The names of the devices that are meant. By default, all.
+    type: list
+    elements: str
+  wanted:
+    description: A driver to install for good, in place of each device's own C(driver).
+    type: dict
+  trial:
+    description: A driver to use until the next call without it.
+    type: dict
+  may_reboot:
+    description: Whether changes may be made that take a reboot.
+    type: bool
+    default: false
+  rebooted:
+    description: Only check the drivers, after the reboot that an earlier call asked for.
+    type: bool
+    default: false
+extends_documentation_fragment: [ssd.lab.drives]
+author: ssdlab maintainers
+"""
+
+EXAMPLES = r"""
+- name: Install, load and check the devices' drivers
+  ssd.lab.driver:
+    devices: "{{ lab_devices }}"
+    trial: {module: nvme, parameters: {poll_queues: 2}}
+"""
+
+RETURN = r"""
+changes: {description: What was or would be changed., type: list, returned: success}
+files: {description: "What to copy first, as C(src) and C(dest).", type: list, returned: success}
+urls: {description: "What to download first, as C(url), C(dest) and C(checksum).", type: list, returned: success}
+reboot: {description: Whether the changes wait for a reboot., type: bool, returned: success}
+"""
+
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ansible_collections.ssd.lab.plugins.module_utils import module_call
+from ansible_collections.ssd.lab.plugins.module_utils.drivers.model import Driver
+from ansible_collections.ssd.lab.plugins.module_utils.drivers.switch import switch
+from ansible_collections.ssd.lab.plugins.module_utils.module_call import Call, Result
+
+
+def work(call: Call) -> Result:
+    trial = Driver.from_dict(call.options["trial"]) if call.options["trial"] else None
+    choices = {key: call.options[key] for key in ("may_reboot", "rebooted")}
+    outcome = switch(call.entries, trial, call.caller, **choices, dry_run=call.dry_run)
+    fetch = [(source, str(source.path)) for source in outcome.fetch]
+    return {
+        "changed": bool(outcome.changes),
+        "changes": outcome.changes,
+        "reboot": outcome.reboot,
+        "trial": trial and (trial.name or trial.module),
+        "files": [{"src": source.file, "dest": dest} for source, dest in fetch if source.file],
+        "urls": [
+            {"url": source.url, "dest": dest, "checksum": source.checksum} for source, dest in fetch if source.url
+        ],
+    }
+
+
+def main() -> None:
+    options = {
+        "names": {"type": "list", "elements": "str"},
+        "wanted": {"type": "dict"},
+        "trial": {"type": "dict"},
+        "may_reboot": {"type": "bool", "default": False},
+        "rebooted": {"type": "bool", "default": False},
+    }
+    module = AnsibleModule(argument_spec={**module_call.OPTIONS, **options}, supports_check_mode=True)
+    module.exit_json(**module_call.answer(work, module.params, dry_run=module.check_mode))
+
+
+if __name__ == "__main__":
+    main()

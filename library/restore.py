@@ -1,0 +1,60 @@
+"""The restore module."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: restore
+short_description: Put drives and host settings back
+description:
+  - Gives each drive the layout that was saved before its first change, restores the host's settings, and releases it.
+options:
+  layouts:
+    description: Whether to restore layouts. If not, they stay saved.
+    type: bool
+    default: true
+  take_over:
+    description: Whether to release drives that another run has reserved. A drive under test is never released.
+    type: bool
+    default: false
+extends_documentation_fragment: [ssd.lab.drives, ssd.lab.drives.job]
+author: ssdlab maintainers
+"""
+
+EXAMPLES = r"""
+- name: Put drives and host settings back
+  ssd.lab.restore:
+    devices: "{{ lab_devices }}"
+"""
+
+RETURN = r"""
+changes: {description: What was or would be changed., type: list, returned: success}
+driver_on_trial: {description: "Whether a campaign's driver has yet to be taken out.", type: bool, returned: success}
+"""
+
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ansible_collections.ssd.lab.plugins.module_utils import module_call
+from ansible_collections.ssd.lab.plugins.module_utils.drivers import switch
+from ansible_collections.ssd.lab.plugins.module_utils.module_call import Call, Result
+from ansible_collections.ssd.lab.plugins.module_utils.preparation import ending
+
+
+def work(call: Call) -> Result:
+    choices = {key: call.options[key] for key in ("layouts", "take_over")}
+    changes = ending.end(call.entries, call.caller, **choices, dry_run=call.dry_run, tell=call.tell)
+    return {"changed": bool(changes), "changes": changes, "driver_on_trial": bool(switch.on_trial(call.caller))}
+
+
+def main() -> None:
+    options = {
+        **module_call.JOB,
+        "layouts": {"type": "bool", "default": True},
+        "take_over": {"type": "bool", "default": False},
+    }
+    module = AnsibleModule(argument_spec={**module_call.OPTIONS, **options}, supports_check_mode=True)
+    module.exit_json(**module_call.answer(work, module.params, dry_run=module.check_mode))
+
+
+if __name__ == "__main__":
+    main()

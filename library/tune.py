@@ -1,0 +1,47 @@
+"""The tune module."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: tune
+short_description: Set a host up for measuring
+description:
+  - Sets the CPU governor and the devices' I/O scheduler, saving what they were, and reads the conditions of a test.
+extends_documentation_fragment: [ssd.lab.drives, ssd.lab.drives.tuning]
+author: ssdlab maintainers
+"""
+
+EXAMPLES = r"""
+- name: Set a host up for measuring
+  ssd.lab.tune:
+    devices: "{{ lab_devices }}"
+"""
+
+RETURN = r"""
+conditions: {description: "By device, its scheduler, driver, link and power.", type: dict, returned: success}
+changes: {description: What was or would be changed., type: list, returned: success}
+"""
+
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ansible_collections.ssd.lab.plugins.module_utils import module_call
+from ansible_collections.ssd.lab.plugins.module_utils.module_call import Call, Result
+from ansible_collections.ssd.lab.plugins.module_utils.preparation import tuning
+
+
+def work(call: Call) -> Result:
+    settings = tuning.Settings(call.options["governor"], call.options["scheduler"])
+    changes = tuning.tune(call.entries, call.caller, settings, dry_run=call.dry_run)
+    conditions = {entry.name: tuning.conditions(entry, call.caller) for entry in call.entries}
+    return {"changed": bool(changes), "changes": changes, "conditions": conditions}
+
+
+def main() -> None:
+    options = module_call.TUNING
+    module = AnsibleModule(argument_spec={**module_call.OPTIONS, **options}, supports_check_mode=True)
+    module.exit_json(**module_call.answer(work, module.params, dry_run=module.check_mode))
+
+
+if __name__ == "__main__":
+    main()

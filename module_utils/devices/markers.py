@@ -1,0 +1,66 @@
+"""Proof that an erase did something. Tools exit with 0 after erasing nothing, and erased flash may read as anything."""
+
+from __future__ import annotations
+
+import fcntl
+import mmap
+import os
+import random
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from ..lab_error import LabError
+from .guard import Claim
+
+_STRETCHES = 64
+_SIZE = 4096
+
+
+@dataclass(frozen=True)
+class Markers:
+    token: bytes
+    offsets: list[int]
+
+
+def write(claim: Claim, span: int) -> Markers:
+    """Mark the first and last block of `span` bytes, and a random one in each of 64 stretches between."""
+    blocks = span // _SIZE
+    places = {0, blocks - 1, *(int((stretch + random.random()) * blocks / _STRETCHES) for stretch in range(_STRETCHES))}
+    markers = Markers(b"ssdlab marker " + secrets.token_hex(9).encode(), sorted(place * _SIZE for place in places))
+    with _direct(claim) as page:
+        page.write(markers.token * (_SIZE // len(markers.token)))
+        for offset in markers.offsets:
+            os.pwrite(claim.descriptor, page, offset)
+    os.fsync(claim.descriptor)
+    if surviving(claim, markers) != len(markers.offsets):
+        raise LabError(f"{claim.device.path} does not keep what is written to it, so an erase cannot be verified")
+    return markers
+
+
+def surviving(claim: Claim, markers: Markers) -> int:
+    count = 0
+    with _direct(claim) as page:
+        for offset in markers.offsets:
+            try:
+                length = os.preadv(claim.descriptor, [page], offset)
+            except OSError as error:
+                raise LabError(
+                    f"{claim.device.path} cannot be read at byte {offset} ({error.strerror}), "
+                    "so the erase cannot be verified"
+                ) from None
+            count += page.find(markers.token, 0, length) >= 0
+    return count
+
+
+@contextmanager
+def _direct(claim: Claim) -> Iterator[mmap.mmap]:
+    """Past the page cache, which knows nothing of what a tool told the drive."""
+    flags = fcntl.fcntl(claim.descriptor, fcntl.F_GETFL)
+    fcntl.fcntl(claim.descriptor, fcntl.F_SETFL, flags | os.O_DIRECT)
+    try:
+        with mmap.mmap(-1, _SIZE) as page:
+            yield page
+    finally:
+        fcntl.fcntl(claim.descriptor, fcntl.F_SETFL, flags)

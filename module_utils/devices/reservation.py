@@ -1,0 +1,97 @@
+"""Keeping other runs off a drive, also between tests and while it has no block device to lock."""
+
+from __future__ import annotations
+
+import fcntl
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..host.state import Record
+from ..lab_error import LabError
+from . import sysfs
+from .model import Caller, Device
+
+_KIND = "reservations"
+_busy_here: set[Record] = set()
+
+
+def key(device: Device) -> str:
+    """The namespaces of a drive share one: a load on any of them changes the results of the others."""
+    return device.serial or device.wwn or f"{device.path} {sysfs.loops().get(device.path, '')}".strip()
+
+
+def check(device: Device, caller: Caller) -> None:
+    record = Record.of(_KIND, key(device))
+    holder = record.read()
+    if _is_foreign(holder, caller):
+        since = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(holder["time"]))
+        raise LabError(
+            f"{device.path} is locked by the run {holder['run']}, started {since}; "
+            "if that run is over, the playbook ssd.lab.restore releases it",
+            holder=holder["process"],
+        )
+    if record.path.with_suffix(".lock").exists():
+        with busy(device):
+            pass
+
+
+def take(device: Device, caller: Caller, run: str) -> bool:
+    """Return whether that is a change."""
+    with busy(device):
+        check(device, caller)
+        record = Record.of(_KIND, key(device))
+        if record.read().get("process") == caller.process:
+            return False
+        record.write({"run": run, "process": caller.process, "time": time.time()})
+        return True
+
+
+def holder(device: Device) -> dict[str, str]:
+    return Record.of(_KIND, key(device)).read()
+
+
+def release(device: Device) -> None:
+    Record.of(_KIND, key(device)).remove()
+
+
+def other_holders(caller: Caller) -> dict[str, str]:
+    """The other playbooks that have reserved drives on this host, with their runs' names."""
+    holders = (record.read() for record in Record.every(_KIND))
+    return {holder["process"]: holder["run"] for holder in holders if _is_foreign(holder, caller)}
+
+
+@contextmanager
+def busy(device: Device) -> Iterator[None]:
+    """Hold the drive for a sequence of commands. It may be nested."""
+    record = Record.of(_KIND, key(device))
+    if device.kind == "file" or record in _busy_here:
+        yield
+        return
+    record.path.parent.mkdir(parents=True, exist_ok=True)
+    # The file stays afterwards: without it, two runs could each lock a file of that name.
+    with record.path.with_suffix(".lock").open("ab") as lock:
+        lock_patiently(lock.fileno(), f"{device.path} is locked: another run is erasing or formatting it")
+        _busy_here.add(record)
+        try:
+            yield
+        finally:
+            _busy_here.remove(record)
+
+
+def lock_patiently(descriptor: int, refusal: str, patience_s: float = 2.0) -> None:
+    """Others take a lock for a moment only to look, as udev does after a disk was written."""
+    deadline = time.monotonic() + patience_s
+    while True:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if time.monotonic() > deadline:
+                raise LabError(refusal) from None
+            time.sleep(0.05)
+        else:
+            return
+
+
+def _is_foreign(holder: dict[str, str], caller: Caller) -> bool:
+    return bool(holder) and holder["process"] not in (caller.process, *caller.ended)

@@ -1,0 +1,1 @@
+"""Installing, loading and checking the kernel modules that drive the devices."""

@@ -1,0 +1,119 @@
+"""SATA drives, through hdparm. It exits with 0 when a drive rejects a command, so every effect is read back."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from ..devices.survey import EraseMethod, Survey
+from ..devices.sysfs import Disk
+from ..host import tools
+from ..lab_error import LabError
+from . import ata_rescan
+from .plain import Facts, PlainDrive
+
+# An erase needs a password, and removes it again. This one is in the manual, for a drive that is left with it.
+PASSWORD = "ssdlab"
+
+_ERASE_OPTIONS = {"ata-secure-erase": "--security-erase", "ata-enhanced-erase": "--security-erase-enhanced"}
+
+
+def security(identify: str) -> set[str] | None:
+    """The flags that are on in the Security section of `hdparm -I`, or None without such a section."""
+    section = re.search(r"^Security:.*\n((?:[ \t].*\n?)*)", identify, re.MULTILINE)
+    flags = r"^\s+(supported|enabled|locked|frozen|supported: enhanced erase)\s*$"
+    return set(re.findall(flags, section[1], re.MULTILINE)) if section else None
+
+
+class AtaDrive(PlainDrive):
+    def survey(self) -> Survey:
+        disk, plain = self.access.disk(), super().survey()
+        identify = tools.run(["hdparm", "-I", disk.device.path], check=False)
+        cache = re.search(r"^\s*(\*?)\s*Write cache\s*$", identify, re.MULTILINE)
+        shape = replace(plain.shape, write_cache=bool(cache[1]) if cache else None)
+        survey = Survey.fixed(shape, _erase_methods(security(identify), disk) + plain.erase_methods)
+        limits = tools.run(["hdparm", "-N", disk.device.path], check=False)
+        sectors = re.search(r"max sectors\s*= (\d+)/(\d+), (HPA is|ACCESSIBLE)", limits)
+        if sectors is None:
+            return replace(survey, no_resize="it does not tell its native size")
+        native = int(sectors[2]) * disk.device.sector_size
+        if sectors[3] == "ACCESSIBLE":
+            return replace(survey, factory_capacity=native, no_resize="it takes one resize for each power cycle")
+        if "Host Protected Area feature set" not in identify:
+            return replace(survey, factory_capacity=native, no_resize="it has no host protected area")
+        return replace(survey, factory_capacity=native, full_capacity=native, resize="hpa")
+
+    def erase(self, method: str) -> None:
+        if method not in _ERASE_OPTIONS:
+            super().erase(method)
+            return
+        with self.access.claimed() as claim:
+            path = claim.device.path
+            if obstacle := _obstacle(_security(path) or set(), path):
+                raise LabError(obstacle)
+            try:
+                _with_password("--security-set-pass", path)
+                _with_password(_ERASE_OPTIONS[method], path, self.access.limits.timeout_s)
+            finally:
+                _remove_password(path)
+
+    def resize(self, capacity: int) -> None:
+        """Until the next power cycle: a drive takes only one permanent change in that time."""
+        with self.access.claimed() as claim:
+            count = capacity // claim.device.sector_size
+            tools.run(["hdparm", f"-N{count}", "--yes-i-know-what-i-am-doing", claim.device.path])
+            if f"= {count}/" not in tools.run(["hdparm", "-N", claim.device.path]):
+                return
+            way_back = ata_rescan.drop(self.access)
+        ata_rescan.bring_back(self.access, **way_back)
+
+    def set_write_cache(self, on: bool) -> None:
+        with self.access.claimed() as claim:
+            tools.run(["hdparm", f"-W{int(on)}", claim.device.path])
+
+    def power(self) -> Facts:
+        printed = tools.run(["hdparm", "-C", self.access.disk().device.path], check=False)
+        state = re.search(r"drive state is:\s*(?!unknown)(\S+)", printed)
+        return {"power_state": state[1]} if state else {}
+
+
+def _erase_methods(flags: set[str] | None, disk: Disk) -> list[EraseMethod]:
+    if flags is not None and "supported" not in flags:
+        return []
+    blocked = _obstacle(flags or set(), disk.device.path)
+    if any(part.startswith("usb") for part in Path(disk.hardware).parts):
+        blocked = "a USB bridge may break off the erase and leave the drive locked"
+    enhanced = ["ata-enhanced-erase"] if flags is None or "supported: enhanced erase" in flags else []
+    # Some adapters hide the section of a drive that has the commands.
+    return [EraseMethod(name, blocked, advertised=flags is not None) for name in ("ata-secure-erase", *enhanced)]
+
+
+def _obstacle(flags: set[str], path: str) -> str | None:
+    if flags & {"enabled", "locked"}:
+        steps = ["--security-unlock"] * ("locked" in flags) + ["--security-disable"]
+        commands = " and ".join(f"`hdparm --user-master u {step} {PASSWORD} {path}`" for step in steps)
+        return f"it has a password; if an interrupted erase left it, remove it with {commands}"
+    if "frozen" in flags:
+        return (
+            "its security is frozen, usually by the firmware at boot; "
+            "cut the drive's power while the host runs, by plugging it in again or by suspending the host"
+        )
+    return None
+
+
+def _security(path: str) -> set[str] | None:
+    return security(tools.run(["hdparm", "-I", path], check=False))
+
+
+def _with_password(option: str, path: str, timeout_s: float = 120) -> None:
+    tools.run(["hdparm", "--user-master", "u", option, PASSWORD, path], timeout_s=timeout_s)
+
+
+def _remove_password(path: str) -> None:
+    if "enabled" in (_security(path) or ()):
+        with suppress(LabError):
+            _with_password("--security-disable", path)
+        if obstacle := _obstacle((_security(path) or set()) - {"frozen"}, path):
+            raise LabError(f"the erase did not finish, and {obstacle}")

@@ -1,0 +1,131 @@
+"""NVMe drives."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from ..devices import block
+from ..devices.survey import EraseMethod, Sectors, Shape, Survey
+from ..devices.sysfs import Disk
+from ..host.tools import ToolError
+from ..lab_error import LabError
+from . import nvme_cli, nvme_namespaces, nvme_sanitize
+from .nvme_cli import Namespace, NvmeCli
+from .nvme_namespaces import controller_of
+from .plain import Facts, PlainDrive
+
+_ERASE_SETTINGS = {"nvme-format-user": 1, "nvme-format-crypto": 2}
+_POWER_FEATURE = 2
+_CACHE_FEATURE = 6
+
+
+def siblings(disk: Disk) -> list[Disk]:
+    return [other for other in block.same_serial(disk) if other.drive == disk.drive and other.number != disk.number]
+
+
+def hidden(cli: NvmeCli, disk: Disk) -> list[str]:
+    """Namespaces without a block device here. They can hold data, or be in use by another host."""
+    if cli.identity.may_hide_namespaces:
+        return ["namespaces that only another of the drive's controllers may see"]
+    seen = [other.device.namespace for other in (disk, *siblings(disk))]
+    numbers = cli.allocated() if cli.identity.manages_namespaces else []
+    return [f"namespace {number}, which is not attached here" for number in numbers if number not in seen]
+
+
+class NvmeDrive(PlainDrive):
+    def survey(self) -> Survey:
+        disk = self.access.disk()
+        cli = NvmeCli(controller_of(disk))
+        if busy := nvme_sanitize.under_way(cli):
+            raise LabError(busy)
+        identity, namespace = cli.identity, cli.namespace(disk.device.namespace)
+        visible, unseen = siblings(disk), hidden(cli, disk)
+        shared = f"it would also reach {unseen[0]}" if unseen else self.access.refusal(visible)
+        format_blocked = (shared or _unlike(cli, namespace, visible)) if identity.erase_reaches_all else None
+        offered = {
+            "nvme-sanitize-block": (identity.sanitizes_block, shared),
+            "nvme-sanitize-crypto": (identity.sanitizes_crypto, shared),
+            "nvme-format-user": (identity.formats, format_blocked),
+            "nvme-format-crypto": (identity.formats_crypto, format_blocked),
+        }
+        methods = [EraseMethod(name, blocked) for name, (supported, blocked) in offered.items() if supported]
+        cache = bool(cli.feature(_CACHE_FEATURE) & 1) if identity.has_write_cache else None
+        shape = Shape(disk.device.capacity, namespace.sectors, cache)
+        neighbours = [*(f"namespace {other.device.namespace}" for other in visible), *unseen]
+        survey = replace(
+            Survey.fixed(shape, methods + super().survey().erase_methods),
+            sector_formats=namespace.formats if identity.formats else [namespace.sectors],
+            no_resize=nvme_namespaces.obstacle(self.access.entry, cli, bool(neighbours)),
+            no_sectors="its namespaces share one format" if identity.format_reaches_all and neighbours else None,
+            no_cache=shared,
+            neighbours=neighbours,
+        )
+        return _with_capacity(survey, cli, namespace)
+
+    def erase(self, method: str) -> None:
+        if method in nvme_sanitize.ACTIONS:
+            with self._command(reaches_all=True) as (cli, _):
+                nvme_sanitize.run(cli, method, self.access)
+        elif method in _ERASE_SETTINGS:
+            reaches_all = self._cli().identity.erase_reaches_all
+            with self._command(reaches_all=reaches_all) as (cli, number):
+                cli.format(number, cli.namespace(number).sectors, _ERASE_SETTINGS[method], self.access.limits.timeout_s)
+        else:
+            super().erase(method)
+
+    def resize(self, capacity: int) -> None:
+        nvme_namespaces.replace(self.access, capacity)
+
+    def set_sectors(self, sectors: Sectors) -> None:
+        with self._command(reaches_all=self._cli().identity.format_reaches_all) as (cli, number):
+            cli.format(number, sectors, 0, self.access.limits.timeout_s)
+            now = cli.namespace(number)
+        expected = (now.blocks * now.sectors.size, now.sectors.size)
+        if not self.access.wait_until(lambda disk: (disk.device.capacity, disk.device.sector_size) == expected):
+            raise LabError(f"the kernel has not taken up the format {now.sectors}")
+
+    def set_write_cache(self, on: bool) -> None:
+        with self._command(reaches_all=True) as (cli, _):
+            cli.run("set-feature", f"--feature-id={_CACHE_FEATURE}", f"--value={int(on)}")
+
+    def power(self) -> Facts:
+        cli = self._cli()
+        with suppress(ToolError, IndexError):
+            state = cli.feature(_POWER_FEATURE) & 0x1F
+            return {"power_state": str(state), "power_limit_w": cli.identity.power_limits_w[state] or None}
+        return {}
+
+    def _cli(self) -> NvmeCli:
+        return NvmeCli(controller_of(self.access.disk()))
+
+    @contextmanager
+    def _command(self, *, reaches_all: bool) -> Iterator[tuple[NvmeCli, int | None]]:
+        """The controller and the namespace's number, with everything that the command reaches claimed."""
+        with self.access.claimed(siblings if reaches_all else lambda _: ()) as claim:
+            disk = self.access.disk()
+            with nvme_cli.pinned(controller_of(disk)) as cli:
+                if reaches_all and (unseen := hidden(cli, disk)):
+                    raise LabError(f"it would also reach {unseen[0]}")
+                yield cli, claim.device.namespace
+
+
+def _unlike(cli: NvmeCli, namespace: Namespace, others: list[Disk]) -> str | None:
+    for other in others if cli.identity.format_reaches_all else ():
+        if cli.namespace(other.device.namespace).sectors != namespace.sectors:
+            return f"it would change the sector format of {other.device.path}"
+    return None
+
+
+def _with_capacity(survey: Survey, cli: NvmeCli, namespace: Namespace) -> Survey:
+    """A namespace that has the drive to itself is whole when nothing is left unallocated."""
+    identity, sectors = cli.identity, namespace.sectors
+    if survey.neighbours or not identity.manages_namespaces or not identity.total_bytes:
+        return survey
+    grain = nvme_namespaces.grain(cli, namespace)
+    room = identity.total_bytes * sectors.size // (sectors.size + sectors.metadata) // grain * grain
+    full = max(survey.shape.capacity, room if identity.unallocated_bytes else 0)
+    if survey.no_resize:
+        return replace(survey, factory_capacity=full)
+    return replace(survey, factory_capacity=full, full_capacity=full, resize="namespace", grain=grain)

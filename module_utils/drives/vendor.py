@@ -1,0 +1,191 @@
+"""Drives that are erased and formatted by their maker's tool, as a profile describes. docs/vendors.md has its keys."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from ..devices import pci, sysfs
+from ..devices.survey import EraseMethod, Sectors, Survey
+from ..devices.sysfs import Disk
+from ..host import tools
+from ..lab_error import LabError
+from . import nvme, nvme_cli
+from .access import Access
+from .nvme_namespaces import controller_of
+from .plain import Facts, PlainDrive
+
+PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
+DISK_VALUES = ("device", "serial", "controller", "pci_domain", "pci_bus", "pci_slot", "pci_function")
+FORMAT_VALUES = ("capacity_bytes", "capacity_gb", "sector_size")
+
+_GB = 10**9
+
+Profile = dict[str, Any]
+Values = dict[str, object]
+
+
+def detects(profile: Profile, disk: Disk) -> bool:
+    subject = f"{disk.device.path} {disk.device.model or ''}"
+    return bool(profile["detect"] and re.search(profile["detect"], subject))
+
+
+class VendorDrive(PlainDrive):
+    """What the profile lacks is left to `native`, the drive's own commands."""
+
+    def __init__(self, access: Access, native: PlainDrive) -> None:
+        super().__init__(access)
+        self._native = native
+        self._profile: Profile = access.entry.vendor or {}
+
+    def survey(self) -> Survey:
+        profile, entry, disk = self._profile, self.access.entry, self.access.disk()
+        for tool in sorted({command[0] for command in _commands(profile)}):
+            if not tools.find(tool):
+                raise LabError(f"{tool}, which the vendor profile {profile['name']} needs, is not installed")
+        blocked = self._unseen(disk) or self.access.refusal(self._reached(disk))
+        survey = self._native.survey()
+        if profile["erase"]:
+            survey = replace(survey, erase_methods=[EraseMethod("vendor", blocked), *survey.erase_methods])
+        # Only the layout of the device under test is saved, so no other may be reformatted with it.
+        shared = self._unseen(disk) or next(
+            (f"it shares its card with {other.device.path}" for other in self._reached(disk)), None
+        )
+        if profile["sector_sizes"] and len(survey.sector_formats) < 2:
+            survey = replace(survey, sector_formats=list(map(Sectors, profile["sector_sizes"])), no_sectors=shared)
+        if entry.resize not in ("auto", "vendor") or not (profile["resize"] or profile["presets"]):
+            return survey
+        if shared:
+            return replace(survey, resize=None, no_resize=shared, full_capacity=survey.shape.capacity)
+        return replace(
+            survey,
+            resize="vendor" if profile["resize"] else None,
+            no_resize=None if profile["resize"] else "its tool has only presets",
+            full_capacity=entry.factory_capacity or survey.factory_capacity or survey.shape.capacity,
+            above_factory=bool(profile["overformat"]),
+            grain=4096,
+            slack=_GB // 2 if any("{capacity_gb}" in " ".join(command) for command in profile["resize"]) else 0,
+            presets=list(profile["presets"]),
+        )
+
+    def erased_span(self, method: str) -> int:
+        return self._native.erased_span(method)
+
+    def erase(self, method: str) -> None:
+        if method == "vendor":
+            self._run(self._profile["erase"])
+        else:
+            self._native.erase(method)
+
+    def resize(self, capacity: int) -> None:
+        survey = self.survey()
+        if survey.resize != "vendor":
+            self._native.resize(capacity)
+            return
+        is_above = capacity > survey.full_capacity + survey.slack
+        self._run(self._profile["overformat" if is_above and survey.above_factory else "resize"], capacity=capacity)
+
+    def set_preset(self, preset: str) -> None:
+        self._run(self._profile["presets"][preset])
+
+    def set_sectors(self, sectors: Sectors) -> None:
+        if len(self._native.survey().sector_formats) < 2:
+            self._run(self._profile["sectors"] or self._profile["resize"], sector_size=sectors.size)
+        else:
+            self._native.set_sectors(sectors)
+
+    def set_write_cache(self, on: bool) -> None:
+        self._native.set_write_cache(on)
+
+    def power(self) -> Facts:
+        return self._native.power()
+
+    def _run(self, commands: list[list[str]], *, capacity: int | None = None, sector_size: int | None = None) -> None:
+        # These tools refuse a device that is open, so the claim ends just before the first of them starts.
+        with self.access.claimed(self._reached) as claim:
+            disk = self.access.disk()
+            if unseen := self._unseen(disk):
+                raise LabError(unseen)
+            capacity = capacity or claim.device.capacity
+            values: Values = {
+                **_values(disk),
+                "target": self._target(disk),
+                "capacity_bytes": capacity,
+                "capacity_gb": round(capacity / _GB),
+                "sector_size": sector_size or claim.device.sector_size,
+            }
+        detach, work, attach = (
+            [[_fill(word, values) for word in command] for command in group]
+            for group in (self._profile["detach"], commands, self._profile["attach"])
+        )
+        self.access.note_absence(attach=attach)
+        try:
+            for command in (*detach, *work):
+                tools.run(command, timeout_s=self.access.limits.timeout_s, answer=self._profile["answer"])
+        except LabError:
+            with suppress(LabError):
+                bring_back(self.access, attach)
+            raise
+        bring_back(self.access, attach)
+
+    def _target(self, disk: Disk) -> str:
+        """The tool's own name for the drive. Such numbers change, so it is looked up for every command."""
+        lookup, values = self._profile["target"], _values(disk)
+        command = [_fill(word, values) for word in lookup["command"]]
+        text = tools.run(command) if command else _fill(lookup["text"], values)
+        found = set(re.findall(_fill(lookup["pattern"], values, re.escape), text, re.MULTILINE))
+        if len(found) != 1:
+            source = f"`{' '.join(command)}`" if command else repr(text)
+            raise LabError(f"{source} gives {len(found)} names for {disk.device.path}, and one is needed")
+        return str(found.pop())
+
+    def _reached(self, disk: Disk) -> list[Disk]:
+        """A card can show as several disks, which its tool takes as one."""
+        target, card = self._target(disk), pci.function(disk.hardware)
+        found = nvme.siblings(disk)
+        for other in sysfs.disks():
+            is_alike = detects(self._profile, other) or (card and pci.function(other.hardware) == card)
+            if is_alike and other.number != disk.number and other not in found:
+                with suppress(LabError):
+                    found += [other] * (self._target(other) == target)
+        return found
+
+    def _unseen(self, disk: Disk) -> str | None:
+        unseen = nvme.hidden(nvme_cli.NvmeCli(controller_of(disk)), disk) if disk.device.protocol == "nvme" else []
+        return f"it would also reach {unseen[0]}" if unseen else None
+
+
+def bring_back(access: Access, attach: list[list[str]]) -> None:
+    for command in attach:
+        tools.run(command, timeout_s=access.limits.timeout_s)
+    if access.wait_until(lambda _: True):
+        hardware = access.disk().hardware
+        for trigger in (hardware / "rescan_controller", hardware / "rescan"):
+            if trigger.exists() and not pci.is_function(hardware):
+                trigger.write_text("1")
+    access.wait_for_return()
+
+
+def _commands(profile: Profile) -> Iterator[list[str]]:
+    groups = (profile[key] for key in ("detach", "attach", "erase", "resize", "overformat", "sectors"))
+    for group in (*groups, *profile["presets"].values(), [profile["target"]["command"]]):
+        yield from filter(None, group)
+
+
+def _values(disk: Disk) -> Values:
+    device, card = disk.device, pci.function(disk.hardware)
+    address = [f"{int(part, 16):02x}" for part in re.split(r"[:.]", card.name)] if card else [None] * 4
+    controller = controller_of(disk).path if device.protocol == "nvme" else None
+    return dict(zip(DISK_VALUES, (device.path, device.serial, controller, *address)))
+
+
+def _fill(template: str, values: Values, escape: Callable[[str], str] = str) -> str:
+    def value(found: re.Match[str]) -> str:
+        if values[found[1]] is None:
+            raise LabError(f"the vendor profile needs {found[0]}, which {values['device']} does not have")
+        return escape(str(values[found[1]]))
+
+    return PLACEHOLDER.sub(value, template)

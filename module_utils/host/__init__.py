@@ -1,0 +1,1 @@
+"""The host itself: its programs, packages and settings, and what ssdlab keeps on it."""

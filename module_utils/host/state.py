@@ -1,0 +1,61 @@
+"""Records that must outlive a run, a crash and a reboot.
+
+Their place cannot be set, so that all runs on a host find the same ones.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .. import atomic
+from ..lab_error import LabError
+from ..platform_facts import read as read_text
+
+
+def folder(kind: str) -> Path:
+    return Path("/var/lib/ssdlab" if os.geteuid() == 0 else "~/.ssdlab/state", kind).expanduser()
+
+
+def boot_id() -> str | None:
+    return read_text(Path("/proc/sys/kernel/random/boot_id"))
+
+
+@dataclass(frozen=True)
+class Record:
+    path: Path
+
+    @classmethod
+    def of(cls, kind: str, key: str) -> Record:
+        readable = re.sub(r"\W+", "-", key, flags=re.ASCII)[:60].strip("-")
+        return cls(folder(kind) / f"{readable}-{hashlib.sha256(key.encode()).hexdigest()[:8]}.json")
+
+    @classmethod
+    def every(cls, kind: str) -> list[Record]:
+        return [cls(path) for path in sorted(folder(kind).glob("*.json"))]
+
+    def read(self) -> dict[str, Any]:
+        """Empty if there is none."""
+        try:
+            return dict(json.loads(self.path.read_bytes()))
+        except FileNotFoundError:
+            return {}
+        except (ValueError, TypeError) as error:
+            raise LabError(f"{self.path} is damaged ({error}); repair or remove it") from None
+
+    def write(self, data: dict[str, Any]) -> None:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        atomic.write_text(self.path, json.dumps(data, indent=1) + "\n")
+        parent = os.open(self.path.parent, os.O_RDONLY)
+        try:
+            os.fsync(parent)
+        finally:
+            os.close(parent)
+
+    def remove(self) -> None:
+        self.path.unlink(missing_ok=True)

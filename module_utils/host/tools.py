@@ -1,0 +1,59 @@
+"""Running the host's programs. A command is a list of arguments, and never meets a shell."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+import subprocess
+from collections.abc import Sequence
+
+from .. import display
+from ..lab_error import LabError
+
+# sudo and ordinary users often lack these.
+_SYSTEM_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/sbin")
+
+
+class ToolError(LabError):
+    """The program ran, and reported a failure, or a success that did not happen."""
+
+    def __init__(self, message: str, status: int = 0, printed: str = "") -> None:
+        super().__init__(message)
+        self.status = status
+        self.printed = printed
+
+
+def search_path() -> str:
+    return os.pathsep.join([os.environ.get("PATH", os.defpath), *_SYSTEM_PATH])
+
+
+def find(name: str) -> str | None:
+    return shutil.which(name, path=search_path())
+
+
+def run(command: Sequence[object], *, timeout_s: float = 120, answer: str = "", check: bool = True) -> str:
+    """Return what the program printed on standard output. `answer` is typed at its prompts."""
+    words = [str(word) for word in command]
+    program = find(words[0])
+    if program is None:
+        raise LabError(f"{words[0]} is not installed")
+    environment = {**os.environ, "PATH": search_path(), "LC_ALL": "C", "DEBIAN_FRONTEND": "noninteractive"}
+    pipe = subprocess.PIPE
+    process = subprocess.Popen([program, *words[1:]], env=environment, stdin=pipe, stdout=pipe, stderr=pipe)
+    try:
+        printed, complained = (
+            stream.decode(errors="replace") for stream in process.communicate(answer.encode(), timeout_s)
+        )
+    except subprocess.TimeoutExpired:
+        # Not waited for: a process inside a drive's command cannot end before the drive answers.
+        process.kill()
+        raise LabError(
+            f"`{shlex.join(words)}` did not end within {display.duration(timeout_s)}, and may still be at work"
+        ) from None
+    if check and process.returncode != 0:
+        said = " ".join((complained.strip() or printed).split())[-400:] or "it gave no reason"
+        raise ToolError(
+            f"`{shlex.join(words)}` failed with status {process.returncode}: {said}", process.returncode, printed
+        )
+    return printed

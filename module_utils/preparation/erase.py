@@ -1,0 +1,114 @@
+"""Erasing a device, and proving it."""
+
+from __future__ import annotations
+
+import fcntl
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ..devices import guard, markers
+from ..devices.model import Caller, Entry
+from ..devices.survey import EraseMethod, Survey
+from ..drives import choice
+from ..drives.access import Access, Limits
+from ..host.background import Tell, silent
+from ..lab_error import LabError
+from . import capacity, examine
+
+_BLKRRPART = 0x125F
+
+
+@dataclass(frozen=True)
+class Request:
+    """An entry's own `erase` goes before `method`. With `whole`, a drive that was shrunk first grows again."""
+
+    method: str = "auto"
+    require_purge: bool = False
+    whole: bool = False
+    limits: Limits = field(default_factory=Limits)
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> Request:
+        return cls(**{**data, "limits": Limits(**data.get("limits", {}))})
+
+
+@dataclass(frozen=True)
+class Erasure:
+    """`purge` says whether the method returns the flash to its never-written state. All `markers` were gone."""
+
+    name: str
+    path: str
+    method: str
+    purge: bool
+    time: float | None = None
+    duration_s: float | None = None
+    capacity: int | None = None
+    markers: int | None = None
+
+
+def choose(entry: Entry, survey: Survey, request: Request) -> EraseMethod:
+    """A purge that is blocked is passed over for another, but never quietly for a discard."""
+    name = entry.erase or request.method
+    offered = [method for method in survey.erase_methods if method.advertised]
+    if name == "auto" or (entry.file and name == "discard"):
+        candidates = [method for method in offered if method.is_purge] or offered
+    else:
+        candidates = [method for method in survey.erase_methods if method.name == name]
+    names = ", ".join(method.name for method in offered) or "no way to be erased, not even discard"
+    if not candidates:
+        raise LabError(f"it offers {names}" if name == "auto" else f"it cannot be erased by {name}: it offers {names}")
+    chosen = next((method for method in candidates if not method.blocked), candidates[0])
+    if chosen.blocked:
+        others = [method.name for method in offered if not method.blocked]
+        remedy = f". To do without, give it `erase: {others[0]}`" if others else ""
+        raise LabError(f"{chosen.name} is refused: {chosen.blocked}{remedy}")
+    if request.require_purge and not chosen.is_purge:
+        raise LabError(f"a purge is required, and {chosen.name} is none; it offers {names}")
+    return chosen
+
+
+def erase_all(
+    entries: list[Entry], caller: Caller, request: Request, *, dry_run: bool, tell: Tell = silent
+) -> list[Erasure]:
+    """Erase every device, or none if one is refused."""
+    results = []
+    accesses = [Access(entry, caller, request.limits, telling(entry, tell)) for entry in entries]
+    for access, device in zip(accesses, examine.check_all(entries, caller)):
+        with guard.blaming(access.entry):
+            method = choose(access.entry, examine.survey(access), request)
+        results.append(Erasure(access.entry.name, device.path, method.name, method.is_purge))
+    for index, access in enumerate([] if dry_run else accesses):
+        with guard.blaming(access.entry), examine.changing(access) as survey:
+            results[index] = erase(access, survey, request)
+    return results
+
+
+def erase(access: Access, survey: Survey, request: Request) -> Erasure:
+    """Within `examine.changing`."""
+    method, drive = choose(access.entry, survey, request), choice.drive(access)
+    if request.whole:
+        capacity.grow(access, survey)
+    with access.claimed() as claim:
+        written = markers.write(claim, drive.erased_span(method.name))
+        erasure = Erasure(access.entry.name, claim.device.path, method.name, method.is_purge)
+    access.tell(f"erasing by {method.name}")
+    began = time.monotonic()
+    drive.erase(method.name)
+    duration_s = round(time.monotonic() - began, 3)
+    with access.claimed() as after:
+        if left := markers.surviving(after, written):
+            raise LabError(
+                f"{method.name} reported success, but {left} of the {len(written.offsets)} markers written before it "
+                f"are still on {after.device.path}, so it is not erased; choose another method with `erase`"
+            )
+        # The kernel would keep showing the partitions that are gone.
+        with suppress(OSError):
+            fcntl.ioctl(after.descriptor, _BLKRRPART)
+    done = replace(erasure, time=time.time(), duration_s=duration_s)
+    return replace(done, capacity=claim.device.capacity, markers=len(written.offsets))
+
+
+def telling(entry: Entry, tell: Tell) -> Tell:
+    return lambda text: tell(f"{entry.name}: {text}")

@@ -1,0 +1,83 @@
+"""A device's survey, completed by the inventory and by the layout that was saved for it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from ..devices import block, guard, reservation, saved
+from ..devices.model import Caller, Device, Entry
+from ..devices.saved import Saved
+from ..devices.survey import Survey
+from ..drives import choice
+from ..drives.access import Access
+from ..lab_error import LabError
+
+# A capacity from a drive's label, such as 1.6TB, is a little off the true one.
+_LABEL_ERROR = 0.005
+
+
+def check_all(entries: list[Entry], caller: Caller) -> list[Device]:
+    """As the guard, with the remedy for a device that ssdlab itself took away."""
+    for entry in entries:
+        with guard.blaming(entry):
+            record = saved.find(entry)
+            if record and record.absent:
+                with reservation.busy(record.device):
+                    try:
+                        Access(entry, caller).disk()
+                    except block.AbsentError:
+                        raise LabError(
+                            "a change of its format was cut short; run the playbook ssd.lab.restore"
+                        ) from None
+    return guard.check_all(entries, caller)
+
+
+def survey(access: Access) -> Survey:
+    entry, found = access.entry, choice.drive(access).survey()
+    if entry.file:
+        return found
+    if record := saved.find(entry):
+        found = replace(
+            found, original=record.shape, factory_capacity=record.factory_capacity or found.factory_capacity
+        )
+    elif (cache := saved.original_write_cache(access.disk().device)) is not None:
+        found = replace(found, original=replace(found.shape, write_cache=cache))
+    if entry.factory_capacity:
+        known = found.factory_capacity or found.original.capacity
+        is_label = abs(known - entry.factory_capacity) <= known * _LABEL_ERROR
+        found = replace(found, factory_capacity=known if is_label else entry.factory_capacity)
+    if found.resize in ("scsi", "vendor") or found.presets:
+        found = replace(found, full_capacity=found.factory_capacity or found.full_capacity)
+    if entry.resize == "range":
+        fixed = replace(found, resize=None, above_factory=False, presets=[], full_capacity=found.shape.capacity)
+        return replace(fixed, no_resize="its entry has `resize: range`")
+    if entry.resize not in ("auto", found.resize, "vendor" if found.presets else None):
+        raise LabError(f"`resize: {entry.resize}` is not possible: {found.no_resize or 'it is another kind of drive'}")
+    return found
+
+
+@contextmanager
+def changing(access: Access) -> Iterator[Survey]:
+    """Hold the drive, with its layout saved. The record goes again if nothing is left to restore or remember."""
+    device = guard.check(access.entry, access.caller)
+    with reservation.busy(device):
+        before = survey(access)
+        if device.protocol is None and not access.entry.vendor:
+            yield before
+            return
+        record = saved.find(access.entry) or Saved(device, before.original, before.factory_capacity)
+        record.absent = {}
+        record.write()
+        yield before
+        record = saved.find(access.entry) or record
+        is_plain = record.factory_capacity in (None, record.shape.capacity) and len(set(record.applied)) < 2
+        if is_plain and choice.drive(access).survey().shape == record.shape:
+            record.record.remove()
+
+
+def remember(entry: Entry, **fields: Any) -> None:
+    if record := saved.find(entry):
+        replace(record, **fields).write()

@@ -1,0 +1,152 @@
+"""Putting devices in a format."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..devices import guard, layout
+from ..devices.layout import RANGE, Format, Layout
+from ..devices.model import Caller, Device, Entry
+from ..devices.survey import Sectors, Survey
+from ..drives import choice
+from ..drives.access import Access
+from ..host.background import Tell, silent
+from ..host.tools import ToolError
+from ..lab_error import LabError
+from . import capacity, erase, examine
+
+
+@dataclass(frozen=True)
+class Formatting:
+    """Unless it was a dry run, `layout` is what was read back."""
+
+    name: str
+    path: str
+    layout: Layout
+    changed: bool
+
+
+def format_all(
+    entries: list[Entry],
+    caller: Caller,
+    wanted: Format,
+    erasing: erase.Request | None,
+    *,
+    dry_run: bool,
+    tell: Tell = silent,
+) -> list[Formatting]:
+    """Format every device, or none if one is refused.
+
+    `erasing` says how a drive is erased before it shrinks. It is None if that has just been done.
+    """
+    accesses = [Access(entry, caller, tell=erase.telling(entry, tell)) for entry in entries]
+    results = []
+    for access, device in zip(accesses, examine.check_all(entries, caller)):
+        with guard.blaming(access.entry):
+            results.append(_plan(access, device, wanted, erasing))
+    for index, access in enumerate([] if dry_run else accesses):
+        with guard.blaming(access.entry):
+            results[index] = _format(access, wanted, erasing, results[index])
+    return results
+
+
+def set_sectors(access: Access, survey: Survey, sectors: Sectors) -> Survey:
+    if survey.shape.sectors == sectors:
+        return survey
+    access.tell(f"formatting with sectors of {sectors}")
+    choice.drive(access).set_sectors(sectors)
+    survey = examine.survey(access)
+    if survey.shape.sectors != sectors:
+        raise LabError(f"the format to sectors of {sectors} reported success, but they are {survey.shape.sectors}")
+    return survey
+
+
+def set_write_cache(access: Access, survey: Survey, on: bool | None) -> Survey:
+    if on is None or survey.shape.write_cache == on:
+        return survey
+    choice.drive(access).set_write_cache(on)
+    survey = examine.survey(access)
+    if survey.shape.write_cache != on:
+        raise LabError(f"the write cache is still {'off' if on else 'on'}, although switching it reported success")
+    return survey
+
+
+def _plan(access: Access, device: Device, wanted: Format, erasing: erase.Request | None) -> Formatting:
+    entry, survey = access.entry, examine.survey(access)
+    planned = layout.resolve(wanted, entry, survey)
+    if entry.file:
+        path = Path(device.path)
+        return Formatting(entry.name, device.path, planned, not path.exists() or path.stat().st_size != device.capacity)
+    resizes = _pending_size(access, survey, planned) is not None
+    if erasing and resizes and _shrinks(planned, survey):
+        erase.choose(entry, survey, erasing)
+    resets = (layout.sectors_for(wanted, entry, survey), planned.write_cache) != (
+        survey.shape.sectors,
+        survey.shape.write_cache,
+    )
+    return Formatting(entry.name, device.path, planned, resizes or resets)
+
+
+def _format(access: Access, wanted: Format, erasing: erase.Request | None, planned: Formatting) -> Formatting:
+    entry = access.entry
+    if entry.file:
+        if planned.changed:
+            with access.claimed():
+                pass  # Claiming a file creates it at its size.
+        return planned
+    with examine.changing(access) as before:
+        survey = capacity.learn_factory(access, before)
+        goal = layout.resolve(wanted, entry, survey)
+        sectors = layout.sectors_for(wanted, entry, survey)
+        # A new sector format can undo a resize, which then has to be made again.
+        will_resize = _pending_size(access, survey, goal) is not None or sectors != survey.shape.sectors
+        if erasing and will_resize and _shrinks(goal, survey):
+            erase.erase(replace(access, limits=erasing.limits), survey, replace(erasing, whole=True))
+            survey = examine.survey(access)
+        survey = set_sectors(access, survey, sectors)
+        if (size := _pending_size(access, survey, goal)) is not None:
+            goal = _resize(access, survey, goal, size)
+            survey = examine.survey(access)
+        survey = set_write_cache(access, survey, goal.write_cache)
+    changed = planned.changed or survey.shape != before.shape
+    return Formatting(entry.name, access.disk().device.path, _read_back(goal, survey, entry), changed)
+
+
+def _shrinks(goal: Layout, survey: Survey) -> bool:
+    return goal.is_resized and (goal.preset is not None or goal.capacity < survey.full_capacity)
+
+
+def _pending_size(access: Access, survey: Survey, goal: Layout) -> int | str | None:
+    """The size that the drive has yet to be given."""
+    size = goal.preset or capacity.whole(survey)
+    if survey.resize and not goal.preset:
+        size = goal.capacity if survey.above_factory else min(goal.capacity, survey.full_capacity)
+    return None if size is None or capacity.is_at(access, survey, size) else size
+
+
+def _resize(access: Access, survey: Survey, goal: Layout, size: int | str) -> Layout:
+    """An erased drive that will not shrink gives the same results when the rest of it stays unwritten."""
+    try:
+        capacity.change(access, survey, size)
+    except ToolError as error:
+        held = access.disk().device.capacity
+        if access.entry.resize != "auto" or isinstance(size, str) or not size < held == survey.full_capacity:
+            raise
+        examine.remember(access.entry, applied=[size, held])
+        return replace(goal, mechanism=RANGE, note=str(error))
+    return goal
+
+
+def _read_back(goal: Layout, survey: Survey, entry: Entry) -> Layout:
+    held = survey.shape.capacity
+    goal = replace(goal, write_cache=survey.shape.write_cache)
+    if (
+        goal.is_resized
+        and not goal.preset
+        and held > goal.capacity
+        and not capacity.is_near(held, goal.capacity, survey)
+    ):
+        return replace(goal, mechanism=RANGE, note="the drive would not shrink")
+    follows_drive = goal.is_resized or (goal.mechanism == "none" and capacity.whole(survey) is not None)
+    return goal.sized(held if follows_drive else min(held, goal.capacity), entry)

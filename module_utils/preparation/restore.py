@@ -1,0 +1,83 @@
+"""Giving drives their saved layouts back."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+
+from .. import display
+from ..devices import block, guard, reservation, saved
+from ..devices.model import Caller, Entry
+from ..devices.saved import Saved
+from ..devices.survey import Survey
+from ..drives import choice
+from ..drives.access import Access
+from ..host.background import Tell, silent
+from ..lab_error import LabError
+from . import capacity, erase, examine
+from .format import set_sectors, set_write_cache
+
+
+def restore(entry: Entry, caller: Caller, *, dry_run: bool, tell: Tell = silent) -> list[str]:
+    """Return the change, if there is one."""
+    record = saved.find(entry)
+    access = Access(replace(entry, resize="auto"), caller, tell=erase.telling(entry, tell))
+    return _restore(access, record, dry_run=dry_run) if record else []
+
+
+def _restore(access: Access, record: Saved, *, dry_run: bool) -> list[str]:
+    shape = record.shape
+    cache = "" if shape.write_cache is None else f", write cache {'on' if shape.write_cache else 'off'}"
+    words = [f"restore {access.entry.name} to {display.size(shape.capacity)} in sectors of {shape.sectors}{cache}"]
+    if was_away := _is_away(access, record):
+        if dry_run:
+            return words
+        _bring_back(access, record)
+    guard.check(access.entry, access.caller)
+    if examine.survey(access).shape == shape:
+        words = words if was_away else []
+    elif not dry_run:
+        with examine.changing(access) as before:
+            survey = _resize(access, set_sectors(access, before, shape.sectors), shape.capacity)
+            set_write_cache(access, survey, shape.write_cache)
+    if not dry_run:
+        record.record.remove()
+    return words
+
+
+def _is_away(access: Access, record: Saved) -> bool:
+    try:
+        access.disk()
+    except block.AbsentError:
+        if record.absent:
+            return True
+        raise
+    return False
+
+
+def _bring_back(access: Access, record: Saved) -> None:
+    if not access.entry.destroy_data:
+        raise LabError("to bring it back, set `destroy_data: true` on it")
+    with reservation.busy(record.device):
+        reservation.check(record.device, access.caller)
+        choice.bring_back(access, record.absent)
+
+
+def _resize(access: Access, survey: Survey, wanted: int) -> Survey:
+    if capacity.is_at(access, survey, wanted):
+        return survey
+    if wanted < survey.full_capacity and survey.resize in ("hpa", "scsi"):
+        # These only hide blocks, which would stay written. But the layout matters more.
+        usable = [method.name for method in survey.erase_methods if method.advertised and not method.blocked]
+        with suppress(LabError):
+            erase.erase(access, survey, erase.Request(next(iter(usable), "auto"), whole=True))
+        survey = examine.survey(access)
+    # Nothing tells which preset a drive arrived in, except the capacity that it gives.
+    for size in [wanted] if survey.resize else survey.presets:
+        if not capacity.is_at(access, survey, size):
+            capacity.change(access, survey, size)
+            survey = examine.survey(access)
+        if capacity.is_near(survey.shape.capacity, wanted, survey):
+            return survey
+    why = survey.no_resize or "nothing gives that size"
+    raise LabError(f"it held {wanted:,} bytes, holds {survey.shape.capacity:,}, and cannot be resized: {why}")

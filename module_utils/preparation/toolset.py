@@ -1,0 +1,48 @@
+"""The programs that a host's devices need."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+from ..devices import block, sysfs
+from ..devices.model import Entry
+from ..host import packages, tools
+from ..lab_error import LabError
+
+_BY_PROTOCOL = {"nvme": "nvme", "ata": "hdparm", "scsi": "sg_format"}
+_PACKAGES = {"fio": "fio", "nvme": "nvme-cli", "hdparm": "hdparm", "sg_format": "sg3-utils"}
+_RED_HAT_NAMES = {"sg3-utils": "sg3_utils"}
+
+
+def missing(protocols: set[str | None], *, fio: bool = False) -> list[str]:
+    """The packages, by their names in Debian, whose programs are not there."""
+    programs = ["fio"] * fio + [program for protocol, program in _BY_PROTOCOL.items() if protocol in protocols]
+    return [_PACKAGES[program] for program in programs if not tools.find(program)]
+
+
+def protocols_of(entries: list[Entry] | None) -> set[str | None]:
+    """Of the entries' drives, or of all the host's. Whatever is wrong with an entry is for the guard to say."""
+    if entries is None:
+        return {disk.device.protocol for disk in sysfs.disks()}
+    found = set()
+    for entry in (entry for entry in entries if not entry.file):
+        with suppress(LabError):
+            found.add(block.resolve(entry).device.protocol)
+    return found
+
+
+def require(protocol: str | None) -> None:
+    for package in missing({protocol}):
+        raise LabError(f"{package} is not installed; the review installs it, and so does -e lab_install_tools=true")
+
+
+def install(names: list[str], *, dry_run: bool) -> list[str]:
+    """Return the changes. Without root nothing is tried, and whatever needs a tool says that it is missing."""
+    if not names or os.geteuid() != 0:
+        return []
+    manager = packages.manager()
+    names = [_RED_HAT_NAMES.get(name, name) if manager.family == "redhat" else name for name in names]
+    if not dry_run:
+        manager.install(names)
+    return [f"install {', '.join(names)}"]

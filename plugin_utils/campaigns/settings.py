@@ -1,0 +1,14 @@
+"""Settings that a campaign gives for all its tests, or a test for itself."""
+
+from __future__ import annotations
+
+from typing import Self
+
+from ..inputs.erasing import EraseSettings
+from ..jobs.settings import JobSettings
+
+
+class Settings(JobSettings, EraseSettings):
+    def inheriting(self, parent: Settings) -> Self:
+        unset = {key: getattr(parent, key) for key in Settings.model_fields if key not in self.model_fields_set}
+        return self.model_copy(update={**unset, "fio_options": {**parent.fio_options, **self.fio_options}})

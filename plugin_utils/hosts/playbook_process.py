@@ -1,0 +1,31 @@
+"""Telling one ansible-playbook from every other, and whether one that reserved a drive is still alive."""
+
+from __future__ import annotations
+
+import os
+import socket
+from pathlib import Path
+
+from ...module_utils.host.state import boot_id
+from ...module_utils.platform_facts import read
+
+
+def token(pid: int) -> str:
+    return f"{_place()} {pid} {_started(pid)}"
+
+
+def has_ended(holder: str) -> bool:
+    """Only a playbook of this controller can be known to be over."""
+    place, pid, started = holder.rsplit(" ", 2)
+    return place == _place() and boot_id() is not None and _started(int(pid)) != started
+
+
+def _place() -> str:
+    """Where process ids mean the same: containers share their host's boot id."""
+    namespace = Path("/proc/self/ns/pid")
+    return f"{socket.gethostname()}/{boot_id()}/{os.stat(namespace).st_ino if namespace.exists() else ''}"
+
+
+def _started(pid: int) -> str | None:
+    fields = (read(Path(f"/proc/{pid}/stat")) or "").rpartition(")")[2].split()
+    return fields[19] if fields and fields[0] != "Z" else None

@@ -1,0 +1,38 @@
+"""How devices are erased."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from ...module_utils.devices.survey import ERASE_METHODS, RESIZE_METHODS
+from ...module_utils.drives.access import Limits
+from ...module_utils.preparation.erase import Request
+from .units import Seconds
+from .validation import Schema, unknown
+
+
+def _one_of(kind: str, known: Sequence[str]) -> BeforeValidator:
+    def check(value: object) -> str:
+        word = str(value).strip().lower()
+        if word not in known:
+            raise ValueError(unknown(kind, value, known))
+        return word
+
+    return BeforeValidator(check)
+
+
+EraseMethod = Annotated[str, _one_of("erase method", ("auto", *ERASE_METHODS))]
+ResizeMethod = Annotated[str, _one_of("resize method", ("auto", *RESIZE_METHODS, "range"))]
+
+
+class EraseSettings(Schema):
+    erase: EraseMethod = "auto"
+    require_purge: bool = False
+    erase_timeout: Annotated[Seconds, Field(ge=1)] = Limits.timeout_s
+    erase_stall: Annotated[Seconds, Field(ge=1)] = Limits.stall_s
+
+    def erase_request(self, *, whole: bool) -> Request:
+        return Request(self.erase, self.require_purge, whole, Limits(self.erase_timeout, self.erase_stall))

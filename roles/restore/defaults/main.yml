@@ -1,0 +1,4 @@
+---
+restore_devices: "{{ lab_devices | default([]) }}"
+restore_layouts: true
+restore_take_over: false

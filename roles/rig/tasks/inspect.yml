@@ -1,0 +1,12 @@
+---
+- name: Inspect the host and its devices
+  ssd.lab.inspect_rig:
+    devices: "{{ rig_devices }}"
+    install: "{{ rig_install }}"
+    fio: "{{ rig_fio }}"
+    work_dir: "{{ rig_work_dir }}"
+    engines: "{{ rig_engines }}"
+    trials: "{{ rig_trials }}"
+    governor: "{{ rig_cpu_governor }}"
+    scheduler: "{{ rig_io_scheduler }}"
+  register: rig_result
