@@ -5,7 +5,7 @@ export LC_ALL := C.UTF-8
 # Ansible imports a deprecated part of the cryptography package, which users can do nothing about.
 export PYTHONWARNINGS := ignore:DSA is deprecated
 
-.PHONY: review plan setup setup-dev lint test
+.PHONY: review plan discover setup setup-dev setup-rigs setup-guest lint test test-rigs
 
 ## Run a campaign. Arguments for ansible-playbook go in ARGS: make review ARGS="-i my-lab -e lab_campaign=storagereview"
 review: setup
@@ -15,11 +15,21 @@ review: setup
 plan: setup
 	.venv/bin/ansible-playbook playbooks/plan.yml $(ARGS)
 
+## List the drives of an inventory's hosts.
+discover: setup
+	.venv/bin/ansible-playbook playbooks/discover.yml $(ARGS)
+
 setup:
 	@sh scripts/setup.sh
 
 setup-dev:
 	@sh scripts/setup.sh dev
+
+setup-rigs:
+	@sh scripts/setup-rigs.sh
+
+setup-guest:
+	@sh scripts/setup-guest.sh
 
 lint: setup-dev
 	.venv/bin/ruff check .
@@ -27,7 +37,12 @@ lint: setup-dev
 	.venv/bin/ansible-lint
 	.venv/bin/mypy
 
-## All checks. pytest also runs the Molecule scenario. Arguments for pytest go in ARGS.
-test: lint
-	@sh scripts/setup-rigs.sh
-	.venv/bin/pytest $(ARGS)
+## The linters, and all tests but the guest's. Those that measure time run apart from the rest.
+test: lint setup-rigs
+	.venv/bin/pytest -n 2 --dist worksteal -m "not throttled and not alone"
+	.venv/bin/pytest -n 2 --dist worksteal -m throttled
+	.venv/bin/pytest -m alone
+
+## The tests on emulated drives, with a guest for each of two workers.
+test-rigs: setup-dev setup-guest
+	.venv/bin/pytest -n 2 --dist loadfile --no-loadscope-reorder tests/guest

@@ -15,6 +15,10 @@ apt_install() {
         as_root=sudo
         echo "Installing $* needs root."
     fi
-    $as_root apt-get -qq update
-    $as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends -y "$@" >/dev/null
+    # Under `make -j`, one script at a time.
+    (
+        flock 9
+        $as_root apt-get -qq update
+        $as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends -y "$@" >/dev/null
+    ) 9<scripts/common.sh
 }

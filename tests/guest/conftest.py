@@ -1,0 +1,44 @@
+import threading
+
+import pytest
+
+from rigs.guest import Guest
+from support import REPO
+from support.drives import STATE, Drives
+
+
+@pytest.fixture(scope="session")
+def guest(tmp_path_factory):
+    guest = Guest(tmp_path_factory.mktemp("qemu") / "guest")
+    try:
+        guest.start()
+        plugins = "ansible_collections/ssd/lab/plugins"
+        for folder in ("module_utils", "modules"):
+            guest.put(REPO / "collections" / plugins / folder, f"/opt/ssdlab/{plugins}/{folder}")
+        threading.Thread(target=guest.serve_resizes, daemon=True).start()
+        yield guest
+    finally:
+        guest.stop()
+
+
+@pytest.fixture(scope="session")
+def _drives(guest):
+    drives = Drives(guest)
+    yield drives
+    drives.close()
+
+
+@pytest.fixture
+def drives(_drives, guest):
+    """With the real tools, and nothing remembered from earlier tests."""
+    guest.sh(f"rm -rf /usr/local/sbin/* {STATE} /var/lib/ssdlab; mkdir {STATE}; touch {STATE}/calls")
+    _drives.listed, _drives.process = [], "elsewhere 1 1"
+    return _drives
+
+
+@pytest.fixture
+def lab(lab, guest, drives):
+    """A user's folder whose one host is the guest."""
+    lab.hosts = {"guest": {**guest.variables, "lab_devices": []}}
+    del lab.variables["lab_work_dir"]
+    return lab

@@ -1,0 +1,166 @@
+"""Each refusal: its message, and that no byte of the disk changed."""
+
+import re
+
+import pytest
+
+from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from support.drives import CLONE1, PATHS, POOL, SOLO, TWIN1, TWIN2, given
+
+DISK = PATHS["solo"]
+PART = f"{DISK}-part1"
+PARTITION = f"echo ,, | sfdisk -q {DISK}; udevadm settle"
+FILE_SYSTEM = f"{PARTITION}; mkfs.ext4 -q -L results {PART}; udevadm settle"
+HOLD = "setsid {} </dev/null >/dev/null 2>&1 & echo $! >/run/holder; until [ -e /run/held ]; do sleep 0.1; done"
+LET_GO = "pid=$(cat /run/holder); kill $pid; while [ -e /proc/$pid/ns/mnt ]; do sleep 0.1; done; rm /run/held"
+WAIT = "touch /run/held; exec sleep 600"
+LVM = f"vgcreate -q data {DISK}"
+ZFS = "zfs-fuse --pidfile /run/zfs.pid </dev/null >/dev/null 2>&1; until zpool list >/dev/null 2>&1; do sleep 0.5; done"
+
+USES = {
+    "mounted partition": (f"{FILE_SYSTEM}; mount -r {PART} /mnt", "umount /mnt", "in use: it is mounted on /mnt$"),
+    "mount namespace": (
+        f"{FILE_SYSTEM}; " + HOLD.format(f"unshare -m sh -c 'mount -r {PART} /mnt; {WAIT}'"),
+        LET_GO,
+        r"mounted on /mnt in the mount namespace of process \d+ \(sleep\)",
+    ),
+    "lazily unmounted": (
+        f"{FILE_SYSTEM}; mount -r {PART} /mnt; " + HOLD.format(f"sh -c 'cd /mnt; {WAIT}'") + "; umount -l /mnt",
+        LET_GO,
+        "in use: a program or the kernel holds it",
+    ),
+    "boot partition": (f"{FILE_SYSTEM}; mount -r {PART} /boot", "umount /boot", "is a system disk: it holds /boot"),
+    "fstab": (
+        f"{FILE_SYSTEM}; echo 'LABEL=results /srv ext4 noauto' >>/etc/fstab",
+        "sed -i /results/d /etc/fstab",
+        "is a system disk: /etc/fstab lists it for /srv",
+    ),
+    "swap": (f"{PARTITION}; mkswap -q {PART}; swapon {PART}", f"swapoff {PART}", "is in use as swap"),
+    "LVM": (f"{LVM}; lvcreate -qy -L 8m -n disk data", "vgremove -qf data", "held by the LVM volume data-disk"),
+    "idle LVM": (LVM, "vgremove -qf data", "part of the LVM volume group data"),
+    "md": (
+        f"mdadm -q --create /dev/md7 --run --level=0 --force --raid-devices=1 {DISK}; udevadm settle",
+        "mdadm -q --stop /dev/md7",
+        "held by the md array /dev/md7",
+    ),
+    "dm": (
+        f"dmsetup create plain --table '0 1024 linear {DISK} 0'",
+        "dmsetup remove --retry plain",
+        "held by the device-mapper device plain",
+    ),
+    "ZFS": (
+        f"{ZFS}; zpool create -f -m none tank {PATHS['pool']}",
+        f"zpool destroy tank; kill $(cat /run/zfs.pid); wipefs -qaf {PATHS['pool']}",
+        "held by the ZFS pool tank",
+    ),
+    "loop": (f"losetup /dev/loop5 {DISK}", "losetup -d /dev/loop5", "is in use as /dev/loop5"),
+    "writer": (
+        HOLD.format(f"sh -c 'exec 3<>{DISK}; {WAIT}'"),
+        LET_GO,
+        r"process \d+ \(sleep\) has it open for writing",
+    ),
+    "read-only": (f"blockdev --setro {DISK}", f"blockdev --setrw {DISK}", "is read-only"),
+}
+
+
+def assert_refused(drives, devices, message, *disks, formats=True, **settings):
+    before = [drives.guest.checksum(disk) for disk in disks]
+    with pytest.raises(LabError, match=message):
+        drives.erase(devices, **settings)
+    if formats:
+        with pytest.raises(LabError, match=message):
+            drives.format(devices, sector_size=4096)
+    assert [drives.guest.checksum(disk) for disk in disks] == before
+
+
+@pytest.mark.parametrize("use", USES)
+def test_a_disk_that_is_in_use(drives, use):
+    setup, undo, message = USES[use]
+    # ZFS wants 64 MiB.
+    device, disk = (POOL, "pool1") if use == "ZFS" else (SOLO, "solo")
+    drives.fill("solo")
+    with drives.meanwhile(f"{setup}; sync", f"{undo}; udevadm settle; wipefs -qaf {DISK}; blockdev --rereadpt {DISK}"):
+        assert_refused(drives, device, message, disk)
+
+
+def test_the_system_disk(drives):
+    """It is written all the time, so its first block, which nothing else touches, stands for it."""
+    first_block = "dd if=/dev/vda bs=1024 count=1 iflag=direct status=none | sha256sum"
+    before = drives.guest.sh(first_block)
+    assert_refused(drives, given("root", serial="SYSTEM"), "/dev/vda is a system disk: it holds /$")
+    assert drives.guest.sh(first_block) == before
+
+
+@pytest.mark.parametrize(
+    ("devices", "message"),
+    [
+        (
+            given("x", serial="CLONE"),
+            r"serial CLONE is ambiguous: it matches /dev/sd., /dev/sd.; name the drive by `wwn`",
+        ),
+        (given("x", serial="TWIN0001"), "serial TWIN0001 is ambiguous: .* add `namespace`"),
+        ([TWIN1, {**TWIN1, "name": "again"}], "devices 'twin1' and 'again' are both /dev/nvme"),
+        ([SOLO, given("again", serial="solo0001", namespace=1)], "devices 'solo' and 'again' are both"),
+        (given("x", path=PATHS["twin2"]), re.escape('name this one with `serial: "TWIN0001", namespace: 2` instead')),
+        (given("x", path=PATHS["clone1"]), re.escape('name this one with `wwn: "naa.5000000000000011"` instead')),
+        ({**SOLO, "destroy_data": False}, "set `destroy_data: true`"),
+        ([CLONE1, given("x", serial="SOLO000")], "no drive has serial SOLO000;"),
+    ],
+)
+def test_an_entry_that_does_not_give_exactly_one_drive(drives, devices, message):
+    assert_refused(drives, devices, message, "solo", "twin1", "twin2", "clone1", "clone2")
+
+
+def test_a_drive_that_another_run_has_locked(drives):
+    drives.fill("twin1", "twin2")
+    drives.call("reserve", TWIN1, run_id="theirs")
+    drives.process = "elsewhere 2 2"
+    for device in (TWIN1, TWIN2):
+        assert_refused(drives, device, "is locked by the run theirs, started 20", "twin1", "twin2")
+    with pytest.raises(LabError, match="is locked by the run theirs"):
+        drives.restore(TWIN1)
+    with (
+        drives.meanwhile(HOLD.format(f"sh -c 'exec 3<>{PATHS['twin1']}; {WAIT}'"), LET_GO),
+        pytest.raises(LabError, match="open for writing"),
+    ):
+        drives.restore(TWIN1, take_over=True)
+    assert drives.restore(TWIN1, take_over=True) == ["release the drives of the run theirs"]
+    assert drives.erase(TWIN1)["purge"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "method"),
+    [({"fna": 1}, "auto"), ({"fna": 2}, "nvme-format-user"), ({"sanicap": 2}, "nvme-sanitize-block")],
+)
+def test_an_erase_that_would_reach_another_namespace(drives, settings, method):
+    drives.fill("twin1", "twin2")
+    drives.stand_in("nvme", **settings)
+
+    def refused(message):
+        assert_refused(drives, TWIN1, message, "twin1", "twin2", formats=False, erase=method)
+
+    for drives.listed in ([], [{**TWIN2, "destroy_data": False}]):
+        refused(r"would also reach /dev/nvme\dn\d \(namespace 2\), which is not in lab_devices with `destroy_data")
+    drives.listed = [TWIN2]
+    with drives.meanwhile(f"losetup /dev/loop5 {PATHS['twin2']}", "losetup -d /dev/loop5; udevadm settle"):
+        refused("is in use as /dev/loop5")
+    assert drives.erase(TWIN1, erase=method)["purge"]
+    assert not drives.has_old_data("twin2")
+
+
+def test_an_erase_that_would_reach_a_detached_namespace(drives):
+    drives.stand_in("nvme", sanicap=2)
+    message = "would also reach namespace 2, which is not attached here"
+    assert_refused(drives, POOL, message, "pool1", "pool2", formats=False, erase="nvme-sanitize-block")
+    assert drives.erase(POOL)["method"] == "nvme-format-user"
+    assert drives.has_old_data("pool2")
+
+
+def test_settings_that_the_namespaces_of_a_drive_share(drives):
+    with pytest.raises(LabError, match="`write_cache`, which cannot be switched: it would also reach"):
+        drives.format(TWIN1, write_cache=False)
+    drives.stand_in("nvme", fna=1)
+    drives.listed = [TWIN2]
+    with pytest.raises(LabError, match="cannot be set: its namespaces share one format"):
+        drives.format(TWIN1, sector_size=4096)
+    assert drives.calls("nvme format", "set-feature") == []

@@ -1,0 +1,5 @@
+---
+- name: Create the rig
+  ansible.builtin.import_playbook: ../rig.yml
+  vars:
+    direction: up

@@ -1,0 +1,131 @@
+"""The modules on devices, called in the guest with what the actions would give them."""
+
+import json
+import subprocess
+from contextlib import contextmanager
+from dataclasses import asdict
+
+from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.formats import FormatItem
+from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory, vendors
+from ansible_collections.ssd.lab.plugins.plugin_utils.inputs.drivers import DriverItem
+from ansible_collections.ssd.lab.plugins.plugin_utils.inputs.erasing import EraseSettings
+from rigs.guest import OLD_DATA
+
+STATE = "/run/stand-in"
+
+
+def given(name, **keys):
+    return {"name": name, "destroy_data": True, **keys}
+
+
+SOLO, POOL, SATA, SAS = (given(name, serial=f"{name.upper()}0001") for name in ("solo", "pool", "sata", "sas"))
+TWIN1, TWIN2 = (given(f"twin{number}", serial="TWIN0001", namespace=number) for number in (1, 2))
+CLONE1, CLONE2 = (given(f"clone{number}", wwn=f"0x500000000000001{number}") for number in (1, 2))
+
+# udev's names, which owe nothing to ssdlab's own look-up.
+PATHS = {
+    **{name: f"/dev/disk/by-id/nvme-QEMU_NVMe_Ctrl_{name.upper()}0001" for name in ("solo", "pool")},
+    "sata": "/dev/disk/by-id/ata-QEMU_HARDDISK_SATA0001",
+    "sas": "/dev/disk/by-id/wwn-0x5000000000000001",
+    **{f"twin{number}": f"/dev/disk/by-id/nvme-QEMU_NVMe_Ctrl_TWIN0001_{number}" for number in (1, 2)},
+    **{f"clone{number}": f"/dev/disk/by-id/wwn-0x500000000000001{number}" for number in (1, 2)},
+}
+
+
+class Drives:
+    """`listed` is the rest of the host's inventory, and `process` the playbook that is calling."""
+
+    def __init__(self, guest):
+        self.guest = guest
+        self.listed = []
+        self.process = "elsewhere 1 1"
+        self._server = None
+
+    def close(self):
+        if self._server:
+            self._server.communicate()
+        self._server = None
+
+    def call(self, module, devices, *, check=False, **options):
+        if self._server is None:
+            command = [*self.guest.client(), "python3 /opt/rigs/module_server.py"]
+            pipe = subprocess.PIPE
+            self._server = subprocess.Popen(command, cwd=self.guest.folder, stdin=pipe, stdout=pipe, text=True)
+        entries, listed = (
+            list(map(asdict, inventory.entries(items, "guest"))) if items else [] for items in (devices, self.listed)
+        )
+        options = {**options, "devices": entries, "caller": {"given": entries + listed, "process": self.process}}
+        print(json.dumps([module, options, check]), file=self._server.stdin, flush=True)
+        reply = self._server.stdout.readline()
+        if not reply:
+            self.close()
+            raise RuntimeError(f"the module {module} crashed")
+        result = json.loads(reply)
+        if result.get("failed"):
+            raise LabError(result["msg"])
+        return result
+
+    def erase(self, device, *, whole=False, check=False, job=None, **settings):
+        request = asdict(EraseSettings(**settings).erase_request(whole=whole))
+        result = self.call("erase", device, check=check, settings=request, job=job)
+        return result if result.get("running") else result["devices"][0]
+
+    def format(self, device, *, check=False, erased=False, job=None, **wanted):
+        """The layout, and whether anything `changed`."""
+        wanted = asdict(FormatItem(**{"name": "test", **wanted}).wanted())
+        result = self.call("format", device, check=check, format=wanted, erased=erased, settings={}, job=job)
+        return result if result.get("running") else {**result["devices"][0]["layout"], "changed": result["changed"]}
+
+    def restore(self, device, *, check=False, take_over=False):
+        return self.call("restore", device, check=check, layouts=True, take_over=take_over)["changes"]
+
+    def driver(self, device, trial=None, *, check=False, may_reboot=False):
+        trial = trial and DriverItem(**trial).model_dump()
+        return self.call("driver", device, check=check, trial=trial, may_reboot=may_reboot, rebooted=False)
+
+    def discover(self):
+        profiles = [profile.model_dump() for profile in vendors.every()]
+        return self.call("discover", None, install=False, profiles=profiles)["drives"]
+
+    def stand_in(self, script, *names, **settings):
+        links = [f"ln -sf /opt/stand-ins/{script} /usr/local/sbin/{name}" for name in names or [script]]
+        self.guest.sh("; ".join(links))
+        self.set(**settings)
+
+    def set(self, **settings):
+        self.guest.sh("; ".join([":", *(f"echo '{value}' >{STATE}/{name}" for name, value in settings.items())]))
+
+    def calls(self, *words):
+        """The stand-ins' calls so far that hold any of the words."""
+        return [
+            line for line in self.guest.sh(f"cat {STATE}/calls").splitlines() if any(word in line for word in words)
+        ]
+
+    def kill_where_paused(self):
+        """End ssdlab's process and the stand-in that it waits for."""
+        self.guest.sh(
+            f"until [ -s {STATE}/paused ]; do sleep 0.2; done; kill -KILL $(cat {STATE}/paused); rm {STATE}/paused"
+        )
+
+    def fill(self, *names):
+        for name in names:
+            self.guest.sh(f"dd of={PATHS[name]} bs=1M oflag=direct iflag=fullblock status=none", OLD_DATA * 2**17)
+
+    def has_old_data(self, name):
+        with self.guest.disk(name).open("rb") as stream:
+            return OLD_DATA in stream.read(16 * 2**20)
+
+    def geometry(self, path):
+        """Bytes and sector size, as the guest's kernel has them."""
+        return tuple(
+            map(int, self.guest.sh(f"udevadm settle; blockdev --getsize64 --getss {PATHS.get(path, path)}").split())
+        )
+
+    @contextmanager
+    def meanwhile(self, setup, undo):
+        self.guest.sh(setup)
+        try:
+            yield
+        finally:
+            self.guest.sh(undo)
