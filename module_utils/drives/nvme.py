@@ -119,13 +119,14 @@ def _unlike(cli: NvmeCli, namespace: Namespace, others: list[Disk]) -> str | Non
 
 
 def _with_capacity(survey: Survey, cli: NvmeCli, namespace: Namespace) -> Survey:
-    """A namespace that has the drive to itself is whole when nothing is left unallocated."""
+    """A namespace that has the drive to itself is whole when less than a grain is left unallocated."""
     identity, sectors = cli.identity, namespace.sectors
     if survey.neighbours or not identity.manages_namespaces or not identity.total_bytes:
         return survey
     grain = nvme_namespaces.grain(cli, namespace)
-    room = identity.total_bytes * sectors.size // (sectors.size + sectors.metadata) // grain * grain
-    full = max(survey.shape.capacity, room if identity.unallocated_bytes else 0)
+    # The total need not be a multiple of the grain.
+    room = identity.total_bytes // (sectors.size + sectors.metadata) * sectors.size
+    full = max(survey.shape.capacity, room if identity.unallocated_bytes >= grain else 0)
     if survey.no_resize:
         return replace(survey, factory_capacity=full)
     return replace(survey, factory_capacity=full, full_capacity=full, resize="namespace", grain=grain)

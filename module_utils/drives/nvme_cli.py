@@ -80,6 +80,8 @@ class Namespace:
     def parse(cls, data: dict[str, Any]) -> Namespace:
         def sectors(flbas: int, dps: int) -> Sectors:
             layout = data["lbafs"][format_index(flbas)]
+            # Drives differ in what they say of the place of metadata that is not there.
+            flbas, dps = flbas if layout["ms"] else flbas & ~_EXTENDED_METADATA, dps if dps & 7 else 0
             return Sectors(2 ** layout["ds"], dps & 7, layout["ms"], flbas | dps << 8)
 
         # Linux takes metadata in a buffer of its own, and inline only if it is all protection information.

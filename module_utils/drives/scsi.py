@@ -36,7 +36,7 @@ class ScsiDrive(PlainDrive):
         ]
         if not commands.strip() or "Format unit" in commands:
             methods.append(EraseMethod("scsi-format"))
-        kinds = (0, 1, 2, 3) if "Protect=1" in tools.run(["sg_inq", path]) else (0,)
+        kinds = (0, 1, 2, 3) if "Protect=1" in tools.run(["sg_inq", path], check=False) else (0,)
         cache = read(_settings(disk) / "cache_type")
         shape = Shape(disk.device.capacity, _sectors(disk), cache.startswith("write back") if cache else None)
         return replace(

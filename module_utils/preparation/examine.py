@@ -51,6 +51,9 @@ def survey(access: Access) -> Survey:
         found = replace(found, factory_capacity=known if is_label else entry.factory_capacity)
     if found.resize in ("scsi", "vendor") or found.presets:
         found = replace(found, full_capacity=found.factory_capacity or found.full_capacity)
+    elif found.resize == "namespace" and record and record.shape.sectors.metadata == found.shape.sectors.metadata:
+        # On some drives the largest namespace is smaller than the total.
+        found = replace(found, full_capacity=record.factory_capacity or found.full_capacity)
     if entry.resize == "range":
         fixed = replace(found, resize=None, above_factory=False, presets=[], full_capacity=found.shape.capacity)
         return replace(fixed, no_resize="its entry has `resize: range`")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,7 +40,7 @@ class _Knob:
 
     def goal(self, wanted: str, best: str) -> str:
         if wanted in (KEEP, "auto"):
-            return best if wanted == "auto" and best in self.choices else self.value
+            return best if wanted == "auto" and best in self.choices and os.access(self.path, os.W_OK) else self.value
         if wanted not in self.choices:
             raise LabError(f"the {self.title} cannot be {wanted!r}; choose from {', '.join(self.choices)}")
         return wanted

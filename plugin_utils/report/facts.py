@@ -43,28 +43,27 @@ def devices(manifest: Manifest) -> Table:
     return Table(headings, rows, numeric=headings[-2:])
 
 
+def formats(manifest: Manifest) -> Table:
+    rows: dict[tuple[object, ...], None] = {
+        (test.host, test.device, test.format, _overprovisioning(test.layout), test.layout.describe()): None
+        for test in manifest.tests
+    }
+    return Table(("Host", "Device", "Format", "Spare, of raw / usable", "Layout"), list(rows))
+
+
 def conditions(manifest: Manifest) -> Table:
     rows: list[tuple[object, ...]] = [
         (
-            *(test.host, test.device, test.setup, test.workload),
+            test.host,
+            test.device,
+            test.setup,
+            test.workload,
             test.erase.method if test.erase else "none",
-            test.layout.describe(),
-            _overprovisioning(test.layout),
             _verdict(test.verdict),
         )
         for test in manifest.tests
     ]
-    headings = (
-        "Host",
-        "Device",
-        "Format",
-        "Workload",
-        "Erase",
-        "Layout",
-        "Spare, of raw / usable",
-        "Preconditioning",
-    )
-    return Table(headings, rows)
+    return Table(("Host", "Device", "Format", "Workload", "Erase", "Preconditioning"), rows)
 
 
 def settings(manifest: Manifest) -> Table:
@@ -74,10 +73,10 @@ def settings(manifest: Manifest) -> Table:
         get = test.conditions.get
         module = " ".join(str(part) for part in (get("driver"), get("driver_version")) if part)
         driver = f"{test.driver}: {module}" if test.driver else module or None
-        place = (get("pcie_link"), get("numa_node"), manifest.device_of(test).found.cpus)
+        place = (get("pcie_link"), get("numa_node"), manifest.device_of(test).found.cpus or "all")
         power = (get("power_state"), _watts(get("power_limit_w")), _watts(get("slot_power_limit_w")))
         rows[(test.host, test.device, driver, get("io_scheduler"), get("cpu_governor"), *place, *power)] = None
-    headings = ("Host", "Device", "Driver", "I/O scheduler", "CPU governor", "PCIe link", "NUMA node", "Its CPUs")
+    headings = ("Host", "Device", "Driver", "I/O scheduler", "CPU governor", "PCIe link", "NUMA node", "CPUs used")
     return Table((*headings, "Power state", "Its limit", "Slot's limit"), list(rows))
 
 

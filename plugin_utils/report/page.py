@@ -45,6 +45,7 @@ def render(results: Results) -> str:
         hosts=facts.hosts(manifest),
         devices=facts.devices(manifest),
         settings=facts.settings(manifest),
+        formats=facts.formats(manifest),
         conditions=facts.conditions(manifest),
     )
 

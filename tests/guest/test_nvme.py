@@ -146,6 +146,7 @@ def test_a_namespace_is_erased_whole_then_resized_then_restored(drives, managed)
     ]
     assert drives.format(device, overprovisioning="36%") == {**found, "changed": False}
     assert drives.erase(device, whole=True)["capacity"] == 1000 * MIB
+    assert not drives.format(device, name="stock")["changed"]
     drives.format(device, capacity="800MiB", erased=True)
     assert drives.restore(device, check=True)
     assert managed() == [800 * MIB]

@@ -2,13 +2,14 @@
 
 import hashlib
 import json
+from dataclasses import asdict
 
 import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.drives.nvme_cli import Identity, Namespace
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import load
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory
+from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory, vendors
 from support import REPO
 
 SAMPLES = REPO.parent / "shared/samples"
@@ -46,6 +47,15 @@ URL = "https://example.com/driver.deb"
 def test_a_mistake_in_an_entry(keys, message):
     with pytest.raises(LabError, match=rf"host rig: lab_devices\[0\].*{message}"):
         inventory.entries([{"name": "a", "serial": "S", **keys}], "rig")
+
+
+@pytest.mark.parametrize("profile", vendors.every(), ids=lambda profile: profile.name)
+def test_an_entry_comes_through_the_plan_unchanged(profile):
+    """The roles are given what the plan made of it, and validate that again."""
+    driver = {"module": "a-b", "parameters": {"on": True}, "packages": ["x", {"url": URL, "checksum": "0" * 64}]}
+    item = {"name": "a", "serial": "S", "vendor": profile.name, "driver": driver, "factory_capacity": "1.6TB"}
+    (entry,) = inventory.entries([item], "rig")
+    assert inventory.entries([json.loads(json.dumps(asdict(entry)))], "rig") == [entry]
 
 
 def campaign(folder, **keys):
@@ -109,6 +119,8 @@ def test_the_fastest_sector_format_comes_first_and_metadata_is_placed_as_the_dri
     lbafs += [{"ds": 0, "ms": 0, "rp": 0}] * 14 + [{"ds": 12, "ms": 0, "rp": 0}]
     found = Namespace.parse({"nsze": 1, "flbas": 1, "dps": 0, "nmic": 0, "mc": 1, "dpc": 0x11, "lbafs": lbafs})
     assert str(found.sectors) == "4096+64"
+    inline = {"nsze": 1, "flbas": 0x10, "dps": 8, "nmic": 0, "mc": 1, "dpc": 0x11, "lbafs": lbafs}
+    assert Namespace.parse(inline).sectors in found.formats
     assert [(str(item), item.code) for item in found.formats] == [
         ("4096", 0x21),
         ("512+8 with protection type 1", 0x112),
