@@ -28,6 +28,8 @@ class ActionModule(DriveAction):
         wanted, trial = (self._driver(arguments.pop(key), key) for key in ("wanted", "trial"))
         entries = [replace(entry, driver=wanted or entry.driver) for entry in entries]
         result = self.on_devices("driver", entries, {**arguments, "trial": trial})
+        if result["reboot"] and self._task.check_mode:
+            self.say(f"{self.host_name}: this takes a reboot: {', '.join(result['changes'])}")
         return result if self._task.check_mode else self.tell_changes(result)
 
     def _driver(self, value: Arguments | None, key: str) -> Arguments | None:

@@ -154,7 +154,9 @@ def _capacity(wanted: Format, survey: Survey, factory: int, raw: int | None) -> 
         exact = math.floor(raw * (100 - Fraction(str(wanted.overprovisioning_pct))) / 100)
     else:
         exact = factory
-    return exact if exact == factory else exact - exact % (survey.grain if survey.resize else _GRAIN)
+    if survey.resize:
+        return exact if exact == factory else exact - exact % survey.grain
+    return exact if exact >= factory else exact - exact % _GRAIN
 
 
 def _check_room(capacity: int, survey: Survey, factory: int, raw: int | None) -> None:

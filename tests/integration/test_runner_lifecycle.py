@@ -120,7 +120,9 @@ def test_a_device_under_test_is_refused_to_others(runner, request, kind):
 
     def intrude(bench):
         assert os.getsid(bench.pid) == bench.pid, "the runner is detached"
-        with pytest.raises(LabError, match="under test in another run"):
+        with pytest.raises(
+            LabError, match="under test in another run" if kind == "file" else "has it open for writing"
+        ):
             erase_all(inventory.entries([bench.device], "rig"))
 
     runner.meanwhile = intrude

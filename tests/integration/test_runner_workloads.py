@@ -82,6 +82,7 @@ def test_every_step_and_thread_has_its_own_offsets_and_a_seed_repeats_them(runne
     assert [tuple(thread[:50]) for thread in offsets(runner, "")] == first
 
 
+@pytest.mark.throttled
 def test_sequential_threads_have_regions_and_steps_go_on_where_the_last_ended(runner):
     runner.device["size"] = "256MiB"
     workload = {"name": "stream", "read_pct": 0, "block_size": "64k", "access": "sequential"}
@@ -98,6 +99,7 @@ def test_sequential_threads_have_regions_and_steps_go_on_where_the_last_ended(ru
         assert 65 * MIB < reached - thread * 128 * MIB < 75 * MIB
 
 
+@pytest.mark.throttled
 def test_reads_of_an_unfilled_device_carry_a_warning(runner):
     runner.device["size"] = "1GiB"
     runner.run(brief(workloads=["4k"], fill=False), fio_options={"rate_iops": 1000})
@@ -130,6 +132,7 @@ def test_a_path_with_a_colon_and_a_space_is_one_file(runner):
     assert bytes(4096) not in Path(runner.device["file"]).read_bytes()
 
 
+@pytest.mark.throttled
 def test_a_template_of_the_users_own_shapes_the_job(runner):
     (runner.home / "own.j2").write_text("[global]\n; mine\n[{{ name }}]\nrate_iops={{ 100 * step.queue_depth }}\n")
     runner.run(brief(workloads=["4k"], fill=False, threads=[1], queue_depths=[5], step="1s"), job_template="own.j2")
