@@ -1,5 +1,6 @@
 """Loop devices over files of our own, and throttles for them."""
 
+import fcntl
 import os
 import subprocess
 import uuid
@@ -22,7 +23,10 @@ def attach(backing, size, sector_size=512):
     with open(backing, "xb") as stream:
         stream.truncate(size)
     command = [program("losetup"), "--find", "--show", "--direct-io=on", f"--sector-size={sector_size}", backing]
-    return subprocess.check_output(command, text=True).strip()
+    # One at a time: of two that find the same free device, the loser has it open for a moment, and the guard sees that.
+    with open(__file__, "rb") as turn:
+        fcntl.flock(turn, fcntl.LOCK_EX)
+        return subprocess.check_output(command, text=True).strip()
 
 
 def detach(path, backing):
