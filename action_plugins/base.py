@@ -7,7 +7,7 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from ansible.errors import AnsibleConnectionFailure
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
@@ -72,7 +72,7 @@ class LabAction(ActionBase):
         return settings.parse(value, f"host {self.host_name}") if value else None
 
     def host(self) -> Host:
-        return Host(self.host_name, self._shell, lambda arguments: self.module("runner", arguments), self.say)
+        return Host(self.host_name, self._shell, self._start_runner, self.say)
 
     def module(self, name: str, arguments: Arguments) -> Result:
         try:
@@ -87,6 +87,25 @@ class LabAction(ActionBase):
             )
         result.pop("invocation", None)
         return result
+
+    def _start_runner(self, arguments: Arguments) -> None:
+        """Its `inputs` are a path on the controller."""
+        if not arguments["inputs"]:
+            self.module("runner", arguments)
+            return
+        try:
+            folder = self._connection._shell.tmpdir or self._make_tmp_path()
+            copy = self._connection._shell.join_path(folder, "input.zip")
+            self._transfer_file(arguments["inputs"], copy)  # type: ignore[no-untyped-call]
+            self._fixup_perms2((folder, copy))  # type: ignore[no-untyped-call]
+            try:
+                self.module("runner", {**arguments, "inputs": copy})
+            finally:
+                self._remove_tmp_path(folder)  # type: ignore[no-untyped-call]
+        except AnsibleConnectionFailure as error:
+            raise self._unreachable(error) from None
+        except AnsibleError as error:
+            raise LabError(f"host {self.host_name}: the test's input could not be copied: {error}") from None
 
     def _shell(self, command: str) -> str:
         try:

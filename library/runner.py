@@ -11,6 +11,7 @@ options:
   folder: {description: A new folder for the test on the host., type: str, required: true}
   program: {description: "The runner as a zipapp, in Base64.", type: str, required: true}
   spec: {description: "The test's device and jobs, as JSON.", type: str, required: true}
+  inputs: {description: A zip file on the host of what the jobs read., type: str}
 author: ssdlab maintainers
 """
 
@@ -37,12 +38,11 @@ from ansible_collections.ssd.lab.plugins.module_utils.runner import folder
 
 def main() -> None:
     # no_log keeps the whole program out of the host's system log.
-    module = AnsibleModule(
-        no_log=True, argument_spec={name: {"type": "str", "required": True} for name in ("folder", "program", "spec")}
-    )
+    options = {name: {"type": "str", "required": name != "inputs"} for name in ("folder", "program", "spec", "inputs")}
+    module = AnsibleModule(no_log=True, argument_spec=options)
     try:
         program = base64.b64decode(module.params["program"])
-        pid = folder.start(Path(module.params["folder"]), program, module.params["spec"])
+        pid = folder.start(Path(module.params["folder"]), program, module.params["spec"], module.params["inputs"])
     except (LabError, OSError) as error:
         module.fail_json(msg=str(error))
     module.exit_json(changed=True, pid=pid)

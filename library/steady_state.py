@@ -19,12 +19,22 @@ options:
       - With V(snia), the range of five values is at most 20% of their average, and their fitted line rises or falls
         by at most 10% of it.
       - With V(band), the fitted line of four values stays within 90% and 110% of their average.
+      - With V(saturated), O(min_drive_writes) capacities have been written, and across the last two the fitted line
+        rises or falls by less than 3% of the average. Unlike the others, it does not pass on a new drive's plateau.
     type: str
-    choices: [snia, band]
+    choices: [snia, band, saturated]
     default: snia
   window:
-    description: The number of values in a window, if not the rule's own.
+    description: The number of values in a window, if not the rule's own. Not for V(saturated).
     type: int
+  drive_writes:
+    description: For V(saturated), the capacities written by the end of each value.
+    type: list
+    elements: raw
+  min_drive_writes:
+    description: For V(saturated). A plateau that lasts this long cannot be told from the floor.
+    type: float
+    default: 4
 author: ssdlab maintainers
 """
 
@@ -49,9 +59,11 @@ slope_excursion:
   description: The fitted line's rise or fall across the window, as a share of the average.
   type: float
   returned: with a positive average
+drive_writes: {description: The capacities written by the window's end., type: float, returned: for saturated}
 """
 
 from dataclasses import asdict
+from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -59,17 +71,29 @@ from ansible_collections.ssd.lab.plugins.module_utils import steady_state
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 
 
+def judge(options: dict[str, Any]) -> steady_state.Verdict:
+    if options["rule"] != steady_state.SATURATED:
+        return steady_state.first_steady(options["values"], options["rule"], options["window"])
+    if options["window"] is not None:
+        raise LabError("the rule saturated takes no `window`: its window is the last capacities written")
+    if options["drive_writes"] is None:
+        raise LabError("the rule saturated needs `drive_writes`, the capacities written by the end of each value")
+    return steady_state.first_saturated(options["values"], options["drive_writes"], options["min_drive_writes"])
+
+
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
             "values": {"type": "list", "elements": "raw", "required": True},
-            "rule": {"type": "str", "choices": list(steady_state.RULES), "default": "snia"},
+            "rule": {"type": "str", "choices": [*steady_state.RULES, steady_state.SATURATED], "default": "snia"},
             "window": {"type": "int"},
+            "drive_writes": {"type": "list", "elements": "raw"},
+            "min_drive_writes": {"type": "float", "default": steady_state.MIN_DRIVE_WRITES},
         },
         supports_check_mode=True,
     )
     try:
-        verdict = steady_state.first_steady(module.params["values"], module.params["rule"], module.params["window"])
+        verdict = judge(module.params)
     except LabError as error:
         module.fail_json(msg=str(error))
     module.exit_json(changed=False, **asdict(verdict))

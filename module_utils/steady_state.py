@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 import math
 from collections import deque
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from .lab_error import LabError
 
@@ -28,10 +31,24 @@ RULES = {
     "band": Rule(window=4, max_range=math.inf, max_slope=0.2),
 }
 
+SATURATED = "saturated"
+MIN_DRIVE_WRITES = 4.0
+SATURATION_SPAN = 2.0
+MAX_DRIFT = 0.03
+# A dip and its recovery have a level fitted line, so the window's quarters must also agree this well.
+_MAX_SWING = 0.1
+# Noise can level the line for a moment, so it must stay level while this share of the window is written.
+_HOLD = 0.125
+_FEWEST_VALUES = 5
+_MOST_STRETCHES = 200
+
 
 @dataclass(frozen=True)
 class Verdict:
-    """The judgement of one window. Figures that cannot be computed are None."""
+    """The judgement of one window. Figures that cannot be computed are None.
+
+    `drive_writes` is the capacities written by the window's end, under the rule `saturated`.
+    """
 
     steady: bool
     rule: str
@@ -40,6 +57,7 @@ class Verdict:
     average: float | None = None
     range_excursion: float | None = None
     slope_excursion: float | None = None
+    drive_writes: float | None = None
 
 
 class Judge:
@@ -47,7 +65,7 @@ class Judge:
 
     def __init__(self, rule: str, window: int | None = None) -> None:
         if rule not in RULES:
-            raise LabError(f"unknown rule {rule!r}; the rules are {', '.join(RULES)}")
+            raise LabError(f"unknown rule {rule!r}; the rules are {', '.join((*RULES, SATURATED))}")
         self._name = rule
         self._rule = RULES[rule]
         self._size = self._rule.window if window is None else window
@@ -77,18 +95,112 @@ class Judge:
         return Verdict(steady, self._name, start, end, average, spread, drift)
 
 
+class _Stretch(NamedTuple):
+    """Successive values, from number `first` on. `began` and `middle` are in capacities written."""
+
+    first: int
+    began: float
+    middle: float
+    weight: float
+    mean: float
+    low: float
+    high: float
+
+    def joined(self, other: _Stretch) -> _Stretch:
+        share = other.weight / (self.weight + other.weight)
+        middle, mean = self.middle + (other.middle - self.middle) * share, self.mean + (other.mean - self.mean) * share
+        low, high = min(self.low, other.low), max(self.high, other.high)
+        return _Stretch(self.first, self.began, middle, self.weight + other.weight, mean, low, high)
+
+
+class Saturation:
+    """Judges over data written instead of time, so that the plateau before garbage collection does not pass.
+
+    Values that wrote little are pooled, which keeps its memory constant however slow the drive.
+    """
+
+    def __init__(self, minimum: float = MIN_DRIVE_WRITES) -> None:
+        if not (math.isfinite(minimum) and minimum > 0):
+            raise LabError(f"min_drive_writes is {minimum!r}; it must be a finite number above 0")
+        self._minimum = minimum
+        self._span = min(SATURATION_SPAN, minimum / 2)
+        self._window: deque[_Stretch] = deque()
+        self._seen = 0
+        self._written = 0.0
+        self._level_since = math.inf
+
+    def add(self, value: float, written: float, seconds: float = 1.0) -> None:
+        """`written` is the capacities written by the value's end."""
+        window, began = self._window, self._written
+        self._seen += 1
+        self._written = written
+        stretch = _Stretch(self._seen, began, (began + written) / 2, seconds, value, value, value)
+        if window and began - window[-1].began < self._span / _MOST_STRETCHES:
+            stretch = window.pop().joined(stretch)
+        window.append(stretch)
+        while len(window) > _FEWEST_VALUES and written - window[1].began >= self._span - _ROUNDING:
+            window.popleft()
+        if written >= self._minimum - self._span:
+            self._level_since = min(self._level_since, written) if self._newest().steady else math.inf
+
+    def has_passed(self) -> bool:
+        return self._written + _ROUNDING >= max(self._minimum, self._level_since + self._span * _HOLD)
+
+    def verdict(self) -> Verdict:
+        return replace(self._newest(), steady=self.has_passed())
+
+    def _newest(self) -> Verdict:
+        """The newest window, which is steady if it is level."""
+        window, written = self._window, self._written
+        if len(window) < _FEWEST_VALUES or written - window[0].began < self._span - _ROUNDING:
+            return Verdict(False, SATURATED, drive_writes=written)
+        whole = functools.reduce(_Stretch.joined, window)
+        if whole.mean <= 0:
+            return Verdict(False, SATURATED, whole.first, self._seen, whole.mean, drive_writes=written)
+        length = written - whole.began
+        places = [(stretch.middle - whole.middle) / length for stretch in window]
+        rise = math.fsum(one.weight * x * (one.mean / whole.mean) for one, x in zip(window, places))
+        drift = abs(rise / math.fsum(one.weight * x * x for one, x in zip(window, places)))
+        quarters = itertools.groupby(window, lambda one: min(3, int(4 * (one.middle - whole.began) / length)))
+        levels = [functools.reduce(_Stretch.joined, quarter).mean / whole.mean for _, quarter in quarters]
+        steady = drift < MAX_DRIFT - _ROUNDING and max(levels) - min(levels) <= _MAX_SWING + _ROUNDING
+        spread = (whole.high - whole.low) / whole.mean
+        return Verdict(steady, SATURATED, whole.first, self._seen, whole.mean, spread, drift, written)
+
+
+def first_saturated(
+    values: Iterable[object], drive_writes: Iterable[object], minimum: float = MIN_DRIVE_WRITES
+) -> Verdict:
+    """Return the first window that passes, else the last one."""
+    numbers, amounts = _measurements(values, "value"), _measurements(drive_writes, "drive_writes item")
+    if len(numbers) != len(amounts):
+        raise LabError(f"there are {len(numbers)} values and {len(amounts)} drive_writes; each value needs one")
+    for position, (before, after) in enumerate(zip(amounts, amounts[1:]), 2):
+        if after < before:
+            raise LabError(f"drive_writes item {position} is less than the one before; give the total so far")
+    judge = Saturation(minimum)
+    for number, written in zip(numbers, amounts):
+        judge.add(number, written)
+        if judge.has_passed():
+            break
+    return judge.verdict()
+
+
 def first_steady(values: Iterable[object], rule: str = "snia", window: int | None = None) -> Verdict:
     """Return the first window that passes, else the last one."""
-    numbers = [_measurement(value, position) for position, value in enumerate(values, 1)]
     judge = Judge(rule, window)
-    for number in numbers:
+    for number in _measurements(values, "value"):
         judge.add(number)
         if judge.verdict().steady:
             break
     return judge.verdict()
 
 
-def _measurement(value: object, position: int) -> float:
+def _measurements(values: Iterable[object], kind: str) -> Sequence[float]:
+    return [_measurement(value, f"{kind} {position}") for position, value in enumerate(values, 1)]
+
+
+def _measurement(value: object, name: str) -> float:
     number = math.nan
     if isinstance(value, (int, float, str)) and not isinstance(value, bool):
         try:
@@ -96,5 +208,5 @@ def _measurement(value: object, position: int) -> float:
         except (ValueError, OverflowError):
             number = math.nan
     if not math.isfinite(number) or number < 0:
-        raise LabError(f"value {position} is {value!r}; every value must be a finite number, 0 or more")
+        raise LabError(f"{name} is {value!r}; every value must be a finite number, 0 or more")
     return number

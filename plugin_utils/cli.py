@@ -13,6 +13,7 @@ from . import collection
 from .influxdb import publish, settings
 from .report import build
 from .results import recording
+from .results.columns import TABLES
 from .results.folder import RunFolder
 
 TOKEN_VARIABLE = "INFLUX_TOKEN"  # The name that InfluxDB's own command line reads
@@ -44,7 +45,7 @@ def _parser() -> argparse.ArgumentParser:
         return command
 
     add("report", lambda run, _: build.build(run), "write report.html and junit.xml again")
-    add("tables", _tables, "write points.csv and intervals.csv again from raw/")
+    add("tables", _tables, "write the CSV tables again from raw/")
     publishing = add("publish", _publish, "send a run to the database", f"The token is read from ${TOKEN_VARIABLE}.")
     for option in ("url", "org", "bucket"):
         publishing.add_argument(f"--{option}", help=f"InfluxDB's {option} (default: the one that the run used)")
@@ -60,7 +61,7 @@ def _find_run(name: str, results_dir: str) -> RunFolder:
 
 def _tables(run: RunFolder, _: argparse.Namespace) -> str:
     recording.rebuild_tables(run)
-    return f"Wrote {run.table('points')} and {run.table('intervals')}"
+    return f"Wrote {', '.join(run.table(name).name for name in TABLES)} in {run.path}"
 
 
 def _publish(run: RunFolder, arguments: argparse.Namespace) -> str:

@@ -8,6 +8,7 @@ missing=""
 has sshd || missing="$missing openssh-server"
 has ssh || missing="$missing openssh-client"
 has losetup || missing="$missing mount"
+has blkparse || missing="$missing blktrace"
 has chromium || missing="$missing chromium"
 has go || [ -x "$cache/bin/influxd" ] || missing="$missing golang-go"
 if [ -n "$missing" ]; then

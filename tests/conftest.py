@@ -15,6 +15,10 @@ from support.playbooks import Lab
 pytest.register_assert_rewrite("support.published")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--trace-ios", type=int, default=400_000, help="the length of the trace whose memory is measured")
+
+
 def _skipping_if_unavailable():
     """What a user's machine lacks skips a test. In CI, which must run everything, it fails the test."""
     try:

@@ -27,7 +27,7 @@ class Cursor:
         """The job options that start the step at the cursor."""
         if not step.region_bytes:
             return ""
-        needed = self._covered(step, step.region_bytes, step.ramp_s + (step.runtime_s or 0))
+        needed = self._covered(step, step.region_bytes, step.timed_s)
         offset = int(self._share * step.region_bytes) // _GRAIN * _GRAIN
         left = step.region_bytes - offset
         if not offset or needed * _MARGIN > 1 - self._share or left < step.mean_block_size * 2:

@@ -19,14 +19,18 @@ SPEC = "spec.json"
 LOCK = "runner.lock"
 LOG = "runner.log"
 ARCHIVE = "raw.zip"
+INPUT = "input"
 
 _CHUNK = 4 * 2**20
 _START_PATIENCE_S = 60.0
 _POLL_S = 0.05
 
 
-def start(folder: Path, program: bytes, spec: str) -> int:
-    """Start the runner detached, and return its process id once it holds the device."""
+def start(folder: Path, program: bytes, spec: str, inputs: str | None = None) -> int:
+    """Start the runner detached, and return its process id once it holds the device.
+
+    `inputs` is a zip file of what the jobs read.
+    """
     try:
         folder.mkdir(mode=0o700, parents=True)
     except FileExistsError:
@@ -35,6 +39,8 @@ def start(folder: Path, program: bytes, spec: str) -> int:
         ) from None
     (folder / PROGRAM).write_bytes(program)
     (folder / SPEC).write_text(spec, encoding="utf-8")
+    if inputs:
+        _unpack(inputs, folder / INPUT)
     with (folder / LOG).open("wb") as log:
         runner = linux.spawn_detached([sys.executable, "-I", str(folder / PROGRAM), "run", str(folder)], folder, log)
     deadline = time.monotonic() + _START_PATIENCE_S
@@ -48,6 +54,15 @@ def start(folder: Path, program: bytes, spec: str) -> int:
     runner.kill()
     said = (folder / LOG).read_text(encoding="utf-8", errors="replace").strip().splitlines()
     raise LabError(f"the runner did not start: {said[-1] if said else 'it gave no reason'}")
+
+
+def _unpack(inputs: str, target: Path) -> None:
+    try:
+        with zipfile.ZipFile(inputs) as archive:
+            archive.extractall(target)
+    except (OSError, zipfile.BadZipFile) as error:
+        shutil.rmtree(target.parent)
+        raise LabError(f"the test's input could not be put in {target}: {error}") from None
 
 
 def is_running(folder: Path) -> bool:

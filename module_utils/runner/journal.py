@@ -34,8 +34,12 @@ class Journal:
             self._synced = time.monotonic()
             os.fsync(self._stream.fileno())
 
+    def step(self, phase: str, step: Step, **fields: Any) -> None:
+        place = {"step": step.number, "phase": phase, "round": step.round, "slot": step.slot}
+        self.write("step", **place, labels=step.labels, **fields)
+
     def skip(self, phase: str, step: Step, reason: str) -> None:
-        self.write("step", step=step.number, phase=phase, labels=step.labels)
+        self.step(phase, step)
         self.write("point", step=step.number, status="skipped", notes=[reason])
 
     def close(self) -> None:

@@ -5,24 +5,30 @@ from __future__ import annotations
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from pathlib import Path
 
+from .agenda import Agenda, Turn
 from .cursor import Cursor
 from .journal import Journal
 from .process import FioProcess
-from .spec import Spec, Step
+from .spec import Spec
 from .step import StepRun
 
 # fio takes about 0.4 s to start. It gets this much, so behind short steps several are held at once.
 _LEAD_S = 1.5
 _MOST_HELD = 8
-_STOP_CHECK_S = 0.2
+_CHECK_S = 0.05
 # If one job fails to start, the others wait at the hold. Releasing them lets fio end and say why.
 _READY_PATIENCE_S = 30.0
 
 
 class Sequence:
-    """Runs all steps of a test. It must stay in one thread, because fio dies with the thread that started it."""
+    """Runs all steps of a test. It must stay in one thread, because fio dies with the thread that started it.
+
+    A round's verdict comes when fio has printed its totals, and by then the next round has begun. If that one is
+    surplus, it keeps the device loaded until the next phase is ready, and is no part of the results.
+    """
 
     def __init__(self, spec: Spec, folder: Path, journal: Journal, hold: int) -> None:
         self.stopping = False
@@ -31,8 +37,8 @@ class Sequence:
         self._journal = journal
         self._hold = hold
         self._cursor = Cursor()
+        self._agenda = Agenda(spec, journal)
         self._phase_began: dict[str, float] = {}
-        self._pending: deque[tuple[str, Step]] = deque()
         self._held: deque[StepRun] = deque()
         # The step that is running, and those before it until their fio has printed its totals.
         self._active: deque[StepRun] = deque()
@@ -40,86 +46,124 @@ class Sequence:
 
     def run(self) -> tuple[str, str | None]:
         """Return the test's status and the reason for it."""
-        for phase in self._spec.phases:
-            for step in phase.steps:
-                if step.skip:
-                    self._journal.skip(phase.name, step, step.skip)
-                else:
-                    self._pending.append((phase.name, step))
         current = None
-        while (self._pending or self._held) and (upcoming := self._hand_over(current)):
+        while upcoming := self._hand_over(current):
             current = upcoming
         if current:
             self._finish(current)
         self._reap(wait=True)
         for run in self._held:
             run.cancel()
-        not_run = [*((run.phase, run.step) for run in self._held), *self._pending]
-        for phase_name, step in not_run:
-            self._journal.skip(phase_name, step, "the test ended before this step")
+        left = [*(run.turn for run in self._held), *self._agenda.abandon()]
+        not_run = [turn for turn in left if not turn.is_surplus]
+        for turn in not_run:
+            self._journal.skip(turn.phase, turn.step, "the test ended before this step")
         if self._fault and self._fault.status == "failed":
             return "failed", f"step {self._fault.step.name}: {self._fault.reason}"
         if self._fault or not_run:
             return "interrupted", "the runner was told to stop"
         return "ok", None
 
+    @property
+    def _is_ending(self) -> bool:
+        return self.stopping or self._fault is not None
+
     def _hand_over(self, current: StepRun | None) -> StepRun | None:
         """Release the next step when the current one is done, unless the test is over."""
         if current and current.step.region_bytes:
             self._follow_cursor(current)
-        self._start_ahead()
-        # Before the first step nothing is lost by waiting for all.
-        for run in [self._held[0]] if current else self._held:
-            self._wait(run.fio.ready, until=time.monotonic() + _READY_PATIENCE_S)
-        if current:
-            self._finish(current)
-            if not current.looks_sound():
+        while upcoming := self._next_ready(current):
+            if current:
+                self._finish(current, unless=lambda: self._held[0].turn.is_surplus)
+            if not upcoming.turn.is_surplus and current and not current.looks_sound():
                 self._reap(wait=True)
-        if self._fault or self.stopping:
+            if not upcoming.turn.is_surplus:
+                return self._release(upcoming, current)
+        return None
+
+    def _next_ready(self, current: StepRun | None) -> StepRun | None:
+        """The next step, once its fio waits at the hold."""
+        while not self._is_ending:
+            while self._held and self._held[0].turn.is_surplus:
+                self._held.popleft().cancel()
+            self._start_ahead(current)
+            if self._held:
+                # Before the first step nothing is lost by waiting for all.
+                for run in [self._held[0]] if current else self._held:
+                    self._wait(run.fio.ready, until=time.monotonic() + _READY_PATIENCE_S)
+                return self._held[0]
+            if self._agenda.is_finished:
+                break
+            if current and current.settled.is_set():
+                self._finish(current)
+            self._wait(threading.Event(), until=time.monotonic() + _CHECK_S)
+        return None
+
+    def _release(self, upcoming: StepRun, current: StepRun | None) -> StepRun | None:
+        due = upcoming.started_at + upcoming.step.lead_s if upcoming.step.lead_s else None
+        if current and due is None:
+            due = current.fio.io_ended_at + current.step.idle_after_s
+        self._wait(threading.Event(), until=due or 0)
+        if self._is_ending:
             return None
-        upcoming = self._held.popleft()
-        upcoming.release(self._phase_began.get(upcoming.phase), current.fio.io_ended_at if current else None)
-        self._phase_began.setdefault(upcoming.phase, upcoming.released_at)
+        self._held.popleft().release(self._phase_began.get(upcoming.turn.phase), due)
+        self._phase_began.setdefault(upcoming.turn.phase, upcoming.released_at)
         self._active.append(upcoming)
         return upcoming
 
-    def _start_ahead(self) -> None:
-        while self._pending and len(self._held) < _MOST_HELD:
-            # Behind a sequential step, the next must wait to learn where that one ends.
-            must_wait = bool(self._held and self._held[-1].step.region_bytes)
-            if must_wait or sum(run.step.shortest_s for run in self._held) >= _LEAD_S:
-                return
-            phase, step = self._pending.popleft()
-            job_file = self._folder / f"{step.name}.fio"
-            job_file.write_text(step.job + self._cursor.place(step), encoding="utf-8")
-            fio = FioProcess(self._spec.fio, job_file, step.threads, self._hold)
-            self._held.append(StepRun(phase, step, fio, job_file, self._journal))
+    def _start_ahead(self, current: StepRun | None) -> None:
+        while (turn := self._agenda.peek()) and self._may_start(turn, current):
+            self._agenda.advance()
+            job_file = self._folder / f"{turn.step.name}.fio"
+            job_file.write_text(turn.step.job + self._cursor.place(turn.step), encoding="utf-8")
+            fio = FioProcess(self._spec.fio, job_file, turn.step.threads, self._hold)
+            self._held.append(StepRun(turn, fio, job_file, self._journal))
+
+    def _may_start(self, turn: Turn, current: StepRun | None) -> bool:
+        held = [run.step for run in self._held]
+        if turn.step.lead_s:
+            return not held and (current is None or current.fio.io_ended.is_set())
+        # Behind a sequential step, the next must wait to learn where that one ends.
+        if len(held) >= _MOST_HELD or (held and held[-1].region_bytes):
+            return False
+        return sum(step.timed_s + step.idle_after_s for step in held) < _LEAD_S
 
     def _follow_cursor(self, current: StepRun) -> None:
-        seconds = current.step.ramp_s + (current.step.runtime_s or 0)
-        if self._wait(current.settled, until=current.released_at + seconds - _LEAD_S):
+        seconds = current.step.timed_s
+        if self._wait(current.settled, current.released_at + seconds - _LEAD_S, unless=lambda: current.turn.is_surplus):
             seconds = time.monotonic() - current.released_at
-        self._cursor.advance(current.step, seconds, current.bytes_per_s())
+        if not current.turn.is_surplus:
+            self._cursor.advance(current.step, seconds, current.bytes_per_s())
 
-    def _finish(self, current: StepRun) -> None:
-        """Return when the step's I/O is over."""
-        if current.step.until_steady and self._wait(current.settled):
+    def _finish(self, current: StepRun, unless: Callable[[], bool] = lambda: False) -> None:
+        """Return when the step's I/O is over, or earlier if `unless` comes true."""
+
+        def has_news() -> bool:
+            return current.turn.is_surplus or unless()
+
+        if current.is_open_ended and self._wait(current.settled):
             current.stop("ok")
-        if not self._wait(current.fio.io_ended):
-            current.stop("interrupted")
+        if not self._wait(current.fio.io_ended, unless=has_news) and (self._is_ending or not unless()):
+            current.stop("ok" if current.turn.is_surplus else "interrupted")
             current.fio.io_ended.wait()
 
     def _reap(self, *, wait: bool) -> None:
         """Take the outcomes that are known, in order."""
         while self._active and self._active[0].join(None if wait else 0):
             run = self._active.popleft()
-            if run.status != "ok" and not self._fault:
-                self._fault = run
+            if run.turn.is_surplus:
+                run.discard()
+            elif run.status != "ok":
+                self._fault = self._fault or run
+            elif not self._fault:
+                self._agenda.take(run.turn, run.figures, run.seconds)
 
-    def _wait(self, event: threading.Event, until: float = float("inf")) -> bool:
-        """Give up at `until`, after a fault, or when told to stop."""
-        while not self.stopping and not self._fault and (left := until - time.monotonic()) > 0:
-            if event.wait(min(_STOP_CHECK_S, left)):
+    def _wait(
+        self, event: threading.Event, until: float = float("inf"), unless: Callable[[], bool] = lambda: False
+    ) -> bool:
+        """Give up at `until`, when `unless` comes true, after a fault, or when told to stop."""
+        while not self._is_ending and not unless() and (left := until - time.monotonic()) > 0:
+            if event.wait(min(_CHECK_S, left)):
                 return True
             self._reap(wait=False)
         return False

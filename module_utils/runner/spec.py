@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
+import re
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -11,21 +13,21 @@ from ..devices.model import Device, Entry
 from ..fio import filename
 from ..lab_error import LabError
 
+_TARGETS = ("filename=", "replay_redirect=")
 
-@dataclass(frozen=True)
-class UntilSteady:
-    """End a step at the first interval, from `after_s` on, whose window of IOPS passes the rule."""
 
-    rule: str
-    after_s: float
+def derive_seed(source: str) -> int:
+    return int.from_bytes(hashlib.sha256(source.encode()).digest()[:4], "big") >> 1
 
 
 @dataclass(frozen=True)
 class Step:
-    """One fio job. Without `runtime_s` it ends when it has moved its size.
+    """One fio job. Without `runtime_s` it ends when it has moved its size, which is `least_bytes` or more.
 
-    `labels` are copied to the step's rows. A step with a `skip` reason is recorded and not run.
-    `region_bytes` is each thread's part of the device, in a timed sequential step.
+    - `name` starts with the `number`, and `slot` is the step's place in its round.
+    - `labels` are copied to the step's rows. A step with a `skip` reason is recorded and not run.
+    - `region_bytes` is each thread's part of the device, in a timed sequential step.
+    - A job with `lead_s` keeps time from the start of its fio, and has its first I/O that long after it.
     """
 
     number: int
@@ -37,21 +39,87 @@ class Step:
     fixed_block_size: bool
     runtime_s: float | None = None
     ramp_s: float = 0.0
+    idle_after_s: float = 0.0
+    lead_s: float = 0.0
+    least_bytes: int = 0
     region_bytes: int | None = None
-    until_steady: UntilSteady | None = None
+    slot: int = 0
+    round: int = 1
     skip: str | None = None
     labels: dict[str, Any] = field(default_factory=dict)
 
     @property
-    def shortest_s(self) -> float:
-        """The least time that the step is known to take."""
-        return self.ramp_s + (self.until_steady.after_s if self.until_steady else self.runtime_s or 0)
+    def timed_s(self) -> float:
+        return self.ramp_s + (self.runtime_s or 0)
+
+    def in_round(self, round_number: int, steps_per_round: int) -> Step:
+        """A step of the first round, with the number, name and seed that it has in another."""
+        if round_number == 1:
+            return self
+        number = self.number + (round_number - 1) * steps_per_round
+        digits, _, rest = self.name.partition("-")
+        name = f"{number:0{len(digits)}}-{rest}"
+        seed = derive_seed(f"{self.labels['seed']}/{round_number}")
+        job = re.sub(rf"(?m)^(\[|write_\w+=){re.escape(self.name)}", rf"\g<1>{name}", self.job)
+        job = re.sub(r"(?m)^randseed=.*", f"randseed={seed}", job)
+        labels = {**self.labels, "seed": seed}
+        return replace(self, number=number, name=name, job=job, round=round_number, labels=labels)
+
+
+@dataclass(frozen=True)
+class Tracked:
+    """A figure of the step in a `slot`."""
+
+    name: str
+    slot: int = 0
+    metric: str = "iops"
+
+
+@dataclass(frozen=True)
+class Judging:
+    """How a phase is judged, and when it may end early.
+
+    - A value is a round's figure; or with `every`, that of one in so many intervals of the phase's only step.
+    - All `tracked` must pass the `rule` in the same window.
+    - With `min_drive_writes`, the first of them is also judged for saturation, over its own writes.
+    - The phase ends once it is all that `until` lists, of `steady`, `saturated` and `written` (which is
+      `drive_writes` capacities), and has lasted `after_s` and `after_values`.
+    """
+
+    rule: str | None
+    tracked: list[Tracked]
+    every: int | None = None
+    min_drive_writes: float | None = None
+    drive_writes: float = 0.0
+    until: list[str] = field(default_factory=list)
+    after_s: float = 0.0
+    after_values: int = 0
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Run only one of a phase's steps, by how their likes in the `slots` of an earlier `phase` did in its window.
+
+    Of those whose mean latency was under the limit, it is the one whose IOPS were nearest to `share` of the way
+    from those of `base_slot` to the best.
+    """
+
+    phase: str
+    slots: list[int]
+    base_slot: int
+    share: float
+    latency_limit_us: float
 
 
 @dataclass(frozen=True)
 class Phase:
+    """`steps` are those of the first round, and `rounds` is the most that are run."""
+
     name: str
     steps: list[Step]
+    rounds: int = 1
+    judging: Judging | None = None
+    choice: Choice | None = None
 
 
 @dataclass(frozen=True)
@@ -74,16 +142,17 @@ class Spec:
                 f"{device.path} has {device.capacity:,} bytes in sectors of {device.sector_size}, "
                 f"so it is not in the format {layout.name!r}"
             )
-        old, new = (f"filename={filename.escape(path)}" for path in (self.path, device.path))
-
-        def aim(step: Step) -> Step:
-            lines = [new if line == old else line for line in step.job.split("\n")]
-            if {line for line in lines if line.startswith("filename=")} != {new}:
-                raise LabError(f"the job {step.name} is not aimed at {device.path}")
-            return replace(step, job="\n".join(lines))
-
-        phases = [Phase(phase.name, list(map(aim, phase.steps))) for phase in self.phases]
+        phases = [replace(phase, steps=[self._aim(step, device.path) for step in phase.steps]) for phase in self.phases]
         return replace(self, path=device.path, phases=phases)
+
+    def _aim(self, step: Step, path: str) -> Step:
+        # fio unescapes a `filename`, and takes a `replay_redirect` as it is.
+        old, new = ((f"filename={filename.escape(one)}", f"replay_redirect={one}") for one in (self.path, path))
+        lines = [dict(zip(old, new)).get(line, line) for line in step.job.split("\n")]
+        replays = any(line.startswith("read_iolog=") for line in lines)
+        if {line for line in lines if line.startswith(_TARGETS)} != set(new if replays else new[:1]):
+            raise LabError(f"the job {step.name} is not aimed at {path}")
+        return replace(step, job="\n".join(lines))
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=1)
@@ -91,10 +160,16 @@ class Spec:
     @classmethod
     def from_json(cls, text: str) -> Spec:
         data = json.loads(text)
-        phases = [Phase(phase["name"], [_step(step) for step in phase["steps"]]) for phase in data["phases"]]
+        phases = list(map(_phase, data["phases"]))
         return cls(**{**data, "entry": Entry(**data["entry"]), "layout": Layout(**data["layout"]), "phases": phases})
 
 
-def _step(data: dict[str, Any]) -> Step:
-    until = data["until_steady"]
-    return Step(**{**data, "until_steady": UntilSteady(**until) if until else None})
+def _phase(data: dict[str, Any]) -> Phase:
+    judging, choice = data["judging"], data["choice"]
+    return Phase(
+        data["name"],
+        [Step(**step) for step in data["steps"]],
+        data["rounds"],
+        judging and Judging(**{**judging, "tracked": [Tracked(**one) for one in judging["tracked"]]}),
+        choice and Choice(**choice),
+    )

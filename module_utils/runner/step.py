@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import threading
 import time
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from ..fio import groups, metrics, output
 from ..lab_error import LabError
-from ..steady_state import Judge
+from .agenda import Turn
 from .intervals import Interval
 from .journal import Journal
 from .process import Dump, FioProcess
 from .sampler import Sampler
-from .spec import Step
+
+# What a busy host may take from the release to a thread's first I/O.
+_START_S = 0.5
 
 
 class StepRun:
@@ -24,45 +25,57 @@ class StepRun:
     `settled` is set when an open-ended step may be ended, or when its I/O is over.
     """
 
-    def __init__(self, phase: str, step: Step, fio: FioProcess, job_file: Path, journal: Journal) -> None:
-        self.phase = phase
-        self.step = step
+    def __init__(self, turn: Turn, fio: FioProcess, job_file: Path, journal: Journal) -> None:
+        self.turn = turn
+        self.step = turn.step
         self.fio = fio
         self.status = "failed"
         self.reason = ""
+        self.figures: metrics.Figures = {}
+        self.seconds = 0.0
         self.settled = threading.Event()
+        self.started_at = time.monotonic()
         self.released_at = 0.0
         self._job_file = job_file
         self._journal = journal
-        self._judge = Judge(step.until_steady.rule) if step.until_steady else None
-        self._steady = False
+        self._referee = turn.referee if turn.referee and turn.referee.by_interval else None
         self._stopped_as: str | None = None
+        self._stopped_at = float("inf")
         self._sampler: Sampler | None = None
         self._thread: threading.Thread | None = None
         self._offset_s = 0.0
         self._wall_origin = 0.0
 
-    def release(self, phase_began: float | None, idle_since: float | None) -> None:
+    @property
+    def is_open_ended(self) -> bool:
+        return self._referee is not None
+
+    def release(self, phase_began: float | None, due: float | None) -> None:
         self.fio.release()
         self.released_at = time.monotonic()
         self._wall_origin = time.time() + self.step.ramp_s
         origin = self.released_at + self.step.ramp_s
         self._offset_s = origin - (phase_began or self.released_at)
         self._sampler = Sampler(self.step, self.fio, origin)
-        waited_ms = round((self.released_at - idle_since) * 1000, 1) if idle_since else None
+        waited_ms = round((self.released_at - due) * 1000, 1) if due else None
         self._thread = threading.Thread(target=self._follow, args=(self._sampler, waited_ms), daemon=True)
         self._thread.start()
 
     def stop(self, status: str) -> None:
         """End the step now. With the status `ok`, that is as planned."""
         if not self.fio.io_ended.is_set() and self._stopped_as is None:
-            self._stopped_as = status
+            self._stopped_as, self._stopped_at = status, time.monotonic()
             self.fio.stop()
 
     def cancel(self) -> None:
         """Drop a step that was never released."""
         self.fio.cancel()
         self._job_file.unlink()
+
+    def discard(self) -> None:
+        """Remove the files of a step that is over."""
+        for path in self._job_file.parent.glob(f"{self.step.name}.*"):
+            path.unlink()
 
     def join(self, timeout: float | None) -> bool:
         """Whether the step's outcome is known."""
@@ -88,9 +101,7 @@ class StepRun:
     def _follow(self, sampler: Sampler, waited_ms: float | None) -> None:
         step = self.step
         try:
-            self._journal.write(
-                "step", step=step.number, phase=self.phase, labels=step.labels, time=self._wall_origin - step.ramp_s
-            )
+            self._journal.step(self.turn.phase, step, time=self._wall_origin - step.ramp_s)
             for interval in sampler.while_running():
                 self._record(interval)
             self.settled.set()
@@ -105,8 +116,12 @@ class StepRun:
     def _record(self, interval: Interval, *, is_tail: bool = False) -> None:
         seconds = interval.end - interval.start
         is_sliver = is_tail and seconds < self.step.interval_s / 2
-        if is_sliver and self._steady:
+        referee, judged = self._referee, {}
+        if referee and referee.is_over and is_sliver:
             return  # The moment between the verdict and the stop counts in the point alone.
+        if referee and not referee.is_over and not is_sliver:
+            # Dumps come a few milliseconds to either side of the boundary.
+            judged = {"value": referee.take_interval(interval.figures, seconds, self.step.interval_s / 100)}
         self._journal.write(
             "interval",
             step=self.step.number,
@@ -114,14 +129,10 @@ class StepRun:
             elapsed_s=round(self._offset_s + interval.end, 3),
             duration_s=round(seconds, 6),
             figures=interval.figures,
+            **judged,
         )
-        if self._judge and self.step.until_steady and not self._steady and not is_sliver:
-            self._judge.add(interval.figures["iops"] or 0.0)
-            # Dumps come a few milliseconds to either side of the boundary.
-            long_enough = interval.end >= self.step.until_steady.after_s - self.step.interval_s / 100
-            if long_enough and self._judge.verdict().steady:
-                self._steady = True
-                self.settled.set()
+        if referee and referee.is_over:
+            self.settled.set()
 
     def _conclude(self, sampler: Sampler, waited_ms: float | None) -> None:
         final = sampler.final_dump()
@@ -134,10 +145,9 @@ class StepRun:
                 self._record(interval, is_tail=True)
             point = {"elapsed_s": round(self._offset_s + group.runtime_s, 3), "duration_s": group.runtime_s}
             if status == "ok":
-                point.update(figures=metrics.columns(group.both, group.read, group.write), cpu_pct=group.cpu_pct)
+                self.figures, self.seconds = metrics.columns(group.both, group.read, group.write), group.runtime_s
+                point.update(figures=self.figures, cpu_pct=group.cpu_pct)
         self._journal.write("point", step=self.step.number, status=status, notes=notes, waited_ms=waited_ms, **point)
-        if self._judge and status == "ok":
-            self._journal.write("verdict", step=self.step.number, phase=self.phase, **asdict(self._judge.verdict()))
         self.status, self.reason = status, "; ".join(notes[:3])
 
     def _assess(self, final: Dump | None, exit_status: int) -> tuple[str, list[str], groups.Group | None]:
@@ -158,11 +168,20 @@ class StepRun:
         # fio exits with 128 after a signal.
         if exit_status not in ((0, 128) if stopped else (0,)):
             return "failed", [ending, *notices], group
-        # The group's run time is that of its longest job, but `job_runtime` is the sum over all.
-        least_s = (self.step.threads - 0.5) * (self.step.shortest_s - self.step.ramp_s)
-        if final and final.document["jobs"][0]["job_runtime"] / 1000 < least_s:
-            return "failed", ["some of fio's threads ended early, so the load was less than asked", *notices], group
+        if final and (shortfall := self._shortfall(final.document["jobs"][0])):
+            return "failed", [shortfall, *notices], group
         return "ok", group.warnings, group
+
+    def _shortfall(self, totals: groups.Job) -> str | None:
+        step = self.step
+        moved = sum(totals[direction]["io_bytes"] for direction in metrics.DIRECTIONS)
+        if moved < step.least_bytes:
+            return f"fio moved {moved:,} of {step.least_bytes:,} bytes"
+        each_s = min(step.runtime_s or 0, self._stopped_at - self.released_at - step.ramp_s - _START_S)
+        # The group's run time is that of its longest job, but `job_runtime` is the sum over all.
+        if totals["job_runtime"] / 1000 < (step.threads - 0.5) * each_s:
+            return "some of fio's threads ended early, so the load was less than asked"
+        return None
 
     def _keep_raw(self, final: Dump | None) -> None:
         if final:

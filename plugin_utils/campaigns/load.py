@@ -36,6 +36,13 @@ def load(name_or_path: str) -> Loaded:
         campaign = campaign.model_copy(update={"drivers": [driver.located(path.parent) for driver in campaign.drivers]})
     except ValueError as error:
         raise LabError(f"{path}: drivers: {error}") from None
+    tests = list(campaign.tests)
+    for index, test in enumerate(tests):
+        try:
+            tests[index] = test.located(path.parent)
+        except LabError as error:
+            raise LabError(f"{path}: tests[{index}]: {error}") from None
+    campaign = campaign.model_copy(update={"tests": tests})
     templates = {}
     for test in campaign.tests:
         template = path.parent / Path(test.job_template).expanduser() if test.job_template else collection.JOB_TEMPLATE

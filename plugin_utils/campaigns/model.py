@@ -55,7 +55,7 @@ class Campaign(Settings):
                 raise ValueError(f"workloads[{index}]: {workload.name!r} is a built-in workload; use another name")
         for index, test in enumerate(self.tests):
             _check_selection(test.formats, [item.name for item in self.formats], f"tests[{index}].formats")
-            _check_selection(test.workloads, list(self.all_workloads()), f"tests[{index}].workloads")
+            _check_selection(test.named_workloads(), list(self.all_workloads()), f"tests[{index}].workloads")
             _check_selection(test.drivers, [str(item.name) for item in self.drivers], f"tests[{index}].drivers")
         return self
 

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Self
+from typing import Annotated, Self
+
+from pydantic import Field
 
 from ..inputs.erasing import EraseSettings
+from ..inputs.validation import Whole
 from ..jobs.settings import JobSettings
 
 
 class Settings(JobSettings, EraseSettings):
+    repeats: Annotated[Whole, Field(ge=1, le=100)] = 1
+
     def inheriting(self, parent: Settings) -> Self:
         unset = {key: getattr(parent, key) for key in Settings.model_fields if key not in self.model_fields_set}
         return self.model_copy(update={**unset, "fio_options": {**parent.fio_options, **self.fio_options}})

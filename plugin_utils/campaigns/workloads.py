@@ -40,21 +40,35 @@ def _mix(value: object) -> dict[int, int]:
 
 
 BlockSize = Annotated[units.Size, AfterValidator(_whole_sectors)]
+ReadShare = Annotated[int, BeforeValidator(_whole_percent)]
+
+# The fio options that complete a built-in workload. CBW's zones are those of JESD219.
+_SHAPES = {"workstation": {"percentage_random": "80"}, "cbw": {"random_distribution": "zoned:50/5:30/15:20/80"}}
+_TWO_WAY = ("4k", "2m-sequential", "2m-random")
 
 
 class Workload(Schema):
     """`block_size` is one size, or a mapping of sizes to their shares of the I/O count."""
 
     name: Name
-    read_pct: Annotated[int, BeforeValidator(_whole_percent)]
+    read_pct: ReadShare
     block_size: Annotated[dict[int, int], BeforeValidator(_mix)]
     access: Literal["random", "sequential"] = "random"
     align: BlockSize = 4096
     fio_options: FioOptions = Field(default_factory=dict)
 
+    @property
+    def shape(self) -> dict[str, str]:
+        return _SHAPES.get(self.name, {})
 
-def _built_in(name: str, read_pct: int, block_size: object) -> Workload:
-    return Workload.model_validate({"name": name, "read_pct": read_pct, "block_size": block_size})
+    @property
+    def is_two_way(self) -> bool:
+        """Whether it is measured once as reads and once as writes."""
+        return self.name in _TWO_WAY
+
+
+def _built_in(name: str, read_pct: int, block_size: object, access: str = "random") -> Workload:
+    return Workload.model_validate({"name": name, "read_pct": read_pct, "block_size": block_size, "access": access})
 
 
 BUILT_IN = {
@@ -67,6 +81,16 @@ BUILT_IN = {
             "webserver",
             100,
             {512: 22, "1k": 15, "2k": 8, "4k": 23, "8k": 15, "16k": 2, "32k": 6, "64k": 7, "128k": 1, "512k": 1},
+        ),
+        _built_in("database", 67, "8k"),
+        _built_in("workstation", 80, "8k"),
+        _built_in("2m-sequential", 100, "2M", "sequential"),
+        _built_in("2m-random", 100, "2M"),
+        _built_in("4k-write", 0, "4k"),
+        _built_in(
+            "cbw",
+            40,
+            {512: 4, **dict.fromkeys(range(1024, 4096, 512), 1), 4096: 67, 8192: 10, 16384: 7, 32768: 3, 65536: 3},
         ),
     )
 }

@@ -13,10 +13,9 @@ _QUIET_S = 600
 class Progress:
     """Follows a journal, and tells where the test stands whenever nothing has been said for a while."""
 
-    def __init__(self, title: str, steps: int, say: Callable[[str], None]) -> None:
+    def __init__(self, title: str, say: Callable[[str], None]) -> None:
         self.end: Record | None = None
         self._title = title
-        self._steps = steps
         self._say = say
         self._phases: dict[int, str] = {}
         self._said_at: float | None = None
@@ -24,12 +23,12 @@ class Progress:
     def take(self, record: Record) -> None:
         self._said_at = self._said_at or record["time"]
         if record["kind"] == "step":
-            self._phases[record["step"]] = record["phase"]
+            self._phases[record["step"]] = record["phase"] + f", round {record['round']}" * (record["round"] > 1)
         elif record["kind"] == "end":
             self.end = record
         elif record["kind"] == "interval" and record["time"] - self._said_at >= _QUIET_S:
             self._said_at = record["time"]
             self._say(
-                f"{self._title}: step {record['step']} of {self._steps}, {display.duration(record['elapsed_s'])} "
+                f"{self._title}: step {record['step']}, {display.duration(record['elapsed_s'])} "
                 f"into {self._phases[record['step']]}, {record['figures']['iops']:,.0f} IOPS"
             )

@@ -5,16 +5,19 @@ from __future__ import annotations
 import base64
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from ...module_utils.lab_error import LabError
 from ...module_utils.runner.spec import Spec
 from ..inputs.validation import unknown
+from ..jobs.compile import Recipe
 from ..planning import estimate, planner
 from ..results import recording
 from ..results.folder import RunFolder
 from ..results.manifest import Manifest, TestRecord
 from ..results.preparation import Preparation
+from ..traces import store
 from . import zipapp
 from .progress import Progress
 from .remote import GoneError, RemoteTest, Shell
@@ -54,15 +57,24 @@ def run_test(
     shortened = ", shortened" if test.shortened else ""
     host.say(f"[{own.index(test) + 1}/{len(own)}] {test.title}{shortened}: {cost.duration()}")
     remote = RemoteTest(run, manifest, test, host.shell, patience_s)
+    inputs = _pack_inputs(run.path, recipe, run.raw(test_id) / "input.zip")
     recording.note_on_host(run, test_id)
     program = base64.b64encode(zipapp.build()).decode()
-    host.start_runner({"folder": str(remote.folder), "program": program, "spec": spec.to_json()})
-    progress = Progress(test.title, cost.steps, host.say)
+    host.start_runner({"folder": str(remote.folder), "program": program, "spec": spec.to_json(), "inputs": inputs})
+    progress = Progress(test.title, host.say)
     remote.follow(progress.take)
     if progress.end is None:
         raise LabError("the runner ended without finishing the test: it was killed, or its host went down")
     if progress.end["status"] != "ok":
         raise LabError(progress.end["reason"])
+
+
+def _pack_inputs(run: Path, recipe: Recipe, target: Path) -> str | None:
+    if recipe.trace is None:
+        return None
+    replays = [step.replay for phase in recipe.planned() for step in phase.steps if step.replay]
+    store.pack(run, recipe.trace, replays, recipe.layout, target)
+    return str(target)
 
 
 def collect_test(run: RunFolder, test_id: str, host: Host, patience_s: float) -> None:

@@ -9,13 +9,13 @@ from influxdb_client.client.write.point import Point
 from ..results.columns import IDENTITY, TABLES, Row
 from ..results.manifest import Manifest, TestRecord
 
-MEASUREMENTS = {"points": "ssdlab_point", "intervals": "ssdlab_interval"}
+MEASUREMENTS = {"points": "ssdlab_point", "intervals": "ssdlab_interval", "averages": "ssdlab_average"}
 VERDICTS = "ssdlab_verdict"
 VERDICT_FIELDS: dict[str, type] = {
-    **dict.fromkeys(("status", "reason", "warnings", "rule", "erase_method"), str),
-    **dict.fromkeys(("shortened", "steady", "purge"), bool),
+    **dict.fromkeys(("status", "reason", "warnings", "departures", "rule", "erase_method"), str),
+    **dict.fromkeys(("shortened", "steady", "saturated", "purge"), bool),
     **dict.fromkeys(("window_start", "window_end", "capacity_bytes", "format_version"), int),
-    **dict.fromkeys(("average", "range_excursion", "slope_excursion"), float),
+    **dict.fromkeys(("average", "range_excursion", "slope_excursion", "drive_writes"), float),
 }
 # Written even when empty: a test that is collected again must be able to take back its earlier words.
 _ALWAYS_WRITTEN = ("notes", "reason", "warnings")
@@ -33,6 +33,9 @@ def verdict_line(manifest: Manifest, test: TestRecord) -> str:
         "status": test.status,
         "reason": test.reason,
         "warnings": " ".join(test.warnings),
+        "departures": " ".join(test.departures) or None,
+        "saturated": test.saturated,
+        "drive_writes": test.saturation.drive_writes if test.saturation else None,
         "shortened": test.shortened,
         "erase_method": test.erase.method if test.erase else None,
         "purge": test.erase.purge if test.erase else None,

@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-import hashlib
-from dataclasses import asdict, dataclass
+import itertools
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 from ...module_utils.devices.layout import Layout
 from ...module_utils.devices.model import Device
 from ...module_utils.lab_error import LabError
-from ...module_utils.runner.spec import Phase, Step
+from ...module_utils.runner.spec import Phase, Step, derive_seed
 from ..campaigns.load import DEFAULT_TEMPLATE, Loaded
-from ..campaigns.workloads import Workload
 from ..methods import steps
-from ..methods.base import Method
+from ..methods.base import Method, Subject
 from ..methods.steps import PlannedPhase, PlannedStep
+from ..traces.facts import TraceFacts
 from . import options, render, required
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """One workload of `tests[item]`, on one device in one format. Steps take their seeds from `seed`."""
+    """One case of `tests[item]`, on one device in one format. Steps take their seeds from `seed`."""
 
     loaded: Loaded
     item: int
@@ -28,22 +29,21 @@ class Recipe:
     layout: Layout
     engine: str
     seed: str
+    trace: TraceFacts | None = None
 
     @property
     def method(self) -> Method:
         return self.loaded.campaign.tests[self.item]
 
-    @property
-    def workload(self) -> Workload:
-        return self.loaded.campaign.all_workloads()[self.workload_name]
-
     def planned(self) -> list[PlannedPhase]:
         round_up = self.method.small_blocks == "round_up"
-        phases = [
-            PlannedPhase(phase.name, [steps.fit(step, self.layout, round_up=round_up) for step in phase.steps])
-            for phase in self.method.phases(self.workload, self.layout, on_file=self.device.kind == "file")
-        ]
+        workloads = self.loaded.campaign.all_workloads()
+        subject = Subject(self.workload_name, workloads, self.layout, self.device.kind == "file", self.trace)
         try:
+            phases = [
+                replace(phase, steps=[steps.fit(step, self.layout, round_up=round_up) for step in phase.steps])
+                for phase in self.method.phases(subject)
+            ]
             for phase in phases:
                 for step in phase.steps:
                     steps.check_room(step, self.layout)
@@ -53,53 +53,48 @@ class Recipe:
         return phases
 
     def compiled(self) -> list[Phase]:
+        """Numbers are set aside for all rounds, so that a step has the same one, and the same seed, in every run."""
+        planned = self.planned()
+        counts = [1 if phase.choice else len(phase.steps) * phase.rounds for phase in planned]
+        digits = max(3, len(str(sum(counts))))
         phases = []
-        count = 0
-        for phase in self.planned():
-            numbered = enumerate(phase.steps, count + 1)
-            phases.append(Phase(phase.name, [self._step(number, phase.name, step) for number, step in numbered]))
-            count += len(phase.steps)
+        for phase, first in zip(planned, itertools.accumulate(counts, initial=1), strict=False):
+            numbers = [first + (0 if phase.choice else slot) for slot in range(len(phase.steps))]
+            jobs = [
+                self._step(f"{number:0{digits}}", slot, phase.name, step)
+                for slot, (number, step) in enumerate(zip(numbers, phase.steps, strict=True))
+            ]
+            phases.append(Phase(phase.name, jobs, phase.rounds, phase.judging, phase.choice))
         return phases
 
-    def _step(self, number: int, phase: str, step: PlannedStep) -> Step:
-        name = f"{number:03}-{phase}-{step.threads}t{step.queue_depth}q"
-        seed = int.from_bytes(hashlib.sha256(f"{self.seed}/{number}".encode()).digest()[:4]) >> 1
-        is_fixed = len(step.sizes) == 1
+    def _step(self, number: str, slot: int, phase: str, step: PlannedStep) -> Step:
+        name = f"{number}-{phase}-{step.threads}t{step.queue_depth}q"
+        seed = derive_seed(f"{self.seed}/{int(number)}")
+        capacity, replay = self.layout.capacity, step.replay
         continues = step.access == "sequential" and step.runtime_s is not None
+        mean_size = sum(size * share for size, share in step.sizes.items()) / 100
         return Step(
-            number=number,
+            number=int(number),
             name=name,
             job=self._job(name, phase, step, seed),
             threads=step.threads,
             interval_s=step.interval_s,
-            mean_block_size=sum(size * share for size, share in step.sizes.items()) / 100,
-            fixed_block_size=is_fixed,
+            mean_block_size=replay.total_bytes / replay.ios if replay else mean_size,
+            fixed_block_size=len(step.sizes) == 1 and not replay,
             runtime_s=step.runtime_s,
             ramp_s=step.ramp_s,
-            region_bytes=required.region_bytes(step, self.layout.capacity) if continues else None,
-            until_steady=step.until_steady,
+            idle_after_s=step.idle_after_s,
+            lead_s=replay.lead_s if replay else 0.0,
+            least_bytes=required.least_bytes(step, capacity),
+            region_bytes=required.region_bytes(step, capacity) if continues else None,
+            slot=slot,
             skip=step.skip,
-            labels={
-                "round": 1,
-                "threads": step.threads,
-                "queue_depth": step.queue_depth,
-                "block_size": max(step.sizes) if is_fixed else None,
-                "size_mix": None if is_fixed else required.size_mix(step.sizes),
-                "read_pct": step.read_pct,
-                "access": step.access,
-                "align": step.align if step.access == "random" else None,
-                "seed": seed,
-                "covers_device": step.runtime_s is None,
-                "note": step.note,
-            },
+            labels={**_labels(step), "seed": seed, "range_bytes": step.range_bytes(capacity)},
         )
 
     def _job(self, name: str, phase: str, step: PlannedStep, seed: int) -> str:
         method = self.method
         shortened = " (shortened)" if method.is_shortened() else ""
-        # A fill is the same whatever the workload, and must reach every block.
-        is_fill = step.runtime_s is None
-        own = {} if is_fill else self.workload.fio_options
         context = {
             "title": f"ssdlab: {method.method}{shortened}, workload {self.workload_name}, format {self.layout.name}",
             "phase": phase,
@@ -107,11 +102,32 @@ class Recipe:
             "format": self.layout.name,
             "step": asdict(step),
             "data": method.data,
-            "options": {**method.fio_options, **own},
+            "options": {**method.fio_options, **step.fio_options},
         }
         fixed = required.options(step, self.device.path, self.layout.capacity, self.engine, seed)
+        source = f"job_template {method.job_template}" if method.job_template else f"tests[{self.item}]: fio_options"
         try:
             job = render.job(self.loaded.templates[method.job_template or DEFAULT_TEMPLATE], name, fixed, context)
         except ValueError as error:
-            raise LabError(f"{self.loaded.source}: job_template {method.job_template}: {error}") from None
-        return options.pinned(job, self.device.cpus)
+            raise LabError(f"{self.loaded.source}: {source}: {error}") from None
+        job = options.pinned(job, self.device.cpus)
+        return render.with_logs(job, name, step.replay.files) if step.replay else job
+
+
+def _labels(step: PlannedStep) -> dict[str, Any]:
+    """The columns that describe a step, and what its rows are judged by."""
+    sizes = {} if step.replay else step.sizes
+    return {
+        "threads": step.threads,
+        "queue_depth": step.queue_depth,
+        "block_size": max(sizes) if len(sizes) == 1 else None,
+        "size_mix": required.size_mix(sizes) if len(sizes) > 1 else None,
+        "read_pct": step.read_pct,
+        "access": step.access,
+        "align": None if step.access == "sequential" else step.align,
+        "idle_s": step.idle_after_s or None,
+        "covers_range": step.passes > 0,
+        "measured": step.measured,
+        "recorded_span_s": step.replay.span_s if step.replay else None,
+        "note": step.note,
+    }

@@ -9,6 +9,7 @@ from typing import Any
 from jinja2 import StrictUndefined, Template, TemplateSyntaxError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from ...module_utils.runner.folder import INPUT
 from ..inputs.validation import is_one_line
 from . import options
 
@@ -39,6 +40,12 @@ def job(template: str, name: str, required: dict[str, str], context: dict[str, A
         checked.append(_check_line(line, name, required, missing, in_section=in_section))
     checked += [f"{option}={value}" for option, value in missing.items()]
     return "\n".join(checked) + "\n"
+
+
+def with_logs(job: str, name: str, logs: list[str]) -> str:
+    """Make a checked job the settings of one job for each log. fio's own clones crash when they replay to a file."""
+    settings = re.sub(r"(?m)^\[.*\]$", "[global]", job)
+    return settings + "".join(f"\n[{name}]\nread_iolog={INPUT}/{log}\n" for log in logs)
 
 
 @cache

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ...module_utils.fio import filename
 from ..methods.steps import PlannedStep
+from ..traces.iolog import Replay
 
 _PATTERNS = {
     "random": {0: "randwrite", 100: "randread", None: "randrw"},
@@ -18,9 +19,7 @@ def options(step: PlannedStep, path: str, capacity: int, engine: str, seed: int)
         "allow_file_create": 0,
         "ioengine": engine,
         "direct": 1,
-        **_pattern(step),
-        **_range(step, capacity),
-        "numjobs": step.threads,
+        **(_replay(step, step.replay, path) if step.replay else _synthetic(step, capacity)),
         "iodepth": step.queue_depth,
         **_time(step),
         # fio 3.33 ignores the seed unless randrepeat is off.
@@ -38,11 +37,34 @@ def options(step: PlannedStep, path: str, capacity: int, engine: str, seed: int)
 def region_bytes(step: PlannedStep, capacity: int) -> int:
     """The distance between the threads of a sequential step, which would otherwise share their offsets."""
     grain = max(step.sizes) if len(step.sizes) == 1 else step.align
-    return capacity // grain // step.threads * grain
+    return step.range_bytes(capacity) // grain // step.threads * grain
+
+
+def least_bytes(step: PlannedStep, capacity: int) -> int:
+    """What a step that ends by size must have moved."""
+    if step.replay:
+        return step.replay.total_bytes
+    return _share_of_passes(step, capacity) * step.threads
 
 
 def size_mix(sizes: dict[int, int]) -> str:
     return ":".join(f"{size}/{share}" for size, share in sizes.items())
+
+
+def _replay(step: PlannedStep, replay: Replay, path: str) -> dict[str, object]:
+    # When fio runs into the end of its log, it drops the I/Os in flight from its figures. `io_size` stops it first.
+    limit = {"io_size": replay.total_bytes} if replay.parts == 1 else {}
+    return {"replay_redirect": path, "rw": "rw", "bs": max(step.sizes), **limit, "numjobs": 1}
+
+
+def _synthetic(step: PlannedStep, capacity: int) -> dict[str, object]:
+    return {**_pattern(step), **step.shape, **_range(step, capacity), "numjobs": step.threads}
+
+
+def _share_of_passes(step: PlannedStep, capacity: int) -> int:
+    """Each thread's, in whole blocks. A pass is the whole capacity, also where the range is less."""
+    block = max(step.sizes)
+    return step.passes * (capacity // block) // step.threads * block
 
 
 def _pattern(step: PlannedStep) -> dict[str, object]:
@@ -58,13 +80,14 @@ def _pattern(step: PlannedStep) -> dict[str, object]:
 
 def _range(step: PlannedStep, capacity: int) -> dict[str, int]:
     if step.access == "random":
-        return {"size": capacity}
+        return {"size": step.range_bytes(capacity)}
     region = region_bytes(step, capacity)
     if step.runtime_s is not None:
         return {"size": region, "offset_increment": region}
     # To cover everything, regions overlap by the few blocks that do not divide among the threads.
-    whole_blocks = capacity - capacity % max(step.sizes)
-    return {"size": whole_blocks - region * (step.threads - 1), "offset_increment": region}
+    whole_blocks = step.range_bytes(capacity) // max(step.sizes) * max(step.sizes)
+    size = whole_blocks - region * (step.threads - 1)
+    return {"size": size, "offset_increment": region, "io_size": max(size, _share_of_passes(step, capacity))}
 
 
 def _time(step: PlannedStep) -> dict[str, object]:

@@ -3,6 +3,23 @@
 from __future__ import annotations
 
 from .base import Method
+from .burst import Burst
 from .enterprise import Enterprise
+from .replay import TraceReplay
+from .snia.demand import Cbw, Dirth
+from .snia.grids import Iops, Latency, Throughput
+from .snia.writing import Hir, Wsat, Xsr
 
-METHODS: dict[str, type[Method]] = {"enterprise": Enterprise}
+METHODS: dict[str, type[Method]] = {
+    "enterprise": Enterprise,
+    "burst": Burst,
+    "replay": TraceReplay,
+    "snia-iops": Iops,
+    "snia-throughput": Throughput,
+    "snia-latency": Latency,
+    "snia-wsat": Wsat,
+    "snia-hir": Hir,
+    "snia-xsr": Xsr,
+    "snia-cbw": Cbw,
+    "snia-dirth": Dirth,
+}

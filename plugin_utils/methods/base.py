@@ -3,33 +3,97 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from typing import Annotated, Literal
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from ...module_utils.devices.layout import Layout
+from ...module_utils.steady_state import MIN_DRIVE_WRITES
 from ..campaigns.settings import Settings
 from ..campaigns.workloads import Workload
 from ..inputs.units import Seconds
-from ..inputs.validation import Name, Some, Whole
+from ..inputs.validation import Name, Some, Whole, refuse_repeats
+from ..traces.facts import TraceFacts
 from .steps import PlannedPhase
+
+T = TypeVar("T")
+
+
+def _distinct(values: list[T]) -> list[T]:
+    refuse_repeats(values, "the value")
+    return values
+
 
 Threads = Annotated[Whole, Field(ge=1, le=1024)]
 Depth = Annotated[Whole, Field(ge=1, le=4096)]
 # fio looks for a status request every 10 ms, so shorter spans cannot be timed.
 Span = Annotated[Seconds, Field(ge=0.1, le=365 * 86400)]
+DriveWrites = Annotated[float, Field(gt=0, le=1000, strict=True)]
+Distinct = Annotated[Some[T], AfterValidator(_distinct)]
+
+
+def after(key: str, derive: Callable[[Any], object]) -> Any:
+    """A default that follows an earlier key."""
+    return Field(default_factory=lambda data: derive(data[key]))
+
+
+def tenth(seconds: float) -> float:
+    """The sampling interval of a long step."""
+    return min(60.0, max(0.1, seconds / 10))
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One test of a method. `name` is one of its `cases`."""
+
+    name: str
+    workloads: Mapping[str, Workload]
+    layout: Layout
+    on_file: bool
+    trace: TraceFacts | None = None
+
+    @property
+    def workload(self) -> Workload:
+        return self.workloads[self.name]
+
+    def drive_writes_needed(self, given: float | None) -> float:
+        """The plateau lasts until all flash is written, which is many times a small format's capacity."""
+        factory = self.layout.factory_capacity or self.layout.capacity
+        return given or max(MIN_DRIVE_WRITES, round(2 * factory / self.layout.capacity, 1))
 
 
 class Method(Settings):
     method: str
-    workloads: Some[Name]
     formats: Some[Name] | None = None
     drivers: Some[Name] | None = None
     devices: Some[Name] | None = None
     small_blocks: Literal["skip", "round_up"] = "skip"
 
+    def named_workloads(self) -> list[str]:
+        """Those that the campaign must know."""
+        return list(getattr(self, "workloads", []))
+
+    def located(self, folder: Path) -> Self:
+        """With the full path of each file that it names. `folder` is the campaign's."""
+        return self
+
+    def trace_paths(self) -> dict[str, str]:
+        """The trace of each case that has one."""
+        return {}
+
+    def cases(self) -> list[str]:
+        """Each is a test of its own, and that test's `workload` in the results."""
+        return self.named_workloads()
+
+    def preferred_write_cache(self) -> bool | None:
+        """It holds where the format sets none, and the drive's cache can be switched."""
+        return None
+
     @abstractmethod
-    def phases(self, workload: Workload, layout: Layout, *, on_file: bool) -> list[PlannedPhase]:
+    def phases(self, subject: Subject) -> list[PlannedPhase]:
         """The phases of one test, which begins on an erased device."""
 
     @abstractmethod

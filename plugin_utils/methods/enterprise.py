@@ -2,121 +2,89 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable
+import itertools
 from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
+from pydantic import Field, model_validator
 
-from ...module_utils.devices.layout import Layout
-from ...module_utils.runner.spec import UntilSteady
-from ..campaigns.workloads import BUILT_IN, BlockSize, Workload
-from ..inputs.units import Seconds
-from ..inputs.validation import Name, Schema, Some, refuse_repeats
-from .base import Depth, Method, Span, Threads
+from ...module_utils.runner.spec import Judging, Tracked
+from ...module_utils.steady_state import SATURATED
+from ..campaigns.workloads import ReadShare
+from ..inputs.validation import Name, Schema, Some
+from .base import Depth, Distinct, DriveWrites, Span, Subject, Threads, after, tenth
+from .fill import FLAG_OR_MAPPING, Fill
 from .steps import PlannedPhase, PlannedStep
+from .sweep import FULL_STEP_S, Sweeping
 
 _PUBLISHED_PRECONDITION_S = 6 * 3600.0
-# The reviews give no step length; this one is ssdlab's choice.
-_FULL_STEP_S = 60.0
-_FULL_RAMP_S = 5.0
 _SWEEP = (2, 4, 8, 16)
 
 
-class Fill(Schema):
-    """`when: files` is what leaving `fill` out means."""
-
-    when: Literal["always", "never", "files"] = "always"
-    threads: Threads = 1
-    queue_depth: Depth = 32
-    block_size: BlockSize = 128 * 1024
-
-
-def _fill(value: Any) -> Any:
-    if isinstance(value, bool | str):
-        return {"when": "always" if TypeAdapter(bool).validate_python(value) else "never"}
-    return value
-
-
-def _after(key: str, derive: Callable[[float], float]) -> Any:
-    """A default that follows an earlier key."""
-    return Field(default_factory=lambda data: derive(data[key]))
-
-
 class Precondition(Schema):
+    until: Literal["duration", "saturated"] = "duration"
     duration: Span = _PUBLISHED_PRECONDITION_S
-    max_duration: Span = _after("duration", lambda duration: 2 * duration)
-    interval: Span = _after("duration", lambda duration: min(60.0, max(0.1, duration / 10)))
+    max_duration: Span = after("duration", lambda duration: 2 * duration)
+    interval: Span = Field(default_factory=lambda data: tenth(min(data["duration"], data["max_duration"])))
     threads: Threads = 16
     queue_depth: Depth = 16
-    rule: Literal["snia", "band"] = "snia"
+    read_pct: Annotated[ReadShare, Field(lt=100)] | None = None
+    rule: Literal["saturated", "snia", "band"] = "saturated"
+    min_drive_writes: DriveWrites | None = None
 
     @model_validator(mode="after")
-    def _in_order(self) -> Self:
-        if self.max_duration < self.duration:
+    def _consistent(self) -> Self:
+        if self.until == SATURATED and self.rule != SATURATED:
+            raise ValueError(f"`until: saturated` cannot go with `rule: {self.rule}`")
+        if self.until != SATURATED and self.max_duration < self.duration:
             raise ValueError(f"max_duration ({self.max_duration:g} s) is less than duration ({self.duration:g} s)")
         return self
 
 
-class Enterprise(Method):
-    workloads: Some[Name] = Field(default_factory=lambda: list(BUILT_IN))
-    fill: Annotated[Fill, BeforeValidator(_fill)] = Fill(when="files")
+class Enterprise(Sweeping):
+    workloads: Some[Name] = Field(default_factory=lambda: ["4k", "8k-70-30", "fileserver", "webserver"])
+    fill: Annotated[Fill, FLAG_OR_MAPPING] = Fill(when="files")
     precondition: Precondition = Precondition()
-    threads: Some[Threads] = Field(default_factory=lambda: list(_SWEEP))
-    queue_depths: Some[Depth] = Field(default_factory=lambda: list(_SWEEP))
-    step: Span = _FULL_STEP_S
-    ramp: Annotated[Seconds, Field(le=86400)] = _after("step", lambda step: min(_FULL_RAMP_S, step / 10))
-    interval: Span = _after("step", lambda step: min(1.0, step))
+    threads: Distinct[Threads] = Field(default_factory=lambda: list(_SWEEP))
+    queue_depths: Distinct[Depth] = Field(default_factory=lambda: list(_SWEEP))
+    sweep_4k: bool = False
 
-    @model_validator(mode="after")
-    def _distinct_loads(self) -> Self:
-        refuse_repeats(self.threads, "threads:")
-        refuse_repeats(self.queue_depths, "queue_depths:")
-        return self
+    @model_validator(mode="wrap")
+    @classmethod
+    def _until_in_its_place(cls, data: Any, handler: Any) -> Any:
+        if isinstance(data, dict) and "until" in data:
+            raise ValueError("`until` belongs in `precondition`, as in `precondition: {until: saturated}`")
+        return handler(data)
 
     def is_shortened(self) -> bool:
-        return self.precondition.duration < _PUBLISHED_PRECONDITION_S or self.step < _FULL_STEP_S
-
-    def phases(self, workload: Workload, layout: Layout, *, on_file: bool) -> list[PlannedPhase]:
-        # Reads of a file's holes never reach the disk.
-        fills = self.fill.when == "always" or (self.fill.when == "files" and on_file)
-        return [
-            *([PlannedPhase("fill", [self._fill_step(layout)])] if fills else []),
-            PlannedPhase("precondition", [self._precondition_step(workload)]),
-            PlannedPhase("measure", self._measured_steps(workload)),
-        ]
-
-    def _fill_step(self, layout: Layout) -> PlannedStep:
-        fill = self.fill
-        size = math.ceil(fill.block_size / layout.sector_size) * layout.sector_size
-        return PlannedStep(
-            fill.threads, fill.queue_depth, 0, {size: 100}, "sequential", 4096, self.precondition.interval
-        )
-
-    def _precondition_step(self, workload: Workload) -> PlannedStep:
         settings = self.precondition
-        return replace(
-            _step(workload, settings.threads, settings.queue_depth, settings.interval),
-            read_pct=0 if workload.read_pct == 100 else workload.read_pct,
-            runtime_s=settings.max_duration,
-            until_steady=UntilSteady(settings.rule, settings.duration),
-        )
+        allowed_s = settings.max_duration if settings.until == SATURATED else settings.duration
+        return allowed_s < _PUBLISHED_PRECONDITION_S or self.step < FULL_STEP_S
 
-    def _measured_steps(self, workload: Workload) -> list[PlannedStep]:
-        if workload.name == "4k":
-            loads = [(max(self.threads), max(self.queue_depths), read_pct) for read_pct in (0, 100)]
-        else:
-            loads = [(threads, depth, workload.read_pct) for threads in self.threads for depth in self.queue_depths]
+    def phases(self, subject: Subject) -> list[PlannedPhase]:
+        workload = subject.workload
+        shares = (0, 100) if workload.is_two_way else (workload.read_pct,)
+        loads = itertools.product(shares, self.threads, self.queue_depths)
+        heaviest = [(share, max(self.threads), max(self.queue_depths)) for share in shares]
         return [
-            replace(
-                _step(workload, threads, depth, self.interval), read_pct=read, runtime_s=self.step, ramp_s=self.ramp
-            )
-            for threads, depth, read in loads
+            *self.fill.phases(subject, self.precondition.interval),
+            self._precondition(subject),
+            self.sweep(workload, heaviest if workload.name == "4k" and not self.sweep_4k else loads),
         ]
 
-
-def _step(workload: Workload, threads: int, depth: int, interval_s: float) -> PlannedStep:
-    return PlannedStep(
-        threads, depth, workload.read_pct, workload.block_size, workload.access, workload.align, interval_s
-    )
+    def _precondition(self, subject: Subject) -> PlannedPhase:
+        settings, workload = self.precondition, subject.workload
+        step = PlannedStep.of(
+            workload, settings.threads, settings.queue_depth, settings.max_duration, settings.interval
+        )
+        own_share = 0 if workload.read_pct == 100 else workload.read_pct
+        step = replace(step, read_pct=own_share if settings.read_pct is None else settings.read_pct, measured=False)
+        judging = Judging(
+            rule="snia" if settings.rule == SATURATED else settings.rule,
+            tracked=[Tracked("IOPS")],
+            every=1,
+            min_drive_writes=subject.drive_writes_needed(settings.min_drive_writes),
+            until=[SATURATED if settings.rule == SATURATED else "steady"],
+            after_s=0 if settings.until == SATURATED else settings.duration,
+        )
+        return PlannedPhase("precondition", [step], judging=judging)

@@ -5,44 +5,80 @@ from __future__ import annotations
 from dataclasses import astuple, dataclass
 
 from ...module_utils import display
+from ...module_utils.steady_state import RULES
 from ..jobs.compile import Recipe
+from ..methods.steps import PlannedPhase, PlannedStep
 
-# An interval in the journal and in the table; a step's job file and output.
+# An interval in the journal and in the table; a step's job file and output; an I/O of a trace, on its way to the host.
 _INTERVAL_BYTES = 2_000
 _STEP_BYTES = 100_000
+_LOGGED_IO_BYTES = 50
+# A line of a log in fio's memory.
+_LOADED_LINE_BYTES = 120
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """`writing_s` is the timed steps' length, each weighted by its share of writes."""
+    """`writing_s` is the timed steps' length, each weighted by its share of writes. `memory_bytes` is on the host."""
 
-    steps: int = 0
+    fewest_steps: int = 0
+    most_steps: int = 0
     shortest_s: float = 0.0
     longest_s: float = 0.0
     fill_bytes: int = 0
+    untimed_replays: int = 0
+    replayed_bytes: int = 0
     writing_s: float = 0.0
     result_bytes: int = 0
+    memory_bytes: int = 0
 
     def __add__(self, other: Estimate) -> Estimate:
         return Estimate(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
 
+    def step_count(self) -> str:
+        return " to ".join(dict.fromkeys(f"{count:,}" for count in (self.fewest_steps, self.most_steps)))
+
     def duration(self) -> str:
         span = dict.fromkeys(display.duration(seconds) for seconds in (self.shortest_s, self.longest_s))
-        return " to ".join(span) + (" + fill" if self.fill_bytes else "")
+        parts = {" to ".join(span): self.longest_s, "fill": self.fill_bytes, "replay": self.untimed_replays}
+        return " + ".join(part for part, amount in parts.items() if amount) or "0 s"
 
 
 def of(recipe: Recipe) -> Estimate:
     costs = (
-        Estimate(
-            steps=1,
-            shortest_s=step.shortest_s,
-            longest_s=step.longest_s,
-            fill_bytes=recipe.layout.capacity if step.runtime_s is None else 0,
-            writing_s=step.shortest_s * (100 - step.read_pct) / 100,
-            result_bytes=_STEP_BYTES + round(step.longest_s / step.interval_s) * _INTERVAL_BYTES,
-        )
+        _of_step(step, phase, recipe)
         for phase in recipe.planned()
-        for step in phase.steps
+        for step in (phase.steps[:1] if phase.choice else phase.steps)
         if not step.skip
     )
     return sum(costs, Estimate())
+
+
+def _of_step(step: PlannedStep, phase: PlannedPhase, recipe: Recipe) -> Estimate:
+    fewest_rounds, shortest_s = _earliest_end(step, phase)
+    replay = step.replay
+    ios = replay.ios if replay else 0
+    return Estimate(
+        fewest_steps=fewest_rounds,
+        most_steps=phase.rounds,
+        shortest_s=shortest_s * fewest_rounds,
+        longest_s=step.known_s * phase.rounds,
+        fill_bytes=recipe.layout.capacity * step.passes,
+        untimed_replays=bool(replay and not replay.lead_s),
+        replayed_bytes=recipe.trace.write_bytes if replay and recipe.trace else 0,
+        writing_s=0 if replay else (shortest_s - step.idle_after_s) * fewest_rounds * (100 - step.read_pct) / 100,
+        result_bytes=(_STEP_BYTES + round(step.known_s / step.interval_s) * _INTERVAL_BYTES) * phase.rounds
+        + ios * _LOGGED_IO_BYTES,
+        memory_bytes=ios * _LOADED_LINE_BYTES * (2 if replay and replay.lead_s else 1),
+    )
+
+
+def _earliest_end(step: PlannedStep, phase: PlannedPhase) -> tuple[int, float]:
+    """The fewest rounds, and the step's shortest time in each."""
+    judging = phase.judging
+    if not judging or not judging.until:
+        return phase.rounds, step.known_s
+    values = max(judging.after_values, RULES[judging.rule].window if judging.rule and "steady" in judging.until else 0)
+    if judging.every is None:
+        return min(phase.rounds, values), step.known_s
+    return 1, min(step.known_s, max(judging.after_s, values * judging.every * step.interval_s))

@@ -4,18 +4,23 @@ from __future__ import annotations
 
 import os
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
+from ...module_utils import display
 from ...module_utils.devices import files
 from ...module_utils.lab_error import LabError
 from ..inputs.erasing import EraseSettings
 from ..jobs import options
 from ..jobs.compile import Recipe
-from ..results import caveats, recording
+from ..results import caveats, departures, recording
 from ..results.folder import RunFolder
 from ..results.manifest import Manifest, TestRecord
+from ..traces import store
 from . import estimate, planner
 from .estimate import Estimate
+
+_MOST_MEMORY_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -37,9 +42,13 @@ class Plan:
         """Render every job and see that the results fit, so that neither can fail after an erase."""
         tests = []
         for record, recipe in zip(manifest.tests, planner.recipes(manifest, manifest.tests), strict=True):
-            patterns = [options.data_pattern(step.job) for phase in recipe.compiled() for step in phase.steps]
+            phases = recipe.compiled()
+            record.judging = {phase.name: phase.judging for phase in phases if phase.judging}
+            patterns = [options.data_pattern(step.job) for phase in phases for step in phase.steps]
             record.data = next((pattern for pattern in patterns if pattern != "random"), "random")
             record.warnings = caveats.of_test(manifest, record)
+            record.departures = departures.of_test(manifest, record)
+            _check_memory(manifest, record, recipe)
             skip = planner.skip_reason(recipe)
             tests.append(PlannedTest(record, recipe, Estimate() if skip else estimate.of(recipe), skip))
         nearest = next(folder for folder in (run.path, *run.path.parents) if folder.exists())
@@ -50,6 +59,8 @@ class Plan:
 
     def start(self) -> None:
         recording.create(self.run, self.manifest)
+        for path, trace in self.manifest.traces.items():
+            store.keep(self.run.path, Path(path), trace)
         for test in self.tests:
             if test.skip:
                 recording.skip(self.run, test.record.id, test.recipe.compiled(), test.skip)
@@ -59,13 +70,24 @@ class Plan:
         work: dict[str, list[dict[str, Any]]] = {}
         for test in (test for test in self.tests if not test.skip):
             record, campaign = test.record, test.recipe.loaded.campaign
+            device = self.manifest.device_of(record)
+            wanted = next(item for item in campaign.formats if item.name == record.format)
             work.setdefault(record.host, []).append(
                 {
                     "id": record.id,
-                    "device": asdict(self.manifest.device_of(record).entry),
+                    "device": asdict(device.entry),
                     "driver": next((item.model_dump() for item in campaign.drivers if item.name == record.driver), {}),
                     "erase": test.recipe.method.model_dump(include=set(EraseSettings.model_fields)),
-                    "format": next(item.model_dump() for item in campaign.formats if item.name == record.format),
+                    "format": planner.format_for(wanted, test.recipe.method, device.survey).model_dump(),
                 }
             )
         return work
+
+
+def _check_memory(manifest: Manifest, record: TestRecord, recipe: Recipe) -> None:
+    needed, present = estimate.of(recipe).memory_bytes, int(manifest.hosts[record.host].platform["memory_bytes"] or 0)
+    if present and needed > present * _MOST_MEMORY_SHARE:
+        raise LabError(
+            f"{record.title}: fio needs about {display.size(needed)} of memory to hold the trace, and the host has "
+            f"{display.size(present)}; use a shorter trace, or one depth for each item of `tests`"
+        )

@@ -7,17 +7,23 @@ import platform
 import secrets
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from ...module_utils.devices import layout
+from ...module_utils.devices.survey import Survey
 from ...module_utils.lab_error import LabError
 from ...module_utils.preparation import erase
 from .. import collection
+from ..campaigns.formats import FormatItem
 from ..campaigns.load import Loaded
 from ..campaigns.model import Campaign
 from ..inputs.validation import unknown
 from ..jobs.compile import Recipe
+from ..methods.base import Method
 from ..results.manifest import DeviceRecord, HostRecord, Manifest, TestRecord
+from ..traces import facts as trace_facts
+from ..traces.facts import TraceFacts
 from . import names
 
 
@@ -33,6 +39,7 @@ def plan(loaded: Loaded, rigs: Mapping[str, Mapping[str, Any]], run_id: str, ans
     if not tests:
         raise LabError(f"{loaded.source}: no test selects a device of the hosts in this run")
     campaign = loaded.campaign
+    paths = (path for test in campaign.tests for path in test.trace_paths().values())
     return Manifest(
         run_id=run_id,
         nonce=secrets.token_hex(4),
@@ -43,6 +50,7 @@ def plan(loaded: Loaded, rigs: Mapping[str, Mapping[str, Any]], run_id: str, ans
         campaign_source=loaded.source,
         campaign=campaign.model_dump(mode="json"),
         job_templates=loaded.templates,
+        traces={path: _scan(loaded, path) for path in dict.fromkeys(paths)},
         hosts=hosts,
         devices=devices,
         tests=tests,
@@ -69,6 +77,7 @@ def recipes(manifest: Manifest, tests: list[TestRecord]) -> list[Recipe]:
             test.layout,
             test.engine,
             seed=f"{manifest.seed}/{test.id}",
+            trace=manifest.trace_of(test),
         )
         for test in tests
     ]
@@ -76,8 +85,21 @@ def recipes(manifest: Manifest, tests: list[TestRecord]) -> list[Recipe]:
 
 def skip_reason(recipe: Recipe) -> str | None:
     """A test whose measured steps are all impossible is not worth an erase."""
-    reasons = [step.skip for step in recipe.planned()[-1].steps]
+    reasons = [step.skip for phase in recipe.planned() for step in phase.steps if step.measured]
     return reasons[0] if all(reasons) else None
+
+
+def format_for(item: FormatItem, test: Method, survey: Survey) -> FormatItem:
+    """The campaign's format, with the cache as the method would have it."""
+    is_open = item.write_cache is None and survey.shape.write_cache is not None and not survey.no_cache
+    return item.model_copy(update={"write_cache": test.preferred_write_cache()}) if is_open else item
+
+
+def _scan(loaded: Loaded, path: str) -> TraceFacts:
+    try:
+        return trace_facts.scan(Path(path))
+    except LabError as error:
+        raise LabError(f"{loaded.source}: trace {error}") from None
 
 
 def _tests_of(host: str, rig: HostRecord, devices: list[DeviceRecord], loaded: Loaded) -> Iterator[TestRecord]:
@@ -88,13 +110,15 @@ def _tests_of(host: str, rig: HostRecord, devices: list[DeviceRecord], loaded: L
     for driver, device, (item, test) in itertools.product(drivers, own, enumerate(campaign.tests)):
         if device.name not in (test.devices or [device.name]) or driver not in (test.drivers or drivers):
             continue
-        for wanted, workload in itertools.product(campaign.formats_of(test), test.workloads):
+        repeats = range(1, test.repeats + 1)
+        for wanted, workload, repeat in itertools.product(campaign.formats_of(test), test.cases(), repeats):
             try:
                 erase.choose(device.entry, device.survey, test.erase_request(whole=True))
-                resolved = layout.resolve(wanted.wanted(), device.entry, device.survey)
+                resolved = layout.resolve(format_for(wanted, test, device.survey).wanted(), device.entry, device.survey)
             except LabError as error:
                 raise LabError(f"{loaded.source}: host {host}: device {device.name!r}: {error}") from None
-            words = filter(None, (device.name, wanted.name, driver, workload))
+            method = test.method if test.method != "enterprise" else None
+            words = filter(None, (device.name, wanted.name, driver, method, workload))
             yield TestRecord(
                 id=names.test_id(host, next(numbers), *words),
                 host=host,
@@ -104,6 +128,8 @@ def _tests_of(host: str, rig: HostRecord, devices: list[DeviceRecord], loaded: L
                 method=test.method,
                 workload=workload,
                 item=item,
+                repeat=repeat,
+                repeats=test.repeats,
                 layout=resolved,
                 engine=rig.fio.engines[test.engine],
                 shortened=test.is_shortened(),

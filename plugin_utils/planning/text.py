@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from ...module_utils import display
 from ...module_utils.preparation import erase
-from ...module_utils.steady_state import RULES
 from .. import terminal
+from . import outlook
 from .estimate import Estimate
 from .plan import Plan, PlannedTest
 
@@ -24,15 +24,17 @@ def describe(plan: Plan) -> str:
         "\n".join(["Will be erased before each test, losing all data on it:", *_erasures(plan)]),
         "\n".join(_totals(plan)),
         "\n".join(dict.fromkeys(note for test in plan.tests for note in _notes(test))),
+        "\n".join(_departures(plan)),
     ]
     return "\n\n".join(filter(None, blocks))
 
 
 def _row(test: PlannedTest) -> tuple[str, ...]:
     record = test.record
-    cost = ("", "skipped") if test.skip else (str(test.estimate.steps), test.estimate.duration())
+    cost = ("", "skipped") if test.skip else (test.estimate.step_count(), test.estimate.duration())
     capacity = display.decimal_size(record.layout.capacity)
-    return (record.host, record.device, record.setup, capacity, record.method, record.workload, *cost)
+    workload = record.workload + record.which_repeat
+    return (record.host, record.device, record.setup, capacity, record.method, workload, *cost)
 
 
 def _erasures(plan: Plan) -> Iterator[str]:
@@ -54,9 +56,10 @@ def _totals(plan: Plan) -> Iterator[str]:
     slowest = max(by_host.values(), key=lambda estimate: estimate.longest_s)
     total = sum(by_host.values(), Estimate())
     yield f"Expected duration: {slowest.duration()}" + (", with hosts side by side" if len(by_host) > 1 else "")
-    fills = f"{display.size(total.fill_bytes)} in fills, and " if total.fill_bytes else ""
+    amounts = {"fills": total.fill_bytes, "replays": total.replayed_bytes}
+    fills = "".join(f"{display.size(amount)} in {kind}, " for kind, amount in amounts.items() if amount)
     timed = display.decimal_size(total.writing_s * _SPEED)
-    yield f"Data written: {fills}at least {timed} for every 100 MB/s of the devices' speed"
+    yield f"Data written: {fills}{'and ' * bool(fills)}at least {timed} for every 100 MB/s of the devices' speed"
     if destination := plan.manifest.influxdb:
         yield f"InfluxDB: bucket {destination.bucket} at {destination.url}"
 
@@ -68,5 +71,21 @@ def _notes(test: PlannedTest) -> Iterator[str]:
     for step in (step for phase in test.recipe.planned() for step in phase.steps):
         if step.note:
             yield f"Changed: {test.record.title}: {step.note}."
-        if step.until_steady and step.longest_s / step.interval_s < (window := RULES[step.until_steady.rule].window):
-            yield f"tests[{test.record.item}] cannot become steady: max_duration is under {window} intervals."
+        if step.skip and not test.skip:
+            yield f"Some steps are skipped: {test.record.title}: {step.skip}."
+    if not test.skip:
+        yield from outlook.warnings(test.record, test.recipe)
+
+
+def _departures(plan: Plan) -> Iterator[str]:
+    """Those that all SNIA tests share come first, and once."""
+    tests = [test for test in plan.manifest.tests if test.method.startswith("snia-")]
+    shared = [text for text in (tests[0].departures if tests else []) if all(text in one.departures for one in tests)]
+    lists = {"all SNIA tests": dict.fromkeys(shared)}
+    for test in tests:
+        own = dict.fromkeys(text for text in test.departures if text not in shared)
+        lists.setdefault(f"tests[{test.item}] ({test.method})", {}).update(own)
+    for heading, departures in lists.items():
+        if departures:
+            yield f"Departures from the specified settings, in {heading}:"
+            yield from (f"  {text}" for text in departures)

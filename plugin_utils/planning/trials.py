@@ -8,8 +8,12 @@ from ...module_utils.devices.layout import Layout
 from ...module_utils.devices.model import Device
 from ..campaigns.load import Loaded
 from ..jobs.compile import Recipe
+from ..traces.facts import TraceFacts
 
 _NOWHERE = Device("file", "/dev/null", capacity=2**42, sector_size=512)
+_ANY_TRACE = TraceFacts.model_construct(  # type: ignore[call-arg]
+    reads=1, writes=1, largest=4096, span_s=1.0, bytes_by_sector={512: 8192}
+)
 
 
 def engines(loaded: Loaded) -> list[str]:
@@ -31,9 +35,10 @@ def jobs(loaded: Loaded) -> dict[str, str]:
     stock = Layout("stock", _NOWHERE.capacity, _NOWHERE.sector_size, "none")
     found = {}
     for item, test in enumerate(loaded.campaign.tests):
-        for name in test.workloads:
-            recipe = Recipe(loaded, item, name, _NOWHERE, stock, test.engine, seed="trial")
-            if test.job_template or test.fio_options or recipe.workload.fio_options:
+        for name in test.cases():
+            recipe = Recipe(loaded, item, name, _NOWHERE, stock, test.engine, seed="trial", trace=_ANY_TRACE)
+            own_options = name in test.named_workloads() and loaded.campaign.all_workloads()[name].fio_options
+            if test.job_template or test.fio_options or own_options:
                 for phase in recipe.compiled():
                     found[f"{loaded.source}: tests[{item}], workload {name!r}, {phase.name}"] = phase.steps[-1].job
     return found

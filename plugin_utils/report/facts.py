@@ -2,20 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from ...module_utils.devices.layout import Layout
-from ...module_utils.steady_state import Verdict
 from ..results.manifest import Manifest
-from . import summary
-from .summary import Results
-
-
-@dataclass(frozen=True)
-class Table:
-    headings: tuple[str, ...]
-    rows: list[tuple[object, ...]]
-    numeric: tuple[str, ...] = ()
+from . import words
+from .results import Results, Table
+from .series import Series
 
 
 def hosts(manifest: Manifest) -> Table:
@@ -57,13 +48,14 @@ def conditions(manifest: Manifest) -> Table:
             test.host,
             test.device,
             test.setup,
-            test.workload,
+            test.case + test.which_repeat,
             test.erase.method if test.erase else "none",
-            _verdict(test.verdict),
+            words.steadiness(test.verdict),
+            words.saturation(test.saturation),
         )
         for test in manifest.tests
     ]
-    return Table(("Host", "Device", "Format", "Workload", "Erase", "Preconditioning"), rows)
+    return Table(("Host", "Device", "Format", "Workload", "Erase", "Steady state", "Saturation"), rows)
 
 
 def settings(manifest: Manifest) -> Table:
@@ -80,14 +72,13 @@ def settings(manifest: Manifest) -> Table:
     return Table((*headings, "Power state", "Its limit", "Slot's limit"), list(rows))
 
 
-def points(results: Results, labels: dict[str, str]) -> Table:
-    """Every step of the tests whose ids `labels` names."""
+def points(results: Results, members: list[Series]) -> Table:
     rows: list[tuple[object, ...]] = [
-        (label, row["phase"], summary.load_label(row), *summary.figures(row), row["status"], row["notes"] or "")
-        for test_id, label in labels.items()
-        for row in results.points[test_id]
+        (one.name, row["phase"], row["round"], words.load(row), *words.figures(row), row["status"], row["notes"] or "")
+        for one in members
+        for row in results.points[one.test.id]
     ]
-    return Table(("Series", "Phase", "Load", *summary.NUMERIC, "Status", "Notes"), rows, summary.NUMERIC)
+    return Table(("Series", "Phase", "Round", "Load", *words.NUMERIC, "Status", "Notes"), rows, words.NUMERIC)
 
 
 def _watts(value: object) -> str | None:
@@ -98,15 +89,3 @@ def _overprovisioning(layout: Layout) -> str | None:
     if layout.overprovisioning_of_raw_pct is None:
         return None
     return f"{layout.overprovisioning_of_raw_pct:.1f}% / {layout.overprovisioning_of_usable_pct:.1f}%"
-
-
-def _verdict(verdict: Verdict | None) -> str:
-    if verdict is None:
-        return "not judged"
-    word = "steady" if verdict.steady else "not steady"
-    if verdict.range_excursion is None:
-        return f"{word}: too few intervals with I/O for the {verdict.rule} rule"
-    return (
-        f"{word} ({verdict.rule}, intervals {verdict.window_start} to {verdict.window_end}: "
-        f"range {verdict.range_excursion:.1%}, slope {verdict.slope_excursion:.1%})"
-    )

@@ -8,20 +8,17 @@ from pathlib import Path
 
 import jinja2
 
-from ...module_utils import display
-from ..results.manifest import TestRecord
-from . import charts, facts, series, summary
-from .facts import Table
-from .summary import Results
+from . import facts, series, spread, summary
+from .results import Results, Table
+from .sections import SECTIONS
+from .sections.group import Block, Group
+from .series import Series
 
 
 @dataclass(frozen=True)
 class Section:
-    """One workload. Charts are SVG, in pairs: preconditioning, then the measured steps."""
-
     title: str
-    description: str
-    charts: list[str]
+    blocks: list[Block]
     points: Table
     noted: int
 
@@ -38,7 +35,7 @@ def render(results: Results) -> str:
     return environment.get_template("page.html.j2").render(
         manifest=manifest,
         title=summary.title(manifest),
-        summary=Table(summary.HEADINGS, list(summary.rows(results)), summary.NUMERIC),
+        summary=summary.table(results),
         warnings=summary.warnings(manifest),
         problems=summary.problems(manifest),
         sections=list(_sections(results)),
@@ -51,37 +48,13 @@ def render(results: Results) -> str:
 
 
 def _sections(results: Results) -> Iterator[Section]:
-    all_series = series.of_tests(results.manifest)
-    intervals = series.preconditioning(results.run)
-    groups: dict[tuple[int, str], list[TestRecord]] = {}
-    for test in results.manifest.tests:
-        groups.setdefault((test.item, test.workload), []).append(test)
-    for (item, workload), tests in groups.items():
-        is_repeated = sum(name == workload for _, name in groups) > 1
-        heading = charts.Heading(f"{workload} (test {item + 1})" if is_repeated else workload, tests[0].shortened)
-        curves = [(all_series[test.id], intervals[test.id]) for test in tests if test.id in intervals]
-        sweeps = [(all_series[test.id], rows) for test in tests if (rows := results.measured(test))]
-        drawn = []
-        for metric in series.METRICS:
-            drawn += [charts.over_time(heading, metric, curves)] if curves else []
-            drawn += [charts.over_loads(heading, metric, sweeps)] if sweeps else []
-        points = facts.points(results, {test.id: all_series[test.id].label for test in tests})
-        noted = sum(bool(row[-1]) for row in points.rows)
-        yield Section(heading.workload, _describe(results, tests), drawn, points, noted)
-
-
-def _describe(results: Results, tests: list[TestRecord]) -> str:
-    rows = [row for test in tests for row in results.measured(test)]
-    if not rows:
-        return "No step was measured."
-    first = rows[0]
-    mix = [part.split("/") for part in str(first["size_mix"] or "").split(":") if part]
-    sizes = ", ".join(f"{share}% {display.size(int(size))}" for size, share in mix)
-    shares = " and ".join(dict.fromkeys(f"{row['read_pct']}%" for row in rows))
-    before = {row["read_pct"] for test in tests for row in results.points[test.id] if row["phase"] == "precondition"}
-    return (
-        f"{str(first['access']).capitalize()} I/O of {sizes or display.size(int(str(first['block_size'])))}, "
-        f"measured with {shares} reads"
-        + "".join(f" after preconditioning with {share}% reads" for share in before)
-        + "."
-    )
+    intervals = series.intervals(results.run)
+    groups: dict[tuple[int, str], list[Series]] = {}
+    for member in series.of_tests(results.manifest).values():
+        groups.setdefault((member.test.item, member.test.case), []).append(member)
+    for (item, case), members in groups.items():
+        name = f"{case} (test {item + 1})" if sum(other == case for _, other in groups) > 1 else case
+        blocks = SECTIONS[members[0].test.method](Group(name, members, results, intervals))
+        repeats = spread.table((member.test for member in members), results.measured)
+        points = facts.points(results, members)
+        yield Section(name, [*blocks, repeats], points, sum(bool(row[-1]) for row in points.rows))

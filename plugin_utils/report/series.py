@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from ...module_utils.lab_error import LabError
+from ..results.columns import Row
 from ..results.folder import RunFolder
 from ..results.manifest import Manifest, TestRecord
 
@@ -20,22 +21,38 @@ class Metric:
     unit: str
     divisor: float
 
+    def of(self, row: Row) -> float | None:
+        return value / self.divisor if isinstance(value := row[self.column], float) else None
 
-METRICS = (
-    Metric("iops", "Throughput", "IOPS", 1),
-    Metric("lat_mean_us", "Average latency", "ms", 1000),
-    Metric("lat_max_us", "Maximum latency", "ms", 1000),
-    Metric("lat_stddev_us", "Latency standard deviation", "ms", 1000),
-)
+
+IOPS = Metric("iops", "Throughput", "IOPS", 1)
+BANDWIDTH = Metric("bytes_per_s", "Bandwidth", "MB/s", 1e6)
+MEAN = Metric("lat_mean_us", "Average latency", "ms", 1000)
+MAXIMUM = Metric("lat_max_us", "Maximum latency", "ms", 1000)
+DEVIATION = Metric("lat_stddev_us", "Latency standard deviation", "ms", 1000)
+P99 = Metric("lat_p99_us", "99% latency", "ms", 1000)
+P9999 = Metric("lat_p9999_us", "99.99% latency", "ms", 1000)
+P99999 = Metric("lat_p99999_us", "99.999% latency", "ms", 1000)
+METRICS = {metric.column: metric for metric in (IOPS, BANDWIDTH, MEAN, MAXIMUM, DEVIATION, P99, P9999, P99999)}
 
 
 @dataclass(frozen=True)
 class Series:
-    """`look` numbers the device and format, so that they keep their colour in every chart."""
+    """`look` numbers the device and format, so that they keep their colour in every chart. Repeats share it."""
 
     test: TestRecord
-    label: str
+    subject: str
     look: int
+
+    @property
+    def label(self) -> str:
+        test = self.test
+        flags = [*(["not steady"] if test.steady is False else []), *([test.status] if test.status != "ok" else [])]
+        return self.subject + (f" ({', '.join(flags)})" if flags else "")
+
+    @property
+    def name(self) -> str:
+        return self.label + self.test.which_repeat
 
 
 def of_tests(manifest: Manifest) -> dict[str, Series]:
@@ -43,22 +60,21 @@ def of_tests(manifest: Manifest) -> dict[str, Series]:
     found = {}
     for test in manifest.tests:
         host = f" on {test.host}" if len(manifest.hosts) > 1 else ""
-        flags = [*(["not steady"] if test.steady is False else []), *([test.status] if test.status != "ok" else [])]
-        label = f"{test.device}{host}, {test.setup}" + (f" ({', '.join(flags)})" if flags else "")
-        found[test.id] = Series(test, label, subjects.index((test.host, test.device, test.setup)))
+        look = subjects.index((test.host, test.device, test.setup))
+        found[test.id] = Series(test, f"{test.device}{host}, {test.setup}", look)
     return found
 
 
-def preconditioning(run: RunFolder) -> dict[str, pl.DataFrame]:
-    """Each test's preconditioning intervals."""
-    numbers = ["elapsed_s", *(metric.column for metric in METRICS)]
+def intervals(run: RunFolder) -> dict[str, pl.DataFrame]:
+    """Each test's intervals, of the phases that are charted over time. `time` is in seconds."""
+    phase = pl.col("phase")
+    is_continuous = pl.col("method").is_in(["snia-wsat", "replay"])
+    is_charted = ~phase.is_in(["fill", "wipc"]) & ((phase != "measure") | is_continuous)
+    numbers = pl.col("step", "elapsed_s", "duration_s", "drive_writes", *METRICS).cast(pl.Float64)
+    time = pl.col("time").str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%:z").dt.epoch("ms") / 1000
     try:
-        frame = (
-            pl.scan_csv(run.table("intervals"), infer_schema=False, glob=False)
-            .filter(pl.col("phase") == "precondition")
-            .select("test", pl.col(numbers).cast(pl.Float64))
-            .collect()
-        )
+        scanned = pl.scan_csv(run.table("intervals"), infer_schema=False, glob=False)
+        frame = scanned.filter(is_charted).select("test", "phase", numbers, time).collect()
     except pl.exceptions.PolarsError as error:
         raise LabError(
             f"{run.table('intervals')} is damaged ({str(error).splitlines()[0]}); "
@@ -67,13 +83,13 @@ def preconditioning(run: RunFolder) -> dict[str, pl.DataFrame]:
     return {str(key[0]): part for key, part in frame.partition_by("test", as_dict=True).items()}
 
 
-def thinned(intervals: pl.DataFrame, column: str) -> list[tuple[float, float | None]]:
-    """Times and values. Of a long series, the highest and lowest of each stretch remain, and so every spike."""
-    frame = intervals.select("elapsed_s", column)
+def thinned(frame: pl.DataFrame, column: str, across: str = "elapsed_s") -> list[tuple[float, float | None]]:
+    """Places and values. Of a long series, the highest and lowest of each stretch remain, and so every spike."""
+    frame = frame.select(across, column)
     if frame.height > 2 * _MOST_BUCKETS:
         value, position = pl.col(column), pl.int_range(pl.len())
         is_extreme = (
             (position == value.arg_max()) | (position == value.arg_min()) | (position == value.is_null().arg_max())
         )
         frame = frame.with_columns(bucket=position * _MOST_BUCKETS // pl.len()).filter(is_extreme.over("bucket"))
-    return frame.select("elapsed_s", column).rows()
+    return frame.select(across, column).rows()

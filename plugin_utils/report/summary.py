@@ -2,71 +2,56 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 
 from .. import terminal
-from ..results import tables
-from ..results.columns import Row, Value
-from ..results.folder import RunFolder
+from ..results.columns import Row
 from ..results.manifest import Manifest, TestRecord
+from . import spread, words
+from .results import Results, Table
 
-NUMERIC = ("IOPS", "MB/s", "Mean ms", "p99 ms", "Max ms")
-HEADINGS = ("Host", "Device", "Format", "Workload", "Load", *NUMERIC, "Steady", "Status")
+
+def _heaviest(rows: list[Row]) -> list[Row]:
+    by_load = sorted(rows, key=lambda row: int(str(row["threads"])) * int(str(row["queue_depth"])))
+    return list({row["read_pct"]: row for row in by_load}.values())
 
 
-@dataclass(frozen=True)
-class Results:
-    """A run with its points, keyed by test."""
+def _small_blocks(rows: list[Row]) -> list[Row]:
+    usual = (row for row in rows if row["phase"] == "measure" and row["read_pct"] in (100, 65, 0))
+    return [row for row in usual if row["block_size"] == 4096]
 
-    run: RunFolder
-    manifest: Manifest
-    points: dict[str, list[Row]]
 
-    @classmethod
-    def read(cls, run: RunFolder) -> Results:
-        manifest = run.manifest()
-        points: dict[str, list[Row]] = {test.id: [] for test in manifest.tests}
-        for row in tables.read(run, "points"):
-            points.setdefault(str(row["test"]), []).append(row)
-        return cls(run, manifest, points)
+def _phases(prefix: str) -> Callable[[list[Row]], list[Row]]:
+    return lambda rows: [row for row in rows if str(row["phase"]).startswith(prefix)]
 
-    def measured(self, test: TestRecord) -> list[Row]:
-        return [row for row in self.points[test.id] if row["phase"] == "measure" and row["status"] == "ok"]
+
+# A method that is not listed shows all its results.
+_HEADLINES: dict[str, Callable[[list[Row]], list[Row]]] = {
+    **dict.fromkeys(("enterprise", "burst"), _heaviest),
+    **dict.fromkeys(("snia-iops", "snia-latency"), _small_blocks),
+    **dict.fromkeys(("snia-cbw", "snia-dirth"), _phases("histogram")),
+    "snia-hir": _phases("idle"),
+}
 
 
 def title(manifest: Manifest) -> str:
     return f"{manifest.campaign['name']}{' (shortened)' if manifest.shortened else ''}"
 
 
-def load_label(row: Row) -> str:
-    direction = {0: " write", 100: " read"}.get(int(str(row["read_pct"])), "")
-    return f"{row['threads']}T/{row['queue_depth']}Q{direction}"
+def headlines(results: Results, test: TestRecord) -> list[Row]:
+    rows = results.measured(test)
+    return _HEADLINES.get(test.method, list)(rows) or _heaviest(rows)
 
 
-def number(value: Value, divisor: float = 1) -> str:
-    """Three significant digits or more, and nothing for what was not measured."""
-    if not isinstance(value, int | float):
-        return ""
-    scaled = value / divisor
-    return f"{scaled:,.0f}" if scaled >= 99.95 or scaled == 0 else f"{scaled:#.3g}"
-
-
-def figures(row: Row) -> tuple[str, ...]:
-    latencies = (number(row[column], 1000) for column in ("lat_mean_us", "lat_p99_us", "lat_max_us"))
-    return (number(row["iops"]), number(row["bytes_per_s"], 1e6), *latencies)
-
-
-def rows(results: Results) -> Iterator[tuple[str, ...]]:
-    """For each test, its heaviest measured load at each read share."""
+def table(results: Results) -> Table:
+    rows: list[tuple[object, ...]] = []
     for test in results.manifest.tests:
-        by_load = sorted(
-            results.measured(test), key=lambda row: int(str(row["threads"])) * int(str(row["queue_depth"]))
-        )
-        heaviest = {row["read_pct"]: (load_label(row), *figures(row)) for row in by_load}
-        steady = {True: "yes", False: "not steady", None: ""}[test.steady]
-        for cells in heaviest.values() or [("",) * (len(NUMERIC) + 1)]:
-            yield (test.host, test.device, test.setup, test.workload, *cells, steady, test.status)
+        names = (test.host, test.device, test.setup, test.case + test.which_repeat)
+        verdicts = (words.yes_or_not(test.steady, "steady"), words.yes_or_not(test.saturated, "saturated"))
+        figures = [(words.result(row), *words.figures(row)) for row in headlines(results, test)]
+        rows += [(*names, *cells, *verdicts, test.status) for cells in figures or [("",) * (len(words.NUMERIC) + 1)]]
+    headings = ("Host", "Device", "Format", "Workload", "Load", *words.NUMERIC, "Steady", "Saturated", "Status")
+    return Table(headings, rows, words.NUMERIC)
 
 
 def warnings(manifest: Manifest) -> list[str]:
@@ -89,13 +74,21 @@ def problems(manifest: Manifest) -> list[str]:
 def text(results: Results) -> str:
     manifest = results.manifest
     noted = sum(bool(row["notes"]) for test in manifest.tests for row in results.measured(test))
-    notes = [f"{noted} measured steps carry a note on how far they can be trusted; see the report."] if noted else []
-    # With one host its column says nothing, and terminals are narrow.
-    first = 1 if len(manifest.hosts) == 1 else 0
+    departing = sum(bool(test.departures) for test in manifest.tests)
+    counts = {"Results with a note on how far they can be trusted": noted, "Tests that depart from SNIA": departing}
+    notes = [f"{what}: {count}; see the report." for what, count in counts.items() if count]
+    repeats = spread.table(manifest.tests, lambda test: headlines(results, test))
     blocks = [
         f"Run {manifest.run_id}, campaign {title(manifest)}",
-        terminal.table(HEADINGS[first:], (row[first:] for row in rows(results)), NUMERIC),
+        _printed(table(results), manifest),
+        repeats.rows and f"{repeats.caption}:\n{_printed(repeats, manifest)}",
         "\n".join([*warnings(manifest), *notes]),
         "\n".join(problems(manifest)),
     ]
-    return "\n\n".join(filter(None, blocks))
+    return "\n\n".join(str(block) for block in blocks if block)
+
+
+def _printed(data: Table, manifest: Manifest) -> str:
+    # With one host its column says nothing, and terminals are narrow.
+    first = 1 if len(manifest.hosts) == 1 else 0
+    return terminal.table(data.headings[first:], (list(map(str, row[first:])) for row in data.rows), data.numeric)

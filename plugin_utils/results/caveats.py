@@ -7,22 +7,28 @@ import math
 from .manifest import Manifest, TestRecord
 
 SHORTENED = "Shortened method: these figures are not comparable with published reviews."
-NOT_STEADY = "Not steady: preconditioning ended before IOPS settled."
+NOT_STEADY = "Not steady: the phase that is judged ended before it had settled."
+NOT_SATURATED = "Not saturated: too little was written, or IOPS still drifted, so writes may yet become slower."
 
 _LEAST_DEPTH_SHARE = 0.9
 _MOST_CPU_PCT = 90
 _MOST_UNWRITTEN_PCT = 1
 _LONGEST_PAUSE_MS = 100
+_MOST_STRETCH = 1.05
+_SHORTEST_REPLAY_S = 10
 
 
 def of_test(manifest: Manifest, test: TestRecord) -> list[str]:
     device = manifest.device_of(test)
     on_file = device.found.kind == "file"
     link, best = (test.conditions.get(key) for key in ("pcie_link", "pcie_link_best"))
+    trace = manifest.trace_of(test)
     ran = test.started is not None
     conditions = {
         SHORTENED: test.shortened,
         NOT_STEADY: test.steady is False,
+        NOT_SATURATED: test.saturated is False,
+        "Synthetic trace: it was generated, not recorded from a real system.": bool(trace and trace.synthetic),
         "File target: the figures describe a file system and whatever lies under it, not a drive.": on_file,
         "Not erased: the device was tested in the state it was found in.": ran and test.erase is None,
         "No purge: the drive was erased by discard, which may not return the flash to its never-written state.": (
@@ -49,11 +55,20 @@ def of_point(*, depth_asked: int, depth: float, cpu_pct: float, unwritten_pct: f
         f"about {unwritten_pct:.0f}% of the range was still unwritten, and reads of it do not reach the flash": (
             unwritten_pct > _MOST_UNWRITTEN_PCT
         ),
-        f"the device was idle for {waited_ms:.0f} ms before this step": waited_ms > _LONGEST_PAUSE_MS,
+        f"the device was idle for {waited_ms:.0f} ms before this step, unplanned": waited_ms > _LONGEST_PAUSE_MS,
     }
     return [caveat for caveat, applies in conditions.items() if applies]
 
 
+def of_replay(recorded_span_s: float | None, took_s: float) -> list[str]:
+    if recorded_span_s is None:
+        return [f"the replay was over in {took_s:.3g} s, too soon for a drive to settle"] * (
+            took_s < _SHORTEST_REPLAY_S
+        )
+    is_late = took_s > recorded_span_s * _MOST_STRETCH + 1
+    return [f"the replay fell behind: it took {took_s:.4g} s for a trace of {recorded_span_s:.4g} s"] * is_late
+
+
 def still_unwritten(share: float, capacities_written: float, access: str) -> float:
     """The share of an erased device that is expected to be unwritten after some more writes."""
-    return share * math.exp(-capacities_written) if access == "random" else max(0.0, share - capacities_written)
+    return share * math.exp(-capacities_written) if access != "sequential" else max(0.0, share - capacities_written)

@@ -1,4 +1,4 @@
-"""The columns of points.csv and intervals.csv, and their types, which InfluxDB's fields share."""
+"""The columns of the tables, and their types, which InfluxDB's fields share."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ Row = dict[str, Value]
 IDENTITY: dict[str, type] = {
     **dict.fromkeys(("run", "test", "host", "os", "device", "serial", "firmware", "format"), str),
     **dict.fromkeys(("driver", "method", "workload", "phase"), str),
-    **dict.fromkeys(("round", "step", "threads", "queue_depth", "block_size", "read_pct"), int),
+    **dict.fromkeys(("repeat", "round", "step", "threads", "queue_depth", "block_size", "read_pct"), int),
 }
 FIGURES = tuple(metrics.columns(metrics.unmeasured(), metrics.unmeasured(), metrics.unmeasured()))
 _BOTH: dict[str, type] = {
@@ -22,24 +22,35 @@ _BOTH: dict[str, type] = {
     "status": str,
     "shortened": bool,
     "steady": bool,
+    "saturated": bool,
+    "in_result": bool,
     "time": datetime,
     "elapsed_s": float,
     "duration_s": float,
+    "drive_writes": float,
     **dict.fromkeys(FIGURES, float),
 }
+_POINTS: dict[str, type] = {
+    **_BOTH,
+    "depth_achieved": float,
+    "cpu_pct": float,
+    "unwritten_pct": float,
+    "idle_s": float,
+    "engine": str,
+    "data": str,
+    "access": str,
+    "align": int,
+    "seed": int,
+    "capacity_bytes": int,
+    "notes": str,
+}
+_OF_ONE_STEP = ("round", "seed", "in_result", "elapsed_s")
 TABLES: dict[str, dict[str, type]] = {
-    "points": {
-        **_BOTH,
-        "depth_achieved": float,
-        "cpu_pct": float,
-        "unwritten_pct": float,
-        "engine": str,
-        "data": str,
-        "access": str,
-        "align": int,
-        "seed": int,
-        "capacity_bytes": int,
-        "notes": str,
-    },
+    "points": _POINTS,
     "intervals": _BOTH,
+    "averages": {
+        **{column: kind for column, kind in _POINTS.items() if column not in _OF_ONE_STEP},
+        "window_start": int,
+        "window_end": int,
+    },
 }

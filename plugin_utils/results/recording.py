@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import os
-from dataclasses import fields
 from datetime import UTC, datetime
 
 from ...module_utils import atomic
 from ...module_utils.lab_error import LabError
 from ...module_utils.runner import journal
 from ...module_utils.runner.spec import Phase
-from ...module_utils.steady_state import Verdict
-from . import caveats, tables
+from ...module_utils.steady_state import SATURATED, Verdict
+from . import caveats, departures, tables
 from .columns import TABLES
 from .folder import RunFolder
-from .manifest import Manifest, TestRecord
+from .manifest import Judgement, Manifest, TestRecord
 from .preparation import Preparation
 from .rows import TestRows, moment
 
@@ -56,7 +55,7 @@ def skip(run: RunFolder, test_id: str, phases: list[Phase], reason: str) -> None
     folder = run.raw(test_id)
     folder.mkdir(parents=True, exist_ok=True)
     log = journal.Journal(folder)
-    for phase in phases:
+    for phase in (phase for phase in phases if not phase.choice):
         for step in phase.steps:
             log.skip(phase.name, step, reason)
     log.write("end", status="skipped", reason=reason)
@@ -69,7 +68,7 @@ def conclude(run: RunFolder, test_id: str, *, on_host: bool) -> TestRecord:
     with run.editing() as manifest:
         test = manifest.test(test_id)
         _read_outcome(run, test)
-        test.warnings = caveats.of_test(manifest, test)
+        test.warnings, test.departures = caveats.of_test(manifest, test), departures.of_test(manifest, test)
         test.on_host, test.published = on_host, False
         can_append = not test.in_tables and manifest.table_bytes == _table_bytes(run)
         test.in_tables = True
@@ -87,15 +86,27 @@ def rebuild_tables(run: RunFolder) -> None:
 
 
 def _read_outcome(run: RunFolder, test: TestRecord) -> None:
-    last = None
+    last, measured, measured_writes = None, set(), False
     for last in journal.read(run.raw(test.id)):
         if last["kind"] == "verdict":
-            test.verdict = Verdict(**{field.name: last[field.name] for field in fields(Verdict)})
+            test.judgements[last["phase"]] = Judgement.model_validate(last)
+        elif last["kind"] == "step" and last["labels"]["measured"]:
+            measured.add(last["step"])
+        elif last["kind"] == "point" and last["step"] in measured and "figures" in last:
+            measured_writes = measured_writes or last["figures"]["write_iops"] > 0
+    judgements = test.judgements.values()
+    test.verdict = _headline([verdict for one in judgements for verdict in reversed(one.variables.values())])
+    unjudged = Verdict(False, SATURATED) if measured_writes else None
+    test.saturation = _headline([one.saturation for one in judgements if one.saturation]) or unjudged
     if last and last["kind"] == "end":
         test.status, test.reason = last["status"], last["reason"]
     elif last or not test.is_over:
         test.status, test.reason = "interrupted", test.reason or "the runner ended without finishing the test"
     test.ended = moment(last) if last else test.ended
+
+
+def _headline(verdicts: list[Verdict]) -> Verdict | None:
+    return next((verdict for verdict in verdicts if not verdict.steady), verdicts[-1]) if verdicts else None
 
 
 def _append_tables(run: RunFolder, manifest: Manifest, test: TestRecord) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...module_utils.runner import journal
 from ...module_utils.runner.journal import Record
-from . import caveats
+from . import averages, caveats
 from .columns import Row
 from .folder import RunFolder
 from .manifest import Manifest, TestRecord
@@ -30,31 +30,36 @@ class TestRows:
         for record in journal.read(self._folder):
             if record["kind"] in records:
                 records[record["kind"]][record["step"]] = record
-        self._steps, self._points = records["step"], records["point"]
-        self._identity: Row = {**manifest.identity_of(test), "shortened": test.shortened, "steady": test.steady}
+        self._steps = {number: step for number, step in sorted(records["step"].items()) if not self._is_surplus(step)}
+        self._points = {number: records["point"].get(number, _UNFINISHED) for number in self._steps}
+        self._identity: Row = {**manifest.identity_of(test), "shortened": test.shortened}
+        self._identity.update(steady=test.steady, saturated=test.saturated)
 
     def of(self, table: str) -> Iterator[Row]:
-        return self.points() if table == "points" else self.intervals()
+        return {"points": self.points, "intervals": self.intervals, "averages": self.averages}[table]()
 
     def points(self) -> Iterator[Row]:
         test = self._test
-        unwritten = 1.0
-        for number, step in sorted(self._steps.items()):
-            point, labels = self._points.get(number, _UNFINISHED), step["labels"]
+        unwritten, written = 1.0, 0.0
+        for number, step in self._steps.items():
+            point, labels = self._points[number], step["labels"]
             notes = [*point["notes"], *filter(None, [labels["note"]])]
             row = {**self._base(number), **_span(point), "time": moment(step), "capacity_bytes": test.layout.capacity}
-            row.update(engine=test.engine, data=test.data)
+            row.update(engine=test.engine, data=test.data, in_result=self._counts(step) and point["status"] == "ok")
             if figures := point.get("figures"):
-                written = figures["write_bytes_per_s"] * point["duration_s"] / test.layout.capacity
+                written += self._capacities(point)
+                ranges = self._capacities(point) * test.layout.capacity / labels["range_bytes"]
                 unwritten = (
-                    0 if labels["covers_device"] else caveats.still_unwritten(unwritten, written, labels["access"])
+                    0 if labels["covers_range"] else caveats.still_unwritten(unwritten, ranges, labels["access"])
                 )
                 # Little's law: the I/Os in flight are their rate times the time that each takes.
                 depth = figures["iops"] * (figures["lat_mean_us"] or 0) / 1e6
                 row.update(depth_achieved=round(depth, 2), cpu_pct=point["cpu_pct"])
-                row.update(unwritten_pct=round(unwritten * 100, 2))
+                row.update(unwritten_pct=round(unwritten * 100, 2), drive_writes=round(written, 6))
+                span_s = labels["recorded_span_s"]
+                notes += caveats.of_replay(span_s, point["duration_s"]) if labels["access"] == "trace" else []
                 notes += caveats.of_point(
-                    depth_asked=labels["threads"] * labels["queue_depth"],
+                    depth_asked=0 if span_s else labels["threads"] * labels["queue_depth"],
                     depth=depth,
                     cpu_pct=point["cpu_pct"] or 0,
                     unwritten_pct=unwritten * 100 if labels["read_pct"] else 0,
@@ -63,14 +68,59 @@ class TestRows:
             yield {**row, "notes": "; ".join(notes) or None}
 
     def intervals(self) -> Iterator[Row]:
+        written, total = {}, 0.0
+        for number, point in self._points.items():
+            written[number] = total
+            total += self._capacities(point)
         for record in journal.read(self._folder):
-            if record["kind"] == "interval":
-                yield {**self._base(record["step"]), **_span(record), "time": moment(record)}
+            if record["kind"] == "interval" and (step := self._steps.get(record["step"])):
+                written[record["step"]] += self._capacities(record)
+                row = {**self._base(record["step"]), **_span(record), "time": moment(record)}
+                counts = self._counts(step, record) and row["status"] == "ok"
+                yield {**row, "drive_writes": round(written[record["step"]], 6), "in_result": counts}
+
+    def averages(self) -> Iterator[Row]:
+        """A row for each measured load, with its figures over the measurement window."""
+        loads: dict[tuple[str, int], list[Row]] = {}
+        for step, row in zip(self._steps.values(), self.points(), strict=True):
+            if self._counts(step):
+                loads.setdefault((step["phase"], step["slot"]), []).append(row)
+        for (phase, _), rows in loads.items():
+            done = [row for row in rows if row["in_result"]]
+            parts, window = done, (done[0]["round"], done[-1]["round"]) if done else (None, None)
+            if done and (judged := self._interval_window(phase)):
+                parts, window = [row for row in self.intervals() if row["phase"] == phase and row["in_result"]], judged
+            row = {**(done[-1] if done else rows[0]), **averages.combine(parts)}
+            yield {**row, "window_start": window[0], "window_end": window[1]}
+
+    def _is_surplus(self, step: Record) -> bool:
+        """Such a round kept the device loaded while the one before was judged."""
+        judgement = self._test.judgements.get(step["phase"])
+        return judgement is not None and not judgement.by_interval and step["round"] > judgement.window[1]
+
+    def _interval_window(self, phase: str) -> tuple[int, int] | None:
+        judgement = self._test.judgements.get(phase)
+        if judgement and judgement.by_interval and judgement.variables and judgement.window[1]:
+            return judgement.window
+        return None
+
+    def _counts(self, step: Record, interval: Record | None = None) -> bool:
+        """Whether a step, or an interval of it, is part of the result."""
+        judgement = self._test.judgements.get(step["phase"])
+        if not step["labels"]["measured"] or (step["phase"] in self._test.judging and judgement is None):
+            return False
+        if interval and (window := self._interval_window(step["phase"])):
+            return bool((interval.get("value") or 0) >= window[0])
+        return judgement is None or judgement.by_interval or step["round"] >= judgement.window[0]
+
+    def _capacities(self, record: Record) -> float:
+        rate = record.get("figures", {}).get("write_bytes_per_s")
+        return rate * record["duration_s"] / self._test.layout.capacity if rate else 0.0
 
     def _base(self, number: int) -> Row:
         step = self._steps[number]
-        status = self._points.get(number, _UNFINISHED)["status"]
-        return {**self._identity, **step["labels"], "phase": step["phase"], "step": number, "status": status}
+        place = {key: step[key] for key in ("phase", "round", "step")}
+        return {**self._identity, **step["labels"], **place, "status": self._points[number]["status"]}
 
 
 def _span(record: Record) -> dict[str, Any]:

@@ -171,7 +171,7 @@ def test_preconditioning_goes_on_past_its_duration_until_steady(runner, throttle
 
     runner.meanwhile = cliff
     precondition = {"duration": "5s", "max_duration": "30s", "interval": "1s", "threads": 2, "queue_depth": 4}
-    (test,) = runner.run(brief(workloads=["4k"], precondition=precondition))
+    (test,) = runner.run(brief(workloads=["4k"], precondition={**precondition, "rule": "snia"}))
     rows = runner.rows("intervals", phase="precondition")
     assert test.verdict.steady
     assert 8 <= test.verdict.window_end == len(rows) < 20
@@ -181,8 +181,8 @@ def test_preconditioning_goes_on_past_its_duration_until_steady(runner, throttle
 
 
 def test_preconditioning_lasts_its_duration_although_steady_sooner(runner):
-    precondition = {"duration": "4s", "max_duration": "30s", "interval": "500ms", "threads": 1}
-    (test,) = runner.run(brief(workloads=["4k"], precondition=precondition), fio_options={"rate_iops": 20000})
+    precondition = {"duration": "4s", "max_duration": "30s", "interval": "500ms", "threads": 1, "rule": "snia"}
+    (test,) = runner.run(brief(workloads=["4k"], precondition=precondition), fio_options={"rate_iops": 5000})
     (point,) = runner.rows("points", phase="precondition")
     assert test.verdict.steady
     # fio's clock starts a few milliseconds after the runner's. The rule alone would have passed at 2.5 s.

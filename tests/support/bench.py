@@ -79,7 +79,9 @@ class Bench:
     def _start(self, arguments):
         self.before_start()
         self.on_host = Path(arguments["folder"])
-        self.pid = folder.start(self.on_host, base64.b64decode(arguments["program"]), arguments["spec"])
+        self.pid = folder.start(
+            self.on_host, base64.b64decode(arguments["program"]), arguments["spec"], arguments["inputs"]
+        )
         self.meanwhile(self)
 
 

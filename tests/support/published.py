@@ -9,7 +9,8 @@ from support import read_manifest, read_table
 def assert_database_equals_tables(settings, run):
     manifest = read_manifest(run)
     selection = f"WHERE run = '{manifest['run_id']}'"
-    for table, measurement in (("points", "ssdlab_point"), ("intervals", "ssdlab_interval")):
+    for table in ("points", "intervals", "averages"):
+        measurement = f"ssdlab_{table.removesuffix('s')}"
         rows = read_table(run, table)
         stored = influxdb.query(settings, f"SELECT * FROM {measurement} {selection}")
         by_key = {(row["test"], row["step"], row["time"]): row for row in stored}

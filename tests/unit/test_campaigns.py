@@ -1,5 +1,3 @@
-import itertools
-
 import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.devices.layout import Layout
@@ -7,6 +5,7 @@ from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import load
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.model import Campaign
 from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory, units
+from ansible_collections.ssd.lab.plugins.plugin_utils.methods.base import Subject
 
 DRIVE = Layout("stock", 10**12, 512, "none", None, None)
 
@@ -20,39 +19,9 @@ def read(tmp_path):
     return read
 
 
-def steps(campaign, workload, on_file=False):
-    phases = campaign.tests[0].phases(campaign.all_workloads()[workload], DRIVE, on_file=on_file)
-    return [
-        (phase.name, step.threads, step.queue_depth, step.read_pct, step.ramp_s, step.shortest_s, step.longest_s)
-        for phase in phases
-        for step in phase.steps
-    ]
-
-
-@pytest.mark.parametrize("source", ["shipped", "defaults"])
-def test_the_published_method(read, source):
-    campaign = load("storagereview").campaign if source == "shipped" else read("tests: [{method: enterprise}]")
-    assert campaign.tests[0].workloads == ["4k", "8k-70-30", "fileserver", "webserver"]
-    assert not campaign.tests[0].is_shortened()
-    hours = (0, 6 * 3600, 12 * 3600)
-    assert steps(campaign, "4k") == [
-        ("precondition", 16, 16, 0, *hours),
-        ("measure", 16, 16, 0, 5, 65, 65),
-        ("measure", 16, 16, 100, 5, 65, 65),
-    ]
-    for workload, preconditioning, measured in (("8k-70-30", 70, 70), ("fileserver", 80, 80), ("webserver", 0, 100)):
-        sweep = [("measure", *load, measured, 5, 65, 65) for load in itertools.product((2, 4, 8, 16), repeat=2)]
-        assert steps(campaign, workload) == [("precondition", 16, 16, preconditioning, *hours), *sweep]
-
-
-def test_quick_is_storagereview_shortened():
-    quick, full = load("quick").campaign, load("storagereview").campaign
-    assert [(item.name, item.capacity) for item in full.formats] == [("stock", None), ("high-performance", "80%")]
-    assert quick.formats == full.formats
-    assert quick.tests[0].is_shortened()
-    for workload in full.tests[0].workloads:
-        assert [step[:4] for step in steps(quick, workload)] == [step[:4] for step in steps(full, workload)]
-    assert steps(quick, "4k")[-1][4] == pytest.approx(0.1), "the ramp is a tenth of a short step"
+def fills(campaign, on_file):
+    phases = campaign.tests[0].phases(Subject("4k", campaign.all_workloads(), DRIVE, on_file))
+    return [(step.threads, step.queue_depth) for phase in phases for step in phase.steps if phase.name == "fill"]
 
 
 @pytest.mark.parametrize(
@@ -67,7 +36,7 @@ def test_quick_is_storagereview_shortened():
 )
 def test_fill(read, setting, on_file, fill):
     campaign = read(f"tests:\n- method: enterprise\n  {setting}")
-    assert [step[1:3] for step in steps(campaign, "4k", on_file) if step[0] == "fill"] == fill
+    assert fills(campaign, on_file) == fill
 
 
 def test_a_resolved_campaign_reads_back_unchanged(read):
@@ -129,6 +98,18 @@ TEST = "tests: [{method: enterprise}]\n"
         ),
         (TEST + "workloads: [{name: w, read_pct: 50, block_size: 4kB}]", "4000 bytes is not a multiple of 512"),
         (TEST + "workloads: [{name: 4k, read_pct: 50, block_size: 4k}]", "is a built-in workload"),
+        ("tests: [{method: enterprise, until: saturated}]", "`until` belongs in `precondition`"),
+        ("tests: [{method: enterprise, precondition: {until: saturated, rule: band}}]", "cannot go with"),
+        ("tests: [{method: enterprise, precondition: {read_pct: 100}}]", "precondition.read_pct: must be less"),
+        ("tests: [{method: burst, repeats: 0}]", "tests[0].repeats: must be greater"),
+        ("tests: [{method: burst, queue_depths: [1, 1]}]", "queue_depths: the value 1 is listed more than once"),
+        ("tests: [{method: snia-iops, profile: cloud}]", "tests[0].profile: must be 'enterprise' or 'client'"),
+        ("tests: [{method: snia-iops, min_rounds: 9, max_rounds: 8}]", "max_rounds (8) is less than min_rounds"),
+        ("tests: [{method: snia-iops, workloads: [4k]}]", "unknown key 'workloads'"),
+        ("tests: [{method: snia-hir, step: soon}]", "tests[0].step: 'soon' is not a duration"),
+        ("tests: [{method: replay, traces: [absent.csv]}]", "absent.csv does not exist"),
+        ("tests: [{method: replay, traces: [synthetic]}]", "did you mean 'synthetic-mail'?"),
+        ("tests: [{method: replay, traces: [a/x.csv, b/x.csv.gz]}]", "the name 'x' is listed more than once"),
         (TEST + "engine: external:/tmp/own.so", "engine: must be 'auto'"),
         (TEST + "job_template: absent.j2", "absent.j2 cannot be read"),
     ],

@@ -62,7 +62,7 @@ def test_every_method_and_profile_has_its_evidence():
 def test_the_influxdb_schema_is_documented():
     text = (REPO / "docs/influxdb.md").read_text()
     assert all(f"`{tag}`" in text for tag in IDENTITY)
-    fields = {name: kind for name, kind in TABLES["points"].items() if name not in IDENTITY}
+    fields = {name: kind for name, kind in {**TABLES["points"], **TABLES["averages"]}.items() if name not in IDENTITY}
     for word, kind in (("String", str), ("Boolean", bool), ("Integer", int)):
         cells = re.search(rf"^\| {word} \|(.*)\|(.*)\|$", text, re.MULTILINE).groups()
         for cell, types in zip(cells, (fields, schema.VERDICT_FIELDS), strict=True):

@@ -1,0 +1,76 @@
+"""Replaying a recorded trace on a filled drive."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, TypeAdapter, model_validator
+
+from .. import collection
+from ..campaigns.workloads import BlockSize
+from ..inputs import lookup
+from ..inputs.validation import Name, Some, Text, refuse_repeats
+from ..traces import facts
+from ..traces.facts import TraceFacts
+from ..traces.iolog import Replay
+from .base import Depth, Distinct, Method, Span, Subject, after
+from .fill import FLAG_OR_MAPPING, Fill
+from .steps import PlannedPhase, PlannedStep, whole_sectors
+
+_LIGHT, _HEAVY = 8, 48
+_MOST_THREADS = 256
+# The time in which fio starts and loads its logs.
+_START_S = 1.5
+_LOADING_S_PER_IO = 2e-6
+
+
+class TraceReplay(Method):
+    traces: Some[Text] = Field(default_factory=lambda: ["synthetic-mail"])
+    timing: Literal["fastest", "recorded"] = "fastest"
+    queue_depths: Distinct[Depth] = after("timing", lambda timing: [_LIGHT, _HEAVY][timing == "recorded" :])
+    align: BlockSize = 4096
+    fill: Annotated[Fill, FLAG_OR_MAPPING] = Fill()
+    interval: Span = 1.0
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        refuse_repeats(map(TypeAdapter(Name).validate_python, map(facts.name_of, self.traces)), "traces: the name")
+        if self.timing == "recorded" and max(self.queue_depths) > _MOST_THREADS:
+            raise ValueError(f"with `timing: recorded`, a depth can be at most {_MOST_THREADS}")
+        return self
+
+    def located(self, folder: Path) -> Self:
+        found = [lookup.find("trace", name, collection.TRACES, ".csv.gz", folder).absolute() for name in self.traces]
+        return self.model_copy(update={"traces": list(map(str, found))})
+
+    def trace_paths(self) -> dict[str, str]:
+        return {facts.name_of(path): path for path in self.traces}
+
+    def cases(self) -> list[str]:
+        return list(self.trace_paths())
+
+    def is_shortened(self) -> bool:
+        return False
+
+    def phases(self, subject: Subject) -> list[PlannedPhase]:
+        if subject.trace is None:
+            raise ValueError("its trace has not been read")
+        if self.timing == "recorded" and subject.trace.span_s is None:
+            raise ValueError("the trace has no times, so `timing: recorded` is not possible")
+        steps = [self._step(subject, subject.trace, depth) for depth in self.queue_depths]
+        return [*self.fill.phases(subject, 60.0), PlannedPhase("measure", steps)]
+
+    def _step(self, subject: Subject, trace: TraceFacts, depth: int) -> PlannedStep:
+        sector = subject.layout.sector_size
+        amounts = (trace.ios, trace.bytes_by_sector[sector], math.lcm(self.align, sector))
+        if self.timing == "recorded":
+            # A thread that sleeps until its next I/O is due takes no completions, so each has only one in flight.
+            lead_s = round(_START_S + trace.ios * _LOADING_S_PER_IO, 1)
+            replay = Replay(*amounts, parts=min(depth, trace.ios), lead_s=lead_s, span_s=trace.span_s)
+        else:
+            replay = Replay(*amounts)
+        load = (replay.parts, 1 if replay.lead_s else depth, round(100 * trace.reads / trace.ios))
+        sizes = {whole_sectors(trace.largest, subject.layout): 100}
+        return PlannedStep(*load, sizes, "trace", replay.align, self.interval, replay=replay)

@@ -1,0 +1,60 @@
+"""SNIA's composite block size and demand intensity tests."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ...results.columns import Row
+from .. import charts
+from ..charts import Axis, Curve
+from ..series import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99, P99999, Series
+from . import histograms, steady
+from .group import Block, Group, figures
+
+Figure = Callable[[Row], float | None]
+
+_OUTSTANDING = Axis("Outstanding I/Os (threads x depth)", "log")
+
+
+def section(group: Group) -> list[Block]:
+    drawn = []
+    for member in group.members:
+        drawn += [
+            _by_threads(group, member, "Demand variation", (_OUTSTANDING, _outstanding), (Axis("IOPS"), IOPS.of)),
+            _by_threads(
+                group,
+                member,
+                "Demand intensity",
+                (Axis("IOPS"), IOPS.of),
+                (Axis("Average latency (ms)", "log"), MEAN.of),
+            ),
+            _by_threads(group, member, "CPU used by fio", (_OUTSTANDING, _outstanding), (Axis("% of one core"), _cpu)),
+        ]
+    drawn += [
+        histograms.chart(group, f"histogram-{point}", f"{point.title()} point") for point in ("min", "mid", "max")
+    ]
+    return [
+        f"{group.description()} Max is the load with the most IOPS under the latency limit, Min the lightest, and Mid "
+        "the one nearest halfway between their IOPS.",
+        group.results_table("The three points", (IOPS, BANDWIDTH, MEAN, P99, P99999, MAXIMUM), "histogram"),
+        figures(*drawn),
+        *steady.blocks(group),
+    ]
+
+
+def _outstanding(row: Row) -> float:
+    return int(str(row["threads"])) * int(str(row["queue_depth"]))
+
+
+def _cpu(row: Row) -> float | None:
+    return each * int(str(row["threads"])) if isinstance(each := row["cpu_pct"], float) else None
+
+
+def _by_threads(group: Group, member: Series, what: str, x: tuple[Axis, Figure], y: tuple[Axis, Figure]) -> list[str]:
+    lines: dict[int, list[charts.Point]] = {}
+    for row in sorted(group.averages(member, phase="measure"), key=_outstanding):
+        lines.setdefault(int(str(row["threads"])), []).append((x[1](row) or 0, y[1](row)))
+    curves = [
+        Curve(f"{count} thread{'s' * (count > 1)}", look, lines[count]) for look, count in enumerate(sorted(lines))
+    ]
+    return charts.lines(group.title(what, member.name), x[0], y[0], curves)

@@ -1,0 +1,73 @@
+"""SNIA's IOPS, throughput and latency tests."""
+
+from __future__ import annotations
+
+from .. import charts, words
+from ..charts import Axis, Curve
+from ..results import Table
+from ..series import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99, P9999, P99999, Metric, Series
+from . import histograms, steady
+from .group import Block, Group, figures
+
+_AVERAGED = (
+    "Figures are averages over the measurement window, and maxima its highest. A mix is reads/writes in percent."
+)
+_SIZES = Axis("Block size", "names")
+
+
+def iops(group: Group) -> list[Block]:
+    drawn = []
+    for member in group.members:
+        rows = sorted(group.averages(member), key=lambda row: int(str(row["block_size"])))
+        cells = [(words.block(row), words.mix(row), value) for row in rows if (value := IOPS.of(row)) is not None]
+        drawn.append(_by_mix(group, member, IOPS, "log"))
+        drawn.append(charts.heat_map(group.title("IOPS", member.name), _SIZES, Axis("Mix"), cells))
+    tables = (_grid(group, member, IOPS) for member in group.members)
+    return [f"Random I/O. {_AVERAGED}", *tables, figures(*drawn), *steady.blocks(group)]
+
+
+def throughput(group: Group) -> list[Block]:
+    reads = [
+        Curve(member.label, member.look, [(int(str(row["round"])), BANDWIDTH.of(row)) for row in rows])
+        for member in group.members
+        if (rows := group.points(member, phase="measure", read_pct=100))
+    ]
+    return [
+        f"{group.description()} Figures are averages over the measurement window.",
+        group.results_table("Results", (BANDWIDTH, IOPS, MEAN, MAXIMUM)),
+        figures(
+            group.compared(BANDWIDTH, Axis("Direction", "names"), words.direction, "measurement window"),
+            charts.lines(group.title("Convergence: Read throughput"), Axis("Round", "whole"), Axis("MB/s"), reads),
+        ),
+        *steady.blocks(group),
+    ]
+
+
+def latency(group: Group) -> list[Block]:
+    return [
+        f"Random I/O. {_AVERAGED}",
+        group.results_table("Results", (MEAN, P99, P9999, P99999, MAXIMUM, IOPS)),
+        figures(
+            *(_by_mix(group, member, metric, "linear") for member in group.members for metric in (MEAN, MAXIMUM)),
+            histograms.chart(group, "histogram", "4 KiB writes"),
+        ),
+        *steady.blocks(group),
+    ]
+
+
+def _grid(group: Group, member: Series, metric: Metric) -> Table:
+    cells: dict[str, dict[str, str]] = {}
+    for row in group.results.averages[member.test.id]:
+        text = words.number(metric.of(row)) if row["status"] == "ok" else str(row["status"])
+        cells.setdefault(words.block(row), {})[words.mix(row)] = text
+    mixes = tuple(dict.fromkeys(mix for line in cells.values() for mix in line))
+    rows: list[tuple[object, ...]] = [(size, *(line.get(mix, "") for mix in mixes)) for size, line in cells.items()]
+    return Table(("Block size", *mixes), rows, mixes, f"{metric.unit}: {member.name}")
+
+
+def _by_mix(group: Group, member: Series, metric: Metric, scale: str) -> list[str]:
+    lines: dict[str, list[charts.Point]] = {}
+    for row in sorted(group.averages(member, phase="measure"), key=lambda row: int(str(row["block_size"]))):
+        lines.setdefault(words.mix(row), []).append((words.block(row), metric.of(row)))
+    curves = [Curve(mix, look, points) for look, (mix, points) in enumerate(lines.items())]
+    return charts.lines(group.title(f"{metric.title} by mix", member.name), _SIZES, Axis(metric.unit, scale), curves)

@@ -1,0 +1,39 @@
+"""StorageReview's methods: figures over the preconditioning time, and over threads and depths."""
+
+from __future__ import annotations
+
+from .. import words
+from ..charts import Axis
+from ..series import BANDWIDTH, DEVIATION, IOPS, MAXIMUM, MEAN, Metric
+from .group import Block, Group, figures
+
+_LOADS = Axis("Threads / queue depth", "names")
+
+
+def enterprise(group: Group) -> list[Block]:
+    before = group.intervals("precondition")
+    pairs = (
+        group.over_time(metric, before, "preconditioning") + _over_loads(group, metric)
+        for metric in (IOPS, MEAN, MAXIMUM, DEVIATION)
+    )
+    return [group.description(), figures(*pairs)]
+
+
+def burst(group: Group) -> list[Block]:
+    metrics = (IOPS, BANDWIDTH, MEAN, MAXIMUM)
+    return [
+        f"{group.description()} The drive was not preconditioned, so writes can be far faster than they would stay.",
+        figures(*(_over_loads(group, metric) for metric in metrics)),
+        group.results_table("Results", metrics),
+    ]
+
+
+def _over_loads(group: Group, metric: Metric) -> list[str]:
+    """One chart, or one for each read share where each has a sweep."""
+    rows = {words.load(row): row for member in group.members for row in group.averages(member)}.values()
+    shares = {row["read_pct"]: words.direction(row) for row in rows}
+    if len(rows) == len(shares):
+        return group.compared(metric, _LOADS, words.load, "measured steps")
+    details = {share: f"measured {word or 'step'}s" for share, word in shares.items()}
+    drawn = (group.compared(metric, _LOADS, words.depth, detail, read_pct=share) for share, detail in details.items())
+    return [svg for chart in drawn for svg in chart]

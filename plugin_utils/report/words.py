@@ -1,0 +1,76 @@
+"""Figures, loads and verdicts as people read them."""
+
+from __future__ import annotations
+
+from ...module_utils.steady_state import Verdict
+from ..results.columns import Row, Value
+
+NUMERIC = ("IOPS", "MB/s", "Mean ms", "p99 ms", "Max ms")
+
+
+def number(value: Value, divisor: float = 1) -> str:
+    """Three significant digits or more, and nothing for what was not measured."""
+    if not isinstance(value, int | float):
+        return ""
+    scaled = value / divisor
+    return f"{scaled:,.0f}" if abs(scaled) >= 99.95 or scaled == 0 else f"{scaled:#.3g}"
+
+
+def figures(row: Row) -> tuple[str, ...]:
+    """Those that NUMERIC names."""
+    latencies = (number(row[column], 1000) for column in ("lat_mean_us", "lat_p99_us", "lat_max_us"))
+    return (number(row["iops"]), number(row["bytes_per_s"], 1e6), *latencies)
+
+
+def depth(row: Row) -> str:
+    return f"{row['threads']}T/{row['queue_depth']}Q"
+
+
+def direction(row: Row) -> str:
+    return {0: "write", 100: "read"}.get(int(str(row["read_pct"])), "") if row["access"] != "trace" else ""
+
+
+def mix(row: Row) -> str:
+    return f"{row['read_pct']}/{100 - int(str(row['read_pct']))}"
+
+
+def block(row: Row) -> str:
+    return f"{int(str(row['block_size'])) / 1024:g} KiB"
+
+
+def load(row: Row) -> str:
+    """What tells a step from the others of its phase."""
+    if row["method"] in ("snia-iops", "snia-latency"):
+        return f"{block(row)} {direction(row) or mix(row)}"
+    return f"{depth(row)} {direction(row)}".strip()
+
+
+def result(row: Row) -> str:
+    """What tells an average from the others of its test."""
+    return load(row) if row["phase"] == "measure" else f"{row['phase']}, {load(row)}"
+
+
+def yes_or_not(value: bool | None, word: str) -> str:
+    return {True: "yes", False: f"not {word}", None: ""}[value]
+
+
+def steadiness(verdict: Verdict | None) -> str:
+    if verdict is None:
+        return "not judged"
+    word = "steady" if verdict.steady else "not steady"
+    if verdict.range_excursion is None:
+        return f"{word}: too few values with I/O for the {verdict.rule} rule"
+    return (
+        f"{word} ({verdict.rule}, values {verdict.window_start} to {verdict.window_end}: "
+        f"range {verdict.range_excursion:.1%}, slope {verdict.slope_excursion:.1%})"
+    )
+
+
+def saturation(verdict: Verdict | None) -> str:
+    if verdict is None:
+        return "not judged"
+    word = "saturated" if verdict.steady else "not saturated"
+    if verdict.drive_writes is None:
+        return f"{word}: measured without a verdict on preconditioning"
+    drift = "" if verdict.slope_excursion is None else f", drift {verdict.slope_excursion:.1%}"
+    return f"{word} ({number(verdict.drive_writes)} capacities written{drift})"
