@@ -20,7 +20,7 @@ def statuses(lab):
 
 
 def assert_untouched(lab):
-    assert {path.name for path in lab.home.iterdir()} <= {"hosts.yml", "campaign.yml", "fio", "own.yml"}
+    assert {path.name for path in lab.home.iterdir()} <= {"hosts.yml", "campaign.yml", "fio", "own.yml", "t.csv"}
 
 
 def script(lab, body):
@@ -41,6 +41,11 @@ def test_the_plan_says_what_would_happen_and_touches_nothing(lab, command):
     assert "Data written: 241.6 MB in fills" in played.stdout
     assert "hortened" not in played.stdout
     assert_untouched(lab)
+
+
+def malformed_trace(lab):
+    (lab.home / "t.csv").write_text("1,h,0,Read,0,512,1\n2,h,0,Raed,0,512,1\n")
+    lab.campaign(brief(), {"method": "replay", "traces": "t.csv"})
 
 
 def second_host(**device):
@@ -66,6 +71,7 @@ def second_host(**device):
             lambda lab: lab.campaign(brief(), formats=[{"name": "stock"}, {"name": "big", "capacity": "1GB"}]),
             "campaign.yml: host rig: device 'scratch': format 'big' needs 1 GB, but the device holds 32 MiB",
         ),
+        (malformed_trace, "t.csv: line 2 is malformed: the type is neither Read nor Write"),
         (second_host(path="/nonexistent/disk"), "host other: device 'second': /nonexistent/disk was not found"),
         (lambda lab: lab.variables.update(lab_fio="/nonexistent/fio"), "host rig: fio was not found"),
         (lambda lab: lab.variables.update(lab_fio=script(lab, "echo fio-3.4")), "host rig: fio 3.4 at"),
@@ -207,19 +213,22 @@ def test_the_other_roles_alone(lab, influxdb):
 @pytest.mark.parametrize("prefix", ["ssd.lab.", ""])
 def test_the_module_and_the_filter_in_a_playbook(lab, prefix):
     fio = "fio --name=a --ioengine=null --size=1G --output-format=json+"
+    cliff = {"values": [900] * 6 + [100] * 30, "drive_writes": [count / 4 for count in range(1, 37)]}
     tasks = [
         {f"{prefix}steady_state": {"values": [900, 100, 101, "99", 100.0, 100]}, "register": "verdict"},
+        {f"{prefix}steady_state": {"rule": "saturated", **cliff}, "register": "floor"},
         {"command": fio, "register": "fio"},
         {
             "copy": {
                 "dest": str(lab.home / "out"),
-                "content": f"{{{{ [verdict, fio.stdout | {prefix}fio_metrics] | to_json }}}}",
+                "content": f"{{{{ [verdict, floor, fio.stdout | {prefix}fio_metrics] | to_json }}}}",
             }
         },
         {f"{prefix}steady_state": {"values": [1, "x"]}},
     ]
     played = lab.play_own(tasks=tasks)
-    verdict, (group,) = json.loads((lab.home / "out").read_text())
+    verdict, floor, (group,) = json.loads((lab.home / "out").read_text())
     assert (verdict["steady"], verdict["window_start"], verdict["window_end"], verdict["average"]) == (True, 2, 6, 100)
+    assert (floor["steady"], floor["window_start"], floor["window_end"], floor["average"]) == (True, 9, 16, 100)
     assert (group["status"], group["iops"] > 0) == ("ok", True)
     assert "value 2 is 'x'" in played.stdout

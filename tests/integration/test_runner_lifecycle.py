@@ -14,7 +14,7 @@ import pytest
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory
 from rigs import is_alive, loop, program, wait_for
-from support import brief
+from support import SHORT_CBW, brief
 from support.bench import erase_all
 
 LONG = {"duration": "60s", "interval": "200ms", "threads": 2}
@@ -24,9 +24,8 @@ def some_intervals(bench):
     wait_for(lambda: len(bench.records("interval")) >= 4, "some intervals")
 
 
-@pytest.mark.alone
-@pytest.mark.parametrize("threads", [1, 16])
-def test_the_device_stays_loaded_from_the_first_step_to_the_last(runner, make_loop, threads):
+def idle_ms(runner, make_loop, test):
+    """The device's longest pause round the start of each step but the first."""
     # Under a full load, a virtual machine's disk can halt the watcher for longer than the pauses that it looks for.
     runner.device = loop_device = {"name": "loop", "path": make_loop(in_memory=True), "destroy_data": True}
     busy = []
@@ -41,17 +40,34 @@ def test_the_device_stays_loaded_from_the_first_step_to_the_last(runner, make_lo
             time.sleep(0.0005)
 
     runner.meanwhile = watch
-    precondition = {"duration": "2s", "max_duration": "6s", "interval": "400ms", "threads": threads}
-    depths = [1, 2, 4, 8, 12, 16, 24, 32]
-    test = brief(fill=True, precondition=precondition, threads=[threads], queue_depths=depths, step="1s")
     assert runner.run(test)[0].status == "ok"
     starts = [datetime.fromisoformat(row["time"]).timestamp() for row in runner.rows("points")[1:]]
     pauses = [(after - before, before, after) for before, after in itertools.pairwise(busy)]
     gaps_ms = [1000 * max(length for length, a, b in pauses if b > start - 0.1 and a < start + 0.1) for start in starts]
-    print(f"{threads} threads: idle ms {[round(gap, 1) for gap in gaps_ms]}")
+    print(f"idle ms {[round(gap, 1) for gap in gaps_ms]}")
+    return gaps_ms
+
+
+@pytest.mark.alone
+@pytest.mark.parametrize("threads", [1, 16])
+def test_the_device_stays_loaded_from_the_first_step_to_the_last(runner, make_loop, threads):
+    precondition = {"duration": "2s", "max_duration": "3s", "interval": "400ms", "threads": threads}
+    depths = [1, 2, 4, 8, 12, 16, 24, 32]
+    test = brief(fill=True, precondition=precondition, threads=[threads], queue_depths=depths, step="1s")
+    gaps_ms = idle_ms(runner, make_loop, test)
     assert len(gaps_ms) == 9
     assert statistics.median(gaps_ms) <= 20
     # A fio that is not held takes over 300 ms to start. The rest of the margin is for a busy test machine.
+    assert max(gaps_ms) < 150
+
+
+@pytest.mark.alone
+def test_the_device_stays_loaded_while_a_round_is_judged_and_a_step_is_chosen(bench, make_loop):
+    loads = {"threads": 1, "queue_depths": 4, "wipc": False, "fio_options": {"rate_iops": 2000}}
+    lengths = {**dict.fromkeys(("round", "prewrite", "histogram_prewrite"), "1200ms"), "max_rounds": 25}
+    gaps_ms = idle_ms(bench, make_loop, {"method": "snia-dirth", **SHORT_CBW, **loads, **lengths})
+    assert len(bench.rows("points", phase="precondition")) < 25, "the verdict ended the rounds"
+    assert statistics.median(gaps_ms) <= 20
     assert max(gaps_ms) < 150
 
 

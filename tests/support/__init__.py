@@ -6,6 +6,13 @@ from pathlib import Path
 
 REPO = Path(__file__).resolve().parents[2]
 MIB = 2**20
+SHORT_CBW = {
+    **dict.fromkeys(("step", "round", "prewrite", "histogram_prewrite", "histogram"), "200ms"),
+    "threads": [2, 1],
+    "queue_depths": [4, 1],
+    "max_rounds": 5,
+    "latency_limit": "1s",
+}
 
 
 def read_table(run, name, **wanted):

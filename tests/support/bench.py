@@ -24,7 +24,10 @@ def erase_all(entries, dry_run=False):
 
 
 class Bench:
-    """`before_start` is called after a test's erase, and `meanwhile`, with the bench, once its runner has started."""
+    """`before_start` is called after a test's erase, and `meanwhile`, with the bench, once its runner has started.
+
+    `change_facts` can alter what the host was found to have, for a plan that is not run.
+    """
 
     def __init__(self, home, fio="fio"):
         self.home = home
@@ -32,6 +35,7 @@ class Bench:
         self.device = {"name": "scratch", "file": str(home / "scratch.img"), "size": "32MiB"}
         self.meanwhile = lambda bench: None
         self.before_start = lambda: None
+        self.change_facts = lambda facts: None
         self.pid = self.on_host = self.path = None
 
     def plan(self, *tests, **campaign):
@@ -42,6 +46,7 @@ class Bench:
         facts = inspection.inspect(
             entries, Caller(), self.fio, trials.engines(loaded), trials.jobs(loaded), str(self.home / "work")
         )
+        self.change_facts(facts)
         run = names.new_run(str(self.home / "results"), None, "bench")
         return Plan.checked(run, planner.plan(loaded, {"rig": facts}, run.path.name, "none"))
 
