@@ -14,7 +14,6 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.patience import pati
 from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory, units
 
 DEVICES: Arguments = {"devices": {"type": "raw", "required": True}}
-TUNING: Arguments = {name: {"type": "str", "default": "auto"} for name in ("governor", "scheduler")}
 
 
 class DriveAction(LabAction):

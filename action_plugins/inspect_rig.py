@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ansible_collections.ssd.lab.plugins.action.base import Arguments, Result
-from ansible_collections.ssd.lab.plugins.action.drive_base import TUNING, DriveAction
+from ansible_collections.ssd.lab.plugins.action.drive_base import DriveAction
+from ansible_collections.ssd.lab.plugins.module_utils.module_call import TUNING
 
 
 class ActionModule(DriveAction):

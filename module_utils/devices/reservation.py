@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import fcntl
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from ..host import locks
 from ..host.state import Record
 from ..lab_error import LabError
 from . import sysfs
@@ -81,16 +81,8 @@ def busy(device: Device) -> Iterator[None]:
 
 def lock_patiently(descriptor: int, refusal: str, patience_s: float = 2.0) -> None:
     """Others take a lock for a moment only to look, as udev does after a disk was written."""
-    deadline = time.monotonic() + patience_s
-    while True:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            if time.monotonic() > deadline:
-                raise LabError(refusal) from None
-            time.sleep(0.05)
-        else:
-            return
+    if not locks.acquire(descriptor, patience_s):
+        raise LabError(refusal)
 
 
 def _is_foreign(holder: dict[str, str], caller: Caller) -> bool:

@@ -20,6 +20,8 @@ PURGES = (
 )
 ERASE_METHODS = (*PURGES, "discard")
 RESIZE_METHODS = ("namespace", "hpa", "scsi", "vendor")
+# What T10 protection information adds to a sector.
+PROTECTION_BYTES = 8
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..devices import sysfs
-from ..devices.survey import Sectors
+from ..devices.survey import PROTECTION_BYTES, Sectors
 from ..devices.sysfs import Controller
 from ..host import tools
 from ..lab_error import LabError
 
 _EXTENDED_METADATA = 0x10
-_PROTECTION_BYTES = 8
 
 
 @dataclass(frozen=True)
@@ -92,7 +91,7 @@ class Namespace:
             flbas = index & 0xF | index >> 4 << 5
             if layout["ds"] in (9, 12) and not layout["ms"]:
                 formats.append(sectors(flbas, 0))
-            elif layout["ds"] in (9, 12) and layout["ms"] == _PROTECTION_BYTES:
+            elif layout["ds"] in (9, 12) and layout["ms"] == PROTECTION_BYTES:
                 kinds = (kind for kind in (1, 2, 3) if data["dpc"] >> (kind - 1) & 1)
                 formats += [sectors(flbas | inline, kind | position) for kind in kinds]
         placement = {option: data.get(key, 0) for option, key in (("anagrp-id", "anagrpid"), ("nvmset-id", "nvmsetid"))}

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ..devices.survey import EraseMethod, Sectors, Shape, Survey
+from ..devices.survey import PROTECTION_BYTES, EraseMethod, Sectors, Shape, Survey
 from ..devices.sysfs import Disk
 from ..host import tools
 from ..host.tools import ToolError
@@ -18,7 +18,6 @@ from .waiting import Progress
 
 _SANITIZE = {"scsi-sanitize-block": ("--block", "block"), "scsi-sanitize-crypto": ("--crypto", "cryptographic")}
 _PROTECTION_OPTIONS = {0: ("--fmtpinfo=0",), 1: ("--fmtpinfo=2",), 2: ("--fmtpinfo=3",), 3: ("--fmtpinfo=3", "--pfu=1")}
-_PROTECTION_BYTES = 8
 # Exit statuses of sg3_utils.
 _NOT_READY, _UNIT_ATTENTION = 2, 6
 
@@ -112,7 +111,7 @@ def _settings(disk: Disk) -> Path:
 
 
 def _format(size: int, protection: int) -> Sectors:
-    return Sectors(size, protection, _PROTECTION_BYTES if protection else 0)
+    return Sectors(size, protection, PROTECTION_BYTES if protection else 0)
 
 
 def _sectors(disk: Disk) -> Sectors:

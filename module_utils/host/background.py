@@ -7,19 +7,18 @@ from __future__ import annotations
 
 import fcntl
 import os
-import time
 import traceback
 from collections.abc import Callable
 from typing import Any
 
 from ..lab_error import LabError, failure
+from . import locks
 from .state import Record
 
 Tell = Callable[[str], None]
 Work = Callable[[Tell], dict[str, Any]]
 
 _PATIENCE_S = 15.0
-_POLL_S = 0.02
 
 
 def silent(_: str) -> None:
@@ -42,7 +41,7 @@ def run(job: str | None, work: Work) -> dict[str, Any]:
             if os.fork() == 0:
                 _work_detached(work, record)
     with lock_path.open("ab") as lock:
-        if not _has_ended(lock.fileno()):
+        if not locks.acquire(lock.fileno(), _PATIENCE_S):
             return {"running": True, "progress": record.read().get("progress")}
     outcome = record.read()
     record.remove()
@@ -69,15 +68,3 @@ def _work_detached(work: Work, record: Record) -> None:
         record.write({"failure": failure(LabError(f"a fault in ssdlab: {traceback.format_exc()}"))})
     finally:
         os._exit(0)
-
-
-def _has_ended(lock: int) -> bool:
-    deadline = time.monotonic() + _PATIENCE_S
-    while time.monotonic() < deadline:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            time.sleep(_POLL_S)
-        else:
-            return True
-    return False

@@ -11,6 +11,7 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
+from ..host import locks
 from ..lab_error import LabError
 from . import journal, linux
 
@@ -68,7 +69,7 @@ def _unpack(inputs: str, target: Path) -> None:
 def is_running(folder: Path) -> bool:
     """The runner holds a lock for as long as it lives, which unlike a process id cannot be reused."""
     with (folder / LOCK).open("ab") as stream:
-        return not linux.try_lock(stream)
+        return not locks.acquire(stream.fileno())
 
 
 def follow(folder: Path, offset: int, wait_s: float) -> dict[str, Any]:

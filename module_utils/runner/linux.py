@@ -69,13 +69,5 @@ def job_activity(pid: int) -> object | None:
     return states if states and not any("R" in state for state in states) else None
 
 
-def try_lock(stream: IO[bytes]) -> bool:
-    try:
-        fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
 def lock(stream: IO[bytes]) -> None:
     fcntl.flock(stream, fcntl.LOCK_EX)
