@@ -30,12 +30,14 @@ class Dump:
 class FioProcess:
     """`ready` is set once all jobs wait at the hold, and `io_ended` once all have done their last I/O.
 
-    Both are also set when fio exits. `dumps` ends with None.
+    Both are also set when fio exits. `may_end` is set with `io_ended`, or sooner by whoever has seen enough.
+    `dumps` ends with None.
     """
 
     def __init__(self, fio: str, job_file: Path, threads: int, hold: int) -> None:
         self.ready = threading.Event()
         self.io_ended = threading.Event()
+        self.may_end = threading.Event()
         self.io_ended_at = 0.0
         self.dumps: queue.SimpleQueue[Dump | None] = queue.SimpleQueue()
         self.notices: list[str] = []
@@ -132,6 +134,7 @@ class FioProcess:
         if not self.io_ended.is_set():
             self.io_ended_at = time.monotonic()
             self.io_ended.set()
+            self.may_end.set()
 
     def _notice(self, line: str) -> None:
         if output.is_notice(line) and line not in self.notices and len(self.notices) < _MOST_NOTICES:

@@ -33,7 +33,7 @@ class StepRun:
         self.reason = ""
         self.figures: metrics.Figures = {}
         self.seconds = 0.0
-        self.settled = threading.Event()
+        self.settled = fio.may_end
         self.started_at = time.monotonic()
         self.released_at = 0.0
         self._job_file = job_file
@@ -104,14 +104,11 @@ class StepRun:
             self._journal.step(self.turn.phase, step, time=self._wall_origin - step.ramp_s)
             for interval in sampler.while_running():
                 self._record(interval)
-            self.settled.set()
             self._conclude(sampler, waited_ms)
         except Exception as error:  # The test must end, with its reason, whatever went wrong here.
             self.status, self.reason = "failed", f"the runner could not record the step: {error}"
             self.stop("failed")
             self.fio.wait()
-        finally:
-            self.settled.set()
 
     def _record(self, interval: Interval, *, is_tail: bool = False) -> None:
         seconds = interval.end - interval.start
