@@ -59,8 +59,8 @@ def xsr(group: Group) -> list[Block]:
     rows = [(member.name, *_recovery(frame)) for member, frame in data if _has_all_segments(group, member)]
     return [
         "Sequential writes of 1 MiB, then random writes of 8 KiB, then the sequential writes again. The drive has "
-        f"recovered once {_SMOOTHED_INTERVALS} intervals average {_RECOVERED_SHARE:.0%} of the level before, which is "
-        "that of the first segment's last tenth.",
+        f"recovered at the first interval that reaches {_RECOVERED_SHARE:.0%} of the level before, and keeps it on "
+        f"average for {_SMOOTHED_INTERVALS} intervals. That level is the mean of the first segment's last tenth.",
         Table(("Series", "MB/s before", "Recovery time"), list(rows), ("MB/s before",), "Recovery"),
         group.results_table("Averages of the segments", (BANDWIDTH, IOPS, MEAN, MAXIMUM)),
         figures(*(group.over_time(metric, data) for metric in (BANDWIDTH, MEAN, MAXIMUM))),
