@@ -84,8 +84,9 @@ def loop_device(make_loop):
 
 
 @pytest.fixture
-def throttle(runner, loop_device):
-    """Points the runner at a loop device, and returns the throttle between them."""
+def throttle(runner, make_loop):
+    """Points the runner at a loop device, and returns the throttle between them. A disk would add stalls of its own."""
+    loop_device = {"name": "loop", "path": make_loop(in_memory=True), "destroy_data": True}
     with loop.throttled(loop_device["path"]) as control:
         runner.device = loop_device
         runner.fio = control.wrap(runner.fio, runner.home / "throttled-fio")

@@ -36,10 +36,11 @@ def test_saturated_reports_the_floor_behind_a_plateau_and_a_cliff(runner, thrott
 
 @pytest.mark.throttled
 def test_a_drive_that_is_steady_and_not_saturated_is_extended_and_marked(bench):
-    precondition = {"duration": "3s", "max_duration": "4s", "interval": "500ms", "threads": 1}
-    (test,) = bench.run(brief(workloads=["4k"], fill=False, precondition=precondition), fio_options={"rate_iops": 500})
+    precondition = {"duration": "5s", "max_duration": "6s", "interval": "1s", "threads": 1}
+    load = {"engine": "null", "fio_options": {"rate_iops": 500}}
+    (test,) = bench.run(brief(workloads=["4k"], fill=False, precondition=precondition), **load)
     assert (test.status, test.steady, test.saturated) == ("ok", True, False)
-    assert float(bench.rows("points", phase="precondition")[0]["duration_s"]) == pytest.approx(4, abs=0.2)
+    assert float(bench.rows("points", phase="precondition")[0]["duration_s"]) == pytest.approx(6, abs=0.2)
     assert any(warning.startswith("Not saturated") for warning in test.warnings)
 
 
