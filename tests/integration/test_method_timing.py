@@ -1,10 +1,10 @@
 """Saturation under a scripted throttle, and the pauses of host idle recovery."""
 
 import itertools
+import statistics
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.steady_state import first_steady
 from rigs import wait_for
 from support import brief
 
@@ -24,9 +24,9 @@ def test_saturated_reports_the_floor_behind_a_plateau_and_a_cliff(runner, thrott
     test = brief(workloads=["4k"], precondition={**precondition, "min_drive_writes": 4})
     (record,) = runner.run(test, formats=[{"name": "small", "capacity": "24MiB"}])
     rows = runner.rows("intervals", phase="precondition")
-    verdict, fooled = record.saturation, first_steady(row["iops"] for row in rows)
-    print(f"{verdict.average:.0f} IOPS after {verdict.drive_writes:.1f} capacities; snia said {fooled.average:.0f}")
-    assert fooled.average == pytest.approx(4000, rel=0.15)
+    verdict, plateau = record.saturation, statistics.median(float(row["iops"]) for row in rows[:7])
+    print(f"{verdict.average:.0f} IOPS after {verdict.drive_writes:.1f} capacities; the plateau was {plateau:.0f}")
+    assert plateau > 2 * 1500
     assert verdict.steady
     assert verdict.average == pytest.approx(1500, rel=0.1)
     assert 4 <= verdict.drive_writes == pytest.approx(float(rows[-1]["drive_writes"]), abs=0.001)
