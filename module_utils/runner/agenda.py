@@ -53,11 +53,10 @@ class Agenda:
         self._next = None
 
     def take(self, turn: Turn, figures: Figures, seconds: float) -> None:
-        """Take in the point of a step that ended well. Points must come in order."""
+        """Take in the point of a step that ended well. Points must come in order, and none be surplus."""
         if turn.referee:
-            was_complete = turn.referee.is_complete
             turn.referee.take_point(turn.step, figures, seconds)
-            if turn.referee.is_complete and not was_complete:
+            if turn.referee.is_complete:
                 self._journal.write("verdict", phase=turn.phase, **turn.referee.record())
 
     def abandon(self) -> Iterator[Turn]:

@@ -72,14 +72,13 @@ class Recipe:
         seed = derive_seed(f"{self.seed}/{int(number)}")
         capacity, replay = self.layout.capacity, step.replay
         continues = step.access == "sequential" and step.runtime_s is not None
-        mean_size = sum(size * share for size, share in step.sizes.items()) / 100
         return Step(
             number=int(number),
             name=name,
             job=self._job(name, phase, step, seed),
             threads=step.threads,
             interval_s=step.interval_s,
-            mean_block_size=replay.total_bytes / replay.ios if replay else mean_size,
+            mean_block_size=step.mean_size,
             fixed_block_size=len(step.sizes) == 1 and not replay,
             runtime_s=step.runtime_s,
             ramp_s=step.ramp_s,

@@ -51,6 +51,12 @@ class PlannedStep:
         )
 
     @property
+    def mean_size(self) -> float:
+        if self.replay:
+            return self.replay.total_bytes / self.replay.ios
+        return sum(size * share for size, share in self.sizes.items()) / 100
+
+    @property
     def known_s(self) -> float:
         """Its length, as far as that does not depend on the device."""
         paced_s = self.replay.lead_s + (self.replay.span_s or 0) if self.replay else 0

@@ -35,7 +35,7 @@ def warnings(test: TestRecord, recipe: Recipe) -> Iterator[str]:
 def _shortfall(phase: PlannedPhase, step: PlannedStep, judging: Judging, recipe: Recipe) -> str | None:
     capacities, seconds = judging.min_drive_writes or 0, step.known_s * phase.rounds
     needed = capacities * recipe.layout.capacity / seconds
-    size = sum(size * share for size, share in step.sizes.items()) / 100
+    size = step.mean_size
     fastest = min(_FASTEST_LINK.get(recipe.device.protocol or "", _FASTEST_OTHER), _MOST_IOPS * size)
     ceiling = min(fastest * (100 - step.read_pct) / 100, _rate_limit(step, recipe) * size)
     demand = (

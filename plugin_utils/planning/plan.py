@@ -48,9 +48,10 @@ class Plan:
             record.data = next((pattern for pattern in patterns if pattern != "random"), "random")
             record.warnings = caveats.of_test(manifest, record)
             record.departures = departures.of_test(manifest, record)
-            _check_memory(manifest, record, recipe)
+            cost = estimate.of(recipe)
+            _check_memory(manifest, record, cost.memory_bytes)
             skip = planner.skip_reason(recipe)
-            tests.append(PlannedTest(record, recipe, Estimate() if skip else estimate.of(recipe), skip))
+            tests.append(PlannedTest(record, recipe, Estimate() if skip else cost, skip))
         nearest = next(folder for folder in (run.path, *run.path.parents) if folder.exists())
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
             raise LabError(f"lab_results_dir: {nearest} is not a folder that can be written")
@@ -84,8 +85,8 @@ class Plan:
         return work
 
 
-def _check_memory(manifest: Manifest, record: TestRecord, recipe: Recipe) -> None:
-    needed, present = estimate.of(recipe).memory_bytes, int(manifest.hosts[record.host].platform["memory_bytes"] or 0)
+def _check_memory(manifest: Manifest, record: TestRecord, needed: int) -> None:
+    present = int(manifest.hosts[record.host].platform["memory_bytes"] or 0)
     if present and needed > present * _MOST_MEMORY_SHARE:
         raise LabError(
             f"{record.title}: fio needs about {display.size(needed)} of memory to hold the trace, and the host has "

@@ -83,7 +83,7 @@ def intervals(run: RunFolder) -> dict[str, pl.DataFrame]:
     return {str(key[0]): part for key, part in frame.partition_by("test", as_dict=True).items()}
 
 
-def thinned(frame: pl.DataFrame, column: str, across: str = "elapsed_s") -> list[tuple[float, float | None]]:
+def thinned(frame: pl.DataFrame, column: str, across: str) -> list[tuple[float, float | None]]:
     """Places and values. Of a long series, the highest and lowest of each stretch remain, and so every spike."""
     frame = frame.select(across, column)
     if frame.height > 2 * _MOST_BUCKETS:

@@ -37,6 +37,7 @@ def wsat(group: Group) -> list[Block]:
 
 def hir(group: Group) -> list[Block]:
     numeric = ("IOPS with idle", "IOPS without, afterwards", "Ratio")
+    data = group.intervals()
     rows: list[tuple[object, ...]] = []
     for member in group.members:
         by_phase = {str(row["phase"]): row for row in group.averages(member)}
@@ -49,7 +50,7 @@ def hir(group: Group) -> list[Block]:
     return [
         f"{group.description()} Bursts of writes with pauses alternate with writes without pauses.",
         Table(("Series", "Idle", *numeric), rows, numeric, "Recovery"),
-        figures(*(group.over_time(metric, group.intervals()) for metric in (IOPS, MEAN))),
+        figures(*(group.over_time(metric, data) for metric in (IOPS, MEAN))),
         *steady.blocks(group),
     ]
 
