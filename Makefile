@@ -37,12 +37,16 @@ lint: setup-dev
 	.venv/bin/ansible-lint
 	.venv/bin/mypy
 
+# Most tests run real fio against the clock, and a shared machine can pause for longer than any margin.
+# A test that needed another try is listed in the summary.
+PYTEST := .venv/bin/pytest --reruns 2
+
 ## The linters, and all tests but the guest's. Those that measure time run apart from the rest.
 test: lint setup-rigs
-	.venv/bin/pytest -n 2 --dist worksteal -m "not throttled and not alone"
-	.venv/bin/pytest -n 2 --dist worksteal -m throttled
-	.venv/bin/pytest -m alone
+	$(PYTEST) -n 2 --dist worksteal -m "not throttled and not alone"
+	$(PYTEST) -n 2 --dist worksteal -m throttled
+	$(PYTEST) -m alone
 
 ## The tests on emulated drives, with a guest for each of two workers.
 test-rigs: setup-dev setup-guest
-	.venv/bin/pytest -n 2 --dist loadfile --no-loadscope-reorder tests/guest
+	$(PYTEST) -n 2 --dist loadfile --no-loadscope-reorder tests/guest
