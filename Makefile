@@ -5,7 +5,9 @@ export LC_ALL := C.UTF-8
 # Ansible imports a deprecated part of the cryptography package, which users can do nothing about.
 export PYTHONWARNINGS := ignore:DSA is deprecated
 
-.PHONY: review plan discover setup setup-dev setup-rigs setup-guest lint test test-rigs
+HOST_CODE := ansible_collections.ssd.lab.plugins.module_utils
+
+.PHONY: review plan discover setup setup-windows setup-dev setup-rigs setup-guest setup-wine lint test test-rigs
 
 ## Run a campaign. Arguments for ansible-playbook go in ARGS: make review ARGS="-i my-lab -e lab_campaign=storagereview"
 review: setup
@@ -22,8 +24,13 @@ discover: setup
 setup:
 	@sh scripts/setup.sh
 
+## Also needed, once, for Windows hosts.
+setup-windows: setup
+	@sh scripts/setup-windows.sh
+
 setup-dev:
 	@sh scripts/setup.sh dev
+	@sh scripts/setup-windows.sh
 
 setup-rigs:
 	@sh scripts/setup-rigs.sh
@@ -31,11 +38,16 @@ setup-rigs:
 setup-guest:
 	@sh scripts/setup-guest.sh
 
+setup-wine:
+	@sh scripts/setup-wine.sh
+
 lint: setup-dev
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/ansible-lint
 	.venv/bin/mypy
+	.venv/bin/mypy --platform win32 --cache-dir .mypy_cache/win32 \
+		-m $(HOST_CODE).windows.calls -m $(HOST_CODE).runner.main -m $(HOST_CODE).runner.hold
 
 # Most tests run real fio against the clock, and a shared machine can pause for longer than any margin.
 # A test that needed another try is listed in the summary.
@@ -47,6 +59,7 @@ test: lint setup-rigs
 	$(PYTEST) -n 2 --dist worksteal -m throttled
 	$(PYTEST) -m alone
 
-## The tests on emulated drives, with a guest for each of two workers.
-test-rigs: setup-dev setup-guest
+## The tests of Windows hosts under Wine, and those on emulated drives. Each of two workers has its own host.
+test-rigs: setup-dev setup-guest setup-wine
+	$(PYTEST) -n 2 --dist worksteal tests/windows
 	$(PYTEST) -n 2 --dist loadfile --no-loadscope-reorder tests/guest

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import json
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from typing import Any, ClassVar
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ansible_collections.ssd.lab.plugins.action import windows_calls
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.patience import UnreachableError
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.running import Host
@@ -55,6 +58,18 @@ class LabAction(ActionBase):
     def host_name(self) -> str:
         return str(self.variables["inventory_hostname"])
 
+    @property
+    def is_windows(self) -> bool:
+        """Told by the connection, which needs no facts and no contact."""
+        return getattr(self._connection._shell, "SHELL_FAMILY", None) in ("powershell", "cmd")
+
+    @property
+    def system(self) -> str:
+        return "windows" if self.is_windows else "linux"
+
+    def variable(self, name: str, default: object = None) -> Any:
+        return plain(self._templar.template(self.variables.get(name, default)))
+
     def say(self, text: str) -> None:
         Display().display(text)
 
@@ -68,17 +83,25 @@ class LabAction(ActionBase):
 
     def influxdb(self) -> settings.Settings | None:
         """Read straight from the variables: as a task's argument, the token could be logged."""
-        value = plain(self._templar.template(self.variables.get("lab_influxdb")))
+        value = self.variable("lab_influxdb")
         return settings.parse(value, f"host {self.host_name}") if value else None
 
     def host(self) -> Host:
         return Host(self.host_name, self._shell, self._start_runner, self.say)
 
     def module(self, name: str, arguments: Arguments) -> Result:
+        if not self.is_windows:
+            return self.execute(f"ssd.lab.{name}", arguments)
+        may_install = self._may_install_on_windows(arguments)
+        return windows_calls.call(self, name, arguments, may_install=may_install, dry_run=bool(self._task.check_mode))
+
+    def execute(self, module: str, arguments: Arguments) -> Result:
         try:
-            result: Result = self._execute_module(f"ssd.lab.{name}", arguments, task_vars=self.variables)
+            return self.checked(self._execute_module(module, arguments, task_vars=self.variables))
         except AnsibleConnectionFailure as error:
             raise self._unreachable(error) from None
+
+    def checked(self, result: Result) -> Result:
         if result.get("failed"):
             printed = result.get("module_stderr", "") + result.get("module_stdout", "")
             raise LabError(
@@ -88,24 +111,33 @@ class LabAction(ActionBase):
         result.pop("invocation", None)
         return result
 
-    def _start_runner(self, arguments: Arguments) -> None:
-        """Its `inputs` are a path on the controller."""
-        if not arguments["inputs"]:
-            self.module("runner", arguments)
-            return
+    @contextmanager
+    def staged(self, source: str | None, name: str) -> Iterator[str]:
+        """A temporary path on the host, with a copy of the controller's file `source` if there is one."""
         try:
             folder = self._connection._shell.tmpdir or self._make_tmp_path()
-            copy = self._connection._shell.join_path(folder, "input.zip")
-            self._transfer_file(arguments["inputs"], copy)  # type: ignore[no-untyped-call]
-            self._fixup_perms2((folder, copy))  # type: ignore[no-untyped-call]
+            copy = self._connection._shell.join_path(folder, name)
+            if source:
+                self._transfer_file(source, copy)  # type: ignore[no-untyped-call]
+                self._fixup_perms2((folder, copy))  # type: ignore[no-untyped-call]
             try:
-                self.module("runner", {**arguments, "inputs": copy})
+                yield copy
             finally:
                 self._remove_tmp_path(folder)  # type: ignore[no-untyped-call]
         except AnsibleConnectionFailure as error:
             raise self._unreachable(error) from None
         except AnsibleError as error:
-            raise LabError(f"host {self.host_name}: the test's input could not be copied: {error}") from None
+            raise LabError(f"host {self.host_name}: {name} could not be copied: {error}") from None
+
+    def _may_install_on_windows(self, arguments: Arguments) -> bool:
+        """Nothing works there without Python, so any action brings it. Only an inspection says for itself."""
+        allowed = arguments["install"] if "fio" in arguments else self.variable("lab_install_tools", True)
+        return boolean(allowed, strict=False) and not self.variables.get("ansible_check_mode")
+
+    def _start_runner(self, arguments: Arguments) -> None:
+        """Its `inputs` are a path on the controller."""
+        with self.staged(arguments["inputs"], "input.zip") if arguments["inputs"] else nullcontext() as inputs:
+            self.module("runner", {**arguments, "inputs": inputs})
 
     def _shell(self, command: str) -> str:
         try:

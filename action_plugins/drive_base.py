@@ -6,7 +6,7 @@ import os
 import uuid
 from dataclasses import asdict
 
-from ansible_collections.ssd.lab.plugins.action.base import Arguments, LabAction, Result, plain
+from ansible_collections.ssd.lab.plugins.action.base import Arguments, LabAction, Result
 from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Entry
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import playbook_process
@@ -24,7 +24,7 @@ class DriveAction(LabAction):
 
     def on_devices(self, name: str, entries: list[Entry], arguments: Arguments) -> Result:
         """Run a module. A drive's reservation does not count if its playbook ran here and has ended."""
-        listed = self.entries(plain(self._templar.template(self.variables.get("lab_devices"))))
+        listed = self.entries(self.variable("lab_devices"))
         ended: list[str] = []
         caller = {
             "given": [asdict(entry) for entry in (*entries, *listed)],
@@ -46,7 +46,7 @@ class DriveAction(LabAction):
             return self.on_devices(name, entries, arguments)
         arguments = {**arguments, "job": uuid.uuid4().hex}
         try:
-            patience_s = units.seconds(self._templar.template(self.variables.get("lab_reconnect_s", 600)))
+            patience_s = units.seconds(self.variable("lab_reconnect_s", 600))
         except ValueError as error:
             raise LabError(f"host {self.host_name}: lab_reconnect_s: {error}") from None
         said = None

@@ -40,4 +40,8 @@ options:
     description: The devices' I/O scheduler. V(auto) is V(none), and V(keep) leaves it.
     type: str
     default: auto
+  power_plan:
+    description: On Windows, in place of both, a plan's GUID. V(auto) is High performance, and V(keep) leaves it.
+    type: str
+    default: auto
 """

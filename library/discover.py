@@ -35,22 +35,13 @@ entries: {description: "Items for C(lab_devices), without C(destroy_data).", typ
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ansible_collections.ssd.lab.plugins.module_utils import module_call
-from ansible_collections.ssd.lab.plugins.module_utils.module_call import Call, Result
-from ansible_collections.ssd.lab.plugins.module_utils.preparation import discovery, toolset
-
-
-def work(call: Call) -> Result:
-    missing = toolset.missing(toolset.protocols_of(None))
-    changes = toolset.install(missing, dry_run=call.dry_run) if call.options["install"] else []
-    drives = discovery.discover(call.options["profiles"] or [], call.caller)
-    return {"changed": bool(changes), "changes": changes, "drives": drives}
+from ansible_collections.ssd.lab.plugins.module_utils import module_call, operations
 
 
 def main() -> None:
     options = {"install": {"type": "bool", "default": False}, "profiles": {"type": "list", "elements": "dict"}}
     module = AnsibleModule(argument_spec={**module_call.OPTIONS, **options}, supports_check_mode=True)
-    module.exit_json(**module_call.answer(work, module.params, dry_run=module.check_mode))
+    module.exit_json(**module_call.answer(operations.discover, module.params, dry_run=module.check_mode))
 
 
 if __name__ == "__main__":

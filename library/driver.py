@@ -47,27 +47,7 @@ reboot: {description: Whether the changes wait for a reboot., type: bool, return
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ansible_collections.ssd.lab.plugins.module_utils import module_call
-from ansible_collections.ssd.lab.plugins.module_utils.drivers.model import Driver
-from ansible_collections.ssd.lab.plugins.module_utils.drivers.switch import switch
-from ansible_collections.ssd.lab.plugins.module_utils.module_call import Call, Result
-
-
-def work(call: Call) -> Result:
-    trial = Driver.from_dict(call.options["trial"]) if call.options["trial"] else None
-    choices = {key: call.options[key] for key in ("may_reboot", "rebooted")}
-    outcome = switch(call.entries, trial, call.caller, **choices, dry_run=call.dry_run)
-    fetch = [(source, str(source.path)) for source in outcome.fetch]
-    return {
-        "changed": bool(outcome.changes),
-        "changes": outcome.changes,
-        "reboot": outcome.reboot,
-        "trial": trial and (trial.name or trial.module),
-        "files": [{"src": source.file, "dest": dest} for source, dest in fetch if source.file],
-        "urls": [
-            {"url": source.url, "dest": dest, "checksum": source.checksum} for source, dest in fetch if source.url
-        ],
-    }
+from ansible_collections.ssd.lab.plugins.module_utils import module_call, operations
 
 
 def main() -> None:
@@ -79,7 +59,7 @@ def main() -> None:
         "rebooted": {"type": "bool", "default": False},
     }
     module = AnsibleModule(argument_spec={**module_call.OPTIONS, **options}, supports_check_mode=True)
-    module.exit_json(**module_call.answer(work, module.params, dry_run=module.check_mode))
+    module.exit_json(**module_call.answer(operations.driver, module.params, dry_run=module.check_mode))
 
 
 if __name__ == "__main__":

@@ -30,19 +30,9 @@ devices:
   returned: success
 """
 
-from dataclasses import asdict
-
 from ansible.module_utils.basic import AnsibleModule
 
-from ansible_collections.ssd.lab.plugins.module_utils import module_call
-from ansible_collections.ssd.lab.plugins.module_utils.module_call import Call, Result
-from ansible_collections.ssd.lab.plugins.module_utils.preparation.erase import Request, erase_all
-
-
-def work(call: Call) -> Result:
-    request = Request.from_dict(call.options["settings"])
-    erased = erase_all(call.entries, call.caller, request, dry_run=call.dry_run, tell=call.tell)
-    return {"changed": True, "devices": [asdict(erasure) for erasure in erased]}
+from ansible_collections.ssd.lab.plugins.module_utils import module_call, operations
 
 
 def main() -> None:
@@ -52,7 +42,7 @@ def main() -> None:
         "whole": {"type": "bool", "default": False},
     }
     module = AnsibleModule(argument_spec={**module_call.OPTIONS, **options}, supports_check_mode=True)
-    module.exit_json(**module_call.answer(work, module.params, dry_run=module.check_mode))
+    module.exit_json(**module_call.answer(operations.erase, module.params, dry_run=module.check_mode))
 
 
 if __name__ == "__main__":

@@ -32,22 +32,9 @@ RETURN = r"""
 devices: {description: "For each, its C(name), C(path) and C(layout).", type: list, returned: success}
 """
 
-from dataclasses import asdict
-
 from ansible.module_utils.basic import AnsibleModule
 
-from ansible_collections.ssd.lab.plugins.module_utils import module_call
-from ansible_collections.ssd.lab.plugins.module_utils.devices.layout import Format
-from ansible_collections.ssd.lab.plugins.module_utils.module_call import Call, Result
-from ansible_collections.ssd.lab.plugins.module_utils.preparation.erase import Request
-from ansible_collections.ssd.lab.plugins.module_utils.preparation.format import format_all
-
-
-def work(call: Call) -> Result:
-    erasing = None if call.options["erased"] else Request.from_dict(call.options["settings"])
-    wanted = Format(**call.options["format"])
-    formatted = format_all(call.entries, call.caller, wanted, erasing, dry_run=call.dry_run, tell=call.tell)
-    return {"changed": any(item.changed for item in formatted), "devices": [asdict(item) for item in formatted]}
+from ansible_collections.ssd.lab.plugins.module_utils import module_call, operations
 
 
 def main() -> None:
@@ -58,7 +45,7 @@ def main() -> None:
         "settings": {"type": "dict", "default": {}},
     }
     module = AnsibleModule(argument_spec={**module_call.OPTIONS, **options}, supports_check_mode=True)
-    module.exit_json(**module_call.answer(work, module.params, dry_run=module.check_mode))
+    module.exit_json(**module_call.answer(operations.format, module.params, dry_run=module.check_mode))
 
 
 if __name__ == "__main__":

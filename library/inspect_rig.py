@@ -50,22 +50,7 @@ changes: {description: What was or would be changed., type: list, returned: succ
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ansible_collections.ssd.lab.plugins.module_utils import module_call
-from ansible_collections.ssd.lab.plugins.module_utils.module_call import Call, Result
-from ansible_collections.ssd.lab.plugins.module_utils.preparation import inspection, toolset, tuning
-
-
-def work(call: Call) -> Result:
-    options = call.options
-    missing = toolset.missing(toolset.protocols_of(call.entries), fio=options["fio"] == "fio")
-    changes = toolset.install(missing, dry_run=call.dry_run) if options["install"] else []
-    if changes and call.dry_run:
-        return {"changed": True, "changes": changes}
-    facts = inspection.inspect(
-        call.entries, call.caller, *(options[key] for key in ("fio", "engines", "trials", "work_dir"))
-    )
-    tuning.tune(call.entries, call.caller, tuning.Settings(options["governor"], options["scheduler"]), dry_run=True)
-    return {"changed": bool(changes), "changes": changes, **facts}
+from ansible_collections.ssd.lab.plugins.module_utils import module_call, operations
 
 
 def main() -> None:
@@ -78,7 +63,7 @@ def main() -> None:
         "install": {"type": "bool", "default": False},
     }
     module = AnsibleModule(argument_spec={**module_call.OPTIONS, **options}, supports_check_mode=True)
-    module.exit_json(**module_call.answer(work, module.params, dry_run=module.check_mode))
+    module.exit_json(**module_call.answer(operations.inspect_rig, module.params, dry_run=module.check_mode))
 
 
 if __name__ == "__main__":

@@ -30,19 +30,13 @@ changed: {description: Whether a drive was not yet held., type: bool, returned: 
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ansible_collections.ssd.lab.plugins.module_utils import module_call
-from ansible_collections.ssd.lab.plugins.module_utils.module_call import Call, Result
-from ansible_collections.ssd.lab.plugins.module_utils.preparation import reserving
-
-
-def work(call: Call) -> Result:
-    return {"changed": reserving.take_all(call.entries, call.caller, call.options["run_id"], dry_run=call.dry_run)}
+from ansible_collections.ssd.lab.plugins.module_utils import module_call, operations
 
 
 def main() -> None:
     options = {"run_id": {"type": "str", "required": True}}
     module = AnsibleModule(argument_spec={**module_call.OPTIONS, **options}, supports_check_mode=True)
-    module.exit_json(**module_call.answer(work, module.params, dry_run=module.check_mode))
+    module.exit_json(**module_call.answer(operations.reserve, module.params, dry_run=module.check_mode))
 
 
 if __name__ == "__main__":

@@ -34,16 +34,7 @@ driver_on_trial: {description: "Whether a campaign's driver has yet to be taken 
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ansible_collections.ssd.lab.plugins.module_utils import module_call
-from ansible_collections.ssd.lab.plugins.module_utils.drivers import switch
-from ansible_collections.ssd.lab.plugins.module_utils.module_call import Call, Result
-from ansible_collections.ssd.lab.plugins.module_utils.preparation import ending
-
-
-def work(call: Call) -> Result:
-    choices = {key: call.options[key] for key in ("layouts", "take_over")}
-    changes = ending.end(call.entries, call.caller, **choices, dry_run=call.dry_run, tell=call.tell)
-    return {"changed": bool(changes), "changes": changes, "driver_on_trial": bool(switch.on_trial(call.caller))}
+from ansible_collections.ssd.lab.plugins.module_utils import module_call, operations
 
 
 def main() -> None:
@@ -53,7 +44,7 @@ def main() -> None:
         "take_over": {"type": "bool", "default": False},
     }
     module = AnsibleModule(argument_spec={**module_call.OPTIONS, **options}, supports_check_mode=True)
-    module.exit_json(**module_call.answer(work, module.params, dry_run=module.check_mode))
+    module.exit_json(**module_call.answer(operations.restore, module.params, dry_run=module.check_mode))
 
 
 if __name__ == "__main__":

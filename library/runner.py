@@ -27,25 +27,16 @@ RETURN = r"""
 pid: {description: The runner's process id., type: int, returned: success}
 """
 
-import base64
-from pathlib import Path
-
 from ansible.module_utils.basic import AnsibleModule
 
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
-from ansible_collections.ssd.lab.plugins.module_utils.runner import folder
+from ansible_collections.ssd.lab.plugins.module_utils import module_call, operations
 
 
 def main() -> None:
     # no_log keeps the whole program out of the host's system log.
     options = {name: {"type": "str", "required": name != "inputs"} for name in ("folder", "program", "spec", "inputs")}
     module = AnsibleModule(no_log=True, argument_spec=options)
-    try:
-        program = base64.b64decode(module.params["program"])
-        pid = folder.start(Path(module.params["folder"]), program, module.params["spec"], module.params["inputs"])
-    except (LabError, OSError) as error:
-        module.fail_json(msg=str(error))
-    module.exit_json(changed=True, pid=pid)
+    module.exit_json(**module_call.answer(operations.runner, module.params, dry_run=False))
 
 
 if __name__ == "__main__":

@@ -25,22 +25,13 @@ changes: {description: What was or would be changed., type: list, returned: succ
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ansible_collections.ssd.lab.plugins.module_utils import module_call
-from ansible_collections.ssd.lab.plugins.module_utils.module_call import Call, Result
-from ansible_collections.ssd.lab.plugins.module_utils.preparation import tuning
-
-
-def work(call: Call) -> Result:
-    settings = tuning.Settings(call.options["governor"], call.options["scheduler"])
-    changes = tuning.tune(call.entries, call.caller, settings, dry_run=call.dry_run)
-    conditions = {entry.name: tuning.conditions(entry, call.caller) for entry in call.entries}
-    return {"changed": bool(changes), "changes": changes, "conditions": conditions}
+from ansible_collections.ssd.lab.plugins.module_utils import module_call, operations
 
 
 def main() -> None:
     options = module_call.TUNING
     module = AnsibleModule(argument_spec={**module_call.OPTIONS, **options}, supports_check_mode=True)
-    module.exit_json(**module_call.answer(work, module.params, dry_run=module.check_mode))
+    module.exit_json(**module_call.answer(operations.tune, module.params, dry_run=module.check_mode))
 
 
 if __name__ == "__main__":

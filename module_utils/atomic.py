@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import sys
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,7 +21,7 @@ def replacing(path: Path) -> Iterator[TextIO]:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
-        draft.replace(path)
+        _replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -27,3 +29,14 @@ def replacing(path: Path) -> Iterator[TextIO]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as stream:
         stream.write(text)
+
+
+def _replace(draft: Path, path: Path) -> None:
+    """Windows refuses while anyone reads either file, a virus scanner for instance."""
+    for _ in range(100 if sys.platform == "win32" else 0):
+        try:
+            draft.replace(path)
+            return
+        except PermissionError:
+            time.sleep(0.05)
+    draft.replace(path)

@@ -12,7 +12,7 @@ from .lab_error import LabError, failure
 
 OPTIONS: dict[str, Any] = {"devices": {"type": "list", "elements": "dict", "default": []}, "caller": {"type": "dict"}}
 JOB: dict[str, Any] = {"job": {"type": "str"}}
-TUNING: dict[str, Any] = {name: {"type": "str", "default": "auto"} for name in ("governor", "scheduler")}
+TUNING: dict[str, Any] = {name: {"type": "str", "default": "auto"} for name in ("governor", "scheduler", "power_plan")}
 
 Result = dict[str, Any]
 
@@ -26,11 +26,15 @@ class Call:
     tell: background.Tell
 
 
-def answer(work: Callable[[Call], Result], options: dict[str, Any], *, dry_run: bool) -> Result:
-    def perform(tell: background.Tell) -> Result:
-        return work(Call(entries(options["devices"]), Caller.from_dict(options["caller"]), options, dry_run, tell))
+def bound(work: Callable[[Call], Result], options: dict[str, Any], *, dry_run: bool) -> background.Work:
+    given, caller = entries(options.get("devices", [])), Caller.from_dict(options.get("caller"))
+    return lambda tell: work(Call(given, caller, options, dry_run, tell))
 
+
+def answer(
+    work: Callable[[Call], Result], options: dict[str, Any], *, dry_run: bool, start: background.Start | None = None
+) -> Result:
     try:
-        return background.run(options.get("job"), perform)
+        return background.run(options.get("job"), bound(work, options, dry_run=dry_run), start)
     except (LabError, OSError) as error:
         return {"failed": True, **failure(error)}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import platform
 import re
+import sys
 from pathlib import Path
 
 
@@ -17,18 +18,28 @@ def read(path: Path | str) -> str | None:
         return None
 
 
+if sys.platform == "win32":
+    from .windows.facts import gather as _own_facts
+else:
+
+    def _own_facts() -> dict[str, str | int | None]:
+        board = (read(Path("/sys/class/dmi/id", name)) for name in ("board_vendor", "board_name"))
+        return {
+            "distribution": _field("/etc/os-release", r'PRETTY_NAME="?([^"\n]+)'),
+            "kernel": platform.release(),
+            "architecture": platform.machine(),
+            "cpu": _field("/proc/cpuinfo", r"model name\s*: (.+)"),
+            "memory_bytes": os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"),
+            "board": " ".join(filter(None, board)) or None,
+        }
+
+
 def gather() -> dict[str, str | int | None]:
-    board = (read(Path("/sys/class/dmi/id", name)) for name in ("board_vendor", "board_name"))
     return {
-        "os": platform.system().lower(),
-        "distribution": _field("/etc/os-release", r'PRETTY_NAME="?([^"\n]+)'),
-        "kernel": platform.release(),
-        "architecture": platform.machine(),
-        "cpu": _field("/proc/cpuinfo", r"model name\s*: (.+)"),
+        "os": "windows" if sys.platform == "win32" else sys.platform,
         "cpu_threads": os.cpu_count(),
-        "memory_bytes": os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"),
-        "board": " ".join(filter(None, board)) or None,
         "python": platform.python_version(),
+        **_own_facts(),
     }
 
 

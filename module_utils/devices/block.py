@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
-import errno
 import json
 import os
-import stat
+import re
+import sys
 
 from ..lab_error import LabError
-from . import sysfs
-from .model import Device, Entry
-from .sysfs import Disk
+from .model import AbsentError, Device, Entry
 
+if sys.platform == "win32":
+    from ..windows import disks as native
+else:
+    from . import linux_disks as native
 
-class AbsentError(LabError):
-    """No disk answers to the entry."""
+__all__ = ["AbsentError", "Disk", "native"]
+
+Disk = native.Disk
 
 
 def resolve(entry: Entry) -> Disk:
     if entry.path is not None:
         return _by_path(entry.path)
     wanted = f"serial {entry.serial}" if entry.serial else f"WWN {entry.wwn}"
-    same_drive = sysfs.disks(lambda device, _: names(entry, device, any_namespace=True))
+    same_drive = native.disks(lambda device: names(entry, device, any_namespace=True))
     if len({disk.drive for disk in same_drive}) > 1:
         remedy = "name the drive by `wwn`" if entry.serial else "they may be two paths to one drive"
         raise LabError(f"{wanted} is ambiguous: it matches {_paths(same_drive)}; {remedy}")
@@ -40,13 +43,18 @@ def names(entry: Entry, device: Device, *, any_namespace: bool = False) -> bool:
         is_namespace = any_namespace or entry.namespace in (None, device.namespace)
         return is_namespace and (device.serial or "").lower() == entry.serial.lower()
     if entry.wwn is not None:
-        return device.wwn is not None and sysfs.plain_wwn(device.wwn) == sysfs.plain_wwn(entry.wwn)
-    return entry.path is not None and os.path.realpath(entry.path) == device.path
+        return device.wwn is not None and _plain_wwn(device.wwn) == _plain_wwn(entry.wwn)
+    return entry.path is not None and native.is_path_of(entry.path, device)
 
 
 def same_serial(disk: Disk) -> list[Disk]:
     """Itself among them."""
-    return sysfs.disks(lambda other, _: other.serial == disk.device.serial) if disk.device.serial else [disk]
+    return native.disks(lambda other: other.serial == disk.device.serial) if disk.device.serial else [disk]
+
+
+def siblings(disk: Disk) -> list[Disk]:
+    """The other namespaces of its drive."""
+    return [other for other in same_serial(disk) if other.drive == disk.drive and other.number != disk.number]
 
 
 def identity(disk: Disk) -> dict[str, str | int]:
@@ -65,49 +73,29 @@ def flow_text(keys: dict[str, str | int]) -> str:
 
 
 def open_exclusively(entry: Entry, disk: Disk, *, write: bool) -> int:
-    """The kernel refuses this while the disk or any partition is mounted, swap, or held by another driver."""
-    path = disk.device.path
+    descriptor = native.open_exclusively(disk, write=write)
     try:
-        descriptor = os.open(path, (os.O_RDWR if write else os.O_RDONLY) | os.O_EXCL)
-    except OSError as error:
-        if error.errno == errno.EBUSY:
-            raise LabError(
-                f"{path} is in use: a program or the kernel holds it, for instance for a mount that is no longer listed"
-            ) from None
-        remedy = "; connect as root or set `ansible_become: true`" if isinstance(error, PermissionError) else ""
-        raise LabError(f"{path} cannot be opened: {error.strerror}{remedy}") from None
-    try:
-        _confirm(entry, disk, descriptor)
+        # A name can pass to another drive between the look-up and the open.
+        if not native.confirm(disk, descriptor, write=write) or resolve(entry) != disk:
+            raise LabError(f"{disk.device.path} is no longer the drive that the inventory names")
+        native.lock(descriptor, disk.device)
     except BaseException:
         os.close(descriptor)
         raise
     return descriptor
 
 
-def _confirm(entry: Entry, disk: Disk, descriptor: int) -> None:
-    """A name can pass to another drive between the look-up and the open, and a /dev node can be stale."""
-    path = disk.device.path
-    opened = os.fstat(descriptor)
-    if not stat.S_ISBLK(opened.st_mode) or sysfs.node_number(opened) != disk.number or resolve(entry) != disk:
-        raise LabError(f"{path} is no longer the drive that the inventory names")
-    if not os.access(path, os.W_OK):
-        raise LabError(f"{path} cannot be written; connect as root or set `ansible_become: true`")
-
-
 def _by_path(path: str) -> Disk:
-    try:
-        node = os.stat(path)
-    except OSError as error:
-        raise AbsentError(f"{path} was not found: {error.strerror}") from None
-    if not stat.S_ISBLK(node.st_mode):
-        raise LabError(f"{path} is not a block device; for a file, use `file` and `size`")
-    disk = next(iter(sysfs.disks(lambda _, number: number == sysfs.node_number(node))), None)
-    if disk is None:
-        raise LabError(f"{path} is not a whole disk; partitions cannot be tested")
+    disk = native.by_path(path)
     if disk.device.serial or disk.device.wwn:
         keys = flow_text(identity(disk))
         raise LabError(f"{path} may be another drive after a reset; name this one with `{keys}` instead")
     return disk
+
+
+def _plain_wwn(text: str) -> str:
+    """Tools write one WWN as `naa.5000C5`, `0x5000c5` or `50:00:c5`."""
+    return re.sub(r"^(wwn-)?(naa\.|eui\.|0x)|[:-]", "", text.strip().lower())
 
 
 def _paths(disks: list[Disk]) -> str:

@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
-import fcntl
 import mmap
 import os
 import shutil
 import stat
-import tempfile
+import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 from .. import display
 from ..fio import filename
 from ..lab_error import LabError
-from . import ownership, sysfs
+from . import ownership
 from .model import Device, Entry
+
+if sys.platform == "win32":
+    from ..windows import files as native
+else:
+    from . import linux_files as native
+
+__all__ = ["native"]
 
 # The only folder that is created for a file. Any other missing folder may be a mistyped mount point.
 HOME = "~/.ssdlab"
@@ -22,17 +29,21 @@ HOME = "~/.ssdlab"
 
 def resolve(entry: Entry) -> Device:
     named = Path(os.path.expanduser(entry.file or ""))
+    if not named.is_absolute():
+        raise LabError(f"{entry.file} is not a full path on this host")
+    if named.drive.startswith("\\\\"):  # Even a look at it would open the device or the share.
+        raise _no_place(named)
     if named.is_symlink():
         raise LabError(f"{named} is a link to {os.readlink(named)}; `file` must name a regular file itself")
     path = named.resolve()
     if path.exists() and not path.is_file():
         raise LabError(f"{path} is not a regular file; name a drive by `serial`, `wwn` or `path`")
-    if path.parts[1] in ("dev", "proc", "sys") and path.parts[1:3] != ("dev", "shm"):
-        raise LabError(f"{path} is no place for a file; name a drive by `serial`, `wwn` or `path`")
+    if not native.is_place_for_a_file(path):
+        raise _no_place(path)
     if not path.parent.is_dir() and path.parent != Path(HOME).expanduser().resolve():
         raise LabError(f"the folder {path.parent} does not exist")
     filename.escape(str(path))
-    sector_size = _direct_io_unit(nearest_folder(path))
+    sector_size = _direct_io_unit(path)
     return Device("file", str(path), entry.size or 0, sector_size)
 
 
@@ -42,7 +53,7 @@ def nearest_folder(path: Path) -> Path:
 
 def open_existing(entry: Entry, device: Device, *, write: bool) -> int | None:
     try:
-        descriptor = os.open(device.path, (os.O_RDWR if write else os.O_RDONLY) | os.O_NOFOLLOW | os.O_NONBLOCK)
+        descriptor = native.open_existing(device.path, write=write)
     except FileNotFoundError:
         return None
     try:
@@ -54,9 +65,8 @@ def open_existing(entry: Entry, device: Device, *, write: bool) -> int | None:
                 f"{device.path} exists, and ssdlab did not create it or was not the last to write it; "
                 "to overwrite it, set `destroy_data: true` on it"
             )
-        for loop, behind in sysfs.loops().items():
-            if behind == device.path:
-                raise LabError(f"{device.path} is in use as {loop}")
+        if user := native.user_of(device.path):
+            raise LabError(f"{device.path} is in use as {user}")
         if not os.access(device.path, os.W_OK):
             raise LabError(f"{device.path} cannot be written by this user")
     except BaseException:
@@ -68,7 +78,7 @@ def open_existing(entry: Entry, device: Device, *, write: bool) -> int | None:
 def create(device: Device) -> int:
     path = Path(device.path)
     path.parent.mkdir(exist_ok=True)
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+    descriptor = native.create(device.path)
     ownership.claim(path, os.fstat(descriptor), writing=True)
     return descriptor
 
@@ -76,8 +86,7 @@ def create(device: Device) -> int:
 def resize(descriptor: int, device: Device) -> None:
     """Give the file its size and reserve the space, so that a test cannot run out of it."""
     if os.fstat(descriptor).st_size != device.capacity:
-        os.ftruncate(descriptor, device.capacity)
-        os.posix_fallocate(descriptor, 0, device.capacity)
+        native.set_size(descriptor, device.capacity)
 
 
 def check_space(needs: dict[Path, int]) -> None:
@@ -86,7 +95,7 @@ def check_space(needs: dict[Path, int]) -> None:
     for path in needs:
         by_file_system.setdefault(nearest_folder(path).stat().st_dev, []).append(path)
     for paths in by_file_system.values():
-        held = {path: path.stat().st_blocks * 512 if path.is_file() else 0 for path in paths}
+        held = {path: native.bytes_held(path) if path.is_file() else 0 for path in paths}
         needed = sum(max(0, needs[path] - held[path]) for path in paths)
         free = shutil.disk_usage(nearest_folder(paths[0])).free
         if needed > free:
@@ -96,18 +105,24 @@ def check_space(needs: dict[Path, int]) -> None:
             )
 
 
-def _direct_io_unit(folder: Path) -> int:
-    """The smallest direct write that the file system takes, tried on a nameless file."""
-    try:
-        probe = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-    except OSError as error:
-        raise LabError(f"no file can be created in {folder}: {error.strerror}") from None
-    with probe, mmap.mmap(-1, 4096) as page:
+def _no_place(path: Path) -> LabError:
+    return LabError(f"{path} is no place for a file; name a drive by `serial`, `wwn` or `path`")
+
+
+def _direct_io_unit(path: Path) -> int:
+    """The smallest direct write that the file system takes."""
+    folder = nearest_folder(path)
+    with ExitStack() as stack:
+        try:
+            probe = stack.enter_context(native.probe_beside(path, folder))
+        except OSError as error:
+            raise LabError(f"no file can be created in {folder}: {error.strerror}") from None
+        page = stack.enter_context(mmap.mmap(-1, 4096))
         for unit in (512, 4096):
             try:
-                fcntl.fcntl(probe, fcntl.F_SETFL, os.O_DIRECT)
-                with memoryview(page)[:unit] as block:
-                    os.pwrite(probe.fileno(), block, unit)
+                with native.direct(probe), memoryview(page)[:unit] as block:
+                    os.lseek(probe, unit, os.SEEK_SET)
+                    os.write(probe, block)
             except OSError as error:
                 reason = error.strerror
             else:

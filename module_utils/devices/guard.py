@@ -9,11 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..lab_error import LabError
-from . import block, files, ownership, reservation, usage
+from . import block, files, ownership, reservation
+from .block import Disk
 from .model import Caller, Device, Entry
-from .sysfs import Disk
-
-_UDEV_PATIENCE_S = 10.0
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ def check_all(entries: list[Entry], caller: Caller) -> list[Device]:
     for entry in entries:
         with blaming(entry):
             device = check(entry, caller)
-        node = os.stat(device.path) if os.path.exists(device.path) else None
+        node = os.stat(device.path) if device.kind == "file" and os.path.exists(device.path) else None
         identity = (node.st_dev, node.st_ino) if node else device.path
         if identity in seen:
             raise LabError(f"devices {seen[identity]!r} and {entry.name!r} are both {device.path}")
@@ -69,10 +67,8 @@ def check_idle(disk: Disk, caller: Caller) -> None:
     if not disk.device.capacity:
         raise LabError(f"{disk.device.path} has no capacity: nothing is attached to it, or its format is unusable")
     reservation.check(disk.device, caller)
-    if reason := usage.reason(disk):
+    if reason := block.native.refusal(disk):
         raise LabError(f"{disk.device.path} {reason}")
-    if disk.attribute("ro") == "1":
-        raise LabError(f"{disk.device.path} is read-only")
 
 
 @contextmanager
@@ -94,14 +90,12 @@ def _open(entry: Entry, caller: Caller, *, write: bool) -> tuple[Device, int | N
         raise LabError(
             f"testing destroys all data on {disk.device.path}; to allow that, set `destroy_data: true` on it"
         )
-    return disk.device, _locked(block.open_exclusively(entry, disk, write=write), disk.device)
+    return disk.device, block.open_exclusively(entry, disk, write=write)
 
 
 def _locked(descriptor: int, device: Device) -> int:
-    """Lock the device itself, so that all users meet the same lock, and udev does not probe between steps."""
     try:
-        refusal = f"{device.path} is locked: it is under test in another run"
-        reservation.lock_patiently(descriptor, refusal, _UDEV_PATIENCE_S if device.kind == "block" else 2.0)
+        reservation.lock_patiently(descriptor, f"{device.path} is locked: it is under test in another run")
     except BaseException:
         os.close(descriptor)
         raise
@@ -120,4 +114,5 @@ def _sized_file(descriptor: int, device: Device) -> Iterator[Claim]:
         yield Claim(device, descriptor)
     finally:
         if ours:
+            files.native.fix_modification_time(descriptor)
             ownership.claim(path, os.fstat(descriptor), writing=False)

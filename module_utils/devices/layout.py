@@ -17,6 +17,8 @@ RANGE = "restricted range"
 STOCK = "stock"
 
 _GRAIN = 4096
+# Drives round to units that they do not always tell.
+_TOLERANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,10 @@ def resolve(wanted: Format, entry: Entry, survey: Survey) -> Layout:
     try:
         preset = _preset(wanted, survey)
         capacity = _capacity(wanted, survey, factory, raw)
+        was_resized = (
+            survey.resized_by and not survey.resize and not preset and is_near(survey.shape.capacity, capacity, survey)
+        )
+        capacity = survey.shape.capacity if was_resized else capacity
         if not preset:
             _check_room(capacity, survey, factory, raw)
         sectors = sectors_for(wanted, entry, survey)
@@ -95,8 +101,13 @@ def resolve(wanted: Format, entry: Entry, survey: Survey) -> Layout:
     except LabError as error:
         raise LabError(f"format {wanted.name!r} {error}") from None
     mechanism = "vendor" if preset else "none" if capacity == factory else survey.resize or RANGE
+    mechanism = survey.resized_by or mechanism if was_resized else mechanism
     layout = Layout(wanted.name, capacity, sectors.size, mechanism, protection=sectors.protection)
     return replace(layout, factory_capacity=factory, write_cache=write_cache, preset=preset).sized(capacity, entry)
+
+
+def is_near(capacity: int, wanted: int, survey: Survey) -> bool:
+    return abs(capacity - wanted) <= wanted * _TOLERANCE + survey.slack
 
 
 def sectors_for(wanted: Format, entry: Entry, survey: Survey) -> Sectors:
@@ -110,7 +121,8 @@ def sectors_for(wanted: Format, entry: Entry, survey: Survey) -> Sectors:
     found = next(alike, None)
     if found is None:
         offered = ", ".join(dict.fromkeys(map(str, survey.sector_formats)))
-        raise LabError(f"needs sectors of {asked}, and the device offers only {offered}")
+        why = f": {survey.no_sectors}" if survey.no_sectors else ""
+        raise LabError(f"needs sectors of {asked}, and the device offers only {offered}{why}")
     if found != survey.shape.sectors and survey.no_sectors:
         raise LabError(f"needs sectors of {asked}, which cannot be set: {survey.no_sectors}")
     return found

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import fcntl
+import io
 import mmap
 import os
 import random
@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from ..lab_error import LabError
+from . import files
 from .guard import Claim
 
 _STRETCHES = 64
@@ -32,7 +33,7 @@ def write(claim: Claim, span: int) -> Markers:
     with _direct(claim) as page:
         page.write(markers.token * (_SIZE // len(markers.token)))
         for offset in markers.offsets:
-            os.pwrite(claim.descriptor, page, offset)
+            _write(claim, page, offset)
     os.fsync(claim.descriptor)
     if surviving(claim, markers) != len(markers.offsets):
         raise LabError(f"{claim.device.path} does not keep what is written to it, so an erase cannot be verified")
@@ -44,7 +45,7 @@ def surviving(claim: Claim, markers: Markers) -> int:
     with _direct(claim) as page:
         for offset in markers.offsets:
             try:
-                length = os.preadv(claim.descriptor, [page], offset)
+                length = _read(claim, page, offset)
             except OSError as error:
                 raise LabError(
                     f"{claim.device.path} cannot be read at byte {offset} ({error.strerror}), "
@@ -54,13 +55,30 @@ def surviving(claim: Claim, markers: Markers) -> int:
     return count
 
 
+def write_first_block(claim: Claim, data: bytes) -> None:
+    with _direct(claim) as page:
+        page.write(data)
+        _write(claim, page, 0)
+    os.fsync(claim.descriptor)
+
+
+def read_first_block(claim: Claim) -> bytes:
+    with _direct(claim) as page:
+        return page[: _read(claim, page, 0)]
+
+
 @contextmanager
 def _direct(claim: Claim) -> Iterator[mmap.mmap]:
     """Past the page cache, which knows nothing of what a tool told the drive."""
-    flags = fcntl.fcntl(claim.descriptor, fcntl.F_GETFL)
-    fcntl.fcntl(claim.descriptor, fcntl.F_SETFL, flags | os.O_DIRECT)
-    try:
-        with mmap.mmap(-1, _SIZE) as page:
-            yield page
-    finally:
-        fcntl.fcntl(claim.descriptor, fcntl.F_SETFL, flags)
+    with files.native.direct(claim.descriptor), mmap.mmap(-1, _SIZE) as page:
+        yield page
+
+
+def _write(claim: Claim, page: mmap.mmap, offset: int) -> None:
+    os.lseek(claim.descriptor, offset, os.SEEK_SET)
+    os.write(claim.descriptor, page)
+
+
+def _read(claim: Claim, page: mmap.mmap, offset: int) -> int:
+    os.lseek(claim.descriptor, offset, os.SEEK_SET)
+    return io.FileIO(claim.descriptor, closefd=False).readinto(page) or 0

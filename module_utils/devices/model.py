@@ -5,6 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..lab_error import LabError
+
+
+class AbsentError(LabError):
+    """No disk answers to the entry."""
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -48,6 +54,14 @@ class Device:
     driver_version: str | None = None
     numa_node: int | None = None
     cpus: str | None = None
+
+
+@dataclass(frozen=True)
+class Link:
+    """Such as `8.0 GT/s x4`: as it was negotiated, and the best that the device can do."""
+
+    current: str
+    best: str
 
 
 @dataclass(frozen=True)

@@ -4,22 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 from ..platform_facts import read
+from .model import Link
 
 _EXPRESS_CAPABILITY = 0x10
 _FIRST_CAPABILITY = 0x34
 _MOST_CAPABILITIES = 48
-
-
-@dataclass(frozen=True)
-class Link:
-    """Such as `8.0 GT/s x4`: as it was negotiated, and the best that the device can do."""
-
-    current: str
-    best: str
 
 
 def is_function(folder: Path) -> bool:

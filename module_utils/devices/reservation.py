@@ -9,16 +9,17 @@ from contextlib import contextmanager
 from ..host import locks
 from ..host.state import Record
 from ..lab_error import LabError
-from . import sysfs
+from . import block
 from .model import Caller, Device
 
 _KIND = "reservations"
+_PATIENCE_S = 2.0
 _busy_here: set[Record] = set()
 
 
 def key(device: Device) -> str:
     """The namespaces of a drive share one: a load on any of them changes the results of the others."""
-    return device.serial or device.wwn or f"{device.path} {sysfs.loops().get(device.path, '')}".strip()
+    return device.serial or device.wwn or f"{device.path} {block.native.backing_file(device)}".strip()
 
 
 def check(device: Device, caller: Caller) -> None:
@@ -79,9 +80,9 @@ def busy(device: Device) -> Iterator[None]:
             _busy_here.remove(record)
 
 
-def lock_patiently(descriptor: int, refusal: str, patience_s: float = 2.0) -> None:
-    """Others take a lock for a moment only to look, as udev does after a disk was written."""
-    if not locks.acquire(descriptor, patience_s):
+def lock_patiently(descriptor: int, refusal: str) -> None:
+    """Others take a lock for a moment only to look."""
+    if not locks.acquire(descriptor, _PATIENCE_S):
         raise LabError(refusal)
 
 

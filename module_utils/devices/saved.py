@@ -20,6 +20,7 @@ class Saved:
     - `factory_capacity` is kept once known, since not every drive tells it in every format.
     - `applied` is the last capacity or preset asked for, and the capacity that came of it.
     - `absent` is what it takes to bring the device back, written before a command that takes it away.
+    - `lasting` is true once the drive has been told to keep a size that is not its own without power.
     """
 
     device: Device
@@ -27,6 +28,7 @@ class Saved:
     factory_capacity: int | None = None
     applied: list[int | str] = field(default_factory=list)
     absent: dict[str, Any] = field(default_factory=dict)
+    lasting: bool = False
 
     @property
     def record(self) -> Record:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 # In the order in which `auto` tries them: the surer a method is to leave all flash unwritten, the earlier.
@@ -17,6 +17,8 @@ PURGES = (
     "scsi-sanitize-block",
     "scsi-sanitize-crypto",
     "scsi-format",
+    "reinitialize-block",
+    "reinitialize-crypto",
 )
 ERASE_METHODS = (*PURGES, "discard")
 RESIZE_METHODS = ("namespace", "hpa", "scsi", "vendor")
@@ -53,11 +55,15 @@ class Shape:
 
 @dataclass(frozen=True)
 class EraseMethod:
-    """`blocked` says why it cannot be used now. One that the drive does not advertise is used only by name."""
+    """`blocked` says why it cannot be used now. One that the drive does not advertise is used only by name.
+
+    With `done_on`, that host has just erased the drive so, which counts for one test.
+    """
 
     name: str
     blocked: str | None = None
     advertised: bool = True
+    done_on: str | None = None
 
     @property
     def is_purge(self) -> bool:
@@ -71,6 +77,7 @@ class Survey:
     - `factory_capacity` is None where neither the drive nor the inventory tells it.
     - `full_capacity` is what `resize` can give it in its present sector format, short of `above_factory`.
     - `resize` is the drive's own way to change its capacity, in steps of `grain`, with results up to `slack` off.
+    - `resized_by` is the way in which another system gave it the capacity that it has.
     - `no_resize`, `no_sectors` and `no_cache` say why a setting cannot be changed.
     - `neighbours` are the drive's other namespaces.
     """
@@ -90,6 +97,10 @@ class Survey:
     no_sectors: str | None = None
     no_cache: str | None = None
     neighbours: list[str] = field(default_factory=list)
+    resized_by: str | None = None
+
+    def once_used(self) -> Survey:
+        return replace(self, erase_methods=[method for method in self.erase_methods if not method.done_on])
 
     @classmethod
     def fixed(cls, shape: Shape, erase_methods: list[EraseMethod]) -> Survey:

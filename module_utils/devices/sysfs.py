@@ -88,11 +88,6 @@ def number_of(path: str) -> str | None:
     return node_number(node) if node and stat.S_ISBLK(node.st_mode) else None
 
 
-def plain_wwn(text: str) -> str:
-    """Tools write one WWN as `naa.5000C5`, `0x5000c5` or `50:00:c5`."""
-    return re.sub(r"^(wwn-)?(naa\.|eui\.|0x)|[:-]", "", text.strip().lower())
-
-
 def _names(folder: str, name: str) -> Device:
     path = "/dev/" + name.replace("!", "/")
     if name.startswith("loop"):

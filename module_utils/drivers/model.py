@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ..host import state
+from ..lab_error import LabError
 
 
 @dataclass(frozen=True)
@@ -49,3 +50,18 @@ class Driver:
     def from_dict(cls, data: dict[str, Any]) -> Driver:
         packages = [Source(**source) for source in data.get("packages") or []]
         return cls(**{**data, "packages": packages, "dkms": Source(**data["dkms"]) if data.get("dkms") else None})
+
+
+@dataclass
+class Outcome:
+    """`fetch` has to reach the host first. With `reboot`, the changes wait for one."""
+
+    changes: list[str] = field(default_factory=list)
+    fetch: list[Source] = field(default_factory=list)
+    reboot: bool = False
+
+    @classmethod
+    def fetching(cls, sources: list[Source], *, dry_run: bool) -> Outcome:
+        if not dry_run:
+            raise LabError(f"{sources[0].path} is missing or does not have its checksum")
+        return cls([f"fetch {source.file or source.url}" for source in sources], sources)

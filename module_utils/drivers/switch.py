@@ -6,7 +6,7 @@ not ask for it.
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from ..devices import guard, reservation
@@ -17,7 +17,7 @@ from ..host.state import Record
 from ..lab_error import LabError
 from . import files, kernel
 from .files import Undo
-from .model import Driver, Source
+from .model import Driver, Outcome
 
 
 @dataclass(frozen=True)
@@ -27,27 +27,22 @@ class Goal:
     trial: bool
 
 
-@dataclass
-class Outcome:
-    """`fetch` has to reach the host first. With `reboot`, the changes wait for one."""
-
-    changes: list[str] = field(default_factory=list)
-    fetch: list[Source] = field(default_factory=list)
-    reboot: bool = False
-
-
 def switch(
-    entries: list[Entry], trial: Driver | None, caller: Caller, *, may_reboot: bool, rebooted: bool, dry_run: bool
+    entries: list[Entry],
+    trial: dict[str, Any] | None,
+    caller: Caller,
+    *,
+    may_reboot: bool,
+    rebooted: bool,
+    dry_run: bool,
 ) -> Outcome:
-    goals = _goals(entries, trial)
-    outcome = Outcome(fetch=[source for goal in goals for source in files.unstaged(goal.driver)])
-    if outcome.fetch:
-        outcome.changes = [f"fetch {source.file or source.url}" for source in outcome.fetch]
-        if not dry_run:
-            raise LabError(f"{outcome.fetch[0].path} is missing or does not have its checksum")
-        return outcome
+    tried = Driver.from_dict(trial) if trial else None
+    goals = _goals(entries, tried)
+    if fetch := [source for goal in goals for source in files.unstaged(goal.driver)]:
+        return Outcome.fetching(fetch, dry_run=dry_run)
+    outcome = Outcome()
     if not rebooted:
-        over = _finished_trials(trial, caller)
+        over = _finished_trials(tried, caller)
         reloads = _survey(goals, over, outcome.changes)
         obstacle = _check(goals, reloads, caller, may_reboot=may_reboot)
         outcome.reboot = obstacle is not None

@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
-from ..devices import block, guard, saved, sysfs
+from ..devices import block, guard, saved
+from ..devices.block import Disk
 from ..devices.guard import Claim
 from ..devices.model import Caller, Entry
-from ..devices.sysfs import Disk
-from ..host import tools
 from ..host.background import Tell, silent
 from ..lab_error import LabError
 
@@ -63,14 +62,12 @@ class Access:
         record.write()
 
     def wait_until(self, is_ready: Callable[[Disk], bool], patience_s: float = _RETURN_PATIENCE_S) -> bool:
-        """The kernel and udev take a while to follow a drive."""
         deadline = time.monotonic() + patience_s
         while time.monotonic() < deadline:
             with suppress(block.AbsentError, OSError):
+                block.native.look_again()
                 disk = self.disk()
-                if is_ready(disk) and disk.number == sysfs.number_of(disk.device.path):
-                    if tools.find("udevadm"):
-                        tools.run(["udevadm", "settle", "--timeout=30"], check=False)
+                if is_ready(disk) and block.native.has_settled(disk):
                     return True
             time.sleep(0.1)
         return False

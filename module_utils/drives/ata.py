@@ -12,7 +12,8 @@ from ..devices.sysfs import Disk
 from ..host import tools
 from ..lab_error import LabError
 from . import ata_rescan
-from .plain import Facts, PlainDrive
+from .base import Facts
+from .plain import PlainDrive
 
 # An erase needs a password, and removes it again. This one is in the manual, for a drive that is left with it.
 PASSWORD = "ssdlab"
@@ -28,6 +29,8 @@ def security(identify: str) -> set[str] | None:
 
 
 class AtaDrive(PlainDrive):
+    HAS_LAYOUT = True
+
     def survey(self) -> Survey:
         disk, plain = self.access.disk(), super().survey()
         identify = tools.run(["hdparm", "-I", disk.device.path], check=False)
@@ -68,6 +71,14 @@ class AtaDrive(PlainDrive):
                 return
             way_back = ata_rescan.drop(self.access)
         ata_rescan.bring_back(self.access, **way_back)
+
+    def keep_size(self) -> None:
+        with self.access.claimed() as claim:
+            count = claim.device.capacity // claim.device.sector_size
+            try:
+                tools.run(["hdparm", f"-Np{count}", "--yes-i-know-what-i-am-doing", claim.device.path])
+            except tools.ToolError as error:
+                raise LabError(f"{error}; a drive takes one lasting resize for each power cycle") from None
 
     def set_write_cache(self, on: bool) -> None:
         with self.access.claimed() as claim:

@@ -2,30 +2,39 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
-from . import ata_rescan, nvme_namespaces, vendor
+from . import vendor
 from .access import Access
-from .ata import AtaDrive
-from .nvme import NvmeDrive
-from .plain import FileDrive, PlainDrive
-from .scsi import ScsiDrive
+from .base import Drive, FileDrive
 
-_KINDS: dict[str | None, type[PlainDrive]] = {"nvme": NvmeDrive, "ata": AtaDrive, "scsi": ScsiDrive, None: PlainDrive}
+if sys.platform == "win32":
+    from ..windows.drive import WindowsDrive
+else:
+    from . import ata_rescan, nvme_namespaces
+    from .ata import AtaDrive
+    from .nvme import NvmeDrive
+    from .plain import PlainDrive
+    from .scsi import ScsiDrive
 
 
-def drive(access: Access) -> PlainDrive:
+def drive(access: Access) -> Drive:
     if access.entry.file:
         return FileDrive(access)
-    native = _KINDS[access.disk().device.protocol](access)
+    if sys.platform == "win32":
+        native = WindowsDrive(access)
+    else:
+        kinds: dict[str | None, type[PlainDrive]] = {"nvme": NvmeDrive, "ata": AtaDrive, "scsi": ScsiDrive}
+        native = kinds.get(access.disk().device.protocol, PlainDrive)(access)
     return vendor.VendorDrive(access, native) if access.entry.vendor else native
 
 
 def bring_back(access: Access, way_back: dict[str, Any]) -> None:
     """For a device that a change took away, and that was not seen to return."""
-    if "namespace" in way_back:
-        nvme_namespaces.bring_back(access, **way_back)
-    elif "scan" in way_back:
-        ata_rescan.bring_back(access, **way_back)
-    else:
+    if sys.platform == "win32" or "attach" in way_back:
         vendor.bring_back(access, way_back["attach"])
+    elif "namespace" in way_back:
+        nvme_namespaces.bring_back(access, **way_back)
+    else:
+        ata_rescan.bring_back(access, **way_back)

@@ -6,23 +6,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from ..devices import block
+from ..devices.block import siblings
 from ..devices.survey import EraseMethod, Sectors, Shape, Survey
 from ..devices.sysfs import Disk
 from ..host.tools import ToolError
 from ..lab_error import LabError
 from . import nvme_cli, nvme_namespaces, nvme_sanitize
+from .base import Facts
 from .nvme_cli import Namespace, NvmeCli
 from .nvme_namespaces import controller_of
-from .plain import Facts, PlainDrive
+from .plain import PlainDrive
 
 _ERASE_SETTINGS = {"nvme-format-user": 1, "nvme-format-crypto": 2}
 _POWER_FEATURE = 2
 _CACHE_FEATURE = 6
-
-
-def siblings(disk: Disk) -> list[Disk]:
-    return [other for other in block.same_serial(disk) if other.drive == disk.drive and other.number != disk.number]
 
 
 def hidden(cli: NvmeCli, disk: Disk) -> list[str]:
@@ -35,6 +32,8 @@ def hidden(cli: NvmeCli, disk: Disk) -> list[str]:
 
 
 class NvmeDrive(PlainDrive):
+    HAS_LAYOUT = True
+
     def survey(self) -> Survey:
         disk = self.access.disk()
         cli = NvmeCli(controller_of(disk))
@@ -96,6 +95,12 @@ class NvmeDrive(PlainDrive):
             state = cli.feature(_POWER_FEATURE) & 0x1F
             return {"power_state": str(state), "power_limit_w": cli.identity.power_limits_w[state] or None}
         return {}
+
+    def unseen(self) -> str | None:
+        return next(iter(hidden(self._cli(), self.access.disk())), None)
+
+    def names_for_tools(self, disk: Disk) -> dict[str, object]:
+        return {"controller": controller_of(disk).path} if disk.device.protocol == "nvme" else {}
 
     def _cli(self) -> NvmeCli:
         return NvmeCli(controller_of(self.access.disk()))

@@ -23,6 +23,8 @@ _NOT_READY, _UNIT_ATTENTION = 2, 6
 
 
 class ScsiDrive(PlainDrive):
+    HAS_LAYOUT = True
+
     def survey(self) -> Survey:
         disk, plain = self.access.disk(), super().survey()
         path = disk.device.path

@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ..devices import pci, sysfs
+from ..devices import block
+from ..devices.block import Disk
 from ..devices.survey import EraseMethod, Sectors, Survey
-from ..devices.sysfs import Disk
 from ..host import tools
 from ..lab_error import LabError
-from . import nvme, nvme_cli
 from .access import Access
-from .nvme_namespaces import controller_of
-from .plain import Facts, PlainDrive
+from .base import Drive, Facts
 
 PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
-DISK_VALUES = ("device", "serial", "controller", "pci_domain", "pci_bus", "pci_slot", "pci_function")
+_PCI_VALUES = ("pci_domain", "pci_bus", "pci_slot", "pci_function")
+DISK_VALUES = ("device", "serial", "controller", "disk_number", *_PCI_VALUES)
 FORMAT_VALUES = ("capacity_bytes", "capacity_gb", "sector_size")
 
 _GB = 10**9
@@ -28,30 +28,42 @@ Profile = dict[str, Any]
 Values = dict[str, object]
 
 
+def for_this_system(profile: Profile) -> Profile:
+    return (sys.platform == "win32" and profile.get("windows")) or profile
+
+
 def detects(profile: Profile, disk: Disk) -> bool:
+    profile = for_this_system(profile)
     subject = f"{disk.device.path} {disk.device.model or ''}"
     return bool(profile["detect"] and re.search(profile["detect"], subject))
 
 
-class VendorDrive(PlainDrive):
+class VendorDrive(Drive):
     """What the profile lacks is left to `native`, the drive's own commands."""
 
-    def __init__(self, access: Access, native: PlainDrive) -> None:
+    HAS_LAYOUT = True
+
+    def __init__(self, access: Access, native: Drive) -> None:
         super().__init__(access)
         self._native = native
-        self._profile: Profile = access.entry.vendor or {}
+        self._profile = for_this_system(access.entry.vendor or {})
 
     def survey(self) -> Survey:
         profile, entry, disk = self._profile, self.access.entry, self.access.disk()
         for tool in sorted({command[0] for command in _commands(profile)}):
             if not tools.find(tool):
                 raise LabError(f"{tool}, which the vendor profile {profile['name']} needs, is not installed")
-        blocked = self._unseen(disk) or self.access.refusal(self._reached(disk))
+        blocked = self._unseen() or self.access.refusal(self._reached(disk))
         survey = self._native.survey()
         if profile["erase"]:
-            survey = replace(survey, erase_methods=[EraseMethod("vendor", blocked), *survey.erase_methods])
+            survey = replace(
+                survey,
+                erase_methods=sorted(
+                    [EraseMethod("vendor", blocked), *survey.erase_methods], key=lambda method: not method.done_on
+                ),
+            )
         # Only the layout of the device under test is saved, so no other may be reformatted with it.
-        shared = self._unseen(disk) or next(
+        shared = self._unseen() or next(
             (f"it shares its card with {other.device.path}" for other in self._reached(disk)), None
         )
         if profile["sector_sizes"] and len(survey.sector_formats) < 2:
@@ -80,6 +92,12 @@ class VendorDrive(PlainDrive):
         else:
             self._native.erase(method)
 
+    def take_preparation(self) -> dict[str, Any] | None:
+        return self._native.take_preparation()
+
+    def keep_size(self) -> None:
+        self._native.keep_size()
+
     def resize(self, capacity: int) -> None:
         survey = self.survey()
         if survey.resize != "vendor":
@@ -107,11 +125,11 @@ class VendorDrive(PlainDrive):
         # These tools refuse a device that is open, so the claim ends just before the first of them starts.
         with self.access.claimed(self._reached) as claim:
             disk = self.access.disk()
-            if unseen := self._unseen(disk):
+            if unseen := self._unseen():
                 raise LabError(unseen)
             capacity = capacity or claim.device.capacity
             values: Values = {
-                **_values(disk),
+                **self._values(disk),
                 "target": self._target(disk),
                 "capacity_bytes": capacity,
                 "capacity_gb": round(capacity / _GB),
@@ -133,7 +151,7 @@ class VendorDrive(PlainDrive):
 
     def _target(self, disk: Disk) -> str:
         """The tool's own name for the drive. Such numbers change, so it is looked up for every command."""
-        lookup, values = self._profile["target"], _values(disk)
+        lookup, values = self._profile["target"], self._values(disk)
         command = [_fill(word, values) for word in lookup["command"]]
         text = tools.run(command) if command else _fill(lookup["text"], values)
         found = set(re.findall(_fill(lookup["pattern"], values, re.escape), text, re.MULTILINE))
@@ -144,28 +162,36 @@ class VendorDrive(PlainDrive):
 
     def _reached(self, disk: Disk) -> list[Disk]:
         """A card can show as several disks, which its tool takes as one."""
-        target, card = self._target(disk), pci.function(disk.hardware)
-        found = nvme.siblings(disk)
-        for other in sysfs.disks():
-            is_alike = detects(self._profile, other) or (card and pci.function(other.hardware) == card)
+        target, card = self._target(disk), block.native.card(disk)
+        found = block.siblings(disk)
+        for other in block.native.disks():
+            is_alike = detects(self._profile, other) or (card and block.native.card(other) == card)
             if is_alike and other.number != disk.number and other not in found:
                 with suppress(LabError):
                     found += [other] * (self._target(other) == target)
         return found
 
-    def _unseen(self, disk: Disk) -> str | None:
-        unseen = nvme.hidden(nvme_cli.NvmeCli(controller_of(disk)), disk) if disk.device.protocol == "nvme" else []
-        return f"it would also reach {unseen[0]}" if unseen else None
+    def _unseen(self) -> str | None:
+        unseen = self._native.unseen()
+        return unseen and f"it would also reach {unseen}"
+
+    def _values(self, disk: Disk) -> Values:
+        card = block.native.card(disk)
+        address = [f"{int(part, 16):02x}" for part in re.split(r"[:.]", card)] if card else []
+        return {
+            **dict.fromkeys(DISK_VALUES),
+            "device": disk.device.path,
+            "serial": disk.device.serial,
+            **dict(zip(_PCI_VALUES, address)),
+            **self._native.names_for_tools(disk),
+        }
 
 
 def bring_back(access: Access, attach: list[list[str]]) -> None:
     for command in attach:
         tools.run(command, timeout_s=access.limits.timeout_s)
     if access.wait_until(lambda _: True):
-        hardware = access.disk().hardware
-        for trigger in (hardware / "rescan_controller", hardware / "rescan"):
-            if trigger.exists() and not pci.is_function(hardware):
-                trigger.write_text("1")
+        block.native.rescan(access.disk())
     access.wait_for_return()
 
 
@@ -175,17 +201,11 @@ def _commands(profile: Profile) -> Iterator[list[str]]:
         yield from filter(None, group)
 
 
-def _values(disk: Disk) -> Values:
-    device, card = disk.device, pci.function(disk.hardware)
-    address = [f"{int(part, 16):02x}" for part in re.split(r"[:.]", card.name)] if card else [None] * 4
-    controller = controller_of(disk).path if device.protocol == "nvme" else None
-    return dict(zip(DISK_VALUES, (device.path, device.serial, controller, *address)))
-
-
 def _fill(template: str, values: Values, escape: Callable[[str], str] = str) -> str:
     def value(found: re.Match[str]) -> str:
         if values[found[1]] is None:
-            raise LabError(f"the vendor profile needs {found[0]}, which {values['device']} does not have")
+            remedy = "; give the profile a `windows` section" * (sys.platform == "win32")
+            raise LabError(f"the vendor profile needs {found[0]}, which {values['device']} does not have{remedy}")
         return escape(str(values[found[1]]))
 
     return PLACEHOLDER.sub(value, template)

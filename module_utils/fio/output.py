@@ -13,7 +13,8 @@ Document = dict[str, Any]
 
 _OPENING = re.compile(r'\{\s*"')
 # fio announces the redirection that it appends to each hook, although ours make no file.
-_HOOK_NOTICE = re.compile(r" : Saving output of (prerun|postrun) in ")
+# On Windows with several processor groups, it also complains that it cannot read its own affinity.
+_CHATTER = re.compile(r" : Saving output of (prerun|postrun) in |^fio_getaffinity: ")
 _ERROR = re.compile(r"io_u error|\berr=\d+/|\bverify: bad|forcibly exiting")
 _SIGNAL = "terminating on signal"
 
@@ -47,7 +48,7 @@ def parse(text: str) -> Output:
 
 
 def is_notice(line: str) -> bool:
-    return bool(line) and not _HOOK_NOTICE.search(line)
+    return bool(line) and not _CHATTER.search(line)
 
 
 def reports_error(line: str) -> bool:

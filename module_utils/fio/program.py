@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,7 @@ from pathlib import Path
 from ..lab_error import LabError
 
 OLDEST = (3, 33)
-PREFERRED_ENGINES = ("io_uring", "libaio")
+PREFERRED_ENGINES = ("windowsaio",) if sys.platform == "win32" else ("io_uring", "libaio")
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,10 @@ class Fio:
 
 def find(name: str) -> Fio:
     oldest = ".".join(map(str, OLDEST))
-    remedy = f"Install fio {oldest} or later (Debian, Ubuntu: apt install fio), or set lab_fio to its path"
+    how = "the review does" if sys.platform == "win32" else "Debian, Ubuntu: apt install fio"
+    remedy = f"Install fio {oldest} or later ({how}), or set lab_fio to its path"
+    # On Windows, the module win_call names the copy that ssdlab installed.
+    name = os.environ.get("SSDLAB_FIO", name) if name == "fio" and sys.platform == "win32" else name
     path = shutil.which(os.path.expanduser(name))
     if path is None:
         raise LabError(f"fio was not found (looked for {name!r}). {remedy}")
@@ -39,11 +43,14 @@ def find(name: str) -> Fio:
 
 def choose_engine(fio: Fio, wanted: str) -> str:
     """Try engines with a real read: io_uring is often built in, yet disabled by the kernel or a container."""
+    if sys.platform == "win32" and wanted not in ("auto", "null", *PREFERRED_ENGINES):
+        raise LabError(f"the engine {wanted} cannot do direct I/O on Windows; `engine: auto` suits both systems")
     candidates = PREFERRED_ENGINES if wanted == "auto" else (wanted,)
     for engine in candidates:
-        trial = _run(
-            [fio.path, "--readonly", "--name=probe", "--filename=/dev/zero", "--size=4096", f"--ioengine={engine}"]
-        )
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "probe").write_bytes(bytes(4096))
+            options = ("--readonly", "--thread", "--name=probe", "--filename=probe", f"--ioengine={engine}")
+            trial = _run([fio.path, *options], folder)
         if trial.returncode == 0:
             return engine
     raise LabError(f"fio {fio.version} cannot use the engine {' or '.join(candidates)} here: {_complaint(trial)}")

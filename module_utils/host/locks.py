@@ -2,20 +2,46 @@
 
 from __future__ import annotations
 
-import fcntl
+import sys
 import time
 
 _POLL_S = 0.02
 
+if sys.platform == "win32":
+    import ctypes
+    import struct
 
-def acquire(descriptor: int, patience_s: float = 0.0) -> bool:
-    deadline = time.monotonic() + patience_s
-    while True:
+    from ..windows import api
+
+    _EXCLUSIVE_AND_AT_ONCE = 3
+    # Far past any end of the file, because nobody else can read or write a locked range.
+    _PLACE = 2**62
+
+    def _try(descriptor: int) -> bool:
+        try:
+            overlapped = ctypes.create_string_buffer(struct.pack("<16xQ8x", _PLACE))
+            api.lock_range(api.handle_of(descriptor), _EXCLUSIVE_AND_AT_ONCE, 0, 1, 0, overlapped)
+        except OSError as error:
+            if error.winerror != api.LOCK_VIOLATION:
+                raise
+            return False
+        return True
+
+else:
+    import fcntl
+
+    def _try(descriptor: int) -> bool:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            if time.monotonic() >= deadline:
-                return False
-            time.sleep(_POLL_S)
-        else:
-            return True
+            return False
+        return True
+
+
+def acquire(descriptor: int, patience_s: float = 0.0) -> bool:
+    deadline = time.monotonic() + patience_s
+    while not _try(descriptor):
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(_POLL_S)
+    return True

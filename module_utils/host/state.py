@@ -9,6 +9,7 @@ import hashlib
 import json
 import os
 import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,8 +19,16 @@ from ..lab_error import LabError
 from ..platform_facts import read as read_text
 
 
+def is_privileged() -> bool:
+    """On Windows, only an administrator can have installed the Python that runs this."""
+    return sys.platform == "win32" or os.geteuid() == 0
+
+
 def folder(kind: str) -> Path:
-    return Path("/var/lib/ssdlab" if os.geteuid() == 0 else "~/.ssdlab/state", kind).expanduser()
+    if sys.platform == "win32":
+        # Not in ProgramData, where any user may put files. Installers are run from here.
+        return Path(os.environ["PROGRAMW6432"], "ssdlab", "state", kind)
+    return Path("/var/lib/ssdlab" if is_privileged() else "~/.ssdlab/state", kind).expanduser()
 
 
 def boot_id() -> str | None:
@@ -51,6 +60,8 @@ class Record:
     def write(self, data: dict[str, Any]) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         atomic.write_text(self.path, json.dumps(data, indent=1) + "\n")
+        if sys.platform == "win32":
+            return
         parent = os.open(self.path.parent, os.O_RDONLY)
         try:
             os.fsync(parent)

@@ -4,19 +4,12 @@ from __future__ import annotations
 
 from .. import display
 from ..devices import saved
-from ..devices.layout import STOCK
+from ..devices.layout import STOCK, is_near
 from ..devices.survey import Survey
 from ..drives import choice
 from ..drives.access import Access
 from ..host.tools import ToolError
 from . import examine
-
-# Drives round to units that they do not always tell.
-_TOLERANCE = 0.01
-
-
-def is_near(capacity: int, wanted: int, survey: Survey) -> bool:
-    return abs(capacity - wanted) <= wanted * _TOLERANCE + survey.slack
 
 
 def is_at(access: Access, survey: Survey, size: int | str) -> bool:

@@ -8,7 +8,8 @@ from ..devices import block, guard
 from ..devices.model import Caller, Entry
 from ..host.background import Tell, silent
 from ..lab_error import LabError
-from . import reserving, restore, tuning
+from . import reserving, restore
+from .native import tuning
 
 
 def end(

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import fcntl
 import time
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..devices import guard, markers
+from ..devices import block, guard, markers
 from ..devices.model import Caller, Entry
 from ..devices.survey import EraseMethod, Survey
 from ..drives import choice
@@ -16,8 +14,6 @@ from ..drives.access import Access, Limits
 from ..host.background import Tell, silent
 from ..lab_error import LabError
 from . import capacity, examine
-
-_BLKRRPART = 0x125F
 
 
 @dataclass(frozen=True)
@@ -36,7 +32,10 @@ class Request:
 
 @dataclass(frozen=True)
 class Erasure:
-    """`purge` says whether the method returns the flash to its never-written state. All `markers` were gone."""
+    """`purge` says whether the method returns the flash to its never-written state. All `markers` were gone.
+
+    `done_on` is the host that prepared the drive, if that was another.
+    """
 
     name: str
     path: str
@@ -46,6 +45,7 @@ class Erasure:
     duration_s: float | None = None
     capacity: int | None = None
     markers: int | None = None
+    done_on: str | None = None
 
 
 def choose(entry: Entry, survey: Survey, request: Request) -> EraseMethod:
@@ -78,7 +78,7 @@ def erase_all(
     for access, device in zip(accesses, examine.check_all(entries, caller)):
         with guard.blaming(access.entry):
             method = choose(access.entry, examine.survey(access), request)
-        results.append(Erasure(access.entry.name, device.path, method.name, method.is_purge))
+        results.append(Erasure(access.entry.name, device.path, method.name, method.is_purge, done_on=method.done_on))
     for index, access in enumerate([] if dry_run else accesses):
         with guard.blaming(access.entry), examine.changing(access) as survey:
             results[index] = erase(access, survey, request)
@@ -88,6 +88,11 @@ def erase_all(
 def erase(access: Access, survey: Survey, request: Request) -> Erasure:
     """Within `examine.changing`."""
     method, drive = choose(access.entry, survey, request), choice.drive(access)
+    earlier = drive.take_preparation()
+    if method.done_on:
+        if earlier is None:
+            raise LabError(f"it has been written since {method.done_on} prepared it")
+        return replace(Erasure(**earlier), name=access.entry.name, path=access.disk().device.path)
     if request.whole:
         capacity.grow(access, survey)
     with access.claimed() as claim:
@@ -103,9 +108,8 @@ def erase(access: Access, survey: Survey, request: Request) -> Erasure:
                 f"{method.name} reported success, but {left} of the {len(written.offsets)} markers written before it "
                 f"are still on {after.device.path}, so it is not erased; choose another method with `erase`"
             )
-        # The kernel would keep showing the partitions that are gone.
-        with suppress(OSError):
-            fcntl.ioctl(after.descriptor, _BLKRRPART)
+        if after.device.kind == "block":
+            block.native.forget_partitions(after.descriptor)
     done = replace(erasure, time=time.time(), duration_s=duration_s)
     return replace(done, capacity=claim.device.capacity, markers=len(written.offsets))
 

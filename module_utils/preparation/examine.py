@@ -68,7 +68,7 @@ def changing(access: Access) -> Iterator[Survey]:
     device = guard.check(access.entry, access.caller)
     with reservation.busy(device):
         before = survey(access)
-        if device.protocol is None and not access.entry.vendor:
+        if not choice.drive(access).HAS_LAYOUT:
             yield before
             return
         record = saved.find(access.entry) or Saved(device, before.original, before.factory_capacity)
@@ -77,7 +77,7 @@ def changing(access: Access) -> Iterator[Survey]:
         yield before
         record = saved.find(access.entry) or record
         is_plain = record.factory_capacity in (None, record.shape.capacity) and len(set(record.applied)) < 2
-        if is_plain and choice.drive(access).survey().shape == record.shape:
+        if is_plain and not record.lasting and choice.drive(access).survey().shape == record.shape:
             record.record.remove()
 
 

@@ -141,12 +141,7 @@ def _resize(access: Access, survey: Survey, goal: Layout, size: int | str) -> La
 def _read_back(goal: Layout, survey: Survey, entry: Entry) -> Layout:
     held = survey.shape.capacity
     goal = replace(goal, write_cache=survey.shape.write_cache)
-    if (
-        goal.is_resized
-        and not goal.preset
-        and held > goal.capacity
-        and not capacity.is_near(held, goal.capacity, survey)
-    ):
+    if goal.is_resized and not goal.preset and held > goal.capacity and not layout.is_near(held, goal.capacity, survey):
         return replace(goal, mechanism=RANGE, note="the drive would not shrink")
     follows_drive = goal.is_resized or (goal.mechanism == "none" and capacity.whole(survey) is not None)
     return goal.sized(held if follows_drive else min(held, goal.capacity), entry)

@@ -11,11 +11,11 @@ from typing import Any
 from .. import platform_facts
 from ..devices import files, guard
 from ..devices.model import Caller, Entry
-from ..drivers import switch
 from ..drives.access import Access
 from ..fio import program
 from ..lab_error import LabError
 from . import examine, toolset
+from .native import drivers
 
 # Room for the journal and raw output of one test, which stay on the host until they are collected.
 _WORK_SPACE = 64 * 2**20
@@ -34,8 +34,9 @@ def inspect(
             survey = examine.survey(Access(entry, caller))
         described[entry.name] = {"entry": asdict(entry), "found": asdict(device), "survey": asdict(survey)}
     work = Path(work_dir).expanduser()
-    if not work.is_absolute():
-        raise LabError(f"lab_work_dir must be a full path, not {work_dir!r}")
+    # cmd.exe, which runs fio's hooks on Windows, cannot work in a share.
+    if not work.is_absolute() or work.drive.startswith("\\\\"):
+        raise LabError(f"lab_work_dir must be a full path on the host itself, not {work_dir!r}")
     if not os.access(files.nearest_folder(work), os.W_OK):
         raise LabError(f"the work folder {work} cannot be written; set lab_work_dir to one that can")
     scratch = {Path(device.path): device.capacity for device in devices if device.kind == "file"}
@@ -50,5 +51,5 @@ def inspect(
         "work_dir": str(work),
         "fio": {**asdict(fio), "engines": chosen},
         "devices": described,
-        "drivers_on_trial": switch.on_trial(caller) if any(not entry.file for entry in entries) else [],
+        "drivers_on_trial": drivers.on_trial(caller) if any(not entry.file for entry in entries) else [],
     }

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from .. import display
 from ..devices import block, guard, reservation, saved
+from ..devices.layout import is_near
 from ..devices.model import Caller, Entry
 from ..devices.saved import Saved
 from ..devices.survey import Survey
@@ -35,12 +36,14 @@ def _restore(access: Access, record: Saved, *, dry_run: bool) -> list[str]:
         _bring_back(access, record)
     guard.check(access.entry, access.caller)
     if examine.survey(access).shape == shape:
-        words = words if was_away else []
+        words = words if was_away or record.lasting else []
     elif not dry_run:
         with examine.changing(access) as before:
             survey = _resize(access, set_sectors(access, before, shape.sectors), shape.capacity)
             set_write_cache(access, survey, shape.write_cache)
     if not dry_run:
+        if record.lasting:
+            choice.drive(access).keep_size()
         record.record.remove()
     return words
 
@@ -77,7 +80,7 @@ def _resize(access: Access, survey: Survey, wanted: int) -> Survey:
         if not capacity.is_at(access, survey, size):
             capacity.change(access, survey, size)
             survey = examine.survey(access)
-        if capacity.is_near(survey.shape.capacity, wanted, survey):
+        if is_near(survey.shape.capacity, wanted, survey):
             return survey
     why = survey.no_resize or "nothing gives that size"
     raise LabError(f"it held {wanted:,} bytes, holds {survey.shape.capacity:,}, and cannot be resized: {why}")

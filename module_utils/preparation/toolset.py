@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import os
+import sys
 from contextlib import suppress
 
-from ..devices import block, sysfs
+from ..devices import block
 from ..devices.model import Entry
-from ..host import packages, tools
+from ..host import packages, state, tools
 from ..lab_error import LabError
 
 _BY_PROTOCOL = {"nvme": "nvme", "ata": "hdparm", "scsi": "sg_format"}
@@ -16,7 +16,9 @@ _RED_HAT_NAMES = {"sg3-utils": "sg3_utils"}
 
 
 def missing(protocols: set[str | None], *, fio: bool = False) -> list[str]:
-    """The packages, by their names in Debian, whose programs are not there."""
+    """The packages, by their names in Debian, whose programs are not there. Windows needs none."""
+    if sys.platform == "win32":
+        return []
     programs = ["fio"] * fio + [program for protocol, program in _BY_PROTOCOL.items() if protocol in protocols]
     return [_PACKAGES[program] for program in programs if not tools.find(program)]
 
@@ -24,7 +26,7 @@ def missing(protocols: set[str | None], *, fio: bool = False) -> list[str]:
 def protocols_of(entries: list[Entry] | None) -> set[str | None]:
     """Of the entries' drives, or of all the host's. Whatever is wrong with an entry is for the guard to say."""
     if entries is None:
-        return {disk.device.protocol for disk in sysfs.disks()}
+        return {disk.device.protocol for disk in block.native.disks()}
     found = set()
     for entry in (entry for entry in entries if not entry.file):
         with suppress(LabError):
@@ -39,7 +41,7 @@ def require(protocol: str | None) -> None:
 
 def install(names: list[str], *, dry_run: bool) -> list[str]:
     """Return the changes. Without root nothing is tried, and whatever needs a tool says that it is missing."""
-    if not names or os.geteuid() != 0:
+    if not names or not state.is_privileged():
         return []
     manager = packages.manager()
     names = [_RED_HAT_NAMES.get(name, name) if manager.family == "redhat" else name for name in names]

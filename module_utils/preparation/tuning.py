@@ -27,6 +27,10 @@ class Settings:
     governor: str = "auto"
     scheduler: str = "auto"
 
+    @classmethod
+    def of(cls, options: dict[str, Any]) -> Settings:
+        return cls(options["governor"], options["scheduler"])
+
 
 @dataclass(frozen=True)
 class _Knob:

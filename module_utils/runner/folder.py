@@ -13,7 +13,8 @@ from typing import Any
 
 from ..host import locks
 from ..lab_error import LabError
-from . import journal, linux
+from . import journal
+from .native import native
 
 PROGRAM = "runner.pyz"
 SPEC = "spec.json"
@@ -21,6 +22,7 @@ LOCK = "runner.lock"
 LOG = "runner.log"
 ARCHIVE = "raw.zip"
 INPUT = "input"
+STOP = "stop"
 
 _CHUNK = 4 * 2**20
 _START_PATIENCE_S = 60.0
@@ -38,12 +40,12 @@ def start(folder: Path, program: bytes, spec: str, inputs: str | None = None) ->
         raise LabError(
             f"{folder} holds an earlier attempt at this test; collect it, or use another lab_run_id"
         ) from None
+    (folder / journal.NAME).touch()
     (folder / PROGRAM).write_bytes(program)
     (folder / SPEC).write_text(spec, encoding="utf-8")
     if inputs:
         _unpack(inputs, folder / INPUT)
-    with (folder / LOG).open("wb") as log:
-        runner = linux.spawn_detached([sys.executable, "-I", str(folder / PROGRAM), "run", str(folder)], folder, log)
+    runner = native.spawn_detached([sys.executable, "-I", str(folder / PROGRAM), "run", str(folder)], folder / LOG)
     deadline = time.monotonic() + _START_PATIENCE_S
     while time.monotonic() < deadline:
         exited = runner.poll() is not None

@@ -1,30 +1,89 @@
-"""The runner's dealings with the operating system."""
+"""The runner's dealings with Linux. windows.py has the same for Windows."""
 
 from __future__ import annotations
 
 import ctypes
-import fcntl
 import os
 import re
 import signal
 import subprocess
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import IO
 
-READY = "READY"
-DONE = "DONE"
+from .hooks import DONE, READY
+
+JOB_ENCODING = "utf-8"
+
 # Each job of a held fio waits for a line on standard input, and gives up when that is closed.
 # fio appends a redirection to each hook; the final `true` takes it, and is never reached.
-HOOKS = (
+_HOOKS = (
     f"--exec_prerun=echo {READY} >&2 && read x && exit || exit 1 || true",
     f"--exec_postrun=echo {DONE} >&2 && exit || true",
 )
-
 _PR_SET_PDEATHSIG = 1
 _ACTIVITY = re.compile(r"^(?:State|\w+_ctxt_switches):\s*(\w+)", re.MULTILINE)
 
 
-def spawn_tied(command: list[str], folder: Path, environment: dict[str, str], hold: int) -> subprocess.Popen[bytes]:
+def prepare() -> None:
+    """Linux needs nothing."""
+
+
+def spawn_detached(command: list[str], log: Path) -> subprocess.Popen[bytes]:
+    with log.open("wb") as stream:
+        return subprocess.Popen(
+            command, cwd=log.parent, stdin=subprocess.DEVNULL, stdout=stream, stderr=stream, start_new_session=True
+        )
+
+
+class HeldFio:
+    """A fio whose jobs wait until `release`. `mailbox` is its own folder, beside the job file.
+
+    `io_ended` is for a system that learns of that sooner than from the hooks.
+    """
+
+    def __init__(
+        self, command: list[str], mailbox: Path, threads: int, hold: int, io_ended: Callable[[], None]
+    ) -> None:
+        self._mailbox, self._threads = mailbox, threads
+        self.process = _spawn_tied(
+            [*command[:-1], *_HOOKS, command[-1]], mailbox.parent, {"TMPDIR": str(mailbox)}, hold
+        )
+
+    def release(self) -> None:
+        self._close_input(b"\n" * self._threads)
+
+    def cancel(self) -> None:
+        self._close_input(b"")
+        self.process.kill()
+
+    def stop(self) -> None:
+        self.process.terminate()
+
+    def post(self, name: str) -> None:
+        (self._mailbox / name).touch()
+
+    def activity(self) -> object | None:
+        """A value that changes whenever a job thread of fio runs, or None if one may be running now."""
+        tasks = f"/proc/{self.process.pid}/task"
+        try:
+            # The kernel lists threads in order of creation: fio's main thread and its helper come first.
+            states = [_ACTIVITY.findall(Path(tasks, thread, "status").read_text()) for thread in os.listdir(tasks)[2:]]
+        except (OSError, UnicodeDecodeError):
+            return None
+        return states if states and not any("R" in state for state in states) else None
+
+    def close(self) -> None:
+        """Nothing is left once fio has ended."""
+
+    def _close_input(self, last_words: bytes) -> None:
+        # A fio that died early has closed the pipe; its exit status tells the story.
+        if self.process.stdin:
+            with suppress(BrokenPipeError), self.process.stdin as stream:
+                stream.write(last_words)
+
+
+def _spawn_tied(command: list[str], folder: Path, environment: dict[str, str], hold: int) -> subprocess.Popen[bytes]:
     """Start a process that the kernel kills when the calling thread dies.
 
     It inherits the descriptor `hold`, so the device stays locked until its last I/O has ended.
@@ -50,24 +109,3 @@ def spawn_tied(command: list[str], folder: Path, environment: dict[str, str], ho
         pass_fds=(hold,),
         preexec_fn=tie,  # noqa: PLW1509 - it takes no locks
     )
-
-
-def spawn_detached(command: list[str], folder: Path, log: IO[bytes]) -> subprocess.Popen[bytes]:
-    return subprocess.Popen(
-        command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
-    )
-
-
-def job_activity(pid: int) -> object | None:
-    """A value that changes whenever a job thread of fio runs, or None if one may be running now."""
-    try:
-        # The kernel lists threads in order of creation: fio's main thread and its helper come first.
-        threads = os.listdir(f"/proc/{pid}/task")[2:]
-        states = [_ACTIVITY.findall(Path(f"/proc/{pid}/task/{thread}/status").read_text()) for thread in threads]
-    except (OSError, UnicodeDecodeError):
-        return None
-    return states if states and not any("R" in state for state in states) else None
-
-
-def lock(stream: IO[bytes]) -> None:
-    fcntl.flock(stream, fcntl.LOCK_EX)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import queue
 import shutil
@@ -13,7 +12,8 @@ from pathlib import Path
 from typing import IO
 
 from ..fio import output
-from . import linux
+from . import hooks
+from .native import native
 
 _MOST_NOTICES = 20
 
@@ -39,6 +39,7 @@ class FioProcess:
         self.io_ended = threading.Event()
         self.may_end = threading.Event()
         self.io_ended_at = 0.0
+        self.was_held = False
         self.dumps: queue.SimpleQueue[Dump | None] = queue.SimpleQueue()
         self.notices: list[str] = []
         self._threads = threads
@@ -46,8 +47,10 @@ class FioProcess:
         # that cannot kill a fio that is just starting or ending.
         self._mailbox = job_file.with_suffix(".tmp")
         self._mailbox.mkdir()
-        command = [fio, "--output-format=json+", "--eta=never", *linux.HOOKS, job_file.name]
-        self._process = linux.spawn_tied(command, job_file.parent, {"TMPDIR": str(self._mailbox)}, hold)
+        command = [fio, "--output-format=json+", "--eta=never", job_file.name]
+        self._held = native.HeldFio(command, self._mailbox, threads, hold, self._end_io)
+        self._process = self._held.process
+        self._is_closed = False
         self._readers = [
             threading.Thread(target=self._read_documents, args=(self._process.stdout,), daemon=True),
             threading.Thread(target=self._read_hooks, args=(self._process.stderr,), daemon=True),
@@ -56,42 +59,39 @@ class FioProcess:
             reader.start()
 
     def release(self) -> None:
-        self._close_input(b"\n" * self._threads)
+        self._held.release()
 
     def cancel(self) -> None:
         """End a fio that was never released. It does no I/O."""
-        self._close_input(b"")
-        self._process.kill()
+        self._held.cancel()
         self.wait()
 
     def stop(self) -> None:
         """Have fio finish its outstanding I/O and print its totals."""
-        self._process.terminate()
+        if not self._is_closed:
+            self._held.stop()
 
     def request_status(self) -> None:
-        (self._mailbox / "fio-dump-status").touch()
+        self._held.post("fio-dump-status")
 
     def activity(self) -> object | None:
-        return linux.job_activity(self._process.pid)
+        return self._held.activity()
 
     def wait(self) -> int:
         status = self._process.wait()
+        if not self._is_closed:
+            self._is_closed = True
+            self._held.close()
         for reader in self._readers:
             reader.join()
         shutil.rmtree(self._mailbox, ignore_errors=True)
         return status
 
-    def _close_input(self, last_words: bytes) -> None:
-        # A fio that died early has closed the pipe; its exit status tells the story.
-        if self._process.stdin:
-            with contextlib.suppress(BrokenPipeError), self._process.stdin as stream:
-                stream.write(last_words)
-
     def _read_documents(self, stream: IO[bytes]) -> None:
         lines: list[str] = []
         with stream:
             for raw in stream:
-                line = raw.decode(errors="replace")
+                line = raw.decode(native.JOB_ENCODING, errors="replace").replace("\r\n", "\n")
                 if not lines and not line.startswith("{"):
                     self._notice(line.strip())
                     continue
@@ -116,17 +116,18 @@ class FioProcess:
         ready = done = 0
         with stream:
             for raw in stream:
-                line = raw.decode(errors="replace").strip()
-                if line == linux.READY:
-                    ready += 1
-                    if ready == self._threads:
-                        self.ready.set()
-                elif line == linux.DONE:
-                    done += 1
-                    if done == self._threads:
-                        self._end_io()
-                else:
+                line = raw.decode(native.JOB_ENCODING, errors="replace").strip()
+                # On Windows, the words of several jobs can share a line.
+                words = line.split()
+                if set(words) - {hooks.READY, hooks.DONE}:
                     self._notice(line)
+                ready += words.count(hooks.READY)
+                done += words.count(hooks.DONE)
+                if ready == self._threads:
+                    self.was_held = True
+                    self.ready.set()
+                if done == self._threads:
+                    self._end_io()
         self.ready.set()
         self._end_io()
 

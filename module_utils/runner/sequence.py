@@ -11,6 +11,7 @@ from pathlib import Path
 from .agenda import Agenda, Turn
 from .cursor import Cursor
 from .journal import Journal
+from .native import native
 from .process import FioProcess
 from .spec import Spec
 from .step import StepRun
@@ -115,7 +116,7 @@ class Sequence:
         while (turn := self._agenda.peek()) and self._may_start(turn, current):
             self._agenda.advance()
             job_file = self._folder / f"{turn.step.name}.fio"
-            job_file.write_text(turn.step.job + self._cursor.place(turn.step), encoding="utf-8")
+            job_file.write_bytes((turn.step.job + self._cursor.place(turn.step)).encode(native.JOB_ENCODING, "replace"))
             fio = FioProcess(self._spec.fio, job_file, turn.step.threads, self._hold)
             self._held.append(StepRun(turn, fio, job_file, self._journal))
 

@@ -133,8 +133,11 @@ class Spec:
     phases: list[Phase]
     process: str | None = None
 
-    def aimed_at(self, device: Device) -> Spec:
-        """The same test on the name that its drive has now, provided that the drive is in the test's format."""
+    def aimed_at(self, device: Device, name: str | None = None) -> Spec:
+        """The same test on the name that its drive has now, provided that the drive is in the test's format.
+
+        `name` is another spelling of its path, where fio needs one.
+        """
         layout = self.layout
         fits = device.capacity == layout.capacity if layout.is_resized else device.capacity >= layout.capacity
         if not fits or (device.kind == "block" and device.sector_size != layout.sector_size):
@@ -142,7 +145,10 @@ class Spec:
                 f"{device.path} has {device.capacity:,} bytes in sectors of {device.sector_size}, "
                 f"so it is not in the format {layout.name!r}"
             )
-        phases = [replace(phase, steps=[self._aim(step, device.path) for step in phase.steps]) for phase in self.phases]
+        phases = [
+            replace(phase, steps=[self._aim(step, name or device.path) for step in phase.steps])
+            for phase in self.phases
+        ]
         return replace(self, path=device.path, phases=phases)
 
     def _aim(self, step: Step, path: str) -> Step:

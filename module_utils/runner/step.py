@@ -165,6 +165,8 @@ class StepRun:
         # fio exits with 128 after a signal.
         if exit_status not in ((0, 128) if stopped else (0,)):
             return "failed", [ending, *notices], group
+        if not self.fio.was_held:
+            return "failed", ["fio did not wait for its turn, so it may have run beside another step", *notices], group
         if final and (shortfall := self._shortfall(final.document["jobs"][0])):
             return "failed", [shortfall, *notices], group
         return "ok", group.warnings, group
@@ -182,6 +184,6 @@ class StepRun:
 
     def _keep_raw(self, final: Dump | None) -> None:
         if final:
-            self._job_file.with_suffix(".json").write_text(final.text, encoding="utf-8")
+            self._job_file.with_suffix(".json").write_bytes(final.text.encode())
         if self.fio.notices:
-            self._job_file.with_suffix(".txt").write_text("\n".join(self.fio.notices) + "\n", encoding="utf-8")
+            self._job_file.with_suffix(".txt").write_bytes("".join(f"{line}\n" for line in self.fio.notices).encode())

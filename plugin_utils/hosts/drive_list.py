@@ -27,7 +27,9 @@ def entries(drives: list[Found]) -> Iterator[dict[str, str | int]]:
     taken: set[str] = set()
     for drive in drives:
         device = drive["device"]
-        stem = re.sub(r"[^a-z0-9]+", "-", (device["model"] or device["path"].rpartition("/")[2]).lower()).strip("-")
+        stem = re.sub(r"[^a-z0-9]+", "-", (device["model"] or re.split(r"[/\\]", device["path"])[-1]).lower()).strip(
+            "-"
+        )
         names = (
             f"{stem or 'drive'}-{number}" if number > 1 else stem or "drive" for number in range(1, len(drives) + 2)
         )

@@ -10,7 +10,7 @@ import shlex
 import tempfile
 import zipfile
 from collections.abc import Callable
-from pathlib import PurePosixPath
+from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
 from ...module_utils.lab_error import LabError
@@ -18,9 +18,11 @@ from ...module_utils.runner import folder, journal
 from ...module_utils.runner.main import REPLY
 from ..results.folder import RunFolder
 from ..results.manifest import Manifest, TestRecord
+from . import windows
 from .patience import patiently
 
 _POLL_S = 15
+_GONE = "ssdlab-gone"
 
 
 class GoneError(LabError):
@@ -35,7 +37,9 @@ class RemoteTest:
     def __init__(self, run: RunFolder, manifest: Manifest, test: TestRecord, shell: Shell, patience_s: float) -> None:
         """`patience_s` is how long a lost connection is tried again."""
         host = manifest.hosts[test.host]
-        self.folder = PurePosixPath(host.work_dir, "runs", f"{manifest.run_id}-{manifest.nonce}", test.id)
+        self._is_windows = host.platform["os"] == "windows"
+        path = PureWindowsPath if self._is_windows else PurePosixPath
+        self.folder = path(host.work_dir, "runs", f"{manifest.run_id}-{manifest.nonce}", test.id)
         self._python = host.python
         self._local = run.raw(test.id)
         self._shell = shell
@@ -76,10 +80,12 @@ class RemoteTest:
         self._ask("remove")
 
     def _ask(self, command: str, *options: str) -> dict[str, Any]:
-        line = shlex.join([self._python, "-I", str(self.folder / folder.PROGRAM), command, str(self.folder), *options])
+        program = str(self.folder / folder.PROGRAM)
+        words = [self._python, "-I", program, command, str(self.folder), *options]
+        line = windows.command(words, needs=program, otherwise=_GONE) if self._is_windows else shlex.join(words)
         printed = patiently(lambda: self._shell(line), self._patience_s)
         _, found, rest = printed.partition(REPLY)
-        if not found and f"{folder.PROGRAM}': [Errno {errno.ENOENT}]" in printed:
+        if not found and (_GONE in printed or f"{folder.PROGRAM}': [Errno {errno.ENOENT}]" in printed):
             raise GoneError(f"{self.folder} is not on the host")
         try:
             reply: dict[str, Any] = json.JSONDecoder().raw_decode(rest)[0]

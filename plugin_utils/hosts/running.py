@@ -59,7 +59,7 @@ def run_test(
     remote = RemoteTest(run, manifest, test, host.shell, patience_s)
     inputs = _pack_inputs(run.path, recipe, run.raw(test_id) / "input.zip")
     recording.note_on_host(run, test_id)
-    program = base64.b64encode(zipapp.build()).decode()
+    program = base64.b64encode(zipapp.build("runner.main")).decode()
     host.start_runner({"folder": str(remote.folder), "program": program, "spec": spec.to_json(), "inputs": inputs})
     progress = Progress(test.title, host.say)
     remote.follow(progress.take)

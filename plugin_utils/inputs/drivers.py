@@ -2,34 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
-import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
-from urllib.parse import urlsplit
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from .sources import SourceItem, matching
 from .validation import Name, Schema, Text
-
-_DIGITS = {"sha256": 64, "sha384": 96, "sha512": 128}
-
-
-def _matching(pattern: str, allowed: str) -> AfterValidator:
-    def check(value: str) -> str:
-        if not re.fullmatch(pattern, value, re.ASCII):
-            raise ValueError(f"{value!r} may hold only {allowed}")
-        return value
-
-    return AfterValidator(check)
-
-
-def _checksum(value: str) -> str:
-    algorithm, _, digest = value.lower().rpartition(":")
-    algorithm, digest = algorithm.strip() or "sha256", digest.strip()
-    if not re.fullmatch(f"[0-9a-f]{{{_DIGITS.get(algorithm, 0)}}}", digest) or not digest:
-        raise ValueError("write it as sha256: and 64 hexadecimal digits; sha384 and sha512 work too")
-    return f"{algorithm}:{digest}"
 
 
 def _parameter(value: object) -> object:
@@ -38,56 +17,43 @@ def _parameter(value: object) -> object:
 
 # The kernel reads - in a module's or a parameter's name as _.
 Word = Annotated[
-    Text, _matching(r"\w[\w-]*", "letters, digits, _ and -"), AfterValidator(lambda word: word.replace("-", "_"))
+    Text, matching(r"\w[\w-]*", "letters, digits, _ and -"), AfterValidator(lambda word: word.replace("-", "_"))
 ]
-Parameter = Annotated[str, BeforeValidator(_parameter), _matching(r"[\w.,:+/-]+", "letters, digits and _.,:+/-")]
+Parameter = Annotated[str, BeforeValidator(_parameter), matching(r"[\w.,:+/-]+", "letters, digits and _.,:+/-")]
 
 
-class SourceItem(Schema):
-    name: Annotated[Text, _matching(r"\w([\w.+~-]*[\w+])?", "letters, digits and _.+~-")] | None = None
-    file: Text | None = None
-    url: Text | None = None
-    checksum: Annotated[Text, AfterValidator(_checksum)] | None = None
-    family: Literal["debian", "redhat"] | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _by_name(cls, data: Any) -> Any:
-        return {"name": data} if isinstance(data, str) else data
+class WindowsDriver(Schema):
+    service: Annotated[Text, matching(r"[\w.-]+", "letters, digits and _.-")]
+    version: Text | None = None
+    source: SourceItem | None = None
+    inf: Text | None = None
+    arguments: list[Text] = Field(default_factory=list)
+    uninstall_arguments: list[Text] = Field(default_factory=list)
 
     @model_validator(mode="after")
-    def _one_origin(self) -> Self:
-        if sum(origin is not None for origin in (self.name, self.file, self.url)) != 1:
-            raise ValueError("give exactly one of name, file and url")
-        if self.url and urlsplit(self.url).scheme not in ("http", "https", "ftp", "file"):
-            raise ValueError(f"{self.url!r} is not an http, https, ftp or file URL")
-        if self.url and urlsplit(self.url).password:
-            raise ValueError("the URL holds a password, which would be stored with the results; use the host's .netrc")
-        if self.url and not self.checksum:
-            raise ValueError("a `url` needs a `checksum`, because what it holds runs in the kernel")
-        if self.name and self.checksum:
-            raise ValueError("`checksum` goes with `file` or `url`; a repository signs its own packages")
+    def _keys_fit_the_source(self) -> Self:
+        ending = self.source.ending_in(".zip", ".msi", ".exe").ending if self.source else None
+        mistakes = {
+            "`inf` names a file within a .zip `source`": self.inf and ending != ".zip",
+            "`arguments` are for an .msi or .exe `source`": self.arguments and ending not in (".msi", ".exe"),
+            "`uninstall_arguments` are for an .exe `source`": self.uninstall_arguments and ending != ".exe",
+            "an .exe needs the `arguments` that make it silent, or it waits for a click": (
+                ending == ".exe" and not self.arguments
+            ),
+            "`arguments` for an .msi cannot hold spaces or quotes": (
+                ending == ".msi" and set("".join(self.arguments)) & set(' "')
+            ),
+        }
+        for mistake in (mistake for mistake, is_made in mistakes.items() if is_made):
+            raise ValueError(mistake)
         return self
-
-    def located(self, folder: Path) -> Self:
-        """With a file's full path and its checksum, which is verified if it was given."""
-        if self.file is None:
-            return self
-        path = (folder / Path(self.file).expanduser()).absolute()
-        algorithm = (self.checksum or "sha256").partition(":")[0]
-        try:
-            with path.open("rb") as stream:
-                checksum = f"{algorithm}:{hashlib.file_digest(stream, algorithm).hexdigest()}"
-        except OSError as error:
-            raise ValueError(f"{path} cannot be read: {error.strerror}") from None
-        if self.checksum not in (None, checksum):
-            raise ValueError(f"{path} has the checksum {checksum}, not {self.checksum}")
-        return self.model_copy(update={"file": str(path), "checksum": checksum})
 
 
 class DriverItem(Schema):
+    """`windows` is for Windows hosts, and the other keys but `name` for Linux."""
+
     name: Name | None = None
-    module: Word
+    module: Word | None = None
     version: Text | None = None
     parameters: dict[Word, Parameter] = Field(default_factory=dict)
     packages: Annotated[
@@ -95,21 +61,35 @@ class DriverItem(Schema):
     ] = Field(default_factory=list)
     dkms: SourceItem | None = None
     replaces: Word | None = None
+    windows: WindowsDriver | None = None
 
     @model_validator(mode="after")
     def _sources_fit(self) -> Self:
+        has_linux_keys = self.version or self.parameters or self.packages or self.dkms or self.replaces
+        if self.module is None and (has_linux_keys or not self.windows):
+            raise ValueError("`module` is required, unless the driver has only a `windows` section")
         for source in self.packages:
-            if not source.name and not urlsplit(source.file or source.url or "").path.endswith((".deb", ".rpm")):
+            if not source.name and source.ending not in (".deb", ".rpm"):
                 raise ValueError(f"packages: {source.file or source.url} must end in .deb or .rpm")
         if self.dkms and self.dkms.name:
             raise ValueError("`dkms` takes the `file` or `url` of a source archive; list a DKMS package in `packages`")
-        if self.replaces == self.module:
+        if self.replaces and self.replaces == self.module:
             raise ValueError("`replaces` is for a module of another name")
         return self
 
     def located(self, folder: Path) -> Self:
         packages = [source.located(folder) for source in self.packages]
-        return self.model_copy(update={"packages": packages, "dkms": self.dkms and self.dkms.located(folder)})
+        windows = self.windows
+        if windows and windows.source:
+            windows = windows.model_copy(update={"source": windows.source.located(folder)})
+        dkms = self.dkms and self.dkms.located(folder)
+        return self.model_copy(update={"packages": packages, "dkms": dkms, "windows": windows})
+
+    def for_system(self, system: str) -> dict[str, Any] | None:
+        """What a host of that system is told, or None if the driver is not for it."""
+        if system == "windows":
+            return {"name": self.name, **self.windows.model_dump()} if self.windows else None
+        return self.model_dump(exclude={"windows"}) if self.module else None
 
 
 # Its files are relative to the working folder.

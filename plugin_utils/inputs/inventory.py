@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -18,8 +19,8 @@ _IDENTITIES = ("serial", "wwn", "path", "file")
 
 
 def _full_path(value: str) -> str:
-    if not value.startswith(("/", "~/")):
-        raise ValueError(f"{value!r} must be a full path, starting with / or ~/")
+    if not re.match(r"/|(~|[A-Za-z]:|\\\\\.)[/\\]", value):
+        raise ValueError(f"{value!r} must be a full path, starting with / or ~/, or on Windows like C:\\")
     return value
 
 

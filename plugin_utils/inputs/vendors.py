@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -17,6 +17,7 @@ from . import lookup, yaml_file
 from .validation import Name, Schema, is_one_line, unknown, validate
 
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
+_WINDOWS_SHELLS = ("cmd", "powershell", "pwsh")
 
 
 def _command(value: object) -> list[str]:
@@ -26,7 +27,10 @@ def _command(value: object) -> list[str]:
         if isinstance(word, bool) or not isinstance(word, str | int) or not is_one_line(str(word)):
             raise ValueError(f"the argument {word!r} is not one line of text; put it in quotes")
     program = str(value[0])
-    if (" " in program and not program.startswith("/")) or (Path(program).name in _SHELLS and "-c" in value):
+    is_shell = (Path(program).name in _SHELLS and "-c" in value) or PureWindowsPath(
+        program
+    ).stem.lower() in _WINDOWS_SHELLS
+    if is_shell or (" " in program and not re.match(r"/|[A-Za-z]:[/\\]", program)):
         raise ValueError("a command is a list of arguments, never shell text")
     return [str(word) for word in value]
 
@@ -85,6 +89,14 @@ class Profile(Schema):
     presets: dict[Name, list[Command]] = Field(default_factory=dict)
     sectors: list[Command] = Field(default_factory=list)
     sector_sizes: list[Literal[512, 4096]] = Field(default_factory=list)
+    windows: Profile | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _windows_inherits(cls, data: Any) -> Any:
+        if isinstance(data, dict) and isinstance(data.get("windows"), dict):
+            return {**data, "windows": {**data, **data["windows"], "windows": None}}
+        return data
 
     @model_validator(mode="after")
     def _commands_aim_at_the_device(self) -> Self:
@@ -92,7 +104,7 @@ class Profile(Schema):
         for key, commands in {**groups, **{f"presets.{name}": group for name, group in self.presets.items()}}.items():
             for command in commands:
                 used = _check_placeholders(command, ("target", *DISK_VALUES, *FORMAT_VALUES))
-                if not used & {"target", "device", "serial", "controller"}:
+                if not used & {"target", "device", "serial", "controller", "disk_number"}:
                     raise ValueError(f"{key}: `{' '.join(command)}` could reach any drive; aim it with {{target}}")
         return self
 

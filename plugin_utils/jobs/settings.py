@@ -10,7 +10,7 @@ from ..inputs.validation import Schema
 from .options import FioOptions
 
 # Only engines that do their I/O on the named file, or none at all.
-Engine = Literal["auto", "io_uring", "libaio", "posixaio", "psync", "pvsync2", "sync", "null"]
+Engine = Literal["auto", "io_uring", "libaio", "windowsaio", "posixaio", "psync", "pvsync2", "sync", "null"]
 
 
 class JobSettings(Schema):

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils.devices import layout
-from ...module_utils.devices.survey import Survey
+from ...module_utils.devices.survey import EraseMethod, Survey
 from ...module_utils.lab_error import LabError
 from ...module_utils.preparation import erase
 from .. import collection
@@ -106,17 +106,22 @@ def _tests_of(host: str, rig: HostRecord, devices: list[DeviceRecord], loaded: L
     """Drivers change least often, since that can take a reboot."""
     campaign, numbers = loaded.campaign, itertools.count(1)
     own = [device for device in devices if device.host == host]
-    drivers = [driver.name for driver in campaign.drivers] or [None]
+    system, used = str(rig.platform["os"]), set()
+    drivers = [driver.name for driver in campaign.drivers if driver.for_system(system)] or [None]
+    if campaign.drivers and drivers == [None]:
+        key = "a `windows` section" if system == "windows" else "a `module`"
+        raise LabError(f"{loaded.source}: host {host}: no driver is for {system.capitalize()}; give one {key}")
     for driver, device, (item, test) in itertools.product(drivers, own, enumerate(campaign.tests)):
         if device.name not in (test.devices or [device.name]) or driver not in (test.drivers or drivers):
             continue
         repeats = range(1, test.repeats + 1)
         for wanted, workload, repeat in itertools.product(campaign.formats_of(test), test.cases(), repeats):
             try:
-                erase.choose(device.entry, device.survey, test.erase_request(whole=True))
+                erasing = _erase_method(device, test, is_used=device.name in used)
                 resolved = layout.resolve(format_for(wanted, test, device.survey).wanted(), device.entry, device.survey)
             except LabError as error:
                 raise LabError(f"{loaded.source}: host {host}: device {device.name!r}: {error}") from None
+            used.add(device.name)
             method = test.method if test.method != "enterprise" else None
             words = filter(None, (device.name, wanted.name, driver, method, workload))
             yield TestRecord(
@@ -133,4 +138,16 @@ def _tests_of(host: str, rig: HostRecord, devices: list[DeviceRecord], loaded: L
                 layout=resolved,
                 engine=rig.fio.engines[test.engine],
                 shortened=test.is_shortened(),
+                planned_erase=erasing,
             )
+
+
+def _erase_method(device: DeviceRecord, test: Method, *, is_used: bool) -> EraseMethod:
+    """An erase that another host did counts for the drive's first test."""
+    survey = device.survey.once_used() if is_used else device.survey
+    try:
+        return erase.choose(device.entry, survey, test.erase_request(whole=True))
+    except LabError as error:
+        if survey == device.survey:
+            raise
+        raise LabError(f"its preparation counts for one test, and for the next {error}") from None

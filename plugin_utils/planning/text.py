@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...module_utils import display
-from ...module_utils.preparation import erase
 from .. import terminal
 from . import outlook
 from .estimate import Estimate
@@ -24,6 +23,7 @@ def describe(plan: Plan) -> str:
         "\n".join(["Will be erased before each test, losing all data on it:", *_erasures(plan)]),
         "\n".join(_totals(plan)),
         "\n".join(dict.fromkeys(note for test in plan.tests for note in _notes(test))),
+        "\n".join(_drivers_left_out(plan)),
         "\n".join(_departures(plan)),
     ]
     return "\n\n".join(filter(None, blocks))
@@ -40,8 +40,10 @@ def _row(test: PlannedTest) -> tuple[str, ...]:
 def _erasures(plan: Plan) -> Iterator[str]:
     for device in plan.manifest.devices:
         if tests := [test for test in plan.tests if not test.skip and plan.manifest.device_of(test.record) is device]:
-            requests = (test.recipe.method.erase_request(whole=True) for test in tests)
-            methods = dict.fromkeys(erase.choose(device.entry, device.survey, request).name for request in requests)
+            planned = (test.record.planned_erase for test in tests)
+            methods = dict.fromkeys(
+                one.name + f" (done on {one.done_on}, for the first test)" * bool(one.done_on) for one in planned
+            )
             found = device.found
             facts = filter(None, (found.model, found.serial and f"serial {found.serial}", display.size(found.capacity)))
             yield f"  {device.host}: {device.name} is {found.path} ({', '.join(facts)}), by {' and '.join(methods)}"
@@ -75,6 +77,14 @@ def _notes(test: PlannedTest) -> Iterator[str]:
             yield f"Some steps are skipped: {test.record.title}: {step.skip}."
     if not test.skip:
         yield from outlook.warnings(test.record, test.recipe)
+
+
+def _drivers_left_out(plan: Plan) -> Iterator[str]:
+    for host, record in plan.manifest.hosts.items():
+        system = str(record.platform["os"])
+        for driver in plan.tests[0].recipe.loaded.campaign.drivers:
+            if not driver.for_system(system):
+                yield f"Left out on {host}: the driver {driver.name}, which is not for {system.capitalize()}."
 
 
 def _departures(plan: Plan) -> Iterator[str]:

@@ -49,7 +49,7 @@ def conditions(manifest: Manifest) -> Table:
             test.device,
             test.setup,
             test.case + test.which_repeat,
-            test.erase.method if test.erase else "none",
+            words.erasure(test.erase),
             words.steadiness(test.verdict),
             words.saturation(test.saturation),
         )
@@ -68,7 +68,16 @@ def settings(manifest: Manifest) -> Table:
         place = (get("pcie_link"), get("numa_node"), manifest.device_of(test).found.cpus or "all")
         power = (get("power_state"), _watts(get("power_limit_w")), _watts(get("slot_power_limit_w")))
         rows[(test.host, test.device, driver, get("io_scheduler"), get("cpu_governor"), *place, *power)] = None
-    headings = ("Host", "Device", "Driver", "I/O scheduler", "CPU governor", "PCIe link", "NUMA node", "CPUs used")
+    headings = (
+        "Host",
+        "Device",
+        "Driver",
+        "I/O scheduler",
+        "CPU governor or power plan",
+        "PCIe link",
+        "NUMA node",
+        "CPUs used",
+    )
     return Table((*headings, "Power state", "Its limit", "Slot's limit"), list(rows))
 
 

@@ -57,9 +57,11 @@ class Series:
 
 def of_tests(manifest: Manifest) -> dict[str, Series]:
     subjects = list(dict.fromkeys((test.host, test.device, test.setup) for test in manifest.tests))
+    systems = {name: str(host.platform["os"]).capitalize() for name, host in manifest.hosts.items()}
     found = {}
     for test in manifest.tests:
         host = f" on {test.host}" if len(manifest.hosts) > 1 else ""
+        host += f" ({systems[test.host]})" if len(set(systems.values())) > 1 else ""
         look = subjects.index((test.host, test.device, test.setup))
         found[test.id] = Series(test, f"{test.device}{host}, {test.setup}", look)
     return found

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...module_utils.preparation.erase import Erasure
 from ...module_utils.steady_state import Verdict
 from ..results.columns import Row, Value
 
@@ -74,3 +75,9 @@ def saturation(verdict: Verdict | None) -> str:
         return f"{word}: measured without a verdict on preconditioning"
     drift = "" if verdict.slope_excursion is None else f", drift {verdict.slope_excursion:.1%}"
     return f"{word} ({number(verdict.drive_writes)} capacities written{drift})"
+
+
+def erasure(done: Erasure | None) -> str:
+    if done is None:
+        return "none"
+    return f"{done.method}, on {done.done_on}" if done.done_on else done.method

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from ...module_utils.preparation import erase
 from ..methods.snia.base import Snia
 from ..methods.snia.grids import Grid
 from .manifest import DeviceRecord, Manifest, TestRecord
+
+_QUEUING = ("io_uring", "libaio", "posixaio", "windowsaio")
 
 
 def of_test(manifest: Manifest, test: TestRecord) -> list[str]:
@@ -14,7 +15,7 @@ def of_test(manifest: Manifest, test: TestRecord) -> list[str]:
     if not isinstance(method, Snia):
         return []
     device, layout = manifest.device_of(test), test.layout
-    planned = erase.choose(device.entry, device.survey, method.erase_request(whole=True))
+    planned = test.planned_erase
     erased_by = (test.erase and test.erase.method) if test.started else planned.name
     is_purged = bool(test.erase and test.erase.purge) if test.started else planned.is_purge
     misfits = [size for size in method.block_sizes if size % layout.sector_size] if isinstance(method, Grid) else []
@@ -28,7 +29,7 @@ def of_test(manifest: Manifest, test: TestRecord) -> list[str]:
             bool(misfits) and not rounds_up
         ),
         f"Sizes are rounded up to sectors of {layout.sector_size} bytes.": rounds_up,
-        f"The engine is {test.engine}, which keeps no queue.": test.engine not in ("io_uring", "libaio", "posixaio"),
+        f"The engine is {test.engine}, which keeps no queue.": test.engine not in _QUEUING,
         f"The jobs come from the template {method.job_template}.": bool(method.job_template),
         **{f"The jobs have the fio option {name}={value}.": True for name, value in method.fio_options.items()},
     }

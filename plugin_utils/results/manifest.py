@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from ...module_utils.devices.layout import Layout
 from ...module_utils.devices.model import Device, Entry
-from ...module_utils.devices.survey import Survey
+from ...module_utils.devices.survey import EraseMethod, Survey
 from ...module_utils.preparation.erase import Erasure
 from ...module_utils.runner.spec import Judging
 from ...module_utils.steady_state import Verdict
@@ -83,6 +83,7 @@ class TestRecord(BaseModel):
     data: str = "random"
     status: Status = "pending"
     reason: str | None = None
+    planned_erase: EraseMethod
     erase: Erasure | None = None
     conditions: Conditions = Field(default_factory=dict)
     started: datetime | None = None

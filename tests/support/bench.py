@@ -43,9 +43,7 @@ class Bench:
         source.write_text(json.dumps({"tests": tests, **campaign}))
         loaded = load(str(source))
         entries = inventory.entries([self.device], "rig")
-        facts = inspection.inspect(
-            entries, Caller(), self.fio, trials.engines(loaded), trials.jobs(loaded), str(self.home / "work")
-        )
+        facts = self._inspect(entries, trials.engines(loaded), trials.jobs(loaded))
         self.change_facts(facts)
         run = names.new_run(str(self.home / "results"), None, "bench")
         return Plan.checked(run, planner.plan(loaded, {"rig": facts}, run.path.name, "none"))
@@ -55,11 +53,9 @@ class Bench:
         plan = self.plan(*tests, **campaign)
         plan.start()
         self.path = plan.run.path
-        host = running.Host("rig", _shell, self._start, print)
+        host = running.Host("rig", self._shell, self._start, print)
         for test in plan.work_by_host().get("rig", []):
-            prepared = Preparation(
-                {erasure.name: erasure for erasure in erase_all(inventory.entries([test["device"]], "rig"))}
-            )
+            prepared = self._prepare(test)
             try:
                 running.run_test(plan.run, test["id"], host, prepared, None, 0)
             except LabError as error:
@@ -81,6 +77,12 @@ class Bench:
         """The runner's children, oldest first."""
         return [int(pid) for pid in Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()]
 
+    def _inspect(self, entries, engines, jobs):
+        return inspection.inspect(entries, Caller(), self.fio, engines, jobs, str(self.home / "work"))
+
+    def _prepare(self, test):
+        return Preparation({erasure.name: erasure for erasure in erase_all(inventory.entries([test["device"]], "rig"))})
+
     def _start(self, arguments):
         self.before_start()
         self.on_host = Path(arguments["folder"])
@@ -89,8 +91,7 @@ class Bench:
         )
         self.meanwhile(self)
 
-
-def _shell(command):
-    return subprocess.run(
-        command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False
-    ).stdout
+    def _shell(self, command):
+        return subprocess.run(
+            command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False
+        ).stdout

@@ -1,22 +1,13 @@
-"""The modules on devices, called in the guest with what the actions would give them."""
+"""The guest's drives, and ssdlab's modules on them."""
 
 import json
 import subprocess
 from contextlib import contextmanager
-from dataclasses import asdict
 
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.formats import FormatItem
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory, vendors
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs.drivers import DriverItem
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs.erasing import EraseSettings
 from rigs.guest import OLD_DATA
+from support.modules import Modules, given
 
 STATE = "/run/stand-in"
-
-
-def given(name, **keys):
-    return {"name": name, "destroy_data": True, **keys}
 
 
 SOLO, POOL, SATA, SAS = (given(name, serial=f"{name.upper()}0001") for name in ("solo", "pool", "sata", "sas"))
@@ -33,13 +24,10 @@ PATHS = {
 }
 
 
-class Drives:
-    """`listed` is the rest of the host's inventory, and `process` the playbook that is calling."""
-
+class Drives(Modules):
     def __init__(self, guest):
+        super().__init__("linux")
         self.guest = guest
-        self.listed = []
-        self.process = "elsewhere 1 1"
         self._server = None
 
     def close(self):
@@ -47,46 +35,17 @@ class Drives:
             self._server.communicate()
         self._server = None
 
-    def call(self, module, devices, *, check=False, **options):
+    def _ask(self, module, options, check):
         if self._server is None:
             command = [*self.guest.client(), "python3 /opt/rigs/module_server.py"]
             pipe = subprocess.PIPE
             self._server = subprocess.Popen(command, cwd=self.guest.folder, stdin=pipe, stdout=pipe, text=True)
-        entries, listed = (
-            list(map(asdict, inventory.entries(items, "guest"))) if items else [] for items in (devices, self.listed)
-        )
-        options = {**options, "devices": entries, "caller": {"given": entries + listed, "process": self.process}}
         print(json.dumps([module, options, check]), file=self._server.stdin, flush=True)
         reply = self._server.stdout.readline()
         if not reply:
             self.close()
             raise RuntimeError(f"the module {module} crashed")
-        result = json.loads(reply)
-        if result.get("failed"):
-            raise LabError(result["msg"])
-        return result
-
-    def erase(self, device, *, whole=False, check=False, job=None, **settings):
-        request = asdict(EraseSettings(**settings).erase_request(whole=whole))
-        result = self.call("erase", device, check=check, settings=request, job=job)
-        return result if result.get("running") else result["devices"][0]
-
-    def format(self, device, *, check=False, erased=False, job=None, **wanted):
-        """The layout, and whether anything `changed`."""
-        wanted = asdict(FormatItem(**{"name": "test", **wanted}).wanted())
-        result = self.call("format", device, check=check, format=wanted, erased=erased, settings={}, job=job)
-        return result if result.get("running") else {**result["devices"][0]["layout"], "changed": result["changed"]}
-
-    def restore(self, device, *, check=False, take_over=False):
-        return self.call("restore", device, check=check, layouts=True, take_over=take_over)["changes"]
-
-    def driver(self, device, trial=None, *, check=False, may_reboot=False):
-        trial = trial and DriverItem(**trial).model_dump()
-        return self.call("driver", device, check=check, trial=trial, may_reboot=may_reboot, rebooted=False)
-
-    def discover(self):
-        profiles = [profile.model_dump() for profile in vendors.every()]
-        return self.call("discover", None, install=False, profiles=profiles)["drives"]
+        return json.loads(reply)
 
     def stand_in(self, script, *names, **settings):
         links = [f"ln -sf /opt/stand-ins/{script} /usr/local/sbin/{name}" for name in names or [script]]

@@ -15,6 +15,7 @@ def environment():
     return {
         **os.environ,
         "ANSIBLE_CONFIG": str(REPO / "ansible.cfg"),
+        "ANSIBLE_CONNECTION_PLUGINS": str(REPO / "tests/rigs/windows/connection"),
         "ANSIBLE_NOCOLOR": "1",
         "LC_ALL": "C.UTF-8",
         "PYTHONWARNINGS": "ignore:DSA is deprecated",
@@ -29,9 +30,12 @@ def finish(command, **options):
     return subprocess.run(command, text=True, check=False, timeout=900, **streams, **options)
 
 
-def molecule(scenario, folder):
+def molecule(scenario, folder, **variables):
     """Run a scenario, which must pass, and return what it printed."""
-    options = {"cwd": REPO / "tests", "env": {**environment(), "MOLECULE_EPHEMERAL_DIRECTORY": str(folder)}}
+    options = {
+        "cwd": REPO / "tests",
+        "env": {**environment(), **variables, "MOLECULE_EPHEMERAL_DIRECTORY": str(folder)},
+    }
     tested = finish([TOOLS / "molecule", "test", "--scenario-name", scenario], **options)
     if tested.returncode:
         finish([TOOLS / "molecule", "destroy", "--scenario-name", scenario], **options)

@@ -10,7 +10,7 @@
   register: driver_needs
 
 - name: Bring the drivers' files to the host
-  ansible.builtin.include_tasks: fetch.yml
+  ansible.builtin.include_tasks: "fetch_{{ driver_needs.os }}.yml"
   when: (driver_needs.files + driver_needs.urls) is truthy and not ansible_check_mode
 
 - name: Install and load the drivers
@@ -20,13 +20,9 @@
 
 - name: Finish with a reboot
   when: driver_result.reboot | default(false) and not ansible_check_mode
-  # The task after it reports a host that stays away, as a failure that `rescue` sees.
-  ignore_unreachable: true
   block:
     - name: Reboot
-      ansible.builtin.reboot:
-        msg: ssdlab is changing a storage driver
-        reboot_timeout: "{{ driver_reboot_timeout_s }}"
+      ansible.builtin.include_tasks: "reboot_{{ driver_needs.os }}.yml"
 
     - name: Check the drivers
       ssd.lab.driver:

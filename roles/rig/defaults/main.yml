@@ -7,3 +7,4 @@ rig_trials: {}
 rig_install: "{{ lab_install_tools | default(true) }}"
 rig_cpu_governor: "{{ lab_cpu_governor | default('auto') }}"
 rig_io_scheduler: "{{ lab_io_scheduler | default('auto') }}"
+rig_power_plan: "{{ lab_power_plan | default('auto') }}"

@@ -4,7 +4,8 @@ argument_specs:
     short_description: Make a host ready for testing
     description:
       - Installs missing tools, and checks fio, the devices and the disk space. Its findings are in C(rig_result).
-      - Sets the CPU governor and the I/O scheduler until the restore role runs. The conditions are in C(rig_tuning).
+      - Sets the CPU governor and the I/O scheduler, or the power plan, until the restore role runs.
+      - The conditions are in C(rig_tuning).
     options:
       rig_devices:
         type: raw
@@ -31,3 +32,6 @@ argument_specs:
       rig_io_scheduler:
         type: str
         description: A scheduler, V(auto) for none, or V(keep). By default, C(lab_io_scheduler) or V(auto).
+      rig_power_plan:
+        type: str
+        description: On Windows, a GUID, V(auto) for High performance, or V(keep). By default, C(lab_power_plan) or V(auto).

@@ -9,4 +9,5 @@
     trials: "{{ rig_trials }}"
     governor: "{{ rig_cpu_governor }}"
     scheduler: "{{ rig_io_scheduler }}"
+    power_plan: "{{ rig_power_plan }}"
   register: rig_result

@@ -1,7 +1,8 @@
 ---
-- name: Set the CPU governor and the I/O scheduler, and record the conditions
+- name: Set the host up for measuring, and record the conditions
   ssd.lab.tune:
     devices: "{{ rig_devices }}"
     governor: "{{ rig_cpu_governor }}"
     scheduler: "{{ rig_io_scheduler }}"
+    power_plan: "{{ rig_power_plan }}"
   register: rig_tuning

@@ -1,0 +1,18 @@
+"""Note on erased and formatted drives how they were prepared."""
+
+from __future__ import annotations
+
+from ansible_collections.ssd.lab.plugins.action.base import Arguments, Result
+from ansible_collections.ssd.lab.plugins.action.drive_base import DEVICES, DriveAction
+
+
+class ActionModule(DriveAction):
+    OPTIONS = {
+        **DEVICES,
+        **{key: {"type": "list", "elements": "dict", "required": True} for key in ("erased", "formatted")},
+    }
+    RUNS_IN_CHECK_MODE = False
+
+    def act(self, arguments: Arguments) -> Result:
+        entries = self.entries(arguments["devices"])
+        return self.tell_changes(self.on_devices("seal", entries, {**arguments, "host": self.host_name}))

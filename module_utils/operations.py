@@ -1,0 +1,93 @@
+"""The work of each module, which on Windows the same name in a request calls."""
+
+from __future__ import annotations
+
+import base64
+from dataclasses import asdict
+from pathlib import Path
+
+from .devices.layout import Format
+from .module_call import Call, Result
+from .preparation import discovery, ending, inspection, reserving, sealing, toolset
+from .preparation.erase import Request, erase_all
+from .preparation.format import format_all
+from .preparation.native import drivers, tuning
+from .runner import folder
+
+
+def discover(call: Call) -> Result:
+    missing = toolset.missing(toolset.protocols_of(None))
+    changes = toolset.install(missing, dry_run=call.dry_run) if call.options["install"] else []
+    return _changed(changes, drives=discovery.discover(call.options["profiles"] or [], call.caller))
+
+
+def inspect_rig(call: Call) -> Result:
+    options = call.options
+    missing = toolset.missing(toolset.protocols_of(call.entries), fio=options["fio"] == "fio")
+    changes = toolset.install(missing, dry_run=call.dry_run) if options["install"] else []
+    if changes and call.dry_run:
+        return _changed(changes)
+    facts = inspection.inspect(
+        call.entries, call.caller, *(options[key] for key in ("fio", "engines", "trials", "work_dir"))
+    )
+    tuning.tune(call.entries, call.caller, tuning.Settings.of(options), dry_run=True)
+    return _changed(changes, **facts)
+
+
+def reserve(call: Call) -> Result:
+    return {"changed": reserving.take_all(call.entries, call.caller, call.options["run_id"], dry_run=call.dry_run)}
+
+
+def driver(call: Call) -> Result:
+    trial = call.options["trial"]
+    choices = {key: call.options[key] for key in ("may_reboot", "rebooted")}
+    outcome = drivers.switch(call.entries, trial, call.caller, **choices, dry_run=call.dry_run)
+    fetch = [(source, str(source.path)) for source in outcome.fetch]
+    return _changed(
+        outcome.changes,
+        reboot=outcome.reboot,
+        trial=trial and (trial["name"] or trial.get("module") or trial["service"]),
+        files=[{"src": source.file, "dest": dest} for source, dest in fetch if source.file],
+        urls=[{"url": source.url, "dest": dest, "checksum": source.checksum} for source, dest in fetch if source.url],
+    )
+
+
+def erase(call: Call) -> Result:
+    request = Request.from_dict(call.options["settings"])
+    erased = erase_all(call.entries, call.caller, request, dry_run=call.dry_run, tell=call.tell)
+    return {"changed": True, "devices": [asdict(erasure) for erasure in erased]}
+
+
+def format(call: Call) -> Result:  # noqa: A001 - the module's name
+    erasing = None if call.options["erased"] else Request.from_dict(call.options["settings"])
+    wanted = Format(**call.options["format"])
+    formatted = format_all(call.entries, call.caller, wanted, erasing, dry_run=call.dry_run, tell=call.tell)
+    return {"changed": any(item.changed for item in formatted), "devices": [asdict(item) for item in formatted]}
+
+
+def seal(call: Call) -> Result:
+    options = call.options
+    return _changed(
+        sealing.seal_all(call.entries, call.caller, options["host"], options["erased"], options["formatted"])
+    )
+
+
+def tune(call: Call) -> Result:
+    changes = tuning.tune(call.entries, call.caller, tuning.Settings.of(call.options), dry_run=call.dry_run)
+    return _changed(changes, conditions={entry.name: tuning.conditions(entry, call.caller) for entry in call.entries})
+
+
+def runner(call: Call) -> Result:
+    options = call.options
+    program = base64.b64decode(options["program"])
+    return {"changed": True, "pid": folder.start(Path(options["folder"]), program, options["spec"], options["inputs"])}
+
+
+def restore(call: Call) -> Result:
+    choices = {key: call.options[key] for key in ("layouts", "take_over")}
+    changes = ending.end(call.entries, call.caller, **choices, dry_run=call.dry_run, tell=call.tell)
+    return _changed(changes, driver_on_trial=bool(drivers.on_trial(call.caller)))
+
+
+def _changed(changes: list[str], **more: object) -> Result:
+    return {"changed": bool(changes), "changes": changes, **more}

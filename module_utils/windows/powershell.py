@@ -1,0 +1,34 @@
+"""Asking PowerShell, in a way that no code page or language changes."""
+
+from __future__ import annotations
+
+import base64
+import json
+import pkgutil
+import re
+from typing import Any
+
+from ..host import tools
+from ..lab_error import LabError
+from . import api
+
+_MARK = "ssdlab-json:"
+_TIMEOUT_S = 600
+
+
+def ask(purpose: str, script: str, arguments: str = "") -> Any:
+    """Return the value of a script in this folder."""
+    whole = _source("frame").replace("<# arguments #>", arguments).replace("<# script #>", f"\n{_source(script)}")
+    options = ("-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-EncodedCommand")
+    command = [api.system_program("WindowsPowerShell", "v1.0", "powershell.exe"), *options]
+    encoded = base64.b64encode(whole.encode("utf-16-le")).decode()
+    printed = tools.run([*command, encoded], timeout_s=_TIMEOUT_S, check=False, title="PowerShell")
+    found = re.search(rf"{_MARK}(\S+)", printed)
+    reply = json.loads(base64.b64decode(found[1])) if found else {"error": printed.strip()[-300:] or "no reply"}
+    if "error" in reply:
+        raise LabError(f"PowerShell could not {purpose}: {reply['error']}")
+    return reply["value"]
+
+
+def _source(script: str) -> str:
+    return (pkgutil.get_data(__package__, f"{script}.ps1") or b"").decode()

@@ -1,0 +1,1 @@
+Update-HostStorageCache -ErrorAction Stop

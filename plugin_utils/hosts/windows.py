@@ -1,0 +1,39 @@
+"""What the controller sends to a Windows host: requests for the module `win_call`, and plain commands."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from ..inputs.windows_tools import Tool
+from . import zipapp
+
+# The form that Ansible's connections recognise as PowerShell, and pass on as it is.
+_POWERSHELL = "PowerShell -NoProfile -NonInteractive -ExecutionPolicy Unrestricted -EncodedCommand"
+
+
+def call(operation: str, options: dict[str, Any], tools: list[Tool], *, dry_run: bool) -> dict[str, str]:
+    program = zipapp.build("windows.calls")
+    request = json.dumps({"operation": operation, "options": options, "dry_run": dry_run})
+    return {
+        **{tool.name: tool.folder for tool in tools},
+        "program": base64.b64encode(program).decode(),
+        "program_id": hashlib.sha256(program).hexdigest()[:12],
+        "request": base64.b64encode(request.encode()).decode(),
+    }
+
+
+def command(words: Sequence[str], needs: str, otherwise: str) -> str:
+    """A command line that runs `words` if the file `needs` is there, and else prints `otherwise`."""
+    run = " ".join(map(_quoted, words))
+    script = f"if ([IO.File]::Exists({_quoted(needs)})) {{ & {run} }} else {{ {_quoted(otherwise)} }}"
+    return f"{_POWERSHELL} {base64.b64encode(script.encode('utf-16-le')).decode()}"
+
+
+def _quoted(text: str) -> str:
+    """PowerShell takes typographic quotes for plain ones."""
+    return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", text) + "'"

@@ -1,0 +1,34 @@
+"""What to do to drives under Linux, for a campaign that Windows is to run."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...module_utils.devices.model import Entry
+from ...module_utils.lab_error import LabError
+from ..campaigns.formats import FormatItem
+from ..campaigns.load import Loaded
+from ..inputs.erasing import EraseSettings
+from ..inputs.validation import unknown
+
+
+def format_of(loaded: Loaded, name: str) -> FormatItem:
+    formats = {item.name: item for item in loaded.campaign.formats}
+    if not name and len(formats) > 1:
+        raise LabError(f"{loaded.source} has the formats {', '.join(formats)}; choose one with lab_format")
+    if name and name not in formats:
+        raise LabError(f"lab_format: {unknown('format', name, formats)}")
+    return formats[name or next(iter(formats))]
+
+
+def erase_settings(loaded: Loaded) -> dict[str, Any]:
+    """Those of the first test, which is the one that the erase counts for."""
+    return loaded.campaign.tests[0].model_dump(include=set(EraseSettings.model_fields))
+
+
+def drives(entries: list[Entry], names: list[str], host: str) -> list[Entry]:
+    own = {entry.name: entry for entry in entries if not entry.file}
+    for name in names if own else []:
+        if name not in own:
+            raise LabError(f"host {host}: lab_prepare: {unknown('drive', name, own)}")
+    return [entry for name, entry in own.items() if name in (names or own)]

@@ -1,0 +1,59 @@
+"""The modules on devices, called with what the actions would give them."""
+
+from dataclasses import asdict
+
+from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.formats import FormatItem
+from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory, vendors
+from ansible_collections.ssd.lab.plugins.plugin_utils.inputs.drivers import DriverItem
+from ansible_collections.ssd.lab.plugins.plugin_utils.inputs.erasing import EraseSettings
+
+
+def given(name, **keys):
+    return {"name": name, "destroy_data": True, **keys}
+
+
+class Modules:
+    """`listed` is the rest of the host's inventory, and `process` the playbook that is calling."""
+
+    def __init__(self, system):
+        self.system = system
+        self.listed = []
+        self.process = "elsewhere 1 1"
+
+    def call(self, module, devices, *, check=False, **options):
+        entries, listed = (
+            list(map(asdict, inventory.entries(items, "rig"))) if items else [] for items in (devices, self.listed)
+        )
+        for entry in entries if module == "driver" else ():
+            entry["driver"] = entry["driver"] and DriverItem(**entry["driver"]).for_system(self.system)
+        options = {**options, "devices": entries, "caller": {"given": entries + listed, "process": self.process}}
+        result = self._ask(module, options, check)
+        if result.get("failed"):
+            raise LabError(result["msg"])
+        return result
+
+    def erase(self, device, *, whole=False, check=False, job=None, **settings):
+        request = asdict(EraseSettings(**settings).erase_request(whole=whole))
+        result = self.call("erase", device, check=check, settings=request, job=job)
+        return result if result.get("running") else result["devices"][0]
+
+    def format(self, device, *, check=False, erased=False, job=None, **wanted):
+        """The layout, and whether anything `changed`."""
+        wanted = asdict(FormatItem(**{"name": "test", **wanted}).wanted())
+        result = self.call("format", device, check=check, format=wanted, erased=erased, settings={}, job=job)
+        return result if result.get("running") else {**result["devices"][0]["layout"], "changed": result["changed"]}
+
+    def restore(self, device, *, check=False, take_over=False):
+        return self.call("restore", device, check=check, layouts=True, take_over=take_over)["changes"]
+
+    def driver(self, device, trial=None, *, check=False, may_reboot=False):
+        trial = trial and DriverItem(**trial).for_system(self.system)
+        return self.call("driver", device, check=check, trial=trial, may_reboot=may_reboot, rebooted=False)
+
+    def discover(self):
+        profiles = [profile.model_dump() for profile in vendors.every()]
+        return self.call("discover", None, install=False, profiles=profiles)["drives"]
+
+    def _ask(self, module, options, check):
+        raise NotImplementedError

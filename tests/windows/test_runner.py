@@ -1,0 +1,129 @@
+"""The runner on Windows Python, with fio.exe. Each command ends with all that it started, as over WinRM."""
+
+import itertools
+import statistics
+from pathlib import Path
+
+import pytest
+
+from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from rigs import wait_for
+from rigs.windows import start
+from support import MIB, brief
+from support.windows import HOME
+
+LONG = {"duration": "120s", "max_duration": "120s", "interval": "500ms", "threads": 2}
+GENTLE = {"rate_iops": 300}
+
+
+def times_ms(bench, step):
+    logs = bench.raw(f"{step:03}-*_lat.*.log")
+    return sorted(int(line.split(",")[0]) for log in logs for line in log.read_text().splitlines())
+
+
+def processes(wine):
+    """Wine's processes that belong to this prefix, by their programs' names."""
+    found = []
+    for folder in Path("/proc").glob("[0-9]*"):
+        try:
+            if f"WINEPREFIX={wine.prefix}\0".encode() in (folder / "environ").read_bytes():
+                found.append((folder / "cmdline").read_bytes().split(b"\0")[0].rpartition(b"\\")[2].decode())
+        except OSError:
+            continue
+    return found
+
+
+def test_steps_follow_each_other_and_their_figures_match_fios_log(bench):
+    precondition = {"duration": "2s", "max_duration": "60s", "interval": "500ms", "threads": 2, "rule": "snia"}
+    test = brief(precondition=precondition, fill=True, threads=[1, 2], queue_depths=[1, 2, 4], step="1500ms", ramp=0)
+    (record,) = bench.run(test, fio_options={**GENTLE, "write_lat_log": "io", "log_unix_epoch": 1})
+    assert (record.status, record.reason, record.engine) == ("ok", None, "windowsaio")
+    points = bench.rows("points")
+    assert record.verdict.steady
+    assert float(points[1]["duration_s"]) < 30, "the verdict ended the step"
+    assert not [point["notes"] for point in points if "fio" in point["notes"] or "DONE" in point["notes"]]
+    logged = [times_ms(bench, step) for step in range(1, 9)]
+    for point, ios in zip(points, logged, strict=True):
+        assert round(float(point["iops"]) * float(point["duration_s"])) == len(ios)
+        intervals = bench.rows("intervals", step=point["step"])
+        assert sum(round(float(row["iops"]) * float(row["duration_s"])) for row in intervals) == pytest.approx(
+            len(ios), rel=0.05
+        )
+    gaps = [after[0] - before[-1] for before, after in itertools.pairwise(logged[1:])]
+    print(f"gaps in ms: {gaps}")
+    assert min(gaps) >= 0
+    assert statistics.median(gaps) < 150
+    assert bench.wine.path(bench.device["file"]).stat().st_size == 32 * MIB
+    assert not list(bench.wine.path(rf"{HOME}\work\runs").iterdir())
+
+
+def test_a_name_in_the_hosts_code_page_is_given_to_fio_as_it_is_and_a_trace_is_replayed(bench, tmp_path):
+    bench.device["file"] = r"C:\users\Public\Prüf ling.img"
+    trace = tmp_path / "few.csv"
+    trace.write_text(
+        "".join(f"{index},host,0,{('Read', 'Write')[index % 2]},{index * 8192},4096,1\n" for index in range(200))
+    )
+    (record,) = bench.run({"method": "replay", "traces": [str(trace)], "queue_depths": [4]})
+    assert (record.status, record.reason) == ("ok", None)
+    (point,) = bench.rows("points", phase="measure")
+    assert round(float(point["iops"]) * float(point["duration_s"])) == 200
+    job = bench.raw("*measure*.fio")[0].read_text(encoding="cp1252")
+    assert "filename=C\\:\\users\\Public\\Prüf ling.img\n" in job
+
+
+def test_wmi_starts_the_runner_where_it_may_not_leave_the_job_and_a_file_stops_it(bench, wine):
+    def stop(bench):
+        wait_for(lambda: len(bench.records("interval")) >= 2, "two intervals")
+        (bench.on_host / "stop").touch()
+
+    wine.set(breakaway=False)
+    bench.meanwhile = stop
+    with start(wine.prefix, r"C:\rig\tools.py", "wmi") as wmi:
+        try:
+            (record,) = bench.run(brief(precondition=LONG), fio_options=GENTLE)
+        finally:
+            wmi.kill()
+    assert (record.status, record.reason) == ("interrupted", "the runner was told to stop")
+    assert len(wine.calls("wmi")) == 1
+    assert len(bench.rows("intervals")) >= 2
+    assert [point["status"] for point in bench.rows("points")] == ["interrupted", "skipped"]
+    assert "fio.exe" not in processes(wine)
+
+
+def test_fio_dies_with_the_runner_and_a_second_run_is_kept_off_the_file(bench, wine, windows):
+    def kill(bench):
+        wait_for(lambda: len(bench.records("interval")) >= 2, "two intervals")
+        with pytest.raises(LabError, match="is locked: it is under test in another run"):
+            windows.erase(bench.device)
+        assert processes(wine).count("fio.exe") == 2, "one running and one held"
+        wine.execute(f"taskkill /f /pid {bench.pid}")
+        wait_for(lambda: not {"fio.exe", "python.exe", "cmd.exe"} & set(processes(wine)), "fio's end", 20)
+
+    bench.meanwhile = kill
+    (record,) = bench.run(brief(precondition=LONG), fio_options=GENTLE)
+    assert record.status == "interrupted"
+    assert len(bench.rows("intervals")) >= 2
+
+
+def test_an_engine_of_linux_is_refused_while_planning(bench):
+    with pytest.raises(LabError, match="the engine io_uring cannot do direct I/O on Windows; `engine: auto` suits"):
+        bench.plan(brief(engine="io_uring"))
+
+
+@pytest.mark.parametrize(
+    ("file", "message"),
+    [
+        (r"C:\rig\machine.json", "ssdlab did not create it"),
+        (r"C:\rig\machine.json:stream", "is no place for a file"),
+        (r"\\.\PhysicalDrive1", "is no place for a file"),
+        (r"C:\rig\NUL", "is no place for a file|not a regular file"),
+        (r"C:\nowhere\scratch.img", r"the folder C:\\nowhere does not exist"),
+        ("/var/tmp/scratch.img", "is not a full path on this host"),
+    ],
+)
+def test_a_file_that_is_not_for_ssdlab_is_refused(windows, wine, file, message):
+    disk = wine.add_disk("LABEL1")
+    before = (disk.read_bytes(), wine.machine)
+    with pytest.raises(LabError, match=message):
+        windows.erase({"name": "scratch", "file": file, "size": "4MiB"})
+    assert (disk.read_bytes(), wine.machine) == before
