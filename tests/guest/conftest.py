@@ -12,9 +12,7 @@ def guest(tmp_path_factory):
     guest = Guest(tmp_path_factory.mktemp("qemu") / "guest")
     try:
         guest.start()
-        plugins = "ansible_collections/ssd/lab/plugins"
-        for folder in ("module_utils", "modules"):
-            guest.put(REPO / "collections" / plugins / folder, f"/opt/ssdlab/{plugins}/{folder}")
+        guest.put(REPO / "module_utils", "/opt/ssdlab/ansible_collections/ssd/lab/plugins/module_utils")
         threading.Thread(target=guest.serve_resizes, daemon=True).start()
         yield guest
     finally:

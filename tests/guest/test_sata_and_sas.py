@@ -1,10 +1,15 @@
 """SATA and SAS drives: the real tools on QEMU's, which only pretend to erase and resize, and stand-ins that do."""
 
 import threading
+from dataclasses import asdict
 
 import pytest
 
+from ansible_collections.ssd.lab.plugins.module_utils.devices import seal
+from ansible_collections.ssd.lab.plugins.module_utils.devices.guard import Claim
+from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Device
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.formats import FormatItem
 from rigs.guest import MIB
 from support.drives import PATHS, SAS, SATA, STATE
 
@@ -120,6 +125,26 @@ def test_a_resize_follows_an_erase_and_counts_from_the_factory_capacity(drives, 
     assert drives.geometry(name) == (32 * MIB, 512)
     assert drives.format(device, name="stock")["capacity"] == drives.geometry(name)[0] == 40 * MIB
     assert "n_sectors mismatch" not in drives.guest.sh("dmesg")
+
+
+def test_a_drive_prepared_for_windows_keeps_its_size_and_says_how_it_was_erased(drives):
+    drives.stand_in("hdparm")
+    erased = drives.erase(SATA, whole=True)
+    wanted = asdict(FormatItem(name="fast", capacity="80%").wanted())
+    formatted = drives.call("format", SATA, format=wanted, erased=True, settings={})["devices"]
+    drives.call("seal", SATA, host="linux1", erased=[erased], formatted=formatted)
+    assert [call.split()[1] for call in drives.calls("-Np")] == ["-Np65536"]
+    with drives.guest.disk("sata").open("rb") as stream:
+        found = seal.read(Claim(Device("block", "moved", 32 * MIB, 512, serial="SATA0001"), stream.fileno()))
+    assert (found.is_intact, found.host, found.erasure["method"]) == (True, "linux1", "ata-secure-erase")
+    assert (found.format["resized_by"], found.format["factory_capacity"]) == ("hpa", 40 * MIB)
+
+    with pytest.raises(LabError, match="a drive takes one lasting resize for each power cycle"):
+        drives.restore(SATA)
+    drives.guest.sh(f"rm {STATE}/lasting")
+    assert drives.restore(SATA)
+    assert drives.guest.sh(f"cat {STATE}/lasting") == "81920"
+    assert drives.geometry("sata") == (40 * MIB, 512)
 
 
 @pytest.mark.parametrize(("device", "mechanism"), [(SATA, "hpa"), ({**SAS, "erase": "discard"}, "scsi")])

@@ -1,14 +1,12 @@
-"""Runs in the guest: calls ssdlab's modules for each line of input, and spares each call Ansible's start-up."""
+"""Runs in the guest: does a module's work for each line of input, and spares each call Ansible's start-up."""
 
-import importlib
 import json
 import sys
-import types
 
 sys.path.insert(0, "/opt/ssdlab")
-sys.modules["ansible.module_utils.basic"] = types.SimpleNamespace(AnsibleModule=None)
+
+from ansible_collections.ssd.lab.plugins.module_utils import module_call, operations
 
 for line in sys.stdin:
     name, options, check = json.loads(line)
-    module = importlib.import_module(f"ansible_collections.ssd.lab.plugins.modules.{name}")
-    print(json.dumps(module.module_call.answer(module.work, options, dry_run=check)), flush=True)
+    print(json.dumps(module_call.answer(getattr(operations, name), options, dry_run=check)), flush=True)

@@ -6,4 +6,4 @@ readme: README.md
 authors: [ssdlab maintainers]
 description: An Ansible-driven lab for benchmarking SSDs
 license: [Apache-2.0]
-tags: [storage, linux, tools]
+tags: [storage, linux, windows, tools]
