@@ -30,7 +30,7 @@ set -f
 debian --variant=apt $unused \
     --include=linux-image-amd64,systemd-sysv,udev,dbus,iproute2,procps,python3,openssh-server \
     --include=fio,nvme-cli,hdparm,sg3-utils,mdadm,lvm2,zfs-fuse,fdisk,e2fsprogs \
-    --include=dkms,linux-headers-amd64,dnf,rpm \
+    --include=dkms,linux-headers-amd64,dnf,rpm,samba,cifs-utils,xfsprogs,libfaketime \
     --setup-hook='mkdir -p "$1/etc/initramfs-tools/conf.d"' \
     --setup-hook='printf "MODULES=list\nCOMPRESS=gzip\n" >"$1/etc/initramfs-tools/conf.d/guest"' \
     --setup-hook='mkdir -p "$1/usr/share/initramfs-tools/modules.d"' \
@@ -59,7 +59,8 @@ sed -i 's/^update_initramfs=.*/update_initramfs=no/' "$root/etc/initramfs-tools/
 sed -i 's/^UsePAM .*/UsePAM no/' "$root/etc/ssh/sshd_config"
 systemctl -q --root="$root" enable systemd-networkd
 systemctl -q --root="$root" mask systemd-networkd-wait-online zfs-fuse e2scrub_reap getty@tty1 serial-getty@ttyS0 \
-    apt-daily.timer apt-daily-upgrade.timer fstrim.timer e2scrub_all.timer dpkg-db-backup.timer dnf-makecache.timer
+    apt-daily.timer apt-daily-upgrade.timer fstrim.timer e2scrub_all.timer dpkg-db-backup.timer dnf-makecache.timer \
+    smbd nmbd samba-ad-dc
 rm -f "$folder/key" "$folder/key.pub" "$folder/root.img"
 ssh-keygen -q -t ed25519 -N "" -C guest -f "$folder/key"
 install -D -m 600 "$folder/key.pub" "$root/root/.ssh/authorized_keys"

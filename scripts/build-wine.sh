@@ -24,7 +24,7 @@ for_windows python 'python=3.13'
 mkdir ../python
 cp python/python.exe python/python3*.dll python/vcruntime140*.dll python/zlib.dll python/DLLs/*.pyd ../python
 (cd python/Library/bin && cp ffi-8.dll libbz2.dll libcrypto-3-x64.dll liblzma.dll libmpdec-4.dll "$folder/python")
-(cd python/Lib && rm -rf test site-packages idlelib ensurepip tkinter && python3 -m zipfile -c "$folder/python/python313.zip" ./*)
+(cd python/Lib && rm -rf test site-packages idlelib ensurepip tkinter && python3 -I -m zipfile -c "$folder/python/python313.zip" ./*)
 printf 'python313.zip\n.\n' >../python/python313._pth
 
 # The version that ssdlab downloads.
