@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import errno
 import json
+import os
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
@@ -15,20 +17,25 @@ from ansible.utils.display import Display
 
 from ansible_collections.ssd.lab.plugins.action import windows_calls
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.patience import UnreachableError
-from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.running import Host
+from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import playbook_process, windows
+from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.patience import UnreachableError, patiently
+from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.remote import Host
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import settings
+from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import units
+from ansible_collections.ssd.lab.plugins.plugin_utils.results import outcome
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.folder import RunFolder
 
 Arguments = dict[str, Any]
 Result = dict[str, Any]
+T = TypeVar("T")
 
 RUN_OPTIONS: Arguments = {"run_id": {"type": "str"}, "results_dir": {"type": "str", "default": "results"}}
 HOST_TEST_OPTIONS: Arguments = {
     **RUN_OPTIONS,
     "tests": {"type": "list", "elements": "str"},
-    "reconnect_s": {"type": "float", "default": 600},
+    "reconnect_s": {"type": "raw"},
 }
+CLIENT: Arguments = {"client": {"type": "str"}}
 
 
 class LabAction(ActionBase):
@@ -38,6 +45,9 @@ class LabAction(ActionBase):
     RUNS_IN_CHECK_MODE = False
 
     variables: dict[str, Any]
+    arguments: Arguments
+    # Outside a run, only work that goes on without the connection is worth waiting for.
+    is_patient = False
 
     @abstractmethod
     def act(self, arguments: Arguments) -> Result:
@@ -49,14 +59,34 @@ class LabAction(ActionBase):
         _, arguments = self.validate_argument_spec(self.OPTIONS)  # type: ignore[no-untyped-call]
         if self._task.check_mode and not self.RUNS_IN_CHECK_MODE:
             return {"changed": False, "msg": "not run in check mode"}
+        self.arguments = plain(arguments)
+        playbook_process.end_with_parent()
         try:
-            return self.act(plain(arguments))
+            return self.act(dict(self.arguments))
         except (LabError, OSError) as error:
+            run = self.current_run
+            if run and isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+                remedy = f"Make room, and resume with the same inventory: {outcome.command(run, 'review')}"
+                return {"failed": True, "msg": f"the controller's disk is full, at {run.path}. {remedy}"}
             return {"failed": True, "msg": str(error)}
 
     @property
     def host_name(self) -> str:
-        return str(self.variables["inventory_hostname"])
+        """Of the host that is contacted. A task for a client is delegated to it."""
+        return str(self.arguments.get("client") or self.variables["inventory_hostname"])
+
+    @property
+    def process(self) -> str:
+        return playbook_process.token(os.getppid())
+
+    @property
+    def current_run(self) -> RunFolder | None:
+        """The one that the task names, or else the one that this playbook has planned."""
+        for source in (self.arguments, self.variables.get("plan_result", {})):
+            if source.get("run_id") and source.get("results_dir"):
+                run = RunFolder.at(source["results_dir"], source["run_id"])
+                return run if source.get("started", True) and run.manifest_path.exists() else None
+        return None
 
     @property
     def is_windows(self) -> bool:
@@ -68,6 +98,8 @@ class LabAction(ActionBase):
         return "windows" if self.is_windows else "linux"
 
     def variable(self, name: str, default: object = None) -> Any:
+        if self.arguments.get("client"):
+            return plain(self.variables["hostvars"][self.host_name].get(name, default))
         return plain(self._templar.template(self.variables.get(name, default)))
 
     def say(self, text: str) -> None:
@@ -87,9 +119,28 @@ class LabAction(ActionBase):
         return settings.parse(value, f"host {self.host_name}") if value else None
 
     def host(self) -> Host:
-        return Host(self.host_name, self._shell, self._start_runner, self.say)
+        return Host(
+            self.host_name,
+            lambda command: self._patiently(lambda: self._shell(command)),
+            lambda arguments: self._patiently(lambda: self._start_runner(arguments)),
+            self.say,
+        )
+
+    def probe(self) -> None:
+        self._shell(windows.encoded("exit 0") if self.is_windows else "true")
 
     def module(self, name: str, arguments: Arguments) -> Result:
+        return self._patiently(lambda: self._module(name, arguments))
+
+    def _patiently(self, attempt: Callable[[], T]) -> T:
+        run, given = self.current_run, self.arguments.get("reconnect_s")
+        try:
+            patience_s = units.seconds(self.variable("lab_reconnect_s", 600) if given is None else given)
+        except ValueError as error:
+            raise LabError(f"host {self.host_name}: lab_reconnect_s: {error}") from None
+        return patiently(attempt, patience_s if run or self.is_patient else 0, run, self.host_name)
+
+    def _module(self, name: str, arguments: Arguments) -> Result:
         if not self.is_windows:
             return self.execute(f"ssd.lab.{name}", arguments)
         may_install = self._may_install_on_windows(arguments)
@@ -137,7 +188,7 @@ class LabAction(ActionBase):
     def _start_runner(self, arguments: Arguments) -> None:
         """Its `inputs` are a path on the controller."""
         with self.staged(arguments["inputs"], "input.zip") if arguments["inputs"] else nullcontext() as inputs:
-            self.module("runner", {**arguments, "inputs": inputs})
+            self._module("runner", {**arguments, "inputs": inputs})
 
     def _shell(self, command: str) -> str:
         try:

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from ansible_collections.ssd.lab.plugins.action.base import Arguments, LabAction, Result, plain
+from ansible import constants
+
+from ansible_collections.ssd.lab.plugins.action.base import RUN_OPTIONS, Arguments, LabAction, Result, plain
+from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Entry
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import load
 from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import planner, trials
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning import clients, fan_out, names, planner, resuming, trials
 
 # One run has one of each, so hosts cannot differ in them.
 _RUN_WIDE = ("lab_campaign", "lab_run_id", "lab_results_dir", "lab_influxdb")
 
 
 class ActionModule(LabAction):
-    OPTIONS = {"campaign": {"type": "str", "required": True}}
+    OPTIONS = {**RUN_OPTIONS, "campaign": {"type": "str", "required": True}, "start": {"type": "bool", "default": True}}
     RUNS_IN_CHECK_MODE = True
     _requires_connection = False
 
@@ -24,13 +27,42 @@ class ActionModule(LabAction):
             values = {host: plain(hostvars[host].get(name)) for host in playing}
             if other := next((host for host in playing if values[host] != values[playing[0]]), None):
                 raise LabError(f"hosts {playing[0]} and {other} differ in {name}; set it once, for the group all")
-        if not any(hostvars[host].get("lab_devices") for host in playing):
+        if not (entries := self._entries(playing)):
             raise LabError(f"no host has lab_devices; list the devices to test on {playing[0]} in the inventory")
         # With --limit, a test may well select a device of a host that is left out.
-        selects = any(test.devices for test in loaded.campaign.tests)
-        hosts = self.variables["groups"]["all"] if selects else playing
-        listed = {host: plain(hostvars[host].get("lab_devices")) for host in hosts}
-        entries = [(host, entry) for host, items in listed.items() if items for entry in inventory.entries(items, host)]
-        planner.check_selections(loaded, {entry.name for _, entry in entries})
-        needs = {"engines": trials.engines(loaded), "trials": trials.jobs(loaded), "drivers": trials.drivers(loaded)}
-        return {"changed": False, **needs, "hosts_with_drivers": [host for host, entry in entries if entry.driver]}
+        known = self.variables["groups"]["all"]
+        listed = self._entries(known) if any(test.devices for test in loaded.campaign.tests) else entries
+        planner.check_selections(loaded, {entry.name for own in listed.values() for entry in own})
+        has_clients = any(test.driven_from() for test in loaded.campaign.tests)
+        shares = {host: plain(hostvars[host].get("lab_share")) for host in entries if has_clients}
+        volumes = clients.needs(loaded, entries, shares, known)
+        run = names.run_folder(arguments["results_dir"], arguments["run_id"], loaded.campaign.name)
+        resumed = {}
+        if run.manifest_path.exists():
+            resuming.check_same(run, loaded, entries, {host: needs["clients"] for host, needs in volumes.items()})
+            resumed = {host: rig.fio.path for host, rig in run.manifest().hosts.items()}
+        else:
+            self._name_rivals(arguments, entries)
+        poll_interval_s = constants.config.get_config_value("DEFAULT_INTERNAL_POLL_INTERVAL")
+        for warning in fan_out.warnings(len(entries), self.variables["ansible_forks"], poll_interval_s):
+            self.warn(warning)
+        return {
+            "changed": False,
+            "engines": trials.engines(loaded),
+            "trials": trials.jobs(loaded),
+            "drivers": trials.drivers(loaded),
+            "hosts_with_drivers": [host for host, own in entries.items() if any(entry.driver for entry in own)],
+            "volumes": volumes,
+            "resumed": resumed,
+        }
+
+    def _entries(self, hosts: list[str]) -> dict[str, list[Entry]]:
+        listed = {host: plain(self.variables["hostvars"][host].get("lab_devices")) for host in hosts}
+        return {host: inventory.entries(items, host) for host, items in listed.items() if items}
+
+    def _name_rivals(self, arguments: Arguments, entries: dict[str, list[Entry]]) -> None:
+        """Whoever gives a new id means a new run."""
+        if rivals := "\n".join(resuming.rivals(arguments["results_dir"], entries)):
+            if arguments["start"] and not arguments["run_id"] and not self._task.check_mode:
+                raise LabError(f"{rivals}\nTo leave it as it is and start another, give that one a lab_run_id.")
+            self.say(rivals)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import uuid
 from dataclasses import asdict
 
@@ -10,8 +9,7 @@ from ansible_collections.ssd.lab.plugins.action.base import Arguments, LabAction
 from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Entry
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import playbook_process
-from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.patience import patiently
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory, units
+from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory
 
 DEVICES: Arguments = {"devices": {"type": "raw", "required": True}}
 
@@ -23,12 +21,12 @@ class DriveAction(LabAction):
         return inventory.entries(devices, self.host_name) if devices else []
 
     def on_devices(self, name: str, entries: list[Entry], arguments: Arguments) -> Result:
-        """Run a module. A drive's reservation does not count if its playbook ran here and has ended."""
+        """Run a module. A drive's reservation does not count if its playbook has ended."""
         listed = self.entries(self.variable("lab_devices"))
         ended: list[str] = []
         caller = {
             "given": [asdict(entry) for entry in (*entries, *listed)],
-            "process": playbook_process.token(os.getppid()),
+            "process": self.process,
             "ended": ended,
         }
         while True:
@@ -36,7 +34,7 @@ class DriveAction(LabAction):
                 return self.module(name, {**arguments, "devices": list(map(asdict, entries)), "caller": caller})
             except LabError as error:
                 holder = error.details.get("holder")
-                if not holder or holder in ended or not playbook_process.has_ended(holder):
+                if not holder or holder in ended or not self._has_ended(holder):
                     raise
                 ended.append(holder)
 
@@ -45,16 +43,17 @@ class DriveAction(LabAction):
         if self._task.check_mode or all(entry.file for entry in entries):
             return self.on_devices(name, entries, arguments)
         arguments = {**arguments, "job": uuid.uuid4().hex}
-        try:
-            patience_s = units.seconds(self.variable("lab_reconnect_s", 600))
-        except ValueError as error:
-            raise LabError(f"host {self.host_name}: lab_reconnect_s: {error}") from None
-        said = None
-        while (result := patiently(lambda: self.on_devices(name, entries, arguments), patience_s)).get("running"):
+        self.is_patient, said = True, None
+        while (result := self.on_devices(name, entries, arguments)).get("running"):
             if result["progress"] not in (None, said):
                 said = result["progress"]
                 self.say(f"{self.host_name}: {said}")
         return result
+
+    def _has_ended(self, holder: str) -> bool:
+        """An earlier playbook of this run counts as ended, also if it ran on another controller."""
+        run = self.current_run
+        return playbook_process.has_ended(holder) or (run is not None and holder in run.manifest().playbooks[:-1])
 
     def tell_changes(self, result: Result) -> Result:
         for change in result["changes"]:

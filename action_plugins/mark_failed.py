@@ -1,4 +1,4 @@
-"""Record why a test could not be run."""
+"""Record why tests could not be run."""
 
 from __future__ import annotations
 
@@ -7,8 +7,16 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording
 
 
 class ActionModule(LabAction):
-    OPTIONS = {**RUN_OPTIONS, "test": {"type": "str", "required": True}, "reason": {"type": "str", "required": True}}
+    OPTIONS = {
+        **RUN_OPTIONS,
+        "tests": {"type": "list", "elements": "str", "required": True},
+        "failure": {"type": "dict", "required": True},
+    }
     _requires_connection = False
 
     def act(self, arguments: Arguments) -> Result:
-        return {"changed": recording.fail(self.run_folder(arguments), arguments["test"], arguments["reason"])}
+        failure, run = arguments["failure"], self.run_folder(arguments)
+        causes = [item for item in failure.get("results", []) if item.get("failed")] or [failure]
+        reason = "; ".join(str(cause.get("msg", "no reason was given")) for cause in causes)
+        news = [recording.fail(run, test_id, reason) for test_id in arguments["tests"]]
+        return {"changed": any(news)}

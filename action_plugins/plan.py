@@ -1,14 +1,28 @@
-"""Match the campaign with the inspected hosts, print the plan, and create the run."""
+"""Plan a campaign for all hosts, print the plan, and create or resume the run."""
 
 from __future__ import annotations
+
+from contextlib import nullcontext
+from dataclasses import dataclass, field
 
 from ansible.release import __version__ as ansible_version
 
 from ansible_collections.ssd.lab.plugins.action.base import RUN_OPTIONS, Arguments, LabAction, Result, plain
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import load
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import names, planner, text
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import Loaded, load
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning import names, planner, resuming, text
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning.plan import Plan
+from ansible_collections.ssd.lab.plugins.plugin_utils.results.folder import RunFolder
+from ansible_collections.ssd.lab.plugins.plugin_utils.results.manifest import Manifest
+
+
+@dataclass
+class Found:
+    """By host: what was found on one that is `new` to the run or `resumed`, and why one is `lost`."""
+
+    new: dict[str, Result] = field(default_factory=dict)
+    resumed: dict[str, Result] = field(default_factory=dict)
+    lost: dict[str, str] = field(default_factory=dict)
 
 
 def _check_ready(host: str, rig: Result, own_trial: str | None) -> None:
@@ -24,30 +38,82 @@ class ActionModule(LabAction):
     _requires_connection = False
 
     def act(self, arguments: Arguments) -> Result:
-        loaded = load(arguments["campaign"])
-        hostvars = self.variables["hostvars"]
-        facts = {host: plain(hostvars[host].get("rig_result", {})) for host in self.variables["ansible_play_hosts"]}
-        for host, rig in facts.items():
-            _check_ready(host, rig, hostvars[host].get("driver_needs", {}).get("trial"))
-        rigs = {host: rig for host, rig in facts.items() if rig.get("devices")}
-        run = names.new_run(arguments["results_dir"], arguments["run_id"], loaded.campaign.name)
-        manifest = planner.plan(loaded, rigs, run.path.name, ansible_version)
-        if database := self.influxdb():
-            from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import writer  # noqa: PLC0415 - slow
-
-            with writer.connect(database, retries=2) as connection:
-                connection.check()
-            manifest.influxdb = database.destination()
-        plan = Plan.checked(run, manifest)
-        self.say(text.describe(plan))
+        loaded, found = load(arguments["campaign"]), self._found()
+        if not found.new and not found.resumed and found.lost:
+            raise LabError("\n".join(found.lost.values()))
+        run = names.run_folder(arguments["results_dir"], arguments["run_id"], loaded.campaign.name)
         starts = arguments["start"] and not self._task.check_mode
+        plan = (self._resume if run.manifest_path.exists() else self._create)(run, loaded, found, starts=starts)
         if starts:
-            plan.start()
+            plan.record_skips()
         self.say(f"\nResults go to {run.path}" if starts else "\nThis is only the plan: nothing was touched.")
+        if found.lost and not starts:
+            raise LabError(f"the plan lacks {', '.join(found.lost)}")
         return {
             "changed": starts,
             "started": starts,
-            "run_id": manifest.run_id,
+            "run_id": run.path.name,
             "results_dir": str(run.path.parent),
-            "tests": plan.work_by_host() if starts else {},
+            "new_hosts": list(found.new) if starts else [],
+            "resumed_hosts": list(found.resumed) if starts else [],
+            "work": plan.work_by_host() if starts else {},
         }
+
+    def _found(self) -> Found:
+        found = Found()
+        for host in self.variables["ansible_play_hosts"]:
+            own = self.variables["hostvars"][host]
+            contact, rig, checks = (plain(own.get(name, {})) for name in ("plan_contact", "rig_result", "plan_clients"))
+            results = [contact, *checks.get("results", [])]
+            if lost := next((result["lost"] for result in results if "lost" in result), None):
+                found.lost[host] = lost
+            elif "platform" in contact:
+                found.resumed[host] = contact
+            else:
+                clients = {result["item"]: result["rig"] for result in results if "rig" in result}
+                for name, facts in {host: rig, **clients}.items():
+                    _check_ready(name, facts, own.get("driver_needs", {}).get("trial"))
+                found.new.update({host: {**rig, "clients": clients}} if rig.get("devices") else {})
+        return found
+
+    def _create(self, run: RunFolder, loaded: Loaded, found: Found, *, starts: bool) -> Plan:
+        manifest = planner.plan(loaded, found.new, run.path.name, ansible_version)
+        manifest.missing = found.lost
+        self._check_influxdb(manifest)
+        plan = Plan.checked(run, manifest, list(found.new))
+        self.say(text.describe(plan))
+        if starts:
+            plan.create(loaded, self.process)
+        return plan
+
+    def _resume(self, run: RunFolder, loaded: Loaded, found: Found, *, starts: bool) -> Plan:
+        with run.editing() if starts else nullcontext(run.manifest()) as manifest:
+            resuming.check_free(manifest)
+            resuming.check_drives(manifest, found.resumed)
+            manifest.changes += resuming.host_changes(manifest, found.resumed, planner.versions(ansible_version))
+            planner.add_hosts(
+                manifest, loaded, {host: found.new[host] for host in found.new if host not in manifest.hosts}
+            )
+            hosts = [*found.resumed, *found.new]
+            back = {*hosts, *(client for host in hosts for client in manifest.clients_of(host))}
+            manifest.missing = {host: why for host, why in manifest.missing.items() if host not in back} | found.lost
+            self._check_influxdb(manifest)
+            plan = Plan.checked(run, manifest, hosts)
+            self.say(f"Resuming the run {manifest.run_id}\n{text.describe(plan)}")
+            if starts:
+                resuming.take_over(plan, self.process)
+        return plan
+
+    def _check_influxdb(self, manifest: Manifest) -> None:
+        """A run that has results already is never kept waiting by the database."""
+        if database := self.influxdb():
+            from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import writer  # noqa: PLC0415 - slow
+
+            try:
+                with writer.connect(database, retries=2) as connection:
+                    connection.check()
+            except LabError as error:
+                if database.required and not manifest.playbooks:
+                    raise LabError(f"{error}; with `required: false` in lab_influxdb, the run starts anyway") from None
+                self.warn(f"{error}. The results are kept in the run's folder, and can be published later.")
+            manifest.influxdb = manifest.influxdb or database.destination()

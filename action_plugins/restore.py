@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from ansible_collections.ssd.lab.plugins.action.base import Arguments, Result
 from ansible_collections.ssd.lab.plugins.action.drive_base import DEVICES, DriveAction
+from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 
 
 class ActionModule(DriveAction):
     OPTIONS = {**DEVICES, "layouts": {"type": "bool", "default": True}, "take_over": {"type": "bool", "default": False}}
 
     def act(self, arguments: Arguments) -> Result:
+        if (run := self.current_run) and run.manifest().is_volume_in_use(self.host_name):
+            raise LabError(f"host {self.host_name}: its volume stays for a test that has not been collected")
         drives = [entry for entry in self.entries(arguments["devices"]) if not entry.file]
         if not drives:
             return {"changed": False, "changes": [], "driver_on_trial": False}

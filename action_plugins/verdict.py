@@ -8,7 +8,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.results import outcome
 
 
 class ActionModule(LabAction):
-    OPTIONS = RUN_OPTIONS
+    OPTIONS = {**RUN_OPTIONS, "complete": {"type": "bool", "default": True}}
     _requires_connection = False
 
     def act(self, arguments: Arguments) -> Result:
@@ -22,7 +22,8 @@ class ActionModule(LabAction):
             self.say(
                 "\n".join([*unrestored, "To try again, run with the same inventory: ansible-playbook ssd.lab.restore"])
             )
-        outcome.require_success(run)
+        hosts = self.variables["ansible_play_hosts_all"]
+        (outcome.require_success if arguments["complete"] else outcome.require_collected)(run, hosts)
         if unrestored:
-            raise LabError(f"the tests succeeded, but {len(unrestored)} of the hosts are not restored")
+            raise LabError(f"the results are in, but {len(unrestored)} of the hosts are not restored")
         return {"changed": False}

@@ -1,38 +1,52 @@
-"""Run planned tests on a host, and wait for them."""
+"""Run planned tests on a host and wait for them, or start a test's generator on a client."""
 
 from __future__ import annotations
 
-import os
-
-from ansible_collections.ssd.lab.plugins.action.base import HOST_TEST_OPTIONS, Arguments, LabAction, Result
+from ansible_collections.ssd.lab.plugins.action.base import (
+    CLIENT,
+    HOST_TEST_OPTIONS,
+    Arguments,
+    LabAction,
+    Result,
+    plain,
+)
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import playbook_process, running
-from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording
+from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import running
+from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import sharing
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning import units
+from ansible_collections.ssd.lab.plugins.plugin_utils.results.manifest import TestRecord
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.preparation import Preparation
 
 
 class ActionModule(LabAction):
     OPTIONS = {
         **HOST_TEST_OPTIONS,
-        "erased": {"type": "list", "elements": "dict", "default": []},
-        "formatted": {"type": "list", "elements": "dict", "default": []},
-        "conditions": {"type": "dict", "default": {}},
+        **CLIENT,
+        "prepared": {"type": "list", "elements": "dict", "default": []},
         "driver": {"type": "str"},
     }
 
     def act(self, arguments: Arguments) -> Result:
-        run = self.run_folder(arguments)
-        selected = running.select(run.manifest(), self.host_name, arguments["tests"])
-        waiting = [test for test in selected if test.status == "pending"]
-        prepared = Preparation.of(*(arguments[key] for key in ("erased", "formatted", "conditions", "driver")))
-        process = playbook_process.token(os.getppid())
-        failures = []
-        for test in waiting:
-            try:
-                running.run_test(run, test.id, self.host(), prepared, process, arguments["reconnect_s"])
-            except LabError as error:
-                recording.fail(run, test.id, str(error))
-                failures.append(f"{test.title}: {error}")
+        run, server = self.run_folder(arguments), self.variables["inventory_hostname"]
+        manifest = run.manifest()
+        selected = running.select(manifest, server, arguments["tests"])
+        if arguments["client"]:
+            share = sharing.parse(plain(self.variables["hostvars"][server].get("lab_share")), server)
+            for test in selected:
+                running.start(run, test.id, self.host(), self.process, share.password.get_secret_value())
+            return {"changed": True}
+        prepared = Preparation.of(arguments["prepared"], arguments["driver"])
+        failures: list[str] = []
+        begun: list[TestRecord] = []
+        for unit in units.of(manifest, selected):
+            now = run.manifest() if begun else manifest
+            tests = [test for test in unit if running.may_start(now, now.test(test.id))]
+            failures += running.run_tests(run, tests, self.host(), prepared, self.process)
+            begun += tests
         if failures:
             raise LabError("\n".join(failures))
-        return {"changed": bool(waiting), "tests": [test.id for test in waiting]}
+        return {
+            "changed": bool(begun),
+            "tests": [test.id for test in begun],
+            "clients": [{"test": test.id, "client": client} for test in begun for client in test.clients],
+        }

@@ -22,7 +22,24 @@ options:
     type: list
     elements: str
   reconnect_s:
-    description: For how many seconds a lost connection is tried again.
-    type: float
-    default: 600
+    description: For how long a lost connection is tried again. By default, C(lab_reconnect_s) or 600 seconds.
+    type: raw
+"""
+
+    CLIENT = r"""
+options:
+  client:
+    description: The client of this host to act on. The task must be delegated to it.
+    type: str
+"""
+
+    PREPARED = r"""
+options:
+  prepared:
+    description:
+      - Items with the devices that M(ssd.lab.erase) returned as C(erased), those of M(ssd.lab.format) as
+        C(formatted), and the C(conditions) of M(ssd.lab.tune). They are recorded with the next test on each device.
+    type: list
+    elements: dict
+    default: []
 """

@@ -7,11 +7,17 @@ module: check_campaign
 short_description: Validate a campaign and the inventory's devices
 description:
   - Contacts no host. Run it once for all hosts.
+  - For a run that exists, it refuses a campaign or devices that have changed.
 options:
   campaign:
     description: A campaign's name or path.
     type: str
     required: true
+  start:
+    description: Whether a run is to start, which an unfinished one on the same devices then prevents.
+    type: bool
+    default: true
+extends_documentation_fragment: [ssd.lab.run]
 author: ssdlab maintainers
 """
 
@@ -24,4 +30,6 @@ EXAMPLES = r"""
 RETURN = r"""
 engines: {description: The engines that the campaign asks for., type: list, returned: success}
 trials: {description: Jobs for M(ssd.lab.inspect_rig) to try., type: dict, returned: success}
+volumes: {description: "By host, its C(volumes) and C(clients).", type: dict, returned: success}
+resumed: {description: "The hosts that the run has already, with their fio.", type: dict, returned: success}
 """

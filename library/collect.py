@@ -7,7 +7,7 @@ module: collect
 short_description: Move tests' results from a host to the results folder
 description:
   - Waits for a test that is still running. The host's copy is removed only after the tables hold the test.
-extends_documentation_fragment: [ssd.lab.run, ssd.lab.run.host_tests]
+extends_documentation_fragment: [ssd.lab.run, ssd.lab.run.host_tests, ssd.lab.run.client]
 author: ssdlab maintainers
 """
 

@@ -8,8 +8,8 @@ short_description: Record why a test could not be run
 description:
   - A test that is already over keeps its status.
 options:
-  test: {description: The test's id., type: str, required: true}
-  reason: {description: What went wrong., type: str, required: true}
+  tests: {description: The tests' ids., type: list, elements: str, required: true}
+  failure: {description: The result of the task that failed., type: dict, required: true}
 extends_documentation_fragment: [ssd.lab.run]
 author: ssdlab maintainers
 """
@@ -18,6 +18,6 @@ EXAMPLES = r"""
 - name: Record why a test could not be run
   ssd.lab.mark_failed:
     run_id: nightly
-    test: rig1/01-sn150-stock-4k
-    reason: The erase failed
+    tests: [rig1/01-sn150-stock-4k]
+    failure: "{{ ansible_failed_result }}"
 """

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: plan
-short_description: Plan a campaign and create its run
+short_description: Plan a campaign, and create or resume its run
 description:
   - Uses what the rig role found on each host, and checks C(lab_influxdb) if that is set. Run it once for all hosts.
 options:
@@ -30,5 +30,10 @@ RETURN = r"""
 started: {description: Whether the run was created., type: bool, returned: success}
 run_id: {description: The run's id., type: str, returned: success}
 results_dir: {description: The full path of the folder that holds it., type: str, returned: success}
-tests: {description: "By host, each test's C(id), C(device) and C(format).", type: dict, returned: success}
+new_hosts: {description: The hosts that were planned now., type: list, returned: success}
+resumed_hosts: {description: Those that the run had already., type: list, returned: success}
+work:
+  description: By host, its turns. Each has C(tests) that run together, and C(parts), the devices to prepare.
+  type: dict
+  returned: success
 """

@@ -12,6 +12,7 @@ options:
   program: {description: "The runner as a zipapp, in Base64.", type: str, required: true}
   spec: {description: "The test's device and jobs, as JSON.", type: str, required: true}
   inputs: {description: A zip file on the host of what the jobs read., type: str}
+  password: {description: That of the share which the runner mounts., type: str}
 author: ssdlab maintainers
 """
 
@@ -33,8 +34,12 @@ from ansible_collections.ssd.lab.plugins.module_utils import module_call, operat
 
 
 def main() -> None:
-    # no_log keeps the whole program out of the host's system log.
-    options = {name: {"type": "str", "required": name != "inputs"} for name in ("folder", "program", "spec", "inputs")}
+    # no_log keeps the whole program, and the password, out of the host's system log.
+    options = {
+        **{name: {"type": "str", "required": True} for name in ("folder", "program", "spec")},
+        "inputs": {"type": "str"},
+        "password": {"type": "str", "no_log": False},
+    }
     module = AnsibleModule(no_log=True, argument_spec=options)
     module.exit_json(**module_call.answer(operations.runner, module.params, dry_run=False))
 

@@ -7,6 +7,12 @@ module: verdict
 short_description: Fail unless all tests of a run succeeded
 description:
   - Also says how to fetch results that are still on a host, or to publish those that InfluxDB lacks.
+  - With --limit, it answers for those hosts alone.
+options:
+  complete:
+    description: Whether all tests must have succeeded. If not, they need only be collected.
+    type: bool
+    default: true
 extends_documentation_fragment: [ssd.lab.run]
 author: ssdlab maintainers
 """

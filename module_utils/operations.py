@@ -6,13 +6,19 @@ import base64
 from dataclasses import asdict
 from pathlib import Path
 
+from . import platform_facts
 from .devices.layout import Format
+from .fio import program
 from .module_call import Call, Result
-from .preparation import discovery, ending, inspection, reserving, sealing, toolset
+from .preparation import discovery, ending, inspection, rejoining, reserving, sealing, toolset
 from .preparation.erase import Request, erase_all
 from .preparation.format import format_all
 from .preparation.native import drivers, tuning
 from .runner import folder
+from .volumes import building
+from .volumes.made import Made
+from .volumes.model import Design, Share
+from .volumes.native import client, server, storage
 
 
 def discover(call: Call) -> Result:
@@ -36,6 +42,39 @@ def inspect_rig(call: Call) -> Result:
 
 def reserve(call: Call) -> Result:
     return {"changed": reserving.take_all(call.entries, call.caller, call.options["run_id"], dry_run=call.dry_run)}
+
+
+def identify(call: Call) -> Result:
+    facts = {"platform": platform_facts.gather(), "fio": program.find(call.options["fio_path"]).version}
+    return {"changed": False, "devices": rejoining.identify(call.entries), **facts}
+
+
+def rejoin(call: Call) -> Result:
+    run, is_testing = call.options["run_id"], call.options["is_testing"]
+    return _changed(rejoining.rejoin(call.entries, call.caller, run, is_testing=is_testing, tell=call.tell))
+
+
+def check_volume(call: Call) -> Result:
+    options = call.options
+    programs = [name for design in options["designs"] for name in storage.programs(Design(**design))]
+    side = {"server": server, "client": client}.get(options["side"])
+    programs = list(dict.fromkeys([*programs, *(side.PROGRAMS if side else [])]))
+    changes = toolset.install(toolset.missing(set(), more=programs), dry_run=call.dry_run) if options["install"] else []
+    if not (changes and call.dry_run):
+        toolset.require(None, programs)
+    if side:
+        side.check(Share(**options["share"]))
+    return _changed(changes)
+
+
+def volume(call: Call) -> Result:
+    order = call.options["order"]
+    if order is None:
+        return _changed(building.take_down(call.entries, call.caller, dry_run=call.dry_run))
+    made = Made(order["token"], order["name"], Design(**order["design"]), call.entries)
+    share = order["share"] and Share(**order["share"])
+    design = building.build(made, call.caller, order["generators"], share, call.options["password"])
+    return _changed([f"build the volume {made.name}"], design=asdict(design))
 
 
 def driver(call: Call) -> Result:
@@ -79,8 +118,9 @@ def tune(call: Call) -> Result:
 
 def runner(call: Call) -> Result:
     options = call.options
-    program = base64.b64decode(options["program"])
-    return {"changed": True, "pid": folder.start(Path(options["folder"]), program, options["spec"], options["inputs"])}
+    zipapp = base64.b64decode(options["program"])
+    pid = folder.start(Path(options["folder"]), zipapp, *(options[key] for key in ("spec", "inputs", "password")))
+    return {"changed": True, "pid": pid}
 
 
 def restore(call: Call) -> Result:

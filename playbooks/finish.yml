@@ -20,4 +20,5 @@
       ssd.lab.verdict:
         run_id: "{{ report_run_id }}"
         results_dir: "{{ report_results_dir }}"
+        complete: "{{ __lab_complete | default(true) }}"
       run_once: true

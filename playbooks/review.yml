@@ -10,9 +10,9 @@
   tasks:
     - name: Keep other runs off the drives
       ssd.lab.reserve:
-        devices: "{{ lab_devices | default([]) }}"
+        devices: "{{ lab_devices }}"
         run_id: "{{ plan_result.run_id }}"
-      when: plan_result.started
+      when: inventory_hostname in plan_result.new_hosts
       any_errors_fatal: true
 
 - name: Test # noqa: run-once[play]
@@ -20,25 +20,23 @@
   gather_facts: false
   strategy: free
   tasks:
-    - name: Run this host's tests, one after another
-      ansible.builtin.include_tasks: tasks/test.yml
-      loop: "{{ plan_result.tests[inventory_hostname] | default([]) }}"
-      loop_control:
-        loop_var: lab_test
-        label: "{{ lab_test.id }}"
+    - name: Take the drives back
+      ssd.lab.rejoin:
+        devices: "{{ lab_devices }}"
+        run_id: "{{ plan_result.run_id }}"
+        results_dir: "{{ plan_result.results_dir }}"
+      when: inventory_hostname in plan_result.resumed_hosts
 
-    - name: Leave the host as it was found
-      when: plan_result.started
-      block:
-        - name: Restore the host
-          ansible.builtin.import_role:
-            name: ssd.lab.restore
-          vars:
-            restore_layouts: "{{ lab_restore | default(true) }}"
-      rescue:
-        - name: Keep the reason for the run's last lines
-          ansible.builtin.set_fact:
-            __lab_unrestored: "{{ ansible_failed_result.msg | default('no reason was given') }}"
+    - name: Run this host's tests
+      ansible.builtin.include_tasks: tasks/test.yml
+      loop: "{{ plan_result.work[inventory_hostname] | default([]) }}"
+      loop_control:
+        loop_var: lab_turn
+        label: "{{ lab_turn.tests | join(', ') }}"
+
+    - name: Restore the host
+      ansible.builtin.import_tasks: tasks/restore.yml
+      when: inventory_hostname in plan_result.work
 
 - name: Report
   ansible.builtin.import_playbook: finish.yml

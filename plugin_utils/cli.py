@@ -72,12 +72,13 @@ def _publish(run: RunFolder, arguments: argparse.Namespace) -> str:
         raise LabError(f"run {manifest.run_id} names no database; give --url and --bucket")
     token = os.environ.get(TOKEN_VARIABLE, "")
     target = settings.parse({**wanted, "token": token}, "publish", root="")
-    tests = [test for test in manifest.tests if test.is_over]
+    tests = [test for test in manifest.attempts if test.is_over]
     try:
         lines = publish.publish(run, target, tests)
     except LabError as error:
         raise LabError(f"{error}{'' if token else f'; note that ${TOKEN_VARIABLE} is not set'}") from None
-    return f"Published {len(tests)} of {len(manifest.tests)} tests ({lines:,} lines) to {target.bucket} at {target.url}"
+    count = sum(not test.superseded for test in tests)
+    return f"Published {count} of {len(manifest.tests)} tests ({lines:,} lines) to {target.bucket} at {target.url}"
 
 
 if __name__ == "__main__":

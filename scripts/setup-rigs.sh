@@ -10,6 +10,7 @@ has ssh || missing="$missing openssh-client"
 has losetup || missing="$missing mount"
 has blkparse || missing="$missing blktrace"
 has chromium || missing="$missing chromium"
+has gcc || missing="$missing gcc libc6-dev"
 has go || [ -x "$cache/bin/influxd" ] || missing="$missing golang-go"
 if [ -n "$missing" ]; then
     # shellcheck disable=SC2086

@@ -1,4 +1,5 @@
 import os
+import uuid
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -7,12 +8,12 @@ import pytest
 
 import rigs
 from rigs import influxdb as influxdb_rig
-from rigs import loop
+from rigs import loop, sshd
 from support import MIB
 from support.bench import Bench
 from support.playbooks import Lab
 
-pytest.register_assert_rewrite("support.published")
+pytest.register_assert_rewrite("support.published", "support.undisturbed")
 
 
 def pytest_addoption(parser):
@@ -100,3 +101,20 @@ def influxdb(tmp_path_factory):
     pid, settings = influxdb_rig.start(folder, largest_body=8000)
     yield settings
     rigs.stop(pid, folder)
+
+
+@pytest.fixture
+def database(influxdb):
+    name = f"db{uuid.uuid4().hex}"
+    influxdb_rig.query(influxdb, f"CREATE DATABASE {name}")
+    return {**influxdb, "bucket": f"{name}/autogen"}
+
+
+@pytest.fixture
+def server(lab):
+    """Puts the lab's host behind a real sshd."""
+    rigs.need_root("an sshd whose connections can be cut")
+    server = sshd.Server(lab.home / "sshd")
+    lab.hosts["rig"].update(server.variables, ansible_connection="ssh")
+    yield server
+    server.cut()

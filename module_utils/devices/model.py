@@ -31,6 +31,11 @@ class Entry:
     driver: dict[str, Any] | None = None
     destroy_data: bool = False
 
+    def is_same(self, other: Entry) -> bool:
+        """Whether both name one device in the same way."""
+        keys = ("serial", "namespace", "wwn", "path", "file")
+        return all(str(getattr(self, key)).lower() == str(getattr(other, key)).lower() for key in keys)
+
 
 @dataclass(frozen=True)
 class Device:

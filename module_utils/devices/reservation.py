@@ -23,18 +23,22 @@ def key(device: Device) -> str:
 
 
 def check(device: Device, caller: Caller) -> None:
-    record = Record.of(_KIND, key(device))
-    holder = record.read()
+    check_holder(device, caller)
+    if Record.of(_KIND, key(device)).path.with_suffix(".lock").exists():
+        with busy(device):
+            pass
+
+
+def check_holder(device: Device, caller: Caller) -> None:
+    holder = Record.of(_KIND, key(device)).read()
     if _is_foreign(holder, caller):
         since = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(holder["time"]))
         raise LabError(
             f"{device.path} is locked by the run {holder['run']}, started {since}; "
-            "if that run is over, the playbook ssd.lab.restore releases it",
+            f"resume it with -e lab_run_id={holder['run']}, or end it with the playbook ssd.lab.stop; "
+            "without its results folder, the playbook ssd.lab.restore releases the drive",
             holder=holder["process"],
         )
-    if record.path.with_suffix(".lock").exists():
-        with busy(device):
-            pass
 
 
 def take(device: Device, caller: Caller, run: str) -> bool:
@@ -63,7 +67,7 @@ def other_holders(caller: Caller) -> dict[str, str]:
 
 
 @contextmanager
-def busy(device: Device) -> Iterator[None]:
+def busy(device: Device, patience_s: float = _PATIENCE_S) -> Iterator[None]:
     """Hold the drive for a sequence of commands. It may be nested."""
     record = Record.of(_KIND, key(device))
     if device.kind == "file" or record in _busy_here:
@@ -72,7 +76,7 @@ def busy(device: Device) -> Iterator[None]:
     record.path.parent.mkdir(parents=True, exist_ok=True)
     # The file stays afterwards: without it, two runs could each lock a file of that name.
     with record.path.with_suffix(".lock").open("ab") as lock:
-        lock_patiently(lock.fileno(), f"{device.path} is locked: another run is erasing or formatting it")
+        lock_patiently(lock.fileno(), f"{device.path} is locked: another run is erasing or formatting it", patience_s)
         _busy_here.add(record)
         try:
             yield
@@ -80,9 +84,9 @@ def busy(device: Device) -> Iterator[None]:
             _busy_here.remove(record)
 
 
-def lock_patiently(descriptor: int, refusal: str) -> None:
+def lock_patiently(descriptor: int, refusal: str, patience_s: float = _PATIENCE_S) -> None:
     """Others take a lock for a moment only to look."""
-    if not locks.acquire(descriptor, _PATIENCE_S):
+    if not locks.acquire(descriptor, patience_s):
         raise LabError(refusal)
 
 

@@ -9,7 +9,7 @@ from ..lab_error import LabError
 # fio cuts a line at # and ;, expands $, and has no escape for any of them or for its escape character.
 _UNWRITABLE = "#;$"
 # That character escapes only a colon, so it can stand wherever Windows allows it.
-_OF_WINDOWS = re.compile(r"([A-Za-z]:|\\\\\.)\\[^:]*")
+_OF_WINDOWS = re.compile(r"([A-Za-z]:|\\\\[\w.-]+)\\[^:]*")
 
 
 def escape(path: str) -> str:

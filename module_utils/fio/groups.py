@@ -121,9 +121,9 @@ def _asked_seconds(document: Document, job: Job) -> float | None:
 
 
 def _figures(sides: list[dict[str, Any]]) -> Figures:
-    traffic = sum((_traffic(side) for side in sides), Traffic())
-    found = metrics.figures(traffic)
-    if len(sides) == 1 and traffic.tally.count and not traffic.tally.bins:
+    pooled = sum(map(traffic, sides), Traffic())
+    found = metrics.figures(pooled)
+    if len(sides) == 1 and pooled.tally.count and not pooled.tally.bins:
         # Without a histogram percentiles cannot be pooled, but those of a lone direction can be read off.
         listed = {float(percent): value for percent, value in _distribution(sides[0]).get("percentile", {}).items()}
         scale = _latency(sides[0], "lat")[1]
@@ -132,7 +132,8 @@ def _figures(sides: list[dict[str, Any]]) -> Figures:
     return found
 
 
-def _traffic(side: dict[str, Any]) -> Traffic:
+def traffic(side: dict[str, Any]) -> Traffic:
+    """Of one direction of one job."""
     # fio's own `iops` counts submissions, so after a ramp it misses a queue's worth of completions.
     completed = _latency(side, "lat")[0].get("N")
     iops = completed * 1000 / side["runtime"] if completed and side["runtime"] else side["iops"]

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import base64
+import json
+import zlib
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Optional
 
@@ -35,6 +39,20 @@ class Traffic:
     def __add__(self, other: Traffic) -> Traffic:
         return Traffic(self.iops + other.iops, self.bytes_per_s + other.bytes_per_s, self.tally + other.tally)
 
+    def scaled(self, factor: float) -> Traffic:
+        """The same I/O over another time."""
+        return Traffic(self.iops * factor, self.bytes_per_s * factor, self.tally)
+
+    def packed(self) -> str:
+        """Compressed, for a journal."""
+        return base64.b64encode(zlib.compress(json.dumps({**vars(self), "tally": vars(self.tally)}).encode())).decode()
+
+    @classmethod
+    def unpacked(cls, text: str) -> Traffic:
+        data = json.loads(zlib.decompress(base64.b64decode(text)))
+        bins = Counter({int(value): count for value, count in data["tally"]["bins"].items()})
+        return cls(**{**data, "tally": Tally(**{**data["tally"], "bins": bins})})
+
 
 def unmeasured() -> Figures:
     return dict.fromkeys(METRICS)
@@ -49,6 +67,10 @@ def figures(traffic: Traffic) -> Figures:
         nanoseconds.update(zip(PERCENTILES, tally.percentiles(list(PERCENTILES.values()))))
         found.update({name: round(ns / 1000, 4) for name, ns in nanoseconds.items() if ns is not None})
     return found
+
+
+def of_both(read: Traffic, write: Traffic) -> Figures:
+    return columns(figures(read + write), figures(read), figures(write))
 
 
 def columns(both: Figures, read: Figures, write: Figures) -> Figures:

@@ -36,11 +36,18 @@ def find(name: str) -> str | None:
 
 
 def run(
-    command: Sequence[object], *, timeout_s: float = 120, answer: str = "", check: bool = True, title: str = ""
+    command: Sequence[object],
+    *,
+    timeout_s: float = 120,
+    answer: str = "",
+    check: bool = True,
+    title: str = "",
+    variables: dict[str, str] | None = None,
 ) -> str:
     """Return what the program printed on standard output.
 
     `answer` is typed at its prompts. `title` stands in messages for a command line that is too long for them.
+    `variables` are added to its environment, which other users cannot read as they can its command line.
     """
     words = [str(word) for word in command]
     program = find(words[0])
@@ -50,6 +57,7 @@ def run(
         raise LabError(f"{program} is a batch file, whose arguments cmd.exe would read as commands")
     title = title or f"`{_join(words)}`"
     environment = {**os.environ, "PATH": search_path(), "LC_ALL": "C", "DEBIAN_FRONTEND": "noninteractive"}
+    environment.update(variables or {})
     pipe = subprocess.PIPE
     process = subprocess.Popen([program, *words[1:]], env=environment, stdin=pipe, stdout=pipe, stderr=pipe)
     try:

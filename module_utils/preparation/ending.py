@@ -8,6 +8,7 @@ from ..devices import block, guard
 from ..devices.model import Caller, Entry
 from ..host.background import Tell, silent
 from ..lab_error import LabError
+from ..volumes import building
 from . import reserving, restore
 from .native import tuning
 
@@ -20,6 +21,12 @@ def end(
         caller = replace(caller, ended=[*caller.ended, *reserving.holders(entries)])
     changes: list[str] = []
     failures: list[LabError] = []
+    try:
+        changes += building.take_down(entries, caller, dry_run=dry_run)
+    except LabError as error:
+        failures.append(error)
+    if changes and dry_run:
+        return changes  # The members cannot be looked at while they are in use.
     free = []
     for entry in entries:
         try:

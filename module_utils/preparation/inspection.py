@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import platform_facts
-from ..devices import files, guard
+from ..devices import files, guard, reservation
 from ..devices.model import Caller, Entry
 from ..drives.access import Access
 from ..fio import program
@@ -27,12 +27,13 @@ def inspect(
     """`trials` are jobs for fio to parse, keyed by where in the campaign they come from."""
     fio = program.find(fio_name)
     devices = examine.check_all(entries, caller)
-    described = {}
+    described: dict[str, dict[str, Any]] = {}
     for entry, device in zip(entries, devices):
         with guard.blaming(entry):
             toolset.require(device.protocol)
             survey = examine.survey(Access(entry, caller))
         described[entry.name] = {"entry": asdict(entry), "found": asdict(device), "survey": asdict(survey)}
+        described[entry.name]["key"] = reservation.key(device)
     work = Path(work_dir).expanduser()
     # cmd.exe, which runs fio's hooks on Windows, cannot work in a share.
     if not work.is_absolute() or work.drive.startswith("\\\\"):

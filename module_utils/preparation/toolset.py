@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 
 from ..devices import block
@@ -11,16 +12,26 @@ from ..host import packages, state, tools
 from ..lab_error import LabError
 
 _BY_PROTOCOL = {"nvme": "nvme", "ata": "hdparm", "scsi": "sg_format"}
-_PACKAGES = {"fio": "fio", "nvme": "nvme-cli", "hdparm": "hdparm", "sg_format": "sg3-utils"}
+_PACKAGES = {
+    "fio": "fio",
+    "nvme": "nvme-cli",
+    "hdparm": "hdparm",
+    "sg_format": "sg3-utils",
+    "mdadm": "mdadm",
+    "mkfs.ext4": "e2fsprogs",
+    "mkfs.xfs": "xfsprogs",
+    "smbd": "samba",
+    "mount.cifs": "cifs-utils",
+}
 _RED_HAT_NAMES = {"sg3-utils": "sg3_utils"}
 
 
-def missing(protocols: set[str | None], *, fio: bool = False) -> list[str]:
+def missing(protocols: set[str | None], *, fio: bool = False, more: Sequence[str] = ()) -> list[str]:
     """The packages, by their names in Debian, whose programs are not there. Windows needs none."""
     if sys.platform == "win32":
         return []
     programs = ["fio"] * fio + [program for protocol, program in _BY_PROTOCOL.items() if protocol in protocols]
-    return [_PACKAGES[program] for program in programs if not tools.find(program)]
+    return [_PACKAGES[program] for program in (*programs, *more) if not tools.find(program)]
 
 
 def protocols_of(entries: list[Entry] | None) -> set[str | None]:
@@ -34,8 +45,8 @@ def protocols_of(entries: list[Entry] | None) -> set[str | None]:
     return found
 
 
-def require(protocol: str | None) -> None:
-    for package in missing({protocol}):
+def require(protocol: str | None, more: Sequence[str] = ()) -> None:
+    for package in missing({protocol}, more=more):
         raise LabError(f"{package} is not installed; the review installs it, and so does -e lab_install_tools=true")
 
 
@@ -47,4 +58,7 @@ def install(names: list[str], *, dry_run: bool) -> list[str]:
     names = [_RED_HAT_NAMES.get(name, name) if manager.family == "redhat" else name for name in names]
     if not dry_run:
         manager.install(names)
+        # Debian starts a server for everyone, on the port that a volume's own needs.
+        if "samba" in names and tools.find("systemctl"):
+            tools.run(["systemctl", "disable", "--now", "smbd", "nmbd"], check=False)
     return [f"install {', '.join(names)}"]

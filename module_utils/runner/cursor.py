@@ -33,7 +33,7 @@ class Cursor:
         if not offset or needed * _MARGIN > 1 - self._share or left < step.mean_block_size * 2:
             self._share = 0.0
             return ""
-        return f"; continue where the last sequential step ended\noffset={offset}\nsize={left}\n"
+        return f"; continue where the last sequential step ended\noffset={offset}\nsize={left * step.targets}\n"
 
     def _covered(self, step: Step, region_bytes: int, seconds: float) -> float:
-        return self._bytes_per_s * seconds / (step.threads * region_bytes)
+        return self._bytes_per_s * seconds / (step.threads * step.targets * region_bytes)

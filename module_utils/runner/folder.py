@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import base64
 import contextlib
+import os
 import shutil
 import sys
 import time
 import zipfile
+import zlib
 from pathlib import Path
 from typing import Any
 
-from ..host import locks
+from ..host import locks, state
 from ..lab_error import LabError
 from . import journal
 from .native import native
@@ -20,31 +22,44 @@ PROGRAM = "runner.pyz"
 SPEC = "spec.json"
 LOCK = "runner.lock"
 LOG = "runner.log"
-ARCHIVE = "raw.zip"
+BOOT = "boot"
+PASSWORD = "password"
 INPUT = "input"
 STOP = "stop"
 
 _CHUNK = 4 * 2**20
-_START_PATIENCE_S = 60.0
+# Mounting a share can take two minutes.
+_START_PATIENCE_S = 180.0
 _POLL_S = 0.05
+_FULL_BYTES = 2**21
 
 
-def start(folder: Path, program: bytes, spec: str, inputs: str | None = None) -> int:
+def start(
+    folder: Path, program: bytes, spec: str, inputs: str | None = None, password: str | None = None
+) -> int | None:
     """Start the runner detached, and return its process id once it holds the device.
 
-    `inputs` is a zip file of what the jobs read.
+    `inputs` is a zip file of what the jobs read, and `password` that of the share. A call that is repeated, because
+    its reply was lost, starts nothing.
     """
+    if (folder / LOCK).exists():
+        return None
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
-        folder.mkdir(mode=0o700, parents=True)
-    except FileExistsError:
-        raise LabError(
-            f"{folder} holds an earlier attempt at this test; collect it, or use another lab_run_id"
-        ) from None
-    (folder / journal.NAME).touch()
-    (folder / PROGRAM).write_bytes(program)
-    (folder / SPEC).write_text(spec, encoding="utf-8")
-    if inputs:
-        _unpack(inputs, folder / INPUT)
+        (folder / journal.NAME).touch()
+        (folder / PROGRAM).write_bytes(program)
+        (folder / SPEC).write_text(spec, encoding="utf-8")
+        (folder / BOOT).write_text(state.boot_mark(), encoding="utf-8")
+        if inputs:
+            with zipfile.ZipFile(inputs) as archive:
+                archive.extractall(folder / INPUT)
+        sync(folder)
+        if password:
+            (folder / PASSWORD).write_text(password, encoding="utf-8")
+        (folder / LOCK).touch(exist_ok=False)
+    except (OSError, zipfile.BadZipFile) as error:
+        shutil.rmtree(folder)
+        raise LabError(f"the test could not be put in {folder}: {error}") from None
     runner = native.spawn_detached([sys.executable, "-I", str(folder / PROGRAM), "run", str(folder)], folder / LOG)
     deadline = time.monotonic() + _START_PATIENCE_S
     while time.monotonic() < deadline:
@@ -55,17 +70,29 @@ def start(folder: Path, program: bytes, spec: str, inputs: str | None = None) ->
             break
         time.sleep(_POLL_S / 5)
     runner.kill()
+    take_password(folder)
     said = (folder / LOG).read_text(encoding="utf-8", errors="replace").strip().splitlines()
     raise LabError(f"the runner did not start: {said[-1] if said else 'it gave no reason'}")
 
 
-def _unpack(inputs: str, target: Path) -> None:
-    try:
-        with zipfile.ZipFile(inputs) as archive:
-            archive.extractall(target)
-    except (OSError, zipfile.BadZipFile) as error:
-        shutil.rmtree(target.parent)
-        raise LabError(f"the test's input could not be put in {target}: {error}") from None
+def take_password(folder: Path) -> str:
+    """It is on the disk only until the runner has read it."""
+    path = folder / PASSWORD
+    password = path.read_text(encoding="utf-8") if path.exists() else ""
+    path.unlink(missing_ok=True)
+    return password
+
+
+def sync(folder: Path) -> None:
+    """Have the files outlast a crash of the host."""
+    for path in (path for path in folder.iterdir() if path.is_file() and path.name not in (LOCK, LOG)):
+        with path.open("ab") as stream:
+            os.fsync(stream.fileno())
+
+
+def stop(folder: Path) -> dict[str, Any]:
+    (folder / STOP).touch()
+    return {}
 
 
 def is_running(folder: Path) -> bool:
@@ -79,18 +106,32 @@ def follow(folder: Path, offset: int, wait_s: float) -> dict[str, Any]:
     deadline = time.monotonic() + wait_s
     while (running := is_running(folder)) and time.monotonic() < deadline:
         time.sleep(_POLL_S)
-    return {"running": running, **_chunk(folder / journal.NAME, offset)}
+    data = _read(folder / journal.NAME, offset, _CHUNK)
+    return {
+        "running": running,
+        "data": base64.b64encode(data).decode(),
+        "more": len(data) == _CHUNK,
+        "rebooted": state.has_rebooted((folder / BOOT).read_text(encoding="utf-8")),
+        "full": shutil.disk_usage(folder).free < _FULL_BYTES,
+    }
 
 
-def fetch(folder: Path, offset: int) -> dict[str, Any]:
-    """Return a piece of an archive of the job files and fio's output. Offset 0 packs it."""
-    if offset == 0:
-        own = (PROGRAM, SPEC, LOCK, ARCHIVE, journal.NAME)
-        with zipfile.ZipFile(folder / ARCHIVE, "w", zipfile.ZIP_DEFLATED) as archive:
-            for path in sorted(folder.iterdir()):
-                if path.is_file() and path.name not in own and path.stat().st_size:
-                    archive.write(path, path.name)
-    return _chunk(folder / ARCHIVE, offset)
+def fetch(folder: Path, file: int, offset: int) -> dict[str, Any]:
+    """Return pieces of the job files and fio's output, from that place on, and the `next` place or None.
+
+    It writes nothing, so it works on a full disk.
+    """
+    own = (PROGRAM, SPEC, LOCK, BOOT, PASSWORD, journal.NAME, journal.BALLAST)
+    paths = [path for path in sorted(folder.iterdir()) if path.is_file() and path.name not in own]
+    paths = [path for path in paths if path.stat().st_size]
+    pieces, room = [], _CHUNK
+    while file < len(paths) and room > 0:
+        data = _read(paths[file], offset, _CHUNK)
+        packed = base64.b64encode(zlib.compress(data)).decode()
+        pieces.append({"name": paths[file].name, "offset": offset, "data": packed})
+        room -= len(packed)
+        file, offset = (file, offset + _CHUNK) if len(data) == _CHUNK else (file + 1, 0)
+    return {"pieces": pieces, "next": [file, offset] if file < len(paths) else None}
 
 
 def remove(folder: Path) -> dict[str, Any]:
@@ -103,8 +144,7 @@ def remove(folder: Path) -> dict[str, Any]:
     return {}
 
 
-def _chunk(path: Path, offset: int) -> dict[str, Any]:
+def _read(path: Path, offset: int, size: int) -> bytes:
     with path.open("rb") as stream:
         stream.seek(offset)
-        data = stream.read(_CHUNK)
-    return {"data": base64.b64encode(data).decode(), "more": len(data) == _CHUNK}
+        return stream.read(size)

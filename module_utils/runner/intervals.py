@@ -52,6 +52,7 @@ class Interval:
     start: float
     end: float
     figures: Figures
+    traffic: tuple[Traffic, Traffic]
 
 
 def probe_period(interval_s: float) -> float:
@@ -110,7 +111,6 @@ class Intervals:
     def _close(self, end: float) -> Interval:
         seconds = end - self._start
         read, write = (Traffic(work.tally.count / seconds, work.size / seconds, work.tally) for work in self._open)
-        figures = metrics.columns(metrics.figures(read + write), metrics.figures(read), metrics.figures(write))
-        interval = Interval(self._start, end, figures)
+        interval = Interval(self._start, end, metrics.of_both(read, write), (read, write))
         self._start, self._open = end, [Work(), Work()]
         return interval

@@ -15,22 +15,33 @@ from .spec import Step
 NAME = "journal.jsonl"
 # Syncing every interval would disturb a scratch file on the same disk.
 _SYNC_EVERY_S = 60.0
+# Space that is given up when the disk fills, so that the journal can say so.
+BALLAST = "ballast"
+_BALLAST_BYTES = 2**20
 
 Record = dict[str, Any]
 
 
 class Journal:
     def __init__(self, folder: Path) -> None:
-        self._stream = (folder / NAME).open("ab")
+        self._stream = (folder / NAME).open("ab", buffering=0)
+        self._ballast = folder / BALLAST
         self._lock = threading.Lock()
         self._synced = time.monotonic()
+
+    def set_space_aside(self) -> None:
+        self._ballast.write_bytes(os.urandom(_BALLAST_BYTES))
 
     def write(self, kind: str, **fields: Any) -> None:
         line = json.dumps({"kind": kind, "time": time.time(), **fields}, allow_nan=False, separators=(",", ":"))
         with self._lock:
-            self._stream.write(line.encode() + b"\n")
-            self._stream.flush()
-        if kind == "end" or time.monotonic() - self._synced > _SYNC_EVERY_S:
+            if kind == "end":
+                self._ballast.unlink(missing_ok=True)
+            self._append(line.encode() + b"\n")
+            if kind == "end":
+                os.fsync(self._stream.fileno())
+                self._stream.close()
+        if kind != "end" and time.monotonic() - self._synced > _SYNC_EVERY_S:
             self._synced = time.monotonic()
             os.fsync(self._stream.fileno())
 
@@ -42,8 +53,19 @@ class Journal:
         self.step(phase, step)
         self.write("point", step=step.number, status="skipped", notes=[reason])
 
-    def close(self) -> None:
-        self._stream.close()
+    def _append(self, data: bytes) -> None:
+        """On a full disk the line is still written whole, and then the error is raised."""
+        refusal = None
+        while data:
+            try:
+                data = data[self._stream.write(data) :]
+            except OSError as error:
+                if not self._ballast.exists():
+                    raise
+                self._ballast.unlink()
+                refusal = error
+        if refusal:
+            raise refusal
 
 
 def read(folder: Path) -> Iterator[Record]:

@@ -43,7 +43,7 @@ class HeldFio:
     """
 
     def __init__(
-        self, command: list[str], mailbox: Path, threads: int, hold: int, io_ended: Callable[[], None]
+        self, command: list[str], mailbox: Path, threads: int, hold: list[int], io_ended: Callable[[], None]
     ) -> None:
         self._mailbox, self._threads = mailbox, threads
         self.process = _spawn_tied(
@@ -55,6 +55,9 @@ class HeldFio:
 
     def cancel(self) -> None:
         self._close_input(b"")
+        self.kill()
+
+    def kill(self) -> None:
         self.process.kill()
 
     def stop(self) -> None:
@@ -83,10 +86,12 @@ class HeldFio:
                 stream.write(last_words)
 
 
-def _spawn_tied(command: list[str], folder: Path, environment: dict[str, str], hold: int) -> subprocess.Popen[bytes]:
+def _spawn_tied(
+    command: list[str], folder: Path, environment: dict[str, str], hold: list[int]
+) -> subprocess.Popen[bytes]:
     """Start a process that the kernel kills when the calling thread dies.
 
-    It inherits the descriptor `hold`, so the device stays locked until its last I/O has ended.
+    It inherits the descriptors `hold`, so the device stays locked until its last I/O has ended.
     """
     prctl = ctypes.CDLL(None).prctl
     parent = os.getpid()
@@ -106,6 +111,6 @@ def _spawn_tied(command: list[str], folder: Path, environment: dict[str, str], h
         stdin=pipe,
         stdout=pipe,
         stderr=pipe,
-        pass_fds=(hold,),
+        pass_fds=hold,
         preexec_fn=tie,  # noqa: PLW1509 - it takes no locks
     )

@@ -10,14 +10,19 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..devices import files, guard
 from ..devices.model import Caller
 from ..host import locks
 from ..lab_error import LabError
+from ..volumes import reaching
+from ..volumes.reaching import Reached
 from . import folder as test_folder
 from .journal import Journal
+from .meeting import Meeting
 from .native import native
 from .sequence import Sequence
 from .spec import Spec
@@ -26,13 +31,16 @@ from .spec import Spec
 REPLY = "ssdlab-reply:"
 
 _STOP_POLL_S = 0.25
+# Of another generator. Its beat does not depend on the device under test.
+_LONGEST_SILENCE_S = 120.0
 
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("command", choices=("run", "follow", "fetch", "remove"))
+    parser.add_argument("command", choices=("run", "follow", "fetch", "stop", "remove"))
     parser.add_argument("folder", type=Path)
     parser.add_argument("--offset", type=int, default=0)
+    parser.add_argument("--file", type=int, default=0)
     parser.add_argument("--wait", type=float, default=0.0)
     parser.add_argument("--log", type=Path, help="for errors, where the caller cannot redirect them")
     arguments = parser.parse_args()
@@ -46,7 +54,9 @@ def main() -> None:
         if arguments.command == "follow":
             reply = test_folder.follow(folder, arguments.offset, arguments.wait)
         elif arguments.command == "fetch":
-            reply = test_folder.fetch(folder, arguments.offset)
+            reply = test_folder.fetch(folder, arguments.file, arguments.offset)
+        elif arguments.command == "stop":
+            reply = test_folder.stop(folder)
         else:
             reply = test_folder.remove(folder)
     except (LabError, OSError) as error:
@@ -60,25 +70,47 @@ def run(folder: Path) -> None:
     with (folder / test_folder.LOCK).open("ab") as alive:
         locks.acquire(alive.fileno(), math.inf)
         native.prepare()
-        journal = Journal(folder)
+        journal, transport = Journal(folder), None
         try:
-            status, reason = _run_claimed(spec, folder, journal)
-        except LabError as error:
+            journal.set_space_aside()
+            with guard.blaming(spec.entry), _reached(spec, folder) as targets:
+                status, reason = _run_on(targets, spec, folder, journal)
+                test_folder.sync(folder)
+                with suppress(LabError):  # Windows can change it in the course of a session.
+                    transport = targets.transport()
+        except (LabError, OSError) as error:
             status, reason = "failed", str(error)
-        journal.write("end", status=status, reason=reason)
-        journal.close()
+        journal.write("end", status=status, reason=reason, transport=transport)
 
 
-def _run_claimed(spec: Spec, folder: Path, journal: Journal) -> tuple[str, str | None]:
-    with guard.blaming(spec.entry), guard.claimed(spec.entry, Caller(process=spec.process)) as claim:
-        sequence = Sequence(
-            spec.aimed_at(claim.device, files.native.name_for_fio(claim.device.path)), folder, journal, claim.descriptor
-        )
+@contextmanager
+def _reached(spec: Spec, folder: Path) -> Iterator[Reached]:
+    caller = Caller(process=spec.process)
+    if spec.volume:
+        with reaching.reached(spec.volume, caller, test_folder.take_password(folder), folder) as targets:
+            yield targets
+    else:
+        with guard.claimed(spec.entry, caller) as claim:
+            spec.check_format(claim.device)
+            yield Reached([files.native.name_for_fio(claim.device.path)], [claim.descriptor])
+
+
+def _run_on(targets: Reached, spec: Spec, folder: Path, journal: Journal) -> tuple[str, str | None]:
+    use, meeting = spec.volume, None
+    if use and use.generators and targets.meeting:
+        meeting = Meeting(targets.meeting, use.generators, use.seat, min(spec.watchdog_s, _LONGEST_SILENCE_S))
+    outcome: tuple[str, str | None] = ("failed", None)
+    try:
+        sequence = Sequence(spec.aimed_at(targets.paths), folder, journal, targets.descriptors, meeting)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: setattr(sequence, "stopping", True))
         threading.Thread(target=_stop_when_told, args=(sequence, folder), daemon=True).start()
-        journal.write("start", pid=os.getpid(), path=claim.device.path)
-        return sequence.run()
+        journal.write("start", pid=os.getpid(), path=", ".join(targets.paths), transport=targets.transport())
+        outcome = sequence.run()
+        return outcome
+    finally:
+        if meeting:
+            meeting.leave(outcome[0])
 
 
 def _stop_when_told(sequence: Sequence, folder: Path) -> None:

@@ -5,8 +5,10 @@ from __future__ import annotations
 import json
 import queue
 import shutil
+import subprocess
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -16,6 +18,8 @@ from . import hooks
 from .native import native
 
 _MOST_NOTICES = 20
+_DYING_S = 10.0
+_KILLED = -9
 
 
 @dataclass(frozen=True)
@@ -31,10 +35,12 @@ class FioProcess:
     """`ready` is set once all jobs wait at the hold, and `io_ended` once all have done their last I/O.
 
     Both are also set when fio exits. `may_end` is set with `io_ended`, or sooner by whoever has seen enough.
-    `dumps` ends with None.
+    `dumps` ends with None. `patience_s` is how long it may be silent.
     """
 
-    def __init__(self, fio: str, job_file: Path, threads: int, hold: int) -> None:
+    def __init__(self, fio: str, job_file: Path, threads: int, hold: list[int], patience_s: float) -> None:
+        self.patience_s = patience_s
+        self.is_hung = False
         self.ready = threading.Event()
         self.io_ended = threading.Event()
         self.may_end = threading.Event()
@@ -71,6 +77,15 @@ class FioProcess:
         if not self._is_closed:
             self._held.stop()
 
+    def abandon(self) -> None:
+        """End a fio that hangs. One that is stuck in the kernel cannot be ended, and keeps the device locked."""
+        self.is_hung = True
+        self._held.kill()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(_DYING_S)
+        self.dumps.put(None)
+        self._end_io()
+
     def request_status(self) -> None:
         self._held.post("fio-dump-status")
 
@@ -78,12 +93,19 @@ class FioProcess:
         return self._held.activity()
 
     def wait(self) -> int:
-        status = self._process.wait()
+        if not self.is_hung:
+            try:
+                self._process.wait(self.patience_s)
+            except subprocess.TimeoutExpired:
+                self.abandon()
+        status = self._process.poll()
+        if status is None:
+            return _KILLED
         if not self._is_closed:
             self._is_closed = True
             self._held.close()
         for reader in self._readers:
-            reader.join()
+            reader.join(_DYING_S)
         shutil.rmtree(self._mailbox, ignore_errors=True)
         return status
 

@@ -1,11 +1,13 @@
-"""Asking a running fio for its status at each interval's end, and noticing when the device stalls."""
+"""Asking a running fio for its status at each interval's end, and noticing a stall or a hang."""
 
 from __future__ import annotations
 
 import queue
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 
+from ..fio.metrics import DIRECTIONS
 from .intervals import Interval, Intervals, Stall, probe_period
 from .process import Dump, FioProcess
 from .spec import Step
@@ -21,6 +23,8 @@ class Sampler:
         self._stall: Stall | None = None
         self._output_ended = False
         self._last: Dump | None = None
+        self._moved_at = origin
+        self._moved = 0
         self.intervals = Intervals(step)
 
     def while_running(self) -> Iterator[Interval]:
@@ -42,7 +46,8 @@ class Sampler:
     def final_dump(self) -> Dump | None:
         """Wait for fio's last document."""
         while not self._output_ended:
-            self._take(None)
+            with suppress(queue.Empty):
+                self._take(1.0)
         return self._last
 
     def rest(self, final: Dump, runtime_s: float) -> Iterator[Interval]:
@@ -63,11 +68,22 @@ class Sampler:
                     self._stall = Stall(since, now)
         return None
 
-    def _take(self, timeout: float | None) -> Dump | None:
+    def _take(self, timeout: float) -> Dump | None:
+        self._watch()
         dump = self._fio.dumps.get(timeout=timeout)
         self._output_ended = dump is None
+        moved = sum(dump.document["jobs"][0][side]["io_bytes"] for side in DIRECTIONS) if dump else 0
+        # A timed replay rests for as long as its trace does.
+        if moved != self._moved or self._step.lead_s:
+            self._moved, self._moved_at = moved, max(self._origin, time.monotonic())
         self._last = dump or self._last
         return dump
+
+    def _watch(self) -> None:
+        """The last interval of a step can be half as long again as the others."""
+        silent_s = time.monotonic() - self._moved_at - 1.5 * self._step.interval_s
+        if silent_s > self._fio.patience_s and not self._fio.is_hung:
+            self._fio.abandon()
 
     def _now(self) -> float:
         return time.monotonic() - self._origin

@@ -11,6 +11,7 @@ from pathlib import Path
 from .agenda import Agenda, Turn
 from .cursor import Cursor
 from .journal import Journal
+from .meeting import Meeting
 from .native import native
 from .process import FioProcess
 from .spec import Spec
@@ -31,7 +32,8 @@ class Sequence:
     surplus, it keeps the device loaded until the next phase is ready, and is no part of the results.
     """
 
-    def __init__(self, spec: Spec, folder: Path, journal: Journal, hold: int) -> None:
+    def __init__(self, spec: Spec, folder: Path, journal: Journal, hold: list[int], meeting: Meeting | None) -> None:
+        self._meeting = meeting
         self.stopping = False
         self._spec = spec
         self._folder = folder
@@ -61,13 +63,16 @@ class Sequence:
             self._journal.skip(turn.phase, turn.step, "the test ended before this step")
         if self._fault and self._fault.status == "failed":
             return "failed", f"step {self._fault.step.name}: {self._fault.reason}"
+        if (self._fault or not_run) and self._meeting and self._meeting.problem:
+            return "failed", self._meeting.problem
         if self._fault or not_run:
             return "interrupted", "the runner was told to stop"
         return "ok", None
 
     @property
     def _is_ending(self) -> bool:
-        return self.stopping or self._fault is not None
+        is_alone = self._meeting is not None and (self._meeting.is_stopped or self._meeting.problem is not None)
+        return self.stopping or self._fault is not None or is_alone
 
     def _hand_over(self, current: StepRun | None) -> StepRun | None:
         """Release the next step when the current one is done, unless the test is over."""
@@ -105,9 +110,12 @@ class Sequence:
         if current and due is None:
             due = current.fio.io_ended_at + current.step.idle_after_s
         self._wait(threading.Event(), until=due or 0)
+        if self._meeting and not self._is_ending:
+            self._meeting.arrive(upcoming.step.number)
+            self._wait(self._meeting.all_here)
         if self._is_ending:
             return None
-        self._held.popleft().release(self._phase_began.get(upcoming.turn.phase), due)
+        self._held.popleft().release(self._phase_began.get(upcoming.turn.phase), due, self._meeting)
         self._phase_began.setdefault(upcoming.turn.phase, upcoming.released_at)
         self._active.append(upcoming)
         return upcoming
@@ -117,7 +125,7 @@ class Sequence:
             self._agenda.advance()
             job_file = self._folder / f"{turn.step.name}.fio"
             job_file.write_bytes((turn.step.job + self._cursor.place(turn.step)).encode(native.JOB_ENCODING, "replace"))
-            fio = FioProcess(self._spec.fio, job_file, turn.step.threads, self._hold)
+            fio = FioProcess(self._spec.fio, job_file, turn.step.threads, self._hold, self._spec.watchdog_s)
             self._held.append(StepRun(turn, fio, job_file, self._journal))
 
     def _may_start(self, turn: Turn, current: StepRun | None) -> bool:

@@ -12,6 +12,7 @@ from ..devices.layout import Layout
 from ..devices.model import Device, Entry
 from ..fio import filename
 from ..lab_error import LabError
+from ..volumes.model import Use
 
 _TARGETS = ("filename=", "replay_redirect=")
 
@@ -26,7 +27,7 @@ class Step:
 
     - `name` starts with the `number`, and `slot` is the step's place in its round.
     - `labels` are copied to the step's rows. A step with a `skip` reason is recorded and not run.
-    - `region_bytes` is each thread's part of the device, in a timed sequential step.
+    - `region_bytes` is each thread's part of each of its `targets`, in a timed sequential step.
     - A job with `lead_s` keeps time from the start of its fio, and has its first I/O that long after it.
     """
 
@@ -43,6 +44,7 @@ class Step:
     lead_s: float = 0.0
     least_bytes: int = 0
     region_bytes: int | None = None
+    targets: int = 1
     slot: int = 0
     round: int = 1
     skip: str | None = None
@@ -124,7 +126,10 @@ class Phase:
 
 @dataclass(frozen=True)
 class Spec:
-    """One test. The jobs were rendered for `path` and `layout`. `process` is the playbook that started it."""
+    """One test. The jobs were rendered for `path` and `layout`. `process` is the playbook that started it.
+
+    With a `volume`, the entry is only its name. fio may complete nothing for `watchdog_s`.
+    """
 
     fio: str
     entry: Entry
@@ -132,12 +137,10 @@ class Spec:
     layout: Layout
     phases: list[Phase]
     process: str | None = None
+    watchdog_s: float = 600.0
+    volume: Use | None = None
 
-    def aimed_at(self, device: Device, name: str | None = None) -> Spec:
-        """The same test on the name that its drive has now, provided that the drive is in the test's format.
-
-        `name` is another spelling of its path, where fio needs one.
-        """
+    def check_format(self, device: Device) -> None:
         layout = self.layout
         fits = device.capacity == layout.capacity if layout.is_resized else device.capacity >= layout.capacity
         if not fits or (device.kind == "block" and device.sector_size != layout.sector_size):
@@ -145,19 +148,24 @@ class Spec:
                 f"{device.path} has {device.capacity:,} bytes in sectors of {device.sector_size}, "
                 f"so it is not in the format {layout.name!r}"
             )
-        phases = [
-            replace(phase, steps=[self._aim(step, name or device.path) for step in phase.steps])
-            for phase in self.phases
-        ]
-        return replace(self, path=device.path, phases=phases)
 
-    def _aim(self, step: Step, path: str) -> Step:
+    def aimed_at(self, paths: list[str]) -> Spec:
+        """The same test on the names that its targets have now."""
+        phases = [replace(phase, steps=[self._aim(step, paths) for step in phase.steps]) for phase in self.phases]
+        return replace(self, phases=phases)
+
+    def _aim(self, step: Step, paths: list[str]) -> Step:
         # fio unescapes a `filename`, and takes a `replay_redirect` as it is.
-        old, new = ((f"filename={filename.escape(one)}", f"replay_redirect={one}") for one in (self.path, path))
+        old, new = (
+            (f"filename={':'.join(map(filename.escape, names))}", f"replay_redirect={names[0]}")
+            for names in ([self.path], paths)
+        )
         lines = [dict(zip(old, new)).get(line, line) for line in step.job.split("\n")]
         replays = any(line.startswith("read_iolog=") for line in lines)
-        if {line for line in lines if line.startswith(_TARGETS)} != set(new if replays else new[:1]):
-            raise LabError(f"the job {step.name} is not aimed at {path}")
+        if len(paths) != step.targets or {line for line in lines if line.startswith(_TARGETS)} != set(
+            new if replays else new[:1]
+        ):
+            raise LabError(f"the job {step.name} is not aimed at {', '.join(paths)}")
         return replace(step, job="\n".join(lines))
 
     def to_json(self) -> str:
@@ -167,7 +175,8 @@ class Spec:
     def from_json(cls, text: str) -> Spec:
         data = json.loads(text)
         phases = list(map(_phase, data["phases"]))
-        return cls(**{**data, "entry": Entry(**data["entry"]), "layout": Layout(**data["layout"]), "phases": phases})
+        parts = {"entry": Entry(**data["entry"]), "layout": Layout(**data["layout"]), "phases": phases}
+        return cls(**{**data, **parts, "volume": data["volume"] and Use.from_dict(data["volume"])})
 
 
 def _phase(data: dict[str, Any]) -> Phase:

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import threading
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from .. import display
 from ..fio import groups, metrics, output
 from ..lab_error import LabError
 from .agenda import Turn
 from .intervals import Interval
 from .journal import Journal
+from .meeting import Meeting
 from .process import Dump, FioProcess
 from .sampler import Sampler
 
@@ -45,13 +48,15 @@ class StepRun:
         self._thread: threading.Thread | None = None
         self._offset_s = 0.0
         self._wall_origin = 0.0
+        self._lateness_ms: float | None = None
 
     @property
     def is_open_ended(self) -> bool:
         return self._referee is not None
 
-    def release(self, phase_began: float | None, due: float | None) -> None:
+    def release(self, phase_began: float | None, due: float | None, meeting: Meeting | None) -> None:
         self.fio.release()
+        self._lateness_ms = meeting.lateness_ms() if meeting else None
         self.released_at = time.monotonic()
         self._wall_origin = time.time() + self.step.ramp_s
         origin = self.released_at + self.step.ramp_s
@@ -101,7 +106,9 @@ class StepRun:
     def _follow(self, sampler: Sampler, waited_ms: float | None) -> None:
         step = self.step
         try:
-            self._journal.step(self.turn.phase, step, time=self._wall_origin - step.ramp_s)
+            self._journal.step(
+                self.turn.phase, step, time=self._wall_origin - step.ramp_s, lateness_ms=self._lateness_ms
+            )
             for interval in sampler.while_running():
                 self._record(interval)
             self._conclude(sampler, waited_ms)
@@ -127,6 +134,7 @@ class StepRun:
             duration_s=round(seconds, 6),
             figures=interval.figures,
             **judged,
+            **self._for_the_total(interval.traffic, boundary=round(interval.end / self.step.interval_s)),
         )
         if referee and referee.is_over:
             self.settled.set()
@@ -144,8 +152,14 @@ class StepRun:
             if status == "ok":
                 self.figures, self.seconds = metrics.columns(group.both, group.read, group.write), group.runtime_s
                 point.update(figures=self.figures, cpu_pct=group.cpu_pct)
+                job = final.document["jobs"][0]
+                point.update(self._for_the_total(groups.traffic(job[side]) for side in metrics.DIRECTIONS))
         self._journal.write("point", step=self.step.number, status=status, notes=notes, waited_ms=waited_ms, **point)
         self.status, self.reason = status, "; ".join(notes[:3])
+
+    def _for_the_total(self, traffic: Iterable[metrics.Traffic], **more: int) -> dict[str, Any]:
+        """Generators keep their histograms, since percentiles cannot be added."""
+        return {} if self._lateness_ms is None else {"traffic": [side.packed() for side in traffic], **more}
 
     def _assess(self, final: Dump | None, exit_status: int) -> tuple[str, list[str], groups.Group | None]:
         """fio can exit 0 without I/O, and fail with `error: 0`, so its exit status and its output both count."""
@@ -156,6 +170,13 @@ class StepRun:
             group = groups.from_document(final.document, notices, stopped_early=stopped)[0] if final else None
         except LabError:
             group = None
+        if self.fio.is_hung:
+            silence = display.duration(self.fio.patience_s)
+            return (
+                "failed",
+                [f"fio or the device hung: nothing was heard for {silence}, so the watchdog ended it"],
+                None,
+            )
         if self._stopped_as not in (None, "ok"):
             return "interrupted", ["the step was stopped before its end"], group if exit_status >= 0 else None
         if group is None or exit_status < 0:

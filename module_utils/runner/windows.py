@@ -36,7 +36,7 @@ class HeldFio:
     """A fio whose jobs wait until `release`. `mailbox` is its own folder, beside the job file."""
 
     def __init__(
-        self, command: list[str], mailbox: Path, threads: int, hold: int, io_ended: Callable[[], None]
+        self, command: list[str], mailbox: Path, threads: int, hold: list[int], io_ended: Callable[[], None]
     ) -> None:
         self._mailbox, self._threads, self._io_ended = mailbox, threads, io_ended
         self._watcher: threading.Thread | None = None
@@ -72,6 +72,9 @@ class HeldFio:
             self._watcher.start()
 
     def cancel(self) -> None:
+        self.kill()
+
+    def kill(self) -> None:
         self._job.kill()
 
     def stop(self) -> None:

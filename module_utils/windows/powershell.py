@@ -11,6 +11,7 @@ from typing import Any
 from ..host import tools
 from ..lab_error import LabError
 from . import api
+from .quoting import quoted
 
 _MARK = "ssdlab-json:"
 _TIMEOUT_S = 600
@@ -18,7 +19,7 @@ _TIMEOUT_S = 600
 
 def ask(purpose: str, script: str, arguments: str = "") -> Any:
     """Return the value of a script in this folder."""
-    whole = _source("frame").replace("<# arguments #>", arguments).replace("<# script #>", f"\n{_source(script)}")
+    whole = _source("frame").replace("<# script #>", f"\n{_source(script)}").replace("<# arguments #>", arguments)
     options = ("-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-EncodedCommand")
     command = [api.system_program("WindowsPowerShell", "v1.0", "powershell.exe"), *options]
     encoded = base64.b64encode(whole.encode("utf-16-le")).decode()
@@ -28,6 +29,17 @@ def ask(purpose: str, script: str, arguments: str = "") -> Any:
     if "error" in reply:
         raise LabError(f"PowerShell could not {purpose}: {reply['error']}")
     return reply["value"]
+
+
+def arguments(**values: object) -> str:
+    """Texts, lists of texts and numbers, as a script's named arguments."""
+
+    def literal(value: object) -> str:
+        if isinstance(value, list):
+            return f"@({', '.join(map(literal, value))})"
+        return str(value) if isinstance(value, int) else quoted(str(value))
+
+    return " ".join(f"-{name} {literal(value)}" for name, value in values.items())
 
 
 def _source(script: str) -> str:

@@ -1,4 +1,4 @@
-"""Finding a campaign, and reading it with its job templates."""
+"""Finding a campaign, in a file or in an earlier run, and reading it with its job templates."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from ...module_utils.lab_error import LabError
 from .. import collection
 from ..inputs import lookup, yaml_file
 from ..inputs.validation import validate
+from ..results.folder import MANIFEST, RunFolder
+from ..results.manifest import Manifest
 from .model import Campaign
 
 DEFAULT_TEMPLATE = "default"
@@ -16,14 +18,22 @@ DEFAULT_TEMPLATE = "default"
 
 @dataclass(frozen=True)
 class Loaded:
-    """`templates` holds the text of each job template, so that editing one cannot change a run under way."""
+    """`templates` holds the text of each job template, so that editing one cannot change a run under way.
+
+    `original` is the run that is repeated, if the campaign was read from one. `source` is then its manifest.
+    """
 
     source: str
     campaign: Campaign
     templates: dict[str, str]
+    original: Manifest | None = None
 
 
 def load(name_or_path: str) -> Loaded:
+    given = Path(name_or_path).expanduser()
+    earlier = RunFolder(given.parent if given.name == MANIFEST else given)
+    if earlier.manifest_path.is_file() and (given.name == MANIFEST or "/" in name_or_path):
+        return _of_run(earlier)
     try:
         path = lookup.find("campaign", name_or_path, collection.CAMPAIGNS)
     except LabError as error:
@@ -51,3 +61,9 @@ def load(name_or_path: str) -> Loaded:
         except (OSError, UnicodeDecodeError) as error:
             raise LabError(f"{path}: job_template: {template} cannot be read: {error}") from None
     return Loaded(str(path), campaign, templates)
+
+
+def _of_run(run: RunFolder) -> Loaded:
+    manifest, source = run.manifest(), str(run.manifest_path)
+    campaign = validate(Campaign, {**manifest.campaign, "seed": manifest.seed}, source)
+    return Loaded(source, campaign, manifest.job_templates, manifest)

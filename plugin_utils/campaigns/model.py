@@ -59,6 +59,17 @@ class Campaign(Settings):
             _check_selection(test.drivers, [str(item.name) for item in self.drivers], f"tests[{index}].drivers")
         return self
 
+    @model_validator(mode="after")
+    def _volumes_are_distinct(self) -> Self:
+        first: dict[str, object] = {}
+        for index, test in enumerate(self.tests):
+            shape = (test.volume, test.devices, test.driven_from(), getattr(test, "generators", None))
+            if test.volume and first.setdefault(test.volume.name, shape) != shape:
+                raise ValueError(
+                    f"tests[{index}].volume: another volume is named {test.volume.name!r}; give this one a `name`"
+                )
+        return self
+
     def all_workloads(self) -> dict[str, Workload]:
         return {**BUILT_IN, **{workload.name: workload for workload in self.workloads}}
 

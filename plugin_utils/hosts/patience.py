@@ -7,6 +7,8 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from ...module_utils.lab_error import LabError
+from ..results import recording
+from ..results.folder import RunFolder
 
 T = TypeVar("T")
 
@@ -17,13 +19,18 @@ class UnreachableError(LabError):
     """The host could not be reached, which says nothing of the work on it."""
 
 
-def patiently(attempt: Callable[[], T], patience_s: float) -> T:
+def patiently(attempt: Callable[[], T], patience_s: float, run: RunFolder | None, host: str) -> T:
+    """A run notes a host that it has given up on, and does not wait for that one again."""
     deadline = None
     while True:
         try:
             return attempt()
-        except UnreachableError:
+        except UnreachableError as error:
+            if deadline is None and run and host in run.manifest().missing:
+                raise
             deadline = deadline or time.monotonic() + patience_s
             if time.monotonic() >= deadline:
+                if run:
+                    recording.note_missing(run, host, str(error))
                 raise
             time.sleep(_PAUSE_S)

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import os
 import socket
+import threading
+import time
 from pathlib import Path
 
 from ...module_utils.host.state import boot_id
 from ...module_utils.platform_facts import read
+
+_WATCH_S = 0.25
 
 
 def token(pid: int) -> str:
@@ -18,6 +22,24 @@ def has_ended(holder: str) -> bool:
     """Only a playbook of this controller can be known to be over."""
     place, pid, started = holder.rsplit(" ", 2)
     return place == _place() and boot_id() is not None and _started(int(pid)) != started
+
+
+def living_pid(holder: str) -> int | None:
+    """Of a playbook that is known to be alive, other than the caller's."""
+    place, pid, started = holder.rsplit(" ", 2)
+    return int(pid) if place == _place() and _started(int(pid)) == started and int(pid) != os.getppid() else None
+
+
+def end_with_parent() -> None:
+    """Ansible's workers outlive a playbook that is killed, and would go on changing its run and its hosts."""
+    parent = os.getppid()
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_WATCH_S)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _place() -> str:

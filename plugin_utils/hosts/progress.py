@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 
 from ...module_utils import display
@@ -18,16 +19,20 @@ class Progress:
         self._title = title
         self._say = say
         self._phases: dict[int, str] = {}
-        self._said_at: float | None = None
+        self._latest: Record | None = None
+        self._said_at = time.monotonic()
 
     def take(self, record: Record) -> None:
-        self._said_at = self._said_at or record["time"]
         if record["kind"] == "step":
             self._phases[record["step"]] = record["phase"] + f", round {record['round']}" * (record["round"] > 1)
         elif record["kind"] == "end":
             self.end = record
-        elif record["kind"] == "interval" and record["time"] - self._said_at >= _QUIET_S:
-            self._said_at = record["time"]
+        elif record["kind"] == "interval":
+            self._latest = record
+
+    def tell(self) -> None:
+        if (record := self._latest) and time.monotonic() - self._said_at >= _QUIET_S:
+            self._said_at, self._latest = time.monotonic(), None
             self._say(
                 f"{self._title}: step {record['step']}, {display.duration(record['elapsed_s'])} "
                 f"into {self._phases[record['step']]}, {record['figures']['iops']:,.0f} IOPS"

@@ -1,36 +1,24 @@
-"""Running one planned test on its host, and collecting it."""
+"""Running planned tests on a host."""
 
 from __future__ import annotations
 
 import base64
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from ...module_utils.lab_error import LabError
 from ...module_utils.runner.spec import Spec
+from ...module_utils.volumes.model import Use
 from ..inputs.validation import unknown
 from ..jobs.compile import Recipe
-from ..planning import estimate, planner
+from ..planning import estimate, recipes
 from ..results import recording
 from ..results.folder import RunFolder
 from ..results.manifest import Manifest, TestRecord
 from ..results.preparation import Preparation
 from ..traces import store
-from . import zipapp
-from .progress import Progress
-from .remote import GoneError, RemoteTest, Shell
-
-
-@dataclass(frozen=True)
-class Host:
-    """What Ansible lends: a shell on the host, the `runner` module, and the terminal."""
-
-    name: str
-    shell: Shell
-    start_runner: Callable[[dict[str, Any]], object]
-    say: Callable[[str], None]
+from . import remote, zipapp
+from .remote import Host, RemoteTest
 
 
 def select(manifest: Manifest, host: str, test_ids: list[str] | None) -> list[TestRecord]:
@@ -42,31 +30,75 @@ def select(manifest: Manifest, host: str, test_ids: list[str] | None) -> list[Te
     return [own[test_id] for test_id in test_ids or own]
 
 
-def run_test(
-    run: RunFolder, test_id: str, host: Host, prepared: Preparation, process: str | None, patience_s: float
-) -> None:
-    """Return when the test has ended well, and raise LabError if it has not."""
-    manifest = recording.begin(run, test_id, prepared)
+def may_start(manifest: Manifest, test: TestRecord) -> bool:
+    return test.status == "pending" and not manifest.stopped and test.host not in manifest.missing
+
+
+def run_tests(
+    run: RunFolder, tests: list[TestRecord], host: Host, prepared: Preparation, process: str | None
+) -> list[str]:
+    """Run tests together, and return the failures, which are recorded. A test with clients is only begun."""
+    failures: dict[str, str] = {}
+    started: list[RemoteTest] = []
+    for test in tests:
+        try:
+            manifest = recording.begin(run, test.id, prepared)
+            host.say(_announcement(manifest, manifest.test(test.id)))
+            started += [] if test.clients else start(run, test.id, host, process)
+        except LabError as error:
+            failures[test.id] = str(error)
+    recording.note_together(run, list(dict.fromkeys(one.test.id for one in started)))
+    try:
+        remote.follow(run, started)
+    except LabError as error:
+        failures.update({one.test.id: str(error) for one in started if one.progress.end is None})
+    for one in started:
+        if one.progress.end is None or one.progress.end["status"] != "ok":
+            failures.setdefault(one.test.id, one.progress.end["reason"] if one.progress.end else one.why_unfinished())
+    for test_id, reason in failures.items():
+        recording.fail(run, test_id, reason)
+    return [f"{test.title}: {failures[test.id]}" for test in tests if test.id in failures]
+
+
+def start(
+    run: RunFolder, test_id: str, host: Host, process: str | None, password: str | None = None
+) -> list[RemoteTest]:
+    """Start a begun test's runners on this host."""
+    manifest = run.manifest()
     test = manifest.test(test_id)
-    device = manifest.device_of(test)
-    (recipe,) = planner.recipes(manifest, [test])
-    fio = manifest.hosts[host.name].fio.path
-    spec = Spec(fio, device.entry, device.found.path, test.layout, recipe.compiled(), process)
-    cost = estimate.of(recipe)
-    own = select(manifest, host.name, None)
-    shortened = ", shortened" if test.shortened else ""
-    host.say(f"[{own.index(test) + 1}/{len(own)}] {test.title}{shortened}: {cost.duration()}")
-    remote = RemoteTest(run, manifest, test, host.shell, patience_s)
-    inputs = _pack_inputs(run.path, recipe, run.raw(test_id) / "input.zip")
-    recording.note_on_host(run, test_id)
+    device, rig = manifest.device_of(test), manifest.rig(host.name)
     program = base64.b64encode(zipapp.build("runner.main")).decode()
-    host.start_runner({"folder": str(remote.folder), "program": program, "spec": spec.to_json(), "inputs": inputs})
-    progress = Progress(test.title, host.say)
-    remote.follow(progress.take)
-    if progress.end is None:
-        raise LabError("the runner ended without finishing the test: it was killed, or its host went down")
-    if progress.end["status"] != "ok":
-        raise LabError(progress.end["reason"])
+    remotes = RemoteTest.all_of(run, manifest, test, host)
+    for one in remotes:
+        recipe = (
+            recipes.of_generator(manifest, test, one.generator) if one.generator else recipes.of(manifest, [test])[0]
+        )
+        # Only the total is judged.
+        phases = [replace(phase, judging=None) if one.generator else phase for phase in recipe.compiled()]
+        aim = (device.entry, device.found.path, recipe.layout)
+        spec = Spec(rig.fio.path, *aim, phases, process, recipe.method.watchdog, _use(manifest, test, one))
+        inputs = _pack_inputs(run.path, recipe, run.raw(test) / "input.zip")
+        recording.note_on_host(run, test_id, host.name)
+        shipped = {"program": program, "spec": spec.to_json(), "inputs": inputs, "password": password}
+        host.start_runner({"folder": str(one.folder), **shipped})
+        if one.generator:
+            recording.note_started(run, test_id, one.generator.name)
+    return remotes
+
+
+def _announcement(manifest: Manifest, test: TestRecord) -> str:
+    own = select(manifest, test.host, None)
+    remarks = ", shortened" * test.shortened + f", attempt {test.attempt}" * (test.attempt > 1)
+    cost = estimate.of(recipes.of(manifest, [test])[0])
+    return f"[{own.index(test) + 1}/{len(own)}] {test.title}{remarks}: {cost.duration()}"
+
+
+def _use(manifest: Manifest, test: TestRecord, runner: RemoteTest) -> Use | None:
+    if test.volume is None:
+        return None
+    seat = test.generators.index(runner.generator) if runner.generator else 0
+    names = [generator.name for generator in test.generators]
+    return Use(manifest.volume_token(test), test.volume.design, names, seat, test.volume.share)
 
 
 def _pack_inputs(run: Path, recipe: Recipe, target: Path) -> str | None:
@@ -75,20 +107,3 @@ def _pack_inputs(run: Path, recipe: Recipe, target: Path) -> str | None:
     replays = [step.replay for phase in recipe.planned() for step in phase.steps if step.replay]
     store.pack(run, recipe.trace, replays, recipe.layout, target)
     return str(target)
-
-
-def collect_test(run: RunFolder, test_id: str, host: Host, patience_s: float) -> None:
-    """Wait for the test, and move its files here. If that fails, what was copied so far still reaches the tables."""
-    manifest = run.manifest()
-    remote = RemoteTest(run, manifest, manifest.test(test_id), host.shell, patience_s)
-    on_host = True
-    try:
-        remote.follow(lambda _: None)
-        remote.fetch_raw()
-        on_host = False
-    except GoneError:
-        on_host = False
-        raise
-    finally:
-        recording.conclude(run, test_id, on_host=on_host)
-    remote.remove()

@@ -5,10 +5,10 @@ from __future__ import annotations
 import base64
 import hashlib
 import json
-import re
 from collections.abc import Sequence
 from typing import Any
 
+from ...module_utils.windows.quoting import quoted
 from ..inputs.windows_tools import Tool
 from . import zipapp
 
@@ -29,11 +29,9 @@ def call(operation: str, options: dict[str, Any], tools: list[Tool], *, dry_run:
 
 def command(words: Sequence[str], needs: str, otherwise: str) -> str:
     """A command line that runs `words` if the file `needs` is there, and else prints `otherwise`."""
-    run = " ".join(map(_quoted, words))
-    script = f"if ([IO.File]::Exists({_quoted(needs)})) {{ & {run} }} else {{ {_quoted(otherwise)} }}"
+    run = " ".join(map(quoted, words))
+    return encoded(f"if ([IO.File]::Exists({quoted(needs)})) {{ & {run} }} else {{ {quoted(otherwise)} }}")
+
+
+def encoded(script: str) -> str:
     return f"{_POWERSHELL} {base64.b64encode(script.encode('utf-16-le')).decode()}"
-
-
-def _quoted(text: str) -> str:
-    """PowerShell takes typographic quotes for plain ones."""
-    return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", text) + "'"

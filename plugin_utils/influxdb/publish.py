@@ -16,10 +16,10 @@ _BATCH = 2000
 
 
 def unpublished(manifest: Manifest, settings: Settings, test_ids: list[str] | None) -> list[TestRecord]:
-    """Of the named tests, or of all, those that are over and not known to be in this database."""
+    """Of the named tests, or of all, those that are final and not known to be in this database."""
     is_elsewhere = manifest.influxdb != settings.destination()
-    named = [test for test in manifest.tests if not test_ids or test.id in test_ids]
-    return [test for test in named if test.is_over and (is_elsewhere or not test.published)]
+    named = [test for test in manifest.attempts if not test_ids or test.id in test_ids]
+    return [test for test in named if test.is_final and (is_elsewhere or not test.published)]
 
 
 def publish(run: RunFolder, settings: Settings, tests: list[TestRecord]) -> int:
@@ -35,10 +35,11 @@ def publish(run: RunFolder, settings: Settings, tests: list[TestRecord]) -> int:
 
 
 def _lines(run: RunFolder, manifest: Manifest, tests: list[TestRecord]) -> Iterator[str]:
-    wanted = {test.id for test in tests}
+    wanted = {(test.id, test.attempt) for test in tests}
     for table in schema.MEASUREMENTS:
-        for row in tables.read(run, table, wanted):
-            yield schema.row_line(table, row)
+        for row in tables.read(run, table, {test.id for test in tests}):
+            if (row["test"], row["attempt"]) in wanted:
+                yield schema.row_line(table, row)
     # Last, so that a verdict in the database means that the test is there in full.
     for test in tests:
         yield schema.verdict_line(manifest, test)
@@ -48,5 +49,6 @@ def _mark(run: RunFolder, settings: Settings, tests: list[TestRecord]) -> None:
     with run.editing() as manifest:
         manifest.influxdb = manifest.influxdb or settings.destination()
         if manifest.influxdb == settings.destination():
-            for test in tests:
-                manifest.test(test.id).published = True
+            sent = {(test.id, test.attempt, test.superseded) for test in tests}
+            for test in manifest.attempts:
+                test.published = test.published or (test.id, test.attempt, test.superseded) in sent

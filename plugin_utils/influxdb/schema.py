@@ -13,7 +13,7 @@ MEASUREMENTS = {"points": "ssdlab_point", "intervals": "ssdlab_interval", "avera
 VERDICTS = "ssdlab_verdict"
 VERDICT_FIELDS: dict[str, type] = {
     **dict.fromkeys(("status", "reason", "warnings", "departures", "rule", "erase_method"), str),
-    **dict.fromkeys(("shortened", "steady", "saturated", "purge"), bool),
+    **dict.fromkeys(("shortened", "steady", "saturated", "purge", "superseded"), bool),
     **dict.fromkeys(("window_start", "window_end", "capacity_bytes", "format_version"), int),
     **dict.fromkeys(("average", "range_excursion", "slope_excursion", "drive_writes"), float),
 }
@@ -31,6 +31,7 @@ def verdict_line(manifest: Manifest, test: TestRecord) -> str:
         **(vars(test.verdict) if test.verdict else {}),
         "time": test.started or manifest.created,
         "status": test.status,
+        "superseded": test.superseded,
         "reason": test.reason,
         "warnings": " ".join(test.warnings),
         "departures": " ".join(test.departures) or None,

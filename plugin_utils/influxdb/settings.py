@@ -34,6 +34,7 @@ class Settings(Schema):
     bucket: Name
     token: Annotated[SecretStr, AfterValidator(_token)] = SecretStr("")
     ca_file: str | None = None
+    required: bool = True
 
     def destination(self) -> Destination:
         return Destination(url=self.url, org=self.org, bucket=self.bucket)

@@ -20,7 +20,10 @@ from . import options, render, required
 
 @dataclass(frozen=True)
 class Recipe:
-    """One case of `tests[item]`, on one device in one format. Steps take their seeds from `seed`."""
+    """One case of `tests[item]`, on one device in one format. Steps take their seeds from `seed`.
+
+    The layout is divided equally among the `targets`, to which each thread sends I/O in turn.
+    """
 
     loaded: Loaded
     item: int
@@ -30,6 +33,7 @@ class Recipe:
     engine: str
     seed: str
     trace: TraceFacts | None = None
+    targets: int = 1
 
     @property
     def method(self) -> Method:
@@ -46,7 +50,7 @@ class Recipe:
             ]
             for phase in phases:
                 for step in phase.steps:
-                    steps.check_room(step, self.layout)
+                    steps.check_room(step, replace(self.layout, capacity=self.layout.capacity // self.targets))
         except ValueError as error:
             where = f"tests[{self.item}]: workload {self.workload_name!r} in format {self.layout.name!r}"
             raise LabError(f"{self.loaded.source}: {where}: {error}") from None
@@ -70,7 +74,7 @@ class Recipe:
     def _step(self, number: str, slot: int, phase: str, step: PlannedStep) -> Step:
         name = f"{number}-{phase}-{step.threads}t{step.queue_depth}q"
         seed = derive_seed(f"{self.seed}/{int(number)}")
-        capacity, replay = self.layout.capacity, step.replay
+        capacity, replay = self.layout.capacity // self.targets, step.replay
         continues = step.access == "sequential" and step.runtime_s is not None
         return Step(
             number=int(number),
@@ -84,11 +88,12 @@ class Recipe:
             ramp_s=step.ramp_s,
             idle_after_s=step.idle_after_s,
             lead_s=replay.lead_s if replay else 0.0,
-            least_bytes=required.least_bytes(step, capacity),
+            least_bytes=required.least_bytes(step, capacity) * self.targets,
             region_bytes=required.region_bytes(step, capacity) if continues else None,
+            targets=self.targets,
             slot=slot,
             skip=step.skip,
-            labels={**_labels(step), "seed": seed, "range_bytes": step.range_bytes(capacity)},
+            labels={**_labels(step), "seed": seed, "range_bytes": step.range_bytes(capacity) * self.targets},
         )
 
     def _job(self, name: str, phase: str, step: PlannedStep, seed: int) -> str:
@@ -103,7 +108,9 @@ class Recipe:
             "data": method.data,
             "options": {**method.fio_options, **step.fio_options},
         }
-        fixed = required.options(step, self.device.path, self.layout.capacity, self.engine, seed)
+        fixed = required.options(
+            step, self.device.path, self.layout.capacity // self.targets, self.engine, seed, self.targets
+        )
         source = f"job_template {method.job_template}" if method.job_template else f"tests[{self.item}]: fio_options"
         try:
             job = render.job(self.loaded.templates[method.job_template or DEFAULT_TEMPLATE], name, fixed, context)

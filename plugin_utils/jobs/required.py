@@ -12,14 +12,14 @@ _PATTERNS = {
 }
 
 
-def options(step: PlannedStep, path: str, capacity: int, engine: str, seed: int) -> dict[str, str]:
-    """Sizes are plain byte counts, because to fio `1MiB` is 1,000,000 bytes."""
+def options(step: PlannedStep, path: str, capacity: int, engine: str, seed: int, targets: int = 1) -> dict[str, str]:
+    """Sizes are plain byte counts, because to fio `1MiB` is 1,000,000 bytes. `capacity` is each target's."""
     found = {
         "filename": filename.escape(path),
         "allow_file_create": 0,
         "ioengine": engine,
         "direct": 1,
-        **(_replay(step, step.replay, path) if step.replay else _synthetic(step, capacity)),
+        **(_replay(step, step.replay, path) if step.replay else _synthetic(step, capacity, targets)),
         "iodepth": step.queue_depth,
         **_time(step),
         # fio 3.33 ignores the seed unless randrepeat is off.
@@ -57,8 +57,10 @@ def _replay(step: PlannedStep, replay: Replay, path: str) -> dict[str, object]:
     return {"replay_redirect": path, "rw": "rw", "bs": max(step.sizes), **limit, "numjobs": 1}
 
 
-def _synthetic(step: PlannedStep, capacity: int) -> dict[str, object]:
-    return {**_pattern(step), **step.shape, **_range(step, capacity), "numjobs": step.threads}
+def _synthetic(step: PlannedStep, capacity: int, targets: int) -> dict[str, object]:
+    """fio divides its sizes among the targets, and applies its offsets to each."""
+    span = {name: size * (targets if name.endswith("size") else 1) for name, size in _range(step, capacity).items()}
+    return {**_pattern(step), **step.shape, **span, "numjobs": step.threads}
 
 
 def _share_of_passes(step: PlannedStep, capacity: int) -> int:

@@ -6,6 +6,7 @@ from .base import Method
 from .burst import Burst
 from .enterprise import Enterprise
 from .replay import TraceReplay
+from .shared import Shared
 from .snia.demand import Cbw, Dirth
 from .snia.grids import Iops, Latency, Throughput
 from .snia.writing import Hir, Wsat, Xsr
@@ -14,6 +15,7 @@ METHODS: dict[str, type[Method]] = {
     "enterprise": Enterprise,
     "burst": Burst,
     "replay": TraceReplay,
+    "shared": Shared,
     "snia-iops": Iops,
     "snia-throughput": Throughput,
     "snia-latency": Latency,

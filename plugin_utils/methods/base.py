@@ -13,6 +13,7 @@ from pydantic import AfterValidator, Field
 from ...module_utils.devices.layout import Layout
 from ...module_utils.steady_state import MIN_DRIVE_WRITES
 from ..campaigns.settings import Settings
+from ..campaigns.volumes import VolumeItem
 from ..campaigns.workloads import Workload
 from ..inputs.units import Seconds
 from ..inputs.validation import Name, Some, Whole, refuse_repeats
@@ -70,6 +71,7 @@ class Method(Settings):
     formats: Some[Name] | None = None
     drivers: Some[Name] | None = None
     devices: Some[Name] | None = None
+    volume: VolumeItem | None = None
     small_blocks: Literal["skip", "round_up"] = "skip"
 
     def named_workloads(self) -> list[str]:
@@ -87,6 +89,10 @@ class Method(Settings):
     def cases(self) -> list[str]:
         """Each is a test of its own, and that test's `workload` in the results."""
         return self.named_workloads()
+
+    def driven_from(self) -> list[str]:
+        """The origins of its generators, each a test of its own. Most methods have one runner and no generators."""
+        return []
 
     def preferred_write_cache(self) -> bool | None:
         """It holds where the format sets none, and the drive's cache can be switched."""

@@ -7,6 +7,7 @@ import re
 from datetime import datetime
 
 from ...module_utils.lab_error import LabError
+from ..results.columns import TABLES
 from ..results.folder import RunFolder
 
 _SAFE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
@@ -22,8 +23,8 @@ def test_id(host: str, number: int, *words: str) -> str:
     return f"{folder}/{number:02}-{'-'.join(map(slug, words))}"
 
 
-def new_run(results_dir: str, run_id: str | None, campaign: str) -> RunFolder:
-    """The folder for a new run. It is not created here, and never one that holds something."""
+def run_folder(results_dir: str, run_id: str | None, campaign: str) -> RunFolder:
+    """The folder of a run, new or to be resumed. It is not created here."""
     if not run_id:
         run_id = stem = f"{datetime.now().astimezone():%Y%m%d-%H%M%S}-{slug(campaign)}"
         number = 1
@@ -33,6 +34,14 @@ def new_run(results_dir: str, run_id: str | None, campaign: str) -> RunFolder:
     if not _SAFE.fullmatch(run_id):
         raise LabError(f"lab_run_id: {run_id!r} must be up to 100 letters, digits and ._-, starting with no sign")
     run = RunFolder.at(results_dir, run_id)
-    if run.path.exists() and (not run.path.is_dir() or any(run.path.iterdir())):
-        raise LabError(f"lab_run_id: {run.path} already holds results, which are never overwritten; use another id")
+    if run.path.exists() and not run.manifest_path.exists():
+        # A playbook that is killed while it creates its run leaves these.
+        own = (".lock", "traces", *(run.table(name).name for name in TABLES))
+        is_begun = (run.path / ".lock").exists() and not (run.path / "raw").exists()
+        if not run.path.is_dir() or any(
+            not is_begun or (path.name not in own and path.suffix != ".tmp") for path in run.path.iterdir()
+        ):
+            raise LabError(
+                f"lab_run_id: {run.path} holds something else than a run, which is never overwritten; use another id"
+            )
     return run

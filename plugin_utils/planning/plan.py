@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from ...module_utils import display
 from ...module_utils.devices import files
 from ...module_utils.lab_error import LabError
-from ..inputs.erasing import EraseSettings
+from ..campaigns.load import Loaded
+from ..campaigns.model import Campaign
 from ..jobs import options
 from ..jobs.compile import Recipe
 from ..results import caveats, departures, recording
 from ..results.folder import RunFolder
 from ..results.manifest import Manifest, TestRecord
 from ..traces import store
-from . import estimate, planner
+from . import estimate, recipes, units
 from .estimate import Estimate
 
 _MOST_MEMORY_SHARE = 0.8
@@ -33,15 +34,20 @@ class PlannedTest:
 
 @dataclass(frozen=True)
 class Plan:
+    """`tests` are those that are still to do, on the `hosts` that this playbook works on."""
+
     run: RunFolder
     manifest: Manifest
+    hosts: list[str]
     tests: list[PlannedTest]
 
     @classmethod
-    def checked(cls, run: RunFolder, manifest: Manifest) -> Plan:
+    def checked(cls, run: RunFolder, manifest: Manifest, hosts: list[str]) -> Plan:
         """Render every job and see that the results fit, so that neither can fail after an erase."""
         tests = []
-        for record, recipe in zip(manifest.tests, planner.recipes(manifest, manifest.tests), strict=True):
+        own = (test for test in manifest.tests if test.host in hosts and not (test.has_succeeded and test.is_final))
+        records = [test.next_attempt() if test.is_final else test for test in own]
+        for record, recipe in zip(records, recipes.of(manifest, records), strict=True):
             phases = recipe.compiled()
             record.judging = {phase.name: phase.judging for phase in phases if phase.judging}
             patterns = [options.data_pattern(step.job) for phase in phases for step in phase.steps]
@@ -50,39 +56,36 @@ class Plan:
             record.departures = departures.of_test(manifest, record)
             cost = estimate.of(recipe)
             _check_memory(manifest, record, cost.memory_bytes)
-            skip = planner.skip_reason(recipe)
+            skip = recipes.skip_reason(recipe)
+            runners = len(record.generators) + 1
+            cost = replace(cost, result_bytes=cost.result_bytes * runners)
             tests.append(PlannedTest(record, recipe, Estimate() if skip else cost, skip))
         nearest = next(folder for folder in (run.path, *run.path.parents) if folder.exists())
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
             raise LabError(f"lab_results_dir: {nearest} is not a folder that can be written")
         files.check_space({run.path: sum(test.estimate.result_bytes for test in tests)})
-        return cls(run, manifest, tests)
+        return cls(run, manifest, hosts, tests)
 
-    def start(self) -> None:
-        recording.create(self.run, self.manifest)
-        for path, trace in self.manifest.traces.items():
-            store.keep(self.run.path, Path(path), trace)
+    def create(self, loaded: Loaded, process: str) -> None:
+        """A repeat takes the traces that its original kept."""
+        self.manifest.playbooks = [process]
+        original = Path(loaded.source).parent if loaded.original else None
+        traces = self.manifest.traces.items()
+        sources = {store.copy_in(original, trace) if original else Path(path): trace for path, trace in traces}
+        recording.create(self.run, self.manifest, sources)
+
+    def record_skips(self) -> None:
         for test in self.tests:
             if test.skip:
                 recording.skip(self.run, test.record.id, test.recipe.compiled(), test.skip)
 
+    def units(self, host: str) -> list[list[TestRecord]]:
+        return units.of(self.manifest, (one.record for one in self.tests if one.record.host == host and not one.skip))
+
     def work_by_host(self) -> dict[str, list[dict[str, Any]]]:
         """What the playbook loops over."""
-        work: dict[str, list[dict[str, Any]]] = {}
-        for test in (test for test in self.tests if not test.skip):
-            record, campaign = test.record, test.recipe.loaded.campaign
-            device = self.manifest.device_of(record)
-            wanted = next(item for item in campaign.formats if item.name == record.format)
-            work.setdefault(record.host, []).append(
-                {
-                    "id": record.id,
-                    "device": asdict(device.entry),
-                    "driver": next((item.model_dump() for item in campaign.drivers if item.name == record.driver), {}),
-                    "erase": test.recipe.method.model_dump(include=set(EraseSettings.model_fields)),
-                    "format": planner.format_for(wanted, test.recipe.method, device.survey).model_dump(),
-                }
-            )
-        return work
+        campaign = Campaign.model_validate(self.manifest.campaign)
+        return {host: [units.describe(self.manifest, campaign, one) for one in self.units(host)] for host in self.hosts}
 
 
 def _check_memory(manifest: Manifest, record: TestRecord, needed: int) -> None:

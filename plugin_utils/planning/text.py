@@ -16,15 +16,21 @@ _SPEED = 100e6
 def describe(plan: Plan) -> str:
     manifest = plan.manifest
     heading = f"Campaign {manifest.campaign['name']}{' (shortened)' if manifest.shortened else ''}"
+    count = f"{len(manifest.tests)} test{'s' * (len(manifest.tests) != 1)}"
+    if manifest.playbooks:
+        count += f", of which {sum(test.has_succeeded and test.is_final for test in manifest.tests)} are done"
+    if not plan.tests:
+        return "\n\n".join(filter(None, (f"{heading}: {count}", "\n".join(_circumstances(plan)))))
     headings = ("Host", "Device", "Format", "Capacity", "Method", "Workload", "Steps", "Duration")
     blocks = [
-        f"{heading}: {len(plan.tests)} test{'s' * (len(plan.tests) != 1)}",
+        f"{heading}: {count}",
         terminal.table(headings, map(_row, plan.tests), numeric=("Capacity", "Steps")),
         "\n".join(["Will be erased before each test, losing all data on it:", *_erasures(plan)]),
         "\n".join(_totals(plan)),
         "\n".join(dict.fromkeys(note for test in plan.tests for note in _notes(test))),
         "\n".join(_drivers_left_out(plan)),
         "\n".join(_departures(plan)),
+        "\n".join(_circumstances(plan)),
     ]
     return "\n\n".join(filter(None, blocks))
 
@@ -32,6 +38,7 @@ def describe(plan: Plan) -> str:
 def _row(test: PlannedTest) -> tuple[str, ...]:
     record = test.record
     cost = ("", "skipped") if test.skip else (test.estimate.step_count(), test.estimate.duration())
+    cost = ("", "under way") if record.left_on else cost
     capacity = display.decimal_size(record.layout.capacity)
     workload = record.workload + record.which_repeat
     return (record.host, record.device, record.setup, capacity, record.method, workload, *cost)
@@ -39,24 +46,24 @@ def _row(test: PlannedTest) -> tuple[str, ...]:
 
 def _erasures(plan: Plan) -> Iterator[str]:
     for device in plan.manifest.devices:
-        if tests := [test for test in plan.tests if not test.skip and plan.manifest.device_of(test.record) is device]:
-            planned = (test.record.planned_erase for test in tests)
+        tests = (test.record for test in plan.tests if not test.skip and test.record.host == device.host)
+        if uses := [member for test in tests for member in test.prepared if member.name == device.name]:
+            planned = (use.planned_erase for use in uses)
             methods = dict.fromkeys(
                 one.name + f" (done on {one.done_on}, for the first test)" * bool(one.done_on) for one in planned
             )
             found = device.found
             facts = filter(None, (found.model, found.serial and f"serial {found.serial}", display.size(found.capacity)))
             yield f"  {device.host}: {device.name} is {found.path} ({', '.join(facts)}), by {' and '.join(methods)}"
-            for layout in dict.fromkeys(test.record.layout for test in tests if found.kind == "block"):
+            for layout in dict.fromkeys(use.layout for use in uses if found.kind == "block"):
                 yield f"    {layout.name}: {layout.describe()}"
 
 
 def _totals(plan: Plan) -> Iterator[str]:
-    by_host: dict[str, Estimate] = {}
-    for test in plan.tests:
-        by_host[test.record.host] = by_host.get(test.record.host, Estimate()) + test.estimate
+    costs = {test.record.id: test.estimate for test in plan.tests}
+    by_host = {host: sum((costs[unit[0].id] for unit in plan.units(host)), Estimate()) for host in plan.hosts}
     slowest = max(by_host.values(), key=lambda estimate: estimate.longest_s)
-    total = sum(by_host.values(), Estimate())
+    total = sum(costs.values(), Estimate())
     yield f"Expected duration: {slowest.duration()}" + (", with hosts side by side" if len(by_host) > 1 else "")
     amounts = {"fills": total.fill_bytes, "replays": total.replayed_bytes}
     fills = "".join(f"{display.size(amount)} in {kind}, " for kind, amount in amounts.items() if amount)
@@ -67,7 +74,14 @@ def _totals(plan: Plan) -> Iterator[str]:
 
 
 def _notes(test: PlannedTest) -> Iterator[str]:
-    yield from test.record.warnings
+    record = test.record
+    if record.volume:
+        yield f"The volume {record.device} on {record.host} is {record.volume.describe()}."
+    if record.clients:
+        yield f"It is shared with {', '.join(record.clients)}."
+    if test.recipe.method.together and not record.volume:
+        yield f"tests[{record.item}] runs on the devices of a host together."
+    yield from record.warnings
     if test.skip:
         yield f"Skipped: {test.record.title}: {test.skip}."
     for step in (step for phase in test.recipe.planned() for step in phase.steps):
@@ -87,9 +101,18 @@ def _drivers_left_out(plan: Plan) -> Iterator[str]:
                 yield f"Left out on {host}: the driver {driver.name}, which is not for {system.capitalize()}."
 
 
+def _circumstances(plan: Plan) -> Iterator[str]:
+    manifest = plan.manifest
+    yield from (f"Left out for now: {reason}" for reason in manifest.missing.values())
+    yield from manifest.changes
+    if repeat := manifest.repeat_of:
+        yield f"This repeats the run {repeat.run_id}" + (", except:" if repeat.differences else ", with no difference.")
+        yield from (f"  {line}" for line in repeat.differences)
+
+
 def _departures(plan: Plan) -> Iterator[str]:
     """Those that all SNIA tests share come first, and once."""
-    tests = [test for test in plan.manifest.tests if test.method.startswith("snia-")]
+    tests = [test.record for test in plan.tests if test.record.method.startswith("snia-")]
     shared = [text for text in (tests[0].departures if tests else []) if all(text in one.departures for one in tests)]
     lists = {"all SNIA tests": dict.fromkeys(shared)}
     for test in tests:

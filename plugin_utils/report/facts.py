@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 from ...module_utils.devices.layout import Layout
-from ..results.manifest import Manifest
+from ..results.manifest import Manifest, TestRecord
+from ..results.volumes import Generator
 from . import words
 from .results import Results, Table
 from .series import Series
 
 
 def hosts(manifest: Manifest) -> Table:
+    runners: list[TestRecord | Generator] = [
+        *manifest.tests,
+        *(one for test in manifest.tests for one in test.generators),
+    ]
     rows: list[tuple[object, ...]] = []
-    for name, host in manifest.hosts.items():
+    for name, host in {**manifest.hosts, **manifest.clients}.items():
         facts = host.platform
         memory = f"{int(facts['memory_bytes']) / 2**30:.1f} GiB" if facts["memory_bytes"] else None
-        engines = ", ".join(sorted({test.engine for test in manifest.tests if test.host == name}))
+        engines = ", ".join(sorted({one.engine for one in runners if one.host == name}))
         system = (facts["distribution"] or facts["os"], facts["kernel"])
         rows.append(
             (name, facts["cpu"], facts["cpu_threads"], memory, facts["board"], *system, host.fio.version, engines)
@@ -24,7 +29,7 @@ def hosts(manifest: Manifest) -> Table:
 
 def devices(manifest: Manifest) -> Table:
     rows: list[tuple[object, ...]] = []
-    for device in manifest.devices:
+    for device in (device for device in manifest.devices if not device.members):
         found = device.found
         driver = " ".join(filter(None, (found.driver, found.driver_version))) or None
         model = "a file" if found.kind == "file" else found.model
@@ -36,13 +41,20 @@ def devices(manifest: Manifest) -> Table:
 
 def formats(manifest: Manifest) -> Table:
     rows: dict[tuple[object, ...], None] = {
-        (test.host, test.device, test.format, _overprovisioning(test.layout), test.layout.describe()): None
+        (test.host, one.name, test.format, _overprovisioning(one.layout), one.layout.describe()): None
         for test in manifest.tests
+        for one in test.prepared
     }
     return Table(("Host", "Device", "Format", "Spare, of raw / usable", "Layout"), list(rows))
 
 
+def volumes(manifest: Manifest) -> Table:
+    rows = dict.fromkeys((test.host, test.device, test.volume.describe()) for test in manifest.tests if test.volume)
+    return Table(("Host", "Volume", "Made of"), list(rows))
+
+
 def conditions(manifest: Manifest) -> Table:
+    any_together = any(test.together for test in manifest.tests)
     rows: list[tuple[object, ...]] = [
         (
             test.host,
@@ -52,22 +64,24 @@ def conditions(manifest: Manifest) -> Table:
             words.erasure(test.erase),
             words.steadiness(test.verdict),
             words.saturation(test.saturation),
+            *[", ".join(manifest.test(other).device for other in test.together)] * any_together,
         )
         for test in manifest.tests
     ]
-    return Table(("Host", "Device", "Format", "Workload", "Erase", "Steady state", "Saturation"), rows)
+    headings = ("Host", "Device", "Format", "Workload", "Erase", "Steady state", "Saturation")
+    return Table((*headings, *["Together with"] * any_together), rows)
 
 
 def settings(manifest: Manifest) -> Table:
     """A row for each device and each set of conditions that it was tested under."""
     rows: dict[tuple[object, ...], None] = {}
-    for test in (test for test in manifest.tests if test.conditions):
-        get = test.conditions.get
+    for test, one in ((each, member) for each in manifest.tests for member in each.prepared if member.conditions):
+        get = one.conditions.get
         module = " ".join(str(part) for part in (get("driver"), get("driver_version")) if part)
         driver = f"{test.driver}: {module}" if test.driver else module or None
-        place = (get("pcie_link"), get("numa_node"), manifest.device_of(test).found.cpus or "all")
+        place = (get("pcie_link"), get("numa_node"), manifest.device_of(test, one.name).found.cpus or "all")
         power = (get("power_state"), _watts(get("power_limit_w")), _watts(get("slot_power_limit_w")))
-        rows[(test.host, test.device, driver, get("io_scheduler"), get("cpu_governor"), *place, *power)] = None
+        rows[(test.host, one.name, driver, get("io_scheduler"), get("cpu_governor"), *place, *power)] = None
     headings = (
         "Host",
         "Device",

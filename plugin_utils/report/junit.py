@@ -12,18 +12,25 @@ _ELEMENTS = {"failed": "failure", "skipped": "skipped", "interrupted": "error", 
 
 def render(manifest: Manifest) -> str:
     outcomes = [_ELEMENTS.get(test.status) for test in manifest.tests]
-    counts = {name: str(outcomes.count(name.removesuffix("s"))) for name in ("failures", "errors", "skipped")}
+    every = [*outcomes, *["error"] * len(manifest.absent())]
+    counts = {name: str(every.count(name.removesuffix("s"))) for name in ("failures", "errors", "skipped")}
     root = ET.Element("testsuites")
-    suite = ET.SubElement(root, "testsuite", counts, name=summary.title(manifest), tests=str(len(outcomes)))
+    suite = ET.SubElement(root, "testsuite", counts, name=summary.title(manifest), tests=str(len(every)))
     for test, outcome in zip(manifest.tests, outcomes, strict=True):
         name = f"{test.method} {test.workload} {test.setup}{test.which_repeat}"
         case = ET.SubElement(suite, "testcase", classname=f"{test.host}.{test.device}", name=name)
         if test.started and test.ended:
             case.set("time", f"{max(0.0, (test.ended - test.started).total_seconds()):.3f}")
         if outcome:
-            message = "".join(filter(str.isprintable, (test.reason or test.status).replace("\n", " ")))
-            ET.SubElement(case, outcome, message=message)
+            ET.SubElement(case, outcome, message=_one_line(test.reason or manifest.missing.get(test.host, test.status)))
         if remarks := [*test.warnings, *(f"Departure from SNIA: {departure}" for departure in test.departures)]:
             ET.SubElement(case, "system-out").text = "\n".join(remarks)
+    for host in manifest.absent():
+        case = ET.SubElement(suite, "testcase", classname=host, name="all tests")
+        ET.SubElement(case, "error", message=_one_line(manifest.missing[host]))
     ET.indent(root)
     return ET.tostring(root, encoding="unicode", xml_declaration=True) + "\n"
+
+
+def _one_line(text: str) -> str:
+    return "".join(filter(str.isprintable, text.replace("\n", " ")))

@@ -37,10 +37,12 @@ def render(results: Results) -> str:
         title=summary.title(manifest),
         summary=summary.table(results),
         warnings=summary.warnings(manifest),
+        history=summary.history(manifest),
         problems=summary.problems(manifest),
         sections=list(_sections(results)),
         hosts=facts.hosts(manifest),
         devices=facts.devices(manifest),
+        volumes=facts.volumes(manifest),
         settings=facts.settings(manifest),
         formats=facts.formats(manifest),
         conditions=facts.conditions(manifest),
@@ -48,7 +50,7 @@ def render(results: Results) -> str:
 
 
 def _sections(results: Results) -> Iterator[Section]:
-    intervals = series.intervals(results.run)
+    intervals = series.intervals(results.run, results.manifest)
     groups: dict[tuple[int, str], list[Series]] = {}
     for member in series.of_tests(results.manifest).values():
         groups.setdefault((member.test.item, member.test.case), []).append(member)

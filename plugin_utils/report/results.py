@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ..inputs.sharing import TOTAL
 from ..results import tables
 from ..results.columns import Row
 from ..results.folder import RunFolder
@@ -20,24 +21,28 @@ class Table:
 
 @dataclass(frozen=True)
 class Results:
-    """Points and averages are keyed by test."""
+    """Rows are keyed by test, and are of its last attempt. Only `generators` has single generators' averages."""
 
     run: RunFolder
     manifest: Manifest
     points: dict[str, list[Row]]
     averages: dict[str, list[Row]]
+    generators: dict[str, list[Row]]
 
     @classmethod
     def read(cls, run: RunFolder) -> Results:
         manifest = run.manifest()
 
-        def by_test(table: str) -> dict[str, list[Row]]:
+        current = {(test.id, test.attempt) for test in manifest.tests}
+
+        def by_test(table: str, *, is_whole: bool = True) -> dict[str, list[Row]]:
             rows: dict[str, list[Row]] = {test.id: [] for test in manifest.tests}
             for row in tables.read(run, table):
-                rows.setdefault(str(row["test"]), []).append(row)
+                if (row["test"], row["attempt"]) in current and (row["generator"] in (None, TOTAL)) == is_whole:
+                    rows[str(row["test"])].append(row)
             return rows
 
-        return cls(run, manifest, by_test("points"), by_test("averages"))
+        return cls(run, manifest, by_test("points"), by_test("averages"), by_test("averages", is_whole=False))
 
     def measured(self, test: TestRecord) -> list[Row]:
         return [row for row in self.averages[test.id] if row["status"] == "ok"]

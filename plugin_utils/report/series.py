@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from ...module_utils.lab_error import LabError
+from ..inputs.sharing import TOTAL
 from ..results.columns import Row
 from ..results.folder import RunFolder
 from ..results.manifest import Manifest, TestRecord
@@ -67,16 +68,18 @@ def of_tests(manifest: Manifest) -> dict[str, Series]:
     return found
 
 
-def intervals(run: RunFolder) -> dict[str, pl.DataFrame]:
+def intervals(run: RunFolder, manifest: Manifest) -> dict[str, pl.DataFrame]:
     """Each test's intervals, of the phases that are charted over time. `time` is in seconds."""
     phase = pl.col("phase")
     is_continuous = pl.col("method").is_in(["snia-wsat", "replay"])
     is_charted = ~phase.is_in(["fill", "wipc"]) & ((phase != "measure") | is_continuous)
+    is_current = pl.concat_str("test", "attempt", separator=" ").is_in([f"{t.id} {t.attempt}" for t in manifest.tests])
+    is_whole = pl.col("generator").fill_null(TOTAL) == TOTAL
     numbers = pl.col("step", "elapsed_s", "duration_s", "drive_writes", *METRICS).cast(pl.Float64)
     time = pl.col("time").str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%:z").dt.epoch("ms") / 1000
     try:
         scanned = pl.scan_csv(run.table("intervals"), infer_schema=False, glob=False)
-        frame = scanned.filter(is_charted).select("test", "phase", numbers, time).collect()
+        frame = scanned.filter(is_charted, is_current, is_whole).select("test", "phase", numbers, time).collect()
     except pl.exceptions.PolarsError as error:
         raise LabError(
             f"{run.table('intervals')} is damaged ({str(error).splitlines()[0]}); "

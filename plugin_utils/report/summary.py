@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 
 from .. import terminal
@@ -27,7 +28,7 @@ def _phases(prefix: str) -> Callable[[list[Row]], list[Row]]:
 
 # A method that is not listed shows all its results.
 _HEADLINES: dict[str, Callable[[list[Row]], list[Row]]] = {
-    **dict.fromkeys(("enterprise", "burst"), _heaviest),
+    **dict.fromkeys(("enterprise", "burst", "shared"), _heaviest),
     **dict.fromkeys(("snia-iops", "snia-latency"), _small_blocks),
     **dict.fromkeys(("snia-cbw", "snia-dirth"), _phases("histogram")),
     "snia-hir": _phases("idle"),
@@ -64,11 +65,25 @@ def warnings(manifest: Manifest) -> list[str]:
 
 
 def problems(manifest: Manifest) -> list[str]:
-    return [
-        f"{test.title}: {test.status}" + (f": {test.reason}" if test.reason else "")
-        for test in manifest.tests
-        if test.status != "ok"
-    ]
+    """What is missing from the results, and why."""
+    found = [f"Stopped on {manifest.stopped:%Y-%m-%d at %H:%M UTC}."] if manifest.stopped else []
+    found += [f"Missing: {reason}" for reason in manifest.missing.values()]
+    found += [_outcome(test) for test in manifest.tests if test.status not in ("ok", "pending")]
+    waiting = Counter(test.host for test in manifest.tests if test.status == "pending")
+    return found + [f"Not run: {count} of the tests on {host}." for host, count in waiting.items()]
+
+
+def history(manifest: Manifest) -> list[str]:
+    """What happened on the way to the results."""
+    found = [f"Attempt {test.attempt}, which is not counted, of {_outcome(test)}" for test in manifest.earlier_attempts]
+    if repeat := manifest.repeat_of:
+        found.append(f"This repeats the run {repeat.run_id}{'' if repeat.differences else ', with no difference'}.")
+        found += [f"Unlike there, {line}" for line in repeat.differences]
+    return [*found, *manifest.changes]
+
+
+def _outcome(test: TestRecord) -> str:
+    return f"{test.title}: {test.status}" + (f": {test.reason}" if test.reason else "")
 
 
 def text(results: Results) -> str:
@@ -83,6 +98,7 @@ def text(results: Results) -> str:
         _printed(table(results), manifest),
         repeats.rows and f"{repeats.caption}:\n{_printed(repeats, manifest)}",
         "\n".join([*warnings(manifest), *notes]),
+        "\n".join(history(manifest)),
         "\n".join(problems(manifest)),
     ]
     return "\n\n".join(str(block) for block in blocks if block)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from ...module_utils import display
 from .manifest import Manifest, TestRecord
 
 SHORTENED = "Shortened method: these figures are not comparable with published reviews."
@@ -14,14 +15,18 @@ _LEAST_DEPTH_SHARE = 0.9
 _MOST_CPU_PCT = 90
 _MOST_UNWRITTEN_PCT = 1
 _LONGEST_PAUSE_MS = 100
+_WIDEST_START_MS = 50
 _MOST_STRETCH = 1.05
 _SHORTEST_REPLAY_S = 10
 
 
 def of_test(manifest: Manifest, test: TestRecord) -> list[str]:
-    device = manifest.device_of(test)
-    on_file = device.found.kind == "file"
-    link, best = (test.conditions.get(key) for key in ("pcie_link", "pcie_link_best"))
+    on_file = manifest.device_of(test).found.kind == "file"
+    drives = [manifest.device_of(test, member.name) for member in test.prepared]
+    links = [(member.conditions.get("pcie_link"), member.conditions.get("pcie_link_best")) for member in test.prepared]
+    link, best = next((pair for pair in links if pair[0] != pair[1]), links[0])
+    not_resized = next((member.layout.note for member in test.prepared if member.layout.note), None)
+    server = manifest.hosts[test.host].platform
     trace = manifest.trace_of(test)
     ran = test.started is not None
     conditions = {
@@ -32,14 +37,18 @@ def of_test(manifest: Manifest, test: TestRecord) -> list[str]:
         "File target: the figures describe a file system and whatever lies under it, not a drive.": on_file,
         "Not erased: the device was tested in the state it was found in.": ran and test.erase is None,
         "No purge: the drive was erased by discard, which may not return the flash to its never-written state.": (
-            test.erase is not None and not test.erase.purge and not on_file
+            test.erase is not None and not test.erase.purge and any(drive.found.kind == "block" for drive in drives)
         ),
-        "Shared drive: it has other namespaces, so the capacity and the spare flash are not the drive's own.": bool(
-            device.survey.neighbours
+        "Shared drive: it has other namespaces, so the capacity and the spare flash are not the drive's own.": any(
+            drive.survey.neighbours for drive in drives
         ),
-        f"Not resized, so the rest of the drive was left unwritten instead: {test.layout.note}.": bool(
-            test.layout.note
+        f"Not resized, so the rest of the drive was left unwritten instead: {not_resized}.": bool(not_resized),
+        "Together: other devices of the host were tested at the same time, and shared its CPUs and buses.": bool(
+            test.together
         ),
+        f"Server's cache: Samba reads and writes through the page cache, and {test.host} has "
+        f"{display.decimal_size(int(server['memory_bytes'] or 0))} of memory for "
+        f"{display.decimal_size(test.layout.capacity)} of files.": bool(test.clients) and server["os"] == "linux",
         f"Slow link: the drive's PCIe link ran at {link}, and it can do {best}.": link != best,
         f"{test.data.capitalize()} data: a drive that compresses or deduplicates looks faster with it.": test.data
         != "random",
@@ -58,6 +67,10 @@ def of_point(*, depth_asked: int, depth: float, cpu_pct: float, unwritten_pct: f
         f"the device was idle for {waited_ms:.0f} ms before this step, unplanned": waited_ms > _LONGEST_PAUSE_MS,
     }
     return [caveat for caveat, applies in conditions.items() if applies]
+
+
+def of_start(spread_ms: float | None) -> list[str]:
+    return [f"the generators may have started {spread_ms or 0:.0f} ms apart"] * ((spread_ms or 0) > _WIDEST_START_MS)
 
 
 def of_replay(recorded_span_s: float | None, took_s: float) -> list[str]:

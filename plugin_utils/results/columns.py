@@ -12,8 +12,8 @@ Row = dict[str, Value]
 # What identifies a row. These are InfluxDB's tags.
 IDENTITY: dict[str, type] = {
     **dict.fromkeys(("run", "test", "host", "os", "device", "serial", "firmware", "format"), str),
-    **dict.fromkeys(("driver", "method", "workload", "phase"), str),
-    **dict.fromkeys(("repeat", "round", "step", "threads", "queue_depth", "block_size", "read_pct"), int),
+    **dict.fromkeys(("driver", "method", "workload", "origin", "generator", "phase"), str),
+    **dict.fromkeys(("repeat", "attempt", "round", "step", "threads", "queue_depth", "block_size", "read_pct"), int),
 }
 FIGURES = tuple(metrics.columns(metrics.unmeasured(), metrics.unmeasured(), metrics.unmeasured()))
 _BOTH: dict[str, type] = {
@@ -24,6 +24,7 @@ _BOTH: dict[str, type] = {
     "steady": bool,
     "saturated": bool,
     "in_result": bool,
+    "together": str,
     "time": datetime,
     "elapsed_s": float,
     "duration_s": float,
@@ -36,6 +37,8 @@ _POINTS: dict[str, type] = {
     "cpu_pct": float,
     "unwritten_pct": float,
     "idle_s": float,
+    "start_spread_ms": float,
+    "transport": str,
     "engine": str,
     "data": str,
     "access": str,

@@ -13,7 +13,10 @@ from pathlib import Path
 from ...module_utils import atomic
 from ...module_utils.lab_error import LabError
 from ..inputs.validation import validate
-from .manifest import FORMAT_VERSION, Manifest
+from .manifest import FORMAT_VERSION, Manifest, TestRecord
+from .volumes import Generator
+
+MANIFEST = "manifest.json"
 
 
 @dataclass(frozen=True)
@@ -26,13 +29,19 @@ class RunFolder:
 
     @property
     def manifest_path(self) -> Path:
-        return self.path / "manifest.json"
+        return self.path / MANIFEST
+
+    @property
+    def stop_path(self) -> Path:
+        """It is there while the manifest has `stopped`, and cheaper to look for."""
+        return self.path / ".stop"
 
     def table(self, name: str) -> Path:
         return self.path / f"{name}.csv"
 
-    def raw(self, test_id: str) -> Path:
-        return self.path / "raw" / test_id
+    def raw(self, test: TestRecord, generator: Generator | None = None) -> Path:
+        own = f"generator-{test.generators.index(generator) + 1}" if generator else ""
+        return self.path / "raw" / test.folder / own
 
     def manifest(self) -> Manifest:
         source = self.manifest_path

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, Literal
 
@@ -15,12 +17,13 @@ from ...module_utils.runner.spec import Judging
 from ...module_utils.steady_state import Verdict
 from ..methods import METHODS
 from ..methods.base import Method
+from ..methods.shared import REMOTE
 from ..traces.facts import TraceFacts
+from .volumes import Conditions, Generator, Member, VolumeRecord
 
 FORMAT_VERSION = 1
 
 Status = Literal["pending", "running", "ok", "failed", "skipped", "interrupted"]
-Conditions = dict[str, str | int | float | None]
 
 
 class FioRecord(BaseModel):
@@ -39,11 +42,15 @@ class HostRecord(BaseModel):
 
 
 class DeviceRecord(BaseModel):
+    """`key` tells a drive from any other. A volume has the names of its `members`."""
+
     host: str
     name: str
     entry: Entry
     found: Device
     survey: Survey
+    key: str | None = None
+    members: list[str] = Field(default_factory=list)
 
 
 class Judgement(BaseModel):
@@ -59,10 +66,11 @@ class Judgement(BaseModel):
 
 
 class TestRecord(BaseModel):
-    """`id` is the test's folder under raw/, and `item` its index in the campaign's `tests`.
+    """One attempt at a test. `item` is its index in the campaign's `tests`.
 
     `driver` is the name of one of the campaign's `drivers`. `layout` is as planned, and as read back once the test
-    has started. `on_host` is true from the runner's start until its files have been collected.
+    has started. `left_on` has a host from its runner's start until its files have been collected.
+    `playbook` counts the run's playbooks up to the one that ran it. `together` has the tests that ran beside it.
     `judging` is how phases are to be judged, and `judgements` how they were, both by phase.
     `verdict` and `saturation` are the first of the `judgements` that failed, or else the last.
     """
@@ -77,6 +85,10 @@ class TestRecord(BaseModel):
     item: int
     repeat: int = 1
     repeats: int = 1
+    attempt: int = 1
+    origin: str | None = None
+    volume: VolumeRecord | None = None
+    generators: list[Generator] = Field(default_factory=list)
     layout: Layout
     engine: str
     shortened: bool
@@ -94,13 +106,48 @@ class TestRecord(BaseModel):
     saturation: Verdict | None = None
     departures: list[str] = Field(default_factory=list)
     warnings: list[str] = Field(default_factory=list)
-    on_host: bool = False
+    together: list[str] = Field(default_factory=list)
+    playbook: int | None = None
+    rebooted: bool = False
+    superseded: bool = False
+    left_on: list[str] = Field(default_factory=list)
     in_tables: bool = False
     published: bool = False
 
     @property
     def is_over(self) -> bool:
         return self.status not in ("pending", "running")
+
+    @property
+    def is_final(self) -> bool:
+        return self.is_over and not self.left_on
+
+    @property
+    def has_succeeded(self) -> bool:
+        return self.status in ("ok", "skipped")
+
+    @property
+    def folder(self) -> str:
+        """Under raw/, and on the host."""
+        return self.id + f"-attempt-{self.attempt}" * (self.attempt > 1)
+
+    @property
+    def clients(self) -> list[str]:
+        return [generator.host for generator in self.generators if self.origin == REMOTE]
+
+    @property
+    def generator_layout(self) -> Layout:
+        return replace(self.layout, capacity=self.layout.capacity // len(self.generators))
+
+    @property
+    def prepared(self) -> list[Member]:
+        """Each device that it erases: its own, or its volume's members."""
+        own = {key: getattr(self, key) for key in ("layout", "planned_erase", "erase", "conditions")}
+        return self.volume.members if self.volume else [Member.model_construct(name=self.device, **own)]
+
+    @property
+    def all_conditions(self) -> dict[str, Conditions]:
+        return {member.name: member.conditions for member in self.prepared}
 
     @property
     def steady(self) -> bool | None:
@@ -122,11 +169,33 @@ class TestRecord(BaseModel):
     @property
     def setup(self) -> str:
         """What is compared on one device."""
-        return self.format + (f", {self.driver}" if self.driver else "")
+        return ", ".join(filter(None, (self.format, self.driver, self.origin)))
 
     @property
     def title(self) -> str:
         return f"{self.device} on {self.host}, {self.setup}, {self.case}{self.which_repeat}"
+
+    def next_attempt(self) -> TestRecord:
+        """With what was planned, and nothing of what happened."""
+        fresh = TestRecord.model_validate(self.model_dump(exclude=_OF_ONE_ATTEMPT))
+        fresh.attempt += 1
+        return fresh
+
+
+_OF_ONE_ATTEMPT: dict[str, Any] = {
+    **dict.fromkeys(("status", "reason", "erase", "conditions", "started", "ended", "together", "playbook"), True),
+    **dict.fromkeys(("judgements", "verdict", "saturation", "warnings", "rebooted", "in_tables", "published"), True),
+    "volume": {"share": True, "members": {"__all__": {"erase", "conditions"}}},
+    "generators": {"__all__": {"started", "transport"}},
+}
+
+
+class Repeat(BaseModel):
+    """Of the run that this one repeats. `conditions` were its tests', by test and device."""
+
+    run_id: str
+    differences: list[str]
+    conditions: dict[str, dict[str, Conditions]]
 
 
 class Destination(BaseModel):
@@ -140,32 +209,66 @@ class Destination(BaseModel):
 class Manifest(BaseModel):
     """`nonce` keeps apart, on a host, runs that share an id. `table_bytes` shows whether an append was cut short.
 
-    `traces` are keyed by the path that they were read from.
+    `traces` are keyed by the path that they were read from. `playbooks` are the processes that have run it.
+    `missing` says why a host is out of reach, and `changes` what was different when the run was resumed.
     """
 
     format_version: int = FORMAT_VERSION
     run_id: str
     nonce: str
     created: datetime
-    status: Literal["running", "ok", "failed"] = "running"
-    shortened: bool
+    status: Literal["running", "ok", "failed", "stopped"] = "running"
+    stopped: datetime | None = None
+    shortened: bool = False
     seed: int
     versions: dict[str, str]
     campaign_source: str
     campaign: dict[str, Any]
     job_templates: dict[str, str]
     traces: dict[str, TraceFacts] = Field(default_factory=dict)
-    hosts: dict[str, HostRecord]
-    devices: list[DeviceRecord]
-    tests: list[TestRecord]
+    repeat_of: Repeat | None = None
+    hosts: dict[str, HostRecord] = Field(default_factory=dict)
+    clients: dict[str, HostRecord] = Field(default_factory=dict)
+    missing: dict[str, str] = Field(default_factory=dict)
+    changes: list[str] = Field(default_factory=list)
+    playbooks: list[str] = Field(default_factory=list)
+    devices: list[DeviceRecord] = Field(default_factory=list)
+    tests: list[TestRecord] = Field(default_factory=list)
+    earlier_attempts: list[TestRecord] = Field(default_factory=list)
     influxdb: Destination | None = None
     table_bytes: dict[str, int] = Field(default_factory=dict)
+
+    @property
+    def playbook(self) -> int:
+        return len(self.playbooks)
+
+    @property
+    def attempts(self) -> list[TestRecord]:
+        return [*self.earlier_attempts, *self.tests]
+
+    def absent(self) -> list[str]:
+        """The hosts for which nothing could be planned."""
+        return [host for host in self.missing if host not in self.hosts and host not in self.clients]
+
+    def rig(self, host: str) -> HostRecord:
+        return self.hosts.get(host) or self.clients[host]
+
+    def clients_of(self, host: str) -> list[str]:
+        return next((test.clients for test in self.tests if test.host == host and test.clients), [])
+
+    def volume_token(self, test: TestRecord) -> str:
+        return hashlib.sha256(f"{self.nonce}/{test.folder}".encode()).hexdigest()[:12]
+
+    def is_volume_in_use(self, host: str) -> bool:
+        """Clients that can be reached are waited for, and so the share must stay."""
+        return any(test.host == host and test.volume and set(test.left_on) - set(self.missing) for test in self.tests)
 
     def test(self, test_id: str) -> TestRecord:
         return next(test for test in self.tests if test.id == test_id)
 
-    def device_of(self, test: TestRecord) -> DeviceRecord:
-        return next(device for device in self.devices if (device.host, device.name) == (test.host, test.device))
+    def device_of(self, test: TestRecord, member: str | None = None) -> DeviceRecord:
+        wanted = (test.host, member or test.device)
+        return next(device for device in self.devices if (device.host, device.name) == wanted)
 
     def method_of(self, test: TestRecord) -> Method:
         return METHODS[test.method].model_validate(self.campaign["tests"][test.item])
@@ -179,6 +282,8 @@ class Manifest(BaseModel):
         device = self.device_of(test).found
         return {
             **test.model_dump(include={"host", "device", "format", "driver", "method", "workload", "repeat"}),
+            "attempt": test.attempt,
+            "origin": test.origin,
             "run": self.run_id,
             "test": test.id,
             "os": self.hosts[test.host].platform["os"],
@@ -187,7 +292,9 @@ class Manifest(BaseModel):
         }
 
     def settle_status(self) -> None:
-        if not all(test.is_over for test in self.tests):
-            self.status = "running"
+        if all(test.has_succeeded and test.is_final for test in self.tests) and not self.absent():
+            self.status = "ok"
+        elif self.stopped:
+            self.status = "stopped"
         else:
-            self.status = "ok" if all(test.status in ("ok", "skipped") for test in self.tests) else "failed"
+            self.status = "failed" if all(test.is_final for test in self.tests) else "running"

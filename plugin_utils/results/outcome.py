@@ -3,30 +3,46 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from ...module_utils.lab_error import LabError
 from .folder import RunFolder
 
 
+def command(run: RunFolder, playbook: str) -> str:
+    values = {"lab_run_id": run.path.name, "lab_results_dir": str(run.path.parent)}
+    values.update({"lab_campaign": str(run.path)} if playbook == "review" else {})
+    options = (f"-e {shlex.quote(f'{name}={shlex.quote(value)}')}" for name, value in values.items())
+    return f"ansible-playbook ssd.lab.{playbook} {' '.join(options)}"
+
+
 def left_to_do(run: RunFolder) -> Iterator[str]:
     manifest = run.manifest()
-    if missing := sum(bool(manifest.influxdb) and not test.published for test in manifest.tests):
+    tests = [test for test in manifest.tests if test.is_over]
+    if missing := sum(bool(manifest.influxdb) and not test.published for test in tests):
         yield (
-            f"InfluxDB lacks {missing} of {len(manifest.tests)} tests. To catch up, set INFLUX_TOKEN and run: "
+            f"InfluxDB lacks {missing} of {len(tests)} tests. To catch up, set INFLUX_TOKEN and run: "
             f"ssdlab publish {shlex.quote(str(run.path))}"
         )
-    if hosts := sorted({test.host for test in manifest.tests if test.on_host}):
-        where = shlex.quote(f"lab_results_dir={shlex.quote(str(run.path.parent))}")
+    if hosts := sorted({host for test in manifest.tests for host in test.left_on}):
         yield (
-            f"Some results are still on {', '.join(hosts)}. To fetch them, run with the same inventory: "
-            f"ansible-playbook ssd.lab.collect -e lab_run_id={manifest.run_id} -e {where}"
+            f"Some results are still on {', '.join(hosts)}. "
+            f"To only fetch them, run with the same inventory: {command(run, 'collect')}"
         )
+    if manifest.status != "ok":
+        yield f"To run what is missing or did not succeed, run with the same inventory: {command(run, 'review')}"
 
 
-def require_success(run: RunFolder) -> None:
+def require_success(run: RunFolder, hosts: Collection[str]) -> None:
+    """Of these hosts: with --limit, the others are not this playbook's to answer for."""
     manifest = run.manifest()
-    if bad := [test for test in manifest.tests if test.status not in ("ok", "skipped")]:
-        raise LabError(
-            f"{len(bad)} of {len(manifest.tests)} tests did not succeed; what they measured is in {run.path}"
-        )
+    tests = [test for test in manifest.tests if test.host in hosts]
+    if bad := [test for test in tests if not test.has_succeeded]:
+        raise LabError(f"{len(bad)} of {len(tests)} tests did not succeed; what they measured is in {run.path}")
+    if absent := [host for host in manifest.absent() if host in hosts]:
+        raise LabError(f"the run lacks {', '.join(absent)}; what the other hosts measured is in {run.path}")
+
+
+def require_collected(run: RunFolder, hosts: Collection[str]) -> None:
+    if left := sorted({host for test in run.manifest().tests if test.host in hosts for host in test.left_on}):
+        raise LabError(f"a test may still be running on {', '.join(left)}")

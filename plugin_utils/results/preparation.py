@@ -9,7 +9,8 @@ from ...module_utils.devices import layout
 from ...module_utils.devices.layout import Layout
 from ...module_utils.lab_error import LabError
 from ...module_utils.preparation.erase import Erasure
-from .manifest import Conditions, Manifest, TestRecord
+from .manifest import Manifest, TestRecord
+from .volumes import Conditions, Member
 
 
 @dataclass(frozen=True)
@@ -22,16 +23,14 @@ class Preparation:
     driver: str | None = None
 
     @classmethod
-    def of(
-        cls,
-        erased: list[dict[str, Any]],
-        formatted: list[dict[str, Any]],
-        conditions: dict[str, Conditions],
-        driver: str | None = None,
-    ) -> Preparation:
-        """From the roles' results."""
-        erasures = {item["name"]: Erasure(**item) for item in erased}
-        return cls(erasures, {item["name"]: Layout(**item["layout"]) for item in formatted}, conditions, driver or None)
+    def of(cls, results: list[dict[str, Any]], driver: str | None = None) -> Preparation:
+        """Each of the `results` has what the roles returned: the devices `erased` and `formatted`, and `conditions`."""
+        return cls(
+            {item["name"]: Erasure(**item) for one in results for item in one.get("erased", [])},
+            {item["name"]: Layout(**item["layout"]) for one in results for item in one.get("formatted", [])},
+            {name: found for one in results for name, found in one.get("conditions", {}).items()},
+            driver or None,
+        )
 
     def record(self, manifest: Manifest, test: TestRecord) -> None:
         """Put what was read back from the device in place of what was planned."""
@@ -39,13 +38,25 @@ class Preparation:
             raise LabError(
                 f"the driver {test.driver} is not in place; run the driver role with it as driver_trial first"
             )
-        erase = self.erasures.get(test.device)
-        # An erase prepares one test: the next finds the device used.
-        is_fresh = not any(other.host == test.host and other.erase == erase for other in manifest.tests)
-        test.erase = erase if is_fresh else None
-        formatted = self.layouts.get(test.device)
-        if formatted and formatted.name == test.format:
-            test.layout = formatted
+        members = [self.member(manifest, test, planned) for planned in test.prepared]
+        erasures = [member.erase for member in members if member.erase]
+        test.erase = min(erasures, key=lambda erasure: erasure.purge) if len(erasures) == len(members) else None
+        if test.volume:
+            test.volume.members = members
+            test.layout = test.volume.layout()
         else:
-            test.layout = layout.unformatted(test.layout, manifest.device_of(test).survey)
-        test.conditions = self.conditions.get(test.device, {})
+            test.layout, test.conditions = members[0].layout, members[0].conditions
+
+    def member(self, manifest: Manifest, test: TestRecord, planned: Member) -> Member:
+        name = planned.name
+        erase, formatted = self.erasures.get(name), self.layouts.get(name)
+        # An erase prepares one test: the next finds the device used.
+        used = (one.erase for other in manifest.attempts if other.host == test.host for one in other.prepared)
+        if not formatted or formatted.name != test.format:
+            formatted = layout.unformatted(planned.layout, manifest.device_of(test, name).survey)
+        found = {
+            "layout": formatted,
+            "erase": None if erase in used else erase,
+            "conditions": self.conditions.get(name, {}),
+        }
+        return planned.model_copy(update=found)

@@ -2,28 +2,33 @@
 
 from __future__ import annotations
 
-import os
+from collections.abc import Mapping
 from datetime import UTC, datetime
+from pathlib import Path
 
-from ...module_utils import atomic
 from ...module_utils.lab_error import LabError
 from ...module_utils.runner import journal
 from ...module_utils.runner.spec import Phase
 from ...module_utils.steady_state import SATURATED, Verdict
-from . import caveats, departures, tables
-from .columns import TABLES
+from ...module_utils.volumes.model import Design, Share
+from ..traces import store
+from ..traces.facts import TraceFacts
+from . import caveats, departures, differences, table_files, totals
 from .folder import RunFolder
 from .manifest import Judgement, Manifest, TestRecord
 from .preparation import Preparation
-from .rows import TestRows, moment
+from .rows import moment
 
 
-def create(run: RunFolder, manifest: Manifest) -> None:
+def create(run: RunFolder, manifest: Manifest, traces: Mapping[Path, TraceFacts]) -> None:
+    """The manifest comes last, so a folder that has one is whole."""
     run.path.mkdir(parents=True, exist_ok=True)
     with run.locked():
         if run.manifest_path.exists():
             raise LabError(f"{run.path} was just taken by another run")
-        _rewrite_tables(run, manifest)
+        for source, trace in traces.items():
+            store.keep(run.path, source, trace)
+        table_files.rewrite(run, manifest)
         run.save(manifest)
 
 
@@ -31,63 +36,107 @@ def begin(run: RunFolder, test_id: str, prepared: Preparation) -> Manifest:
     with run.editing() as manifest:
         test = manifest.test(test_id)
         prepared.record(manifest, test)
-        test.status, test.started = "running", datetime.now(UTC)
+        test.status, test.started, test.playbook = "running", datetime.now(UTC), manifest.playbook
+        if (repeat := manifest.repeat_of) and test.id in repeat.conditions:
+            found = differences.between(repeat.conditions[test.id], test.all_conditions, f"{test.host}: ")
+            repeat.differences = list(dict.fromkeys([*repeat.differences, *found]))
     return manifest
 
 
-def note_on_host(run: RunFolder, test_id: str) -> None:
+def note_volume(run: RunFolder, test_id: str, design: Design, share: Share | None) -> None:
     with run.editing() as manifest:
-        manifest.test(test_id).on_host = True
+        if volume := manifest.test(test_id).volume:
+            volume.design, volume.share = design, share
+
+
+def note_on_host(run: RunFolder, test_id: str, host: str) -> None:
+    with run.editing() as manifest:
+        test = manifest.test(test_id)
+        test.left_on = list(dict.fromkeys([*test.left_on, host]))
+
+
+def note_started(run: RunFolder, test_id: str, generator: str) -> None:
+    with run.editing() as manifest:
+        for one in manifest.test(test_id).generators:
+            one.started = one.started or one.name == generator
+
+
+def note_together(run: RunFolder, test_ids: list[str]) -> None:
+    if len(test_ids) > 1:
+        with run.editing() as manifest:
+            for test_id in test_ids:
+                manifest.test(test_id).together = [other for other in test_ids if other != test_id]
+
+
+def note_missing(run: RunFolder, host: str, reason: str) -> None:
+    with run.editing() as manifest:
+        manifest.missing.setdefault(host, reason)
+
+
+def note_collected(run: RunFolder, test_id: str, host: str, why_unfinished: str | None, *, rebooted: bool) -> None:
+    """The test is concluded with the last of its hosts."""
+    with run.editing() as manifest:
+        test = manifest.test(test_id)
+        manifest.missing.pop(host, None)
+        is_last = test.left_on[-1:] in ([], [host])
+        test.left_on = [other for other in test.left_on if other != host]
+        test.rebooted, test.reason = test.rebooted or rebooted, why_unfinished or test.reason
+        if is_last:
+            _conclude(run, manifest, test)
 
 
 def fail(run: RunFolder, test_id: str, reason: str) -> bool:
-    """Return whether that is news: the first reason given for a test stands."""
+    """Return whether that is news: the first reason given for a test stands, and a lost host's tests only wait."""
     with run.editing() as manifest:
         test = manifest.test(test_id)
-        if test.is_over:
+        if test.is_over or (test.status == "pending" and test.host in manifest.missing):
             return False
+        test.playbook = manifest.playbook
         test.status, test.reason, test.ended = "failed", reason, datetime.now(UTC)
         return True
 
 
 def skip(run: RunFolder, test_id: str, phases: list[Phase], reason: str) -> None:
     """Record a test that cannot run, with a row for each of its steps."""
-    folder = run.raw(test_id)
+    folder = run.raw(run.manifest().test(test_id))
     folder.mkdir(parents=True, exist_ok=True)
+    (folder / journal.NAME).unlink(missing_ok=True)
     log = journal.Journal(folder)
     for phase in (phase for phase in phases if not phase.choice):
         for step in phase.steps:
             log.skip(phase.name, step, reason)
     log.write("end", status="skipped", reason=reason)
-    log.close()
-    conclude(run, test_id, on_host=False)
+    conclude(run, test_id)
 
 
-def conclude(run: RunFolder, test_id: str, *, on_host: bool) -> TestRecord:
+def conclude(run: RunFolder, test_id: str) -> None:
     """Take a test's outcome and rows from its journal, however far that got. Repeating it adds nothing."""
     with run.editing() as manifest:
-        test = manifest.test(test_id)
-        _read_outcome(run, test)
-        test.warnings, test.departures = caveats.of_test(manifest, test), departures.of_test(manifest, test)
-        test.on_host, test.published = on_host, False
-        can_append = not test.in_tables and manifest.table_bytes == _table_bytes(run)
-        test.in_tables = True
-        if can_append:
-            _append_tables(run, manifest, test)
-        else:
-            _rewrite_tables(run, manifest)
-    return test
+        _conclude(run, manifest, manifest.test(test_id))
+
+
+def _conclude(run: RunFolder, manifest: Manifest, test: TestRecord) -> None:
+    if test.generators and test.started:
+        totals.write_journal(run, test)
+    _read_outcome(run, test)
+    test.warnings, test.departures = caveats.of_test(manifest, test), departures.of_test(manifest, test)
+    can_append = not test.in_tables and manifest.table_bytes == table_files.sizes(run)
+    test.in_tables, test.published = True, False
+    if can_append:
+        table_files.append(run, manifest, test)
+    else:
+        table_files.rewrite(run, manifest)
 
 
 def rebuild_tables(run: RunFolder) -> None:
     run.manifest()
     with run.editing() as manifest:
-        _rewrite_tables(run, manifest)
+        table_files.rewrite(run, manifest)
 
 
 def _read_outcome(run: RunFolder, test: TestRecord) -> None:
     last, measured, measured_writes = None, set(), False
-    for last in journal.read(run.raw(test.id)):
+    for last in journal.read(run.raw(test)):
         if last["kind"] == "verdict":
             test.judgements[last["phase"]] = Judgement.model_validate(last)
         elif last["kind"] == "step" and last["labels"]["measured"]:
@@ -99,7 +148,8 @@ def _read_outcome(run: RunFolder, test: TestRecord) -> None:
     unjudged = Verdict(False, SATURATED) if measured_writes else None
     test.saturation = _headline([one.saturation for one in judgements if one.saturation]) or unjudged
     if last and last["kind"] == "end":
-        test.status, test.reason = last["status"], last["reason"]
+        is_explained = test.rebooted and last["status"] != "ok"
+        test.status, test.reason = ("interrupted", test.reason) if is_explained else (last["status"], last["reason"])
     elif last or not test.is_over:
         test.status, test.reason = "interrupted", test.reason or "the runner ended without finishing the test"
     test.ended = moment(last) if last else test.ended
@@ -107,30 +157,3 @@ def _read_outcome(run: RunFolder, test: TestRecord) -> None:
 
 def _headline(verdicts: list[Verdict]) -> Verdict | None:
     return next((verdict for verdict in verdicts if not verdict.steady), verdicts[-1]) if verdicts else None
-
-
-def _append_tables(run: RunFolder, manifest: Manifest, test: TestRecord) -> None:
-    rows = TestRows(run, manifest, test)
-    for table in TABLES:
-        with run.table(table).open("a", encoding="utf-8", newline="") as stream:
-            tables.write_rows(stream, table, rows.of(table))
-            stream.flush()
-            os.fsync(stream.fileno())
-    manifest.table_bytes = _table_bytes(run)
-
-
-def _rewrite_tables(run: RunFolder, manifest: Manifest) -> None:
-    tests = [test for test in manifest.tests if test.in_tables]
-    for test in tests:
-        if test.status == "ok" and not (run.raw(test.id) / journal.NAME).is_file():
-            raise LabError(f"the tables cannot be written again, because {run.raw(test.id) / journal.NAME} is missing")
-    for table in TABLES:
-        with atomic.replacing(run.table(table)) as stream:
-            tables.write_header(stream, table)
-            for test in tests:
-                tables.write_rows(stream, table, TestRows(run, manifest, test).of(table))
-    manifest.table_bytes = _table_bytes(run)
-
-
-def _table_bytes(run: RunFolder) -> dict[str, int]:
-    return {table: run.table(table).stat().st_size for table in TABLES if run.table(table).exists()}

@@ -8,10 +8,12 @@ from typing import Any
 
 from ...module_utils.runner import journal
 from ...module_utils.runner.journal import Record
+from ..inputs.sharing import TOTAL
 from . import averages, caveats
 from .columns import Row
 from .folder import RunFolder
 from .manifest import Manifest, TestRecord
+from .volumes import Generator
 
 _UNFINISHED: Record = {"status": "interrupted", "notes": ["the step's end was not recorded"]}
 
@@ -20,20 +22,43 @@ def moment(record: Record) -> datetime:
     return datetime.fromtimestamp(record["time"], UTC)
 
 
+def rows_of(run: RunFolder, manifest: Manifest, test: TestRecord, table: str) -> Iterator[Row]:
+    """The test's own, which are the total if it has generators, and then each generator's."""
+    for generator in (None, *test.generators):
+        for row in TestRows(run, manifest, test, generator).of(table):
+            yield _superseded(row) if test.superseded else row
+
+
+def _superseded(row: Row) -> Row:
+    """It keeps its figures, which InfluxDB could not give back, and counts for nothing."""
+    notes = "; ".join(filter(None, ("this attempt was replaced by a later one", str(row.get("notes") or ""))))
+    status = "interrupted" if row["status"] == "ok" else row["status"]
+    return {**row, "status": status, "in_result": False, "notes": notes}
+
+
 class TestRows:
     """Steps and points are few and held in memory. Intervals are streamed."""
 
-    def __init__(self, run: RunFolder, manifest: Manifest, test: TestRecord) -> None:
-        self._folder = run.raw(test.id)
+    def __init__(self, run: RunFolder, manifest: Manifest, test: TestRecord, generator: Generator | None) -> None:
+        self._folder = run.raw(test, generator)
         self._test = test
+        self._whole: dict[int, Record] | None = None
+        if generator:
+            self._test = test.model_copy(update={"layout": test.generator_layout, "engine": generator.engine})
+            self._whole = TestRows(run, manifest, test, None)._points
         records: dict[str, dict[int, Record]] = {"step": {}, "point": {}}
         for record in journal.read(self._folder):
             if record["kind"] in records:
                 records[record["kind"]][record["step"]] = record
         self._steps = {number: step for number, step in sorted(records["step"].items()) if not self._is_surplus(step)}
-        self._points = {number: records["point"].get(number, _UNFINISHED) for number in self._steps}
+        self._points: dict[int, Record] = {number: records["point"].get(number, _UNFINISHED) for number in self._steps}
         self._identity: Row = {**manifest.identity_of(test), "shortened": test.shortened}
         self._identity.update(steady=test.steady, saturated=test.saturated)
+        self._identity["together"] = ", ".join(manifest.test(other).device for other in test.together) or None
+        if test.generators:
+            transports = dict.fromkeys(one.transport for one in ([generator] if generator else test.generators))
+            self._identity["transport"] = "+".join(filter(None, transports)) or None
+            self._identity["generator"] = generator.name if generator else TOTAL
 
     def of(self, table: str) -> Iterator[Row]:
         return {"points": self.points, "intervals": self.intervals, "averages": self.averages}[table]()
@@ -46,6 +71,12 @@ class TestRows:
             notes = [*point["notes"], *filter(None, [labels["note"]])]
             row = {**self._base(number), **_span(point), "time": moment(step), "capacity_bytes": test.layout.capacity}
             row.update(engine=test.engine, data=test.data, in_result=self._counts(step) and point["status"] == "ok")
+            if self._whole is None:
+                row["start_spread_ms"] = step.get("lateness_ms")
+                notes += caveats.of_start(step.get("lateness_ms"))
+            elif point["status"] == "ok" and self._whole.get(number, _UNFINISHED)["status"] != "ok":
+                row["in_result"] = False
+                notes.append("another generator did not finish this step, so the load was less than asked")
             if figures := point.get("figures"):
                 written += self._capacities(point)
                 ranges = self._capacities(point) * test.layout.capacity / labels["range_bytes"]
@@ -63,7 +94,8 @@ class TestRows:
                     depth=depth,
                     cpu_pct=point["cpu_pct"] or 0,
                     unwritten_pct=unwritten * 100 if labels["read_pct"] else 0,
-                    waited_ms=point["waited_ms"] or 0,
+                    # While a generator waits, the others keep the device loaded.
+                    waited_ms=(point["waited_ms"] or 0) if self._whole is None else 0,
                 )
             yield {**row, "notes": "; ".join(notes) or None}
 

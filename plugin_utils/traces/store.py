@@ -14,7 +14,7 @@ from .iolog import Replay
 
 
 def keep(run: Path, source: Path, trace: TraceFacts) -> None:
-    copy = _copy(run, trace)
+    copy = copy_in(run, trace)
     copy.parent.mkdir(exist_ok=True)
     shutil.copyfile(source, copy)
     if facts.digest(copy) != trace.sha256:
@@ -26,9 +26,9 @@ def pack(run: Path, trace: TraceFacts, replays: list[Replay], layout: Layout, ta
     target.parent.mkdir(parents=True, exist_ok=True)
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for replay in dict.fromkeys(replays):
-            events = reading.events(_copy(run, trace), trace.format, trace.action)
+            events = reading.events(copy_in(run, trace), trace.format, trace.action)
             iolog.pack(events, replay, layout, archive, target.parent)
 
 
-def _copy(run: Path, trace: TraceFacts) -> Path:
+def copy_in(run: Path, trace: TraceFacts) -> Path:
     return run / "traces" / trace.sha256[:16]

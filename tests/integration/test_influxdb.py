@@ -2,7 +2,6 @@
 
 import threading
 import time
-import uuid
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -30,13 +29,6 @@ def assert_no_token(lab, *outputs):
 
 def publish(run, *options, token=influxdb_rig.TOKEN):
     return finish([TOOLS / "ssdlab", "publish", run, *options], env={**environment(), "INFLUX_TOKEN": token})
-
-
-@pytest.fixture
-def database(influxdb):
-    name = f"db{uuid.uuid4().hex}"
-    influxdb_rig.query(influxdb, f"CREATE DATABASE {name}")
-    return {**influxdb, "bucket": f"{name}/autogen"}
 
 
 def test_the_database_equals_the_tables_and_publishing_again_changes_nothing(lab, database):

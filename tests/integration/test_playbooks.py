@@ -23,12 +23,6 @@ def assert_untouched(lab):
     assert {path.name for path in lab.home.iterdir()} <= {"hosts.yml", "campaign.yml", "fio", "own.yml", "t.csv"}
 
 
-def script(lab, body):
-    (lab.home / "fio").write_text(f"#!/bin/sh\n{body}\n")
-    (lab.home / "fio").chmod(0o755)
-    return str(lab.home / "fio")
-
-
 @pytest.mark.parametrize("command", [["playbooks/plan.yml"], ["review.yml", "--check"]])
 def test_the_plan_says_what_would_happen_and_touches_nothing(lab, command):
     lab.variables["lab_campaign"] = "storagereview"
@@ -74,7 +68,7 @@ def second_host(**device):
         (malformed_trace, "t.csv: line 2 is malformed: the type is neither Read nor Write"),
         (second_host(path="/nonexistent/disk"), "host other: device 'second': /nonexistent/disk was not found"),
         (lambda lab: lab.variables.update(lab_fio="/nonexistent/fio"), "host rig: fio was not found"),
-        (lambda lab: lab.variables.update(lab_fio=script(lab, "echo fio-3.4")), "host rig: fio 3.4 at"),
+        (lambda lab: lab.variables.update(lab_fio=lab.script("fio", "echo fio-3.4")), "host rig: fio 3.4 at"),
         (lambda lab: lab.hosts["rig"]["lab_devices"][0].update(size="900TB"), "host rig: too little disk space"),
         (lambda lab: lab.hosts["rig"].pop("lab_devices"), "no host has lab_devices"),
         (lambda lab: lab.hosts["rig"].update(lab_run_id="../up"), "lab_run_id: '../up' must be"),
@@ -95,7 +89,7 @@ def test_bad_input_gives_one_message_and_touches_nothing(lab, spoil, message):
 
 def test_a_failed_step_fails_its_test_and_the_run_and_spares_the_others(lab):
     fails_once = 'case "$PWD $*" in *01-scratch*004-measure*) echo "fio: broken on purpose" >&2; exit 1;; esac'
-    lab.variables["lab_fio"] = script(lab, f'{fails_once}\nexec {program("fio")} "$@"')
+    lab.variables["lab_fio"] = lab.script("fio", f'{fails_once}\nexec {program("fio")} "$@"')
     lab.campaign(brief(workloads=["8k-70-30", "4k"], queue_depths=[1, 2, 4]))
     played = lab.play()
     assert played.returncode == 2
@@ -108,9 +102,11 @@ def test_a_failed_step_fails_its_test_and_the_run_and_spares_the_others(lab):
     assert "broken on purpose" in (lab.run / "report.html").read_text()
     assert ET.parse(lab.run / "junit.xml").find("testsuite").get("failures") == "1"
 
-    before = (lab.run / "points.csv").read_bytes()
-    assert "already holds results" in lab.play().stdout
-    assert (lab.run / "points.csv").read_bytes() == before
+    spared = read_table(lab.run, "points", workload="4k")
+    lab.script("fio", f'exec {program("fio")} "$@"')
+    assert lab.play().returncode == 0
+    assert [(test["attempt"], test["status"]) for test in read_manifest(lab.run)["tests"]] == [(2, "ok"), (1, "ok")]
+    assert read_table(lab.run, "points", workload="4k") == spared
 
 
 def test_a_refused_erase_fails_its_test_and_the_next_device_runs(lab):
@@ -120,7 +116,7 @@ def test_a_refused_erase_fails_its_test_and_the_next_device_runs(lab):
         scratch, {**scratch, "name": "late", "file": str(late)}, {**scratch, "name": "last", "file": f"{late}2"}
     )
     appears = f'case "$*" in *measure*) echo precious > {late};; esac'
-    lab.variables["lab_fio"] = script(lab, f'{appears}\nexec {program("fio")} "$@"')
+    lab.variables["lab_fio"] = lab.script("fio", f'{appears}\nexec {program("fio")} "$@"')
     lab.campaign(brief())
     assert lab.play().returncode == 2
     assert statuses(lab) == ["ok", "failed", "ok"]

@@ -168,3 +168,19 @@ def test_a_job_file_from_the_results_runs_by_hand(runner):
     (job,) = runner.raw("003-measure-*.fio")
     rerun = subprocess.run([runner.fio, job], stdin=subprocess.DEVNULL, capture_output=True, text=True, check=True)
     assert "IOPS=" in rerun.stdout
+
+
+def test_the_watchdog_ends_a_fio_that_hangs(runner):
+    hung = []
+
+    def freeze(bench):
+        some_intervals(bench)
+        hung.append(bench.fio_pids()[0])
+        os.kill(hung[0], signal.SIGSTOP)
+
+    runner.meanwhile = freeze
+    (test,) = runner.run(brief(precondition=LONG, watchdog="2s"), fio_options={"rate_iops": 300})
+    assert test.status == "failed"
+    assert "watchdog" in test.reason
+    assert not is_alive(hung[0])
+    assert len(runner.rows("intervals")) >= 4

@@ -135,7 +135,7 @@ def test_a_40_second_stall_is_rows_of_zero_and_a_maximum_of_40_seconds(runner, t
     runner.meanwhile = stall(throttle, 2, 40)
     precondition = {"duration": "46s", "max_duration": "46s", "interval": "1s", "threads": 2, "queue_depth": 4}
     (test,) = runner.run(brief(workloads=["4k"], precondition=precondition))
-    assert test.status == "ok"
+    assert test.status == "ok", "the watchdog took no stall for a hang"
     rows = runner.rows("intervals", phase="precondition")
     assert [round(float(row["elapsed_s"])) for row in rows] == list(range(1, 47))
     silent = [row for row in rows if float(row["iops"]) == 0]

@@ -35,6 +35,26 @@ def detach(path, backing):
         subprocess.run([program("losetup"), "--detach", path], check=True)
 
 
+@contextmanager
+def swapped(path, other, data):
+    """Another drive under the same name."""
+    own = Path("/sys/block", Path(path).name, "loop/backing_file").read_text().strip()
+    other.write_bytes(data)
+
+    def attach_to(backing, instead_of):
+        with open(__file__, "rb") as turn:
+            fcntl.flock(turn, fcntl.LOCK_EX)
+            detach(path, instead_of)
+            wait_for(lambda: not Path("/sys/block", Path(path).name, "loop").exists(), "the loop device to be free")
+            subprocess.run([program("losetup"), "--direct-io=on", path, backing], check=True)
+
+    attach_to(other, own)
+    try:
+        yield
+    finally:
+        attach_to(own, other)
+
+
 def counters(path):
     """Reads and writes completed, and requests in flight, as the kernel counts them."""
     fields = [int(field) for field in Path("/sys/block", Path(path).name, "stat").read_text().split()]

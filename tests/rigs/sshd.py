@@ -2,10 +2,11 @@
 
 import getpass
 import os
+import signal
 import subprocess
 from pathlib import Path
 
-from rigs import free_port, listens, program, wait_for
+from rigs import free_port, listens, program, stop, wait_for
 
 
 def check():
@@ -43,3 +44,19 @@ def launch(folder, port):
         server = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
     wait_for(lambda: listens(port), "sshd")
     return server.pid
+
+
+class Server:
+    def __init__(self, folder):
+        self.folder = folder
+        self.pid, self.variables = start(folder)
+
+    def cut(self):
+        """End the server and the connections that it has accepted."""
+        children = subprocess.run(["ps", "-o", "pid=", "--ppid", str(self.pid)], capture_output=True, check=False)
+        stop(self.pid, self.folder)
+        for pid in children.stdout.split():
+            os.kill(int(pid), signal.SIGKILL)
+
+    def restore(self):
+        self.pid = launch(self.folder, self.variables["ansible_port"])

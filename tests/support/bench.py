@@ -3,18 +3,20 @@
 import base64
 import json
 import subprocess
+from dataclasses import asdict
 from pathlib import Path
 
+from ansible_collections.ssd.lab.plugins.module_utils import operations
 from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Caller
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.module_call import Call
 from ansible_collections.ssd.lab.plugins.module_utils.preparation import erase, inspection
 from ansible_collections.ssd.lab.plugins.module_utils.runner import folder, journal
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import load
-from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import running
+from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import collecting, running, volumes
+from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.remote import Host
 from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning import names, planner, trials
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning.plan import Plan
-from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.preparation import Preparation
 from support import read_table
 
@@ -33,6 +35,7 @@ class Bench:
         self.home = home
         self.fio = fio
         self.device = {"name": "scratch", "file": str(home / "scratch.img"), "size": "32MiB"}
+        self.more_devices = []
         self.meanwhile = lambda bench: None
         self.before_start = lambda: None
         self.change_facts = lambda facts: None
@@ -41,27 +44,33 @@ class Bench:
     def plan(self, *tests, **campaign):
         source = self.home / "campaign.yml"
         source.write_text(json.dumps({"tests": tests, **campaign}))
-        loaded = load(str(source))
-        entries = inventory.entries([self.device], "rig")
+        self.loaded = loaded = load(str(source))
+        entries = inventory.entries(self.devices(), "rig")
         facts = self._inspect(entries, trials.engines(loaded), trials.jobs(loaded))
         self.change_facts(facts)
-        run = names.new_run(str(self.home / "results"), None, "bench")
-        return Plan.checked(run, planner.plan(loaded, {"rig": facts}, run.path.name, "none"))
+        run = names.run_folder(str(self.home / "results"), None, "bench")
+        return Plan.checked(run, planner.plan(loaded, {"rig": facts}, run.path.name, "none"), ["rig"])
 
     def run(self, *tests, **campaign):
         """Run a campaign, and return the records of its tests."""
         plan = self.plan(*tests, **campaign)
-        plan.start()
+        plan.create(self.loaded, "elsewhere 1 1")
+        plan.record_skips()
         self.path = plan.run.path
-        host = running.Host("rig", self._shell, self._start, print)
-        for test in plan.work_by_host().get("rig", []):
-            prepared = self._prepare(test)
-            try:
-                running.run_test(plan.run, test["id"], host, prepared, None, 0)
-            except LabError as error:
-                recording.fail(plan.run, test["id"], str(error))
-            running.collect_test(plan.run, test["id"], host, 0)
+        host = Host("rig", self._shell, self._start, print)
+        for unit, turn in zip(plan.units("rig"), plan.work_by_host()["rig"], strict=True):
+            prepared = Preparation.of([self._prepare(part, turn["erase"]) for part in turn["parts"]])
+            if turn["volume"]:
+                volumes.build(plan.run, unit[0].id, prepared, None, self._volume)
+            running.run_tests(plan.run, unit, host, prepared, None)
+            for test in (test for test in plan.run.manifest().tests if test.left_on):
+                collecting.collect(plan.run, test.id, host)
+            if turn["volume"]:
+                self._volume(volumes.members(plan.manifest, unit[0]), None)
         return plan.run.manifest().tests
+
+    def devices(self):
+        return [self.device, *self.more_devices]
 
     def rows(self, table, **wanted):
         return read_table(self.path, table, **wanted)
@@ -80,8 +89,11 @@ class Bench:
     def _inspect(self, entries, engines, jobs):
         return inspection.inspect(entries, Caller(), self.fio, engines, jobs, str(self.home / "work"))
 
-    def _prepare(self, test):
-        return Preparation({erasure.name: erasure for erasure in erase_all(inventory.entries([test["device"]], "rig"))})
+    def _prepare(self, part, settings):
+        return {"erased": list(map(asdict, erase_all(inventory.entries([part["device"]], "rig"))))}
+
+    def _volume(self, members, order):
+        return operations.volume(Call(members, Caller(), {"order": order, "password": None}, False, print))
 
     def _start(self, arguments):
         self.before_start()

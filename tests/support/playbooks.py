@@ -4,9 +4,12 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
-from support import REPO
+from rigs import wait_for
+from support import REPO, read_manifest
 
 TOOLS = Path(sys.executable).parent
 
@@ -28,6 +31,11 @@ def finish(command, **options):
     options = {"env": environment(), **options}
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     return subprocess.run(command, text=True, check=False, timeout=900, **streams, **options)
+
+
+def said(played):
+    """What it printed, however Ansible folded the lines."""
+    return " ".join(played.stdout.split())
 
 
 def molecule(scenario, folder, **variables):
@@ -66,6 +74,38 @@ class Lab:
 
     def play(self, playbook="review.yml", *arguments):
         return finish(self.command(playbook, *arguments), cwd=self.home)
+
+    @contextmanager
+    def playing(self):
+        """A review in the background. When the block is over it has ended, and `stdout` is what it printed."""
+        with tempfile.TemporaryFile("w+") as log:
+            streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+            playbook = subprocess.Popen(self.command("review.yml"), cwd=self.home, env=environment(), **streams)
+            try:
+                yield playbook
+                playbook.wait(900)
+            finally:
+                playbook.kill()
+                playbook.wait()
+                log.seek(0)
+                playbook.stdout = log.read()
+                print(playbook.stdout)
+
+    def wait_for(self, condition):
+        """Of the manifest's tests."""
+        manifest = self.run / "manifest.json"
+        wait_for(lambda: manifest.exists() and condition(read_manifest(self.run)["tests"]), "the run", 180)
+
+    def wait_for_io(self, number):
+        """Return the process id of that test's runner, once it has two intervals."""
+        journals = lambda: (path.read_text() for path in self.home.glob(f"work/runs/*/*/{number}-*/journal.jsonl"))  # noqa: E731
+        (journal,) = wait_for(lambda: [text for text in journals() if text.count('"interval"') >= 2], "I/O", 180)
+        return json.loads(journal.partition("\n")[0])["pid"]
+
+    def script(self, name, body):
+        (self.home / name).write_text(f"#!/bin/sh\n{body}\n")
+        (self.home / name).chmod(0o755)
+        return str(self.home / name)
 
     def own_playbook(self, **play):
         """Write a playbook of the user's own, with one play."""

@@ -13,17 +13,26 @@ def assert_database_equals_tables(settings, run):
         measurement = f"ssdlab_{table.removesuffix('s')}"
         rows = read_table(run, table)
         stored = influxdb.query(settings, f"SELECT * FROM {measurement} {selection}")
-        by_key = {(row["test"], row["step"], row["time"]): row for row in stored}
+        by_key = {(row["test"], row["step"], row.get("generator") or "", row["time"]): row for row in stored}
         assert len(stored) == len(by_key) == len(rows) > 0
         for row in rows:
             since_epoch = datetime.fromisoformat(row.pop("time")) - datetime.fromtimestamp(0, UTC)
-            found = by_key[row["test"], row["step"], since_epoch // timedelta(microseconds=1)]
+            found = by_key[row["test"], row["step"], row["generator"], since_epoch // timedelta(microseconds=1)]
             assert {key for key, value in found.items() if value is not None} <= {*row, "time"}
             for column, cell in row.items():
                 assert _same(cell, found.get(column)), (table, column, cell, found.get(column))
     verdicts = influxdb.query(settings, f"SELECT * FROM ssdlab_verdict {selection}")
-    assert sorted((row["test"], row["status"], row.get("steady")) for row in verdicts) == sorted(
-        (test["id"], test["status"], test["verdict"] and test["verdict"]["steady"]) for test in manifest["tests"]
+    assert sorted(
+        (row["test"], row["attempt"], row["status"], row["superseded"], row.get("steady")) for row in verdicts
+    ) == sorted(
+        (
+            test["id"],
+            str(test["attempt"]),
+            test["status"],
+            test["superseded"],
+            test["verdict"] and test["verdict"]["steady"],
+        )
+        for test in (*manifest["tests"], *manifest["earlier_attempts"])
     )
 
 

@@ -7,7 +7,6 @@ from dataclasses import asdict
 
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.formats import FormatItem
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import zipapp
-from ansible_collections.ssd.lab.plugins.plugin_utils.results.preparation import Preparation
 from rigs.windows import PYTHON
 from support.bench import Bench
 from support.modules import Modules
@@ -46,17 +45,17 @@ class WindowsBench(Bench):
 
     def _inspect(self, entries, engines, jobs):
         options = {"fio": self.fio, "engines": engines, "trials": jobs, "work_dir": rf"{HOME}\work", "install": False}
-        return self.modules.call("inspect_rig", self.device, **options, **TUNING)
+        return self.modules.call("inspect_rig", self.devices(), **options, **TUNING)
 
-    def _prepare(self, test):
-        erased = self.modules.erase(self.device, whole=True, **test["erase"])
-        wanted = asdict(FormatItem(**test["format"]).wanted())
-        formatted = (
-            []
-            if "file" in self.device
-            else self.modules.call("format", self.device, format=wanted, erased=True)["devices"]
-        )
-        return Preparation.of([erased], formatted, {})
+    def _prepare(self, part, settings):
+        device = part["device"]
+        erased = self.modules.erase(device, whole=True, **settings)
+        wanted = asdict(FormatItem(**part["format"]).wanted())
+        formatted = [] if device["file"] else self.modules.call("format", device, format=wanted, erased=True)["devices"]
+        return {"erased": [erased], "formatted": formatted}
+
+    def _volume(self, members, order):
+        return self.modules.call("volume", list(map(asdict, members)), order=order, password=None)
 
     def _start(self, arguments):
         self.before_start()

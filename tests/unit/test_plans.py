@@ -9,6 +9,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.planning import text
 from support import REPO
 
 TB = 10**12
+FOR_ONE_DEVICE = [path for path in sorted(REPO.glob("campaigns/*.yml")) if path.stem != "shared-stripe"]
 
 
 def drive(capacity=TB, protocol="nvme", sector_size=512):
@@ -25,7 +26,7 @@ def drive(capacity=TB, protocol="nvme", sector_size=512):
     return change
 
 
-@pytest.mark.parametrize("path", sorted(REPO.glob("campaigns/*.yml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", FOR_ONE_DEVICE, ids=lambda path: path.stem)
 def test_a_shipped_campaign_plans_on_a_scratch_file_with_its_departures(bench, path):
     campaign = YAML(typ="safe").load(path)
     plan = bench.plan(*campaign.pop("tests"), **campaign)
@@ -43,7 +44,7 @@ def test_a_purged_drive_has_no_departures_and_gets_the_profiles_cache(bench):
     bench.change_facts = drive()
     plan = bench.plan({"method": "snia-iops"}, {"method": "snia-iops", "profile": "client"}, {"method": "enterprise"})
     assert [test.departures for test in plan.manifest.tests[:2]] == [[], []]
-    assert [test["format"]["write_cache"] for test in plan.work_by_host()["rig"][:3]] == [False, True, None]
+    assert [turn["parts"][0]["format"]["write_cache"] for turn in plan.work_by_host()["rig"][:3]] == [False, True, None]
     assert "281 to 1,401  4 h 40 min to 23 h 20 min + fill" in text.describe(plan)
 
 

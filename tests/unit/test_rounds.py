@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.devices.layout import Layout
-from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Device, Entry
+from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Entry
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.module_utils.runner import journal
 from ansible_collections.ssd.lab.plugins.module_utils.runner.agenda import Agenda
@@ -82,7 +82,7 @@ def test_a_later_round_has_its_own_name_seed_and_logs_and_the_same_target():
 def test_a_replay_is_aimed_at_the_device_or_refused():
     def aimed(job):
         step = replace(steps(1)[0], job=f"filename=/001-x\nread_iolog=log\n{job}")
-        return spec(Phase("p", [step])).aimed_at(Device("block", "/a:b", 1000, 512)).phases[0].steps[0].job
+        return spec(Phase("p", [step])).aimed_at(["/a:b"]).phases[0].steps[0].job
 
     assert aimed("replay_redirect=/001-x") == "filename=/a\\:b\nread_iolog=log\nreplay_redirect=/a:b"
     for job in ("", "replay_redirect=/other"):

@@ -51,7 +51,7 @@ def test_one_review_of_linux_and_a_bare_windows_gives_one_report(lab, wine):
     assert manifest["hosts"]["rig"]["platform"].keys() == manifest["hosts"]["win"]["platform"].keys()
     assert manifest["hosts"]["win"]["fio"]["path"].startswith(TOOLS)
     linux, windows = (read_table(lab.run, "points", os=system) for system in ("linux", "windows"))
-    assert len(linux) == 5
+    assert len(linux) == 6
     for ours, theirs in zip(linux, windows, strict=True):
         labels = ("device", "format", "workload", "phase", "step", "threads", "queue_depth", "block_size", "status")
         assert [ours[key] for key in labels] == [theirs[key] for key in labels]

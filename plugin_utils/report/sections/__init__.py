@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from . import demand, grids, replay, sweeps, writing
+from . import demand, grids, replay, shared, sweeps, writing
 from .group import Block, Group
 
 SECTIONS: dict[str, Callable[[Group], list[Block]]] = {
     "enterprise": sweeps.enterprise,
     "burst": sweeps.burst,
     "replay": replay.section,
+    "shared": shared.section,
     "snia-iops": grids.iops,
     "snia-throughput": grids.throughput,
     "snia-latency": grids.latency,

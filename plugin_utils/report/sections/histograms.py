@@ -27,7 +27,7 @@ def chart(group: Group, phase: str, what: str) -> list[str]:
 
 def _shares(group: Group, member: Series, step: int) -> list[charts.Point]:
     """Nothing, if fio's output is no longer there."""
-    paths = group.results.run.raw(member.test.id).glob(f"*{step}-histogram*.json")
+    paths = group.results.run.raw(member.test).glob(f"*{step}-histogram*.json")
     counts: Counter[int] = Counter()
     for path in (path for path in paths if path.name.partition("-")[0].lstrip("0") == str(step)):
         try:

@@ -13,7 +13,7 @@ _LOADS = Axis("Threads / queue depth", "names")
 def enterprise(group: Group) -> list[Block]:
     before = group.intervals("precondition")
     pairs = (
-        group.over_time(metric, before, "preconditioning") + _over_loads(group, metric)
+        group.over_time(metric, before, "preconditioning") + over_loads(group, metric)
         for metric in (IOPS, MEAN, MAXIMUM, DEVIATION)
     )
     return [group.description(), figures(*pairs)]
@@ -23,12 +23,12 @@ def burst(group: Group) -> list[Block]:
     metrics = (IOPS, BANDWIDTH, MEAN, MAXIMUM)
     return [
         f"{group.description()} The drive was not preconditioned, so writes can be far faster than they would stay.",
-        figures(*(_over_loads(group, metric) for metric in metrics)),
+        figures(*(over_loads(group, metric) for metric in metrics)),
         group.results_table("Results", metrics),
     ]
 
 
-def _over_loads(group: Group, metric: Metric) -> list[str]:
+def over_loads(group: Group, metric: Metric) -> list[str]:
     """One chart, or one for each read share where each has a sweep."""
     rows = {words.load(row): row for member in group.members for row in group.averages(member)}.values()
     shares = {row["read_pct"]: words.direction(row) for row in rows}

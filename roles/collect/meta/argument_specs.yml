@@ -16,5 +16,5 @@ argument_specs:
         elements: str
         description: Ids of tests. By default, all.
       collect_reconnect_s:
-        type: float
-        description: For how many seconds a lost connection is tried again. By default, C(lab_reconnect_s) or 600.
+        type: raw
+        description: For how long a lost connection is tried again. By default, C(lab_reconnect_s) or 600 seconds.

@@ -1,7 +1,7 @@
 ---
 argument_specs:
   main:
-    short_description: Check a campaign against all hosts, print the plan and create the run
+    short_description: Check a campaign against all hosts, print the plan, and create or resume the run
     description:
       - Touches no device. If it starts the run, it first installs missing tools and the devices' own drivers.
       - The run is in C(plan_result), where the other roles look for it.
@@ -12,7 +12,7 @@ argument_specs:
         description: A campaign's name or path. By default, C(lab_campaign) or quick.
       plan_run_id:
         type: str
-        description: The new run's id. By default C(lab_run_id), else the time and the campaign's name.
+        description: The id of a new run, or of one to resume. By default C(lab_run_id), else the time and the campaign's name.
       plan_results_dir:
         type: str
         description: Where runs are kept. By default, C(lab_results_dir) or ./results.

@@ -11,5 +11,9 @@ argument_specs:
         elements: str
         description: Ids of tests. By default, all.
       workload_reconnect_s:
-        type: float
-        description: For how many seconds a lost connection is tried again. By default, C(lab_reconnect_s) or 600.
+        type: raw
+        description: For how long a lost connection is tried again. By default, C(lab_reconnect_s) or 600 seconds.
+      workload_prepared:
+        type: list
+        elements: dict
+        description: How the devices were prepared. By default, what the roles erase, format and rig last returned.

@@ -5,7 +5,9 @@
 [Globalization.CultureInfo]::CurrentCulture = 'de-DE'
 
 function Get-Machine {
-    Microsoft.PowerShell.Utility\ConvertFrom-Json ([IO.File]::ReadAllText('C:\rig\machine.json'))
+    $machine = Microsoft.PowerShell.Utility\ConvertFrom-Json ([IO.File]::ReadAllText('C:\rig\machine.json'))
+    $machine.disks = @($machine.disks | Where-Object { -not $_.unmade })
+    $machine
 }
 
 function Get-Identity($Disk) {
@@ -16,13 +18,16 @@ function Get-Identity($Disk) {
     }
 }
 
-function Get-Disk {
+function Get-Disk($UniqueId, $VirtualDisk) {
     $machine = Get-Machine
     if ($machine.fails) {
         Write-Error $machine.fails -ErrorAction Stop
     }
     foreach ($disk in $machine.disks | Where-Object { $_.is_basic -and -not $_.pool }) {
-        $item = (Get-Identity $disk) + @{ Number = [uint32]$disk.Number }
+        if (($UniqueId -and $disk.UniqueId -ne $UniqueId) -or ($VirtualDisk -and $disk.space -ne $VirtualDisk.FriendlyName)) {
+            continue
+        }
+        $item = (Get-Identity $disk) + @{ Number = [uint32]$disk.Number; Guid = $disk.Guid; LargestFreeExtent = $disk.Size }
         foreach ($state in 'IsBoot', 'IsSystem', 'BootFromDisk', 'IsClustered', 'IsOffline', 'IsReadOnly') {
             $item[$state] = $disk.$state
         }

@@ -151,7 +151,10 @@ class Wine:
         shutil.rmtree(powershell)
         shutil.copytree(BUILT / "powershell", powershell, copy_function=os.symlink)
         (powershell / "Modules/Storage").mkdir()
-        shutil.copy(HERE / "Storage.psm1", powershell / "Modules/Storage")
+        sources = (HERE / name for name in ("Storage.psm1", "volumes.ps1"))
+        (powershell / "Modules/Storage/Storage.psm1").write_text("".join(path.read_text() for path in sources))
+        # Under Wine these hang, and PowerShell may find them before their stand-ins.
+        shutil.rmtree(powershell / "Modules/CimCmdlets")
         shutil.copytree(BUILT / "python", self.rig / "python", copy_function=os.symlink)
         for name in ("fio.exe", "fio-for-disks.exe"):
             (self.rig / name).symlink_to(BUILT / name)

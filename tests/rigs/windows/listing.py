@@ -28,7 +28,8 @@ def disk(number, serial, size, *, bus=NVME, namespace=1, identify=(), **properti
         "trim": True,
         "erases": True,
         "partitions": [],
-        "pool": None,
+        **dict.fromkeys(("pool", "space", "Guid")),
+        "unmade": False,
         "is_basic": True,
         **properties,
     }

@@ -1,0 +1,54 @@
+"""See that a host can build and serve its volumes, or that a client can drive them."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+
+from ansible_collections.ssd.lab.plugins.action.base import CLIENT, Arguments, Result, plain
+from ansible_collections.ssd.lab.plugins.action.drive_base import DriveAction
+from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.module_call import TUNING
+from ansible_collections.ssd.lab.plugins.module_utils.volumes.model import Design
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.volumes import VolumeItem
+from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.patience import UnreachableError
+from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import sharing
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning import volumes
+
+
+class ActionModule(DriveAction):
+    OPTIONS = {
+        **CLIENT,
+        "volumes": {"type": "list", "elements": "dict", "default": []},
+        "shared": {"type": "bool", "default": False},
+        "engines": {"type": "list", "elements": "str", "default": ["auto"]},
+        "install": {"type": "bool", "default": False},
+    }
+
+    def act(self, arguments: Arguments) -> Result:
+        if not arguments["client"]:
+            designs = [asdict(self._design(VolumeItem.model_validate(item))) for item in arguments["volumes"]]
+            return self._check(designs, "server" if arguments["shared"] else None)
+        options = {
+            **dict.fromkeys(TUNING, "keep"),
+            **{key: arguments[key] for key in ("engines", "install")},
+            "fio": self.variable("lab_fio", "fio"),
+            "work_dir": self.variable("lab_work_dir", "~/.ssdlab"),
+        }
+        try:
+            rig = self.tell_changes(self.on_devices("inspect_rig", [], {**options, "trials": {}}))
+            checked = self._check([], "client")
+        except UnreachableError as error:
+            return {"changed": False, "lost": f"a client of {self.variables['inventory_hostname']}: {error}"}
+        return {"changed": rig["changed"] or checked["changed"], "rig": rig}
+
+    def _check(self, designs: list[Arguments], side: str | None) -> Result:
+        server = self.variables["inventory_hostname"]
+        share = side and asdict(sharing.parse(plain(self.variables["hostvars"][server]["lab_share"]), server).share())
+        options = {"designs": designs, "side": side, "share": share, "install": self.arguments["install"]}
+        return self.tell_changes(self.on_devices("check_volume", [], options))
+
+    def _design(self, item: VolumeItem) -> Design:
+        try:
+            return Design(item.layout, 0, 0, item.chunk, volumes.filesystem_on(self.system, item))
+        except LabError as error:
+            raise LabError(f"host {self.host_name}: volume {item.name!r}: {error}") from None

@@ -1,0 +1,20 @@
+"""See whether a host answers, and for a run that is resumed, what its drives are now."""
+
+from __future__ import annotations
+
+from ansible_collections.ssd.lab.plugins.action.base import Arguments, Result
+from ansible_collections.ssd.lab.plugins.action.drive_base import DEVICES, DriveAction
+from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.patience import UnreachableError
+
+
+class ActionModule(DriveAction):
+    OPTIONS = {**DEVICES, "fio_path": {"type": "str"}}
+
+    def act(self, arguments: Arguments) -> Result:
+        try:
+            if arguments["fio_path"]:
+                return self.on_devices("identify", self.entries(arguments["devices"]), arguments)
+            self.probe()
+        except UnreachableError as error:
+            return {"changed": False, "lost": str(error)}
+        return {"changed": False}

@@ -1,0 +1,23 @@
+"""Take a host's drives back for a run that is resumed or stopped."""
+
+from __future__ import annotations
+
+from ansible_collections.ssd.lab.plugins.action.base import RUN_OPTIONS, Arguments, Result
+from ansible_collections.ssd.lab.plugins.action.drive_base import DEVICES, DriveAction
+from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+
+
+class ActionModule(DriveAction):
+    OPTIONS = {**DEVICES, **RUN_OPTIONS}
+    RUNS_IN_CHECK_MODE = False
+
+    def act(self, arguments: Arguments) -> Result:
+        manifest = self.run_folder(arguments).manifest()
+        is_testing = any(test.left_on for test in manifest.tests if test.host == self.host_name)
+        options = {"run_id": manifest.run_id, "is_testing": is_testing}
+        try:
+            return self.tell_changes(self.in_background("rejoin", self.entries(arguments["devices"]), options))
+        except LabError as error:
+            # What is on the host can still be collected, and the guard keeps each test off a drive that is taken.
+            self.warn(str(error))
+            return {"changed": False}

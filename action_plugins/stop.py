@@ -1,0 +1,26 @@
+"""Tell a run to stop, and take it over from its playbook."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+
+from ansible_collections.ssd.lab.plugins.action.base import RUN_OPTIONS, Arguments, LabAction, Result, plain
+from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning import stopping
+
+
+class ActionModule(LabAction):
+    OPTIONS = RUN_OPTIONS
+    _requires_connection = False
+
+    def act(self, arguments: Arguments) -> Result:
+        run = self.run_folder(arguments) if arguments["run_id"] else stopping.only_unfinished(arguments["results_dir"])
+        manifest = stopping.stop(run, self.process, self.say)
+        devices = {}
+        for host in set(manifest.hosts).intersection(self.variables["ansible_play_hosts"]):
+            # A drive that the inventory no longer gives is left alone.
+            listed = plain(self.variables["hostvars"][host].get("lab_devices"))
+            own = [device.entry for device in manifest.devices if device.host == host and not device.members]
+            given = inventory.entries(listed, host) if listed else []
+            devices[host] = [asdict(entry) for entry in given if any(map(entry.is_same, own))]
+        return {"changed": True, "run_id": run.path.name, "results_dir": str(run.path.parent), "devices": devices}

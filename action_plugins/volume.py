@@ -1,0 +1,43 @@
+"""Build a test's volume and share it, or take it down."""
+
+from __future__ import annotations
+
+from ansible_collections.ssd.lab.plugins.action.base import RUN_OPTIONS, Arguments, Result
+from ansible_collections.ssd.lab.plugins.action.drive_base import DriveAction
+from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import running, volumes
+from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import sharing
+from ansible_collections.ssd.lab.plugins.plugin_utils.results.preparation import Preparation
+
+
+class ActionModule(DriveAction):
+    OPTIONS = {
+        **RUN_OPTIONS,
+        "test": {"type": "str", "required": True},
+        "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+        "prepared": {"type": "list", "elements": "dict", "default": []},
+    }
+    RUNS_IN_CHECK_MODE = False
+
+    def act(self, arguments: Arguments) -> Result:
+        run = self.run_folder(arguments)
+        manifest = run.manifest()
+        (test,) = running.select(manifest, self.host_name, [arguments["test"]])
+        if not test.volume:
+            raise LabError(f"the test {test.id} has no volume")
+        if arguments["state"] == "absent":
+            if manifest.is_volume_in_use(self.host_name):
+                return {"changed": False}
+            return self.in_background("volume", volumes.members(manifest, test), {"order": None})
+        if not running.may_start(manifest, test):
+            return {"changed": False}
+        item = sharing.parse(self.variable("lab_share"), self.host_name) if test.clients else None
+        password = item and item.password.get_secret_value()
+        volumes.build(
+            run,
+            test.id,
+            Preparation.of(arguments["prepared"]),
+            item.share() if item else None,
+            lambda members, order: self.in_background("volume", members, {"order": order, "password": password}),
+        )
+        return {"changed": True}

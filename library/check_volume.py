@@ -1,0 +1,48 @@
+"""The check_volume module."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: check_volume
+short_description: Check a host or a client for a campaign's volumes
+description:
+  - Reads C(lab_share). No device is touched.
+options:
+  volumes: {description: Items as a test's C(volume)., type: list, elements: dict, default: []}
+  shared: {description: Whether the host serves them., type: bool, default: false}
+  engines: {description: The engines that a client's fio needs., type: list, elements: str, default: [auto]}
+  install: {description: Whether to install missing tools., type: bool, default: false}
+extends_documentation_fragment: [ssd.lab.run.client]
+author: ssdlab maintainers
+"""
+
+EXAMPLES = r"""
+- name: Check a host or a client for a campaign's volumes
+  ssd.lab.check_volume:
+    volumes: [{layout: stripe}]
+"""
+
+RETURN = r"""
+rig: {description: What M(ssd.lab.inspect_rig) found., type: dict, returned: for a client}
+lost: {description: Why the client cannot be reached., type: str, returned: if it cannot}
+"""
+
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ansible_collections.ssd.lab.plugins.module_utils import module_call, operations
+
+
+def main() -> None:
+    options = {
+        "designs": {"type": "list", "elements": "dict", "default": []},
+        "side": {"type": "str"},
+        "share": {"type": "dict"},
+        "install": {"type": "bool", "default": False},
+    }
+    module = AnsibleModule(argument_spec={**module_call.OPTIONS, **options}, supports_check_mode=True)
+    module.exit_json(**module_call.answer(operations.check_volume, module.params, dry_run=module.check_mode))
+
+
+if __name__ == "__main__":
+    main()

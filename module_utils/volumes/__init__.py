@@ -1,0 +1,1 @@
+"""Several devices as one: building a volume, sharing it, reaching it, and taking it down."""

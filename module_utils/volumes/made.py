@@ -1,0 +1,61 @@
+"""The record of a volume on its host. Each part is noted before it is made, and only what is noted is taken down."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..devices.model import Entry, entries
+from ..host import state
+from ..host.state import Record
+from ..lab_error import LabError
+from .model import Design, public_name
+
+_KIND = "volumes"
+
+
+@dataclass
+class Made:
+    """`filesystems` holds the id of each that was begun."""
+
+    token: str
+    name: str
+    design: Design
+    members: list[Entry]
+    striped: bool = False
+    filesystems: list[str] = field(default_factory=list)
+    shared: bool = False
+
+    @property
+    def folder(self) -> Path:
+        """It holds the meeting, and a mount point for each file system."""
+        return state.folder(_KIND) / self.token
+
+    @property
+    def public_name(self) -> str:
+        return public_name(self.token)
+
+    def mount_point(self, index: int) -> Path:
+        return self.folder / str(index)
+
+    def write(self) -> None:
+        Record.of(_KIND, self.token).write(asdict(self))
+
+    def forget(self) -> None:
+        Record.of(_KIND, self.token).remove()
+
+
+def find(token: str) -> Made:
+    data = Record.of(_KIND, token).read()
+    if not data:
+        raise LabError("its volume is not on the host; the role ssd.lab.volume builds it")
+    return _parse(data)
+
+
+def every() -> list[Made]:
+    return [_parse(data) for record in Record.every(_KIND) if (data := record.read())]
+
+
+def _parse(data: dict[str, Any]) -> Made:
+    return Made(**{**data, "design": Design(**data["design"]), "members": entries(data["members"])})

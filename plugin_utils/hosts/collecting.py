@@ -1,0 +1,33 @@
+"""Waiting for tests on a host, and moving their files to the results folder."""
+
+from __future__ import annotations
+
+from ...module_utils.lab_error import LabError
+from ..results import recording
+from ..results.folder import RunFolder
+from . import remote
+from .remote import Host, RemoteTest
+
+
+def collect(run: RunFolder, test_id: str, host: Host) -> None:
+    """If this fails, what was copied so far still reaches the tables. The host's copy goes last."""
+    manifest = run.manifest()
+    test = manifest.test(test_id)
+    remotes = RemoteTest.all_of(run, manifest, test, host)
+    try:
+        # Generators would wait in vain for one that never started.
+        gone = remote.follow(run, remotes, stop=not all(generator.started for generator in test.generators))
+        present = [one for one in remotes if one not in gone]
+        for one in present:
+            one.fetch_raw()
+    except LabError:
+        if host.name == test.left_on[-1]:
+            recording.conclude(run, test_id)
+        raise
+    why = next((one.why_unfinished() for one in present if one.rebooted or one.progress.end is None), None)
+    rebooted = any(one.rebooted for one in present)
+    recording.note_collected(run, test_id, host.name, why, rebooted=rebooted)
+    for one in present:
+        one.remove()
+    for one in gone:
+        raise LabError(f"{one.folder} is not on the host")

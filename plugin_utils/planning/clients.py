@@ -1,0 +1,38 @@
+"""Which hosts need volumes, and which clients drive them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from ...module_utils.devices.model import Entry
+from ...module_utils.lab_error import LabError
+from ..campaigns.load import Loaded
+from ..inputs import sharing
+from ..inputs.validation import unknown
+from ..methods.shared import REMOTE
+
+
+def needs(
+    loaded: Loaded, entries: Mapping[str, list[Entry]], shares: Mapping[str, object], known: Collection[str]
+) -> dict[str, dict[str, Any]]:
+    """The `volumes` and `clients` of each host that has any. `shares` is their `lab_share`, and `known` all hosts."""
+    found: dict[str, dict[str, Any]] = {}
+    servers: dict[str, str] = {}
+    for host, own in entries.items():
+        names = {entry.name for entry in own}
+        tests = [test for test in loaded.campaign.tests if test.volume and names.intersection(test.devices or names)]
+        is_shared = shares.get(host) and any(REMOTE in test.driven_from() for test in tests)
+        clients = sharing.parse(shares[host], host).clients if is_shared else []
+        for client in clients:
+            problems = {
+                unknown("host", client, known): client not in known,
+                f"{client} has devices to test itself, and one load would disturb the other": client in entries,
+                f"{client} is a client of {servers.get(client)} too; take turns with --limit": client in servers,
+            }
+            for problem in (problem for problem, applies in problems.items() if applies):
+                raise LabError(f"host {host}: lab_share.clients: {problem}")
+            servers[client] = host
+        if tests:
+            found[host] = {"volumes": [test.volume.model_dump() for test in tests if test.volume], "clients": clients}
+    return found

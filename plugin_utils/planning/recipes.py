@@ -1,0 +1,48 @@
+"""Tests' steps are not stored: they follow from the manifest."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..campaigns.load import Loaded
+from ..campaigns.model import Campaign
+from ..jobs.compile import Recipe
+from ..results.manifest import Manifest, TestRecord
+from ..results.volumes import Generator
+
+
+def of(manifest: Manifest, tests: list[TestRecord]) -> list[Recipe]:
+    loaded = Loaded(manifest.campaign_source, Campaign.model_validate(manifest.campaign), manifest.job_templates)
+    return [
+        Recipe(
+            loaded,
+            test.item,
+            test.workload,
+            manifest.device_of(test).found,
+            test.layout,
+            test.engine,
+            seed=f"{manifest.seed}/{test.id}",
+            trace=manifest.trace_of(test),
+            targets=test.volume.design.targets if test.volume else 1,
+        )
+        for test in tests
+    ]
+
+
+def of_generator(manifest: Manifest, test: TestRecord, generator: Generator) -> Recipe:
+    """The same steps on its own share of the targets, with seeds of its own."""
+    (whole,) = of(manifest, [test])
+    return replace(
+        whole,
+        device=replace(whole.device, cpus=None) if test.clients else whole.device,
+        layout=test.generator_layout,
+        engine=generator.engine,
+        seed=f"{whole.seed}/{test.generators.index(generator)}",
+        targets=whole.targets // len(test.generators),
+    )
+
+
+def skip_reason(recipe: Recipe) -> str | None:
+    """A test whose measured steps are all impossible is not worth an erase."""
+    reasons = [step.skip for phase in recipe.planned() for step in phase.steps if step.measured]
+    return reasons[0] if all(reasons) else None

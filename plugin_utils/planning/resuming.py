@@ -1,0 +1,129 @@
+"""Going on with a run that has results already, and finding the runs that are unfinished."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from ...module_utils.devices.model import Device, Entry
+from ...module_utils.lab_error import LabError
+from ..campaigns.load import Loaded
+from ..hosts import playbook_process
+from ..results import attempts, differences, outcome
+from ..results.folder import RunFolder
+from ..results.manifest import Manifest
+from ..traces import facts
+from .plan import Plan
+
+_MOST_LISTED = 20
+
+
+def check_same(
+    run: RunFolder, loaded: Loaded, entries: Mapping[str, list[Entry]], clients: Mapping[str, list[str]]
+) -> None:
+    """`entries` and `clients` are the inventory's, of the hosts in this playbook."""
+    manifest = run.manifest()
+    check_free(manifest)
+    found = list(_campaign_changes(manifest, loaded))
+    for host in (host for host in manifest.hosts if host in entries):
+        before = {one.name: asdict(one.entry) for one in manifest.devices if one.host == host and not one.members}
+        found += differences.between(before, {entry.name: asdict(entry) for entry in entries[host]}, f"{host}: ")
+        if planned := manifest.clients_of(host):
+            found += differences.between(planned, clients.get(host), f"{host}: lab_share.clients")
+    _refuse(manifest, found)
+
+
+def take_over(plan: Plan, process: str) -> None:
+    """Within `run.editing`: make the run that of `process`, and give its unsuccessful tests another attempt."""
+    manifest = plan.manifest
+    manifest.playbooks.append(process)
+    manifest.stopped = None
+    plan.run.stop_path.unlink(missing_ok=True)
+    attempts.renew(plan.run, manifest, [test.record.id for test in plan.tests])
+
+
+def check_drives(manifest: Manifest, contacts: Mapping[str, Mapping[str, Any]]) -> None:
+    """`contacts` is what the module `identify` found on each host."""
+    found: list[str] = []
+    for device in manifest.devices:
+        if now := contacts.get(device.host, {}).get("devices", {}).get(device.name):
+            present = device.model_copy(update={"found": Device(**now["found"]), "key": now["key"]})
+            old, new = map(differences.of_drive, (device, present))
+            found += differences.between(old, new, f"{device.name} on {device.host}: ")
+    _refuse(manifest, found)
+
+
+def host_changes(manifest: Manifest, contacts: Mapping[str, Mapping[str, Any]], versions: dict[str, str]) -> list[str]:
+    """What is no reason to refuse, and yet shapes the results that are still to come."""
+    found = list(differences.between(manifest.versions, versions, "the version of "))
+    for host, contact in contacts.items():
+        if "platform" in contact:
+            now = {**contact["platform"], "fio": contact["fio"], "memory_bytes": None}
+            # The memory that a kernel reports differs a little from boot to boot.
+            before = {**differences.of_host(manifest.hosts[host]), "memory_bytes": None}
+            found += differences.between(before, now, f"{host}: ")
+    news = (line for line in found if not any(known.endswith(line) for known in manifest.changes))
+    return [f"Since {datetime.now(UTC):%Y-%m-%d %H:%M UTC}, {line}" for line in news]
+
+
+def check_free(manifest: Manifest) -> None:
+    """A playbook on another controller cannot be seen, and is taken to be over."""
+    if pid := manifest.playbooks and playbook_process.living_pid(manifest.playbooks[-1]):
+        raise LabError(f"run {manifest.run_id} is under way in the ansible-playbook with the process id {pid}")
+
+
+def unfinished(results_dir: str) -> Iterator[tuple[RunFolder, Manifest]]:
+    """Runs that were neither finished nor stopped. A folder that cannot be read is none of them."""
+    for path in sorted(Path(results_dir).expanduser().glob("*/manifest.json")):
+        run = RunFolder(path.parent.absolute())
+        try:
+            if json.loads(path.read_bytes())["status"] == "running":
+                yield run, run.manifest()
+        except (LabError, OSError, ValueError, KeyError, TypeError):
+            continue
+
+
+def rivals(results_dir: str, entries: Mapping[str, list[Entry]]) -> Iterator[str]:
+    """Words on each unfinished run that still has work for any of these devices."""
+    for run, manifest in unfinished(results_dir):
+        waiting = {(test.host, one.name) for test in manifest.tests if not test.is_final for one in test.prepared}
+        shared = [
+            f"{device.name} on {device.host}"
+            for device in manifest.devices
+            if (device.host, device.name) in waiting and any(map(device.entry.is_same, entries.get(device.host, [])))
+        ]
+        if shared:
+            yield (
+                f"The run {manifest.run_id} is unfinished on {', '.join(shared)}. With the same inventory,\n"
+                f"  resume it:  {outcome.command(run, 'review')}\n  or end it:  {outcome.command(run, 'stop')}"
+            )
+
+
+def _campaign_changes(manifest: Manifest, loaded: Loaded) -> Iterator[str]:
+    now = loaded.campaign.model_dump(mode="json")
+    old, new = [
+        {**one, "description": None, "seed": manifest.seed if one["seed"] is None else one["seed"]}
+        for one in (manifest.campaign, now)
+    ]
+    yield from differences.between(old, new, "the campaign's ")
+    yield from (
+        f"the job template {name} has changed"
+        for name, text in loaded.templates.items()
+        if manifest.job_templates.get(name, text) != text
+    )
+    for path, trace in manifest.traces.items():
+        if loaded.original is None and Path(path).is_file() and facts.digest(Path(path)) != trace.sha256:
+            yield f"the trace {path} has changed"
+
+
+def _refuse(manifest: Manifest, found: list[str]) -> None:
+    if found:
+        more = [f"and {len(found) - _MOST_LISTED} more"] * (len(found) > _MOST_LISTED)
+        lines = "".join(f"\n  {line}" for line in (*found[:_MOST_LISTED], *more))
+        raise LabError(
+            f"run {manifest.run_id} cannot be resumed; put back what has changed, or use another lab_run_id:{lines}"
+        )

@@ -1,0 +1,62 @@
+"""A reboot, and drives that go away or fail, compared with a run that met neither."""
+
+from rigs import wait_for
+from support import brief, read_manifest, read_table
+from support.bench import Bench
+from support.drives import PATHS, SAS, SATA, SOLO
+from support.undisturbed import assert_as_undisturbed
+
+LOAD = {"fill": False, "threads": [1], "fio_options": {"rate_iops": 20}}
+FIRST = brief(precondition={"duration": "1s", "max_duration": "1s", "interval": "500ms", "threads": 1}, **LOAD)
+SECOND = brief(precondition={"duration": "20s", "max_duration": "20s", "interval": "1s", "threads": 1}, **LOAD)
+
+
+def undisturbed(home, *tests):
+    home.mkdir()
+    bench = Bench(home)
+    bench.run(*({**test, "precondition": FIRST["precondition"]} for test in tests))
+    return bench.path
+
+
+def wait_for_io(guest, number, count=1):
+    search = f"grep -l '\"interval\"' /root/.ssdlab/runs/*/guest/{number}-*/journal.jsonl"
+    wait_for(lambda: len(guest.ssh(f"sleep 1; {search}").stdout.splitlines()) == count, "the test's I/O", 600)
+
+
+def test_after_a_crash_of_the_host_the_test_starts_again_from_its_erase(drives, lab, database):
+    guest, tests = drives.guest, (FIRST, {**SECOND, "workloads": ["4k"]})
+    lab.hosts["guest"]["lab_devices"] = [SOLO]
+    lab.variables["lab_influxdb"] = database
+    lab.campaign(*tests)
+    with lab.playing() as playbook:
+        wait_for_io(guest, "02")
+        guest.sh("sync")
+        guest.monitor("system_reset")
+    guest.wait()
+    assert playbook.returncode == 0, playbook.stdout
+    assert_as_undisturbed(lab.run, undisturbed(lab.home / "calm", *tests), [1, 2], database)
+    (earlier,) = read_manifest(lab.run)["earlier_attempts"]
+    assert (earlier["status"], earlier["reason"]) == ("interrupted", "the host rebooted during the test")
+    assert {row["status"] for row in read_table(lab.run, "intervals", workload="4k", attempt=1)} == {"interrupted"}
+
+
+def test_a_drive_that_is_unplugged_and_one_that_returns_errors_cost_only_their_own_tests(drives, lab, database):
+    guest = drives.guest
+    lab.hosts["guest"]["lab_devices"] = [SOLO, {**SAS, "erase": "discard"}, {**SATA, "erase": "discard"}]
+    lab.variables["lab_influxdb"] = database
+    lab.campaign({**SECOND, "together": True})
+    sas, sata = (
+        guest.sh(f"echo /sys/block/$(basename $(readlink -f {PATHS[name]}))/device") for name in ("sas", "sata")
+    )
+    mend = f"echo running >{sata}/state; echo '- - -' | tee /sys/class/scsi_host/*/scan; udevadm settle"
+    with lab.playing() as playbook:
+        wait_for_io(guest, "*", count=3)
+        with drives.meanwhile(f"echo offline >{sata}/state; echo 1 >{sas}/delete", mend):
+            playbook.wait(600)
+    assert playbook.returncode == 2
+    solo, *hit = read_manifest(lab.run)["tests"]
+    assert [test["status"] for test in (solo, *hit)] == ["ok", "failed", "failed"]
+    assert all("Input/output error" in test["reason"] for test in hit), hit
+    resumed = lab.play()
+    assert resumed.returncode == 0, resumed.stdout
+    assert_as_undisturbed(lab.run, undisturbed(lab.home / "calm", SECOND), [1, 2, 2], database, devices=3)
