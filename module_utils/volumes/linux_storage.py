@@ -15,10 +15,12 @@ from ..devices.model import Caller, Device
 from ..devices.sysfs import Disk
 from ..host import tools
 from ..lab_error import LabError
+from ..platform_facts import read
 from .made import Made
 from .model import STRIPE, Design
 
 _TIMEOUT_S = 3600
+_BUILT = "/run/mdadm/map"
 _PROGRAMS = {"ext4": "mkfs.ext4", "xfs": "mkfs.xfs"}
 
 
@@ -29,15 +31,15 @@ def programs(design: Design) -> list[str]:
 def make_stripe(made: Made, members: list[Device]) -> None:
     shape = ["--level=0", f"--raid-devices={len(members)}", f"--chunk={(made.design.chunk or 0) // 1024}"]
     tools.run(["modprobe", "raid0"], check=False)
-    tools.run(["mdadm", "--build", f"/dev/{_array(made).name}", *shape, *(member.path for member in members)])
+    tools.run(["mdadm", "--build", _link(made), *shape, *(member.path for member in members)])
     block.native.has_settled(find_stripe(made))
 
 
 def find_stripe(made: Made) -> Disk:
-    """The kernel knows it by the volume's own name, which no other array has."""
-    found = sysfs.disks(lambda device, _: device.path == f"/dev/{_array(made).name}")
+    path = _array(made)
+    found = sysfs.disks(lambda device, _: device.path == path)
     given = {Path(block.resolve(member).device.path).name for member in made.members}
-    if not found or {path.name for path in _array(made).glob("slaves/*")} != given:
+    if not found or {slave.name for slave in found[0].folder.glob("slaves/*")} != given:
         raise LabError(f"the stripe of {made.name} is not there, or not of its members")
     return found[0]
 
@@ -70,9 +72,9 @@ def take_down(made: Made, caller: Caller) -> None:
     for point in map(made.mount_point, range(len(made.filesystems))):
         if _is_mounted(point):
             tools.run(["umount", point], timeout_s=_TIMEOUT_S)
-    if made.striped and _array(made).exists():
+    if made.striped and (array := _array(made)):
         tools.run(["udevadm", "settle", "--timeout=30"], check=False)
-        tools.run(["mdadm", "--stop", f"/dev/{_array(made).name}"])
+        tools.run(["mdadm", "--stop", array])
     # A superblock would make the member look like a damaged file system to whoever has it next.
     for member, identity in zip(made.members, made.filesystems):
         with guard.blaming(member), suppress(block.AbsentError), guard.claimed(member, caller) as claim:
@@ -85,8 +87,16 @@ def _wipe_superblock(claim: guard.Claim, identity: str) -> None:
             markers.write_first_block(claim, b"")
 
 
-def _array(made: Made) -> Path:
-    return sysfs.SYSFS / "block" / f"md_{made.public_name}"
+def _link(made: Made) -> str:
+    return f"/dev/md/{made.public_name}"
+
+
+def _array(made: Made) -> str | None:
+    """mdadm lists, until the next boot, which of the kernel's arrays it built under the volume's own name."""
+    for name, *_, link in (line.split() for line in (read(_BUILT) or "").splitlines()):
+        if link == _link(made) and read(sysfs.SYSFS / "block" / name / "md/metadata_version") == "none":
+            return f"/dev/{name}"
+    return None
 
 
 def _is_mounted(point: Path) -> bool:

@@ -77,7 +77,7 @@ def test_a_raw_stripe_and_xfs_side_by_side_leave_another_array_alone(drives, lab
         assert "md77 : active" in guest.sh("cat /proc/mdstat")
     stripe, jbod = read_manifest(lab.run)["tests"]
     assert (stripe["layout"]["capacity"], jbod["layout"]["capacity"]) == (80 * MIB, 2 * MIB)
-    assert "filename=/dev/md_ssdlab_" in next(lab.run.glob("raw/*/01-*/*.fio")).read_text()
+    assert "filename=/dev/md1" in next(lab.run.glob("raw/*/01-*/*.fio")).read_text()
     with guest.disk("pool1").open("rb") as stream:
         assert not stream.read(4096).strip(b"\0")
     assert_nothing_is_left(guest)
