@@ -61,5 +61,6 @@ test: lint setup-rigs
 
 ## The tests of Windows hosts under Wine, and those on emulated drives. Each of two workers has its own host.
 test-rigs: setup-dev setup-guest setup-wine
-	$(PYTEST) -n 2 --dist worksteal tests/windows
+	$(PYTEST) -n 2 --dist worksteal tests/windows -m "not alone"
+	$(PYTEST) tests/windows -m alone
 	$(PYTEST) -n 2 --dist loadfile --no-loadscope-reorder tests/guest

@@ -20,7 +20,7 @@ from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import playbook_process, windows
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.patience import UnreachableError, patiently
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.remote import Host
-from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import settings
+from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import live, settings
 from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import units
 from ansible_collections.ssd.lab.plugins.plugin_utils.results import outcome
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.folder import RunFolder
@@ -119,11 +119,13 @@ class LabAction(ActionBase):
         return settings.parse(value, f"host {self.host_name}") if value else None
 
     def host(self) -> Host:
+        database = self.influxdb()
         return Host(
             self.host_name,
             lambda command: self._patiently(lambda: self._shell(command)),
             lambda arguments: self._patiently(lambda: self._start_runner(arguments)),
             self.say,
+            live.Feed(database) if database else None,
         )
 
     def probe(self) -> None:

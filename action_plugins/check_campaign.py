@@ -8,11 +8,11 @@ from ansible_collections.ssd.lab.plugins.action.base import RUN_OPTIONS, Argumen
 from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Entry
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import load
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory
+from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import claims, inventory
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning import clients, fan_out, names, planner, resuming, trials
 
 # One run has one of each, so hosts cannot differ in them.
-_RUN_WIDE = ("lab_campaign", "lab_run_id", "lab_results_dir", "lab_influxdb")
+_RUN_WIDE = ("lab_campaign", "lab_run_id", "lab_results_dir", "lab_influxdb", "lab_rivals")
 
 
 class ActionModule(LabAction):
@@ -29,6 +29,7 @@ class ActionModule(LabAction):
                 raise LabError(f"hosts {playing[0]} and {other} differ in {name}; set it once, for the group all")
         if not (entries := self._entries(playing)):
             raise LabError(f"no host has lab_devices; list the devices to test on {playing[0]} in the inventory")
+        claims.rivals(self.variable("lab_rivals"), self.host_name)
         # With --limit, a test may well select a device of a host that is left out.
         known = self.variables["groups"]["all"]
         listed = self._entries(known) if any(test.devices for test in loaded.campaign.tests) else entries

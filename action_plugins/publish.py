@@ -24,8 +24,9 @@ class ActionModule(LabAction):
 
         run = self.run_folder(arguments)
         tests = publish.unpublished(run.manifest(), database, arguments["tests"])
+        is_whole = not arguments["tests"]
         try:
-            lines = publish.publish(run, database, tests) if tests else 0
+            lines = publish.publish(run, database, tests, with_manifest=is_whole) if tests or is_whole else 0
         except LabError as error:
             if arguments["required"]:
                 raise

@@ -1,6 +1,7 @@
 ---
 name: quick
 description: The storagereview campaign with seconds for hours, to try the lab out.
+telemetry_interval: 1s
 formats:
   - name: stock
   - {name: high-performance, capacity: 80%}

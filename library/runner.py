@@ -41,7 +41,8 @@ def main() -> None:
         "password": {"type": "str", "no_log": False},
     }
     module = AnsibleModule(no_log=True, argument_spec=options)
-    module.exit_json(**module_call.answer(operations.runner, module.params, dry_run=False))
+    # With -vvv, a connection prints the reply, in which the options would come back.
+    module.exit_json(invocation={}, **module_call.answer(operations.runner, module.params, dry_run=False))
 
 
 if __name__ == "__main__":

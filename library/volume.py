@@ -31,7 +31,8 @@ from ansible_collections.ssd.lab.plugins.module_utils import module_call, operat
 def main() -> None:
     options = {**module_call.JOB, "order": {"type": "dict"}, "password": {"type": "str", "no_log": False}}
     module = AnsibleModule(argument_spec={**module_call.OPTIONS, **options}, supports_check_mode=True, no_log=True)
-    module.exit_json(**module_call.answer(operations.volume, module.params, dry_run=module.check_mode))
+    # With -vvv, a connection prints the reply, in which the password would come back.
+    module.exit_json(invocation={}, **module_call.answer(operations.volume, module.params, dry_run=module.check_mode))
 
 
 if __name__ == "__main__":

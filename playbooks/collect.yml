@@ -8,7 +8,7 @@
   gather_facts: false
   tasks:
     - name: Collect all tests of the host
-      ansible.builtin.import_tasks: tasks/collect.yml
+      ansible.builtin.import_tasks: tasks/collect_host.yml
 
 - name: Report
   ansible.builtin.import_playbook: finish.yml

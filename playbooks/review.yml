@@ -35,7 +35,7 @@
         label: "{{ lab_turn.tests | join(', ') }}"
 
     - name: Restore the host
-      ansible.builtin.import_tasks: tasks/restore.yml
+      ansible.builtin.import_tasks: tasks/restore_host.yml
       when: inventory_hostname in plan_result.work
 
 - name: Report

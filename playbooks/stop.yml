@@ -25,7 +25,7 @@
       when: inventory_hostname in plan_result.devices
       block:
         - name: End the tests, and collect them
-          ansible.builtin.import_tasks: tasks/collect.yml
+          ansible.builtin.import_tasks: tasks/collect_host.yml
 
         - name: Take the drives back
           ssd.lab.rejoin:
@@ -34,7 +34,7 @@
             results_dir: "{{ plan_result.results_dir }}"
 
         - name: Restore the host
-          ansible.builtin.import_tasks: tasks/restore.yml
+          ansible.builtin.import_tasks: tasks/restore_host.yml
           vars:
             restore_devices: "{{ plan_result.devices[inventory_hostname] }}"
 

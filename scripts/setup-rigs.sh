@@ -10,6 +10,8 @@ has ssh || missing="$missing openssh-client"
 has losetup || missing="$missing mount"
 has blkparse || missing="$missing blktrace"
 has chromium || missing="$missing chromium"
+has tmux || missing="$missing tmux"
+has ssconvert || missing="$missing gnumeric"
 has gcc || missing="$missing gcc libc6-dev"
 has go || [ -x "$cache/bin/influxd" ] || missing="$missing golang-go"
 if [ -n "$missing" ]; then

@@ -13,7 +13,7 @@ from support import MIB
 from support.bench import Bench
 from support.playbooks import Lab
 
-pytest.register_assert_rewrite("support.published", "support.undisturbed")
+pytest.register_assert_rewrite("support.browser", "support.published", "support.undisturbed")
 
 
 def pytest_addoption(parser):

@@ -15,3 +15,11 @@ resize:
 overformat:
   - [fio-format, -y, -b, "{sector_size}", -o, "{capacity_gb}G", "{target}"]
 sector_sizes: [512, 4096]
+telemetry:
+  command: [fio-status, -a, "{target}"]
+  patterns:
+    temperature_c: 'Internal temperature: ([\d.]+) degC'
+    power_w: 'PCIe Bus power: avg ([\d.]+)W'
+    life_pct: 'Rated PBW: .*, ([\d.]+)% remaining'
+    flash_bytes: 'Physical bytes written: ([\d,]+)'
+  throttles_at: 78

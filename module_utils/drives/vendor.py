@@ -121,6 +121,14 @@ class VendorDrive(Drive):
     def power(self) -> Facts:
         return self._native.power()
 
+    def telemetry(self) -> tuple[list[str], Profile] | None:
+        """The command that prints the drive's readings, and the profile's section on them."""
+        if not (section := self._profile["telemetry"]):
+            return None
+        disk = self.access.disk()
+        values = {**self._values(disk), "target": self._target(disk)}
+        return [_fill(word, values) for word in section["command"]], section
+
     def _run(self, commands: list[list[str]], *, capacity: int | None = None, sector_size: int | None = None) -> None:
         # These tools refuse a device that is open, so the claim ends just before the first of them starts.
         with self.access.claimed(self._reached) as claim:

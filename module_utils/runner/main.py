@@ -4,35 +4,14 @@ from __future__ import annotations
 
 import argparse
 import json
-import math
-import os
-import signal
 import sys
-import threading
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ..devices import files, guard
-from ..devices.model import Caller
-from ..host import locks
 from ..lab_error import LabError
-from ..volumes import reaching
-from ..volumes.reaching import Reached
 from . import folder as test_folder
-from .journal import Journal
-from .meeting import Meeting
-from .native import native
-from .sequence import Sequence
-from .spec import Spec
 
 # Marks the reply among whatever a login shell or sudo prints.
 REPLY = "ssdlab-reply:"
-
-_STOP_POLL_S = 0.25
-# Of another generator. Its beat does not depend on the device under test.
-_LONGEST_SILENCE_S = 120.0
 
 
 def main() -> None:
@@ -48,6 +27,9 @@ def main() -> None:
         sys.stderr = arguments.log.open("a", encoding="utf-8")
     folder = arguments.folder.absolute()
     if arguments.command == "run":
+        # Compiling it takes longer than all that the other commands do.
+        from .whole_test import run  # noqa: PLC0415
+
         run(folder)
         return
     try:
@@ -62,59 +44,3 @@ def main() -> None:
     except (LabError, OSError) as error:
         reply = {"error": str(error)}
     print(REPLY + json.dumps(reply))
-
-
-def run(folder: Path) -> None:
-    """Run the test in `folder`. It is complete only if the journal's last record is `end`."""
-    spec = Spec.from_json((folder / test_folder.SPEC).read_text(encoding="utf-8"))
-    with (folder / test_folder.LOCK).open("ab") as alive:
-        locks.acquire(alive.fileno(), math.inf)
-        native.prepare()
-        journal, transport = Journal(folder), None
-        try:
-            journal.set_space_aside()
-            with guard.blaming(spec.entry), _reached(spec, folder) as targets:
-                status, reason = _run_on(targets, spec, folder, journal)
-                test_folder.sync(folder)
-                with suppress(LabError):  # Windows can change it in the course of a session.
-                    transport = targets.transport()
-        except (LabError, OSError) as error:
-            status, reason = "failed", str(error)
-        journal.write("end", status=status, reason=reason, transport=transport)
-
-
-@contextmanager
-def _reached(spec: Spec, folder: Path) -> Iterator[Reached]:
-    caller = Caller(process=spec.process)
-    if spec.volume:
-        with reaching.reached(spec.volume, caller, test_folder.take_password(folder), folder) as targets:
-            yield targets
-    else:
-        with guard.claimed(spec.entry, caller) as claim:
-            spec.check_format(claim.device)
-            yield Reached([files.native.name_for_fio(claim.device.path)], [claim.descriptor])
-
-
-def _run_on(targets: Reached, spec: Spec, folder: Path, journal: Journal) -> tuple[str, str | None]:
-    use, meeting = spec.volume, None
-    if use and use.generators and targets.meeting:
-        meeting = Meeting(targets.meeting, use.generators, use.seat, min(spec.watchdog_s, _LONGEST_SILENCE_S))
-    outcome: tuple[str, str | None] = ("failed", None)
-    try:
-        sequence = Sequence(spec.aimed_at(targets.paths), folder, journal, targets.descriptors, meeting)
-        for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda *_: setattr(sequence, "stopping", True))
-        threading.Thread(target=_stop_when_told, args=(sequence, folder), daemon=True).start()
-        journal.write("start", pid=os.getpid(), path=", ".join(targets.paths), transport=targets.transport())
-        outcome = sequence.run()
-        return outcome
-    finally:
-        if meeting:
-            meeting.leave(outcome[0])
-
-
-def _stop_when_told(sequence: Sequence, folder: Path) -> None:
-    """Windows has no signal for a process on another console."""
-    while not (folder / test_folder.STOP).exists():
-        time.sleep(_STOP_POLL_S)
-    sequence.stopping = True

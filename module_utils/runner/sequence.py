@@ -34,7 +34,7 @@ class Sequence:
 
     def __init__(self, spec: Spec, folder: Path, journal: Journal, hold: list[int], meeting: Meeting | None) -> None:
         self._meeting = meeting
-        self.stopping = False
+        self._is_stopping = False
         self._spec = spec
         self._folder = folder
         self._journal = journal
@@ -69,10 +69,14 @@ class Sequence:
             return "interrupted", "the runner was told to stop"
         return "ok", None
 
+    def stop(self) -> None:
+        """For any thread, and for a signal's handler."""
+        self._is_stopping = True
+
     @property
     def _is_ending(self) -> bool:
         is_alone = self._meeting is not None and (self._meeting.is_stopped or self._meeting.problem is not None)
-        return self.stopping or self._fault is not None or is_alone
+        return self._is_stopping or self._fault is not None or is_alone
 
     def _hand_over(self, current: StepRun | None) -> StepRun | None:
         """Release the next step when the current one is done, unless the test is over."""

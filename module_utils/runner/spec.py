@@ -9,9 +9,10 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from ..devices.layout import Layout
-from ..devices.model import Device, Entry
+from ..devices.model import Device, Entry, entries
 from ..fio import filename
 from ..lab_error import LabError
+from ..telemetry.model import Watch
 from ..volumes.model import Use
 
 _TARGETS = ("filename=", "replay_redirect=")
@@ -139,6 +140,7 @@ class Spec:
     process: str | None = None
     watchdog_s: float = 600.0
     volume: Use | None = None
+    watch: Watch | None = None
 
     def check_format(self, device: Device) -> None:
         layout = self.layout
@@ -176,7 +178,8 @@ class Spec:
         data = json.loads(text)
         phases = list(map(_phase, data["phases"]))
         parts = {"entry": Entry(**data["entry"]), "layout": Layout(**data["layout"]), "phases": phases}
-        return cls(**{**data, **parts, "volume": data["volume"] and Use.from_dict(data["volume"])})
+        watch = data["watch"] and Watch(**{**data["watch"], "devices": entries(data["watch"]["devices"])})
+        return cls(**{**data, **parts, "watch": watch, "volume": data["volume"] and Use.from_dict(data["volume"])})
 
 
 def _phase(data: dict[str, Any]) -> Phase:

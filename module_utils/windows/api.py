@@ -51,6 +51,7 @@ lock_range = _function("LockFileEx", BOOL, HANDLE, DWORD, DWORD, DWORD, DWORD, c
 set_file = _function("SetFileInformationByHandle", BOOL, HANDLE, DWORD, c_void_p, DWORD)
 set_file_time = _function("SetFileTime", BOOL, HANDLE, c_void_p, c_void_p, c_void_p)
 short_path = _function("GetShortPathNameW", DWORD, LPCWSTR, LPWSTR, DWORD)
+system_times = _function("GetSystemTimes", BOOL, c_void_p, c_void_p, c_void_p)
 memory_status = _function("GlobalMemoryStatusEx", BOOL, c_void_p)
 _create_file = _function("CreateFileW", HANDLE, LPCWSTR, DWORD, DWORD, c_void_p, DWORD, DWORD, HANDLE)
 _control = _function("DeviceIoControl", BOOL, HANDLE, DWORD, c_void_p, DWORD, c_void_p, DWORD, c_void_p, c_void_p)

@@ -16,8 +16,9 @@ SANITIZING_BUILD = 20348
 
 _TRIM_ACTION = 1
 _ENTIRE_RANGE, _NOT_FILE_SYSTEM_ALLOCATED = 1, 0x80000000
-_TRIM_PROPERTY, _ADAPTER_PROTOCOL_PROPERTY = 8, 49
-_NVME, _IDENTIFY, _OF_CONTROLLER = 3, 1, 1
+_TRIM_PROPERTY, _ADAPTER_PROTOCOL_PROPERTY, _DEVICE_PROTOCOL_PROPERTY, _TEMPERATURE_PROPERTY = 8, 49, 50, 52
+_NVME, _IDENTIFY, _LOG_PAGE, _OF_CONTROLLER = 3, 1, 2, 1
+_NO_TEMPERATURE = -0x8000
 _PROTOCOL_DATA_SIZE, _IDENTIFY_SIZE = 40, 4096
 
 
@@ -43,15 +44,36 @@ def can_trim(reply: bytes) -> bool:
 
 def ask_for_identity() -> bytes:
     """STORAGE_PROPERTY_QUERY, STORAGE_PROTOCOL_SPECIFIC_DATA, and room for the reply, which is as long."""
-    query = struct.pack("<I4x", _ADAPTER_PROTOCOL_PROPERTY)
-    wanted = struct.pack("<6I16x", _NVME, _IDENTIFY, _OF_CONTROLLER, 0, _PROTOCOL_DATA_SIZE, _IDENTIFY_SIZE)
-    return query + wanted + bytes(_IDENTIFY_SIZE)
+    return _ask_the_drive(_ADAPTER_PROTOCOL_PROPERTY, _IDENTIFY, _OF_CONTROLLER, _IDENTIFY_SIZE)
+
+
+def ask_for_log(number: int, size: int) -> bytes:
+    return _ask_the_drive(_DEVICE_PROTOCOL_PROPERTY, _LOG_PAGE, number, size)
+
+
+def _ask_the_drive(which: int, kind: int, value: int, size: int) -> bytes:
+    return struct.pack("<I4x6I16x", which, _NVME, kind, value, 0, _PROTOCOL_DATA_SIZE, size) + bytes(size)
+
+
+def protocol_data(reply: bytes) -> bytes:
+    """Of a STORAGE_PROTOCOL_DATA_DESCRIPTOR."""
+    return reply[8 + int.from_bytes(reply[24:28], "little") :]
+
+
+def ask_for_temperature() -> bytes:
+    """STORAGE_PROPERTY_QUERY, and room for the reply."""
+    return struct.pack("<I252x", _TEMPERATURE_PROPERTY)
+
+
+def temperature(reply: bytes) -> int | None:
+    """The first sensor of a STORAGE_TEMPERATURE_DATA_DESCRIPTOR, which is the drive as a whole."""
+    count, degrees = struct.unpack_from("<12xH12xh", reply) if len(reply) >= 28 else (0, 0)
+    return degrees if count and degrees != _NO_TEMPERATURE else None
 
 
 def identity(reply: bytes) -> dict[str, Any] | None:
-    """Identify Controller from a STORAGE_PROTOCOL_DATA_DESCRIPTOR, under nvme-cli's names."""
-    start = 8 + int.from_bytes(reply[24:28], "little")
-    page = reply[start : start + _IDENTIFY_SIZE]
+    """Identify Controller, under nvme-cli's names."""
+    page = protocol_data(reply)
     serial = page[4:24].decode("ascii", "replace").strip(" \0")
     if len(page) < _IDENTIFY_SIZE or not serial:
         return None

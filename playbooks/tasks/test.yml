@@ -1,5 +1,6 @@
 ---
 # One turn of a host: a test, or those that run together. Whatever goes wrong here, the host goes on to its next.
+# No file here may share a name with a playbook, which Ansible would find first when this file includes itself.
 - name: See which tests are due
   ssd.lab.turn: &turn
     run_id: "{{ plan_result.run_id }}"
@@ -23,7 +24,7 @@
       when: lab_turn.driver is truthy
 
     - name: Prepare each device
-      ansible.builtin.include_tasks: prepare.yml
+      ansible.builtin.include_tasks: prepare_device.yml
       loop: "{{ __lab_parts }}"
       loop_control:
         loop_var: lab_part
@@ -52,7 +53,7 @@
         failure: "{{ ansible_failed_result }}"
 
 - name: Collect the results
-  ansible.builtin.import_tasks: collect.yml
+  ansible.builtin.import_tasks: collect_host.yml
   vars:
     collect_tests: "{{ lab_turn.tests }}"
 

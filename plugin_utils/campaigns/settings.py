@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from ..inputs.erasing import EraseSettings
-from ..inputs.units import Seconds
+from ..inputs.units import Seconds, celsius
 from ..inputs.validation import Whole
 from ..jobs.settings import JobSettings
 
@@ -16,6 +16,9 @@ class Settings(JobSettings, EraseSettings):
     repeats: Annotated[Whole, Field(ge=1, le=100)] = 1
     together: bool = False
     watchdog: Annotated[Seconds, Field(ge=1, le=7 * 86400)] = 600.0
+    telemetry: bool = True
+    telemetry_interval: Annotated[Seconds, Field(ge=0.1, le=3600)] = 10.0
+    max_temperature: Annotated[float, BeforeValidator(celsius), Field(gt=0, le=150)] | None = None
 
     def inheriting(self, parent: Settings) -> Self:
         unset = {key: getattr(parent, key) for key in Settings.model_fields if key not in self.model_fields_set}

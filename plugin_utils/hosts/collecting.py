@@ -24,7 +24,7 @@ def collect(run: RunFolder, test_id: str, host: Host) -> None:
         if host.name == test.left_on[-1]:
             recording.conclude(run, test_id)
         raise
-    why = next((one.why_unfinished() for one in present if one.rebooted or one.progress.end is None), None)
+    why = next((one.why_unfinished() for one in present if one.rebooted or one.live.end is None), None)
     rebooted = any(one.rebooted for one in present)
     recording.note_collected(run, test_id, host.name, why, rebooted=rebooted)
     for one in present:

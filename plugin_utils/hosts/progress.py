@@ -6,34 +6,36 @@ import time
 from collections.abc import Callable
 
 from ...module_utils import display
-from ...module_utils.runner.journal import Record
+from ..results import time_left
+from ..results.live import Live
+from ..results.manifest import Manifest, TestRecord
 
-_QUIET_S = 600
+# Lines come ever more rarely, up to this.
+_FIRST_QUIET_S, _LONGEST_QUIET_S = 60, 3600
+
+
+def announcement(manifest: Manifest, test: TestRecord) -> str:
+    own = [other.id for other in manifest.tests if other.host == test.host]
+    remarks = ", shortened" * test.shortened + f", attempt {test.attempt}" * (test.attempt > 1)
+    cost, later = time_left.of_test(test), time_left.of_waiting(manifest, test.host)
+    in_all = f"; {time_left.words([*cost, *later])} left on this host" * bool(later)
+    return f"[{own.index(test.id) + 1}/{len(own)}] {test.title}{remarks}: {time_left.words(cost)}{in_all}"
 
 
 class Progress:
-    """Follows a journal, and tells where the test stands whenever nothing has been said for a while."""
+    """Tells where the test stands whenever nothing has been said for a while."""
 
     def __init__(self, title: str, say: Callable[[str], None]) -> None:
-        self.end: Record | None = None
         self._title = title
         self._say = say
-        self._phases: dict[int, str] = {}
-        self._latest: Record | None = None
-        self._said_at = time.monotonic()
+        self._said_at, self._quiet_s = time.monotonic(), _FIRST_QUIET_S
 
-    def take(self, record: Record) -> None:
-        if record["kind"] == "step":
-            self._phases[record["step"]] = record["phase"] + f", round {record['round']}" * (record["round"] > 1)
-        elif record["kind"] == "end":
-            self.end = record
-        elif record["kind"] == "interval":
-            self._latest = record
-
-    def tell(self) -> None:
-        if (record := self._latest) and time.monotonic() - self._said_at >= _QUIET_S:
-            self._said_at, self._latest = time.monotonic(), None
+    def tell(self, live: Live) -> None:
+        if (record := live.interval) and not live.end and time.monotonic() - self._said_at >= self._quiet_s:
+            self._said_at, self._quiet_s = time.monotonic(), min(_LONGEST_QUIET_S, self._quiet_s * 4)
+            heat = "" if live.temperature is None else f", {live.temperature:.0f} °C"
+            left = time_left.words(time_left.of_test(live.test, record))
             self._say(
-                f"{self._title}: step {record['step']}, {display.duration(record['elapsed_s'])} "
-                f"into {self._phases[record['step']]}, {record['figures']['iops']:,.0f} IOPS"
+                f"{self._title}: {display.duration(record['elapsed_s'])} into {live.phase}, "
+                f"{record['figures']['iops']:,.0f} IOPS{heat}; {left} left"
             )

@@ -18,13 +18,17 @@ from typing import Any
 from ...module_utils.lab_error import LabError
 from ...module_utils.runner import folder, journal
 from ...module_utils.runner.main import REPLY
+from ..results import recording
+from ..results.columns import Row
 from ..results.folder import RunFolder
+from ..results.live import Live
 from ..results.manifest import Manifest, TestRecord
 from ..results.volumes import Generator
 from . import windows
 from .progress import Progress
 
-_POLL_S = 15
+# Polls come ever more rarely, so that a short test is seen at work too.
+_FIRST_POLL_S, _LONGEST_POLL_S = 3, 15
 _GONE = "ssdlab-gone"
 # A host that is shutting down ends commands before it ends connections.
 _PAUSES_S = (2, 8)
@@ -39,12 +43,14 @@ class Host:
     """What Ansible lends: a shell on the host, the `runner` module, and the terminal.
 
     `shell` returns all that a command line printed. It and `start_runner` raise UnreachableError in the end.
+    `publish` takes the intervals of a test that is running.
     """
 
     name: str
     shell: Callable[[str], str]
     start_runner: Callable[[dict[str, Any]], object]
     say: Callable[[str], None]
+    publish: Callable[[list[Row]], None] | None = None
 
 
 class RemoteTest:
@@ -59,7 +65,9 @@ class RemoteTest:
         name = test.folder + (f"-{test.generators.index(generator) + 1}" if generator else "")
         self.folder = path(rig.work_dir, "runs", f"{manifest.run_id}-{manifest.nonce}", name)
         self.test, self.generator = test, generator
-        self.progress = Progress(test.title + (f", {generator.name}" if generator else ""), host.say)
+        self.live = Live(manifest, test, generator)
+        self._run, self._publish = run, host.publish
+        self._progress = Progress(test.title + (f", {generator.name}" if generator else ""), host.say)
         self.rebooted = self.is_full = False
         self._python, self._shell = rig.python, host.shell
         self._local = run.raw(test, generator)
@@ -74,21 +82,27 @@ class RemoteTest:
     def poll(self, wait_s: float) -> bool:
         """Copy what is new in the journal, so that it outlives the host. Return whether there is more to come."""
         self._local.mkdir(parents=True, exist_ok=True)
+        news = []
         with (self._local / journal.NAME).open("a+b") as copy:
             offset = os.fstat(copy.fileno()).st_size
             reply = self._ask("follow", f"--offset={offset}", f"--wait={wait_s:g}")
             # Another playbook may be collecting the same test.
             fcntl.flock(copy, fcntl.LOCK_EX)
-            copy.write(base64.b64decode(reply["data"])[os.fstat(copy.fileno()).st_size - offset :])
+            known = os.fstat(copy.fileno()).st_size
+            copy.write(base64.b64decode(reply["data"])[known - offset :])
             copy.seek(self._read_to)
             for line in (line for line in copy if line.endswith(b"\n")):
                 self._read_to += len(line)
-                if record := journal.parse(line):
-                    self.progress.take(record)
+                if (record := journal.parse(line)) and (row := self.live.take(record)) and self._read_to > known:
+                    news.append(row)
             if not reply["running"]:
                 os.fsync(copy.fileno())
         self.rebooted, self.is_full = reply["rebooted"], reply["full"]
-        self.progress.tell()
+        self._progress.tell(self.live)
+        if news and reply["running"]:
+            recording.note_intervals(self._run, news)
+            if self._publish:
+                self._publish(news)
         return bool(reply["running"] or reply["more"])
 
     def why_unfinished(self) -> str:
@@ -152,5 +166,5 @@ def follow(run: RunFolder, remotes: list[RemoteTest], *, stop: bool = False) -> 
             except GoneError:
                 running.remove(remote)
                 gone.append(remote)
-        wait_s = _POLL_S
+        wait_s = min(_LONGEST_POLL_S, max(_FIRST_POLL_S, wait_s * 1.25))
     return gone

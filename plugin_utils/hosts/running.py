@@ -8,16 +8,17 @@ from pathlib import Path
 
 from ...module_utils.lab_error import LabError
 from ...module_utils.runner.spec import Spec
+from ...module_utils.telemetry.model import Watch
 from ...module_utils.volumes.model import Use
 from ..inputs.validation import unknown
 from ..jobs.compile import Recipe
-from ..planning import estimate, recipes
+from ..planning import recipes
 from ..results import recording
 from ..results.folder import RunFolder
 from ..results.manifest import Manifest, TestRecord
 from ..results.preparation import Preparation
 from ..traces import store
-from . import remote, zipapp
+from . import progress, remote, zipapp
 from .remote import Host, RemoteTest
 
 
@@ -43,7 +44,7 @@ def run_tests(
     for test in tests:
         try:
             manifest = recording.begin(run, test.id, prepared)
-            host.say(_announcement(manifest, manifest.test(test.id)))
+            host.say(progress.announcement(manifest, manifest.test(test.id)))
             started += [] if test.clients else start(run, test.id, host, process)
         except LabError as error:
             failures[test.id] = str(error)
@@ -51,10 +52,10 @@ def run_tests(
     try:
         remote.follow(run, started)
     except LabError as error:
-        failures.update({one.test.id: str(error) for one in started if one.progress.end is None})
+        failures.update({one.test.id: str(error) for one in started if one.live.end is None})
     for one in started:
-        if one.progress.end is None or one.progress.end["status"] != "ok":
-            failures.setdefault(one.test.id, one.progress.end["reason"] if one.progress.end else one.why_unfinished())
+        if one.live.end is None or one.live.end["status"] != "ok":
+            failures.setdefault(one.test.id, one.live.end["reason"] if one.live.end else one.why_unfinished())
     for test_id, reason in failures.items():
         recording.fail(run, test_id, reason)
     return [f"{test.title}: {failures[test.id]}" for test in tests if test.id in failures]
@@ -76,7 +77,15 @@ def start(
         # Only the total is judged.
         phases = [replace(phase, judging=None) if one.generator else phase for phase in recipe.compiled()]
         aim = (device.entry, device.found.path, recipe.layout)
-        spec = Spec(rig.fio.path, *aim, phases, process, recipe.method.watchdog, _use(manifest, test, one))
+        spec = Spec(
+            rig.fio.path,
+            *aim,
+            phases,
+            process,
+            recipe.method.watchdog,
+            _use(manifest, test, one),
+            _watch(manifest, test, one),
+        )
         inputs = _pack_inputs(run.path, recipe, run.raw(test) / "input.zip")
         recording.note_on_host(run, test_id, host.name)
         shipped = {"program": program, "spec": spec.to_json(), "inputs": inputs, "password": password}
@@ -86,11 +95,13 @@ def start(
     return remotes
 
 
-def _announcement(manifest: Manifest, test: TestRecord) -> str:
-    own = select(manifest, test.host, None)
-    remarks = ", shortened" * test.shortened + f", attempt {test.attempt}" * (test.attempt > 1)
-    cost = estimate.of(recipes.of(manifest, [test])[0])
-    return f"[{own.index(test) + 1}/{len(own)}] {test.title}{remarks}: {cost.duration()}"
+def _watch(manifest: Manifest, test: TestRecord, runner: RemoteTest) -> Watch | None:
+    """The drives are watched by the first runner on their host."""
+    method = manifest.method_of(test)
+    has_drives = not test.clients and runner.generator in (None, *test.generators[:1])
+    entries = [manifest.device_of(test, member.name).entry for member in test.prepared if has_drives]
+    drives = [entry for entry in entries if not entry.file]
+    return Watch(method.telemetry_interval, drives, method.max_temperature) if method.telemetry else None
 
 
 def _use(manifest: Manifest, test: TestRecord, runner: RemoteTest) -> Use | None:

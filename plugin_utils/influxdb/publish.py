@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Iterator
 
 from ..results import tables
+from ..results.columns import RUNNING
 from ..results.folder import RunFolder
 from ..results.manifest import Manifest, TestRecord
 from . import schema
@@ -22,9 +23,10 @@ def unpublished(manifest: Manifest, settings: Settings, test_ids: list[str] | No
     return [test for test in named if test.is_final and (is_elsewhere or not test.published)]
 
 
-def publish(run: RunFolder, settings: Settings, tests: list[TestRecord]) -> int:
+def publish(run: RunFolder, settings: Settings, tests: list[TestRecord], *, with_manifest: bool) -> int:
     """Return the number of lines written."""
-    lines = _lines(run, run.manifest(), tests)
+    manifest = run.manifest()
+    lines = itertools.chain(_lines(run, manifest, tests), schema.manifest_lines(manifest) if with_manifest else ())
     count = 0
     with connect(settings) as writer:
         while batch := list(itertools.islice(lines, _BATCH)):
@@ -36,9 +38,9 @@ def publish(run: RunFolder, settings: Settings, tests: list[TestRecord]) -> int:
 
 def _lines(run: RunFolder, manifest: Manifest, tests: list[TestRecord]) -> Iterator[str]:
     wanted = {(test.id, test.attempt) for test in tests}
-    for table in schema.MEASUREMENTS:
+    for table in schema.MEASUREMENTS if tests else ():
         for row in tables.read(run, table, {test.id for test in tests}):
-            if (row["test"], row["attempt"]) in wanted:
+            if (row["test"], row["attempt"]) in wanted and row.get("status") != RUNNING:
                 yield schema.row_line(table, row)
     # Last, so that a verdict in the database means that the test is there in full.
     for test in tests:

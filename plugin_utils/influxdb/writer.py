@@ -16,7 +16,6 @@ from urllib3.exceptions import HTTPError, MaxRetryError
 from ...module_utils.lab_error import LabError
 from .settings import Settings
 
-_TIMEOUT_MS = 30_000
 _LONGEST_PAUSE_S = 60
 _ADVICE = {
     HTTPStatus.UNAUTHORIZED: "it refused the token",
@@ -86,7 +85,7 @@ class Writer:
 
 
 @contextmanager
-def connect(settings: Settings, *, retries: int = 4, backoff_s: float = 1.0) -> Iterator[Writer]:
+def connect(settings: Settings, *, retries: int = 4, backoff_s: float = 1.0, timeout_s: int = 30) -> Iterator[Writer]:
     policy = _Retry(
         total=retries,
         backoff_factor=backoff_s,
@@ -96,7 +95,7 @@ def connect(settings: Settings, *, retries: int = 4, backoff_s: float = 1.0) -> 
     )
     token = settings.token.get_secret_value()
     client = InfluxDBClient(
-        settings.url, token, org=settings.org, timeout=_TIMEOUT_MS, retries=policy, ssl_ca_cert=settings.ca_file
+        settings.url, token, org=settings.org, timeout=timeout_s * 1000, retries=policy, ssl_ca_cert=settings.ca_file
     )
     with client:
         yield Writer(settings, WriteService(client.api_client))

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from ...module_utils.devices.layout import SMALLEST_CAPACITY
 from ...module_utils.devices.model import Entry
+from .claims import Claims
 from .drivers import LocatedDriver
 from .erasing import EraseMethod, ResizeMethod
 from .units import Size
@@ -41,6 +42,7 @@ class DeviceItem(Schema):
     resize: ResizeMethod = "auto"
     vendor: Vendor | None = None
     driver: LocatedDriver | None = None
+    claimed: Claims | None = None
     destroy_data: bool = False
 
     @model_validator(mode="after")
@@ -74,6 +76,17 @@ class _Devices(Schema):
 
 
 def entries(value: object, host: str) -> list[Entry]:
-    items = validate(_Devices, {"lab_devices": value}, f"host {host}").lab_devices
     # Direct I/O needs whole sectors.
-    return [Entry(**{**item.model_dump(), "size": item.size and item.size // 4096 * 4096}) for item in items]
+    return [
+        Entry(**{**item.model_dump(exclude={"claimed"}), "size": item.size and item.size // 4096 * 4096})
+        for item in _items(value, host)
+    ]
+
+
+def claims(value: object, host: str) -> dict[str, Claims]:
+    """They are no part of an entry: they stay on the controller, and may change while a run is resumed."""
+    return {item.name: item.claimed for item in _items(value, host) if item.claimed}
+
+
+def _items(value: object, host: str) -> list[DeviceItem]:
+    return validate(_Devices, {"lab_devices": value}, f"host {host}").lab_devices

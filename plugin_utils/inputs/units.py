@@ -1,4 +1,4 @@
-"""Sizes, durations and percentages."""
+"""Sizes, durations, percentages and temperatures."""
 
 from __future__ import annotations
 
@@ -48,6 +48,13 @@ def percent(value: object) -> float:
     if not found[2] and 0 < number < 1:
         raise ValueError(f"{value!r} could mean {number * 100:g}% or {number:g}%; write one of those")
     return number
+
+
+def celsius(value: object) -> float:
+    found = re.fullmatch(rf"{_NUMBER}\s*°?\s*c?", _text(value))
+    if not found:
+        raise ValueError(f"{value!r} is not a temperature in degrees Celsius; write it like 70 or 70C")
+    return float(found[1])
 
 
 def _text(value: object) -> str:

@@ -75,6 +75,25 @@ class Target(Schema):
         return self
 
 
+class Telemetry(Schema):
+    """Each of the `patterns` has one group, around a number in what `command` prints."""
+
+    command: Command
+    patterns: dict[
+        Literal["temperature_c", "power_w", "wear_pct", "life_pct", "media_errors", "host_bytes", "flash_bytes"], str
+    ]
+    throttles_at: float | None = None
+
+    @model_validator(mode="after")
+    def _is_usable(self) -> Self:
+        if not _check_placeholders(self.command, ("target", *DISK_VALUES)):
+            raise ValueError("`command` must name the drive, such as by {target}")
+        for name, pattern in self.patterns.items():
+            if _compiled(pattern, name).groups != 1:
+                raise ValueError(f"the pattern `{name}` must have exactly one group, around the number")
+        return self
+
+
 class Profile(Schema):
     name: Name
     description: str = ""
@@ -89,6 +108,7 @@ class Profile(Schema):
     presets: dict[Name, list[Command]] = Field(default_factory=dict)
     sectors: list[Command] = Field(default_factory=list)
     sector_sizes: list[Literal[512, 4096]] = Field(default_factory=list)
+    telemetry: Telemetry | None = None
     windows: Profile | None = None
 
     @model_validator(mode="before")

@@ -8,6 +8,7 @@ from ...module_utils import display
 from ...module_utils.steady_state import RULES
 from ..jobs.compile import Recipe
 from ..methods.steps import PlannedPhase, PlannedStep
+from ..results.manifest import PhaseCost
 
 # An interval in the journal and in the table; a step's job file and output; an I/O of a trace, on its way to the host.
 _INTERVAL_BYTES = 2_000
@@ -35,6 +36,10 @@ class Estimate:
     def __add__(self, other: Estimate) -> Estimate:
         return Estimate(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
 
+    def time(self) -> PhaseCost:
+        untimed = self.fill_bytes + self.replayed_bytes * bool(self.untimed_replays)
+        return PhaseCost(shortest_s=self.shortest_s, longest_s=self.longest_s, untimed_bytes=untimed)
+
     def step_count(self) -> str:
         return " to ".join(dict.fromkeys(f"{count:,}" for count in (self.fewest_steps, self.most_steps)))
 
@@ -44,14 +49,12 @@ class Estimate:
         return " + ".join(part for part, amount in parts.items() if amount) or "0 s"
 
 
-def of(recipe: Recipe) -> Estimate:
-    costs = (
-        _of_step(step, phase, recipe)
-        for phase in recipe.planned()
-        for step in (phase.steps[:1] if phase.choice else phase.steps)
-        if not step.skip
-    )
-    return sum(costs, Estimate())
+def by_phase(recipe: Recipe) -> dict[str, Estimate]:
+    found: dict[str, Estimate] = {}
+    for phase in recipe.planned():
+        steps = (step for step in (phase.steps[:1] if phase.choice else phase.steps) if not step.skip)
+        found[phase.name] = sum((_of_step(step, phase, recipe) for step in steps), found.get(phase.name, Estimate()))
+    return found
 
 
 def _of_step(step: PlannedStep, phase: PlannedPhase, recipe: Recipe) -> Estimate:

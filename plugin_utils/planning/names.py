@@ -23,6 +23,11 @@ def test_id(host: str, number: int, *words: str) -> str:
     return f"{folder}/{number:02}-{'-'.join(map(slug, words))}"
 
 
+def check_run_id(run_id: str, source: str = "the id ") -> None:
+    if not _SAFE.fullmatch(run_id):
+        raise LabError(f"{source}{run_id!r} must be up to 100 letters, digits and ._-, starting with no sign")
+
+
 def run_folder(results_dir: str, run_id: str | None, campaign: str) -> RunFolder:
     """The folder of a run, new or to be resumed. It is not created here."""
     if not run_id:
@@ -31,8 +36,7 @@ def run_folder(results_dir: str, run_id: str | None, campaign: str) -> RunFolder
         while RunFolder.at(results_dir, run_id).path.exists():
             number += 1
             run_id = f"{stem}-{number}"
-    if not _SAFE.fullmatch(run_id):
-        raise LabError(f"lab_run_id: {run_id!r} must be up to 100 letters, digits and ._-, starting with no sign")
+    check_run_id(run_id, "lab_run_id: ")
     run = RunFolder.at(results_dir, run_id)
     if run.path.exists() and not run.manifest_path.exists():
         # A playbook that is killed while it creates its run leaves these.

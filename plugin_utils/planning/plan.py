@@ -54,7 +54,9 @@ class Plan:
             record.data = next((pattern for pattern in patterns if pattern != "random"), "random")
             record.warnings = caveats.of_test(manifest, record)
             record.departures = departures.of_test(manifest, record)
-            cost = estimate.of(recipe)
+            costs = estimate.by_phase(recipe)
+            record.costs = {phase: cost.time() for phase, cost in costs.items()}
+            cost = sum(costs.values(), Estimate())
             _check_memory(manifest, record, cost.memory_bytes)
             skip = recipes.skip_reason(recipe)
             runners = len(record.generators) + 1

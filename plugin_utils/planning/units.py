@@ -16,9 +16,7 @@ def of(manifest: Manifest, tests: Iterable[TestRecord]) -> list[list[TestRecord]
     """Those that are under way come first."""
     units: dict[object, list[TestRecord]] = {}
     for test in tests:
-        is_joint = manifest.campaign["tests"][test.item]["together"] and not test.volume
-        key = (test.host, test.driver, test.item, test.format, test.workload, test.repeat) if is_joint else test.id
-        units.setdefault(key, []).append(test)
+        units.setdefault(manifest.turn_of(test), []).append(test)
     return sorted(units.values(), key=lambda unit: not any(test.left_on for test in unit))
 
 

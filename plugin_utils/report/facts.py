@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import polars as pl
+
 from ...module_utils.devices.layout import Layout
 from ..results.manifest import Manifest, TestRecord
 from ..results.volumes import Generator
@@ -93,6 +95,46 @@ def settings(manifest: Manifest) -> Table:
         "CPUs used",
     )
     return Table((*headings, "Power state", "Its limit", "Slot's limit"), list(rows))
+
+
+def health(results: Results) -> Table:
+    """A row for each drive of each test, with only the columns that any drive has."""
+    written = {"Host": "host_bytes_written", "Flash": "flash_bytes_written"}
+    columns = {
+        "Highest °C": pl.col("temperature_c").max(),
+        "Throttled (s)": pl.when(pl.col("throttled").is_not_null().any()).then(
+            (pl.col("duration_s") * pl.col("throttled")).sum()
+        ),
+        "Mean W": pl.col("power_w").mean(),
+        "Wear (%)": pl.col("wear_pct").max(),
+        "Media errors": pl.col("media_errors").max(),
+        **{f"{name} GB written": pl.col(column).max() / 1e9 for name, column in written.items()},
+        "Write amplification": pl.col("write_amplification").drop_nulls().last(),
+        "Highest host CPU (%)": pl.col("host_cpu_pct").max(),
+        "Highest host memory (%)": pl.col("host_memory_pct").max(),
+    }
+    found = [
+        (test, row)
+        for test in results.manifest.tests
+        if test.id in results.telemetry
+        for row in results.telemetry[test.id].group_by("drive", maintain_order=True).agg(**columns).to_dicts()
+    ]
+    known = tuple(name for name in columns if any(row[name] is not None for _, row in found))
+    rows: list[tuple[object, ...]] = [
+        (
+            test.host,
+            row["drive"] or test.device,
+            test.setup,
+            test.case + test.which_repeat,
+            *(_reading(row[name]) for name in known),
+        )
+        for test, row in found
+    ]
+    return Table(("Host", "Device", "Format", "Workload", *known), rows, known, "Telemetry")
+
+
+def _reading(value: float | None) -> str | None:
+    return None if value is None else f"{value:,.0f}" if float(value).is_integer() else words.number(value)
 
 
 def points(results: Results, members: list[Series]) -> Table:

@@ -1,62 +1,73 @@
-"""report.html: one file, with no scripts and nothing to fetch."""
+"""report.html: one file, with nothing to fetch."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import base64
+import hashlib
+import importlib.metadata
+import os
+from contextlib import suppress
 from pathlib import Path
 
 import jinja2
+import vl_convert
 
-from . import facts, series, spread, summary
-from .results import Results, Table
-from .sections import SECTIONS
-from .sections.group import Block, Group
-from .series import Series
+from ...module_utils import atomic
+from . import facts, summary
+from .charts import Curve, looks
+from .contents import Contents
+from .results import Results
 
-
-@dataclass(frozen=True)
-class Section:
-    title: str
-    blocks: list[Block]
-    points: Table
-    noted: int
+_ASSETS = Path(__file__).parent / "assets"
+_GLOBALS = "window.vegaEmbed = vegaEmbed;"
 
 
-def render(results: Results) -> str:
+def render(results: Results, contents: Contents) -> str:
     manifest = results.manifest
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        loader=jinja2.FileSystemLoader(_ASSETS),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment.get_template("page.html.j2").render(
-        manifest=manifest,
         title=summary.title(manifest),
-        summary=summary.table(results),
-        warnings=summary.warnings(manifest),
-        history=summary.history(manifest),
+        runs=results.runs,
+        summary=summary.table(results, with_warnings=True),
         problems=summary.problems(manifest),
-        sections=list(_sections(results)),
-        hosts=facts.hosts(manifest),
-        devices=facts.devices(manifest),
-        volumes=facts.volumes(manifest),
-        settings=facts.settings(manifest),
-        formats=facts.formats(manifest),
-        conditions=facts.conditions(manifest),
+        warnings=summary.warnings(manifest),
+        differences=results.merger.differences,
+        history=summary.history(manifest),
+        contents=contents,
+        devices={one.look: (one.subject, looks.colour(Curve("", one.look, []))) for one in contents.series},
+        conditions=[
+            facts.formats(manifest),
+            facts.volumes(manifest),
+            facts.conditions(manifest),
+            facts.health(results),
+        ],
+        platform=[facts.hosts(manifest), facts.devices(manifest), facts.settings(manifest)],
+        scripts=_scripts(),
     )
 
 
-def _sections(results: Results) -> Iterator[Section]:
-    intervals = series.intervals(results.run, results.manifest)
-    groups: dict[tuple[int, str], list[Series]] = {}
-    for member in series.of_tests(results.manifest).values():
-        groups.setdefault((member.test.item, member.test.case), []).append(member)
-    for (item, case), members in groups.items():
-        name = f"{case} (test {item + 1})" if sum(other == case for _, other in groups) > 1 else case
-        blocks = SECTIONS[members[0].test.method](Group(name, members, results, intervals))
-        repeats = spread.table((member.test for member in members), results.measured)
-        points = facts.points(results, members)
-        yield Section(name, [*blocks, repeats], points, sum(bool(row[-1]) for row in points.rows))
+def _scripts() -> dict[str, str]:
+    """By digest. The page's policy lets no other script run."""
+    texts = (_vega(), (_ASSETS / "page.js").read_text(encoding="utf-8"))
+    safe = (text.replace("</script", "<\\/script").replace("<!--", "\\x3C!--") for text in texts)
+    return {base64.b64encode(hashlib.sha256(text.encode()).digest()).decode(): text for text in safe}
+
+
+def _vega() -> str:
+    """Bundling takes two seconds, so the result is kept where that is possible."""
+    name = f"vega-{importlib.metadata.version('vl-convert-python')}.js"
+    kept = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "ssdlab", name)
+    with suppress(OSError):
+        return kept.read_text(encoding="utf-8")
+    bundle = vl_convert.javascript_bundle(_GLOBALS)
+    with suppress(OSError):
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        atomic.write_text(kept, bundle)
+    return bundle

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable
 from ..results.columns import Row
 from ..results.manifest import TestRecord
 from . import words
+from .metrics import IOPS, MEAN, P99, Metric
 from .results import Table
-from .series import IOPS, MEAN, P99, Metric
 
 _NUMERIC = (
     "Repeats",

@@ -9,7 +9,7 @@ from .. import terminal
 from ..results.columns import Row
 from ..results.manifest import Manifest, TestRecord
 from . import spread, words
-from .results import Results, Table
+from .results import Results, Table, caution
 
 
 def _heaviest(rows: list[Row]) -> list[Row]:
@@ -44,15 +44,17 @@ def headlines(results: Results, test: TestRecord) -> list[Row]:
     return _HEADLINES.get(test.method, list)(rows) or _heaviest(rows)
 
 
-def table(results: Results) -> Table:
+def table(results: Results, *, with_warnings: bool = False) -> Table:
     rows: list[tuple[object, ...]] = []
     for test in results.manifest.tests:
         names = (test.host, test.device, test.setup, test.case + test.which_repeat)
         verdicts = (words.yes_or_not(test.steady, "steady"), words.yes_or_not(test.saturated, "saturated"))
-        figures = [(words.result(row), *words.figures(row)) for row in headlines(results, test)]
-        rows += [(*names, *cells, *verdicts, test.status) for cells in figures or [("",) * (len(words.NUMERIC) + 1)]]
+        for found in [[row] for row in headlines(results, test)] or [[]]:
+            cells = (words.result(found[0]), *words.figures(found[0])) if found else ("",) * (len(words.NUMERIC) + 1)
+            tags = ", ".join(tag for tag in caution(test, found) if tag not in verdicts)
+            rows.append((*names, *cells, *verdicts, test.status, *[tags] * with_warnings))
     headings = ("Host", "Device", "Format", "Workload", "Load", *words.NUMERIC, "Steady", "Saturated", "Status")
-    return Table(headings, rows, words.NUMERIC)
+    return Table((*headings, *["Warnings"] * with_warnings), rows, words.NUMERIC)
 
 
 def warnings(manifest: Manifest) -> list[str]:
@@ -98,6 +100,7 @@ def text(results: Results) -> str:
         _printed(table(results), manifest),
         repeats.rows and f"{repeats.caption}:\n{_printed(repeats, manifest)}",
         "\n".join([*warnings(manifest), *notes]),
+        "\n".join(results.merger.differences),
         "\n".join(history(manifest)),
         "\n".join(problems(manifest)),
     ]

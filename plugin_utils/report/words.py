@@ -51,6 +51,10 @@ def result(row: Row) -> str:
     return load(row) if row["phase"] == "measure" else f"{row['phase']}, {load(row)}"
 
 
+def notes(rows: list[Row]) -> list[str | None]:
+    return [str(row["notes"]) if row["notes"] else None for row in rows]
+
+
 def yes_or_not(value: bool | None, word: str) -> str:
     return {True: "yes", False: f"not {word}", None: ""}[value]
 

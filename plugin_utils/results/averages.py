@@ -6,7 +6,7 @@ import statistics
 
 from .columns import FIGURES, Row
 
-_AVERAGED = (*FIGURES, "depth_achieved", "cpu_pct")
+_AVERAGED = (*FIGURES, "depth_achieved", "cpu_pct", "host_cpu_pct")
 
 
 def combine(rows: list[Row]) -> Row:

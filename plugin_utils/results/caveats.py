@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 
 from ...module_utils import display
 from .manifest import Manifest, TestRecord
@@ -18,6 +19,26 @@ _LONGEST_PAUSE_MS = 100
 _WIDEST_START_MS = 50
 _MOST_STRETCH = 1.05
 _SHORTEST_REPLAY_S = 10
+
+
+# A few words for each kind of note on a step, by a phrase in it.
+_TAGS = {
+    "the depth achieved": "low depth",
+    "the host may be the limit": "host CPU",
+    "was still unwritten": "unwritten reads",
+    "was idle for": "pause before",
+    "may have started": "not in step",
+    "the replay": "replay timing",
+}
+
+
+def tags(warnings: list[str], notes: list[str]) -> list[str]:
+    """A test's warnings and its steps' notes, short enough to stand beside a number."""
+    of_warnings = (re.split("[:,]", warning)[0] for warning in warnings)
+    of_notes = (
+        tag for note in notes for tag in [tag for words, tag in _TAGS.items() if words in note] or ["see notes"]
+    )
+    return list(dict.fromkeys([*(tag[0].lower() + tag[1:] for tag in of_warnings), *of_notes]))
 
 
 def of_test(manifest: Manifest, test: TestRecord) -> list[str]:
@@ -52,15 +73,19 @@ def of_test(manifest: Manifest, test: TestRecord) -> list[str]:
         f"Slow link: the drive's PCIe link ran at {link}, and it can do {best}.": link != best,
         f"{test.data.capitalize()} data: a drive that compresses or deduplicates looks faster with it.": test.data
         != "random",
+        "Throttled: the drive slowed itself down because of its temperature.": test.throttled,
         "Null engine: no I/O reached the device.": test.engine == "null",
     }
     return [caveat for caveat, applies in conditions.items() if applies]
 
 
-def of_point(*, depth_asked: int, depth: float, cpu_pct: float, unwritten_pct: float, waited_ms: float) -> list[str]:
+def of_point(
+    *, depth_asked: int, depth: float, cpu_pct: float, host_cpu_pct: float, unwritten_pct: float, waited_ms: float
+) -> list[str]:
     conditions = {
         f"the depth achieved was {depth:.3g} of {depth_asked}": depth < depth_asked * _LEAST_DEPTH_SHARE,
         f"fio's threads used {cpu_pct:.0f}% of a core each, so the host may be the limit": cpu_pct > _MOST_CPU_PCT,
+        f"the host's CPUs were {host_cpu_pct:.0f}% busy, so the host may be the limit": host_cpu_pct > _MOST_CPU_PCT,
         f"about {unwritten_pct:.0f}% of the range was still unwritten, and reads of it do not reach the flash": (
             unwritten_pct > _MOST_UNWRITTEN_PCT
         ),

@@ -9,12 +9,19 @@ from ...module_utils.fio import metrics
 Value = str | int | float | bool | datetime | None
 Row = dict[str, Value]
 
-# What identifies a row. These are InfluxDB's tags.
-IDENTITY: dict[str, type] = {
+# What identifies a row.
+_OF_PHASE: dict[str, type] = {
     **dict.fromkeys(("run", "test", "host", "os", "device", "serial", "firmware", "format"), str),
     **dict.fromkeys(("driver", "method", "workload", "origin", "generator", "phase"), str),
-    **dict.fromkeys(("repeat", "attempt", "round", "step", "threads", "queue_depth", "block_size", "read_pct"), int),
+    **dict.fromkeys(("repeat", "attempt"), int),
 }
+IDENTITY: dict[str, type] = {
+    **_OF_PHASE,
+    **dict.fromkeys(("round", "step", "threads", "queue_depth", "block_size", "read_pct"), int),
+}
+TAGS = (*IDENTITY, "drive", "bin")
+# The status of an interval whose test has not ended.
+RUNNING = "running"
 FIGURES = tuple(metrics.columns(metrics.unmeasured(), metrics.unmeasured(), metrics.unmeasured()))
 _BOTH: dict[str, type] = {
     **IDENTITY,
@@ -35,6 +42,7 @@ _POINTS: dict[str, type] = {
     **_BOTH,
     "depth_achieved": float,
     "cpu_pct": float,
+    "host_cpu_pct": float,
     "unwritten_pct": float,
     "idle_s": float,
     "start_spread_ms": float,
@@ -56,4 +64,15 @@ TABLES: dict[str, dict[str, type]] = {
         "window_start": int,
         "window_end": int,
     },
+    "telemetry": {
+        **_OF_PHASE,
+        "drive": str,
+        "time": datetime,
+        **dict.fromkeys(("elapsed_s", "duration_s", "temperature_c"), float),
+        "throttled": bool,
+        **dict.fromkeys(("power_w", "wear_pct"), float),
+        **dict.fromkeys(("media_errors", "critical_warning", "host_bytes_written", "flash_bytes_written"), int),
+        **dict.fromkeys(("write_amplification", "host_cpu_pct", "host_memory_pct"), float),
+    },
+    "histograms": {**IDENTITY, "time": datetime, "bin": int, "latency_us": float, "ios": int},
 }

@@ -44,17 +44,10 @@ class RunFolder:
         return self.path / "raw" / test.folder / own
 
     def manifest(self) -> Manifest:
-        source = self.manifest_path
         try:
-            data = json.loads(source.read_bytes())
+            return parse(self.manifest_path.read_bytes(), str(self.manifest_path))
         except (FileNotFoundError, NotADirectoryError):
             raise LabError(f"{self.path} is not the folder of a run: it has no manifest.json") from None
-        except ValueError as error:
-            raise LabError(f"{source} is damaged: {error}") from None
-        version = data.get("format_version") if isinstance(data, dict) else None
-        if version != FORMAT_VERSION:
-            raise LabError(f"{source} has format_version {version}, and this ssdlab reads {FORMAT_VERSION}; upgrade it")
-        return validate(Manifest, data, str(source))
 
     def save(self, manifest: Manifest) -> None:
         manifest.settle_status()
@@ -75,3 +68,14 @@ class RunFolder:
             manifest = self.manifest()
             yield manifest
             self.save(manifest)
+
+
+def parse(text: bytes, source: str) -> Manifest:
+    try:
+        data = json.loads(text)
+    except ValueError as error:
+        raise LabError(f"{source} is damaged: {error}") from None
+    version = data.get("format_version") if isinstance(data, dict) else None
+    if version != FORMAT_VERSION:
+        raise LabError(f"{source} has format_version {version}, and this ssdlab reads {FORMAT_VERSION}; upgrade it")
+    return validate(Manifest, data, source)

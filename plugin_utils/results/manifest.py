@@ -15,6 +15,7 @@ from ...module_utils.devices.survey import EraseMethod, Survey
 from ...module_utils.preparation.erase import Erasure
 from ...module_utils.runner.spec import Judging
 from ...module_utils.steady_state import Verdict
+from ..inputs.claims import Claims, Rival
 from ..methods import METHODS
 from ..methods.base import Method
 from ..methods.shared import REMOTE
@@ -65,6 +66,14 @@ class Judgement(BaseModel):
     saturation: Verdict | None
 
 
+class PhaseCost(BaseModel):
+    """What a phase will take. For `untimed_bytes`, that depends on the device."""
+
+    shortest_s: float = 0.0
+    longest_s: float = 0.0
+    untimed_bytes: int = 0
+
+
 class TestRecord(BaseModel):
     """One attempt at a test. `item` is its index in the campaign's `tests`.
 
@@ -100,6 +109,8 @@ class TestRecord(BaseModel):
     conditions: Conditions = Field(default_factory=dict)
     started: datetime | None = None
     ended: datetime | None = None
+    costs: dict[str, PhaseCost] = Field(default_factory=dict)
+    throttled: bool = False
     judging: dict[str, Judging] = Field(default_factory=dict)
     judgements: dict[str, Judgement] = Field(default_factory=dict)
     verdict: Verdict | None = None
@@ -184,7 +195,9 @@ class TestRecord(BaseModel):
 
 _OF_ONE_ATTEMPT: dict[str, Any] = {
     **dict.fromkeys(("status", "reason", "erase", "conditions", "started", "ended", "together", "playbook"), True),
-    **dict.fromkeys(("judgements", "verdict", "saturation", "warnings", "rebooted", "in_tables", "published"), True),
+    **dict.fromkeys(
+        ("judgements", "verdict", "saturation", "warnings", "rebooted", "throttled", "in_tables", "published"), True
+    ),
     "volume": {"share": True, "members": {"__all__": {"erase", "conditions"}}},
     "generators": {"__all__": {"started", "transport"}},
 }
@@ -207,8 +220,9 @@ class Destination(BaseModel):
 
 
 class Manifest(BaseModel):
-    """`nonce` keeps apart, on a host, runs that share an id. `table_bytes` shows whether an append was cut short.
+    """`nonce` keeps apart, on a host, runs that share an id. `claims` are by host and device.
 
+    `table_bytes` and `table_mark` show whether a change of the tables was cut short.
     `traces` are keyed by the path that they were read from. `playbooks` are the processes that have run it.
     `missing` says why a host is out of reach, and `changes` what was different when the run was resumed.
     """
@@ -235,8 +249,11 @@ class Manifest(BaseModel):
     devices: list[DeviceRecord] = Field(default_factory=list)
     tests: list[TestRecord] = Field(default_factory=list)
     earlier_attempts: list[TestRecord] = Field(default_factory=list)
+    claims: dict[str, dict[str, Claims]] = Field(default_factory=dict)
+    rivals: list[Rival] = Field(default_factory=list)
     influxdb: Destination | None = None
     table_bytes: dict[str, int] = Field(default_factory=dict)
+    table_mark: int | None = None
 
     @property
     def playbook(self) -> int:
@@ -262,6 +279,11 @@ class Manifest(BaseModel):
     def is_volume_in_use(self, host: str) -> bool:
         """Clients that can be reached are waited for, and so the share must stay."""
         return any(test.host == host and test.volume and set(test.left_on) - set(self.missing) for test in self.tests)
+
+    def turn_of(self, test: TestRecord) -> object:
+        """It is the same for tests that run together."""
+        is_joint = self.campaign["tests"][test.item]["together"] and not test.volume
+        return (test.host, test.driver, test.item, test.format, test.workload, test.repeat) if is_joint else test.id
 
     def test(self, test_id: str) -> TestRecord:
         return next(test for test in self.tests if test.id == test_id)

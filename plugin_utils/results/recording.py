@@ -14,6 +14,7 @@ from ...module_utils.volumes.model import Design, Share
 from ..traces import store
 from ..traces.facts import TraceFacts
 from . import caveats, departures, differences, table_files, totals
+from .columns import Row
 from .folder import RunFolder
 from .manifest import Judgement, Manifest, TestRecord
 from .preparation import Preparation
@@ -41,6 +42,11 @@ def begin(run: RunFolder, test_id: str, prepared: Preparation) -> Manifest:
             found = differences.between(repeat.conditions[test.id], test.all_conditions, f"{test.host}: ")
             repeat.differences = list(dict.fromkeys([*repeat.differences, *found]))
     return manifest
+
+
+def note_intervals(run: RunFolder, rows: list[Row]) -> None:
+    with run.locked():
+        table_files.add_provisional(run, rows)
 
 
 def note_volume(run: RunFolder, test_id: str, design: Design, share: Share | None) -> None:
@@ -120,12 +126,8 @@ def _conclude(run: RunFolder, manifest: Manifest, test: TestRecord) -> None:
         totals.write_journal(run, test)
     _read_outcome(run, test)
     test.warnings, test.departures = caveats.of_test(manifest, test), departures.of_test(manifest, test)
-    can_append = not test.in_tables and manifest.table_bytes == table_files.sizes(run)
-    test.in_tables, test.published = True, False
-    if can_append:
-        table_files.append(run, manifest, test)
-    else:
-        table_files.rewrite(run, manifest)
+    test.published = False
+    table_files.add(run, manifest, test)
 
 
 def rebuild_tables(run: RunFolder) -> None:
@@ -139,6 +141,8 @@ def _read_outcome(run: RunFolder, test: TestRecord) -> None:
     for last in journal.read(run.raw(test)):
         if last["kind"] == "verdict":
             test.judgements[last["phase"]] = Judgement.model_validate(last)
+        elif last["kind"] == "telemetry":
+            test.throttled = test.throttled or bool(last.get("throttled"))
         elif last["kind"] == "step" and last["labels"]["measured"]:
             measured.add(last["step"])
         elif last["kind"] == "point" and last["step"] in measured and "figures" in last:

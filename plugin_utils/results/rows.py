@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import bisect
+import statistics
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
@@ -9,7 +11,7 @@ from typing import Any
 from ...module_utils.runner import journal
 from ...module_utils.runner.journal import Record
 from ..inputs.sharing import TOTAL
-from . import averages, caveats
+from . import averages, caveats, histograms
 from .columns import Row
 from .folder import RunFolder
 from .manifest import Manifest, TestRecord
@@ -32,7 +34,7 @@ def rows_of(run: RunFolder, manifest: Manifest, test: TestRecord, table: str) ->
 def _superseded(row: Row) -> Row:
     """It keeps its figures, which InfluxDB could not give back, and counts for nothing."""
     notes = "; ".join(filter(None, ("this attempt was replaced by a later one", str(row.get("notes") or ""))))
-    status = "interrupted" if row["status"] == "ok" else row["status"]
+    status = "interrupted" if row.get("status") == "ok" else row.get("status")
     return {**row, "status": status, "in_result": False, "notes": notes}
 
 
@@ -47,8 +49,11 @@ class TestRows:
             self._test = test.model_copy(update={"layout": test.generator_layout, "engine": generator.engine})
             self._whole = TestRows(run, manifest, test, None)._points
         records: dict[str, dict[int, Record]] = {"step": {}, "point": {}}
+        self._samples: list[Record] = []
         for record in journal.read(self._folder):
-            if record["kind"] in records:
+            if record["kind"] == "telemetry":
+                self._samples.append(record)
+            elif record["kind"] in records:
                 records[record["kind"]][record["step"]] = record
         self._steps = {number: step for number, step in sorted(records["step"].items()) if not self._is_surplus(step)}
         self._points: dict[int, Record] = {number: records["point"].get(number, _UNFINISHED) for number in self._steps}
@@ -61,7 +66,8 @@ class TestRows:
             self._identity["generator"] = generator.name if generator else TOTAL
 
     def of(self, table: str) -> Iterator[Row]:
-        return {"points": self.points, "intervals": self.intervals, "averages": self.averages}[table]()
+        rows: Iterator[Row] = getattr(self, table)()
+        return rows
 
     def points(self) -> Iterator[Row]:
         test = self._test
@@ -86,6 +92,7 @@ class TestRows:
                 # Little's law: the I/Os in flight are their rate times the time that each takes.
                 depth = figures["iops"] * (figures["lat_mean_us"] or 0) / 1e6
                 row.update(depth_achieved=round(depth, 2), cpu_pct=point["cpu_pct"])
+                row["host_cpu_pct"] = host_cpu_pct = self._host_cpu_pct(step, point)
                 row.update(unwritten_pct=round(unwritten * 100, 2), drive_writes=round(written, 6))
                 span_s = labels["recorded_span_s"]
                 notes += caveats.of_replay(span_s, point["duration_s"]) if labels["access"] == "trace" else []
@@ -93,6 +100,7 @@ class TestRows:
                     depth_asked=0 if span_s else labels["threads"] * labels["queue_depth"],
                     depth=depth,
                     cpu_pct=point["cpu_pct"] or 0,
+                    host_cpu_pct=host_cpu_pct or 0,
                     unwritten_pct=unwritten * 100 if labels["read_pct"] else 0,
                     # While a generator waits, the others keep the device loaded.
                     waited_ms=(point["waited_ms"] or 0) if self._whole is None else 0,
@@ -124,6 +132,33 @@ class TestRows:
                 parts, window = [row for row in self.intervals() if row["phase"] == phase and row["in_result"]], judged
             row = {**(done[-1] if done else rows[0]), **averages.combine(parts)}
             yield {**row, "window_start": window[0], "window_end": window[1]}
+
+    def telemetry(self) -> Iterator[Row]:
+        """`elapsed_s` counts from the test's first step. The drives' samples are the test's own, and no generator's."""
+        run = [step for step in self._steps.values() if "lateness_ms" in step]
+        starts = [step["time"] for step in run]
+        for sample in (sample for sample in self._samples if self._whole is None or not sample["drive"]):
+            place = {"time": moment(sample), "elapsed_s": round(sample["time"] - starts[0], 3) if run else None}
+            begun = bisect.bisect(starts, sample["time"])
+            counts: Row = {key: int(sample[key]) for key in ("media_errors", "critical_warning") if key in sample}
+            yield {**self._identity, **sample, **counts, **place, "phase": run[begun - 1]["phase"] if begun else None}
+
+    def histograms(self) -> Iterator[Row]:
+        for number, step in self._steps.items():
+            if step["phase"].startswith(histograms.PHASE) and self._points[number]["status"] == "ok":
+                yield from (
+                    {**self._base(number), "time": moment(step), **one} for one in histograms.bins(self._folder, number)
+                )
+
+    def _host_cpu_pct(self, step: Record, point: Record) -> float | None:
+        """From the samples that lie within the step."""
+        first, last = (
+            bisect.bisect(self._samples, step["time"] + offset, key=lambda one: one["time"])
+            for offset in (0, point["duration_s"])
+        )
+        inside = (one for one in self._samples[first:last] if one["time"] - one.get("duration_s", 0) >= step["time"])
+        shares = [one["host_cpu_pct"] for one in inside if one.get("host_cpu_pct") is not None]
+        return round(statistics.fmean(shares), 1) if shares else None
 
     def _is_surplus(self, step: Record) -> bool:
         """Such a round kept the device loaded while the one before was judged."""

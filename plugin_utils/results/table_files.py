@@ -1,40 +1,105 @@
-"""Keeping the tables in step with the journals. Call these with the run's folder locked."""
+"""Keeping the tables in step with the journals. Call these with the run's folder locked.
+
+Behind its settled rows, whose end the manifest notes, intervals.csv has provisional ones of the tests that are running.
+"""
 
 from __future__ import annotations
 
+import csv
+import io
 import os
+import zlib
 
 from ...module_utils import atomic
 from ...module_utils.lab_error import LabError
 from ...module_utils.runner import journal
 from . import tables
-from .columns import TABLES
+from .columns import RUNNING, TABLES, Row
 from .folder import RunFolder
 from .manifest import Manifest, TestRecord
 from .rows import rows_of
 
+_LIVE = "intervals"
+_MARK_BYTES = 1024
 
-def append(run: RunFolder, manifest: Manifest, test: TestRecord) -> None:
+
+def add(run: RunFolder, manifest: Manifest, test: TestRecord) -> None:
+    """Settle a test's rows. Doing it again adds nothing."""
+    can_append = not test.in_tables and _is_as_noted(run, manifest)
+    test.in_tables = True
+    if not can_append:
+        rewrite(run, manifest, test)
+        return
+    provisional = _provisional(run, manifest, test)
+    os.truncate(run.table(_LIVE), manifest.table_bytes[_LIVE])
     for table in TABLES:
         with run.table(table).open("a", encoding="utf-8", newline="") as stream:
             tables.write_rows(stream, table, rows_of(run, manifest, test, table))
             stream.flush()
             os.fsync(stream.fileno())
-    manifest.table_bytes = sizes(run)
+    _note(run, manifest, provisional)
 
 
-def rewrite(run: RunFolder, manifest: Manifest) -> None:
+def rewrite(run: RunFolder, manifest: Manifest, settled: TestRecord | None = None) -> None:
     tests = [test for test in manifest.attempts if test.in_tables]
     for test in tests:
         if test.status == "ok" and not (run.raw(test) / journal.NAME).is_file():
             raise LabError(f"the tables cannot be written again, because {run.raw(test) / journal.NAME} is missing")
+    provisional = _provisional(run, manifest, settled) if _is_as_noted(run, manifest) else b""
     for table in TABLES:
         with atomic.replacing(run.table(table)) as stream:
             tables.write_header(stream, table)
             for test in tests:
                 tables.write_rows(stream, table, rows_of(run, manifest, test, table))
-    manifest.table_bytes = sizes(run)
+    _note(run, manifest, provisional)
 
 
-def sizes(run: RunFolder) -> dict[str, int]:
+def add_provisional(run: RunFolder, rows: list[Row]) -> None:
+    text = io.StringIO()
+    tables.write_rows(text, _LIVE, rows)
+    _append_whole(run, text.getvalue().encode())
+
+
+def _append_whole(run: RunFolder, lines: bytes) -> None:
+    with run.table(_LIVE).open("ab", buffering=0) as stream:
+        size = stream.tell()
+        if stream.write(lines) < len(lines):
+            stream.truncate(size)
+
+
+def _provisional(run: RunFolder, manifest: Manifest, settled: TestRecord | None) -> bytes:
+    """The lines of the tests that go on."""
+    going = {test.id for test in manifest.tests if test.left_on and test is not settled}
+    test_at, status_at = (list(TABLES[_LIVE]).index(column) for column in ("test", "status"))
+    with run.table(_LIVE).open("rb") as stream:
+        stream.seek(manifest.table_bytes[_LIVE])
+        lines = [line for line in stream if line.endswith(b"\n") and b"\0" not in line] if going else []
+    rows = (next(csv.reader([line.decode(errors="replace")])) for line in lines)
+    return b"".join(
+        line
+        for line, cells in zip(lines, rows, strict=True)
+        if len(cells) == len(TABLES[_LIVE]) and cells[test_at] in going and cells[status_at] == RUNNING
+    )
+
+
+def _note(run: RunFolder, manifest: Manifest, provisional: bytes) -> None:
+    manifest.table_bytes = _sizes(run)
+    manifest.table_mark = _mark(run, manifest.table_bytes[_LIVE])
+    _append_whole(run, provisional)
+
+
+def _is_as_noted(run: RunFolder, manifest: Manifest) -> bool:
+    sizes, noted = _sizes(run), manifest.table_bytes
+    if sizes.keys() != TABLES.keys() or noted.keys() != TABLES.keys() or sizes[_LIVE] < noted[_LIVE]:
+        return False
+    return {**sizes, _LIVE: noted[_LIVE]} == noted and _mark(run, noted[_LIVE]) == manifest.table_mark
+
+
+def _mark(run: RunFolder, end: int) -> int:
+    with run.table(_LIVE).open("rb") as stream:
+        start = stream.seek(max(0, end - _MARK_BYTES))
+        return zlib.crc32(stream.read(end - start))
+
+
+def _sizes(run: RunFolder) -> dict[str, int]:
     return {table: run.table(table).stat().st_size for table in TABLES if run.table(table).exists()}

@@ -15,10 +15,10 @@ from .folder import RunFolder
 # A spreadsheet runs a cell that starts like a formula. An apostrophe keeps it text, and is itself escaped.
 _NEEDS_APOSTROPHE = ("=", "+", "-", "@", "'")
 _PARSERS: dict[type, Callable[[str], Value]] = {
-    str: lambda cell: cell.removeprefix("'"),
+    str: lambda text: text.removeprefix("'"),
     int: int,
     float: float,
-    bool: lambda cell: {"true": True, "false": False}[cell.lower()],
+    bool: lambda text: {"true": True, "false": False}[text.lower()],
     datetime: datetime.fromisoformat,
 }
 
@@ -29,7 +29,7 @@ def write_header(stream: TextIO, table: str) -> None:
 
 def write_rows(stream: TextIO, table: str, rows: Iterable[Row]) -> None:
     writer = csv.writer(stream, lineterminator="\n")
-    writer.writerows([_cell(row.get(column)) for column in TABLES[table]] for row in rows)
+    writer.writerows([cell(row.get(column)) for column in TABLES[table]] for row in rows)
 
 
 def read(run: RunFolder, table: str, tests: Collection[str] | None = None) -> Iterator[Row]:
@@ -40,14 +40,14 @@ def read(run: RunFolder, table: str, tests: Collection[str] | None = None) -> It
         reader = csv.reader(_whole_lines(stream))
         try:
             if next(reader, None) != list(types):
-                raise LabError(f"{path} does not have the columns that ssdlab wrote; {_remedy(run)}")
+                raise LabError(f"{path} does not have the columns that ssdlab wrote; {remedy(run)}")
             position = list(types).index("test")
             for cells in reader:
                 if cells and (tests is None or cells[position] in tests):
                     typed = zip(types.items(), cells, strict=True)
-                    yield {column: _PARSERS[kind](cell) if cell else None for (column, kind), cell in typed}
+                    yield {column: _PARSERS[kind](text) if text else None for (column, kind), text in typed}
         except (ValueError, LookupError, csv.Error) as error:
-            raise LabError(f"{path}: line {reader.line_num} is damaged ({error}); {_remedy(run)}") from None
+            raise LabError(f"{path}: line {reader.line_num} is damaged ({error}); {remedy(run)}") from None
 
 
 def _whole_lines(stream: BinaryIO) -> Iterator[str]:
@@ -55,11 +55,11 @@ def _whole_lines(stream: BinaryIO) -> Iterator[str]:
     return (line.decode("utf-8-sig") for line in takewhile(lambda line: line.endswith(b"\n"), stream))
 
 
-def _remedy(run: RunFolder) -> str:
+def remedy(run: RunFolder) -> str:
     return f"`ssdlab tables {run.path}` writes it again from raw/"
 
 
-def _cell(value: Value) -> Value:
+def cell(value: Value) -> Value:
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, datetime):

@@ -27,6 +27,7 @@ class _Part:
         self.steps: dict[int, Record] = {}
         self.points: dict[int, Record] = {}
         self.intervals: dict[int, list[Record]] = {}
+        self.telemetry: list[Record] = []
         self.transport: str | None = None
         self.last: Record = {}
         for self.last in records:
@@ -34,6 +35,8 @@ class _Part:
             self.transport = record.get("transport") or self.transport
             if record["kind"] == "interval":
                 self.intervals.setdefault(record["step"], []).append({**record, "figures": None})
+            elif record["kind"] == "telemetry" and record["drive"]:
+                self.telemetry.append(record)
             elif record["kind"] in ("step", "point"):
                 (self.steps if record["kind"] == "step" else self.points)[record["step"]] = record
 
@@ -45,6 +48,7 @@ def write_journal(run: RunFolder, test: TestRecord) -> None:
         generator.transport = part.transport
     run.raw(test).mkdir(parents=True, exist_ok=True)
     with atomic.replacing(run.raw(test) / journal.NAME) as stream:
+        stream.writelines(json.dumps(record) + "\n" for record in parts[0].telemetry)
         for number in sorted({number for part in parts for number in part.steps}):
             stream.writelines(json.dumps(record) + "\n" for record in _step(test, parts, number))
         if end := _end(test, parts):
@@ -123,7 +127,7 @@ def _end(test: TestRecord, parts: list[_Part]) -> Record | None:
         return None
     vanished = [f"{part.name} did not {'finish' if part.last else 'start'}" for part in parts if part.name not in ends]
     failures = [f"{name}: {end['reason']}" for name, end in ends.items() if end["status"] == "failed"]
-    worst = max(ends.values(), key=lambda end: end["status"] != "ok")
+    worst = max(ends.values(), key=lambda end: end["status"] != "ok")  # Of equals the first, which watches the drives.
     outcome = {"status": "failed", "reason": "; ".join([*vanished, *failures])} if vanished or failures else {}
     if outcome and test.reason and not all(part.last for part in parts):
         outcome["reason"] = test.reason

@@ -8,7 +8,7 @@ from support.undisturbed import assert_as_undisturbed
 
 LOAD = {"fill": False, "threads": [1], "fio_options": {"rate_iops": 20}}
 FIRST = brief(precondition={"duration": "1s", "max_duration": "1s", "interval": "500ms", "threads": 1}, **LOAD)
-SECOND = brief(precondition={"duration": "20s", "max_duration": "20s", "interval": "1s", "threads": 1}, **LOAD)
+SECOND = brief(precondition={"duration": "15s", "max_duration": "15s", "interval": "1s", "threads": 1}, **LOAD)
 
 
 def undisturbed(home, *tests):
@@ -56,7 +56,8 @@ def test_a_drive_that_is_unplugged_and_one_that_returns_errors_cost_only_their_o
     assert playbook.returncode == 2
     solo, *hit = read_manifest(lab.run)["tests"]
     assert [test["status"] for test in (solo, *hit)] == ["ok", "failed", "failed"]
-    assert all("Input/output error" in test["reason"] for test in hit), hit
+    assert "No such device" in hit[0]["reason"]
+    assert "Input/output error" in hit[1]["reason"]
     resumed = lab.play()
     assert resumed.returncode == 0, resumed.stdout
     assert_as_undisturbed(lab.run, undisturbed(lab.home / "calm", SECOND), [1, 2, 2], database, devices=3)

@@ -6,7 +6,7 @@ import pytest
 
 from rigs.clocks import thirty_seconds_ahead
 from rigs.guest import MIB
-from support import brief, read_manifest, read_table
+from support import brief, chart_sources, read_manifest, read_table
 from support.drives import PATHS, POOL, SOLO, TWIN1
 
 PASSWORD = "p@ss 'word\" $HOME,é"
@@ -28,8 +28,8 @@ def test_two_nvme_drives_striped_shared_and_driven_by_two_clients_whose_clocks_d
     share = {"address": "127.0.0.1", "port": 4455, "clients": ["one", "two"], "user": "reviewer", "password": PASSWORD}
     lab.hosts["guest"].update(lab_devices=[SOLO, TWIN1], lab_share=share)
     lab.hosts.update(one=guest.variables, two={**guest.variables, "ansible_python_interpreter": "/opt/ahead"})
-    loads = {"threads": [1], "queue_depths": [1, 2, 4], "step": "2s", "fio_options": {"rate_iops": 20}}
-    fixed = {"duration": "4s", "interval": "1s", "threads": 1, "queue_depth": 2}
+    loads = {"threads": [1], "queue_depths": [1, 2, 4], "step": "1s", "fio_options": {"rate_iops": 20}}
+    fixed = {"duration": "2s", "interval": "1s", "threads": 1, "queue_depth": 2}
     lab.campaign({"method": "shared", "volume": {"file_size": "4MiB"}, "fixed": fixed, **loads})
     sibling = guest.checksum("twin2")
     played = lab.play("review.yml", "-vvv")
@@ -46,9 +46,8 @@ def test_two_nvme_drives_striped_shared_and_driven_by_two_clients_whose_clocks_d
         assert abs(apart_s) * 1000 <= float(total["start_spread_ms"]) + 50
         if step > 1:
             assert float(total["iops"]) == pytest.approx(float(one["iops"]) + float(two["iops"]), rel=1e-3)
-    report = (lab.run / "report.html").read_text()
-    charts = report.split("<svg")[1:]
-    assert len(charts) == 8
+    charts = [chart for chart in chart_sources(lab.run) if "measured steps" in chart or "fixed load" in chart]
+    assert len(charts) == 9
     assert all("stripe, stock, local" in chart and "stripe, stock, remote" in chart for chart in charts)
 
     for name in ("solo", "twin1"):

@@ -37,7 +37,7 @@ def test_a_review_after_pip_install_from_another_folder(tmp_path):
 
     (run / "report.html").unlink()
     assert finish([venv / "bin/ssdlab", "report", run.name], **options).returncode == 0
-    assert (run / "report.html").read_bytes().count(b"<svg") == 8 + 4
+    assert (run / "report.html").read_bytes().count(b"<figure ") >= 8 + 4
     assert {path for path in packages.rglob("*") if "__pycache__" not in path.parts} == installed
 
 

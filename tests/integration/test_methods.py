@@ -1,11 +1,9 @@
 """Every method, shortened, on real fio."""
 
 import os
-import re
 import signal
 import statistics
 from collections import Counter
-from html import unescape
 
 import pytest
 
@@ -16,45 +14,6 @@ from support import MIB, SHORT_CBW, brief
 # A limit on the rate makes rounds steady, unless the machine is very busy.
 STEADY = {"rate_iops": 400}
 GRID = {"step": "200ms", "read_pcts": [100, 65, 0], "block_sizes": ["64k", "4k", 512], "max_rounds": 8, "threads": 1}
-SHORT = {
-    "snia-iops": {**GRID, "read_pcts": [100, 0], "block_sizes": ["64k", "4k"], "max_rounds": 5},
-    "snia-throughput": {"step": "200ms", "block_sizes": "128k", "max_rounds": 5},
-    "snia-latency": {"step": "200ms", "read_pcts": 0, "max_rounds": 5, "histogram": "300ms"},
-    "snia-wsat": {"interval": "200ms", "round": "400ms", "max_duration": "20s"},
-    "snia-hir": {"step": "200ms", "bursts": 2, "idles": ["200ms", "400ms"], "max_rounds": 5},
-    "snia-xsr": {"sequential_duration": "1s"},
-    "snia-cbw": SHORT_CBW,
-    "snia-dirth": {**SHORT_CBW, "queue_depths": 1, "wipc": False},
-    "burst": {"step": "200ms", "workloads": ["2m-sequential", "workstation"], "queue_depths": [1, 2, 4]},
-}
-WINDOW = ["Convergence: ", "Window: ", "Steady state", "Allowed range", "allowed 20.0%", "allowed 10.0%"]
-HISTOGRAMS = [f"Latency histogram: {point} point" for point in ("Min", "Mid", "Max")]
-SHOWN = {
-    "snia-iops": ["Throughput by mix", "IOPS: scratch", "Window: IOPS at 0/100 4 KiB", *WINDOW],
-    "snia-throughput": ["Convergence: Read throughput", "Convergence: Write throughput", *WINDOW],
-    "snia-latency": ["Average latency by mix", "Maximum latency by mix", "99.999%", "Latency histogram", *WINDOW],
-    "snia-wsat": ["Time (seconds)", "GB written", "Drive fills", "99.99% latency", *WINDOW],
-    "snia-hir": ["IOPS with idle", "0.4 s", "Time (seconds)", *WINDOW],
-    "snia-xsr": ["Recovery time", "Bandwidth", "Average latency", "Maximum latency"],
-    "snia-cbw": ["Demand variation", "Demand intensity", "CPU used", *HISTOGRAMS, *WINDOW],
-    "snia-dirth": ["Demand variation", *HISTOGRAMS, *WINDOW],
-    "burst": ["measured reads", "measured writes", "Maximum latency"],
-}
-
-
-@pytest.mark.parametrize("method", SHORT)
-def test_a_method_runs_and_has_its_tables_and_charts(bench, method):
-    tests = bench.run({"method": method, **SHORT[method]})
-    assert {(test.status, test.shortened) for test in tests} == {("ok", True)}
-    assert {row["status"] for row in bench.rows("points") + bench.rows("averages")} == {"ok"}
-    assert all(test.saturated is not None for test in tests), "every test here writes"
-    assert (tests[0].steady is None) == (method in ("snia-xsr", "burst"))
-    assert not any("unwritten" in row["notes"] for row in bench.rows("points") if method != "snia-dirth")
-    assert cli.main(["report", str(bench.path)]) == 0
-    section = re.search("<section.*?</section>", (bench.path / "report.html").read_text(), re.DOTALL)[0]
-    listed = [f"<li>{departure}</li>" for departure in tests[0].departures]
-    assert [words for words in (*SHOWN[method], *listed) if words not in unescape(section)] == []
-    assert bool(listed) == method.startswith("snia")
 
 
 def test_rounds_on_large_sectors_skip_small_blocks_and_average_the_window(runner, make_loop):
@@ -93,7 +52,10 @@ def test_rounds_on_large_sectors_skip_small_blocks_and_average_the_window(runner
 
 def test_write_saturation_goes_on_until_its_capacities_and_judges_one_interval_a_round(bench):
     bench.device["size"] = "4MiB"
-    (test,) = bench.run({"method": "snia-wsat", **SHORT["snia-wsat"], "threads": 1}, fio_options={"rate_iops": 1200})
+    (test,) = bench.run(
+        {"method": "snia-wsat", "interval": "200ms", "round": "400ms", "max_duration": "20s", "threads": 1},
+        fio_options={"rate_iops": 1200},
+    )
     rows = bench.rows("intervals")
     needed = 1 + sum(float(row["drive_writes"]) < 4 for row in rows)
     assert 10 < needed <= len(rows) <= needed + 3

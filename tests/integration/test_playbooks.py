@@ -11,7 +11,7 @@ from xml.etree import ElementTree as ET
 import pytest
 
 from rigs import program, wait_for
-from support import MIB, brief, read_manifest, read_table
+from support import MIB, brief, chart_sources, read_manifest, read_table
 from support.playbooks import environment
 
 
@@ -171,7 +171,7 @@ def test_a_host_that_lost_its_copy_still_leaves_the_intervals_and_a_report(lab):
     assert statuses(lab) == ["interrupted"]
     assert read_table(lab.run, "intervals", status="interrupted")
     assert "still on" not in played.stdout
-    assert (lab.run / "report.html").read_text().count("<svg") == 4
+    assert any("preconditioning" in chart for chart in chart_sources(lab.run))
 
 
 def test_erase_and_format_alone(lab):

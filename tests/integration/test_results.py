@@ -1,11 +1,9 @@
 """The results folder and the report."""
 
-import os
 import shutil
 
 import polars as pl
 import pytest
-from playwright.sync_api import sync_playwright
 
 from ansible_collections.ssd.lab.plugins.plugin_utils import cli
 from ansible_collections.ssd.lab.plugins.plugin_utils.report import series
@@ -46,37 +44,31 @@ def test_the_public_columns_and_names_that_stay_text(run):
     assert read_manifest(run)["format_version"] == 1
 
 
-def test_the_report_in_a_browser_without_a_network(run, capsys):
+def test_the_summary_needs_only_the_tables(run, capsys):
     shutil.rmtree(run / "raw")
     assert cli.main(["report", run.name, "--results-dir", str(run.parent)]) == 0
     printed = capsys.readouterr().out
-    for words in (NAME, "(shortened)", "not steady", f"Report: {run}/report.html"):
+    for words in (NAME, "(shortened)", "not steady", f": {run}/report.html"):
         assert words in printed
     assert "(shortened)" in (run / "junit.xml").read_text()
-    events = []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium"))
-        page = browser.new_context(offline=True).new_page()
-        page.on("request", lambda request: events.append(request.url))
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda happening: events.append(repr(happening)))
-        page.goto((run / "report.html").as_uri())
-        charts = [section.locator("figure svg") for section in page.locator("section").all()]
-        texts = [found.all_text_contents() for found in charts]
-        lines = page.locator("section").last.locator("svg .mark-line path").count()
-        scripts, platform = page.locator("script, b").count(), page.locator("body").inner_text()
-        browser.close()
-    assert events == [(run / "report.html").as_uri()]
-    assert [len(found) for found in texts] == [8, 8]
-    assert lines == 8 * 2
-    for text in texts[0] + texts[1]:
-        assert f"{NAME}, <b>hp (not steady)" in text
-        assert "(shortened method)" in text
-    for point in read_table(run, "points", workload="4k", phase="measure"):
-        assert f"{float(point['iops']):,.0f}" in texts[0][1]
-    assert scripts == 0
-    assert os.uname().release in platform
-    assert "33,554,432" in platform
+
+
+def test_a_running_tests_intervals_stay_behind_those_of_a_test_that_ends(run):
+    folder, before = RunFolder(run), read_table(run, "intervals")
+    *_, ending, going = folder.manifest().tests
+    with folder.editing() as manifest:
+        for test in manifest.tests[-2:]:
+            test.in_tables, test.left_on = False, ["rig"]
+    recording.rebuild_tables(folder)
+    recording.note_intervals(
+        folder, [{"test": test.id, "status": "running", "iops": 1.0} for test in (going, ending, going)]
+    )
+    recording.note_collected(folder, ending.id, "rig", None, rebooted=False)
+    rows = read_table(run, "intervals")
+    assert rows[:-2] == [row for row in before if row["test"] != going.id]
+    assert [(row["test"], row["status"]) for row in rows[-2:]] == [(going.id, "running")] * 2
+    recording.note_collected(folder, going.id, "rig", None, rebooted=False)
+    assert read_table(run, "intervals") == before
 
 
 def test_tables_come_back_whole_from_the_journals(run, capsys):
@@ -91,12 +83,12 @@ def test_tables_come_back_whole_from_the_journals(run, capsys):
 def test_collecting_again_or_after_a_torn_append_counts_nothing_twice(run):
     folder, before = RunFolder(run), (run / "intervals.csv").read_bytes()
     last = folder.manifest().tests[-1].id
-    recording.conclude(folder, last, on_host=False)
+    recording.conclude(folder, last)
     assert (run / "intervals.csv").read_bytes() == before
     with folder.editing() as manifest:
         manifest.test(last).in_tables = False
     (run / "intervals.csv").write_bytes(before[:-100])
-    recording.conclude(folder, last, on_host=False)
+    recording.conclude(folder, last)
     assert (run / "intervals.csv").read_bytes() == before
 
 

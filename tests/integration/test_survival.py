@@ -175,6 +175,15 @@ def test_a_process_on_the_host_is_killed(lab, check, victim, status):
     assert not [row for row in kept if row["status"] == "ok" or row["in_result"] == "true"]
 
 
+def test_the_runner_dies_while_no_playbook_is_there(lab, check):
+    with lab.playing() as playbook:
+        runner = lab.wait_for_io("02")
+        playbook.kill()
+        os.kill(runner, signal.SIGKILL)
+    resume(lab)
+    check([1, 2])
+
+
 def test_ssh_drops_for_a_while(lab, check, server):
     with lab.playing() as playbook:
         lab.wait_for_io("02")

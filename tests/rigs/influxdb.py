@@ -1,5 +1,6 @@
 """InfluxDB 1.8 with authentication, spoken to through its v2 API."""
 
+import csv
 import json
 import subprocess
 from urllib.error import HTTPError
@@ -57,3 +58,16 @@ def query(settings, statement):
         for series in result.get("series", [])
         for values in series["values"]
     ]
+
+
+def flux(settings, script):
+    """The rows that a Flux script returns."""
+    headers = {"Authorization": f"Token {settings['token']}", "Content-Type": "application/vnd.flux"}
+    try:
+        with build_opener(ProxyHandler({})).open(
+            Request(f"{settings['url']}/api/v2/query", script.encode(), headers)
+        ) as reply:
+            lines = [line for line in reply.read().decode().splitlines() if line and not line.startswith("#")]
+    except HTTPError as error:
+        raise AssertionError(error.read()) from None
+    return [row for row in csv.DictReader(lines) if row["_value"]]

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from pathlib import Path
 
 REPO = Path(__file__).resolve().parents[2]
@@ -23,6 +24,13 @@ def read_table(run, name, **wanted):
 
 def read_manifest(run):
     return json.loads(Path(run, "manifest.json").read_text(encoding="utf-8"))
+
+
+def chart_sources(run):
+    """The specification and the data of each chart in its report."""
+    return re.findall(
+        r'<script type="application/json">(.*?)</script>', Path(run, "report.html").read_text(encoding="utf-8")
+    )
 
 
 def brief(**overrides):

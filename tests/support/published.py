@@ -21,6 +21,8 @@ def assert_database_equals_tables(settings, run):
             assert {key for key, value in found.items() if value is not None} <= {*row, "time"}
             for column, cell in row.items():
                 assert _same(cell, found.get(column)), (table, column, cell, found.get(column))
+    for table, measurement in (("telemetry", "ssdlab_telemetry"), ("histograms", "ssdlab_histogram")):
+        assert len(influxdb.query(settings, f"SELECT * FROM {measurement} {selection}")) == len(read_table(run, table))
     verdicts = influxdb.query(settings, f"SELECT * FROM ssdlab_verdict {selection}")
     assert sorted(
         (row["test"], row["attempt"], row["status"], row["superseded"], row.get("steady")) for row in verdicts

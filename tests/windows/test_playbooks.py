@@ -11,7 +11,7 @@ from pathlib import Path
 
 from rigs.windows import BALANCED, BUILT
 from rigs.windows.listing import OLD_DATA
-from support import MIB, REPO, brief, read_manifest, read_table
+from support import MIB, REPO, brief, chart_sources, read_manifest, read_table
 from support.modules import given
 from support.playbooks import molecule
 from support.windows import HOME
@@ -55,14 +55,16 @@ def test_one_review_of_linux_and_a_bare_windows_gives_one_report(lab, wine):
     for ours, theirs in zip(linux, windows, strict=True):
         labels = ("device", "format", "workload", "phase", "step", "threads", "queue_depth", "block_size", "status")
         assert [ours[key] for key in labels] == [theirs[key] for key in labels]
-        assert {key for key in ours if bool(ours[key]) != bool(theirs[key])} <= {"notes"}
+        assert {key for key in ours if bool(ours[key]) != bool(theirs[key])} <= {"notes", "host_cpu_pct"}
         assert float(theirs["iops"]) > 0
 
-    charts = (lab.run / "report.html").read_text().split("<svg")[1:]
+    assert all(0 < float(row["host_memory_pct"]) < 100 for row in read_table(lab.run, "telemetry"))
+    assert read_table(lab.run, "telemetry", os="windows")[-1]["host_cpu_pct"]
+    charts = chart_sources(lab.run)
     assert charts
     for chart in charts:
-        assert "scratch on rig (Linux), stock" in chart
-        assert "scratch on win (Windows), stock" in chart
+        assert "scratch (Linux), stock" in chart
+        assert "scratch (Windows), stock" in chart
     assert not list(wine.path(rf"{HOME}\work\runs").iterdir())
 
 
@@ -120,6 +122,7 @@ def test_the_molecule_scenario_reviews_a_drive_that_was_prepared_under_linux(lab
     assert "discard, on rig" in (run / "report.html").read_text()
     assert "filename=\\\\.\\PhysicalDrive1\n" in next(run.glob("raw/win/*/*.fio")).read_text()
     assert [call[0] for call in wine.calls()] == ["powercfg", "powercfg"]
+    assert {(row["temperature_c"], row["wear_pct"]) for row in read_table(run, "telemetry")} == {("41", "3")}
     assert wine.machine["plan"] == BALANCED
     data, end = disk.read_bytes(), test["layout"]["capacity"]
     assert data[:end].count(0) < end * 0.9

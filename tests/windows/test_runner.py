@@ -33,6 +33,7 @@ def processes(wine):
     return found
 
 
+@pytest.mark.alone
 def test_steps_follow_each_other_and_their_figures_match_fios_log(bench):
     precondition = {"duration": "2s", "max_duration": "60s", "interval": "500ms", "threads": 2, "rule": "snia"}
     test = brief(precondition=precondition, fill=True, threads=[1, 2], queue_depths=[1, 2, 4], step="1500ms", ramp=0)
@@ -80,7 +81,7 @@ def test_wmi_starts_the_runner_where_it_may_not_leave_the_job_and_a_file_stops_i
     bench.meanwhile = stop
     with start(wine.prefix, r"C:\rig\tools.py", "wmi") as wmi:
         try:
-            (record,) = bench.run(brief(precondition=LONG), fio_options=GENTLE)
+            (record,) = bench.run(brief(precondition=LONG, fill=False), fio_options=GENTLE)
         finally:
             wmi.kill()
     assert (record.status, record.reason) == ("interrupted", "the runner was told to stop")

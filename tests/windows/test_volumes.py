@@ -57,6 +57,7 @@ def test_a_raw_stripe_is_tested_as_one_disk(bench, wine, disks):
     assert not (wine.rig / "disks/5.img").read_bytes().replace(OLD_DATA, b"")
 
 
+@pytest.mark.alone
 def test_generators_keep_in_step(bench):
     bench.more_devices = [{"name": "second", "file": rf"{HOME}\second.img", "size": "32MiB"}]
     fixed = {"duration": "2s", "interval": "1s", "threads": 1}

@@ -59,5 +59,16 @@ int main(void)
 
     memcpy((BYTE *)&reply->ProtocolSpecificData + reply->ProtocolSpecificData.ProtocolDataOffset + 4, "SERIAL  ", 8);
     show("identity", identify, sizeof identify);
+
+    memset((BYTE *)wanted + sizeof *wanted, 0, 512);
+    query->PropertyId = StorageDeviceProtocolSpecificProperty;
+    wanted->DataType = NVMeDataTypeLogPage;
+    wanted->ProtocolDataRequestValue = 2; /* The SMART log */
+    wanted->ProtocolDataLength = 512;
+    show("ask_log", identify, sizeof identify - 4096 + 512);
+
+    memset(identify, 0, sizeof identify);
+    query->PropertyId = StorageDeviceTemperatureProperty;
+    show("ask_temperature", identify, 256);
     return 0;
 }

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ...results.columns import Row
-from .. import charts
-from ..charts import Axis, Curve
-from ..series import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99, P99999, Series
+from .. import charts, words
+from ..charts import Axis, Chart, Curve
+from ..metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99, P99999
+from ..series import Series
 from . import histograms, steady
 from .group import Block, Group, figures
+from .latency import outstanding
 
 Figure = Callable[[Row], float | None]
 
@@ -20,7 +22,7 @@ def section(group: Group) -> list[Block]:
     drawn = []
     for member in group.members:
         drawn += [
-            _by_threads(group, member, "Demand variation", (_OUTSTANDING, _outstanding), (Axis("IOPS"), IOPS.of)),
+            _by_threads(group, member, "Demand variation", (_OUTSTANDING, outstanding), (Axis("IOPS"), IOPS.of)),
             _by_threads(
                 group,
                 member,
@@ -28,7 +30,7 @@ def section(group: Group) -> list[Block]:
                 (Axis("IOPS"), IOPS.of),
                 (Axis("Average latency (ms)", "log"), MEAN.of),
             ),
-            _by_threads(group, member, "CPU used by fio", (_OUTSTANDING, _outstanding), (Axis("% of one core"), _cpu)),
+            _by_threads(group, member, "CPU used by fio", (_OUTSTANDING, outstanding), (Axis("% of one core"), _cpu)),
         ]
     drawn += [
         histograms.chart(group, f"histogram-{point}", f"{point.title()} point") for point in ("min", "mid", "max")
@@ -42,19 +44,22 @@ def section(group: Group) -> list[Block]:
     ]
 
 
-def _outstanding(row: Row) -> float:
-    return int(str(row["threads"])) * int(str(row["queue_depth"]))
-
-
 def _cpu(row: Row) -> float | None:
     return each * int(str(row["threads"])) if isinstance(each := row["cpu_pct"], float) else None
 
 
-def _by_threads(group: Group, member: Series, what: str, x: tuple[Axis, Figure], y: tuple[Axis, Figure]) -> list[str]:
-    lines: dict[int, list[charts.Point]] = {}
-    for row in sorted(group.averages(member, phase="measure"), key=_outstanding):
-        lines.setdefault(int(str(row["threads"])), []).append((x[1](row) or 0, y[1](row)))
+def _by_threads(group: Group, member: Series, what: str, x: tuple[Axis, Figure], y: tuple[Axis, Figure]) -> list[Chart]:
+    lines: dict[int, list[Row]] = {}
+    for row in sorted(group.averages(member, phase="measure"), key=outstanding):
+        lines.setdefault(int(str(row["threads"])), []).append(row)
     curves = [
-        Curve(f"{count} thread{'s' * (count > 1)}", look, lines[count]) for look, count in enumerate(sorted(lines))
+        Curve(
+            f"{count} thread{'s' * (count > 1)}",
+            look,
+            [(x[1](row) or 0, y[1](row)) for row in rows],
+            words.notes(rows),
+            is_level=True,
+        )
+        for look, (count, rows) in enumerate(sorted(lines.items()))
     ]
     return charts.lines(group.title(what, member.name), x[0], y[0], curves)

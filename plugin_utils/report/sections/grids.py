@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from ...results.columns import Row
 from .. import charts, words
-from ..charts import Axis, Curve
-from ..results import Table
-from ..series import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99, P9999, P99999, Metric, Series
+from ..charts import Axis, Chart, Curve
+from ..metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99, P9999, P99999, Metric
+from ..results import Table, caution
+from ..series import Series
 from . import histograms, steady
 from .group import Block, Group, figures
 
@@ -13,17 +15,24 @@ _AVERAGED = (
     "Figures are averages over the measurement window, and maxima its highest. A mix is reads/writes in percent."
 )
 _SIZES = Axis("Block size", "names")
+_MIXES = Axis("Reads/writes (%)", "names")
 
 
 def iops(group: Group) -> list[Block]:
     drawn = []
     for member in group.members:
-        rows = sorted(group.averages(member), key=lambda row: int(str(row["block_size"])))
-        cells = [(words.block(row), words.mix(row), value) for row in rows if (value := IOPS.of(row)) is not None]
         drawn.append(_by_mix(group, member, IOPS, "log"))
-        drawn.append(charts.heat_map(group.title("IOPS", member.name), _SIZES, Axis("Mix"), cells))
+        drawn.append(
+            charts.heat_map(group.title("IOPS", member.name), _SIZES, _MIXES, IOPS.unit, _mixes(group, member, IOPS))
+        )
     tables = (_grid(group, member, IOPS) for member in group.members)
-    return [f"Random I/O. {_AVERAGED}", *tables, figures(*drawn), *steady.blocks(group)]
+    return [
+        f"Random I/O. {_AVERAGED}",
+        figures(*_overlaid(group, IOPS)),
+        *tables,
+        figures(*drawn),
+        *steady.blocks(group),
+    ]
 
 
 def throughput(group: Group) -> list[Block]:
@@ -47,6 +56,7 @@ def latency(group: Group) -> list[Block]:
     return [
         f"Random I/O. {_AVERAGED}",
         group.results_table("Results", (MEAN, P99, P9999, P99999, MAXIMUM, IOPS)),
+        figures(*_overlaid(group, MEAN)),
         figures(
             *(_by_mix(group, member, metric, "linear") for member in group.members for metric in (MEAN, MAXIMUM)),
             histograms.chart(group, "histogram", "4 KiB writes"),
@@ -58,16 +68,33 @@ def latency(group: Group) -> list[Block]:
 def _grid(group: Group, member: Series, metric: Metric) -> Table:
     cells: dict[str, dict[str, str]] = {}
     for row in group.results.averages[member.test.id]:
-        text = words.number(metric.of(row)) if row["status"] == "ok" else str(row["status"])
+        text = "* " * bool(row["notes"]) + words.number(metric.of(row)) if row["status"] == "ok" else str(row["status"])
         cells.setdefault(words.block(row), {})[words.mix(row)] = text
     mixes = tuple(dict.fromkeys(mix for line in cells.values() for mix in line))
     rows: list[tuple[object, ...]] = [(size, *(line.get(mix, "") for mix in mixes)) for size, line in cells.items()]
-    return Table(("Block size", *mixes), rows, mixes, f"{metric.unit}: {member.name}")
+    own, noted = caution(member.test, []), caution(member.test, group.averages(member))
+    tags = ", ".join(tag if tag in own else f"* {tag}" for tag in noted)
+    return Table(("Block size", *mixes), rows, mixes, f"{metric.unit}: {member.name}", tags)
 
 
-def _by_mix(group: Group, member: Series, metric: Metric, scale: str) -> list[str]:
-    lines: dict[str, list[charts.Point]] = {}
+def _overlaid(group: Group, metric: Metric) -> list[list[Chart]]:
+    """The grids are one device's each. These compare them."""
+    small = group.compared(metric, _MIXES, words.mix, "4 KiB by reads/writes", phase="measure", block_size=4096)
+    return [small, group.compared(metric, _SIZES, words.block, "writes by size", phase="measure", read_pct=0)] * (
+        len(group.members) > 1
+    )
+
+
+def _mixes(group: Group, member: Series, metric: Metric) -> list[Curve]:
+    lines: dict[str, list[Row]] = {}
     for row in sorted(group.averages(member, phase="measure"), key=lambda row: int(str(row["block_size"]))):
-        lines.setdefault(words.mix(row), []).append((words.block(row), metric.of(row)))
-    curves = [Curve(mix, look, points) for look, (mix, points) in enumerate(lines.items())]
+        lines.setdefault(words.mix(row), []).append(row)
+    return [
+        Curve(mix, level, [(words.block(row), metric.of(row)) for row in rows], words.notes(rows), is_level=True)
+        for level, (mix, rows) in enumerate(lines.items())
+    ]
+
+
+def _by_mix(group: Group, member: Series, metric: Metric, scale: str) -> list[Chart]:
+    curves = _mixes(group, member, metric)
     return charts.lines(group.title(f"{metric.title} by mix", member.name), _SIZES, Axis(metric.unit, scale), curves)

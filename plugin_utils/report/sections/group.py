@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -10,14 +11,16 @@ import polars as pl
 from ....module_utils import display
 from ...results.columns import Row
 from .. import charts, series, words
-from ..charts import Axis, Curve, Title
-from ..results import Results, Table
-from ..series import Metric, Series
+from ..charts import Axis, Chart, Curve, Title
+from ..metrics import IOPS, Metric
+from ..results import Results, Table, caution
+from ..series import Series
 
 
 @dataclass(frozen=True)
 class Charts:
-    svgs: list[str]
+    charts: list[Chart]
+    caption: str = ""
 
 
 @dataclass(frozen=True)
@@ -28,10 +31,11 @@ class Listing:
 
 # A string is a paragraph.
 Block = Charts | Table | Listing | str
+Frames = list[tuple[Series, pl.DataFrame]]
 
 
-def figures(*drawn: list[str]) -> Charts:
-    return Charts([svg for chart in drawn for svg in chart])
+def figures(*drawn: list[Chart]) -> Charts:
+    return Charts([chart for some in drawn for chart in some])
 
 
 @dataclass(frozen=True)
@@ -41,11 +45,16 @@ class Group:
     name: str
     members: list[Series]
     results: Results
-    all_intervals: dict[str, pl.DataFrame]
 
     def title(self, text: str, detail: str = "") -> Title:
-        shortened = " (shortened method)" if self.members[0].test.shortened else ""
-        return Title(text, ", ".join(filter(None, (self.name, detail))) + shortened)
+        """A chart may be published alone, so it carries its tests' warnings."""
+        counts = Counter(tag for member in self.members for tag in caution(member.test, []))
+        tags = [
+            tag + f" ({count} of {len(self.members)})" * (count < len(self.members)) for tag, count in counts.items()
+        ]
+        merger = self.results.merger
+        tags += ["settings differ between the runs"] * (merger.group_of(self.members[0].test) in merger.unlike)
+        return Title(text, ", ".join(filter(None, (self.name, detail))), (f"Caution: {', '.join(tags)}.",) * bool(tags))
 
     def averages(self, member: Series, **wanted: object) -> list[Row]:
         return _matching(self.results.measured(member.test), wanted)
@@ -53,38 +62,51 @@ class Group:
     def points(self, member: Series, **wanted: object) -> list[Row]:
         return _matching(self.results.points[member.test.id], {"status": "ok", **wanted})
 
-    def intervals(self, phase: str | None = None) -> list[tuple[Series, pl.DataFrame]]:
-        """Without a phase, `elapsed_s` runs on through all."""
+    def intervals(self, phase: str | None = None, *, whole: bool = False) -> Frames:
+        """Without a phase, `elapsed_s` runs on through all but a fill, or through the `whole` test."""
         found = []
-        for member in (member for member in self.members if member.test.id in self.all_intervals):
-            frame = self.all_intervals[member.test.id]
+        for member in (member for member in self.members if member.test.id in self.results.intervals):
+            frame = self.results.intervals[member.test.id]
+            frame = frame if whole else frame.filter(~pl.col("phase").is_in(["fill", "wipc"]))
             began = (pl.col("time") - pl.col("duration_s")).min()
             frame = frame.filter(phase=phase) if phase else frame.with_columns(elapsed_s=pl.col("time") - began)
             found += [(member, frame)] if frame.height else []
         return found
 
-    def over_time(self, metric: Metric, data: list[tuple[Series, pl.DataFrame]], what: str = "") -> list[str]:
-        longest = max((frame["elapsed_s"][-1] for _, frame in data), default=0)
+    def over_time(self, metric: Metric, data: Frames, what: str = "", scaled_as: Frames | None = None) -> list[Chart]:
+        longest = max((frame["elapsed_s"][-1] for _, frame in scaled_as or data), default=0)
         unit, seconds = ("hours", 3600) if longest > 7200 else ("minutes", 60) if longest > 300 else ("seconds", 1)
         scaled = [(member, frame.with_columns(x=pl.col("elapsed_s") / seconds)) for member, frame in data]
-        return self.over_x(metric, scaled, Axis(f"{what} time ({unit})".strip().capitalize()), what)
+        return self.over_x(metric, scaled, Axis(f"Time ({unit})"), what)
 
-    def over_x(self, metric: Metric, data: list[tuple[Series, pl.DataFrame]], x: Axis, detail: str = "") -> list[str]:
+    def over_capacities(self, data: Frames, what: str = "") -> list[Chart]:
+        """Nothing, for a load that does not write."""
+        written = [
+            (member, frame.with_columns(x="drive_writes"))
+            for member, frame in data
+            if frame["drive_writes"].n_unique() > 1
+        ]
+        return self.over_x(IOPS, written, Axis("Capacities written"), what, "capacities written")
+
+    def over_x(self, metric: Metric, data: Frames, x: Axis, detail: str = "", against: str = "") -> list[Chart]:
         """The frames have the column `x`."""
         scale = pl.col(metric.column) / metric.divisor
         curves = [
             Curve(member.label, member.look, list(series.thinned(frame.with_columns(scale), metric.column, "x")))
             for member, frame in data
         ]
-        return charts.lines(self.title(metric.title, detail), x, Axis(metric.unit), curves)
+        return charts.lines(
+            self.title(metric.title + f" against {against}" * bool(against), detail), x, Axis(metric.unit), curves
+        )
 
     def compared(
         self, metric: Metric, x: Axis, place: Callable[[Row], str], detail: str, **wanted: object
-    ) -> list[str]:
+    ) -> list[Chart]:
         """The averages of all members: a line across many places, or bars for a few."""
+        found = ((member, self.averages(member, **wanted)) for member in self.members)
         curves = [
-            Curve(member.label, member.look, [(place(row), metric.of(row)) for row in self.averages(member, **wanted)])
-            for member in self.members
+            Curve(member.label, member.look, [(place(row), metric.of(row)) for row in rows], words.notes(rows))
+            for member, rows in found
         ]
         draw = charts.lines if max(len(curve.points) for curve in curves) > 2 else charts.bars
         return draw(self.title(metric.title, detail), x, Axis(metric.unit), [one for one in curves if one.points])
@@ -93,12 +115,17 @@ class Group:
         """A row for each average whose phase starts with `prefix`."""
         columns = {f"{metric.title} ({metric.unit})": metric for metric in metrics}
         rows: list[tuple[object, ...]] = [
-            (member.name, words.result(row), *(words.number(metric.of(row)) for metric in columns.values()))
+            (
+                member.name,
+                words.result(row),
+                *(words.number(metric.of(row)) for metric in columns.values()),
+                ", ".join(caution(member.test, [row])),
+            )
             for member in self.members
             for row in self.averages(member)
             if str(row["phase"]).startswith(prefix)
         ]
-        return Table(("Series", "Load", *columns), rows, tuple(columns), caption)
+        return Table(("Series", "Load", *columns, "Warnings"), rows, tuple(columns), caption)
 
     def description(self) -> str:
         """Of a section with one workload."""

@@ -7,9 +7,10 @@ import polars as pl
 from ....module_utils import display
 from ...traces.facts import TraceFacts
 from .. import charts, words
-from ..charts import Axis, Curve
+from ..charts import GREY, Axis, Curve
+from ..metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99
 from ..results import Table
-from ..series import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99, Series
+from ..series import Series
 from .group import Block, Group, figures
 
 
@@ -30,7 +31,7 @@ def section(group: Group) -> list[Block]:
                 group.title("Sizes in the trace"),
                 Axis("Up to", "names"),
                 Axis("% of I/Os"),
-                [Curve(trace.name, 10, shares)],
+                [Curve(trace.name, GREY, shares)],
             ),
         ),
         group.results_table("Results", (IOPS, BANDWIDTH, MEAN, P99, MAXIMUM)),

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ...results.columns import Row
 from .. import summary, words
+from ..metrics import DEVIATION, IOPS, MAXIMUM, MEAN
 from ..results import Table
-from ..series import DEVIATION, IOPS, MAXIMUM, MEAN
 from .group import Block, Group, figures
 from .sweeps import over_loads
 
@@ -18,7 +18,10 @@ def section(group: Group) -> list[Block]:
     return [
         f"{group.description()} Threads and depths are those of all generators together, and so are the figures. "
         "Percentiles come from the generators' merged histograms.",
-        figures(*(group.over_time(metric, fixed, "fixed load") + over_loads(group, metric) for metric in metrics)),
+        figures(
+            *(group.over_time(metric, fixed, "fixed load") + over_loads(group, metric) for metric in metrics),
+            group.over_capacities(fixed, "fixed load"),
+        ),
         _parts(group),
     ]
 

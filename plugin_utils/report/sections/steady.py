@@ -11,9 +11,10 @@ from ....module_utils.runner.spec import Tracked
 from ....module_utils.steady_state import RULES, Verdict
 from ...results.columns import Row
 from .. import charts, words
-from ..charts import Axis, Curve
+from ..charts import GREY, Axis, Chart, Curve
+from ..metrics import IOPS, METRICS, Metric
 from ..results import Table
-from ..series import IOPS, METRICS, Metric, Series
+from ..series import Series
 from .group import Block, Group, Listing, figures
 
 _ROUNDS = Axis("Round", "whole")
@@ -85,23 +86,23 @@ def _values(group: Group, member: Series, phase: str, tracked: Tracked, every: i
     return [value for value in found if isinstance(value, float)]
 
 
-def _window_chart(group: Group, variable: Variable) -> list[str]:
+def _window_chart(group: Group, variable: Variable) -> list[Chart]:
     window, (slope, intercept) = variable.window, variable.fit()
     mean, ends = statistics.fmean(window.values()), (min(window), max(window))
 
     def level(label: str, look: int, share: float) -> Curve:
-        return Curve(label, look, [(end, mean * share) for end in ends], is_guide=True)
+        return Curve(label, look, [(end, mean * share) for end in ends], is_guide=True, is_level=look != GREY)
 
     curves = [
         Curve("Measured", variable.member.look, list(window.items())),
-        Curve("Fitted line", 7, [(end, intercept + slope * end) for end in ends], is_guide=True),
-        level("Average", 6, 1),
-        *(level("Average ± 10%", 10, share) for share in (0.9, 1.1)),
+        Curve("Fitted line", 0, [(end, intercept + slope * end) for end in ends], is_guide=True, is_level=True),
+        level("Average", 1, 1),
+        *(level("Average ± 10%", GREY, share) for share in (0.9, 1.1)),
     ]
     title = group.title(f"Window: {variable.name}", variable.member.name)
     if variable.verdict:
         measured = "Range {}, allowed {}. Slope {}, allowed {}.".format(*map(_percent, _excursions(variable.verdict)))
-        title = replace(title, remark=measured)
+        title = replace(title, remarks=(measured, *title.remarks))
     return charts.lines(title, _ROUNDS, Axis(variable.metric.unit, "close"), curves)
 
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from .. import words
-from ..charts import Axis
-from ..series import BANDWIDTH, DEVIATION, IOPS, MAXIMUM, MEAN, Metric
+from ..charts import Axis, Chart
+from ..metrics import BANDWIDTH, DEVIATION, IOPS, MAXIMUM, MEAN, Metric
 from .group import Block, Group, figures
 
 _LOADS = Axis("Threads / queue depth", "names")
@@ -16,7 +16,7 @@ def enterprise(group: Group) -> list[Block]:
         group.over_time(metric, before, "preconditioning") + over_loads(group, metric)
         for metric in (IOPS, MEAN, MAXIMUM, DEVIATION)
     )
-    return [group.description(), figures(*pairs)]
+    return [group.description(), figures(*pairs, group.over_capacities(before, "preconditioning"))]
 
 
 def burst(group: Group) -> list[Block]:
@@ -28,7 +28,7 @@ def burst(group: Group) -> list[Block]:
     ]
 
 
-def over_loads(group: Group, metric: Metric) -> list[str]:
+def over_loads(group: Group, metric: Metric) -> list[Chart]:
     """One chart, or one for each read share where each has a sweep."""
     rows = {words.load(row): row for member in group.members for row in group.averages(member)}.values()
     shares = {row["read_pct"]: words.direction(row) for row in rows}
@@ -36,4 +36,4 @@ def over_loads(group: Group, metric: Metric) -> list[str]:
         return group.compared(metric, _LOADS, words.load, "measured steps")
     details = {share: f"measured {word or 'step'}s" for share, word in shares.items()}
     drawn = (group.compared(metric, _LOADS, words.depth, detail, read_pct=share) for share, detail in details.items())
-    return [svg for chart in drawn for svg in chart]
+    return [chart for some in drawn for chart in some]

@@ -9,8 +9,9 @@ import polars as pl
 from ....module_utils import display
 from .. import words
 from ..charts import Axis
+from ..metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99, P9999
 from ..results import Table
-from ..series import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99, P9999, Series
+from ..series import Series
 from . import steady
 from .group import Block, Group, figures
 
@@ -20,15 +21,16 @@ _SMOOTHED_INTERVALS = 5
 
 def wsat(group: Group) -> list[Block]:
     data = group.intervals("measure")
-    fills = [(member, frame.with_columns(x=pl.col("drive_writes"))) for member, frame in data]
-    amounts = [(one, frame.with_columns(x=pl.col("x") * (one.test.layout.capacity / 1e9))) for one, frame in fills]
+    amounts = [
+        (one, frame.with_columns(x=pl.col("drive_writes") * (one.test.layout.capacity / 1e9))) for one, frame in data
+    ]
     return [
         f"{group.description()} The drive was not preconditioned.",
         group.results_table("Averages over the measurement window", (IOPS, BANDWIDTH, MEAN, P99, P9999, MAXIMUM)),
         figures(
             group.over_time(IOPS, data),
-            group.over_x(IOPS, amounts, Axis("GB written")),
-            group.over_x(IOPS, fills, Axis("Drive fills")),
+            group.over_x(IOPS, amounts, Axis("GB written"), against="data written"),
+            group.over_capacities(data),
             *(group.over_time(metric, data) for metric in (MEAN, MAXIMUM, P99, P9999)),
         ),
         *steady.blocks(group),

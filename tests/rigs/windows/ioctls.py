@@ -46,6 +46,8 @@ def answer(disk, code, request):
         return struct.pack("<2I?3x", 12, 12, disk["trim"])
     if code == QUERY and request[:4] == b"\x31\0\0\0" and disk["identify"]:
         return identify(disk["identify"])
+    if code == QUERY and request[:4] == b"\x32\0\0\0" and disk["identify"] and request[12:20] == b"\2\0\0\0" * 2:
+        return struct.pack("<2I6I16xBH2xB506x", 48, 48, 3, 2, 2, 0, 40, 512, 0, 273 + 41, 3)
     if code in (TRIM, REINITIALIZE):
         with open(r"C:\rig\calls.jsonl", "a") as stream:
             print(json.dumps(["ioctl", disk["Number"], hex(code), request.hex()]), file=stream)

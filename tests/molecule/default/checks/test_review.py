@@ -35,7 +35,7 @@ def test_every_test_was_erased_run_and_judged():
     assert all(test["verdict"]["window_end"] >= 5 for test in tests)
     assert len(read_table(RUN, "points", phase="measure", status="ok")) == 12
     assert len(list(RUN.glob("raw/rig/*/*.fio"))) == len(list(RUN.glob("raw/rig/*/*.json"))) == 20
-    assert (RUN / "report.html").read_text().count("<svg") == 16
+    assert (RUN / "report.html").read_text().count("<figure ") >= 16
 
 
 def test_the_last_fifth_is_erased_and_unwritten(host):

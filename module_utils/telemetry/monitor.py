@@ -1,0 +1,96 @@
+"""Sampling in a thread of its own, so that a drive that is slow to answer holds nothing up."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from typing import Any
+
+from ..devices import block
+from ..devices.model import Caller, Entry
+from ..drives import choice
+from ..drives.access import Access
+from ..drives.vendor import VendorDrive
+from ..lab_error import LabError
+from . import vendor
+from .drive import Alarm, Drive
+from .model import Watch
+from .native import native
+from .nvme_logs import Reading
+
+_PATIENCE_S = 20.0
+
+
+class Monitor:
+    """`alarm` is the first that was raised. `write` takes a sample's fields, and `on_alarm` ends the test."""
+
+    def __init__(
+        self, interval_s: float, drives: list[Drive], write: Callable[..., None], on_alarm: Callable[[], None]
+    ) -> None:
+        self.alarm: Alarm | None = None
+        self._interval_s, self._drives, self._write, self._on_alarm = interval_s, drives, write, on_alarm
+        self._cpu, self._sampled_at = native.cpu_times(), time.monotonic()
+        self._has_sampled, self._is_over = threading.Event(), threading.Event()
+        self._is_heard = True
+        self._thread = threading.Thread(target=self._attend, daemon=True)
+
+    def start(self) -> None:
+        """A drive that is already in trouble gets no I/O."""
+        self._thread.start()
+        self._has_sampled.wait(_PATIENCE_S)
+
+    def finish(self) -> None:
+        self._is_over.set()
+        self._thread.join(_PATIENCE_S)
+        self._is_heard = False
+
+    def _attend(self) -> None:
+        self._sample({})
+        self._has_sampled.set()
+        is_last = False
+        while not is_last:
+            is_last = self._is_over.wait(self._interval_s)
+            self._sample(self._of_host())
+
+    def _of_host(self) -> dict[str, Any]:
+        cpu, now = native.cpu_times(), time.monotonic()
+        idle, total = (after - before for before, after in zip(self._cpu, cpu))
+        span = {"duration_s": round(now - self._sampled_at, 3)}
+        self._cpu, self._sampled_at = cpu, now
+        return {**span, "host_cpu_pct": round(max(0.0, 100 - 100 * idle / total), 1) if total > 0 else None}
+
+    def _sample(self, host: dict[str, Any]) -> None:
+        samples = {drive.name: drive.sample() for drive in self._drives}
+        for name, (fields, alarm) in samples.items() if samples else [(None, ({}, None))]:
+            if alarm and not self.alarm and (alarm.status == "failed" or not self._is_over.is_set()):
+                self.alarm = alarm
+                self._on_alarm()
+            if self._is_heard:
+                self._write(drive=name, host_memory_pct=native.memory_pct(), **host, **fields)
+
+
+@contextmanager
+def monitoring(watch: Watch, write: Callable[..., None], on_alarm: Callable[[], None]) -> Iterator[Monitor]:
+    with ExitStack() as stack:
+        drives = [Drive(entry.name, _sources(entry, stack), watch.max_temperature) for entry in watch.devices]
+        monitor = Monitor(watch.interval_s, drives, write, on_alarm)
+        monitor.start()
+        stack.callback(monitor.finish)
+        yield monitor
+
+
+def _sources(entry: Entry, stack: ExitStack) -> list[Callable[[], Reading]]:
+    """A sensor that cannot be had costs its readings, and not the test."""
+    sources: list[Callable[[], Reading]] = []
+    with suppress(LabError, OSError):
+        sensor = native.DriveSensor(block.resolve(entry))
+        stack.callback(sensor.close)
+        sources.append(sensor.read)
+    with suppress(LabError, OSError):
+        drive = choice.drive(Access(entry, Caller())) if entry.vendor else None
+        if isinstance(drive, VendorDrive) and (asking := drive.telemetry()):
+            sources.append(partial(vendor.read, *asking))
+    return sources

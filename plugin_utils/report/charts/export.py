@@ -1,0 +1,34 @@
+"""A chart as a file, without a browser."""
+
+from __future__ import annotations
+
+import csv
+import io
+import itertools
+from collections.abc import Callable
+
+import vl_convert
+
+from ...results import tables
+from .model import Chart
+
+_PNG_SCALE = 2
+
+
+def _csv(chart: Chart) -> bytes:
+    """The points that are drawn: a long series is thinned as in the chart."""
+    text = io.StringIO()
+    points = (
+        (row["series"], *point)
+        for row in chart.rows
+        for point in itertools.zip_longest(row["x"], row["y"], row["note"])
+    )
+    csv.writer(text, lineterminator="\n").writerows(map(tables.cell, line) for line in (chart.headings, *points))
+    return text.getvalue().encode()
+
+
+FORMATS: dict[str, Callable[[Chart], bytes]] = {
+    "svg": lambda chart: vl_convert.vegalite_to_svg(chart.whole_spec()).encode(),
+    "png": lambda chart: vl_convert.vegalite_to_png(chart.whole_spec(), scale=_PNG_SCALE),
+    "csv": _csv,
+}

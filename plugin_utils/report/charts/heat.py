@@ -1,0 +1,48 @@
+"""Heat maps."""
+
+from __future__ import annotations
+
+from .. import words
+from .frame import HEIGHT, channel, framed, noted, row_of
+from .model import Axis, Chart, Curve, Title
+
+
+def heat_map(title: Title, x: Axis, y: Axis, unit: str, curves: list[Curve]) -> list[Chart]:
+    """Each curve is a row of cells."""
+    rows = [
+        {
+            **row_of(one, x, y),
+            "text": [
+                words.number(value) + " *" * bool(note) for (_, value), note in zip(one.points, one.notes, strict=True)
+            ],
+        }
+        for one in curves
+        if one.points
+    ]
+    if not rows:
+        return []
+    shade = {"field": "y", "type": "quantitative", "legend": None}
+    spec = {
+        "height": min(HEIGHT, 50 * len(rows)),
+        "transform": [{"flatten": ["x", "y", "note", "text"]}],
+        "encoding": {
+            "x": channel("x", x, rows),
+            "y": {"field": "series", "type": "nominal", "sort": None, "title": y.title},
+        },
+        "layer": [
+            {
+                "mark": {"type": "rect", "stroke": "white"},
+                "encoding": {"color": {**shade, "scale": {"range": ["#f3f8fc", "#56B4E9"], "interpolate": "rgb"}}},
+            },
+            {"mark": {"type": "text", "fontSize": 11}, "encoding": {"text": {"field": "text"}}},
+        ],
+    }
+    return [
+        Chart(
+            title,
+            "heat map",
+            (y.title, x.title, unit, "Note"),
+            framed(spec, title, (f"* {noted(rows)}.",) * bool(noted(rows))),
+            rows,
+        )
+    ]

@@ -1,0 +1,30 @@
+"""A kind of finding, and one that was made."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from ...results.columns import Row
+from ...results.manifest import TestRecord
+from ..charts import Chart
+from ..results import caution
+from ..sections.group import Group
+
+
+@dataclass(frozen=True)
+class Found:
+    """`evidence` is each test that it rests on, with the rows that were used."""
+
+    text: str
+    evidence: list[tuple[TestRecord, list[Row]]]
+
+    def caution(self) -> str:
+        return ", ".join(dict.fromkeys(tag for test, rows in self.evidence for tag in caution(test, rows)))
+
+
+@dataclass(frozen=True)
+class Rule:
+    heading: str
+    find: Callable[[Group], Iterator[Found]]
+    chart: Callable[[Group], list[Chart]]

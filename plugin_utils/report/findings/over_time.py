@@ -1,0 +1,117 @@
+"""Findings in the intervals: the way to the steady level, stalls, and throttling."""
+
+from __future__ import annotations
+
+import itertools
+import statistics
+from collections.abc import Iterator
+
+import polars as pl
+
+from ....module_utils import display
+from .. import words
+from ..charts import Chart
+from ..metrics import IOPS, MAXIMUM
+from ..sections import health
+from ..sections.group import Group
+from .model import Found
+
+# By method: the phase that goes from the erased drive to its steady level, and its name in charts.
+_SETTLING = {
+    "enterprise": ("precondition", "preconditioning"),
+    "shared": ("fixed", "fixed load"),
+    "snia-wsat": ("measure", ""),
+}
+_FEWEST_INTERVALS = 10
+_SMOOTHED = 5
+_LEAST_CHANGE, _BAND = 0.2, 0.1
+_STALL_US, _LONG_STALL_US, _TIMES_THE_MEAN = 500_000, 5_000_000, 50
+_RECURRING = 3
+
+
+def settling(group: Group) -> Iterator[Found]:
+    phase, _ = _SETTLING.get(group.members[0].test.method, ("", ""))
+    for member, frame in group.intervals(phase) if phase else []:
+        rates, ends = frame["iops"].to_list(), frame["elapsed_s"].to_list()
+        if len(rates) < _FEWEST_INTERVALS:
+            continue
+        burst = statistics.fmean(rates[: max(1, len(rates) // 100)])
+        level = statistics.fmean(rates[-max(3, len(rates) // 5) :])
+        if not burst or not level or abs(burst - level) <= _LEAST_CHANGE * level:
+            continue
+        smooth = frame["iops"].rolling_median(_SMOOTHED, min_samples=1, center=True).to_list()
+        settled = max((at + 1 for at, rate in enumerate(smooth) if abs(rate - level) > _BAND * level), default=1)
+        held = next((at for at, rate in enumerate(smooth) if abs(rate - burst) > _BAND * burst), 0)
+        start = f"{words.number(burst)} IOPS" + f", holds that for {display.duration(ends[held - 1])}" * (
+            held >= _SMOOTHED
+        )
+        change = f"{'falls' if level < burst else 'climbs'} to {words.number(level)} ({level / burst:.0%} of that)"
+        is_settled = member.test.steady is not False and settled <= len(rates) - _SMOOTHED
+        end = f"settles after {display.duration(ends[settled - 1])}" if is_settled else "had not settled by the end"
+        yield Found(f"{member.name} starts at {start}, and {change}. It {end}.", [(member.test, [])])
+
+
+def settling_chart(group: Group) -> list[Chart]:
+    phase, what = _SETTLING[group.members[0].test.method]
+    return group.over_time(IOPS, group.intervals(phase), what)
+
+
+def stalls(group: Group) -> Iterator[Found]:
+    usual = pl.col("lat_mean_us").median().over("step")
+    is_stall = (pl.col("lat_max_us") >= _STALL_US) & (pl.col("lat_max_us") >= _TIMES_THE_MEAN * usual)
+    for member, frame in group.intervals(whole=True):
+        hit = frame.filter(is_stall)
+        lengths, times = hit["lat_max_us"].to_list(), hit["elapsed_s"].to_list()
+        longest = display.duration(max(lengths, default=0) / 1e6)
+        if len(lengths) >= _RECURRING:
+            period = statistics.median(after - before for before, after in itertools.pairwise(times))
+            text = (
+                f"stalls in {len(lengths)} of {frame.height:,} intervals, typically for "
+                f"{display.duration(statistics.median(lengths) / 1e6)} and {display.duration(period)} apart. "
+                f"The longest lasts {longest}."
+            )
+        elif lengths and max(lengths) >= _LONG_STALL_US:
+            text = f"stalls for {longest}, {display.duration(times[lengths.index(max(lengths))])} into the test."
+        else:
+            continue
+        yield Found(f"{member.name} {text}", [(member.test, [])])
+
+
+def stalls_chart(group: Group) -> list[Chart]:
+    return group.over_time(MAXIMUM, group.intervals(whole=True), health.WHOLE)
+
+
+def throttling(group: Group) -> Iterator[Found]:
+    for member, frame in group.intervals(whole=True):
+        samples = group.results.telemetry.get(member.test.id)
+        hot = samples.filter("throttled") if samples is not None else None
+        for (drive,), own in hot.partition_by("drive", as_dict=True).items() if hot is not None else ():
+            since = own["time"][0] - (own["duration_s"][0] or 0)
+            began = frame["time"][0] - frame["elapsed_s"][0]
+            degrees = own["temperature_c"].drop_nulls().to_list()
+            heat = f", at up to {max(degrees):.0f} °C" if degrees else ""
+            text = (
+                f"{member.name}{f': {drive}' * bool(member.test.volume)} throttles for about "
+                f"{display.duration(sum(own['duration_s'].drop_nulls()))}, "
+                f"first {display.duration(max(0, since - began))} into the test{heat}.{_cost(frame, own, since)}"
+            )
+            yield Found(text, [(member.test, [])])
+
+
+def _cost(intervals: pl.DataFrame, hot: pl.DataFrame, since: float) -> str:
+    """Only intervals of one step can be compared."""
+    step = intervals.filter(pl.col("time") > since).head(1)["step"].to_list()
+    own = intervals.filter(pl.col("step").is_in(step))
+    before = own.filter(pl.col("time") <= since)["iops"].tail(_SMOOTHED).to_list()
+    during = own.filter(pl.col("time") > since, pl.col("time") <= hot["time"][-1])["iops"].to_list()
+    if not before or not during:
+        return ""
+    return " It has {} IOPS just before, and {} then.".format(
+        *(words.number(statistics.fmean(one)) for one in (before, during))
+    )
+
+
+def throttling_chart(group: Group) -> list[Chart]:
+    return health.over_time(group, health.TEMPERATURE) or group.over_time(
+        IOPS, group.intervals(whole=True), health.WHOLE
+    )

@@ -1,0 +1,38 @@
+"""What the drives said of themselves, beside what they did, over the whole of each test."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import polars as pl
+
+from ..charts import Chart
+from ..metrics import BANDWIDTH, Metric
+from ..series import Series
+from .group import Charts, Group
+
+WHOLE = "whole test"
+TEMPERATURE = Metric("temperature_c", "Temperature", "°C", 1)
+_OTHERS = (
+    Metric("power_w", "Power", "W", 1),
+    Metric("write_amplification", "Write amplification since the start", "Flash bytes for each of the host's", 1),
+)
+
+
+def charts_of(group: Group) -> Charts:
+    drawn = [chart for metric in (TEMPERATURE, *_OTHERS) for chart in over_time(group, metric)]
+    beside = group.over_time(BANDWIDTH, group.intervals(whole=True), WHOLE) if drawn else []
+    return Charts([*beside, *drawn], "Telemetry")
+
+
+def over_time(group: Group, metric: Metric) -> list[Chart]:
+    """On the time axis of the tests' intervals."""
+    data: list[tuple[Series, pl.DataFrame]] = []
+    spans = group.intervals(whole=True)
+    for member, intervals in spans:
+        samples = group.results.telemetry.get(member.test.id)
+        began = intervals["time"][0] - intervals["elapsed_s"][0]
+        for (drive,), own in samples.partition_by("drive", as_dict=True).items() if samples is not None else ():
+            name = replace(member, subject=f"{member.subject}: {drive}") if member.test.volume else member
+            data.append((name, own.with_columns(elapsed_s=(pl.col("time") - began).clip(0))))
+    return group.over_time(metric, data, WHOLE, scaled_as=spans)

@@ -1,0 +1,75 @@
+"""What every section shows of latency beyond the published charts: against IOPS, and its tail."""
+
+from __future__ import annotations
+
+from ...results.columns import Row
+from .. import charts, summary, words
+from ..charts import Axis, Chart, Curve
+from ..metrics import IOPS, MEAN
+from ..series import Series
+from .group import Charts, Group
+
+_TAIL = {
+    "50%": "p50",
+    "90%": "p90",
+    "95%": "p95",
+    "99%": "p99",
+    "99.9%": "p999",
+    "99.99%": "p9999",
+    "99.999%": "p99999",
+    "Max": "max",
+}
+_FEWEST_DEPTHS = 3
+
+
+def charts_of(group: Group) -> Charts:
+    return Charts([*against_iops(group), *_tails(group)], "Latency under load")
+
+
+def outstanding(row: Row) -> int:
+    return int(str(row["threads"])) * int(str(row["queue_depth"]))
+
+
+def sweeps(group: Group, member: Series) -> dict[str, list[Row]]:
+    """By direction, the fastest load at each effective depth, where there are several."""
+    found: dict[str, dict[int, Row]] = {}
+    for row in sorted(group.averages(member, phase="measure"), key=lambda row: IOPS.of(row) or 0):
+        found.setdefault(words.direction(row), {})[outstanding(row)] = row
+    return {
+        side: [rows[depth] for depth in sorted(rows)] for side, rows in found.items() if len(rows) >= _FEWEST_DEPTHS
+    }
+
+
+def against_iops(group: Group) -> list[Chart]:
+    curves: dict[str, list[Curve]] = {}
+    for member in group.members:
+        for side, rows in sweeps(group, member).items():
+            points: list[charts.Point] = [(IOPS.of(row) or 0, MEAN.of(row)) for row in rows]
+            curves.setdefault(side, []).append(Curve(member.label, member.look, points, words.notes(rows)))
+    return [
+        chart
+        for side, own in curves.items()
+        for chart in charts.lines(
+            group.title("Latency against IOPS", f"{side}s by depth" if side else "by depth"),
+            Axis("IOPS"),
+            Axis("Average latency (ms)"),
+            own,
+        )
+    ]
+
+
+def _tails(group: Group) -> list[Chart]:
+    """A chart for each of the main results."""
+    curves: dict[str, list[Curve]] = {}
+    for member in group.members:
+        for row in summary.headlines(group.results, member.test):
+            values = (row[f"lat_{name}_us"] for name in _TAIL.values())
+            points: list[charts.Point] = [
+                (place, value / 1000 if isinstance(value, float) else None)
+                for place, value in zip(_TAIL, values, strict=True)
+            ]
+            curves.setdefault(words.result(row), []).append(Curve(member.label, member.look, points))
+    axes = (Axis("Percentile", "names"), Axis("Latency (ms)", "log"))
+    return [
+        chart for load, own in curves.items() for chart in charts.lines(group.title("Tail latency", load), *axes, own)
+    ]

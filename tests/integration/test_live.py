@@ -1,0 +1,75 @@
+"""What can be seen of a phase while it runs."""
+
+import re
+import subprocess
+from contextlib import contextmanager
+
+import pytest
+
+from rigs import influxdb, program, wait_for
+from support import REPO, brief, read_manifest, read_table
+from support.playbooks import TOOLS, environment, finish
+from support.published import assert_database_equals_tables
+
+NAME = "[red]{{ 7*7 }}"
+
+
+@contextmanager
+def terminal(folder, *command):
+    """Yields a way to read its screen."""
+    tmux = [program("tmux"), "-u", "-S", folder / "tmux.socket", "-f", "/dev/null"]
+    subprocess.run([*tmux, "new-session", "-d", "-x", "150", "-y", "20", *command], env=environment(), check=True)
+    try:
+        yield lambda: subprocess.run([*tmux, "capture-pane", "-p"], capture_output=True, text=True, check=False).stdout
+    finally:
+        subprocess.run([*tmux, "kill-server"], capture_output=True, check=False)
+
+
+def test_the_folder_influxdb_and_watch_show_a_phase_that_is_still_running(lab, database):
+    lab.hosts["rig"]["lab_devices"][0]["name"] = {"__ansible_unsafe": NAME}
+    lab.variables["lab_influxdb"] = database
+    precondition = {"duration": "10min", "max_duration": "10min", "interval": "500ms", "threads": 1}
+    lab.campaign(brief(), brief(precondition=precondition), fio_options={"rate_iops": 250}, telemetry_interval="1s")
+    with lab.playing() as playbook:
+        try:
+            lab.wait_for_io("02")
+            with terminal(lab.home, TOOLS / "ssdlab", "watch", lab.run) as screen:
+                line = (
+                    rf"rig +1/2 +{re.escape(NAME)}, stock, 8k-70-30 +precondition +(4[89]\d|5[01]\d) .* 9 min (\d+) s"
+                )
+                first = wait_for(lambda: re.search(line, screen()), "the figures")
+                wait_for(lambda: (now := re.search(line, screen())) and now[2] != first[2], "less time left")
+            rows = read_table(lab.run, "intervals", status="running", phase="precondition")
+            assert [float(row["elapsed_s"]) for row in rows if "/02-" in row["test"]][:3] == pytest.approx(
+                [0.5, 1, 1.5], abs=0.25
+            )
+            live = wait_for(
+                lambda: influxdb.query(
+                    database, "SELECT * FROM ssdlab_live WHERE test =~ /02-/ AND phase = 'precondition'"
+                ),
+                "InfluxDB",
+            )
+            assert (live[0]["device"], live[0]["iops"]) == (
+                NAME,
+                float(next(row for row in rows if "/02-" in row["test"])["iops"]),
+            )
+            assert read_manifest(lab.run)["tests"][1]["status"] == "running"
+        finally:
+            (lab.run / ".stop").touch()
+    assert playbook.stdout.count("TASK [") == 2, "the stopped test's, and the verdict's"
+    assert re.search(r"\[1/2\] .*; 10 min \d+ s .*left on this host", playbook.stdout)
+    assert not read_table(lab.run, "intervals", status="running")
+    assert_database_equals_tables(database, lab.run)
+    assert "Run run is failed" in finish([TOOLS / "ssdlab", "watch", lab.run]).stdout
+
+    manual = (
+        (REPO / "docs/influxdb.md").read_text().replace("my-run", "run").replace("ssdlab/autogen", database["bucket"])
+    )
+    statements = re.findall(r"^SELECT .*?;", manual, re.MULTILINE | re.DOTALL)
+    scripts = re.findall(r"^from\(bucket.*?(?=\n\n|\n```)", manual, re.MULTILINE | re.DOTALL)
+    assert len(statements) == len(scripts) == 3
+    assert all(
+        any(value for row in influxdb.query(database, one) for key, value in row.items() if key != "time")
+        for one in statements
+    )
+    assert all(influxdb.flux(database, script) for script in scripts)

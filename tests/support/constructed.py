@@ -1,0 +1,133 @@
+"""Runs whose journals are constructed from figures in published reviews. Nothing in them was measured."""
+
+import copy
+import json
+import random
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from ansible_collections.ssd.lab.plugins.module_utils.devices.survey import EraseMethod
+from ansible_collections.ssd.lab.plugins.module_utils.runner.referee import Referee
+from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import claims
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning import names, planner
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning.plan import Plan
+from ansible_collections.ssd.lab.plugins.plugin_utils.report.contents import Contents
+from ansible_collections.ssd.lab.plugins.plugin_utils.report.results import Results
+from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording
+from ansible_collections.ssd.lab.plugins.plugin_utils.results.columns import FIGURES
+from ansible_collections.ssd.lab.plugins.plugin_utils.results.preparation import Preparation
+from support.bench import Bench
+
+LABEL = "Constructed from published figures; nothing was measured."
+TEST = {"method": "enterprise", "workloads": ["8k-70-30"], "precondition": {"max_duration": "6h"}}
+TAIL = {"p50": 0.9, "p90": 1.4, "p95": 1.7, "p99": 2.5, "p999": 4, "p9999": 6, "p99999": 8, "max": 10, "stddev": 0.4}
+
+
+@dataclass
+class Drive:
+    """`level` is its IOPS by format, and `course` their share of that by minute of preconditioning.
+
+    `scaling` is their share by depth. `peak_us` and `sample` add a maximum latency and telemetry to a minute.
+    """
+
+    name: str = "drive"
+    os: str = "linux"
+    level: Callable[[str], float] = lambda _: 100_000
+    course: Callable[[float], float] = lambda _: 1
+    scaling: Callable[[int], float] = lambda depth: (depth / 256) ** 0.5
+    peak_us: Callable[[int], float] = lambda _: 0
+    sample: Callable[[int], dict] = lambda _: {"temperature_c": 50, "throttled": False}
+    depth_share: float = 1
+    cpu_pct: float = 20
+    purge: bool = True
+    link: str = "8.0 GT/s x4"
+    claimed: dict = field(default_factory=dict)
+
+
+def construct(home, *drives, test=TEST, rivals=(), run_id="constructed", **campaign):
+    """Each drive has a host of its own. Return the run."""
+    bench, facts = Bench(home), {}
+    bench.change_facts = facts.update
+    bench.plan(test, description=LABEL, **campaign)
+    rigs = {f"rig{number}": _rig(facts, drive) for number, drive in enumerate(drives, 1)}
+    run = names.run_folder(str(home / "results"), run_id, "")
+    manifest = planner.plan(bench.loaded, rigs, run_id, "none")
+    by_host = dict(zip(rigs, drives, strict=True))
+    manifest.claims = {host: {one.name: claims.Claims(**one.claimed)} for host, one in by_host.items()}
+    manifest.rivals = claims.rivals(list(rivals), "rig")
+    plan = Plan.checked(run, manifest, list(rigs))
+    plan.create(bench.loaded, "elsewhere 1 1")
+    for planned in plan.tests:
+        record, drive = planned.record, by_host[planned.record.host]
+        erased = {
+            "name": drive.name,
+            "path": "",
+            "method": "any",
+            "purge": drive.purge,
+            "time": hash(record.id),
+            "markers": 1,
+        }
+        conditions = {drive.name: {"pcie_link": drive.link, "pcie_link_best": "8.0 GT/s x4"}}
+        recording.begin(run, record.id, Preparation.of([{"erased": [erased], "conditions": conditions}]))
+        run.raw(record).mkdir(parents=True)
+        lines = (json.dumps(one) + "\n" for one in _journal(drive, record, planned.recipe.compiled()))
+        (run.raw(record) / "journal.jsonl").write_text("".join(lines))
+        recording.conclude(run, record.id)
+    return run
+
+
+def contents(*runs):
+    return Contents.of(Results.read(list(runs)))
+
+
+def _rig(facts, drive):
+    rig = copy.deepcopy(facts)
+    rig["platform"]["os"] = drive.os
+    device = rig["devices"][drive.name] = rig["devices"].pop("scratch")
+    device["entry"].update(name=drive.name, file=None, size=None, serial="S")
+    device["found"].update(kind="block", capacity=320 * 10**9, protocol="nvme", model=drive.name)
+    shape = {"capacity": 320 * 10**9, "sectors": {"size": 512}, "write_cache": None}
+    erases = [vars(EraseMethod("nvme-format-user"))]
+    device["survey"].update(shape=shape, original=shape, full_capacity=320 * 10**9, erase_methods=erases)
+    return rig
+
+
+def _figures(drive, labels, iops, peak_us=0):
+    mean_us = labels["threads"] * labels["queue_depth"] * drive.depth_share / iops * 1e6
+    rate = iops * (labels["block_size"] or 8192)
+    return {
+        **dict.fromkeys(FIGURES),
+        **{f"lat_{name}_us": mean_us * times for name, times in TAIL.items()},
+        "iops": iops,
+        "bytes_per_s": rate,
+        "lat_mean_us": mean_us,
+        "lat_max_us": max(peak_us, mean_us * 10),
+        **{
+            f"write_{name}": value * (1 - labels["read_pct"] / 100)
+            for name, value in (("iops", iops), ("bytes_per_s", rate))
+        },
+    }
+
+
+def _journal(drive, test, phases):
+    now, minute, noise = 1.7e9, 0, random.Random(test.id)
+    for phase in phases:
+        referee = phase.judging and Referee(phase, phase.judging, test.layout.capacity)
+        for step in phase.steps:
+            labels, began = step.labels, now
+            place = {"step": step.number, "phase": phase.name, "round": 1, "slot": step.slot}
+            yield {"kind": "step", "time": now, **place, "labels": labels, "lateness_ms": None}
+            level = drive.level(test.format) * drive.scaling(labels["threads"] * labels["queue_depth"])
+            for index in range(max(1, round(step.runtime_s / 60))):
+                now, minute = now + 60, minute + 1
+                iops = level * (drive.course(index) * noise.uniform(0.99, 1.01) if referee else 1)
+                span = {"time": now, "step": step.number, "elapsed_s": now - began, "duration_s": 60.0}
+                figures = _figures(drive, labels, iops, drive.peak_us(minute))
+                judged = {"value": referee.take_interval(figures, 60, 0)} if referee and not referee.is_over else {}
+                yield {"kind": "interval", **span, "figures": figures, **judged}
+                yield {"kind": "telemetry", "time": now, "drive": drive.name, "duration_s": 60, **drive.sample(minute)}
+            point = {"status": "ok", "notes": [], "waited_ms": 1, "cpu_pct": drive.cpu_pct, "duration_s": now - began}
+            yield {"kind": "point", **span, **point, "figures": _figures(drive, labels, level)}
+        if referee:
+            yield {"kind": "verdict", "time": now, "phase": phase.name, **referee.record()}
+    yield {"kind": "end", "time": now, "status": "ok", "reason": None}
