@@ -8,7 +8,7 @@ from support.undisturbed import assert_as_undisturbed
 
 LOAD = {"fill": False, "threads": [1], "fio_options": {"rate_iops": 20}}
 FIRST = brief(precondition={"duration": "1s", "max_duration": "1s", "interval": "500ms", "threads": 1}, **LOAD)
-SECOND = brief(precondition={"duration": "15s", "max_duration": "15s", "interval": "1s", "threads": 1}, **LOAD)
+SECOND = brief(precondition={"duration": "25s", "max_duration": "25s", "interval": "1s", "threads": 1}, **LOAD)
 
 
 def undisturbed(home, *tests):
@@ -18,9 +18,9 @@ def undisturbed(home, *tests):
     return bench.path
 
 
-def wait_for_io(guest, number, count=1):
+def wait_for_io(guest, number):
     search = f"grep -l '\"interval\"' /root/.ssdlab/runs/*/guest/{number}-*/journal.jsonl"
-    wait_for(lambda: len(guest.ssh(f"sleep 1; {search}").stdout.splitlines()) == count, "the test's I/O", 600)
+    wait_for(lambda: guest.ssh(f"sleep 1; {search}").stdout, "the test's I/O", 600)
 
 
 def test_after_a_crash_of_the_host_the_test_starts_again_from_its_erase(drives, lab, database):
@@ -42,7 +42,7 @@ def test_after_a_crash_of_the_host_the_test_starts_again_from_its_erase(drives, 
 
 def test_a_drive_that_is_unplugged_and_one_that_returns_errors_cost_only_their_own_tests(drives, lab, database):
     guest = drives.guest
-    lab.hosts["guest"]["lab_devices"] = [SOLO, {**SAS, "erase": "discard"}, {**SATA, "erase": "discard"}]
+    lab.hosts["guest"]["lab_devices"] = [{**SAS, "erase": "discard"}, {**SATA, "erase": "discard"}, SOLO]
     lab.variables["lab_influxdb"] = database
     lab.campaign({**SECOND, "together": True})
     sas, sata = (
@@ -50,14 +50,14 @@ def test_a_drive_that_is_unplugged_and_one_that_returns_errors_cost_only_their_o
     )
     mend = f"echo running >{sata}/state; echo '- - -' | tee /sys/class/scsi_host/*/scan; udevadm settle"
     with lab.playing() as playbook:
-        wait_for_io(guest, "*", count=3)
+        wait_for_io(guest, "02")
         with drives.meanwhile(f"echo offline >{sata}/state; echo 1 >{sas}/delete", mend):
             playbook.wait(600)
     assert playbook.returncode == 2
-    solo, *hit = read_manifest(lab.run)["tests"]
+    *hit, solo = read_manifest(lab.run)["tests"]
     assert [test["status"] for test in (solo, *hit)] == ["ok", "failed", "failed"]
     assert "No such device" in hit[0]["reason"]
     assert "Input/output error" in hit[1]["reason"]
     resumed = lab.play()
     assert resumed.returncode == 0, resumed.stdout
-    assert_as_undisturbed(lab.run, undisturbed(lab.home / "calm", SECOND), [1, 2, 2], database, devices=3)
+    assert_as_undisturbed(lab.run, undisturbed(lab.home / "calm", SECOND), [2, 2, 1], database, devices=3)
