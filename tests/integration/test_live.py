@@ -18,7 +18,8 @@ NAME = "[red]{{ 7*7 }}"
 def terminal(folder, *command):
     """Yields a way to read its screen."""
     tmux = [program("tmux"), "-u", "-S", folder / "tmux.socket", "-f", "/dev/null"]
-    subprocess.run([*tmux, "new-session", "-d", "-x", "150", "-y", "20", *command], env=environment(), check=True)
+    own_size = {name: value for name, value in environment().items() if name not in ("COLUMNS", "LINES")}
+    subprocess.run([*tmux, "new-session", "-d", "-x", "150", "-y", "20", *command], env=own_size, check=True)
     try:
         yield lambda: subprocess.run([*tmux, "capture-pane", "-p"], capture_output=True, text=True, check=False).stdout
     finally:
@@ -56,6 +57,7 @@ def test_the_folder_influxdb_and_watch_show_a_phase_that_is_still_running(lab, d
             assert read_manifest(lab.run)["tests"][1]["status"] == "running"
         finally:
             (lab.run / ".stop").touch()
+            playbook.wait(120)
     assert playbook.stdout.count("TASK [") == 2, "the stopped test's, and the verdict's"
     assert re.search(r"\[1/2\] .*; 10 min \d+ s .*left on this host", playbook.stdout)
     assert not read_table(lab.run, "intervals", status="running")

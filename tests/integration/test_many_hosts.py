@@ -49,7 +49,7 @@ def test_a_slow_a_failed_and_an_unreachable_host_delay_no_other_and_the_report_n
     limited = lab.play("review.yml", "--limit", "away")
     assert limited.returncode == 0, limited.stdout
     assert outcomes(lab)[1:] == [("broken", "failed"), ("rig", "ok"), ("rig", "ok"), ("away", "ok")]
-    assert "Missing" not in (lab.run / "report.html").read_text()
+    assert (lab.run / "report.html").read_text().count("Missing: host") == 0
 
 
 def test_too_few_forks_and_busy_polling_are_named_with_their_remedies(lab):

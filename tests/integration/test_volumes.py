@@ -35,10 +35,11 @@ def test_a_jbod_spreads_the_load_evenly_over_the_same_range_of_each_member(bench
     bench.device, *bench.more_devices = (
         {"name": f"d{n}", "path": p, "destroy_data": True} for n, p in enumerate(paths)
     )
+    before = [loop.counters(path)["writes"] for path in paths]
     (test,) = bench.run(brief(volume="jbod", workloads=["4k"], fill=True, step="1s"))
     assert (test.status, test.device, test.layout.capacity) == ("ok", "jbod", 64 * MIB)
     assert [member.erase.method for member in test.volume.members] == ["discard"] * 2
-    first, second = (loop.counters(path)["writes"] for path in paths)
+    first, second = (loop.counters(path)["writes"] - earlier for path, earlier in zip(paths, before, strict=True))
     assert first == pytest.approx(second, rel=0.05)
     with open(paths[0], "rb") as small, open(paths[1], "rb") as large:
         blocks = [[any(block) for block in iter(lambda one=one: one.read(4096), b"")] for one in (small, large)]

@@ -84,8 +84,18 @@ def ending(phase):
 
 
 def test_every_shipped_campaign_is_held_here():
-    names = {"quick", "storagereview", "modern", "burst", "replay", *PROFILES, "snia-truesystem"}
+    names = {"quick", "storagereview", "modern", "burst", "replay", "shared-stripe", *PROFILES, "snia-truesystem"}
     assert {path.stem for path in REPO.glob("campaigns/*.yml")} == names
+
+
+def test_shared_stripe():
+    (test,) = load("shared-stripe").campaign.tests
+    assert (test.volume.layout, test.volume.file_size, test.origins) == ("stripe", 50 * 10**9, ["local", "remote"])
+    sweep = [Job("random", 70, 8 * K, *load, 60) for load in itertools.product((2, 4, 8, 16), repeat=2)]
+    assert outline(compiled("shared-stripe")["8k-70-30"]) == [
+        ([Job("random", 70, 8 * K, 16, 16, 6 * HOUR)], 1),
+        (sweep, 1),
+    ]
 
 
 @pytest.mark.parametrize(
