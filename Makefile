@@ -7,7 +7,7 @@ export PYTHONWARNINGS := ignore:DSA is deprecated
 
 HOST_CODE := ansible_collections.ssd.lab.plugins.module_utils
 
-.PHONY: review plan discover setup setup-windows setup-dev setup-rigs setup-guest setup-wine lint test test-rigs
+.PHONY: review plan discover dist setup setup-windows setup-dev setup-rigs setup-guest setup-wine lint test test-rigs
 
 ## Run a campaign. Arguments for ansible-playbook go in ARGS: make review ARGS="-i my-lab -e lab_campaign=storagereview"
 review: setup
@@ -20,6 +20,10 @@ plan: setup
 ## List the drives of an inventory's hosts.
 discover: setup
 	.venv/bin/ansible-playbook playbooks/discover.yml $(ARGS)
+
+## The wheel and the collection's archive, in dist/.
+dist: setup
+	@sh scripts/dist.sh dist
 
 setup:
 	@sh scripts/setup.sh

@@ -12,7 +12,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import claims, inve
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning import clients, fan_out, names, planner, resuming, trials
 
 # One run has one of each, so hosts cannot differ in them.
-_RUN_WIDE = ("lab_campaign", "lab_run_id", "lab_results_dir", "lab_influxdb", "lab_rivals")
+_RUN_WIDE = ("lab_campaign", "lab_run_id", "lab_results_dir", "lab_influxdb", "lab_rivals", "lab_baseline")
 
 
 class ActionModule(LabAction):

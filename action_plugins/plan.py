@@ -11,7 +11,7 @@ from ansible_collections.ssd.lab.plugins.action.base import RUN_OPTIONS, Argumen
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import Loaded, load
 from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import claims, inventory
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import names, planner, resuming, text
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning import baselines, names, planner, resuming, text
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning.plan import Plan
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.folder import RunFolder
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.manifest import Manifest
@@ -80,7 +80,7 @@ class ActionModule(LabAction):
     def _create(self, run: RunFolder, loaded: Loaded, found: Found, *, starts: bool) -> Plan:
         manifest = planner.plan(loaded, found.new, run.path.name, ansible_version)
         manifest.missing = found.lost
-        self._note_claims(manifest, list(found.new))
+        self._note_expectations(run, manifest, loaded, list(found.new))
         self._check_influxdb(manifest)
         plan = Plan.checked(run, manifest, list(found.new))
         self.say(text.describe(plan))
@@ -99,7 +99,7 @@ class ActionModule(LabAction):
             hosts = [*found.resumed, *found.new]
             back = {*hosts, *(client for host in hosts for client in manifest.clients_of(host))}
             manifest.missing = {host: why for host, why in manifest.missing.items() if host not in back} | found.lost
-            self._note_claims(manifest, hosts)
+            self._note_expectations(run, manifest, loaded, hosts)
             self._check_influxdb(manifest)
             plan = Plan.checked(run, manifest, hosts)
             self.say(f"Resuming the run {manifest.run_id}\n{text.describe(plan)}")
@@ -107,7 +107,11 @@ class ActionModule(LabAction):
                 resuming.take_over(plan, self.process)
         return plan
 
-    def _note_claims(self, manifest: Manifest, hosts: list[str]) -> None:
+    def _note_expectations(self, run: RunFolder, manifest: Manifest, loaded: Loaded, hosts: list[str]) -> None:
+        """These may change when a run is resumed."""
+        manifest.campaign |= loaded.campaign.model_dump(mode="json", include=set(resuming.FREE_TO_CHANGE))
+        given = self.variable("lab_baseline", manifest.baseline)
+        manifest.baseline, manifest.gates = baselines.find(given and str(given), run, loaded.campaign.gates), []
         manifest.rivals = claims.rivals(self.variable("lab_rivals"), self.host_name)
         for host in hosts:
             manifest.claims[host] = inventory.claims(plain(self.variables["hostvars"][host]["lab_devices"]), host)

@@ -14,5 +14,6 @@ class ActionModule(LabAction):
         from ansible_collections.ssd.lab.plugins.plugin_utils.report import build  # noqa: PLC0415
 
         run = self.run_folder(arguments)
+        build.judge(run)
         self.say(build.build([run]))
         return {"changed": True, "path": str(run.path / "report.html")}

@@ -24,6 +24,8 @@ class ActionModule(LabAction):
             )
         hosts = self.variables["ansible_play_hosts_all"]
         (outcome.require_success if arguments["complete"] else outcome.require_collected)(run, hosts)
+        if arguments["complete"]:
+            outcome.require_gates(run)
         if unrestored:
             raise LabError(f"the results are in, but {len(unrestored)} of the hosts are not restored")
         return {"changed": False}

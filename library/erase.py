@@ -13,6 +13,9 @@ options:
     description: Whether a drive that was shrunk first grows to its full capacity.
     type: bool
     default: false
+  keep:
+    description: With the method V(none), the layout in which a saturated drive is left as it is.
+    type: dict
 extends_documentation_fragment: [ssd.lab.drives, ssd.lab.drives.job, ssd.lab.drives.erasing]
 author: ssdlab maintainers
 """

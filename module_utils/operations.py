@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import base64
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from . import platform_facts
 from .devices.layout import Format
 from .fio import program
 from .module_call import Call, Result
-from .preparation import discovery, ending, inspection, rejoining, reserving, sealing, toolset
+from .preparation import discovery, ending, history, inspection, rejoining, reserving, sealing, toolset
 from .preparation.erase import Request, erase_all
+from .preparation.firmware import Image, update_all
 from .preparation.format import format_all
 from .preparation.native import drivers, tuning
 from .runner import folder
@@ -102,6 +103,21 @@ def format(call: Call) -> Result:  # noqa: A001 - the module's name
     wanted = Format(**call.options["format"])
     formatted = format_all(call.entries, call.caller, wanted, erasing, dry_run=call.dry_run, tell=call.tell)
     return {"changed": any(item.changed for item in formatted), "devices": [asdict(item) for item in formatted]}
+
+
+def provisioned(call: Call) -> Result:
+    wanted, is_done = call.options["format"], call.options["done"]
+    for entry in call.entries if is_done and not call.dry_run else []:
+        history.note_provisioned(entry, call.caller, wanted)
+    due = [entry for entry in call.entries if not is_done and not history.is_provisioned(entry, call.caller, wanted)]
+    return {"changed": is_done, "due": list(map(asdict, due))}
+
+
+def firmware(call: Call) -> Result:
+    image = Image(**call.options["image"])
+    return _changed(
+        update_all(call.entries, call.caller, replace(image, path=None) if call.dry_run else image, call.tell)
+    )
 
 
 def seal(call: Call) -> Result:

@@ -35,3 +35,9 @@ if [ ! -x "$cache/python-oldest/bin/python" ]; then
     micromamba create -q -y -p "$cache/python-oldest" --override-channels -c conda-forge python=3.9 ||
         echo "Could not install Python 3.9, which needs micromamba"
 fi
+
+# The newest ansible-core needs a newer Python than the oldest that ssdlab runs on.
+if [ ! -x "$cache/newest/bin/actionlint" ]; then
+    micromamba create -q -y -p "$cache/newest" --override-channels -c conda-forge python=3.13 actionlint ||
+        echo "Could not install Python 3.13 and actionlint, which needs micromamba"
+fi

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import io
 import mmap
 import os
@@ -53,6 +54,15 @@ def surviving(claim: Claim, markers: Markers) -> int:
                 ) from None
             count += page.find(markers.token, 0, length) >= 0
     return count
+
+
+def fingerprint(claim: Claim, span: int) -> str:
+    """Of 64 blocks, evenly spread over `span` bytes."""
+    digest = hashlib.sha256()
+    with _direct(claim) as page:
+        for stretch in range(_STRETCHES):
+            digest.update(page[: _read(claim, page, span // _SIZE * stretch // _STRETCHES * _SIZE)])
+    return digest.hexdigest()
 
 
 def write_first_block(claim: Claim, data: bytes) -> None:

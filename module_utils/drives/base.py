@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import Any
 
-from ..devices import files
+from ..devices import block, files
 from ..devices.block import Disk
 from ..devices.survey import EraseMethod, Sectors, Shape, Survey
 from ..lab_error import LabError
@@ -63,6 +63,18 @@ class Drive(ABC):
 
     def set_write_cache(self, on: bool) -> None:
         raise LabError("it has no write cache to switch")
+
+    def firmware(self) -> tuple[str | None, str | None]:
+        """Its model, and the revision that it runs."""
+        block.native.look_again()
+        device = self.access.disk().device
+        return device.model, device.firmware
+
+    def check_firmware_update(self) -> None:
+        raise LabError("its firmware can only be updated by a vendor profile with `firmware`, or for NVMe under Linux")
+
+    def update_firmware(self, image: str, slot: int) -> None:
+        self.check_firmware_update()
 
     def power(self) -> Facts:
         return {}

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
+from ..devices import sysfs
 from ..devices.block import siblings
 from ..devices.survey import EraseMethod, Sectors, Shape, Survey
 from ..devices.sysfs import Disk
@@ -18,6 +19,7 @@ from .nvme_namespaces import controller_of
 from .plain import PlainDrive
 
 _ERASE_SETTINGS = {"nvme-format-user": 1, "nvme-format-crypto": 2}
+_TAKES_FIRMWARE = 4
 _POWER_FEATURE = 2
 _CACHE_FEATURE = 6
 
@@ -88,6 +90,24 @@ class NvmeDrive(PlainDrive):
     def set_write_cache(self, on: bool) -> None:
         with self._command(reaches_all=True) as (cli, _):
             cli.run("set-feature", f"--feature-id={_CACHE_FEATURE}", f"--value={int(on)}")
+
+    def firmware(self) -> tuple[str | None, str | None]:
+        """Not every kernel reads the revision again after an update."""
+        identity = self._cli().read("id-ctrl")
+        return identity["mn"].strip(), identity["fr"].strip()
+
+    def check_firmware_update(self) -> None:
+        cli, disk = self._cli(), self.access.disk()
+        if not cli.read("id-ctrl")["oacs"] & _TAKES_FIRMWARE:
+            raise LabError("it does not take firmware by NVMe's commands")
+        unseen = hidden(cli, disk)
+        if refusal := f"it would also reach {unseen[0]}" if unseen else self.access.refusal(siblings(disk)):
+            raise LabError(f"a firmware update is refused: {refusal}")
+
+    def update_firmware(self, image: str, slot: int) -> None:
+        with self._command(reaches_all=True) as (cli, _):
+            cli.update_firmware(image, slot)
+        self.access.wait_until(lambda disk: bool(sysfs.controllers(disk.device.serial)))
 
     def power(self) -> Facts:
         cli = self._cli()

@@ -18,6 +18,7 @@ from ..lab_error import LabError
 from .nvme_identity import Identity
 
 _EXTENDED_METADATA = 0x10
+_FIRMWARE_TIMEOUT_S = 900
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,19 @@ class NvmeCli:
         if value is None:
             raise LabError(f"`nvme get-feature` printed no value: {printed[:100]!r}")
         return int(value[1], 16)
+
+    def update_firmware(self, image: str, slot: int) -> None:
+        """Every drive can activate an image at its next reset, and only some without one. Slot 0 is its own choice."""
+        grains = self.read("id-ctrl").get("fwug", 0)
+        piece = 4096 * (grains if 0 < grains < 255 else 1)
+        self.run("fw-download", f"--fw={image}", f"--xfer={piece}", timeout_s=_FIRMWARE_TIMEOUT_S)
+        try:
+            self.run("fw-commit", f"--slot={slot}", "--action=1", timeout_s=_FIRMWARE_TIMEOUT_S)
+        except tools.ToolError as error:
+            # A drive may answer that the image needs a reset, which some versions take for a failure.
+            if not re.search(r"requires.*reset", f"{error} {error.printed}", re.IGNORECASE):
+                raise
+        self.run("reset", timeout_s=_FIRMWARE_TIMEOUT_S)
 
     def format(self, number: int | None, sectors: Sectors, erase_setting: int, timeout_s: float) -> None:
         """Every setting is passed: what is left out would be reset. `--force` only skips a pause and a weaker guard."""

@@ -121,6 +121,28 @@ class VendorDrive(Drive):
     def power(self) -> Facts:
         return self._native.power()
 
+    def firmware(self) -> tuple[str | None, str | None]:
+        model, revision = self._native.firmware()
+        disk = self.access.disk()
+        asked = {
+            key: self._look_up(self._profile[key], disk, self._target(disk))
+            for key in ("model", "revision")
+            if self._profile[key]
+        }
+        return asked.get("model", model), asked.get("revision", revision)
+
+    def check_firmware_update(self) -> None:
+        if not self._profile["firmware"]:
+            self._native.check_firmware_update()
+        elif refusal := self._unseen() or self.access.refusal(self._reached(self.access.disk())):
+            raise LabError(f"a firmware update is refused: {refusal}")
+
+    def update_firmware(self, image: str, slot: int) -> None:
+        if self._profile["firmware"]:
+            self._run(self._profile["firmware"], image=image)
+        else:
+            self._native.update_firmware(image, slot)
+
     def telemetry(self) -> tuple[list[str], Profile] | None:
         """The command that prints the drive's readings, and the profile's section on them."""
         if not (section := self._profile["telemetry"]):
@@ -129,7 +151,9 @@ class VendorDrive(Drive):
         values = {**self._values(disk), "target": self._target(disk)}
         return [_fill(word, values) for word in section["command"]], section
 
-    def _run(self, commands: list[list[str]], *, capacity: int | None = None, sector_size: int | None = None) -> None:
+    def _run(
+        self, commands: list[list[str]], *, capacity: int | None = None, sector_size: int | None = None, image: str = ""
+    ) -> None:
         # These tools refuse a device that is open, so the claim ends just before the first of them starts.
         with self.access.claimed(self._reached) as claim:
             disk = self.access.disk()
@@ -139,6 +163,7 @@ class VendorDrive(Drive):
             values: Values = {
                 **self._values(disk),
                 "target": self._target(disk),
+                "image": image,
                 "capacity_bytes": capacity,
                 "capacity_gb": round(capacity / _GB),
                 "sector_size": sector_size or claim.device.sector_size,
@@ -159,7 +184,10 @@ class VendorDrive(Drive):
 
     def _target(self, disk: Disk) -> str:
         """The tool's own name for the drive. Such numbers change, so it is looked up for every command."""
-        lookup, values = self._profile["target"], self._values(disk)
+        return self._look_up(self._profile["target"], disk)
+
+    def _look_up(self, lookup: dict[str, Any], disk: Disk, target: str | None = None) -> str:
+        values = {**self._values(disk), "target": target}
         command = [_fill(word, values) for word in lookup["command"]]
         text = tools.run(command) if command else _fill(lookup["text"], values)
         found = set(re.findall(_fill(lookup["pattern"], values, re.escape), text, re.MULTILINE))
@@ -204,7 +232,7 @@ def bring_back(access: Access, attach: list[list[str]]) -> None:
 
 
 def _commands(profile: Profile) -> Iterator[list[str]]:
-    groups = (profile[key] for key in ("detach", "attach", "erase", "resize", "overformat", "sectors"))
+    groups = (profile[key] for key in ("detach", "attach", "erase", "resize", "overformat", "sectors", "firmware"))
     for group in (*groups, *profile["presets"].values(), [profile["target"]["command"]]):
         yield from filter(None, group)
 

@@ -44,16 +44,20 @@ def from_text(text: str) -> list[Group]:
 def from_document(document: Document, notices: list[str], *, stopped_early: bool = False) -> list[Group]:
     """`stopped_early` says that the caller ended fio on purpose, so a short run time is no fault."""
     try:
-        grouped: dict[int, list[Job]] = {}
-        for job in document.get("jobs") or document.get("client_stats") or []:
-            if job.get("jobname") != "All clients":
-                grouped.setdefault(job["groupid"], []).append(job)
-        groups = [_group(document, jobs, notices, stopped_early) for jobs in grouped.values()]
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        groups = [_group(document, jobs, notices, stopped_early) for jobs in jobs_by_group(document)]
+    except (KeyError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
         raise LabError(f"the JSON is not laid out as fio's: {type(error).__name__} {error}") from None
     if not groups:
         raise LabError("fio's output lists no jobs" + "".join(f". It said: {line}" for line in notices[:1]))
     return groups
+
+
+def jobs_by_group(document: Document) -> list[list[Job]]:
+    grouped: dict[int, list[Job]] = {}
+    for job in document.get("jobs") or document.get("client_stats") or []:
+        if job.get("jobname") != "All clients":
+            grouped.setdefault(job["groupid"], []).append(job)
+    return list(grouped.values())
 
 
 def tally(side: dict[str, Any]) -> Tally:
@@ -107,13 +111,20 @@ def _status(document: Document, jobs: list[Job], notices: list[str], stopped_ear
     return "ok", ""
 
 
-def _options(document: Document, job: Job) -> dict[str, str]:
-    return {**document.get("global options", {}), **job.get("job options", {})}
+def options_of(document: Document, job: Job) -> dict[str, str]:
+    """With several clients, some versions list the global options of each."""
+    shared = document.get("global options", {})
+    for_all = (
+        {key: value for key, value in shared[0].items() if all(one.get(key) == value for one in shared)}
+        if isinstance(shared, list) and shared
+        else shared or {}
+    )
+    return {**for_all, **job.get("job options", {})}
 
 
 def _asked_seconds(document: Document, job: Job) -> float | None:
     """None also where it is unknown: older versions do not list an option that was given without a value."""
-    options = _options(document, job)
+    options = options_of(document, job)
     runtime = re.fullmatch(r"(\d+)([a-z]*)", options.get("runtime", "").lower())
     if options.get("time_based", "0") == "0" or not runtime or runtime[2] not in _SECONDS:
         return None
@@ -154,7 +165,7 @@ def _distribution(side: dict[str, Any]) -> dict[str, Any]:
 
 def _limits(document: Document, jobs: list[Job], active: list[dict[str, Any]]) -> list[str]:
     found = []
-    asked_total = all(_options(document, job).get("lat_percentiles", "0") != "0" for job in jobs)
+    asked_total = all(options_of(document, job).get("lat_percentiles", "0") != "0" for job in jobs)
     of_completion = any(
         "percentile" in _distribution(side) and "percentile" not in _latency(side, "lat")[0] for side in active
     )

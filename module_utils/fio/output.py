@@ -38,6 +38,8 @@ def parse(text: str) -> Output:
             document, position = decoder.raw_decode(text, opening.start())
         except json.JSONDecodeError as error:
             raise LabError(f"fio's JSON is cut short or damaged at line {error.lineno}") from None
+        except (RecursionError, ValueError):
+            raise LabError("the JSON is nested deeper, or has longer numbers, than fio's") from None
     loose.append(text[position:])
     lines = (line.strip("\ufeff \t") for line in "\n".join(loose).splitlines())
     notices = list(dict.fromkeys(line for line in lines if is_notice(line)))

@@ -7,34 +7,43 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..devices import block, guard, markers
+from ..devices.layout import Layout
 from ..devices.model import Caller, Entry
 from ..devices.survey import EraseMethod, Survey
 from ..drives import choice
 from ..drives.access import Access, Limits
 from ..host.background import Tell, silent
 from ..lab_error import LabError
-from . import capacity, examine
+from . import capacity, examine, history
+
+NONE = "none"
 
 
 @dataclass(frozen=True)
 class Request:
-    """An entry's own `erase` goes before `method`. With `whole`, a drive that was shrunk first grows again."""
+    """An entry's own `erase` goes before `method`. With `whole`, a drive that was shrunk first grows again.
+
+    With the method `none`, a drive that was left saturated in the layout `keep` is not erased, and any other is.
+    """
 
     method: str = "auto"
     require_purge: bool = False
     whole: bool = False
     limits: Limits = field(default_factory=Limits)
+    keep: Layout | None = None
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Request:
-        return cls(**{**data, "limits": Limits(**data.get("limits", {}))})
+        keep = Layout(**data["keep"]) if data.get("keep") else None
+        return cls(**{**data, "limits": Limits(**data.get("limits", {})), "keep": keep})
 
 
 @dataclass(frozen=True)
 class Erasure:
     """`purge` says whether the method returns the flash to its never-written state. All `markers` were gone.
 
-    `done_on` is the host that prepared the drive, if that was another.
+    `done_on` is the host that prepared the drive, if that was another. With `erase: none`, `reused` is the test that
+    left it saturated, or else `not_reused` says why it was erased.
     """
 
     name: str
@@ -46,11 +55,13 @@ class Erasure:
     capacity: int | None = None
     markers: int | None = None
     done_on: str | None = None
+    reused: dict[str, Any] | None = None
+    not_reused: str | None = None
 
 
 def choose(entry: Entry, survey: Survey, request: Request) -> EraseMethod:
     """A purge that is blocked is passed over for another, but never quietly for a discard."""
-    name = entry.erase or request.method
+    name = entry.erase or ("auto" if request.method == NONE else request.method)
     offered = [method for method in survey.erase_methods if method.advertised]
     if name == "auto" or (entry.file and name == "discard"):
         candidates = [method for method in offered if method.is_purge] or offered
@@ -80,8 +91,13 @@ def erase_all(
             method = choose(access.entry, examine.survey(access), request)
         results.append(Erasure(access.entry.name, device.path, method.name, method.is_purge, done_on=method.done_on))
     for index, access in enumerate([] if dry_run else accesses):
-        with guard.blaming(access.entry), examine.changing(access) as survey:
-            results[index] = erase(access, survey, request)
+        with guard.blaming(access.entry):
+            test, why_not = history.reusable(access.entry, caller, request.keep) if request.keep else (None, None)
+            if test:
+                results[index] = replace(results[index], method=NONE, purge=False, time=time.time(), reused=test)
+                continue
+            with examine.changing(access) as survey:
+                results[index] = replace(erase(access, survey, request), not_reused=why_not)
     return results
 
 

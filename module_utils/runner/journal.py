@@ -6,7 +6,7 @@ import json
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,7 @@ class Journal:
         self._ballast = folder / BALLAST
         self._lock = threading.Lock()
         self._synced = time.monotonic()
+        self.listeners: list[Callable[[Record], None]] = []
 
     def set_space_aside(self) -> None:
         self._ballast.write_bytes(os.urandom(_BALLAST_BYTES))
@@ -41,6 +42,8 @@ class Journal:
             if kind == "end":
                 os.fsync(self._stream.fileno())
                 self._stream.close()
+        for listener in self.listeners:
+            listener({"kind": kind, **fields})
         if kind != "end" and time.monotonic() - self._synced > _SYNC_EVERY_S:
             self._synced = time.monotonic()
             os.fsync(self._stream.fileno())
@@ -76,5 +79,8 @@ def read(folder: Path) -> Iterator[Record]:
 
 
 def parse(line: bytes) -> Record | None:
-    """None for what a crash leaves behind: an unfinished line, or one filled with zeros."""
-    return json.loads(line) if line.endswith(b"}\n") and b"\0" not in line else None
+    """None for what a crash leaves behind: an unfinished line, or one filled with zeros or with other data."""
+    try:
+        return json.loads(line) if line.endswith(b"}\n") and b"\0" not in line else None
+    except (ValueError, RecursionError):
+        return None

@@ -130,6 +130,8 @@ class Spec:
     """One test. The jobs were rendered for `path` and `layout`. `process` is the playbook that started it.
 
     With a `volume`, the entry is only its name. fio may complete nothing for `watchdog_s`.
+    With a `legacy`, a drive that it leaves saturated is noted as reusable: its `run`, `workload`, and any verdict
+    on `saturation` that it inherits.
     """
 
     fio: str
@@ -141,6 +143,9 @@ class Spec:
     watchdog_s: float = 600.0
     volume: Use | None = None
     watch: Watch | None = None
+    most_seconds: float | None = None
+    most_bytes: float | None = None
+    legacy: dict[str, Any] | None = None
 
     def check_format(self, device: Device) -> None:
         layout = self.layout

@@ -10,17 +10,21 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from ..devices import files, guard
 from ..devices.model import Caller
 from ..host import locks
 from ..lab_error import LabError
+from ..preparation import history
 from ..telemetry.model import Watch
 from ..telemetry.monitor import monitoring
 from ..volumes import reaching
 from ..volumes.reaching import Reached
 from . import folder as test_folder
+from .budget import Budget
 from .journal import Journal
+from .journal import read as read_journal
 from .meeting import Meeting
 from .native import native
 from .sequence import Sequence
@@ -47,7 +51,20 @@ def run(folder: Path) -> None:
                     transport = targets.transport()
         except (LabError, OSError) as error:
             status, reason = "failed", str(error)
+        if status == "ok" and spec.legacy:
+            with suppress(LabError, OSError):  # Then the next test erases it.
+                _note_if_saturated(spec, spec.legacy, folder)
         journal.write("end", status=status, reason=reason, transport=transport)
+
+
+def _note_if_saturated(spec: Spec, legacy: dict[str, Any], folder: Path) -> None:
+    for verdict in (record for record in read_journal(folder) if record["kind"] == "verdict"):
+        is_steady = all(variable["steady"] for variable in verdict["variables"].values())
+        saturation = verdict["saturation"] or (legacy["saturation"] if is_steady else None)
+        if saturation and saturation["steady"]:
+            history.note_saturated(
+                spec.entry, Caller(process=spec.process), spec.layout, {**legacy, "saturation": saturation}
+            )
 
 
 @contextmanager
@@ -71,9 +88,13 @@ def _run_on(targets: Reached, spec: Spec, folder: Path, journal: Journal) -> tup
         sequence = Sequence(spec.aimed_at(targets.paths), folder, journal, targets.descriptors, meeting)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: sequence.stop())
-        threading.Thread(target=_stop_when_told, args=(sequence, folder), daemon=True).start()
+        budget, spent = Budget(spec.most_seconds, spec.most_bytes), list[str]()
+        journal.listeners.append(budget.take)
+        threading.Thread(target=_stop_when_told, args=(sequence, folder, budget, spent), daemon=True).start()
         journal.write("start", pid=os.getpid(), path=", ".join(targets.paths), transport=targets.transport())
         outcome = _monitored(sequence, spec.watch, journal) if spec.watch else sequence.run()
+        if spent and outcome[0] == "interrupted":
+            outcome = "interrupted", f"stopped, because {spent[0]} was reached"
         return outcome
     finally:
         if meeting:
@@ -98,8 +119,9 @@ def _monitored(sequence: Sequence, watch: Watch, journal: Journal) -> tuple[str,
     return status, reason
 
 
-def _stop_when_told(sequence: Sequence, folder: Path) -> None:
-    """Windows has no signal for a process on another console."""
-    while not (folder / test_folder.STOP).exists():
+def _stop_when_told(sequence: Sequence, folder: Path, budget: Budget, spent: list[str]) -> None:
+    """By a file, since Windows has no signal for a process on another console."""
+    while not spent and not (folder / test_folder.STOP).exists():
         time.sleep(_STOP_POLL_S)
+        spent += filter(None, [budget.spent()])
     sequence.stop()

@@ -48,6 +48,7 @@ def smart(page: bytes) -> Reading:
         "critical_warning": page[0],
         "wear_pct": page[5],
         "host_bytes": _number(page, 48, 16) * _DATA_UNIT,
+        "host_writes": _number(page, 80, 16),
         "media_errors": _number(page, 160, 16),
         # Entries into, and seconds in, both levels of thermal management.
         "throttle_count": sum(_number(page, first, 4) for first in (216, 220, 224, 228)),

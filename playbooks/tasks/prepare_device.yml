@@ -10,6 +10,7 @@
         erase_require_purge: "{{ lab_turn.erase.require_purge }}"
         erase_timeout: "{{ lab_turn.erase.erase_timeout }}"
         erase_stall: "{{ lab_turn.erase.erase_stall }}"
+        erase_keep: "{{ lab_part.layout }}"
         erase_whole_drive: true
 
     - name: Format the device

@@ -9,6 +9,7 @@ from ...module_utils.lab_error import LabError
 from .. import collection
 from ..inputs import lookup, yaml_file
 from ..inputs.validation import validate
+from ..methods.imported import IMPORTED
 from ..results.folder import MANIFEST, RunFolder
 from ..results.manifest import Manifest
 from .model import Campaign
@@ -42,6 +43,7 @@ def load(name_or_path: str) -> Loaded:
     if not isinstance(data, dict):
         raise LabError(f"{path}: a campaign is a mapping with at least the key `tests`")
     campaign = validate(Campaign, {"name": path.stem, **data}, str(path)).resolved()
+    _refuse_imported(campaign, str(path))
     try:
         campaign = campaign.model_copy(update={"drivers": [driver.located(path.parent) for driver in campaign.drivers]})
     except ValueError as error:
@@ -66,4 +68,10 @@ def load(name_or_path: str) -> Loaded:
 def _of_run(run: RunFolder) -> Loaded:
     manifest, source = run.manifest(), str(run.manifest_path)
     campaign = validate(Campaign, {**manifest.campaign, "seed": manifest.seed}, source)
+    _refuse_imported(campaign, source)
     return Loaded(source, campaign, manifest.job_templates, manifest)
+
+
+def _refuse_imported(campaign: Campaign, source: str) -> None:
+    if any(test.method == IMPORTED for test in campaign.tests):
+        raise LabError(f"{source}: imported results cannot be run")

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
+from ...module_utils.preparation.erase import NONE
+from ..inputs import limits
 from ..inputs.drivers import DriverItem
-from ..inputs.validation import Name, Some, Whole, refuse_repeats, unknown
-from ..methods import METHODS
+from ..inputs.units import Seconds, Size
+from ..inputs.validation import Many, Name, Some, Whole, refuse_repeats, unknown
+from ..methods import METHODS, RECORDED
 from ..methods.base import Method
 from .formats import FormatItem
+from .gates import Gate
 from .settings import Settings
 from .workloads import BUILT_IN, Workload
 
@@ -21,9 +26,17 @@ def _method(data: Any) -> Any:
     if "method" not in data:
         raise ValueError(f"`method` is required; choose from {', '.join(METHODS)}")
     name = str(data["method"]).strip().lower()
-    if name not in METHODS:
+    if name not in RECORDED:
         raise ValueError(unknown("method", data["method"], METHODS))
-    return METHODS[name].model_validate({**data, "method": name})
+    named = {"workloads": _built_in(data["workloads"])} if "workloads" in data else {}
+    return RECORDED[name].model_validate({**data, **named, "method": name})
+
+
+def _built_in(names: Any) -> Any:
+    """`4K` is `4k`. No workload of the user's own can have such a name."""
+    if isinstance(names, list):
+        return list(map(_built_in, names))
+    return names.strip().lower() if isinstance(names, str) and names.strip().lower() in BUILT_IN else names
 
 
 def _check_selection(names: list[str] | None, known: list[str], key: str) -> None:
@@ -38,9 +51,12 @@ class Campaign(Settings):
     name: Name
     description: str = ""
     seed: Annotated[Whole, Field(ge=0)] | None = None
+    max_time: Annotated[Seconds, Field(ge=1, le=3650 * 86400)] | None = None
+    max_written: Annotated[Size, Field(ge=2**20)] | None = None
+    gates: Many[Gate] = Field(default_factory=list)
     formats: Some[FormatItem] = Field(default_factory=lambda: [FormatItem(name="stock")])
-    drivers: list[DriverItem] = Field(default_factory=list)
-    workloads: list[Workload] = Field(default_factory=list)
+    drivers: Many[DriverItem] = Field(default_factory=list)
+    workloads: Many[Workload] = Field(default_factory=list)
     tests: Some[Annotated[SerializeAsAny[Method], BeforeValidator(_method)]]
 
     @model_validator(mode="after")
@@ -51,7 +67,7 @@ class Campaign(Settings):
             raise ValueError("drivers: each needs a `name`, its label in the results")
         refuse_repeats((item.name for item in self.drivers), "drivers: the name")
         for index, workload in enumerate(self.workloads):
-            if workload.name in BUILT_IN:
+            if workload.name.lower() in BUILT_IN:
                 raise ValueError(f"workloads[{index}]: {workload.name!r} is a built-in workload; use another name")
         for index, test in enumerate(self.tests):
             _check_selection(test.formats, [item.name for item in self.formats], f"tests[{index}].formats")
@@ -69,6 +85,33 @@ class Campaign(Settings):
                     f"tests[{index}].volume: another volume is named {test.volume.name!r}; give this one a `name`"
                 )
         return self
+
+    @model_validator(mode="after")
+    def _can_be_done(self) -> Self:
+        if (count := self.tests_of_a_device()) > limits.TESTS_OF_A_DEVICE:
+            raise ValueError(f"it has {count:,} tests for each device, and the limit is {limits.TESTS_OF_A_DEVICE:,}")
+        for index, test in enumerate(self.resolved().tests):
+            mistakes = {
+                "is for the method enterprise, on single drives": test.method != "enterprise" or test.volume,
+                "cannot go with `require_purge`": test.require_purge,
+                "cannot go with `verify`, which overwrites the saturated drive": test.verify,
+            }
+            for mistake in (mistake for mistake, is_made in mistakes.items() if is_made and test.erase == NONE):
+                raise ValueError(f"tests[{index}]: `erase: none` {mistake}")
+        return self
+
+    def tests_of_a_device(self) -> int:
+        ways = (
+            (
+                len(self.formats_of(test)),
+                len(self.drivers_of(test)) or 1,
+                len(test.cases()),
+                len(test.driven_from()) or 1,
+                test.repeats,
+            )
+            for test in self.resolved().tests
+        )
+        return sum(map(math.prod, ways))
 
     def all_workloads(self) -> dict[str, Workload]:
         return {**BUILT_IN, **{workload.name: workload for workload in self.workloads}}

@@ -17,6 +17,13 @@ _FIRST_QUIET_S, _LONGEST_QUIET_S = 60, 3600
 def announcement(manifest: Manifest, test: TestRecord) -> str:
     own = [other.id for other in manifest.tests if other.host == test.host]
     remarks = ", shortened" * test.shortened + f", attempt {test.attempt}" * (test.attempt > 1)
+    remarks += (
+        ", not erased"
+        if test.reused
+        else f", erased since {test.erase.not_reused}"
+        if test.erase and test.erase.not_reused
+        else ""
+    )
     cost, later = time_left.of_test(test), time_left.of_waiting(manifest, test.host)
     in_all = f"; {time_left.words([*cost, *later])} left on this host" * bool(later)
     return f"[{own.index(test.id) + 1}/{len(own)}] {test.title}{remarks}: {time_left.words(cost)}{in_all}"

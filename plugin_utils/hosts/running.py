@@ -5,15 +5,17 @@ from __future__ import annotations
 import base64
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from ...module_utils.lab_error import LabError
+from ...module_utils.preparation.erase import NONE
 from ...module_utils.runner.spec import Spec
 from ...module_utils.telemetry.model import Watch
 from ...module_utils.volumes.model import Use
 from ..inputs.validation import unknown
 from ..jobs.compile import Recipe
 from ..planning import recipes
-from ..results import recording
+from ..results import budget, recording
 from ..results.folder import RunFolder
 from ..results.manifest import Manifest, TestRecord
 from ..results.preparation import Preparation
@@ -77,6 +79,8 @@ def start(
         # Only the total is judged.
         phases = [replace(phase, judging=None) if one.generator else phase for phase in recipe.compiled()]
         aim = (device.entry, device.found.path, recipe.layout)
+        left = budget.bytes_left(manifest, test)
+        limits = (budget.seconds_left(manifest), left and left / (len(test.generators) or 1), _legacy(manifest, test))
         spec = Spec(
             rig.fio.path,
             *aim,
@@ -85,6 +89,7 @@ def start(
             recipe.method.watchdog,
             _use(manifest, test, one),
             _watch(manifest, test, one),
+            *limits,
         )
         inputs = _pack_inputs(run.path, recipe, run.raw(test) / "input.zip")
         recording.note_on_host(run, test_id, host.name)
@@ -93,6 +98,12 @@ def start(
         if one.generator:
             recording.note_started(run, test_id, one.generator.name)
     return remotes
+
+
+def _legacy(manifest: Manifest, test: TestRecord) -> dict[str, Any] | None:
+    if manifest.method_of(test).erase != NONE:
+        return None
+    return {"run": manifest.run_id, "workload": test.workload, "saturation": test.reused and test.reused["saturation"]}
 
 
 def _watch(manifest: Manifest, test: TestRecord, runner: RemoteTest) -> Watch | None:

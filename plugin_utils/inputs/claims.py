@@ -7,42 +7,42 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
-from . import units
+from . import units, yaml_file
 from .validation import Name, Schema, Some, refuse_repeats, validate
 
 _MICROSECONDS = {"us": 1, "µs": 1, "μs": 1, "ms": 1000}
 
 
-def _iops(value: object) -> float:
+def iops(value: object) -> float:
     found = re.fullmatch(r"(\d+(?:\.\d+)?)\s*([km]?)\s*(?:iops)?", str(value).strip().lower())
     if not found:
         raise ValueError(f"{value!r} is not a number of IOPS; write it like 140000, 140k or 1.5M")
     return float(found[1]) * {"": 1, "k": 1e3, "m": 1e6}[found[2]]
 
 
-def _bandwidth(value: object) -> float:
+def bandwidth(value: object) -> float:
     found = re.fullmatch(r"(.*[kKMGT]i?B)\s*/\s*s", str(value).strip())
     if not found:
         raise ValueError(f"{value!r} is not a bandwidth; write it like 3000MB/s or 2.8GiB/s")
     return units.size(found[1])
 
 
-def _latency(value: object) -> float:
+def latency(value: object) -> float:
     found = re.fullmatch(r"(\d+(?:\.\d+)?)\s*(\w+)", str(value).strip().lower())
     if not found or found[2] not in _MICROSECONDS:
         raise ValueError(f"{value!r} is not a latency; write it like 80us or 0.08ms")
     return float(found[1]) * _MICROSECONDS[found[2]]
 
 
-Iops = Annotated[float, BeforeValidator(_iops), Field(gt=0)]
+Iops = Annotated[float, BeforeValidator(iops), Field(gt=0)]
 Bandwidth = Annotated[
-    float, BeforeValidator(_bandwidth), Field(gt=0), PlainSerializer(lambda rate: f"{rate / 1e6:f}MB/s")
+    float, BeforeValidator(bandwidth), Field(gt=0), PlainSerializer(lambda rate: f"{rate / 1e6:f}MB/s")
 ]
-Latency = Annotated[float, BeforeValidator(_latency), Field(gt=0), PlainSerializer(lambda time: f"{time:f}us")]
+Latency = Annotated[float, BeforeValidator(latency), Field(gt=0), PlainSerializer(lambda time: f"{time:f}us")]
 
 
 class Claims(Schema):
-    """In IOPS, bytes a second, and microseconds."""
+    """In IOPS, bytes a second, and microseconds. `endurance` is the bytes that may be written in its life."""
 
     read_iops: Iops | None = None
     write_iops: Iops | None = None
@@ -51,6 +51,7 @@ class Claims(Schema):
     write_bandwidth: Bandwidth | None = None
     read_latency: Latency | None = None
     write_latency: Latency | None = None
+    endurance: Annotated[units.Size, Field(ge=10**9)] | None = None
 
 
 class Rival(Schema):
@@ -68,4 +69,10 @@ class _Rivals(Schema):
 
 
 def rivals(value: object, host: str) -> list[Rival]:
-    return validate(_Rivals, {"lab_rivals": value}, f"host {host}").lab_rivals if value else []
+    return (
+        validate(
+            _Rivals, {"lab_rivals": yaml_file.structured(value, f"host {host}: lab_rivals")}, f"host {host}"
+        ).lab_rivals
+        if value
+        else []
+    )

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from ...module_utils.devices.survey import ERASE_METHODS, RESIZE_METHODS
 from ...module_utils.drives.access import Limits
-from ...module_utils.preparation.erase import Request
+from ...module_utils.preparation.erase import NONE, Request
 from .units import Seconds
 from .validation import Schema, unknown
 
@@ -29,7 +29,7 @@ ResizeMethod = Annotated[str, _one_of("resize method", ("auto", *RESIZE_METHODS,
 
 
 class EraseSettings(Schema):
-    erase: EraseMethod = "auto"
+    erase: Annotated[str, _one_of("erase method", ("auto", NONE, *ERASE_METHODS))] = "auto"
     require_purge: bool = False
     erase_timeout: Annotated[Seconds, Field(ge=1)] = Limits.timeout_s
     erase_stall: Annotated[Seconds, Field(ge=1)] = Limits.stall_s

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from ...module_utils.devices.layout import SMALLEST_CAPACITY
 from ...module_utils.devices.model import Entry
+from . import yaml_file
 from .claims import Claims
 from .drivers import LocatedDriver
 from .erasing import EraseMethod, ResizeMethod
@@ -89,4 +90,6 @@ def claims(value: object, host: str) -> dict[str, Claims]:
 
 
 def _items(value: object, host: str) -> list[DeviceItem]:
-    return validate(_Devices, {"lab_devices": value}, f"host {host}").lab_devices
+    return validate(
+        _Devices, {"lab_devices": yaml_file.structured(value, f"host {host}: lab_devices")}, f"host {host}"
+    ).lab_devices

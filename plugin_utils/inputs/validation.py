@@ -12,6 +12,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter,
 from pydantic_core import ErrorDetails
 
 from ...module_utils.lab_error import LabError
+from . import yaml_file
 
 T = TypeVar("T")
 
@@ -51,6 +52,7 @@ def refuse_repeats(values: Iterable[object], what: str) -> None:
 
 def validate(kind: type[T], data: object, source: str, root: str = "") -> T:
     """`source` names the file or host that the data came from, and `root` the variable."""
+    data = yaml_file.structured(data, f"{source}: {root}") if root.startswith("lab_") else data
     try:
         return TypeAdapter(kind).validate_python(data)
     except ValidationError as error:
@@ -105,3 +107,5 @@ Text = Annotated[str, BeforeValidator(_text)]
 Whole = Annotated[int, BeforeValidator(_not_a_flag)]
 # A list with at least one item; a single value will do.
 Some = Annotated[list[T], Field(min_length=1), BeforeValidator(_listed)]
+# The same, and it may be empty.
+Many = Annotated[list[T], BeforeValidator(_listed)]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -61,6 +61,8 @@ class Target(Schema):
     text: str = "{device}"
     pattern: str = "^(.+)$"
 
+    PLACEHOLDERS: ClassVar[tuple[str, ...]] = DISK_VALUES
+
     @model_validator(mode="before")
     @classmethod
     def _plain_text(cls, data: Any) -> Any:
@@ -68,11 +70,17 @@ class Target(Schema):
 
     @model_validator(mode="after")
     def _names_one_drive(self) -> Self:
-        if not _check_placeholders([*(self.command or [self.text]), self.pattern], DISK_VALUES):
+        if not _check_placeholders([*(self.command or [self.text]), self.pattern], self.PLACEHOLDERS):
             raise ValueError("it must depend on the device, through a placeholder such as {device} or {serial}")
         if _compiled(self.pattern, "pattern").groups != 1:
             raise ValueError("`pattern` must have exactly one group, around the tool's name for the drive")
         return self
+
+
+class Answer(Target):
+    """What the tool says of a drive whose target is known."""
+
+    PLACEHOLDERS = ("target", *DISK_VALUES)
 
 
 class Telemetry(Schema):
@@ -108,6 +116,9 @@ class Profile(Schema):
     presets: dict[Name, list[Command]] = Field(default_factory=dict)
     sectors: list[Command] = Field(default_factory=list)
     sector_sizes: list[Literal[512, 4096]] = Field(default_factory=list)
+    firmware: list[Command] = Field(default_factory=list)
+    model: Answer | None = None
+    revision: Answer | None = None
     telemetry: Telemetry | None = None
     windows: Profile | None = None
 
@@ -120,10 +131,15 @@ class Profile(Schema):
 
     @model_validator(mode="after")
     def _commands_aim_at_the_device(self) -> Self:
-        groups = {key: getattr(self, key) for key in ("detach", "attach", "erase", "resize", "overformat", "sectors")}
+        groups = {
+            key: getattr(self, key)
+            for key in ("detach", "attach", "erase", "resize", "overformat", "sectors", "firmware")
+        }
         for key, commands in {**groups, **{f"presets.{name}": group for name, group in self.presets.items()}}.items():
             for command in commands:
-                used = _check_placeholders(command, ("target", *DISK_VALUES, *FORMAT_VALUES))
+                used = _check_placeholders(
+                    command, ("target", *DISK_VALUES, *(("image",) if key == "firmware" else FORMAT_VALUES))
+                )
                 if not used & {"target", "device", "serial", "controller", "disk_number"}:
                     raise ValueError(f"{key}: `{' '.join(command)}` could reach any drive; aim it with {{target}}")
         return self
@@ -132,7 +148,9 @@ class Profile(Schema):
     def _is_complete(self) -> Self:
         _compiled(self.detect or "", "detect")
         mistakes = {
-            "it needs `erase`, `resize` or `presets`": not (self.erase or self.resize or self.presets),
+            "it needs `erase`, `resize`, `presets` or `firmware`": not (
+                self.erase or self.resize or self.presets or self.firmware
+            ),
             "`detach` and `attach` go together": bool(self.detach) != bool(self.attach),
             "`overformat` needs `resize`": self.overformat and not self.resize,
             f"`presets` needs one named {STOCK}, for the factory capacity": self.presets and STOCK not in self.presets,

@@ -11,7 +11,8 @@ from ...module_utils.devices.model import Device
 from ...module_utils.lab_error import LabError
 from ...module_utils.runner.spec import Phase, Step, derive_seed
 from ..campaigns.load import DEFAULT_TEMPLATE, Loaded
-from ..methods import steps
+from ..inputs import limits
+from ..methods import steps, verify
 from ..methods.base import Method, Subject
 from ..methods.steps import PlannedPhase, PlannedStep
 from ..traces.facts import TraceFacts
@@ -34,6 +35,7 @@ class Recipe:
     seed: str
     trace: TraceFacts | None = None
     targets: int = 1
+    saturated_by: str | None = None
 
     @property
     def method(self) -> Method:
@@ -42,12 +44,15 @@ class Recipe:
     def planned(self) -> list[PlannedPhase]:
         round_up = self.method.small_blocks == "round_up"
         workloads = self.loaded.campaign.all_workloads()
-        subject = Subject(self.workload_name, workloads, self.layout, self.device.kind == "file", self.trace)
+        subject = Subject(
+            self.workload_name, workloads, self.layout, self.device.kind == "file", self.trace, self.saturated_by
+        )
         try:
             phases = [
                 replace(phase, steps=[steps.fit(step, self.layout, round_up=round_up) for step in phase.steps])
-                for phase in self.method.phases(subject)
+                for phase in (*self.method.phases(subject), *(verify.phases(subject) if self.method.verify else ()))
             ]
+            _check_count(phases)
             for phase in phases:
                 for step in phase.steps:
                     steps.check_room(step, replace(self.layout, capacity=self.layout.capacity // self.targets))
@@ -118,6 +123,16 @@ class Recipe:
             raise LabError(f"{self.loaded.source}: {source}: {error}") from None
         job = options.pinned(job, self.device.cpus)
         return render.with_logs(job, name, step.replay.files) if step.replay else job
+
+
+def _check_count(phases: list[PlannedPhase]) -> None:
+    counts = {
+        "different steps": (sum(len(phase.steps) for phase in phases), limits.STEPS_OF_A_ROUND),
+        "steps in all rounds": (sum(len(phase.steps) * phase.rounds for phase in phases), limits.STEPS_OF_A_TEST),
+    }
+    for what, (count, most) in counts.items():
+        if count > most:
+            raise ValueError(f"it has {count:,} {what}, and the limit is {most:,}")
 
 
 def _labels(step: PlannedStep) -> dict[str, Any]:

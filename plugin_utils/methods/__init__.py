@@ -5,6 +5,7 @@ from __future__ import annotations
 from .base import Method
 from .burst import Burst
 from .enterprise import Enterprise
+from .imported import IMPORTED, Imported
 from .replay import TraceReplay
 from .shared import Shared
 from .snia.demand import Cbw, Dirth
@@ -25,3 +26,5 @@ METHODS: dict[str, type[Method]] = {
     "snia-cbw": Cbw,
     "snia-dirth": Dirth,
 }
+# Those that a run's manifest can have.
+RECORDED: dict[str, type[Method]] = {**METHODS, IMPORTED: Imported}

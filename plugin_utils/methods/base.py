@@ -15,6 +15,7 @@ from ...module_utils.steady_state import MIN_DRIVE_WRITES
 from ..campaigns.settings import Settings
 from ..campaigns.volumes import VolumeItem
 from ..campaigns.workloads import Workload
+from ..inputs import limits
 from ..inputs.units import Seconds
 from ..inputs.validation import Name, Some, Whole, refuse_repeats
 from ..traces.facts import TraceFacts
@@ -24,6 +25,8 @@ T = TypeVar("T")
 
 
 def _distinct(values: list[T]) -> list[T]:
+    if len(values) > limits.LIST_OF_LOADS:
+        raise ValueError(f"it has {len(values):,} values, and the limit is {limits.LIST_OF_LOADS}")
     refuse_repeats(values, "the value")
     return values
 
@@ -48,13 +51,14 @@ def tenth(seconds: float) -> float:
 
 @dataclass(frozen=True)
 class Subject:
-    """One test of a method. `name` is one of its `cases`."""
+    """One test of a method. `name` is one of its `cases`. A drive that is reused was `saturated_by` a workload."""
 
     name: str
     workloads: Mapping[str, Workload]
     layout: Layout
     on_file: bool
     trace: TraceFacts | None = None
+    saturated_by: str | None = None
 
     @property
     def workload(self) -> Workload:

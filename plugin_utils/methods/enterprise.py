@@ -67,7 +67,7 @@ class Enterprise(Sweeping):
         loads = itertools.product(shares, self.threads, self.queue_depths)
         heaviest = [(share, max(self.threads), max(self.queue_depths)) for share in shares]
         return [
-            *self.fill.phases(subject, self.precondition.interval),
+            *([] if subject.saturated_by else self.fill.phases(subject, self.precondition.interval)),
             self._precondition(subject),
             self.sweep(workload, heaviest if workload.name == "4k" and not self.sweep_4k else loads),
         ]
@@ -87,4 +87,8 @@ class Enterprise(Sweeping):
             until=[SATURATED if settings.rule == SATURATED else "steady"],
             after_s=0 if settings.until == SATURATED else settings.duration,
         )
+        if subject.saturated_by == subject.name:
+            judging = replace(judging, min_drive_writes=None, until=["steady"], after_s=0)
+        elif subject.saturated_by:
+            judging = replace(judging, after_s=0)
         return PlannedPhase("precondition", [step], judging=judging)

@@ -20,16 +20,20 @@ _LOADED_LINE_BYTES = 120
 
 @dataclass(frozen=True)
 class Estimate:
-    """`writing_s` is the timed steps' length, each weighted by its share of writes. `memory_bytes` is on the host."""
+    """`writing_s` is the timed steps' length, each weighted by its share of writes, and `streaming_s` its
+    sequential part. `memory_bytes` is on the host.
+    """
 
     fewest_steps: int = 0
     most_steps: int = 0
     shortest_s: float = 0.0
     longest_s: float = 0.0
     fill_bytes: int = 0
+    read_bytes: int = 0
     untimed_replays: int = 0
     replayed_bytes: int = 0
     writing_s: float = 0.0
+    streaming_s: float = 0.0
     result_bytes: int = 0
     memory_bytes: int = 0
 
@@ -37,7 +41,7 @@ class Estimate:
         return Estimate(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
 
     def time(self) -> PhaseCost:
-        untimed = self.fill_bytes + self.replayed_bytes * bool(self.untimed_replays)
+        untimed = self.fill_bytes + self.read_bytes + self.replayed_bytes * bool(self.untimed_replays)
         return PhaseCost(shortest_s=self.shortest_s, longest_s=self.longest_s, untimed_bytes=untimed)
 
     def step_count(self) -> str:
@@ -61,15 +65,18 @@ def _of_step(step: PlannedStep, phase: PlannedPhase, recipe: Recipe) -> Estimate
     fewest_rounds, shortest_s = _earliest_end(step, phase)
     replay = step.replay
     ios = replay.ios if replay else 0
+    writing_s = 0 if replay else (shortest_s - step.idle_after_s) * fewest_rounds * (100 - step.read_pct) / 100
     return Estimate(
         fewest_steps=fewest_rounds,
         most_steps=phase.rounds,
         shortest_s=shortest_s * fewest_rounds,
         longest_s=step.known_s * phase.rounds,
-        fill_bytes=recipe.layout.capacity * step.passes,
+        fill_bytes=recipe.layout.capacity * step.passes * (step.read_pct == 0),
+        read_bytes=recipe.layout.capacity * step.passes * (step.read_pct == 100),
         untimed_replays=bool(replay and not replay.lead_s),
         replayed_bytes=recipe.trace.write_bytes if replay and recipe.trace else 0,
-        writing_s=0 if replay else (shortest_s - step.idle_after_s) * fewest_rounds * (100 - step.read_pct) / 100,
+        writing_s=writing_s,
+        streaming_s=writing_s * (step.access == "sequential"),
         result_bytes=(_STEP_BYTES + round(step.known_s / step.interval_s) * _INTERVAL_BYTES) * phase.rounds
         + ios * _LOGGED_IO_BYTES,
         memory_bytes=ios * _LOADED_LINE_BYTES * (2 if replay and replay.lead_s else 1),

@@ -1,4 +1,4 @@
-"""What to do to drives under Linux, for a campaign that Windows is to run."""
+"""How drives are erased and formatted ahead of a campaign: to provision them, or for Windows."""
 
 from __future__ import annotations
 
@@ -6,15 +6,16 @@ from typing import Any
 
 from ...module_utils.devices.model import Entry
 from ...module_utils.lab_error import LabError
+from ...module_utils.preparation.erase import NONE
 from ..campaigns.formats import FormatItem
 from ..campaigns.load import Loaded
 from ..inputs.erasing import EraseSettings
 from ..inputs.validation import unknown
 
 
-def format_of(loaded: Loaded, name: str) -> FormatItem:
+def format_of(loaded: Loaded, name: str, *, first: bool = False) -> FormatItem:
     formats = {item.name: item for item in loaded.campaign.formats}
-    if not name and len(formats) > 1:
+    if not name and len(formats) > 1 and not first:
         raise LabError(f"{loaded.source} has the formats {', '.join(formats)}; choose one with lab_format")
     if name and name not in formats:
         raise LabError(f"lab_format: {unknown('format', name, formats)}")
@@ -23,7 +24,8 @@ def format_of(loaded: Loaded, name: str) -> FormatItem:
 
 def erase_settings(loaded: Loaded) -> dict[str, Any]:
     """Those of the first test, which is the one that the erase counts for."""
-    return loaded.campaign.tests[0].model_dump(include=set(EraseSettings.model_fields))
+    settings = loaded.campaign.tests[0].model_dump(include=set(EraseSettings.model_fields))
+    return {**settings, "erase": "auto"} if settings["erase"] == NONE else settings
 
 
 def drives(entries: list[Entry], names: list[str], host: str) -> list[Entry]:

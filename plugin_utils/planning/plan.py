@@ -18,7 +18,7 @@ from ..results import caveats, departures, recording
 from ..results.folder import RunFolder
 from ..results.manifest import Manifest, TestRecord
 from ..traces import store
-from . import estimate, recipes, units
+from . import estimate, recipes, units, wear
 from .estimate import Estimate
 
 _MOST_MEMORY_SHARE = 0.8
@@ -66,11 +66,13 @@ class Plan:
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
             raise LabError(f"lab_results_dir: {nearest} is not a folder that can be written")
         files.check_space({run.path: sum(test.estimate.result_bytes for test in tests)})
-        return cls(run, manifest, hosts, tests)
+        plan = cls(run, manifest, hosts, tests)
+        wear.check_limits(plan)
+        return plan
 
     def create(self, loaded: Loaded, process: str) -> None:
         """A repeat takes the traces that its original kept."""
-        self.manifest.playbooks = [process]
+        self.manifest.hand_to(process)
         original = Path(loaded.source).parent if loaded.original else None
         traces = self.manifest.traces.items()
         sources = {store.copy_in(original, trace) if original else Path(path): trace for path, trace in traces}
@@ -83,6 +85,11 @@ class Plan:
 
     def units(self, host: str) -> list[list[TestRecord]]:
         return units.of(self.manifest, (one.record for one in self.tests if one.record.host == host and not one.skip))
+
+    def costs_by_host(self) -> dict[str, Estimate]:
+        """Tests that run together count once."""
+        costs = {test.record.id: test.estimate for test in self.tests}
+        return {host: sum((costs[unit[0].id] for unit in self.units(host)), Estimate()) for host in self.hosts}
 
     def work_by_host(self) -> dict[str, list[dict[str, Any]]]:
         """What the playbook loops over."""

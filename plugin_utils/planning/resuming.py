@@ -20,6 +20,8 @@ from ..traces import facts
 from .plan import Plan
 
 _MOST_LISTED = 20
+# The keys of a campaign that shape no measurement.
+FREE_TO_CHANGE = ("description", "gates", "max_time", "max_written")
 
 
 def check_same(
@@ -40,7 +42,7 @@ def check_same(
 def take_over(plan: Plan, process: str) -> None:
     """Within `run.editing`: make the run that of `process`, and give its unsuccessful tests another attempt."""
     manifest = plan.manifest
-    manifest.playbooks.append(process)
+    manifest.hand_to(process)
     manifest.stopped = None
     plan.run.stop_path.unlink(missing_ok=True)
     attempts.renew(plan.run, manifest, [test.record.id for test in plan.tests])
@@ -106,7 +108,7 @@ def rivals(results_dir: str, entries: Mapping[str, list[Entry]]) -> Iterator[str
 def _campaign_changes(manifest: Manifest, loaded: Loaded) -> Iterator[str]:
     now = loaded.campaign.model_dump(mode="json")
     old, new = [
-        {**one, "description": None, "seed": manifest.seed if one["seed"] is None else one["seed"]}
+        {**one, **dict.fromkeys(FREE_TO_CHANGE), "seed": manifest.seed if one["seed"] is None else one["seed"]}
         for one in (manifest.campaign, now)
     ]
     yield from differences.between(old, new, "the campaign's ")

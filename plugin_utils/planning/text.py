@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...module_utils import display
+from ...module_utils.preparation.erase import NONE
 from .. import terminal
-from . import outlook
+from . import outlook, wear
 from .estimate import Estimate
 from .plan import Plan, PlannedTest
 
@@ -60,15 +61,15 @@ def _erasures(plan: Plan) -> Iterator[str]:
 
 
 def _totals(plan: Plan) -> Iterator[str]:
-    costs = {test.record.id: test.estimate for test in plan.tests}
-    by_host = {host: sum((costs[unit[0].id] for unit in plan.units(host)), Estimate()) for host in plan.hosts}
+    by_host = plan.costs_by_host()
     slowest = max(by_host.values(), key=lambda estimate: estimate.longest_s)
-    total = sum(costs.values(), Estimate())
+    total = sum((test.estimate for test in plan.tests), Estimate())
     yield f"Expected duration: {slowest.duration()}" + (", with hosts side by side" if len(by_host) > 1 else "")
     amounts = {"fills": total.fill_bytes, "replays": total.replayed_bytes}
     fills = "".join(f"{display.size(amount)} in {kind}, " for kind, amount in amounts.items() if amount)
     timed = display.decimal_size(total.writing_s * _SPEED)
     yield f"Data written: {fills}{'and ' * bool(fills)}at least {timed} for every 100 MB/s of the devices' speed"
+    yield from wear.lines(plan)
     if destination := plan.manifest.influxdb:
         yield f"InfluxDB: bucket {destination.bucket} at {destination.url}"
 
@@ -79,6 +80,8 @@ def _notes(test: PlannedTest) -> Iterator[str]:
         yield f"The volume {record.device} on {record.host} is {record.volume.describe()}."
     if record.clients:
         yield f"It is shared with {', '.join(record.clients)}."
+    if test.recipe.method.erase == NONE:
+        yield f"tests[{record.item}] skips the erase if the drive is still saturated from an earlier test."
     if test.recipe.method.together and not record.volume:
         yield f"tests[{record.item}] runs on the devices of a host together."
     yield from record.warnings

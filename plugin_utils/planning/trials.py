@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 from ...module_utils.devices.layout import Layout
@@ -30,15 +31,22 @@ def drivers(loaded: Loaded) -> list[dict[str, Any]]:
     return found
 
 
-def jobs(loaded: Loaded) -> dict[str, str]:
-    """The last job of each phase that users' options or templates shape, keyed by where it comes from."""
+def recipes(loaded: Loaded) -> Iterator[Recipe]:
+    """Each case of each test, on a large device that is not there."""
     stock = Layout("stock", _NOWHERE.capacity, _NOWHERE.sector_size, "none")
-    found = {}
     for item, test in enumerate(loaded.campaign.tests):
         for name in test.cases():
-            recipe = Recipe(loaded, item, name, _NOWHERE, stock, test.engine, seed="trial", trace=_ANY_TRACE)
-            own_options = name in test.named_workloads() and loaded.campaign.all_workloads()[name].fio_options
-            if test.job_template or test.fio_options or own_options:
-                for phase in recipe.compiled():
-                    found[f"{loaded.source}: tests[{item}], workload {name!r}, {phase.name}"] = phase.steps[-1].job
+            yield Recipe(loaded, item, name, _NOWHERE, stock, test.engine, seed="trial", trace=_ANY_TRACE)
+
+
+def jobs(loaded: Loaded) -> dict[str, str]:
+    """The last job of each phase that users' options or templates shape, keyed by where it comes from."""
+    found = {}
+    for recipe in recipes(loaded):
+        test, name = recipe.method, recipe.workload_name
+        recipe.planned()
+        own_options = name in test.named_workloads() and loaded.campaign.all_workloads()[name].fio_options
+        if test.job_template or test.fio_options or own_options:
+            for phase in recipe.compiled():
+                found[f"{loaded.source}: tests[{recipe.item}], workload {name!r}, {phase.name}"] = phase.steps[-1].job
     return found

@@ -35,6 +35,7 @@ def describe(manifest: Manifest, campaign: Campaign, unit: list[TestRecord]) -> 
                 "test": test.id,
                 "device": asdict(one.entry),
                 "format": format_for(wanted, method, one.survey).model_dump(),
+                "layout": asdict(test.layout),
             }
             for test, one in devices
         ],

@@ -6,24 +6,45 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ...module_utils import atomic
+from ...module_utils.lab_error import LabError
+from ..campaigns.model import Campaign
+from ..qualifying import gating
 from ..results.folder import RunFolder
-from . import junit, page, summary
+from ..results.manifest import GateResult
+from . import junit, markdown, page, summary
 from .charts.export import FORMATS
 from .contents import Contents
 from .results import Results
 
 
 def build(runs: list[RunFolder], report: Path | None = None) -> str:
-    """Return the summary for the terminal. Without `report`, the page and junit.xml go to the first run's folder."""
+    """Return the summary for the terminal. Without `report`, the page and the verdict go to the first run's folder."""
     results = Results.read(runs)
     if report is None:
         report = runs[0].path / "report.html"
-        atomic.write_text(runs[0].path / "junit.xml", junit.render(results.manifest))
+        write_verdict(runs[0], results)
     contents = Contents.of(results)
     atomic.write_text(report, page.render(results, contents))
     count = sum(map(len, contents.findings.values()))
     findings = f", with {count} finding{'s' * (count > 1)}" * bool(count)
     return f"{summary.text(results)}\n\nReport{findings}: {report}"
+
+
+def judge(run: RunFolder) -> None:
+    """Hold a run against its own gates and baseline, and keep the outcome in its manifest."""
+    if gates := Campaign.model_validate(run.manifest().campaign).gates:
+        results = Results.read([run])
+        try:
+            judged = gating.judge(results, gates, results.manifest.baseline)
+        except LabError as error:
+            judged = [GateResult(title="all gates", status="failed", failures=[f"They cannot be judged: {error}"])]
+        with run.editing() as manifest:
+            manifest.gates = judged
+
+
+def write_verdict(run: RunFolder, results: Results) -> None:
+    atomic.write_text(run.path / "junit.xml", junit.render(results.manifest))
+    atomic.write_text(run.path / "summary.md", markdown.render(results))
 
 
 def export(runs: list[RunFolder], folder: Path, formats: Iterable[str]) -> str:

@@ -24,9 +24,13 @@ class Figure:
     metric: Metric
     fits: Callable[[Row], bool]
 
-    def best(self, rows: list[Row]) -> Row | None:
-        fitting = [row for row in rows if self.fits(row) and self.metric.of(row)]
-        return (min if self.metric is MEAN else max)(fitting, key=lambda row: self.metric.of(row) or 0, default=None)
+    def chosen(self, rows: list[Row]) -> Row | None:
+        """Each test's best load, and of those the best, or for random writes the slowest."""
+        fitting = (row for row in rows if self.fits(row) and self.metric.of(row))
+        ranked = sorted(fitting, key=lambda row: self.metric.of(row) or 0, reverse=self.metric is MEAN)
+        bests = list({row["test"]: row for row in ranked}.values())
+        is_lowest = self.metric is MEAN or (self.metric is IOPS and any(row["read_pct"] != 100 for row in bests))
+        return (min if is_lowest else max)(bests, key=lambda row: self.metric.of(row) or 0, default=None)
 
 
 def _small(read_pct: int, *, alone: bool = False) -> Callable[[Row], bool]:
@@ -86,13 +90,12 @@ def _entries(
         own = [member for member in members if member.look == look]
         claimed = claim(results.manifest.claims.get(own[0].test.host, {}).get(own[0].test.device))
         bars = [Curve(f"{subject}, claimed", look, [(figure.title, claimed)], is_guide=True)] * bool(claimed)
-        found = [(row, member.test) for member in own if (row := figure.best(results.measured(member.test)))]
-        if not found:
+        row = figure.chosen([row for member in own for row in results.measured(member.test)])
+        if not row:
             if claimed:
                 yield (subject, words.number(claimed), "", "", "no test measures it", ""), bars, []
             continue
-        lowest = figure.metric is MEAN or key in ("write_iops", "mixed_iops")
-        row, test = (min if lowest else max)(found, key=lambda pair: figure.metric.of(pair[0]) or 0)
+        test = next(member.test for member in own if row in results.measured(member.test))
         value, tags = figure.metric.of(row) or 0, caution(test, [row])
         numbers = (words.number(claimed), words.number(value), f"{value / claimed:.0%}" if claimed else "")
         cells = (subject, *numbers, f"{test.case}, {words.depth(row)}", ", ".join(tags))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import polars as pl
 
 from ...module_utils.devices.layout import Layout
+from ..methods.imported import IMPORTED
 from ..results.manifest import Manifest, TestRecord
 from ..results.volumes import Generator
 from . import words
@@ -36,14 +37,28 @@ def devices(manifest: Manifest) -> Table:
         driver = " ".join(filter(None, (found.driver, found.driver_version))) or None
         model = "a file" if found.kind == "file" else found.model
         identity = (found.path, model, found.serial, found.firmware, driver)
-        rows.append((device.host, device.name, *identity, f"{found.capacity:,}", found.sector_size))
+        rows.append(
+            (
+                device.host,
+                device.name,
+                *identity,
+                f"{found.capacity:,}" if found.capacity else None,
+                found.sector_size or None,
+            )
+        )
     headings = ("Host", "Device", "Path", "Model", "Serial", "Firmware", "Driver", "Capacity (bytes)", "Sector")
     return Table(headings, rows, numeric=headings[-2:])
 
 
 def formats(manifest: Manifest) -> Table:
     rows: dict[tuple[object, ...], None] = {
-        (test.host, one.name, test.format, _overprovisioning(one.layout), one.layout.describe()): None
+        (
+            test.host,
+            one.name,
+            test.format,
+            _overprovisioning(one.layout),
+            one.layout.describe() if one.layout.capacity else None,
+        ): None
         for test in manifest.tests
         for one in test.prepared
     }
@@ -63,7 +78,7 @@ def conditions(manifest: Manifest) -> Table:
             test.device,
             test.setup,
             test.case + test.which_repeat,
-            words.erasure(test.erase),
+            None if test.method == IMPORTED else words.erasure(test.erase),
             words.steadiness(test.verdict),
             words.saturation(test.saturation),
             *[", ".join(manifest.test(other).device for other in test.together)] * any_together,

@@ -1,10 +1,10 @@
-"""junit.xml: one test case for each test."""
+"""junit.xml: one test case for each test, and one for each gate."""
 
 from __future__ import annotations
 
 from xml.etree import ElementTree as ET
 
-from ..results.manifest import Manifest
+from ..results.manifest import GateResult, Manifest
 from . import summary
 
 _ELEMENTS = {"failed": "failure", "skipped": "skipped", "interrupted": "error", "pending": "error", "running": "error"}
@@ -28,8 +28,28 @@ def render(manifest: Manifest) -> str:
     for host in manifest.absent():
         case = ET.SubElement(suite, "testcase", classname=host, name="all tests")
         ET.SubElement(case, "error", message=_one_line(manifest.missing[host]))
+    if manifest.gates:
+        _add_gates(root, manifest.gates)
     ET.indent(root)
     return ET.tostring(root, encoding="unicode", xml_declaration=True) + "\n"
+
+
+def _add_gates(root: ET.Element, gates: list[GateResult]) -> None:
+    statuses = [gate.status for gate in gates]
+    counts = {
+        "tests": len(gates),
+        "failures": statuses.count("failed"),
+        "errors": 0,
+        "skipped": statuses.count("skipped"),
+    }
+    suite = ET.SubElement(root, "testsuite", {name: str(count) for name, count in counts.items()}, name="gates")
+    for gate in gates:
+        case = ET.SubElement(suite, "testcase", classname="gates", name=gate.title)
+        if gate.status != "passed":
+            lines = list(map(_one_line, gate.failures or gate.notes))
+            ET.SubElement(case, _ELEMENTS[gate.status], message=lines[0]).text = "\n".join(lines)
+        if gate.notes:
+            ET.SubElement(case, "system-out").text = "\n".join(map(_one_line, gate.notes))
 
 
 def _one_line(text: str) -> str:

@@ -22,6 +22,11 @@ _NO_SETTINGS = (
     "origins",
     "watchdog",
     "max_temperature",
+    "telemetry",
+    "telemetry_interval",
+    "verify",
+    "erase_timeout",
+    "erase_stall",
 )
 
 

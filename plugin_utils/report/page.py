@@ -39,6 +39,8 @@ def render(results: Results, contents: Contents) -> str:
         problems=summary.problems(manifest),
         warnings=summary.warnings(manifest),
         differences=results.merger.differences,
+        gates=summary.gates(manifest),
+        has_failed=any(gate.failures for gate in manifest.gates),
         history=summary.history(manifest),
         contents=contents,
         devices={one.look: (one.subject, looks.colour(Curve("", one.look, []))) for one in contents.series},

@@ -37,7 +37,7 @@ def of_tests(results: Results) -> list[Series]:
     manifest = results.manifest
     tests = {(test.host, test.device, test.setup): test for test in manifest.tests}
     places = {key: results.merger.place_of(test) for key, test in tests.items()}
-    systems = {name: str(host.platform["os"]).capitalize() for name, host in manifest.hosts.items()}
+    systems = {name: str(host.platform["os"] or "unknown system").capitalize() for name, host in manifest.hosts.items()}
     runs_of = Counter((places[key][1], systems[key[0]], *key[1:]) for key in tests)
     hosts_of = defaultdict(set)
     for key, test in tests.items():

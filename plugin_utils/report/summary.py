@@ -11,9 +11,11 @@ from ..results.manifest import Manifest, TestRecord
 from . import spread, words
 from .results import Results, Table, caution
 
+_MOST_FAILURES = 20
+
 
 def _heaviest(rows: list[Row]) -> list[Row]:
-    by_load = sorted(rows, key=lambda row: int(str(row["threads"])) * int(str(row["queue_depth"])))
+    by_load = sorted(rows, key=words.outstanding)
     return list({row["read_pct"]: row for row in by_load}.values())
 
 
@@ -28,7 +30,7 @@ def _phases(prefix: str) -> Callable[[list[Row]], list[Row]]:
 
 # A method that is not listed shows all its results.
 _HEADLINES: dict[str, Callable[[list[Row]], list[Row]]] = {
-    **dict.fromkeys(("enterprise", "burst", "shared"), _heaviest),
+    **dict.fromkeys(("enterprise", "burst", "shared", "imported"), _heaviest),
     **dict.fromkeys(("snia-iops", "snia-latency"), _small_blocks),
     **dict.fromkeys(("snia-cbw", "snia-dirth"), _phases("histogram")),
     "snia-hir": _phases("idle"),
@@ -75,6 +77,24 @@ def problems(manifest: Manifest) -> list[str]:
     return found + [f"Not run: {count} of the tests on {host}." for host, count in waiting.items()]
 
 
+def gates(manifest: Manifest) -> list[str]:
+    """The lines under a gate are indented."""
+    found = []
+    for gate in manifest.gates:
+        count = f", on {gate.checked} result{'s' * (gate.checked > 1)}" * bool(gate.checked)
+        more = [f"and {len(gate.failures) - _MOST_FAILURES} more, in junit.xml"] * (len(gate.failures) > _MOST_FAILURES)
+        found.append(f"Gate {gate.status.upper() if gate.failures else gate.status}: {gate.title}{count}")
+        found += [f"  {line}" for line in (*gate.failures[:_MOST_FAILURES], *more, *gate.notes[:_MOST_FAILURES])]
+    return found
+
+
+def verdict(manifest: Manifest) -> str:
+    """A run that is broken is that, whatever its gates say."""
+    if manifest.status != "ok":
+        return "broken"
+    return "failed" if any(gate.failures for gate in manifest.gates) else "passed"
+
+
 def history(manifest: Manifest) -> list[str]:
     """What happened on the way to the results."""
     found = [f"Attempt {test.attempt}, which is not counted, of {_outcome(test)}" for test in manifest.earlier_attempts]
@@ -103,6 +123,7 @@ def text(results: Results) -> str:
         "\n".join(results.merger.differences),
         "\n".join(history(manifest)),
         "\n".join(problems(manifest)),
+        "\n".join(gates(manifest)),
     ]
     return "\n\n".join(str(block) for block in blocks if block)
 

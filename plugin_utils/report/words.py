@@ -24,11 +24,16 @@ def figures(row: Row) -> tuple[str, ...]:
 
 
 def depth(row: Row) -> str:
-    return f"{row['threads']}T/{row['queue_depth']}Q"
+    return f"{row['threads'] or '?'}T/{row['queue_depth'] or '?'}Q"
+
+
+def outstanding(row: Row) -> int:
+    """0 where an imported result does not say."""
+    return int(str(row["threads"] or 0)) * int(str(row["queue_depth"] or 0))
 
 
 def direction(row: Row) -> str:
-    return {0: "write", 100: "read"}.get(int(str(row["read_pct"])), "") if row["access"] != "trace" else ""
+    return {"0": "write", "100": "read"}.get(str(row["read_pct"]), "") if row["access"] != "trace" else ""
 
 
 def mix(row: Row) -> str:
@@ -84,4 +89,6 @@ def saturation(verdict: Verdict | None) -> str:
 def erasure(done: Erasure | None) -> str:
     if done is None:
         return "none"
+    if done.reused:
+        return f"none: saturated by {done.reused['workload']} in the run {done.reused['run']}"
     return f"{done.method}, on {done.done_on}" if done.done_on else done.method

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from . import table_files
+from . import budget, table_files
 from .folder import RunFolder
 from .manifest import Manifest, TestRecord
 
@@ -19,6 +19,16 @@ def due(run: RunFolder, test_ids: list[str], restarts: int) -> tuple[list[str], 
     if is_renewed := any(_may_renew(manifest, manifest.test(one), restarts) for one in test_ids):
         with run.editing() as manifest:
             renew(run, manifest, test_ids, restarts)
+    waiting = (test for test in map(manifest.test, test_ids) if test.status == "pending")
+    if spent := {test.id: limit for test in waiting if (limit := budget.spent(manifest, test))}:
+        with run.editing() as manifest:
+            for test_id, limit in spent.items():
+                test = manifest.test(test_id)
+                test.status, test.reason, test.playbook = (
+                    "interrupted",
+                    f"not run, because {limit} was reached",
+                    manifest.playbook,
+                )
     return [one for one in test_ids if manifest.test(one).status == "pending"], is_renewed
 
 

@@ -11,6 +11,7 @@ from .manifest import Manifest, TestRecord
 SHORTENED = "Shortened method: these figures are not comparable with published reviews."
 NOT_STEADY = "Not steady: the phase that is judged ended before it had settled."
 NOT_SATURATED = "Not saturated: too little was written, or IOPS still drifted, so writes may yet become slower."
+IMPORTED = "Imported: how the drive was erased and preconditioned is unknown."
 
 _LEAST_DEPTH_SHARE = 0.9
 _MOST_CPU_PCT = 90
@@ -29,6 +30,7 @@ _TAGS = {
     "was idle for": "pause before",
     "may have started": "not in step",
     "the replay": "replay timing",
+    "was not direct": "cached",
 }
 
 
@@ -57,8 +59,12 @@ def of_test(manifest: Manifest, test: TestRecord) -> list[str]:
         "Synthetic trace: it was generated, not recorded from a real system.": bool(trace and trace.synthetic),
         "File target: the figures describe a file system and whatever lies under it, not a drive.": on_file,
         "Not erased: the device was tested in the state it was found in.": ran and test.erase is None,
+        "Reused: the drive was not erased, since an earlier test had left it saturated.": bool(test.reused),
         "No purge: the drive was erased by discard, which may not return the flash to its never-written state.": (
-            test.erase is not None and not test.erase.purge and any(drive.found.kind == "block" for drive in drives)
+            test.erase is not None
+            and not test.reused
+            and not test.erase.purge
+            and any(drive.found.kind == "block" for drive in drives)
         ),
         "Shared drive: it has other namespaces, so the capacity and the spare flash are not the drive's own.": any(
             drive.survey.neighbours for drive in drives

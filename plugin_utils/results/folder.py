@@ -27,6 +27,15 @@ class RunFolder:
     def at(cls, results_dir: str | Path, run_id: str) -> RunFolder:
         return cls(Path(results_dir, run_id).expanduser().absolute())
 
+    @classmethod
+    def named(cls, folder_or_id: str, results_dir: str | Path) -> RunFolder:
+        given, by_id = cls(Path(folder_or_id).expanduser().absolute()), cls.at(results_dir, folder_or_id)
+        return (
+            by_id
+            if not given.manifest_path.exists() and (by_id.manifest_path.exists() or not given.path.exists())
+            else given
+        )
+
     @property
     def manifest_path(self) -> Path:
         return self.path / MANIFEST
@@ -73,7 +82,7 @@ class RunFolder:
 def parse(text: bytes, source: str) -> Manifest:
     try:
         data = json.loads(text)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise LabError(f"{source} is damaged: {error}") from None
     version = data.get("format_version") if isinstance(data, dict) else None
     if version != FORMAT_VERSION:

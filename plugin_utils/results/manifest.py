@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -16,13 +16,14 @@ from ...module_utils.preparation.erase import Erasure
 from ...module_utils.runner.spec import Judging
 from ...module_utils.steady_state import Verdict
 from ..inputs.claims import Claims, Rival
-from ..methods import METHODS
+from ..methods import RECORDED
 from ..methods.base import Method
 from ..methods.shared import REMOTE
 from ..traces.facts import TraceFacts
 from .volumes import Conditions, Generator, Member, VolumeRecord
 
 FORMAT_VERSION = 1
+NO_BASELINE = "none"
 
 Status = Literal["pending", "running", "ok", "failed", "skipped", "interrupted"]
 
@@ -111,6 +112,7 @@ class TestRecord(BaseModel):
     ended: datetime | None = None
     costs: dict[str, PhaseCost] = Field(default_factory=dict)
     throttled: bool = False
+    written_bytes: int = 0
     judging: dict[str, Judging] = Field(default_factory=dict)
     judgements: dict[str, Judgement] = Field(default_factory=dict)
     verdict: Verdict | None = None
@@ -161,6 +163,11 @@ class TestRecord(BaseModel):
         return {member.name: member.conditions for member in self.prepared}
 
     @property
+    def reused(self) -> dict[str, Any] | None:
+        """The earlier test whose saturated drive it took as it was."""
+        return self.erase.reused if self.erase else None
+
+    @property
     def steady(self) -> bool | None:
         return self.verdict.steady if self.verdict else None
 
@@ -171,7 +178,7 @@ class TestRecord(BaseModel):
     @property
     def case(self) -> str:
         """What is measured."""
-        return self.workload if self.method == "enterprise" else f"{self.method} {self.workload}"
+        return self.workload if self.method in ("enterprise", "imported") else f"{self.method} {self.workload}"
 
     @property
     def which_repeat(self) -> str:
@@ -196,7 +203,18 @@ class TestRecord(BaseModel):
 _OF_ONE_ATTEMPT: dict[str, Any] = {
     **dict.fromkeys(("status", "reason", "erase", "conditions", "started", "ended", "together", "playbook"), True),
     **dict.fromkeys(
-        ("judgements", "verdict", "saturation", "warnings", "rebooted", "throttled", "in_tables", "published"), True
+        (
+            "judgements",
+            "verdict",
+            "saturation",
+            "warnings",
+            "rebooted",
+            "throttled",
+            "written_bytes",
+            "in_tables",
+            "published",
+        ),
+        True,
     ),
     "volume": {"share": True, "members": {"__all__": {"erase", "conditions"}}},
     "generators": {"__all__": {"started", "transport"}},
@@ -209,6 +227,16 @@ class Repeat(BaseModel):
     run_id: str
     differences: list[str]
     conditions: dict[str, dict[str, Conditions]]
+
+
+class GateResult(BaseModel):
+    """`checked` counts the results that it was held against."""
+
+    title: str
+    status: Literal["passed", "failed", "skipped"]
+    checked: int = 0
+    failures: list[str] = Field(default_factory=list)
+    notes: list[str] = Field(default_factory=list)
 
 
 class Destination(BaseModel):
@@ -251,6 +279,9 @@ class Manifest(BaseModel):
     earlier_attempts: list[TestRecord] = Field(default_factory=list)
     claims: dict[str, dict[str, Claims]] = Field(default_factory=dict)
     rivals: list[Rival] = Field(default_factory=list)
+    deadline: datetime | None = None
+    baseline: str | None = None
+    gates: list[GateResult] = Field(default_factory=list)
     influxdb: Destination | None = None
     table_bytes: dict[str, int] = Field(default_factory=dict)
     table_mark: int | None = None
@@ -262,6 +293,12 @@ class Manifest(BaseModel):
     @property
     def attempts(self) -> list[TestRecord]:
         return [*self.earlier_attempts, *self.tests]
+
+    def hand_to(self, process: str) -> None:
+        """Each playbook has the whole of `max_time`."""
+        self.playbooks.append(process)
+        seconds = self.campaign["max_time"]
+        self.deadline = None if seconds is None else datetime.now(UTC) + timedelta(seconds=seconds)
 
     def absent(self) -> list[str]:
         """The hosts for which nothing could be planned."""
@@ -293,7 +330,7 @@ class Manifest(BaseModel):
         return next(device for device in self.devices if (device.host, device.name) == wanted)
 
     def method_of(self, test: TestRecord) -> Method:
-        return METHODS[test.method].model_validate(self.campaign["tests"][test.item])
+        return RECORDED[test.method].model_validate(self.campaign["tests"][test.item])
 
     def trace_of(self, test: TestRecord) -> TraceFacts | None:
         paths = self.campaign["tests"][test.item].get("traces", [])

@@ -43,6 +43,12 @@ def require_success(run: RunFolder, hosts: Collection[str]) -> None:
         raise LabError(f"the run lacks {', '.join(absent)}; what the other hosts measured is in {run.path}")
 
 
+def require_gates(run: RunFolder) -> None:
+    gates = run.manifest().gates
+    if failed := sum(gate.status == "failed" for gate in gates):
+        raise LabError(f"the tests succeeded, and {failed} of {len(gates)} gates failed")
+
+
 def require_collected(run: RunFolder, hosts: Collection[str]) -> None:
     if left := sorted({host for test in run.manifest().tests if test.host in hosts for host in test.left_on}):
         raise LabError(f"a test may still be running on {', '.join(left)}")

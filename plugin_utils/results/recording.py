@@ -137,10 +137,12 @@ def rebuild_tables(run: RunFolder) -> None:
 
 
 def _read_outcome(run: RunFolder, test: TestRecord) -> None:
-    last, measured, measured_writes = None, set(), False
+    last, measured, measured_writes, written = None, set(), False, 0.0
     for last in journal.read(run.raw(test)):
         if last["kind"] == "verdict":
             test.judgements[last["phase"]] = Judgement.model_validate(last)
+        elif last["kind"] == "interval":
+            written += (last["figures"]["write_bytes_per_s"] or 0) * last["duration_s"]
         elif last["kind"] == "telemetry":
             test.throttled = test.throttled or bool(last.get("throttled"))
         elif last["kind"] == "step" and last["labels"]["measured"]:
@@ -149,7 +151,10 @@ def _read_outcome(run: RunFolder, test: TestRecord) -> None:
             measured_writes = measured_writes or last["figures"]["write_iops"] > 0
     judgements = test.judgements.values()
     test.verdict = _headline([verdict for one in judgements for verdict in reversed(one.variables.values())])
+    test.written_bytes = round(written)
     unjudged = Verdict(False, SATURATED) if measured_writes else None
+    if test.reused and test.steady:
+        unjudged = Verdict(**test.reused["saturation"])
     test.saturation = _headline([one.saturation for one in judgements if one.saturation]) or unjudged
     if last and last["kind"] == "end":
         is_explained = test.rebooted and last["status"] != "ok"

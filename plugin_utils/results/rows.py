@@ -11,6 +11,7 @@ from typing import Any
 from ...module_utils.runner import journal
 from ...module_utils.runner.journal import Record
 from ..inputs.sharing import TOTAL
+from ..methods.imported import IMPORTED
 from . import averages, caveats, histograms
 from .columns import Row
 from .folder import RunFolder
@@ -26,9 +27,17 @@ def moment(record: Record) -> datetime:
 
 def rows_of(run: RunFolder, manifest: Manifest, test: TestRecord, table: str) -> Iterator[Row]:
     """The test's own, which are the total if it has generators, and then each generator's."""
+    if test.method == IMPORTED:
+        yield from _imported(run, manifest, test, table)
+        return
     for generator in (None, *test.generators):
         for row in TestRows(run, manifest, test, generator).of(table):
             yield _superseded(row) if test.superseded else row
+
+
+def _imported(run: RunFolder, manifest: Manifest, test: TestRecord, table: str) -> Iterator[Row]:
+    for record in journal.read(run.raw(test)) if table in ("points", "averages") else ():
+        yield {**manifest.identity_of(test), **record, "time": moment(record), "in_result": record["status"] == "ok"}
 
 
 def _superseded(row: Row) -> Row:
@@ -71,7 +80,7 @@ class TestRows:
 
     def points(self) -> Iterator[Row]:
         test = self._test
-        unwritten, written = 1.0, 0.0
+        unwritten, written = 0.0 if test.reused else 1.0, 0.0
         for number, step in self._steps.items():
             point, labels = self._points[number], step["labels"]
             notes = [*point["notes"], *filter(None, [labels["note"]])]

@@ -3,42 +3,78 @@
 import json
 import subprocess
 import sys
-import sysconfig
+import tarfile
+
+import pytest
 
 import rigs
 from support import REPO, brief, read_manifest, read_table
-from support.playbooks import TOOLS, environment, finish
+from support.playbooks import environment, finish
 
 
-def test_a_review_after_pip_install_from_another_folder(tmp_path):
-    """With no ansible.cfg and no inventory. The dependencies are borrowed, to spare their download."""
+@pytest.mark.parametrize("way", ["wheel with the oldest Ansible", "repository with the newest"])
+def test_a_review_after_pip_install_in_an_empty_folder(tmp_path, way):
     venv, folder = tmp_path / "venv", tmp_path / "elsewhere"
     folder.mkdir()
-    subprocess.run([sys.executable, "-m", "venv", venv], check=True)
-    python = venv / "bin/python"
-    subprocess.run([python, "-m", "pip", "install", "-q", "--no-deps", REPO], check=True)
-    (packages,) = venv.glob("lib/*/site-packages")
-    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    installed = {path for path in packages.rglob("*") if "__pycache__" not in path.parts}
+    python, wanted = rigs.CACHE / "newest/bin/python", [f"git+{REPO.as_uri()}"]
+    if way.startswith("wheel"):
+        built = finish(["sh", "scripts/dist.sh", tmp_path / "dist"], cwd=REPO)
+        assert built.returncode == 0, built.stdout
+        with tarfile.open(*tmp_path.glob("dist/ssd-lab-*.tar.gz")) as archive:
+            assert {"playbooks/review.yml", "plugins/action/workload.py", "requirements.txt"} <= set(archive.getnames())
+            assert not [member for member in archive if member.issym()]
+        python, wanted = sys.executable, [*tmp_path.glob("dist/*.whl"), "ansible-core==2.19.0"]
+    elif not python.exists():
+        raise rigs.UnavailableError("Python 3.13 is not installed; `make test` does that with micromamba")
+    subprocess.run([python, "-m", "venv", venv], check=True)
+    subprocess.run([venv / "bin/pip", "install", "-q", "--no-compile", *wanted], check=True)
+    (packages,) = {path.resolve() for path in venv.glob("lib/*/site-packages")}
+    installed = {
+        path: path.stat().st_mtime_ns for path in packages.rglob("*") if path.is_file() and path.suffix != ".pyc"
+    }
     plain = {name: value for name, value in environment().items() if not name.startswith("ANSIBLE_")}
-    options = {"cwd": folder, "env": {**plain, "HOME": str(tmp_path)}}
 
-    planned = finish([python, TOOLS / "ansible-playbook", "ssd.lab.plan"], **options)
-    assert "Campaign quick (shortened): 8 tests" in planned.stdout
-    (folder / "own.yml").write_text(json.dumps({"tests": [brief(), {"method": "replay"}]}))
-    played = finish([python, TOOLS / "ansible-playbook", "ssd.lab.review", "-e", "lab_campaign=own.yml"], **options)
-    assert played.returncode == 0, played.stdout[-3000:]
-    assert str(REPO) not in played.stdout
-    (run,) = (folder / "results").iterdir()
-    assert f"Report: {run}/report.html" in played.stdout
-    assert "Synthetic trace" in played.stdout
-    assert [test["status"] for test in read_manifest(run)["tests"]] == ["ok"] * 2
-    assert len(read_table(run, "points", phase="measure", status="ok")) == 3
+    def run(program, *words):
+        done = finish([venv / "bin" / program, *words], cwd=folder, env={**plain, "HOME": str(tmp_path)})
+        assert done.returncode == 0, done.stdout[-3000:]
+        return done.stdout
 
-    (run / "report.html").unlink()
-    assert finish([venv / "bin/ssdlab", "report", run.name], **options).returncode == 0
-    assert (run / "report.html").read_bytes().count(b"<figure ") >= 8 + 4
-    assert {path for path in packages.rglob("*") if "__pycache__" not in path.parts} == installed
+    print(run("ansible", "--version").splitlines()[0])
+    assert "Campaign quick (shortened): 8 tests" in run("ansible-playbook", "ssd.lab.plan")
+    run("ssdlab", "init")
+    assert "is valid" in run("ssdlab", "validate", "campaign.yml", "-i", "inventory.yml")
+    with (folder / "campaign.yml").open("a") as campaign:
+        campaign.write("  - method: replay\n")
+    printed = run("ansible-playbook", "ssd.lab.review")
+    (results,) = (folder / "results").iterdir()
+    assert f"{results}/report.html" in printed
+    assert (str(REPO) in printed, "WARNING" in printed, "Synthetic trace" in printed) == (False, False, True), printed
+    assert len(read_table(results, "points", phase="measure", status="ok")) == 3 + 2
+    assert "passed" in run("ssdlab", "check", results.name)
+
+    for kind, place in (
+        ("module", "library/*.py"),
+        ("module", "library/*.ps1"),
+        ("filter", "filter_plugins/*.py"),
+        ("role", "roles/*"),
+    ):
+        names = {f"ssd.lab.{path.stem}" for path in REPO.glob(place)}
+        assert set(json.loads(run("ansible-doc", "--json", "-t", kind, *names))) == names
+    assert {
+        path: path.stat().st_mtime_ns for path in packages.rglob("*") if path.is_file() and path.suffix != ".pyc"
+    } == installed
+
+
+def test_an_ini_inventory(lab):
+    lab.campaign(brief())
+    device = f"{{name: scratch, file: {lab.scratch}, size: 32MiB, destroy_data: true}}"
+    lines = ["[rigs]", f"rig ansible_connection=local ansible_python_interpreter={sys.executable}", "[rigs:vars]"]
+    lines += [f"lab_devices={device}", *(f"{name}={value}" for name, value in lab.variables.items())]
+    (lab.home / "hosts.ini").write_bytes("\r\n".join(lines).encode())
+    playbook, _, _, review = lab.command("review.yml")
+    played = finish([playbook, "-i", "hosts.ini", review], cwd=lab.home)
+    assert played.returncode == 0, played.stdout
+    assert read_manifest(lab.run)["status"] == "ok"
 
 
 def test_a_host_with_only_python_3_9(lab):

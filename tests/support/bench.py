@@ -90,7 +90,11 @@ class Bench:
         return inspection.inspect(entries, Caller(), self.fio, engines, jobs, str(self.home / "work"))
 
     def _prepare(self, part, settings):
-        return {"erased": list(map(asdict, erase_all(inventory.entries([part["device"]], "rig"))))}
+        request = erase.Request.from_dict(
+            {"method": "none", "keep": part["layout"]} if settings["erase"] == "none" else {}
+        )
+        erased = erase.erase_all(inventory.entries([part["device"]], "rig"), Caller(), request, dry_run=False)
+        return {"erased": list(map(asdict, erased))}
 
     def _volume(self, members, order):
         return operations.volume(Call(members, Caller(), {"order": order, "password": None}, False, print))

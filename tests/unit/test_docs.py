@@ -7,8 +7,8 @@ from ruamel.yaml import YAML
 
 from ansible_collections.ssd.lab.plugins.module_utils.devices.survey import ERASE_METHODS, RESIZE_METHODS
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import load
-from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import schema, settings
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import claims, inventory, sharing, vendors
+from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import schema
+from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import checking, vendors
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.columns import IDENTITY, TABLES
 from support import REPO
 from support.playbooks import TOOLS, finish
@@ -41,13 +41,7 @@ def test_an_example_is_valid(text, tmp_path):
     elif "erase" in data:
         assert vendors.load(str(path)).erase
     else:
-        parsers = {
-            "lab_devices": inventory.entries,
-            "lab_influxdb": settings.parse,
-            "lab_share": sharing.parse,
-            "lab_rivals": claims.rivals,
-        }
-        assert [parsers[name](value, "example") for name, value in lab_variables(data)]
+        assert [checking.PARSERS[name](value, "example") for name, value in lab_variables(data)]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

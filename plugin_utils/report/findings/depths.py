@@ -23,7 +23,7 @@ def best(group: Group) -> Iterator[Found]:
             text = (
                 f"{name} is best at {_depth(knee)}: {words.number(_iops(knee))} IOPS, "
                 f"{_iops(knee) / _iops(peak):.0%} of its peak, at {words.number(own)} ms. "
-                f"At {latency.outstanding(deepest)}, latency is {deep / own:.1f} times that."
+                f"At {words.outstanding(deepest)}, latency is {deep / own:.1f} times that."
             )
             yield Found(text, [(member.test, [knee, deepest])])
 
@@ -54,4 +54,4 @@ def _iops(row: Row) -> float:
 
 
 def _depth(row: Row) -> str:
-    return f"depth {latency.outstanding(row)} ({words.depth(row)})"
+    return f"depth {words.outstanding(row)} ({words.depth(row)})"

@@ -10,6 +10,7 @@ from .group import Block, Group
 SECTIONS: dict[str, Callable[[Group], list[Block]]] = {
     "enterprise": sweeps.enterprise,
     "burst": sweeps.burst,
+    "imported": sweeps.imported,
     "replay": replay.section,
     "shared": shared.section,
     "snia-iops": grids.iops,

@@ -11,7 +11,6 @@ from ..metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99, P99999
 from ..series import Series
 from . import histograms, steady
 from .group import Block, Group, figures
-from .latency import outstanding
 
 Figure = Callable[[Row], float | None]
 
@@ -22,7 +21,7 @@ def section(group: Group) -> list[Block]:
     drawn = []
     for member in group.members:
         drawn += [
-            _by_threads(group, member, "Demand variation", (_OUTSTANDING, outstanding), (Axis("IOPS"), IOPS.of)),
+            _by_threads(group, member, "Demand variation", (_OUTSTANDING, words.outstanding), (Axis("IOPS"), IOPS.of)),
             _by_threads(
                 group,
                 member,
@@ -30,7 +29,9 @@ def section(group: Group) -> list[Block]:
                 (Axis("IOPS"), IOPS.of),
                 (Axis("Average latency (ms)", "log"), MEAN.of),
             ),
-            _by_threads(group, member, "CPU used by fio", (_OUTSTANDING, outstanding), (Axis("% of one core"), _cpu)),
+            _by_threads(
+                group, member, "CPU used by fio", (_OUTSTANDING, words.outstanding), (Axis("% of one core"), _cpu)
+            ),
         ]
     drawn += [
         histograms.chart(group, f"histogram-{point}", f"{point.title()} point") for point in ("min", "mid", "max")
@@ -50,7 +51,7 @@ def _cpu(row: Row) -> float | None:
 
 def _by_threads(group: Group, member: Series, what: str, x: tuple[Axis, Figure], y: tuple[Axis, Figure]) -> list[Chart]:
     lines: dict[int, list[Row]] = {}
-    for row in sorted(group.averages(member, phase="measure"), key=outstanding):
+    for row in sorted(group.averages(member, phase="measure"), key=words.outstanding):
         lines.setdefault(int(str(row["threads"])), []).append(row)
     curves = [
         Curve(

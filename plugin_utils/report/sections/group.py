@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from ....module_utils import display
+from ...methods import verify
 from ...results.columns import Row
 from .. import charts, series, words
 from ..charts import Axis, Chart, Curve, Title
@@ -67,7 +68,7 @@ class Group:
         found = []
         for member in (member for member in self.members if member.test.id in self.results.intervals):
             frame = self.results.intervals[member.test.id]
-            frame = frame if whole else frame.filter(~pl.col("phase").is_in(["fill", "wipc"]))
+            frame = frame if whole else frame.filter(~pl.col("phase").is_in(["fill", "wipc", *verify.PHASES]))
             began = (pl.col("time") - pl.col("duration_s")).min()
             frame = frame.filter(phase=phase) if phase else frame.with_columns(elapsed_s=pl.col("time") - began)
             found += [(member, frame)] if frame.height else []

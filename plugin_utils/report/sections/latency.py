@@ -26,15 +26,11 @@ def charts_of(group: Group) -> Charts:
     return Charts([*against_iops(group), *_tails(group)], "Latency under load")
 
 
-def outstanding(row: Row) -> int:
-    return int(str(row["threads"])) * int(str(row["queue_depth"]))
-
-
 def sweeps(group: Group, member: Series) -> dict[str, list[Row]]:
     """By direction, the fastest load at each effective depth, where there are several."""
     found: dict[str, dict[int, Row]] = {}
     for row in sorted(group.averages(member, phase="measure"), key=lambda row: IOPS.of(row) or 0):
-        found.setdefault(words.direction(row), {})[outstanding(row)] = row
+        found.setdefault(words.direction(row), {})[words.outstanding(row)] = row
     return {
         side: [rows[depth] for depth in sorted(rows)] for side, rows in found.items() if len(rows) >= _FEWEST_DEPTHS
     }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .. import words
 from ..charts import Axis, Chart
-from ..metrics import BANDWIDTH, DEVIATION, IOPS, MAXIMUM, MEAN, Metric
+from ..metrics import BANDWIDTH, DEVIATION, IOPS, MAXIMUM, MEAN, P99, Metric
 from .group import Block, Group, figures
 
 _LOADS = Axis("Threads / queue depth", "names")
@@ -25,6 +25,14 @@ def burst(group: Group) -> list[Block]:
         f"{group.description()} The drive was not preconditioned, so writes can be far faster than they would stay.",
         figures(*(over_loads(group, metric) for metric in metrics)),
         group.results_table("Results", metrics),
+    ]
+
+
+def imported(group: Group) -> list[Block]:
+    metrics = (IOPS, BANDWIDTH, MEAN, MAXIMUM)
+    return [
+        figures(*(over_loads(group, metric) for metric in metrics)),
+        group.results_table("Results", (*metrics, P99)),
     ]
 
 

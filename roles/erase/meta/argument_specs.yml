@@ -23,3 +23,6 @@ argument_specs:
       erase_whole_drive:
         type: bool
         description: Whether a drive that was shrunk first grows to its full capacity.
+      erase_keep:
+        type: dict
+        description: With the method V(none), the planned layout in which a saturated drive is left as it is.

@@ -3,6 +3,7 @@
   ssd.lab.erase:
     devices: "{{ erase_devices }}"
     whole: "{{ erase_whole_drive }}"
+    keep: "{{ erase_keep }}"
     settings:
       erase: "{{ erase_method }}"
       require_purge: "{{ erase_require_purge }}"

@@ -1,0 +1,31 @@
+"""Say which devices are still to be provisioned, and how; or note that they have been."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+
+from ansible_collections.ssd.lab.plugins.action.base import Arguments, Result
+from ansible_collections.ssd.lab.plugins.action.drive_base import DEVICES, DriveAction
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import load
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning import moving
+
+
+class ActionModule(DriveAction):
+    OPTIONS = {
+        **DEVICES,
+        "campaign": {"type": "str", "required": True},
+        "format": {"type": "str", "default": ""},
+        "again": {"type": "bool", "default": False},
+        "done": {"type": "bool", "default": False},
+    }
+
+    def act(self, arguments: Arguments) -> Result:
+        loaded, entries = load(arguments["campaign"]), self.entries(arguments["devices"])
+        wanted = moving.format_of(loaded, arguments["format"], first=True)
+        result = self.on_devices("provisioned", entries, {"format": asdict(wanted.wanted()), "done": arguments["done"]})
+        due = list(map(asdict, entries)) if arguments["again"] else result["due"]
+        if due:
+            names = ", ".join(entry["name"] for entry in due)
+            self.say(f"{self.host_name}: to be erased, losing all data, and put in the format {wanted.name}: {names}")
+        how = {"format": wanted.model_dump(), "erase": moving.erase_settings(loaded)}
+        return {"changed": result["changed"], "devices": due, **how}

@@ -1,0 +1,83 @@
+"""What ssdlab last left a drive as, kept on its host: saturated by a test, or provisioned."""
+
+from __future__ import annotations
+
+import os
+import time
+from contextlib import closing
+from dataclasses import asdict
+from typing import Any
+
+from ..devices import block, files, guard, markers, reservation
+from ..devices.layout import Layout
+from ..devices.model import Caller, Entry
+from ..drives.access import Access
+from ..host import state
+from ..host.state import Record
+from ..telemetry.native import native as sensors
+from . import examine
+
+
+def note_saturated(entry: Entry, caller: Caller, layout: Layout, test: dict[str, Any]) -> None:
+    """`test` has its `run`, its `workload` and its verdict on `saturation`."""
+    content = _content(entry, caller, layout)
+    facts = {"layout": asdict(layout), "content": content, "counters": _counters(entry)}
+    _record("saturated", entry).write({**facts, "test": {**test, "time": time.time()}})
+
+
+def reusable(entry: Entry, caller: Caller, wanted: Layout) -> tuple[dict[str, Any] | None, str | None]:
+    """The test that left it saturated, or else why it cannot be taken as it is."""
+    noted = _record("saturated", entry).read()
+    if not noted:
+        return None, "no test has left it saturated"
+    left, counters = Layout(**noted["layout"]), _counters(entry)
+    settings = [(one.name, one.sector_size, one.protection, one.preset) for one in (left, wanted)]
+    # A drive rounds a capacity, and only the drive knows that of a preset.
+    if settings[0] != settings[1] or (not wanted.preset and abs(left.capacity / wanted.capacity - 1) > 0.01):
+        return None, "it was left in another format"
+    if not counters:
+        return None, "it has no counter of writes"
+    if counters != noted["counters"]:
+        return None, "its counters have changed since it was saturated"
+    # An erase by another tool counts as no write.
+    if _content(entry, caller, left) != noted["content"]:
+        return None, "its content has changed since it was saturated"
+    return noted["test"], None
+
+
+def is_provisioned(entry: Entry, caller: Caller, wanted: dict[str, Any]) -> bool:
+    is_there = not entry.file or os.path.exists(files.resolve(entry).path)
+    return is_there and _record("provisioned", entry).read() == _provision(entry, caller, wanted)
+
+
+def note_provisioned(entry: Entry, caller: Caller, wanted: dict[str, Any]) -> None:
+    _record("provisioned", entry).write(_provision(entry, caller, wanted))
+
+
+def _provision(entry: Entry, caller: Caller, wanted: dict[str, Any]) -> dict[str, Any]:
+    return {"format": wanted, "shape": asdict(examine.survey(Access(entry, caller)).shape)}
+
+
+def _record(kind: str, entry: Entry) -> Record:
+    device = files.resolve(entry) if entry.file else block.resolve(entry).device
+    return Record.of(kind, device.path if entry.file else f"{reservation.key(device)} {device.namespace or ''}")
+
+
+def _counters(entry: Entry) -> dict[str, Any]:
+    if entry.file:
+        path = files.resolve(entry).path
+        return {"modified": os.stat(path).st_mtime_ns} if os.path.exists(path) else {}
+    disk = block.resolve(entry)
+    with closing(sensors.DriveSensor(disk)) as sensor:
+        reading = sensor.read()
+    found: dict[str, Any] = {key: reading[key] for key in ("host_bytes", "host_writes") if key in reading}
+    # The kernel's counters begin anew with each boot.
+    return {**found, "boot": state.boot_id()} if found and disk.device.protocol != "nvme" else found
+
+
+def _content(entry: Entry, caller: Caller, layout: Layout) -> str | None:
+    with guard.claimed(entry, caller) as claim:
+        fits = (
+            claim.device.capacity == layout.capacity if layout.is_resized else claim.device.capacity >= layout.capacity
+        )
+        return markers.fingerprint(claim, layout.capacity) if fits else None

@@ -1,0 +1,24 @@
+"""The commands for campaigns and inventories."""
+
+from __future__ import annotations
+
+import argparse
+
+from ...module_utils.lab_error import LabError
+from .. import starter
+from ..campaigns import json_schema
+from ..inputs import checking
+
+
+def init(arguments: argparse.Namespace) -> str:
+    return starter.write(arguments.folder)
+
+
+def validate(arguments: argparse.Namespace) -> str:
+    if not arguments.campaigns and not arguments.inventory:
+        raise LabError("name a campaign, or an inventory with -i")
+    return "\n".join([*map(checking.campaign, arguments.campaigns), *map(checking.hosts, arguments.inventory)])
+
+
+def schema(_: argparse.Namespace) -> str:
+    return json_schema.text()

@@ -1,0 +1,50 @@
+"""The commands that judge a run."""
+
+# ruff: noqa: PLC0415
+
+from __future__ import annotations
+
+import argparse
+
+from ...module_utils.lab_error import LabError
+from ..campaigns.load import load
+from ..campaigns.model import Campaign
+from ..inputs import units
+from ..planning import baselines
+from ..results.folder import RunFolder
+from .runs import only_run
+
+STATUSES = {"passed": 0, "failed": 1, "broken": 2}
+
+
+def check(arguments: argparse.Namespace) -> tuple[str, int]:
+    """The manifest keeps the outcome of the run's own gates."""
+    from ..qualifying import gating
+    from ..report import build, summary
+    from ..report.results import Results
+
+    run = only_run(arguments)
+    results = Results.read([run])
+    manifest = results.manifest
+    gates = (
+        load(arguments.campaign).campaign if arguments.campaign else Campaign.model_validate(manifest.campaign)
+    ).gates
+    manifest.gates = gating.judge(results, gates, baselines.find(arguments.baseline or manifest.baseline, run, gates))
+    build.write_verdict(run, results)
+    verdict = summary.verdict(manifest)
+    state = {"running": " It is unfinished."}.get(manifest.status, "") + " It has no gates." * (not gates)
+    return "\n".join(
+        [*summary.problems(manifest), *summary.gates(manifest), f"Run {manifest.run_id}: {verdict}.{state}"]
+    ), STATUSES[verdict]
+
+
+def compare(arguments: argparse.Namespace) -> str:
+    from ..qualifying import comparison
+    from ..report.results import Results
+
+    try:
+        tolerance_pct = units.percent(arguments.tolerance)
+    except ValueError as error:
+        raise LabError(f"--tolerance: {error}") from None
+    base, new = (Results.read([RunFolder.named(name, arguments.results_dir)]) for name in arguments.runs)
+    return comparison.describe(base, new, tolerance_pct, every=arguments.all)

@@ -1,0 +1,109 @@
+"""The commands that present a run."""
+
+# ruff: noqa: PLC0415
+
+from __future__ import annotations
+
+import argparse
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ...module_utils.lab_error import LabError
+from ..influxdb import settings
+from ..results import recording
+from ..results.columns import TABLES
+from ..results.folder import RunFolder
+
+TOKEN_VARIABLE = "INFLUX_TOKEN"  # The name that InfluxDB's own command line reads
+FORMATS = ("svg", "png", "csv")
+
+_DATABASE = ("url", "org", "bucket", "ca_file")
+
+
+def only_run(arguments: argparse.Namespace) -> RunFolder:
+    return RunFolder.named(arguments.runs[0], arguments.results_dir)
+
+
+@contextmanager
+def _database(arguments: argparse.Namespace, defaults: dict[str, str]) -> Iterator[settings.Settings]:
+    wanted = {**defaults, **{key: value for key in _DATABASE if (value := getattr(arguments, key))}}
+    if "url" not in wanted or "bucket" not in wanted:
+        raise LabError("no database is named; give --url and --bucket")
+    token = os.environ.get(TOKEN_VARIABLE, "")
+    database = settings.parse({**wanted, "token": token}, "InfluxDB", root="")
+    try:
+        yield database
+    except LabError as error:
+        raise LabError(f"{error}{'' if token else f'; note that ${TOKEN_VARIABLE} is not set'}") from None
+
+
+@contextmanager
+def _runs(arguments: argparse.Namespace) -> Iterator[tuple[list[RunFolder], Path | None]]:
+    """Also the folder that is home to what is made of them, if they are one run that has one."""
+    if not (arguments.url or arguments.bucket):
+        runs = [RunFolder.named(name, arguments.results_dir) for name in arguments.runs]
+        yield runs, runs[0].path if len(runs) == 1 else None
+        return
+    from ..influxdb import reader
+
+    with tempfile.TemporaryDirectory(prefix="ssdlab-") as scratch:
+        given = {name: RunFolder(Path(name).expanduser().absolute()) for name in arguments.runs}
+        with _database(arguments, {}) as database:
+            runs = [
+                given[name] if given[name].manifest_path.exists() else reader.download(database, name, Path(scratch))
+                for name in arguments.runs
+            ]
+        yield runs, None
+
+
+def report(arguments: argparse.Namespace) -> str:
+    from ..report import build
+
+    with _runs(arguments) as (runs, home):
+        page = arguments.output or (None if home else Path("report.html"))
+        if page and (page.is_dir() or not page.parent.is_dir()):
+            raise LabError(f"--output: {page} must be a file in a folder that exists")
+        return build.build(runs, page)
+
+
+def export(arguments: argparse.Namespace) -> str:
+    from ..report import build
+
+    with _runs(arguments) as (runs, home):
+        return build.export(runs, arguments.output or (home or Path()) / "charts", arguments.format or FORMATS)
+
+
+def watch(arguments: argparse.Namespace) -> str:
+    from ..watch import watch as show
+
+    show(only_run(arguments), once=arguments.once)
+    return ""
+
+
+def tables(arguments: argparse.Namespace) -> str:
+    run = only_run(arguments)
+    recording.rebuild_tables(run)
+    return f"Wrote {', '.join(run.table(name).name for name in TABLES)} in {run.path}"
+
+
+def publish(arguments: argparse.Namespace) -> str:
+    from ..influxdb.publish import publish as send
+
+    run = only_run(arguments)
+    manifest = run.manifest()
+    tests = [test for test in manifest.attempts if test.is_over]
+    with _database(arguments, manifest.influxdb.model_dump() if manifest.influxdb else {}) as target:
+        lines = send(run, target, tests, with_manifest=True)
+    count = sum(not test.superseded for test in tests)
+    return f"Published {count} of {len(manifest.tests)} tests ({lines:,} lines) to {target.bucket} at {target.url}"
+
+
+def import_(arguments: argparse.Namespace) -> str:
+    from ..importing import run
+    from ..report import build
+
+    made = run.create(arguments.paths, arguments.results_dir, arguments.run_id, arguments.device, arguments.format)
+    return build.build([made])

@@ -1,0 +1,1 @@
+"""Making a run of what fio printed without ssdlab."""

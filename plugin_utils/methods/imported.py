@@ -1,0 +1,16 @@
+"""What stands for the method of results that fio gave without ssdlab."""
+
+from __future__ import annotations
+
+from .base import Method, Subject
+from .steps import PlannedPhase
+
+IMPORTED = "imported"
+
+
+class Imported(Method):
+    def phases(self, subject: Subject) -> list[PlannedPhase]:
+        raise ValueError("imported results cannot be run")
+
+    def is_shortened(self) -> bool:
+        return False

@@ -1,0 +1,1 @@
+"""Judging results: against limits, claims, a baseline, and other drives of the same model."""

@@ -1,0 +1,71 @@
+"""A run's results by drive and load, with the repeats of each."""
+
+from __future__ import annotations
+
+import statistics
+from dataclasses import dataclass, field
+
+from ..campaigns.gates import LATENCIES, LOADS
+from ..report import summary, words
+from ..report.metrics import BANDWIDTH, IOPS, Metric
+from ..report.results import Results
+from ..results.columns import Row
+from ..results.manifest import DeviceRecord, TestRecord
+
+METRICS = {
+    "iops": IOPS,
+    "bandwidth": BANDWIDTH,
+    **{name: Metric(f"lat_{name}_us", f"{name} latency", "ms", 1000) for name in LATENCIES},
+}
+_LOAD = ("format", "driver", "origin", "phase", "size_mix", "access", *LOADS)
+
+
+@dataclass
+class Sample:
+    """`load` is the same for results that can be compared. `rows` are the repeats that succeeded."""
+
+    drive: DeviceRecord
+    test: TestRecord
+    load: tuple[object, ...]
+    first: Row
+    is_main: bool = False
+    rows: list[Row] = field(default_factory=list)
+
+    @property
+    def who(self) -> str:
+        return f"{self.drive.name} on {self.drive.host}"
+
+    @property
+    def what(self) -> str:
+        return f"{self.test.setup}, {self.test.case}, {words.result(self.first)}"
+
+    def values(self, metric: str) -> list[float]:
+        return [value for row in self.rows if (value := METRICS[metric].of(row)) is not None]
+
+    def mean(self, metric: str) -> float | None:
+        return statistics.fmean(values) if (values := self.values(metric)) else None
+
+
+def of(results: Results) -> list[Sample]:
+    """A step that was skipped is none, and one that failed is one without rows."""
+    found: dict[object, Sample] = {}
+    for test in results.manifest.tests:
+        main = summary.headlines(results, test)
+        for row in results.averages[test.id]:
+            if row["status"] != "skipped" or test.status not in ("ok", "skipped"):
+                load = (results.merger.group_of(test), *(row[key] for key in _LOAD))
+                drive = results.manifest.device_of(test)
+                sample = found.setdefault((drive.host, drive.name, load), Sample(drive, test, load, row))
+                sample.is_main |= row in main
+                sample.rows += [row] * (row["status"] == "ok")
+    return list(found.values())
+
+
+def loss(metric: str, value: float, reference: float) -> float:
+    """The share by which a value is worse. Latency is worse when it is higher."""
+    change = value / reference - 1 if reference else float("inf") if value else 0.0
+    return change if metric in LATENCIES else -change
+
+
+def shown(metric: str, value: float | None) -> str:
+    return "not measured" if value is None else f"{words.number(value)} {METRICS[metric].unit}"

@@ -1,0 +1,32 @@
+"""What is left of a run's `max_time` and `max_written`."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+
+from .manifest import Manifest, TestRecord
+
+
+def seconds_left(manifest: Manifest) -> float | None:
+    return (manifest.deadline - datetime.now(UTC)).total_seconds() if manifest.deadline else None
+
+
+def bytes_left(manifest: Manifest, test: TestRecord) -> float | None:
+    """The limit is each drive's, and a volume spreads its writes evenly."""
+    if (limit := manifest.campaign["max_written"]) is None:
+        return None
+    used = (
+        sum(
+            one.written_bytes / len(one.prepared)
+            for one in manifest.attempts
+            if one.host == test.host and member.name in (other.name for other in one.prepared)
+        )
+        for member in test.prepared
+    )
+    return float(limit - max(used)) * len(test.prepared)
+
+
+def spent(manifest: Manifest, test: TestRecord) -> str | None:
+    """The name of a limit that leaves nothing for the test."""
+    left = {"max_time": seconds_left(manifest), "max_written": bytes_left(manifest, test)}
+    return next((name for name, amount in left.items() if amount is not None and amount <= 0), None)

@@ -1,0 +1,110 @@
+"""Runs made of what fio printed elsewhere."""
+
+import json
+import subprocess
+
+import pytest
+
+from ansible_collections.ssd.lab.plugins.plugin_utils import cli
+from rigs import free_port, influxdb, listens, program, wait_for
+from support import REPO, chart_sources, read_manifest, read_table
+
+SAMPLES = REPO.parent / "shared/samples"
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def fio(*options):
+    common = [
+        "--name=job",
+        "--ioengine=null",
+        "--size=8m",
+        "--filename=nvme0n1",
+        "--group_reporting",
+        "--output-format=json+",
+    ]
+    return subprocess.check_output([program("fio"), *common, *options], text=True)
+
+
+def test_the_samples_import_with_their_expected_values(tmp_path):
+    if not SAMPLES.is_dir():
+        pytest.skip("../shared/samples is absent")
+    for number, (name, groups) in enumerate(json.loads((SAMPLES / "expected.json").read_text())["files"].items()):
+        assert cli.main(["import", str(SAMPLES / name), "--run-id", f"r{number}"]) == 0
+        rows = sorted(read_table(f"results/r{number}", "points"), key=lambda row: row["time"])
+        assert [row["status"] for row in rows] == [group.pop("status") for group in groups], name
+        for row, group in zip(rows, groups, strict=True):
+            assert {key: float(row[key]) for key in group} == pytest.approx(group, rel=0.005), name
+            assert bool(row["iops"]) == bool(group)
+            assert {row[key] for key in ("serial", "firmware", "capacity_bytes", "steady", "shortened")} == {""}
+    assert cli.main(["report", *(f"r{one}" for one in range(number + 1))]) == 0
+
+
+def test_a_folder_like_bench_fios_is_reported_compared_and_published(tmp_path, database, monkeypatch, capsys):
+    folder = tmp_path / "bench/nvme0n1/4k"
+    folder.mkdir(parents=True)
+    for depth, encoding in ((1, "utf-8"), (4, "utf-16"), (16, "utf-8-sig")):
+        printed = fio("--rw=randrw", "--rwmixread=70", "--bs=4k", f"--iodepth={depth}", "--numjobs=2")
+        (folder / f"randrw-{depth}-2.json").write_bytes(
+            f"fio: a remark\n{printed}done\n".replace("\n", "\r\n").encode(encoding)
+        )
+    (folder / "randrw-iodepth-1-numjobs-2_iops.1.log").write_text("500, 1, 0, 0\n")
+    for run_id in ("old", "new"):
+        assert cli.main(["import", "bench", "--run-id", run_id]) == 0
+    run = tmp_path / "results/old"
+    labels = ("device", "workload", "threads", "queue_depth", "block_size", "read_pct", "access", "os", "format")
+    assert [[row[key] for key in labels] for row in read_table(run, "averages")] == [
+        ["nvme0n1", "4 KiB random 70/30", "2", depth, "4096", "70", "random", "", "unknown"]
+        for depth in ("1", "4", "16")
+    ]
+    assert all("Caution: imported" in chart for chart in chart_sources(run))
+    before = (run / "points.csv").read_bytes()
+    assert cli.main(["tables", "old"]) == 0
+    assert (run / "points.csv").read_bytes() == before
+    assert cli.main(["compare", "old", "new"]) == 0
+    assert "+0.0%" in capsys.readouterr().out
+    monkeypatch.setenv("INFLUX_TOKEN", database["token"])
+    assert cli.main(["publish", "old", "--url", database["url"], "--bucket", database["bucket"]]) == 0
+    stored = influxdb.query(database, "SELECT iops FROM ssdlab_average")
+    assert sorted(row["iops"] for row in stored) == sorted(float(row["iops"]) for row in read_table(run, "averages"))
+    assert cli.main(["import", "bench", "--run-id", "old"]) == 1
+
+
+def test_the_output_of_a_client_of_two_servers_is_their_total(tmp_path):
+    (tmp_path / "job.fio").write_text("[global]\nioengine=null\nsize=8m\n[job]\nrw=randread\nbs=8k\nrate_iops=1000\n")
+    ports, servers = [free_port(), free_port()], []
+    try:
+        for port in ports:
+            servers.append(
+                subprocess.Popen([program("fio"), f"--server=ip:127.0.0.1,{port}"], stdout=subprocess.DEVNULL)
+            )
+            wait_for(lambda port=port: listens(port), "fio's server")
+        clients = [word for port in ports for word in (f"--client=ip:127.0.0.1,{port}", "job.fio")]
+        subprocess.run(
+            [program("fio"), "--output-format=json+", "--output=both.json", *clients], check=True, timeout=60
+        )
+    finally:
+        for server in servers:
+            server.kill()
+            server.wait()
+    assert cli.main(["import", "both.json", "--run-id", "run", "--device", "pair"]) == 0
+    (row,) = read_table("results/run", "points")
+    assert (row["device"], row["block_size"], float(row["iops"])) == ("pair", "8192", pytest.approx(2000, rel=0.2))
+    assert read_manifest("results/run")["status"] == "ok"
+
+
+@pytest.mark.parametrize(
+    ("keep", "words"), [(0, "bad.json is empty"), (900, "bad.json: fio's JSON is cut short"), (None, "over the limit")]
+)
+def test_a_bad_file_is_named_and_nothing_is_written(tmp_path, capsys, keep, words):
+    printed = fio("--rw=read")
+    (tmp_path / "good.json").write_text(printed)
+    with (tmp_path / "bad.json").open("w") as stream:
+        stream.write(printed)
+        stream.truncate(2**30 if keep is None else keep)
+    assert cli.main(["import", "good.json", "bad.json"]) == 1
+    assert words in capsys.readouterr().err
+    assert not (tmp_path / "results").exists()

@@ -1,0 +1,130 @@
+"""What a pipeline needs: gates on a real drive's speed, limits, reuse, and a check of the data."""
+
+import os
+import subprocess
+
+import pytest
+
+import rigs
+from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from ansible_collections.ssd.lab.plugins.plugin_utils.inputs.claims import Claims
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning import text
+from rigs import loop, wait_for
+from support import MIB, REPO, brief, read_manifest
+from support.playbooks import TOOLS, finish, said
+
+LONG = {"duration": "60s", "interval": "200ms", "threads": 1}
+
+
+@pytest.mark.throttled
+def test_a_drive_that_is_20_percent_slower_fails_the_gate_and_an_unchanged_one_passes(lab, make_loop):
+    device = {"name": "loop", "path": make_loop(in_memory=True), "destroy_data": True}
+    lab.hosts["rig"] = lab.local_host(device)
+    lab.campaign(brief(workloads=["4k-write"], step="3s"), gates={"metric": ["iops", "bandwidth"], "regression": "8%"})
+    with loop.throttled(device["path"]) as throttle:
+        lab.variables["lab_fio"] = throttle.wrap(rigs.program("fio"), lab.home / "fio")
+        assert "a gate needs a baseline" in said(lab.play())
+        played = {}
+        for run_id, baseline, limit in (("base", "none", 2000), ("same", "base", 2000), ("slow", "base", 1600)):
+            throttle.limit("write_iops", limit)
+            lab.variables.update(lab_run_id=run_id, lab_baseline=baseline)
+            played[run_id] = lab.play()
+    checked = {run_id: finish([TOOLS / "ssdlab", "check", run_id], cwd=lab.home) for run_id in played}
+    assert [(one.returncode, checked[name].returncode) for name, one in played.items()] == [(0, 0), (0, 0), (2, 1)]
+    assert "the tests succeeded, and 1 of 1 gates failed" in said(played["slow"])
+    assert "the tolerance alone decides" in played["slow"].stdout
+    assert [gate["status"] for gate in read_manifest(lab.run.with_name("slow"))["gates"]] == ["failed"]
+    assert (lab.run.with_name("slow") / "report.html").read_text().count("Gate FAILED") == 1
+
+
+def test_verify_passes_a_sound_device_and_catches_a_corrupted_block(runner):
+    def corrupt(bench):
+        wait_for(lambda: any(record["phase"] == "verify-write" for record in bench.records("step")), "the write")
+        with open(bench.device["file"], "r+b", buffering=0) as stream:
+            wait_for(lambda: os.pread(stream.fileno(), 2, MIB) == b"\xca\xac", "fio's header in the ninth block")
+            os.pwrite(stream.fileno(), bytes(4096), MIB + 8192)
+            os.fsync(stream.fileno())
+
+    runner.device["size"] = "8MiB"
+    (sound,) = runner.run(brief(verify=True))
+    assert sound.status == "ok"
+    assert [row["phase"] for row in runner.rows("points", status="ok")][-2:] == ["verify-write", "verify-read"]
+    runner.meanwhile = corrupt
+    (bad,) = runner.run(brief(verify=True, fill=False), fio_options={"rate_iops": 40})
+    assert bad.status == "failed"
+    assert "verify-read" in bad.reason
+    assert f"offset {MIB}" in " ".join(row["notes"] for row in runner.rows("points", phase="verify-read"))
+    assert runner.rows("averages", status="ok")
+
+
+def test_max_written_stops_a_test_at_the_limit(bench, loop_device):
+    bench.device = loop_device
+    before = loop.counters(loop_device["path"])["writes"]
+    (test,) = bench.run(brief(workloads=["4k"], precondition=LONG), max_written="8MiB", fio_options={"rate_iops": 500})
+    assert (test.status, test.reason) == ("interrupted", "stopped, because max_written was reached")
+    assert (loop.counters(loop_device["path"])["writes"] - before) * 4096 == pytest.approx(8 * MIB, rel=0.25)
+
+
+def test_max_time_stops_the_running_test_and_starts_no_other(lab):
+    swinging = {"duration": "1s", "max_duration": "10min", "interval": "200ms", "min_drive_writes": 1000}
+    lab.campaign(
+        brief(workloads=["4k", "fileserver"], precondition=swinging), max_time="12s", fio_options={"rate_iops": 50}
+    )
+    assert lab.play().returncode == 2
+    manifest = read_manifest(lab.run)
+    assert manifest["tests"][1]["reason"] == "not run, because max_time was reached"
+    assert (manifest["status"], "max_time was reached" in manifest["tests"][0]["reason"]) == ("failed", True)
+
+
+@pytest.mark.parametrize(
+    ("limit", "words"),
+    [({"max_time": "1s"}, "take 1.15 s or more"), ({"max_written": "16MiB"}, "alone write 33.55 MB")],
+)
+def test_a_campaign_that_cannot_fit_its_limit_is_refused(bench, limit, words):
+    with pytest.raises(LabError, match=words):
+        bench.plan(brief(), **limit)
+
+
+def test_the_plan_shows_the_share_of_the_rated_endurance(bench):
+    plan = bench.plan({"method": "enterprise", "workloads": "4k-write", "threads": 1, "queue_depths": 1, "fill": False})
+    plan.manifest.claims = {"rig": {"scratch": Claims(endurance="1PB", write_iops="100k")}}
+    # 6 h and a minute at 409.6 MB/s are 8.87 TB.
+    assert "Endurance of scratch on rig: 0.89% of 1 PB or more, at its claimed speed" in text.describe(plan)
+
+
+@pytest.mark.parametrize("kind", ["loop", "file"])
+def test_a_drive_is_reused_while_it_is_as_a_saturating_test_left_it(bench, make_loop, kind):
+    bench.device = (
+        {"name": "d", "path": make_loop(2 * MIB), "destroy_data": True}
+        if kind == "loop"
+        else {**bench.device, "size": "2MiB", "destroy_data": True}
+    )
+    target = bench.device.get("path") or bench.device["file"]
+    precondition = {"until": "saturated", "max_duration": "40s", "interval": "200ms", "threads": 1, "queue_depth": 1}
+
+    def night():
+        (test,) = bench.run(
+            brief(workloads=["4k"], precondition=precondition, erase="none"), fio_options={"rate_iops": 500}
+        )
+        assert (test.status, test.saturated) == ("ok", True)
+        return test, float(bench.rows("points", phase="precondition")[0]["duration_s"])
+
+    first, at_first_s = night()
+    assert first.reused is None
+    second, then_s = night()
+    assert (second.erase.method, second.reused["workload"]) == ("none", "4k")
+    assert then_s < at_first_s - 1
+    assert not bench.rows("points", phase="fill")
+    assert any(warning.startswith("Reused") for warning in second.warnings)
+    if kind == "loop":
+        subprocess.run([rigs.program("blkdiscard"), "-f", target], check=True, capture_output=True)
+        assert night()[0].erase.not_reused == "its content has changed since it was saturated"
+    with open(target, "r+b", buffering=0) as stream:
+        os.pwrite(stream.fileno(), b"x" * 512, 4096)
+        os.fsync(stream.fileno())
+    assert night()[0].erase.not_reused == "its counters have changed since it was saturated"
+
+
+def test_the_example_for_github_passes_actionlint():
+    checked = finish([rigs.program("actionlint", rigs.CACHE / "newest/bin"), REPO / "examples/github-actions.yml"])
+    assert (checked.returncode, checked.stdout) == (0, "")
