@@ -4,6 +4,11 @@
   hosts: all
   gather_facts: false
   tasks:
+    - name: Write the report
+      ansible.builtin.import_role:
+        name: ssd.lab.report
+
+    # After the report, which puts the gates' outcome in the manifest.
     - name: Publish whatever InfluxDB still lacks # noqa: run-once[task]
       ansible.builtin.import_role:
         name: ssd.lab.influxdb
@@ -11,10 +16,6 @@
         influxdb_required: false
       when: lab_influxdb is defined
       run_once: true
-
-    - name: Write the report
-      ansible.builtin.import_role:
-        name: ssd.lab.report
 
     - name: Give the verdict # noqa: run-once[task]
       ssd.lab.verdict:

@@ -33,7 +33,7 @@ def check_limits(plan: Plan) -> None:
             if one.record.host == host and name in (m.name for m in one.record.prepared)
         )
         left = budget.bytes_left(manifest, test)
-        if left is not None and (certain := _certain(shares)) > left / len(test.prepared):
+        if left is not None and (certain := _certain(shares)) > max(0, left) / len(test.prepared):
             raise LabError(
                 f"{manifest.campaign_source}: max_written leaves "
                 f"{display.decimal_size(max(0, left / len(test.prepared)))} "

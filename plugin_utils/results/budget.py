@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from datetime import UTC, datetime
+from itertools import chain
 
 from .manifest import Manifest, TestRecord
 
@@ -15,15 +16,19 @@ def bytes_left(manifest: Manifest, test: TestRecord) -> float | None:
     """The limit is each drive's, and a volume spreads its writes evenly."""
     if (limit := manifest.campaign["max_written"]) is None:
         return None
-    used = (
-        sum(
-            one.written_bytes / len(one.prepared)
+    drives = [
+        [
+            one
             for one in manifest.attempts
             if one.host == test.host and member.name in (other.name for other in one.prepared)
-        )
+        ]
         for member in test.prepared
-    )
-    return float(limit - max(used)) * len(test.prepared)
+    ]
+    # A runner stops by its own estimate, which can be a little ahead of the bytes that fio then reports.
+    if any(one.playbook == manifest.playbook and "max_written" in (one.reason or "") for one in chain(*drives)):
+        return 0.0
+    used = max(sum(one.written_bytes / len(one.prepared) for one in attempts) for attempts in drives)
+    return float(limit - used) * len(test.prepared)
 
 
 def spent(manifest: Manifest, test: TestRecord) -> str | None:

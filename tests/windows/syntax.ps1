@@ -8,7 +8,10 @@ $parameters = 'AsHashtable', 'AsByteStream', 'AsArray', 'Parallel', 'EnumsAsStri
 $commands = 'Add-Type', 'ConvertTo-Json', 'ForEach-Object', 'Get-CimInstance', 'Get-Disk', 'Get-FileHash',
     'Get-Partition', 'Get-PhysicalDisk', 'Get-PnpDeviceProperty', 'Get-StoragePool', 'Get-Volume', 'Import-Module',
     'Invoke-CimMethod', 'Move-Item', 'Remove-Item', 'Select-Object', 'Sort-Object', 'Update-HostStorageCache',
-    'Where-Object'
+    'Where-Object', 'Add-PartitionAccessPath', 'Clear-Disk', 'Format-Volume', 'Get-SmbMultichannelConnection',
+    'Get-SmbShare', 'Get-StorageSubSystem', 'Get-VirtualDisk', 'Initialize-Disk', 'New-Partition', 'New-SmbShare',
+    'New-StoragePool', 'New-VirtualDisk', 'Remove-PartitionAccessPath', 'Remove-SmbShare', 'Remove-StoragePool',
+    'Remove-VirtualDisk', 'Set-Disk', 'Update-SmbMultichannelConnection'
 
 foreach ($file in [IO.Directory]::GetFiles($Folder, '*.ps1')) {
     $tokens = $errors = $null
