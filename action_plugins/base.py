@@ -182,6 +182,15 @@ class LabAction(ActionBase):
         except AnsibleError as error:
             raise LabError(f"host {self.host_name}: {name} could not be copied: {error}") from None
 
+    @contextmanager
+    def outside_check_mode(self) -> Iterator[None]:
+        """For a task that only looks, in a playbook that may change the host."""
+        was, self._task.check_mode = self._task.check_mode, False
+        try:
+            yield
+        finally:
+            self._task.check_mode = was
+
     def _may_install_on_windows(self, arguments: Arguments) -> bool:
         """Nothing works there without Python, so any action brings it. Only an inspection says for itself."""
         allowed = arguments["install"] if "fio" in arguments else self.variable("lab_install_tools", True)

@@ -31,8 +31,9 @@ def call(
             f"host {action.host_name} has no {lacking} for ssdlab yet; "
             "the review installs what is missing, and so does -e lab_install_tools=true without --check"
         )
-    for tool in missing:
-        _install(action, tool)
+    with action.outside_check_mode():
+        for tool in missing:
+            _install(action, tool)
     if missing:
         action.say(f"{action.host_name}: install {lacking}")
         result = action.execute("ssd.lab.win_call", options)

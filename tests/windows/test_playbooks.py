@@ -85,6 +85,8 @@ def test_a_plan_installs_nothing_and_a_download_with_another_checksum_is_not_use
 
 
 def test_the_driver_role_brings_an_entrys_package_and_leaves_its_linux_side_alone(lab, wine):
+    for python in wine.path(TOOLS).glob("python-*"):
+        shutil.rmtree(python)
     wine.add_disk("LABEL1")
     (lab.home / "maker.msi").write_text("makernvme 3.0")
     section = {"service": "makernvme", "version": "3.0", "source": {"file": "maker.msi"}}

@@ -16,7 +16,7 @@
           - own | map(attribute='status') | unique == ['ok']
           - own | map(attribute='engine') | unique == ['windowsaio']
           - own | map(attribute='erase.markers') | min > 1
-          - own | selectattr('on_host') | length == 0
+          - own | selectattr('left_on') | length == 0
         success_msg: "The report is {{ run }}/report.html"
 
     - name: Look for anything that is left to restore
