@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -28,7 +29,7 @@ class Output:
 
 
 def parse(text: str) -> Output:
-    decoder = json.JSONDecoder()
+    decoder = json.JSONDecoder(parse_constant=_finite, parse_float=_finite)
     document = None
     loose = []
     position = 0
@@ -47,6 +48,12 @@ def parse(text: str) -> Output:
         said = f" It said: {notices[0][:200]}" if notices else ""
         raise LabError(f"fio's output holds no JSON; run fio with --output-format=json+.{said}")
     return Output(document, notices)
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise LabError(f"the JSON has {text[:20]} where fio writes a finite number")
+    return number
 
 
 def is_notice(line: str) -> bool:

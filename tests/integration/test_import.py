@@ -1,6 +1,7 @@
 """Runs made of what fio printed elsewhere."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -108,3 +109,10 @@ def test_a_bad_file_is_named_and_nothing_is_written(tmp_path, capsys, keep, word
     assert cli.main(["import", "good.json", "bad.json"]) == 1
     assert words in capsys.readouterr().err
     assert not (tmp_path / "results").exists()
+
+
+@pytest.mark.parametrize("number", ["NaN", "Infinity", "1e999"])
+def test_a_figure_that_is_not_finite_is_refused(tmp_path, capsys, number):
+    (tmp_path / "bad.json").write_text(re.sub(r'"iops" : [\d.]+', f'"iops" : {number}', fio("--rw=read")))
+    assert cli.main(["import", "bad.json"]) == 1
+    assert f"bad.json: the JSON has {number} where" in capsys.readouterr().err
