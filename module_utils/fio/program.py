@@ -49,8 +49,8 @@ def choose_engine(fio: Fio, wanted: str) -> str:
     for engine in candidates:
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "probe").write_bytes(bytes(4096))
-            options = ("--readonly", "--thread", "--name=probe", "--filename=probe", f"--ioengine={engine}")
-            trial = _run([fio.path, *options], folder)
+            options = ("--readonly", "--thread", "--name=probe", "--filename=probe", "--size=4096")
+            trial = _run([fio.path, *options, f"--ioengine={engine}"], folder)
         if trial.returncode == 0:
             return engine
     raise LabError(f"fio {fio.version} cannot use the engine {' or '.join(candidates)} here: {_complaint(trial)}")
