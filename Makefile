@@ -7,7 +7,7 @@ export PYTHONWARNINGS := ignore:DSA is deprecated
 
 HOST_CODE := ansible_collections.ssd.lab.plugins.module_utils
 
-.PHONY: review plan discover dist setup setup-windows setup-dev setup-rigs setup-guest setup-wine lint test test-rigs
+.PHONY: review plan discover dist setup setup-windows setup-dev setup-rigs setup-guest setup-wine lint test test-rigs bench
 
 ## Run a campaign. Arguments for ansible-playbook go in ARGS: make review ARGS="-i my-lab -e lab_campaign=storagereview"
 review: setup
@@ -68,3 +68,8 @@ test-rigs: setup-dev setup-guest setup-wine
 	$(PYTEST) -n 2 --dist worksteal tests/windows -m "not alone"
 	$(PYTEST) tests/windows -m alone
 	$(PYTEST) -n 2 --dist loadfile --no-loadscope-reorder tests/guest
+
+## Measure the lab itself, as root on an idle machine. For one part: make bench ARGS="--only handover --repeats 1"
+bench: setup-dev setup-rigs
+	@sh scripts/setup-bench.sh
+	@PYTHONPATH=tests .venv/bin/python -P -m benchmarks $(ARGS)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 from ..results import tables
 from ..results.columns import RUNNING
@@ -28,10 +29,14 @@ def publish(run: RunFolder, settings: Settings, tests: list[TestRecord], *, with
     manifest = run.manifest()
     lines = itertools.chain(_lines(run, manifest, tests), schema.manifest_lines(manifest) if with_manifest else ())
     count = 0
-    with connect(settings) as writer:
-        while batch := list(itertools.islice(lines, _BATCH)):
-            writer.write(batch)
+    # The next batch is made while the server takes this one. They still arrive in order.
+    with connect(settings) as writer, ThreadPoolExecutor(1) as sender:
+        batch = list(itertools.islice(lines, _BATCH))
+        while batch:
+            sending = sender.submit(writer.write, batch)
             count += len(batch)
+            batch = list(itertools.islice(lines, _BATCH))
+            sending.result()
     _mark(run, settings, tests)
     return count
 

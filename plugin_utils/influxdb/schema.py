@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from datetime import datetime
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from math import isfinite
+from typing import Any
 
 from influxdb_client.client.write.point import Point
 
-from ..results.columns import IDENTITY, TABLES, TAGS, Row
+from ..results.columns import IDENTITY, TABLES, TAGS, Row, Value
 from ..results.manifest import Manifest, TestRecord
 from . import manifests
 
@@ -25,22 +29,22 @@ VERDICT_FIELDS: dict[str, type] = {
     **dict.fromkeys(("window_start", "window_end", "capacity_bytes", "format_version"), int),
     **dict.fromkeys(("average", "range_excursion", "slope_excursion", "drive_writes"), float),
 }
+_EPOCH, _MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
 _TAGS = frozenset((*TAGS, "part"))
 # Written even when empty: a test that is collected again must be able to take back its earlier words.
 _ALWAYS_WRITTEN = ("notes", "reason", "warnings")
 
 
 def row_line(table: str, row: Row) -> str:
-    return _line(MEASUREMENTS[table], row, TABLES[table])
+    return _TABLES[table].line(row)
 
 
 def live_line(row: Row) -> str:
-    return _line(LIVE, row, {**TABLES["intervals"], "temperature_c": float})
+    return _LIVE.line(row)
 
 
 def manifest_lines(manifest: Manifest) -> list[str]:
-    types = {"run": str, "part": int, "parts": int, "text": str}
-    return [_line(manifests.MEASUREMENT, row, types) for row in manifests.rows(manifest)]
+    return [_MANIFEST.line(row) for row in manifests.rows(manifest)]
 
 
 def verdict_line(manifest: Manifest, test: TestRecord) -> str:
@@ -61,18 +65,43 @@ def verdict_line(manifest: Manifest, test: TestRecord) -> str:
         "capacity_bytes": test.layout.capacity,
         "format_version": manifest.format_version,
     }
-    return _line(VERDICTS, row, {**IDENTITY, **VERDICT_FIELDS})
+    return _VERDICTS.line(row)
 
 
-def _line(measurement: str, row: Row, types: dict[str, type]) -> str:
-    point = Point(measurement).time(row["time"])
-    for column, kind in types.items():
-        value = row.get(column)
-        if column in _ALWAYS_WRITTEN:
-            point.field(column, " ".join(str(value or "").splitlines()))
-        elif value is not None and column in _TAGS:
-            point.tag(column, value)
-        elif value is not None and kind is not datetime:
-            # The first value written fixes a field's type for good.
-            point.field(column, kind(value))
-    return str(point.to_line_protocol())
+class _Measurement:
+    """The client escapes what rows have in common. It is slow, and their figures need no escaping."""
+
+    def __init__(self, name: str, types: dict[str, type]) -> None:
+        self._name = name
+        self._figures = [column for column, kind in types.items() if kind is float]
+        self._others = {column: kind for column, kind in types.items() if kind not in (float, datetime)}
+        self._beginning = lru_cache(maxsize=256)(self._escaped)
+
+    def line(self, row: Mapping[str, Any]) -> str:
+        figures = [
+            f"{column}={value}"
+            for column in self._figures
+            if (value := row.get(column)) is not None and isfinite(value)
+        ]
+        fields = self._beginning(*map(row.get, self._others)) + ",".join(figures)
+        return f"{fields.removesuffix(',')} {(row['time'] - _EPOCH) // _MICROSECOND}000"
+
+    def _escaped(self, *values: Value) -> str:
+        """The tags and the other fields, up to where a figure can follow."""
+        point = Point(self._name).field("~", True)
+        for (column, kind), value in zip(self._others.items(), values, strict=True):
+            if column in _ALWAYS_WRITTEN:
+                point.field(column, " ".join(str(value or "").splitlines()))
+            elif value is not None and column in _TAGS:
+                point.tag(column, value)
+            elif value is not None:
+                # The first value written fixes a field's type for good.
+                point.field(column, kind(value))
+        # Fields are sorted, so that one is last.
+        return str(point.to_line_protocol()).removesuffix("~=true")
+
+
+_TABLES = {table: _Measurement(name, TABLES[table]) for table, name in MEASUREMENTS.items()}
+_LIVE = _Measurement(LIVE, {**TABLES["intervals"], "temperature_c": float})
+_MANIFEST = _Measurement(manifests.MEASUREMENT, {"run": str, "part": int, "parts": int, "text": str})
+_VERDICTS = _Measurement(VERDICTS, {**IDENTITY, **VERDICT_FIELDS})

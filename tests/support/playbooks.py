@@ -76,7 +76,7 @@ class Lab:
         return finish(self.command(playbook, *arguments), cwd=self.home)
 
     @contextmanager
-    def playing(self):
+    def playing(self, quiet=False):
         """A review in the background. When the block is over it has ended, and `stdout` is what it printed."""
         with tempfile.TemporaryFile("w+") as log:
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
@@ -89,7 +89,8 @@ class Lab:
                 playbook.wait()
                 log.seek(0)
                 playbook.stdout = log.read()
-                print(playbook.stdout)
+                if not quiet:
+                    print(playbook.stdout)
 
     def wait_for(self, condition):
         """Of the manifest's tests."""

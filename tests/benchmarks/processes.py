@@ -1,0 +1,62 @@
+"""What processes cost."""
+
+import subprocess
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from tempfile import NamedTemporaryFile
+
+import psutil
+
+from rigs import program
+from support.playbooks import environment
+
+MB = 1e6
+
+
+@dataclass
+class Cost:
+    seconds: float
+    cpu_s: float
+    peak_mb: float
+
+
+def cost_of(command, **variables):
+    """By GNU time, since a child of this process would inherit its peak memory."""
+    with NamedTemporaryFile("r") as figures:
+        timed = [program("time"), "--format=%e %U %S %M", f"--output={figures.name}", *command]
+        subprocess.run(timed, check=True, stdout=subprocess.DEVNULL, env={**environment(), **variables})
+        seconds, user, system, kib = map(float, figures.read().split())
+    return Cost(seconds, user + system, kib * 1024 / MB)
+
+
+def family(pid):
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(pid)
+        return [process, *process.children(recursive=True)]
+    return []
+
+
+def total(pid, quantity):
+    """Of a process and its descendants."""
+    amount = 0
+    for process in family(pid):
+        with suppress(psutil.NoSuchProcess):
+            amount += quantity(process)
+    return amount
+
+
+def memory_mb(pid):
+    """Shared pages count once."""
+    return total(pid, lambda process: process.memory_full_info().pss) / MB
+
+
+def cpu_s(pid):
+    """With that of descendants that have ended."""
+    return total(pid, lambda process: sum(process.cpu_times()[:4]))
+
+
+def timed(work):
+    began = time.monotonic()
+    work()
+    return time.monotonic() - began

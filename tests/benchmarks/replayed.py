@@ -1,0 +1,40 @@
+"""The runner's work for each interval, without the waits: `python replayed.py FOLDER INTERVALS`.
+
+The folder has a test's spec.json, and dump.json, fio's output after a second. Each further second repeats that one.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+from ansible_collections.ssd.lab.plugins.module_utils.runner import main  # noqa: F401 (its memory counts)
+from ansible_collections.ssd.lab.plugins.module_utils.runner.intervals import Intervals
+from ansible_collections.ssd.lab.plugins.module_utils.runner.journal import Journal
+from ansible_collections.ssd.lab.plugins.module_utils.runner.referee import Referee
+from ansible_collections.ssd.lab.plugins.module_utils.runner.spec import Spec
+
+
+def after(text, seconds):
+    document = json.loads(text)
+    for side in (document["jobs"][0][direction] for direction in ("read", "write")):
+        for key in ("io_bytes", "total_ios"):
+            side[key] *= seconds
+        for latency in (side["lat_ns"], side["clat_ns"]):
+            latency["N"] *= seconds
+            if "bins" in latency:
+                latency["bins"] = {value: count * seconds for value, count in latency["bins"].items()}
+    return document
+
+
+def replay(folder, count):
+    spec, text = Spec.from_json((folder / "spec.json").read_text()), (folder / "dump.json").read_text()
+    phase = spec.phases[0]
+    intervals, journal = Intervals(phase.steps[0]), Journal(folder)
+    referee = Referee(phase, phase.judging, spec.layout.capacity)
+    for second in range(1, count + 1):
+        (interval,) = intervals.add(after(text, second), second, None)
+        assert interval.figures["iops"] > 0
+        journal.write("interval", figures=interval.figures, value=referee.take_interval(interval.figures, 1, 0))
+
+
+replay(Path(sys.argv[1]), int(sys.argv[2]))
