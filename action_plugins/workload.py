@@ -14,8 +14,8 @@ from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import running
 from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import sharing
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning import units
-from ansible_collections.ssd.lab.plugins.plugin_utils.results.manifest import TestRecord
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.preparation import Preparation
+from ansible_collections.ssd.lab.plugins.plugin_utils.results.records import TestRecord
 
 
 class ActionModule(LabAction):

@@ -17,7 +17,8 @@ from .report import words
 from .results import time_left
 from .results.folder import RunFolder
 from .results.live import Live
-from .results.manifest import Manifest, TestRecord
+from .results.manifest import Manifest
+from .results.records import TestRecord
 from .results.volumes import Generator
 
 _HEADINGS = ("Host", "Done", "Test", "Phase", "IOPS", "MB/s", "Mean ms", "Max ms", "°C", "Test left", "Host left")

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from ...module_utils import display
 from ..results import time_left
 from ..results.live import Live
-from ..results.manifest import Manifest, TestRecord
+from ..results.manifest import Manifest
+from ..results.records import TestRecord
 
 # Lines come ever more rarely, up to this.
 _FIRST_QUIET_S, _LONGEST_QUIET_S = 60, 3600

@@ -22,7 +22,8 @@ from ..results import recording
 from ..results.columns import Row
 from ..results.folder import RunFolder
 from ..results.live import Live
-from ..results.manifest import Manifest, TestRecord
+from ..results.manifest import Manifest
+from ..results.records import TestRecord
 from ..results.volumes import Generator
 from . import windows
 from .progress import Progress

@@ -17,8 +17,9 @@ from ..jobs.compile import Recipe
 from ..planning import recipes
 from ..results import budget, recording
 from ..results.folder import RunFolder
-from ..results.manifest import Manifest, TestRecord
+from ..results.manifest import Manifest
 from ..results.preparation import Preparation
+from ..results.records import TestRecord
 from ..traces import store
 from . import progress, remote, zipapp
 from .remote import Host, RemoteTest

@@ -10,8 +10,9 @@ from ...module_utils.devices.model import Entry
 from ...module_utils.volumes.model import Design, Share
 from ..results import recording
 from ..results.folder import RunFolder
-from ..results.manifest import Manifest, TestRecord
+from ..results.manifest import Manifest
 from ..results.preparation import Preparation
+from ..results.records import TestRecord
 
 # Calls the module `volume` on those members, with that order.
 Module = Callable[[list[Entry], dict[str, Any]], dict[str, Any]]

@@ -23,7 +23,8 @@ from ..methods.imported import IMPORTED
 from ..planning import names
 from ..results import caveats, recording
 from ..results.folder import RunFolder
-from ..results.manifest import DeviceRecord, FioRecord, HostRecord, Manifest, TestRecord
+from ..results.manifest import DeviceRecord, FioRecord, HostRecord, Manifest
+from ..results.records import TestRecord
 from . import files, steps
 from .steps import UNKNOWN, Step
 

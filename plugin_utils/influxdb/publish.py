@@ -9,7 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from ..results import tables
 from ..results.columns import RUNNING
 from ..results.folder import RunFolder
-from ..results.manifest import Manifest, TestRecord
+from ..results.manifest import Manifest
+from ..results.records import TestRecord
 from . import schema
 from .settings import Settings
 from .writer import connect

@@ -16,7 +16,8 @@ from ..planning import names
 from ..results import tables
 from ..results.columns import TABLES, Row
 from ..results.folder import RunFolder
-from ..results.manifest import Manifest, TestRecord
+from ..results.manifest import Manifest
+from ..results.records import TestRecord
 from . import manifests, schema
 from .settings import Settings
 

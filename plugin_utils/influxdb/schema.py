@@ -11,7 +11,8 @@ from typing import Any
 from influxdb_client.client.write.point import Point
 
 from ..results.columns import IDENTITY, TABLES, TAGS, Row, Value
-from ..results.manifest import Manifest, TestRecord
+from ..results.manifest import Manifest
+from ..results.records import TestRecord
 from . import manifests
 
 MEASUREMENTS = {

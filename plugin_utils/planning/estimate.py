@@ -8,7 +8,7 @@ from ...module_utils import display
 from ...module_utils.steady_state import RULES
 from ..jobs.compile import Recipe
 from ..methods.steps import PlannedPhase, PlannedStep
-from ..results.manifest import PhaseCost
+from ..results.records import PhaseCost
 
 # An interval in the journal and in the table; a step's job file and output; an I/O of a trace, on its way to the host.
 _INTERVAL_BYTES = 2_000

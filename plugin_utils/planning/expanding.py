@@ -15,7 +15,8 @@ from ..campaigns.formats import FormatItem
 from ..campaigns.load import Loaded
 from ..campaigns.volumes import VolumeItem
 from ..methods.base import Method
-from ..results.manifest import DeviceRecord, HostRecord, TestRecord
+from ..results.manifest import DeviceRecord, HostRecord
+from ..results.records import TestRecord
 from ..results.volumes import Member
 from . import names, volumes
 

@@ -9,7 +9,7 @@ from ...module_utils.runner.spec import Judging
 from ...module_utils.steady_state import RULES, SATURATED
 from ..jobs.compile import Recipe
 from ..methods.steps import PlannedPhase, PlannedStep
-from ..results.manifest import TestRecord
+from ..results.records import TestRecord
 
 # Bytes a second over SATA, both ports of 24G SAS, and four lanes of PCIe 5.
 _FASTEST_LINK = {"ata": 600e6, "scsi": 4.8e9}

@@ -16,7 +16,8 @@ from ..jobs import options
 from ..jobs.compile import Recipe
 from ..results import caveats, departures, recording
 from ..results.folder import RunFolder
-from ..results.manifest import Manifest, TestRecord
+from ..results.manifest import Manifest
+from ..results.records import TestRecord
 from ..traces import store
 from . import estimate, recipes, units, wear
 from .estimate import Estimate

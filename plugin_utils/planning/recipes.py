@@ -7,7 +7,8 @@ from dataclasses import replace
 from ..campaigns.load import Loaded
 from ..campaigns.model import Campaign
 from ..jobs.compile import Recipe
-from ..results.manifest import Manifest, TestRecord
+from ..results.manifest import Manifest
+from ..results.records import TestRecord
 from ..results.volumes import Generator
 
 

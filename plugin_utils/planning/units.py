@@ -8,7 +8,8 @@ from typing import Any
 
 from ..campaigns.model import Campaign
 from ..inputs.erasing import EraseSettings
-from ..results.manifest import Manifest, TestRecord
+from ..results.manifest import Manifest
+from ..results.records import TestRecord
 from .expanding import format_for
 
 

@@ -10,7 +10,8 @@ from ..report import summary, words
 from ..report.metrics import BANDWIDTH, IOPS, Metric
 from ..report.results import Results
 from ..results.columns import Row
-from ..results.manifest import DeviceRecord, TestRecord
+from ..results.manifest import DeviceRecord
+from ..results.records import TestRecord
 
 METRICS = {
     "iops": IOPS,

@@ -6,7 +6,8 @@ import polars as pl
 
 from ...module_utils.devices.layout import Layout
 from ..methods.imported import IMPORTED
-from ..results.manifest import Manifest, TestRecord
+from ..results.manifest import Manifest
+from ..results.records import TestRecord
 from ..results.volumes import Generator
 from . import words
 from .results import Results, Table

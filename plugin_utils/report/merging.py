@@ -9,7 +9,8 @@ from typing import Any
 from ...module_utils.lab_error import LabError
 from ..campaigns.model import Campaign
 from ..results import differences
-from ..results.manifest import Manifest, TestRecord
+from ..results.manifest import Manifest
+from ..results.records import TestRecord
 
 # These only say which tests there are, or what is watched meanwhile.
 _NO_SETTINGS = (

@@ -12,7 +12,8 @@ from ..inputs.sharing import TOTAL
 from ..results import caveats, tables
 from ..results.columns import RUNNING, Row
 from ..results.folder import RunFolder
-from ..results.manifest import Manifest, TestRecord
+from ..results.manifest import Manifest
+from ..results.records import TestRecord
 from .merging import Merger
 from .metrics import METRICS
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from ..results.manifest import TestRecord
+from ..results.records import TestRecord
 from .results import Results
 
 _MOST_BUCKETS = 400

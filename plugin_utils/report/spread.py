@@ -6,7 +6,7 @@ import statistics
 from collections.abc import Callable, Iterable
 
 from ..results.columns import Row
-from ..results.manifest import TestRecord
+from ..results.records import TestRecord
 from . import words
 from .metrics import IOPS, MEAN, P99, Metric
 from .results import Table

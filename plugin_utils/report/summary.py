@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 from .. import terminal
 from ..results.columns import Row
-from ..results.manifest import Manifest, TestRecord
+from ..results.manifest import Manifest
+from ..results.records import TestRecord
 from . import spread, words
 from .results import Results, Table, caution
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from . import budget, table_files
 from .folder import RunFolder
-from .manifest import Manifest, TestRecord
+from .manifest import Manifest
+from .records import TestRecord
 
 
 def due(run: RunFolder, test_ids: list[str], restarts: int) -> tuple[list[str], bool]:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from datetime import UTC, datetime
 from itertools import chain
 
-from .manifest import Manifest, TestRecord
+from .manifest import Manifest
+from .records import TestRecord
 
 
 def seconds_left(manifest: Manifest) -> float | None:

@@ -6,7 +6,8 @@ import math
 import re
 
 from ...module_utils import display
-from .manifest import Manifest, TestRecord
+from .manifest import Manifest
+from .records import TestRecord
 
 SHORTENED = "Shortened method: these figures are not comparable with published reviews."
 NOT_STEADY = "Not steady: the phase that is judged ended before it had settled."

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from ..methods.snia.base import Snia
 from ..methods.snia.grids import Grid
-from .manifest import DeviceRecord, Manifest, TestRecord
+from .manifest import DeviceRecord, Manifest
+from .records import TestRecord
 
 _QUEUING = ("io_uring", "libaio", "posixaio", "windowsaio")
 
@@ -20,6 +21,9 @@ def of_test(manifest: Manifest, test: TestRecord) -> list[str]:
     is_purged = bool(test.erase and test.erase.purge) if test.started else planned.is_purge
     misfits = [size for size in method.block_sizes if size % layout.sector_size] if isinstance(method, Grid) else []
     rounds_up = method.small_blocks == "round_up" and layout.sector_size > 512
+    own: dict[str, str] = next(
+        (one["fio_options"] for one in manifest.campaign["workloads"] if one["name"] == test.workload), {}
+    )
     conditions = {
         "The target is a file, not a drive.": device.found.kind == "file",
         f"No purge: the erase is {erased_by or 'left out'}.": not is_purged,
@@ -32,6 +36,7 @@ def of_test(manifest: Manifest, test: TestRecord) -> list[str]:
         f"The engine is {test.engine}, which keeps no queue.": test.engine not in _QUEUING,
         f"The jobs come from the template {method.job_template}.": bool(method.job_template),
         **{f"The jobs have the fio option {name}={value}.": True for name, value in method.fio_options.items()},
+        **{f"The workload has the fio option {name}={value}.": True for name, value in own.items()},
     }
     return [*(departure for departure, applies in conditions.items() if departure and applies), *method.departures()]
 

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from .manifest import DeviceRecord, HostRecord, Manifest, TestRecord
+from .manifest import DeviceRecord, HostRecord, Manifest
+from .records import TestRecord
 
 _LONGEST = 80
 

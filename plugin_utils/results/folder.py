@@ -13,7 +13,8 @@ from pathlib import Path
 from ...module_utils import atomic
 from ...module_utils.lab_error import LabError
 from ..inputs.validation import validate
-from .manifest import FORMAT_VERSION, Manifest, TestRecord
+from .manifest import FORMAT_VERSION, Manifest
+from .records import TestRecord
 from .volumes import Generator
 
 MANIFEST = "manifest.json"

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from ...module_utils.runner.journal import Record
 from .columns import RUNNING, Row
-from .manifest import Manifest, TestRecord
+from .manifest import Manifest
+from .records import TestRecord
 from .rows import moment
 from .volumes import Generator
 

@@ -9,7 +9,8 @@ from ...module_utils.devices import layout
 from ...module_utils.devices.layout import Layout
 from ...module_utils.lab_error import LabError
 from ...module_utils.preparation.erase import Erasure
-from .manifest import Manifest, TestRecord
+from .manifest import Manifest
+from .records import TestRecord
 from .volumes import Conditions, Member
 
 

@@ -16,8 +16,9 @@ from ..traces.facts import TraceFacts
 from . import caveats, departures, differences, table_files, totals
 from .columns import Row
 from .folder import RunFolder
-from .manifest import Judgement, Manifest, TestRecord
+from .manifest import Manifest
 from .preparation import Preparation
+from .records import Judgement, TestRecord
 from .rows import moment
 
 

@@ -15,7 +15,8 @@ from ..methods.imported import IMPORTED
 from . import averages, caveats, histograms
 from .columns import Row
 from .folder import RunFolder
-from .manifest import Manifest, TestRecord
+from .manifest import Manifest
+from .records import TestRecord
 from .volumes import Generator
 
 _UNFINISHED: Record = {"status": "interrupted", "notes": ["the step's end was not recorded"]}

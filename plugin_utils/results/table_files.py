@@ -16,7 +16,8 @@ from ...module_utils.runner import journal
 from . import tables
 from .columns import RUNNING, TABLES, Row
 from .folder import RunFolder
-from .manifest import Manifest, TestRecord
+from .manifest import Manifest
+from .records import TestRecord
 from .rows import rows_of
 
 _LIVE = "intervals"

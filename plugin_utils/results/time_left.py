@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from ...module_utils import display
 from ...module_utils.runner.journal import Record
-from .manifest import Manifest, PhaseCost, TestRecord
+from .manifest import Manifest
+from .records import PhaseCost, TestRecord
 
 
 def of_test(test: TestRecord, interval: Record | None = None) -> list[PhaseCost]:

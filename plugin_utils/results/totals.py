@@ -14,7 +14,7 @@ from ...module_utils.runner.journal import Record
 from ...module_utils.runner.referee import Referee
 from ...module_utils.runner.spec import Phase
 from .folder import RunFolder
-from .manifest import TestRecord
+from .records import TestRecord
 
 _NEVER = {"status": "failed", "notes": ["it has no result for this step"]}
 

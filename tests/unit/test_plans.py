@@ -66,6 +66,13 @@ def test_each_departure_is_listed_by_itself(bench):
     ]
 
 
+def test_a_workloads_own_fio_options_are_departures(bench):
+    bench.change_facts = drive()
+    own = {"name": "own", "read_pct": 50, "block_size": "8k", "fio_options": {"rate_iops": 100}}
+    plan = bench.plan({"method": "snia-dirth", "workloads": ["own", "database"]}, workloads=[own])
+    assert [test.departures for test in plan.manifest.tests] == [["The workload has the fio option rate_iops=100."], []]
+
+
 @pytest.mark.parametrize(
     ("device", "test", "words"),
     [

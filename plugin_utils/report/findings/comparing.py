@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from ....module_utils import display
 from ...results.columns import Row
-from ...results.manifest import TestRecord
+from ...results.records import TestRecord
 from .. import charts, summary, words
 from ..charts import Axis, Chart, Curve
 from ..metrics import DEVIATION, Metric, speed

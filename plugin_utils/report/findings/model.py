@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from ...results.columns import Row
-from ...results.manifest import TestRecord
+from ...results.records import TestRecord
 from ..charts import Chart
 from ..results import caution
 from ..sections.group import Group
