@@ -7,7 +7,7 @@ export PYTHONWARNINGS := ignore:DSA is deprecated
 
 HOST_CODE := ansible_collections.ssd.lab.plugins.module_utils
 
-.PHONY: review plan discover dist setup setup-windows setup-dev setup-rigs setup-guest setup-wine lint test test-rigs bench
+.PHONY: review plan discover dist setup setup-windows setup-dev setup-rigs setup-guest setup-wine lint test test-rigs test-long bench
 
 ## Run a campaign. Arguments for ansible-playbook go in ARGS: make review ARGS="-i my-lab -e lab_campaign=storagereview"
 review: setup
@@ -67,7 +67,11 @@ test: lint setup-rigs
 test-rigs: setup-dev setup-guest setup-wine
 	$(PYTEST) -n 2 --dist worksteal tests/windows -m "not alone"
 	$(PYTEST) tests/windows -m alone
-	$(PYTEST) -n 2 --dist loadfile --no-loadscope-reorder tests/guest
+	$(PYTEST) -n 2 --dist loadfile --no-loadscope-reorder tests/guest -m "not long"
+
+## The guest's longest tests, which CI has no time for.
+test-long: setup-dev setup-rigs setup-guest
+	$(PYTEST) -n 2 --dist worksteal tests/guest -m long
 
 ## Measure the lab itself, as root on an idle machine. For one part: make bench ARGS="--only handover --repeats 1"
 bench: setup-dev setup-rigs

@@ -21,7 +21,7 @@ def pytest_addoption(parser):
 
 
 def _skipping_if_unavailable():
-    """What a user's machine lacks skips a test. In CI, which must run everything, it fails the test."""
+    """What a user's machine lacks skips a test. In CI it fails the test."""
     try:
         return (yield)
     except rigs.UnavailableError as error:

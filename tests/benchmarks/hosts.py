@@ -18,6 +18,7 @@ class Review:
     cpu_s: float
     peak_mb: float
     waiting_cores: float
+    polling_pct: float
     complete: int
 
 
@@ -40,14 +41,15 @@ def review(home, hosts):
             memory.append(processes.memory_mb(playbook.pid))
             journals = [path.read_text() for path in lab.home.glob("work/runs/*/*/*/journal.jsonl")]
             if sum(text.count('"kind":"step"') == 1 for text in journals) == hosts:
-                waiting.append((time.monotonic(), processes.cpu_s(playbook.pid)))
+                waiting.append((time.monotonic(), processes.ansible_cpu_s(playbook.pid), processes.cpu_s(playbook.pid)))
             time.sleep(3)
     assert playbook.returncode == 0, playbook.stdout
     waiting = [sample for sample in waiting if sample[0] >= waiting[-1][0] - WAIT_S]
     assert len(waiting) > 1, "the first host ended before the last had started; raise PHASE_S"
-    (began, first), (ended, last) = waiting[0], waiting[-1]
+    seconds, own, with_hosts = (last - first for first, last in zip(waiting[0], waiting[-1], strict=True))
+    polling_pct = 100 * (with_hosts - own) / seconds / hosts
     complete = sum(test["status"] == "ok" for test in read_manifest(lab.run)["tests"])
-    return Review((children_cpu_s() - before) / hosts, max(memory), (last - first) / (ended - began), complete)
+    return Review((children_cpu_s() - before) / hosts, max(memory), own / seconds, polling_pct, complete)
 
 
 def measure(home, repeats):
@@ -59,3 +61,4 @@ def measure(home, repeats):
     yield Figure("Controller's memory, 100 hosts", "MB", memory, target="4 GB", holds=max(memory) < 4000)
     cores = [one.waiting_cores for one in many]
     yield Figure("Controller's CPU while 100 hosts run", "cores", cores, target="0.5", holds=max(cores) < 0.5)
+    yield Figure("A host's CPU for answering it", "% of a core", [one.polling_pct for one in many])

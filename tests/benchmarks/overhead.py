@@ -23,7 +23,7 @@ def run(home, threads, block_size="4KiB", **settings):
         "queue_depths": [1],
         "step": "100ms",
     }
-    workloads = {"own": {"block_size": block_size, "read_pct": 0}}
+    workloads = [{"name": "own", "block_size": block_size, "read_pct": 0}]
     assert bench.run(test, workloads=workloads, engine="null", telemetry_interval="1s", **settings)[0].status == "ok"
     return bench
 

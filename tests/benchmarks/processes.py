@@ -56,6 +56,11 @@ def cpu_s(pid):
     return total(pid, lambda process: sum(process.cpu_times()[:4]))
 
 
+def ansible_cpu_s(pid):
+    """Of a playbook and its workers, without the commands that they run on hosts."""
+    return total(pid, lambda process: sum(process.cpu_times()[:2]) if pid in (process.pid, process.ppid()) else 0)
+
+
 def timed(work):
     began = time.monotonic()
     work()

@@ -29,6 +29,12 @@ def _drives(guest):
 @pytest.fixture
 def drives(_drives, guest):
     """With the real tools, and nothing remembered from earlier tests."""
+    if guest.sh("find /root -path '/root/.ssdlab/runs/*' -name journal.jsonl"):
+        # A test that failed has left runners behind, and perhaps drives that are offline.
+        _drives.close()
+        guest.sh("rm -rf /root/.ssdlab/runs; sync")
+        guest.reset()
+        guest.wait()
     guest.sh(f"rm -rf /usr/local/sbin/* {STATE} /var/lib/ssdlab; mkdir {STATE}; touch {STATE}/calls")
     _drives.listed, _drives.process = [], "elsewhere 1 1"
     return _drives

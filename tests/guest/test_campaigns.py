@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from ruamel.yaml import YAML
 
 from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory
@@ -52,6 +53,7 @@ def test_after_namespaces_change_names_the_right_one_is_erased_and_its_sibling_i
     assert not any(tested[8 * MIB :])
 
 
+@pytest.mark.long
 def test_drivers_are_compared_on_a_resized_namespace_and_all_is_put_back(drives, lab):
     drives.stand_in("nvme", pool=1, managed="")
     lab.hosts["guest"]["lab_devices"] = [POOL]

@@ -22,6 +22,7 @@ def update(drives):
     return lambda device, **changes: drives.call("firmware", device, image={**image, **changes})["changes"]
 
 
+@pytest.mark.long
 def test_a_bare_host_is_readied_once_and_erased_again_only_when_told(drives, lab):
     """Its fio is in a package that apt finds in a folder."""
     guest = drives.guest

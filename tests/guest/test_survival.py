@@ -1,10 +1,14 @@
 """A reboot, and drives that go away or fail, compared with a run that met neither."""
 
+import pytest
+
 from rigs import wait_for
 from support import brief, read_manifest, read_table
 from support.bench import Bench
 from support.drives import PATHS, SAS, SATA, SOLO
 from support.undisturbed import assert_as_undisturbed
+
+pytestmark = pytest.mark.long
 
 LOAD = {"fill": False, "threads": [1], "fio_options": {"rate_iops": 20}}
 FIRST = brief(precondition={"duration": "1s", "max_duration": "1s", "interval": "500ms", "threads": 1}, **LOAD)
@@ -31,7 +35,7 @@ def test_after_a_crash_of_the_host_the_test_starts_again_from_its_erase(drives, 
     with lab.playing() as playbook:
         wait_for_io(guest, "02")
         guest.sh("sync")
-        guest.monitor("system_reset")
+        guest.reset()
     guest.wait()
     assert playbook.returncode == 0, playbook.stdout
     assert_as_undisturbed(lab.run, undisturbed(lab.home / "calm", *tests), [1, 2], database)
@@ -50,8 +54,11 @@ def test_a_drive_that_is_unplugged_and_one_that_returns_errors_cost_only_their_o
     )
     mend = f"echo running >{sata}/state; echo '- - -' | tee /sys/class/scsi_host/*/scan; udevadm settle"
     with lab.playing() as playbook:
-        wait_for_io(guest, "02")
-        with drives.meanwhile(f"echo offline >{sata}/state; echo 1 >{sas}/delete", mend):
+        # Under emulation one test can be over before the next has started.
+        wait_for_io(guest, "01")
+        with drives.meanwhile(f"echo 1 >{sas}/delete", mend):
+            wait_for_io(guest, "02")
+            guest.sh(f"echo offline >{sata}/state")
             playbook.wait(600)
     assert playbook.returncode == 2
     *hit, solo = read_manifest(lab.run)["tests"]

@@ -10,6 +10,7 @@ from support.browser import DRAWN, opened
 from support.drives import PATHS, SOLO, TWIN1
 
 
+@pytest.mark.long
 def test_a_smart_warning_stops_a_test_and_a_reset_fails_one(drives, lab):
     guest = drives.guest
 

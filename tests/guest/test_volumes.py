@@ -9,6 +9,8 @@ from rigs.guest import MIB
 from support import brief, chart_sources, read_manifest, read_table
 from support.drives import PATHS, POOL, SOLO, TWIN1
 
+pytestmark = pytest.mark.long
+
 PASSWORD = "p@ss 'word\" $HOME,é"
 LEFT = "cat /proc/mdstat /proc/mounts; ps -e -o args=; find /var/lib/ssdlab/volumes -mindepth 1"
 

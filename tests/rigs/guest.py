@@ -99,6 +99,9 @@ class Guest:
     def wait(self):
         wait_for(lambda: self.ssh("udevadm settle").returncode == 0, "the guest to boot", seconds=400)
 
+    def reset(self):
+        self.monitor("system_reset")
+
     def stop(self):
         if (self.folder / "pid").exists():
             stop(int((self.folder / "pid").read_text()), self.folder)
