@@ -7,7 +7,7 @@ export PYTHONWARNINGS := ignore:DSA is deprecated
 
 HOST_CODE := ansible_collections.ssd.lab.plugins.module_utils
 
-.PHONY: review plan discover dist setup setup-windows setup-dev setup-rigs setup-guest setup-wine lint test test-rigs test-long bench
+.PHONY: review plan discover dist setup setup-windows setup-dev setup-rigs setup-guest setup-wine lint test test-rigs test-all bench
 
 ## Run a campaign. Arguments for ansible-playbook go in ARGS: make review ARGS="-i my-lab -e lab_campaign=storagereview"
 review: setup
@@ -56,22 +56,23 @@ lint: setup-dev
 # Most tests run real fio against the clock, and a shared machine can pause for longer than any margin.
 # A test that needed another try is listed in the summary.
 PYTEST := .venv/bin/pytest --reruns 2
+BRIEF := not long and
 
-## The linters, and all tests but the guest's. Those that measure time run apart from the rest.
+## The linters, and the tests on this machine. Those that measure time run apart from the rest.
 test: lint setup-rigs
-	$(PYTEST) -n 2 --dist worksteal -m "not throttled and not alone"
-	$(PYTEST) -n 2 --dist worksteal -m throttled
-	$(PYTEST) -m alone
+	$(PYTEST) -n 2 --dist worksteal -m "$(BRIEF) not throttled and not alone"
+	$(PYTEST) -n 2 --dist worksteal -m "$(BRIEF) throttled"
+	$(PYTEST) -m "$(BRIEF) alone"
 
 ## The tests of Windows hosts under Wine, and those on emulated drives. Each of two workers has its own host.
-test-rigs: setup-dev setup-guest setup-wine
-	$(PYTEST) -n 2 --dist worksteal tests/windows -m "not alone"
-	$(PYTEST) tests/windows -m alone
-	$(PYTEST) -n 2 --dist loadfile --no-loadscope-reorder tests/guest -m "not long"
+test-rigs: setup-dev setup-rigs setup-guest setup-wine
+	$(PYTEST) -n 2 --dist worksteal tests/windows -m "$(BRIEF) not alone"
+	$(PYTEST) tests/windows -m "$(BRIEF) alone"
+	$(PYTEST) -n 2 --dist loadfile --no-loadscope-reorder tests/guest -m "$(BRIEF) not alone"
 
-## The guest's longest tests, which CI has no time for.
-test-long: setup-dev setup-rigs setup-guest
-	$(PYTEST) -n 2 --dist worksteal tests/guest -m long
+## Both, with the tests marked `long`, which CI has no time for.
+test-all: BRIEF :=
+test-all: test test-rigs
 
 ## Measure the lab itself, as root on an idle machine. For one part: make bench ARGS="--only handover --repeats 1"
 bench: setup-dev setup-rigs

@@ -8,6 +8,10 @@ from support.constructed import Drive, construct
 from support.playbooks import TOOLS
 
 FORMATS = [{"name": "stock"}, {"name": "high-performance", "capacity": "80%"}]
+# The milliseconds from the page's request to the first frame that has a chart.
+FIRST_CHART = """() => new Promise(function look(done) {
+  requestAnimationFrame(() => document.querySelector("figure svg") ? done(performance.now()) : look(done));
+})"""
 
 
 def constructed(home, minutes):
@@ -22,7 +26,7 @@ def first_chart_s(page_file):
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=program("chromium")).new_page()
         page.goto(page_file.as_uri(), wait_until="commit")
-        return page.wait_for_function("document.querySelector('figure svg') && performance.now()").json_value() / 1000
+        return page.evaluate(FIRST_CHART) / 1000
 
 
 def build(run):

@@ -10,6 +10,8 @@ from rigs.guest import MIB
 from support import brief, read_manifest, read_table
 from support.drives import PATHS, POOL, TWIN1
 
+pytestmark = pytest.mark.long
+
 # Emulation is slow, so these are longer than elsewhere.
 TEST = brief(
     precondition={"duration": "1s", "max_duration": "1s", "interval": "500ms", "threads": 1}, threads=[1], step="1s"
@@ -53,7 +55,6 @@ def test_after_namespaces_change_names_the_right_one_is_erased_and_its_sibling_i
     assert not any(tested[8 * MIB :])
 
 
-@pytest.mark.long
 def test_drivers_are_compared_on_a_resized_namespace_and_all_is_put_back(drives, lab):
     drives.stand_in("nvme", pool=1, managed="")
     lab.hosts["guest"]["lab_devices"] = [POOL]

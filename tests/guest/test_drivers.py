@@ -11,6 +11,8 @@ from rigs.guest import MIB
 from support import REPO
 from support.drives import PATHS, SATA, SOLO, given
 
+pytestmark = pytest.mark.long
+
 POLLED = {"name": "polled", "module": "nvme", "parameters": {"poll_queues": 1}}
 CARD = given("card", path="/dev/labdisk")
 MOUNTED = (f"mkfs.ext4 -qF {PATHS['twin2']}; mount {PATHS['twin2']} /mnt", "! mountpoint -q /mnt || umount /mnt")

@@ -41,6 +41,7 @@ def test_each_nvme_cli_erases_formats_and_restores(drives, version):
 
 
 @pytest.mark.parametrize("size", [512, 4096])
+@pytest.mark.long
 def test_protection_information_outlasts_an_erase_and_goes_with_the_restore(drives, size):
     def protection():
         return drives.guest.sh(f"nvme id-ns {PATHS['solo']} | grep -E '^dps|in use'")
@@ -100,6 +101,7 @@ def test_a_sanitize_that_does_not(drives, behaviour, message):
             drives.erase(SOLO)
 
 
+@pytest.mark.long
 def test_a_long_sanitize_tells_its_progress_and_outlasts_its_caller(drives):
     drives.fill("solo")
     drives.stand_in("nvme", sanicap=2, sanitize="stall")
@@ -175,6 +177,7 @@ def test_a_size_that_the_drive_rejects(drives, managed):
 
 
 @pytest.mark.parametrize("before", ["create-ns", "attach-ns"])
+@pytest.mark.long
 def test_a_kill_in_the_middle_of_a_resize(drives, managed, lab, before):
     drives.call("reserve", POOL, run_id="crashed")
     drives.set(pause=before)

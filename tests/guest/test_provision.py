@@ -9,6 +9,8 @@ from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from support import brief
 from support.drives import SOLO, TWIN1
 
+pytestmark = pytest.mark.long
+
 IMAGE = b"2.7\n"
 CHECKSUM = f"sha256:{hashlib.sha256(IMAGE).hexdigest()}"
 MODEL = "QEMU NVMe Ctrl"
@@ -22,7 +24,6 @@ def update(drives):
     return lambda device, **changes: drives.call("firmware", device, image={**image, **changes})["changes"]
 
 
-@pytest.mark.long
 def test_a_bare_host_is_readied_once_and_erased_again_only_when_told(drives, lab):
     """Its fio is in a package that apt finds in a folder."""
     guest = drives.guest

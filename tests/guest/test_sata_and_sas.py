@@ -13,6 +13,8 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.formats import F
 from rigs.guest import MIB
 from support.drives import PATHS, SAS, SATA, STATE
 
+pytestmark = pytest.mark.long
+
 SG3 = ("sg3", "sg_format", "sg_sanitize", "sg_opcodes", "sg_turs", "sg_requests")
 
 

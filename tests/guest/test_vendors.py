@@ -9,6 +9,8 @@ from rigs.guest import MIB
 from rigs.guest import POOL as POOL_SIZES
 from support.drives import CLONE1, CLONE2, POOL, SAS, SOLO, given
 
+pytestmark = pytest.mark.long
+
 TOOLS = (
     *("fio-status", "fio-detach", "fio-attach", "fio-sure-erase", "fio-format"),
     *("hdm", "rssdm", "msecli", "ddcli", "vgc-secure-erase", "vgc-config"),

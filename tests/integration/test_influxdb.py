@@ -75,6 +75,7 @@ def test_wrong_settings_are_reported_before_the_first_erase(lab, influxdb, chang
     assert_no_token(lab, played)
 
 
+@pytest.mark.long
 def test_a_token_from_a_vault(lab, database):
     (lab.home / "password").write_text("open sesame")
     vault = ["--vault-password-file", lab.home / "password"]

@@ -66,6 +66,7 @@ def test_a_review_after_pip_install_in_an_empty_folder(tmp_path, way):
     } == installed
 
 
+@pytest.mark.long
 def test_an_ini_inventory(lab):
     lab.campaign(brief())
     device = f"{{name: scratch, file: {lab.scratch}, size: 32MiB, destroy_data: true}}"

@@ -52,6 +52,7 @@ def test_a_slow_a_failed_and_an_unreachable_host_delay_no_other_and_the_report_n
     assert (lab.run / "report.html").read_text().count("Missing: host") == 0
 
 
+@pytest.mark.long
 def test_too_few_forks_and_busy_polling_are_named_with_their_remedies(lab):
     lab.hosts["other"] = lab.local_host(scratch(lab, "other"))
     lab.campaign(brief())
@@ -64,6 +65,7 @@ def test_too_few_forks_and_busy_polling_are_named_with_their_remedies(lab):
     assert "WARNING" not in lab.play("playbooks/plan.yml").stdout
 
 
+@pytest.mark.long
 def test_devices_run_in_turn_or_together_and_the_results_say_which(lab):
     lab.hosts["rig"] = lab.local_host(scratch(lab, "a"), scratch(lab, "b"))
     lab.campaign(brief(**GENTLE), brief(workloads=["4k"], step="2s", together=True, **GENTLE))
@@ -79,6 +81,7 @@ def test_devices_run_in_turn_or_together_and_the_results_say_which(lab):
     assert "Together with" in (lab.run / "report.html").read_text()
 
 
+@pytest.mark.long
 def test_a_changed_campaign_or_a_swapped_drive_is_refused_with_the_difference(lab, loop_device):
     lab.hosts["rig"] = lab.local_host(loop_device)
     lab.campaign(brief())
@@ -99,6 +102,7 @@ def test_a_changed_campaign_or_a_swapped_drive_is_refused_with_the_difference(la
 
 
 @pytest.mark.parametrize("is_alive_at_the_stop", [True, False], ids=["live", "orphaned"])
+@pytest.mark.long
 def test_stop_ends_a_run_and_keeps_its_data(lab, loop_device, is_alive_at_the_stop):
     lab.hosts["rig"] = lab.local_host(loop_device)
     lab.campaign(brief(**GENTLE), LONG, brief(workloads=["fileserver"]))
@@ -122,6 +126,7 @@ def test_stop_ends_a_run_and_keeps_its_data(lab, loop_device, is_alive_at_the_st
     assert "unfinished" not in planned.stdout
 
 
+@pytest.mark.long
 def test_a_run_is_repeated_from_its_folder_with_the_same_jobs_and_each_difference(lab):
     trace = lab.home / "few.csv"
     trace.write_text("".join(f"{index},host,0,Write,{index * 8192},4096,1\n" for index in range(200)))

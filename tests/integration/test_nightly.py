@@ -17,6 +17,7 @@ LONG = {"duration": "60s", "interval": "200ms", "threads": 1}
 
 
 @pytest.mark.throttled
+@pytest.mark.long
 def test_a_drive_that_is_20_percent_slower_fails_the_gate_and_an_unchanged_one_passes(lab, make_loop):
     device = {"name": "loop", "path": make_loop(in_memory=True), "destroy_data": True}
     lab.hosts["rig"] = lab.local_host(device)
@@ -65,6 +66,7 @@ def test_max_written_stops_a_test_at_the_limit(bench, loop_device):
     assert (loop.counters(loop_device["path"])["writes"] - before) * 4096 == pytest.approx(8 * MIB, rel=0.25)
 
 
+@pytest.mark.long
 def test_max_time_stops_the_running_test_and_starts_no_other(lab):
     swinging = {"duration": "1s", "max_duration": "10min", "interval": "200ms", "min_drive_writes": 1000}
     lab.campaign(

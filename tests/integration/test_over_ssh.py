@@ -2,6 +2,8 @@
 
 import time
 
+import pytest
+
 from rigs import influxdb, loop, sshd
 from support import brief, read_manifest, read_table
 from support.playbooks import molecule
@@ -13,6 +15,7 @@ def test_the_molecule_scenario(tmp_path):
     assert " 6 passed" in molecule("default", tmp_path)
 
 
+@pytest.mark.long
 def test_a_host_that_stays_away_gets_a_report_and_is_collected_later(lab, server):
     lab.campaign(brief(workloads=["8k-70-30", "4k"], step="5s"))
     lab.variables["lab_reconnect_s"] = "1s"

@@ -109,6 +109,7 @@ def test_a_failed_step_fails_its_test_and_the_run_and_spares_the_others(lab):
     assert read_table(lab.run, "points", workload="4k") == spared
 
 
+@pytest.mark.long
 def test_a_refused_erase_fails_its_test_and_the_next_device_runs(lab):
     late = lab.home / "late.img"
     scratch = lab.hosts["rig"]["lab_devices"][0]
@@ -124,6 +125,7 @@ def test_a_refused_erase_fails_its_test_and_the_next_device_runs(lab):
     assert late.read_text() == "precious\n"
 
 
+@pytest.mark.long
 def test_hosts_share_one_run_and_limit_still_reports(lab):
     for name in ("two", "left-out"):
         lab.hosts[name] = lab.local_host({"name": "scratch", "file": str(lab.home / f"{name}.img"), "size": "16MiB"})
@@ -154,6 +156,7 @@ def test_the_test_outlives_the_controller_and_is_collected_later(lab):
     assert (lab.run / "report.html").exists()
 
 
+@pytest.mark.long
 def test_a_host_that_lost_its_copy_still_leaves_the_intervals_and_a_report(lab):
     lab.campaign(brief(fill=False, precondition={"duration": "60s", "interval": "200ms", "threads": 1}))
 
@@ -192,6 +195,7 @@ def test_erase_and_format_alone(lab):
     assert lab.scratch.read_bytes() == bytes(32 * MIB)
 
 
+@pytest.mark.long
 def test_the_other_roles_alone(lab, influxdb):
     lab.campaign(brief())
     found = {"assert": {"that": "rig_result.devices.scratch.found.kind == 'file'"}}

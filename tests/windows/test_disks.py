@@ -87,6 +87,7 @@ def test_an_erase_that_did_not_happen_fails(wine, windows, erases, message):
         windows.erase(DRIVE)
 
 
+@pytest.mark.long
 def test_a_makers_tool_erases_after_the_connection_has_ended_and_resizes_and_restores(wine, windows):
     disk = wine.add_disk("LABEL1", bus=SATA)
     card = {**DRIVE, "vendor": PROFILE, "factory_capacity": "32MiB"}
@@ -123,6 +124,7 @@ def test_a_makers_tool_erases_after_the_connection_has_ended_and_resizes_and_res
         ({"erase": "nvme-format-user"}, "cannot be erased by nvme-format-user: it offers reinitialize-block, "),
     ],
 )
+@pytest.mark.long
 def test_what_windows_cannot_do_is_said_while_planning(wine, bench, campaign, message):
     wine.add_disk("LABEL1", identify={"tnvmcap": 40 * MIB, "unvmcap": 8 * MIB})
     bench.device = DRIVE

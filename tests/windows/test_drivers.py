@@ -10,6 +10,8 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.inputs.drivers import Driv
 from rigs.windows import BUILT
 from support.modules import given
 
+pytestmark = pytest.mark.long
+
 DRIVE = given("drive", serial="LABEL1")
 REMOVAL = ["pnputil", "/delete-driver", "oem7.inf", "/uninstall", "/force"]
 

@@ -9,12 +9,16 @@ import threading
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+
 from rigs.windows import BALANCED, BUILT
 from rigs.windows.listing import OLD_DATA
 from support import MIB, REPO, brief, chart_sources, read_manifest, read_table
 from support.modules import given
 from support.playbooks import molecule
 from support.windows import HOME
+
+pytestmark = pytest.mark.long
 
 TOOLS = r"C:\Program Files\ssdlab\tools"
 

@@ -10,6 +10,8 @@ from support import MIB, brief
 from support.modules import given
 from support.windows import HOME
 
+pytestmark = pytest.mark.long
+
 MEMBERS = [given(name, serial=name.upper()) for name in ("one", "two")]
 FOREIGN = {"Guid": "{11111111-2222-3333-4444-555555555555}", "partitions": [{"AccessPaths": ["E:\\"]}]}
 
