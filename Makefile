@@ -55,20 +55,20 @@ lint: setup-dev
 
 # Most tests run real fio against the clock, and a shared machine can pause for longer than any margin.
 # A test that needed another try is listed in the summary.
-PYTEST := .venv/bin/pytest --reruns 2
-BRIEF := not long and
+PYTEST = .venv/bin/pytest --reruns 2 $(BRIEF)
+BRIEF := --brief
 
 ## The linters, and the tests on this machine. Those that measure time run apart from the rest.
 test: lint setup-rigs
-	$(PYTEST) -n 2 --dist worksteal -m "$(BRIEF) not throttled and not alone"
-	$(PYTEST) -n 2 --dist worksteal -m "$(BRIEF) throttled"
-	$(PYTEST) -m "$(BRIEF) alone"
+	$(PYTEST) -n 2 --dist worksteal -m "not throttled and not alone"
+	$(PYTEST) -n 2 --dist worksteal -m throttled
+	$(PYTEST) -m alone
 
 ## The tests of Windows hosts under Wine, and those on emulated drives. Each of two workers has its own host.
 test-rigs: setup-dev setup-rigs setup-guest setup-wine
-	$(PYTEST) -n 2 --dist worksteal tests/windows -m "$(BRIEF) not alone"
-	$(PYTEST) tests/windows -m "$(BRIEF) alone"
-	$(PYTEST) -n 2 --dist loadfile --no-loadscope-reorder tests/guest -m "$(BRIEF) not alone"
+	$(PYTEST) -n 2 --dist worksteal tests/windows -m "not alone"
+	$(PYTEST) tests/windows -m alone
+	$(PYTEST) -n 2 --dist loadfile --no-loadscope-reorder tests/guest
 
 ## Both, with the tests marked `long`, which CI has no time for.
 test-all: BRIEF :=

@@ -18,6 +18,13 @@ pytest.register_assert_rewrite("support.browser", "support.published", "support.
 
 def pytest_addoption(parser):
     parser.addoption("--trace-ios", type=int, default=400_000, help="the length of the trace whose memory is measured")
+    parser.addoption("--brief", action="store_true", help="leave out the tests that are marked `long`")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--brief"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("long")])
+        items[:] = [item for item in items if not item.get_closest_marker("long")]
 
 
 def _skipping_if_unavailable():
