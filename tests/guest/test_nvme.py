@@ -130,6 +130,7 @@ def managed(drives):
     assert sizes() == [1000 * MIB]
 
 
+@pytest.mark.long
 def test_a_namespace_is_erased_whole_then_resized_then_restored(drives, managed):
     device = {**POOL, "raw_capacity": "1250MiB"}
     assert drives.format(device, capacity="80.5%", check=True)["changed"]
@@ -156,6 +157,7 @@ def test_a_namespace_is_erased_whole_then_resized_then_restored(drives, managed)
     assert drives.restore(device) == []
 
 
+@pytest.mark.long
 def test_a_drive_that_arrives_resized_is_never_stock(drives, managed):
     drives.format(POOL, capacity="80%")
     drives.guest.sh("rm -r /var/lib/ssdlab")
@@ -168,6 +170,7 @@ def test_a_drive_that_arrives_resized_is_never_stock(drives, managed):
     drives.format(POOL, name="stock")
 
 
+@pytest.mark.long
 def test_a_size_that_the_drive_rejects(drives, managed):
     with pytest.raises(LabError, match="Invalid Field in Command; the namespace is back at its last size"):
         drives.format({**POOL, "resize": "namespace"}, capacity="40%")

@@ -90,6 +90,7 @@ def test_a_token_from_a_vault(lab, database):
     assert f"InfluxDB: bucket {database['bucket']}" in played.stdout
 
 
+@pytest.mark.long
 def test_an_outage_does_not_stop_the_campaign_and_publish_catches_up(lab):
     folder = lab.home / "influxdb"
     pid, database = influxdb_rig.start(folder)

@@ -87,6 +87,7 @@ def test_bad_input_gives_one_message_and_touches_nothing(lab, spoil, message):
     assert_untouched(lab)
 
 
+@pytest.mark.long
 def test_a_failed_step_fails_its_test_and_the_run_and_spares_the_others(lab):
     fails_once = 'case "$PWD $*" in *01-scratch*004-measure*) echo "fio: broken on purpose" >&2; exit 1;; esac'
     lab.variables["lab_fio"] = lab.script("fio", f'{fails_once}\nexec {program("fio")} "$@"')

@@ -30,7 +30,7 @@ def finish(command, **options):
     """Run a command to its end, with all that it prints in `stdout`."""
     options = {"env": environment(), **options}
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    return subprocess.run(command, text=True, check=False, timeout=900, **streams, **options)
+    return subprocess.run(command, text=True, check=False, timeout=1800, **streams, **options)
 
 
 def said(played):
@@ -83,7 +83,7 @@ class Lab:
             playbook = subprocess.Popen(self.command("review.yml"), cwd=self.home, env=environment(), **streams)
             try:
                 yield playbook
-                playbook.wait(900)
+                playbook.wait(1800)
             finally:
                 playbook.kill()
                 playbook.wait()

@@ -28,6 +28,7 @@ def arrive(wine, sealed_as="LABEL1"):
     return file
 
 
+@pytest.mark.long
 def test_the_erase_counts_for_one_test_and_the_format_for_all(wine, windows, bench):
     arrive(wine)
     bench.device = DRIVE

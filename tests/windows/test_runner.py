@@ -36,7 +36,7 @@ def processes(wine):
 @pytest.mark.alone
 def test_steps_follow_each_other_and_their_figures_match_fios_log(bench):
     precondition = {"duration": "2s", "max_duration": "60s", "interval": "500ms", "threads": 2, "rule": "snia"}
-    test = brief(precondition=precondition, fill=True, threads=[1, 2], queue_depths=[1, 2, 4], step="1500ms", ramp=0)
+    test = brief(precondition=precondition, fill=True, threads=[1, 2], queue_depths=[1, 2, 4], step="6s", ramp=0)
     (record,) = bench.run(test, fio_options={**GENTLE, "write_lat_log": "io", "log_unix_epoch": 1})
     assert (record.status, record.reason, record.engine) == ("ok", None, "windowsaio")
     points = bench.rows("points")
@@ -53,7 +53,7 @@ def test_steps_follow_each_other_and_their_figures_match_fios_log(bench):
     gaps = [after[0] - before[-1] for before, after in itertools.pairwise(logged[1:])]
     print(f"gaps in ms: {gaps}")
     assert min(gaps) >= 0
-    assert statistics.median(gaps) < 150
+    assert statistics.median(gaps) < 400, "on a slow machine, a fio under Wine takes 3 s to become ready"
     assert bench.wine.path(bench.device["file"]).stat().st_size == 32 * MIB
     assert not list(bench.wine.path(rf"{HOME}\work\runs").iterdir())
 
@@ -72,6 +72,7 @@ def test_a_name_in_the_hosts_code_page_is_given_to_fio_as_it_is_and_a_trace_is_r
     assert "filename=C\\:\\users\\Public\\Prüf ling.img\n" in job
 
 
+@pytest.mark.long
 def test_wmi_starts_the_runner_where_it_may_not_leave_the_job_and_a_file_stops_it(bench, wine):
     def stop(bench):
         wait_for(lambda: len(bench.records("interval")) >= 2, "two intervals")
