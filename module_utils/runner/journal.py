@@ -8,9 +8,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .spec import Step
+# Each poll of a host compiles what this imports, while the test runs.
+if TYPE_CHECKING:
+    from .spec import Step
 
 NAME = "journal.jsonl"
 # Syncing every interval would disturb a scratch file on the same disk.

@@ -9,7 +9,7 @@ from support import brief, read_manifest
 from support.playbooks import Lab
 
 # Long enough for the last of 100 hosts to start, on two cores, before the first ends.
-PHASE_S = 180
+PHASE_S = 300
 WAIT_S = 40
 
 
