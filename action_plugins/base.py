@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import gc
 import json
 import os
 from abc import abstractmethod
@@ -54,6 +55,8 @@ class LabAction(ActionBase):
         """Do the work, or raise LabError."""
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        # This is a fork of the playbook, one for each host. Collecting what it inherited would copy all those pages.
+        gc.freeze()
         super().run(tmp, task_vars)
         self.variables = task_vars or {}
         _, arguments = self.validate_argument_spec(self.OPTIONS)  # type: ignore[no-untyped-call]

@@ -1,25 +1,34 @@
-"""The cost of many hosts: aliases of this one, each with a file, and one test that waits for them all to run."""
+"""The cost of many hosts: aliases of this one, each with a file and one rate-limited test.
 
+Runners are detached, so neither they nor their fios count. Modules and polls do, since the hosts are local.
+"""
+
+import json
+import os
 import resource
+import signal
 import time
-from dataclasses import dataclass
+from contextlib import suppress
 
 from benchmarks import Figure, alternately, fresh, processes, ratio
 from support import brief, read_manifest
 from support.playbooks import Lab
 
-# Long enough for the last of 100 hosts to start, on two cores, before the first ends.
-PHASE_S = 300
-WAIT_S = 40
+MANY, FEW = 100, 10
+# By then the polls of the last host to start have reached their longest pause.
+SETTLE_S = 70
+WAIT_S = 45
 
 
-@dataclass
-class Review:
-    cpu_s: float
-    peak_mb: float
-    waiting_cores: float
-    polling_pct: float
-    complete: int
+def aliases(home, hosts, seconds):
+    lab = Lab(fresh(home))
+    lab.hosts = {
+        f"rig{number}": lab.local_host({"name": "scratch", "file": str(lab.home / f"{number}.img"), "size": "8MiB"})
+        for number in range(hosts)
+    }
+    phase = {"duration": seconds, "max_duration": seconds, "interval": min(seconds, 60), "threads": 1, "queue_depth": 1}
+    lab.campaign(brief(fill=False, precondition=phase, threads=[1]), fio_options={"rate_iops": 5})
+    return lab
 
 
 def children_cpu_s():
@@ -27,38 +36,47 @@ def children_cpu_s():
 
 
 def review(home, hosts):
-    """Runners are detached, so neither they nor their fios count. Modules do, since the hosts are local."""
-    lab = Lab(fresh(home))
-    lab.hosts = {
-        f"rig{number}": lab.local_host({"name": "scratch", "file": str(lab.home / f"{number}.img"), "size": "8MiB"})
-        for number in range(hosts)
-    }
-    phase = {"duration": PHASE_S, "max_duration": PHASE_S, "interval": "60s", "threads": 1, "queue_depth": 1}
-    lab.campaign(brief(fill=False, precondition=phase, threads=[1]), fio_options={"rate_iops": 5})
-    before, memory, waiting = children_cpu_s(), [], []
-    with lab.playing(quiet=True) as playbook:
-        while playbook.poll() is None:
-            memory.append(processes.memory_mb(playbook.pid))
-            journals = [path.read_text() for path in lab.home.glob("work/runs/*/*/*/journal.jsonl")]
-            if sum(text.count('"kind":"step"') == 1 for text in journals) == hosts:
-                waiting.append((time.monotonic(), processes.ansible_cpu_s(playbook.pid), processes.cpu_s(playbook.pid)))
-            time.sleep(3)
-    assert playbook.returncode == 0, playbook.stdout
-    waiting = [sample for sample in waiting if sample[0] >= waiting[-1][0] - WAIT_S]
-    assert len(waiting) > 1, "the first host ended before the last had started; raise PHASE_S"
-    seconds, own, with_hosts = (last - first for first, last in zip(waiting[0], waiting[-1], strict=True))
-    polling_pct = 100 * (with_hosts - own) / seconds / hosts
-    complete = sum(test["status"] == "ok" for test in read_manifest(lab.run)["tests"])
-    return Review((children_cpu_s() - before) / hosts, max(memory), own / seconds, polling_pct, complete)
+    """The CPU seconds for each host of a whole review with a short test."""
+    lab, before = aliases(home, hosts, 2), children_cpu_s()
+    played = lab.play()
+    assert played.returncode == 0, played.stdout
+    assert [test["status"] for test in read_manifest(lab.run)["tests"]] == ["ok"] * hosts
+    return (children_cpu_s() - before) / hosts
+
+
+def runners(lab):
+    """The process ids of those that have begun a step."""
+    journals = (path.read_text() for path in lab.home.glob("work/runs/*/*/*/journal.jsonl"))
+    return [json.loads(text.partition("\n")[0])["pid"] for text in journals if '"kind":"step"' in text]
+
+
+def waiting(home):
+    """Memory, the controller's cores, and a host's percent of a core, in a long phase that is then cut short."""
+    lab = aliases(home, MANY, 7200)
+    try:
+        with lab.playing(quiet=True) as playbook:
+            while len(runners(lab)) < MANY:
+                assert playbook.poll() is None, "the playbook ended before all hosts had started"
+                time.sleep(5)
+            time.sleep(SETTLE_S)
+            first = time.monotonic(), processes.ansible_cpu_s(playbook.pid), processes.cpu_s(playbook.pid)
+            time.sleep(WAIT_S)
+            last = time.monotonic(), processes.ansible_cpu_s(playbook.pid), processes.cpu_s(playbook.pid)
+            memory = processes.ansible_memory_mb(playbook.pid)
+            playbook.kill()
+    finally:
+        for pid in runners(lab):
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+    seconds, own, with_hosts = (after - before for before, after in zip(first, last, strict=True))
+    return memory, own / seconds, 100 * (with_hosts - own) / seconds / MANY
 
 
 def measure(home, repeats):
-    many, few = alternately(repeats, lambda: review(home, 100), lambda: review(home, 10))
-    cpu, cpu_of_few = ([one.cpu_s for one in reviews] for reviews in (many, few))
-    holds = ratio(cpu, cpu_of_few) <= 1.2 and all(one.complete == 100 for one in many)
-    yield Figure("CPU per host and test, 100 hosts", "s", cpu, "10 hosts", cpu_of_few, "1.2 times; all complete", holds)
-    memory = [one.peak_mb for one in many]
-    yield Figure("Controller's memory, 100 hosts", "MB", memory, target="4 GB", holds=max(memory) < 4000)
-    cores = [one.waiting_cores for one in many]
-    yield Figure("Controller's CPU while 100 hosts run", "cores", cores, target="0.5", holds=max(cores) < 0.5)
-    yield Figure("A host's CPU for answering it", "% of a core", [one.polling_pct for one in many])
+    many, few = alternately(repeats, lambda: review(home, MANY), lambda: review(home, FEW))
+    holds = ratio(many, few) <= 1.2
+    yield Figure(f"CPU per host and test, {MANY} hosts", "s", many, f"{FEW} hosts", few, "1.2 times", holds)
+    memory, cores, polling = zip(*(waiting(home) for _ in range(repeats)), strict=True)
+    yield Figure(f"Controller's memory, {MANY} hosts", "MB", memory, target="4 GB", holds=max(memory) < 4000)
+    yield Figure(f"Controller's CPU while {MANY} hosts run", "cores", cores, target="0.5", holds=max(cores) < 0.5)
+    yield Figure("A host's CPU for answering it", "% of a core", polling)

@@ -11,14 +11,14 @@ from support.bench import Bench
 DATA = ("random", "reused")
 
 
-def run(home, threads, block_size="4KiB", **settings):
-    """Return the bench after three seconds of random writes to the null engine."""
+def run(home, threads, seconds, block_size="4KiB", **settings):
+    """Return the bench after some seconds of random writes to the null engine."""
     bench = Bench(fresh(home), program("fio"))
     test = {
         "method": "enterprise",
         "workloads": ["own"],
         "fill": False,
-        "precondition": {"duration": "3s", "max_duration": "3s", "interval": "1s", "threads": threads},
+        "precondition": {"duration": seconds, "max_duration": seconds, "interval": "1s", "threads": threads},
         "threads": [1],
         "queue_depths": [1],
         "step": "100ms",
@@ -33,7 +33,7 @@ def rate(bench, column="iops"):
 
 
 def with_and_without(home, threads):
-    bench = run(home, threads)
+    bench = run(home, threads, 10)
     assert bench.rows("telemetry")
     bare = subprocess.check_output([bench.fio, "--output-format=json", bench.raw("*.fio")[0]])
     return rate(bench) / 1e3, json.loads(bare)["jobs"][0]["write"]["iops"] / 1e3
@@ -41,7 +41,7 @@ def with_and_without(home, threads):
 
 def ceiling(home, repeats, block_size, column, unit, scale):
     random, reused = alternately(
-        repeats, *(lambda data=data: rate(run(home, 1, block_size, data=data), column) / scale for data in DATA)
+        repeats, *(lambda data=data: rate(run(home, 1, 3, block_size, data=data), column) / scale for data in DATA)
     )
     return Figure(f"Ceiling of one thread, {block_size} writes", unit, random, "`data: reused`", reused)
 

@@ -56,9 +56,17 @@ def cpu_s(pid):
     return total(pid, lambda process: sum(process.cpu_times()[:4]))
 
 
-def ansible_cpu_s(pid):
+def of_ansible(pid, quantity):
     """Of a playbook and its workers, without the commands that they run on hosts."""
-    return total(pid, lambda process: sum(process.cpu_times()[:2]) if pid in (process.pid, process.ppid()) else 0)
+    return total(pid, lambda process: quantity(process) if pid in (process.pid, process.ppid()) else 0)
+
+
+def ansible_cpu_s(pid):
+    return of_ansible(pid, lambda process: sum(process.cpu_times()[:2]))
+
+
+def ansible_memory_mb(pid):
+    return of_ansible(pid, lambda process: process.memory_full_info().pss) / MB
 
 
 def timed(work):
