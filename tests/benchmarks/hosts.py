@@ -4,13 +4,11 @@ Runners are detached, so neither they nor their fios count. Modules and polls do
 """
 
 import json
-import os
 import resource
-import signal
 import time
-from contextlib import suppress
 
 from benchmarks import Figure, alternately, fresh, processes, ratio
+from rigs import stop
 from support import brief, read_manifest
 from support.playbooks import Lab
 
@@ -66,8 +64,7 @@ def waiting(home):
             playbook.kill()
     finally:
         for pid in runners(lab):
-            with suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
+            stop(pid, lab.home)
     seconds, own, with_hosts = (after - before for before, after in zip(first, last, strict=True))
     return memory, own / seconds, 100 * (with_hosts - own) / seconds / MANY
 
