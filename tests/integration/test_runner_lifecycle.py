@@ -58,7 +58,7 @@ def test_the_device_stays_loaded_from_the_first_step_to_the_last(runner, make_lo
     assert len(gaps_ms) == 9
     # A fio that is not held takes over 300 ms to start. The margin is for slow machines: `make bench` has the target.
     assert statistics.median(gaps_ms) <= (20 if threads == 1 else 60)
-    assert max(gaps_ms) < 250
+    assert max(gaps_ms) < (150 if threads == 1 else 250)
 
 
 @pytest.mark.alone
@@ -68,7 +68,7 @@ def test_the_device_stays_loaded_while_a_round_is_judged_and_a_step_is_chosen(be
     gaps_ms = idle_ms(bench, make_loop, {"method": "snia-dirth", **SHORT_CBW, **loads, **lengths})
     assert len(bench.rows("points", phase="precondition")) < 25, "the verdict ended the rounds"
     assert statistics.median(gaps_ms) <= 20
-    assert max(gaps_ms) < 250
+    assert max(gaps_ms) < 150
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
