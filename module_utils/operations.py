@@ -15,7 +15,7 @@ from .preparation.erase import Request, erase_all
 from .preparation.firmware import Image, update_all
 from .preparation.format import format_all
 from .preparation.native import drivers, tuning
-from .runner import folder
+from .runner import starting
 from .volumes import building
 from .volumes.made import Made
 from .volumes.model import Design, Share
@@ -135,7 +135,7 @@ def tune(call: Call) -> Result:
 def runner(call: Call) -> Result:
     options = call.options
     zipapp = base64.b64decode(options["program"])
-    pid = folder.start(Path(options["folder"]), zipapp, *(options[key] for key in ("spec", "inputs", "password")))
+    pid = starting.start(Path(options["folder"]), zipapp, *(options[key] for key in ("spec", "inputs", "password")))
     return {"changed": True, "pid": pid}
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from ..devices import guard, reservation
 from ..devices.model import Caller, Entry
 from ..drives.access import Access
-from ..host import state
+from ..host.boot import boot_id
 from ..host.state import Record
 from ..lab_error import LabError
 from . import files, kernel
@@ -84,9 +84,7 @@ def _finished_trials(trial: Driver | None, caller: Caller) -> list[dict[str, Any
 
 def _survey(goals: list[Goal], over: list[dict[str, Any]], changes: list[str]) -> list[str]:
     """Note the changes, and return the modules that have to be unloaded for them."""
-    reloads = [
-        data["module"] for record in Record.every("reloads") if (data := record.read())["boot"] == state.boot_id()
-    ]
+    reloads = [data["module"] for record in Record.every("reloads") if (data := record.read())["boot"] == boot_id()]
     for data in over:
         old = Driver.from_dict(data["driver"])
         changes.append(f"take out the driver {old.name or old.module}")
@@ -132,7 +130,7 @@ def _check_reboot(why: str, caller: Caller, *, may_reboot: bool) -> None:
 def _change_files(goals: list[Goal], over: list[dict[str, Any]], reloads: list[str], caller: Caller) -> None:
     """Each record is written before the change that it undoes."""
     for module in reloads:
-        Record.of("reloads", module).write({"module": module, "boot": state.boot_id()})
+        Record.of("reloads", module).write({"module": module, "boot": boot_id()})
     for data in over:
         module = data["driver"]["module"]
         files.write_options(files.options_path(module, trial=True), None)

@@ -5,8 +5,6 @@ from __future__ import annotations
 import sys
 import time
 
-_POLL_S = 0.02
-
 if sys.platform == "win32":
     import ctypes
     import struct
@@ -38,10 +36,10 @@ else:
         return True
 
 
-def acquire(descriptor: int, patience_s: float = 0.0) -> bool:
+def acquire(descriptor: int, patience_s: float = 0.0, pause_s: float = 0.02) -> bool:
     deadline = time.monotonic() + patience_s
     while not _try(descriptor):
         if time.monotonic() >= deadline:
             return False
-        time.sleep(_POLL_S)
+        time.sleep(pause_s)
     return True

@@ -10,16 +10,12 @@ import json
 import os
 import re
 import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from .. import atomic
 from ..lab_error import LabError
-from ..platform_facts import read as read_text
-
-_CLOCK_SLACK_S = 60
 
 
 def is_privileged() -> bool:
@@ -32,19 +28,6 @@ def folder(kind: str) -> Path:
         # Not in ProgramData, where any user may put files. Installers are run from here.
         return Path(os.environ["PROGRAMW6432"], "ssdlab", "state", kind)
     return Path("/var/lib/ssdlab" if is_privileged() else "~/.ssdlab/state", kind).expanduser()
-
-
-def boot_id() -> str | None:
-    return read_text(Path("/proc/sys/kernel/random/boot_id"))
-
-
-def boot_mark() -> str:
-    """Windows has no id for a boot, so there it is the time at which the monotonic clock began."""
-    return boot_id() or str(time.time() - time.monotonic())
-
-
-def has_rebooted(mark: str) -> bool:
-    return mark != boot_id() if boot_id() else abs(float(boot_mark()) - float(mark)) > _CLOCK_SLACK_S
 
 
 @dataclass(frozen=True)

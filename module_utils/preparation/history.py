@@ -12,7 +12,7 @@ from ..devices import block, files, guard, markers, reservation
 from ..devices.layout import Layout
 from ..devices.model import Caller, Entry
 from ..drives.access import Access
-from ..host import state
+from ..host.boot import boot_id
 from ..host.state import Record
 from ..telemetry.native import native as sensors
 from . import examine
@@ -72,7 +72,7 @@ def _counters(entry: Entry) -> dict[str, Any]:
         reading = sensor.read()
     found: dict[str, Any] = {key: reading[key] for key in ("host_bytes", "host_writes") if key in reading}
     # The kernel's counters begin anew with each boot.
-    return {**found, "boot": state.boot_id()} if found and disk.device.protocol != "nvme" else found
+    return {**found, "boot": boot_id()} if found and disk.device.protocol != "nvme" else found
 
 
 def _content(entry: Entry, caller: Caller, layout: Layout) -> str | None:

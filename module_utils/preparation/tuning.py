@@ -14,6 +14,7 @@ from ..devices.sysfs import Disk
 from ..drives import choice
 from ..drives.access import Access
 from ..host import state
+from ..host.boot import boot_id
 from ..lab_error import LabError
 from ..platform_facts import read
 
@@ -140,12 +141,12 @@ def _set(knob: _Knob, value: str) -> None:
 def _earlier() -> dict[str, str]:
     """A reboot has put everything back by itself."""
     data = state.Record.of("settings", "host").read()
-    return dict(data["values"]) if data and data["boot"] == state.boot_id() else {}
+    return dict(data["values"]) if data and data["boot"] == boot_id() else {}
 
 
 def _save(values: dict[str, str]) -> None:
     record = state.Record.of("settings", "host")
     if values:
-        record.write({"boot": state.boot_id(), "values": values})
+        record.write({"boot": boot_id(), "values": values})
     else:
         record.remove()

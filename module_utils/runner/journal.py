@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-# Each poll of a host compiles what this imports, while the test runs.
+# Each poll of a host compiles what this imports.
 if TYPE_CHECKING:
     from .spec import Step
 

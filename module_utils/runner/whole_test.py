@@ -22,6 +22,7 @@ from ..telemetry.monitor import monitoring
 from ..volumes import reaching
 from ..volumes.reaching import Reached
 from . import folder as test_folder
+from . import starting
 from .budget import Budget
 from .journal import Journal
 from .journal import read as read_journal
@@ -46,7 +47,7 @@ def run(folder: Path) -> None:
             journal.set_space_aside()
             with guard.blaming(spec.entry), _reached(spec, folder) as targets:
                 status, reason = _run_on(targets, spec, folder, journal)
-                test_folder.sync(folder)
+                starting.sync(folder)
                 with suppress(LabError):  # Windows can change it in the course of a session.
                     transport = targets.transport()
         except (LabError, OSError) as error:
@@ -71,7 +72,7 @@ def _note_if_saturated(spec: Spec, legacy: dict[str, Any], folder: Path) -> None
 def _reached(spec: Spec, folder: Path) -> Iterator[Reached]:
     caller = Caller(process=spec.process)
     if spec.volume:
-        with reaching.reached(spec.volume, caller, test_folder.take_password(folder), folder) as targets:
+        with reaching.reached(spec.volume, caller, starting.take_password(folder), folder) as targets:
             yield targets
     else:
         with guard.claimed(spec.entry, caller) as claim:

@@ -8,7 +8,7 @@ import threading
 import time
 from pathlib import Path
 
-from ...module_utils.host.state import boot_id
+from ...module_utils.host.boot import boot_id
 from ...module_utils.platform_facts import read
 
 _WATCH_S = 0.25

@@ -10,7 +10,7 @@ from ansible_collections.ssd.lab.plugins.module_utils import operations
 from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Caller
 from ansible_collections.ssd.lab.plugins.module_utils.module_call import Call
 from ansible_collections.ssd.lab.plugins.module_utils.preparation import erase, inspection
-from ansible_collections.ssd.lab.plugins.module_utils.runner import folder, journal
+from ansible_collections.ssd.lab.plugins.module_utils.runner import journal, starting
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import load
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import collecting, running, volumes
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.remote import Host
@@ -102,7 +102,7 @@ class Bench:
     def _start(self, arguments):
         self.before_start()
         self.on_host = Path(arguments["folder"])
-        self.pid = folder.start(
+        self.pid = starting.start(
             self.on_host, base64.b64decode(arguments["program"]), arguments["spec"], arguments["inputs"]
         )
         self.meanwhile(self)
