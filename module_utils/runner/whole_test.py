@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 import signal
+import stat
 import threading
 import time
 from collections.abc import Iterator
@@ -47,6 +48,8 @@ def run(folder: Path) -> None:
             journal.set_space_aside()
             with guard.blaming(spec.entry), _reached(spec, folder) as targets:
                 status, reason = _run_on(targets, spec, folder, journal)
+                if status == "failed" and any(map(_has_vanished, targets.descriptors)):
+                    reason = f"the drive vanished from the host; {reason}"
                 starting.sync(folder)
                 with suppress(LabError):  # Windows can change it in the course of a session.
                     transport = targets.transport()
@@ -56,6 +59,14 @@ def run(folder: Path) -> None:
             with suppress(LabError, OSError):  # Then the next test erases it.
                 _note_if_saturated(spec, spec.legacy, folder)
         journal.write("end", status=status, reason=reason, transport=transport)
+
+
+def _has_vanished(descriptor: int) -> bool:
+    """Linux leaves an unplugged drive no capacity, so that fio may well report a lack of space."""
+    try:
+        return stat.S_ISBLK(os.fstat(descriptor).st_mode) and os.lseek(descriptor, 0, os.SEEK_END) == 0
+    except OSError:
+        return False
 
 
 def _note_if_saturated(spec: Spec, legacy: dict[str, Any], folder: Path) -> None:

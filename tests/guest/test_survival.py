@@ -63,7 +63,7 @@ def test_a_drive_that_is_unplugged_and_one_that_returns_errors_cost_only_their_o
     assert playbook.returncode == 2
     *hit, solo = read_manifest(lab.run)["tests"]
     assert [test["status"] for test in (solo, *hit)] == ["ok", "failed", "failed"]
-    assert "No such device" in hit[0]["reason"]
+    assert ["the drive vanished" in test["reason"] for test in hit] == [True, False]
     assert "Input/output error" in hit[1]["reason"]
     resumed = lab.play()
     assert resumed.returncode == 0, resumed.stdout

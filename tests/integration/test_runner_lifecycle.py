@@ -71,6 +71,20 @@ def test_the_device_stays_loaded_while_a_round_is_judged_and_a_step_is_chosen(be
     assert max(gaps_ms) < 150
 
 
+def test_a_drive_that_loses_its_capacity_as_an_unplugged_one_does_is_said_to_have_vanished(bench, loop_device):
+    bench.device = loop_device
+
+    def unplug(bench):
+        some_intervals(bench)
+        loop.empty(loop_device["path"])
+
+    bench.meanwhile = unplug
+    (test,) = bench.run(brief(fill=False, precondition={**LONG, "max_duration": "60s"}, fio_options={"rate_iops": 5}))
+    assert test.status == "failed"
+    assert test.reason.startswith("the drive vanished from the host; ")
+    assert len(bench.rows("intervals")) >= 4
+
+
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
 def test_killing_the_runner_stops_all_io_and_keeps_what_was_measured(runner, loop_device, ending):
     runner.device = loop_device

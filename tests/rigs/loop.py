@@ -35,6 +35,18 @@ def detach(path, backing):
         subprocess.run([program("losetup"), "--detach", path], check=True)
 
 
+def empty(path):
+    """A write that is under way can extend the file again."""
+    device = Path("/sys/block", Path(path).name)
+
+    def is_empty():
+        os.truncate((device / "loop/backing_file").read_text().strip(), 0)
+        subprocess.run([program("losetup"), "--set-capacity", path], check=True)
+        return (device / "size").read_text().strip() == "0"
+
+    wait_for(is_empty, "the loop device to be empty")
+
+
 @contextmanager
 def swapped(path, other, data):
     """Another drive under the same name."""
