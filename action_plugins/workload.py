@@ -12,6 +12,9 @@ from ansible_collections.ssd.lab.plugins.action.base import (
 )
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import running
+
+# The playbook loads this file before it forks, so that its workers share the 17 MB of InfluxDB's client.
+from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import writer  # noqa: F401
 from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import sharing
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning import units
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.preparation import Preparation
@@ -28,7 +31,7 @@ class ActionModule(LabAction):
 
     def act(self, arguments: Arguments) -> Result:
         run, server = self.run_folder(arguments), self.variables["inventory_hostname"]
-        manifest = run.manifest()
+        manifest = run.manifest().part_for(server)
         selected = running.select(manifest, server, arguments["tests"])
         if arguments["client"]:
             share = sharing.parse(plain(self.variables["hostvars"][server].get("lab_share")), server)
@@ -39,7 +42,7 @@ class ActionModule(LabAction):
         failures: list[str] = []
         begun: list[TestRecord] = []
         for unit in units.of(manifest, selected):
-            now = run.manifest() if begun else manifest
+            now = run.manifest().part_for(server) if begun else manifest
             tests = [test for test in unit if running.may_start(now, now.test(test.id))]
             failures += running.run_tests(run, tests, self.host(), prepared, self.process)
             begun += tests

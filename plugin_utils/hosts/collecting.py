@@ -13,6 +13,7 @@ def collect(run: RunFolder, test_id: str, host: Host) -> None:
     """If this fails, what was copied so far still reaches the tables. The host's copy goes last."""
     manifest = run.manifest()
     test = manifest.test(test_id)
+    manifest = manifest.part_for(test.host)
     remotes = RemoteTest.all_of(run, manifest, test, host)
     try:
         # Generators would wait in vain for one that never started.

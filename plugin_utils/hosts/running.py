@@ -70,6 +70,7 @@ def start(
     """Start a begun test's runners on this host."""
     manifest = run.manifest()
     test = manifest.test(test_id)
+    manifest = manifest.part_for(test.host)
     device, rig = manifest.device_of(test), manifest.rig(host.name)
     program = base64.b64encode(zipapp.build("runner.main")).decode()
     remotes = RemoteTest.all_of(run, manifest, test, host)

@@ -19,6 +19,7 @@ from .volumes import Conditions
 
 FORMAT_VERSION = 1
 NO_BASELINE = "none"
+_LISTED_BY_HOST = ("devices", "tests", "earlier_attempts")
 
 
 class FioRecord(BaseModel):
@@ -126,6 +127,11 @@ class Manifest(BaseModel):
         self.playbooks.append(process)
         seconds = self.campaign["max_time"]
         self.deadline = None if seconds is None else datetime.now(UTC) + timedelta(seconds=seconds)
+
+    def part_for(self, host: str) -> Manifest:
+        """A copy to read, without other hosts' tests. Each host has a process that keeps one while a test runs."""
+        own = {name: [one for one in getattr(self, name) if one.host == host] for name in _LISTED_BY_HOST}
+        return self.model_copy(update=own)
 
     def absent(self) -> list[str]:
         """The hosts for which nothing could be planned."""

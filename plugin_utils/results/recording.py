@@ -35,6 +35,7 @@ def create(run: RunFolder, manifest: Manifest, traces: Mapping[Path, TraceFacts]
 
 
 def begin(run: RunFolder, test_id: str, prepared: Preparation) -> Manifest:
+    """Return the part of the manifest for the test's host."""
     with run.editing() as manifest:
         test = manifest.test(test_id)
         prepared.record(manifest, test)
@@ -42,7 +43,7 @@ def begin(run: RunFolder, test_id: str, prepared: Preparation) -> Manifest:
         if (repeat := manifest.repeat_of) and test.id in repeat.conditions:
             found = differences.between(repeat.conditions[test.id], test.all_conditions, f"{test.host}: ")
             repeat.differences = list(dict.fromkeys([*repeat.differences, *found]))
-    return manifest
+    return manifest.part_for(test.host)
 
 
 def note_intervals(run: RunFolder, rows: list[Row]) -> None:

@@ -8,7 +8,7 @@ import resource
 import time
 
 from benchmarks import Figure, alternately, fresh, processes, ratio
-from rigs import stop
+from rigs import influxdb, stop
 from support import brief, read_manifest
 from support.playbooks import Lab
 
@@ -48,9 +48,10 @@ def runners(lab):
     return [json.loads(text.partition("\n")[0])["pid"] for text in journals if '"kind":"step"' in text]
 
 
-def waiting(home):
+def waiting(home, database):
     """Memory, the controller's cores, and a host's percent of a core, in a long phase that is then cut short."""
     lab = aliases(home, MANY, 7200)
+    lab.variables["lab_influxdb"] = database
     try:
         with lab.playing(quiet=True) as playbook:
             while len(runners(lab)) < MANY:
@@ -73,7 +74,13 @@ def measure(home, repeats):
     many, few = alternately(repeats, lambda: review(home, MANY), lambda: review(home, FEW))
     holds = ratio(many, few) <= 1.2
     yield Figure(f"CPU per host and test, {MANY} hosts", "s", many, f"{FEW} hosts", few, "1.2 times", holds)
-    memory, cores, polling = zip(*(waiting(home) for _ in range(repeats)), strict=True)
+    pid, server = influxdb.start(home / "influxdb")
+    try:
+        influxdb.query(server, "CREATE DATABASE hosts")
+        samples = [waiting(home, {**server, "bucket": "hosts/autogen"}) for _ in range(repeats)]
+    finally:
+        stop(pid, home / "influxdb")
+    memory, cores, polling = zip(*samples, strict=True)
     yield Figure(f"Controller's memory, {MANY} hosts", "MB", memory, target="4 GB", holds=max(memory) < 4000)
     yield Figure(f"Controller's CPU while {MANY} hosts run", "cores", cores, target="0.5", holds=max(cores) < 0.5)
     yield Figure("A host's CPU for answering it", "% of a core", polling)
