@@ -5,7 +5,10 @@ const hiddenDevices = new Set();
 const tip = document.getElementById("tip");
 const figures = [...document.querySelectorAll("figure")].map((element) => ({
   element,
-  chart: JSON.parse(element.querySelector("script").textContent),
+  // Parsed on first use, so that the first chart does not wait for the data of the others.
+  get chart() {
+    return (this.parsed ??= JSON.parse(element.querySelector("script").textContent));
+  },
   hidden: new Set(),
   isLog: element.dataset.log === "true",
   isStale: true,
