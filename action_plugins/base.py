@@ -38,6 +38,10 @@ HOST_TEST_OPTIONS: Arguments = {
 }
 CLIENT: Arguments = {"client": {"type": "str"}}
 
+# The playbook loads this file and then forks a worker for each task and host. A worker that collected garbage among
+# what it inherited would copy all those pages, about 25 MB, and Ansible's own start of a task is enough to set that off.
+os.register_at_fork(after_in_child=gc.freeze)
+
 
 class LabAction(ActionBase):
     """A lost connection becomes an ordinary failure here, because `rescue` does not see unreachable hosts."""
@@ -55,8 +59,6 @@ class LabAction(ActionBase):
         """Do the work, or raise LabError."""
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
-        # This is a fork of the playbook, one for each host. Collecting what it inherited would copy all those pages.
-        gc.freeze()
         super().run(tmp, task_vars)
         self.variables = task_vars or {}
         _, arguments = self.validate_argument_spec(self.OPTIONS)  # type: ignore[no-untyped-call]
