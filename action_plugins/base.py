@@ -39,7 +39,7 @@ HOST_TEST_OPTIONS: Arguments = {
 CLIENT: Arguments = {"client": {"type": "str"}}
 
 # The playbook loads this file and then forks a worker for each task and host. A worker that collected garbage among
-# what it inherited would copy all those pages, about 25 MB, and Ansible's own start of a task is enough to set that off.
+# what it inherited would copy all those pages, about 25 MB, and Ansible's start of a task is enough to set that off.
 os.register_at_fork(after_in_child=gc.freeze)
 
 
