@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import errno
-import gc
 import json
 import os
 from abc import abstractmethod
@@ -16,7 +15,7 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ansible_collections.ssd.lab.plugins.action import windows_calls
+from ansible_collections.ssd.lab.plugins.action import windows_calls, workers
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import playbook_process, windows
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.patience import UnreachableError, patiently
@@ -38,9 +37,7 @@ HOST_TEST_OPTIONS: Arguments = {
 }
 CLIENT: Arguments = {"client": {"type": "str"}}
 
-# The playbook loads this file and then forks a worker for each task and host. A worker that collected garbage among
-# what it inherited would copy all those pages, about 25 MB, and Ansible's start of a task is enough to set that off.
-os.register_at_fork(after_in_child=gc.freeze)
+workers.prepare()
 
 
 class LabAction(ActionBase):

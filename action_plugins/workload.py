@@ -14,7 +14,7 @@ from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import running
 
 # The playbook loads this file before it forks, so that its workers share the 17 MB of InfluxDB's client.
-from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import writer  # noqa: F401
+from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import schema, writer  # noqa: F401
 from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import sharing
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning import units
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.preparation import Preparation
