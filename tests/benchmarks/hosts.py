@@ -57,6 +57,9 @@ def waiting(home, database):
             while len(runners(lab)) < MANY:
                 assert playbook.poll() is None, "the playbook ended before all hosts had started"
                 time.sleep(5)
+            # So many runners and fios fill a small machine, and a controller that is starved would seem cheap.
+            for pid in runners(lab):
+                processes.put_last(pid)
             time.sleep(SETTLE_S)
             first = time.monotonic(), processes.ansible_cpu_s(playbook.pid), processes.cpu_s(playbook.pid)
             time.sleep(WAIT_S)

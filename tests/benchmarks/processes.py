@@ -1,9 +1,11 @@
 """What processes cost."""
 
+import os
 import subprocess
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 import psutil
@@ -12,6 +14,7 @@ from rigs import program
 from support.playbooks import environment
 
 MB = 1e6
+NICEST = 19
 
 
 @dataclass
@@ -67,6 +70,16 @@ def ansible_cpu_s(pid):
 
 def ansible_memory_mb(pid):
     return of_ansible(pid, lambda process: process.memory_full_info().pss) / MB
+
+
+def put_last(pid):
+    """Let a detached process and its descendants run only when nothing else wants to."""
+    for process in family(pid):
+        with suppress(psutil.NoSuchProcess, ProcessLookupError, FileNotFoundError):
+            for thread in process.threads():
+                os.setpriority(os.PRIO_PROCESS, thread.id, NICEST)
+            # Where the kernel shares the CPU out by session, that has a priority of its own.
+            Path(f"/proc/{process.pid}/autogroup").write_text(str(NICEST))
 
 
 def timed(work):
