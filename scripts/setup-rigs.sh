@@ -12,6 +12,8 @@ has blkparse || missing="$missing blktrace"
 has chromium || missing="$missing chromium"
 has tmux || missing="$missing tmux"
 has ssconvert || missing="$missing gnumeric"
+has nvme || missing="$missing nvme-cli"
+has mmdebstrap || missing="$missing mmdebstrap debian-archive-keyring"
 has gcc || missing="$missing gcc libc6-dev"
 has go || [ -x "$cache/bin/influxd" ] || missing="$missing golang-go"
 if [ -n "$missing" ]; then
@@ -29,6 +31,10 @@ if [ ! -x "$cache/fio-newest/bin/fio" ]; then
     micromamba create -q -y -p "$cache/fio-newest" --override-channels -c conda-forge fio ||
         echo "Could not install the newest fio, which needs micromamba"
 fi
+
+# Debian 11 has the oldest fio and nvme-cli that ssdlab supports, and Debian 13 has a recent nvme-cli.
+sh scripts/extract-debian.sh "$cache/debian/bullseye" bullseye fio,nvme-cli || echo "Could not unpack Debian 11's tools"
+sh scripts/extract-debian.sh "$cache/debian/trixie" trixie nvme-cli || echo "Could not unpack Debian 13's tools"
 
 # Hosts may have no more than Python 3.9.
 if [ ! -x "$cache/python-oldest/bin/python" ]; then
