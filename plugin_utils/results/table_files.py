@@ -26,7 +26,7 @@ _MARK_BYTES = 1024
 
 def add(run: RunFolder, manifest: Manifest, test: TestRecord) -> None:
     """Settle a test's rows. Doing it again adds nothing."""
-    can_append = not test.in_tables and _is_as_noted(run, manifest)
+    can_append = not test.in_tables and _is_as_noted(run, manifest) and _have_todays_columns(run)
     test.in_tables = True
     if not can_append:
         rewrite(run, manifest, test)
@@ -57,7 +57,7 @@ def rewrite(run: RunFolder, manifest: Manifest, settled: TestRecord | None = Non
 
 def add_provisional(run: RunFolder, rows: list[Row]) -> None:
     text = io.StringIO()
-    tables.write_rows(text, _LIVE, rows)
+    tables.write_rows(text, _LIVE, rows, tables.header(run, _LIVE))
     _append_whole(run, text.getvalue().encode())
 
 
@@ -69,18 +69,27 @@ def _append_whole(run: RunFolder, lines: bytes) -> None:
 
 
 def _provisional(run: RunFolder, manifest: Manifest, settled: TestRecord | None) -> bytes:
-    """The lines of the tests that go on."""
+    """Return the lines of the tests that go on, with today's columns."""
     going = {test.id for test in manifest.tests if test.left_on and test is not settled}
-    test_at, status_at = (list(TABLES[_LIVE]).index(column) for column in ("test", "status"))
+    if not going:
+        return b""
+    columns, text = tables.header(run, _LIVE), io.StringIO()
     with run.table(_LIVE).open("rb") as stream:
         stream.seek(manifest.table_bytes[_LIVE])
-        lines = [line for line in stream if line.endswith(b"\n") and b"\0" not in line] if going else []
-    rows = (next(csv.reader([line.decode(errors="replace")])) for line in lines)
-    return b"".join(
-        line
-        for line, cells in zip(lines, rows, strict=True)
-        if len(cells) == len(TABLES[_LIVE]) and cells[test_at] in going and cells[status_at] == RUNNING
-    )
+        lines = [line for line in stream if line.endswith(b"\n") and b"\0" not in line]
+    split = (next(csv.reader([line.decode(errors="replace")])) for line in lines)
+    rows = (dict(zip(columns, cells, strict=True)) for cells in split if len(cells) == len(columns))
+    writer = csv.DictWriter(text, list(TABLES[_LIVE]), extrasaction="ignore", lineterminator="\n")
+    writer.writerows(row for row in rows if row["test"] in going and row["status"] == RUNNING)
+    return text.getvalue().encode()
+
+
+def _have_todays_columns(run: RunFolder) -> bool:
+    """A run that an earlier version began has fewer."""
+    try:
+        return all(tables.header(run, table) == list(TABLES[table]) for table in TABLES)
+    except LabError:
+        return False
 
 
 def _note(run: RunFolder, manifest: Manifest, provisional: bytes) -> None:

@@ -9,6 +9,7 @@ from itertools import takewhile
 from typing import BinaryIO, TextIO
 
 from ...module_utils.lab_error import LabError
+from . import format_1
 from .columns import TABLES, Row, Value
 from .folder import RunFolder
 
@@ -27,25 +28,44 @@ def write_header(stream: TextIO, table: str) -> None:
     csv.writer(stream, lineterminator="\n").writerow(TABLES[table])
 
 
-def write_rows(stream: TextIO, table: str, rows: Iterable[Row]) -> None:
+def write_rows(stream: TextIO, table: str, rows: Iterable[Row], columns: Collection[str] = ()) -> None:
+    """Write today's columns, or the `columns` of a table that an earlier version began."""
     writer = csv.writer(stream, lineterminator="\n")
-    writer.writerows([cell(row.get(column)) for column in TABLES[table]] for row in rows)
+    writer.writerows([cell(row.get(column)) for column in columns or TABLES[table]] for row in rows)
+
+
+def header(run: RunFolder, table: str) -> list[str]:
+    """Return the columns that a stored table has, after checking that it has lost none."""
+    path = run.table(table)
+    with path.open("rb") as stream:
+        try:
+            columns = next(csv.reader([stream.readline().decode("utf-8-sig")]), [])
+        except (ValueError, csv.Error) as error:
+            raise LabError(f"{path}: line 1 is damaged ({error}); {remedy(run)}") from None
+    if lost := [column for column in format_1.COLUMNS[table] if columns.count(column) != 1]:
+        which = f" (it needs one column {lost[0]!r})" if len(lost) < len(format_1.COLUMNS[table]) else ""
+        raise LabError(f"{path} is damaged: it does not have the columns that ssdlab wrote{which}; {remedy(run)}")
+    return columns
 
 
 def read(run: RunFolder, table: str, tests: Collection[str] | None = None) -> Iterator[Row]:
-    """Yield typed rows one at a time, of all tests or of those named."""
-    path = run.table(table)
-    types = TABLES[table]
+    """Yield typed rows one at a time, of all tests or of those named.
+
+    A column that was added since the run was stored is empty, and one that this version does not know is left out.
+    """
+    path, types, columns = run.table(table), TABLES[table], header(run, table)
+    parsers = [_PARSERS[types[column]] if column in types else None for column in columns]
+    position = columns.index("test")
     with path.open("rb") as stream:
         reader = csv.reader(_whole_lines(stream))
         try:
-            if next(reader, None) != list(types):
-                raise LabError(f"{path} does not have the columns that ssdlab wrote; {remedy(run)}")
-            position = list(types).index("test")
+            next(reader, None)
             for cells in reader:
                 if cells and (tests is None or cells[position] in tests):
-                    typed = zip(types.items(), cells, strict=True)
-                    yield {column: _PARSERS[kind](text) if text else None for (column, kind), text in typed}
+                    row: Row = dict.fromkeys(types)
+                    typed = zip(columns, parsers, cells, strict=True)
+                    row.update((column, parse(text)) for column, parse, text in typed if parse and text)
+                    yield row
         except (ValueError, LookupError, csv.Error) as error:
             raise LabError(f"{path}: line {reader.line_num} is damaged ({error}); {remedy(run)}") from None
 
