@@ -28,7 +28,7 @@ done
 set -f
 # shellcheck disable=SC2016,SC2086
 debian --variant=apt $unused \
-    --include=linux-image-amd64,systemd-sysv,udev,dbus,iproute2,procps,python3,openssh-server \
+    --include=linux-image-amd64,systemd-sysv,libpam-systemd,sudo,udev,dbus,iproute2,procps,python3,openssh-server \
     --include=fio,nvme-cli,hdparm,sg3-utils,mdadm,lvm2,zfs-fuse,fdisk,e2fsprogs \
     --include=dkms,linux-headers-amd64,dnf,rpm,samba,cifs-utils,xfsprogs \
     --setup-hook='mkdir -p "$1/etc/initramfs-tools/conf.d"' \
