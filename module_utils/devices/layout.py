@@ -42,7 +42,8 @@ class Format:
 class Layout:
     """`mechanism` is `none`, the drive's own way to resize, or `restricted range`: the rest stays unwritten.
 
-    `note` says why it is not the mechanism that was planned.
+    `note` says why it is not the mechanism that was planned. `lost_bytes` is by how much a resized drive fell short
+    of the capacity that was asked for.
     """
 
     name: str
@@ -56,6 +57,7 @@ class Layout:
     write_cache: bool | None = None
     preset: str | None = None
     note: str | None = None
+    lost_bytes: int | None = None
 
     @property
     def is_resized(self) -> bool:
@@ -82,6 +84,7 @@ class Layout:
 
 
 def resolve(wanted: Format, entry: Entry, survey: Survey) -> Layout:
+    survey.check_alive()
     factory = survey.factory_capacity or survey.original.capacity
     if (raw := _raw(entry)) and raw < factory:
         raise LabError(f"its raw_capacity, {display.size(raw)}, is less than the {display.size(factory)} that it holds")
@@ -186,6 +189,7 @@ def _check_room(capacity: int, survey: Survey, factory: int, raw: int | None) ->
         if most < factory:
             why = survey.no_resize or "it cannot grow that far"
             problem += f" of its factory capacity of {display.size(factory)}, and ssdlab cannot resize it: {why}"
+            problem += ". If it has all its capacity now, give that as its `factory_capacity`"
         raise LabError(problem)
 
 

@@ -18,7 +18,7 @@ _KIND = "layouts"
 class Saved:
     """
     - `factory_capacity` is kept once known, since not every drive tells it in every format.
-    - `applied` is the last capacity or preset asked for, and the capacity that came of it.
+    - `applied` is the last capacity or preset asked for, and the capacity that came of it, if any did.
     - `absent` is what it takes to bring the device back, written before a command that takes it away.
     - `lasting` is true once the drive has been told to keep a size that is not its own without power.
     """

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ..lab_error import LabError
+
 # In the order in which `auto` tries them: the surer a method is to leave all flash unwritten, the earlier.
 PURGES = (
     "vendor",
@@ -12,6 +14,8 @@ PURGES = (
     "nvme-sanitize-crypto",
     "nvme-format-user",
     "nvme-format-crypto",
+    "ata-sanitize-block",
+    "ata-sanitize-crypto",
     "ata-secure-erase",
     "ata-enhanced-erase",
     "scsi-sanitize-block",
@@ -20,7 +24,8 @@ PURGES = (
     "reinitialize-block",
     "reinitialize-crypto",
 )
-ERASE_METHODS = (*PURGES, "discard")
+OVERWRITE = "overwrite"
+ERASE_METHODS = (*PURGES, "discard", OVERWRITE)
 RESIZE_METHODS = ("namespace", "hpa", "scsi", "vendor")
 # What T10 protection information adds to a sector.
 PROTECTION_BYTES = 8
@@ -77,9 +82,11 @@ class Survey:
     - `factory_capacity` is None where neither the drive nor the inventory tells it.
     - `full_capacity` is what `resize` can give it in its present sector format, short of `above_factory`.
     - `resize` is the drive's own way to change its capacity, in steps of `grain`, with results up to `slack` off.
+    - `resizable_by` is a way that the drive has, and that its entry does not ask for.
     - `resized_by` is the way in which another system gave it the capacity that it has.
     - `no_resize`, `no_sectors` and `no_cache` say why a setting cannot be changed.
     - `neighbours` are the drive's other namespaces.
+    - `failure` says what shows that the drive has failed.
     """
 
     shape: Shape
@@ -98,6 +105,12 @@ class Survey:
     no_cache: str | None = None
     neighbours: list[str] = field(default_factory=list)
     resized_by: str | None = None
+    resizable_by: str | None = None
+    failure: str | None = None
+
+    def check_alive(self) -> None:
+        if self.failure:
+            raise LabError(f"the drive has failed: {self.failure}. Its results would mean nothing, so it is not tested")
 
     def once_used(self) -> Survey:
         return replace(self, erase_methods=[method for method in self.erase_methods if not method.done_on])

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..devices.survey import EraseMethod, Survey
 from ..devices.sysfs import Disk
 from ..host import tools
 from ..lab_error import LabError
-from . import ata_rescan
+from . import ata_rescan, ata_sanitize
 from .base import Facts
 from .plain import PlainDrive
 
@@ -19,6 +19,23 @@ from .plain import PlainDrive
 PASSWORD = "ssdlab"
 
 _ERASE_OPTIONS = {"ata-secure-erase": "--security-erase", "ata-enhanced-erase": "--security-erase-enhanced"}
+
+
+@dataclass(frozen=True)
+class MaxSectors:
+    """`is_accessible_max` is true of a drive that has the newer commands in place of a host protected area."""
+
+    visible: int
+    native: int
+    is_accessible_max: bool
+
+
+def max_sectors(printed: str) -> MaxSectors | None:
+    """Read the output of `hdparm -N`, which gives made-up sizes such as `0/1` if the command did not get through."""
+    found = re.search(r"max sectors\s*= (\d+)/(\d+), (HPA is|ACCESSIBLE)", printed)
+    if found is None or not 0 < int(found[1]) <= int(found[2]):
+        return None
+    return MaxSectors(int(found[1]), int(found[2]), found[3] == "ACCESSIBLE")
 
 
 def security(identify: str) -> set[str] | None:
@@ -36,22 +53,30 @@ class AtaDrive(PlainDrive):
         identify = tools.run(["hdparm", "-I", disk.device.path], check=False)
         cache = re.search(r"^\s*(\*?)\s*Write cache\s*$", identify, re.MULTILINE)
         shape = replace(plain.shape, write_cache=bool(cache[1]) if cache else None)
-        survey = Survey.fixed(shape, _erase_methods(security(identify), disk) + plain.erase_methods)
-        limits = tools.run(["hdparm", "-N", disk.device.path], check=False)
-        sectors = re.search(r"max sectors\s*= (\d+)/(\d+), (HPA is|ACCESSIBLE)", limits)
-        if sectors is None:
+        methods = _sanitize_methods(identify, disk) + _security_methods(security(identify), disk)
+        survey = Survey.fixed(shape, methods + plain.erase_methods)
+        limits = max_sectors(tools.run(["hdparm", "-N", disk.device.path], check=False))
+        if limits is None:
             return replace(survey, no_resize="it does not tell its native size")
-        native = int(sectors[2]) * disk.device.sector_size
-        if sectors[3] == "ACCESSIBLE":
-            return replace(survey, factory_capacity=native, no_resize="it takes one resize for each power cycle")
+        visible, native = (count * disk.device.sector_size for count in (limits.visible, limits.native))
+        # An adapter can go on telling the kernel the size that the drive had before its protected area was set.
+        shape = replace(shape, capacity=min(shape.capacity, visible))
+        survey = replace(survey, shape=shape, original=shape, full_capacity=shape.capacity, factory_capacity=native)
+        if limits.is_accessible_max:
+            return replace(survey, no_resize="it takes one resize for each power cycle")
         if "Host Protected Area feature set" not in identify:
-            return replace(survey, factory_capacity=native, no_resize="it has no host protected area")
-        return replace(survey, factory_capacity=native, full_capacity=native, resize="hpa")
+            return replace(survey, no_resize="it has no host protected area")
+        return replace(survey, full_capacity=native, resize="hpa")
 
     def erase(self, method: str) -> None:
-        if method not in _ERASE_OPTIONS:
+        if method in ata_sanitize.METHODS:
+            ata_sanitize.run(self.access, method)
+        elif method in _ERASE_OPTIONS:
+            self._erase_securely(method)
+        else:
             super().erase(method)
-            return
+
+    def _erase_securely(self, method: str) -> None:
         with self.access.claimed() as claim:
             path = claim.device.path
             if obstacle := _obstacle(_security(path) or set(), path):
@@ -62,27 +87,28 @@ class AtaDrive(PlainDrive):
             finally:
                 _remove_password(path)
 
-    def resize(self, capacity: int) -> None:
+    def resize(self, capacity: int) -> int:
         """Until the next power cycle: a drive takes only one permanent change in that time."""
         with self.access.claimed() as claim:
             count = capacity // claim.device.sector_size
-            tools.run(["hdparm", f"-N{count}", "--yes-i-know-what-i-am-doing", claim.device.path])
+            tools.run(["hdparm", f"-N{count}", "--yes-i-know-what-i-am-doing", claim.device.path], changes=True)
             if f"= {count}/" not in tools.run(["hdparm", "-N", claim.device.path]):
-                return
+                return capacity
             way_back = ata_rescan.drop(self.access)
         ata_rescan.bring_back(self.access, **way_back)
+        return capacity
 
     def keep_size(self) -> None:
         with self.access.claimed() as claim:
             count = claim.device.capacity // claim.device.sector_size
             try:
-                tools.run(["hdparm", f"-Np{count}", "--yes-i-know-what-i-am-doing", claim.device.path])
+                tools.run(["hdparm", f"-Np{count}", "--yes-i-know-what-i-am-doing", claim.device.path], changes=True)
             except tools.ToolError as error:
                 raise LabError(f"{error}; a drive takes one lasting resize for each power cycle") from None
 
     def set_write_cache(self, on: bool) -> None:
         with self.access.claimed() as claim:
-            tools.run(["hdparm", f"-W{int(on)}", claim.device.path])
+            tools.run(["hdparm", f"-W{int(on)}", claim.device.path], changes=True)
 
     def power(self) -> Facts:
         printed = tools.run(["hdparm", "-C", self.access.disk().device.path], check=False)
@@ -90,7 +116,15 @@ class AtaDrive(PlainDrive):
         return {"power_state": state[1]} if state else {}
 
 
-def _erase_methods(flags: set[str] | None, disk: Disk) -> list[EraseMethod]:
+def _sanitize_methods(identify: str, disk: Disk) -> list[EraseMethod]:
+    names, path = ata_sanitize.offered(identify), disk.device.path
+    if not names:
+        return []
+    blocked = ata_sanitize.obstacle(path) or _obstacle((security(identify) or set()) - {"frozen"}, path)
+    return [EraseMethod(name, blocked) for name in names]
+
+
+def _security_methods(flags: set[str] | None, disk: Disk) -> list[EraseMethod]:
     if flags is not None and "supported" not in flags:
         return []
     blocked = _obstacle(flags or set(), disk.device.path)
@@ -119,7 +153,7 @@ def _security(path: str) -> set[str] | None:
 
 
 def _with_password(option: str, path: str, timeout_s: float = 120) -> None:
-    tools.run(["hdparm", "--user-master", "u", option, PASSWORD, path], timeout_s=timeout_s)
+    tools.run(["hdparm", "--user-master", "u", option, PASSWORD, path], timeout_s=timeout_s, changes=True)
 
 
 def _remove_password(path: str) -> None:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from ..host import command_log
 from .access import Access
 
 
@@ -17,10 +18,10 @@ def drop(access: Access) -> dict[str, str]:
     host, *address = hardware.name.split(":")
     way_back = {"scan": f"/sys/class/scsi_host/host{host}/scan", "address": " ".join(address)}
     access.note_absence(**way_back)
-    (hardware / "delete").write_text("1")
+    command_log.write_attribute(hardware / "delete", "1")
     return way_back
 
 
 def bring_back(access: Access, scan: str, address: str) -> None:
-    Path(scan).write_text(address)
+    command_log.write_attribute(Path(scan), address)
     access.wait_for_return()

@@ -48,7 +48,8 @@ class Drive(ABC):
         """For a drive that shows it only by growing to it."""
         return None
 
-    def resize(self, capacity: int) -> None:
+    def resize(self, capacity: int) -> int:
+        """Return the capacity that the drive accepted, which may be a little less than the one asked for."""
         raise LabError("it cannot be resized")
 
     def keep_size(self) -> None:

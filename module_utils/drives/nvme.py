@@ -6,22 +6,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
+from .. import display
 from ..devices import sysfs
 from ..devices.block import siblings
 from ..devices.survey import EraseMethod, Sectors, Shape, Survey
 from ..devices.sysfs import Disk
-from ..host.tools import ToolError
 from ..lab_error import LabError
 from . import nvme_cli, nvme_namespaces, nvme_sanitize
 from .base import Facts
-from .nvme_cli import Namespace, NvmeCli
+from .nvme_cli import NvmeCli, RejectedError
+from .nvme_identity import Namespace
 from .nvme_namespaces import controller_of
 from .plain import PlainDrive
 
 _ERASE_SETTINGS = {"nvme-format-user": 1, "nvme-format-crypto": 2}
-_TAKES_FIRMWARE = 4
+_READ_ONLY_WARNING = 8
 _POWER_FEATURE = 2
 _CACHE_FEATURE = 6
+_UNTOLD_CACHE = "the drive does not tell whether its cache is on"
 
 
 def hidden(cli: NvmeCli, disk: Disk) -> list[str]:
@@ -39,29 +41,28 @@ class NvmeDrive(PlainDrive):
     def survey(self) -> Survey:
         disk = self.access.disk()
         cli = NvmeCli(controller_of(disk))
-        if busy := nvme_sanitize.under_way(cli):
-            raise LabError(busy)
+        no_sanitize = nvme_sanitize.obstacle(cli)
         identity, namespace = cli.identity, cli.namespace(disk.device.namespace)
         visible, unseen = siblings(disk), hidden(cli, disk)
         shared = f"it would also reach {unseen[0]}" if unseen else self.access.refusal(visible)
         format_blocked = (shared or _unlike(cli, namespace, visible)) if identity.erase_reaches_all else None
         offered = {
-            "nvme-sanitize-block": (identity.sanitizes_block, shared),
-            "nvme-sanitize-crypto": (identity.sanitizes_crypto, shared),
+            "nvme-sanitize-block": (identity.sanitizes_block, shared or no_sanitize),
+            "nvme-sanitize-crypto": (identity.sanitizes_crypto, shared or no_sanitize),
             "nvme-format-user": (identity.formats, format_blocked),
             "nvme-format-crypto": (identity.formats_crypto, format_blocked),
         }
         methods = [EraseMethod(name, blocked) for name, (supported, blocked) in offered.items() if supported]
-        cache = bool(cli.feature(_CACHE_FEATURE) & 1) if identity.has_write_cache else None
-        shape = Shape(disk.device.capacity, namespace.sectors, cache)
+        shape = Shape(disk.device.capacity, namespace.sectors, _write_cache(cli))
         neighbours = [*(f"namespace {other.device.namespace}" for other in visible), *unseen]
         survey = replace(
             Survey.fixed(shape, methods + super().survey().erase_methods),
             sector_formats=namespace.formats if identity.formats else [namespace.sectors],
             no_resize=nvme_namespaces.obstacle(self.access.entry, cli, bool(neighbours)),
             no_sectors="its namespaces share one format" if identity.format_reaches_all and neighbours else None,
-            no_cache=shared,
+            no_cache=_UNTOLD_CACHE if identity.has_write_cache and shape.write_cache is None else shared,
             neighbours=neighbours,
+            failure=_failure(cli, disk, has_neighbours=bool(neighbours)),
         )
         return _with_capacity(survey, cli, namespace)
 
@@ -76,8 +77,8 @@ class NvmeDrive(PlainDrive):
         else:
             super().erase(method)
 
-    def resize(self, capacity: int) -> None:
-        nvme_namespaces.replace(self.access, capacity)
+    def resize(self, capacity: int) -> int:
+        return nvme_namespaces.replace(self.access, capacity)
 
     def set_sectors(self, sectors: Sectors) -> None:
         with self._command(reaches_all=self._cli().identity.format_reaches_all) as (cli, number):
@@ -89,16 +90,16 @@ class NvmeDrive(PlainDrive):
 
     def set_write_cache(self, on: bool) -> None:
         with self._command(reaches_all=True) as (cli, _):
-            cli.run("set-feature", f"--feature-id={_CACHE_FEATURE}", f"--value={int(on)}")
+            cli.set_feature(_CACHE_FEATURE, int(on))
 
     def firmware(self) -> tuple[str | None, str | None]:
         """Not every kernel reads the revision again after an update."""
-        identity = self._cli().read("id-ctrl")
-        return identity["mn"].strip(), identity["fr"].strip()
+        identity = self._cli().identity
+        return identity.model, identity.firmware
 
     def check_firmware_update(self) -> None:
         cli, disk = self._cli(), self.access.disk()
-        if not cli.read("id-ctrl")["oacs"] & _TAKES_FIRMWARE:
+        if not cli.identity.takes_firmware:
             raise LabError("it does not take firmware by NVMe's commands")
         unseen = hidden(cli, disk)
         if refusal := f"it would also reach {unseen[0]}" if unseen else self.access.refusal(siblings(disk)):
@@ -111,7 +112,7 @@ class NvmeDrive(PlainDrive):
 
     def power(self) -> Facts:
         cli = self._cli()
-        with suppress(ToolError, IndexError):
+        with suppress(OSError, IndexError):
             state = cli.feature(_POWER_FEATURE) & 0x1F
             return {"power_state": str(state), "power_limit_w": cli.identity.power_limits_w[state] or None}
         return {}
@@ -136,6 +137,23 @@ class NvmeDrive(PlainDrive):
                 yield cli, claim.device.namespace
 
 
+def _write_cache(cli: NvmeCli) -> bool | None:
+    with suppress(OSError):
+        return bool(cli.feature(_CACHE_FEATURE) & 1) if cli.identity.has_write_cache else None
+    return None
+
+
+def _failure(cli: NvmeCli, disk: Disk, *, has_neighbours: bool) -> str | None:
+    """A drive that has lost its mapping shows a token namespace, and yet has nothing left to allocate."""
+    identity, capacity = cli.identity, disk.device.capacity
+    if not has_neighbours and not identity.unallocated_bytes and capacity < identity.total_bytes // 100:
+        return f"it shows only {display.size(capacity)} of its {display.decimal_size(identity.total_bytes)}"
+    with suppress(RejectedError):
+        if cli.log(nvme_cli.SMART_LOG)[0] & _READ_ONLY_WARNING:
+            return "its SMART log says that it has become read-only"
+    return None
+
+
 def _unlike(cli: NvmeCli, namespace: Namespace, others: list[Disk]) -> str | None:
     for other in others if cli.identity.format_reaches_all else ():
         if cli.namespace(other.device.namespace).sectors != namespace.sectors:
@@ -144,14 +162,15 @@ def _unlike(cli: NvmeCli, namespace: Namespace, others: list[Disk]) -> str | Non
 
 
 def _with_capacity(survey: Survey, cli: NvmeCli, namespace: Namespace) -> Survey:
-    """A namespace that has the drive to itself is whole when less than a grain is left unallocated."""
+    """Add the factory capacity and the way to resize, for a namespace that has the drive to itself."""
     identity, sectors = cli.identity, namespace.sectors
     if survey.neighbours or not identity.manages_namespaces or not identity.total_bytes:
         return survey
     grain = nvme_namespaces.grain(cli, namespace)
+    block_bytes = sectors.size + sectors.metadata
     # The total need not be a multiple of the grain.
-    room = identity.total_bytes // (sectors.size + sectors.metadata) * sectors.size
-    full = max(survey.shape.capacity, room if identity.unallocated_bytes >= grain else 0)
+    room = identity.total_bytes // block_bytes * sectors.size
+    full = survey.shape.capacity if identity.is_filled_by(namespace.blocks * block_bytes, grain) else room
     if survey.no_resize:
         return replace(survey, factory_capacity=full)
     return replace(survey, factory_capacity=full, full_capacity=full, resize="namespace", grain=grain)

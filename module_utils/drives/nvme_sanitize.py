@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-import re
+import struct
 from contextlib import suppress
 from dataclasses import dataclass
 
+from ..host.tools import ToolError
 from ..lab_error import LabError
 from . import waiting
 from .access import Access
-from .nvme_cli import NvmeCli
+from .nvme_cli import SANITIZE_LOG, NvmeCli, RejectedError
 from .waiting import Progress
 
 ACTIONS = {"nvme-sanitize-block": 2, "nvme-sanitize-crypto": 4}
 
 _EXIT_FAILURE_MODE = 1
+# Without this, a drive whose sanitize fails stays unusable until one succeeds.
+_ALLOW_UNRESTRICTED_EXIT = 8
 _NEVER, _DONE, _RUNNING, _FAILED, _DONE_WITH_DEALLOCATION = range(5)
 
 
@@ -27,20 +30,20 @@ class Status:
 
 
 def status(cli: NvmeCli) -> Status:
-    log = cli.read("sanitize-log")
-    # The log stands under the device's name, and its state is a text such as "(1) Success".
-    log = log if "sstat" in log else next(iter(log.values()), {})
-    state = re.match(r"\((\d+)\)", str(log.get("sstat", {}).get("status")))
-    if state is None:
-        raise LabError(f"`nvme sanitize-log` printed no status: {log}")
-    return Status(int(state[1]), log["sprog"] / 65536)
+    progress, state = struct.unpack_from("<2H", cli.log(SANITIZE_LOG))
+    return Status(state & 7, progress / 65536)
 
 
-def under_way(cli: NvmeCli) -> str | None:
-    """While a sanitize runs, the drive refuses all I/O, also after a power cycle."""
-    now = status(cli) if cli.identity.sanitizes_block or cli.identity.sanitizes_crypto else None
-    if now and now.state == _RUNNING:
-        return f"an earlier sanitize is still running, at {now.share:.0%}; it cannot be stopped, so wait for it"
+def obstacle(cli: NvmeCli) -> str | None:
+    """Return why a sanitize could not be followed. While one runs, the drive takes no I/O, and that is an error."""
+    if not (cli.identity.sanitizes_block or cli.identity.sanitizes_crypto):
+        return None
+    try:
+        now = status(cli)
+    except RejectedError:
+        return "the drive does not give its sanitize log, so the end of a sanitize could not be seen"
+    if now.state == _RUNNING:
+        raise waiting.earlier_sanitize(now.share)
     return None
 
 
@@ -49,13 +52,15 @@ def run(cli: NvmeCli, method: str, access: Access) -> None:
         now = status(cli)
         return Progress(now.state == _RUNNING, now.share)
 
-    # Without --ause, a drive whose sanitize fails stays unusable until one succeeds.
-    cli.run("sanitize", f"--sanact={ACTIONS[method]}", "--ause")
-    waiting.until_done(access, "sanitize", poll)
-    state = status(cli).state
+    cli.sanitize(ACTIONS[method] | _ALLOW_UNRESTRICTED_EXIT)
+    try:
+        waiting.until_done(access, "sanitize", poll)
+        state = status(cli).state
+    except RejectedError as error:
+        raise LabError(f"the sanitize may still be running, but {error}") from None
     if state == _FAILED:
         with suppress(LabError):
-            cli.run("sanitize", f"--sanact={_EXIT_FAILURE_MODE}")
-        raise LabError("the drive reports that the sanitize failed")
+            cli.sanitize(_EXIT_FAILURE_MODE)
+        raise ToolError("the drive reports that the sanitize failed")
     if state not in (_DONE, _DONE_WITH_DEALLOCATION):
-        raise LabError(f"the drive accepted the sanitize, but its log has the state {state}")
+        raise ToolError(f"the drive accepted the sanitize, but its log has the state {state}")

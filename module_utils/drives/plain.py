@@ -7,6 +7,7 @@ import struct
 from dataclasses import replace
 
 from ..devices.survey import EraseMethod, Sectors, Shape, Survey
+from ..host import command_log
 from .base import Drive
 
 _BLKDISCARD = 0x1277
@@ -27,5 +28,5 @@ class PlainDrive(Drive):
         return disk.device.capacity - disk.device.capacity % (unit or 1)
 
     def erase(self, method: str) -> None:
-        with self.access.claimed() as claim:
+        with self.access.claimed() as claim, command_log.system_call("ioctl", claim.device.path, "BLKDISCARD"):
             fcntl.ioctl(claim.descriptor, _BLKDISCARD, struct.pack("QQ", 0, claim.device.capacity))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..devices.survey import PROTECTION_BYTES, EraseMethod, Sectors, Shape, Survey
 from ..devices.sysfs import Disk
-from ..host import tools
+from ..host import command_log, tools
 from ..host.tools import ToolError
 from ..platform_facts import read
 from . import waiting
@@ -35,8 +35,9 @@ class ScsiDrive(PlainDrive):
             for name, (_, word) in _SANITIZE.items()
             if not commands.strip() or f"Sanitize, {word} erase" in commands
         ]
+        # RAID volumes and USB bridges list no commands either, and may do anything or nothing for FORMAT UNIT.
         if not commands.strip() or "Format unit" in commands:
-            methods.append(EraseMethod("scsi-format"))
+            methods.append(EraseMethod("scsi-format", advertised=bool(commands.strip())))
         kinds = (0, 1, 2, 3) if "Protect=1" in tools.run(["sg_inq", path], check=False) else (0,)
         cache = read(_settings(disk) / "cache_type")
         shape = Shape(disk.device.capacity, _sectors(disk), cache.startswith("write back") if cache else None)
@@ -61,39 +62,43 @@ class ScsiDrive(PlainDrive):
             self._set_count(-1)
         return self.access.disk().device.capacity
 
-    def resize(self, capacity: int) -> None:
+    def resize(self, capacity: int) -> int:
         self._set_count(capacity // self.access.disk().device.sector_size)
+        return capacity
 
     def set_sectors(self, sectors: Sectors) -> None:
         options = ("--format", "--quick", "--early", f"--size={sectors.size}", *_PROTECTION_OPTIONS[sectors.protection])
         with self.access.claimed() as claim:
-            tools.run(["sg_format", *options, claim.device.path])
+            tools.run(["sg_format", *options, claim.device.path], changes=True)
             waiting.until_done(self.access, "format", lambda: _progress(claim.device.path))
             self._rescan()
 
     def set_write_cache(self, on: bool) -> None:
         """Through the kernel, which must know whether to send flushes."""
         with self.access.claimed():
-            (_settings(self.access.disk()) / "cache_type").write_text("write back" if on else "write through")
+            for path in self.access.disk().paths:
+                command_log.write_attribute(_settings(path) / "cache_type", "write back" if on else "write through")
 
     def _sanitize(self, option: str) -> None:
         with self.access.claimed() as claim:
             try:
-                tools.run(["sg_sanitize", option, "--ause", "--quick", "--early", claim.device.path])
+                tools.run(["sg_sanitize", option, "--ause", "--quick", "--early", claim.device.path], changes=True)
                 waiting.until_done(self.access, "sanitize", lambda: _progress(claim.device.path))
             except ToolError:
-                tools.run(["sg_sanitize", "--fail", "--quick", "--wait", claim.device.path], check=False)
+                tools.run(["sg_sanitize", "--fail", "--quick", "--wait", claim.device.path], check=False, changes=True)
                 raise
 
     def _set_count(self, count: int) -> None:
         with self.access.claimed() as claim:
             needs_long = count >= 2**32 or claim.device.capacity // claim.device.sector_size >= 2**32
-            tools.run(["sg_format", "--resize", f"--count={count}", *["--long"] * needs_long, claim.device.path])
+            options = ["--resize", f"--count={count}", *(["--long"] if needs_long else [])]
+            tools.run(["sg_format", *options, claim.device.path], changes=True)
             self._rescan()
 
     def _rescan(self) -> None:
         """Before the claim ends, so that nothing reads the drive by its old geometry."""
-        (self.access.disk().hardware / "rescan").write_text("1")
+        for path in self.access.disk().paths:
+            command_log.write_attribute(path.hardware / "rescan", "1")
 
 
 def _progress(path: str) -> Progress:

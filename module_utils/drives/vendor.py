@@ -98,13 +98,13 @@ class VendorDrive(Drive):
     def keep_size(self) -> None:
         self._native.keep_size()
 
-    def resize(self, capacity: int) -> None:
+    def resize(self, capacity: int) -> int:
         survey = self.survey()
         if survey.resize != "vendor":
-            self._native.resize(capacity)
-            return
+            return self._native.resize(capacity)
         is_above = capacity > survey.full_capacity + survey.slack
         self._run(self._profile["overformat" if is_above and survey.above_factory else "resize"], capacity=capacity)
+        return capacity
 
     def set_preset(self, preset: str) -> None:
         self._run(self._profile["presets"][preset])
@@ -175,7 +175,7 @@ class VendorDrive(Drive):
         self.access.note_absence(attach=attach)
         try:
             for command in (*detach, *work):
-                tools.run(command, timeout_s=self.access.limits.timeout_s, answer=self._profile["answer"])
+                tools.run(command, timeout_s=self.access.limits.timeout_s, answer=self._profile["answer"], changes=True)
         except LabError:
             with suppress(LabError):
                 bring_back(self.access, attach)
@@ -225,7 +225,7 @@ class VendorDrive(Drive):
 
 def bring_back(access: Access, attach: list[list[str]]) -> None:
     for command in attach:
-        tools.run(command, timeout_s=access.limits.timeout_s)
+        tools.run(command, timeout_s=access.limits.timeout_s, changes=True)
     if access.wait_until(lambda _: True):
         block.native.rescan(access.disk())
     access.wait_for_return()

@@ -37,5 +37,10 @@ def until_done(access: Access, work: str, poll: Callable[[], Progress]) -> None:
         time.sleep(min(_LONGEST_POLL_S, 0.1 + (time.monotonic() - began) / 10))
 
 
+def earlier_sanitize(share: float | None) -> LabError:
+    how_far = "" if share is None else f", at {share:.0%}"
+    return LabError(f"an earlier sanitize is still running{how_far}; it cannot be stopped, so wait for it")
+
+
 def _unfinished(what: str) -> LabError:
     return LabError(f"{what}; the drive takes no I/O until it ends, and it cannot be stopped")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from .. import display
 from ..devices import saved
 from ..devices.layout import STOCK, is_near
@@ -9,6 +11,7 @@ from ..devices.survey import Survey
 from ..drives import choice
 from ..drives.access import Access
 from ..host.tools import ToolError
+from ..lab_error import LabError
 from . import examine
 
 
@@ -22,19 +25,15 @@ def is_at(access: Access, survey: Survey, size: int | str) -> bool:
 
 
 def change(access: Access, survey: Survey, size: int | str) -> None:
-    drive = choice.drive(access)
+    """A change that fails is undone, so that the drive does not keep a size that nobody asked for."""
     access.tell(f"resizing to {display.size(size) if isinstance(size, int) else size}")
-    if isinstance(size, str):
-        drive.set_preset(size)
-    else:
-        drive.resize(size)
-    size = survey.full_capacity if size == STOCK else size
-    capacity = access.disk().device.capacity
-    if isinstance(size, str) and capacity == survey.shape.capacity:
-        raise ToolError(f"the preset {size} reported success, but the capacity is still {capacity:,} bytes")
-    if isinstance(size, int) and (capacity == survey.shape.capacity or not is_near(capacity, size, survey)):
-        raise ToolError(f"the resize to {size:,} bytes reported success, but the drive holds {capacity:,}")
-    examine.remember(access.entry, applied=[size, capacity])
+    examine.remember(access.entry, applied=[size])
+    try:
+        capacity = _send(access, survey, size)
+    except ToolError:
+        _undo(access, survey)
+        raise
+    examine.remember(access.entry, applied=[survey.full_capacity if size == STOCK else size, capacity])
 
 
 def learn_factory(access: Access, survey: Survey) -> Survey:
@@ -54,3 +53,28 @@ def grow(access: Access, survey: Survey) -> None:
     size = whole(survey)
     if size and survey.shape.capacity < survey.full_capacity and not is_at(access, survey, size):
         change(access, survey, size)
+
+
+def _send(access: Access, survey: Survey, size: int | str) -> int:
+    """Return the capacity that came of it."""
+    drive = choice.drive(access)
+    if isinstance(size, str):
+        drive.set_preset(size)
+        size = survey.full_capacity if size == STOCK else size
+    else:
+        size = drive.resize(size)
+    capacity = access.disk().device.capacity
+    if isinstance(size, str) and capacity == survey.shape.capacity:
+        raise ToolError(f"the preset {size} reported success, but the capacity is still {capacity:,} bytes")
+    is_unmoved = capacity == survey.shape.capacity != size
+    if isinstance(size, int) and (is_unmoved or not is_near(capacity, size, survey)):
+        raise ToolError(f"the resize to {size:,} bytes reported success, but the drive holds {capacity:,}")
+    return capacity
+
+
+def _undo(access: Access, before: Survey) -> None:
+    """A failed replacement of a namespace has already tried the last size. Restoring tries again if this fails."""
+    with suppress(LabError):
+        drive = choice.drive(access)
+        if before.resize not in (None, "namespace") and drive.survey().shape.capacity != before.shape.capacity:
+            drive.resize(before.shape.capacity)

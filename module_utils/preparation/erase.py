@@ -9,14 +9,20 @@ from typing import Any
 from ..devices import block, guard, markers
 from ..devices.layout import Layout
 from ..devices.model import Caller, Entry
-from ..devices.survey import EraseMethod, Survey
-from ..drives import choice
+from ..devices.survey import OVERWRITE, EraseMethod, Survey
+from ..drives import choice, overwriting
 from ..drives.access import Access, Limits
 from ..host.background import Tell, silent
+from ..host.tools import ToolError
 from ..lab_error import LabError
 from . import capacity, examine, history
 
 NONE = "none"
+
+_LOCKED_AT_BOOT = (
+    "A host's firmware often locks a client drive at boot. Suspending the host once, as with "
+    "`rtcwake -m mem -s 10`, usually unlocks it."
+)
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,8 @@ class Erasure:
     """`purge` says whether the method returns the flash to its never-written state. All `markers` were gone.
 
     `done_on` is the host that prepared the drive, if that was another. With `erase: none`, `reused` is the test that
-    left it saturated, or else `not_reused` says why it was erased.
+    left it saturated, or else `not_reused` says why it was erased. `rejected` has the methods that were tried first,
+    each with what went wrong.
     """
 
     name: str
@@ -57,27 +64,44 @@ class Erasure:
     done_on: str | None = None
     reused: dict[str, Any] | None = None
     not_reused: str | None = None
+    rejected: list[str] | None = None
 
 
 def choose(entry: Entry, survey: Survey, request: Request) -> EraseMethod:
-    """A purge that is blocked is passed over for another, but never quietly for a discard."""
-    name = entry.erase or ("auto" if request.method == NONE else request.method)
+    return _usable(entry, survey, request)[0]
+
+
+def _usable(entry: Entry, survey: Survey, request: Request) -> list[EraseMethod]:
+    """Return the methods to try, in order. A purge is passed over for another, but never quietly for a discard."""
+    survey.check_alive()
+    name = _asked_for(entry, request)
     offered = [method for method in survey.erase_methods if method.advertised]
-    if name == "auto" or (entry.file and name == "discard"):
+    if name == "auto" or (entry.file and name in ("discard", OVERWRITE)):
         candidates = [method for method in offered if method.is_purge] or offered
     else:
         candidates = [method for method in survey.erase_methods if method.name == name]
-    names = ", ".join(method.name for method in offered) or "no way to be erased, not even discard"
+    names = ", ".join(method.name for method in offered) or "neither a purge nor discard"
     if not candidates:
-        raise LabError(f"it offers {names}" if name == "auto" else f"it cannot be erased by {name}: it offers {names}")
-    chosen = next((method for method in candidates if not method.blocked), candidates[0])
-    if chosen.blocked:
+        problem = f"it offers {names}" if name == "auto" else f"it cannot be erased by {name}: it offers {names}"
+        raise LabError(problem if offered else f"{problem}. {_remedy_without_purge(survey)}")
+    usable = [method for method in candidates if not method.blocked]
+    if not usable:
         others = [method.name for method in offered if not method.blocked]
-        remedy = f". To do without, give it `erase: {others[0]}`" if others else ""
-        raise LabError(f"{chosen.name} is refused: {chosen.blocked}{remedy}")
-    if request.require_purge and not chosen.is_purge:
-        raise LabError(f"a purge is required, and {chosen.name} is none; it offers {names}")
-    return chosen
+        remedy = f"To do without, give it `erase: {others[0]}`" if others else _remedy_without_purge(survey)
+        raise LabError(f"{candidates[0].name} is refused: {candidates[0].blocked}. {remedy}")
+    if request.require_purge and not usable[0].is_purge:
+        raise LabError(f"a purge is required, and {usable[0].name} is none; it offers {names}")
+    return usable
+
+
+def _asked_for(entry: Entry, request: Request) -> str:
+    return entry.erase or ("auto" if request.method == NONE else request.method)
+
+
+def _remedy_without_purge(survey: Survey) -> str:
+    if any(method.name == "discard" for method in survey.erase_methods):
+        return "To test it without a purge, give it `erase: discard`"
+    return f"To test it without a purge, give it `erase: {OVERWRITE}`, which writes zeros to all of it"
 
 
 def erase_all(
@@ -102,27 +126,57 @@ def erase_all(
 
 
 def erase(access: Access, survey: Survey, request: Request) -> Erasure:
-    """Within `examine.changing`."""
-    method, drive = choose(access.entry, survey, request), choice.drive(access)
-    earlier = drive.take_preparation()
-    if method.done_on:
+    """Within `examine.changing`. If the drive rejects a method, the next one that is allowed is tried."""
+    methods = _usable(access.entry, survey, request)
+    earlier = choice.drive(access).take_preparation()
+    if methods[0].done_on:
         if earlier is None:
-            raise LabError(f"it has been written since {method.done_on} prepared it")
+            raise LabError(f"it has been written since {methods[0].done_on} prepared it")
         return replace(Erasure(**earlier), name=access.entry.name, path=access.disk().device.path)
     if request.whole:
         capacity.grow(access, survey)
+    rejected: list[str] = []
+    for method in methods:
+        try:
+            return replace(_erase_by(access, method), rejected=rejected or None)
+        except ToolError as error:
+            rejected.append(f"{method.name}: {error}")
+        except (LabError, OSError) as error:
+            if not rejected:
+                raise
+            raise LabError("; ".join([*rejected, f"{method.name}: {error}"])) from None
+    raise LabError(f"it could not be erased. {'; '.join(rejected)}. {_remedy(access, survey, methods)}")
+
+
+def _remedy(access: Access, survey: Survey, tried: list[EraseMethod]) -> str:
+    others = replace(survey, erase_methods=[one for one in survey.erase_methods if one not in tried])
+    if purges := [one.name for one in others.erase_methods if one.advertised and one.is_purge and not one.blocked]:
+        return f"It also offers `erase: {purges[0]}`"
+    if access.entry.file or tried[0].name == OVERWRITE:
+        return "No other method is left"
+    if any(one.name.startswith(("nvme-", "ata-")) for one in tried):
+        return f"{_LOCKED_AT_BOOT} {_remedy_without_purge(others)}"
+    return _remedy_without_purge(others)
+
+
+def _erase_by(access: Access, method: EraseMethod) -> Erasure:
+    """Raise ToolError if the drive is known to have stopped without being erased."""
+    drive = choice.drive(access)
     with access.claimed() as claim:
         written = markers.write(claim, drive.erased_span(method.name))
         erasure = Erasure(access.entry.name, claim.device.path, method.name, method.is_purge)
     access.tell(f"erasing by {method.name}")
     began = time.monotonic()
-    drive.erase(method.name)
+    if method.name == OVERWRITE:
+        overwriting.run(access)
+    else:
+        drive.erase(method.name)
     duration_s = round(time.monotonic() - began, 3)
     with access.claimed() as after:
         if left := markers.surviving(after, written):
-            raise LabError(
-                f"{method.name} reported success, but {left} of the {len(written.offsets)} markers written before it "
-                f"are still on {after.device.path}, so it is not erased; choose another method with `erase`"
+            raise ToolError(
+                f"it reported success, but {left} of the {len(written.offsets)} markers written before it "
+                f"are still on {after.device.path}, so it is not erased"
             )
         if after.device.kind == "block":
             block.native.forget_partitions(after.descriptor)

@@ -10,13 +10,15 @@ from typing import Any
 from ..devices import block, guard, reservation, saved
 from ..devices.model import Caller, Device, Entry
 from ..devices.saved import Saved
-from ..devices.survey import Survey
+from ..devices.survey import OVERWRITE, EraseMethod, Survey
 from ..drives import choice
 from ..drives.access import Access
 from ..lab_error import LabError
 
 # A capacity from a drive's label, such as 1.6TB, is a little off the true one.
 _LABEL_ERROR = 0.005
+# What drives give as their firmware, model or serial once they can no longer start their own firmware.
+_FAILED_NAMES = ("ERRORMOD", "SATAFIRM", "BAD_CTX")
 
 
 def check_all(entries: list[Entry], caller: Caller) -> list[Device]:
@@ -45,21 +47,17 @@ def survey(access: Access) -> Survey:
         )
     elif (cache := saved.original_write_cache(access.disk().device)) is not None:
         found = replace(found, original=replace(found.shape, write_cache=cache))
-    if entry.factory_capacity:
-        known = found.factory_capacity or found.original.capacity
-        is_label = abs(known - entry.factory_capacity) <= known * _LABEL_ERROR
-        found = replace(found, factory_capacity=known if is_label else entry.factory_capacity)
+    if label := entry.factory_capacity:
+        known = (size for size in (found.factory_capacity, found.original.capacity) if size)
+        found = replace(found, factory_capacity=next((size for size in known if _is_label_of(label, size)), label))
     if found.resize in ("scsi", "vendor") or found.presets:
         found = replace(found, full_capacity=found.factory_capacity or found.full_capacity)
     elif found.resize == "namespace" and record and record.shape.sectors.metadata == found.shape.sectors.metadata:
         # On some drives the largest namespace is smaller than the total.
         found = replace(found, full_capacity=record.factory_capacity or found.full_capacity)
-    if entry.resize == "range":
-        fixed = replace(found, resize=None, above_factory=False, presets=[], full_capacity=found.shape.capacity)
-        return replace(fixed, no_resize="its entry has `resize: range`")
-    if entry.resize not in ("auto", found.resize, "vendor" if found.presets else None):
-        raise LabError(f"`resize: {entry.resize}` is not possible: {found.no_resize or 'it is another kind of drive'}")
-    return found
+    methods = [*found.erase_methods, EraseMethod(OVERWRITE, advertised=False)]
+    failure = found.failure or _failure_by_name(access.disk().device)
+    return _resizable_as_asked(replace(found, erase_methods=methods, failure=failure), entry)
 
 
 @contextmanager
@@ -84,3 +82,28 @@ def changing(access: Access) -> Iterator[Survey]:
 def remember(entry: Entry, **fields: Any) -> None:
     if record := saved.find(entry):
         replace(record, **fields).write()
+
+
+def _is_label_of(label: int, capacity: int) -> bool:
+    return abs(capacity - label) <= capacity * _LABEL_ERROR
+
+
+def _failure_by_name(device: Device) -> str | None:
+    for kind, name in (("firmware", device.firmware), ("model", device.model), ("serial", device.serial)):
+        if name and name.startswith(_FAILED_NAMES):
+            return f"it gives its {kind} as {name}"
+    return None
+
+
+def _resizable_as_asked(found: Survey, entry: Entry) -> Survey:
+    """A resize cannot always be undone, so the entry must name its mechanism, or a vendor profile that has one."""
+    own = "vendor" if found.presets else found.resize
+    if entry.resize == "range":
+        fixed = replace(found, resize=None, above_factory=False, presets=[], full_capacity=found.shape.capacity)
+        return replace(fixed, no_resize="its entry has `resize: range`")
+    if entry.resize == "auto" and own not in (None, "vendor"):
+        fixed = replace(found, resize=None, resizable_by=own, full_capacity=found.shape.capacity)
+        return replace(fixed, no_resize=f"its entry does not have `resize: {own}`")
+    if entry.resize not in ("auto", own, found.resize):
+        raise LabError(f"`resize: {entry.resize}` is not possible: {found.no_resize or 'it is another kind of drive'}")
+    return found

@@ -126,11 +126,14 @@ def _pending_size(access: Access, survey: Survey, goal: Layout) -> int | str | N
 
 
 def _resize(access: Access, survey: Survey, goal: Layout, size: int | str) -> Layout:
-    """An erased drive that will not shrink gives the same results when the rest of it stays unwritten."""
+    """An erased drive that will not shrink gives the same results when the rest of it stays unwritten.
+
+    That is accepted only where the entry names no mechanism, and the drive is whole again.
+    """
     try:
         capacity.change(access, survey, size)
     except ToolError as error:
-        held = access.disk().device.capacity
+        held = examine.survey(access).shape.capacity
         if access.entry.resize != "auto" or isinstance(size, str) or not size < held == survey.full_capacity:
             raise
         examine.remember(access.entry, applied=[size, held])
@@ -144,4 +147,6 @@ def _read_back(goal: Layout, survey: Survey, entry: Entry) -> Layout:
     if goal.is_resized and not goal.preset and held > goal.capacity and not layout.is_near(held, goal.capacity, survey):
         return replace(goal, mechanism=RANGE, note="the drive would not shrink")
     follows_drive = goal.is_resized or (goal.mechanism == "none" and capacity.whole(survey) is not None)
+    if survey.resize == "namespace" and held < min(goal.capacity, survey.full_capacity):
+        goal = replace(goal, lost_bytes=min(goal.capacity, survey.full_capacity) - held)
     return goal.sized(held if follows_drive else min(held, goal.capacity), entry)

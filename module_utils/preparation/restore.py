@@ -23,10 +23,10 @@ def restore(entry: Entry, caller: Caller, *, dry_run: bool, tell: Tell = silent)
     """Return the change, if there is one."""
     record = saved.find(entry)
     access = Access(replace(entry, resize="auto"), caller, tell=erase.telling(entry, tell))
-    return _restore(access, record, dry_run=dry_run) if record else []
+    return _restore(access, record, asked=entry.resize, dry_run=dry_run) if record else []
 
 
-def _restore(access: Access, record: Saved, *, dry_run: bool) -> list[str]:
+def _restore(access: Access, record: Saved, *, asked: str, dry_run: bool) -> list[str]:
     shape = record.shape
     cache = "" if shape.write_cache is None else f", write cache {'on' if shape.write_cache else 'off'}"
     words = [f"restore {access.entry.name} to {display.size(shape.capacity)} in sectors of {shape.sectors}{cache}"]
@@ -35,17 +35,31 @@ def _restore(access: Access, record: Saved, *, dry_run: bool) -> list[str]:
             return words
         _bring_back(access, record)
     guard.check(access.entry, access.caller)
+    access = _allowed_to_resize(access, record, asked=asked)
     if examine.survey(access).shape == shape:
         words = words if was_away or record.lasting else []
     elif not dry_run:
         with examine.changing(access) as before:
             survey = _resize(access, set_sectors(access, before, shape.sectors), shape.capacity)
-            set_write_cache(access, survey, shape.write_cache)
+            held = set_write_cache(access, survey, shape.write_cache).shape.capacity
+        if held < shape.capacity:
+            words.append(
+                f"{access.entry.name} would not take its old size again, and has lost {shape.capacity - held:,} bytes: "
+                f"it held {shape.capacity:,} and holds {held:,}"
+            )
     if not dry_run:
         if record.lasting:
             choice.drive(access).keep_size()
         record.record.remove()
     return words
+
+
+def _allowed_to_resize(access: Access, record: Saved, *, asked: str) -> Access:
+    """Only a resize that ssdlab made is undone unasked. A SCSI format can change the capacity too."""
+    mechanism = examine.survey(access).resizable_by
+    if mechanism and (record.applied or mechanism in (asked, "scsi")):
+        return replace(access, entry=replace(access.entry, resize=mechanism))
+    return access
 
 
 def _is_away(access: Access, record: Saved) -> bool:
@@ -80,7 +94,9 @@ def _resize(access: Access, survey: Survey, wanted: int) -> Survey:
         if not capacity.is_at(access, survey, size):
             capacity.change(access, survey, size)
             survey = examine.survey(access)
-        if is_near(survey.shape.capacity, wanted, survey):
+        if is_near(survey.shape.capacity, wanted, survey) or capacity.is_at(access, survey, wanted):
             return survey
+    if not survey.resize and is_near(survey.shape.capacity, wanted, survey):
+        return survey
     why = survey.no_resize or "nothing gives that size"
     raise LabError(f"it held {wanted:,} bytes, holds {survey.shape.capacity:,}, and cannot be resized: {why}")

@@ -157,10 +157,9 @@ def _names(disk: Disk) -> tuple[object, ...]:
 def _identify(descriptor: int) -> Identity | None:
     question = ioctl.ask_for_identity()
     try:
-        fields = ioctl.identity(api.control(descriptor, ioctl.STORAGE_QUERY_PROPERTY, question, len(question)))
+        return ioctl.identity(api.control(descriptor, ioctl.STORAGE_QUERY_PROPERTY, question, len(question)))
     except OSError:
         return None
-    return Identity.parse(fields) if fields else None
 
 
 def _looking(disk: Disk, ask: Callable[[int], T]) -> T | None:

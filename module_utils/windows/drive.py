@@ -10,6 +10,8 @@ from ..devices import block
 from ..devices.survey import EraseMethod, Sectors, Shape, Survey
 from ..drives.base import Drive
 from ..drives.nvme_identity import Identity
+from ..host import command_log
+from ..host.tools import ToolError
 from ..lab_error import LabError
 from . import api, disks, ioctl, prepared
 from .storage import Disk
@@ -18,6 +20,8 @@ _UNDER_LINUX = "Windows has no command for that; prepare the drive under Linux w
 _BLOCK, _CRYPTO = "reinitialize-block", "reinitialize-crypto"
 # What a drive may round its namespaces up by, in all.
 _ROUNDING = 0.001
+# ERROR_SEM_TIMEOUT and ERROR_TIMEOUT.
+_TIMEOUTS = (121, 1460)
 
 
 class WindowsDrive(Drive):
@@ -36,17 +40,20 @@ class WindowsDrive(Drive):
             neighbours=list(filter(None, neighbours)),
         )
         if identity and identity.manages_namespaces and not survey.neighbours:
-            is_shrunk = identity.unallocated_bytes > identity.total_bytes * _ROUNDING
-            survey = replace(survey, factory_capacity=identity.total_bytes if is_shrunk else disk.device.capacity)
+            is_whole = identity.is_filled_by(disk.device.capacity, grain=round(identity.total_bytes * _ROUNDING))
+            survey = replace(survey, factory_capacity=disk.device.capacity if is_whole else identity.total_bytes)
         return prepared.completed(survey, disk)
 
     def erase(self, method: str) -> None:
         with self.access.claimed((lambda _: ()) if method == "discard" else block.siblings) as claim:
             code, request = self._command(method)
             try:
-                api.control(claim.descriptor, code, request)
+                with command_log.system_call("DeviceIoControl", claim.device.path, f"{code:#x}", request.hex()):
+                    api.control(claim.descriptor, code, request)
             except OSError as error:
-                raise LabError(
+                # After a timeout the drive may still be at work, so no other method is tried.
+                kind = LabError if error.winerror in _TIMEOUTS else ToolError
+                raise kind(
                     f"the driver refused {method}: {error.strerror} (Windows error {error.winerror}); "
                     "choose another method with `erase`, or prepare the drive under Linux"
                 ) from None

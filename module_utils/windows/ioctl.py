@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import struct
-from typing import Any
+
+from ..drives.nvme_identity import Identity
 
 STORAGE_QUERY_PROPERTY = 0x2D1400
 STORAGE_MANAGE_DATA_SET_ATTRIBUTES = 0x2D9404
@@ -71,22 +72,8 @@ def temperature(reply: bytes) -> int | None:
     return degrees if count and degrees != _NO_TEMPERATURE else None
 
 
-def identity(reply: bytes) -> dict[str, Any] | None:
-    """Identify Controller, under nvme-cli's names."""
+def identity(reply: bytes) -> Identity | None:
+    """Return None if the driver answered with anything but a whole Identify Controller page."""
     page = protocol_data(reply)
-    serial = page[4:24].decode("ascii", "replace").strip(" \0")
-    if len(page) < _IDENTIFY_SIZE or not serial:
-        return None
-    places = {
-        "cmic": (76, 1),
-        "cntlid": (78, 2),
-        "oacs": (256, 2),
-        "tnvmcap": (280, 16),
-        "unvmcap": (296, 16),
-        "sanicap": (328, 4),
-        "nn": (516, 4),
-        "fna": (524, 1),
-        "vwc": (525, 1),
-    }
-    numbers = {name: int.from_bytes(page[first : first + size], "little") for name, (first, size) in places.items()}
-    return {"sn": serial, **numbers}
+    found = Identity.parse(page) if len(page) >= _IDENTIFY_SIZE else None
+    return found if found and found.serial else None
