@@ -6,6 +6,8 @@ import json
 import os
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 from ..lab_error import LabError
 from .model import AbsentError, Device, Entry
@@ -19,6 +21,8 @@ __all__ = ["AbsentError", "Disk", "native"]
 
 Disk = native.Disk
 
+_DOUBLES = "nothing tells these drives apart, so unplug all but the one to be tested"
+
 
 def resolve(entry: Entry) -> Disk:
     if entry.path is not None:
@@ -26,15 +30,16 @@ def resolve(entry: Entry) -> Disk:
     wanted = f"serial {entry.serial}" if entry.serial else f"WWN {entry.wwn}"
     same_drive = native.disks(lambda device: names(entry, device, any_namespace=True))
     if len({disk.drive for disk in same_drive}) > 1:
-        remedy = "name the drive by `wwn`" if entry.serial else "they may be two paths to one drive"
+        remedy = "name the drive by `wwn`" if entry.serial else "name the drive by `serial`"
+        if len({(disk.device.serial, disk.device.wwn) for disk in same_drive}) == 1:
+            remedy = _DOUBLES
         raise LabError(f"{wanted} is ambiguous: it matches {_paths(same_drive)}; {remedy}")
     matches = [disk for disk in same_drive if names(entry, disk.device)]
     if not matches:
         wanted += f" and namespace {entry.namespace}" if entry.namespace else ""
         raise AbsentError(f"no drive has {wanted}; the playbook ssd.lab.discover lists the drives")
     if len(matches) > 1:
-        remedy = "they are two paths to one namespace" if entry.namespace else "add `namespace`"
-        raise LabError(f"{wanted} is ambiguous: it matches {_paths(matches)}; {remedy}")
+        raise LabError(f"{wanted} is ambiguous: it matches {_paths(matches)}; add `namespace`")
     return matches[0]
 
 
@@ -72,17 +77,21 @@ def flow_text(keys: dict[str, str | int]) -> str:
     return ", ".join(f"{key}: {json.dumps(value)}" for key, value in keys.items())
 
 
-def open_exclusively(entry: Entry, disk: Disk, *, write: bool) -> int:
-    descriptor = native.open_exclusively(disk, write=write)
-    try:
-        # A name can pass to another drive between the look-up and the open.
-        if not native.confirm(disk, descriptor, write=write) or resolve(entry) != disk:
-            raise LabError(f"{disk.device.path} is no longer the drive that the inventory names")
-        native.lock(descriptor, disk.device)
-    except BaseException:
-        os.close(descriptor)
-        raise
-    return descriptor
+@contextmanager
+def held(entry: Entry, disk: Disk, *, write: bool) -> Iterator[int]:
+    """Hold every path to the disk open and locked, and give the descriptor of the one that is tested."""
+    with ExitStack() as stack:
+        descriptors = []
+        for path in disk.paths:
+            descriptors.append(native.open_exclusively(path, write=write and path is disk))
+            stack.callback(os.close, descriptors[-1])
+            # A name can pass to another drive between the look-up and the open.
+            if not native.confirm(path, descriptors[-1], write=write) or resolve(entry) != disk:
+                raise LabError(f"{path.device.path} is no longer the drive that the inventory names")
+            native.lock(descriptors[-1], path.device)
+        if native.has_a_double(disk):
+            raise LabError(f"{_paths(list(disk.paths))} have one serial and one WWN, but different data; {_DOUBLES}")
+        yield descriptors[0]
 
 
 def _by_path(path: str) -> Disk:

@@ -60,19 +60,27 @@ def open_existing(entry: Entry, device: Device, *, write: bool) -> int | None:
         file = os.fstat(descriptor)
         if not stat.S_ISREG(file.st_mode):
             raise LabError(f"{device.path} is not a regular file")
-        if not entry.destroy_data and not ownership.is_ours(Path(device.path), file):
+        if not entry.destroy_data and not is_ours(device.path, file):
             raise LabError(
                 f"{device.path} exists, and ssdlab did not create it or was not the last to write it; "
                 "to overwrite it, set `destroy_data: true` on it"
             )
-        if user := native.user_of(device.path):
-            raise LabError(f"{device.path} is in use as {user}")
         if not os.access(device.path, os.W_OK):
             raise LabError(f"{device.path} cannot be written by this user")
     except BaseException:
         os.close(descriptor)
         raise
     return descriptor
+
+
+def is_ours(path: str, file: os.stat_result) -> bool:
+    """A note that a crash left open cannot tell a write just after the crash from ssdlab's own, but a signature can."""
+    return ownership.is_ours(Path(path), file) and not (ownership.was_left_open(Path(path)) and native.holds(path))
+
+
+def check_idle(device: Device, descriptor: int) -> None:
+    if reason := native.refusal(device.path, os.fstat(descriptor)):
+        raise LabError(f"{device.path} {reason}")
 
 
 def create(device: Device) -> int:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..host import command_log
 from ..lab_error import LabError
-from . import block, files, ownership, reservation
+from . import block, files, fingerprint, ownership, reservation
 from .block import Disk
 from .model import Caller, Device, Entry
 
@@ -24,10 +25,8 @@ class Claim:
 
 def check(entry: Entry, caller: Caller) -> Device:
     """Apply every rule of `claimed`, and change nothing."""
-    device, descriptor = _open(entry, caller, write=False)
-    if descriptor is not None:
-        os.close(descriptor)
-    return device
+    with _opened(entry, caller, write=False) as (device, _):
+        return device
 
 
 def check_all(entries: list[Entry], caller: Caller) -> list[Device]:
@@ -49,17 +48,12 @@ def check_all(entries: list[Entry], caller: Caller) -> list[Device]:
 @contextmanager
 def claimed(entry: Entry, caller: Caller) -> Iterator[Claim]:
     """Resolve the entry afresh, and hold its device open and locked. A missing file is created."""
-    device, descriptor = _open(entry, caller, write=True)
-    if descriptor is None:
-        descriptor = _locked(files.create(device), device)
-    try:
+    with _opened(entry, caller, write=True) as (device, descriptor), ExitStack() as stack:
+        if descriptor is None:
+            descriptor = stack.enter_context(_locked_file(files.create(device), device))
         if device.kind == "file":
-            with _sized_file(descriptor, device) as claim:
-                yield claim
-        else:
-            yield Claim(device, descriptor)
-    finally:
-        os.close(descriptor)
+            stack.enter_context(_sized_file(descriptor, device))
+        yield Claim(device, descriptor)
 
 
 def check_idle(disk: Disk, caller: Caller) -> None:
@@ -73,45 +67,55 @@ def check_idle(disk: Disk, caller: Caller) -> None:
 
 @contextmanager
 def blaming(entry: Entry) -> Iterator[None]:
+    """Name the entry in the errors of this block, and in the record of the commands that it sends."""
     try:
-        yield
+        with command_log.about(entry.name):
+            yield
     except (LabError, OSError) as error:
         raise LabError(f"device {entry.name!r}: {error}", **getattr(error, "details", {})) from None
 
 
-def _open(entry: Entry, caller: Caller, *, write: bool) -> tuple[Device, int | None]:
+@contextmanager
+def _opened(entry: Entry, caller: Caller, *, write: bool) -> Iterator[tuple[Device, int | None]]:
+    """The descriptor is None for a file that does not exist yet."""
     if entry.file:
         device = files.resolve(entry)
         descriptor = files.open_existing(entry, device, write=write)
-        return device, None if descriptor is None else _locked(descriptor, device)
+        with nullcontext() if descriptor is None else _locked_file(descriptor, device):
+            fingerprint.check_file(entry, device.path, caller)
+            yield device, descriptor
+        return
     disk = block.resolve(entry)
     check_idle(disk, caller)
     if not entry.destroy_data:
         raise LabError(
             f"testing destroys all data on {disk.device.path}; to allow that, set `destroy_data: true` on it"
         )
-    return disk.device, block.open_exclusively(entry, disk, write=write)
-
-
-def _locked(descriptor: int, device: Device) -> int:
-    try:
-        reservation.lock_patiently(descriptor, f"{device.path} is locked: it is under test in another run")
-    except BaseException:
-        os.close(descriptor)
-        raise
-    return descriptor
+    with block.held(entry, disk, write=write) as descriptor:
+        fingerprint.check_disk(entry, disk, caller)
+        yield disk.device, descriptor
 
 
 @contextmanager
-def _sized_file(descriptor: int, device: Device) -> Iterator[Claim]:
+def _locked_file(descriptor: int, device: Device) -> Iterator[int]:
+    """Lock the open file, and close it at the end."""
+    try:
+        reservation.lock_patiently(descriptor, f"{device.path} is locked: it is under test in another run")
+        files.check_idle(device, descriptor)
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _sized_file(descriptor: int, device: Device) -> Iterator[None]:
     path = Path(device.path)
     # A file that `destroy_data` lent us does not become ours.
-    ours = ownership.is_ours(path, os.fstat(descriptor))
+    ours = files.is_ours(device.path, os.fstat(descriptor))
     try:
         files.resize(descriptor, device)
-        if ours:
-            ownership.claim(path, os.fstat(descriptor), writing=True)
-        yield Claim(device, descriptor)
+        with ownership.writing(path, os.fstat(descriptor)) if ours else nullcontext():
+            yield
     finally:
         if ours:
             files.native.fix_modification_time(descriptor)

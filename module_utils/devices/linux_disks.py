@@ -6,23 +6,27 @@ import errno
 import fcntl
 import os
 import stat
+import struct
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
-from ..host import locks, tools
+from ..host import boot, locks, tools
 from ..lab_error import LabError
-from . import pci, sysfs, usage
+from ..platform_facts import read
+from . import contents, extents, multipath, pci, sysfs, usage
 from .model import AbsentError, Device, Link
 from .sysfs import Disk
 
 __all__ = ["Disk"]
 
 _BLKRRPART = 0x125F
+_FS_IOC_GETVERSION = 0x80087601
 _UDEV_PATIENCE_S = 10.0
 
 
 def disks(keep: Callable[[Device], bool] = lambda _: True) -> list[Disk]:
-    return sysfs.disks(lambda device, _: keep(device))
+    return multipath.fold(sysfs.disks(lambda device, _: keep(device)))
 
 
 def by_path(path: str) -> Disk:
@@ -43,11 +47,47 @@ def is_path_of(path: str, device: Device) -> bool:
 
 def refusal(disk: Disk) -> str | None:
     """Words that follow the disk's path, or None if it is idle."""
-    return usage.reason(disk) or ("is read-only" if disk.attribute("ro") == "1" else None)
+    if reason := usage.reason(disk):
+        return reason
+    for other in disk.other_paths:
+        if reason := usage.reason(other):
+            return f"is also reached as {other.device.path}, which {reason}"
+    return "is read-only" if disk.attribute("ro") == "1" else None
+
+
+def has_a_double(disk: Disk) -> bool:
+    """Whether one of its other paths is really another drive, which its maker gave the same serial and WWN."""
+    return multipath.hold_different_data(disk)
+
+
+def holds(disk: Disk) -> list[str]:
+    return contents.describe(disk.device.path, map(sysfs.node_path, sysfs.partitions(disk.folder)))
+
+
+def marks(disk: Disk) -> dict[str, str | None]:
+    """Return what tells a disk without a serial from another one under the same name."""
+    behind = extents.backing(disk.folder)
+    if behind:
+        path = behind.path.removesuffix(" (deleted)")
+        inode = None if behind.number else file_mark(behind.path, behind.inode)
+        return {"image": path, "image file": inode, "offset": disk.attribute("loop/offset")}
+    # The kernel numbers each disk that is attached, and begins again at each boot.
+    attachment = {"boot": boot.boot_id(), "attachment": disk.attribute("diskseq")}
+    place = disk.attribute("dm/uuid") or disk.attribute("dm/name") or str(disk.hardware)
+    return {"place": place, "capacity": None if disk.device.protocol else str(disk.device.capacity), **attachment}
+
+
+def file_mark(path: str, inode: int) -> str:
+    """ext4 and XFS give a deleted file's inode to the next new file, but with another generation."""
+    with suppress(OSError), open(path, "rb", buffering=0) as file:
+        if os.fstat(file.fileno()).st_ino == inode:
+            (generation,) = struct.unpack_from("=I", fcntl.ioctl(file, _FS_IOC_GETVERSION, bytes(8)))
+            return f"inode {inode} of generation {generation}"
+    return f"inode {inode}"
 
 
 def backing_file(device: Device) -> str:
-    return sysfs.loops().get(device.path, "")
+    return read(sysfs.SYSFS / "block" / Path(device.path).name / "loop/backing_file") or ""
 
 
 def open_exclusively(disk: Disk, *, write: bool) -> int:
@@ -121,4 +161,4 @@ def link(disk: Disk) -> Link | None:
 
 
 def partitions(disk: Disk) -> int:
-    return len(list(disk.folder.glob("*/partition")))
+    return len(sysfs.partitions(disk.folder))

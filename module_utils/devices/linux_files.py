@@ -9,15 +9,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from . import sysfs
+from . import contents, usage
 
 
 def is_place_for_a_file(path: Path) -> bool:
     return path.parts[1] not in ("dev", "proc", "sys") or path.parts[1:3] == ("dev", "shm")
 
 
-def user_of(path: str) -> str | None:
-    return next((loop for loop, behind in sysfs.loops().items() if behind == path), None)
+def refusal(path: str, file: os.stat_result) -> str | None:
+    """Return words that follow the file's path, or None if nothing else reaches its blocks."""
+    return usage.reason_for_file(path, file)
+
+
+def holds(path: str) -> list[str]:
+    return contents.describe(path)
 
 
 def open_existing(path: str, *, write: bool) -> int:

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..lab_error import LabError
+
+# The marks of one device, by the names that messages use for them.
+Fingerprint = dict[str, str]
 
 
 class AbsentError(LabError):
@@ -30,6 +34,11 @@ class Entry:
     vendor: dict[str, Any] | None = None
     driver: dict[str, Any] | None = None
     destroy_data: bool = False
+
+    @property
+    def key(self) -> str:
+        """The way in which it names its device, as text."""
+        return json.dumps([self.serial and self.serial.lower(), self.namespace, self.wwn, self.path, self.file])
 
     def is_same(self, other: Entry) -> bool:
         """Whether both name one device in the same way."""
@@ -74,12 +83,16 @@ class Caller:
     """The playbook on whose behalf the host acts.
 
     `given` is all that its inventory lists for the host. `process` tells it from any other playbook, and
-    `ended` names playbooks that the controller knows to be over.
+    `ended` names playbooks that the controller knows to be over. `planned` has the devices of its run, by their
+    entries' keys. `log` names the host's record of commands, which the controller has up to `last_logged`.
     """
 
     given: list[Entry] = field(default_factory=list)
     process: str | None = None
     ended: list[str] = field(default_factory=list)
+    planned: dict[str, Fingerprint] = field(default_factory=dict)
+    log: str | None = None
+    last_logged: str | None = None
 
     @classmethod
     def from_dict(cls, data: dict[str, Any] | None) -> Caller:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import stat
+from array import array
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,7 +15,11 @@ from . import pci
 from .model import Device
 
 SYSFS = Path("/sys")
+UDEV_DATA = Path("/run/udev/data")
 
+_IDENTIFY_IN_PAGE = 60
+_ATA_FIRMWARE = slice(46, 54)
+_ATA_MODEL = slice(54, 94)
 _CONTROLLER = re.compile(r"nvme\d+")
 
 
@@ -22,7 +27,7 @@ _CONTROLLER = re.compile(r"nvme\d+")
 class Disk:
     """`drive` is the same for the namespaces of one NVMe drive. `hardware` is the disk's place on its bus.
 
-    `drivers` are the modules from there up to its PCI function.
+    `drivers` are the modules from there up to its PCI function. `other_paths` are further disks that are the same one.
     """
 
     device: Device
@@ -31,6 +36,11 @@ class Disk:
     drive: Path
     hardware: Path
     drivers: list[str]
+    other_paths: tuple[Disk, ...] = ()
+
+    @property
+    def paths(self) -> tuple[Disk, ...]:
+        return (self, *self.other_paths)
 
     def attribute(self, name: str) -> str | None:
         return read(self.folder / name)
@@ -69,10 +79,12 @@ def controllers(serial: str | None) -> list[Controller]:
     ]
 
 
-def loops() -> dict[str, str]:
-    """Each loop device's path, and the path behind it."""
-    files = (SYSFS / "block").glob("loop*/loop/backing_file")
-    return {f"/dev/{file.parent.parent.name}": read(file) or "" for file in files}
+def node_path(folder: Path) -> str:
+    return "/dev/" + folder.name.replace("!", "/")
+
+
+def partitions(folder: Path) -> list[Path]:
+    return sorted(marker.parent for marker in folder.glob(f"{folder.name}*/partition"))
 
 
 def node_number(node: os.stat_result) -> str:
@@ -89,7 +101,7 @@ def number_of(path: str) -> str | None:
 
 
 def _names(folder: str, name: str) -> Device:
-    path = "/dev/" + name.replace("!", "/")
+    path = node_path(Path(name))
     if name.startswith("loop"):
         return Device("block", path, 0, 0)
     namespace = read(f"{folder}/nsid")
@@ -107,13 +119,15 @@ def _disk(folder: Path, named: Device, number: str | None) -> Disk:
     # sd_mod stands between every SATA or SAS disk and the driver of its adapter.
     driver = next((name for name in drivers if name not in ("sd", "sd_mod")), None)
     node, cpus = pci.locality(hardware, SYSFS)
+    protocol = "nvme" if named.namespace else _scsi_protocol(folder)
+    model, firmware = _ata_names(folder, number) if protocol == "ata" else (None, None)
     device = replace(
         named,
         capacity=int(read(folder / "size") or 0) * 512,
         sector_size=int(read(folder / "queue/logical_block_size") or 512),
-        protocol="nvme" if named.namespace else _scsi_protocol(folder),
-        model=read(folder / "device/model"),
-        firmware=read(hardware / "firmware_rev") or read(hardware / "rev"),
+        protocol=protocol,
+        model=model or read(folder / "device/model"),
+        firmware=firmware or read(hardware / "firmware_rev") or read(hardware / "rev"),
         driver=driver,
         driver_version=read(SYSFS / "module" / driver / "version") if driver else None,
         numa_node=node,
@@ -142,6 +156,30 @@ def _scsi_protocol(folder: Path) -> str | None:
     if not (folder / "device/scsi_disk").exists():
         return None
     return "ata" if read(folder / "device/vendor") == "ATA" else "scsi"
+
+
+def _ata_names(folder: Path, number: str | None) -> tuple[str | None, str | None]:
+    """Return a SATA drive's whole model and firmware, of which SCSI's own fields hold 16 and 4 characters.
+
+    The page `ATA Information` has the drive's IDENTIFY DEVICE data. Kernels before 5.5 lack it, but udev has asked.
+    """
+    try:
+        identify = (folder / "device/vpd_pg89").read_bytes()[_IDENTIFY_IN_PAGE:]
+    except OSError:
+        identify = b""
+    if len(identify) >= _ATA_MODEL.stop:
+        return _ata_text(identify[_ATA_MODEL]), _ata_text(identify[_ATA_FIRMWARE])
+    known = dict(re.findall(r"^E:(\w+)=(.*)", read(UDEV_DATA / f"b{number}") or "", re.MULTILINE))
+    if known.get("ID_ATA") != "1":
+        return None, None
+    return known.get("ID_MODEL_ENC", "").replace("\\x20", " ").strip(), known.get("ID_REVISION")
+
+
+def _ata_text(field: bytes) -> str:
+    """ATA puts the first of two characters into the high byte of a little-endian word."""
+    words = array("H", field)
+    words.byteswap()
+    return words.tobytes().decode("ascii", "replace").strip(" \0")
 
 
 def _scsi_serial(folder: str) -> str | None:

@@ -9,12 +9,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from ..host import tools
+from ..host import command_log, tools
 from ..platform_facts import read
-from . import sysfs
+from . import contents, extents, sysfs
 from .sysfs import Disk
 
 _PROC = Path("/proc")
@@ -26,8 +26,17 @@ def reason(disk: Disk) -> str | None:
     """Words that follow the disk's path, or None if it is idle."""
     parts = _parts(disk.folder)
     above = {number: folder for number, folder in _stack(disk.folder).items() if number not in parts}
-    checks = (_system, _mounts, _swap, _holders, _pools, _loops, _fstab, _writers)
-    return next((found for check in checks for found in check(parts, above)), None)
+    checks = (_system, _mounts, _swap, _holders, _pools, _fstab, _writers)
+    own = (found for check in checks for found in check(parts, above))
+    return next(own, None) or next(_sharers(disk.folder), None)
+
+
+def reason_for_file(path: str, file: os.stat_result) -> str | None:
+    for loop in extents.loops():
+        behind = extents.backing(loop)
+        if behind and (behind.file_system, behind.inode) == (file.st_dev, file.st_ino):
+            return f"is in use as {sysfs.node_path(loop)}"
+    return next(_file_users(path), None)
 
 
 # Device numbers, such as `259:1`, and their folders in sysfs.
@@ -36,8 +45,7 @@ Nodes = dict[str, Path]
 
 def _parts(folder: Path) -> Nodes:
     """A disk and its partitions."""
-    folders = [folder, *(marker.parent for marker in folder.glob(f"{folder.name}*/partition"))]
-    return {read(part / "dev") or "": part for part in folders}
+    return {read(part / "dev") or "": part for part in (folder, *sysfs.partitions(folder))}
 
 
 def _stack(folder: Path) -> Nodes:
@@ -84,24 +92,51 @@ def _holders(_: Nodes, above: Nodes) -> Iterator[str]:
 
 def _pools(parts: Nodes, _: Nodes) -> Iterator[str]:
     """Erasing a member would break a volume group or pool that has other disks."""
-    paths = ["/dev/" + folder.name.replace("!", "/") for folder in parts.values()]
-    probed = tools.run(["blkid", "--probe", "--output", "export", *paths], check=False) if tools.find("blkid") else ""
-    if "TYPE=LVM2_member" in probed and tools.find("pvs"):
-        listed = tools.run(["pvs", "--readonly", "--noheadings", "--options", "pv_name,vg_name"], check=False)
+    probed = [contents.probe(sysfs.node_path(folder)) for folder in parts.values()]
+    if any(tags.get("TYPE") == "LVM2_member" for tags in probed):
+        listed = _ask("pvs", "--readonly", "--noheadings", "--options", "pv_name,vg_name")
         for path, group in re.findall(r"^ *(\S+) +(\S+)", listed, re.MULTILINE):
             if sysfs.number_of(path) in parts:
                 yield f"is in use: it is part of the LVM volume group {group}"
-    if "TYPE=zfs_member" in probed and tools.find("zpool"):
-        imported = tools.run(["zpool", "list", "-H", "-o", "name"], check=False).splitlines()
-        for label in re.findall(r"^LABEL=(.*)", probed, re.MULTILINE):
-            if label.replace("\\", "") in imported:
-                yield f"is in use: it is held by the ZFS pool {label}"
+    for pool in (tags["LABEL"] for tags in probed if tags.get("TYPE") == "zfs_member"):
+        if pool in _ask("zpool", "list", "-H", "-o", "name").splitlines():
+            yield f"is in use: it is held by the ZFS pool {pool}"
 
 
-def _loops(parts: Nodes, _: Nodes) -> Iterator[str]:
-    for loop, behind in sysfs.loops().items():
-        if sysfs.number_of(behind) in parts:
-            yield f"is in use as {loop}"
+def _ask(*command: str) -> str:
+    with command_log.about(None):
+        return tools.run(command, check=False) if tools.find(command[0]) else ""
+
+
+def _sharers(folder: Path) -> Iterator[str]:
+    """Find what reaches the disk's blocks by another way: a loop device, or a user of what lies beneath the disk."""
+    own = extents.layers(folder, into_members=True)
+    disks = [layer.base for layer in own if isinstance(layer.base, Path)]
+
+    def is_reached_by(other: Path) -> bool:
+        return any(theirs.overlaps(ours) for theirs in extents.layers(other) for ours in own)
+
+    for loop in extents.loops():
+        if loop.resolve() not in disks and is_reached_by(loop):
+            yield f"is in use as {sysfs.node_path(loop)}, which reaches the same blocks"
+    for disk in disks:
+        behind = extents.backing(disk)
+        if behind and not behind.number:
+            yield from (f"lies in {behind.path}, which {found}" for found in _file_users(behind.path))
+    for disk in disks[1:]:
+        parts = {number: part for number, part in _parts(disk).items() if is_reached_by(part)}
+        holders = [holder.resolve() for part in parts.values() for holder in part.glob("holders/*")]
+        # If the disk is itself one of the holders, the others have blocks of their own, as logical volumes do.
+        is_member = any(holder in disks for holder in holders)
+        above = {} if is_member else {number: up for holder in holders for number, up in _stack(holder).items()}
+        for check in (_system, _mounts, _swap, _holders, _fstab, _writers):
+            yield from (f"lies on {sysfs.node_path(disk)}, which {found}" for found in check(parts, above))
+
+
+def _file_users(path: str) -> Iterator[str]:
+    if any(fields[0] == path for fields in _table(_PROC / "swaps")):
+        yield "is in use as swap"
+    yield from _open_for_writing(lambda opened: opened == path)
 
 
 def _fstab(parts: Nodes, _: Nodes) -> Iterator[str]:
@@ -113,10 +148,18 @@ def _fstab(parts: Nodes, _: Nodes) -> Iterator[str]:
 
 
 def _writers(parts: Nodes, _: Nodes) -> Iterator[str]:
+    """A virtual machine may also write through a disk's SCSI or NVMe pass-through node."""
+    folders = list(parts.values())
+    generic = {f"/dev/{node.name}" for folder in folders for node in folder.glob("device/scsi_generic/*")}
+    generic |= {f"/dev/ng{folder.name.removeprefix('nvme')}" for folder in folders if folder.name.startswith("nvme")}
+    return _open_for_writing(lambda opened: opened in generic or sysfs.number_of(opened) in parts)
+
+
+def _open_for_writing(is_sought: Callable[[str], bool]) -> Iterator[str]:
     """Paths are plain text here, since a server can have a million descriptors."""
     for pid in set(filter(str.isdigit, os.listdir(_PROC))) - {str(os.getpid())}:
         for descriptor in _listing(f"/proc/{pid}/fd"):
-            if sysfs.number_of(_link(f"/proc/{pid}/fd/{descriptor}")) in parts and _is_for_writing(pid, descriptor):
+            if is_sought(_link(f"/proc/{pid}/fd/{descriptor}")) and _is_for_writing(pid, descriptor):
                 yield f"is in use: {_name(pid)} has it open for writing"
 
 

@@ -34,6 +34,8 @@ def _describe(disk: Disk, profiles: list[dict[str, Any]], caller: Caller) -> dic
         "vendor": profile and profile["name"],
         "link": link and asdict(link),
         "partitions": block.native.partitions(disk),
+        "holds": block.native.holds(disk),
+        "other_paths": [path.device.path for path in disk.paths[1:]],
         "off_limits": None,
         "survey": None,
         "problem": None,

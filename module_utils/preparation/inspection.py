@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from .. import platform_facts
-from ..devices import files, guard, reservation
-from ..devices.model import Caller, Entry
+from ..devices import block, files, fingerprint, guard, reservation
+from ..devices.model import Caller, Device, Entry
 from ..drives.access import Access
 from ..fio import program
+from ..host import boot
 from ..lab_error import LabError
 from . import examine, toolset
 from .native import drivers
@@ -33,7 +34,7 @@ def inspect(
             toolset.require(device.protocol)
             survey = examine.survey(Access(entry, caller))
         described[entry.name] = {"entry": asdict(entry), "found": asdict(device), "survey": asdict(survey)}
-        described[entry.name]["key"] = reservation.key(device)
+        described[entry.name].update(key=reservation.key(device), **_marks_and_contents(entry, device))
     work = Path(work_dir).expanduser()
     # cmd.exe, which runs fio's hooks on Windows, cannot work in a share.
     if not work.is_absolute() or work.drive.startswith("\\\\"):
@@ -48,9 +49,17 @@ def inspect(
         program.check_job(fio, job.replace("ioengine=auto", f"ioengine={chosen.get('auto')}"), origin)
     return {
         "platform": platform_facts.gather(),
+        "boot_id": boot.boot_id(),
         "python": sys.executable,
         "work_dir": str(work),
         "fio": {**asdict(fio), "engines": chosen},
         "devices": described,
         "drivers_on_trial": drivers.on_trial(caller) if any(not entry.file for entry in entries) else [],
     }
+
+
+def _marks_and_contents(entry: Entry, device: Device) -> dict[str, Any]:
+    if entry.file:
+        return {"fingerprint": fingerprint.of_file(device.path), "holds": files.native.holds(device.path)}
+    disk = block.resolve(entry)
+    return {"fingerprint": fingerprint.of_disk(entry, disk), "holds": block.native.holds(disk)}

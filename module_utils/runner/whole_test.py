@@ -75,13 +75,13 @@ def _note_if_saturated(spec: Spec, legacy: dict[str, Any], folder: Path) -> None
         saturation = verdict["saturation"] or (legacy["saturation"] if is_steady else None)
         if saturation and saturation["steady"]:
             history.note_saturated(
-                spec.entry, Caller(process=spec.process), spec.layout, {**legacy, "saturation": saturation}
+                spec.entry, spec.caller, spec.layout, {**legacy, "saturation": saturation}
             )
 
 
 @contextmanager
 def _reached(spec: Spec, folder: Path) -> Iterator[Reached]:
-    caller = Caller(process=spec.process)
+    caller = spec.caller
     if spec.volume:
         with reaching.reached(spec.volume, caller, starting.take_password(folder), folder) as targets:
             yield targets

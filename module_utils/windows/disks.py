@@ -46,6 +46,24 @@ def refusal(disk: Disk) -> str | None:
     return disk.refusal
 
 
+def has_a_double(disk: Disk) -> bool:
+    return False
+
+
+def holds(disk: Disk) -> list[str]:
+    return list(disk.holds)
+
+
+def marks(disk: Disk) -> dict[str, str | None]:
+    """Return what tells a disk without a serial from another one under the same number."""
+    return {"unique id": disk.unique_id, "model": disk.device.model, "capacity": str(disk.device.capacity)}
+
+
+def file_mark(path: str, inode: int) -> str:
+    """NTFS never gives one id to two files."""
+    return f"file id {inode}"
+
+
 def backing_file(device: Device) -> str:
     return ""
 

@@ -27,8 +27,13 @@ def is_place_for_a_file(path: Path) -> bool:
     return re.fullmatch(r"[A-Za-z]:\\[^:]+", os.path.abspath(path)) is not None
 
 
-def user_of(path: str) -> str | None:
+def refusal(path: str, file: os.stat_result) -> str | None:
+    """Windows itself refuses to open a file that another program holds."""
     return None
+
+
+def holds(path: str) -> list[str]:
+    return []
 
 
 def open_existing(path: str, *, write: bool) -> int:

@@ -43,6 +43,12 @@ class Disk:
     partitions: int = 0
     card: str | None = None
     link: Link | None = field(default=None, compare=False)
+    holds: tuple[str, ...] = field(default=(), compare=False)
+
+    @property
+    def paths(self) -> tuple[Disk, ...]:
+        """Windows' own multipath driver shows a drive as one disk."""
+        return (self,)
 
 
 def disks(listing: Listing) -> list[Disk]:
@@ -70,6 +76,8 @@ def _disk(item: Item, listing: Listing) -> Disk:
     adapter = listing["adapters"].get(drive.get("PNPDeviceID"), {})
     partitions = [part for part in listing["partitions"] if part["DiskNumber"] == number]
     unit = drive.get("SCSILogicalUnit")
+    # Behind a RAID driver such as Intel's VMD, an NVMe drive has that driver's bus, and still its EUI as a serial.
+    is_nvme = bus == "NVMe" or bool(_EUI_AS_SERIAL.fullmatch(_text(item, "SerialNumber") or ""))
     device = Device(
         kind="block",
         path=rf"\\.\PhysicalDrive{number}",
@@ -77,7 +85,7 @@ def _disk(item: Item, listing: Listing) -> Disk:
         sector_size=item.get("LogicalSectorSize") or 512,
         protocol=_PROTOCOLS.get(bus),
         model=_text(item, "Model"),
-        serial=_nvme_serial(item) if bus == "NVMe" else _text(item, "SerialNumber"),
+        serial=_nvme_serial(item) if is_nvme else _text(item, "SerialNumber"),
         namespace=unit + 1 if bus == "NVMe" and unit is not None else None,
         wwn=_wwn(item),
         firmware=_text(item, "FirmwareVersion"),
@@ -94,7 +102,17 @@ def _disk(item: Item, listing: Listing) -> Disk:
         partitions=len(partitions),
         card=_card(adapter),
         link=_link(adapter),
+        holds=tuple(_describe(part, listing) for part in partitions),
     )
+
+
+def _describe(partition: Item, listing: Listing) -> str:
+    paths = _strings(partition["AccessPaths"])
+    volume: Item = next((volume for volume in listing["volumes"] if volume["Path"] in paths), {})
+    if volume.get("FileSystem") in (None, "", "RAW"):
+        return "a partition with nothing known"
+    label = f' labelled "{volume["FileSystemLabel"]}"' if volume.get("FileSystemLabel") else ""
+    return f"a partition with a file system of type {volume['FileSystem']}{label}"
 
 
 def _refusals(item: Item, bus: str, partitions: list[Item], listing: Listing) -> Iterator[str]:
