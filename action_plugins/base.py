@@ -21,7 +21,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import playbook_proc
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.patience import UnreachableError, patiently
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.remote import Host
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import live, settings
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import units
+from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import slips, units
 from ansible_collections.ssd.lab.plugins.plugin_utils.results import outcome
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.folder import RunFolder
 
@@ -64,6 +64,7 @@ class LabAction(ActionBase):
         self.arguments = plain(arguments)
         playbook_process.end_with_parent()
         try:
+            slips.check(self.variables, self.host_name)
             return self.act(dict(self.arguments))
         except (LabError, OSError) as error:
             run = self.current_run

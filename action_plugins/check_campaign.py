@@ -8,7 +8,7 @@ from ansible_collections.ssd.lab.plugins.action.base import RUN_OPTIONS, Argumen
 from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Entry
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import load
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import claims, inventory
+from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import claims, inventory, slips
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning import clients, fan_out, names, planner, resuming, trials
 
 # One run has one of each, so hosts cannot differ in them.
@@ -23,6 +23,8 @@ class ActionModule(LabAction):
     def act(self, arguments: Arguments) -> Result:
         loaded = load(arguments["campaign"])
         hostvars, playing = self.variables["hostvars"], self.variables["ansible_play_hosts_all"]
+        for host in playing:
+            slips.check(hostvars[host], host)
         for name in _RUN_WIDE:
             values = {host: plain(hostvars[host].get(name)) for host in playing}
             if other := next((host for host in playing if values[host] != values[playing[0]]), None):
@@ -37,6 +39,9 @@ class ActionModule(LabAction):
         has_clients = any(test.driven_from() for test in loaded.campaign.tests)
         shares = {host: plain(hostvars[host].get("lab_share")) for host in entries if has_clients}
         volumes = clients.needs(loaded, entries, shares, known)
+        in_use = {*entries, *(client for needs in volumes.values() for client in needs["clients"])}
+        if idle := [host for host in playing if host not in in_use]:
+            self.say(f"Left out, for having no lab_devices: {', '.join(idle)}")
         run = names.run_folder(arguments["results_dir"], arguments["run_id"], loaded.campaign.name)
         resumed = {}
         if run.manifest_path.exists():

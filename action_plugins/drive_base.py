@@ -10,6 +10,8 @@ from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Entry
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import playbook_process
 from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory
+from ansible_collections.ssd.lab.plugins.plugin_utils.results import commands
+from ansible_collections.ssd.lab.plugins.plugin_utils.results.folder import RunFolder
 
 DEVICES: Arguments = {"devices": {"type": "raw", "required": True}}
 
@@ -24,19 +26,38 @@ class DriveAction(LabAction):
         """Run a module. A drive's reservation does not count if its playbook has ended."""
         listed = self.entries(self.variable("lab_devices"))
         ended: list[str] = []
-        caller = {
+        caller: Arguments = {
             "given": [asdict(entry) for entry in (*entries, *listed)],
             "process": self.process,
             "ended": ended,
         }
+        run = self.current_run
         while True:
+            caller.update(self._of_run(run) if run else {})
             try:
-                return self.module(name, {**arguments, "devices": list(map(asdict, entries)), "caller": caller})
+                result = self.module(name, {**arguments, "devices": list(map(asdict, entries)), "caller": caller})
+                return self._keep_commands(run, result)
             except LabError as error:
-                holder = error.details.get("holder")
+                holder = self._keep_commands(run, error.details).get("holder")
                 if not holder or holder in ended or not self._has_ended(holder):
                     raise
                 ended.append(holder)
+
+    def _of_run(self, run: RunFolder) -> Arguments:
+        """A run that is over has no say in what a later play finds under the same names."""
+        manifest = run.manifest()
+        return {
+            "planned": manifest.fingerprints(self.host_name) if manifest.status == "running" else {},
+            "log": f"{manifest.run_id} {manifest.nonce} {self.host_name}",
+            "last_logged": commands.last_id(run, self.host_name),
+        }
+
+    def _keep_commands(self, run: RunFolder | None, reply: Result) -> Result:
+        """Move the host's record of commands from its reply to the run's folder."""
+        lines = reply.pop("commands", [])
+        if run:
+            commands.append(run, self.host_name, lines)
+        return reply
 
     def in_background(self, name: str, entries: list[Entry], arguments: Arguments) -> Result:
         """As `on_devices`, for a module that may return before its work on a drive is done."""

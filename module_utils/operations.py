@@ -9,7 +9,7 @@ from pathlib import Path
 from . import platform_facts
 from .devices.layout import Format
 from .fio import program
-from .module_call import Call, Result
+from .module_call import Call, Result, recorded
 from .preparation import discovery, ending, history, inspection, rejoining, reserving, sealing, toolset
 from .preparation.erase import Request, erase_all
 from .preparation.firmware import Image, update_all
@@ -92,12 +92,14 @@ def driver(call: Call) -> Result:
     )
 
 
+@recorded
 def erase(call: Call) -> Result:
     request = Request.from_dict(call.options["settings"])
     erased = erase_all(call.entries, call.caller, request, dry_run=call.dry_run, tell=call.tell)
     return {"changed": True, "devices": [asdict(erasure) for erasure in erased]}
 
 
+@recorded
 def format(call: Call) -> Result:  # noqa: A001 - the module's name
     erasing = None if call.options["erased"] else Request.from_dict(call.options["settings"])
     wanted = Format(**call.options["format"])
@@ -113,6 +115,7 @@ def provisioned(call: Call) -> Result:
     return {"changed": is_done, "due": list(map(asdict, due))}
 
 
+@recorded
 def firmware(call: Call) -> Result:
     image = Image(**call.options["image"])
     return _changed(
@@ -120,6 +123,7 @@ def firmware(call: Call) -> Result:
     )
 
 
+@recorded
 def seal(call: Call) -> Result:
     options = call.options
     return _changed(
@@ -139,6 +143,7 @@ def runner(call: Call) -> Result:
     return {"changed": True, "pid": pid}
 
 
+@recorded
 def restore(call: Call) -> Result:
     choices = {key: call.options[key] for key in ("layouts", "take_over")}
     changes = ending.end(call.entries, call.caller, **choices, dry_run=call.dry_run, tell=call.tell)

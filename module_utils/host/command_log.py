@@ -142,6 +142,8 @@ def lines_after(name: str, last_id: str | None) -> list[str]:
     """Return the whole lines that follow the one with that id, or all of them if there is no such line."""
     path = _path(name)
     lines = path.read_text(encoding="utf-8", errors="replace").split("\n")[:-1] if path.exists() else []
+    # A crash of the host can leave half a line, which the next line then continues.
+    lines = [line[line.rfind('{"id": "') :] for line in lines if line.endswith("}")]
     known = [index for index, line in enumerate(lines) if line.startswith(f'{{"id": "{last_id}"')]
     return lines[known[-1] + 1 :] if known else lines
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import socket
 import sys
+import uuid
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -49,7 +51,7 @@ def inspect(
         program.check_job(fio, job.replace("ioengine=auto", f"ioengine={chosen.get('auto')}"), origin)
     return {
         "platform": platform_facts.gather(),
-        "boot_id": boot.boot_id(),
+        "places": {entry.name: _place(device) for entry, device in zip(entries, devices)},
         "python": sys.executable,
         "work_dir": str(work),
         "fio": {**asdict(fio), "engines": chosen},
@@ -63,3 +65,13 @@ def _marks_and_contents(entry: Entry, device: Device) -> dict[str, Any]:
         return {"fingerprint": fingerprint.of_file(device.path), "holds": files.native.holds(device.path)}
     disk = block.resolve(entry)
     return {"fingerprint": fingerprint.of_disk(entry, disk), "holds": block.native.holds(disk)}
+
+
+def _place(device: Device) -> str:
+    """Return text that is the same wherever this machine's device is reached from, also from within a container."""
+    machine = boot.boot_id() or f"{socket.gethostname()} {uuid.getnode()}"
+    if device.kind != "file":
+        return f"{machine} {reservation.key(device)}"
+    path = Path(device.path)
+    known = path if path.exists() else files.nearest_folder(path)
+    return f"{machine} {known.stat().st_dev} {known.stat().st_ino} {path.relative_to(known)}"

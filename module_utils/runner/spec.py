@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from ..devices.layout import Layout
-from ..devices.model import Device, Entry, entries
+from ..devices.model import Caller, Device, Entry, Fingerprint, entries
 from ..fio import filename
 from ..lab_error import LabError
 from ..telemetry.model import Watch
@@ -131,7 +131,7 @@ class Spec:
 
     With a `volume`, the entry is only its name. fio may complete nothing for `watchdog_s`.
     With a `legacy`, a drive that it leaves saturated is noted as reusable: its `run`, `workload`, and any verdict
-    on `saturation` that it inherits.
+    on `saturation` that it inherits. `planned` is what the devices were when the run was planned.
     """
 
     fio: str
@@ -146,6 +146,11 @@ class Spec:
     most_seconds: float | None = None
     most_bytes: float | None = None
     legacy: dict[str, Any] | None = None
+    planned: dict[str, Fingerprint] = field(default_factory=dict)
+
+    @property
+    def caller(self) -> Caller:
+        return Caller(process=self.process, planned=self.planned)
 
     def check_format(self, device: Device) -> None:
         layout = self.layout

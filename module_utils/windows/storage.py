@@ -76,8 +76,6 @@ def _disk(item: Item, listing: Listing) -> Disk:
     adapter = listing["adapters"].get(drive.get("PNPDeviceID"), {})
     partitions = [part for part in listing["partitions"] if part["DiskNumber"] == number]
     unit = drive.get("SCSILogicalUnit")
-    # Behind a RAID driver such as Intel's VMD, an NVMe drive has that driver's bus, and still its EUI as a serial.
-    is_nvme = bus == "NVMe" or bool(_EUI_AS_SERIAL.fullmatch(_text(item, "SerialNumber") or ""))
     device = Device(
         kind="block",
         path=rf"\\.\PhysicalDrive{number}",
@@ -85,7 +83,7 @@ def _disk(item: Item, listing: Listing) -> Disk:
         sector_size=item.get("LogicalSectorSize") or 512,
         protocol=_PROTOCOLS.get(bus),
         model=_text(item, "Model"),
-        serial=_nvme_serial(item) if is_nvme else _text(item, "SerialNumber"),
+        serial=_serial(item, bus),
         namespace=unit + 1 if bus == "NVMe" and unit is not None else None,
         wwn=_wwn(item),
         firmware=_text(item, "FirmwareVersion"),
@@ -160,12 +158,13 @@ def _text(item: Item, key: str) -> str | None:
     return str(item.get(key) or "").strip(" \0") or None
 
 
-def _nvme_serial(item: Item) -> str | None:
-    """The label's serial. The adapter has it, padded to 20 and numbered; the disk only if it has no EUI.
+def _serial(item: Item, bus: str) -> str | None:
+    """Return the serial on the drive's label, if Windows knows it.
 
-    For any other bus the adapter's serial would be that of the HBA.
+    For NVMe, the adapter has it, padded to 20 and numbered; the disk only if it has no EUI. For any other bus the
+    adapter's serial is that of the HBA. An NVMe drive behind a RAID driver has that bus, and still shows its EUI.
     """
-    if adapter := _text(item, "AdapterSerialNumber"):
+    if bus == "NVMe" and (adapter := _text(item, "AdapterSerialNumber")):
         return re.sub(r"^(.{20}|.*\s)_\w{4}$", r"\1", adapter).strip()
     own = _text(item, "SerialNumber") or ""
     return None if _EUI_AS_SERIAL.fullmatch(own) else re.sub(r"\s*_[0-9A-F]{8}\.$", "", own) or None

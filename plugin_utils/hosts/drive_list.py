@@ -51,7 +51,8 @@ def _drive(drive: Found) -> str:
         "Identity": _pairs(names),
         "Attached": _pairs(place),
         "Capacity": f"{display.decimal_size(device['capacity'])} ({device['capacity']:,} bytes)",
-        "Holds": drive["partitions"] and f"{drive['partitions']} partition{'s' * (drive['partitions'] > 1)}",
+        "Holds": "; ".join(drive["holds"]),
+        "Also at": ", ".join(drive["other_paths"]),
         **(_abilities(drive["survey"]) if drive["survey"] else {}),
         "Unknown": drive["problem"],
     }
@@ -72,12 +73,16 @@ def _abilities(survey: Found) -> dict[str, str | None]:
     blocked = {method["blocked"]: None for method in methods if method["blocked"]}
     presets = survey["presets"] and f"presets {', '.join(survey['presets'])}"
     no_resize = "a restricted range" + (f", because {survey['no_resize']}" if survey["no_resize"] else "")
+    if survey["resizable_by"]:
+        no_resize = f"a restricted range; with `resize: {survey['resizable_by']}`, the drive itself"
+    erases = [method["name"] + " (blocked)" * bool(method["blocked"]) for method in methods]
     return {
+        "Failed": survey["failure"],
         "Factory": f"{factory:,} bytes, so it has been resized" if factory not in (None, shape["capacity"]) else None,
         "Sectors": f"{Sectors(**shape['sectors'])}; it offers {sizes[0]}"
         + (sizes[1] and f", and {sizes[1]} with protection"),
         "Cache": {True: "on", False: "off", None: None}[shape["write_cache"]],
-        "Erase": ", ".join(method["name"] + " (blocked)" * bool(method["blocked"]) for method in methods) or "none",
+        "Erase": ", ".join(erases) or "none; with `erase: overwrite`, it is overwritten, which is no purge",
         "Blocked": "; ".join(blocked),
         "Resize": ", ".join(filter(None, (survey["resize"], presets))) or no_resize,
     }

@@ -92,6 +92,7 @@ def start(
             _use(manifest, test, one),
             _watch(manifest, test, one),
             *limits,
+            manifest.fingerprints(host.name),
         )
         inputs = _pack_inputs(run.path, recipe, run.raw(test) / "input.zip")
         recording.note_on_host(run, test_id, host.name)

@@ -14,7 +14,7 @@ from ...module_utils.lab_error import LabError
 from ..campaigns.load import load
 from ..influxdb import settings
 from ..planning import trials
-from . import claims, firmware, inventory, sharing
+from . import claims, firmware, inventory, sharing, slips
 
 PARSERS: dict[str, Callable[[object, str], object]] = {
     "lab_devices": inventory.entries,
@@ -37,6 +37,7 @@ def hosts(path: Path) -> str:
     """A value with an expression or a vault in it is known only to a playbook."""
     listed, later = _listed(path), set()
     for host, variables in listed.items():
+        slips.check(variables, host)
         for name in (name for name in PARSERS if variables.get(name)):
             if any(mark in json.dumps(variables[name]) for mark in ("{{", "__ansible_vault")):
                 later.add(name)

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from ...module_utils.devices.fingerprint import DRIVER_DEPENDENT
 from ...module_utils.lab_error import LabError
 from .. import collection
 from ..campaigns.load import Loaded
@@ -48,11 +49,14 @@ def plan(loaded: Loaded, rigs: Rigs, run_id: str, ansible_version: str) -> Manif
 
 
 def add_hosts(manifest: Manifest, loaded: Loaded, rigs: Rigs) -> None:
+    _refuse_shared_devices(rigs)
     for host, facts in rigs.items():
         clients = {name: HostRecord.model_validate(one) for name, one in facts.get("clients", {}).items()}
         manifest.hosts[host] = HostRecord.model_validate(facts)
         manifest.clients.update(clients)
         devices = [DeviceRecord(host=host, name=name, **device) for name, device in facts["devices"].items()]
+        for device in devices if loaded.campaign.drivers else ():
+            device.fingerprint = {name: mark for name, mark in device.fingerprint.items() if name not in DRIVER_DEPENDENT}
         expansion = Expansion(loaded, host, {**clients, host: manifest.hosts[host]}, list(clients), devices)
         manifest.tests += expansion.tests()
         manifest.devices += [*devices, *expansion.volumes.values()]
@@ -69,6 +73,19 @@ def check_selections(loaded: Loaded, device_names: set[str]) -> None:
             if name not in device_names:
                 problem = unknown("device", name, sorted(device_names))
                 raise LabError(f"{loaded.source}: tests[{item}].devices: {problem}")
+
+
+def _refuse_shared_devices(rigs: Rigs) -> None:
+    """Hosts are tested side by side, so two names for one machine would erase a drive in the middle of a test."""
+    owners: dict[str, tuple[str, str]] = {}
+    for host, facts in rigs.items():
+        for name, place in facts.get("places", {}).items():
+            other_host, other_name = owners.setdefault(place, (host, name))
+            if other_host != host:
+                raise LabError(
+                    f"hosts {other_host} and {host} are one machine, and their devices {other_name!r} and {name!r} "
+                    f"are one drive, {facts['devices'][name]['found']['path']}; list it on one host only"
+                )
 
 
 def _scan(loaded: Loaded, path: str) -> TraceFacts:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from ..campaigns.load import Loaded
 from ..hosts import playbook_process
 from ..results import attempts, differences, outcome
 from ..results.folder import RunFolder
-from ..results.manifest import Manifest
+from ..results.manifest import DeviceRecord, Manifest
 from ..traces import facts
 from .plan import Plan
 
@@ -53,10 +54,17 @@ def check_drives(manifest: Manifest, contacts: Mapping[str, Mapping[str, Any]]) 
     found: list[str] = []
     for device in manifest.devices:
         if now := contacts.get(device.host, {}).get("devices", {}).get(device.name):
-            present = device.model_copy(update={"found": Device(**now["found"]), "key": now["key"]})
+            present = device.model_copy(update={"found": _as_recorded(Device(**now["found"]), device), "key": now["key"]})
             old, new = map(differences.of_drive, (device, present))
             found += differences.between(old, new, f"{device.name} on {device.host}: ")
     _refuse(manifest, found)
+
+
+def _as_recorded(now: Device, recorded: DeviceRecord) -> Device:
+    """A stored run may know a SATA drive only by SCSI's fields: 16 characters of its model, and 4 of its firmware."""
+    model, firmware, known = now.model or "", now.firmware or "", recorded.found
+    is_cut = known.model == model[:16].strip() and known.firmware == (firmware[4:].strip() or firmware)
+    return replace(now, model=known.model, firmware=known.firmware) if now.protocol == "ata" and is_cut else now
 
 
 def host_changes(manifest: Manifest, contacts: Mapping[str, Mapping[str, Any]], versions: dict[str, str]) -> list[str]:

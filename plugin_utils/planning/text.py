@@ -5,13 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...module_utils import display
+from ...module_utils.devices.survey import OVERWRITE
 from ...module_utils.preparation.erase import NONE
 from .. import terminal
+from ..results.manifest import DeviceRecord
 from . import outlook, wear
 from .estimate import Estimate
 from .plan import Plan, PlannedTest
 
 _SPEED = 100e6
+_RESIZE_RISK = "The drive is resized, as its entry asks. Some drives do not get their exact factory size back."
+_OVERWRITE_COST = "An overwrite is no purge. It writes the whole device once more for each test, which is not counted below."
 
 
 def describe(plan: Plan) -> str:
@@ -56,8 +60,19 @@ def _erasures(plan: Plan) -> Iterator[str]:
             found = device.found
             facts = filter(None, (found.model, found.serial and f"serial {found.serial}", display.size(found.capacity)))
             yield f"  {device.host}: {device.name} is {found.path} ({', '.join(facts)}), by {' and '.join(methods)}"
+            yield from _contents(device)
             for layout in dict.fromkeys(use.layout for use in uses if found.kind == "block"):
                 yield f"    {layout.name}: {layout.describe()}"
+            if any(use.layout.is_resized for use in uses) and found.kind == "block":
+                yield f"    {_RESIZE_RISK}"
+            if OVERWRITE in methods:
+                yield f"    {_OVERWRITE_COST}"
+
+
+def _contents(device: DeviceRecord) -> Iterator[str]:
+    """A wrong serial shows here, while the data is still there."""
+    if device.holds:
+        yield f"    It holds {'; '.join(device.holds)}."
 
 
 def _totals(plan: Plan) -> Iterator[str]:
@@ -107,6 +122,8 @@ def _drivers_left_out(plan: Plan) -> Iterator[str]:
 def _circumstances(plan: Plan) -> Iterator[str]:
     manifest = plan.manifest
     yield from (f"Left out for now: {reason}" for reason in manifest.missing.values())
+    tested = {test.host for test in manifest.tests}
+    yield from (f"Left out: no test selects a device of {host}." for host in manifest.hosts if host not in tested)
     yield from manifest.changes
     if repeat := manifest.repeat_of:
         yield f"This repeats the run {repeat.run_id}" + (", except:" if repeat.differences else ", with no difference.")

@@ -47,7 +47,7 @@ def of_host(host: HostRecord) -> dict[str, Any]:
 def of_drive(device: DeviceRecord) -> dict[str, Any]:
     """What no format changes. A namespace that is made anew gets another WWN, so that counts only without a serial."""
     found, survey = device.found, device.survey
-    is_fixed = not survey.resize and not survey.presets and len(survey.sector_formats) < 2
+    is_fixed = not (survey.resize or survey.resizable_by or survey.presets) and len(survey.sector_formats) < 2
     names = {"serial": found.serial} if found.serial else {"identity": device.key}
     return {**names, "model": found.model, "firmware": found.firmware, "capacity": found.capacity if is_fixed else None}
 

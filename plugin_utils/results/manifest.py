@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from ...module_utils.devices.model import Device, Entry
+from ...module_utils.devices.model import Device, Entry, Fingerprint
 from ...module_utils.devices.survey import Survey
 from ..inputs.claims import Claims, Rival
 from ..methods import RECORDED
@@ -38,7 +38,10 @@ class HostRecord(BaseModel):
 
 
 class DeviceRecord(BaseModel):
-    """`key` tells a drive from any other. A volume has the names of its `members`."""
+    """`key` tells a drive from any other. A volume has the names of its `members`.
+
+    Each claim is checked against the `fingerprint`. What the device `holds` is for the plan alone, and is not stored.
+    """
 
     host: str
     name: str
@@ -47,6 +50,9 @@ class DeviceRecord(BaseModel):
     survey: Survey
     key: str | None = None
     members: list[str] = Field(default_factory=list)
+    fingerprint: Fingerprint = Field(default_factory=dict)
+    holds: list[str] | None = Field(default=None, exclude=True)
+    has_thermometer: bool | None = None
 
 
 class Repeat(BaseModel):
@@ -139,6 +145,10 @@ class Manifest(BaseModel):
 
     def rig(self, host: str) -> HostRecord:
         return self.hosts.get(host) or self.clients[host]
+
+    def fingerprints(self, host: str) -> dict[str, Fingerprint]:
+        """Return what each of a host's devices was when it was planned, by the keys of their entries."""
+        return {one.entry.key: one.fingerprint for one in self.devices if one.host == host and one.fingerprint}
 
     def clients_of(self, host: str) -> list[str]:
         return next((test.clients for test in self.tests if test.host == host and test.clients), [])
