@@ -17,6 +17,7 @@ from ..drives.access import Access
 from ..fio import program
 from ..host import boot
 from ..lab_error import LabError
+from ..telemetry import monitor
 from . import examine, toolset
 from .native import drivers
 
@@ -37,6 +38,7 @@ def inspect(
             survey = examine.survey(Access(entry, caller))
         described[entry.name] = {"entry": asdict(entry), "found": asdict(device), "survey": asdict(survey)}
         described[entry.name].update(key=reservation.key(device), **_marks_and_contents(entry, device))
+        described[entry.name]["has_thermometer"] = not entry.file and monitor.has_thermometer(entry)
     work = Path(work_dir).expanduser()
     # cmd.exe, which runs fio's hooks on Windows, cannot work in a share.
     if not work.is_absolute() or work.drive.startswith("\\\\"):

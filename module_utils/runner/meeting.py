@@ -10,28 +10,53 @@ import mmap
 import threading
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 from .. import display
 from ..devices import files
 from ..volumes.model import SLOT_BYTES
 
-_BEAT_S = 1.0
+BEAT_S = 1.0
 _POLL_S = 0.001
 # The generators are started one after another, each by a task of its own.
-_START_PATIENCE_S = 1800.0
+START_PATIENCE_S = 1800.0
 _LAST_WORDS_S = 5.0
+
+
+class Slot(NamedTuple):
+    """Only a server's sentry gives a `reason`."""
+
+    step: int
+    state: str
+    reason: str
+
+
+def words(step: int, state: str, reason: str = "") -> bytes:
+    return f"{step} {state} {int(time.monotonic() / BEAT_S)} {reason}".encode()[:SLOT_BYTES]
+
+
+def slots(everyone: mmap.mmap) -> list[bytes]:
+    return [everyone[start : start + SLOT_BYTES].rstrip(b"\0") for start in range(0, len(everyone), SLOT_BYTES)]
+
+
+def parse(slot: bytes) -> Slot:
+    """An empty slot is that of a generator that has not come yet."""
+    step, state, _, reason = slot.decode(errors="replace").split(" ", 3) if slot else ("0", "running", "", "")
+    return Slot(int(step), state, reason)
 
 
 class Meeting:
     """Its own thread does all the I/O, which a lost share can hold up for minutes.
 
     `problem` says why the test cannot go on, and `is_stopped` that another generator was told to stop.
+    `reason` is what the server's sentry gave for either.
     """
 
     def __init__(self, path: Path, names: list[str], seat: int, silence_s: float) -> None:
         self.all_here = threading.Event()
         self.problem: str | None = None
         self.is_stopped = False
+        self.reason = ""
         self._names, self._seat, self._silence_s = names, seat, silence_s
         self._step, self._state = 0, "running"
         self._incomplete_at = 0.0
@@ -69,8 +94,8 @@ class Meeting:
         while True:
             self._news.clear()
             step, state = self._step, self._state
-            if (words := f"{step} {state} {int(time.monotonic() / _BEAT_S)}".encode()) != said:
-                own[:] = (said := words).ljust(SLOT_BYTES, b"\0")
+            if (news := words(step, state)) != said:
+                own[:] = (said := news).ljust(SLOT_BYTES, b"\0")
                 self._file.seek(self._seat * SLOT_BYTES)
                 self._file.write(own)
             if state != "running":
@@ -78,26 +103,26 @@ class Meeting:
             asked_at = time.monotonic()
             self._file.seek(0)
             self._file.readinto(everyone)
-            slots = (everyone[start : start + SLOT_BYTES] for start in range(0, len(everyone), SLOT_BYTES))
-            slowest = min(self._hear(name, slot.rstrip(b"\0")) for name, slot in zip(self._names, slots))
+            slowest = min(self._hear(name, slot) for name, slot in zip(self._names, slots(everyone)))
             if met < step <= slowest:
                 met = step
                 self.all_here.set()
             elif met < step:
                 self._incomplete_at = asked_at
-            self._news.wait(_POLL_S if met < step else _BEAT_S)
+            self._news.wait(_POLL_S if met < step else BEAT_S)
 
     def _hear(self, name: str, slot: bytes) -> int:
         """Return the step that this generator has come to."""
         now = time.monotonic()
         if slot != self._heard[name][0]:
             self._heard[name] = slot, now
-        step, state, _ = slot.decode().split() if slot else ("0", "running", "")
+        step, state, reason = parse(slot)
+        self.reason = self.reason or reason
         quiet_s = now - self._heard[name][1]
         if state == "interrupted":
             self.is_stopped = True
         elif state == "failed":
             self.problem = f"{name} failed"
-        elif state == "running" and quiet_s > (self._silence_s if slot else _START_PATIENCE_S):
+        elif state == "running" and quiet_s > (self._silence_s if slot else START_PATIENCE_S):
             self.problem = f"{name} gave no sign of life for {display.duration(quiet_s)}"
-        return int(step)
+        return step

@@ -23,7 +23,7 @@ from ..telemetry.monitor import monitoring
 from ..volumes import reaching
 from ..volumes.reaching import Reached
 from . import folder as test_folder
-from . import starting
+from . import sentry, starting
 from .budget import Budget
 from .journal import Journal
 from .journal import read as read_journal
@@ -40,6 +40,13 @@ _LONGEST_SILENCE_S = 120.0
 def run(folder: Path) -> None:
     """Run the test in `folder`. It is complete only if the journal's last record is `end`."""
     spec = Spec.from_json((folder / test_folder.SPEC).read_text(encoding="utf-8"))
+    if spec.volume and spec.watch and not spec.phases:
+        native.prepare()
+        with suppress(LabError, OSError):  # The generators notice that the sentry is gone.
+            sentry.stand_guard(spec.volume, spec.watch)
+        with suppress(LabError, OSError):  # Windows keeps the files of a program that runs.
+            test_folder.remove(folder)
+        return
     with (folder / test_folder.LOCK).open("ab") as alive:
         locks.acquire(alive.fileno(), math.inf)
         native.prepare()
@@ -107,6 +114,8 @@ def _run_on(targets: Reached, spec: Spec, folder: Path, journal: Journal) -> tup
         outcome = _monitored(sequence, spec.watch, journal) if spec.watch else sequence.run()
         if spent and outcome[0] == "interrupted":
             outcome = "interrupted", f"stopped, because {spent[0]} was reached"
+        if meeting and meeting.reason and outcome[0] != "ok":
+            outcome = outcome[0], meeting.reason
         return outcome
     finally:
         if meeting:

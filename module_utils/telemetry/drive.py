@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
+from ..lab_error import LabError
 from .nvme_logs import WARNINGS, Reading
 
 _AS_READ = ("temperature_c", "power_w", "wear_pct", "media_errors", "critical_warning")
 # A drive counts the host's bytes in units of 512,000, so less than this gives no ratio.
 _FEWEST_BYTES = 50 * 10**6
+# A busy drive may miss one question.
+_MOST_MISSES = 1
 
 
 class Alarm(NamedTuple):
@@ -17,16 +21,25 @@ class Alarm(NamedTuple):
     reason: str
 
 
+def unwatched(cause: str) -> Alarm:
+    return Alarm("interrupted", f"stopped, because max_temperature can no longer be watched: {cause}")
+
+
 class Drive:
     def __init__(self, name: str, sources: list[Callable[[], Reading]], max_temperature: float | None) -> None:
         self.name = name
-        self._sources, self._max_temperature = sources, max_temperature
+        self._sources, self.max_temperature = sources, max_temperature
         self._first: Reading = {}
         self._last: Reading = {}
+        self._misses = _MOST_MISSES
 
     def sample(self) -> tuple[dict[str, Any], Alarm | None]:
         """What no source gave is left out."""
-        now = {key: value for source in self._sources for key, value in source().items()}
+        now: Reading = {}
+        for source in self._sources:
+            with suppress(LabError, OSError):
+                now.update(source())
+        self._misses = 0 if "temperature_c" in now else self._misses + 1
         self._first = {**now, **self._first}
         grown = {key: now[key] - self._first[key] for key in now}
         fields: dict[str, Any] = {key: now[key] for key in _AS_READ if key in now}
@@ -51,7 +64,9 @@ class Drive:
             return Alarm(
                 "interrupted", f"stopped, because {self.name} gave the critical SMART warning {bits:#04x}{causes}"
             )
-        if self._max_temperature is not None and (degrees := now.get("temperature_c", -273)) > self._max_temperature:
-            limit = f"max_temperature is {self._max_temperature:g} °C"
+        if self.max_temperature is not None and (degrees := now.get("temperature_c", -273)) > self.max_temperature:
+            limit = f"max_temperature is {self.max_temperature:g} °C"
             return Alarm("interrupted", f"stopped, because {self.name} reached {degrees:g} °C and {limit}")
+        if self.max_temperature is not None and self._misses > _MOST_MISSES:
+            return unwatched(f"{self.name} reports no temperature")
         return None

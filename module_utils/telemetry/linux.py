@@ -1,22 +1,22 @@
-"""Sensors on Linux. None starts a process, or sends a drive a command that waits for its queue to empty."""
+"""Sensors on Linux. None starts a process."""
 
 from __future__ import annotations
 
-import ctypes
-import errno
-import fcntl
 import os
 import re
-import struct
 from contextlib import suppress
+from functools import cached_property
 
 from ..devices.sysfs import Disk
+from ..drives import nvme_ioctl
+from ..drives.nvme_identity import Identity
 from ..platform_facts import read
 from . import nvme_logs
 from .nvme_logs import Reading
+from .scsi_thermometer import Thermometer
 
-_ADMIN_COMMAND = 0xC0484E41
-_GET_LOG_PAGE, _ALL_NAMESPACES = 2, 0xFFFFFFFF
+_CONTROLLER, _UUID_LIST = 0x01, 0x17
+_OCP_UUID = bytes.fromhex("c194d55be0944794a21d29998f56be6f")
 # A driver that sets its queues up again has reset the controller, whatever else it says.
 _RESETS = {
     "nvme": r"nvme {0}: .*(reset|default/read/poll queues)",
@@ -26,13 +26,20 @@ _RESETS = {
 
 
 class DriveSensor:
-    """The open device keeps its name from passing to another drive."""
+    """The open device keeps its name from passing to another drive.
 
-    def __init__(self, disk: Disk) -> None:
+    A SATA drive empties its queue to tell its temperature, which shows in its latencies. So unless the kernel's
+    `drivetemp` is loaded, it is asked only if a test `needs_temperature`.
+    """
+
+    def __init__(self, disk: Disk, *, needs_temperature: bool = False) -> None:
         self._disk = disk
         self._descriptor = os.open(disk.device.path, os.O_RDONLY)
         self._logs = nvme_logs.Logs(self._page) if disk.device.protocol == "nvme" else None
         self._resets = _Resets(disk)
+        is_ata = disk.device.protocol == "ata"
+        may_ask = disk.device.protocol == "scsi" or (is_ata and needs_temperature)
+        self._thermometer = Thermometer(self._descriptor, is_ata=is_ata) if may_ask else None
 
     def read(self) -> Reading:
         found = self._resets.read()
@@ -45,19 +52,30 @@ class DriveSensor:
         for sensor in self._disk.folder.glob("device/hwmon/*/temp1_input"):
             if millidegrees := read(sensor):
                 found["temperature_c"] = int(millidegrees) / 1000
+        if "temperature_c" not in found and self._thermometer and (degrees := self._thermometer.read()) is not None:
+            found["temperature_c"] = degrees
         return found
 
     def close(self) -> None:
         os.close(self._descriptor)
 
     def _page(self, number: int) -> bytes:
-        page = ctypes.create_string_buffer(nvme_logs.PAGE_BYTES)
-        which = number | (len(page) // 4 - 1) << 16
-        # struct nvme_passthru_cmd: opcode, nsid, addr, data_len and cdw10.
-        fields = (_GET_LOG_PAGE, _ALL_NAMESPACES, ctypes.addressof(page), len(page), which)
-        if fcntl.ioctl(self._descriptor, _ADMIN_COMMAND, bytearray(struct.pack("<B3xI16xQ4x2I28x", *fields))):
-            raise OSError(errno.EIO, "the drive refused the command")
-        return page.raw
+        which = number | (nvme_logs.PAGE_BYTES // 4 - 1) << 16
+        index = self._ocp_index if number == nvme_logs.OCP else 0
+        asked = {"namespace": nvme_ioctl.ALL_NAMESPACES, "cdw10": which, "cdw14": index}
+        return nvme_ioctl.ask(self._descriptor, nvme_ioctl.GET_LOG_PAGE, **asked, length=nvme_logs.PAGE_BYTES)[1]
+
+    @cached_property
+    def _ocp_index(self) -> int:
+        """A drive whose maker has a log of its own under OCP's number gives OCP's only by its place in this list."""
+        with suppress(OSError):
+            if Identity.parse(self._identify(_CONTROLLER)).lists_uuids:
+                listed = self._identify(_UUID_LIST)
+                return next((index for index in range(1, 128) if listed[index * 32 + 16 :][:16] == _OCP_UUID), 0)
+        return 0
+
+    def _identify(self, structure: int) -> bytes:
+        return nvme_ioctl.ask(self._descriptor, nvme_ioctl.IDENTIFY, cdw10=structure, length=4096)[1]
 
 
 class _Resets:

@@ -16,12 +16,14 @@ from ..drives.access import Access
 from ..drives.vendor import VendorDrive
 from ..lab_error import LabError
 from . import vendor
-from .drive import Alarm, Drive
+from .drive import Alarm, Drive, unwatched
 from .model import Watch
 from .native import native
 from .nvme_logs import Reading
 
 _PATIENCE_S = 20.0
+# A sample that is this late has hung.
+_LONGEST_DELAY_S = 60.0
 
 
 class Monitor:
@@ -35,12 +37,16 @@ class Monitor:
         self._cpu, self._sampled_at = native.cpu_times(), time.monotonic()
         self._has_sampled, self._is_over = threading.Event(), threading.Event()
         self._is_heard = True
+        self._limited = [drive for drive in drives if drive.max_temperature is not None]
+        self._beat_at = time.monotonic()
         self._thread = threading.Thread(target=self._attend, daemon=True)
 
     def start(self) -> None:
         """A drive that is already in trouble gets no I/O."""
         self._thread.start()
-        self._has_sampled.wait(_PATIENCE_S)
+        if self._limited:
+            threading.Thread(target=self._watch_for_hanging, daemon=True).start()
+        self._has_sampled.wait(2 * _LONGEST_DELAY_S if self._limited else _PATIENCE_S)
 
     def finish(self) -> None:
         self._is_over.set()
@@ -48,12 +54,32 @@ class Monitor:
         self._is_heard = False
 
     def _attend(self) -> None:
-        self._sample({})
+        self._try_to_sample(dict)
         self._has_sampled.set()
         is_last = False
         while not is_last:
             is_last = self._is_over.wait(self._interval_s)
-            self._sample(self._of_host())
+            self._try_to_sample(self._of_host)
+
+    def _try_to_sample(self, of_host: Callable[[], dict[str, Any]]) -> None:
+        """A fault costs one sample. Only a test with a limit cannot go on without."""
+        try:
+            self._sample(of_host())
+        except Exception as error:
+            if self._limited:
+                self._raise(unwatched(f"a sample failed with {error!r}"))
+        self._beat_at = time.monotonic()
+
+    def _watch_for_hanging(self) -> None:
+        while not self._is_over.wait(min(1.0, _LONGEST_DELAY_S)):
+            if time.monotonic() - self._beat_at > self._interval_s * self._has_sampled.is_set() + _LONGEST_DELAY_S:
+                self._raise(unwatched(f"a sensor has not answered for {_LONGEST_DELAY_S:.0f} s"))
+                self._has_sampled.set()
+
+    def _raise(self, alarm: Alarm) -> None:
+        if not self.alarm and (alarm.status == "failed" or not self._is_over.is_set()):
+            self.alarm = alarm
+            self._on_alarm()
 
     def _of_host(self) -> dict[str, Any]:
         cpu, now = native.cpu_times(), time.monotonic()
@@ -65,9 +91,8 @@ class Monitor:
     def _sample(self, host: dict[str, Any]) -> None:
         samples = {drive.name: drive.sample() for drive in self._drives}
         for name, (fields, alarm) in samples.items() if samples else [(None, ({}, None))]:
-            if alarm and not self.alarm and (alarm.status == "failed" or not self._is_over.is_set()):
-                self.alarm = alarm
-                self._on_alarm()
+            if alarm:
+                self._raise(alarm)
             if self._is_heard:
                 self._write(drive=name, host_memory_pct=native.memory_pct(), **host, **fields)
 
@@ -75,18 +100,28 @@ class Monitor:
 @contextmanager
 def monitoring(watch: Watch, write: Callable[..., None], on_alarm: Callable[[], None]) -> Iterator[Monitor]:
     with ExitStack() as stack:
-        drives = [Drive(entry.name, _sources(entry, stack), watch.max_temperature) for entry in watch.devices]
+        limit = watch.max_temperature
+        drives = [
+            Drive(entry.name, _sources(entry, stack, needs_temperature=limit is not None), limit)
+            for entry in watch.devices
+        ]
         monitor = Monitor(watch.interval_s, drives, write, on_alarm)
         monitor.start()
         stack.callback(monitor.finish)
         yield monitor
 
 
-def _sources(entry: Entry, stack: ExitStack) -> list[Callable[[], Reading]]:
+def has_thermometer(entry: Entry) -> bool:
+    with ExitStack() as stack:
+        fields, _ = Drive(entry.name, _sources(entry, stack, needs_temperature=True), None).sample()
+    return "temperature_c" in fields
+
+
+def _sources(entry: Entry, stack: ExitStack, *, needs_temperature: bool) -> list[Callable[[], Reading]]:
     """A sensor that cannot be had costs its readings, and not the test."""
     sources: list[Callable[[], Reading]] = []
     with suppress(LabError, OSError):
-        sensor = native.DriveSensor(block.resolve(entry))
+        sensor = native.DriveSensor(block.resolve(entry), needs_temperature=needs_temperature)
         stack.callback(sensor.close)
         sources.append(sensor.read)
     with suppress(LabError, OSError):

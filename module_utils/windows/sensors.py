@@ -14,9 +14,9 @@ from .storage import Disk
 
 
 class DriveSensor:
-    """Its handle can neither read nor write."""
+    """Its handle can neither read nor write. Windows is asked for the temperature whether or not a test needs it."""
 
-    def __init__(self, disk: Disk) -> None:
+    def __init__(self, disk: Disk, *, needs_temperature: bool = False) -> None:
         self._descriptor = api.open_unbuffered(disk.device.path, 0)
         self._logs = nvme_logs.Logs(self._page) if disk.device.protocol == "nvme" else None
 

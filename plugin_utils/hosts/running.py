@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ...module_utils.devices.model import Entry
 from ...module_utils.lab_error import LabError
 from ...module_utils.preparation.erase import NONE
 from ...module_utils.runner.spec import Spec
@@ -48,7 +49,10 @@ def run_tests(
         try:
             manifest = recording.begin(run, test.id, prepared)
             host.say(progress.announcement(manifest, manifest.test(test.id)))
-            started += [] if test.clients else start(run, test.id, host, process)
+            if test.clients:
+                _start_sentry(run, manifest, manifest.test(test.id), host)
+            else:
+                started += start(run, test.id, host, process)
         except LabError as error:
             failures[test.id] = str(error)
     recording.note_together(run, list(dict.fromkeys(one.test.id for one in started)))
@@ -72,7 +76,7 @@ def start(
     test = manifest.test(test_id)
     manifest = manifest.part_for(test.host)
     device, rig = manifest.device_of(test), manifest.rig(host.name)
-    program = base64.b64encode(zipapp.build("runner.main")).decode()
+    program = _program()
     remotes = RemoteTest.all_of(run, manifest, test, host)
     for one in remotes:
         recipe = (
@@ -103,6 +107,30 @@ def start(
     return remotes
 
 
+def _start_sentry(run: RunFolder, manifest: Manifest, test: TestRecord, host: Host) -> None:
+    """A server has no runner of its own in a test with clients, so its drives need one that only watches."""
+    method = manifest.method_of(test)
+    if method.max_temperature is None or test.volume is None:
+        return
+    device = manifest.device_of(test)
+    use = Use(manifest.volume_token(test), test.volume.design, [], len(test.generators))
+    watch = Watch(method.telemetry_interval, _drives(manifest, test), method.max_temperature)
+    spec = Spec("", device.entry, device.found.path, test.layout, [], volume=use, watch=watch)
+    folder = f"{RemoteTest(run, manifest, test, None, host).folder}-sentry"
+    host.start_runner(
+        {"folder": folder, "program": _program(), "spec": spec.to_json(), "inputs": None, "password": None}
+    )
+
+
+def _program() -> str:
+    return base64.b64encode(zipapp.build("runner.main")).decode()
+
+
+def _drives(manifest: Manifest, test: TestRecord) -> list[Entry]:
+    entries = (manifest.device_of(test, member.name).entry for member in test.prepared)
+    return [entry for entry in entries if not entry.file]
+
+
 def _legacy(manifest: Manifest, test: TestRecord) -> dict[str, Any] | None:
     if manifest.method_of(test).erase != NONE:
         return None
@@ -113,8 +141,7 @@ def _watch(manifest: Manifest, test: TestRecord, runner: RemoteTest) -> Watch | 
     """The drives are watched by the first runner on their host."""
     method = manifest.method_of(test)
     has_drives = not test.clients and runner.generator in (None, *test.generators[:1])
-    entries = [manifest.device_of(test, member.name).entry for member in test.prepared if has_drives]
-    drives = [entry for entry in entries if not entry.file]
+    drives = _drives(manifest, test) if has_drives else []
     return Watch(method.telemetry_interval, drives, method.max_temperature) if method.telemetry else None
 
 
@@ -123,6 +150,8 @@ def _use(manifest: Manifest, test: TestRecord, runner: RemoteTest) -> Use | None
         return None
     seat = test.generators.index(runner.generator) if runner.generator else 0
     names = [generator.name for generator in test.generators]
+    if test.clients and manifest.method_of(test).max_temperature is not None:
+        names.append(f"the watch on the temperatures of {test.host}")
     return Use(manifest.volume_token(test), test.volume.design, names, seat, test.volume.share)
 
 

@@ -24,6 +24,7 @@ VARIABLES = (
     "lab_install_tools",
     "lab_io_scheduler",
     "lab_power_plan",
+    "lab_prepare",
     "lab_reboot_timeout_s",
     "lab_reconnect_s",
     "lab_restarts",

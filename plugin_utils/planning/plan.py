@@ -58,6 +58,7 @@ class Plan:
             costs = estimate.by_phase(recipe)
             record.costs = {phase: cost.time() for phase, cost in costs.items()}
             cost = sum(costs.values(), Estimate())
+            _check_thermometers(manifest, record)
             _check_memory(manifest, record, cost.memory_bytes)
             skip = recipes.skip_reason(recipe)
             runners = len(record.generators) + 1
@@ -96,6 +97,17 @@ class Plan:
         """What the playbook loops over."""
         campaign = Campaign.model_validate(self.manifest.campaign)
         return {host: [units.describe(self.manifest, campaign, one) for one in self.units(host)] for host in self.hosts}
+
+
+def _check_thermometers(manifest: Manifest, test: TestRecord) -> None:
+    if manifest.method_of(test).max_temperature is None:
+        return
+    for drive in (manifest.device_of(test, member.name) for member in test.prepared):
+        if drive.has_thermometer is False:
+            raise LabError(
+                f"tests[{test.item}] has a max_temperature, which cannot be watched: {drive.name} on {drive.host} "
+                "reports no temperature. Remove the limit, or leave that device out with the test's `devices`."
+            )
 
 
 def _check_memory(manifest: Manifest, record: TestRecord, needed: int) -> None:
