@@ -7,17 +7,17 @@ import json
 import os
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, ClassVar, TypeVar
 
-from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.errors import AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ansible_collections.ssd.lab.plugins.action import windows_calls, workers
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import playbook_process, windows
+from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import lost_connection, playbook_process, python_check, windows
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.patience import UnreachableError, patiently
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.remote import Host
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import live, settings
@@ -36,6 +36,7 @@ HOST_TEST_OPTIONS: Arguments = {
     "reconnect_s": {"type": "raw"},
 }
 CLIENT: Arguments = {"client": {"type": "str"}}
+_LONGEST_CRASH = 1500
 
 workers.prepare()
 
@@ -152,36 +153,41 @@ class LabAction(ActionBase):
         return windows_calls.call(self, name, arguments, may_install=may_install, dry_run=bool(self._task.check_mode))
 
     def execute(self, module: str, arguments: Arguments) -> Result:
-        try:
-            return self.checked(self._execute_module(module, arguments, task_vars=self.variables))
-        except AnsibleConnectionFailure as error:
-            raise self._unreachable(error) from None
+        with self._connected():
+            result = self._execute_module(module, arguments, task_vars=self.variables)
+        if result.get("failed") and "details" not in result and not self.is_windows:
+            self._check_python()
+        return self.checked(result)
 
     def checked(self, result: Result) -> Result:
+        """A failure of ssdlab's own has `details`. Any other may be a crash, which is shown."""
         if result.get("failed"):
-            printed = result.get("module_stderr", "") + result.get("module_stdout", "")
-            raise LabError(
-                f"host {self.host_name}: {result.get('msg', '')} {printed.strip()[-500:]}".strip(),
-                **result.get("details", {}),
-            )
+            crash = "" if "details" in result else _crash_of(result)
+            raise LabError(f"host {self.host_name}: {result.get('msg', '')} {crash}".strip(), **result.get("details", {}))
         result.pop("invocation", None)
         return result
+
+    def _check_python(self) -> None:
+        named = self.variable("ansible_python_interpreter") or "auto"
+        known = self.variables.get("ansible_facts", {}).get("discovered_interpreter_python")
+        interpreter = str((self._discovered_interpreter or known or "python3") if named.startswith("auto") else named)
+        if problem := python_check.problem(interpreter, self._shell(python_check.command(interpreter))):
+            raise LabError(f"host {self.host_name}: {problem}")
 
     @contextmanager
     def staged(self, source: str | None, name: str) -> Iterator[str]:
         """A temporary path on the host, with a copy of the controller's file `source` if there is one."""
         try:
-            folder = self._connection._shell.tmpdir or self._make_tmp_path()
-            copy = self._connection._shell.join_path(folder, name)
-            if source:
-                self._transfer_file(source, copy)  # type: ignore[no-untyped-call]
-                self._fixup_perms2((folder, copy))  # type: ignore[no-untyped-call]
-            try:
-                yield copy
-            finally:
-                self._remove_tmp_path(folder)  # type: ignore[no-untyped-call]
-        except AnsibleConnectionFailure as error:
-            raise self._unreachable(error) from None
+            with self._connected():
+                folder = self._connection._shell.tmpdir or self._make_tmp_path()
+                copy = self._connection._shell.join_path(folder, name)
+                if source:
+                    self._transfer_file(source, copy)  # type: ignore[no-untyped-call]
+                    self._fixup_perms2((folder, copy))  # type: ignore[no-untyped-call]
+                try:
+                    yield copy
+                finally:
+                    self._remove_tmp_path(folder)  # type: ignore[no-untyped-call]
         except AnsibleError as error:
             raise LabError(f"host {self.host_name}: {name} could not be copied: {error}") from None
 
@@ -205,14 +211,32 @@ class LabAction(ActionBase):
             self._module("runner", {**arguments, "inputs": inputs})
 
     def _shell(self, command: str) -> str:
-        try:
+        with self._connected():
             result = self._low_level_execute_command(command)  # type: ignore[no-untyped-call]
-        except AnsibleConnectionFailure as error:
-            raise self._unreachable(error) from None
         return f"{result['stdout']}\n{result['stderr']}"
 
-    def _unreachable(self, error: AnsibleConnectionFailure) -> UnreachableError:
-        return UnreachableError(f"host {self.host_name} cannot be reached: {error}")
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        """Turn a lost connection into UnreachableError, after which the next command connects anew."""
+        try:
+            yield
+        except Exception as error:
+            if not lost_connection.is_lost(error):
+                raise
+            if self._connection.transport in ("winrm", "psrp"):
+                # These keep their dead shell. They forget it first, and then fail to open another if it is too soon.
+                with suppress(Exception):
+                    self._connection.reset()  # type: ignore[no-untyped-call]
+            raise UnreachableError(f"host {self.host_name} cannot be reached: {error}") from None
+
+
+def _crash_of(result: Result) -> str:
+    """From 2.19 on, ansible-core gives an exception as an object, and prints nothing of it."""
+    event = getattr(result.get("exception"), "event", None)
+    said = [] if event is None else [event.msg, event.formatted_traceback]
+    said += [result.get(key) for key in ("module_stderr", "module_stdout", "exception")]
+    texts = (text.strip() for text in said if isinstance(text, str) and text != result.get("msg"))
+    return "\n".join(filter(None, texts))[-_LONGEST_CRASH:]
 
 
 def plain(value: object) -> Any:

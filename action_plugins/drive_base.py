@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import uuid
 from dataclasses import asdict
+from pathlib import Path
 
 from ansible_collections.ssd.lab.plugins.action.base import Arguments, LabAction, Result
 from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Entry
@@ -58,6 +59,21 @@ class DriveAction(LabAction):
         if run:
             commands.append(run, self.host_name, lines)
         return reply
+
+    def inspect(self, entries: list[Entry], arguments: Arguments) -> Result:
+        """Run the module `inspect_rig`, with the controller's fio if its argument `fio` names one."""
+        fio = arguments["fio"]
+        if isinstance(fio, str):
+            return self.on_devices("inspect_rig", entries, arguments)
+        if not isinstance(fio, dict) or list(fio) != ["file"] or not isinstance(fio["file"], str):
+            raise LabError(f"host {self.host_name}: lab_fio is a name or path on the host, or {{file: PATH}}")
+        if self.is_windows:
+            raise LabError(f"host {self.host_name}: lab_fio cannot bring a file to Windows; use lab_windows_fio")
+        source = Path(fio["file"]).expanduser().absolute()
+        if not source.is_file():
+            raise LabError(f"host {self.host_name}: lab_fio: there is no file {source} on the controller")
+        with self.staged(str(source), "fio") as upload:
+            return self.on_devices("inspect_rig", entries, {**arguments, "fio": upload, "fio_is_upload": True})
 
     def in_background(self, name: str, entries: list[Entry], arguments: Arguments) -> Result:
         """As `on_devices`, for a module that may return before its work on a drive is done."""

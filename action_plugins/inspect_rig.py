@@ -10,7 +10,7 @@ from ansible_collections.ssd.lab.plugins.module_utils.module_call import TUNING
 class ActionModule(DriveAction):
     OPTIONS = {
         "devices": {"type": "raw"},
-        "fio": {"type": "str", "default": "fio"},
+        "fio": {"type": "raw", "default": "fio"},
         "engines": {"type": "list", "elements": "str", "default": ["auto"]},
         "trials": {"type": "dict", "default": {}},
         "work_dir": {"type": "str", "default": "~/.ssdlab"},
@@ -19,4 +19,4 @@ class ActionModule(DriveAction):
     }
 
     def act(self, arguments: Arguments) -> Result:
-        return self.tell_changes(self.on_devices("inspect_rig", self.entries(arguments["devices"]), arguments))
+        return self.tell_changes(self.inspect(self.entries(arguments["devices"]), arguments))

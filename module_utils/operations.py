@@ -32,10 +32,15 @@ def inspect_rig(call: Call) -> Result:
     options = call.options
     missing = toolset.missing(toolset.protocols_of(call.entries), fio=options["fio"] == "fio")
     changes = toolset.install(missing, dry_run=call.dry_run) if options["install"] else []
+    if options["install"] and options["fio"] == "fio":
+        changes += toolset.install(toolset.missing_engines(options["engines"]), dry_run=call.dry_run)
     if changes and call.dry_run:
         return _changed(changes)
+    fio = options["fio"]
+    if options.get("fio_is_upload"):
+        fio = program.keep(Path(fio), None if call.dry_run else Path(options["work_dir"]).expanduser() / "tools")
     facts = inspection.inspect(
-        call.entries, call.caller, *(options[key] for key in ("fio", "engines", "trials", "work_dir"))
+        call.entries, call.caller, fio, *(options[key] for key in ("engines", "trials", "work_dir"))
     )
     tuning.tune(call.entries, call.caller, tuning.Settings.of(options), dry_run=True)
     return _changed(changes, **facts)

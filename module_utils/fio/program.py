@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
 import shutil
@@ -11,10 +12,20 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..host import tools
 from ..lab_error import LabError
 
-OLDEST = (3, 33)
+OLDEST = (3, 25)
 PREFERRED_ENGINES = ("windowsaio",) if sys.platform == "win32" else ("io_uring", "libaio")
+_NEWER = "Set lab_fio to the path of a later one, or bring one from the controller with `lab_fio: {file: PATH}`"
+
+
+class EngineMissingError(LabError):
+    """This fio was built to load `engine` from a library, or without it."""
+
+    def __init__(self, message: str, engine: str) -> None:
+        super().__init__(message)
+        self.engine = engine
 
 
 @dataclass(frozen=True)
@@ -25,11 +36,10 @@ class Fio:
 
 def find(name: str) -> Fio:
     oldest = ".".join(map(str, OLDEST))
-    how = "the review does" if sys.platform == "win32" else "Debian, Ubuntu: apt install fio"
-    remedy = f"Install fio {oldest} or later ({how}), or set lab_fio to its path"
+    remedy = f"Install fio {oldest} or later (the review does, if it may), or set lab_fio to its path"
     # On Windows, the module win_call names the copy that ssdlab installed.
     name = os.environ.get("SSDLAB_FIO", name) if name == "fio" and sys.platform == "win32" else name
-    path = shutil.which(os.path.expanduser(name))
+    path = shutil.which(os.path.expanduser(name), path=tools.search_path())
     if path is None:
         raise LabError(f"fio was not found (looked for {name!r}). {remedy}")
     printed = _run([path, "--version"]).stdout.strip()
@@ -37,7 +47,7 @@ def find(name: str) -> Fio:
     if version is None:
         raise LabError(f"{path} is not fio: its --version printed {printed[:80]!r}. {remedy}")
     if (int(version[2]), int(version[3])) < OLDEST:
-        raise LabError(f"fio {version[1]} at {path} is too old. {remedy}")
+        raise LabError(f"fio {version[1]} at {path} is too old: ssdlab needs {oldest} or later. {_NEWER}")
     return Fio(os.path.abspath(path), version[1])
 
 
@@ -53,7 +63,20 @@ def choose_engine(fio: Fio, wanted: str) -> str:
             trial = _run([fio.path, *options, f"--ioengine={engine}"], folder)
         if trial.returncode == 0:
             return engine
-    raise LabError(f"fio {fio.version} cannot use the engine {' or '.join(candidates)} here: {_complaint(trial)}")
+    message = f"fio {fio.version} cannot use the engine {' or '.join(candidates)} here: {_complaint(trial)}"
+    if "not loadable" in trial.stderr + trial.stdout:
+        raise EngineMissingError(f"{message}. The Red Hat family has it in the package fio-engine-{engine}", engine)
+    raise LabError(message)
+
+
+def keep(upload: Path, folder: Path | None) -> str:
+    """Return where a fio from the controller can be run: in `folder` under its checksum, or else where it is."""
+    kept = folder / f"fio-{hashlib.sha256(upload.read_bytes()).hexdigest()[:12]}" if folder else upload
+    if not kept.exists():
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        Path(shutil.copyfile(upload, kept.with_suffix(f".{os.getpid()}"))).replace(kept)
+    kept.chmod(0o755)
+    return str(kept)
 
 
 def check_job(fio: Fio, job: str, origin: str) -> None:

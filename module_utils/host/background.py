@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from typing import IO, Any
 
 from ..lab_error import LabError, failure
-from . import locks
+from . import locks, logind
 from .state import Record
 
 Tell = Callable[[str], None]
@@ -79,6 +79,7 @@ def _fork(job: str, work: Work) -> None:
     """The child holds the job's lock until it ends."""
     if sys.platform == "win32":
         raise LabError("Windows cannot fork")
+    logind.leave_login()
     with _begun(job) as record:
         if os.fork() == 0:
             try:

@@ -15,7 +15,7 @@ from ..devices import block, files, fingerprint, guard, reservation
 from ..devices.model import Caller, Device, Entry
 from ..drives.access import Access
 from ..fio import program
-from ..host import boot
+from ..host import boot, logind
 from ..lab_error import LabError
 from ..telemetry import monitor
 from . import examine, toolset
@@ -30,6 +30,7 @@ def inspect(
 ) -> dict[str, Any]:
     """`trials` are jobs for fio to parse, keyed by where in the campaign they come from."""
     fio = program.find(fio_name)
+    logind.check()
     devices = examine.check_all(entries, caller)
     described: dict[str, dict[str, Any]] = {}
     for entry, device in zip(entries, devices):

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from ..devices import block
 from ..devices.model import Entry
+from ..fio import program
 from ..host import packages, state, tools
 from ..lab_error import LabError
 
@@ -23,15 +24,28 @@ _PACKAGES = {
     "smbd": "samba",
     "mount.cifs": "cifs-utils",
 }
-_RED_HAT_NAMES = {"sg3-utils": "sg3_utils"}
+_SEPARATE_ENGINES = ("libaio", "xnvme", "libpmem", "dev-dax")
+_RPM_NAMES = {"sg3-utils": "sg3_utils"}
 
 
 def missing(protocols: set[str | None], *, fio: bool = False, more: Sequence[str] = ()) -> list[str]:
     """The packages, by their names in Debian, whose programs are not there. Windows needs none."""
     if sys.platform == "win32":
         return []
-    programs = ["fio"] * fio + [program for protocol, program in _BY_PROTOCOL.items() if protocol in protocols]
-    return [_PACKAGES[program] for program in (*programs, *more) if not tools.find(program)]
+    programs = ["fio"] * fio + [name for protocol, name in _BY_PROTOCOL.items() if protocol in protocols]
+    return [_PACKAGES[name] for name in (*programs, *more) if not tools.find(name)]
+
+
+def missing_engines(engines: list[str]) -> list[str]:
+    """Return the packages of the engines that the system's fio lacks. Only the Red Hat family has such packages."""
+    lacking = []
+    with suppress(LabError):  # The inspection says what else is wrong.
+        for engine in engines if packages.manager().family == "redhat" else ():
+            try:
+                program.choose_engine(program.find("fio"), engine)
+            except program.EngineMissingError as error:
+                lacking.append(error.engine)
+    return [f"fio-engine-{engine}" for engine in dict.fromkeys(lacking) if engine in _SEPARATE_ENGINES]
 
 
 def protocols_of(entries: list[Entry] | None) -> set[str | None]:
@@ -54,8 +68,11 @@ def install(names: list[str], *, dry_run: bool) -> list[str]:
     """Return the changes. Without root nothing is tried, and whatever needs a tool says that it is missing."""
     if not names or not state.is_privileged():
         return []
-    manager = packages.manager()
-    names = [_RED_HAT_NAMES.get(name, name) if manager.family == "redhat" else name for name in names]
+    try:
+        manager = packages.manager()
+    except LabError as error:
+        raise LabError(f"install {', '.join(map(_RPM_NAMES.get, names, names))} on the host: {error}") from None
+    names = [_RPM_NAMES.get(name, name) if manager.family == "redhat" else name for name in names]
     if not dry_run:
         manager.install(names)
         # Debian starts a server for everyone, on the port that a volume's own needs.

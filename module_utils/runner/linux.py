@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from ..host import logind
 from .hooks import DONE, READY
 
 JOB_ENCODING = "utf-8"
@@ -30,6 +31,7 @@ def prepare() -> None:
 
 
 def spawn_detached(command: list[str], log: Path) -> subprocess.Popen[bytes]:
+    logind.leave_login()
     with log.open("wb") as stream:
         return subprocess.Popen(
             command, cwd=log.parent, stdin=subprocess.DEVNULL, stdout=stream, stderr=stream, start_new_session=True

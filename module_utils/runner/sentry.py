@@ -7,30 +7,45 @@ opens that file only for moments, so that it never keeps the volume from being t
 from __future__ import annotations
 
 import mmap
+import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from ..devices import files
+from ..lab_error import LabError
 from ..telemetry.drive import Alarm
 from ..telemetry.model import Watch
 from ..telemetry.monitor import monitoring
 from ..volumes import made as records
 from ..volumes.model import MEETING, SLOT_BYTES, Use
+from . import folder as test_folder
 from . import meeting
+from .journal import Journal
+from .native import native
 
 # No generator waits for one that has come this far.
 _PAST_ALL_STEPS = 2**62
 
 
-def stand_guard(use: Use, watch: Watch) -> None:
-    """Return when an alarm has been passed on, or when the generators have left. Raise OSError if the volume goes."""
+def run(use: Use, watch: Watch, folder: Path) -> None:
+    """Its folder holds no results, so the sentry removes it itself."""
+    native.prepare()
+    Journal(folder).write("start", pid=os.getpid())
+    with suppress(LabError, OSError):  # The generators notice that it is gone.
+        _stand_guard(use, watch)
+    with suppress(LabError, OSError):  # Windows keeps the files of a program that runs.
+        test_folder.remove(folder)
+
+
+def _stand_guard(use: Use, watch: Watch) -> None:
+    """Return when the generators have left, or raise OSError when the volume is gone."""
     path = records.find(use.token).folder / MEETING
     with monitoring(watch, write=lambda **_: None, on_alarm=lambda: None) as monitor:
         heard, heard_at = b"", time.monotonic()
         while time.monotonic() - heard_at < meeting.START_PATIENCE_S:
-            alarm = monitor.alarm
-            slots = _exchange(path, use.seat, alarm)
-            if alarm or all(meeting.parse(slot).state != "running" for slot in slots):
+            slots = _exchange(path, use.seat, monitor.alarm)
+            if all(meeting.parse(slot).state != "running" for slot in slots):
                 return
             if b"".join(slots) != heard:
                 heard, heard_at = b"".join(slots), time.monotonic()

@@ -41,11 +41,7 @@ def run(folder: Path) -> None:
     """Run the test in `folder`. It is complete only if the journal's last record is `end`."""
     spec = Spec.from_json((folder / test_folder.SPEC).read_text(encoding="utf-8"))
     if spec.volume and spec.watch and not spec.phases:
-        native.prepare()
-        with suppress(LabError, OSError):  # The generators notice that the sentry is gone.
-            sentry.stand_guard(spec.volume, spec.watch)
-        with suppress(LabError, OSError):  # Windows keeps the files of a program that runs.
-            test_folder.remove(folder)
+        sentry.run(spec.volume, spec.watch, folder)
         return
     with (folder / test_folder.LOCK).open("ab") as alive:
         locks.acquire(alive.fileno(), math.inf)

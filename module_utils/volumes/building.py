@@ -26,7 +26,8 @@ def build(made: Made, caller: Caller, generators: int, share: Share | None, pass
     with _holding(made.members, caller) as devices:
         made.write()
         made.folder.mkdir()
-        (made.folder / MEETING).write_bytes(bytes(SLOT_BYTES * generators))
+        # The last slot is for the server's sentry.
+        (made.folder / MEETING).write_bytes(bytes(SLOT_BYTES * (generators + 1)))
         disks = [device.path for device in devices]
         if made.design.layout == STRIPE:
             made.striped = True

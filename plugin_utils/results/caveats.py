@@ -6,6 +6,7 @@ import math
 import re
 
 from ...module_utils import display
+from ...module_utils.devices.survey import OVERWRITE
 from .manifest import Manifest
 from .records import TestRecord
 
@@ -53,6 +54,11 @@ def of_test(manifest: Manifest, test: TestRecord) -> list[str]:
     server = manifest.hosts[test.host].platform
     trace = manifest.trace_of(test)
     ran = test.started is not None
+    effect = "may not return the flash to its never-written state"
+    if test.erase and test.erase.method == OVERWRITE:
+        effect = "leaves all of its flash written, and what lies in its spare flash as it was"
+    rejected = "; ".join(test.erase.rejected) if test.erase else ""
+    lost = max(member.layout.lost_bytes for member in test.prepared)
     conditions = {
         SHORTENED: test.shortened,
         NOT_STEADY: test.steady is False,
@@ -61,12 +67,14 @@ def of_test(manifest: Manifest, test: TestRecord) -> list[str]:
         "File target: the figures describe a file system and whatever lies under it, not a drive.": on_file,
         "Not erased: the device was tested in the state it was found in.": ran and test.erase is None,
         "Reused: the drive was not erased, since an earlier test had left it saturated.": bool(test.reused),
-        "No purge: the drive was erased by discard, which may not return the flash to its never-written state.": (
+        f"No purge: the drive was erased by {test.erase and test.erase.method}, which {effect}.": (
             test.erase is not None
             and not test.reused
             and not test.erase.purge
             and any(drive.found.kind == "block" for drive in drives)
         ),
+        f"Another erase: the drive rejected the one that was planned ({rejected}).": bool(rejected),
+        f"Lost capacity: the drive did not take its whole size back, and is {lost:,} bytes short of it.": bool(lost),
         "Shared drive: it has other namespaces, so the capacity and the spare flash are not the drive's own.": any(
             drive.survey.neighbours for drive in drives
         ),
