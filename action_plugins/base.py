@@ -17,7 +17,12 @@ from ansible.utils.display import Display
 
 from ansible_collections.ssd.lab.plugins.action import windows_calls, workers
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import lost_connection, playbook_process, python_check, windows
+from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import (
+    lost_connection,
+    playbook_process,
+    python_check,
+    windows,
+)
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.patience import UnreachableError, patiently
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.remote import Host
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import live, settings
@@ -163,7 +168,9 @@ class LabAction(ActionBase):
         """A failure of ssdlab's own has `details`. Any other may be a crash, which is shown."""
         if result.get("failed"):
             crash = "" if "details" in result else _crash_of(result)
-            raise LabError(f"host {self.host_name}: {result.get('msg', '')} {crash}".strip(), **result.get("details", {}))
+            raise LabError(
+                f"host {self.host_name}: {result.get('msg', '')} {crash}".strip(), **result.get("details", {})
+            )
         result.pop("invocation", None)
         return result
 
@@ -224,9 +231,10 @@ class LabAction(ActionBase):
             if not lost_connection.is_lost(error):
                 raise
             if self._connection.transport in ("winrm", "psrp"):
-                # These keep their dead shell. They forget it first, and then fail to open another if it is too soon.
+                # These keep their dead shell. A reset forgets it, even if no other can be opened yet.
                 with suppress(Exception):
                     self._connection.reset()  # type: ignore[no-untyped-call]
+                self._connection._connected = False
             raise UnreachableError(f"host {self.host_name} cannot be reached: {error}") from None
 
 

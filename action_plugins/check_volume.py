@@ -35,7 +35,7 @@ class ActionModule(DriveAction):
             "work_dir": self.variable("lab_work_dir", "~/.ssdlab"),
         }
         try:
-            rig = self.tell_changes(self.on_devices("inspect_rig", [], {**options, "trials": {}}))
+            rig = self.tell_changes(self.inspect([], {**options, "trials": {}}))
             checked = self._check([], "client")
         except UnreachableError as error:
             return {"changed": False, "lost": f"a client of {self.variables['inventory_hostname']}: {error}"}

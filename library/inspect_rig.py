@@ -10,9 +10,13 @@ description:
   - Changes nothing, except to install missing tools if asked to.
 options:
   fio:
-    description: The name or path of fio on the host.
-    type: str
+    description: The name or path of fio on the host, or a dictionary whose C(file) is a fio on the controller.
+    type: raw
     default: fio
+  fio_is_upload:
+    description: Set by the action when O(fio) is a temporary copy, which is then kept in the work folder.
+    type: bool
+    default: false
   engines:
     description: The engines that must work. V(auto) stands for io_uring, else libaio.
     type: list
@@ -56,7 +60,8 @@ from ansible_collections.ssd.lab.plugins.module_utils import module_call, operat
 def main() -> None:
     options = {
         **module_call.TUNING,
-        "fio": {"type": "str", "default": "fio"},
+        "fio": {"type": "raw", "default": "fio"},
+        "fio_is_upload": {"type": "bool", "default": False},
         "engines": {"type": "list", "elements": "str", "default": ["auto"]},
         "trials": {"type": "dict", "default": {}},
         "work_dir": {"type": "str", "default": "~/.ssdlab"},

@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 from ..devices import files, guard
-from ..devices.model import Caller
 from ..host import locks
 from ..lab_error import LabError
 from ..preparation import history
@@ -77,9 +76,7 @@ def _note_if_saturated(spec: Spec, legacy: dict[str, Any], folder: Path) -> None
         is_steady = all(variable["steady"] for variable in verdict["variables"].values())
         saturation = verdict["saturation"] or (legacy["saturation"] if is_steady else None)
         if saturation and saturation["steady"]:
-            history.note_saturated(
-                spec.entry, spec.caller, spec.layout, {**legacy, "saturation": saturation}
-            )
+            history.note_saturated(spec.entry, spec.caller, spec.layout, {**legacy, "saturation": saturation})
 
 
 @contextmanager

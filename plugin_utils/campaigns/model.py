@@ -127,7 +127,9 @@ class Campaign(Settings):
     def _check_temperature_limits(self) -> Self:
         for item, test in enumerate(self.resolved().tests):
             if test.max_temperature is not None and not test.telemetry:
-                raise ValueError(f"tests[{item}] has a max_temperature, which cannot be watched with `telemetry: false`")
+                raise ValueError(
+                    f"tests[{item}] has a max_temperature, which cannot be watched with `telemetry: false`"
+                )
         return self
 
     def resolved(self) -> Campaign:

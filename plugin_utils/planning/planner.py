@@ -56,7 +56,9 @@ def add_hosts(manifest: Manifest, loaded: Loaded, rigs: Rigs) -> None:
         manifest.clients.update(clients)
         devices = [DeviceRecord(host=host, name=name, **device) for name, device in facts["devices"].items()]
         for device in devices if loaded.campaign.drivers else ():
-            device.fingerprint = {name: mark for name, mark in device.fingerprint.items() if name not in DRIVER_DEPENDENT}
+            device.fingerprint = {
+                name: mark for name, mark in device.fingerprint.items() if name not in DRIVER_DEPENDENT
+            }
         expansion = Expansion(loaded, host, {**clients, host: manifest.hosts[host]}, list(clients), devices)
         manifest.tests += expansion.tests()
         manifest.devices += [*devices, *expansion.volumes.values()]

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -54,7 +53,9 @@ def check_drives(manifest: Manifest, contacts: Mapping[str, Mapping[str, Any]]) 
     found: list[str] = []
     for device in manifest.devices:
         if now := contacts.get(device.host, {}).get("devices", {}).get(device.name):
-            present = device.model_copy(update={"found": _as_recorded(Device(**now["found"]), device), "key": now["key"]})
+            present = device.model_copy(
+                update={"found": _as_recorded(Device(**now["found"]), device), "key": now["key"]}
+            )
             old, new = map(differences.of_drive, (device, present))
             found += differences.between(old, new, f"{device.name} on {device.host}: ")
     _refuse(manifest, found)

@@ -15,7 +15,9 @@ from .plan import Plan, PlannedTest
 
 _SPEED = 100e6
 _RESIZE_RISK = "The drive is resized, as its entry asks. Some drives do not get their exact factory size back."
-_OVERWRITE_COST = "An overwrite is no purge. It writes the whole device once more for each test, which is not counted below."
+_OVERWRITE_COST = (
+    "An overwrite is no purge. It writes the whole device once more for each test, which is not counted below."
+)
 
 
 def describe(plan: Plan) -> str:

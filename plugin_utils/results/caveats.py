@@ -57,8 +57,8 @@ def of_test(manifest: Manifest, test: TestRecord) -> list[str]:
     effect = "may not return the flash to its never-written state"
     if test.erase and test.erase.method == OVERWRITE:
         effect = "leaves all of its flash written, and what lies in its spare flash as it was"
-    rejected = "; ".join(test.erase.rejected) if test.erase else ""
-    lost = max(member.layout.lost_bytes for member in test.prepared)
+    rejected = "; ".join(test.erase.rejected or ()) if test.erase else ""
+    lost = max(member.layout.lost_bytes or 0 for member in test.prepared)
     conditions = {
         SHORTENED: test.shortened,
         NOT_STEADY: test.steady is False,

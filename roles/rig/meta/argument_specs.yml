@@ -11,8 +11,8 @@ argument_specs:
         type: raw
         description: The devices. By default, C(lab_devices).
       rig_fio:
-        type: str
-        description: The name or path of fio. By default, C(lab_fio) or fio.
+        type: raw
+        description: The name or path of fio, or a C(file) on the controller. By default, C(lab_fio) or fio.
       rig_work_dir:
         type: str
         description: Where tests keep their files until they are collected. By default, C(lab_work_dir) or ~/.ssdlab.
