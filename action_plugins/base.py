@@ -233,7 +233,7 @@ class LabAction(ActionBase):
             if self._connection.transport in ("winrm", "psrp"):
                 # These keep their dead shell. A reset forgets it, even if no other can be opened yet.
                 with suppress(Exception):
-                    self._connection.reset()  # type: ignore[no-untyped-call]
+                    self._connection.reset()
                 self._connection._connected = False
             raise UnreachableError(f"host {self.host_name} cannot be reached: {error}") from None
 

@@ -48,9 +48,8 @@ def check_all(entries: list[Entry], caller: Caller) -> list[Device]:
 @contextmanager
 def claimed(entry: Entry, caller: Caller) -> Iterator[Claim]:
     """Resolve the entry afresh, and hold its device open and locked. A missing file is created."""
-    with _opened(entry, caller, write=True) as (device, descriptor), ExitStack() as stack:
-        if descriptor is None:
-            descriptor = stack.enter_context(_locked_file(files.create(device), device))
+    with _opened(entry, caller, write=True) as (device, existing), ExitStack() as stack:
+        descriptor = stack.enter_context(_locked_file(files.create(device), device)) if existing is None else existing
         if device.kind == "file":
             stack.enter_context(_sized_file(descriptor, device))
         yield Claim(device, descriptor)

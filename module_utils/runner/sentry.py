@@ -54,9 +54,9 @@ def _stand_guard(use: Use, watch: Watch) -> None:
 
 def _exchange(path: Path, seat: int, alarm: Alarm | None) -> list[bytes]:
     """Write the sentry's slot, and return those of the generators."""
-    with open(files.native.open_existing(str(path), write=True), "r+b", buffering=0) as file:
-        with mmap.mmap(-1, SLOT_BYTES) as own, mmap.mmap(-1, SLOT_BYTES * seat) as others:
-            own.write(meeting.words(0, *alarm) if alarm else meeting.words(_PAST_ALL_STEPS, "running"))
-            file.readinto(others)
-            file.write(own)
-            return meeting.slots(others)
+    own, others = mmap.mmap(-1, SLOT_BYTES), mmap.mmap(-1, SLOT_BYTES * seat)
+    with own, others, open(files.native.open_existing(str(path), write=True), "r+b", buffering=0) as file:
+        own.write(meeting.words(0, *alarm) if alarm else meeting.words(_PAST_ALL_STEPS, "running"))
+        file.readinto(others)
+        file.write(own)
+        return meeting.slots(others)

@@ -64,7 +64,8 @@ class Thermometer:
         return self._ask(command, 512).ljust(512, b"\0")
 
     def _ask(self, command: bytes, length: int) -> bytes:
-        block, data, sense = map(ctypes.create_string_buffer, (command, length, 32))
+        block = ctypes.create_string_buffer(command)
+        data, sense = ctypes.create_string_buffer(length), ctypes.create_string_buffer(32)
         sizes = (ord("S"), _FROM_DEVICE, len(command), len(sense), 0, length)
         header = bytearray(_HEADER.pack(*sizes, *map(ctypes.addressof, (data, block, sense)), _TIMEOUT_MS, *[0] * 12))
         fcntl.ioctl(self._descriptor, _SG_IO, header)
