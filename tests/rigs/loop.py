@@ -22,6 +22,10 @@ def attach(backing, size, sector_size=512):
     check()
     with open(backing, "xb") as stream:
         stream.truncate(size)
+    return attach_existing(backing, sector_size)
+
+
+def attach_existing(backing, sector_size=512):
     command = [program("losetup"), "--find", "--show", "--direct-io=on", f"--sector-size={sector_size}", backing]
     # One at a time: of two that find the same free device, the loser has it open for a moment, and the guard sees that.
     with open(__file__, "rb") as turn:

@@ -1,9 +1,9 @@
-"""Runs in the guest: does a module's work for each line of input, and spares each call Ansible's start-up."""
+"""Runs on a test host: does a module's work for each line of input, and spares each call Ansible's start-up."""
 
 import json
 import sys
 
-sys.path.insert(0, "/opt/ssdlab")
+sys.path.insert(0, sys.argv[1])
 
 from ansible_collections.ssd.lab.plugins.module_utils import module_call, operations
 

@@ -1,11 +1,10 @@
 """The guest's drives, and ssdlab's modules on them."""
 
-import json
 import subprocess
 from contextlib import contextmanager
 
 from rigs.guest import OLD_DATA
-from support.modules import Modules, given
+from support.modules import ServedModules, given
 
 STATE = "/run/stand-in"
 
@@ -24,28 +23,14 @@ PATHS = {
 }
 
 
-class Drives(Modules):
+class Drives(ServedModules):
     def __init__(self, guest):
-        super().__init__("linux")
+        super().__init__()
         self.guest = guest
-        self._server = None
 
-    def close(self):
-        if self._server:
-            self._server.communicate()
-        self._server = None
-
-    def _ask(self, module, options, check):
-        if self._server is None:
-            command = [*self.guest.client(), "python3 /opt/rigs/module_server.py"]
-            pipe = subprocess.PIPE
-            self._server = subprocess.Popen(command, cwd=self.guest.folder, stdin=pipe, stdout=pipe, text=True)
-        print(json.dumps([module, options, check]), file=self._server.stdin, flush=True)
-        reply = self._server.stdout.readline()
-        if not reply:
-            self.close()
-            raise RuntimeError(f"the module {module} crashed")
-        return json.loads(reply)
+    def _start(self, **options):
+        command = [*self.guest.client(), "python3 /opt/rigs/module_server.py /opt/ssdlab"]
+        return subprocess.Popen(command, cwd=self.guest.folder, **options)
 
     def stand_in(self, script, *names, **settings):
         links = [f"ln -sf /opt/stand-ins/{script} /usr/local/sbin/{name}" for name in names or [script]]

@@ -1,5 +1,7 @@
 """The modules on devices, called with what the actions would give them."""
 
+import json
+import subprocess
 from dataclasses import asdict
 
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
@@ -57,3 +59,29 @@ class Modules:
 
     def _ask(self, module, options, check):
         raise NotImplementedError
+
+
+class ServedModules(Modules):
+    """The modules of a Linux host, in one process there that runs rigs/module_server.py."""
+
+    def __init__(self):
+        super().__init__("linux")
+        self._server = None
+
+    def close(self):
+        if self._server:
+            self._server.communicate()
+        self._server = None
+
+    def _start(self, **options):
+        raise NotImplementedError
+
+    def _ask(self, module, options, check):
+        if self._server is None:
+            self._server = self._start(stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        print(json.dumps([module, options, check]), file=self._server.stdin, flush=True)
+        reply = self._server.stdout.readline()
+        if not reply:
+            self.close()
+            raise RuntimeError(f"the module {module} crashed")
+        return json.loads(reply)

@@ -1,0 +1,116 @@
+---
+# The modelled drives. Sizes are in bytes, and a drive's serial is its name in capitals.
+#
+#   total         the capacity, which for NVMe is TNVMCAP
+#   features      what the drive advertises, or for `frozen` the state of its security
+#   temperature   in degrees Celsius; a SATA or SCSI drive without one tells none
+#   sanitize      succeed, fail, or pretend to succeed; for NVMe also stall or crawl
+# NVMe:
+#   namespaces    the size of each, of which those whose numbers are in `detached` are not attached
+#   allocates_in  the unit to which it rounds a namespace up, and `granularity` the one that it advertises
+#   rejects       commands that it advertises and rejects, with the status
+#   activation    of firmware: succeed, ask-for-reset or pretend
+# SCSI:
+#   paths         how many disks the kernel shows for it
+
+datacentre:
+  kind: nvme
+  model: Model Datacentre NVMe
+  firmware: "1.0"
+  total: 960_197_124_096
+  namespaces: [960_197_124_096]
+  granularity: 16_777_216
+  features: [format, format-crypto, sanitize-block, sanitize-crypto, namespaces, firmware, cache]
+
+# It rejects a namespace of its own total, and advertises no granularity: nvme-cli's reports 454 and 2820.
+p4510:
+  kind: nvme
+  model: INTEL SSDPE2KX020T8
+  firmware: VDV10131
+  total: 2_000_398_934_016
+  namespaces: [2_000_398_934_016]
+  allocates_in: 1_073_741_824
+  features: [format, format-crypto, namespaces, firmware]
+
+# The sizes of the next three are from linuxhw's collection EnterpriseDrive.
+# Its factory namespace leaves 197 MB unallocated.
+sn640:
+  kind: nvme
+  model: WUS4BB096D7P3E3
+  firmware: R1110021
+  total: 960_197_124_096
+  namespaces: [960_000_000_000]
+  sector_size: 4096
+  features: [format, format-crypto, sanitize-block, sanitize-crypto, namespaces]
+
+# Its factory namespace is 3 GB under the total, and yet nothing is unallocated.
+sn200:
+  kind: nvme
+  model: HUSMR7638BDP3Y1
+  firmware: KNGND110
+  total: 3_843_995_729_920
+  namespaces: [3_840_755_982_336]
+  allocates_in: 3_843_995_729_920
+  features: [format, format-crypto, namespaces]
+
+failed:
+  kind: nvme
+  model: SAMSUNG MZQLB7T6HMLA-00007
+  firmware: ERRORMOD
+  total: 7_681_501_126_656
+  namespaces: [1_073_741_824]
+  allocates_in: 7_681_501_126_656
+  features: [format, namespaces]
+
+# The host's firmware has locked it, so it answers a format with Access Denied.
+client:
+  kind: nvme
+  model: Model Client NVMe
+  firmware: "1.0"
+  total: 512_110_190_592
+  namespaces: [512_110_190_592]
+  features: [format, cache]
+  rejects: {format: 0x286}
+
+shared:
+  kind: nvme
+  model: Model Shared NVMe
+  firmware: "1.0"
+  total: 134_217_728
+  namespaces: [67_108_864, 67_108_864]
+  features: [format, format-reaches-all, erase-reaches-all, namespaces, firmware, cache]
+
+sanitize-fails:
+  kind: nvme
+  model: Model Failing Sanitize NVMe
+  firmware: "1.0"
+  total: 960_197_124_096
+  namespaces: [960_197_124_096]
+  features: [format, sanitize-block]
+  sanitize: fail
+
+frozen:
+  kind: sata
+  model: Model SATA SSD 860 PRO 512GB
+  firmware: RVM02B6Q
+  total: 512_110_190_592
+  features: [security, frozen, sanitize-block, sanitize-crypto, discard]
+  temperature: 31
+
+dual-path:
+  kind: scsi
+  vendor: MODEL
+  model: SAS SSD
+  firmware: "0001"
+  total: 800_166_076_416
+  paths: 2
+  features: [lists-commands, format, sanitize-block, discard]
+  temperature: 33
+
+raid-volume:
+  kind: scsi
+  vendor: MODEL
+  model: LOGICAL VOLUME
+  firmware: "0001"
+  total: 134_217_728
+  features: []

@@ -1,0 +1,126 @@
+"""What Linux would show of a modelled drive: its nodes in /dev and its folders in /sys."""
+
+import hashlib
+import os
+import shutil
+import stat
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from rigs import loop, program
+
+OLD_DATA = b"old data"
+_HEAD_BYTES = 2**20
+
+
+@dataclass
+class Memory:
+    """The memory of the process that has called an ioctl."""
+
+    descriptor: int
+    pid: int
+
+    def read(self, address, length):
+        return os.pread(self.descriptor, length, address) if length else b""
+
+    def write(self, address, data):
+        if data:
+            os.pwrite(self.descriptor, data, address)
+
+
+class Medium:
+    """A sparse file behind a loop device. `number` is the device's, and makes names that no other test has."""
+
+    def __init__(self, file, device, size):
+        self.file, self.loop, self.size = file, device, size
+        self.node = os.stat(self.loop).st_rdev
+        self.number = os.minor(self.node)
+
+    def wipe(self, size=None):
+        self.size = self.size if size is None else size
+        os.truncate(self.file, 0)
+        os.truncate(self.file, self.size)
+        subprocess.run([program("losetup"), "--set-capacity", self.loop], check=True)
+        subprocess.run([program("blockdev"), "--flushbufs", self.loop], check=True)
+
+    def fill(self):
+        with self.file.open("r+b") as stream:
+            stream.write(OLD_DATA * (_HEAD_BYTES // len(OLD_DATA)))
+            os.fsync(stream.fileno())
+
+    def has_old_data(self):
+        with self.file.open("rb") as stream:
+            return OLD_DATA in stream.read(_HEAD_BYTES)
+
+    def checksum(self):
+        with self.file.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+class Kernel:
+    """Paths are those on the host, which is reached from outside through `root`."""
+
+    def __init__(self, root, folder, stack):
+        self.root, self._folder, self._stack = root, folder, stack
+        self.handlers = {}
+        self._media = 0
+
+    def medium(self, size):
+        self._media += 1
+        file = self._folder / f"medium-{self._media}.img"
+        return self._kept(Medium(file, loop.attach(file, size), size))
+
+    def twin(self, medium):
+        """Return a second path to the same data."""
+        return self._kept(Medium(medium.file, loop.attach_existing(medium.file), medium.size))
+
+    def _kept(self, medium):
+        self._stack.callback(loop.detach, medium.loop, medium.file)
+        return medium
+
+    def card(self, number, driver):
+        """Return the folder of a new PCI function."""
+        folder = Path(f"/sys/class/hardware/pci0000:00/0000:{number:02x}:00.0")
+        self.attributes(folder, vendor="0x1b36", numa_node=-1)
+        self.link(folder / "driver", f"/sys/bus/pci/drivers/{driver}")
+        return folder
+
+    def outside(self, path):
+        return self.root / Path(path).relative_to("/")
+
+    def attributes(self, folder, **values):
+        self.outside(folder).mkdir(parents=True, exist_ok=True)
+        for name, value in values.items():
+            self.outside(folder / name).write_bytes(value if isinstance(value, bytes) else f"{value}\n".encode())
+
+    def link(self, path, target):
+        self.outside(path).parent.mkdir(parents=True, exist_ok=True)
+        if not self.outside(path).is_symlink():
+            self.outside(path).symlink_to(target)
+
+    def add_node(self, name, kind, number, handler):
+        if not self.outside(f"/dev/{name}").exists():
+            os.mknod(self.outside(f"/dev/{name}"), kind | 0o660, number)
+        self.handlers[f"/dev/{name}"] = handler
+
+    def show_disk(self, name, parent, medium, handler, *, sector_size=512, discards=True, **values):
+        folder = parent / name
+        number = f"{os.major(medium.node)}:{medium.number}"
+        self.attributes(folder, dev=number, size=medium.size // 512, ro=0, hidden=0, **values)
+        self.attributes(
+            folder / "queue",
+            logical_block_size=sector_size,
+            discard_max_bytes=2**31 * discards,
+            discard_granularity=4096 * discards,
+        )
+        self.link(folder / "device", parent)
+        self.link(folder / "stat", Path("/sys/block", Path(medium.loop).name, "stat").resolve())
+        self.add_node(name, stat.S_IFBLK, medium.node, handler)
+        self.link(Path("/sys/block", name), folder)
+
+    def hide_disk(self, name, parent):
+        if self.outside(parent / name).exists():
+            self.outside(f"/sys/block/{name}").unlink()
+            self.outside(f"/dev/{name}").unlink()
+            shutil.rmtree(self.outside(parent / name))

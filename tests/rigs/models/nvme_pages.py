@@ -1,0 +1,69 @@
+"""The data structures of an NVMe model, at the byte offsets that the NVMe specification gives them."""
+
+# Each LBA format as the power of two of its data size.
+LBA_FORMATS = (9, 12)
+
+_OACS = {"format": 1 << 1, "firmware": 1 << 2, "namespaces": 1 << 3}
+_FNA = {"format-reaches-all": 1 << 0, "erase-reaches-all": 1 << 1, "format-crypto": 1 << 2}
+_SANICAP = {"sanitize-crypto": 1 << 0, "sanitize-block": 1 << 1}
+_KELVIN = 273
+
+
+def page(length, *fields):
+    """Each field is its first byte, its last byte, and a number, text or bytes."""
+    data = bytearray(length)
+    for first, last, value in fields:
+        size = last - first + 1
+        if isinstance(value, int):
+            data[first : last + 1] = value.to_bytes(size, "little")
+        else:
+            data[first : last + 1] = value.encode().ljust(size) if isinstance(value, str) else value
+    return bytes(data)
+
+
+def controller(drive):
+    def bits(table):
+        return sum(bit for name, bit in table.items() if name in drive.features)
+
+    manages = "namespaces" in drive.features
+    return page(
+        4096,
+        (4, 23, drive.serial),
+        (24, 63, drive.model),
+        (64, 71, drive.firmware),
+        (78, 79, drive.CONTROLLER_ID),
+        (80, 83, 0x10400),
+        (96, 99, (1 << 7) * bool(drive.granularity)),
+        (256, 257, bits(_OACS)),
+        (280, 295, drive.total * manages),
+        (296, 311, drive.unallocated() * manages),
+        (319, 319, drive.FIRMWARE_PIECE // 4096),
+        (328, 331, bits(_SANICAP)),
+        (516, 519, 32 if manages else len(drive.spaces)),
+        (524, 524, bits(_FNA)),
+        (525, 525, int("cache" in drive.features)),
+        (2048, 2049, 1400),
+    )
+
+
+def namespace(space):
+    blocks = space.size >> LBA_FORMATS[space.format]
+    formats = [(130 + 4 * index, 130 + 4 * index, power) for index, power in enumerate(LBA_FORMATS)]
+    sizes = [(first, first + 7, blocks) for first in (0, 8, 16)]
+    return page(4096, *sizes, (25, 25, len(LBA_FORMATS) - 1), (26, 26, space.format), *formats)
+
+
+def number_list(numbers, size):
+    return b"".join(number.to_bytes(size, "little") for number in numbers).ljust(4096, b"\0")
+
+
+def granularity_list(granularity):
+    return page(4096, (32, 39, granularity), (40, 47, granularity))
+
+
+def smart_log(drive):
+    return page(512, (0, 0, drive.critical_warning), (1, 2, drive.temperature + _KELVIN), (3, 3, 100), (4, 4, 10))
+
+
+def sanitize_log(progress, state):
+    return page(512, (0, 1, progress), (2, 3, state))

@@ -1,0 +1,130 @@
+"""A model of a SATA drive behind a SCSI translation, which takes ATA PASS-THROUGH (16). Word numbers are ACS's."""
+
+import struct
+from dataclasses import dataclass
+
+from rigs.models.scsi import INVALID_OPCODE, ScsiModel, SenseError, require
+
+_PASS_THROUGH, _CHECK_REGISTERS = 0x85, 0x20
+_READY, _ERROR, _ABORTED = 0x50, 0x01, 0x04
+_RECOVERED_ERROR, _ABORTED_COMMAND = 0x1, 0xB
+_SANITIZES = {0x11: ("sanitize-crypto", b"Cryp"), 0x12: ("sanitize-block", b"BkEr")}
+_SANITIZE_SUCCEEDED, _SANITIZE_RUNNING = 0x8000, 0x4000
+
+
+class AbortError(Exception):
+    """The drive aborts the command, and may give a reason in its LBA field."""
+
+
+def _text(text, length):
+    padded = text.encode().ljust(length)
+    return b"".join(padded[first : first + 2][::-1] for first in range(0, length, 2))
+
+
+def _registers(count=0, lba=0, error=0):
+    """Return an ATA Status Return descriptor."""
+    low, high = lba.to_bytes(6, "little")[:3], lba.to_bytes(6, "little")[3:]
+    address = bytes(byte for pair in zip(high, low, strict=True) for byte in pair)
+    return bytes([9, 12, 1, error]) + count.to_bytes(2, "big") + address + bytes([0, _READY | _ERROR * bool(error)])
+
+
+@dataclass
+class SataModel(ScsiModel):
+    """drives.yml explains the fields."""
+
+    sanitize: str = "succeed"
+    password: bytes | None = None
+
+    def __post_init__(self):
+        self._progress, self._outcome = None, None
+        super().__post_init__()
+
+    def _pages(self):
+        return {"vpd_pg89": bytes([0, 0x89, 2, 0x38]).ljust(60, b"\0") + self._identify()}
+
+    def _identify(self):
+        def has(name):
+            return name in self.features
+
+        sanitize = has("sanitize-crypto") << 13 | has("sanitize-block") << 15
+        is_enabled = self.password is not None
+        words = {
+            0: 0x40,
+            49: 1 << 9,
+            59: sanitize | bool(sanitize) << 12,
+            60: 0xFFFF,
+            61: 0x0FFF,
+            80: 0x7F0,
+            82: 1 | has("security") << 1,
+            83: 0x4400,
+            84: 0x4000,
+            85: 1 | is_enabled << 1,
+            86: 0x400,
+            87: 0x4000,
+            89: 1,
+            128: has("security") | is_enabled << 1 | has("frozen") << 3,
+        }
+        data = bytearray(struct.pack("<256H", *(words.get(number, 0) for number in range(256))))
+        data[20:40], data[46:54], data[54:94] = _text(self.serial, 20), _text(self.firmware, 8), _text(self.model, 40)
+        data[200:208] = (self.total // 512).to_bytes(8, "little")
+        data[510] = 0xA5
+        data[511] = -sum(data) & 0xFF
+        return bytes(data)
+
+    def _execute(self, cdb, sent):
+        if cdb[0] != _PASS_THROUGH:
+            require(cdb[0] in (0x00, 0x12, 0x9E), INVALID_OPCODE)
+            return super()._execute(cdb, sent)
+        lba = int.from_bytes(bytes(cdb[index] for index in (8, 10, 12, 7, 9, 11)), "little")
+        try:
+            answer = self._ata(cdb[14], cdb[4], lba, sent)
+        except AbortError as error:
+            raise SenseError(_ABORTED_COMMAND, 0, 0, _registers(lba=sum(error.args), error=_ABORTED)) from None
+        if cdb[2] & _CHECK_REGISTERS and not isinstance(answer, bytes):
+            raise SenseError(_RECOVERED_ERROR, 0, 0x1D, _registers(*answer or ()))
+        return answer if isinstance(answer, bytes) else None
+
+    def _ata(self, command, feature, lba, sent):
+        """Return data, or the count and the LBA that the drive leaves in its registers."""
+        if command == 0xEC:
+            return self._identify()
+        if command == 0xE5:
+            return 0xFF, 0
+        if (command, feature) == (0xB0, 0xD0) and self.temperature is not None:
+            return struct.pack("<HBH3B", 16, 190, 0x32, 100 - self.temperature, 50, self.temperature).ljust(512, b"\0")
+        if command == 0xB4:
+            return self._sanitize(feature, lba) if feature else self._sanitize_status()
+        if command in (0xF1, 0xF3, 0xF4, 0xF6) and "security" in self.features and "frozen" not in self.features:
+            return self._security(command, sent()[2:34])
+        raise AbortError
+
+    def _security(self, command, password):
+        if command == 0xF1:
+            self.password = password
+        elif command != 0xF3:
+            if password != self.password:
+                raise AbortError
+            self.password = None
+        if command == 0xF4:
+            self.changes.append("security-erase")
+            self.medium.wipe()
+
+    def _sanitize(self, feature, key):
+        name, signature = _SANITIZES.get(feature, (None, b""))
+        if name not in self.features or key != int.from_bytes(signature, "big"):
+            raise AbortError(2)
+        self.changes.append(name)
+        self._progress = 0
+        return _SANITIZE_RUNNING, 0
+
+    def _sanitize_status(self):
+        if self._progress is not None:
+            self._progress += 0x8000
+            if self._progress <= 0xFFFF:
+                return _SANITIZE_RUNNING, self._progress
+            self._progress, self._outcome = None, self.sanitize
+            if self.sanitize == "succeed":
+                self.medium.wipe()
+        if self._outcome == "fail":
+            raise AbortError(1)
+        return _SANITIZE_SUCCEEDED * bool(self._outcome), 0xFFFF
