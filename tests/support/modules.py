@@ -85,3 +85,8 @@ class ServedModules(Modules):
             self.close()
             raise RuntimeError(f"the module {module} crashed")
         return json.loads(reply)
+
+
+def entry(drive, **keys):
+    """Return the inventory's entry for a modelled drive."""
+    return given(drive.serial.lower(), serial=drive.serial, **keys)

@@ -179,7 +179,9 @@ class NvmeModel:
     def _get_log(self, command):
         if command.cdw10 & 0xFF == 0x02:
             return pages.smart_log(self)
-        require(command.cdw10 & 0xFF == 0x81 and any(name.startswith("sanitize") for name in self.features), INVALID_LOG)
+        require(
+            command.cdw10 & 0xFF == 0x81 and any(name.startswith("sanitize") for name in self.features), INVALID_LOG
+        )
         if self._progress is not None:
             self._progress += _SANITIZE_STEPS.get(self.sanitize, 32768)
             if self._progress < 65536:

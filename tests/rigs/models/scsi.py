@@ -68,13 +68,15 @@ class ScsiModel:
         """The offsets are those of struct sg_io_hdr."""
         if request != _SG_IO:
             return -errno.ENOTTY
-        cdb_length, sense_room, length, data, cdb, sense_address = struct.unpack("<8x2B2xI3Q", memory.read(argument, 40))
+        cdb_length, sense_room, length, data, cdb, sense_address = struct.unpack(
+            "<8x2B2xI3Q", memory.read(argument, 40)
+        )
         answer, sense = b"", b""
         try:
             answer = (self._execute(memory.read(cdb, cdb_length), lambda: memory.read(data, length)) or b"")[:length]
         except SenseError as error:
             key, code, qualifier, *descriptors = error.args
-            sense = (bytes([0x72, key, code, qualifier, 0, 0, 0, sum(map(len, descriptors))]) + b"".join(descriptors))
+            sense = bytes([0x72, key, code, qualifier, 0, 0, 0, sum(map(len, descriptors))]) + b"".join(descriptors)
         sense = sense[:sense_room]
         memory.write(data, answer)
         memory.write(sense_address, sense)
