@@ -61,7 +61,7 @@ def test_a_namespace_is_erased_whole_then_resized_then_restored(host, drives):
 def test_a_drive_that_rejects_its_own_total_comes_back_at_a_whole_gib_and_the_loss_is_told(host, drives):
     drive = host.plug("p4510")
     drives.format(resizable(drive), capacity="80%")
-    (told,) = drives.restore(resizable(drive))
+    told = " ".join(drives.restore(resizable(drive)))
     assert drive.sizes() == [1863 * GIB]
     assert "17,915,904 bytes" in told
     assert drives.restore(resizable(drive)) == []

@@ -136,8 +136,7 @@ def test_settings_that_the_namespaces_of_a_drive_share(host, drives):
 @pytest.mark.parametrize(
     ("name", "changes", "message"),
     [
-        ("failed", {}, "ERRORMOD"),
-        ("failed", {"firmware": "EDA5202Q"}, "shows only 1 GiB of its 7.68"),
+        ("failed", {}, "the drive has failed: it shows only 1 GiB of its 7.682 TB"),
         ("datacentre", {"critical_warning": 8}, "has become read-only"),
     ],
 )

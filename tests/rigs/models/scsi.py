@@ -98,7 +98,8 @@ class ScsiModel:
         if opcode == 0x4D:
             require(cdb[2] & 0x3F == 0x0D and self.temperature is not None, INVALID_FIELD)
             return bytes([0x0D, 0, 0, 12, 0, 0, 3, 2, 0, self.temperature, 0, 1, 3, 2, 0, 70])
-        if opcode == 0xA3 and "lists-commands" in self.features:
+        if opcode == 0xA3:
+            require("lists-commands" in self.features, INVALID_OPCODE)
             listed = [codes for name, codes in _LISTED.items() if name in self.features]
             rows = [struct.pack(">BxHxBH", code, action or 0, action is not None, 10) for code, action in listed]
             return struct.pack(">I", 8 * len(rows)) + b"".join(rows)
