@@ -86,8 +86,8 @@ def test_one_device_under_two_names(disk, tmp_path):
 
 def test_a_name_that_passed_to_another_drive_since_the_look_up(disk, make_loop):
     other = block.resolve(replace(disk, path=make_loop(16 * MIB)))
-    with pytest.raises(LabError, match="no longer the drive"):
-        block.open_exclusively(disk, other, write=True)
+    with pytest.raises(LabError, match="no longer the drive"), block.held(disk, other, write=True):
+        pass
 
 
 def test_a_device_named_as_a_file_or_the_file_behind_it(disk, scratch, tmp_path):
