@@ -45,8 +45,8 @@ def test_a_loop_device_that_is_given_another_image_between_two_tests(lab, loop_d
             assert playbook.wait(300) != 0
     assert checksum(other) == hashlib.sha256(PRECIOUS).hexdigest()
     first, second = read_manifest(lab.run)["tests"]
-    assert (first["status"], second["status"]) == ("complete", "failed")
-    assert "is not the device that this run was planned for: its image was" in second["error"]
+    assert (first["status"], second["status"]) == ("ok", "failed")
+    assert "is not the device that this run was planned for: its image was" in second["reason"]
 
 
 def test_one_image_behind_two_loop_devices_of_which_one_is_mounted(lab, loop_device):

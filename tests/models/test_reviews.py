@@ -53,7 +53,7 @@ def test_storagereview_completes_on_every_model_and_no_namespace_is_deleted(host
     shortened_storagereview(lab)
     played = lab.play()
     assert played.returncode == 0, played.stdout
-    assert {test["status"] for test in read_manifest(lab.run)["tests"]} == {"complete"}
+    assert {test["status"] for test in read_manifest(lab.run)["tests"]} == {"ok"}
     for name, (_, method) in ERASABLE.items():
         rows = read_table(lab.run, "tests", device=name)
         assert [(row["erase_method"], int(row["capacity_bytes"])) for row in rows] == [
@@ -107,7 +107,7 @@ def test_a_temperature_limit_is_watched_on_each_kind_of_drive(host, lab):
     played = lab.play()
     assert played.returncode != 0
     for test, degrees in zip(read_manifest(lab.run)["tests"], temperatures.values(), strict=True):
-        assert (test["status"], f"{degrees} °C" in test["error"]) == ("failed", True), test
+        assert (test["status"], f"{degrees} °C" in test["reason"]) == ("failed", True), test
 
 
 def test_a_temperature_limit_without_a_sensor_is_refused_while_planning(host, lab):
