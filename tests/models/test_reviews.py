@@ -117,3 +117,14 @@ def test_a_temperature_limit_without_a_sensor_is_refused_while_planning(host, la
     played = lab.play()
     assert (played.returncode, drive.changes) == (2, [])
     assert "max_temperature" in said(played)
+
+
+def test_the_record_of_commands_has_no_password(host, lab):
+    lab.hosts["rig"]["lab_devices"] = [entry(host.plug("frozen", features=["security"]))]
+    lab.campaign(brief())
+    played = lab.play()
+    assert played.returncode == 0, played.stdout
+    erasing = [line for line in commands(lab) if "--security-erase" in line["command"]]
+    assert "--security-erase ***" in erasing[-1]["command"].replace("'", "")
+    assert (erasing[-1]["status"], erasing[-1]["device"]) == (0, "frozen")
+    assert '"ssdlab"' not in json.dumps(erasing).replace("\\", "")
