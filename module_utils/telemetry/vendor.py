@@ -23,7 +23,7 @@ def parse(printed: str, section: dict[str, Any]) -> Reading:
     found: Reading = {}
     for name, pattern in section["patterns"].items():
         match = re.search(pattern, printed, re.MULTILINE)
-        if match and re.fullmatch(r"-?\d[\d,]*(\.\d+)?", match[1] or ""):
+        if match and re.fullmatch(r"-?\d[\d,]{0,40}(\.\d+)?", match[1] or ""):
             found[name] = float(match[1].replace(",", ""))
     if "life_pct" in found:
         found["wear_pct"] = round(100 - found.pop("life_pct"), 2)

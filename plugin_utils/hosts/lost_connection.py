@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from ansible.errors import AnsibleConnectionFailure
-
 # Ansible's WinRM and PSRP plugins let most of their libraries' errors through. They are known by name here, since
 # the libraries are there only where Windows is tested.
 _LOST = {
+    "ansible.errors.AnsibleConnectionFailure",
     "requests.exceptions.ConnectionError",
     "requests.exceptions.Timeout",
     "requests.exceptions.ChunkedEncodingError",
@@ -19,4 +18,4 @@ _LOST = {
 def is_lost(error: BaseException) -> bool:
     """A shell that the host forgot in a reboot counts too: it is a WS-Management fault."""
     kinds = {f"{kind.__module__}.{kind.__name__}" for kind in type(error).__mro__}
-    return isinstance(error, AnsibleConnectionFailure) or not kinds.isdisjoint(_LOST)
+    return not kinds.isdisjoint(_LOST)

@@ -84,6 +84,7 @@ def _rig(facts, drive):
     rig = copy.deepcopy(facts)
     rig["platform"]["os"] = drive.os
     device = rig["devices"][drive.name] = rig["devices"].pop("scratch")
+    rig["places"] = {}
     device["entry"].update(name=drive.name, file=None, size=None, serial="S")
     device["found"].update(kind="block", capacity=320 * 10**9, protocol="nvme", model=drive.name)
     shape = {"capacity": 320 * 10**9, "sectors": {"size": 512}, "write_cache": None}

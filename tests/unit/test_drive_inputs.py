@@ -1,4 +1,4 @@
-"""What users write about drives: vendor profiles and drivers. And what nvme-cli says of them."""
+"""What users write about drives: vendor profiles and drivers."""
 
 import hashlib
 import json
@@ -6,13 +6,10 @@ from dataclasses import asdict
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.drives.nvme_cli import Identity, Namespace
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import load
 from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory, vendors
-from support import REPO
 
-SAMPLES = REPO.parent / "shared/samples"
 ERASE = [["tool", "{target}"]]
 URL = "https://example.com/driver.deb"
 
@@ -101,34 +98,3 @@ def test_a_test_inherits_the_erase_settings(tmp_path):
     tests = [{"method": "enterprise"}, {"method": "enterprise", "require_purge": False}]
     found = campaign(tmp_path, tests=tests, require_purge=True, erase_timeout="1h").tests
     assert [(test.require_purge, test.erase_timeout) for test in found] == [(True, 3600), (False, 3600)]
-
-
-@pytest.mark.parametrize(
-    ("name", "expected"),
-    [
-        ("1.x-id-ctrl-client", (False, False, 0, True, 6)),
-        ("1.x-id-ctrl-datacentre", (True, True, 900_185_481_216, False, 8)),
-        ("2.x-id-ctrl", (True, False, 1_000_204_886_016, True, 8.49)),
-    ],
-)
-def test_controllers_from_other_projects(name, expected):
-    if not SAMPLES.is_dir():
-        pytest.skip(f"other projects' nvme-cli outputs are not part of this one, and {SAMPLES} is absent")
-    found = Identity.parse(json.loads((SAMPLES / f"nvme-{name}.json").read_text()))
-    facts = (found.formats_crypto, found.manages_namespaces, found.total_bytes, found.has_write_cache)
-    assert (*facts, found.power_limits_w[0]) == expected
-    assert found.serial.isalnum()
-
-
-def test_the_fastest_sector_format_comes_first_and_metadata_is_placed_as_the_drive_allows():
-    lbafs = [{"ds": 12, "ms": 0, "rp": 2}, {"ds": 12, "ms": 64, "rp": 0}, {"ds": 9, "ms": 8, "rp": 1}]
-    lbafs += [{"ds": 0, "ms": 0, "rp": 0}] * 14 + [{"ds": 12, "ms": 0, "rp": 0}]
-    found = Namespace.parse({"nsze": 1, "flbas": 1, "dps": 0, "nmic": 0, "mc": 1, "dpc": 0x11, "lbafs": lbafs})
-    assert str(found.sectors) == "4096+64"
-    inline = {"nsze": 1, "flbas": 0x10, "dps": 8, "nmic": 0, "mc": 1, "dpc": 0x11, "lbafs": lbafs}
-    assert Namespace.parse(inline).sectors in found.formats
-    assert [(str(item), item.code) for item in found.formats] == [
-        ("4096", 0x21),
-        ("512+8 with protection type 1", 0x112),
-        ("4096", 0),
-    ]

@@ -111,7 +111,7 @@ def test_auto_takes_the_strongest_erase_that_may_run():
             {"method": SANITIZE.name},
             "cannot be erased by nvme-sanitize-block: it offers nvme-format",
         ),
-        ([], {}, "no way to be erased"),
+        ([], {}, "neither a purge nor discard"),
     ],
 )
 def test_erases_that_are_refused(methods, request_, message):

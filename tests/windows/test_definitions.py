@@ -20,7 +20,7 @@ def test_the_ioctls_are_those_of_the_windows_headers_byte_for_byte(wine):
     )
     printed = dict(line.split() for line in wine.execute(r"C:\rig\winioctl.exe").stdout.decode().splitlines())
     assert ioctl.can_trim(bytes.fromhex(printed.pop("trims")))
-    assert ioctl.identity(bytes.fromhex(printed.pop("identity")))["sn"] == "SERIAL"
+    assert ioctl.identity(bytes.fromhex(printed.pop("identity"))).serial == "SERIAL"
     assert printed == {
         **{name: f"{code:x}" for name, code in vars(ioctl).items() if name.startswith(("STORAGE_", "DISK_"))},
         "block": ioctl.sanitize(ioctl.SANITIZE_BLOCK, 14400).hex(),
