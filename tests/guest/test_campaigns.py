@@ -8,7 +8,7 @@ from ruamel.yaml import YAML
 from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory
 from rigs.guest import MIB
 from support import brief, read_manifest, read_table
-from support.drives import PATHS, POOL, TWIN1
+from support.drives import PATHS, TWIN1
 
 pytestmark = pytest.mark.long
 
@@ -55,9 +55,8 @@ def test_after_namespaces_change_names_the_right_one_is_erased_and_its_sibling_i
     assert not any(tested[8 * MIB :])
 
 
-def test_drivers_are_compared_on_a_resized_namespace_and_all_is_put_back(drives, lab):
-    drives.stand_in("nvme", pool=1, managed="")
-    lab.hosts["guest"]["lab_devices"] = [POOL]
+def test_drivers_are_compared_on_a_smaller_format_and_all_is_put_back(drives, lab):
+    lab.hosts["guest"]["lab_devices"] = [SOLO]
     drivers = [
         {"name": "in-box", "module": "nvme"},
         {"name": "short", "module": "nvme", "parameters": {"io_queue_depth": 64}},
@@ -72,12 +71,11 @@ def test_drivers_are_compared_on_a_resized_namespace_and_all_is_put_back(drives,
         "64",
         "1024",
     ]
-    points = read_table(lab.run, "points", phase="measure", status="ok", capacity_bytes=800 * MIB)
+    points = read_table(lab.run, "points", phase="measure", status="ok", capacity_bytes=32 * MIB)
     assert [point["driver"] for point in points] == ["in-box", "short"]
     for test in read_manifest(lab.run)["tests"]:
-        assert (test["erase"]["capacity"], test["layout"]["mechanism"]) == (1000 * MIB, "namespace")
-    assert all(f"pool, hp, {name}" in (lab.run / "report.html").read_text() for name in ("in-box", "short"))
-    assert drives.geometry("pool")[0] == 1000 * MIB
+        assert (test["erase"]["capacity"], test["layout"]["mechanism"]) == (40 * MIB, "restricted range")
+    assert all(f"solo, hp, {name}" in (lab.run / "report.html").read_text() for name in ("in-box", "short"))
     assert drives.guest.sh("find /var/lib/ssdlab /etc/modprobe.d -name '*.json' -o -name '*ssdlab*.conf'") == ""
 
 

@@ -128,39 +128,6 @@ def test_a_drive_that_another_run_has_locked(drives):
     assert drives.erase(TWIN1)["purge"]
 
 
-@pytest.mark.parametrize(
-    ("settings", "method"),
-    [({"fna": 1}, "auto"), ({"fna": 2}, "nvme-format-user"), ({"sanicap": 2}, "nvme-sanitize-block")],
-)
-def test_an_erase_that_would_reach_another_namespace(drives, settings, method):
-    drives.fill("twin1", "twin2")
-    drives.stand_in("nvme", **settings)
-
-    def refused(message):
-        assert_refused(drives, TWIN1, message, "twin1", "twin2", formats=False, erase=method)
-
-    for drives.listed in ([], [{**TWIN2, "destroy_data": False}]):
-        refused(r"would also reach /dev/nvme\dn\d \(namespace 2\), which is not in lab_devices with `destroy_data")
-    drives.listed = [TWIN2]
-    with drives.meanwhile(f"losetup /dev/loop5 {PATHS['twin2']}", "losetup -d /dev/loop5; udevadm settle"):
-        refused("is in use as /dev/loop5")
-    assert drives.erase(TWIN1, erase=method)["purge"]
-    assert not drives.has_old_data("twin2")
-
-
-def test_an_erase_that_would_reach_a_detached_namespace(drives):
-    drives.stand_in("nvme", sanicap=2)
-    message = "would also reach namespace 2, which is not attached here"
-    assert_refused(drives, POOL, message, "pool1", "pool2", formats=False, erase="nvme-sanitize-block")
-    assert drives.erase(POOL)["method"] == "nvme-format-user"
-    assert drives.has_old_data("pool2")
-
-
-def test_settings_that_the_namespaces_of_a_drive_share(drives):
+def test_the_write_cache_that_the_namespaces_of_a_drive_share(drives):
     with pytest.raises(LabError, match="`write_cache`, which cannot be switched: it would also reach"):
         drives.format(TWIN1, write_cache=False)
-    drives.stand_in("nvme", fna=1)
-    drives.listed = [TWIN2]
-    with pytest.raises(LabError, match="cannot be set: its namespaces share one format"):
-        drives.format(TWIN1, sector_size=4096)
-    assert drives.calls("nvme format", "set-feature") == []

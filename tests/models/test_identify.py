@@ -45,7 +45,9 @@ def test_random_namespaces(host, monkeypatch):
     drive = host.plug("datacentre")
     for seed in SEEDS:
         data = bytearray(random.Random(seed).randbytes(4096))
-        data[7], data[25], data[26], data[384:] = 0, 15, seed, bytes(4096 - 384)
+        # nvme-cli prints large numbers as negative ones.
+        data[7] = data[95] = 0
+        data[25], data[26], data[384:] = 15, seed, bytes(4096 - 384)
         monkeypatch.setattr(nvme_pages, "namespace", lambda _, data=data: bytes(data))
         ours, theirs = Namespace.parse(bytes(data)), decoded_by_nvme_cli(host, drive, "id-ns --namespace-id=1")
         in_use = theirs["lbafs"][seed]

@@ -1,5 +1,7 @@
 """Erasing and formatting modelled NVMe drives, through the real nvme-cli."""
 
+import os
+
 import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
@@ -108,8 +110,11 @@ def test_an_erase_that_would_reach_another_namespace(host, drives, features):
     for drives.listed in ([], [{**second, "destroy_data": False}]):
         with pytest.raises(LabError, match=r"would also reach /dev/nvme\d+n2 \(namespace 2\), which is not in lab_dev"):
             drives.erase(first)
-    assert (drive.changes(), other.has_old_data()) == ([], True)
     drives.listed = [second]
+    with open(other.loop, "r+b", opener=lambda path, flags: os.open(path, flags | os.O_EXCL)):
+        with pytest.raises(LabError, match="n2 is in use"):
+            drives.erase(first)
+    assert (drive.changes(), other.has_old_data()) == ([], True)
     assert drives.erase(first)["purge"]
 
 

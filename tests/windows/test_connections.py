@@ -32,4 +32,4 @@ def test_a_test_goes_on_through_a_dropped_connection(lab, wine, plugin):
     assert playbook.returncode == 0
     manifest = read_manifest(lab.run)
     assert ([test["status"] for test in manifest["tests"]], manifest["earlier_attempts"]) == (["ok"], [])
-    assert len(read_table(lab.run, "intervals", phase="measure", direction="read")) in (29, 30)
+    assert len(read_table(lab.run, "intervals", phase="measure")) in (29, 30)

@@ -89,7 +89,7 @@ class RunspacePool:
 
     def __init__(self, prefix, first_message):
         self._process = windows.start(prefix, r"C:\rig\session.py", "--psrp")
-        self._answers = defaultdict(queue.Queue)
+        self._answers, self._acknowledged = defaultdict(queue.Queue), threading.Semaphore(0)
         threading.Thread(target=self._listen, daemon=True).start()
         self.send(None, "stdin", first_message)
 
@@ -97,10 +97,14 @@ class RunspacePool:
         for line in self._process.stdout:
             if found := re.search(rb"<Data .*PSGuid='(.*)'>(.*)</Data>", line):
                 self._answers[found[1].decode()].put(found[2].decode())
+            elif re.search(rb"<\w+Ack ", line):
+                self._acknowledged.release()
 
     def _write(self, line):
+        """PowerShell works on lines side by side, so each must be acknowledged before the next is sent."""
         self._process.stdin.write(f"{line}\n".encode())
         self._process.stdin.flush()
+        self._acknowledged.acquire(timeout=60)
 
     def command(self, command, first_message):
         self._write(f"<Command PSGuid='{command}' />")
