@@ -8,7 +8,7 @@ from ruamel.yaml import YAML
 from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory
 from rigs.guest import MIB
 from support import brief, read_manifest, read_table
-from support.drives import PATHS, TWIN1
+from support.drives import PATHS, SOLO, TWIN1
 
 pytestmark = pytest.mark.long
 

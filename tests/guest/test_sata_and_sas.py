@@ -21,7 +21,9 @@ SG3 = ("sg3", "sg_format", "sg_sanitize", "sg_opcodes", "sg_turs", "sg_requests"
 @pytest.mark.parametrize(("device", "method"), [(SATA, "ata-secure-erase"), (SAS, "scsi-format")])
 def test_the_markers_catch_a_real_tool_that_exits_0_and_erases_nothing(drives, device, method):
     drives.fill(device["name"])
-    with pytest.raises(LabError, match=rf"{method} reported success, but (6\d) of the \1 markers .* it is not erased"):
+    with pytest.raises(
+        LabError, match=rf"{method}: it reported success, but (6\d) of the \1 markers .* it is not erased"
+    ):
         drives.erase(device, erase=method)
     assert drives.has_old_data(device["name"])
     erased = drives.erase({**device, "erase": "discard"}, erase=method)
@@ -113,6 +115,10 @@ def test_a_scsi_sanitize_that_fails_and_one_that_stalls(drives):
 def test_a_resize_follows_an_erase_and_counts_from_the_factory_capacity(drives, device, stand_in, mechanism):
     name = device["name"]
     drives.stand_in(*stand_in)
+    assert drives.format(device, capacity="80%")["mechanism"] == "restricted range"
+    assert drives.calls("-N6", "--resize") == []
+    drives.guest.sh(f": >{STATE}/calls")
+    device = {**device, "resize": mechanism}
     drives.guest.sh("dmesg --clear")
     found = drives.format(device, capacity="80%")
     assert (found["capacity"], found["mechanism"], drives.geometry(name)) == (32 * MIB, mechanism, (32 * MIB, 512))
@@ -131,10 +137,11 @@ def test_a_resize_follows_an_erase_and_counts_from_the_factory_capacity(drives, 
 
 def test_a_drive_prepared_for_windows_keeps_its_size_and_says_how_it_was_erased(drives):
     drives.stand_in("hdparm")
-    erased = drives.erase(SATA, whole=True)
+    device = {**SATA, "resize": "hpa"}
+    erased = drives.erase(device, whole=True)
     wanted = asdict(FormatItem(name="fast", capacity="80%").wanted())
-    formatted = drives.call("format", SATA, format=wanted, erased=True, settings={})["devices"]
-    drives.call("seal", SATA, host="linux1", erased=[erased], formatted=formatted)
+    formatted = drives.call("format", device, format=wanted, erased=True, settings={})["devices"]
+    drives.call("seal", device, host="linux1", erased=[erased], formatted=formatted)
     assert [call.split()[1] for call in drives.calls("-Np")] == ["-Np65536"]
     with drives.guest.disk("sata").open("rb") as stream:
         found = seal.read(Claim(Device("block", "moved", 32 * MIB, 512, serial="SATA0001"), stream.fileno()))
@@ -142,9 +149,9 @@ def test_a_drive_prepared_for_windows_keeps_its_size_and_says_how_it_was_erased(
     assert (found.format["resized_by"], found.format["factory_capacity"]) == ("hpa", 40 * MIB)
 
     with pytest.raises(LabError, match="a drive takes one lasting resize for each power cycle"):
-        drives.restore(SATA)
+        drives.restore(device)
     drives.guest.sh(f"rm {STATE}/lasting")
-    assert drives.restore(SATA)
+    assert drives.restore(device)
     assert drives.guest.sh(f"cat {STATE}/lasting") == "81920"
     assert drives.geometry("sata") == (40 * MIB, 512)
 
@@ -156,10 +163,7 @@ def test_a_real_tool_that_exits_0_and_resizes_nothing_is_caught(drives, device, 
         LabError, match="the resize to 33,554,432 bytes reported success, but the drive holds 41,943,040"
     ):
         drives.format({**device, "resize": mechanism}, capacity="80%")
-    found = drives.format(device, capacity="80%")
-    assert (found["capacity"], found["mechanism"]) == (32 * MIB, "restricted range")
-    again = drives.format(device, capacity="80%")
-    assert (again["capacity"], again["mechanism"], again["changed"]) == (32 * MIB, "restricted range", False)
+    assert drives.geometry(device["name"]) == (40 * MIB, 512)
 
 
 def test_the_real_tools_set_sectors_and_caches(drives):

@@ -68,3 +68,20 @@ def test_a_drive_that_is_unplugged_and_one_that_returns_errors_cost_only_their_o
     resumed = lab.play()
     assert resumed.returncode == 0, resumed.stdout
     assert_as_undisturbed(lab.run, undisturbed(lab.home / "calm", SECOND), [2, 2, 1], database, devices=3)
+
+
+def test_a_test_outlives_a_login_whose_processes_logind_kills(drives, lab):
+    guest = drives.guest
+    lab.hosts["guest"]["lab_devices"] = [SOLO]
+    lab.campaign(SECOND)
+    settings = "/etc/systemd/logind.conf.d/kill.conf"
+    killing = (
+        f"mkdir -p $(dirname {settings}); printf '[Login]\\nKillUserProcesses=yes\\nKillExcludeUsers=\\n' >{settings}"
+    )
+    restart = "systemctl restart systemd-logind"
+    with drives.meanwhile(f"{killing}; {restart}", f"rm {settings}; {restart}"), lab.playing() as playbook:
+        wait_for_io(guest, "01")
+        guest.ssh("loginctl terminate-user root")
+    assert playbook.returncode == 0, playbook.stdout
+    manifest = read_manifest(lab.run)
+    assert ([test["status"] for test in manifest["tests"]], manifest["earlier_attempts"]) == (["ok"], [])

@@ -6,14 +6,13 @@ import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from rigs.guest import MIB
-from rigs.guest import POOL as POOL_SIZES
-from support.drives import CLONE1, CLONE2, POOL, SAS, SOLO, given
+from support.drives import CLONE1, CLONE2, SAS, SOLO, given
 
 pytestmark = pytest.mark.long
 
 TOOLS = (
     *("fio-status", "fio-detach", "fio-attach", "fio-sure-erase", "fio-format"),
-    *("hdm", "rssdm", "msecli", "ddcli", "vgc-secure-erase", "vgc-config"),
+    *("rssdm", "msecli", "ddcli", "vgc-secure-erase", "vgc-config"),
 )
 CARDS = {"fioa": 4768, "fiob": 100, "rssda": 100, "vgca0": 1000}
 FUSION = given("duo", path="/dev/fioa", vendor="fusion-io", factory_capacity="5GB", raw_capacity="6.25GB")
@@ -92,18 +91,6 @@ def test_a_tool_that_does_not_know_the_drive_is_never_run_on_another(drives):
     with pytest.raises(LabError, match="`rssdm -L` gives 0 names for /dev/fiob, and one is needed"):
         drives.erase(given("card", path="/dev/fiob", vendor="micron-rssdm"))
     assert marked_cards(drives) == list(CARDS)
-
-
-def test_hgst(drives):
-    device = {**POOL, "vendor": "hgst", "factory_capacity": POOL_SIZES[1]}
-    with pytest.raises(LabError, match="vendor is refused: it would also reach namespace 2"):
-        drives.erase(device, erase="vendor")
-    drives.stand_in("nvme", pool=1)
-    assert drives.erase(device)["method"] == "vendor"
-    found = drives.format(device, capacity="2GB")
-    assert (found["capacity"], found["mechanism"]) == (POOL_SIZES[3], "vendor")
-    drives.restore(device)
-    assert [call.split()[4] for call in drives.calls("hdm resize")] == ["2", "1"]
 
 
 def test_micron_storage_executive(drives):

@@ -111,9 +111,8 @@ def test_an_erase_that_would_reach_another_namespace(host, drives, features):
         with pytest.raises(LabError, match=r"would also reach /dev/nvme\d+n2 \(namespace 2\), which is not in lab_dev"):
             drives.erase(first)
     drives.listed = [second]
-    with open(other.loop, "r+b", opener=lambda path, flags: os.open(path, flags | os.O_EXCL)):
-        with pytest.raises(LabError, match="n2 is in use"):
-            drives.erase(first)
+    with open(os.open(other.loop, os.O_EXCL), "rb"), pytest.raises(LabError, match="n2 is in use"):
+        drives.erase(first)
     assert (drive.changes(), other.has_old_data()) == ([], True)
     assert drives.erase(first)["purge"]
 

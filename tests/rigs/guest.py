@@ -17,8 +17,8 @@ OLD_DATA = b"old data"
 # Under emulation each of these saves time, and none changes what a drive does.
 QUICK_BOOT = "mitigations=off norandmaps init_on_alloc=0 apparmor=0 audit=0 tsc=reliable no_timer_check"
 
-# QEMU cannot create a namespace. The stand-in for that attaches one of the pool's that has the size asked for.
-POOL = {1: 1000 * MIB, 2: 800 * MIB, 3: 2 * 10**9 // 4096 * 4096}
+# The namespaces of one drive, of which only the first is attached.
+POOL = {1: 1000 * MIB, 2: 800 * MIB}
 SIZES = {
     **dict.fromkeys(("solo", "sata", "sas"), 40 * MIB),
     **dict.fromkeys(("twin1", "twin2", "clone1", "clone2"), 16 * MIB),
