@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from support import REPO, brief, read_manifest, read_table
+from support import REPO, brief, read_manifest
 from support.modules import entry
 from support.playbooks import said
 
@@ -32,7 +32,8 @@ def shortened_storagereview(lab, **settings):
 
 
 def commands(lab):
-    return [json.loads(line) for line in (lab.run / "commands/rig.jsonl").read_text().splitlines()]
+    lines = map(json.loads, (lab.run / "commands/rig.jsonl").read_text().splitlines())
+    return [line for line in lines if line["event"] == "ended"]
 
 
 def use_nvme_cli(host, version):
@@ -53,10 +54,10 @@ def test_storagereview_completes_on_every_model_and_no_namespace_is_deleted(host
     shortened_storagereview(lab)
     played = lab.play()
     assert played.returncode == 0, played.stdout
-    assert {test["status"] for test in read_manifest(lab.run)["tests"]} == {"ok"}
+    tests = read_manifest(lab.run)["tests"]
+    assert {test["status"] for test in tests} == {"ok"}
     for name, (_, method) in ERASABLE.items():
-        rows = read_table(lab.run, "tests", device=name)
-        assert [(row["erase_method"], int(row["capacity_bytes"])) for row in rows] == [
+        assert [(test["erase"]["method"], test["layout"]["capacity"]) for test in tests if test["device"] == name] == [
             (method, sizes[name]),
             (method, sizes[name] * 8 // 10 // 4096 * 4096),
         ]
@@ -90,14 +91,14 @@ def test_a_resize_that_costs_capacity_is_announced_recorded_and_accounted_for(ho
     played = lab.play()
     print(played.stdout)
     assert played.returncode == 0, played.stdout
-    assert "may not come back" in said(played)
+    assert "do not get their exact factory size back" in said(played)
     assert "17,915,904 bytes" in said(played)
-    assert drive.sizes() == [1863 * GIB] == [int(read_table(lab.run, "tests", format="stock")[0]["capacity_bytes"])]
+    assert drive.sizes() == [1863 * GIB] == [read_manifest(lab.run)["tests"][1]["layout"]["capacity"]]
     assert "17,915,904 bytes" in (lab.run / "report.html").read_text()
     creations = [line for line in commands(lab) if "--opcode=0x0d" in line["command"] and "--write" in line["command"]]
     assert len(creations) == len(drive.sent("create-ns"))
     (rejected,) = [line for line in creations if line["status"]]
-    assert "0x4115" in rejected["output"]
+    assert "0x4115" in rejected["errors"]
 
 
 def test_a_temperature_limit_is_watched_on_each_kind_of_drive(host, lab):
@@ -107,7 +108,7 @@ def test_a_temperature_limit_is_watched_on_each_kind_of_drive(host, lab):
     played = lab.play()
     assert played.returncode != 0
     for test, degrees in zip(read_manifest(lab.run)["tests"], temperatures.values(), strict=True):
-        assert (test["status"], f"{degrees} °C" in test["reason"]) == ("failed", True), test
+        assert (test["status"], f"{degrees} °C" in test["reason"]) == ("interrupted", True), test
 
 
 def test_a_temperature_limit_without_a_sensor_is_refused_while_planning(host, lab):
@@ -125,6 +126,6 @@ def test_the_record_of_commands_has_no_password(host, lab):
     played = lab.play()
     assert played.returncode == 0, played.stdout
     erasing = [line for line in commands(lab) if "--security-erase" in line["command"]]
-    assert "--security-erase ***" in erasing[-1]["command"].replace("'", "")
+    assert "--security-erase ***" in " ".join(erasing[-1]["command"])
     assert (erasing[-1]["status"], erasing[-1]["device"]) == (0, "frozen")
     assert '"ssdlab"' not in json.dumps(erasing).replace("\\", "")
