@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from ansible_collections.ssd.lab.plugins.module_utils.host import packages
+from ansible_collections.ssd.lab.plugins.module_utils.preparation import toolset
 from rigs.models import debian_programs
 from support import brief, read_manifest, read_table
 from support.playbooks import said
@@ -32,6 +34,13 @@ def test_a_fio_that_is_too_old_names_the_way_to_bring_another(lab):
     lab.variables["lab_fio"] = lab.script("fio", "echo fio-3.19")
     lab.campaign(brief())
     assert "needs 3.25 or later. Set lab_fio to the path of a later one, or bring one" in said(lab.play())
+
+
+@pytest.mark.parametrize(("system", "needed"), [("rocky", ["fio-engine-xnvme"]), ("debian", [])])
+def test_an_engine_that_fio_cannot_load_is_a_package_on_the_red_hat_family(monkeypatch, system, needed):
+    """Debian's fio lacks xnvme, and says so as Red Hat's does of libaio."""
+    monkeypatch.setattr(packages, "read", lambda _path: f'ID="{system}"')
+    assert toolset.missing_engines(["libaio", "xnvme"]) == needed
 
 
 def test_the_oldest_fio_is_brought_from_the_controller_and_runs_a_review_burst_and_replay(lab):

@@ -54,6 +54,13 @@ def test_a_volume_without_purge_or_discard_is_overwritten_when_asked_and_never_f
     assert not any(drive.medium.file.read_bytes())
 
 
+def test_a_sas_drive_with_only_a_cryptographic_sanitize(host, drives):
+    drive = host.plug("dual-path", paths=1, features=["lists-commands", "format", "sanitize-crypto"])
+    drive.medium.fill()
+    assert (drives.erase(entry(drive))["method"], drive.changes) == ("scsi-sanitize-crypto", ["sanitize"])
+    assert not drive.medium.has_old_data()
+
+
 def test_a_drive_with_two_paths_is_one_drive_and_both_must_be_idle(host, drives):
     drive = host.plug("dual-path")
     drive.medium.fill()
