@@ -32,6 +32,12 @@ def test_the_best_purge_that_a_drive_offers_is_used(host, drives, features, meth
     assert not drive.medium.has_old_data()
 
 
+def test_a_cryptographic_format_is_sent_when_asked_for(host, drives):
+    drive = host.plug("datacentre", features=["format", "format-crypto"])
+    assert drives.erase(entry(drive), erase="nvme-format-crypto")["method"] == "nvme-format-crypto"
+    assert [command.cdw10 for command in drive.sent("format")] == [2 << 9]
+
+
 def test_a_format_keeps_the_sector_size_and_carries_the_erase_timeout(host, drives):
     drive = host.plug("sn640")
     drives.erase(entry(drive), erase="nvme-format-crypto")
