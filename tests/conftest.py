@@ -47,7 +47,7 @@ def pytest_runtest_call():
 
 @pytest.fixture(params=["system", "newest"])
 def fio(request):
-    """The system's fio, which on Debian 12 is the oldest supported, and conda-forge's."""
+    """The system's fio, and conda-forge's."""
     if request.param == "system":
         return rigs.program("fio")
     newest = rigs.CACHE / "fio-newest/bin/fio"

@@ -1,4 +1,4 @@
-"""Readying a rig, and updating firmware through stand-ins."""
+"""Readying a rig."""
 
 import re
 
