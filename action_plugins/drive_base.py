@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import uuid
 from dataclasses import asdict
-from pathlib import Path
 
 from ansible_collections.ssd.lab.plugins.action.base import Arguments, LabAction, Result
 from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Entry
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import playbook_process
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory
+from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import brought_fio, inventory
 from ansible_collections.ssd.lab.plugins.plugin_utils.results import commands
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.folder import RunFolder
 
@@ -62,14 +61,11 @@ class DriveAction(LabAction):
 
     def inspect(self, entries: list[Entry], arguments: Arguments) -> Result:
         """Run the module `inspect_rig`, with the controller's fio if its argument `fio` names one."""
-        fio = arguments["fio"]
-        if isinstance(fio, str):
+        source = brought_fio.parse(arguments["fio"], self.host_name)
+        if source is None:
             return self.on_devices("inspect_rig", entries, arguments)
-        if not isinstance(fio, dict) or list(fio) != ["file"] or not isinstance(fio["file"], str):
-            raise LabError(f"host {self.host_name}: lab_fio is a name or path on the host, or {{file: PATH}}")
         if self.is_windows:
             raise LabError(f"host {self.host_name}: lab_fio cannot bring a file to Windows; use lab_windows_fio")
-        source = Path(fio["file"]).expanduser().absolute()
         if not source.is_file():
             raise LabError(f"host {self.host_name}: lab_fio: there is no file {source} on the controller")
         with self.staged(str(source), "fio") as upload:

@@ -8,7 +8,7 @@ trap 'rm -rf "$work"' EXIT
 python -m pip wheel -q --no-deps --wheel-dir "$work" .
 python -m zipfile --extract "$work"/*.whl "$work/unpacked"
 collection="$work/unpacked/ansible_collections/ssd/lab"
-cp LICENSE "$collection"
+cp LICENSE CHANGELOG.md "$collection"
 sed -n '/extra ==/d; s/^Requires-Dist: //p' "$work"/unpacked/*.dist-info/METADATA >"$collection/requirements.txt"
 mkdir -p "$folder"
 cp "$work"/*.whl "$folder"

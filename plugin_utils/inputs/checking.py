@@ -14,7 +14,7 @@ from ...module_utils.lab_error import LabError
 from ..campaigns.load import load
 from ..influxdb import settings
 from ..planning import trials
-from . import claims, firmware, inventory, sharing, slips
+from . import brought_fio, claims, firmware, inventory, sharing, slips
 
 PARSERS: dict[str, Callable[[object, str], object]] = {
     "lab_devices": inventory.entries,
@@ -22,6 +22,7 @@ PARSERS: dict[str, Callable[[object, str], object]] = {
     "lab_share": sharing.parse,
     "lab_rivals": claims.rivals,
     "lab_firmware": firmware.parse,
+    "lab_fio": brought_fio.parse,
 }
 
 
