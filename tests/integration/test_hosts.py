@@ -36,10 +36,14 @@ def test_a_fio_that_is_too_old_names_the_way_to_bring_another(lab):
     assert "needs 3.25 or later. Set lab_fio to the path of a later one, or bring one" in said(lab.play())
 
 
-@pytest.mark.parametrize(("system", "needed"), [("rocky", ["fio-engine-xnvme"]), ("debian", [])])
-def test_an_engine_that_fio_cannot_load_is_a_package_on_the_red_hat_family(monkeypatch, system, needed):
+@pytest.mark.parametrize(
+    ("os_release", "needed"),
+    [('ID="rocky"\nID_LIKE="rhel centos fedora"', ["fio-engine-xnvme"]), ("ID=debian", [])],
+    ids=["rocky", "debian"],
+)
+def test_an_engine_that_fio_cannot_load_is_a_package_on_the_red_hat_family(monkeypatch, os_release, needed):
     """Debian's fio lacks xnvme, and says so as Red Hat's does of libaio."""
-    monkeypatch.setattr(packages, "read", lambda _path: f'ID="{system}"')
+    monkeypatch.setattr(packages, "read", lambda _path: os_release)
     assert toolset.missing_engines(["libaio", "xnvme"]) == needed
 
 
