@@ -62,6 +62,22 @@ def test_two_nvme_drives_striped_shared_and_driven_by_two_clients_whose_clocks_d
     assert not [text for text in (played.stdout.encode(), *(path.read_bytes() for path in files)) if b"p@ss" in text]
 
 
+def test_a_hot_drive_in_the_server_stops_its_clients(drives, lab):
+    """QEMU's drives are at 50 °C."""
+    share = {"address": "127.0.0.1", "port": 4455, "clients": ["one"], "user": "reviewer", "password": PASSWORD}
+    lab.hosts["guest"].update(lab_devices=[SOLO], lab_share=share)
+    lab.hosts["one"] = drives.guest.variables
+    test = {"method": "shared", "origins": ["remote"], "volume": {"file_size": "4MiB"}}
+    loads = {"threads": [1], "queue_depths": [1], "step": "1s"}
+    fixed = {"duration": "2s", "interval": "1s", "threads": 1, "queue_depth": 1}
+    lab.campaign(*({**test, **loads, "fixed": fixed, "max_temperature": limit} for limit in (60, 45)))
+    played = lab.play()
+    cool, hot = read_manifest(lab.run)["tests"]
+    assert (cool["status"], hot["status"]) == ("ok", "interrupted"), played.stdout[-8000:]
+    assert "max_temperature" in hot["reason"]
+    assert_nothing_is_left(drives.guest)
+
+
 def test_a_raw_stripe_and_xfs_side_by_side_leave_another_array_alone(drives, lab):
     guest = drives.guest
     foreign = f"mdadm --build /dev/md77 --level=0 --chunk=64 --raid-devices=2 {PATHS['clone1']} {PATHS['clone2']}"
