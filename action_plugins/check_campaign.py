@@ -9,7 +9,15 @@ from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Entry
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import load
 from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import claims, inventory, slips
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import clients, fan_out, names, planner, resuming, trials
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning import (
+    clients,
+    fan_out,
+    gate_checks,
+    names,
+    planner,
+    resuming,
+    trials,
+)
 
 # One run has one of each, so hosts cannot differ in them.
 _RUN_WIDE = ("lab_campaign", "lab_run_id", "lab_results_dir", "lab_influxdb", "lab_rivals", "lab_baseline")
@@ -34,7 +42,8 @@ class ActionModule(LabAction):
         claims.rivals(self.variable("lab_rivals"), self.host_name)
         # With --limit, a test may well select a device of a host that is left out.
         known = self.variables["groups"]["all"]
-        listed = self._entries(known) if any(test.devices for test in loaded.campaign.tests) else entries
+        selects = loaded.campaign.gates or any(test.devices for test in loaded.campaign.tests)
+        listed = self._entries(known) if selects else entries
         planner.check_selections(loaded, {entry.name for own in listed.values() for entry in own})
         has_clients = any(test.driven_from() for test in loaded.campaign.tests)
         shares = {host: plain(hostvars[host].get("lab_share")) for host in entries if has_clients}
@@ -49,6 +58,9 @@ class ActionModule(LabAction):
             resumed = {host: rig.fio.path for host, rig in run.manifest().hosts.items()}
         else:
             self._name_rivals(arguments, entries)
+        # The gates in a run's own folder cannot be corrected, and must not keep it from being finished.
+        if not (resumed and loaded.original):
+            gate_checks.check_campaign(loaded, listed)
         poll_interval_s = constants.config.get_config_value("DEFAULT_INTERNAL_POLL_INTERVAL")
         for warning in fan_out.warnings(len(entries), self.variables["ansible_forks"], poll_interval_s):
             self.warn(warning)

@@ -11,7 +11,14 @@ from ansible_collections.ssd.lab.plugins.action.base import RUN_OPTIONS, Argumen
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import Loaded, load
 from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import claims, inventory
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import baselines, names, planner, resuming, text
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning import (
+    baselines,
+    gate_checks,
+    names,
+    planner,
+    resuming,
+    text,
+)
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning.plan import Plan
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.folder import RunFolder
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.manifest import Manifest
@@ -83,6 +90,8 @@ class ActionModule(LabAction):
         self._note_expectations(run, manifest, loaded, list(found.new))
         self._check_influxdb(manifest)
         plan = Plan.checked(run, manifest, list(found.new))
+        if loaded.campaign.gates and self._has_all_hosts(manifest):
+            gate_checks.check_run(manifest, loaded.campaign.gates, plan.loads())
         self.say(text.describe(plan))
         if starts:
             plan.create(loaded, self.process)
@@ -106,6 +115,11 @@ class ActionModule(LabAction):
             if starts:
                 resuming.take_over(plan, self.process)
         return plan
+
+    def _has_all_hosts(self, manifest: Manifest) -> bool:
+        """Tell whether no host with devices is still to join the run, from --limit or by coming back."""
+        hostvars = self.variables["hostvars"]
+        return not any("lab_devices" in hostvars[host] for host in hostvars if host not in manifest.hosts)
 
     def _note_expectations(self, run: RunFolder, manifest: Manifest, loaded: Loaded, hosts: list[str]) -> None:
         """These may change when a run is resumed."""

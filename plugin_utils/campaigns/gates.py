@@ -14,6 +14,7 @@ LATENCIES = ("mean", "p50", "p90", "p95", "p99", "p999", "p9999", "p99999", "max
 METRICS = ("iops", "bandwidth", *LATENCIES)
 SELECTORS = ("host", "device", "format", "driver", "origin", "method", "workload", "phase")
 LOADS = ("threads", "queue_depth", "block_size", "read_pct")
+FEWEST_DRIVES = 3
 _KINDS = ("min", "max", "of_claimed", "steady", "regression", "outlier")
 
 Share = Annotated[Percent, Field(le=1000)]
@@ -78,11 +79,18 @@ class Gate(Schema):
     def metrics(self) -> list[str]:
         return self.metric or (["iops", "bandwidth", "mean"] if self.of_claimed is not None else ["iops"])
 
+    @property
+    def has_figures(self) -> bool:
+        """Tell whether it checks a figure of every result that it selects."""
+        return not self.steady and self.of_claimed is None
+
     def selects(self, row: dict[str, Any]) -> bool:
-        names = all(
-            str(row[key]).lower() in map(str.lower, wanted) for key in SELECTORS if (wanted := getattr(self, key))
+        """Tell whether the gate applies to a row. A planned row lacks the labels that are not known yet."""
+        wanted = {key: values for key in (*SELECTORS, *LOADS) if key in row and (values := getattr(self, key))}
+        return all(
+            row[key] in values if key in LOADS else str(row[key]).lower() in map(str.lower, values)
+            for key, values in wanted.items()
         )
-        return names and all(row[key] in wanted for key in LOADS if (wanted := getattr(self, key)))
 
     @property
     def title(self) -> str:

@@ -43,7 +43,7 @@ def load(name_or_path: str) -> Loaded:
     if not isinstance(data, dict):
         raise LabError(f"{path}: a campaign is a mapping with at least the key `tests`")
     campaign = validate(Campaign, {"name": path.stem, **data}, str(path)).resolved()
-    _refuse_imported(campaign, str(path))
+    _check_runnable(campaign, str(path))
     try:
         campaign = campaign.model_copy(update={"drivers": [driver.located(path.parent) for driver in campaign.drivers]})
     except ValueError as error:
@@ -68,10 +68,15 @@ def load(name_or_path: str) -> Loaded:
 def _of_run(run: RunFolder) -> Loaded:
     manifest, source = run.manifest(), str(run.manifest_path)
     campaign = validate(Campaign, {**manifest.campaign, "seed": manifest.seed}, source)
-    _refuse_imported(campaign, source)
+    _check_runnable(campaign, source)
     return Loaded(source, campaign, manifest.job_templates, manifest)
 
 
-def _refuse_imported(campaign: Campaign, source: str) -> None:
-    if any(test.method == IMPORTED for test in campaign.tests):
-        raise LabError(f"{source}: imported results cannot be run")
+def _check_runnable(campaign: Campaign, source: str) -> None:
+    """Refuse what a stored run may have, and a new one may not. The model must accept both."""
+    for item, test in enumerate(campaign.tests):
+        if test.method == IMPORTED:
+            raise LabError(f"{source}: imported results cannot be run")
+        if test.max_temperature is not None and not test.telemetry:
+            problem = "has a max_temperature, which cannot be watched with `telemetry: false`"
+            raise LabError(f"{source}: tests[{item}] {problem}")

@@ -123,15 +123,6 @@ class Campaign(Settings):
     def drivers_of(self, test: Method) -> list[DriverItem]:
         return [driver for driver in self.drivers if test.drivers is None or driver.name in test.drivers]
 
-    @model_validator(mode="after")
-    def _check_temperature_limits(self) -> Self:
-        for item, test in enumerate(self.resolved().tests):
-            if test.max_temperature is not None and not test.telemetry:
-                raise ValueError(
-                    f"tests[{item}] has a max_temperature, which cannot be watched with `telemetry: false`"
-                )
-        return self
-
     def resolved(self) -> Campaign:
         """The same campaign, with each test carrying the settings that it inherits."""
         return self.model_copy(update={"tests": [test.inheriting(self) for test in self.tests]})

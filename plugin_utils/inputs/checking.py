@@ -13,7 +13,7 @@ from typing import Any
 from ...module_utils.lab_error import LabError
 from ..campaigns.load import load
 from ..influxdb import settings
-from ..planning import trials
+from ..planning import gate_checks, trials
 from . import brought_fio, claims, firmware, inventory, sharing, slips
 
 PARSERS: dict[str, Callable[[object, str], object]] = {
@@ -30,6 +30,7 @@ def campaign(name_or_path: str) -> str:
     loaded = load(name_or_path)
     for recipe in trials.recipes(loaded):
         recipe.compiled()
+    gate_checks.check_campaign(loaded)
     count = loaded.campaign.tests_of_a_device()
     return f"{loaded.source} is valid: {count} test{'s' * (count > 1)} for each device"
 

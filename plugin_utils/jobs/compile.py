@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 from dataclasses import asdict, dataclass, replace
-from typing import Any
 
 from ...module_utils.devices.layout import Layout
 from ...module_utils.devices.model import Device
@@ -16,7 +15,7 @@ from ..methods import steps, verify
 from ..methods.base import Method, Subject
 from ..methods.steps import PlannedPhase, PlannedStep
 from ..traces.facts import TraceFacts
-from . import options, render, required
+from . import labels, options, render, required, shaping
 
 
 @dataclass(frozen=True)
@@ -81,10 +80,17 @@ class Recipe:
         seed = derive_seed(f"{self.seed}/{int(number)}")
         capacity, replay = self.layout.capacity // self.targets, step.replay
         continues = step.access == "sequential" and step.runtime_s is not None
+        try:
+            job = self._job(name, phase, step, seed)
+            described = labels.of_job(step, job)
+        except ValueError as error:
+            template = self.method.job_template
+            source = f"job_template {template}" if template else f"tests[{self.item}]: fio_options"
+            raise LabError(f"{self.loaded.source}: {source}: {error}") from None
         return Step(
             number=int(number),
             name=name,
-            job=self._job(name, phase, step, seed),
+            job=job,
             threads=step.threads,
             interval_s=step.interval_s,
             mean_block_size=step.mean_size,
@@ -98,7 +104,7 @@ class Recipe:
             targets=self.targets,
             slot=slot,
             skip=step.skip,
-            labels={**_labels(step), "seed": seed, "range_bytes": step.range_bytes(capacity) * self.targets},
+            labels={**described, "seed": seed, "range_bytes": step.range_bytes(capacity) * self.targets},
         )
 
     def _job(self, name: str, phase: str, step: PlannedStep, seed: int) -> str:
@@ -116,11 +122,9 @@ class Recipe:
         fixed = required.options(
             step, self.device.path, self.layout.capacity // self.targets, self.engine, seed, self.targets
         )
-        source = f"job_template {method.job_template}" if method.job_template else f"tests[{self.item}]: fio_options"
-        try:
-            job = render.job(self.loaded.templates[method.job_template or DEFAULT_TEMPLATE], name, fixed, context)
-        except ValueError as error:
-            raise LabError(f"{self.loaded.source}: {source}: {error}") from None
+        job = render.job(self.loaded.templates[method.job_template or DEFAULT_TEMPLATE], name, fixed, context)
+        if not step.replay:
+            job = shaping.keep_read_share(job, step.read_pct)
         job = options.pinned(job, self.device.cpus)
         return render.with_logs(job, name, step.replay.files) if step.replay else job
 
@@ -133,22 +137,3 @@ def _check_count(phases: list[PlannedPhase]) -> None:
     for what, (count, most) in counts.items():
         if count > most:
             raise ValueError(f"it has {count:,} {what}, and the limit is {most:,}")
-
-
-def _labels(step: PlannedStep) -> dict[str, Any]:
-    """The columns that describe a step, and what its rows are judged by."""
-    sizes = {} if step.replay else step.sizes
-    return {
-        "threads": step.threads,
-        "queue_depth": step.queue_depth,
-        "block_size": max(sizes) if len(sizes) == 1 else None,
-        "size_mix": required.size_mix(sizes) if len(sizes) > 1 else None,
-        "read_pct": step.read_pct,
-        "access": step.access,
-        "align": None if step.access == "sequential" else step.align,
-        "idle_s": step.idle_after_s or None,
-        "covers_range": step.passes > 0,
-        "measured": step.measured,
-        "recorded_span_s": step.replay.span_s if step.replay else None,
-        "note": step.note,
-    }

@@ -2,7 +2,7 @@
 
 It is a list of what is allowed, so an option that a later fio adds is refused until someone has read what it
 does. Left out is whatever names a target, leaves the tested range, runs a command, changes the host, or would
-make a step differ from its labels or its statistics from their definition.
+make a step's statistics differ from their definition. An option that changes the load must be in `shaping` too.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from typing import Annotated
 from pydantic import BeforeValidator
 
 from ..inputs.validation import unknown
+from . import shaping
 
 # Logs are written beside the job file, under the step's name.
 LOGS = frozenset(("write_bw_log", "write_hist_log", "write_iolog", "write_iops_log", "write_lat_log"))
@@ -69,7 +70,7 @@ def check(name: str, value: str) -> None:
 
 def data_pattern(job: str) -> str:
     """What a checked job really writes, whichever setting, option or template had the last word."""
-    given = dict(line.split("=", 1) for line in job.splitlines() if "=" in line)
+    given = shaping.options_of(job)
     if any(given.get(name, "0") != "0" for name in ("zero_buffers", "buffer_compress_percentage", "dedupe_percentage")):
         return "compressible"
     return "reused" if given.get("refill_buffers", "0") == "0" else "random"

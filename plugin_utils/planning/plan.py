@@ -10,16 +10,18 @@ from typing import Any
 from ...module_utils import display
 from ...module_utils.devices import files
 from ...module_utils.lab_error import LabError
+from ...module_utils.runner.spec import Phase
 from ..campaigns.load import Loaded
 from ..campaigns.model import Campaign
 from ..jobs import options
 from ..jobs.compile import Recipe
 from ..results import caveats, departures, recording
+from ..results.columns import Row
 from ..results.folder import RunFolder
 from ..results.manifest import Manifest
 from ..results.records import TestRecord
 from ..traces import store
-from . import estimate, recipes, units, wear
+from . import estimate, loads, recipes, units, wear
 from .estimate import Estimate
 
 _MOST_MEMORY_SHARE = 0.8
@@ -53,6 +55,7 @@ class Plan:
             record.judging = {phase.name: phase.judging for phase in phases if phase.judging}
             patterns = [options.data_pattern(step.job) for phase in phases for step in phase.steps]
             record.data = next((pattern for pattern in patterns if pattern != "random"), "random")
+            record.load_options = _load_options(recipe, phases)
             record.warnings = caveats.of_test(manifest, record)
             record.departures = departures.of_test(manifest, record)
             costs = estimate.by_phase(recipe)
@@ -85,6 +88,10 @@ class Plan:
             if test.skip:
                 recording.skip(self.run, test.record.id, test.recipe.compiled(), test.skip)
 
+    def loads(self) -> list[Row]:
+        """Return the labels of every result that is planned."""
+        return [row for test in self.tests for row in loads.of_test(self.manifest, test.record, test.recipe)]
+
     def units(self, host: str) -> list[list[TestRecord]]:
         return units.of(self.manifest, (one.record for one in self.tests if one.record.host == host and not one.skip))
 
@@ -97,6 +104,14 @@ class Plan:
         """What the playbook loops over."""
         campaign = Campaign.model_validate(self.manifest.campaign)
         return {host: [units.describe(self.manifest, campaign, one) for one in self.units(host)] for host in self.hosts}
+
+
+def _load_options(recipe: Recipe, phases: list[Phase]) -> list[str]:
+    """Leave out the options that define a built-in workload."""
+    shapes = (step.shape for phase in recipe.planned() for step in phase.steps)
+    built_in = {f"{name}={value}" for shape in shapes for name, value in shape.items()}
+    texts = filter(None, (step.labels["load_options"] for phase in phases for step in phase.steps))
+    return list(dict.fromkeys(option for text in texts for option in text.split("; ") if option not in built_in))
 
 
 def _check_thermometers(manifest: Manifest, test: TestRecord) -> None:

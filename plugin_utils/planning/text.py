@@ -9,7 +9,7 @@ from ...module_utils.devices.survey import OVERWRITE
 from ...module_utils.preparation.erase import NONE
 from .. import terminal
 from ..results.manifest import DeviceRecord
-from . import outlook, wear
+from . import gate_checks, outlook, wear
 from .estimate import Estimate
 from .plan import Plan, PlannedTest
 
@@ -29,12 +29,14 @@ def describe(plan: Plan) -> str:
     if not plan.tests:
         return "\n\n".join(filter(None, (f"{heading}: {count}", "\n".join(_circumstances(plan)))))
     headings = ("Host", "Device", "Format", "Capacity", "Method", "Workload", "Steps", "Duration")
+    gates = plan.tests[0].recipe.loaded.campaign.gates
     blocks = [
         f"{heading}: {count}",
         terminal.table(headings, map(_row, plan.tests), numeric=("Capacity", "Steps")),
         "\n".join(["Will be erased before each test, losing all data on it:", *_erasures(plan)]),
         "\n".join(_totals(plan)),
         "\n".join(dict.fromkeys(note for test in plan.tests for note in _notes(test))),
+        "\n".join(gate_checks.doomed(gates, plan.loads()) if gates else []),
         "\n".join(_drivers_left_out(plan)),
         "\n".join(_departures(plan)),
         "\n".join(_circumstances(plan)),

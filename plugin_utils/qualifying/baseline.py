@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import math
 import statistics
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 from ..report.merging import Merger
 from ..report.results import Results
@@ -14,14 +13,17 @@ from . import samples
 from .samples import Sample
 
 _DEVIATIONS = 2
-ONE_REPEAT = "With one repeat the spread is unknown, so the tolerance alone decides."
+ONE_REPEAT = "With one repeat in the baseline the spread is unknown, so the tolerance alone decides."
 
 Place = tuple[str, str]
 
 
 @dataclass(frozen=True)
 class Change:
-    """`loss` and `spread` are shares of the baseline. The spread is twice the repeats' pooled deviation."""
+    """`loss` and `spread` are shares of the baseline. The spread is twice the deviation of the baseline's repeats.
+
+    The new run's scatter does not count, or a drive that collapses in some repeats would excuse itself.
+    """
 
     before: float
     now: float
@@ -30,6 +32,10 @@ class Change:
 
     def is_beyond(self, tolerance_pct: float) -> bool:
         return round(abs(self.loss), 9) > max(tolerance_pct / 100, self.spread or 0)
+
+    def is_too_noisy(self, tolerance_pct: float) -> bool:
+        """Tell whether the spread would hide a loss of twice the tolerance."""
+        return round(self.spread or 0, 9) > 2 * tolerance_pct / 100
 
     def is_regression(self, tolerance_pct: float) -> bool:
         return self.loss > 0 and self.is_beyond(tolerance_pct)
@@ -44,14 +50,15 @@ def change(before: Sample, now: Sample, metric: str) -> Change | None:
     if not all(sides):
         return None
     old, new = map(statistics.fmean, sides)
-    freedom = sum(len(side) - 1 for side in sides)
-    squares = sum(statistics.pvariance(side) * len(side) for side in sides)
-    spread = _DEVIATIONS * math.sqrt(squares / freedom) / old if freedom and old else None
+    spread = _DEVIATIONS * statistics.stdev(sides[0]) / old if len(sides[0]) > 1 and old else None
     return Change(old, new, samples.loss(metric, new, old), spread)
 
 
 class Baseline:
-    """`pairs` gives a new drive's earlier self. `differences` are all that the runs' settings and hosts have."""
+    """`pairs` gives a new drive's earlier self. `differences` are all that the runs' settings and hosts have.
+
+    `lost` are the baseline's results that the new run lacks for the same drive. Each has the new run's `drive`.
+    """
 
     def __init__(self, base: Results, new: Results) -> None:
         self.name = base.manifest.run_id
@@ -62,6 +69,15 @@ class Baseline:
         self._samples = {(one.drive.host, one.drive.name, one.load): one for one in samples.of(base)}
         self.differences = self._merger.differences
         self.pairs = _paired(base.manifest.devices, new.manifest.devices)
+        self.lost = list(self._lost(new))
+
+    def _lost(self, new: Results) -> Iterator[Sample]:
+        present = {(one.drive.host, one.drive.name, one.purpose) for one in samples.of(new)}
+        for drive in new.manifest.devices:
+            earlier = self.pairs.get((drive.host, drive.name))
+            for one in self._samples.values():
+                if one.drive is earlier and one.rows and (drive.host, drive.name, one.purpose) not in present:
+                    yield replace(one, drive=drive)
 
     def of(self, sample: Sample) -> Sample | None:
         earlier = self.pairs.get((sample.drive.host, sample.drive.name))
@@ -72,6 +88,7 @@ class Baseline:
         old, new = before.test.layout, now.test.layout
         obstacles = {
             "the test's settings differ": now.load[0] in self._merger.unlike,
+            "only one of the two began with a fill": before.test.is_filled != now.test.is_filled,
             "the capacity or the sectors differ": old.sector_size != new.sector_size
             or abs(old.capacity - new.capacity) > old.capacity / 100,
             "the operating system differs": self._systems[0][before.drive.host] != self._systems[1][now.drive.host],

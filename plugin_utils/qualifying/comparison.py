@@ -14,27 +14,34 @@ from .baseline import Baseline
 from .samples import METRICS, Sample
 
 _CHANGES = ("Drive", "Result", "Figure", "Before", "Now", "Change", "Spread", "")
+_TOO_NOISY = "baseline too noisy"
 _FLEETS = ("Model", "Result", "Figure", "Drives", "Lowest", "Median", "Highest", "Deviation", "Outliers")
 
 
 def describe(base: Results, new: Results, tolerance_pct: float, *, every: bool) -> str:
     """Without `every`, only the main results, and those whose speed has changed."""
     earlier, found = Baseline(base, new), samples.of(new)
-    pairs = [(before, now) for now in found if (before := earlier.of(now))]
+    pairs = [(before, now) for now in found if (before := earlier.of(now)) and before.rows]
     obstacles = dict.fromkeys(
         f"Not comparable: {now.who}, {now.test.case}: {why}."
         for before, now in pairs
         if (why := earlier.obstacle(before, now))
     )
     rows = [row for before, now in pairs for row in _changes(earlier, before, now, tolerance_pct, every=every)]
+    lacking = [*(now for _, now in pairs if not now.rows), *earlier.lost]
     fleets = list(_fleets(new, found, tolerance_pct))
     worse = sum(row[-1] == "WORSE" for row in rows)
+    noisy = sum(row[-1] == _TOO_NOISY for row in rows)
     blocks = (
         f"{new.manifest.run_id} against {earlier.name}, with a tolerance of {tolerance_pct:g}%",
         "\n".join(_drives(earlier, base, new)),
         "\n".join([*earlier.differences, *obstacles]),
+        "\n".join(f"Not measured now: {one.who}, {one.what}." for one in lacking),
         terminal.table(_CHANGES, rows, _CHANGES[3:7]) if rows else "Not comparable: the runs have no result in common.",
-        rows and f"Worse: {worse}. " + baseline.ONE_REPEAT * any(not row[-2] for row in rows),
+        rows
+        and f"Worse: {worse}. "
+        + (f"With a baseline too noisy to show a loss of {2 * tolerance_pct:g}%: {noisy}. " if noisy else "")
+        + baseline.ONE_REPEAT * any(not row[-2] for row in rows),
         fleets and f"Drives of one model, now:\n{terminal.table(_FLEETS, fleets, _FLEETS[3:8])}",
     )
     return "\n\n".join(str(block).rstrip() for block in blocks if block)
@@ -66,16 +73,22 @@ def _changes(
 ) -> Iterator[list[str]]:
     for metric in (_speed(now), "p99"):
         change = baseline.change(before, now, metric)
-        has_moved = change is not None and change.is_beyond(tolerance_pct)
-        if change and (every or now.is_main or (has_moved and metric != "p99")):
-            verdict = (
-                "not comparable"
-                if earlier.obstacle(before, now)
-                else ("WORSE" if change.loss > 0 else "better") * has_moved
-            )
+        if change is None:
+            continue
+        verdict = _verdict(change, tolerance_pct)
+        if every or now.is_main or (verdict and metric != "p99"):
+            verdict = "not comparable" if earlier.obstacle(before, now) else verdict
             numbers = (words.number(change.before), words.number(change.now), change.words)
             spread = "" if change.spread is None else f"{change.spread:.1%}"
             yield [now.who, now.what, "p99 ms" if metric == "p99" else METRICS[metric].unit, *numbers, spread, verdict]
+
+
+def _verdict(change: baseline.Change, tolerance_pct: float) -> str:
+    if change.is_regression(tolerance_pct):
+        return "WORSE"
+    if change.is_too_noisy(tolerance_pct):
+        return _TOO_NOISY
+    return "better" if change.is_beyond(tolerance_pct) else ""
 
 
 def _fleets(new: Results, found: list[Sample], tolerance_pct: float) -> Iterator[list[str]]:

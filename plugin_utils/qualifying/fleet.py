@@ -6,11 +6,11 @@ import statistics
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from ..campaigns.gates import FEWEST_DRIVES
 from ..report.results import Results
 from . import samples
 from .samples import Sample
 
-FEWEST = 3
 # Iglewicz and Hoaglin's limit of 3.5 on the modified z-score, in median absolute deviations.
 _DEVIATIONS = 3.5 / 0.6745
 
@@ -32,13 +32,16 @@ class Fleet:
         return statistics.median(self.values)
 
     def outliers(self, tolerance_pct: float) -> list[tuple[Sample, float]]:
-        """Those worse than the median by more than both the tolerance and the others' scatter, with their loss."""
+        """Those worse than the median by more than both the tolerance and the others' scatter, with their loss.
+
+        Scatter excuses at most twice the tolerance, or several slow drives would hide each other.
+        """
         scatter = _DEVIATIONS * statistics.median(abs(value - self.median) for value in self.values)
         losses = ((one, samples.loss(self.metric, value, self.median), value) for one, value in self.members)
         return [
             (one, loss)
             for one, loss, value in losses
-            if loss > tolerance_pct / 100 and abs(value - self.median) > scatter
+            if loss > tolerance_pct / 100 and (abs(value - self.median) > scatter or loss > 2 * tolerance_pct / 100)
         ]
 
 
@@ -50,4 +53,4 @@ def of(results: Results, found: Iterable[Sample], metric: str) -> list[Fleet]:
             system = results.manifest.hosts[sample.drive.host].platform["os"]
             key = (sample.drive.found.model or sample.drive.name, system, sample.load)
             fleets.setdefault(key, []).append((sample, value))
-    return [Fleet(key[0], metric, members) for key, members in fleets.items() if len(members) >= FEWEST]
+    return [Fleet(key[0], metric, members) for key, members in fleets.items() if len(members) >= FEWEST_DRIVES]

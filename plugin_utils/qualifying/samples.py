@@ -9,6 +9,7 @@ from ..campaigns.gates import LATENCIES, LOADS
 from ..report import summary, words
 from ..report.metrics import BANDWIDTH, IOPS, Metric
 from ..report.results import Results
+from ..results import histograms
 from ..results.columns import Row
 from ..results.manifest import DeviceRecord
 from ..results.records import TestRecord
@@ -18,7 +19,8 @@ METRICS = {
     "bandwidth": BANDWIDTH,
     **{name: Metric(f"lat_{name}_us", f"{name} latency", "ms", 1000) for name in LATENCIES},
 }
-_LOAD = ("format", "driver", "origin", "phase", "size_mix", "access", *LOADS)
+_SETUP = ("format", "driver", "origin", "phase")
+_LOAD = (*_SETUP, "size_mix", *LOADS)
 
 
 @dataclass
@@ -40,6 +42,11 @@ class Sample:
     def what(self) -> str:
         return f"{self.test.setup}, {self.test.case}, {words.result(self.first)}"
 
+    @property
+    def purpose(self) -> tuple[object, ...]:
+        """Return what every run of the test measures: the `load`, but for one that is chosen by earlier results."""
+        return self.load[: 1 + len(_SETUP)] if str(self.first["phase"]).startswith(histograms.PHASE) else self.load
+
     def values(self, metric: str) -> list[float]:
         return [value for row in self.rows if (value := METRICS[metric].of(row)) is not None]
 
@@ -48,17 +55,16 @@ class Sample:
 
 
 def of(results: Results) -> list[Sample]:
-    """A step that was skipped is none, and one that failed is one without rows."""
+    """Return a sample for each load that has a row. One that was skipped or failed every time has no `rows`."""
     found: dict[object, Sample] = {}
     for test in results.manifest.tests:
-        main = summary.headlines(results, test)
+        main, drive = summary.headlines(results, test), results.manifest.device_of(test)
         for row in results.averages[test.id]:
-            if row["status"] != "skipped" or test.status not in ("ok", "skipped"):
-                load = (results.merger.group_of(test), *(row[key] for key in _LOAD))
-                drive = results.manifest.device_of(test)
-                sample = found.setdefault((drive.host, drive.name, load), Sample(drive, test, load, row))
-                sample.is_main |= row in main
-                sample.rows += [row] * (row["status"] == "ok")
+            load = (results.merger.group_of(test), *(row[key] for key in _LOAD))
+            sample = found.setdefault((drive.host, drive.name, load), Sample(drive, test, load, row))
+            sample.is_main |= row in main
+            if row["status"] == "ok":
+                sample.rows.append(row)
     return list(found.values())
 
 

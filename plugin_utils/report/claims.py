@@ -2,57 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 from ..inputs.claims import Claims
-from ..results.columns import Row
 from . import charts, words
 from .charts import GREY, Axis, Curve, Title
-from .metrics import BANDWIDTH, IOPS, MEAN, Metric, speed
+from .datasheet import FIGURES
 from .results import Results, Table, caution
 from .sections.group import Block, figures
 from .series import Series
 
 _NUMERIC = ("Claimed", "Measured", "Share of the claim")
 _ONLY = "datasheet only"
-
-
-@dataclass(frozen=True)
-class Figure:
-    title: str
-    metric: Metric
-    fits: Callable[[Row], bool]
-
-    def chosen(self, rows: list[Row]) -> Row | None:
-        """Each test's best load, and of those the best, or for random writes the slowest."""
-        fitting = (row for row in rows if self.fits(row) and self.metric.of(row))
-        ranked = sorted(fitting, key=lambda row: self.metric.of(row) or 0, reverse=self.metric is MEAN)
-        bests = list({row["test"]: row for row in ranked}.values())
-        is_lowest = self.metric is MEAN or (self.metric is IOPS and any(row["read_pct"] != 100 for row in bests))
-        return (min if is_lowest else max)(bests, key=lambda row: self.metric.of(row) or 0, default=None)
-
-
-def _small(read_pct: int, *, alone: bool = False) -> Callable[[Row], bool]:
-    """A burst, and writes with pauses between them, are not what a datasheet means."""
-    wanted = {"access": "random", "block_size": 4096, "read_pct": read_pct, "idle_s": None}
-    wanted |= {"threads": 1, "queue_depth": 1} if alone else {}
-    return lambda row: all(row[key] == wanted[key] for key in wanted) and (read_pct == 100 or row["method"] != "burst")
-
-
-def _large(read_pct: int) -> Callable[[Row], bool]:
-    return lambda row: row["access"] == "sequential" and row["read_pct"] == read_pct and speed(row) is BANDWIDTH
-
-
-FIGURES = {
-    "read_iops": Figure("Random 4 KiB reads", IOPS, _small(100)),
-    "write_iops": Figure("Random 4 KiB writes", IOPS, _small(0)),
-    "mixed_iops": Figure("Random 4 KiB, 70% reads", IOPS, _small(70)),
-    "read_bandwidth": Figure("Sequential reads", BANDWIDTH, _large(100)),
-    "write_bandwidth": Figure("Sequential writes", BANDWIDTH, _large(0)),
-    "read_latency": Figure("Latency of one 4 KiB read", MEAN, _small(100, alone=True)),
-    "write_latency": Figure("Latency of one 4 KiB write", MEAN, _small(0, alone=True)),
-}
 
 
 def section(results: Results, members: list[Series]) -> list[Block]:

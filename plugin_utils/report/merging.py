@@ -101,10 +101,12 @@ class Merger:
 
     def _differences(self) -> Iterator[str]:
         firsts: dict[object, tuple[int, Any]] = {}
+        campaigns = [Campaign.model_validate(run.campaign).resolved() for run in self.runs]
         for test_id, (index, test) in self._origins.items():
             run, group = self.runs[index], self.group_of(test.model_copy(update={"id": test_id}))
             sides: dict[object, tuple[str, Any]] = {
-                group: (f"{test.case}: ", _settings(run, test)),
+                group: (f"{test.case}: ", _settings(run, campaigns[index], test)),
+                (group, "fill"): (f"{test.case}: ", {"fill": _fills(run, test)}),
                 test.host: (f"{test.host}: ", {**differences.of_host(run.hosts[test.host]), "memory_bytes": None}),
                 None: ("the version of ", {"ssdlab": run.versions["ssdlab"]}),
             }
@@ -122,12 +124,22 @@ def _items(run: Manifest) -> dict[str, list[int]]:
     return {case: sorted(items) for case, items in found.items()}
 
 
-def _settings(run: Manifest, test: TestRecord) -> dict[str, Any]:
-    item, trace = run.campaign["tests"][test.item], run.trace_of(test)
-    own = (one for one in Campaign.model_validate(run.campaign).workloads if one.name == test.workload)
+def _settings(run: Manifest, campaign: Campaign, test: TestRecord) -> dict[str, Any]:
+    """Return what a test's settings mean: with the defaults of those that its version did not write."""
+    method, trace = campaign.tests[test.item], run.trace_of(test)
+    item = method.model_dump(mode="json", exclude=set(_NO_SETTINGS))
+    if "fill" in item:
+        # Whether it fills can depend on the device, so that is compared for each pair of tests.
+        del item["fill"]["when"]
+    own = (one for one in campaign.workloads if one.name == test.workload)
     return {
-        **{key: value for key, value in item.items() if key not in _NO_SETTINGS},
+        **item,
         "workload": next((one.model_dump(mode="json") for one in own), None),
         "trace": trace and trace.sha256,
-        "job_template": run.job_templates.get(item["job_template"] or ""),
+        "job_template": run.job_templates.get(method.job_template or ""),
     }
+
+
+def _fills(run: Manifest, test: TestRecord) -> str:
+    filled = {one.is_filled for one in run.tests if (one.item, one.workload) == (test.item, test.workload)}
+    return "on some devices" if len(filled) > 1 else "always" if test.is_filled else "never"

@@ -47,6 +47,7 @@ class TestRecord(BaseModel):
     `playbook` counts the run's playbooks up to the one that ran it. `together` has the tests that ran beside it.
     `judging` is how phases are to be judged, and `judgements` how they were, both by phase.
     `verdict` and `saturation` are the first of the `judgements` that failed, or else the last.
+    `load_options` are the user's fio options that change the load of any of its steps.
     """
 
     id: str
@@ -67,6 +68,7 @@ class TestRecord(BaseModel):
     engine: str
     shortened: bool
     data: str = "random"
+    load_options: list[str] = Field(default_factory=list)
     status: Status = "pending"
     reason: str | None = None
     planned_erase: EraseMethod
@@ -130,6 +132,10 @@ class TestRecord(BaseModel):
     def reused(self) -> dict[str, Any] | None:
         """The earlier test whose saturated drive it took as it was."""
         return self.erase.reused if self.erase else None
+
+    @property
+    def is_filled(self) -> bool:
+        return "fill" in self.costs
 
     @property
     def steady(self) -> bool | None:
