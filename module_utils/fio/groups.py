@@ -29,11 +29,16 @@ class Group:
     both: Figures
     read: Figures
     write: Figures
+    sync: Figures
     runtime_s: float
     cpu_pct: float | None
 
     def as_mapping(self) -> dict[str, Any]:
-        return {"status": self.status, "warnings": self.warnings, **self.both, "read": self.read, "write": self.write}
+        sides = {"read": self.read, "write": self.write, "sync": self.sync}
+        return {"status": self.status, "warnings": self.warnings, **self.both, **sides}
+
+    def columns(self) -> Figures:
+        return metrics.columns(self.both, self.read, self.write, self.sync)
 
 
 def from_text(text: str) -> list[Group]:
@@ -75,6 +80,27 @@ def tally(side: dict[str, Any]) -> Tally:
     )
 
 
+def sync_tally(job: Job, *, from_bins: bool = False) -> Tally:
+    """Return the latencies of a job's syncs, which fio reports from 3.5 on.
+
+    Its `total_ios` leaves out fdatasync. A ramp's end resets the histogram and not the moments, so where the two
+    disagree, the histogram decides.
+    """
+    latency = job.get("sync", {}).get("lat_ns", {})
+    count = latency.get("N", job.get("sync", {}).get("total_ios", 0)) if latency.get("max") else 0
+    bins = Counter({int(value): n for value, n in latency.get("bins", {}).items()})
+    if not count:
+        return Tally()
+    if "bins" in latency and (from_bins or sum(bins.values()) != count):
+        return Tally.from_bins(bins, latency["max"])
+    return Tally.from_moments(count, latency["mean"], latency["stddev"], latency["max"], bins)
+
+
+def sync_traffic(job: Job, runtime_s: float) -> Traffic:
+    syncs = sync_tally(job)
+    return Traffic(syncs.count / runtime_s if runtime_s else 0.0, 0.0, syncs)
+
+
 def _group(document: Document, jobs: list[Job], notices: list[str], stopped_early: bool) -> Group:
     sides = {name: [job[name] for job in jobs if name in job and job[name]["total_ios"]] for name in _SIDES}
     active = [side for name in _SIDES for side in sides[name]]
@@ -83,10 +109,11 @@ def _group(document: Document, jobs: list[Job], notices: list[str], stopped_earl
     status, reason = _status(document, jobs, notices, stopped_early)
     if status != "ok":
         blank = metrics.unmeasured
-        return Group(status, [reason, *notices], blank(), blank(), blank(), runtime_s, cpu_pct)
+        return Group(status, [reason, *notices], blank(), blank(), blank(), blank(), runtime_s, cpu_pct)
     read, write = (metrics.unmeasured() if sides["mixed"] else _figures(sides[name]) for name in DIRECTIONS)
     warnings = [*notices, *_limits(document, jobs, active)]
-    return Group(status, warnings, _figures(active), read, write, runtime_s, cpu_pct)
+    sync = metrics.sync_figures(sum((sync_traffic(job, runtime_s) for job in jobs), Traffic()))
+    return Group(status, warnings, _figures(active), read, write, sync, runtime_s, cpu_pct)
 
 
 def _status(document: Document, jobs: list[Job], notices: list[str], stopped_early: bool) -> tuple[str, str]:

@@ -24,6 +24,8 @@ PERCENTILES = {
 METRICS = ("iops", "bytes_per_s", "lat_mean_us", "lat_max_us", "lat_stddev_us", *PERCENTILES)
 # Published reviews take the plain average of the read and the write figure.
 PLAIN_AVERAGES = {"lat_mean_rw_avg_us": "lat_mean_us", "lat_stddev_rw_avg_us": "lat_stddev_us"}
+# fio times each fsync or fdatasync apart from the writes that it follows.
+SYNC_COLUMNS = {f"sync_{name}": name for name in METRICS if name != "bytes_per_s"}
 
 Figures = dict[str, Optional[float]]
 
@@ -69,16 +71,21 @@ def figures(traffic: Traffic) -> Figures:
     return found
 
 
-def of_both(read: Traffic, write: Traffic) -> Figures:
-    return columns(figures(read + write), figures(read), figures(write))
+def sync_figures(sync: Traffic) -> Figures:
+    """Return no figure at all for a load that has no syncs."""
+    return figures(sync) if sync.tally.count else unmeasured()
 
 
-def columns(both: Figures, read: Figures, write: Figures) -> Figures:
-    """Lay three sets of figures out as the columns of one row."""
+def of_all(read: Traffic, write: Traffic, sync: Traffic) -> Figures:
+    return columns(figures(read + write), figures(read), figures(write), sync_figures(sync))
+
+
+def columns(both: Figures, read: Figures, write: Figures, sync: Figures) -> Figures:
+    """Lay four sets of figures out as the columns of one row."""
     row = dict(both)
     for column, metric in PLAIN_AVERAGES.items():
         values = [value for value in (read[metric], write[metric]) if value is not None]
         row[column] = round(sum(values) / len(values), 4) if values else None
     for direction, side in zip(DIRECTIONS, (read, write)):
         row.update({f"{direction}_{name}": value for name, value in side.items()})
-    return row
+    return {**row, **{column: sync[name] for column, name in SYNC_COLUMNS.items()}}

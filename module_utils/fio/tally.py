@@ -30,6 +30,15 @@ class Tally:
             return cls()
         return cls(count, count * mean, (count - 1) * stddev**2 + count * mean**2, longest, bins)
 
+    @classmethod
+    def from_bins(cls, bins: Counter[int], at_most: float) -> Tally:
+        """Return the I/Os of a histogram, none of which took longer than `at_most`."""
+        if not bins:
+            return cls()
+        total, squares = (sum(value**power * n for value, n in bins.items()) for power in (1, 2))
+        longest = at_most if max(bins) == LAST_BIN or at_most < max(bins) * 1.01 else max(bins)
+        return cls(sum(bins.values()), total, squares, longest, bins)
+
     def __add__(self, other: Tally) -> Tally:
         return Tally(
             self.count + other.count,

@@ -2,31 +2,79 @@
 
 from __future__ import annotations
 
+import threading
 import time
+from dataclasses import dataclass
 
 from .journal import Record
 
+_LOAD = ("access", "block_size", "size_mix", "read_pct")
+
+
+@dataclass
+class _Running:
+    """A step whose writes are known up to `counted_to`, and which ends at `ends_at` at the latest."""
+
+    load: tuple[object, ...]
+    counted_to: float
+    ends_at: float
+    uncounted_ramp_s: float
+    bytes_left: float
+
 
 class Budget:
-    """It hears the journal. Between two intervals, the drive is taken to write as fast as in the last."""
+    """Track the time and bytes that a test has used, from its journal's records.
+
+    Between two intervals, a step is taken to write as fast as its kind of load last did. A pause writes nothing.
+    """
 
     def __init__(self, seconds: float | None, written_bytes: float | None) -> None:
         self._ends_at = None if seconds is None else time.monotonic() + seconds
         self._allowed = written_bytes
-        self._written = self._rate = 0.0
-        self._counted_to = time.monotonic()
+        self._written = 0.0
+        self._rates: dict[tuple[object, ...], float] = {}
+        self._running: dict[int, _Running] = {}
+        self._lock = threading.Lock()
 
     def take(self, record: Record) -> None:
-        if record["kind"] == "interval":
-            now, rate = time.monotonic(), record["figures"]["write_bytes_per_s"] or 0.0
-            # A ramp writes too, and has no intervals.
-            self._written += rate * max(record["duration_s"], now - self._counted_to)
-            self._rate, self._counted_to = rate, now
+        with self._lock:
+            if record["kind"] == "step" and "ramp_s" in record:
+                self._begin(record)
+            elif record["kind"] == "interval":
+                self._count(self._running[record["step"]], record)
+            elif record["kind"] == "point":
+                self._running.pop(record["step"], None)
 
     def spent(self) -> str | None:
-        """The name of the limit that has been reached."""
+        """Return the name of the limit that has been reached."""
         now = time.monotonic()
         if self._ends_at is not None and now >= self._ends_at:
             return "max_time"
-        is_used = self._allowed is not None and self._written + self._rate * (now - self._counted_to) >= self._allowed
-        return "max_written" if is_used else None
+        with self._lock:
+            written = self._written + sum(self._estimate(step, now) for step in self._running.values())
+        return "max_written" if self._allowed is not None and written >= self._allowed else None
+
+    def _begin(self, record: Record) -> None:
+        now = time.monotonic()
+        for earlier in self._running.values():
+            earlier.ends_at = min(earlier.ends_at, now)
+        self._running[record["step"]] = _Running(
+            load=tuple(record["labels"].get(key) for key in _LOAD),
+            counted_to=now,
+            ends_at=now + record["ramp_s"] + (record["runtime_s"] or float("inf")),
+            uncounted_ramp_s=record["ramp_s"],
+            bytes_left=record["least_bytes"] or float("inf"),
+        )
+
+    def _count(self, step: _Running, interval: Record) -> None:
+        """A ramp writes too, and has no intervals. It is taken to be as fast as the first."""
+        rate = self._rates[step.load] = interval["figures"]["write_bytes_per_s"] or 0.0
+        seconds = interval["duration_s"] + step.uncounted_ramp_s
+        self._written += rate * seconds
+        step.bytes_left -= rate * seconds
+        step.counted_to += seconds
+        step.uncounted_ramp_s = 0.0
+
+    def _estimate(self, step: _Running, now: float) -> float:
+        seconds = min(now, step.ends_at) - step.counted_to
+        return max(0.0, min(step.bytes_left, self._rates.get(step.load, 0.0) * seconds))

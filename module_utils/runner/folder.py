@@ -24,6 +24,8 @@ BOOT = "boot"
 PASSWORD = "password"
 INPUT = "input"
 STOP = "stop"
+READY = "ready"
+FOLLOWED = "followed"
 
 _CHUNK = 4 * 2**20
 _POLL_S = 0.1
@@ -43,6 +45,8 @@ def is_running(folder: Path, after_s: float = 0.0) -> bool:
 
 def follow(folder: Path, offset: int, wait_s: float) -> dict[str, Any]:
     """Wait up to `wait_s` for the runner to end, then return the journal from `offset`."""
+    with contextlib.suppress(OSError):  # The disk may be full.
+        (folder / FOLLOWED).touch()
     running = is_running(folder, wait_s)
     data = _read(folder / journal.NAME, offset, _CHUNK)
     return {

@@ -31,7 +31,7 @@ class Stall:
 
 @dataclass(frozen=True)
 class Work:
-    """The I/O that one direction completed."""
+    """The I/O that one direction completed, or the syncs."""
 
     tally: Tally = field(default_factory=Tally)
     size: float = 0.0
@@ -52,7 +52,7 @@ class Interval:
     start: float
     end: float
     figures: Figures
-    traffic: tuple[Traffic, Traffic]
+    traffic: tuple[Traffic, Traffic, Traffic]
 
 
 def probe_period(interval_s: float) -> float:
@@ -64,8 +64,8 @@ class Intervals:
     def __init__(self, step: Step) -> None:
         self._step = step
         self._start = 0.0
-        self._open = [Work(), Work()]
-        self.totals = [Work(), Work()]
+        self._open = [Work(), Work(), Work()]
+        self.totals = [Work(), Work(), Work()]
         self.due = step.interval_s
         self.sampled_at = 0.0
 
@@ -103,14 +103,16 @@ class Intervals:
                 size = tally.count * self._step.mean_block_size
             self.totals[index] = Work(total, known.size + size)
             fresh.append(Work(tally, size))
-        return fresh
+        syncs, known = groups.sync_tally(document["jobs"][0], from_bins=True), self.totals[-1]
+        self.totals[-1] = Work(syncs)
+        return [*fresh, Work(syncs.since(known.tally))]
 
     def _extend(self, work: tuple[Work, ...] | list[Work]) -> None:
         self._open = [held + more for held, more in zip(self._open, work)]
 
     def _close(self, end: float) -> Interval:
         seconds = end - self._start
-        read, write = (Traffic(work.tally.count / seconds, work.size / seconds, work.tally) for work in self._open)
-        interval = Interval(self._start, end, metrics.of_both(read, write), (read, write))
-        self._start, self._open = end, [Work(), Work()]
+        read, write, sync = (Traffic(one.tally.count / seconds, one.size / seconds, one.tally) for one in self._open)
+        interval = Interval(self._start, end, metrics.of_all(read, write, sync), (read, write, sync))
+        self._start, self._open = end, [Work(), Work(), Work()]
         return interval

@@ -25,18 +25,24 @@ Record = dict[str, Any]
 
 
 class Journal:
+    """Its times follow the wall clock as it was at the start, so that setting the clock cannot reorder a test."""
+
     def __init__(self, folder: Path) -> None:
+        self._wall_offset = time.time() - time.monotonic()
         self._stream = (folder / NAME).open("ab", buffering=0)
         self._ballast = folder / BALLAST
         self._lock = threading.Lock()
         self._synced = time.monotonic()
         self.listeners: list[Callable[[Record], None]] = []
 
+    def now(self) -> float:
+        return self._wall_offset + time.monotonic()
+
     def set_space_aside(self) -> None:
         self._ballast.write_bytes(os.urandom(_BALLAST_BYTES))
 
     def write(self, kind: str, **fields: Any) -> None:
-        line = json.dumps({"kind": kind, "time": time.time(), **fields}, allow_nan=False, separators=(",", ":"))
+        line = json.dumps({"kind": kind, "time": self.now(), **fields}, allow_nan=False, separators=(",", ":"))
         with self._lock:
             if kind == "end":
                 self._ballast.unlink(missing_ok=True)

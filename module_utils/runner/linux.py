@@ -23,6 +23,8 @@ _HOOKS = (
     f"--exec_postrun=echo {DONE} >&2 && exit || true",
 )
 _PR_SET_PDEATHSIG = 1
+# The kernel lists threads in order of creation: fio's main thread and its helper come first.
+_OWN_THREADS = 2
 _ACTIVITY = re.compile(r"^(?:State|\w+_ctxt_switches):\s*(\w+)", re.MULTILINE)
 
 
@@ -72,11 +74,15 @@ class HeldFio:
         """A value that changes whenever a job thread of fio runs, or None if one may be running now."""
         tasks = f"/proc/{self.process.pid}/task"
         try:
-            # The kernel lists threads in order of creation: fio's main thread and its helper come first.
-            states = [_ACTIVITY.findall(Path(tasks, thread, "status").read_text()) for thread in os.listdir(tasks)[2:]]
+            jobs = os.listdir(tasks)[_OWN_THREADS:]
+            states = [_ACTIVITY.findall(Path(tasks, thread, "status").read_text()) for thread in jobs]
         except (OSError, UnicodeDecodeError):
             return None
         return states if states and not any("R" in state for state in states) else None
+
+    def clock_age_s(self, loading_s: float) -> float | None:
+        """Return how long ago fio started its clock, which is when it creates its first job's thread."""
+        return 0.0 if len(os.listdir(f"/proc/{self.process.pid}/task")) > _OWN_THREADS else None
 
     def close(self) -> None:
         """Nothing is left once fio has ended."""

@@ -20,6 +20,7 @@ from .native import native
 _MOST_NOTICES = 20
 _DYING_S = 10.0
 _KILLED = -9
+_CLOCK_POLL_S = 0.002
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,14 @@ class FioProcess:
         ]
         for reader in self._readers:
             reader.start()
+
+    def await_clock(self, loading_s: float) -> float:
+        """Return the monotonic time from which a fio that was just started counts the times of a trace."""
+        began = time.monotonic()
+        while not self.ready.wait(_CLOCK_POLL_S) and time.monotonic() - began < self.patience_s:
+            if (age_s := self._held.clock_age_s(loading_s)) is not None:
+                return max(began, time.monotonic() - age_s)
+        return began
 
     def release(self) -> None:
         self._held.release()

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 
+from . import start_line
 from .agenda import Agenda, Turn
 from .cursor import Cursor
 from .journal import Journal
@@ -50,6 +51,9 @@ class Sequence:
     def run(self) -> tuple[str, str | None]:
         """Return the test's status and the reason for it."""
         current = None
+        # A timed replay cannot wait once its fio has started.
+        if (first := self._agenda.peek()) and first.step.lead_s:
+            self._wait_for_peers()
         while upcoming := self._hand_over(current):
             current = upcoming
         if current:
@@ -110,9 +114,13 @@ class Sequence:
         return None
 
     def _release(self, upcoming: StepRun, current: StepRun | None) -> StepRun | None:
-        due = upcoming.started_at + upcoming.step.lead_s if upcoming.step.lead_s else None
-        if current and due is None:
+        due = None
+        if upcoming.clock_started_at is not None:
+            due = upcoming.clock_started_at + upcoming.step.lead_s
+        elif current:
             due = current.fio.io_ended_at + current.step.idle_after_s
+        else:
+            self._wait_for_peers()
         self._wait(threading.Event(), until=due or 0)
         if self._meeting and not self._is_ending:
             self._meeting.arrive(upcoming.step.number)
@@ -123,6 +131,9 @@ class Sequence:
         self._phase_began.setdefault(upcoming.turn.phase, upcoming.released_at)
         self._active.append(upcoming)
         return upcoming
+
+    def _wait_for_peers(self) -> None:
+        start_line.wait(self._folder, self._spec.peers, lambda: self._is_ending)
 
     def _start_ahead(self, current: StepRun | None) -> None:
         while (turn := self._agenda.peek()) and self._may_start(turn, current):
@@ -169,6 +180,7 @@ class Sequence:
             elif run.status != "ok":
                 self._fault = self._fault or run
             elif not self._fault:
+                self._cursor.note_rate(run.step, run.bytes_per_s())
                 self._agenda.take(run.turn, run.figures, run.seconds)
 
     def _wait(

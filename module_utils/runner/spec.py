@@ -30,6 +30,7 @@ class Step:
     - `labels` are copied to the step's rows. A step with a `skip` reason is recorded and not run.
     - `region_bytes` is each thread's part of each of its `targets`, in a timed sequential step.
     - A job with `lead_s` keeps time from the start of its fio, and has its first I/O that long after it.
+      Of that time, `loading_s` is allowed for reading its trace.
     """
 
     number: int
@@ -43,6 +44,7 @@ class Step:
     ramp_s: float = 0.0
     idle_after_s: float = 0.0
     lead_s: float = 0.0
+    loading_s: float = 0.0
     least_bytes: int = 0
     region_bytes: int | None = None
     targets: int = 1
@@ -132,6 +134,7 @@ class Spec:
     With a `volume`, the entry is only its name. fio may complete nothing for `watchdog_s`.
     With a `legacy`, a drive that it leaves saturated is noted as reusable: its `run`, `workload`, and any verdict
     on `saturation` that it inherits. `planned` is what the devices were when the run was planned.
+    `peers` are the folders of the tests that start together with it.
     """
 
     fio: str
@@ -147,6 +150,7 @@ class Spec:
     most_bytes: float | None = None
     legacy: dict[str, Any] | None = None
     planned: dict[str, Fingerprint] = field(default_factory=dict)
+    peers: list[str] = field(default_factory=list)
 
     @property
     def caller(self) -> Caller:

@@ -37,7 +37,7 @@ class StepRun:
         self.figures: metrics.Figures = {}
         self.seconds = 0.0
         self.settled = fio.may_end
-        self.started_at = time.monotonic()
+        self.clock_started_at = fio.await_clock(self.step.loading_s) if self.step.lead_s else None
         self.released_at = 0.0
         self._job_file = job_file
         self._journal = journal
@@ -58,7 +58,7 @@ class StepRun:
         self.fio.release()
         self._lateness_ms = meeting.lateness_ms() if meeting else None
         self.released_at = time.monotonic()
-        self._wall_origin = time.time() + self.step.ramp_s
+        self._wall_origin = self._journal.now() + self.step.ramp_s
         origin = self.released_at + self.step.ramp_s
         self._offset_s = origin - (phase_began or self.released_at)
         self._sampler = Sampler(self.step, self.fio, origin)
@@ -107,7 +107,13 @@ class StepRun:
         step = self.step
         try:
             self._journal.step(
-                self.turn.phase, step, time=self._wall_origin - step.ramp_s, lateness_ms=self._lateness_ms
+                self.turn.phase,
+                step,
+                time=self._wall_origin - step.ramp_s,
+                lateness_ms=self._lateness_ms,
+                ramp_s=step.ramp_s,
+                runtime_s=step.runtime_s,
+                least_bytes=step.least_bytes,
             )
             for interval in sampler.while_running():
                 self._record(interval)
@@ -150,10 +156,11 @@ class StepRun:
                 self._record(interval, is_tail=True)
             point = {"elapsed_s": round(self._offset_s + group.runtime_s, 3), "duration_s": group.runtime_s}
             if status == "ok":
-                self.figures, self.seconds = metrics.columns(group.both, group.read, group.write), group.runtime_s
+                self.figures, self.seconds = group.columns(), group.runtime_s
                 point.update(figures=self.figures, cpu_pct=group.cpu_pct)
                 job = final.document["jobs"][0]
-                point.update(self._for_the_total(groups.traffic(job[side]) for side in metrics.DIRECTIONS))
+                traffic = [groups.traffic(job[side]) for side in metrics.DIRECTIONS]
+                point.update(self._for_the_total([*traffic, groups.sync_traffic(job, group.runtime_s)]))
         self._journal.write("point", step=self.step.number, status=status, notes=notes, waited_ms=waited_ms, **point)
         self.status, self.reason = status, "; ".join(notes[:3])
 

@@ -25,6 +25,8 @@ _HOLD = "hold.py"
 _STOP = "stop"
 # Each hook is a cmd.exe, and the hold a Python besides.
 _PROCESSES_TO_HOLD = 2
+# fio sleeps this long between creating its jobs and letting them run.
+_JOB_START_S = 0.1
 
 
 def prepare() -> None:
@@ -90,6 +92,10 @@ class HeldFio:
     def activity(self) -> object | None:
         """A value that changes whenever fio issues I/O, or None if Windows does not count it."""
         return self._fio.operations() or None
+
+    def clock_age_s(self, loading_s: float) -> float | None:
+        """Return how long ago fio started its clock, judging by the first hook, which follows the loading."""
+        return _JOB_START_S + loading_s if self._job.started() > 1 else None
 
     def close(self) -> None:
         """After fio has ended."""

@@ -15,7 +15,10 @@ def collect(run: RunFolder, test_id: str, host: Host) -> None:
     test = manifest.test(test_id)
     manifest = manifest.part_for(test.host)
     remotes = RemoteTest.all_of(run, manifest, test, host)
+    others = (other for other in map(manifest.test, test.together) if other.left_on)
     try:
+        # Its rows say which of the others ran beside it, which takes their whole journals.
+        remote.follow(run, [one for other in others for one in RemoteTest.all_of(run, manifest, other, host)])
         # Generators would wait in vain for one that never started.
         gone = remote.follow(run, remotes, stop=not all(generator.started for generator in test.generators))
         present = [one for one in remotes if one not in gone]

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import base64
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from ...module_utils.devices.model import Entry
@@ -52,7 +53,7 @@ def run_tests(
             if test.clients:
                 _start_sentry(run, manifest, manifest.test(test.id), host)
             else:
-                started += start(run, test.id, host, process)
+                started += start(run, test.id, host, process, peers=[one.folder for one in tests if one is not test])
         except LabError as error:
             failures[test.id] = str(error)
     recording.note_together(run, list(dict.fromkeys(one.test.id for one in started)))
@@ -69,9 +70,14 @@ def run_tests(
 
 
 def start(
-    run: RunFolder, test_id: str, host: Host, process: str | None, password: str | None = None
+    run: RunFolder,
+    test_id: str,
+    host: Host,
+    process: str | None,
+    password: str | None = None,
+    peers: Sequence[str] = (),
 ) -> list[RemoteTest]:
-    """Start a begun test's runners on this host."""
+    """Start a begun test's runners on this host. `peers` are the folders of the tests that it starts with."""
     manifest = run.manifest()
     test = manifest.test(test_id)
     manifest = manifest.part_for(test.host)
@@ -96,7 +102,8 @@ def start(
             _use(manifest, test, one),
             _watch(manifest, test, one),
             *limits,
-            manifest.fingerprints(host.name),
+            planned=manifest.fingerprints(host.name),
+            peers=[PurePosixPath(peer).name for peer in peers],
         )
         inputs = _pack_inputs(run.path, recipe, run.raw(test) / "input.zip")
         recording.note_on_host(run, test_id, host.name)

@@ -9,11 +9,12 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from ...module_utils import display
-from ...module_utils.fio import groups, metrics
+from ...module_utils.fio import groups
 from ...module_utils.fio.groups import Group, Job
 from ...module_utils.fio.output import Document, Output
 from ...module_utils.lab_error import LabError
-from ..results import caveats
+from ..jobs import shaping
+from ..results import caveats, label_checks
 from ..results.columns import Row
 
 UNKNOWN = "unknown"
@@ -76,9 +77,14 @@ def _pattern(options: dict[str, str]) -> Row:
     mixed = _whole(options.get("rwmixread"))
     if mixed is None and (writes := _whole(options.get("rwmixwrite"))) is not None:
         mixed = 100 - writes
+    access = ("random" if side != pattern else "sequential") if pattern else None
+    read_pct = (50 if mixed is None else mixed) if side in ("rw", "readwrite") else _READ_PCT.get(side)
+    # fio lists an option that was given without a value with an empty one.
+    shaped_by = shaping.in_effect({name: value or "1" for name, value in options.items()}, read_pct, access)
     return {
-        "access": ("random" if side != pattern else "sequential") if pattern else None,
-        "read_pct": (50 if mixed is None else mixed) if side in ("rw", "readwrite") else _READ_PCT.get(side),
+        "access": shaping.access_with(shaped_by, access),
+        "load_options": shaping.as_text(shaped_by),
+        "read_pct": read_pct,
         "block_size": None
         if {"bssplit", "bsrange"} & set(options)
         else _size(options.get("bs", options.get("blocksize"))),
@@ -107,7 +113,7 @@ def _load(jobs: list[Job], each: list[dict[str, str]], shared: dict[str, str], g
 def _result(group: Group) -> Row:
     row: Row = {"status": group.status, "notes": "; ".join(group.warnings) or None}
     if group.status == "ok":
-        row |= metrics.columns(group.both, group.read, group.write)
+        row |= group.columns()
         depth = (group.both["iops"] or 0) * (group.both["lat_mean_us"] or 0) / 1e6
         row |= {"duration_s": group.runtime_s, "cpu_pct": group.cpu_pct, "depth_achieved": round(depth, 2) or None}
     return row
@@ -120,7 +126,9 @@ def _caveats(row: Any, options: dict[str, str]) -> list[str]:
     known = {"depth_asked": asked, "depth": row["depth_achieved"] or 0, "cpu_pct": row["cpu_pct"] or 0}
     is_cached = options.get("direct") == "0" or options.get("buffered") == "1"
     cached = ["its I/O was not direct, so it may have come from the page cache"] * is_cached
-    return [*caveats.of_point(**known, host_cpu_pct=0, unwritten_pct=0, waited_ms=0), *cached]
+    limits = [f"its rate was limited by {limit}" for limit in shaping.limits_in(row["load_options"])]
+    of_load = [*limits, *label_checks.disagreements(row), *caveats.of_syncs(row)]
+    return [*caveats.of_point(**known, host_cpu_pct=0, unwritten_pct=0, waited_ms=0), *cached, *of_load]
 
 
 def _name(row: Any, job: Job) -> str:

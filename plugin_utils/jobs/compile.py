@@ -99,6 +99,7 @@ class Recipe:
             ramp_s=step.ramp_s,
             idle_after_s=step.idle_after_s,
             lead_s=replay.lead_s if replay else 0.0,
+            loading_s=replay.loading_s if replay else 0.0,
             least_bytes=required.least_bytes(step, capacity) * self.targets,
             region_bytes=required.region_bytes(step, capacity) if continues else None,
             targets=self.targets,

@@ -14,16 +14,15 @@ from ..inputs import lookup
 from ..inputs.validation import Name, Some, Text, refuse_repeats
 from ..traces import facts
 from ..traces.facts import TraceFacts
-from ..traces.iolog import Replay
+from ..traces.iolog import LOADING_S_PER_IO, Replay
 from .base import Depth, Distinct, Method, Span, Subject, after
 from .fill import FLAG_OR_MAPPING, Fill
 from .steps import PlannedPhase, PlannedStep, whole_sectors
 
 _LIGHT, _HEAVY = 8, 48
 _MOST_THREADS = 256
-# The time in which fio starts and loads its logs.
+# The time in which fio's jobs get ready, apart from loading their logs.
 _START_S = 1.5
-_LOADING_S_PER_IO = 2e-6
 
 
 class TraceReplay(Method):
@@ -67,7 +66,7 @@ class TraceReplay(Method):
         amounts = (trace.ios, trace.bytes_by_sector[sector], math.lcm(self.align, sector))
         if self.timing == "recorded":
             # A thread that sleeps until its next I/O is due takes no completions, so each has only one in flight.
-            lead_s = round(_START_S + trace.ios * _LOADING_S_PER_IO, 1)
+            lead_s = round(_START_S + trace.ios * LOADING_S_PER_IO, 1)
             replay = Replay(*amounts, parts=min(depth, trace.ios), lead_s=lead_s, span_s=trace.span_s)
         else:
             replay = Replay(*amounts)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ...module_utils.preparation.erase import Erasure
 from ...module_utils.steady_state import Verdict
+from ..jobs import shaping
 from ..results.columns import Row, Value
 
 NUMERIC = ("IOPS", "MB/s", "Mean ms", "p99 ms", "Max ms")
@@ -53,7 +54,9 @@ def load(row: Row) -> str:
 
 def result(row: Row) -> str:
     """What tells an average from the others of its test."""
-    return load(row) if row["phase"] == "measure" else f"{row['phase']}, {load(row)}"
+    name = load(row) if row["phase"] == "measure" else f"{row['phase']}, {load(row)}"
+    limits = shaping.limits_in(str(row["load_options"] or ""))
+    return f"{name} at {' and '.join(limits)}" if limits else name
 
 
 def notes(rows: list[Row]) -> list[str | None]:

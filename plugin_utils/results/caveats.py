@@ -7,6 +7,8 @@ import re
 
 from ...module_utils import display
 from ...module_utils.devices.survey import OVERWRITE
+from ..jobs import shaping
+from .columns import Row
 from .manifest import Manifest
 from .records import TestRecord
 
@@ -33,6 +35,10 @@ _TAGS = {
     "may have started": "not in step",
     "the replay": "replay timing",
     "was not direct": "cached",
+    "its rate was limited": "rate limit",
+    "it is labelled": "wrong label",
+    "other devices were under load": "not all together",
+    "each sync took": "syncs apart",
 }
 
 
@@ -59,6 +65,8 @@ def of_test(manifest: Manifest, test: TestRecord) -> list[str]:
         effect = "leaves all of its flash written, and what lies in its spare flash as it was"
     rejected = "; ".join(test.erase.rejected or ()) if test.erase else ""
     lost = max(member.layout.lost_bytes or 0 for member in test.prepared)
+    limits = shaping.limits_in("; ".join(test.load_options))
+    others = [option for option in test.load_options if option not in limits]
     conditions = {
         SHORTENED: test.shortened,
         NOT_STEADY: test.steady is False,
@@ -88,6 +96,10 @@ def of_test(manifest: Manifest, test: TestRecord) -> list[str]:
         f"Slow link: the drive's PCIe link ran at {link}, and it can do {best}.": link != best,
         f"{test.data.capitalize()} data: a drive that compresses or deduplicates looks faster with it.": test.data
         != "random",
+        f"Rate limit: each of fio's threads was held to {' and '.join(limits)}, so the drive may be faster.": bool(
+            limits
+        ),
+        f"Changed load: fio ran with {' and '.join(others)}.": bool(others),
         "Throttled: the drive slowed itself down because of its temperature.": test.throttled,
         "Null engine: no I/O reached the device.": test.engine == "null",
     }
@@ -107,6 +119,13 @@ def of_point(
         f"the device was idle for {waited_ms:.0f} ms before this step, unplanned": waited_ms > _LONGEST_PAUSE_MS,
     }
     return [caveat for caveat, applies in conditions.items() if applies]
+
+
+def of_syncs(row: Row) -> list[str]:
+    mean_us = row.get("sync_lat_mean_us")
+    if not isinstance(mean_us, float):
+        return []
+    return [f"each sync took {mean_us / 1000:.3g} ms on average, which the latency of the writes leaves out"]
 
 
 def of_start(spread_ms: float | None) -> list[str]:

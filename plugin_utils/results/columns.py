@@ -22,10 +22,11 @@ IDENTITY: dict[str, type] = {
 TAGS = (*IDENTITY, "drive", "bin")
 # The status of an interval whose test has not ended.
 RUNNING = "running"
-FIGURES = tuple(metrics.columns(metrics.unmeasured(), metrics.unmeasured(), metrics.unmeasured()))
+FIGURES = tuple(metrics.of_all(metrics.Traffic(), metrics.Traffic(), metrics.Traffic()))
 _BOTH: dict[str, type] = {
     **IDENTITY,
     "size_mix": str,
+    "load_options": str,
     "status": str,
     "shortened": bool,
     "steady": bool,

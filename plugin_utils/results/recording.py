@@ -140,15 +140,19 @@ def rebuild_tables(run: RunFolder) -> None:
 
 def _read_outcome(run: RunFolder, test: TestRecord) -> None:
     last, measured, measured_writes, written = None, set(), False, 0.0
+    ramps_s: dict[int, float] = {}
     for last in journal.read(run.raw(test)):
         if last["kind"] == "verdict":
             test.judgements[last["phase"]] = Judgement.model_validate(last)
         elif last["kind"] == "interval":
-            written += (last["figures"]["write_bytes_per_s"] or 0) * last["duration_s"]
+            seconds = last["duration_s"] + ramps_s.pop(last["step"], 0)
+            written += (last["figures"]["write_bytes_per_s"] or 0) * seconds
         elif last["kind"] == "telemetry":
             test.throttled = test.throttled or bool(last.get("throttled"))
-        elif last["kind"] == "step" and last["labels"]["measured"]:
-            measured.add(last["step"])
+        elif last["kind"] == "step":
+            ramps_s[last["step"]] = last.get("ramp_s", 0)
+            if last["labels"]["measured"]:
+                measured.add(last["step"])
         elif last["kind"] == "point" and last["step"] in measured and "figures" in last:
             measured_writes = measured_writes or last["figures"]["write_iops"] > 0
     judgements = test.judgements.values()

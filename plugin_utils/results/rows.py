@@ -11,11 +11,13 @@ from typing import Any
 from ...module_utils.runner import journal
 from ...module_utils.runner.journal import Record
 from ..inputs.sharing import TOTAL
+from ..jobs import shaping
 from ..methods.imported import IMPORTED
-from . import averages, caveats, histograms
+from . import averages, caveats, histograms, label_checks
 from .columns import Row
 from .folder import RunFolder
 from .manifest import Manifest
+from .overlap import Overlap
 from .records import TestRecord
 from .volumes import Generator
 
@@ -69,7 +71,7 @@ class TestRows:
         self._points: dict[int, Record] = {number: records["point"].get(number, _UNFINISHED) for number in self._steps}
         self._identity: Row = {**manifest.identity_of(test), "shortened": test.shortened}
         self._identity.update(steady=test.steady, saturated=test.saturated)
-        self._identity["together"] = ", ".join(manifest.test(other).device for other in test.together) or None
+        self._overlap = Overlap(run, manifest, test)
         if test.generators:
             transports = dict.fromkeys(one.transport for one in ([generator] if generator else test.generators))
             self._identity["transport"] = "+".join(filter(None, transports)) or None
@@ -104,10 +106,15 @@ class TestRows:
                 row.update(depth_achieved=round(depth, 2), cpu_pct=point["cpu_pct"])
                 row["host_cpu_pct"] = host_cpu_pct = self._host_cpu_pct(step, point)
                 row.update(unwritten_pct=round(unwritten * 100, 2), drive_writes=round(written, 6))
+                beside = self._beside(number)
+                row["together"] = ", ".join(beside) or None
+                notes += [*self._overlap.notes(beside), *label_checks.disagreements(row), *caveats.of_syncs(row)]
                 span_s = labels["recorded_span_s"]
                 notes += caveats.of_replay(span_s, point["duration_s"]) if labels["access"] == "trace" else []
                 notes += caveats.of_point(
-                    depth_asked=0 if span_s else labels["threads"] * labels["queue_depth"],
+                    depth_asked=0
+                    if span_s or shaping.limits_in(labels.get("load_options"))
+                    else labels["threads"] * labels["queue_depth"],
                     depth=depth,
                     cpu_pct=point["cpu_pct"] or 0,
                     host_cpu_pct=host_cpu_pct or 0,
@@ -126,6 +133,8 @@ class TestRows:
             if record["kind"] == "interval" and (step := self._steps.get(record["step"])):
                 written[record["step"]] += self._capacities(record)
                 row = {**self._base(record["step"]), **_span(record), "time": moment(record)}
+                beside = self._overlap.devices(record["time"] - record["duration_s"], record["time"])
+                row["together"] = ", ".join(beside) or None
                 counts = self._counts(step, record) and row["status"] == "ok"
                 yield {**row, "drive_writes": round(written[record["step"]], 6), "in_result": counts}
 
@@ -141,6 +150,9 @@ class TestRows:
             if done and (judged := self._interval_window(phase)):
                 parts, window = [row for row in self.intervals() if row["phase"] == phase and row["in_result"]], judged
             row = {**(done[-1] if done else rows[0]), **averages.combine(parts)}
+            if done and self._test.together:
+                # The round with the fewest others beside it stands for the window.
+                row["together"] = min((one["together"] for one in parts), key=lambda names: len(str(names or "")))
             yield {**row, "window_start": window[0], "window_end": window[1]}
 
     def telemetry(self) -> Iterator[Row]:
@@ -148,8 +160,9 @@ class TestRows:
         run = [step for step in self._steps.values() if "lateness_ms" in step]
         starts = [step["time"] for step in run]
         for sample in (sample for sample in self._samples if self._whole is None or not sample["drive"]):
-            place = {"time": moment(sample), "elapsed_s": round(sample["time"] - starts[0], 3) if run else None}
             begun = bisect.bisect(starts, sample["time"])
+            elapsed_s = round(sample["time"] - starts[0], 3) if run and sample["time"] >= starts[0] else None
+            place = {"time": moment(sample), "elapsed_s": elapsed_s}
             counts: Row = {key: int(sample[key]) for key in ("media_errors", "critical_warning") if key in sample}
             yield {**self._identity, **sample, **counts, **place, "phase": run[begun - 1]["phase"] if begun else None}
 
@@ -159,6 +172,11 @@ class TestRows:
                 yield from (
                     {**self._base(number), "time": moment(step), **one} for one in histograms.bins(self._folder, number)
                 )
+
+    def _beside(self, number: int) -> list[str]:
+        step = self._steps[number]
+        start = step["time"] + step.get("ramp_s", 0)
+        return self._overlap.devices(start, start + self._points[number]["duration_s"])
 
     def _host_cpu_pct(self, step: Record, point: Record) -> float | None:
         """From the samples that lie within the step."""

@@ -113,11 +113,12 @@ def _point(points: dict[str, Record], ends_by_size: bool) -> dict[str, Any]:
 
 
 def _sum(shares: list[tuple[Record, float]]) -> metrics.Figures:
-    read, write = (
-        sum((Traffic.unpacked(record["traffic"][side]).scaled(share) for record, share in shares), Traffic())
-        for side in (0, 1)
-    )
-    return metrics.of_both(read, write)
+    """A journal of format 1 has the reads and the writes, and no syncs."""
+    sides = [Traffic(), Traffic(), Traffic()]
+    for record, share in shares:
+        for index, packed in enumerate(record["traffic"]):
+            sides[index] += Traffic.unpacked(packed).scaled(share)
+    return metrics.of_all(*sides)
 
 
 def _end(test: TestRecord, parts: list[_Part]) -> Record | None:

@@ -14,6 +14,7 @@ from .event import Event
 
 # Jobs redirect it to the device. Should one not, there is no such folder.
 _FILE = "nowhere/device"
+LOADING_S_PER_IO = 2e-6
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,10 @@ class Replay:
     parts: int = 1
     lead_s: float = 0.0
     span_s: float | None = None
+
+    @property
+    def loading_s(self) -> float:
+        return self.ios * LOADING_S_PER_IO
 
     @property
     def files(self) -> list[str]:
