@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import errno
-import json
 import os
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
 from typing import Any, ClassVar, TypeVar
 
 from ansible.errors import AnsibleError
@@ -15,7 +15,8 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ansible_collections.ssd.lab.plugins.action import windows_calls, workers
+from ansible_collections.ssd.lab.plugins.action import farewell, variables, windows_calls, workers  # noqa: F401 - farewell is loaded before the fork
+from ansible_collections.ssd.lab.plugins.action.variables import plain
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import (
     lost_connection,
@@ -26,6 +27,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import (
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.patience import UnreachableError, patiently
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.remote import Host
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import live, settings
+from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb.outage import Outage
 from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import slips, units
 from ansible_collections.ssd.lab.plugins.plugin_utils.results import outcome
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.folder import RunFolder
@@ -108,8 +110,11 @@ class LabAction(ActionBase):
 
     def variable(self, name: str, default: object = None) -> Any:
         if self.arguments.get("client"):
-            return plain(self.variables["hostvars"][self.host_name].get(name, default))
-        return plain(self._templar.template(self.variables.get(name, default)))
+            return self.variable_of(self.host_name, name, default)
+        return variables.read(self.host_name, name, lambda: self._templar.template(self.variables.get(name, default)))
+
+    def variable_of(self, host: str, name: str, default: object = None) -> Any:
+        return variables.read(host, name, lambda: self.variables["hostvars"][host].get(name, default))
 
     def say(self, text: str) -> None:
         Display().display(text)
@@ -128,13 +133,13 @@ class LabAction(ActionBase):
         return settings.parse(value, f"host {self.host_name}") if value else None
 
     def host(self) -> Host:
-        database = self.influxdb()
+        database, run = self.influxdb(), self.current_run
         return Host(
             self.host_name,
             lambda command: self._patiently(lambda: self._shell(command)),
             lambda arguments: self._patiently(lambda: self._start_runner(arguments)),
             self.say,
-            live.Feed(database) if database else None,
+            partial(live.send, database, Outage(run, self.warn)) if database and run else None,
         )
 
     def probe(self) -> None:
@@ -245,8 +250,3 @@ def _crash_of(result: Result) -> str:
     said += [result.get(key) for key in ("module_stderr", "module_stdout", "exception")]
     texts = (text.strip() for text in said if isinstance(text, str) and text != result.get("msg"))
     return "\n".join(filter(None, texts))[-_LONGEST_CRASH:]
-
-
-def plain(value: object) -> Any:
-    """A copy in built-in types, free of Ansible's lazy and tagged ones."""
-    return json.loads(json.dumps(value, default=lambda item: dict(item) if isinstance(item, Mapping) else str(item)))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ansible import constants
 
-from ansible_collections.ssd.lab.plugins.action.base import RUN_OPTIONS, Arguments, LabAction, Result, plain
+from ansible_collections.ssd.lab.plugins.action.base import RUN_OPTIONS, Arguments, LabAction, Result
 from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Entry
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import load
@@ -34,7 +34,7 @@ class ActionModule(LabAction):
         for host in playing:
             slips.check(hostvars[host], host)
         for name in _RUN_WIDE:
-            values = {host: plain(hostvars[host].get(name)) for host in playing}
+            values = {host: self.variable_of(host, name) for host in playing}
             if other := next((host for host in playing if values[host] != values[playing[0]]), None):
                 raise LabError(f"hosts {playing[0]} and {other} differ in {name}; set it once, for the group all")
         if not (entries := self._entries(playing)):
@@ -46,7 +46,7 @@ class ActionModule(LabAction):
         listed = self._entries(known) if selects else entries
         planner.check_selections(loaded, {entry.name for own in listed.values() for entry in own})
         has_clients = any(test.driven_from() for test in loaded.campaign.tests)
-        shares = {host: plain(hostvars[host].get("lab_share")) for host in entries if has_clients}
+        shares = {host: self.variable_of(host, "lab_share") for host in entries if has_clients}
         volumes = clients.needs(loaded, entries, shares, known)
         in_use = {*entries, *(client for needs in volumes.values() for client in needs["clients"])}
         if idle := [host for host in playing if host not in in_use]:
@@ -75,7 +75,7 @@ class ActionModule(LabAction):
         }
 
     def _entries(self, hosts: list[str]) -> dict[str, list[Entry]]:
-        listed = {host: plain(self.variables["hostvars"][host].get("lab_devices")) for host in hosts}
+        listed = {host: self.variable_of(host, "lab_devices") for host in hosts}
         return {host: inventory.entries(items, host) for host, items in listed.items() if items}
 
     def _name_rivals(self, arguments: Arguments, entries: dict[str, list[Entry]]) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
-from ansible_collections.ssd.lab.plugins.action.base import CLIENT, Arguments, Result, plain
+from ansible_collections.ssd.lab.plugins.action.base import CLIENT, Arguments, Result
 from ansible_collections.ssd.lab.plugins.action.drive_base import DriveAction
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.module_utils.module_call import TUNING
@@ -43,7 +43,7 @@ class ActionModule(DriveAction):
 
     def _check(self, designs: list[Arguments], side: str | None) -> Result:
         server = self.variables["inventory_hostname"]
-        share = side and asdict(sharing.parse(plain(self.variables["hostvars"][server]["lab_share"]), server).share())
+        share = side and asdict(sharing.parse(self.variable_of(server, "lab_share"), server).share())
         options = {"designs": designs, "side": side, "share": share, "install": self.arguments["install"]}
         return self.tell_changes(self.on_devices("check_volume", [], options))
 

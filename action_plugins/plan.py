@@ -7,9 +7,12 @@ from dataclasses import dataclass, field
 
 from ansible.release import __version__ as ansible_version
 
-from ansible_collections.ssd.lab.plugins.action.base import RUN_OPTIONS, Arguments, LabAction, Result, plain
+from ansible_collections.ssd.lab.plugins.action import farewell
+from ansible_collections.ssd.lab.plugins.action.base import RUN_OPTIONS, Arguments, LabAction, Result
+from ansible_collections.ssd.lab.plugins.action.variables import plain
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import Loaded, load
+from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb.outage import Outage
 from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import claims, inventory
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning import (
     baselines,
@@ -41,9 +44,15 @@ def _check_ready(host: str, rig: Result, own_trial: str | None) -> None:
 
 
 class ActionModule(LabAction):
-    OPTIONS = {**RUN_OPTIONS, "campaign": {"type": "str", "required": True}, "start": {"type": "bool", "default": True}}
+    OPTIONS = {
+        **RUN_OPTIONS,
+        "campaign": {"type": "str", "required": True},
+        "start": {"type": "bool", "default": True},
+        "erases": {"type": "bool", "default": False},
+    }
     RUNS_IN_CHECK_MODE = True
     _requires_connection = False
+    _database_error: LabError | None = None
 
     def act(self, arguments: Arguments) -> Result:
         loaded, found = load(arguments["campaign"]), self._found()
@@ -53,7 +62,16 @@ class ActionModule(LabAction):
         starts = arguments["start"] and not self._task.check_mode
         plan = (self._resume if run.manifest_path.exists() else self._create)(run, loaded, found, starts=starts)
         if starts:
+            farewell.watch(run)
             plan.record_skips()
+        if self._database_error and starts:
+            outage = Outage(run, self.warn)
+            outage.end()
+            outage.note(self._database_error)
+        elif self._database_error:
+            self.warn(f"{self._database_error}. The results would be kept in the run's folder, to be published later.")
+        elif starts:
+            Outage(run, self.warn).end()
         self.say(f"\nResults go to {run.path}" if starts else "\nThis is only the plan: nothing was touched.")
         if found.lost and not starts:
             raise LabError(f"the plan lacks {', '.join(found.lost)}")
@@ -92,7 +110,7 @@ class ActionModule(LabAction):
         plan = Plan.checked(run, manifest, list(found.new))
         if loaded.campaign.gates and self._has_all_hosts(manifest):
             gate_checks.check_run(manifest, loaded.campaign.gates, plan.loads())
-        self.say(text.describe(plan))
+        self.say(self._describe(plan))
         if starts:
             plan.create(loaded, self.process)
         return plan
@@ -111,10 +129,13 @@ class ActionModule(LabAction):
             self._note_expectations(run, manifest, loaded, hosts)
             self._check_influxdb(manifest)
             plan = Plan.checked(run, manifest, hosts)
-            self.say(f"Resuming the run {manifest.run_id}\n{text.describe(plan)}")
+            self.say(f"Resuming the run {manifest.run_id}\n{self._describe(plan)}")
             if starts:
                 resuming.take_over(plan, self.process)
         return plan
+
+    def _describe(self, plan: Plan) -> str:
+        return text.describe(plan, erases=self.arguments["erases"])
 
     def _has_all_hosts(self, manifest: Manifest) -> bool:
         """Tell whether no host with devices is still to join the run, from --limit or by coming back."""
@@ -128,18 +149,18 @@ class ActionModule(LabAction):
         manifest.baseline, manifest.gates = baselines.find(given and str(given), run, loaded.campaign.gates), []
         manifest.rivals = claims.rivals(self.variable("lab_rivals"), self.host_name)
         for host in hosts:
-            manifest.claims[host] = inventory.claims(plain(self.variables["hostvars"][host]["lab_devices"]), host)
+            manifest.claims[host] = inventory.claims(self.variable_of(host, "lab_devices"), host)
 
     def _check_influxdb(self, manifest: Manifest) -> None:
         """A run that has results already is never kept waiting by the database."""
         if database := self.influxdb():
-            from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import writer  # noqa: PLC0415 - slow
+            from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import publish  # noqa: PLC0415 - slow
 
             try:
-                with writer.connect(database, retries=2) as connection:
-                    connection.check()
+                if doubt := publish.check(database, manifest, retries=2 if database.required else 0):
+                    self.warn(doubt)
             except LabError as error:
                 if database.required and not manifest.playbooks:
                     raise LabError(f"{error}; with `required: false` in lab_influxdb, the run starts anyway") from None
-                self.warn(f"{error}. The results are kept in the run's folder, and can be published later.")
+                self._database_error = error
             manifest.influxdb = manifest.influxdb or database.destination()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ansible_collections.ssd.lab.plugins.action.base import RUN_OPTIONS, Arguments, LabAction, Result
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb.outage import Outage
 
 
 class ActionModule(LabAction):
@@ -23,13 +24,23 @@ class ActionModule(LabAction):
         from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import publish  # noqa: PLC0415 - slow
 
         run = self.run_folder(arguments)
+        outage, is_whole = Outage(run, self.warn), not arguments["tests"]
+        # The drives wait meanwhile, and the run's end catches up.
+        is_hurried = not is_whole and not arguments["required"]
         tests = publish.unpublished(run.manifest(), database, arguments["tests"])
-        is_whole = not arguments["tests"]
+        if (not tests and not is_whole) or (is_hurried and outage.is_resting):
+            return {"changed": False, "lines": 0}
+        patience = publish.BETWEEN_TESTS if is_hurried else publish.PATIENT
         try:
-            lines = publish.publish(run, database, tests, with_manifest=is_whole) if tests or is_whole else 0
+            lines = publish.publish(run, database, tests, with_manifest=is_whole, patience=patience)
         except LabError as error:
             if arguments["required"]:
                 raise
-            self.warn(f"{error}. The results are safe in {run.path}.")
+            outage.note(error)
             return {"changed": False}
+        outage.end()
+        if tests and is_whole:
+            from ansible_collections.ssd.lab.plugins.plugin_utils.report import build  # noqa: PLC0415 - as in report
+
+            build.refresh_verdict(run)
         return {"changed": bool(tests), "lines": lines}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
-from ansible_collections.ssd.lab.plugins.action.base import RUN_OPTIONS, Arguments, LabAction, Result, plain
+from ansible_collections.ssd.lab.plugins.action.base import RUN_OPTIONS, Arguments, LabAction, Result
 from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning import stopping
 
@@ -19,7 +19,7 @@ class ActionModule(LabAction):
         devices = {}
         for host in set(manifest.hosts).intersection(self.variables["ansible_play_hosts"]):
             # A drive that the inventory no longer gives is left alone.
-            listed = plain(self.variables["hostvars"][host].get("lab_devices"))
+            listed = self.variable_of(host, "lab_devices")
             own = [device.entry for device in manifest.devices if device.host == host and not device.members]
             given = inventory.entries(listed, host) if listed else []
             devices[host] = [asdict(entry) for entry in given if any(map(entry.is_same, own))]

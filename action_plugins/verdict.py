@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ansible_collections.ssd.lab.plugins.action import farewell
 from ansible_collections.ssd.lab.plugins.action.base import RUN_OPTIONS, Arguments, LabAction, Result
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.results import outcome
@@ -13,6 +14,7 @@ class ActionModule(LabAction):
 
     def act(self, arguments: Arguments) -> Result:
         run = self.run_folder(arguments)
+        farewell.watch(None)
         for line in outcome.left_to_do(run):
             self.say(line)
         hostvars = self.variables["hostvars"]

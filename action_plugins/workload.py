@@ -8,7 +8,6 @@ from ansible_collections.ssd.lab.plugins.action.base import (
     Arguments,
     LabAction,
     Result,
-    plain,
 )
 from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import running
@@ -34,7 +33,7 @@ class ActionModule(LabAction):
         manifest = run.manifest().part_for(server)
         selected = running.select(manifest, server, arguments["tests"])
         if arguments["client"]:
-            share = sharing.parse(plain(self.variables["hostvars"][server].get("lab_share")), server)
+            share = sharing.parse(self.variable_of(server, "lab_share"), server)
             for test in selected:
                 running.start(run, test.id, self.host(), self.process, share.password.get_secret_value())
             return {"changed": True}

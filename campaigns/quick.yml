@@ -8,6 +8,8 @@ formats:
 tests:
   - method: enterprise
     workloads: [4k, 8k-70-30, fileserver, webserver]
+    # Filling a whole drive for each test would take hours.
+    fill: {when: files}
     precondition: {duration: 4s, max_duration: 6s, interval: 500ms, threads: 16, queue_depth: 16}
     threads: [2, 4, 8, 16]
     queue_depths: [2, 4, 8, 16]

@@ -16,6 +16,10 @@ options:
     description: Whether to create the run. If not, and in check mode, the plan is only printed.
     type: bool
     default: true
+  erases:
+    description: Whether the playbook erases and formats for each test. If not, the plan says only what is overwritten.
+    type: bool
+    default: false
 extends_documentation_fragment: [ssd.lab.run]
 author: ssdlab maintainers
 """

@@ -8,3 +8,4 @@
   roles:
     - role: ssd.lab.plan
       plan_start: false
+      plan_erases: true

@@ -6,7 +6,8 @@
   hosts: all
   gather_facts: false
   roles:
-    - ssd.lab.plan
+    - role: ssd.lab.plan
+      plan_erases: true
   tasks:
     - name: Keep other runs off the drives
       ssd.lab.reserve:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -16,18 +17,31 @@ Handler = Callable[[argparse.Namespace], str | tuple[str, int]]
 
 
 def main(argv: list[str] | None = None) -> int:
-    arguments = _parser().parse_args(argv)
+    status = 0
+    try:
+        try:
+            text, status = _run(_parser().parse_args(argv))
+            if text:
+                print(text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has seen enough. Python would otherwise fail again when it flushes at the exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return status
+
+
+def _run(arguments: argparse.Namespace) -> tuple[str, int]:
     try:
         outcome = arguments.handler(arguments)
+    except BrokenPipeError:
+        raise
     except (LabError, OSError) as error:
         print(f"ssdlab: {error}", file=sys.stderr)
-        return judging.STATUSES["broken"] if arguments.handler is judging.check else 1
+        return "", judging.STATUSES["broken"] if arguments.handler is judging.check else 1
     except KeyboardInterrupt:
-        return 130
-    text, status = (outcome, 0) if isinstance(outcome, str) else outcome
-    if text:
-        print(text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))
-    return int(status)
+        return "", 130
+    return (outcome, 0) if isinstance(outcome, str) else outcome
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -78,7 +92,8 @@ def _parser() -> argparse.ArgumentParser:
     importing.add_argument("--device", help="the drive's name (default: that of fio's target)")
     importing.add_argument("--format", help="the name of the format that it was in (default: unknown)")
     add("tables", runs.tables, "write the CSV tables again from raw/", 1)
-    add("publish", runs.publish, "send a run to InfluxDB", 1, "By default, the one that the run used.")
+    publish = add("publish", runs.publish, "send a run to InfluxDB", 1, "By default, the one that the run used.")
+    publish.add_argument("--run-id", help="its id in the database, where another run has its own")
     return parser
 
 

@@ -20,6 +20,7 @@ _SYNC_EVERY_S = 60.0
 # Space that is given up when the disk fills, so that the journal can say so.
 BALLAST = "ballast"
 _BALLAST_BYTES = 2**20
+_LONGEST_END = 2**16
 
 Record = dict[str, Any]
 
@@ -84,6 +85,17 @@ def read(folder: Path) -> Iterator[Record]:
     if path.exists():
         with path.open("rb") as stream:
             yield from filter(None, map(parse, stream))
+
+
+def has_ended(folder: Path) -> bool:
+    """Tell whether the journal is complete, without reading all of it."""
+    try:
+        with (folder / NAME).open("rb") as stream:
+            stream.seek(max(0, os.fstat(stream.fileno()).st_size - _LONGEST_END))
+            last = parse(b"".join(stream.readlines()[-1:]))
+    except FileNotFoundError:
+        return False
+    return last is not None and last["kind"] == "end"
 
 
 def parse(line: bytes) -> Record | None:

@@ -16,6 +16,7 @@ from pathlib import Path
 from ..host import tools
 from ..lab_error import LabError
 from ..platform_facts import read
+from . import cache_limit
 from .made import Made
 from .model import MEETING, Share
 
@@ -31,6 +32,7 @@ def check(share: Share) -> None:
     if share.rdma:
         raise LabError("lab_share.rdma: Samba cannot serve over RDMA; that takes a Windows server")
     _own_address(share)
+    cache_limit.check()
 
 
 def start(made: Made, share: Share, password: str) -> None:
@@ -45,6 +47,7 @@ def start(made: Made, share: Share, password: str) -> None:
         os.chown(made.folder.joinpath(*name), account.pw_uid, account.pw_gid)
     tools.run(["smbpasswd", "-c", _settings_file(made), "-s", "-a", _ACCOUNT], answer=f"{password}\n" * 2)
     command = [tools.find("smbd") or "smbd", "--foreground", "--no-process-group", "-s", str(_settings_file(made))]
+    group = cache_limit.create(made.public_name, made.design.server_cache_bytes)
     with (home / "log").open("ab") as log:
         server = subprocess.Popen(
             [*command, "--debug-stdout"],
@@ -53,6 +56,7 @@ def start(made: Made, share: Share, password: str) -> None:
             stdout=log,
             stderr=log,
             start_new_session=True,
+            preexec_fn=lambda: group.write_bytes(b"0"),  # noqa: PLW1509 - it takes no locks
         )
     if not _wait(lambda: server.poll() is not None or _listens(address, share.port)) or server.poll() is not None:
         raise LabError(f"Samba did not start: {' '.join((read(home / 'log') or 'it gave no reason').split())[-300:]}")
@@ -65,6 +69,7 @@ def stop(made: Made) -> None:
                 os.kill(pid, ending)
         if _wait(lambda: not _processes(made), _PATIENCE_S / 4):
             break
+    cache_limit.remove(made.public_name)
     shutil.rmtree(_home(made), ignore_errors=True)
 
 

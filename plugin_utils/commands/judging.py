@@ -30,12 +30,14 @@ def check(arguments: argparse.Namespace) -> tuple[str, int]:
         load(arguments.campaign).campaign if arguments.campaign else Campaign.model_validate(manifest.campaign)
     ).gates
     manifest.gates = gating.judge(results, gates, baselines.find(arguments.baseline or manifest.baseline, run, gates))
-    build.write_verdict(run, results)
+    lines = [*summary.problems(manifest), *summary.unpublished(manifest), *summary.gates(manifest)]
+    if run.is_writable:
+        build.write_verdict(run, results)
+    else:
+        lines.append(f"{run.path} is read-only, so junit.xml and summary.md stay as they are.")
     verdict = summary.verdict(manifest)
     state = {"running": " It is unfinished."}.get(manifest.status, "") + " It has no gates." * (not gates)
-    return "\n".join(
-        [*summary.problems(manifest), *summary.gates(manifest), f"Run {manifest.run_id}: {verdict}.{state}"]
-    ), STATUSES[verdict]
+    return "\n".join([*lines, f"Run {manifest.run_id}: {verdict}.{state}"]), STATUSES[verdict]
 
 
 def compare(arguments: argparse.Namespace) -> str:

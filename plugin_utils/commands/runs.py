@@ -5,7 +5,6 @@
 from __future__ import annotations
 
 import argparse
-import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,11 +12,12 @@ from pathlib import Path
 
 from ...module_utils.lab_error import LabError
 from ..influxdb import settings
+from ..planning import names
 from ..results import recording
 from ..results.columns import TABLES
 from ..results.folder import RunFolder
 
-TOKEN_VARIABLE = "INFLUX_TOKEN"  # The name that InfluxDB's own command line reads
+TOKEN_VARIABLE = settings.Settings.VARIABLE
 FORMATS = ("svg", "png", "csv")
 
 _DATABASE = ("url", "org", "bucket", "ca_file")
@@ -32,8 +32,8 @@ def _database(arguments: argparse.Namespace, defaults: dict[str, str]) -> Iterat
     wanted = {**defaults, **{key: value for key in _DATABASE if (value := getattr(arguments, key))}}
     if "url" not in wanted or "bucket" not in wanted:
         raise LabError("no database is named; give --url and --bucket")
-    token = os.environ.get(TOKEN_VARIABLE, "")
-    database = settings.parse({**wanted, "token": token}, "InfluxDB", root="")
+    database = settings.parse(wanted, "InfluxDB", root="")
+    token = database.token.get_secret_value()
     try:
         yield database
     except LabError as error:
@@ -92,11 +92,17 @@ def tables(arguments: argparse.Namespace) -> str:
 def publish(arguments: argparse.Namespace) -> str:
     from ..influxdb.publish import publish as send
 
+    if arguments.run_id is not None:
+        names.check_run_id(arguments.run_id, "--run-id: ")
     run = only_run(arguments)
     manifest = run.manifest()
     tests = [test for test in manifest.attempts if test.is_over]
     with _database(arguments, manifest.influxdb.model_dump() if manifest.influxdb else {}) as target:
-        lines = send(run, target, tests, with_manifest=True)
+        lines = send(run, target, tests, with_manifest=True, run_id=arguments.run_id)
+    if manifest.unpublished() != run.manifest().unpublished():
+        from ..report import build
+
+        build.refresh_verdict(run)
     count = sum(not test.superseded for test in tests)
     return f"Published {count} of {len(manifest.tests)} tests ({lines:,} lines) to {target.bucket} at {target.url}"
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...module_utils.lab_error import LabError
+from ...module_utils.runner import journal
 from ..results import recording
 from ..results.folder import RunFolder
 from . import remote
@@ -15,7 +16,7 @@ def collect(run: RunFolder, test_id: str, host: Host) -> None:
     test = manifest.test(test_id)
     manifest = manifest.part_for(test.host)
     remotes = RemoteTest.all_of(run, manifest, test, host)
-    others = (other for other in map(manifest.test, test.together) if other.left_on)
+    others = [one for one in map(manifest.test, test.together) if one.left_on and not journal.has_ended(run.raw(one))]
     try:
         # Its rows say which of the others ran beside it, which takes their whole journals.
         remote.follow(run, [one for other in others for one in RemoteTest.all_of(run, manifest, other, host)])

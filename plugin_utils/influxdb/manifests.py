@@ -16,7 +16,7 @@ MEASUREMENT = "ssdlab_manifest"
 _PART = 4000
 # What publishing itself changes, and what is true only of the folder.
 _LEFT_OUT = {
-    **dict.fromkeys(("influxdb", "table_bytes", "table_mark", "playbooks"), True),
+    **dict.fromkeys(("influxdb", "published_as", "table_bytes", "table_mark", "playbooks"), True),
     **{key: {"__all__": {"published"}} for key in ("tests", "earlier_attempts")},
 }
 
@@ -30,9 +30,7 @@ def rows(manifest: Manifest) -> list[Row]:
 
 
 def parse(stored: list[Row], source: str) -> Manifest:
-    """Of runs that share an id, the newest."""
-    newest = max(str(row["time"]) for row in stored)
-    parts = {int(str(row["part"])): row for row in stored if str(row["time"]) == newest}
+    parts = {int(str(row["part"])): row for row in stored}
     try:
         text = "".join(str(parts[number]["text"]) for number in range(int(str(parts[0]["parts"]))))
         return folder.parse(zlib.decompress(base64.b64decode(text)), source)

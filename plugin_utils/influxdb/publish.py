@@ -3,19 +3,41 @@
 from __future__ import annotations
 
 import itertools
+import math
+import shlex
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 
-from ..results import tables
+from ...module_utils.lab_error import LabError
+from ..results import integrity, tables
 from ..results.columns import RUNNING
 from ..results.folder import RunFolder
 from ..results.manifest import Manifest
 from ..results.records import TestRecord
-from . import schema
+from . import collision, schema
+from .outage import TIMEOUT_S
+from .queries import Reader
 from .settings import Settings
 from .writer import connect
 
 _BATCH = 2000
+
+
+@dataclass(frozen=True)
+class Patience:
+    """How long a database is waited for. The first request, a small query, shows whether it answers at all."""
+
+    retries: int
+    timeout_s: int
+    total_s: float
+    first_retries: int
+    first_timeout_s: int
+
+
+PATIENT = Patience(retries=4, timeout_s=30, total_s=math.inf, first_retries=1, first_timeout_s=2 * TIMEOUT_S)
+BETWEEN_TESTS = Patience(retries=0, timeout_s=TIMEOUT_S, total_s=30, first_retries=0, first_timeout_s=TIMEOUT_S)
 
 
 def unpublished(manifest: Manifest, settings: Settings, test_ids: list[str] | None) -> list[TestRecord]:
@@ -25,21 +47,58 @@ def unpublished(manifest: Manifest, settings: Settings, test_ids: list[str] | No
     return [test for test in named if test.is_final and (is_elsewhere or not test.published)]
 
 
-def publish(run: RunFolder, settings: Settings, tests: list[TestRecord], *, with_manifest: bool) -> int:
-    """Return the number of lines written."""
+def check(settings: Settings, manifest: Manifest, *, retries: int) -> str | None:
+    """Prove that a run can be published. Return a doubt that remains."""
+    with connect(settings, retries=retries, timeout_s=TIMEOUT_S) as writer:
+        writer.check()
+    reader, run_id = Reader(settings, retries=retries, timeout_s=TIMEOUT_S), _id_in(settings, manifest)
+    is_taken = collision.is_taken(reader, manifest, run_id)
+    if is_taken:
+        raise LabError(f"{reader.name} has another run with the id {run_id}; choose another lab_run_id")
+    if is_taken is None:
+        return f"{reader.name} answers no query with this token, so nothing shows whether it has another run {run_id}."
+    return None
+
+
+def publish(
+    run: RunFolder,
+    settings: Settings,
+    tests: list[TestRecord],
+    *,
+    with_manifest: bool,
+    run_id: str | None = None,
+    patience: Patience = PATIENT,
+) -> int:
+    """Return the number of lines written. `run_id` is the run's id in the database, if that is not its own."""
     manifest = run.manifest()
+    integrity.check_tables(run, manifest)
+    manifest.run_id = run_id or _id_in(settings, manifest)
+    reader = Reader(settings, retries=patience.first_retries, timeout_s=patience.first_timeout_s)
+    if collision.is_taken(reader, manifest, manifest.run_id):
+        raise LabError(
+            f"{reader.name} has another run with the id {manifest.run_id}; give this one an id of its own there: "
+            f"ssdlab publish {shlex.quote(str(run.path))} --run-id ID"
+        )
     lines = itertools.chain(_lines(run, manifest, tests), schema.manifest_lines(manifest) if with_manifest else ())
-    count = 0
+    count, deadline = 0, time.monotonic() + patience.total_s
     # The next batch is made while the server takes this one. They still arrive in order.
-    with connect(settings) as writer, ThreadPoolExecutor(1) as sender:
-        batch = list(itertools.islice(lines, _BATCH))
-        while batch:
-            sending = sender.submit(writer.write, batch)
-            count += len(batch)
+    with connect(settings, retries=patience.retries, timeout_s=patience.timeout_s) as writer:
+        with ThreadPoolExecutor(1) as sender:
             batch = list(itertools.islice(lines, _BATCH))
-            sending.result()
-    _mark(run, settings, tests)
+            while batch:
+                if time.monotonic() > deadline:
+                    raise LabError(f"{reader.name}: it is too slow to be waited for between tests")
+                sending = sender.submit(writer.write, batch)
+                count += len(batch)
+                batch = list(itertools.islice(lines, _BATCH))
+                sending.result()
+    if run.is_writable:
+        _mark(run, settings, tests, manifest.run_id)
     return count
+
+
+def _id_in(settings: Settings, manifest: Manifest) -> str:
+    return (manifest.influxdb == settings.destination() and manifest.published_as) or manifest.run_id
 
 
 def _lines(run: RunFolder, manifest: Manifest, tests: list[TestRecord]) -> Iterator[str]:
@@ -47,16 +106,17 @@ def _lines(run: RunFolder, manifest: Manifest, tests: list[TestRecord]) -> Itera
     for table in schema.MEASUREMENTS if tests else ():
         for row in tables.read(run, table, {test.id for test in tests}):
             if (row["test"], row["attempt"]) in wanted and row.get("status") != RUNNING:
-                yield schema.row_line(table, row)
+                yield schema.row_line(table, {**row, "run": manifest.run_id})
     # Last, so that a verdict in the database means that the test is there in full.
     for test in tests:
         yield schema.verdict_line(manifest, test)
 
 
-def _mark(run: RunFolder, settings: Settings, tests: list[TestRecord]) -> None:
+def _mark(run: RunFolder, settings: Settings, tests: list[TestRecord], run_id: str) -> None:
     with run.editing() as manifest:
         manifest.influxdb = manifest.influxdb or settings.destination()
         if manifest.influxdb == settings.destination():
+            manifest.published_as = None if run_id == manifest.run_id else run_id
             sent = {(test.id, test.attempt, test.superseded) for test in tests}
             for test in manifest.attempts:
                 test.published = test.published or (test.id, test.attempt, test.superseded) in sent

@@ -7,7 +7,8 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, SecretStr
 
-from ..inputs.validation import Name, Schema, validate
+from ..inputs.credentials import WithSecret
+from ..inputs.validation import Name
 from ..results.manifest import Destination
 
 
@@ -28,7 +29,11 @@ def _token(value: SecretStr) -> SecretStr:
     return SecretStr(token)
 
 
-class Settings(Schema):
+class Settings(WithSecret):
+    SECRET = "token"
+    # InfluxDB's own command line reads it too.
+    VARIABLE = "INFLUX_TOKEN"
+
     url: Annotated[str, AfterValidator(_url)]
     org: Name = "-"
     bucket: Name
@@ -41,4 +46,4 @@ class Settings(Schema):
 
 
 def parse(value: object, source: str, root: str = "lab_influxdb") -> Settings:
-    return validate(Settings, value, source, root)
+    return Settings.parse(value, source, root)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Callable
@@ -16,6 +17,8 @@ from ..influxdb import settings
 from ..planning import gate_checks, trials
 from . import brought_fio, claims, firmware, inventory, sharing, slips
 
+# Ansible quotes the lines around a mistake, with their numbers, and one of them may hold a token.
+_EXCERPT = re.compile(r"^ *(\d+ .*|\^.*)\n", re.MULTILINE)
 PARSERS: dict[str, Callable[[object, str], object]] = {
     "lab_devices": inventory.entries,
     "lab_influxdb": lambda value, host: settings.parse(value, f"host {host}"),
@@ -62,6 +65,6 @@ def _listed(path: Path) -> dict[str, dict[str, Any]]:
         command, env={**os.environ, **strict}, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
     )
     if done.returncode:
-        raise LabError(f"{path}: Ansible cannot read it:\n{done.stderr.strip()}")
+        raise LabError(f"{path}: Ansible cannot read it:\n{_EXCERPT.sub('', done.stderr).strip()}")
     text_again = json.JSONDecoder(object_hook=lambda item: item.get("__ansible_unsafe", item))
     return dict(text_again.decode(done.stdout)["_meta"]["hostvars"])

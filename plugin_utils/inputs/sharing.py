@@ -7,24 +7,30 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, SecretStr, model_validator
 
 from ...module_utils.volumes.model import SMB_PORT, Share
+from .credentials import WithSecret
 from .sources import matching
-from .validation import Name, Schema, Some, Text, Whole, is_one_line, refuse_repeats, validate
+from .validation import Name, Some, Text, Whole, is_one_line, refuse_repeats
 
 # The name of the generators' sum in the results.
 TOTAL = "total"
 
 
 def _password(value: object) -> object:
+    if value is None:
+        raise ValueError(f"is required, here or in the environment variable {ShareItem.VARIABLE}")
     if not isinstance(value, str) or not value or not is_one_line(value):
         raise ValueError("must be one line of text, in quotes")
     return value
 
 
-class ShareItem(Schema):
+class ShareItem(WithSecret):
+    SECRET = "password"
+    VARIABLE = "SSDLAB_SHARE_PASSWORD"
+
     address: Annotated[Text, matching(r"[A-Za-z0-9:][A-Za-z0-9.:-]*", "a host's name or an IP address")]
     clients: Some[Name]
     user: Annotated[Text, matching(r"(\w[\w.-]*\\)?\w[\w.@-]*", "letters, digits and _.@-, after any DOMAIN\\")]
-    password: Annotated[SecretStr, BeforeValidator(_password)]
+    password: Annotated[SecretStr, BeforeValidator(_password)] = Field(default=None, validate_default=True)  # type: ignore[assignment]
     port: Annotated[Whole, Field(ge=1, le=65535)] = SMB_PORT
     rdma: bool = False
 
@@ -40,4 +46,4 @@ class ShareItem(Schema):
 
 
 def parse(value: object, host: str) -> ShareItem:
-    return validate(ShareItem, value, f"host {host}", "lab_share")
+    return ShareItem.parse(value, f"host {host}", "lab_share")

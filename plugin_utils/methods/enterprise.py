@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import itertools
+import math
 from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from ...module_utils.preparation.erase import NONE
 from ...module_utils.runner.spec import Judging, Tracked
 from ...module_utils.steady_state import SATURATED
 from ..campaigns.workloads import ReadShare
 from ..inputs.validation import Name, Schema, Some
+from ..jobs import shaping
 from .base import Depth, Distinct, DriveWrites, Span, Subject, Threads, after, tenth
 from .fill import FLAG_OR_MAPPING, Fill
 from .steps import PlannedPhase, PlannedStep
@@ -19,6 +22,9 @@ from .sweep import FULL_STEP_S, Sweeping
 
 _PUBLISHED_PRECONDITION_S = 6 * 3600.0
 _SWEEP = (2, 4, 8, 16)
+_MOST_UNWRITTEN = 0.01
+# What even a slow drive keeps up when it is given only writes.
+_SURE_IOPS, _SURE_BYTES_PER_S = 5000, 100e6
 
 
 class Precondition(Schema):
@@ -43,7 +49,7 @@ class Precondition(Schema):
 
 class Enterprise(Sweeping):
     workloads: Some[Name] = Field(default_factory=lambda: ["4k", "8k-70-30", "fileserver", "webserver"])
-    fill: Annotated[Fill, FLAG_OR_MAPPING] = Fill(when="files")
+    fill: Annotated[Fill, FLAG_OR_MAPPING] = Fill(when="auto")
     precondition: Precondition = Precondition()
     threads: Distinct[Threads] = Field(default_factory=lambda: list(_SWEEP))
     queue_depths: Distinct[Depth] = Field(default_factory=lambda: list(_SWEEP))
@@ -66,11 +72,27 @@ class Enterprise(Sweeping):
         shares = (0, 100) if workload.is_two_way else (workload.read_pct,)
         loads = itertools.product(shares, self.threads, self.queue_depths)
         heaviest = [(share, max(self.threads), max(self.queue_depths)) for share in shares]
+        precondition = self._precondition(subject)
+        # With `erase: none`, a later test may read what this one leaves.
+        needed = (any(shares) or self.erase == NONE) and not self._surely_writes_all(precondition, subject)
         return [
-            *([] if subject.saturated_by else self.fill.phases(subject, self.precondition.interval)),
-            self._precondition(subject),
+            *([] if subject.saturated_by else self.fill.phases(subject, self.precondition.interval, needed=needed)),
+            precondition,
             self.sweep(workload, heaviest if workload.name == "4k" and not self.sweep_4k else loads),
         ]
+
+    def _surely_writes_all(self, phase: PlannedPhase, subject: Subject) -> bool:
+        """Tell whether preconditioning can be counted on to write 99% of the blocks, whatever the drive's speed."""
+        (step,), judging, capacity = phase.steps, phase.judging, subject.layout.capacity
+        if self.job_template or shaping.in_effect({**self.fio_options, **step.fio_options, **step.shape}, 0, "random"):
+            return False
+        rate = min(_SURE_IOPS * step.mean_size, _SURE_BYTES_PER_S) * (100 - step.read_pct) / 100
+        least = rate * (judging.after_s if judging else 0) / capacity
+        if judging and SATURATED in judging.until:
+            least = max(least, min(judging.min_drive_writes or 0, rate * step.known_s / capacity))
+        # A write that is smaller than the alignment leaves the rest of its block as it was.
+        is_dense = min(step.sizes) >= step.align
+        return is_dense and (least >= 1 if step.access == "sequential" else math.exp(-least) <= _MOST_UNWRITTEN)
 
     def _precondition(self, subject: Subject) -> PlannedPhase:
         settings, workload = self.precondition, subject.workload

@@ -13,18 +13,19 @@ from .steps import PlannedPhase, PlannedStep, whole_sectors
 
 
 class Fill(Schema):
-    """`when: files` is there because reads of a file's holes never reach the disk."""
+    """Reads of a file's holes never reach the disk, and so `files` and `auto` always fill a file."""
 
-    when: Literal["always", "never", "files"] = "always"
+    when: Literal["always", "never", "files", "auto"] = "always"
     passes: Annotated[Whole, Field(ge=1, le=100)] = 1
     threads: Threads = 1
     queue_depth: Depth = 32
     block_size: BlockSize = 128 * 1024
 
     def phases(
-        self, subject: Subject, interval_s: float, name: str = "fill", range_pct: float = 100
+        self, subject: Subject, interval_s: float, name: str = "fill", range_pct: float = 100, *, needed: bool = True
     ) -> list[PlannedPhase]:
-        if self.when == "never" or (self.when == "files" and not subject.on_file):
+        """`needed` says whether the method would otherwise read blocks that were never written."""
+        if not {"always": True, "never": False, "files": subject.on_file, "auto": subject.on_file or needed}[self.when]:
             return []
         load = (self.threads, self.queue_depth, 0, {whole_sectors(self.block_size, subject.layout): 100}, "sequential")
         step = PlannedStep(*load, 4096, interval_s, passes=self.passes, range_pct=range_pct, measured=False)
@@ -32,6 +33,8 @@ class Fill(Schema):
 
 
 def _flag(value: Any) -> Any:
+    if isinstance(value, str) and value.strip().lower() == "auto":
+        return {"when": "auto"}
     if isinstance(value, bool | str):
         return {"when": "always" if TypeAdapter(bool).validate_python(value) else "never"}
     return value

@@ -39,7 +39,7 @@ class Shared(Sweeping):
     origins: Distinct[Literal["local", "remote"]] = Field(default=[LOCAL, REMOTE])
     generators: Annotated[Whole, Field(ge=1, le=64)] | None = None
     workloads: Some[Name] = Field(default_factory=lambda: ["8k-70-30"])
-    fill: Annotated[Fill, FLAG_OR_MAPPING] = Fill(when="files")
+    fill: Annotated[Fill, FLAG_OR_MAPPING] = Fill()
     fixed: Fixed = Fixed()
     threads: Distinct[Threads] = Field(default_factory=lambda: list(_SWEEP))
     queue_depths: Distinct[Depth] = Field(default_factory=lambda: list(_SWEEP))

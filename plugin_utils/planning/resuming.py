@@ -12,6 +12,7 @@ from typing import Any
 from ...module_utils.devices.model import Device, Entry
 from ...module_utils.lab_error import LabError
 from ..campaigns.load import Loaded
+from ..campaigns.model import Campaign
 from ..hosts import playbook_process
 from ..results import attempts, differences, outcome
 from ..results.folder import RunFolder
@@ -115,10 +116,15 @@ def rivals(results_dir: str, entries: Mapping[str, list[Entry]]) -> Iterator[str
 
 
 def _campaign_changes(manifest: Manifest, loaded: Loaded) -> Iterator[str]:
+    stored = Campaign.model_validate(manifest.campaign).resolved().model_dump(mode="json")
     now = loaded.campaign.model_dump(mode="json")
+    # A run of format 1 may have begun when the default was to fill only files. It goes on as it began.
+    for before, test, after in zip(stored["tests"], loaded.campaign.tests, now["tests"], strict=False):
+        if before.get("fill", {}).get("when") == "files" and "fill" not in test.model_fields_set:
+            after["fill"] = before["fill"]
     old, new = [
         {**one, **dict.fromkeys(FREE_TO_CHANGE), "seed": manifest.seed if one["seed"] is None else one["seed"]}
-        for one in (manifest.campaign, now)
+        for one in (stored, now)
     ]
     yield from differences.between(old, new, "the campaign's ")
     yield from (

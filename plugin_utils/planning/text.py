@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...module_utils import display
+from ...module_utils.devices.layout import Layout
 from ...module_utils.devices.survey import OVERWRITE
 from ...module_utils.preparation.erase import NONE
 from .. import terminal
+from ..methods.enterprise import Enterprise
 from ..results.manifest import DeviceRecord
 from . import gate_checks, outlook, wear
 from .estimate import Estimate
@@ -20,7 +22,8 @@ _OVERWRITE_COST = (
 )
 
 
-def describe(plan: Plan) -> str:
+def describe(plan: Plan, *, erases: bool = True) -> str:
+    """`erases` says whether the playbook erases and formats the devices for each test, as a review does."""
     manifest = plan.manifest
     heading = f"Campaign {manifest.campaign['name']}{' (shortened)' if manifest.shortened else ''}"
     count = f"{len(manifest.tests)} test{'s' * (len(manifest.tests) != 1)}"
@@ -33,7 +36,7 @@ def describe(plan: Plan) -> str:
     blocks = [
         f"{heading}: {count}",
         terminal.table(headings, map(_row, plan.tests), numeric=("Capacity", "Steps")),
-        "\n".join(["Will be erased before each test, losing all data on it:", *_erasures(plan)]),
+        "\n".join(_erasures(plan) if erases else _overwrites(plan)),
         "\n".join(_totals(plan)),
         "\n".join(dict.fromkeys(note for test in plan.tests for note in _notes(test))),
         "\n".join(gate_checks.doomed(gates, plan.loads()) if gates else []),
@@ -53,7 +56,34 @@ def _row(test: PlannedTest) -> tuple[str, ...]:
     return (record.host, record.device, record.setup, capacity, record.method, workload, *cost)
 
 
+def _name(device: DeviceRecord) -> str:
+    found = device.found
+    facts = filter(None, (found.model, found.serial and f"serial {found.serial}", display.size(found.capacity)))
+    return f"{device.host}: {device.name} is {found.path} ({', '.join(facts)})"
+
+
+def _overwrites(plan: Plan) -> Iterator[str]:
+    yield "Will be overwritten by the tests as it is, losing its data:"
+    for device in plan.manifest.devices:
+        tests = (test for test in plan.tests if not test.skip and test.record.host == device.host)
+        if uses := [(test, one) for test in tests for one in test.record.prepared if one.name == device.name]:
+            yield f"  {_name(device)}"
+            yield from _contents(device)
+            yield from dict.fromkeys(f"    {_reach(test, member.layout, device)}" for test, member in uses)
+
+
+def _reach(test: PlannedTest, layout: Layout, device: DeviceRecord) -> str:
+    is_whole = layout.capacity >= device.found.capacity
+    part = "all of it" if is_whole else f"its first {display.size(layout.capacity)}"
+    if test.estimate.fill_bytes:
+        return f"{layout.name}: a fill overwrites {part}."
+    if test.estimate.writing_s or test.estimate.replayed_bytes or test.record.volume:
+        return f"{layout.name}: writes land anywhere in {part}."
+    return f"{layout.name}, {test.record.case}: it is only read."
+
+
 def _erasures(plan: Plan) -> Iterator[str]:
+    yield "Will be erased before each test and then overwritten, losing all data on it:"
     for device in plan.manifest.devices:
         tests = (test.record for test in plan.tests if not test.skip and test.record.host == device.host)
         if uses := [member for test in tests for member in test.prepared if member.name == device.name]:
@@ -62,8 +92,7 @@ def _erasures(plan: Plan) -> Iterator[str]:
                 one.name + f" (done on {one.done_on}, for the first test)" * bool(one.done_on) for one in planned
             )
             found = device.found
-            facts = filter(None, (found.model, found.serial and f"serial {found.serial}", display.size(found.capacity)))
-            yield f"  {device.host}: {device.name} is {found.path} ({', '.join(facts)}), by {' and '.join(methods)}"
+            yield f"  {_name(device)}, by {' and '.join(methods)}"
             yield from _contents(device)
             for layout in dict.fromkeys(use.layout for use in uses if found.kind == "block"):
                 yield f"    {layout.name}: {layout.describe()}"
@@ -102,7 +131,8 @@ def _notes(test: PlannedTest) -> Iterator[str]:
     if test.recipe.method.erase == NONE:
         yield f"tests[{record.item}] skips the erase if the drive is still saturated from an earlier test."
     if test.recipe.method.together and not record.volume:
-        yield f"tests[{record.item}] runs on the devices of a host together."
+        yield f"tests[{record.item}] starts on the devices of a host together."
+    yield from _fill_notes(test)
     yield from record.warnings
     if test.skip:
         yield f"Skipped: {test.record.title}: {test.skip}."
@@ -113,6 +143,20 @@ def _notes(test: PlannedTest) -> Iterator[str]:
             yield f"Some steps are skipped: {test.record.title}: {step.skip}."
     if not test.skip:
         yield from outlook.warnings(test.record, test.recipe)
+
+
+def _fill_notes(test: PlannedTest) -> Iterator[str]:
+    method, record = test.recipe.method, test.record
+    if not isinstance(method, Enterprise) or test.skip or test.recipe.device.kind == "file":
+        return
+    where = f"tests[{record.item}]"
+    if record.is_filled and method.fill.when == "auto":
+        yield (
+            f"{where} fills {record.device} on {record.host} first, because preconditioning may not write 99% of its "
+            "blocks, and reads of the others would not reach the flash. `fill: false` keeps the published way."
+        )
+    elif not record.is_filled and method.fill.when != "auto":
+        yield f"{where} does not fill {record.device} on {record.host}, so it may read blocks that were never written."
 
 
 def _drivers_left_out(plan: Plan) -> Iterator[str]:

@@ -47,6 +47,12 @@ def write_verdict(run: RunFolder, results: Results) -> None:
     atomic.write_text(run.path / "summary.md", markdown.render(results))
 
 
+def refresh_verdict(run: RunFolder) -> None:
+    """Write junit.xml and summary.md again if the run has them, since they say what InfluxDB lacks."""
+    if run.is_writable and (run.path / "junit.xml").exists():
+        write_verdict(run, Results.read([run]))
+
+
 def export(runs: list[RunFolder], folder: Path, formats: Iterable[str]) -> str:
     contents = Contents.of(Results.read(runs))
     folder.mkdir(parents=True, exist_ok=True)

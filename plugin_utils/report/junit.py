@@ -14,6 +14,7 @@ def render(manifest: Manifest) -> str:
     outcomes = [_ELEMENTS.get(test.status) for test in manifest.tests]
     every = [*outcomes, *["error"] * len(manifest.absent())]
     counts = {name: str(every.count(name.removesuffix("s"))) for name in ("failures", "errors", "skipped")}
+    unpublished = {test.id for test in manifest.unpublished()}
     root = ET.Element("testsuites")
     suite = ET.SubElement(root, "testsuite", counts, name=summary.title(manifest), tests=str(len(every)))
     for test, outcome in zip(manifest.tests, outcomes, strict=True):
@@ -23,7 +24,10 @@ def render(manifest: Manifest) -> str:
             case.set("time", f"{max(0.0, (test.ended - test.started).total_seconds()):.3f}")
         if outcome:
             ET.SubElement(case, outcome, message=_one_line(test.reason or manifest.missing.get(test.host, test.status)))
-        if remarks := [*test.warnings, *(f"Departure from SNIA: {departure}" for departure in test.departures)]:
+        remarks = [*test.warnings, *(f"Departure from SNIA: {departure}" for departure in test.departures)]
+        if test.id in unpublished:
+            remarks.append("Not published: InfluxDB lacks this test.")
+        if remarks:
             ET.SubElement(case, "system-out").text = "\n".join(remarks)
     for host in manifest.absent():
         case = ET.SubElement(suite, "testcase", classname=host, name="all tests")

@@ -18,6 +18,7 @@ def render(results: Results) -> str:
         f"Run {_text(manifest.run_id)}",
         _list(summary.problems(manifest)),
         _list(summary.gates(manifest)),
+        _list(summary.unpublished(manifest)),
         _table(summary.table(results, with_warnings=True)),
         _list(summary.warnings(manifest)),
     )

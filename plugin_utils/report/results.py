@@ -9,7 +9,7 @@ import polars as pl
 
 from ...module_utils.lab_error import LabError
 from ..inputs.sharing import TOTAL
-from ..results import caveats, tables
+from ..results import caveats, integrity, tables
 from ..results.columns import RUNNING, Row
 from ..results.folder import RunFolder
 from ..results.manifest import Manifest
@@ -53,6 +53,7 @@ class Results:
     def read(cls, runs: list[RunFolder]) -> Results:
         results = cls([run.manifest() for run in runs])
         for index, run in enumerate(runs):
+            integrity.check_tables(run, results.runs[index])
             tests = (test for test in results.runs[index].tests if test.in_tables)
             results._add(run, {f"{test.id} {test.attempt}": results.merger.id_of(index, test.id) for test in tests})
         return results

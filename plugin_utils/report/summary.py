@@ -78,6 +78,16 @@ def problems(manifest: Manifest) -> list[str]:
     return found + [f"Not run: {count} of the tests on {host}." for host, count in waiting.items()]
 
 
+def unpublished(manifest: Manifest) -> list[str]:
+    """Name the tests that the run's database lacks, which is no failure."""
+    tests = manifest.unpublished()
+    if not tests:
+        return []
+    heading = f"Not published: InfluxDB lacks {len(tests)} of {len(manifest.tests)} tests; `ssdlab publish` sends them."
+    more = [f"  and {len(tests) - _MOST_FAILURES} more"] if len(tests) > _MOST_FAILURES else []
+    return [heading, *(f"  {test.title}" for test in tests[:_MOST_FAILURES]), *more]
+
+
 def gates(manifest: Manifest) -> list[str]:
     """The lines under a gate are indented."""
     found = []

@@ -19,6 +19,7 @@ IMPORTED = "Imported: how the drive was erased and preconditioned is unknown."
 
 _LEAST_DEPTH_SHARE = 0.9
 _MOST_CPU_PCT = 90
+_MOST_CACHED = 0.02
 _MOST_UNWRITTEN_PCT = 1
 _LONGEST_PAUSE_MS = 100
 _WIDEST_START_MS = 50
@@ -57,7 +58,8 @@ def of_test(manifest: Manifest, test: TestRecord) -> list[str]:
     links = [(member.conditions.get("pcie_link"), member.conditions.get("pcie_link_best")) for member in test.prepared]
     link, best = next((pair for pair in links if pair[0] != pair[1]), links[0])
     not_resized = next((member.layout.note for member in test.prepared if member.layout.note), None)
-    server = manifest.hosts[test.host].platform
+    is_served_by_samba = test.clients and manifest.hosts[test.host].platform["os"] == "linux"
+    cache_bytes = test.volume.design.server_cache_bytes if test.volume and is_served_by_samba else 0
     trace = manifest.trace_of(test)
     ran = test.started is not None
     effect = "may not return the flash to its never-written state"
@@ -90,9 +92,8 @@ def of_test(manifest: Manifest, test: TestRecord) -> list[str]:
         "Together: other devices of the host were tested at the same time, and shared its CPUs and buses.": bool(
             test.together
         ),
-        f"Server's cache: Samba reads and writes through the page cache, and {test.host} has "
-        f"{display.decimal_size(int(server['memory_bytes'] or 0))} of memory for "
-        f"{display.decimal_size(test.layout.capacity)} of files.": bool(test.clients) and server["os"] == "linux",
+        f"Server's cache: Samba may keep {display.decimal_size(cache_bytes)} in the page cache, and the files have "
+        f"only {display.decimal_size(test.layout.capacity)}.": cache_bytes > test.layout.capacity * _MOST_CACHED,
         f"Slow link: the drive's PCIe link ran at {link}, and it can do {best}.": link != best,
         f"{test.data.capitalize()} data: a drive that compresses or deduplicates looks faster with it.": test.data
         != "random",

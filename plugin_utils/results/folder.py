@@ -46,6 +46,10 @@ class RunFolder:
         """It is there while the manifest has `stopped`, and cheaper to look for."""
         return self.path / ".stop"
 
+    @property
+    def is_writable(self) -> bool:
+        return os.access(self.path, os.W_OK)
+
     def table(self, name: str) -> Path:
         return self.path / f"{name}.csv"
 

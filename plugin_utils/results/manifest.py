@@ -87,6 +87,7 @@ class Manifest(BaseModel):
     `table_bytes` and `table_mark` show whether a change of the tables was cut short.
     `traces` are keyed by the path that they were read from. `playbooks` are the processes that have run it.
     `missing` says why a host is out of reach, and `changes` what was different when the run was resumed.
+    `published_as` is its id in its database, if its own was taken there.
     """
 
     format_version: int = FORMAT_VERSION
@@ -117,6 +118,7 @@ class Manifest(BaseModel):
     baseline: str | None = None
     gates: list[GateResult] = Field(default_factory=list)
     influxdb: Destination | None = None
+    published_as: str | None = None
     table_bytes: dict[str, int] = Field(default_factory=dict)
     table_mark: int | None = None
 
@@ -138,6 +140,10 @@ class Manifest(BaseModel):
         """A copy to read, without other hosts' tests. Each host has a process that keeps one while a test runs."""
         own = {name: [one for one in getattr(self, name) if one.host == host] for name in _LISTED_BY_HOST}
         return self.model_copy(update=own)
+
+    def unpublished(self) -> list[TestRecord]:
+        """Return the tests that are over, and that the run's database lacks."""
+        return [test for test in self.tests if self.influxdb and test.is_over and not test.published]
 
     def absent(self) -> list[str]:
         """The hosts for which nothing could be planned."""

@@ -19,7 +19,7 @@ def command(run: RunFolder, playbook: str) -> str:
 def left_to_do(run: RunFolder) -> Iterator[str]:
     manifest = run.manifest()
     tests = [test for test in manifest.tests if test.is_over]
-    if missing := sum(bool(manifest.influxdb) and not test.published for test in tests):
+    if missing := len(manifest.unpublished()):
         yield (
             f"InfluxDB lacks {missing} of {len(tests)} tests. To catch up, set INFLUX_TOKEN and run: "
             f"ssdlab publish {shlex.quote(str(run.path))}"
@@ -31,6 +31,19 @@ def left_to_do(run: RunFolder) -> Iterator[str]:
         )
     if manifest.status != "ok":
         yield f"To run what is missing or did not succeed, run with the same inventory: {command(run, 'review')}"
+
+
+def how_to_go_on(run: RunFolder) -> str | None:
+    """Return words for a playbook that ends while its run is unfinished."""
+    manifest = run.manifest()
+    if manifest.status != "running":
+        return None
+    hosts = sorted({host for test in manifest.tests for host in test.left_on})
+    state = f"A test goes on running on {', '.join(hosts)}" if hosts else "An erase that has begun goes on"
+    return (
+        f"The run {manifest.run_id} is unfinished. {state}. With the same inventory,\n"
+        f"  resume it:  {command(run, 'review')}\n  or stop it: {command(run, 'stop')}"
+    )
 
 
 def require_success(run: RunFolder, hosts: Collection[str]) -> None:

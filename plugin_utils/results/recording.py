@@ -139,7 +139,8 @@ def rebuild_tables(run: RunFolder) -> None:
 
 
 def _read_outcome(run: RunFolder, test: TestRecord) -> None:
-    last, measured, measured_writes, written = None, set(), False, 0.0
+    last, measured_writes, written = None, False, 0.0
+    measured: dict[int, bool] = {}
     ramps_s: dict[int, float] = {}
     for last in journal.read(run.raw(test)):
         if last["kind"] == "verdict":
@@ -151,9 +152,8 @@ def _read_outcome(run: RunFolder, test: TestRecord) -> None:
             test.throttled = test.throttled or bool(last.get("throttled"))
         elif last["kind"] == "step":
             ramps_s[last["step"]] = last.get("ramp_s", 0)
-            if last["labels"]["measured"]:
-                measured.add(last["step"])
-        elif last["kind"] == "point" and last["step"] in measured and "figures" in last:
+            measured[last["step"]] = last["labels"]["measured"]
+        elif last["kind"] == "point" and measured.get(last["step"]) and "figures" in last:
             measured_writes = measured_writes or last["figures"]["write_iops"] > 0
     judgements = test.judgements.values()
     test.verdict = _headline([verdict for one in judgements for verdict in reversed(one.variables.values())])

@@ -9,11 +9,12 @@ import csv
 import io
 import os
 import zlib
+from collections import Counter
+from contextlib import ExitStack
 
 from ...module_utils import atomic
 from ...module_utils.lab_error import LabError
-from ...module_utils.runner import journal
-from . import tables
+from . import integrity, tables
 from .columns import RUNNING, TABLES, Row
 from .folder import RunFolder
 from .manifest import Manifest
@@ -43,15 +44,21 @@ def add(run: RunFolder, manifest: Manifest, test: TestRecord) -> None:
 
 def rewrite(run: RunFolder, manifest: Manifest, settled: TestRecord | None = None) -> None:
     tests = [test for test in manifest.attempts if test.in_tables]
-    for test in tests:
-        if test.status == "ok" and not (run.raw(test) / journal.NAME).is_file():
-            raise LabError(f"the tables cannot be written again, because {run.raw(test) / journal.NAME} is missing")
+    # The test that is being settled has just had its journal completed, which can take back rows of a spare round.
+    others = [test for test in tests if test is not settled]
+    for test in others:
+        if damage := integrity.journal_damage(run, test):
+            raise LabError(f"the tables cannot be written again, because {damage}")
     provisional = _provisional(run, manifest, settled) if _is_as_noted(run, manifest) else b""
-    for table in TABLES:
-        with atomic.replacing(run.table(table)) as stream:
+    # No table is replaced until all of them have passed.
+    with ExitStack() as drafts:
+        for table in TABLES:
+            stream = drafts.enter_context(atomic.replacing(run.table(table)))
+            counts: integrity.Counts = Counter()
             tables.write_header(stream, table)
             for test in tests:
-                tables.write_rows(stream, table, rows_of(run, manifest, test, table))
+                tables.write_rows(stream, table, integrity.counting(rows_of(run, manifest, test, table), counts))
+            integrity.check_rebuilt(run, table, others, counts)
     _note(run, manifest, provisional)
 
 

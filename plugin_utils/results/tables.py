@@ -5,7 +5,6 @@ from __future__ import annotations
 import csv
 from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import datetime
-from itertools import takewhile
 from typing import BinaryIO, TextIO
 
 from ...module_utils.lab_error import LabError
@@ -57,7 +56,7 @@ def read(run: RunFolder, table: str, tests: Collection[str] | None = None) -> It
     parsers = [_PARSERS[types[column]] if column in types else None for column in columns]
     position = columns.index("test")
     with path.open("rb") as stream:
-        reader = csv.reader(_whole_lines(stream))
+        reader = csv.reader(_whole_lines(stream, len(columns)))
         try:
             next(reader, None)
             for cells in reader:
@@ -70,9 +69,16 @@ def read(run: RunFolder, table: str, tests: Collection[str] | None = None) -> It
             raise LabError(f"{path}: line {reader.line_num} is damaged ({error}); {remedy(run)}") from None
 
 
-def _whole_lines(stream: BinaryIO) -> Iterator[str]:
-    """Another host's rows may be half appended at this moment."""
-    return (line.decode("utf-8-sig") for line in takewhile(lambda line: line.endswith(b"\n"), stream))
+def _whole_lines(stream: BinaryIO, width: int) -> Iterator[str]:
+    """A last line without its newline counts if it has all its cells. Another host may be appending it just now."""
+    for line in stream:
+        if line.endswith(b"\n"):
+            yield line.decode("utf-8-sig")
+            continue
+        text = line.decode("utf-8-sig", "replace")
+        if len(next(csv.reader([text]), [])) == width:
+            yield text
+        return
 
 
 def remedy(run: RunFolder) -> str:

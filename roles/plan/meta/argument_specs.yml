@@ -19,3 +19,6 @@ argument_specs:
       plan_start:
         type: bool
         description: Whether to create the run, or only print the plan.
+      plan_erases:
+        type: bool
+        description: Whether the playbook erases and formats for each test as a review does, which the plan then says.

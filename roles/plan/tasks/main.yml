@@ -31,5 +31,6 @@
         run_id: "{{ plan_run_id }}"
         results_dir: "{{ plan_results_dir }}"
         start: "{{ plan_start }}"
+        erases: "{{ plan_erases }}"
       register: plan_result
       run_once: true

@@ -1,0 +1,37 @@
+"""Remembering that the database has failed, so that no test waits for it again soon. A run's workers share a file."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from ...module_utils.lab_error import LabError
+from ..results.folder import RunFolder
+
+# The longest that a test waits for one reply.
+TIMEOUT_S = 5
+_REST_S = 600
+
+
+class Outage:
+    def __init__(self, run: RunFolder, warn: Callable[[str], None]) -> None:
+        self._run, self._warn = run, warn
+        self._path = run.path / ".influxdb-down"
+
+    @property
+    def is_resting(self) -> bool:
+        try:
+            return 0 <= time.time() - self._path.stat().st_mtime < _REST_S
+        except FileNotFoundError:
+            return False
+
+    def note(self, error: LabError) -> None:
+        """Only the first failure of an outage is told."""
+        with suppress(FileExistsError):
+            self._path.touch(exist_ok=False)
+            self._warn(f"{error}. The run goes on, and its results are safe in {self._run.path}.")
+        self._path.touch()
+
+    def end(self) -> None:
+        self._path.unlink(missing_ok=True)
