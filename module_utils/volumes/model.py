@@ -10,6 +10,7 @@ SMB_PORT = 445
 # The file in a volume's folder through which its generators keep in step. It has a slot for each.
 MEETING = "meeting"
 SLOT_BYTES = 4096
+_LEAST_SERVER_BYTES = 256 * 2**20
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,11 @@ class Design:
     @property
     def target_bytes(self) -> int:
         return self.file_size or self.disk_bytes
+
+    @property
+    def server_cache_bytes(self) -> int:
+        """Return the memory that Samba gets for itself and its page cache: 1% of the files, or what it needs to run."""
+        return max(self.files * self.file_size // 100, _LEAST_SERVER_BYTES)
 
     def file_name(self, index: int) -> tuple[str, str]:
         """Within the volume's folder."""

@@ -30,7 +30,9 @@ def rows(manifest: Manifest) -> list[Row]:
 
 
 def parse(stored: list[Row], source: str) -> Manifest:
-    parts = {int(str(row["part"])): row for row in stored}
+    """Of runs that share an id, the newest."""
+    newest = max(str(row["time"]) for row in stored)
+    parts = {int(str(row["part"])): row for row in stored if str(row["time"]) == newest}
     try:
         text = "".join(str(parts[number]["text"]) for number in range(int(str(parts[0]["parts"]))))
         return folder.parse(zlib.decompress(base64.b64decode(text)), source)

@@ -82,16 +82,16 @@ def publish(
     lines = itertools.chain(_lines(run, manifest, tests), schema.manifest_lines(manifest) if with_manifest else ())
     count, deadline = 0, time.monotonic() + patience.total_s
     # The next batch is made while the server takes this one. They still arrive in order.
-    with connect(settings, retries=patience.retries, timeout_s=patience.timeout_s) as writer:
-        with ThreadPoolExecutor(1) as sender:
+    connection = connect(settings, retries=patience.retries, timeout_s=patience.timeout_s)
+    with connection as writer, ThreadPoolExecutor(1) as sender:
+        batch = list(itertools.islice(lines, _BATCH))
+        while batch:
+            if time.monotonic() > deadline:
+                raise LabError(f"{reader.name}: it is too slow to be waited for between tests")
+            sending = sender.submit(writer.write, batch)
+            count += len(batch)
             batch = list(itertools.islice(lines, _BATCH))
-            while batch:
-                if time.monotonic() > deadline:
-                    raise LabError(f"{reader.name}: it is too slow to be waited for between tests")
-                sending = sender.submit(writer.write, batch)
-                count += len(batch)
-                batch = list(itertools.islice(lines, _BATCH))
-                sending.result()
+            sending.result()
     if run.is_writable:
         _mark(run, settings, tests, manifest.run_id)
     return count

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from datetime import datetime
 from pathlib import Path
 
@@ -23,14 +24,14 @@ def download(settings: Settings, run_id: str, into: Path) -> RunFolder:
     stored = list(reader.select(manifests.MEASUREMENT, run=run_id))
     if not stored:
         raise LabError(f"{reader.name} has no run {run_id}; a run gets there whole at its end, or by `ssdlab publish`")
-    if (count := len({row["time"] for row in stored})) > 1:
+    manifest = manifests.parse(stored, f"{reader.name}, run {run_id}")
+    whole = Counter((row["test"], row["attempt"]) for row in reader.select(schema.VERDICTS, run=run_id))
+    tests = [test for test in manifest.tests if test.in_tables]
+    if any(whole[test.id, str(test.attempt)] > 1 for test in tests):
         raise LabError(
-            f"{reader.name} has the rows of {count} different runs under the id {run_id}; "
+            f"{reader.name} has the rows of different runs under the id {run_id}; "
             "publish each from its folder under an id of its own, with --run-id"
         )
-    manifest = manifests.parse(stored, f"{reader.name}, run {run_id}")
-    whole = {(row["test"], row["attempt"]) for row in reader.select(schema.VERDICTS, run=run_id)}
-    tests = [test for test in manifest.tests if test.in_tables]
     for test in (test for test in tests if (test.id, str(test.attempt)) not in whole):
         if test.is_final:
             raise LabError(f"{reader.name} lacks the test {test.id} of the run {run_id}; publish the run again")

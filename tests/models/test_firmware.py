@@ -68,7 +68,7 @@ def test_provisioning_updates_firmware_only_when_told(host, lab):
     (lab.home / "image.bin").write_bytes(IMAGE)
     image = {"model": drive.model.lower(), "revision": "2.7", "source": {"file": "image.bin", "checksum": CHECKSUM}}
     lab.hosts["rig"].update(lab_devices=[entry(drive)], lab_firmware=image)
-    lab.campaign(brief())
+    lab.campaign(brief(fill=False))
     for options, revision in (([], "1.0"), (["-e", "lab_update_firmware=true"], "2.7")):
         played = lab.play("playbooks/provision.yml", *options)
         assert (played.returncode, drive.firmware) == (0, revision), played.stdout

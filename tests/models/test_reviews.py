@@ -26,9 +26,9 @@ ERASABLE = {
 
 
 def shortened_storagereview(lab, **settings):
-    """Its own formats, with one of its workloads for a moment."""
+    """Its own formats, with one of its workloads for a moment. A fill would write terabytes."""
     campaign = yaml.safe_load((REPO / "campaigns/storagereview.yml").read_text())
-    lab.campaign({**campaign["tests"][0], **brief()}, formats=campaign["formats"], **settings)
+    lab.campaign({**campaign["tests"][0], **brief(fill=False)}, formats=campaign["formats"], **settings)
 
 
 def commands(lab):
@@ -87,7 +87,7 @@ def test_each_nvme_cli_erases_formats_resizes_and_restores(host, drives, version
 def test_a_resize_that_costs_capacity_is_announced_recorded_and_accounted_for(host, lab):
     drive = host.plug("p4510")
     lab.hosts["rig"]["lab_devices"] = [entry(drive, resize="namespace")]
-    lab.campaign(brief(), formats=[{"name": "small", "capacity": "80%"}, "stock"])
+    lab.campaign(brief(fill=False), formats=[{"name": "small", "capacity": "80%"}, "stock"])
     played = lab.play()
     print(played.stdout)
     assert played.returncode == 0, played.stdout
@@ -104,7 +104,7 @@ def test_a_resize_that_costs_capacity_is_announced_recorded_and_accounted_for(ho
 def test_a_temperature_limit_is_watched_on_each_kind_of_drive(host, lab):
     temperatures = {"datacentre": 35, "frozen": 31, "dual-path": 33}
     lab.hosts["rig"]["lab_devices"] = [entry(host.plug(name)) for name in temperatures]
-    lab.campaign(brief(step="20s"), max_temperature=30)
+    lab.campaign(brief(step="20s", fill=False), max_temperature=30)
     played = lab.play()
     assert played.returncode != 0
     for test, degrees in zip(read_manifest(lab.run)["tests"], temperatures.values(), strict=True):
@@ -114,7 +114,7 @@ def test_a_temperature_limit_is_watched_on_each_kind_of_drive(host, lab):
 def test_a_temperature_limit_without_a_sensor_is_refused_while_planning(host, lab):
     drive = host.plug("frozen", temperature=None)
     lab.hosts["rig"]["lab_devices"] = [entry(drive)]
-    lab.campaign(brief(), max_temperature=70)
+    lab.campaign(brief(fill=False), max_temperature=70)
     played = lab.play()
     assert (played.returncode, drive.changes) == (2, [])
     assert "max_temperature" in said(played)
@@ -122,7 +122,7 @@ def test_a_temperature_limit_without_a_sensor_is_refused_while_planning(host, la
 
 def test_the_record_of_commands_has_no_password(host, lab):
     lab.hosts["rig"]["lab_devices"] = [entry(host.plug("frozen", features=["security"]))]
-    lab.campaign(brief())
+    lab.campaign(brief(fill=False))
     played = lab.play()
     assert played.returncode == 0, played.stdout
     erasing = [line for line in commands(lab) if "--security-erase" in line["command"]]
