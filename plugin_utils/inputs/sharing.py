@@ -30,7 +30,7 @@ class ShareItem(WithSecret):
     address: Annotated[Text, matching(r"[A-Za-z0-9:][A-Za-z0-9.:-]*", "a host's name or an IP address")]
     clients: Some[Name]
     user: Annotated[Text, matching(r"(\w[\w.-]*\\)?\w[\w.@-]*", "letters, digits and _.@-, after any DOMAIN\\")]
-    password: Annotated[SecretStr, BeforeValidator(_password)] = Field(default=None, validate_default=True)  # type: ignore[assignment]
+    password: Annotated[SecretStr, BeforeValidator(_password)] = Field(default=None, validate_default=True)
     port: Annotated[Whole, Field(ge=1, le=65535)] = SMB_PORT
     rdma: bool = False
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ...module_utils.devices.model import Entry
@@ -18,6 +18,7 @@ from ..results.manifest import Manifest
 from . import loads, trials
 
 _SECTOR_SIZES = (512, 4096)
+_ANY = Gate(steady=True)
 
 
 def check_campaign(loaded: Loaded, entries: Mapping[str, list[Entry]] | None = None) -> None:
@@ -53,10 +54,11 @@ def _possible_rows(loaded: Loaded) -> Iterator[Row]:
     campaign = loaded.campaign
     for recipe, sector_size in itertools.product(trials.recipes(loaded), _SECTOR_SIZES):
         test = recipe.method
+        origins: Sequence[str | None] = test.driven_from() or [None]
         setups = itertools.product(
             [item.name for item in campaign.formats_of(test)],
             [driver.name for driver in campaign.drivers_of(test)] or [None],
-            test.driven_from() or [None],
+            origins,
         )
         rows = loads.of_recipe(replace(recipe, layout=replace(recipe.layout, sector_size=sector_size)))
         unknowns = ("threads", "read_pct") if test.trace_paths() else ()
@@ -69,7 +71,7 @@ def _mismatch(gate: Gate, rows: list[Row]) -> str | None:
     """Each value must match on its own too: a slip in one of two would halve the gate without a word."""
     for key in (*SELECTORS, *LOADS):
         for value in getattr(gate, key) or []:
-            if not any(map(Gate.model_construct(**{key: [value]}).selects, rows)):
+            if not any(map(_ANY.model_copy(update={key: [value]}).selects, rows)):
                 known = dict.fromkeys(str(row[key]) for row in rows if row[key] is not None)
                 shown = f"{value:g}" if isinstance(value, float) else value
                 if key in LOADS and known:

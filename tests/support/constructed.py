@@ -48,7 +48,7 @@ def construct(home, *drives, test=TEST, rivals=(), run_id="constructed", **campa
     """Each drive has a host of its own. Return the run."""
     bench, facts = Bench(home), {}
     bench.change_facts = facts.update
-    bench.plan(test, description=LABEL, **campaign)
+    bench.plan({"fill": False, **test}, description=LABEL, **campaign)
     rigs = {f"rig{number}": _rig(facts, drive) for number, drive in enumerate(drives, 1)}
     run = names.run_folder(str(home / "results"), run_id, "")
     manifest = planner.plan(bench.loaded, rigs, run_id, "none")
@@ -95,7 +95,8 @@ def _rig(facts, drive):
 
 def _figures(drive, labels, iops, peak_us=0):
     mean_us = labels["threads"] * labels["queue_depth"] * drive.depth_share / iops * 1e6
-    rate = iops * (labels["block_size"] or 8192)
+    mix = (part.split("/") for part in (labels["size_mix"] or f"{labels['block_size']}/100").split(":"))
+    rate = iops * sum(int(size) * int(share) for size, share in mix) / 100
     return {
         **dict.fromkeys(FIGURES),
         **{f"lat_{name}_us": mean_us * times for name, times in TAIL.items()},

@@ -28,7 +28,8 @@ def fills(campaign, on_file):
     ("setting", "on_file", "fill"),
     [
         ("", True, [(1, 32)]),
-        ("", False, []),
+        ("", False, [(1, 32)]),
+        ("fill: {when: files}", False, []),
         ("fill: true", False, [(1, 32)]),
         ("fill: no", True, []),
         ("fill: {threads: 4, queue_depth: 8}", False, [(4, 8)]),

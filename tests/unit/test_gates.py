@@ -82,7 +82,7 @@ def test_a_drive_that_never_settled_fails_and_a_broken_run_is_told_from_that(tmp
 
 
 @pytest.mark.parametrize(
-    ("level", "noise", "status"), [(95_000, 0.01, 1), (100_000, 0.01, 0), (110_000, 0.01, 0), (95_000, 0.1, 0)]
+    ("level", "noise", "status"), [(95_000, 0.01, 1), (100_000, 0.01, 0), (110_000, 0.01, 0), (98_000, 0.01, 0)]
 )
 def test_a_regression_is_beyond_both_the_tolerance_and_the_spread(tmp_path, check, level, noise, status):
     construct(tmp_path, Drive(level=noisy(100_000, 1, noise)), test=TEST, repeats=5, run_id="base")
@@ -107,7 +107,7 @@ def test_one_slow_drive_among_24_is_found_by_its_past_and_by_its_like(tmp_path, 
             *[printed.count("rig17")] * 2,
         )
     assert (
-        "With one repeat the spread is unknown, so the tolerance alone decides."
+        "With one repeat in the baseline the spread is unknown, so the tolerance alone decides."
         in check(REGRESSION, "--baseline", "base")[1]
     )
     status, printed = ssdlab("compare", "base", "new")

@@ -101,3 +101,22 @@ def test_a_trace_that_the_host_cannot_hold_is_refused(bench):
     bench.change_facts = lambda facts: facts["platform"].update(memory_bytes=2**22)
     with pytest.raises(LabError, match=r"needs about 4\.8 MB of memory to hold the trace, and the host has 4 MiB"):
         bench.plan({"method": "replay"})
+
+
+@pytest.mark.parametrize(
+    ("capacity", "keys", "is_filled"),
+    [
+        (TB, {}, True),
+        (TB, {"precondition": {"until": "saturated"}}, True),
+        (TB, {"workloads": ["4k-write"]}, False),
+        (TB, {"fill": False}, False),
+        (TB // 100, {}, False),
+        (TB // 100, {"fio_options": {"rate_iops": 10}}, True),
+        (TB // 100, {"workloads": ["webserver"]}, True),
+    ],
+)
+def test_enterprise_fills_where_preconditioning_may_leave_blocks_unwritten(bench, capacity, keys, is_filled):
+    bench.change_facts = drive(capacity)
+    plan = bench.plan({"method": "enterprise", "workloads": ["4k"], **keys})
+    assert (plan.tests[0].recipe.planned()[0].name == "fill") == is_filled
+    assert ("fills scratch on rig first" in text.describe(plan)) == is_filled

@@ -93,6 +93,7 @@ def test_shared_stripe():
     assert (test.volume.layout, test.volume.file_size, test.origins) == ("stripe", 50 * 10**9, ["local", "remote"])
     sweep = [Job("random", 70, 8 * K, *load, 60) for load in itertools.product((2, 4, 8, 16), repeat=2)]
     assert outline(compiled("shared-stripe")["8k-70-30"]) == [
+        ([FILL], 1),
         ([Job("random", 70, 8 * K, 16, 16, 6 * HOUR)], 1),
         (sweep, 1),
     ]
@@ -115,7 +116,8 @@ def test_enterprise(campaign, least, most, step):
     assert list(tests) == list(published)
     for phases, (size, before, loads) in zip(tests.values(), published.values(), strict=True):
         measured = [Job("random", read, size, threads, depth, step) for read, threads, depth in loads]
-        assert outline(phases) == [([Job("random", before, size, 16, 16, most)], 1), (measured, 1)]
+        fill = [] if campaign == "quick" else [([FILL], 1)]
+        assert outline(phases) == [*fill, ([Job("random", before, size, 16, 16, most)], 1), (measured, 1)]
         judging = phases["precondition"].judging
         assert (judging.rule, judging.until, judging.after_s, judging.min_drive_writes) == (
             "snia",
