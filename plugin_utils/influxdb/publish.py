@@ -32,12 +32,11 @@ class Patience:
     retries: int
     timeout_s: int
     total_s: float
-    first_retries: int
     first_timeout_s: int
 
 
-PATIENT = Patience(retries=4, timeout_s=30, total_s=math.inf, first_retries=1, first_timeout_s=2 * TIMEOUT_S)
-BETWEEN_TESTS = Patience(retries=0, timeout_s=TIMEOUT_S, total_s=30, first_retries=0, first_timeout_s=TIMEOUT_S)
+PATIENT = Patience(retries=4, timeout_s=30, total_s=math.inf, first_timeout_s=2 * TIMEOUT_S)
+BETWEEN_TESTS = Patience(retries=0, timeout_s=TIMEOUT_S, total_s=30, first_timeout_s=TIMEOUT_S)
 
 
 def unpublished(manifest: Manifest, settings: Settings, test_ids: list[str] | None) -> list[TestRecord]:
@@ -73,7 +72,7 @@ def publish(
     manifest = run.manifest()
     integrity.check_tables(run, manifest)
     manifest.run_id = run_id or _id_in(settings, manifest)
-    reader = Reader(settings, retries=patience.first_retries, timeout_s=patience.first_timeout_s)
+    reader = Reader(settings, retries=0, timeout_s=patience.first_timeout_s)
     if collision.is_taken(reader, manifest, manifest.run_id):
         raise LabError(
             f"{reader.name} has another run with the id {manifest.run_id}; give this one an id of its own there: "

@@ -13,7 +13,7 @@ from ..traces.facts import TraceFacts
 
 _NOWHERE = Device("file", "/dev/null", capacity=2**42, sector_size=512)
 _ANY_TRACE = TraceFacts.model_construct(  # type: ignore[call-arg]
-    reads=1, writes=1, largest=4096, span_s=1.0, bytes_by_sector={512: 8192}
+    reads=1, writes=1, largest=4096, span_s=1.0, bytes_by_sector={512: 8192, 4096: 8192}
 )
 
 

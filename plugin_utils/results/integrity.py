@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
+import os
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -88,6 +89,8 @@ def check_tables(run: RunFolder, manifest: Manifest) -> None:
                 _check_test(run, manifest, test, table, stored[test.id, test.attempt, "rows"])
             elif size < noted - len("\n"):
                 raise LabError(f"{path} is damaged: it has {size:,} of its {noted:,} bytes, and raw/ is not whole")
+        if tests and size < noted - len("\n"):
+            _check_last_cell(run, manifest, table)
 
 
 def _check_test(run: RunFolder, manifest: Manifest, test: TestRecord, table: str, present: int) -> None:
@@ -97,3 +100,17 @@ def _check_test(run: RunFolder, manifest: Manifest, test: TestRecord, table: str
             f"{run.table(table)} is damaged: it has {present} of the {expected} rows of the test {test.id}; "
             f"{tables.remedy(run)}"
         )
+
+
+def _check_last_cell(run: RunFolder, manifest: Manifest, table: str) -> None:
+    """A table that was cut within its very last cell has all its rows."""
+    with run.table(table).open("rb") as stream:
+        stream.seek(-1, os.SEEK_END)
+        is_open = stream.read() != b"\n"
+    for last in deque(tables.read(run, table), maxlen=1) if is_open else ():
+        column = tables.header(run, table)[-1]
+        tests = (test for test in manifest.attempts if (test.id, test.attempt) == (last["test"], last["attempt"]))
+        for whole in deque((row for test in tests for row in rows_of(run, manifest, test, table)), maxlen=1):
+            have, want = (str(row.get(column) or "") for row in (last, whole))
+            if isinstance(whole.get(column), str) and have != want and want.startswith(have):
+                raise LabError(f"{run.table(table)} is damaged: its last line is cut short; {tables.remedy(run)}")

@@ -159,9 +159,12 @@ class TestRows:
         """`elapsed_s` counts from the test's first step. The drives' samples are the test's own, and no generator's."""
         run = [step for step in self._steps.values() if "lateness_ms" in step]
         starts = [step["time"] for step in run]
+        # Tables of the first release have negative times before the first step, and a rebuild keeps them.
+        counts_back = not any("ramp_s" in step for step in run)
         for sample in (sample for sample in self._samples if self._whole is None or not sample["drive"]):
             begun = bisect.bisect(starts, sample["time"])
-            elapsed_s = round(sample["time"] - starts[0], 3) if run and sample["time"] >= starts[0] else None
+            is_placed = run and (sample["time"] >= starts[0] or counts_back)
+            elapsed_s = round(sample["time"] - starts[0], 3) if is_placed else None
             place = {"time": moment(sample), "elapsed_s": elapsed_s}
             counts: Row = {key: int(sample[key]) for key in ("media_errors", "critical_warning") if key in sample}
             yield {**self._identity, **sample, **counts, **place, "phase": run[begun - 1]["phase"] if begun else None}

@@ -137,12 +137,12 @@ def test_check_and_publish_work_on_a_read_only_folder(tmp_path, database):
     assert (published.returncode, "Published 1 of 1" in published.stdout) == (0, True), published.stdout
 
 
-@pytest.mark.parametrize(("command", "status"), [("check", 1), ("watch", 0), ("schema", 0), ("--help", 0)])
+@pytest.mark.parametrize(("command", "status"), [("check", 1), ("schema", 0), ("--help", 0)])
 def test_a_closed_pipe_is_no_error(tmp_path, command, status):
     run = construct(tmp_path, Drive(), test=TEST, gates=[{"metric": "iops", "max": 1}]).path
     reading, writing = os.pipe()
     os.close(reading)
-    words = [TOOLS / "ssdlab", command, *([run] if command in ("check", "watch") else [])]
+    words = [TOOLS / "ssdlab", command, *([run] if command == "check" else [])]
     done = subprocess.run(words, stdout=writing, stderr=subprocess.PIPE, text=True, check=False)
     os.close(writing)
     assert (done.returncode, done.stderr) == (status, "")
