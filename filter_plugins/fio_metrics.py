@@ -35,6 +35,7 @@ _value:
   description:
     - One mapping for each group of jobs that ran together.
     - It has C(status), C(warnings), the metric columns of points.csv, and the same under C(read) and C(write).
+    - C(sync) has the rate and the latency of the syncs, if the jobs made any.
     - What was not measured is null, as is every metric of a group whose status is not C(ok).
   type: list
   elements: dict

@@ -25,7 +25,7 @@ def aliases(home, hosts, seconds):
         for number in range(hosts)
     }
     phase = {"duration": seconds, "max_duration": seconds, "interval": min(seconds, 60), "threads": 1, "queue_depth": 1}
-    lab.campaign(brief(fill=False, precondition=phase, threads=[1]), fio_options={"rate_iops": 5})
+    lab.campaign(brief(fill=False, precondition=phase, threads=[1]), fio_options={"rate_iops": 10})
     return lab
 
 

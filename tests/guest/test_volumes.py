@@ -62,6 +62,29 @@ def test_two_nvme_drives_striped_shared_and_driven_by_two_clients_whose_clocks_d
     assert not [text for text in (played.stdout.encode(), *(path.read_bytes() for path in files)) if b"p@ss" in text]
 
 
+def test_the_clients_reads_reach_the_drive_although_the_file_would_fit_in_the_servers_memory(drives, lab):
+    guest = drives.guest
+    share = {"address": "127.0.0.1", "port": 4455, "clients": ["one"], "user": "reviewer", "password": PASSWORD}
+    lab.hosts["guest"].update(lab_devices=[POOL], lab_share=share)
+    lab.hosts["one"] = guest.variables
+    assert int(guest.sh("awk '/MemAvailable/ {print $2}' /proc/meminfo")) * 1024 > 700 * MIB
+    stream = {"name": "stream", "read_pct": 100, "block_size": "1M", "access": "sequential"}
+    test = {"method": "shared", "origins": ["remote"], "volume": {"layout": "jbod", "file_size": "400MiB"}}
+    fixed = {"duration": "4s", "interval": "1s", "threads": 1, "queue_depth": 1}
+    loads = {"workloads": ["stream"], "threads": [1], "queue_depths": [1], "step": "1s", "fixed": fixed}
+    lab.campaign({**test, **loads}, workloads=[stream], fio_options={"rate": "16m"})
+    sectors_read = f"awk '{{print $3}}' /sys/class/block/$(basename $(readlink {PATHS['pool']}))/stat"
+    before = int(guest.sh(sectors_read))
+    played = lab.play()
+    assert played.returncode == 0, played.stdout[-8000:]
+    from_the_drive = (int(guest.sh(sectors_read)) - before) * 512
+    rows = [row for row in read_table(lab.run, "points", generator="total") if row["phase"] != "fill"]
+    asked_for = sum(float(row["read_iops"]) * float(row["duration_s"]) for row in rows) * MIB
+    print(f"The clients read {asked_for / MIB:.0f} MiB, and the drive {from_the_drive / MIB:.0f} MiB.")
+    assert from_the_drive > 0.9 * asked_for > 8 * MIB
+    assert not guest.sh("find /sys/fs/cgroup -maxdepth 1 -name '*ssdlab*'")
+
+
 def test_a_hot_drive_in_the_server_stops_its_clients(drives, lab):
     """QEMU's drives are at 50 °C."""
     share = {"address": "127.0.0.1", "port": 4455, "clients": ["one"], "user": "reviewer", "password": PASSWORD}

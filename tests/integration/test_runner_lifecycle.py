@@ -79,7 +79,7 @@ def test_a_drive_that_loses_its_capacity_as_an_unplugged_one_does_is_said_to_hav
         loop.empty(loop_device["path"])
 
     bench.meanwhile = unplug
-    (test,) = bench.run(brief(fill=False, precondition={**LONG, "max_duration": "60s"}, fio_options={"rate_iops": 5}))
+    (test,) = bench.run(brief(fill=False, precondition={**LONG, "max_duration": "60s"}, fio_options={"rate_iops": 10}))
     assert test.status == "failed"
     assert test.reason.startswith("the drive vanished from the host; ")
     assert len(bench.rows("intervals")) >= 4
