@@ -30,7 +30,7 @@ def test_the_folder_influxdb_and_watch_show_a_phase_that_is_still_running(lab, d
     lab.hosts["rig"]["lab_devices"][0]["name"] = {"__ansible_unsafe": NAME}
     lab.variables["lab_influxdb"] = database
     precondition = {"duration": "10min", "max_duration": "10min", "interval": "500ms", "threads": 1}
-    lab.campaign(brief(), brief(precondition=precondition), fio_options={"rate_iops": 250}, telemetry_interval="1s")
+    lab.campaign(brief(), brief(precondition=precondition), fio_options={"rate_iops": 500}, telemetry_interval="1s")
     with lab.playing() as playbook:
         try:
             lab.wait_for_io("02")

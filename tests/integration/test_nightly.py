@@ -61,7 +61,8 @@ def test_verify_passes_a_sound_device_and_catches_a_corrupted_block(runner):
 def test_max_written_stops_a_test_at_the_limit(bench, loop_device):
     bench.device = loop_device
     before = loop.counters(loop_device["path"])["writes"]
-    (test,) = bench.run(brief(workloads=["4k"], precondition=LONG), max_written="8MiB", fio_options={"rate_iops": 500})
+    unfilled = brief(workloads=["4k"], precondition=LONG, fill=False)
+    (test,) = bench.run(unfilled, max_written="8MiB", fio_options={"rate_iops": 500})
     assert (test.status, test.reason) == ("interrupted", "stopped, because max_written was reached")
     assert (loop.counters(loop_device["path"])["writes"] - before) * 4096 == pytest.approx(8 * MIB, rel=0.25)
 
