@@ -89,8 +89,8 @@ class ActionModule(LabAction):
         found = Found()
         for host in self.variables["ansible_play_hosts"]:
             own = self.variables["hostvars"][host]
-            contact, rig, checks = (plain(own.get(name, {})) for name in ("plan_contact", "rig_result", "plan_clients"))
-            results = [contact, *checks.get("results", [])]
+            contact, rig = (plain(own.get(name, {})) for name in ("plan_contact", "rig_result"))
+            results = [contact, *plain(own.get("plan_clients", {}).get("results", []))]
             if lost := next((result["lost"] for result in results if "lost" in result), None):
                 found.lost[host] = lost
             elif "platform" in contact:
