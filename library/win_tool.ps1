@@ -68,8 +68,14 @@ try {
 catch {
     $problem = "$_"
 }
-if ([IO.Directory]::Exists($draft)) {
-    Remove-Item -LiteralPath $draft -Recurse -Force
+# The installer's service or a virus scanner can still have a file open. What stays behind does no harm.
+try {
+    if ([IO.Directory]::Exists($draft)) {
+        Remove-Item -LiteralPath $draft -Recurse -Force
+    }
+}
+catch {
+    $module.Warn("$draft could not be removed, and can be deleted: $_")
 }
 if ($problem) {
     $module.FailJson("the package of $($module.Params.name) could not be installed: $problem")

@@ -47,7 +47,7 @@ def test_after_namespaces_change_names_the_right_one_is_erased_and_its_sibling_i
     assert [test["erase"]["path"] for test in tests] == names
     for test, name in zip(tests, names, strict=True):
         jobs = [job.read_text() for job in (lab.run / "raw" / test["id"]).glob("*.fio")]
-        assert [f"\nfilename={name}\n" in job for job in jobs] == [True] * 2
+        assert [f"\nfilename={name}\n" in job for job in jobs] == [True] * 3
         assert any(warning.startswith("Shared drive") for warning in test["warnings"])
     assert drives.guest.checksum("twin2") == sibling
     tested = drives.guest.disk("twin1").read_bytes()

@@ -11,7 +11,7 @@ $commands = 'Add-Type', 'ConvertTo-Json', 'ForEach-Object', 'Get-CimInstance', '
     'Where-Object', 'Add-PartitionAccessPath', 'Clear-Disk', 'Format-Volume', 'Get-SmbMultichannelConnection',
     'Get-SmbShare', 'Get-StorageSubSystem', 'Get-VirtualDisk', 'Initialize-Disk', 'New-Partition', 'New-SmbShare',
     'New-StoragePool', 'New-VirtualDisk', 'Remove-PartitionAccessPath', 'Remove-SmbShare', 'Remove-StoragePool',
-    'Remove-VirtualDisk', 'Set-Disk', 'Update-SmbMultichannelConnection'
+    'Remove-VirtualDisk', 'Set-Disk', 'New-CimInstance', 'Update-SmbMultichannelConnection'
 
 foreach ($file in [IO.Directory]::GetFiles($Folder, '*.ps1')) {
     $tokens = $errors = $null

@@ -96,10 +96,20 @@ function Update-HostStorageCache {
     param()
 }
 
+function New-CimInstance([ValidateSet('Win32_ProcessStartup')]$ClassName, [switch]$ClientOnly, $Property) {
+    if (-not $ClientOnly) {
+        throw 'Win32_ProcessStartup is abstract, so an instance of it exists only on the client'
+    }
+    [pscustomobject]$Property
+}
+
 # The tests' own server starts the process, outside any job, as WMI's service does.
 function Invoke-CimMethod {
     [CmdletBinding()]
     param([ValidateSet('Win32_Process')]$ClassName, [ValidateSet('Create')]$MethodName, $Arguments)
+    if ($Arguments.ProcessStartupInformation.CreateFlags -ne 0x01000000) {
+        throw "the process would stay in WMI's job, under its quotas"
+    }
     [IO.File]::WriteAllText('C:\rig\wmi.draft', $Arguments.CommandLine)
     [IO.File]::Move('C:\rig\wmi.draft', 'C:\rig\wmi.request')
     while (-not [IO.File]::Exists('C:\rig\wmi.reply')) {

@@ -27,7 +27,7 @@ def test_each_format_was_purged_set_and_measured():
 def test_the_conditions_were_set_and_recorded():
     wanted = {"io_scheduler": "mq-deadline", "numa_node": 1, "driver": "nvme", "power_state": "0", "power_limit_w": 25}
     assert [{key: test["conditions"][key] for key in wanted} for test in TESTS] == [wanted] * 3
-    assert ["\ncpus_allowed=1\n" in job.read_text() for job in RUN.glob("raw/*/*/*.fio")] == [True] * 6
+    assert ["\ncpus_allowed=1\n" in job.read_text() for job in RUN.glob("raw/*/*/*.fio")] == [True] * 9
     assert "25 W" in (RUN / "report.html").read_text()
 
 
