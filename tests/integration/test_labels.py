@@ -130,9 +130,9 @@ def test_a_pause_does_not_count_as_writing(bench, loop_device):
     bench.device = loop_device
     hir = {"method": "snia-hir", "step": "500ms", "round": "1s", "bursts": 20, "idles": ["2s"], "max_rounds": 1}
     before = loop.counters(loop_device["path"])["writes"]
-    (test,) = bench.run(hir, max_written="8MiB", fio_options={"rate_iops": 500})
+    (test,) = bench.run(hir, max_written="4MiB", fio_options={"rate_iops": 100})
     assert (test.status, test.reason) == ("interrupted", "stopped, because max_written was reached")
-    assert (loop.counters(loop_device["path"])["writes"] - before) * 4096 == pytest.approx(8 * MIB, rel=0.2)
+    assert (loop.counters(loop_device["path"])["writes"] - before) * 4096 == pytest.approx(4 * MIB, rel=0.2)
 
 
 def test_sequential_steps_of_a_second_do_not_return_to_the_same_blocks(runner):
