@@ -79,6 +79,8 @@ def test_a_test_outlives_a_login_whose_processes_logind_kills(drives, lab):
         f"mkdir -p $(dirname {settings}); printf '[Login]\\nKillUserProcesses=yes\\nKillExcludeUsers=\\n' >{settings}"
     )
     restart = "systemctl restart systemd-logind"
+    # The login of the server of modules would end too.
+    drives.close()
     with drives.meanwhile(f"{killing}; {restart}", f"rm {settings}; {restart}"), lab.playing() as playbook:
         wait_for_io(guest, "01")
         guest.ssh("loginctl terminate-user root")

@@ -73,11 +73,10 @@ def test_the_clients_reads_reach_the_drive_although_the_file_would_fit_in_the_se
     fixed = {"duration": "4s", "interval": "1s", "threads": 1, "queue_depth": 1}
     loads = {"workloads": ["stream"], "threads": [1], "queue_depths": [1], "step": "1s", "fixed": fixed}
     lab.campaign({**test, **loads}, workloads=[stream], fio_options={"rate": "16m"})
-    sectors_read = f"awk '{{print $3}}' /sys/class/block/$(basename $(readlink {PATHS['pool']}))/stat"
-    before = int(guest.sh(sectors_read))
+    before = guest.bytes_read("pool1")
     played = lab.play()
     assert played.returncode == 0, played.stdout[-8000:]
-    from_the_drive = (int(guest.sh(sectors_read)) - before) * 512
+    from_the_drive = guest.bytes_read("pool1") - before
     rows = [row for row in read_table(lab.run, "points", generator="total") if row["phase"] != "fill"]
     asked_for = sum(float(row["read_iops"]) * float(row["duration_s"]) for row in rows) * MIB
     print(f"The clients read {asked_for / MIB:.0f} MiB, and the drive {from_the_drive / MIB:.0f} MiB.")
@@ -90,7 +89,7 @@ def test_a_hot_drive_in_the_server_stops_its_clients(drives, lab):
     share = {"address": "127.0.0.1", "port": 4455, "clients": ["one"], "user": "reviewer", "password": PASSWORD}
     lab.hosts["guest"].update(lab_devices=[SOLO], lab_share=share)
     lab.hosts["one"] = drives.guest.variables
-    test = {"method": "shared", "origins": ["remote"], "volume": {"file_size": "4MiB"}}
+    test = {"method": "shared", "origins": ["remote"], "volume": {"layout": "jbod", "file_size": "4MiB"}}
     loads = {"threads": [1], "queue_depths": [1], "step": "1s"}
     fixed = {"duration": "2s", "interval": "1s", "threads": 1, "queue_depth": 1}
     lab.campaign(*({**test, **loads, "fixed": fixed, "max_temperature": limit} for limit in (60, 45)))

@@ -161,6 +161,12 @@ class Guest:
                 print(json.dumps(request), file=stream, flush=True)
                 reply = next(reply for reply in map(json.loads, stream) if "event" not in reply)
                 assert "return" in reply, reply
+        return reply["return"]
+
+    def bytes_read(self, name):
+        """Return what QEMU has read from a drive's file so far."""
+        (drive,) = (drive for drive in self.monitor("query-blockstats") if drive["device"] == name)
+        return drive["stats"]["rd_bytes"]
 
     def connect(self, name):
         connection = socket.socket(socket.AF_UNIX)
