@@ -48,26 +48,28 @@ setup-wine:
 lint: setup-dev
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
+	.venv/bin/lint-imports --no-cache
 	.venv/bin/ansible-lint
 	.venv/bin/mypy
 	.venv/bin/mypy --platform win32 --cache-dir .mypy_cache/win32 \
-		-m $(HOST_CODE).windows.calls -m $(HOST_CODE).runner.main -m $(HOST_CODE).runner.hold
+		-p $(HOST_CODE).operations -m $(HOST_CODE).windows_types -m $(HOST_CODE).runner.main \
+		-m $(HOST_CODE).platform.windows.hold
 
-# Most tests run real fio against the clock, and a shared machine can pause for longer than any margin.
-# A test that needed another try is listed in the summary.
-PYTEST = .venv/bin/pytest --reruns 2 $(BRIEF)
+PYTEST = .venv/bin/pytest $(BRIEF)
 BRIEF := --brief
+# A shared machine can pause for longer than any margin, so a test that measures time gets more tries. No other does.
+TIMED = $(PYTEST) --reruns 2
 
-## The linters, and the tests on this machine. Those that measure time run apart from the rest.
+## The linters, and the tests on this machine. Most of them wait for fio, so three workers share two cores.
 test: lint setup-rigs
-	$(PYTEST) -n 2 --dist worksteal -m "not throttled and not alone"
-	$(PYTEST) -n 2 --dist worksteal -m throttled
-	$(PYTEST) -m alone
+	$(PYTEST) -n 3 --dist worksteal -m "not throttled and not alone"
+	$(TIMED) -n 2 --dist worksteal -m throttled
+	$(TIMED) -m alone
 
 ## The tests of Windows hosts under Wine, and those on emulated drives. Each of two workers has its own host.
 test-rigs: setup-dev setup-rigs setup-guest setup-wine
 	$(PYTEST) -n 2 --dist worksteal tests/windows -m "not alone"
-	$(PYTEST) tests/windows -m alone
+	$(TIMED) tests/windows -m alone
 	$(PYTEST) -n 2 --dist loadfile --no-loadscope-reorder tests/guest
 
 ## Both, with the tests marked `long`, which CI has no time for.

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from ansible import constants
 
-from ansible_collections.ssd.lab.plugins.action.base import RUN_OPTIONS, Arguments, LabAction, Result
-from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Entry
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import load
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import claims, inventory, slips
+from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Entry
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import RUN_OPTIONS, Arguments, LabAction, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.config import datasheet, inventory, slips
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning import (
     clients,
     fan_out,
     gate_checks,
+    manifest_builder,
     names,
-    planner,
+    preflight,
     resuming,
-    trials,
 )
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
 
 # One run has one of each, so hosts cannot differ in them.
 _RUN_WIDE = ("lab_campaign", "lab_run_id", "lab_results_dir", "lab_influxdb", "lab_rivals", "lab_baseline")
@@ -39,12 +39,12 @@ class ActionModule(LabAction):
                 raise LabError(f"hosts {playing[0]} and {other} differ in {name}; set it once, for the group all")
         if not (entries := self._entries(playing)):
             raise LabError(f"no host has lab_devices; list the devices to test on {playing[0]} in the inventory")
-        claims.rivals(self.variable("lab_rivals"), self.host_name)
+        datasheet.rivals(self.variable("lab_rivals"), self.host_name)
         # With --limit, a test may well select a device of a host that is left out.
         known = self.variables["groups"]["all"]
         selects = loaded.campaign.gates or any(test.devices for test in loaded.campaign.tests)
         listed = self._entries(known) if selects else entries
-        planner.check_selections(loaded, {entry.name for own in listed.values() for entry in own})
+        manifest_builder.check_selections(loaded, {entry.name for own in listed.values() for entry in own})
         has_clients = any(test.driven_from() for test in loaded.campaign.tests)
         shares = {host: self.variable_of(host, "lab_share") for host in entries if has_clients}
         volumes = clients.needs(loaded, entries, shares, known)
@@ -66,9 +66,9 @@ class ActionModule(LabAction):
             self.warn(warning)
         return {
             "changed": False,
-            "engines": trials.engines(loaded),
-            "trials": trials.jobs(loaded),
-            "drivers": trials.drivers(loaded),
+            "engines": preflight.engines(loaded),
+            "trials": preflight.jobs(loaded),
+            "drivers": preflight.drivers(loaded),
             "hosts_with_drivers": [host for host, own in entries.items() if any(entry.driver for entry in own)],
             "volumes": volumes,
             "resumed": resumed,

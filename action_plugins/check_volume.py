@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
-from ansible_collections.ssd.lab.plugins.action.base import CLIENT, Arguments, Result
-from ansible_collections.ssd.lab.plugins.action.drive_base import DriveAction
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
-from ansible_collections.ssd.lab.plugins.module_utils.module_call import TUNING
-from ansible_collections.ssd.lab.plugins.module_utils.volumes.model import Design
-from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.volumes import VolumeItem
-from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.patience import UnreachableError
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import sharing
+from ansible_collections.ssd.lab.plugins.module_utils.operations.call import TUNING
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.schema.volumes import Design
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import CLIENT, Arguments, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DriveAction
+from ansible_collections.ssd.lab.plugins.plugin_utils.config import sharing
+from ansible_collections.ssd.lab.plugins.plugin_utils.methods.volumes import VolumeItem
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning import volumes
+from ansible_collections.ssd.lab.plugins.plugin_utils.remote.reconnect import UnreachableError
 
 
 class ActionModule(DriveAction):

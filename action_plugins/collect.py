@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
-from ansible_collections.ssd.lab.plugins.action.base import CLIENT, HOST_TEST_OPTIONS, Arguments, LabAction, Result
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import collecting, running
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import (
+    CLIENT,
+    HOST_TEST_OPTIONS,
+    Arguments,
+    LabAction,
+    Result,
+)
+from ansible_collections.ssd.lab.plugins.plugin_utils.remote import collecting, running
 
 
 class ActionModule(LabAction):

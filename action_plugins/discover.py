@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ansible_collections.ssd.lab.plugins.action.base import Arguments, Result
-from ansible_collections.ssd.lab.plugins.action.drive_base import DriveAction
-from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import drive_list
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import vendors
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DriveAction
+from ansible_collections.ssd.lab.plugins.plugin_utils.config import vendors
+from ansible_collections.ssd.lab.plugins.plugin_utils.remote import drive_list
 
 
 class ActionModule(DriveAction):

@@ -5,9 +5,9 @@ from __future__ import annotations
 import tempfile
 from pathlib import Path
 
-from ansible_collections.ssd.lab.plugins.action.base import Arguments, Result
-from ansible_collections.ssd.lab.plugins.action.drive_base import DEVICES, DriveAction
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import firmware
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DEVICES, DriveAction
+from ansible_collections.ssd.lab.plugins.plugin_utils.config import firmware
 
 
 class ActionModule(DriveAction):

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
-from ansible_collections.ssd.lab.plugins.action.base import Arguments, Result
-from ansible_collections.ssd.lab.plugins.action.drive_base import DEVICES, DriveAction
-from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.formats import FormatItem
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs.erasing import EraseSettings
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs.validation import validate
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DEVICES, DriveAction
+from ansible_collections.ssd.lab.plugins.plugin_utils.config import inventory
+from ansible_collections.ssd.lab.plugins.plugin_utils.config.formats import FormatItem
+from ansible_collections.ssd.lab.plugins.plugin_utils.methods.erasing import EraseSettings
+from ansible_collections.ssd.lab.plugins.plugin_utils.validation.models import validate
 
 
 class ActionModule(DriveAction):

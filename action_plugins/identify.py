@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ansible_collections.ssd.lab.plugins.action.base import Arguments, Result
-from ansible_collections.ssd.lab.plugins.action.drive_base import DEVICES, DriveAction
-from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.patience import UnreachableError
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DEVICES, DriveAction
+from ansible_collections.ssd.lab.plugins.plugin_utils.remote.reconnect import UnreachableError
 
 
 class ActionModule(DriveAction):

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ansible_collections.ssd.lab.plugins.action.base import Arguments, Result
-from ansible_collections.ssd.lab.plugins.action.drive_base import DriveAction
-from ansible_collections.ssd.lab.plugins.module_utils.module_call import TUNING
+from ansible_collections.ssd.lab.plugins.module_utils.operations.call import TUNING
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DriveAction
 
 
 class ActionModule(DriveAction):

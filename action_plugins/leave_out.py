@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ansible_collections.ssd.lab.plugins.action.base import Arguments, LabAction, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, Result
 
 
 class ActionModule(LabAction):

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ansible_collections.ssd.lab.plugins.action.base import RUN_OPTIONS, Arguments, LabAction, Result
-from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import RUN_OPTIONS, Arguments, LabAction, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.recording import changes
 
 
 class ActionModule(LabAction):
@@ -18,5 +18,5 @@ class ActionModule(LabAction):
         failure, run = arguments["failure"], self.run_folder(arguments)
         causes = [item for item in failure.get("results", []) if item.get("failed")] or [failure]
         reason = "; ".join(str(cause.get("msg", "no reason was given")) for cause in causes)
-        news = [recording.fail(run, test_id, reason) for test_id in arguments["tests"]]
+        news = [changes.fail(run, test_id, reason) for test_id in arguments["tests"]]
         return {"changed": any(news)}

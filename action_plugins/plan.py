@@ -7,24 +7,24 @@ from dataclasses import dataclass, field
 
 from ansible.release import __version__ as ansible_version
 
-from ansible_collections.ssd.lab.plugins.action import farewell
-from ansible_collections.ssd.lab.plugins.action.base import RUN_OPTIONS, Arguments, LabAction, Result
-from ansible_collections.ssd.lab.plugins.action.variables import plain
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import Loaded, load
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible import interruption
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import RUN_OPTIONS, Arguments, LabAction, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.variables import plain
+from ansible_collections.ssd.lab.plugins.plugin_utils.config import datasheet, inventory
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb.outage import Outage
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import claims, inventory
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning import (
     baselines,
     gate_checks,
+    manifest_builder,
     names,
-    planner,
     resuming,
     text,
 )
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import Loaded, load
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning.plan import Plan
-from ansible_collections.ssd.lab.plugins.plugin_utils.results.folder import RunFolder
-from ansible_collections.ssd.lab.plugins.plugin_utils.results.manifest import Manifest
+from ansible_collections.ssd.lab.plugins.plugin_utils.runs.folder import RunFolder
+from ansible_collections.ssd.lab.plugins.plugin_utils.runs.manifest import Manifest
 
 
 @dataclass
@@ -62,7 +62,7 @@ class ActionModule(LabAction):
         starts = arguments["start"] and not self._task.check_mode
         plan = (self._resume if run.manifest_path.exists() else self._create)(run, loaded, found, starts=starts)
         if starts:
-            farewell.watch(run)
+            interruption.watch(run)
             plan.record_skips()
         if self._database_error and starts:
             outage = Outage(run, self.warn)
@@ -103,7 +103,7 @@ class ActionModule(LabAction):
         return found
 
     def _create(self, run: RunFolder, loaded: Loaded, found: Found, *, starts: bool) -> Plan:
-        manifest = planner.plan(loaded, found.new, run.path.name, ansible_version)
+        manifest = manifest_builder.plan(loaded, found.new, run.path.name, ansible_version)
         manifest.missing = found.lost
         self._note_expectations(run, manifest, loaded, list(found.new))
         self._check_influxdb(manifest)
@@ -119,8 +119,10 @@ class ActionModule(LabAction):
         with run.editing() if starts else nullcontext(run.manifest()) as manifest:
             resuming.check_free(manifest)
             resuming.check_drives(manifest, found.resumed)
-            manifest.changes += resuming.host_changes(manifest, found.resumed, planner.versions(ansible_version))
-            planner.add_hosts(
+            manifest.changes += resuming.host_changes(
+                manifest, found.resumed, manifest_builder.versions(ansible_version)
+            )
+            manifest_builder.add_hosts(
                 manifest, loaded, {host: found.new[host] for host in found.new if host not in manifest.hosts}
             )
             hosts = [*found.resumed, *found.new]
@@ -147,7 +149,7 @@ class ActionModule(LabAction):
         manifest.campaign |= loaded.campaign.model_dump(mode="json", include=set(resuming.FREE_TO_CHANGE))
         given = self.variable("lab_baseline", manifest.baseline)
         manifest.baseline, manifest.gates = baselines.find(given and str(given), run, loaded.campaign.gates), []
-        manifest.rivals = claims.rivals(self.variable("lab_rivals"), self.host_name)
+        manifest.rivals = datasheet.rivals(self.variable("lab_rivals"), self.host_name)
         for host in hosts:
             manifest.claims[host] = inventory.claims(self.variable_of(host, "lab_devices"), host)
 

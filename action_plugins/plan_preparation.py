@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
-from ansible_collections.ssd.lab.plugins.action.base import Arguments, Result
-from ansible_collections.ssd.lab.plugins.action.drive_base import DEVICES, DriveAction
-from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import load
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import moving
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DEVICES, DriveAction
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning import provisioning
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
 
 
 class ActionModule(DriveAction):
@@ -20,9 +20,9 @@ class ActionModule(DriveAction):
 
     def act(self, arguments: Arguments) -> Result:
         loaded = load(arguments["campaign"])
-        wanted = moving.format_of(loaded, arguments["format"])
+        wanted = provisioning.format_of(loaded, arguments["format"])
         entries = [] if self.is_windows else self.entries(arguments["devices"])
-        drives = moving.drives(entries, arguments["names"], self.host_name)
+        drives = provisioning.drives(entries, arguments["names"], self.host_name)
         if drives:
             names = ", ".join(entry.name for entry in drives)
             self.say(f"{self.host_name}: to be erased, losing all data, and put in the format {wanted.name}: {names}")
@@ -30,5 +30,5 @@ class ActionModule(DriveAction):
             "changed": False,
             "devices": list(map(asdict, drives)),
             "format": wanted.model_dump(),
-            "erase": moving.erase_settings(loaded),
+            "erase": provisioning.erase_settings(loaded),
         }

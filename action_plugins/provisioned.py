@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
-from ansible_collections.ssd.lab.plugins.action.base import Arguments, Result
-from ansible_collections.ssd.lab.plugins.action.drive_base import DEVICES, DriveAction
-from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import load
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import moving
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DEVICES, DriveAction
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning import provisioning
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
 
 
 class ActionModule(DriveAction):
@@ -21,11 +21,11 @@ class ActionModule(DriveAction):
 
     def act(self, arguments: Arguments) -> Result:
         loaded, entries = load(arguments["campaign"]), self.entries(arguments["devices"])
-        wanted = moving.format_of(loaded, arguments["format"], first=True)
+        wanted = provisioning.format_of(loaded, arguments["format"], first=True)
         result = self.on_devices("provisioned", entries, {"format": asdict(wanted.wanted()), "done": arguments["done"]})
         due = list(map(asdict, entries)) if arguments["again"] else result["due"]
         if due:
             names = ", ".join(entry["name"] for entry in due)
             self.say(f"{self.host_name}: to be erased, losing all data, and put in the format {wanted.name}: {names}")
-        how = {"format": wanted.model_dump(), "erase": moving.erase_settings(loaded)}
+        how = {"format": wanted.model_dump(), "erase": provisioning.erase_settings(loaded)}
         return {"changed": result["changed"], "devices": due, **how}

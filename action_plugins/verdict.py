@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ansible_collections.ssd.lab.plugins.action import farewell
-from ansible_collections.ssd.lab.plugins.action.base import RUN_OPTIONS, Arguments, LabAction, Result
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.results import outcome
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible import interruption
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import RUN_OPTIONS, Arguments, LabAction, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.runs import outcome
 
 
 class ActionModule(LabAction):
@@ -14,7 +14,7 @@ class ActionModule(LabAction):
 
     def act(self, arguments: Arguments) -> Result:
         run = self.run_folder(arguments)
-        farewell.watch(None)
+        interruption.watch(None)
         for line in outcome.left_to_do(run):
             self.say(line)
         hostvars = self.variables["hostvars"]

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from ansible_collections.ssd.lab.plugins.action.base import RUN_OPTIONS, Arguments, Result
-from ansible_collections.ssd.lab.plugins.action.drive_base import DriveAction
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import running, volumes
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import sharing
-from ansible_collections.ssd.lab.plugins.plugin_utils.results.preparation import Preparation
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import RUN_OPTIONS, Arguments, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DriveAction
+from ansible_collections.ssd.lab.plugins.plugin_utils.config import sharing
+from ansible_collections.ssd.lab.plugins.plugin_utils.recording.preparation import Preparation
+from ansible_collections.ssd.lab.plugins.plugin_utils.remote import running, volumes
 
 
 class ActionModule(DriveAction):

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-from ansible_collections.ssd.lab.plugins.action.base import (
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import (
     CLIENT,
     HOST_TEST_OPTIONS,
     Arguments,
     LabAction,
     Result,
 )
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import running
+from ansible_collections.ssd.lab.plugins.plugin_utils.config import sharing
 
 # The playbook loads this file before it forks, so that its workers share the 17 MB of InfluxDB's client.
-from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import schema, writer  # noqa: F401
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import sharing
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import units
-from ansible_collections.ssd.lab.plugins.plugin_utils.results.preparation import Preparation
-from ansible_collections.ssd.lab.plugins.plugin_utils.results.records import TestRecord
+from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import (
+    schema,  # noqa: F401
+    writer,  # noqa: F401
+)
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning import batches
+from ansible_collections.ssd.lab.plugins.plugin_utils.recording.preparation import Preparation
+from ansible_collections.ssd.lab.plugins.plugin_utils.remote import running
+from ansible_collections.ssd.lab.plugins.plugin_utils.runs.test_record import TestRecord
 
 
 class ActionModule(LabAction):
@@ -40,9 +43,9 @@ class ActionModule(LabAction):
         prepared = Preparation.of(arguments["prepared"], arguments["driver"])
         failures: list[str] = []
         begun: list[TestRecord] = []
-        for unit in units.of(manifest, selected):
+        for batch in batches.of(manifest, selected):
             now = run.manifest().part_for(server) if begun else manifest
-            tests = [test for test in unit if running.may_start(now, now.test(test.id))]
+            tests = [test for test in batch if running.may_start(now, now.test(test.id))]
             failures += running.run_tests(run, tests, self.host(), prepared, self.process)
             begun += tests
         if failures:

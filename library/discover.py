@@ -35,13 +35,14 @@ entries: {description: "Items for C(lab_devices), without C(destroy_data).", typ
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ansible_collections.ssd.lab.plugins.module_utils import module_call, operations
+from ansible_collections.ssd.lab.plugins.module_utils.operations import call
+from ansible_collections.ssd.lab.plugins.module_utils.operations.discover import run
 
 
 def main() -> None:
     options = {"install": {"type": "bool", "default": False}, "profiles": {"type": "list", "elements": "dict"}}
-    module = AnsibleModule(argument_spec={**module_call.OPTIONS, **options}, supports_check_mode=True)
-    module.exit_json(**module_call.answer(operations.discover, module.params, dry_run=module.check_mode))
+    module = AnsibleModule(argument_spec={**call.OPTIONS, **options}, supports_check_mode=True)
+    module.exit_json(**call.answer(run, module.params, dry_run=module.check_mode))
 
 
 if __name__ == "__main__":

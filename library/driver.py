@@ -47,7 +47,8 @@ reboot: {description: Whether the changes wait for a reboot., type: bool, return
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ansible_collections.ssd.lab.plugins.module_utils import module_call, operations
+from ansible_collections.ssd.lab.plugins.module_utils.operations import call
+from ansible_collections.ssd.lab.plugins.module_utils.operations.driver import run
 
 
 def main() -> None:
@@ -58,8 +59,8 @@ def main() -> None:
         "may_reboot": {"type": "bool", "default": False},
         "rebooted": {"type": "bool", "default": False},
     }
-    module = AnsibleModule(argument_spec={**module_call.OPTIONS, **options}, supports_check_mode=True)
-    module.exit_json(**module_call.answer(operations.driver, module.params, dry_run=module.check_mode))
+    module = AnsibleModule(argument_spec={**call.OPTIONS, **options}, supports_check_mode=True)
+    module.exit_json(**call.answer(run, module.params, dry_run=module.check_mode))
 
 
 if __name__ == "__main__":

@@ -34,18 +34,19 @@ devices: {description: "For each, its C(name), C(path) and C(layout).", type: li
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ansible_collections.ssd.lab.plugins.module_utils import module_call, operations
+from ansible_collections.ssd.lab.plugins.module_utils.operations import call
+from ansible_collections.ssd.lab.plugins.module_utils.operations.format import run
 
 
 def main() -> None:
     options = {
-        **module_call.JOB,
+        **call.JOB,
         "format": {"type": "dict", "required": True},
         "erased": {"type": "bool", "default": False},
         "settings": {"type": "dict", "default": {}},
     }
-    module = AnsibleModule(argument_spec={**module_call.OPTIONS, **options}, supports_check_mode=True)
-    module.exit_json(**module_call.answer(operations.format, module.params, dry_run=module.check_mode))
+    module = AnsibleModule(argument_spec={**call.OPTIONS, **options}, supports_check_mode=True)
+    module.exit_json(**call.answer(run, module.params, dry_run=module.check_mode))
 
 
 if __name__ == "__main__":

@@ -54,12 +54,13 @@ changes: {description: What was or would be changed., type: list, returned: succ
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ansible_collections.ssd.lab.plugins.module_utils import module_call, operations
+from ansible_collections.ssd.lab.plugins.module_utils.operations import call
+from ansible_collections.ssd.lab.plugins.module_utils.operations.inspect_rig import run
 
 
 def main() -> None:
     options = {
-        **module_call.TUNING,
+        **call.TUNING,
         "fio": {"type": "raw", "default": "fio"},
         "fio_is_upload": {"type": "bool", "default": False},
         "engines": {"type": "list", "elements": "str", "default": ["auto"]},
@@ -67,8 +68,8 @@ def main() -> None:
         "work_dir": {"type": "str", "default": "~/.ssdlab"},
         "install": {"type": "bool", "default": False},
     }
-    module = AnsibleModule(argument_spec={**module_call.OPTIONS, **options}, supports_check_mode=True)
-    module.exit_json(**module_call.answer(operations.inspect_rig, module.params, dry_run=module.check_mode))
+    module = AnsibleModule(argument_spec={**call.OPTIONS, **options}, supports_check_mode=True)
+    module.exit_json(**call.answer(run, module.params, dry_run=module.check_mode))
 
 
 if __name__ == "__main__":

@@ -21,17 +21,18 @@ EXAMPLES = r"""
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ansible_collections.ssd.lab.plugins.module_utils import module_call, operations
+from ansible_collections.ssd.lab.plugins.module_utils.operations import call
+from ansible_collections.ssd.lab.plugins.module_utils.operations.rejoin import run
 
 
 def main() -> None:
     options = {
-        **module_call.JOB,
+        **call.JOB,
         "run_id": {"type": "str", "required": True},
         "is_testing": {"type": "bool", "required": True},
     }
-    module = AnsibleModule(argument_spec={**module_call.OPTIONS, **options}, supports_check_mode=True)
-    module.exit_json(**module_call.answer(operations.rejoin, module.params, dry_run=module.check_mode))
+    module = AnsibleModule(argument_spec={**call.OPTIONS, **options}, supports_check_mode=True)
+    module.exit_json(**call.answer(run, module.params, dry_run=module.check_mode))
 
 
 if __name__ == "__main__":

@@ -30,7 +30,8 @@ pid: {description: The runner's process id., type: int, returned: success}
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ansible_collections.ssd.lab.plugins.module_utils import module_call, operations
+from ansible_collections.ssd.lab.plugins.module_utils.operations import call
+from ansible_collections.ssd.lab.plugins.module_utils.operations.runner import run
 
 
 def main() -> None:
@@ -42,7 +43,7 @@ def main() -> None:
     }
     module = AnsibleModule(no_log=True, argument_spec=options)
     # With -vvv, a connection prints the reply, in which the options would come back.
-    module.exit_json(invocation={}, **module_call.answer(operations.runner, module.params, dry_run=False))
+    module.exit_json(invocation={}, **call.answer(run, module.params, dry_run=False))
 
 
 if __name__ == "__main__":

@@ -26,13 +26,14 @@ EXAMPLES = r"""
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ansible_collections.ssd.lab.plugins.module_utils import module_call, operations
+from ansible_collections.ssd.lab.plugins.module_utils.operations import call
+from ansible_collections.ssd.lab.plugins.module_utils.operations.seal import run
 
 
 def main() -> None:
     results = {key: {"type": "list", "elements": "dict", "required": True} for key in ("erased", "formatted")}
-    module = AnsibleModule(argument_spec={**module_call.OPTIONS, **results, "host": {"type": "str"}})
-    module.exit_json(**module_call.answer(operations.seal, module.params, dry_run=False))
+    module = AnsibleModule(argument_spec={**call.OPTIONS, **results, "host": {"type": "str"}})
+    module.exit_json(**call.answer(run, module.params, dry_run=False))
 
 
 if __name__ == "__main__":

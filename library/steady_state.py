@@ -68,10 +68,10 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ansible_collections.ssd.lab.plugins.module_utils import steady_state
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 
 
-def judge(options: dict[str, Any]) -> steady_state.Verdict:
+def judge(options: dict[str, Any]) -> steady_state.SteadyStateResult:
     if options["rule"] != steady_state.SATURATED:
         return steady_state.first_steady(options["values"], options["rule"], options["window"])
     if options["window"] is not None:

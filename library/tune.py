@@ -25,13 +25,14 @@ changes: {description: What was or would be changed., type: list, returned: succ
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ansible_collections.ssd.lab.plugins.module_utils import module_call, operations
+from ansible_collections.ssd.lab.plugins.module_utils.operations import call
+from ansible_collections.ssd.lab.plugins.module_utils.operations.tune import run
 
 
 def main() -> None:
-    options = module_call.TUNING
-    module = AnsibleModule(argument_spec={**module_call.OPTIONS, **options}, supports_check_mode=True)
-    module.exit_json(**module_call.answer(operations.tune, module.params, dry_run=module.check_mode))
+    options = call.TUNING
+    module = AnsibleModule(argument_spec={**call.OPTIONS, **options}, supports_check_mode=True)
+    module.exit_json(**call.answer(run, module.params, dry_run=module.check_mode))
 
 
 if __name__ == "__main__":

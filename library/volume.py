@@ -25,14 +25,15 @@ EXAMPLES = r"""
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ansible_collections.ssd.lab.plugins.module_utils import module_call, operations
+from ansible_collections.ssd.lab.plugins.module_utils.operations import call
+from ansible_collections.ssd.lab.plugins.module_utils.operations.volume import run
 
 
 def main() -> None:
-    options = {**module_call.JOB, "order": {"type": "dict"}, "password": {"type": "str", "no_log": False}}
-    module = AnsibleModule(argument_spec={**module_call.OPTIONS, **options}, supports_check_mode=True, no_log=True)
+    options = {**call.JOB, "order": {"type": "dict"}, "password": {"type": "str", "no_log": False}}
+    module = AnsibleModule(argument_spec={**call.OPTIONS, **options}, supports_check_mode=True, no_log=True)
     # With -vvv, a connection prints the reply, in which the password would come back.
-    module.exit_json(invocation={}, **module_call.answer(operations.volume, module.params, dry_run=module.check_mode))
+    module.exit_json(invocation={}, **call.answer(run, module.params, dry_run=module.check_mode))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from .lab_error import LabError
+from .schema.errors import LabError
 
 # A series that sits exactly on a limit passes, whatever rounding its unit brings.
 _ROUNDING = 1e-9
@@ -44,7 +44,7 @@ _MOST_STRETCHES = 200
 
 
 @dataclass(frozen=True)
-class Verdict:
+class SteadyStateResult:
     """The judgement of one window. Figures that cannot be computed are None.
 
     `drive_writes` is the capacities written by the window's end, under the rule `saturated`.
@@ -60,7 +60,7 @@ class Verdict:
     drive_writes: float | None = None
 
 
-class Judge:
+class SteadyStateTracker:
     """Judges the newest window of a growing series, in constant memory."""
 
     def __init__(self, rule: str, window: int | None = None) -> None:
@@ -78,21 +78,21 @@ class Judge:
         self._values.append(value)
         self._seen += 1
 
-    def verdict(self) -> Verdict:
+    def verdict(self) -> SteadyStateResult:
         size = self._size
         if len(self._values) < size:
-            return Verdict(False, self._name)
+            return SteadyStateResult(False, self._name)
         start, end = self._seen - size + 1, self._seen
         average = math.fsum(value / size for value in self._values)
         if average <= 0:
-            return Verdict(False, self._name, start, end, average)
+            return SteadyStateResult(False, self._name, start, end, average)
         shares = [value / average for value in self._values]
         offsets = [index - (size - 1) / 2 for index in range(size)]
         slope = math.fsum(x * y for x, y in zip(offsets, shares)) / sum(x * x for x in offsets)
         spread = max(shares) - min(shares)
         drift = abs(slope) * (size - 1)
         steady = spread <= self._rule.max_range + _ROUNDING and drift <= self._rule.max_slope + _ROUNDING
-        return Verdict(steady, self._name, start, end, average, spread, drift)
+        return SteadyStateResult(steady, self._name, start, end, average, spread, drift)
 
 
 class _Stretch(NamedTuple):
@@ -113,7 +113,7 @@ class _Stretch(NamedTuple):
         return _Stretch(self.first, self.began, middle, self.weight + other.weight, mean, low, high)
 
 
-class Saturation:
+class SaturationTracker:
     """Judges over data written instead of time, so that the plateau before garbage collection does not pass.
 
     Values that wrote little are pooled, which keeps its memory constant however slow the drive.
@@ -146,17 +146,17 @@ class Saturation:
     def has_passed(self) -> bool:
         return self._written + _ROUNDING >= max(self._minimum, self._level_since + self._span * _HOLD)
 
-    def verdict(self) -> Verdict:
+    def verdict(self) -> SteadyStateResult:
         return replace(self._newest(), steady=self.has_passed())
 
-    def _newest(self) -> Verdict:
+    def _newest(self) -> SteadyStateResult:
         """The newest window, which is steady if it is level."""
         window, written = self._window, self._written
         if len(window) < _FEWEST_VALUES or written - window[0].began < self._span - _ROUNDING:
-            return Verdict(False, SATURATED, drive_writes=written)
+            return SteadyStateResult(False, SATURATED, drive_writes=written)
         whole = functools.reduce(_Stretch.joined, window)
         if whole.mean <= 0:
-            return Verdict(False, SATURATED, whole.first, self._seen, whole.mean, drive_writes=written)
+            return SteadyStateResult(False, SATURATED, whole.first, self._seen, whole.mean, drive_writes=written)
         length = written - whole.began
         places = [(stretch.middle - whole.middle) / length for stretch in window]
         rise = math.fsum(one.weight * x * (one.mean / whole.mean) for one, x in zip(window, places))
@@ -165,12 +165,12 @@ class Saturation:
         levels = [functools.reduce(_Stretch.joined, quarter).mean / whole.mean for _, quarter in quarters]
         steady = drift < MAX_DRIFT - _ROUNDING and max(levels) - min(levels) <= _MAX_SWING + _ROUNDING
         spread = (whole.high - whole.low) / whole.mean
-        return Verdict(steady, SATURATED, whole.first, self._seen, whole.mean, spread, drift, written)
+        return SteadyStateResult(steady, SATURATED, whole.first, self._seen, whole.mean, spread, drift, written)
 
 
 def first_saturated(
     values: Iterable[object], drive_writes: Iterable[object], minimum: float = MIN_DRIVE_WRITES
-) -> Verdict:
+) -> SteadyStateResult:
     """Return the first window that passes, else the last one."""
     numbers, amounts = _measurements(values, "value"), _measurements(drive_writes, "drive_writes item")
     if len(numbers) != len(amounts):
@@ -178,7 +178,7 @@ def first_saturated(
     for position, (before, after) in enumerate(zip(amounts, amounts[1:]), 2):
         if after < before:
             raise LabError(f"drive_writes item {position} is less than the one before; give the total so far")
-    judge = Saturation(minimum)
+    judge = SaturationTracker(minimum)
     for number, written in zip(numbers, amounts):
         judge.add(number, written)
         if judge.has_passed():
@@ -186,9 +186,9 @@ def first_saturated(
     return judge.verdict()
 
 
-def first_steady(values: Iterable[object], rule: str = "snia", window: int | None = None) -> Verdict:
+def first_steady(values: Iterable[object], rule: str = "snia", window: int | None = None) -> SteadyStateResult:
     """Return the first window that passes, else the last one."""
-    judge = Judge(rule, window)
+    judge = SteadyStateTracker(rule, window)
     for number in _measurements(values, "value"):
         judge.add(number)
         if judge.verdict().steady:

@@ -32,8 +32,8 @@
       ansible.builtin.include_tasks: tasks/test.yml
       loop: "{{ plan_result.work[inventory_hostname] | default([]) }}"
       loop_control:
-        loop_var: lab_turn
-        label: "{{ lab_turn.tests | join(', ') }}"
+        loop_var: __lab_batch
+        label: "{{ __lab_batch.tests | join(', ') }}"
 
     - name: Restore the host
       ansible.builtin.import_tasks: tasks/restore_host.yml

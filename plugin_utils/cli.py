@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from ..module_utils.lab_error import LabError
+from ..module_utils.schema.errors import LabError
 from . import collection
 from .commands import inputs, judging, runs
 

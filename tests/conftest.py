@@ -45,7 +45,7 @@ def pytest_runtest_call():
     return (yield from _skipping_if_unavailable())
 
 
-@pytest.fixture(params=["system", "newest"])
+@pytest.fixture(params=["system", pytest.param("newest", marks=pytest.mark.long)])
 def fio(request):
     """The system's fio, and conda-forge's."""
     if request.param == "system":

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from ..host import state
-from ..lab_error import LabError
+from ..schema.errors import LabError
+from ..system import state
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from ..lab_error import LabError
+from ..schema.errors import LabError
 from . import metrics, output
 from .metrics import DIRECTIONS, Figures, Traffic
 from .output import Document

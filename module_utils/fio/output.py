@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from ..lab_error import LabError
+from ..schema.errors import LabError
 
 Document = dict[str, Any]
 

@@ -12,8 +12,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..host import tools
-from ..lab_error import LabError
+from ..schema.errors import LabError
+from ..system import tools
 
 OLDEST = (3, 25)
 PREFERRED_ENGINES = ("windowsaio",) if sys.platform == "win32" else ("io_uring", "libaio")

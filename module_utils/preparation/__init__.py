@@ -1,1 +1,1 @@
-"""Getting a host and its devices ready for a test, and putting them back afterwards."""
+"""The order in which a drive is surveyed, erased, formatted, updated and restored."""

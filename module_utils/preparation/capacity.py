@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from .. import display
-from ..devices import saved
-from ..devices.layout import STOCK, is_near
-from ..devices.survey import Survey
-from ..drives import choice
-from ..drives.access import Access
-from ..host.tools import ToolError
-from ..lab_error import LabError
-from . import examine
+from ..disks import saved
+from ..protocols import choice
+from ..protocols.access import Access
+from ..schema import display
+from ..schema.errors import LabError
+from ..schema.layout import STOCK, is_near
+from ..schema.survey import Survey
+from ..system.tools import ToolError
+from . import surveying
 
 
 def is_at(access: Access, survey: Survey, size: int | str) -> bool:
@@ -27,19 +27,19 @@ def is_at(access: Access, survey: Survey, size: int | str) -> bool:
 def change(access: Access, survey: Survey, size: int | str) -> None:
     """A change that fails is undone, so that the drive does not keep a size that nobody asked for."""
     access.tell(f"resizing to {display.size(size) if isinstance(size, int) else size}")
-    examine.remember(access.entry, applied=[size])
+    surveying.remember(access.entry, applied=[size])
     try:
         capacity = _send(access, survey, size)
     except ToolError:
         _undo(access, survey)
         raise
-    examine.remember(access.entry, applied=[survey.full_capacity if size == STOCK else size, capacity])
+    surveying.remember(access.entry, applied=[survey.full_capacity if size == STOCK else size, capacity])
 
 
 def learn_factory(access: Access, survey: Survey) -> Survey:
     if survey.factory_capacity is None and survey.resize == "scsi":
-        examine.remember(access.entry, factory_capacity=choice.drive(access).find_factory_capacity())
-        return examine.survey(access)
+        surveying.remember(access.entry, factory_capacity=choice.drive(access).find_factory_capacity())
+        return surveying.survey(access)
     return survey
 
 

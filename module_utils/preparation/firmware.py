@@ -6,13 +6,13 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..devices import guard
-from ..devices.model import Caller, Entry
-from ..drives import choice
-from ..drives.access import Access
-from ..host.background import Tell
-from ..lab_error import LabError
-from . import erase, examine
+from ..disks import guard
+from ..protocols import choice
+from ..protocols.access import Access
+from ..schema.devices import Caller, Entry
+from ..schema.errors import LabError
+from ..system.background import Tell
+from . import erasing, surveying
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,8 @@ class Image:
 def update_all(entries: list[Entry], caller: Caller, image: Image, tell: Tell) -> list[str]:
     """Update every drive, or none if one is refused. Return the changes."""
     due = []
-    for entry, device in zip(entries, examine.check_all(entries, caller)):
-        access = Access(entry, caller, tell=erase.telling(entry, tell))
+    for entry, device in zip(entries, surveying.check_all(entries, caller)):
+        access = Access(entry, caller, tell=erasing.telling(entry, tell))
         with guard.blaming(entry):
             drive = choice.drive(access)
             model, revision = drive.firmware()
@@ -42,7 +42,7 @@ def update_all(entries: list[Entry], caller: Caller, image: Image, tell: Tell) -
     if due and image.path:
         _check_copy(image)
         for access, _ in due:
-            with guard.blaming(access.entry), examine.changing(access):
+            with guard.blaming(access.entry), surveying.changing(access):
                 _update(access, image)
     return [f"update the firmware of {access.entry.name} from {old} to {image.revision}" for access, old in due]
 

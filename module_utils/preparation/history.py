@@ -8,14 +8,14 @@ from contextlib import closing
 from dataclasses import asdict
 from typing import Any
 
-from ..devices import block, files, guard, markers, reservation
-from ..devices.layout import Layout
-from ..devices.model import Caller, Entry
-from ..drives.access import Access
-from ..host.boot import boot_id
-from ..host.state import Record
-from ..telemetry.native import native as sensors
-from . import examine
+from ..disks import block, files, guard, markers, reservation
+from ..platform.sensors import native as sensors
+from ..protocols.access import Access
+from ..schema.devices import Caller, Entry
+from ..schema.layout import Layout
+from ..system.boot import boot_id
+from ..system.state import Record
+from . import surveying
 
 
 def note_saturated(entry: Entry, caller: Caller, layout: Layout, test: dict[str, Any]) -> None:
@@ -55,7 +55,7 @@ def note_provisioned(entry: Entry, caller: Caller, wanted: dict[str, Any]) -> No
 
 
 def _provision(entry: Entry, caller: Caller, wanted: dict[str, Any]) -> dict[str, Any]:
-    return {"format": wanted, "shape": asdict(examine.survey(Access(entry, caller)).shape)}
+    return {"format": wanted, "shape": asdict(surveying.survey(Access(entry, caller)).shape)}
 
 
 def _record(kind: str, entry: Entry) -> Record:
@@ -68,7 +68,7 @@ def _counters(entry: Entry) -> dict[str, Any]:
         path = files.resolve(entry).path
         return {"modified": os.stat(path).st_mtime_ns} if os.path.exists(path) else {}
     disk = block.resolve(entry)
-    with closing(sensors.DriveSensor(disk)) as sensor:
+    with closing(sensors.open_sensor(disk)) as sensor:
         reading = sensor.read()
     found: dict[str, Any] = {key: reading[key] for key in ("host_bytes", "host_writes") if key in reading}
     # The kernel's counters begin anew with each boot.

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from ..devices import block, guard, reservation, saved
-from ..devices.model import Caller, Device, Entry
-from ..lab_error import LabError
+from ..disks import block, guard, reservation, saved
+from ..schema.devices import Caller, Device, Entry
+from ..schema.errors import LabError
 
 
 def take_all(entries: list[Entry], caller: Caller, run: str, *, dry_run: bool) -> bool:

@@ -6,11 +6,11 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
-from ..devices import block
-from ..devices.model import Entry
+from ..disks import block
 from ..fio import program
-from ..host import packages, state, tools
-from ..lab_error import LabError
+from ..schema.devices import Entry
+from ..schema.errors import LabError
+from ..system import packages, state, tools
 
 _BY_PROTOCOL = {"nvme": "nvme", "ata": "hdparm", "scsi": "sg_format"}
 _PACKAGES = {

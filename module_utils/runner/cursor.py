@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 
-from .spec import Step
+from ..schema.spec import Step
 
 _GRAIN = 2**20
 _MARGIN = 1.25

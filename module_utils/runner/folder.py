@@ -12,8 +12,8 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from ..host import boot, locks
-from ..lab_error import LabError
+from ..schema.errors import LabError
+from ..system import boot, locks
 from . import journal
 
 PROGRAM = "runner.pyz"

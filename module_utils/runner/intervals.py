@@ -14,7 +14,7 @@ from ..fio import groups, metrics
 from ..fio.metrics import DIRECTIONS, Figures, Traffic
 from ..fio.output import Document
 from ..fio.tally import Tally
-from .spec import Step
+from ..schema.spec import Step
 
 # fio takes a dump's byte count when asked and its latencies when it prints. Later than this share of an
 # interval, the two no longer describe the same span.

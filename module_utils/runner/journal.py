@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 # Each poll of a host compiles what this imports.
 if TYPE_CHECKING:
-    from .spec import Step
+    from ..schema.spec import Step
 
 NAME = "journal.jsonl"
 # Syncing every interval would disturb a scratch file on the same disk.

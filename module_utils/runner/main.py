@@ -7,7 +7,7 @@ import json
 import sys
 from pathlib import Path
 
-from ..lab_error import LabError
+from ..schema.errors import LabError
 from . import folder as test_folder
 
 # Marks the reply among whatever a login shell or sudo prints.

@@ -13,9 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from ..fio import output
-from . import hooks
-from .native import native
+from ..fio import hooks, output
+from ..platform.processes import native
 
 _MOST_NOTICES = 20
 _DYING_S = 10.0
@@ -55,7 +54,7 @@ class FioProcess:
         self._mailbox = job_file.with_suffix(".tmp")
         self._mailbox.mkdir()
         command = [fio, "--output-format=json+", "--eta=never", job_file.name]
-        self._held = native.HeldFio(command, self._mailbox, threads, hold, self._end_io)
+        self._held = native.hold_fio(command, self._mailbox, threads, hold, self._end_io)
         self._process = self._held.process
         self._is_closed = False
         self._readers = [

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ..fio.metrics import DIRECTIONS
+from ..schema.spec import Step
 from .intervals import Interval, Intervals, Stall, probe_period
 from .process import Dump, FioProcess
-from .spec import Step
 
 
 class Sampler:

@@ -12,17 +12,17 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from ..devices import files
-from ..lab_error import LabError
+from ..disks import files
+from ..platform.processes import native
+from ..schema.errors import LabError
+from ..schema.telemetry import Watch
+from ..schema.volumes import BARRIER, SLOT_BYTES, Use
 from ..telemetry.drive import Alarm
-from ..telemetry.model import Watch
 from ..telemetry.monitor import monitoring
 from ..volumes import made as records
-from ..volumes.model import MEETING, SLOT_BYTES, Use
+from . import barrier
 from . import folder as test_folder
-from . import meeting
 from .journal import Journal
-from .native import native
 
 # No generator waits for one that has come this far.
 _PAST_ALL_STEPS = 2**62
@@ -40,23 +40,23 @@ def run(use: Use, watch: Watch, folder: Path) -> None:
 
 def _stand_guard(use: Use, watch: Watch) -> None:
     """Return when the generators have left, or raise OSError when the volume is gone."""
-    path = records.find(use.token).folder / MEETING
+    path = records.find(use.token).folder / BARRIER
     with monitoring(watch, write=lambda **_: None, on_alarm=lambda: None) as monitor:
         heard, heard_at = b"", time.monotonic()
-        while time.monotonic() - heard_at < meeting.START_PATIENCE_S:
+        while time.monotonic() - heard_at < barrier.START_PATIENCE_S:
             slots = _exchange(path, use.seat, monitor.alarm)
-            if all(meeting.parse(slot).state != "running" for slot in slots):
+            if all(barrier.parse(slot).state != "running" for slot in slots):
                 return
             if b"".join(slots) != heard:
                 heard, heard_at = b"".join(slots), time.monotonic()
-            time.sleep(meeting.BEAT_S)
+            time.sleep(barrier.BEAT_S)
 
 
 def _exchange(path: Path, seat: int, alarm: Alarm | None) -> list[bytes]:
     """Write the sentry's slot, and return those of the generators."""
     own, others = mmap.mmap(-1, SLOT_BYTES), mmap.mmap(-1, SLOT_BYTES * seat)
     with own, others, open(files.native.open_existing(str(path), write=True), "r+b", buffering=0) as file:
-        own.write(meeting.words(0, *alarm) if alarm else meeting.words(_PAST_ALL_STEPS, "running"))
+        own.write(barrier.words(0, *alarm) if alarm else barrier.words(_PAST_ALL_STEPS, "running"))
         file.readinto(others)
         file.write(own)
-        return meeting.slots(others)
+        return barrier.slots(others)

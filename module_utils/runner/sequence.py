@@ -8,14 +8,15 @@ from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 
+from ..platform.processes import native
+from ..schema.spec import Spec
+from ..volumes.reaching import Reached
 from . import start_line
-from .agenda import Agenda, Turn
+from .barrier import Barrier
 from .cursor import Cursor
 from .journal import Journal
-from .meeting import Meeting
-from .native import native
 from .process import FioProcess
-from .spec import Spec
+from .schedule import Schedule, ScheduledStep
 from .step import StepRun
 
 # fio takes about 0.4 s to start. It gets this much, so behind short steps several are held at once.
@@ -33,15 +34,15 @@ class Sequence:
     surplus, it keeps the device loaded until the next phase is ready, and is no part of the results.
     """
 
-    def __init__(self, spec: Spec, folder: Path, journal: Journal, hold: list[int], meeting: Meeting | None) -> None:
-        self._meeting = meeting
+    def __init__(self, spec: Spec, folder: Path, journal: Journal, targets: Reached, barrier: Barrier | None) -> None:
+        self._barrier = barrier
         self._is_stopping = False
         self._spec = spec
         self._folder = folder
         self._journal = journal
-        self._hold = hold
+        self._targets = targets
         self._cursor = Cursor()
-        self._agenda = Agenda(spec, journal)
+        self._schedule = Schedule(spec, journal)
         self._phase_began: dict[str, float] = {}
         self._held: deque[StepRun] = deque()
         # The step that is running, and those before it until their fio has printed its totals.
@@ -52,7 +53,7 @@ class Sequence:
         """Return the test's status and the reason for it."""
         current = None
         # A timed replay cannot wait once its fio has started.
-        if (first := self._agenda.peek()) and first.step.lead_s:
+        if (first := self._schedule.peek()) and first.step.lead_s:
             self._wait_for_peers()
         while upcoming := self._hand_over(current):
             current = upcoming
@@ -61,14 +62,14 @@ class Sequence:
         self._reap(wait=True)
         for run in self._held:
             run.cancel()
-        left = [*(run.turn for run in self._held), *self._agenda.abandon()]
-        not_run = [turn for turn in left if not turn.is_surplus]
-        for turn in not_run:
-            self._journal.skip(turn.phase, turn.step, "the test ended before this step")
+        left = [*(run.scheduled for run in self._held), *self._schedule.abandon()]
+        not_run = [scheduled for scheduled in left if not scheduled.is_surplus]
+        for scheduled in not_run:
+            self._journal.skip(scheduled.phase, scheduled.step, "the test ended before this step")
         if self._fault and self._fault.status == "failed":
             return "failed", f"step {self._fault.step.name}: {self._fault.reason}"
-        if (self._fault or not_run) and self._meeting and self._meeting.problem:
-            return "failed", self._meeting.problem
+        if (self._fault or not_run) and self._barrier and self._barrier.problem:
+            return "failed", self._barrier.problem
         if self._fault or not_run:
             return "interrupted", "the runner was told to stop"
         return "ok", None
@@ -79,7 +80,7 @@ class Sequence:
 
     @property
     def _is_ending(self) -> bool:
-        is_alone = self._meeting is not None and (self._meeting.is_stopped or self._meeting.problem is not None)
+        is_alone = self._barrier is not None and (self._barrier.is_stopped or self._barrier.problem is not None)
         return self._is_stopping or self._fault is not None or is_alone
 
     def _hand_over(self, current: StepRun | None) -> StepRun | None:
@@ -88,17 +89,17 @@ class Sequence:
             self._follow_cursor(current)
         while upcoming := self._next_ready(current):
             if current:
-                self._finish(current, unless=lambda: self._held[0].turn.is_surplus)
-            if not upcoming.turn.is_surplus and current and not current.looks_sound():
+                self._finish(current, unless=lambda: self._held[0].scheduled.is_surplus)
+            if not upcoming.scheduled.is_surplus and current and not current.looks_sound():
                 self._reap(wait=True)
-            if not upcoming.turn.is_surplus:
+            if not upcoming.scheduled.is_surplus:
                 return self._release(upcoming, current)
         return None
 
     def _next_ready(self, current: StepRun | None) -> StepRun | None:
         """The next step, once its fio waits at the hold."""
         while not self._is_ending:
-            while self._held and self._held[0].turn.is_surplus:
+            while self._held and self._held[0].scheduled.is_surplus:
                 self._held.popleft().cancel()
             self._start_ahead(current)
             if self._held:
@@ -106,7 +107,7 @@ class Sequence:
                 for run in [self._held[0]] if current else self._held:
                     self._wait(run.fio.ready, until=time.monotonic() + _READY_PATIENCE_S)
                 return self._held[0]
-            if self._agenda.is_finished:
+            if self._schedule.is_finished:
                 break
             if current and current.settled.is_set():
                 self._finish(current)
@@ -122,13 +123,13 @@ class Sequence:
         else:
             self._wait_for_peers()
         self._wait(threading.Event(), until=due or 0)
-        if self._meeting and not self._is_ending:
-            self._meeting.arrive(upcoming.step.number)
-            self._wait(self._meeting.all_here)
+        if self._barrier and not self._is_ending:
+            self._barrier.arrive(upcoming.step.number)
+            self._wait(self._barrier.all_here)
         if self._is_ending:
             return None
-        self._held.popleft().release(self._phase_began.get(upcoming.turn.phase), due, self._meeting)
-        self._phase_began.setdefault(upcoming.turn.phase, upcoming.released_at)
+        self._held.popleft().release(self._phase_began.get(upcoming.scheduled.phase), due, self._barrier)
+        self._phase_began.setdefault(upcoming.scheduled.phase, upcoming.released_at)
         self._active.append(upcoming)
         return upcoming
 
@@ -136,16 +137,19 @@ class Sequence:
         start_line.wait(self._folder, self._spec.peers, lambda: self._is_ending)
 
     def _start_ahead(self, current: StepRun | None) -> None:
-        while (turn := self._agenda.peek()) and self._may_start(turn, current):
-            self._agenda.advance()
-            job_file = self._folder / f"{turn.step.name}.fio"
-            job_file.write_bytes((turn.step.job + self._cursor.place(turn.step)).encode(native.JOB_ENCODING, "replace"))
-            fio = FioProcess(self._spec.fio, job_file, turn.step.threads, self._hold, self._spec.watchdog_s)
-            self._held.append(StepRun(turn, fio, job_file, self._journal))
+        while (scheduled := self._schedule.peek()) and self._may_start(scheduled, current):
+            self._schedule.advance()
+            job_file = self._folder / f"{scheduled.step.name}.fio"
+            text = scheduled.step.job_text(self._targets.paths) + self._cursor.place(scheduled.step)
+            job_file.write_bytes(text.encode(native.JOB_ENCODING, "replace"))
+            fio = FioProcess(
+                self._spec.fio, job_file, scheduled.step.threads, self._targets.descriptors, self._spec.watchdog_s
+            )
+            self._held.append(StepRun(scheduled, fio, job_file, self._journal))
 
-    def _may_start(self, turn: Turn, current: StepRun | None) -> bool:
+    def _may_start(self, scheduled: ScheduledStep, current: StepRun | None) -> bool:
         held = [run.step for run in self._held]
-        if turn.step.lead_s:
+        if scheduled.step.lead_s:
             return not held and (current is None or current.fio.io_ended.is_set())
         # Behind a sequential step, the next must wait to learn where that one ends.
         if len(held) >= _MOST_HELD or (held and held[-1].region_bytes):
@@ -154,34 +158,36 @@ class Sequence:
 
     def _follow_cursor(self, current: StepRun) -> None:
         seconds = current.step.timed_s
-        if self._wait(current.settled, current.released_at + seconds - _LEAD_S, unless=lambda: current.turn.is_surplus):
+        if self._wait(
+            current.settled, current.released_at + seconds - _LEAD_S, unless=lambda: current.scheduled.is_surplus
+        ):
             seconds = time.monotonic() - current.released_at
-        if not current.turn.is_surplus:
+        if not current.scheduled.is_surplus:
             self._cursor.advance(current.step, seconds, current.bytes_per_s())
 
     def _finish(self, current: StepRun, unless: Callable[[], bool] = lambda: False) -> None:
         """Return when the step's I/O is over, or earlier if `unless` comes true."""
 
         def has_news() -> bool:
-            return current.turn.is_surplus or unless()
+            return current.scheduled.is_surplus or unless()
 
         if current.is_open_ended and self._wait(current.settled):
             current.stop("ok")
         if not self._wait(current.fio.io_ended, unless=has_news) and (self._is_ending or not unless()):
-            current.stop("ok" if current.turn.is_surplus else "interrupted")
+            current.stop("ok" if current.scheduled.is_surplus else "interrupted")
             current.fio.io_ended.wait()
 
     def _reap(self, *, wait: bool) -> None:
         """Take the outcomes that are known, in order."""
         while self._active and self._active[0].join(None if wait else 0):
             run = self._active.popleft()
-            if run.turn.is_surplus:
+            if run.scheduled.is_surplus:
                 run.discard()
             elif run.status != "ok":
                 self._fault = self._fault or run
             elif not self._fault:
                 self._cursor.note_rate(run.step, run.bytes_per_s())
-                self._agenda.take(run.turn, run.figures, run.seconds)
+                self._schedule.take(run.scheduled, run.figures, run.seconds)
 
     def _wait(
         self, event: threading.Event, until: float = float("inf"), unless: Callable[[], bool] = lambda: False

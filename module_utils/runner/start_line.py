@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from . import folder as test_folder
-from .meeting import START_PATIENCE_S
+from .barrier import START_PATIENCE_S
 
 _POLL_S = 0.1
 

@@ -9,11 +9,11 @@ import time
 import zipfile
 from pathlib import Path
 
-from ..host import boot
-from ..lab_error import LabError
+from ..platform.processes import native
+from ..schema.errors import LabError
+from ..system import boot
 from . import journal
 from .folder import BOOT, INPUT, LOCK, LOG, PASSWORD, PROGRAM, SPEC
-from .native import native
 
 # Mounting a share can take two minutes.
 _START_PATIENCE_S = 180.0

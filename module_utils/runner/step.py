@@ -8,15 +8,15 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from .. import display
 from ..fio import groups, metrics, output
-from ..lab_error import LabError
-from .agenda import Turn
+from ..schema import display
+from ..schema.errors import LabError
+from .barrier import Barrier
 from .intervals import Interval
 from .journal import Journal
-from .meeting import Meeting
 from .process import Dump, FioProcess
 from .sampler import Sampler
+from .schedule import ScheduledStep
 
 # What a busy host may take from the release to a thread's first I/O.
 _START_S = 0.5
@@ -28,9 +28,9 @@ class StepRun:
     `settled` is set when an open-ended step may be ended, or when its I/O is over.
     """
 
-    def __init__(self, turn: Turn, fio: FioProcess, job_file: Path, journal: Journal) -> None:
-        self.turn = turn
-        self.step = turn.step
+    def __init__(self, scheduled: ScheduledStep, fio: FioProcess, job_file: Path, journal: Journal) -> None:
+        self.scheduled = scheduled
+        self.step = scheduled.step
         self.fio = fio
         self.status = "failed"
         self.reason = ""
@@ -41,7 +41,7 @@ class StepRun:
         self.released_at = 0.0
         self._job_file = job_file
         self._journal = journal
-        self._referee = turn.referee if turn.referee and turn.referee.by_interval else None
+        self._tracker = scheduled.tracker if scheduled.tracker and scheduled.tracker.by_interval else None
         self._stopped_as: str | None = None
         self._stopped_at = float("inf")
         self._sampler: Sampler | None = None
@@ -52,11 +52,11 @@ class StepRun:
 
     @property
     def is_open_ended(self) -> bool:
-        return self._referee is not None
+        return self._tracker is not None
 
-    def release(self, phase_began: float | None, due: float | None, meeting: Meeting | None) -> None:
+    def release(self, phase_began: float | None, due: float | None, barrier: Barrier | None) -> None:
         self.fio.release()
-        self._lateness_ms = meeting.lateness_ms() if meeting else None
+        self._lateness_ms = barrier.lateness_ms() if barrier else None
         self.released_at = time.monotonic()
         self._wall_origin = self._journal.now() + self.step.ramp_s
         origin = self.released_at + self.step.ramp_s
@@ -107,7 +107,7 @@ class StepRun:
         step = self.step
         try:
             self._journal.step(
-                self.turn.phase,
+                self.scheduled.phase,
                 step,
                 time=self._wall_origin - step.ramp_s,
                 lateness_ms=self._lateness_ms,
@@ -126,12 +126,12 @@ class StepRun:
     def _record(self, interval: Interval, *, is_tail: bool = False) -> None:
         seconds = interval.end - interval.start
         is_sliver = is_tail and seconds < self.step.interval_s / 2
-        referee, judged = self._referee, {}
-        if referee and referee.is_over and is_sliver:
+        tracker, judged = self._tracker, {}
+        if tracker and tracker.is_over and is_sliver:
             return  # The moment between the verdict and the stop counts in the point alone.
-        if referee and not referee.is_over and not is_sliver:
+        if tracker and not tracker.is_over and not is_sliver:
             # Dumps come a few milliseconds to either side of the boundary.
-            judged = {"value": referee.take_interval(interval.figures, seconds, self.step.interval_s / 100)}
+            judged = {"value": tracker.take_interval(interval.figures, seconds, self.step.interval_s / 100)}
         self._journal.write(
             "interval",
             step=self.step.number,
@@ -142,7 +142,7 @@ class StepRun:
             **judged,
             **self._for_the_total(interval.traffic, boundary=round(interval.end / self.step.interval_s)),
         )
-        if referee and referee.is_over:
+        if tracker and tracker.is_over:
             self.settled.set()
 
     def _conclude(self, sampler: Sampler, waited_ms: float | None) -> None:

@@ -13,23 +13,23 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from ..devices import files, guard
-from ..host import locks
-from ..lab_error import LabError
+from ..disks import files, guard
+from ..platform.processes import native
 from ..preparation import history
-from ..telemetry.model import Watch
+from ..schema.errors import LabError
+from ..schema.spec import Spec
+from ..schema.telemetry import Watch
+from ..system import locks
 from ..telemetry.monitor import monitoring
 from ..volumes import reaching
 from ..volumes.reaching import Reached
 from . import folder as test_folder
 from . import sentry, starting
+from .barrier import Barrier
 from .budget import Budget
 from .journal import Journal
 from .journal import read as read_journal
-from .meeting import Meeting
-from .native import native
 from .sequence import Sequence
-from .spec import Spec
 
 _STOP_POLL_S = 0.25
 # Of another generator. Its beat does not depend on the device under test.
@@ -57,9 +57,9 @@ def run(folder: Path) -> None:
                     transport = targets.transport()
         except (LabError, OSError) as error:
             status, reason = "failed", str(error)
-        if status == "ok" and spec.legacy:
+        if status == "ok" and spec.saturation_record:
             with suppress(LabError, OSError):  # Then the next test erases it.
-                _note_if_saturated(spec, spec.legacy, folder)
+                _note_if_saturated(spec, spec.saturation_record, folder)
         journal.write("end", status=status, reason=reason, transport=transport)
 
 
@@ -71,12 +71,14 @@ def _has_vanished(descriptor: int) -> bool:
         return False
 
 
-def _note_if_saturated(spec: Spec, legacy: dict[str, Any], folder: Path) -> None:
+def _note_if_saturated(spec: Spec, saturation_record: dict[str, Any], folder: Path) -> None:
     for verdict in (record for record in read_journal(folder) if record["kind"] == "verdict"):
         is_steady = all(variable["steady"] for variable in verdict["variables"].values())
-        saturation = verdict["saturation"] or (legacy["saturation"] if is_steady else None)
+        saturation = verdict["saturation"] or (saturation_record["saturation"] if is_steady else None)
         if saturation and saturation["steady"]:
-            history.note_saturated(spec.entry, spec.caller, spec.layout, {**legacy, "saturation": saturation})
+            history.note_saturated(
+                spec.entry, spec.caller, spec.layout, {**saturation_record, "saturation": saturation}
+            )
 
 
 @contextmanager
@@ -92,12 +94,13 @@ def _reached(spec: Spec, folder: Path) -> Iterator[Reached]:
 
 
 def _run_on(targets: Reached, spec: Spec, folder: Path, journal: Journal) -> tuple[str, str | None]:
-    use, meeting = spec.volume, None
-    if use and use.generators and targets.meeting:
-        meeting = Meeting(targets.meeting, use.generators, use.seat, min(spec.watchdog_s, _LONGEST_SILENCE_S))
+    use, barrier = spec.volume, None
+    if use and use.generators and targets.barrier:
+        barrier = Barrier(targets.barrier, use.generators, use.seat, min(spec.watchdog_s, _LONGEST_SILENCE_S))
     outcome: tuple[str, str | None] = ("failed", None)
     try:
-        sequence = Sequence(spec.aimed_at(targets.paths), folder, journal, targets.descriptors, meeting)
+        spec.check_targets(targets.paths)
+        sequence = Sequence(spec, folder, journal, targets, barrier)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: sequence.stop())
         budget, spent = Budget(spec.most_seconds, spec.most_bytes), list[str]()
@@ -107,12 +110,12 @@ def _run_on(targets: Reached, spec: Spec, folder: Path, journal: Journal) -> tup
         outcome = _monitored(sequence, spec.watch, journal) if spec.watch else sequence.run()
         if spent and outcome[0] == "interrupted":
             outcome = "interrupted", f"stopped, because {spent[0]} was reached"
-        if meeting and meeting.reason and outcome[0] != "ok":
-            outcome = outcome[0], meeting.reason
+        if barrier and barrier.reason and outcome[0] != "ok":
+            outcome = outcome[0], barrier.reason
         return outcome
     finally:
-        if meeting:
-            meeting.leave(outcome[0])
+        if barrier:
+            barrier.leave(outcome[0])
 
 
 def _monitored(sequence: Sequence, watch: Watch, journal: Journal) -> tuple[str, str | None]:

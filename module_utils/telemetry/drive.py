@@ -6,8 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from ..lab_error import LabError
-from .nvme_logs import WARNINGS, Reading
+from ..schema.errors import LabError
+from ..schema.nvme_logs import WARNINGS, Reading
 
 _AS_READ = ("temperature_c", "power_w", "wear_pct", "media_errors", "critical_warning")
 # A drive counts the host's bytes in units of 512,000, so less than this gives no ratio.

@@ -9,17 +9,17 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
 
-from ..devices import block
-from ..devices.model import Caller, Entry
-from ..drives import choice
-from ..drives.access import Access
-from ..drives.vendor import VendorDrive
-from ..lab_error import LabError
+from ..disks import block
+from ..platform.sensors import native
+from ..protocols import choice
+from ..protocols.access import Access
+from ..protocols.vendor import VendorDrive
+from ..schema.devices import Caller, Entry
+from ..schema.errors import LabError
+from ..schema.nvme_logs import Reading
+from ..schema.telemetry import Watch
 from . import vendor
 from .drive import Alarm, Drive, unwatched
-from .model import Watch
-from .native import native
-from .nvme_logs import Reading
 
 _PATIENCE_S = 20.0
 # A sample that is this late has hung.
@@ -121,7 +121,7 @@ def _sources(entry: Entry, stack: ExitStack, *, needs_temperature: bool) -> list
     """A sensor that cannot be had costs its readings, and not the test."""
     sources: list[Callable[[], Reading]] = []
     with suppress(LabError, OSError):
-        sensor = native.DriveSensor(block.resolve(entry), needs_temperature=needs_temperature)
+        sensor = native.open_sensor(block.resolve(entry), needs_temperature=needs_temperature)
         stack.callback(sensor.close)
         sources.append(sensor.read)
     with suppress(LabError, OSError):

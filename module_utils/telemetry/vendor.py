@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from ..host import tools
-from ..lab_error import LabError
-from .nvme_logs import Reading
+from ..schema.errors import LabError
+from ..schema.nvme_logs import Reading
+from ..system import tools
 
 _TIMEOUT_S = 10
 

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
-from .. import display
-from ..devices import block, files, guard, reservation
-from ..devices.model import Caller, Device, Entry
-from ..lab_error import LabError
+from ..disks import block, files, guard, reservation
+from ..schema import display
+from ..schema.devices import Caller, Device, Entry
+from ..schema.errors import LabError
+from ..schema.volumes import BARRIER, SLOT_BYTES, STRIPE, Design, Share
 from . import made as records
 from .made import Made
-from .model import MEETING, SLOT_BYTES, STRIPE, Design, Share
 from .native import server, storage
 
 
@@ -27,7 +27,7 @@ def build(made: Made, caller: Caller, generators: int, share: Share | None, pass
         made.write()
         made.folder.mkdir()
         # The last slot is for the server's sentry.
-        (made.folder / MEETING).write_bytes(bytes(SLOT_BYTES * (generators + 1)))
+        (made.folder / BARRIER).write_bytes(bytes(SLOT_BYTES * (generators + 1)))
         disks = [device.path for device in devices]
         if made.design.layout == STRIPE:
             made.striped = True
@@ -70,7 +70,7 @@ def _take_down(made: Made, caller: Caller) -> None:
             server.stop(made)
         storage.take_down(made, caller)
         # Never recursive: whatever else is in there, or mounted there, is not ssdlab's.
-        (made.folder / MEETING).unlink(missing_ok=True)
+        (made.folder / BARRIER).unlink(missing_ok=True)
         for folder in (*map(made.mount_point, range(len(made.filesystems))), made.folder):
             with suppress(FileNotFoundError):
                 folder.rmdir()

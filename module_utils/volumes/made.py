@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
 
-from ..devices.model import Entry, entries
-from ..host import state
-from ..host.state import Record
-from ..lab_error import LabError
-from .model import Design, public_name
+from ..schema.codec import decode
+from ..schema.devices import Entry
+from ..schema.errors import LabError
+from ..schema.volumes import Design, public_name
+from ..system import state
+from ..system.state import Record
 
 _KIND = "volumes"
 
@@ -50,12 +50,8 @@ def find(token: str) -> Made:
     data = Record.of(_KIND, token).read()
     if not data:
         raise LabError("its volume is not on the host; the role ssd.lab.volume builds it")
-    return _parse(data)
+    return decode(Made, data)
 
 
 def every() -> list[Made]:
-    return [_parse(data) for record in Record.every(_KIND) if (data := record.read())]
-
-
-def _parse(data: dict[str, Any]) -> Made:
-    return Made(**{**data, "design": Design(**data["design"]), "members": entries(data["members"])})
+    return [decode(Made, data) for record in Record.every(_KIND) if (data := record.read())]

@@ -9,11 +9,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..devices import files, guard
-from ..devices.model import Caller
-from ..lab_error import LabError
+from ..disks import files, guard
+from ..schema.devices import Caller
+from ..schema.errors import LabError
+from ..schema.volumes import BARRIER, STRIPE, Use, public_name
 from . import made as records
-from .model import MEETING, STRIPE, Use, public_name
 from .native import client, storage
 
 
@@ -23,7 +23,7 @@ class Reached:
 
     paths: list[str]
     descriptors: list[int]
-    meeting: Path | None = None
+    barrier: Path | None = None
     transport: Callable[[], str] = lambda: "local"
 
 
@@ -51,7 +51,7 @@ def reached(use: Use, caller: Caller, password: str, scratch: Path) -> Iterator[
         for device in (claim.device for claim in held if claim.device.capacity < use.design.target_bytes):
             raise LabError(f"{device.path} has {device.capacity:,} bytes, so it is not in the test's format")
         paths = [files.native.name_for_fio(claim.device.path) for claim in held]
-        yield Reached(paths, [claim.descriptor for claim in held], made.folder / MEETING)
+        yield Reached(paths, [claim.descriptor for claim in held], made.folder / BARRIER)
 
 
 def _files(use: Use, root: Path, stack: ExitStack) -> Reached:
@@ -63,4 +63,4 @@ def _files(use: Use, root: Path, stack: ExitStack) -> Reached:
         file = os.fstat(descriptors[-1])
         if not stat.S_ISREG(file.st_mode) or file.st_size != use.design.file_size:
             raise LabError(f"{path} is not the test file that ssdlab made")
-    return Reached(list(map(files.native.name_for_fio, paths)), descriptors, root / MEETING)
+    return Reached(list(map(files.native.name_for_fio, paths)), descriptors, root / BARRIER)

@@ -4,6 +4,7 @@
     - name: Collect the results
       ansible.builtin.import_role:
         name: ssd.lab.collect
+        rolespec_validate: false
   rescue:
     - name: Leave the rest on the host
       ansible.builtin.debug:

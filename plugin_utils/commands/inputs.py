@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import argparse
 
-from ...module_utils.lab_error import LabError
+from ...module_utils.schema.errors import LabError
 from .. import starter
-from ..campaigns import json_schema
-from ..inputs import checking
+from ..config import json_schema
+from . import validating
 
 
 def init(arguments: argparse.Namespace) -> str:
@@ -17,7 +17,7 @@ def init(arguments: argparse.Namespace) -> str:
 def validate(arguments: argparse.Namespace) -> str:
     if not arguments.campaigns and not arguments.inventory:
         raise LabError("name a campaign, or an inventory with -i")
-    return "\n".join([*map(checking.campaign, arguments.campaigns), *map(checking.hosts, arguments.inventory)])
+    return "\n".join([*map(validating.campaign, arguments.campaigns), *map(validating.hosts, arguments.inventory)])
 
 
 def schema(_: argparse.Namespace) -> str:

@@ -6,12 +6,12 @@ from __future__ import annotations
 
 import argparse
 
-from ...module_utils.lab_error import LabError
-from ..campaigns.load import load
-from ..campaigns.model import Campaign
-from ..inputs import units
+from ...module_utils.schema.errors import LabError
+from ..config.campaign import Campaign
 from ..planning import baselines
-from ..results.folder import RunFolder
+from ..planning.loading import load
+from ..runs.folder import RunFolder
+from ..validation import units
 from .runs import only_run
 
 STATUSES = {"passed": 0, "failed": 1, "broken": 2}
@@ -19,9 +19,9 @@ STATUSES = {"passed": 0, "failed": 1, "broken": 2}
 
 def check(arguments: argparse.Namespace) -> tuple[str, int]:
     """The manifest keeps the outcome of the run's own gates."""
-    from ..qualifying import gating
-    from ..report import build, summary
-    from ..report.results import Results
+    from ..analysis import gating, summary
+    from ..analysis.results import Results
+    from ..report import build
 
     run = only_run(arguments)
     results = Results.read([run])
@@ -41,8 +41,8 @@ def check(arguments: argparse.Namespace) -> tuple[str, int]:
 
 
 def compare(arguments: argparse.Namespace) -> str:
-    from ..qualifying import comparison
-    from ..report.results import Results
+    from ..analysis import comparison
+    from ..analysis.results import Results
 
     try:
         tolerance_pct = units.percent(arguments.tolerance)

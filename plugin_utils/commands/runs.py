@@ -10,12 +10,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ...module_utils.lab_error import LabError
+from ...module_utils.schema.errors import LabError
 from ..influxdb import settings
 from ..planning import names
-from ..results import recording
-from ..results.columns import TABLES
-from ..results.folder import RunFolder
+from ..recording import changes
+from ..runs.folder import RunFolder
+from ..tables.columns import TABLES
 
 TOKEN_VARIABLE = settings.Settings.VARIABLE
 FORMATS = ("svg", "png", "csv")
@@ -77,7 +77,7 @@ def export(arguments: argparse.Namespace) -> str:
 
 
 def watch(arguments: argparse.Namespace) -> str:
-    from ..watch import watch as show
+    from .watch import watch as show
 
     show(only_run(arguments), once=arguments.once)
     return ""
@@ -85,7 +85,7 @@ def watch(arguments: argparse.Namespace) -> str:
 
 def tables(arguments: argparse.Namespace) -> str:
     run = only_run(arguments)
-    recording.rebuild_tables(run)
+    changes.rebuild_tables(run)
     return f"Wrote {', '.join(run.table(name).name for name in TABLES)} in {run.path}"
 
 

@@ -6,11 +6,11 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...module_utils import display
 from ...module_utils.fio import output
 from ...module_utils.fio.output import Output
-from ...module_utils.lab_error import LabError
-from ..inputs import limits
+from ...module_utils.schema import display
+from ...module_utils.schema.errors import LabError
+from ..validation import limits
 
 _MAYBE = (".txt", ".out", ".log", "")
 _HEAD_BYTES = 2**16

@@ -10,21 +10,22 @@ from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
 
-from ...module_utils import platform_facts
-from ...module_utils.devices.layout import Layout
-from ...module_utils.devices.model import Device, Entry
-from ...module_utils.devices.survey import EraseMethod, Sectors, Shape, Survey
-from ...module_utils.lab_error import LabError
+from ...module_utils.platform import facts
 from ...module_utils.runner import journal
+from ...module_utils.schema.devices import Device, Entry
+from ...module_utils.schema.errors import LabError
+from ...module_utils.schema.layout import Layout
+from ...module_utils.schema.survey import EraseMethod, Sectors, Shape, Survey
 from .. import collection
-from ..campaigns.model import Campaign
-from ..inputs.validation import Name, validate
+from ..config.campaign import Campaign
 from ..methods.imported import IMPORTED
 from ..planning import names
-from ..results import caveats, recording
-from ..results.folder import RunFolder
-from ..results.manifest import DeviceRecord, FioRecord, HostRecord, Manifest
-from ..results.records import TestRecord
+from ..recording import changes
+from ..runs.folder import RunFolder
+from ..runs.manifest import DeviceRecord, FioRecord, HostRecord, Manifest
+from ..runs.test_record import TestRecord
+from ..tables import caveats
+from ..validation.models import Name, validate
 from . import files, steps
 from .steps import UNKNOWN, Step
 
@@ -58,7 +59,7 @@ def create(
     run.path.mkdir(parents=True, exist_ok=True)
     for test, own in zip(manifest.tests, tests.values(), strict=True):
         _write(run.raw(test), own, manifest.created.timestamp())
-    recording.create(run, manifest, {})
+    changes.create(run, manifest, {})
     return run
 
 
@@ -85,7 +86,7 @@ def _add(manifest: Manifest, number: int, key: Key, setup: str, own: list[Step])
     """A capacity and a sector size of 0 stand for unknown ones, and reach no table."""
     host, device, workload, repeat = key
     fio = FioRecord(path="", version=", ".join(dict.fromkeys(step.version for step in own)), engines={})
-    platform = {**dict.fromkeys(platform_facts.gather()), "os": own[0].system}
+    platform = {**dict.fromkeys(facts.gather()), "os": own[0].system}
     record = manifest.hosts.setdefault(host, HostRecord(platform=platform, python="", work_dir="", fio=fio))
     record.fio.version = ", ".join(dict.fromkeys(f"{record.fio.version}, {fio.version}".split(", ")))
     if any(step.system != record.platform["os"] for step in own):

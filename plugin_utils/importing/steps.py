@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from ...module_utils import display
 from ...module_utils.fio import groups
 from ...module_utils.fio.groups import Group, Job
 from ...module_utils.fio.output import Document, Output
-from ...module_utils.lab_error import LabError
+from ...module_utils.schema import display
+from ...module_utils.schema.errors import LabError
 from ..jobs import shaping
-from ..results import caveats, label_checks
-from ..results.columns import Row
+from ..tables import caveats, label_checks
+from ..tables.columns import Row
 
 UNKNOWN = "unknown"
 

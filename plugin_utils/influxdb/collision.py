@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from ...module_utils.lab_error import LabError
-from ..results.manifest import Manifest
+from ...module_utils.schema.errors import LabError
+from ..runs.manifest import Manifest
 from . import manifests, schema
 from .queries import QueryRefusedError, Reader
 

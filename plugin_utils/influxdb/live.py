@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ...module_utils.lab_error import LabError
-from ..results.columns import Row
+from ...module_utils.schema.errors import LabError
+from ..tables.columns import Row
 from .outage import TIMEOUT_S, Outage
 from .settings import Settings
 

@@ -6,10 +6,10 @@ import base64
 import binascii
 import zlib
 
-from ...module_utils.lab_error import LabError
-from ..results import folder
-from ..results.columns import Row
-from ..results.manifest import Manifest
+from ...module_utils.schema.errors import LabError
+from ..runs import folder
+from ..runs.manifest import Manifest
+from ..tables.columns import Row
 
 MEASUREMENT = "ssdlab_manifest"
 

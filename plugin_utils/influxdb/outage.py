@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from ...module_utils.lab_error import LabError
-from ..results.folder import RunFolder
+from ...module_utils.schema.errors import LabError
+from ..runs.folder import RunFolder
 
 # The longest that a test waits for one reply.
 TIMEOUT_S = 5

@@ -10,12 +10,12 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from ...module_utils.lab_error import LabError
-from ..results import integrity, tables
-from ..results.columns import RUNNING
-from ..results.folder import RunFolder
-from ..results.manifest import Manifest
-from ..results.records import TestRecord
+from ...module_utils.schema.errors import LabError
+from ..runs.folder import RunFolder
+from ..runs.manifest import Manifest
+from ..runs.test_record import TestRecord
+from ..tables import csv_files, integrity
+from ..tables.columns import RUNNING
 from . import collision, schema
 from .outage import TIMEOUT_S
 from .queries import Reader
@@ -103,7 +103,7 @@ def _id_in(settings: Settings, manifest: Manifest) -> str:
 def _lines(run: RunFolder, manifest: Manifest, tests: list[TestRecord]) -> Iterator[str]:
     wanted = {(test.id, test.attempt) for test in tests}
     for table in schema.MEASUREMENTS if tests else ():
-        for row in tables.read(run, table, {test.id for test in tests}):
+        for row in csv_files.read(run, table, {test.id for test in tests}):
             if (row["test"], row["attempt"]) in wanted and row.get("status") != RUNNING:
                 yield schema.row_line(table, {**row, "run": manifest.run_id})
     # Last, so that a verdict in the database means that the test is there in full.

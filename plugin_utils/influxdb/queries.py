@@ -10,8 +10,8 @@ from typing import Any
 
 import urllib3
 
-from ...module_utils.lab_error import LabError
-from ..results.columns import Row
+from ...module_utils.schema.errors import LabError
+from ..tables.columns import Row
 from .settings import Settings
 
 _EPOCH = datetime.fromtimestamp(0, UTC)

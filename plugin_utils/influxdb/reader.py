@@ -6,13 +6,13 @@ from collections import Counter
 from datetime import datetime
 from pathlib import Path
 
-from ...module_utils.lab_error import LabError
+from ...module_utils.schema.errors import LabError
 from ..planning import names
-from ..results import tables
-from ..results.columns import TABLES, Row
-from ..results.folder import RunFolder
-from ..results.manifest import Manifest
-from ..results.records import TestRecord
+from ..runs.folder import RunFolder
+from ..runs.manifest import Manifest
+from ..runs.test_record import TestRecord
+from ..tables import csv_files
+from ..tables.columns import TABLES, Row
 from . import manifests, schema
 from .queries import Reader
 from .settings import Settings
@@ -39,9 +39,9 @@ def download(settings: Settings, run_id: str, into: Path) -> RunFolder:
     run.path.mkdir(parents=True, exist_ok=True)
     for table in TABLES:
         with run.table(table).open("w", encoding="utf-8", newline="") as stream:
-            tables.write_header(stream, table)
+            csv_files.write_header(stream, table)
             for test in (test for test in tests if test.in_tables):
-                tables.write_rows(stream, table, _rows(reader, manifest, test, table))
+                csv_files.write_rows(stream, table, _rows(reader, manifest, test, table))
     run.save(manifest)
     return run
 

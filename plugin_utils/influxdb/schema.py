@@ -10,9 +10,9 @@ from typing import Any
 
 from influxdb_client.client.write.point import Point
 
-from ..results.columns import IDENTITY, TABLES, TAGS, Row, Value
-from ..results.manifest import Manifest
-from ..results.records import TestRecord
+from ..runs.manifest import Manifest
+from ..runs.test_record import TestRecord
+from ..tables.columns import IDENTITY, TABLES, TAGS, Row, Value
 from . import manifests
 
 MEASUREMENTS = {
@@ -76,20 +76,24 @@ class _Measurement:
         self._name = name
         self._figures = [column for column, kind in types.items() if kind is float]
         self._others = {column: kind for column, kind in types.items() if kind not in (float, datetime)}
-        self._beginning = lru_cache(maxsize=256)(self._escaped)
+        self._beginning = lru_cache(maxsize=256)(lambda values: self._point(values).to_line_protocol())
 
     def line(self, row: Mapping[str, Any]) -> str:
-        figures = [
-            f"{column}={value}"
-            for column in self._figures
-            if (value := row.get(column)) is not None and isfinite(value)
-        ]
-        fields = self._beginning(*map(row.get, self._others)) + ",".join(figures)
-        return f"{fields.removesuffix(',')} {(row['time'] - _EPOCH) // _MICROSECOND}000"
+        others = tuple(map(row.get, self._others))
+        figures = {name: value for name in self._figures if (value := row.get(name)) is not None and isfinite(value)}
+        if beginning := self._beginning(others):
+            text = ",".join([beginning, *(f"{column}={value}" for column, value in figures.items())])
+        else:
+            # The client writes nothing for a point that has only tags.
+            point = self._point(others)
+            for column, value in figures.items():
+                point.field(column, float(value))
+            text = point.to_line_protocol()
+        return f"{text} {(row['time'] - _EPOCH) // _MICROSECOND}000"
 
-    def _escaped(self, *values: Value) -> str:
-        """The tags and the other fields, up to where a figure can follow."""
-        point = Point(self._name).field("~", True)
+    def _point(self, values: tuple[Value, ...]) -> Point:
+        """Return a point with the tags, and with the fields that are no figures."""
+        point = Point(self._name)
         for (column, kind), value in zip(self._others.items(), values, strict=True):
             if column in _ALWAYS_WRITTEN:
                 point.field(column, " ".join(str(value or "").splitlines()))
@@ -98,8 +102,7 @@ class _Measurement:
             elif value is not None:
                 # The first value written fixes a field's type for good.
                 point.field(column, kind(value))
-        # Fields are sorted, so that one is last.
-        return str(point.to_line_protocol()).removesuffix("~=true")
+        return point
 
 
 _TABLES = {table: _Measurement(name, TABLES[table]) for table, name in MEASUREMENTS.items()}

@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, SecretStr
 
-from ..inputs.credentials import WithSecret
-from ..inputs.validation import Name
-from ..results.manifest import Destination
+from ..runs.manifest import Destination
+from ..validation.credentials import WithSecret
+from ..validation.models import Name
 
 
 def _url(value: str) -> str:

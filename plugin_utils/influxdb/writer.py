@@ -13,7 +13,7 @@ from influxdb_client.service.write_service import WriteService
 from urllib3 import BaseHTTPResponse, Retry
 from urllib3.exceptions import HTTPError, MaxRetryError
 
-from ...module_utils.lab_error import LabError
+from ...module_utils.schema.errors import LabError
 from .settings import Settings
 
 _LONGEST_PAUSE_S = 60

@@ -1,1 +1,1 @@
-"""From planned steps to fio job files."""
+"""Workloads and planned steps, and the fio job files that they become."""

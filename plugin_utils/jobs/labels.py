@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..methods.steps import PlannedStep
+from ...module_utils.schema.job_file import JobFile
 from . import required, shaping
+from .steps import PlannedStep
 
 
 def of_plan(step: PlannedStep) -> dict[str, Any]:
@@ -27,9 +28,9 @@ def of_plan(step: PlannedStep) -> dict[str, Any]:
     }
 
 
-def of_job(step: PlannedStep, job: str) -> dict[str, Any]:
+def of_job(step: PlannedStep, job: JobFile) -> dict[str, Any]:
     """Return the labels of a step with its checked job. Raise ValueError for a load that no label can describe."""
-    options = shaping.in_effect(shaping.options_of(job), step.read_pct, step.access)
+    options = shaping.in_effect(job.options, step.read_pct, step.access)
     access = shaping.access_with(options, step.access)
     if access == "sequential" and step.access == "random":
         raise ValueError(

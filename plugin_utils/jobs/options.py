@@ -12,8 +12,8 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
-from ..inputs.validation import unknown
-from . import shaping
+from ...module_utils.schema.job_file import JobFile
+from ..validation.models import unknown
 
 # Logs are written beside the job file, under the step's name.
 LOGS = frozenset(("write_bw_log", "write_hist_log", "write_iolog", "write_iops_log", "write_lat_log"))
@@ -68,19 +68,19 @@ def check(name: str, value: str) -> None:
         raise ValueError(f"the fio option {name!r} takes a plain name, not a path; the log is kept in raw/")
 
 
-def data_pattern(job: str) -> str:
-    """What a checked job really writes, whichever setting, option or template had the last word."""
-    given = shaping.options_of(job)
+def data_pattern(job: JobFile) -> str:
+    """Return the kind of data that a job really writes, whichever setting, option or template had the last word."""
+    given = job.options
     if any(given.get(name, "0") != "0" for name in ("zero_buffers", "buffer_compress_percentage", "dedupe_percentage")):
         return "compressible"
     return "reused" if given.get("refill_buffers", "0") == "0" else "random"
 
 
-def pinned(job: str, cpus: str | None) -> str:
+def pinned(job: JobFile, cpus: str | None) -> JobFile:
     """Keep a checked job on the CPUs of its device's NUMA node, unless it places itself."""
-    if cpus is None or re.search(r"^(cpus_allowed|cpumask|numa_cpu_nodes)=", job, re.MULTILINE):
+    if cpus is None or {"cpus_allowed", "cpumask", "numa_cpu_nodes"} & set(job.options):
         return job
-    return f"{job}cpus_allowed={cpus}\n"
+    return job.with_option("cpus_allowed", cpus)
 
 
 def _options(data: object) -> dict[str, str]:

@@ -10,16 +10,18 @@ from jinja2 import StrictUndefined, Template, TemplateSyntaxError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from ...module_utils.runner.folder import INPUT
-from ..inputs.validation import is_one_line
+from ...module_utils.schema.job_file import JobFile, Kind, Line
+from ..validation.models import is_one_line
 from . import options
 
 # The section's name ends up in the shell command of fio's hooks.
 _SECTION = re.compile(r"\[([A-Za-z0-9][A-Za-z0-9_.-]{0,99})\]")
 # fio reads a long line in pieces, and would take the end of a comment for an option.
 _LONGEST_LINE = 2000
+_MARKED: dict[str, Kind] = {"filename": "targets", "replay_redirect": "replay target", "randseed": "seed"}
 
 
-def job(template: str, name: str, required: dict[str, str], context: dict[str, Any]) -> str:
+def job(template: str, name: str, required: dict[str, str], context: dict[str, Any]) -> JobFile:
     """Return a job file with one job, in which the `required` options hold. Raise ValueError otherwise."""
     try:
         text = _compile(template).render(name=name, required=required, **context)
@@ -38,14 +40,15 @@ def job(template: str, name: str, required: dict[str, str], context: dict[str, A
     for line in lines:
         in_section = in_section or line.startswith("[")
         checked.append(_check_line(line, name, required, missing, in_section=in_section))
-    checked += [f"{option}={value}" for option, value in missing.items()]
-    return "\n".join(checked) + "\n"
+    return JobFile([*checked, *(_option(option, value) for option, value in missing.items())])
 
 
-def with_logs(job: str, name: str, logs: list[str]) -> str:
-    """Make a checked job the settings of one job for each log. fio's own clones crash when they replay to a file."""
-    settings = re.sub(r"(?m)^\[.*\]$", "[global]", job)
-    return settings + "".join(f"\n[{name}]\nread_iolog={INPUT}/{log}\n" for log in logs)
+def with_logs(job: JobFile, logs: list[str]) -> JobFile:
+    """Make a job the settings of one job for each log. fio's own clones crash when they replay to a file."""
+    lines = [Line("section", "global") if line.kind in ("section", "step section") else line for line in job.lines]
+    for log in logs:
+        lines += [Line("comment"), Line("step section"), Line("option", "read_iolog", f"{INPUT}/{log}")]
+    return JobFile(lines)
 
 
 @cache
@@ -54,11 +57,14 @@ def _compile(template: str) -> Template:
     return environment.from_string(template)
 
 
-def _check_line(line: str, step: str, required: dict[str, str], missing: dict[str, str], *, in_section: bool) -> str:
+def _check_line(line: str, step: str, required: dict[str, str], missing: dict[str, str], *, in_section: bool) -> Line:
     if len(line.encode()) > _LONGEST_LINE or not is_one_line(line.replace("\t", " ")):
         raise ValueError(f"the line starting {line[:40]!r} is too long, or holds a control character")
-    if not line or line.startswith((";", "#")) or _SECTION.fullmatch(line):
-        return line
+    if not line or line.startswith((";", "#")):
+        return Line("comment", line)
+    if section := _SECTION.fullmatch(line):
+        title = section[1]
+        return Line("step section", value=title[len(step) :]) if title.startswith(step) else Line("section", title)
     if line.startswith("["):
         raise ValueError(f"the section name {line} may hold only letters, digits and ._-")
     if not in_section:
@@ -71,4 +77,10 @@ def _check_line(line: str, step: str, required: dict[str, str], missing: dict[st
         missing.pop(name, None)
     else:
         options.check(name, value)
-    return f"{name}={step}.{value}" if name in options.LOGS else f"{name}={value}"
+    return _option(name, value)
+
+
+def _option(name: str, value: str) -> Line:
+    if name in _MARKED:
+        return Line(_MARKED[name], name)
+    return Line("log" if name in options.LOGS else "option", name, value)

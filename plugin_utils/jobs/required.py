@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ...module_utils.fio import filename
-from ..methods.steps import PlannedStep
+from ...module_utils.schema import fio_filename
 from ..traces.iolog import Replay
+from .steps import PlannedStep
 
 _PATTERNS = {
     "random": {0: "randwrite", 100: "randread", None: "randrw"},
@@ -15,7 +15,7 @@ _PATTERNS = {
 def options(step: PlannedStep, path: str, capacity: int, engine: str, seed: int, targets: int = 1) -> dict[str, str]:
     """Sizes are plain byte counts, because to fio `1MiB` is 1,000,000 bytes. `capacity` is each target's."""
     found = {
-        "filename": filename.escape(path),
+        "filename": fio_filename.escape(path),
         "allow_file_create": 0,
         "ioengine": engine,
         "direct": 1,

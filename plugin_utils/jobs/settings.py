@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from ..inputs.validation import Schema
+from ..validation.models import Schema
 from .options import FioOptions
 
 # Only engines that do their I/O on the named file, or none at all.

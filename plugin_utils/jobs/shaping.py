@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
+from ...module_utils.schema.job_file import JobFile
+
 MIXED = "mixed"
 _RATES = ("rate", "rate_iops")
 _LIMITS = (*_RATES, "thinktime")
@@ -22,21 +24,16 @@ _MOST_SHARE_ERROR_PCT = 2.5
 _AMOUNT = re.compile(r"(\d{1,18}) *(?:([kmgt])(i?))?b?", re.ASCII | re.IGNORECASE)
 
 
-def options_of(job: str) -> dict[str, str]:
-    """Return the options of a checked job. Of one that is given twice, fio takes the last."""
-    return dict(line.split("=", 1) for line in job.splitlines() if "=" in line and not line.startswith((";", "#")))
-
-
-def keep_read_share(job: str, read_pct: int) -> str:
+def keep_read_share(job: JobFile, read_pct: int) -> JobFile:
     """Divide a job's limits on the rate between its reads and writes. Raise ValueError if that cannot be done.
 
     fio applies a limit to each direction, and gives the time that one may not use to the other. Undivided, any mix
     would therefore run as 50/50.
     """
-    options = options_of(job)
+    options = job.options
     for name in _RATES:
         if name in options and 0 < read_pct < 100:
-            job = re.sub(rf"(?m)^{name}=.*", f"{name}={_divided(name, options[name], read_pct)}", job)
+            job = job.with_option(name, _divided(name, options[name], read_pct))
     return job
 
 

@@ -10,16 +10,16 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, Field
 
-from ...module_utils.devices.layout import Layout
+from ...module_utils.schema.layout import Layout
 from ...module_utils.steady_state import MIN_DRIVE_WRITES
-from ..campaigns.settings import Settings
-from ..campaigns.volumes import VolumeItem
-from ..campaigns.workloads import Workload
-from ..inputs import limits
-from ..inputs.units import Seconds
-from ..inputs.validation import Name, Some, Whole, refuse_repeats
+from ..jobs.steps import PlannedPhase
+from ..jobs.workloads import Workload
 from ..traces.facts import TraceFacts
-from .steps import PlannedPhase
+from ..validation import limits
+from ..validation.models import Name, Some, Whole, refuse_repeats
+from ..validation.units import Seconds
+from .settings import Settings
+from .volumes import VolumeItem
 
 T = TypeVar("T")
 

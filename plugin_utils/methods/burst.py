@@ -7,10 +7,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ..inputs.validation import Name, Some
+from ..jobs.steps import PlannedPhase
+from ..validation.models import Name, Some
 from .base import Depth, Distinct, Subject, Threads
 from .fill import FLAG_OR_MAPPING, Fill
-from .steps import PlannedPhase
 from .sweep import FULL_STEP_S, Sweeping
 
 _WORKLOADS = ("2m-sequential", "2m-random", "4k", "database", "fileserver", "webserver", "workstation")

@@ -9,15 +9,15 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ...module_utils.preparation.erase import NONE
-from ...module_utils.runner.spec import Judging, Tracked
+from ...module_utils.schema.erasure import NONE
+from ...module_utils.schema.spec import StopRule, Tracked
 from ...module_utils.steady_state import SATURATED
-from ..campaigns.workloads import ReadShare
-from ..inputs.validation import Name, Schema, Some
 from ..jobs import shaping
+from ..jobs.steps import PlannedPhase, PlannedStep
+from ..jobs.workloads import ReadShare
+from ..validation.models import Name, Schema, Some
 from .base import Depth, Distinct, DriveWrites, Span, Subject, Threads, after, tenth
 from .fill import FLAG_OR_MAPPING, Fill
-from .steps import PlannedPhase, PlannedStep
 from .sweep import FULL_STEP_S, Sweeping
 
 _PUBLISHED_PRECONDITION_S = 6 * 3600.0
@@ -101,7 +101,7 @@ class Enterprise(Sweeping):
         )
         own_share = 0 if workload.read_pct == 100 else workload.read_pct
         step = replace(step, read_pct=own_share if settings.read_pct is None else settings.read_pct, measured=False)
-        judging = Judging(
+        judging = StopRule(
             rule="snia" if settings.rule == SATURATED else settings.rule,
             tracked=[Tracked("IOPS")],
             every=1,

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, TypeAdapter
 
-from ..campaigns.workloads import BlockSize
-from ..inputs.validation import Schema, Whole
+from ..jobs.steps import PlannedPhase, PlannedStep, whole_sectors
+from ..jobs.workloads import BlockSize
+from ..validation.models import Schema, Whole
 from .base import Depth, Subject, Threads
-from .steps import PlannedPhase, PlannedStep, whole_sectors
 
 
 class Fill(Schema):

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from ..jobs.steps import PlannedPhase
 from .base import Method, Subject
-from .steps import PlannedPhase
 
 IMPORTED = "imported"
 

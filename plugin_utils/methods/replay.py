@@ -9,15 +9,15 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, TypeAdapter, model_validator
 
 from .. import collection
-from ..campaigns.workloads import BlockSize
-from ..inputs import lookup
-from ..inputs.validation import Name, Some, Text, refuse_repeats
+from ..jobs.steps import PlannedPhase, PlannedStep, whole_sectors
+from ..jobs.workloads import BlockSize
 from ..traces import facts
 from ..traces.facts import TraceFacts
 from ..traces.iolog import LOADING_S_PER_IO, Replay
+from ..validation import lookup
+from ..validation.models import Name, Some, Text, refuse_repeats
 from .base import Depth, Distinct, Method, Span, Subject, after
 from .fill import FLAG_OR_MAPPING, Fill
-from .steps import PlannedPhase, PlannedStep, whole_sectors
 
 _LIGHT, _HEAVY = 8, 48
 _MOST_THREADS = 256

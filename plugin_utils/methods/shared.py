@@ -8,13 +8,13 @@ from typing import Annotated, Final, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ...module_utils.runner.spec import Judging, Tracked
-from ..campaigns.volumes import VolumeItem
-from ..inputs.validation import Name, Schema, Some, Whole
+from ...module_utils.schema.spec import StopRule, Tracked
+from ..jobs.steps import PlannedPhase, PlannedStep
+from ..validation.models import Name, Schema, Some, Whole
 from .base import Depth, Distinct, DriveWrites, Span, Subject, Threads, after, tenth
 from .fill import FLAG_OR_MAPPING, Fill
-from .steps import PlannedPhase, PlannedStep
 from .sweep import FULL_STEP_S, Sweeping
+from .volumes import VolumeItem
 
 LOCAL: Final = "local"
 REMOTE: Final = "remote"
@@ -60,7 +60,7 @@ class Shared(Sweeping):
         workload, fixed = subject.workload, self.fixed
         step = PlannedStep.of(workload, fixed.threads, fixed.queue_depth, fixed.duration, fixed.interval)
         writes = subject.drive_writes_needed(fixed.min_drive_writes) if step.read_pct < 100 else None
-        judging = Judging(rule="snia", tracked=[Tracked("IOPS")], every=1, min_drive_writes=writes)
+        judging = StopRule(rule="snia", tracked=[Tracked("IOPS")], every=1, min_drive_writes=writes)
         shares = (0, 100) if workload.is_two_way else (workload.read_pct,)
         return [
             *self.fill.phases(subject, fixed.interval),

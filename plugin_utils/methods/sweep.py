@@ -8,10 +8,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ..campaigns.workloads import Workload
-from ..inputs.units import Seconds
+from ..jobs.steps import PlannedPhase, PlannedStep
+from ..jobs.workloads import Workload
+from ..validation.units import Seconds
 from .base import Method, Span, after
-from .steps import PlannedPhase, PlannedStep
 
 # The reviews give no step length; this one is ssdlab's choice.
 FULL_STEP_S = 60.0

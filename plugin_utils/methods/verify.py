@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ..jobs.steps import PlannedPhase
 from .base import Subject
 from .fill import Fill
-from .steps import PlannedPhase
 
 PHASES = ("verify-write", "verify-read")
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ...module_utils.lab_error import LabError
-from ..campaigns.gates import Gate
-from ..results.folder import RunFolder
-from ..results.manifest import NO_BASELINE
+from ...module_utils.schema.errors import LabError
+from ..config.gates import Gate
+from ..runs.folder import RunFolder
+from ..runs.manifest import NO_BASELINE
 
 
 def find(name: str | None, run: RunFolder, gates: list[Gate]) -> str | None:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from ...module_utils.devices.model import Entry
-from ...module_utils.lab_error import LabError
-from ..campaigns.load import Loaded
-from ..inputs import sharing
-from ..inputs.validation import unknown
+from ...module_utils.schema.devices import Entry
+from ...module_utils.schema.errors import LabError
+from ..config import sharing
 from ..methods.shared import REMOTE
+from ..validation.models import unknown
+from .loading import Loaded
 
 
 def needs(

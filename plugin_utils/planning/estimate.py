@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import astuple, dataclass
 
-from ...module_utils import display
+from ...module_utils.schema import display
 from ...module_utils.steady_state import RULES
-from ..jobs.compile import Recipe
-from ..methods.steps import PlannedPhase, PlannedStep
-from ..results.records import PhaseCost
+from ..jobs.steps import PlannedPhase, PlannedStep
+from ..runs.test_record import PhaseCost
+from .compiling import Recipe
 
 # An interval in the journal and in the table; a step's job file and output; an I/O of a trace, on its way to the host.
 _INTERVAL_BYTES = 2_000

@@ -7,18 +7,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from ...module_utils.devices import layout
-from ...module_utils.devices.survey import EraseMethod, Survey
-from ...module_utils.lab_error import LabError
-from ...module_utils.preparation import erase
-from ..campaigns.formats import FormatItem
-from ..campaigns.load import Loaded
-from ..campaigns.volumes import VolumeItem
+from ...module_utils.preparation import erasing
+from ...module_utils.schema import layout
+from ...module_utils.schema.errors import LabError
+from ...module_utils.schema.survey import EraseMethod, Survey
+from ..config.formats import FormatItem
 from ..methods.base import Method
-from ..results.manifest import DeviceRecord, HostRecord
-from ..results.records import TestRecord
-from ..results.volumes import Member
+from ..methods.volumes import VolumeItem
+from ..runs.manifest import DeviceRecord, HostRecord
+from ..runs.test_record import TestRecord
+from ..runs.volumes import Member
 from . import names, volumes
+from .loading import Loaded
 
 
 def format_for(item: FormatItem, test: Method, survey: Survey) -> FormatItem:
@@ -133,7 +133,7 @@ def _erase_method(device: DeviceRecord, test: Method, *, is_used: bool) -> Erase
     """An erase that another host did counts for the drive's first test."""
     survey = device.survey.once_used() if is_used else device.survey
     try:
-        return erase.choose(device.entry, survey, test.erase_request(whole=True))
+        return erasing.choose(device.entry, survey, test.erase_request(whole=True))
     except LabError as error:
         if survey == device.survey:
             raise

@@ -7,15 +7,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from ...module_utils.devices.model import Entry
-from ...module_utils.lab_error import LabError
-from ..campaigns.gates import FEWEST_DRIVES, LOADS, SELECTORS, Gate
-from ..campaigns.load import Loaded
-from ..inputs.validation import unknown
-from ..report import datasheet
-from ..results.columns import Row
-from ..results.manifest import Manifest
-from . import loads, trials
+from ...module_utils.schema.devices import Entry
+from ...module_utils.schema.errors import LabError
+from ..config.gates import FEWEST_DRIVES, LOADS, SELECTORS, Gate
+from ..runs.manifest import Manifest
+from ..tables import datasheet_figures
+from ..tables.columns import Row
+from ..validation.models import unknown
+from . import loads, preflight
+from .loading import Loaded
 
 _SECTOR_SIZES = (512, 4096)
 _ANY = Gate(steady=True)
@@ -52,7 +52,7 @@ def doomed(gates: list[Gate], rows: list[Row]) -> Iterator[str]:
 def _possible_rows(loaded: Loaded) -> Iterator[Row]:
     """A label that depends on the host, the drive or a trace is left out."""
     campaign = loaded.campaign
-    for recipe, sector_size in itertools.product(trials.recipes(loaded), _SECTOR_SIZES):
+    for recipe, sector_size in itertools.product(preflight.recipes(loaded), _SECTOR_SIZES):
         test = recipe.method
         origins: Sequence[str | None] = test.driven_from() or [None]
         setups = itertools.product(
@@ -84,7 +84,7 @@ def _nothing_to_check(gate: Gate, rows: list[Row]) -> str | None:
     chosen = [row for row in rows if gate.selects(row)]
     if gate.steady and not any(row["is_judged"] for row in chosen):
         return "none of the tests that it selects is judged for steady state"
-    if gate.of_claimed is not None and not any(datasheet.keys_for(row, gate.metrics) for row in chosen):
+    if gate.of_claimed is not None and not any(datasheet_figures.keys_for(row, gate.metrics) for row in chosen):
         return "none of the results that it selects is measured as a datasheet's figure is"
     return None
 
@@ -92,7 +92,9 @@ def _nothing_to_check(gate: Gate, rows: list[Row]) -> str | None:
 def _lacking_drives(gate: Gate, manifest: Manifest, chosen: list[Row]) -> str | None:
     if gate.of_claimed is not None:
         claims = ((manifest.claims.get(str(row["host"]), {}).get(str(row["device"])), row) for row in chosen)
-        figures = (getattr(one, key, None) for one, row in claims for key in datasheet.keys_for(row, gate.metrics))
+        figures = (
+            getattr(one, key, None) for one, row in claims for key in datasheet_figures.keys_for(row, gate.metrics)
+        )
         if not any(figures):
             return "no drive has a `claimed` figure that the selected tests measure"
     if gate.outlier is not None:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from ..jobs import labels
-from ..jobs.compile import Recipe
-from ..results.columns import Row
-from ..results.manifest import Manifest
-from ..results.records import TestRecord
+from ..runs.manifest import Manifest
+from ..runs.test_record import TestRecord
+from ..tables.columns import Row
+from .compiling import Recipe
 
 
 def of_recipe(recipe: Recipe) -> list[Row]:

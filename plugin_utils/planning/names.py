@@ -6,9 +6,9 @@ import hashlib
 import re
 from datetime import datetime
 
-from ...module_utils.lab_error import LabError
-from ..results.columns import TABLES
-from ..results.folder import RunFolder
+from ...module_utils.schema.errors import LabError
+from ..runs.folder import RunFolder
+from ..tables.columns import TABLES
 
 _SAFE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
 

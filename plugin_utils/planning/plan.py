@@ -7,22 +7,24 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ...module_utils import display
-from ...module_utils.devices import files
-from ...module_utils.lab_error import LabError
-from ...module_utils.runner.spec import Phase
-from ..campaigns.load import Loaded
-from ..campaigns.model import Campaign
+from ...module_utils.disks import files
+from ...module_utils.schema import display
+from ...module_utils.schema.errors import LabError
+from ...module_utils.schema.spec import Phase
+from ..config.campaign import Campaign
 from ..jobs import options
-from ..jobs.compile import Recipe
-from ..results import caveats, departures, recording
-from ..results.columns import Row
-from ..results.folder import RunFolder
-from ..results.manifest import Manifest
-from ..results.records import TestRecord
+from ..recording import changes
+from ..runs import departures
+from ..runs.folder import RunFolder
+from ..runs.manifest import Manifest
+from ..runs.test_record import TestRecord
+from ..tables import caveats
+from ..tables.columns import Row
 from ..traces import store
-from . import estimate, loads, recipes, units, wear
+from . import batches, estimate, loads, recipes, wear
+from .compiling import Recipe
 from .estimate import Estimate
+from .loading import Loaded
 
 _MOST_MEMORY_SHARE = 0.8
 
@@ -81,29 +83,31 @@ class Plan:
         original = Path(loaded.source).parent if loaded.original else None
         traces = self.manifest.traces.items()
         sources = {store.copy_in(original, trace) if original else Path(path): trace for path, trace in traces}
-        recording.create(self.run, self.manifest, sources)
+        changes.create(self.run, self.manifest, sources)
 
     def record_skips(self) -> None:
         for test in self.tests:
             if test.skip:
-                recording.skip(self.run, test.record.id, test.recipe.compiled(), test.skip)
+                changes.skip(self.run, test.record.id, test.recipe.compiled(), test.skip)
 
     def loads(self) -> list[Row]:
         """Return the labels of every result that is planned."""
         return [row for test in self.tests for row in loads.of_test(self.manifest, test.record, test.recipe)]
 
-    def units(self, host: str) -> list[list[TestRecord]]:
-        return units.of(self.manifest, (one.record for one in self.tests if one.record.host == host and not one.skip))
+    def batches(self, host: str) -> list[list[TestRecord]]:
+        return batches.of(self.manifest, (one.record for one in self.tests if one.record.host == host and not one.skip))
 
     def costs_by_host(self) -> dict[str, Estimate]:
         """Tests that run together count once."""
         costs = {test.record.id: test.estimate for test in self.tests}
-        return {host: sum((costs[unit[0].id] for unit in self.units(host)), Estimate()) for host in self.hosts}
+        return {host: sum((costs[batch[0].id] for batch in self.batches(host)), Estimate()) for host in self.hosts}
 
     def work_by_host(self) -> dict[str, list[dict[str, Any]]]:
         """What the playbook loops over."""
         campaign = Campaign.model_validate(self.manifest.campaign)
-        return {host: [units.describe(self.manifest, campaign, one) for one in self.units(host)] for host in self.hosts}
+        return {
+            host: [batches.describe(self.manifest, campaign, one) for one in self.batches(host)] for host in self.hosts
+        }
 
 
 def _load_options(recipe: Recipe, phases: list[Phase]) -> list[str]:

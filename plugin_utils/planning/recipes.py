@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..campaigns.load import Loaded
-from ..campaigns.model import Campaign
-from ..jobs.compile import Recipe
-from ..results.manifest import Manifest
-from ..results.records import TestRecord
-from ..results.volumes import Generator
+from ..config.campaign import Campaign
+from ..runs.manifest import Manifest
+from ..runs.test_record import TestRecord
+from ..runs.volumes import Generator
+from .compiling import Recipe
+from .loading import Loaded
 
 
 def of(manifest: Manifest, tests: list[TestRecord]) -> list[Recipe]:

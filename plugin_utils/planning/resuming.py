@@ -9,15 +9,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from ...module_utils.devices.model import Device, Entry
-from ...module_utils.lab_error import LabError
-from ..campaigns.load import Loaded
-from ..campaigns.model import Campaign
-from ..hosts import playbook_process
-from ..results import attempts, differences, outcome
-from ..results.folder import RunFolder
-from ..results.manifest import DeviceRecord, Manifest
+from ...module_utils.schema.devices import Device, Entry
+from ...module_utils.schema.errors import LabError
+from ..config.campaign import Campaign
+from ..recording import attempts
+from ..runs import differences, outcome, playbook_process
+from ..runs.folder import RunFolder
+from ..runs.manifest import DeviceRecord, Manifest
 from ..traces import facts
+from .loading import Loaded
 from .plan import Plan
 
 _MOST_LISTED = 20

@@ -6,10 +6,10 @@ import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from ...module_utils.lab_error import LabError
-from ..hosts import playbook_process
-from ..results.folder import RunFolder
-from ..results.manifest import Manifest
+from ...module_utils.schema.errors import LabError
+from ..runs import playbook_process
+from ..runs.folder import RunFolder
+from ..runs.manifest import Manifest
 from . import resuming
 
 _POLL_S = 0.5

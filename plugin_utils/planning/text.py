@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...module_utils import display
-from ...module_utils.devices.layout import Layout
-from ...module_utils.devices.survey import OVERWRITE
-from ...module_utils.preparation.erase import NONE
+from ...module_utils.schema import display
+from ...module_utils.schema.erasure import NONE
+from ...module_utils.schema.layout import Layout
+from ...module_utils.schema.survey import OVERWRITE
 from .. import terminal
 from ..methods.enterprise import Enterprise
-from ..results.manifest import DeviceRecord
-from . import gate_checks, outlook, wear
+from ..runs.manifest import DeviceRecord
+from . import feasibility, gate_checks, wear
 from .estimate import Estimate
 from .plan import Plan, PlannedTest
 
@@ -142,7 +142,7 @@ def _notes(test: PlannedTest) -> Iterator[str]:
         if step.skip and not test.skip:
             yield f"Some steps are skipped: {test.record.title}: {step.skip}."
     if not test.skip:
-        yield from outlook.warnings(test.record, test.recipe)
+        yield from feasibility.warnings(test.record, test.recipe)
 
 
 def _fill_notes(test: PlannedTest) -> Iterator[str]:

@@ -5,16 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 
-from ...module_utils import display
-from ...module_utils.devices.model import Device, Entry
-from ...module_utils.devices.survey import Sectors, Shape, Survey
-from ...module_utils.lab_error import LabError
-from ...module_utils.volumes.model import STRIPE, Design
-from ..campaigns.volumes import VolumeItem
+from ...module_utils.schema import display
+from ...module_utils.schema.devices import Device, Entry
+from ...module_utils.schema.errors import LabError
+from ...module_utils.schema.survey import Sectors, Shape, Survey
+from ...module_utils.schema.volumes import STRIPE, Design
 from ..methods.base import Method
 from ..methods.shared import LOCAL, REMOTE
-from ..results.manifest import DeviceRecord, HostRecord
-from ..results.volumes import Generator, Member, VolumeRecord
+from ..methods.volumes import VolumeItem
+from ..runs.manifest import DeviceRecord, HostRecord
+from ..runs.volumes import Generator, Member, VolumeRecord
 
 _FILESYSTEMS = {"linux": ("ext4", "xfs"), "windows": ("ntfs",)}
 _LOCAL_GENERATORS = 2

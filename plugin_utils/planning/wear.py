@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ...module_utils import display
-from ...module_utils.lab_error import LabError
-from ..inputs.claims import Claims
-from ..results import budget
+from ...module_utils.schema import display
+from ...module_utils.schema.errors import LabError
+from ..config.datasheet import Claims
+from ..runs import budget
 from .estimate import Estimate
 
 if TYPE_CHECKING:

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable
 from pathlib import Path
 
-from ...module_utils import atomic
-from ...module_utils.lab_error import LabError
-from ..campaigns.model import Campaign
-from ..qualifying import gating
-from ..results.folder import RunFolder
-from ..results.manifest import GateResult
-from . import junit, markdown, page, summary
+from ...module_utils.schema.errors import LabError
+from ...module_utils.system import atomic
+from ..analysis import gating, summary
+from ..analysis.results import Results
+from ..config.campaign import Campaign
+from ..runs.folder import RunFolder
+from ..runs.manifest import GateResult
+from . import junit, markdown, page
 from .charts.export import FORMATS
 from .contents import Contents
-from .results import Results
 
 
 def build(runs: list[RunFolder], report: Path | None = None) -> str:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..inputs.claims import Claims
-from . import charts, words
+from ..analysis import words
+from ..analysis.results import Results, Table, caution
+from ..config.datasheet import Claims
+from ..tables.datasheet_figures import FIGURES
+from . import charts
 from .charts import GREY, Axis, Curve, Title
-from .datasheet import FIGURES
-from .results import Results, Table, caution
 from .sections.group import Block, figures
 from .series import Series
 

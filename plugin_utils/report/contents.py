@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from . import claims, facts, findings, series, spread
+from ..analysis import spread
+from ..analysis.results import Results, Table
+from . import claims, facts, findings, series
 from .charts import Chart
-from .results import Results, Table
 from .sections import SECTIONS, health, latency
 from .sections.group import Block, Charts, Group
 from .series import Series

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import polars as pl
 
-from ...module_utils.devices.layout import Layout
+from ...module_utils.schema.layout import Layout
+from ..analysis import words
+from ..analysis.results import Results, Table
 from ..methods.imported import IMPORTED
-from ..results.manifest import Manifest
-from ..results.records import TestRecord
-from ..results.volumes import Generator
-from . import words
-from .results import Results, Table
+from ..runs.manifest import Manifest
+from ..runs.test_record import TestRecord
+from ..runs.volumes import Generator
 from .series import Series
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from xml.etree import ElementTree as ET
 
-from ..results.manifest import GateResult, Manifest
-from . import summary
+from ..analysis import summary
+from ..runs.manifest import GateResult, Manifest
 
 _ELEMENTS = {"failed": "failure", "skipped": "skipped", "interrupted": "error", "pending": "error", "running": "error"}
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from . import summary
-from .results import Results, Table
+from ..analysis import summary
+from ..analysis.results import Results, Table
 
 _MARKUP = re.compile(r"([\\`*_\[\]<>|&~$@#!])")
 

@@ -12,11 +12,12 @@ from pathlib import Path
 import jinja2
 import vl_convert
 
-from ...module_utils import atomic
-from . import facts, summary
+from ...module_utils.system import atomic
+from ..analysis import summary
+from ..analysis.results import Results
+from . import facts
 from .charts import Curve, looks
 from .contents import Contents
-from .results import Results
 
 _ASSETS = Path(__file__).parent / "assets"
 _GLOBALS = "window.vegaEmbed = vegaEmbed;"

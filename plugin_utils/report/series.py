@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from ..results.records import TestRecord
-from .results import Results
+from ..analysis.results import Results
+from ..runs.test_record import TestRecord
 
 _MOST_BUCKETS = 400
 

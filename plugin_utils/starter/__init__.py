@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 from pathlib import Path
 
-from ...module_utils.lab_error import LabError
+from ...module_utils.schema.errors import LabError
 
 FILES = ("ansible.cfg", "inventory.yml", "campaign.yml")
 

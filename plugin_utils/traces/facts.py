@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from ...module_utils.lab_error import LabError
+from ...module_utils.schema.errors import LabError
 from .. import collection
 from . import reading
 

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...module_utils.devices.layout import Layout
+from ...module_utils.schema.layout import Layout
 from .event import Event
 
 # Jobs redirect it to the device. Should one not, there is no such folder.

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from ...module_utils.lab_error import LabError
+from ...module_utils.schema.errors import LabError
 from . import blktrace, text
 from .event import Event
 

@@ -6,8 +6,8 @@ import shutil
 import zipfile
 from pathlib import Path
 
-from ...module_utils.devices.layout import Layout
-from ...module_utils.lab_error import LabError
+from ...module_utils.schema.errors import LabError
+from ...module_utils.schema.layout import Layout
 from . import facts, iolog, reading
 from .facts import TraceFacts
 from .iolog import Replay

@@ -10,8 +10,8 @@ from pathlib import Path
 from ansible_collections.ssd.lab.plugins.module_utils.runner import whole_test  # noqa: F401 (its memory counts)
 from ansible_collections.ssd.lab.plugins.module_utils.runner.intervals import Intervals
 from ansible_collections.ssd.lab.plugins.module_utils.runner.journal import Journal
-from ansible_collections.ssd.lab.plugins.module_utils.runner.referee import Referee
-from ansible_collections.ssd.lab.plugins.module_utils.runner.spec import Spec
+from ansible_collections.ssd.lab.plugins.module_utils.runner.phase_tracker import PhaseTracker
+from ansible_collections.ssd.lab.plugins.module_utils.schema.spec import Spec
 
 
 def after(text, seconds):
@@ -30,11 +30,11 @@ def replay(folder, count):
     spec, text = Spec.from_json((folder / "spec.json").read_text()), (folder / "dump.json").read_text()
     phase = spec.phases[0]
     intervals, journal = Intervals(phase.steps[0]), Journal(folder)
-    referee = Referee(phase, phase.judging, spec.layout.capacity)
+    tracker = PhaseTracker(phase, phase.judging, spec.layout.capacity)
     for second in range(1, count + 1):
         (interval,) = intervals.add(after(text, second), second, None)
         assert interval.figures["iops"] > 0
-        journal.write("interval", figures=interval.figures, value=referee.take_interval(interval.figures, 1, 0))
+        journal.write("interval", figures=interval.figures, value=tracker.take_interval(interval.figures, 1, 0))
 
 
 replay(Path(sys.argv[1]), int(sys.argv[2]))

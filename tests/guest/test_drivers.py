@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from rigs.guest import MIB
 from support import REPO
 from support.drives import PATHS, SATA, SOLO, given

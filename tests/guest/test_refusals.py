@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from support.drives import CLONE1, PATHS, POOL, SOLO, TWIN1, TWIN2, given
 
 DISK = PATHS["solo"]

@@ -5,11 +5,11 @@ from dataclasses import asdict
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.devices import seal
-from ansible_collections.ssd.lab.plugins.module_utils.devices.guard import Claim
-from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Device
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.formats import FormatItem
+from ansible_collections.ssd.lab.plugins.module_utils.disks import seal
+from ansible_collections.ssd.lab.plugins.module_utils.disks.guard import Claim
+from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Device
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.plugin_utils.config.formats import FormatItem
 from rigs.guest import MIB
 from support.drives import PATHS, SAS, SATA, STATE
 

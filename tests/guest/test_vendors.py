@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from rigs.guest import MIB
 from support.drives import CLONE1, CLONE2, SAS, SOLO, given
 

@@ -7,11 +7,12 @@ import pytest
 from influxdb_client import InfluxDBClient
 from influxdb_client.client.write_api import SYNCHRONOUS
 
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import reader, settings
-from ansible_collections.ssd.lab.plugins.plugin_utils.results import format_1, recording, table_frames, tables
-from ansible_collections.ssd.lab.plugins.plugin_utils.results.columns import TABLES
-from ansible_collections.ssd.lab.plugins.plugin_utils.results.folder import RunFolder
+from ansible_collections.ssd.lab.plugins.plugin_utils.recording import changes
+from ansible_collections.ssd.lab.plugins.plugin_utils.runs.folder import RunFolder
+from ansible_collections.ssd.lab.plugins.plugin_utils.tables import csv_files, format_1, frames
+from ansible_collections.ssd.lab.plugins.plugin_utils.tables.columns import TABLES
 from support import REPO, read_table
 
 
@@ -29,14 +30,14 @@ def test_a_later_column_is_empty_and_a_lost_one_is_damage(run, table):
     stored = read_table(run.path, table)
     assert sorted(stored[0]) == sorted(format_1.COLUMNS[table])
     expected = [(None, row["test"]) for row in stored]
-    assert [(row["added"], row["test"]) for row in tables.read(run, table)] == expected
-    assert table_frames.scan(run, table).select("added", "test").collect().rows() == expected
+    assert [(row["added"], row["test"]) for row in csv_files.read(run, table)] == expected
+    assert frames.scan(run, table).select("added", "test").collect().rows() == expected
 
     with run.table(table).open("w", newline="") as stream:
         writer = csv.DictWriter(stream, [column for column in stored[0] if column != "serial"], extrasaction="ignore")
         writer.writeheader()
         writer.writerows(stored)
-    for read in (tables.read, table_frames.scan):
+    for read in (csv_files.read, frames.scan):
         with pytest.raises(LabError, match=f"{table}.csv is damaged.*'serial'"):
             list(read(run, table))
 
@@ -47,11 +48,11 @@ def test_a_later_column_is_empty_in_a_run_from_influxdb(run, database):
             client.write_api(SYNCHRONOUS).write(database["bucket"], record=line)
     opened = reader.download(settings.parse(database, "InfluxDB"), "run", run.path.with_name("opened"))
     for table in TABLES:
-        assert [row["added"] for row in tables.read(opened, table)] == [None] * len(read_table(run.path, table))
+        assert [row["added"] for row in csv_files.read(opened, table)] == [None] * len(read_table(run.path, table))
 
 
 def test_an_older_run_goes_on_with_all_its_rows(run, monkeypatch):
-    before = {table: [(row["test"], row["time"]) for row in tables.read(run, table)] for table in TABLES}
+    before = {table: [(row["test"], row["time"]) for row in csv_files.read(run, table)] for table in TABLES}
     with monkeypatch.context() as older:
         for table in TABLES:
             older.setitem(TABLES, table, {column: TABLES[table][column] for column in format_1.COLUMNS[table]})
@@ -61,12 +62,12 @@ def test_an_older_run_goes_on_with_all_its_rows(run, monkeypatch):
                 test.in_tables, test.left_on = False, ["rig"]
         for table in TABLES:
             run.table(table).unlink()
-        recording.rebuild_tables(run)
+        changes.rebuild_tables(run)
 
-    recording.note_intervals(run, [{"test": going.id, "status": "running", "iops": 7.0}])
+    changes.note_intervals(run, [{"test": going.id, "status": "running", "iops": 7.0}])
     assert read_table(run.path, "intervals")[-1]["iops"] == "7.0"
-    recording.note_collected(run, ending.id, "rig", None, rebooted=False)
+    changes.note_collected(run, ending.id, "rig", None, rebooted=False)
     last = read_table(run.path, "intervals")[-1]
     assert (last["added"], last["test"], last["iops"]) == ("", going.id, "7.0")
-    recording.note_collected(run, going.id, "rig", None, rebooted=False)
-    assert {table: [(row["test"], row["time"]) for row in tables.read(run, table)] for table in TABLES} == before
+    changes.note_collected(run, going.id, "rig", None, rebooted=False)
+    assert {table: [(row["test"], row["time"]) for row in csv_files.read(run, table)] for table in TABLES} == before

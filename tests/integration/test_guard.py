@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.devices import block, guard
-from ansible_collections.ssd.lab.plugins.module_utils.devices.layout import Format
-from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Caller, Entry
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
-from ansible_collections.ssd.lab.plugins.module_utils.preparation.format import format_all
+from ansible_collections.ssd.lab.plugins.module_utils.disks import block, guard
+from ansible_collections.ssd.lab.plugins.module_utils.preparation.formatting import format_all
+from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Caller, Entry
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.schema.layout import Format
 from rigs import program
 from support import MIB, brief
 from support.bench import erase_all

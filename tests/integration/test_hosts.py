@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.host import packages
 from ansible_collections.ssd.lab.plugins.module_utils.preparation import toolset
+from ansible_collections.ssd.lab.plugins.module_utils.system import packages
 from rigs.models import debian_programs
 from support import brief, read_manifest, read_table
 from support.playbooks import said

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils import cli
 from rigs import loop, program, wait_for
 from support import MIB, brief, chart_sources

@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 import rigs
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs.claims import Claims
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.plugin_utils.config.datasheet import Claims
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning import text
 from rigs import loop, wait_for
 from support import MIB, REPO, brief, read_manifest

@@ -140,6 +140,7 @@ def test_hosts_share_one_run_and_limit_still_reports(lab):
     assert not (lab.home / "left-out.img").exists()
 
 
+@pytest.mark.long
 def test_the_test_outlives_the_controller_and_is_collected_later(lab):
     lab.campaign(brief(step="5s"))
     with subprocess.Popen(

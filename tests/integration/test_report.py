@@ -72,6 +72,7 @@ def expected_values(run, chart, method):
     return [float(row[column]) / 1000 for row in rows for column in columns if row[column]]
 
 
+@pytest.mark.long
 def test_a_run_of_all_methods_draws_every_chart_with_the_values_of_the_tables(bench):
     (bench.home / "few.csv").write_text("".join(f"{n},host,0,Write,{n * 8192},4096,1\n" for n in range(300)))
     tests = bench.run(*({"method": method, **keys} for method, keys in ALL_METHODS.items()))

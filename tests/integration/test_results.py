@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 
 from ansible_collections.ssd.lab.plugins.plugin_utils import cli
+from ansible_collections.ssd.lab.plugins.plugin_utils.recording import changes
 from ansible_collections.ssd.lab.plugins.plugin_utils.report import series
-from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording
-from ansible_collections.ssd.lab.plugins.plugin_utils.results.folder import RunFolder
+from ansible_collections.ssd.lab.plugins.plugin_utils.runs.folder import RunFolder
 from rigs import program
 from support import brief, read_manifest, read_table
 from support.bench import Bench
@@ -59,15 +59,15 @@ def test_a_running_tests_intervals_stay_behind_those_of_a_test_that_ends(run):
     with folder.editing() as manifest:
         for test in manifest.tests[-2:]:
             test.in_tables, test.left_on = False, ["rig"]
-    recording.rebuild_tables(folder)
-    recording.note_intervals(
+    changes.rebuild_tables(folder)
+    changes.note_intervals(
         folder, [{"test": test.id, "status": "running", "iops": 1.0} for test in (going, ending, going)]
     )
-    recording.note_collected(folder, ending.id, "rig", None, rebooted=False)
+    changes.note_collected(folder, ending.id, "rig", None, rebooted=False)
     rows = read_table(run, "intervals")
     assert rows[:-2] == [row for row in before if row["test"] != going.id]
     assert [(row["test"], row["status"]) for row in rows[-2:]] == [(going.id, "running")] * 2
-    recording.note_collected(folder, going.id, "rig", None, rebooted=False)
+    changes.note_collected(folder, going.id, "rig", None, rebooted=False)
     assert read_table(run, "intervals") == before
 
 
@@ -83,12 +83,12 @@ def test_tables_come_back_whole_from_the_journals(run, capsys):
 def test_collecting_again_or_after_a_torn_append_counts_nothing_twice(run):
     folder, before = RunFolder(run), (run / "intervals.csv").read_bytes()
     last = folder.manifest().tests[-1].id
-    recording.conclude(folder, last)
+    changes.conclude(folder, last)
     assert (run / "intervals.csv").read_bytes() == before
     with folder.editing() as manifest:
         manifest.test(last).in_tables = False
     (run / "intervals.csv").write_bytes(before[:-100])
-    recording.conclude(folder, last)
+    changes.conclude(folder, last)
     assert (run / "intervals.csv").read_bytes() == before
 
 

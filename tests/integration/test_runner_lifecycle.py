@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.plugin_utils.config import inventory
 from rigs import is_alive, loop, program, wait_for
 from support import SHORT_CBW, brief
 from support.bench import erase_all
@@ -161,6 +161,7 @@ def test_a_device_under_test_is_refused_to_others(runner, request, kind):
     assert not list((runner.home / "work").rglob("*.jsonl")), "the host's copy goes once it is collected"
 
 
+@pytest.mark.long
 def test_memory_does_not_grow_during_a_phase(runner):
     resident = []
 

@@ -91,6 +91,7 @@ def test_a_run_does_not_start_under_an_id_that_the_database_has(lab, database, m
     assert (played.returncode, "has another run with the id run" in said(played)) == (2, True), played.stdout
 
 
+@pytest.mark.long
 def test_a_hung_database_holds_up_no_test_and_is_named_once(lab, database):
     """The listener never accepts, so each request is taken by the kernel and never answered."""
     with socket.create_server(("127.0.0.1", 0), backlog=100) as hung:

@@ -12,8 +12,8 @@ from influxdb_client.client.write_api import SYNCHRONOUS
 
 from ansible_collections.ssd.lab.plugins.plugin_utils import cli
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import reader, settings
-from ansible_collections.ssd.lab.plugins.plugin_utils.results.folder import RunFolder
-from ansible_collections.ssd.lab.plugins.plugin_utils.results.manifest import FORMAT_VERSION
+from ansible_collections.ssd.lab.plugins.plugin_utils.runs.folder import RunFolder
+from ansible_collections.ssd.lab.plugins.plugin_utils.runs.manifest import FORMAT_VERSION
 from support import REPO, chart_sources, read_manifest, read_table
 
 

@@ -4,7 +4,7 @@ import hashlib
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from support import brief
 from support.modules import entry
 
@@ -63,6 +63,7 @@ def test_firmware_by_a_vendors_tool(host, update):
     assert drive.changes() == []
 
 
+@pytest.mark.long
 def test_provisioning_updates_firmware_only_when_told(host, lab):
     drive = host.plug("datacentre")
     (lab.home / "image.bin").write_bytes(IMAGE)

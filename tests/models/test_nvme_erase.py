@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from rigs.models import nvme
 from support.modules import entry, given
 

@@ -42,9 +42,21 @@ def use_nvme_cli(host, version):
     assert f"nvme version {version}" in host.sh("nvme version")
 
 
-@pytest.mark.parametrize(
-    "version", [pytest.param("1.12", marks=pytest.mark.long), "2.3", pytest.param("2.13", marks=pytest.mark.long)]
-)
+@pytest.mark.parametrize("name", ERASABLE)
+def test_each_model_is_prepared_for_a_test_and_keeps_its_size(host, drives, name):
+    drive, (keys, method) = host.plug(name), ERASABLE[name]
+    device, size = entry(drive, **keys), drive.medium.size
+    drives.listed = [{**entry(drive, namespace=2), "name": "sibling"}] if name == "shared" else []
+    wanted = {"name": "smaller", "capacity_pct": 80}
+    prepared = drives.call("prepare_test", device, settings={"whole": True}, format=wanted, governor="keep")
+    assert prepared["erased"][0]["method"] == method
+    assert (prepared["formatted"][0]["layout"]["capacity"], drive.medium.size) == (size * 8 // 10 // 4096 * 4096, size)
+    if drive.path.startswith("/dev/nvme"):
+        assert set(drive.changes()) <= {"format", "sanitize"}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("version", ["1.12", "2.3", "2.13"])
 def test_storagereview_completes_on_every_model_and_no_namespace_is_deleted(host, lab, version):
     use_nvme_cli(host, version)
     drives = {name: host.plug(name) for name in ERASABLE}
@@ -101,6 +113,7 @@ def test_a_resize_that_costs_capacity_is_announced_recorded_and_accounted_for(ho
     assert "0x4115" in rejected["errors"]
 
 
+@pytest.mark.long
 def test_a_temperature_limit_is_watched_on_each_kind_of_drive(host, lab):
     temperatures = {"datacentre": 35, "frozen": 31, "dual-path": 33}
     lab.hosts["rig"]["lab_devices"] = [entry(host.plug(name)) for name in temperatures]

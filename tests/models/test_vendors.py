@@ -2,7 +2,7 @@
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from support.modules import entry
 
 HDM = """#!/bin/sh -e

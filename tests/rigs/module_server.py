@@ -2,11 +2,13 @@
 
 import json
 import sys
+from importlib import import_module
 
 sys.path.insert(0, sys.argv[1])
 
-from ansible_collections.ssd.lab.plugins.module_utils import module_call, operations
+from ansible_collections.ssd.lab.plugins.module_utils.operations import call
 
 for line in sys.stdin:
     name, options, check = json.loads(line)
-    print(json.dumps(module_call.answer(getattr(operations, name), options, dry_run=check)), flush=True)
+    operation = import_module(f".{name}", call.__package__)
+    print(json.dumps(call.answer(operation.run, options, dry_run=check)), flush=True)

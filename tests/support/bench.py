@@ -6,23 +6,25 @@ import subprocess
 from dataclasses import asdict
 from pathlib import Path
 
-from ansible_collections.ssd.lab.plugins.module_utils import operations
-from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Caller
-from ansible_collections.ssd.lab.plugins.module_utils.module_call import Call
-from ansible_collections.ssd.lab.plugins.module_utils.preparation import erase, inspection
+from ansible_collections.ssd.lab.plugins.module_utils.operations import inspect_rig, volume
+from ansible_collections.ssd.lab.plugins.module_utils.operations.call import Call
+from ansible_collections.ssd.lab.plugins.module_utils.preparation import erasing
 from ansible_collections.ssd.lab.plugins.module_utils.runner import journal, starting
-from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import load
-from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import collecting, running, volumes
-from ansible_collections.ssd.lab.plugins.plugin_utils.hosts.remote import Host
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import names, planner, trials
+from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Caller
+from ansible_collections.ssd.lab.plugins.module_utils.schema.erasure import Request
+from ansible_collections.ssd.lab.plugins.plugin_utils.config import inventory
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning import batches, manifest_builder, names, preflight
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning.plan import Plan
-from ansible_collections.ssd.lab.plugins.plugin_utils.results.preparation import Preparation
+from ansible_collections.ssd.lab.plugins.plugin_utils.recording import changes
+from ansible_collections.ssd.lab.plugins.plugin_utils.recording.preparation import Preparation
+from ansible_collections.ssd.lab.plugins.plugin_utils.remote import collecting, running, volumes
+from ansible_collections.ssd.lab.plugins.plugin_utils.remote.following import Host
 from support import read_table
 
 
 def erase_all(entries, dry_run=False):
-    return erase.erase_all(entries, Caller(), erase.Request(), dry_run=dry_run)
+    return erasing.erase_all(entries, Caller(), Request(), dry_run=dry_run)
 
 
 class Bench:
@@ -46,10 +48,10 @@ class Bench:
         source.write_text(json.dumps({"tests": tests, **campaign}))
         self.loaded = loaded = load(str(source))
         entries = inventory.entries(self.devices(), "rig")
-        facts = self._inspect(entries, trials.engines(loaded), trials.jobs(loaded))
+        facts = self._inspect(entries, preflight.engines(loaded), preflight.jobs(loaded))
         self.change_facts(facts)
         run = names.run_folder(str(self.home / "results"), None, "bench")
-        return Plan.checked(run, planner.plan(loaded, {"rig": facts}, run.path.name, "none"), ["rig"])
+        return Plan.checked(run, manifest_builder.plan(loaded, {"rig": facts}, run.path.name, "none"), ["rig"])
 
     def run(self, *tests, **campaign):
         """Run a campaign, and return the records of its tests."""
@@ -58,15 +60,17 @@ class Bench:
         plan.record_skips()
         self.path = plan.run.path
         host = Host("rig", self._shell, self._start, print)
-        for unit, turn in zip(plan.units("rig"), plan.work_by_host()["rig"], strict=True):
-            prepared = Preparation.of([self._prepare(part, turn["erase"]) for part in turn["parts"]])
-            if turn["volume"]:
-                volumes.build(plan.run, unit[0].id, prepared, None, self._volume)
-            running.run_tests(plan.run, unit, host, prepared, None)
+        for batch in plan.batches("rig"):
+            for test in batch:
+                results = [self._prepare(*one) for one in batches.preparations(plan.manifest, test)]
+                changes.note_prepared(plan.run, test.id, Preparation.of(results))
+            if batch[0].volume:
+                volumes.build(plan.run, batch[0].id, Preparation(), None, self._volume)
+            running.run_tests(plan.run, batch, host, Preparation(), None)
             for test in (test for test in plan.run.manifest().tests if test.left_on):
                 collecting.collect(plan.run, test.id, host)
-            if turn["volume"]:
-                self._volume(volumes.members(plan.manifest, unit[0]), None)
+            if batch[0].volume:
+                self._volume(volumes.members(plan.manifest, batch[0]), None)
         return plan.run.manifest().tests
 
     def devices(self):
@@ -87,17 +91,13 @@ class Bench:
         return [int(pid) for pid in Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()]
 
     def _inspect(self, entries, engines, jobs):
-        return inspection.inspect(entries, Caller(), self.fio, engines, jobs, str(self.home / "work"))
+        return inspect_rig.inspect(entries, Caller(), self.fio, engines, jobs, str(self.home / "work"))
 
-    def _prepare(self, part, settings):
-        request = erase.Request.from_dict(
-            {"method": "none", "keep": part["layout"]} if settings["erase"] == "none" else {}
-        )
-        erased = erase.erase_all(inventory.entries([part["device"]], "rig"), Caller(), request, dry_run=False)
-        return {"erased": list(map(asdict, erased))}
+    def _prepare(self, entry, request, wanted):
+        return {"erased": list(map(asdict, erasing.erase_all([entry], Caller(), request, dry_run=False)))}
 
     def _volume(self, members, order):
-        return operations.volume(Call(members, Caller(), {"order": order, "password": None}, False, print))
+        return volume.run(Call(members, Caller(), {"order": order}, False, print))
 
     def _start(self, arguments):
         self.before_start()

@@ -6,16 +6,16 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from ansible_collections.ssd.lab.plugins.module_utils.devices.survey import EraseMethod
-from ansible_collections.ssd.lab.plugins.module_utils.runner.referee import Referee
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import claims
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import names, planner
+from ansible_collections.ssd.lab.plugins.module_utils.runner.phase_tracker import PhaseTracker
+from ansible_collections.ssd.lab.plugins.module_utils.schema.survey import EraseMethod
+from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.results import Results
+from ansible_collections.ssd.lab.plugins.plugin_utils.config import datasheet
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning import manifest_builder, names
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning.plan import Plan
+from ansible_collections.ssd.lab.plugins.plugin_utils.recording import changes
+from ansible_collections.ssd.lab.plugins.plugin_utils.recording.preparation import Preparation
 from ansible_collections.ssd.lab.plugins.plugin_utils.report.contents import Contents
-from ansible_collections.ssd.lab.plugins.plugin_utils.report.results import Results
-from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording
-from ansible_collections.ssd.lab.plugins.plugin_utils.results.columns import FIGURES
-from ansible_collections.ssd.lab.plugins.plugin_utils.results.preparation import Preparation
+from ansible_collections.ssd.lab.plugins.plugin_utils.tables.columns import FIGURES
 from support.bench import Bench
 
 LABEL = "Constructed from published figures; nothing was measured."
@@ -51,10 +51,10 @@ def construct(home, *drives, test=TEST, rivals=(), run_id="constructed", **campa
     bench.plan({"fill": False, **test}, description=LABEL, **campaign)
     rigs = {f"rig{number}": _rig(facts, drive) for number, drive in enumerate(drives, 1)}
     run = names.run_folder(str(home / "results"), run_id, "")
-    manifest = planner.plan(bench.loaded, rigs, run_id, "none")
+    manifest = manifest_builder.plan(bench.loaded, rigs, run_id, "none")
     by_host = dict(zip(rigs, drives, strict=True))
-    manifest.claims = {host: {one.name: claims.Claims(**one.claimed)} for host, one in by_host.items()}
-    manifest.rivals = claims.rivals(list(rivals), "rig")
+    manifest.claims = {host: {one.name: datasheet.Claims(**one.claimed)} for host, one in by_host.items()}
+    manifest.rivals = datasheet.rivals(list(rivals), "rig")
     plan = Plan.checked(run, manifest, list(rigs))
     plan.create(bench.loaded, "elsewhere 1 1")
     for planned in plan.tests:
@@ -68,11 +68,11 @@ def construct(home, *drives, test=TEST, rivals=(), run_id="constructed", **campa
             "markers": 1,
         }
         conditions = {drive.name: {"pcie_link": drive.link, "pcie_link_best": "8.0 GT/s x4"}}
-        recording.begin(run, record.id, Preparation.of([{"erased": [erased], "conditions": conditions}]))
+        changes.begin(run, record.id, Preparation.of([{"erased": [erased], "conditions": conditions}]))
         run.raw(record).mkdir(parents=True)
         lines = (json.dumps(one) + "\n" for one in _journal(drive, record, planned.recipe.compiled()))
         (run.raw(record) / "journal.jsonl").write_text("".join(lines))
-        recording.conclude(run, record.id)
+        changes.conclude(run, record.id)
     return run
 
 
@@ -114,7 +114,7 @@ def _figures(drive, labels, iops, peak_us=0):
 def _journal(drive, test, phases):
     now, minute, noise = 1.7e9, 0, random.Random(test.id)
     for phase in phases:
-        referee = phase.judging and Referee(phase, phase.judging, test.layout.capacity)
+        referee = phase.judging and PhaseTracker(phase, phase.judging, test.layout.capacity)
         for step in phase.steps:
             labels, began = step.labels, now
             place = {"step": step.number, "phase": phase.name, "round": 1, "slot": step.slot}

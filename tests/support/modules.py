@@ -4,11 +4,11 @@ import json
 import subprocess
 from dataclasses import asdict
 
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.formats import FormatItem
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory, vendors
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs.drivers import DriverItem
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs.erasing import EraseSettings
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.plugin_utils.config import inventory, vendors
+from ansible_collections.ssd.lab.plugins.plugin_utils.config.drivers import DriverItem
+from ansible_collections.ssd.lab.plugins.plugin_utils.config.formats import FormatItem
+from ansible_collections.ssd.lab.plugins.plugin_utils.methods.erasing import EraseSettings
 
 
 def given(name, **keys):

@@ -5,8 +5,7 @@ import shutil
 import subprocess
 from dataclasses import asdict
 
-from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.formats import FormatItem
-from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import zipapp
+from ansible_collections.ssd.lab.plugins.plugin_utils.remote import zipapp
 from rigs.windows import PYTHON
 from support.bench import Bench
 from support.modules import Modules
@@ -20,7 +19,7 @@ class WindowsModules(Modules):
     def __init__(self, wine):
         super().__init__("windows")
         self.wine = wine
-        (wine.rig / "ssdlab-test.pyz").write_bytes(zipapp.build("windows.calls"))
+        (wine.rig / "ssdlab-test.pyz").write_bytes(zipapp.build("operations.windows_main"))
 
     def tune(self, device, **settings):
         return self.call("tune", device, **{**TUNING, **settings})
@@ -47,12 +46,9 @@ class WindowsBench(Bench):
         options = {"fio": self.fio, "engines": engines, "trials": jobs, "work_dir": rf"{HOME}\work", "install": False}
         return self.modules.call("inspect_rig", self.devices(), **options, **TUNING)
 
-    def _prepare(self, part, settings):
-        device = part["device"]
-        erased = self.modules.erase(device, whole=True, **settings)
-        wanted = asdict(FormatItem(**part["format"]).wanted())
-        formatted = [] if device["file"] else self.modules.call("format", device, format=wanted, erased=True)["devices"]
-        return {"erased": [erased], "formatted": formatted}
+    def _prepare(self, entry, request, wanted):
+        options = {"settings": asdict(request), "format": asdict(wanted), **dict.fromkeys(TUNING, "keep")}
+        return self.modules.call("prepare_test", asdict(entry), **options)
 
     def _volume(self, members, order):
         return self.modules.call("volume", list(map(asdict, members)), order=order, password=None)

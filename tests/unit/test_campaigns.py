@@ -1,11 +1,12 @@
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.devices.layout import Layout
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import load
-from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.model import Campaign
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory, units
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.schema.layout import Layout
+from ansible_collections.ssd.lab.plugins.plugin_utils.config import inventory
+from ansible_collections.ssd.lab.plugins.plugin_utils.config.campaign import Campaign
 from ansible_collections.ssd.lab.plugins.plugin_utils.methods.base import Subject
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
+from ansible_collections.ssd.lab.plugins.plugin_utils.validation import units
 
 DRIVE = Layout("stock", 10**12, 512, "none", None, None)
 

@@ -2,11 +2,12 @@
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.devices import block, guard, pci, reservation, sysfs
-from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Caller, Device, Entry
-from ansible_collections.ssd.lab.plugins.module_utils.host import state
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
-from ansible_collections.ssd.lab.plugins.module_utils.preparation import tuning
+from ansible_collections.ssd.lab.plugins.module_utils.disks import block, guard, reservation
+from ansible_collections.ssd.lab.plugins.module_utils.platform.linux import pci, sysfs
+from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Caller, Device, Entry
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.system import state
+from ansible_collections.ssd.lab.plugins.module_utils.tuning import linux
 
 CPUFREQ = "devices/system/cpu/cpufreq"
 
@@ -83,21 +84,21 @@ def test_the_governor_is_set_and_put_back_by_the_last_run_to_end(tree, disks, mo
         tree(f"{CPUFREQ}/policy{number}", {**offered, "scaling_governor": governor}) / "scaling_governor"
         for number, governor in enumerate(("powersave", "schedutil"))
     ]
-    entries, ours, settings = [Entry("a", serial="SAS987")], Caller(process="ours"), tuning.Settings()
+    entries, ours, settings = [Entry("a", serial="SAS987")], Caller(process="ours"), linux.Settings()
 
     def governors():
         return [path.read_text() for path in policies]
 
-    assert tuning.tune([Entry("f", file="/x")], ours, settings, dry_run=False) == []
-    assert len(tuning.tune(entries, ours, settings, dry_run=True)) == 2
+    assert linux.tune([Entry("f", file="/x")], ours, settings, dry_run=False) == []
+    assert len(linux.tune(entries, ours, settings, dry_run=True)) == 2
     assert governors() == ["powersave", "schedutil"]
-    tuning.tune(entries, ours, settings, dry_run=False)
+    linux.tune(entries, ours, settings, dry_run=False)
     assert governors() == ["performance"] * 2
-    assert tuning.tune(entries, ours, settings, dry_run=False) == []
-    assert tuning.conditions(entries[0], ours)["cpu_governor"] == "performance"
+    assert linux.tune(entries, ours, settings, dry_run=False) == []
+    assert linux.conditions(entries[0], ours)["cpu_governor"] == "performance"
     with pytest.raises(LabError, match="cannot be 'turbo'; choose from performance, powersave"):
-        tuning.tune(entries, ours, tuning.Settings(governor="turbo"), dry_run=False)
+        linux.tune(entries, ours, linux.Settings(governor="turbo"), dry_run=False)
     reservation.take(disks[0].device, Caller(process="theirs"), "other")
-    assert tuning.put_back(entries, ours, dry_run=False) == []
-    tuning.put_back([], Caller(process="theirs"), dry_run=False)
+    assert linux.put_back(entries, ours, dry_run=False) == []
+    linux.put_back([], Caller(process="theirs"), dry_run=False)
     assert governors() == ["powersave", "schedutil"]

@@ -5,11 +5,12 @@ import re
 import pytest
 from ruamel.yaml import YAML
 
-from ansible_collections.ssd.lab.plugins.module_utils.devices.survey import ERASE_METHODS, RESIZE_METHODS
-from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import load
+from ansible_collections.ssd.lab.plugins.module_utils.schema.survey import ERASE_METHODS, RESIZE_METHODS
+from ansible_collections.ssd.lab.plugins.plugin_utils.commands import validating
+from ansible_collections.ssd.lab.plugins.plugin_utils.config import vendors
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import schema
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import checking, vendors
-from ansible_collections.ssd.lab.plugins.plugin_utils.results.columns import IDENTITY, TABLES
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
+from ansible_collections.ssd.lab.plugins.plugin_utils.tables.columns import IDENTITY, TABLES
 from support import REPO
 from support.playbooks import TOOLS, finish
 
@@ -41,7 +42,7 @@ def test_an_example_is_valid(text, tmp_path):
     elif "erase" in data:
         assert vendors.load(str(path)).erase
     else:
-        assert [checking.PARSERS[name](value, "example") for name, value in lab_variables(data)]
+        assert [validating.PARSERS[name](value, "example") for name, value in lab_variables(data)]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -6,9 +6,9 @@ from dataclasses import asdict
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import load
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import inventory, vendors
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.plugin_utils.config import inventory, vendors
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
 
 ERASE = [["tool", "{target}"]]
 URL = "https://example.com/driver.deb"

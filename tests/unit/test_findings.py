@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.plugin_utils.report import summary
-from ansible_collections.ssd.lab.plugins.plugin_utils.report.results import Results
+from ansible_collections.ssd.lab.plugins.plugin_utils.analysis import summary
+from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.results import Results
 from support.constructed import TEST, Drive, construct, contents
 
 TWO_FORMATS = {"formats": [{"name": "stock"}, {"name": "high-performance", "capacity": "80%"}]}

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.devices import layout
-from ansible_collections.ssd.lab.plugins.module_utils.devices.layout import Format
-from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Entry
-from ansible_collections.ssd.lab.plugins.module_utils.devices.survey import EraseMethod, Sectors, Shape, Survey
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
-from ansible_collections.ssd.lab.plugins.module_utils.preparation import erase
+from ansible_collections.ssd.lab.plugins.module_utils.preparation import erasing
+from ansible_collections.ssd.lab.plugins.module_utils.schema import layout
+from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Entry
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.schema.layout import Format
+from ansible_collections.ssd.lab.plugins.module_utils.schema.survey import EraseMethod, Sectors, Shape, Survey
 
 GB = 10**9
 DUO = Entry("duo", raw_capacity=400 * GB)
@@ -90,7 +90,7 @@ SANITIZE, FORMAT, DISCARD = map(EraseMethod, ("nvme-sanitize-block", "nvme-forma
 
 
 def chosen(methods, own=None, **request):
-    return erase.choose(Entry("x", erase=own), drive(erase_methods=methods), erase.Request(**request)).name
+    return erasing.choose(Entry("x", erase=own), drive(erase_methods=methods), erasing.Request(**request)).name
 
 
 def test_auto_takes_the_strongest_erase_that_may_run():

@@ -8,7 +8,7 @@ import pytest
 from ansible_collections.ssd.lab.plugins.module_utils.fio.tally import LAST_BIN
 from ansible_collections.ssd.lab.plugins.module_utils.runner.cursor import Cursor
 from ansible_collections.ssd.lab.plugins.module_utils.runner.intervals import Intervals, Stall
-from ansible_collections.ssd.lab.plugins.module_utils.runner.spec import Step
+from ansible_collections.ssd.lab.plugins.module_utils.schema.spec import Step
 
 MS = 10**6
 SECOND = 10**9

@@ -13,8 +13,9 @@ from support.playbooks import TOOLS, finish
 
 
 def imported(folder):
-    """The top-level packages that the files of a folder import by name."""
-    nodes = [node for path in (REPO / folder).rglob("*.py") for node in ast.walk(ast.parse(path.read_text()))]
+    """Return the top-level packages that a file, or the files of a folder, import by name."""
+    paths = [REPO / folder] if Path(folder).suffix == ".py" else (REPO / folder).rglob("*.py")
+    nodes = [node for path in paths for node in ast.walk(ast.parse(path.read_text()))]
     names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
     return {name.partition(".")[0] for name in names}
@@ -22,7 +23,9 @@ def imported(folder):
 
 def test_host_code_needs_only_the_standard_library_and_no_library_code_needs_ansible():
     assert imported("module_utils") <= sys.stdlib_module_names
-    assert not imported("plugin_utils") & {"ansible", "ansible_collections"}
+    for path in (REPO / "plugin_utils").iterdir():
+        assert ("ansible" in imported(path)) == (path.name == "ansible"), path
+    assert "ansible_collections" not in imported("plugin_utils")
 
 
 def test_module_utils_shadows_nothing_of_ansibles():

@@ -11,26 +11,21 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 from ansible_collections.ssd.lab.plugins.module_utils.fio import output
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.module_utils.runner import journal
-from ansible_collections.ssd.lab.plugins.module_utils.telemetry import nvme_logs, vendor
-from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.model import Campaign
+from ansible_collections.ssd.lab.plugins.module_utils.schema import nvme_logs
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.telemetry import vendor
+from ansible_collections.ssd.lab.plugins.plugin_utils.config import datasheet, firmware, inventory, sharing, vendors
+from ansible_collections.ssd.lab.plugins.plugin_utils.config.campaign import Campaign
 from ansible_collections.ssd.lab.plugins.plugin_utils.importing import steps
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import settings as influxdb
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import (
-    claims,
-    firmware,
-    inventory,
-    sharing,
-    units,
-    vendors,
-    yaml_file,
-)
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs.validation import validate
 from ansible_collections.ssd.lab.plugins.plugin_utils.jobs import render
-from ansible_collections.ssd.lab.plugins.plugin_utils.results import folder, tables
-from ansible_collections.ssd.lab.plugins.plugin_utils.results.columns import TABLES
+from ansible_collections.ssd.lab.plugins.plugin_utils.runs import folder
+from ansible_collections.ssd.lab.plugins.plugin_utils.tables import csv_files
+from ansible_collections.ssd.lab.plugins.plugin_utils.tables.columns import TABLES
 from ansible_collections.ssd.lab.plugins.plugin_utils.traces import facts
+from ansible_collections.ssd.lab.plugins.plugin_utils.validation import units, yaml_file
+from ansible_collections.ssd.lab.plugins.plugin_utils.validation.models import validate
 from rigs import program
 from support import REPO
 from support.playbooks import finish
@@ -72,7 +67,8 @@ def damaged(data, text, pieces):
 
 
 @pytest.mark.parametrize(
-    "parse", [units.size, units.seconds, units.percent, units.celsius, claims.iops, claims.bandwidth, claims.latency]
+    "parse",
+    [units.size, units.seconds, units.percent, units.celsius, datasheet.iops, datasheet.bandwidth, datasheet.latency],
 )
 @seeded
 @given(value=TYPED | SCALARS)
@@ -94,7 +90,7 @@ DOCUMENTS = {
     "devices": (inventory.entries, [[DEVICE, {"name": "b", "wwn": "1", "driver": {"module": "m", "source": SOURCE}}]]),
     "influxdb": (influxdb.parse, [{"url": "http://localhost:1", "bucket": "b", "token": "t"}]),
     "share": (sharing.parse, [{"address": "a", "clients": ["c"], "user": "u", "password": "p", "port": 1}]),
-    "rivals": (claims.rivals, [[{"name": "r", "claimed": {"read_latency": "1ms", "endurance": "1PB"}}]]),
+    "rivals": (datasheet.rivals, [[{"name": "r", "claimed": {"read_latency": "1ms", "endurance": "1PB"}}]]),
     "firmware": (firmware.parse, [{"model": "m", "revision": "r", "source": SOURCE, "slot": 1}]),
     "vendor": (
         lambda value, _: validate(vendors.Profile, value, ""),
@@ -184,7 +180,7 @@ def test_stored_results(tmp_path, data):
     table = f"{','.join(TABLES['telemetry'])}\n{row}\n".encode()
     (tmp_path / "telemetry.csv").write_bytes(damaged(data, table, [b",", b'"', b"\n", b"\r"]))
     with suppress(LabError):
-        list(tables.read(folder.RunFolder(tmp_path), "telemetry"))
+        list(csv_files.read(folder.RunFolder(tmp_path), "telemetry"))
     with suppress(LabError):
         folder.parse(damaged(data, b'{"format_version": 1, "run_id": "a"}', [b"[" * 5000, b"null"]), "file")
     assert (journal.parse(damaged(data, b'{"kind": "end", "time": 1}\n', [b"\0", b"}\n"])) or {"": ""}).keys()
@@ -203,5 +199,7 @@ def test_readings(page, number):
 def test_a_job_template(data):
     template = damaged(data, b"[{{ name }}]\nrate_iops=5\n", [b"{{", b"{%", b"[", b"\n", b"=", b"filename=/x", b"$"])
     with suppress(ValueError):
-        job = render.job(template.decode(errors="replace"), "step", {"filename": "/given"}, {})
+        job = render.job(template.decode(errors="replace"), "step", {"filename": "/given"}, {}).text(
+            "step", 1, ["/given"]
+        )
         assert [line for line in job.splitlines() if line.startswith("filename")] == ["filename=/given"]

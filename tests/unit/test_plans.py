@@ -3,8 +3,8 @@
 import pytest
 from ruamel.yaml import YAML
 
-from ansible_collections.ssd.lab.plugins.module_utils.devices.survey import EraseMethod
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.schema.survey import EraseMethod
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning import text
 from support import REPO
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.devices.layout import Layout
-from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Device
-from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import load
-from ansible_collections.ssd.lab.plugins.plugin_utils.jobs.compile import Recipe
+from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Device
+from ansible_collections.ssd.lab.plugins.module_utils.schema.layout import Layout
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning.compiling import Recipe
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
 from ansible_collections.ssd.lab.plugins.plugin_utils.traces import facts
 from support import REPO
 
@@ -39,7 +39,7 @@ WIPC = FILL._replace(length="2x")
 
 
 def options(step):
-    return dict(line.split("=", 1) for line in step.job.splitlines() if "=" in line)
+    return dict(line.split("=", 1) for line in step.job_text(["/drive"]).splitlines() if "=" in line)
 
 
 def job(step):

@@ -4,34 +4,35 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.devices.layout import Layout
-from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Entry
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
 from ansible_collections.ssd.lab.plugins.module_utils.runner import journal
-from ansible_collections.ssd.lab.plugins.module_utils.runner.agenda import Agenda
-from ansible_collections.ssd.lab.plugins.module_utils.runner.spec import Choice, Judging, Phase, Spec, Step, Tracked
+from ansible_collections.ssd.lab.plugins.module_utils.runner.schedule import Schedule
+from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Entry
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.schema.layout import Layout
+from ansible_collections.ssd.lab.plugins.module_utils.schema.spec import Choice, Phase, Spec, Step, StopRule, Tracked
+from ansible_collections.ssd.lab.plugins.plugin_utils.jobs import render
 
-BOTH = Judging("snia", [Tracked("a", 0), Tracked("b", 1)], until=["steady"])
+BOTH = StopRule("snia", [Tracked("a", 0), Tracked("b", 1)], until=["steady"])
 
 
 def steps(count):
-    job = "[001-x]\nfilename=/001-x\nrandseed=7\nwrite_lat_log=001-x.io\n"
+    job = render.job("[{{ name }}]\nwrite_lat_log=io", "001-x", {"filename": "/001-x", "randseed": "7"}, {})
     return [Step(1 + slot, "001-x", job, 1, 1, 4096, True, slot=slot, labels={"seed": 7}) for slot in range(count)]
 
 
 def spec(*phases):
-    return Spec("fio", Entry("d"), "/001-x", Layout("stock", 1000, 512, "none"), list(phases))
+    return Spec("fio", Entry("d"), Layout("stock", 1000, 512, "none"), list(phases))
 
 
 def play(folder, measure, *phases):
     """`measure` gives a step's IOPS, or those and its latency. Return the steps that ran, and the verdicts."""
-    agenda, ran = Agenda(Spec.from_json(spec(*phases).to_json()), journal.Journal(folder)), []
-    while turn := agenda.peek():
-        agenda.advance()
-        ran.append((turn.phase, turn.step.round, turn.step.slot))
-        iops, latency = found if isinstance(found := measure(turn.step), tuple) else (found, 1)
-        agenda.take(turn, {"iops": iops, "lat_mean_us": latency, "write_bytes_per_s": iops}, 1)
-    assert agenda.is_finished
+    schedule, ran = Schedule(Spec.from_json(spec(*phases).to_json()), journal.Journal(folder)), []
+    while scheduled := schedule.peek():
+        schedule.advance()
+        ran.append((scheduled.phase, scheduled.step.round, scheduled.step.slot))
+        iops, latency = found if isinstance(found := measure(scheduled.step), tuple) else (found, 1)
+        schedule.take(scheduled, {"iops": iops, "lat_mean_us": latency, "write_bytes_per_s": iops}, 1)
+    assert schedule.is_finished
     return ran, [record for record in journal.read(folder) if record["kind"] == "verdict"]
 
 
@@ -75,16 +76,24 @@ def test_a_step_is_chosen_by_the_windows_averages(tmp_path, share, limit, slots)
 
 def test_a_later_round_has_its_own_name_seed_and_logs_and_the_same_target():
     second, third = (steps(1)[0].in_round(number, 4) for number in (2, 3))
-    assert second.job == f"[005-x]\nfilename=/001-x\nrandseed={second.labels['seed']}\nwrite_lat_log=005-x.io\n"
+    assert (
+        second.job_text(["/001-x"])
+        == f"[005-x]\nwrite_lat_log=005-x.io\nfilename=/001-x\nrandseed={second.labels['seed']}\n"
+    )
     assert (third.number, len({7, second.labels["seed"], third.labels["seed"]})) == (9, 3)
 
 
-def test_a_replay_is_aimed_at_the_device_or_refused():
-    def aimed(job):
-        step = replace(steps(1)[0], job=f"filename=/001-x\nread_iolog=log\n{job}")
-        return spec(Phase("p", [step])).aimed_at(["/a:b"]).phases[0].steps[0].job
+def test_a_replay_is_aimed_at_the_name_that_its_device_has_now():
+    job = render.job("[{{ name }}]", "001-x", {"filename": "/planned", "replay_redirect": "/planned"}, {})
+    assert render.with_logs(job, ["log"]).text("001-x", 1, ["/a:b"]).splitlines() == [
+        *("[global]", "filename=/a\\:b", "replay_redirect=/a:b"),
+        *("", "[001-x]", "read_iolog=input/log"),
+    ]
 
-    assert aimed("replay_redirect=/001-x") == "filename=/a\\:b\nread_iolog=log\nreplay_redirect=/a:b"
-    for job in ("", "replay_redirect=/other"):
-        with pytest.raises(LabError, match="is not aimed at"):
-            aimed(job)
+
+@pytest.mark.parametrize(
+    ("paths", "words"), [(["/a", "/b"], "is for 1 targets"), (["/a\nfilename=/b"], "cannot be given")]
+)
+def test_targets_that_the_jobs_do_not_fit_are_refused(paths, words):
+    with pytest.raises(LabError, match=words):
+        spec(Phase("p", steps(1))).check_targets(paths)

@@ -5,8 +5,12 @@ import random
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
-from ansible_collections.ssd.lab.plugins.module_utils.steady_state import Saturation, first_saturated, first_steady
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.steady_state import (
+    SaturationTracker,
+    first_saturated,
+    first_steady,
+)
 from support import REPO
 
 CURVES = REPO.parent / "shared/samples/gc-curves.json"
@@ -83,7 +87,7 @@ def test_a_level_series_is_not_saturated_before_the_minimum():
 
 
 def test_memory_is_bounded_however_little_a_value_writes():
-    judge = Saturation()
+    judge = SaturationTracker()
     for count in range(1, 20_000):
         judge.add(100, count / 10_000)
     assert len(judge._window) <= 201

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import slips
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.plugin_utils.config import slips
 from support import REPO
 
 

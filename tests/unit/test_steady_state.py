@@ -1,6 +1,6 @@
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.module_utils.steady_state import first_steady
 
 

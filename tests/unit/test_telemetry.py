@@ -4,10 +4,11 @@ import struct
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
-from ansible_collections.ssd.lab.plugins.module_utils.telemetry import nvme_logs, vendor
+from ansible_collections.ssd.lab.plugins.module_utils.schema import nvme_logs
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.telemetry import vendor
 from ansible_collections.ssd.lab.plugins.module_utils.telemetry.drive import Drive
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import claims, vendors
+from ansible_collections.ssd.lab.plugins.plugin_utils.config import datasheet, vendors
 
 OCP_GUID = 0xAFD514C97C6F4F9CA4F2BFEA2810AFC5
 
@@ -116,9 +117,9 @@ def test_claims_keep_their_units_apart_and_survive_the_manifest():
         "read_iops": "1.5M",
         "read_latency": "0.08ms",
     }
-    parsed = claims.Claims(**given)
+    parsed = datasheet.Claims(**given)
     assert [getattr(parsed, key) for key in given] == [3e9, 1000 * 2**20, 1.5e6, 80]
-    assert claims.Claims.model_validate_json(parsed.model_dump_json()) == parsed
+    assert datasheet.Claims.model_validate_json(parsed.model_dump_json()) == parsed
 
 
 @pytest.mark.parametrize(
@@ -126,4 +127,4 @@ def test_claims_keep_their_units_apart_and_survive_the_manifest():
 )
 def test_a_claim_that_could_mean_two_things_is_refused(given):
     with pytest.raises(LabError, match=f"{next(iter(given))}.*write it like"):
-        claims.rivals([{"name": "r", "claimed": given}], "rig")
+        datasheet.rivals([{"name": "r", "claimed": given}], "rig")

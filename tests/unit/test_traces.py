@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.devices.layout import Layout
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.schema.layout import Layout
 from ansible_collections.ssd.lab.plugins.plugin_utils.traces import facts, iolog, reading
 from rigs import program
 from support import MIB, REPO

@@ -7,11 +7,11 @@ import jsonschema
 import pytest
 from ruamel.yaml import YAML
 
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils import cli
-from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns import json_schema
-from ansible_collections.ssd.lab.plugins.plugin_utils.campaigns.load import load
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs import checking
+from ansible_collections.ssd.lab.plugins.plugin_utils.commands import validating
+from ansible_collections.ssd.lab.plugins.plugin_utils.config import json_schema
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
 from support import REPO
 
 CLEAN = """\
@@ -100,7 +100,7 @@ def test_the_published_schema_is_the_current_one_and_takes_the_shipped_campaigns
     assert (REPO / "docs/campaign.schema.json").read_text() == json_schema.text() + "\n", "run: ssdlab schema"
     for path in (*REPO.glob("campaigns/*.yml"), REPO / "plugin_utils/starter/campaign.yml"):
         VALIDATOR.validate(YAML(typ="safe").load(path))
-        assert "is valid" in checking.campaign(str(path))
+        assert "is valid" in validating.campaign(str(path))
 
 
 @pytest.mark.parametrize(
@@ -129,7 +129,7 @@ HOSTS = 'all:\n  hosts:\n    rig:\n      lab_devices:\n        - {name: a, seria
 )
 def test_an_inventory_is_read_as_ansible_reads_it(tmp_path, name, data):
     saved(tmp_path, data, name)
-    assert checking.hosts(tmp_path / name).endswith("is valid: 1 host with devices")
+    assert validating.hosts(tmp_path / name).endswith("is valid: 1 host with devices")
 
 
 @pytest.mark.parametrize(
@@ -139,4 +139,4 @@ def test_an_inventory_is_read_as_ansible_reads_it(tmp_path, name, data):
 def test_an_inventory_that_could_mean_another_drive_is_refused(tmp_path, old, new, words):
     saved(tmp_path, HOSTS.replace(old, new), "hosts.yml")
     with pytest.raises(LabError, match=words):
-        checking.hosts(tmp_path / "hosts.yml")
+        validating.hosts(tmp_path / "hosts.yml")

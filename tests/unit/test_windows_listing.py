@@ -2,7 +2,7 @@
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.windows import storage
+from ansible_collections.ssd.lab.plugins.module_utils.platform.windows import storage
 from rigs.windows.listing import NVME, SAS, SATA, disk
 
 

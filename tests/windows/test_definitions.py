@@ -6,8 +6,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from ansible_collections.ssd.lab.plugins.module_utils.windows import ioctl
-from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import windows as commands
+from ansible_collections.ssd.lab.plugins.module_utils.platform.windows import ioctl
+from ansible_collections.ssd.lab.plugins.plugin_utils.remote import windows as commands
 from rigs import program
 from support import REPO
 

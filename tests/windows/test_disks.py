@@ -4,10 +4,10 @@ from dataclasses import fields
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Caller, Device
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
-from ansible_collections.ssd.lab.plugins.module_utils.preparation import discovery
-from ansible_collections.ssd.lab.plugins.plugin_utils.hosts import drive_list
+from ansible_collections.ssd.lab.plugins.module_utils.operations import discover
+from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Caller, Device
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.plugin_utils.remote import drive_list
 from rigs.windows import BALANCED
 from rigs.windows.listing import OLD_DATA, SATA
 from support import MIB, brief
@@ -38,7 +38,7 @@ def test_discovery_gives_label_serials_in_the_shape_that_linux_gives(wine, windo
     wine.add_disk("  SATA1", bus=SATA, IsBoot=True)
     drives = windows.discover()
     assert [drive["identity"] for drive in drives] == [{"serial": serial} for serial in ("LABEL1", "OLD2016", "SATA1")]
-    on_linux = next(one for one in discovery.discover([], Caller()) if one["device"]["path"] == loop_device["path"])
+    on_linux = next(one for one in discover.discover([], Caller()) if one["device"]["path"] == loop_device["path"])
     assert (drives[0].keys(), drives[0]["survey"].keys()) == (on_linux.keys(), on_linux["survey"].keys())
     assert list(drives[0]["device"]) == [field.name for field in fields(Device)]
     text = drive_list.describe("win", drives)
@@ -87,6 +87,7 @@ def test_an_erase_that_did_not_happen_fails(wine, windows, erases, message):
         windows.erase(DRIVE)
 
 
+@pytest.mark.long
 @pytest.mark.long
 def test_a_makers_tool_erases_after_the_connection_has_ended_and_resizes_and_restores(wine, windows):
     disk = wine.add_disk("LABEL1", bus=SATA)

@@ -5,8 +5,8 @@ import zipfile
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.inputs.drivers import DriverItem
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.plugin_utils.config.drivers import DriverItem
 from rigs.windows import BUILT
 from support.modules import given
 

@@ -4,11 +4,11 @@ import os
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.devices import seal
-from ansible_collections.ssd.lab.plugins.module_utils.devices.guard import Claim
-from ansible_collections.ssd.lab.plugins.module_utils.devices.layout import Layout
-from ansible_collections.ssd.lab.plugins.module_utils.devices.model import Device
-from ansible_collections.ssd.lab.plugins.module_utils.lab_error import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.disks import seal
+from ansible_collections.ssd.lab.plugins.module_utils.disks.guard import Claim
+from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Device
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.schema.layout import Layout
 from rigs.windows.listing import SATA
 from support import MIB, brief
 from support.modules import given

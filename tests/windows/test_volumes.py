@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.volumes.model import Design, Share
+from ansible_collections.ssd.lab.plugins.module_utils.schema.volumes import Design, Share
 from rigs.windows.listing import OLD_DATA, SPACES
 from support import MIB, brief
 from support.modules import given
@@ -49,6 +49,7 @@ def test_a_shared_stripe_is_built_on_its_members_and_only_it_is_taken_down(windo
     assert not folder.exists()
 
 
+@pytest.mark.long
 def test_a_raw_stripe_is_tested_as_one_disk(bench, wine, disks):
     bench.device, *bench.more_devices = MEMBERS
     bench.fio = r"C:\rig\fio-for-disks.exe"

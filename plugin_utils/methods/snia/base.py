@@ -7,14 +7,14 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ....module_utils.runner.spec import Judging, Tracked
+from ....module_utils.schema.spec import StopRule, Tracked
 from ....module_utils.steady_state import SATURATED
-from ...campaigns.workloads import Workload
-from ...inputs.units import Percent
-from ...inputs.validation import Whole
+from ...jobs.steps import PlannedPhase, PlannedStep
+from ...jobs.workloads import Workload
+from ...validation.models import Whole
+from ...validation.units import Percent
 from ..base import Depth, DriveWrites, Method, Span, Subject, Threads, after, tenth
 from ..fill import FLAG_OR_MAPPING, Fill
-from ..steps import PlannedPhase, PlannedStep
 from . import settings
 
 Count = Annotated[Whole, Field(ge=1, le=10_000)]
@@ -78,7 +78,7 @@ class Rounds(Snia):
     ) -> PlannedPhase:
         """With a `subject`, the first tracked step is also judged for saturation, if it writes."""
         writes = subject is not None and steps[tracked[0].slot].read_pct < 100
-        judging = Judging(
+        judging = StopRule(
             rule=self.rule,
             tracked=tracked,
             min_drive_writes=subject.drive_writes_needed(self.min_drive_writes) if subject and writes else None,

@@ -8,11 +8,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ....module_utils.runner.spec import Choice, Tracked
-from ...inputs.units import Seconds
-from ...inputs.validation import Name, Some
+from ....module_utils.schema.spec import Choice, Tracked
+from ...jobs.steps import PlannedPhase, PlannedStep
+from ...validation.models import Name, Some
+from ...validation.units import Seconds
 from ..base import Depth, Distinct, Span, Subject, Threads, after
-from ..steps import PlannedPhase, PlannedStep
 from .base import Preconditioned
 
 _LOADS = (32, 16, 8, 6, 4, 2, 1)

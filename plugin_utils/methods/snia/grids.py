@@ -7,12 +7,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ....module_utils import display
-from ....module_utils.runner.spec import Tracked
-from ...campaigns.workloads import BlockSize, ReadShare, Workload
-from ...inputs.units import Seconds
+from ....module_utils.schema import display
+from ....module_utils.schema.spec import Tracked
+from ...jobs.steps import PlannedPhase, PlannedStep
+from ...jobs.workloads import BlockSize, ReadShare, Workload
+from ...validation.units import Seconds
 from ..base import Depth, Distinct, Subject, Threads, after
-from ..steps import PlannedPhase, PlannedStep
 from .base import Preconditioned, ProfileLoad
 
 _KIB = 1024

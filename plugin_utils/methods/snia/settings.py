@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ....module_utils import display
+from ....module_utils.schema import display
 from ..base import Method
 
 _DURATIONS = (

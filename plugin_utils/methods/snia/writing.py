@@ -7,12 +7,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from ....module_utils.runner.spec import Judging, Tracked
+from ....module_utils.schema.spec import StopRule, Tracked
 from ....module_utils.steady_state import RULES
-from ...campaigns.workloads import Workload
-from ...inputs.validation import Name, Some
+from ...jobs.steps import PlannedPhase
+from ...jobs.workloads import Workload
+from ...validation.models import Name, Some
 from ..base import Depth, Distinct, DriveWrites, Span, Subject, Threads, after
-from ..steps import PlannedPhase
 from .base import Count, ProfileLoad, Rounds, Snia
 
 _IOPS = [Tracked("IOPS")]
@@ -39,7 +39,7 @@ class Wsat(ProfileLoad):
 
     def phases(self, subject: Subject) -> list[PlannedPhase]:
         step = self.timed(_writing(subject), self.threads, self.queue_depth, self.max_duration)
-        judging = Judging(
+        judging = StopRule(
             rule=self.rule,
             tracked=_IOPS,
             every=max(1, round(self.round / self.interval)),
@@ -87,7 +87,7 @@ class Xsr(Snia):
             "random": ("random", "8k", self.random_duration),
             "sequential-2": ("sequential", "1024k", self.sequential_duration),
         }
-        judging = Judging(None, _IOPS, every=1, min_drive_writes=subject.drive_writes_needed(self.min_drive_writes))
+        judging = StopRule(None, _IOPS, every=1, min_drive_writes=subject.drive_writes_needed(self.min_drive_writes))
         phases = []
         for name, (access, size, seconds) in segments.items():
             workload = Workload.model_validate({"name": name, "read_pct": 0, "block_size": size, "access": access})

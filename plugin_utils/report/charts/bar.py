@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import statistics
 
-from .. import words
+from ...analysis import words
 from . import looks
 from .frame import Spec, framed, noted, row_of
 from .model import Axis, Chart, Curve, Title

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import vl_convert
 
-from ...results import tables
+from ...tables import csv_files
 from .model import Chart
 
 _PNG_SCALE = 2
@@ -23,7 +23,7 @@ def _csv(chart: Chart) -> bytes:
         for row in chart.rows
         for point in itertools.zip_longest(row["x"], row["y"], row["note"])
     )
-    csv.writer(text, lineterminator="\n").writerows(map(tables.cell, line) for line in (chart.headings, *points))
+    csv.writer(text, lineterminator="\n").writerows(map(csv_files.cell, line) for line in (chart.headings, *points))
     return text.getvalue().encode()
 
 

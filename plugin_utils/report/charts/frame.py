@@ -6,7 +6,7 @@ import math
 import textwrap
 from typing import Any
 
-from ...results import caveats
+from ...tables import caveats
 from .model import GREY, Axis, Curve, Title
 
 Spec = dict[str, Any]

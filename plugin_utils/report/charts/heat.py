@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .. import words
+from ...analysis import words
 from .frame import HEIGHT, channel, framed, noted, row_of
 from .model import Axis, Chart, Curve, Title
 

@@ -7,12 +7,13 @@ import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ....module_utils import display
-from ...results.columns import Row
-from ...results.records import TestRecord
-from .. import charts, summary, words
+from ....module_utils.schema import display
+from ...analysis import summary, words
+from ...runs.test_record import TestRecord
+from ...tables.columns import Row
+from ...tables.metrics import DEVIATION, Metric, speed
+from .. import charts
 from ..charts import Axis, Chart, Curve
-from ..metrics import DEVIATION, Metric, speed
 from ..sections.group import Group
 from .model import Found
 

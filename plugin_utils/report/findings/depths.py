@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...results.columns import Row
-from .. import words
+from ...analysis import words
+from ...tables.columns import Row
+from ...tables.metrics import IOPS, MEAN
 from ..charts import Chart
-from ..metrics import IOPS, MEAN
 from ..sections import latency
 from ..sections.group import Group
 from ..series import Series

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from ...results.columns import Row
-from ...results.records import TestRecord
+from ...analysis.results import caution
+from ...runs.test_record import TestRecord
+from ...tables.columns import Row
 from ..charts import Chart
-from ..results import caution
 from ..sections.group import Group
 
 

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from ....module_utils import display
-from .. import words
+from ....module_utils.schema import display
+from ...analysis import words
+from ...tables.metrics import IOPS, MAXIMUM
 from ..charts import Chart
-from ..metrics import IOPS, MAXIMUM
 from ..sections import health
 from ..sections.group import Group
 from .model import Found

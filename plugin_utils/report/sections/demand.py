@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ...results.columns import Row
-from .. import charts, words
+from ...analysis import words
+from ...tables.columns import Row
+from ...tables.metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99, P99999
+from .. import charts
 from ..charts import Axis, Chart, Curve
-from ..metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99, P99999
 from ..series import Series
 from . import histograms, steady
 from .group import Block, Group, figures

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from ...results.columns import Row
-from .. import charts, words
+from ...analysis import words
+from ...analysis.results import Table, caution
+from ...tables.columns import Row
+from ...tables.metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99, P9999, P99999, Metric
+from .. import charts
 from ..charts import Axis, Chart, Curve
-from ..metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99, P9999, P99999, Metric
-from ..results import Table, caution
 from ..series import Series
 from . import histograms, steady
 from .group import Block, Group, figures

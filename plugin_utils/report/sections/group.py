@@ -8,13 +8,14 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from ....module_utils import display
+from ....module_utils.schema import display
+from ...analysis import words
+from ...analysis.results import Results, Table, caution
 from ...methods import verify
-from ...results.columns import Row
-from .. import charts, series, words
+from ...tables.columns import Row
+from ...tables.metrics import IOPS, Metric
+from .. import charts, series
 from ..charts import Axis, Chart, Curve, Title
-from ..metrics import IOPS, Metric
-from ..results import Results, Table, caution
 from ..series import Series
 
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import polars as pl
 
+from ...tables.metrics import BANDWIDTH, Metric
 from ..charts import Chart
-from ..metrics import BANDWIDTH, Metric
 from ..series import Series
 from .group import Charts, Group
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from .. import charts, words
+from ...analysis import words
+from .. import charts
 from ..charts import Axis, Chart, Curve
 from .group import Group
 

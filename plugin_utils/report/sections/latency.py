@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from ...results.columns import Row
-from .. import charts, summary, words
+from ...analysis import summary, words
+from ...tables.columns import Row
+from ...tables.metrics import IOPS, MEAN
+from .. import charts
 from ..charts import Axis, Chart, Curve
-from ..metrics import IOPS, MEAN
 from ..series import Series
 from .group import Charts, Group
 

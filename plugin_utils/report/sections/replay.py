@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import polars as pl
 
-from ....module_utils import display
+from ....module_utils.schema import display
+from ...analysis import words
+from ...analysis.results import Table
+from ...tables.metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99
 from ...traces.facts import TraceFacts
-from .. import charts, words
+from .. import charts
 from ..charts import GREY, Axis, Curve
-from ..metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99
-from ..results import Table
 from ..series import Series
 from .group import Block, Group, figures
 

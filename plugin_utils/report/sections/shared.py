@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ...results.columns import Row
-from .. import summary, words
-from ..metrics import DEVIATION, IOPS, MAXIMUM, MEAN
-from ..results import Table
+from ...analysis import summary, words
+from ...analysis.results import Table
+from ...tables.columns import Row
+from ...tables.metrics import DEVIATION, IOPS, MAXIMUM, MEAN
 from .group import Block, Group, figures
 from .sweeps import over_loads
 

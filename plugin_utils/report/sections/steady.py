@@ -7,13 +7,14 @@ import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from ....module_utils.runner.spec import Tracked
-from ....module_utils.steady_state import RULES, Verdict
-from ...results.columns import Row
-from .. import charts, words
+from ....module_utils.schema.spec import Tracked
+from ....module_utils.steady_state import RULES, SteadyStateResult
+from ...analysis import words
+from ...analysis.results import Table
+from ...tables.columns import Row
+from ...tables.metrics import IOPS, METRICS, Metric
+from .. import charts
 from ..charts import GREY, Axis, Chart, Curve
-from ..metrics import IOPS, METRICS, Metric
-from ..results import Table
 from ..series import Series
 from .group import Block, Group, Listing, figures
 
@@ -29,7 +30,7 @@ class Variable:
     name: str
     metric: Metric
     values: list[float]
-    verdict: Verdict | None
+    verdict: SteadyStateResult | None
 
     @property
     def window(self) -> dict[int, float]:
@@ -106,7 +107,7 @@ def _window_chart(group: Group, variable: Variable) -> list[Chart]:
     return charts.lines(title, _ROUNDS, Axis(variable.metric.unit, "close"), curves)
 
 
-def _excursions(verdict: Verdict) -> tuple[float, float, float, float]:
+def _excursions(verdict: SteadyStateResult) -> tuple[float, float, float, float]:
     """The range and the slope, each as measured and as allowed."""
     rule = RULES[verdict.rule]
     return verdict.range_excursion or 0, rule.max_range, verdict.slope_excursion or 0, rule.max_slope

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from .. import words
+from ...analysis import words
+from ...tables.metrics import BANDWIDTH, DEVIATION, IOPS, MAXIMUM, MEAN, P99, Metric
 from ..charts import Axis, Chart
-from ..metrics import BANDWIDTH, DEVIATION, IOPS, MAXIMUM, MEAN, P99, Metric
 from .group import Block, Group, figures
 
 _LOADS = Axis("Threads / queue depth", "names")

@@ -6,11 +6,11 @@ import statistics
 
 import polars as pl
 
-from ....module_utils import display
-from .. import words
+from ....module_utils.schema import display
+from ...analysis import words
+from ...analysis.results import Table
+from ...tables.metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99, P9999
 from ..charts import Axis
-from ..metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99, P9999
-from ..results import Table
 from ..series import Series
 from . import steady
 from .group import Block, Group, figures

@@ -1,0 +1,19 @@
+"""Say which of some tests a host starts now."""
+
+from __future__ import annotations
+
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import RUN_OPTIONS, Arguments, LabAction, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.recording import attempts
+
+
+class ActionModule(LabAction):
+    OPTIONS = {
+        **RUN_OPTIONS,
+        "tests": {"type": "list", "elements": "str", "required": True},
+        "restarts": {"type": "int", "default": 1},
+    }
+    _requires_connection = False
+
+    def act(self, arguments: Arguments) -> Result:
+        due, is_renewed = attempts.due(self.run_folder(arguments), arguments["tests"], arguments["restarts"])
+        return {"changed": False, "due": due, "renewed": is_renewed}

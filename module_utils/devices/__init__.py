@@ -1,1 +1,0 @@
-"""Finding, guarding and preparing the devices under test."""

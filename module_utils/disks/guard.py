@@ -1,0 +1,121 @@
+"""The one way to a device. Everything that writes goes through `claimed`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..schema.devices import Caller, Device, Entry
+from ..schema.errors import LabError
+from ..system import command_log
+from . import block, files, fingerprint, ownership, reservation
+from .block import Disk
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A device that nothing else may use while `descriptor` is open."""
+
+    device: Device
+    descriptor: int
+
+
+def check(entry: Entry, caller: Caller) -> Device:
+    """Apply every rule of `claimed`, and change nothing."""
+    with _opened(entry, caller, write=False) as (device, _):
+        return device
+
+
+def check_all(entries: list[Entry], caller: Caller) -> list[Device]:
+    """Check each entry, and that no two lead to the same device."""
+    devices = []
+    seen: dict[object, str] = {}
+    for entry in entries:
+        with blaming(entry):
+            device = check(entry, caller)
+        node = os.stat(device.path) if device.kind == "file" and os.path.exists(device.path) else None
+        identity = (node.st_dev, node.st_ino) if node else device.path
+        if identity in seen:
+            raise LabError(f"devices {seen[identity]!r} and {entry.name!r} are both {device.path}")
+        seen[identity] = entry.name
+        devices.append(device)
+    return devices
+
+
+@contextmanager
+def claimed(entry: Entry, caller: Caller) -> Iterator[Claim]:
+    """Resolve the entry afresh, and hold its device open and locked. A missing file is created."""
+    with _opened(entry, caller, write=True) as (device, existing), ExitStack() as stack:
+        descriptor = stack.enter_context(_locked_file(files.create(device), device)) if existing is None else existing
+        if device.kind == "file":
+            stack.enter_context(_sized_file(descriptor, device))
+        yield Claim(device, descriptor)
+
+
+def check_idle(disk: Disk, caller: Caller) -> None:
+    """The rules that do not depend on how the inventory names a disk."""
+    if not disk.device.capacity:
+        raise LabError(f"{disk.device.path} has no capacity: nothing is attached to it, or its format is unusable")
+    reservation.check(disk.device, caller)
+    if reason := block.native.refusal(disk):
+        raise LabError(f"{disk.device.path} {reason}")
+
+
+@contextmanager
+def blaming(entry: Entry) -> Iterator[None]:
+    """Name the entry in the errors of this block, and in the record of the commands that it sends."""
+    try:
+        with command_log.about(entry.name):
+            yield
+    except (LabError, OSError) as error:
+        raise LabError(f"device {entry.name!r}: {error}", **getattr(error, "details", {})) from None
+
+
+@contextmanager
+def _opened(entry: Entry, caller: Caller, *, write: bool) -> Iterator[tuple[Device, int | None]]:
+    """The descriptor is None for a file that does not exist yet."""
+    if entry.file:
+        device = files.resolve(entry)
+        descriptor = files.open_existing(entry, device, write=write)
+        with nullcontext() if descriptor is None else _locked_file(descriptor, device):
+            fingerprint.check_file(entry, device.path, caller)
+            yield device, descriptor
+        return
+    disk = block.resolve(entry)
+    check_idle(disk, caller)
+    if not entry.destroy_data:
+        raise LabError(
+            f"testing destroys all data on {disk.device.path}; to allow that, set `destroy_data: true` on it"
+        )
+    with block.held(entry, disk, write=write) as descriptor:
+        fingerprint.check_disk(entry, disk, caller)
+        yield disk.device, descriptor
+
+
+@contextmanager
+def _locked_file(descriptor: int, device: Device) -> Iterator[int]:
+    """Lock the open file, and close it at the end."""
+    try:
+        reservation.lock_patiently(descriptor, f"{device.path} is locked: it is under test in another run")
+        files.check_idle(device, descriptor)
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _sized_file(descriptor: int, device: Device) -> Iterator[None]:
+    path = Path(device.path)
+    # A file that `destroy_data` lent us does not become ours.
+    ours = files.is_ours(device.path, os.fstat(descriptor))
+    try:
+        files.resize(descriptor, device)
+        with ownership.writing(path, os.fstat(descriptor)) if ours else nullcontext():
+            yield
+    finally:
+        if ours:
+            files.native.fix_modification_time(descriptor)
+            ownership.claim(path, os.fstat(descriptor), writing=False)

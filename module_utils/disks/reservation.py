@@ -1,0 +1,94 @@
+"""Keeping other runs off a drive, also between tests and while it has no block device to lock."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..schema.devices import Caller, Device
+from ..schema.errors import LabError
+from ..system import locks
+from ..system.state import Record
+from . import block
+
+_KIND = "reservations"
+_PATIENCE_S = 2.0
+_busy_here: set[Record] = set()
+
+
+def key(device: Device) -> str:
+    """The namespaces of a drive share one: a load on any of them changes the results of the others."""
+    return device.serial or device.wwn or f"{device.path} {block.native.backing_file(device)}".strip()
+
+
+def check(device: Device, caller: Caller) -> None:
+    check_holder(device, caller)
+    if Record.of(_KIND, key(device)).path.with_suffix(".lock").exists():
+        with busy(device):
+            pass
+
+
+def check_holder(device: Device, caller: Caller) -> None:
+    holder = Record.of(_KIND, key(device)).read()
+    if _is_foreign(holder, caller):
+        since = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(holder["time"]))
+        raise LabError(
+            f"{device.path} is locked by the run {holder['run']}, started {since}; "
+            f"resume it with -e lab_run_id={holder['run']}, or end it with the playbook ssd.lab.stop; "
+            "without its results folder, the playbook ssd.lab.restore releases the drive",
+            holder=holder["process"],
+        )
+
+
+def take(device: Device, caller: Caller, run: str) -> bool:
+    """Return whether that is a change."""
+    with busy(device):
+        check(device, caller)
+        record = Record.of(_KIND, key(device))
+        if record.read().get("process") == caller.process:
+            return False
+        record.write({"run": run, "process": caller.process, "time": time.time()})
+        return True
+
+
+def holder(device: Device) -> dict[str, str]:
+    return Record.of(_KIND, key(device)).read()
+
+
+def release(device: Device) -> None:
+    Record.of(_KIND, key(device)).remove()
+
+
+def other_holders(caller: Caller) -> dict[str, str]:
+    """The other playbooks that have reserved drives on this host, with their runs' names."""
+    holders = (record.read() for record in Record.every(_KIND))
+    return {holder["process"]: holder["run"] for holder in holders if _is_foreign(holder, caller)}
+
+
+@contextmanager
+def busy(device: Device, patience_s: float = _PATIENCE_S) -> Iterator[None]:
+    """Hold the drive for a sequence of commands. It may be nested."""
+    record = Record.of(_KIND, key(device))
+    if device.kind == "file" or record in _busy_here:
+        yield
+        return
+    record.path.parent.mkdir(parents=True, exist_ok=True)
+    # The file stays afterwards: without it, two runs could each lock a file of that name.
+    with record.path.with_suffix(".lock").open("ab") as lock:
+        lock_patiently(lock.fileno(), f"{device.path} is locked: another run is erasing or formatting it", patience_s)
+        _busy_here.add(record)
+        try:
+            yield
+        finally:
+            _busy_here.remove(record)
+
+
+def lock_patiently(descriptor: int, refusal: str, patience_s: float = _PATIENCE_S) -> None:
+    """Others take a lock for a moment only to look."""
+    if not locks.acquire(descriptor, patience_s):
+        raise LabError(refusal)
+
+
+def _is_foreign(holder: dict[str, str], caller: Caller) -> bool:
+    return bool(holder) and holder["process"] not in (caller.process, *caller.ended)

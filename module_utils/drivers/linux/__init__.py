@@ -1,0 +1,1 @@
+"""Drivers on Linux, which are kernel modules."""

@@ -1,0 +1,107 @@
+"""A driver's files on the host: its packages, its DKMS tree and its options."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ...schema.errors import LabError
+from ...system import atomic, packages, state, tools
+from ...system.kernel_files import read
+from ..model import Driver, Source
+from .dkms import Tree
+
+
+@dataclass
+class Undo:
+    """`packages` maps a name to the version that was there before, if any. `dkms` is a tree's name and version."""
+
+    packages: dict[str, str | None] = field(default_factory=dict)
+    dkms: list[str] = field(default_factory=list)
+
+
+def sources(driver: Driver) -> list[Source]:
+    """The packages for this host's family."""
+    if not driver.packages:
+        return []
+    manager = packages.manager()
+    found = [
+        source
+        for source in driver.packages
+        if source.family in (None, manager.family) and (source.name or source.path.suffix == manager.suffix)
+    ]
+    if not found:
+        raise LabError(f"none of the packages of {driver.module} is for the {manager.family} family")
+    return found
+
+
+def unstaged(driver: Driver) -> list[Source]:
+    needed = [*sources(driver), *filter(None, [driver.dkms])]
+    return [source for source in needed if not source.name and not source.is_staged()]
+
+
+def pending(driver: Driver) -> tuple[dict[str, str], Tree | None]:
+    """Package names with what to install for each, and the tree to build. All sources must be staged."""
+    wanted = {}
+    for source in sources(driver):
+        manager = packages.manager()
+        name, version = (source.name, None) if source.name else manager.contents(source.path)
+        installed = manager.version(name)
+        if installed is None or version not in (None, installed):
+            wanted[name] = source.name or str(source.path)
+    tree = Tree.of(driver.dkms) if driver.dkms else None
+    return wanted, tree if tree and not tree.is_installed() else None
+
+
+def undo_for(driver: Driver) -> Undo:
+    wanted, tree = pending(driver)
+    before = {name: packages.manager().version(name) for name in wanted}
+    return Undo(before, [tree.name, tree.version] if tree and not tree.folder.exists() else [])
+
+
+def install(driver: Driver) -> None:
+    wanted, tree = pending(driver)
+    if wanted:
+        packages.manager().install(list(wanted.values()))
+        # Not every package does this itself.
+        tools.run(["depmod"], timeout_s=600)
+    if tree and driver.dkms:
+        tree.install(driver.dkms)
+
+
+def uninstall(undo: Undo) -> None:
+    if undo.dkms:
+        Tree(undo.dkms[0], undo.dkms[1]).remove()
+    if undo.packages:
+        manager = packages.manager()
+        changed = {name: before for name, before in undo.packages.items() if manager.version(name) != before}
+        if added := [name for name, before in changed.items() if before is None]:
+            manager.remove(added)
+        kept = {manager.contents(path): str(path) for path in state.folder("downloads").glob(f"*{manager.suffix}")}
+        if replaced := [(name, before) for name, before in changed.items() if before is not None]:
+            manager.install([kept.get(package, manager.pin.join(package)) for package in replaced])
+        tools.run(["depmod"], timeout_s=600)
+
+
+def options_path(module: str, *, trial: bool) -> Path:
+    """modprobe reads files in the order of their names, and the last value of a parameter holds."""
+    return Path("/etc/modprobe.d", f"{'zz-ssdlab-campaign' if trial else 'ssdlab'}-{module}.conf")
+
+
+def options_text(driver: Driver) -> str | None:
+    settings = " ".join(f"{name}={value}" for name, value in driver.parameters.items())
+    lines = [f"options {driver.module} {settings}"] * bool(settings)
+    lines += [f"blacklist {driver.replaces}"] * bool(driver.replaces)
+    return "\n".join(["# Written by ssdlab.", *lines]) if lines else None
+
+
+def has_options(driver: Driver, *, trial: bool) -> bool:
+    return read(options_path(driver.module, trial=trial)) == options_text(driver)
+
+
+def write_options(path: Path, text: str | None) -> None:
+    if text is None:
+        path.unlink(missing_ok=True)
+    else:
+        path.parent.mkdir(exist_ok=True)
+        atomic.write_text(path, text + "\n")

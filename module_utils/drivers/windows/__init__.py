@@ -1,0 +1,1 @@
+"""Drivers on Windows, which come as packages or installers."""

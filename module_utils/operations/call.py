@@ -1,0 +1,79 @@
+"""What all operations share: the devices and the caller, the record of commands, and errors that become results."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any, TypeVar
+
+from ..schema.codec import decode
+from ..schema.devices import Caller, Entry
+from ..schema.errors import LabError, failure
+from ..system import background, command_log
+
+OPTIONS: dict[str, Any] = {"devices": {"type": "list", "elements": "dict", "default": []}, "caller": {"type": "dict"}}
+JOB: dict[str, Any] = {"job": {"type": "str"}}
+TUNING: dict[str, Any] = {name: {"type": "str", "default": "auto"} for name in ("governor", "scheduler", "power_plan")}
+
+Result = dict[str, Any]
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Call:
+    """One call of a module. `tell` reports the progress of work that runs in the background."""
+
+    entries: list[Entry]
+    caller: Caller
+    options: dict[str, Any]
+    dry_run: bool
+    tell: background.Tell
+
+    def read(self, kind: type[T]) -> T:
+        """Return the module's options as the dataclass `kind`."""
+        return decode(kind, self.options)
+
+
+def changed(changes: list[str], **more: object) -> Result:
+    """Return the result of an operation that lists its changes."""
+    return {"changed": bool(changes), "changes": changes, **more}
+
+
+def bound(work: Callable[[Call], Result], options: dict[str, Any], *, dry_run: bool) -> background.Work:
+    given, caller = decode(list[Entry], options.get("devices", [])), _caller(options)
+    return lambda tell: work(Call(given, caller, options, dry_run, tell))
+
+
+def answer(
+    work: Callable[[Call], Result], options: dict[str, Any], *, dry_run: bool, start: background.Start | None = None
+) -> Result:
+    try:
+        result = background.run(options.get("job"), bound(work, options, dry_run=dry_run), start)
+    except (LabError, OSError) as error:
+        failed = failure(error)
+        return {"failed": True, **failed, "details": {**failed["details"], **_new_commands(options)}}
+    return {**result, **_new_commands(options)}
+
+
+def recorded(work: Callable[[Call], Result]) -> Callable[[Call], Result]:
+    """Keep a record of the commands that an operation sends to drives. Outside a run, each day has its own."""
+
+    @wraps(work)
+    def with_record(call: Call) -> Result:
+        if call.dry_run or all(entry.file for entry in call.entries):
+            return work(call)
+        with command_log.recording(call.caller.log or time.strftime("%Y-%m-%d", time.gmtime())):
+            return work(call)
+
+    return with_record
+
+
+def _caller(options: dict[str, Any]) -> Caller:
+    return decode(Caller, options.get("caller") or {})
+
+
+def _new_commands(options: dict[str, Any]) -> Result:
+    caller = _caller(options)
+    return {"commands": command_log.lines_after(caller.log, caller.last_logged)} if caller.log else {}

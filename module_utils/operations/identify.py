@@ -1,0 +1,33 @@
+"""Saying what a host and its drives are now, for a run that is resumed."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from ..disks import block, guard, reservation
+from ..fio import program
+from ..platform import facts
+from ..schema.devices import Entry
+from .call import Call, Result
+
+
+@dataclass(frozen=True)
+class Options:
+    fio_path: str
+
+
+def run(call: Call) -> Result:
+    version = program.find(call.read(Options).fio_path).version
+    return {"changed": False, "devices": _drives(call.entries), "platform": facts.gather(), "fio": version}
+
+
+def _drives(entries: list[Entry]) -> dict[str, Any]:
+    """Return what each drive is now, whoever uses it. One that is not there is left out."""
+    found = {}
+    for entry in (entry for entry in entries if not entry.file):
+        with guard.blaming(entry), suppress(block.AbsentError):
+            device = block.resolve(entry).device
+            found[entry.name] = {"found": asdict(device), "key": reservation.key(device)}
+    return found

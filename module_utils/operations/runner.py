@@ -1,0 +1,28 @@
+"""Starting the runner of one test."""
+
+from __future__ import annotations
+
+import base64
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..runner import starting
+from .call import Call, Result
+
+
+@dataclass(frozen=True)
+class Options:
+    """`program` is the zipapp in Base64, and `spec` the test as JSON."""
+
+    folder: str
+    program: str
+    spec: str
+    inputs: str | None = None
+    password: str | None = None
+
+
+def run(call: Call) -> Result:
+    options = call.read(Options)
+    zipapp = base64.b64decode(options.program)
+    pid = starting.start(Path(options.folder), zipapp, options.spec, options.inputs, options.password)
+    return {"changed": True, "pid": pid}

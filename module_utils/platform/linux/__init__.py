@@ -1,0 +1,1 @@
+"""The platform's protocols on Linux, and the kernel's interfaces that they use."""

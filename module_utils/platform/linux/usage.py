@@ -1,0 +1,202 @@
+"""Who uses a disk.
+
+The exclusive open is what refuses most users, in every mount namespace. This names them, and finds those that do
+not claim the disk: /etc/fstab, a loop device, a volume group without active volumes, ZFS in user space, and a
+process such as a virtual machine.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from ...system import command_log, tools
+from ...system.kernel_files import read
+from . import contents, extents, sysfs
+from .sysfs import Disk
+
+_PROC = Path("/proc")
+_SYSTEM_MOUNTS = ("/", "/boot", "/boot/efi", "/efi", "/usr", "/var")
+_TAGS = {"UUID": "by-uuid", "LABEL": "by-label", "PARTUUID": "by-partuuid", "PARTLABEL": "by-partlabel", "ID": "by-id"}
+
+
+def reason(disk: Disk) -> str | None:
+    """Words that follow the disk's path, or None if it is idle."""
+    parts = _parts(disk.folder)
+    above = {number: folder for number, folder in _stack(disk.folder).items() if number not in parts}
+    checks = (_system, _mounts, _swap, _holders, _pools, _fstab, _writers)
+    own = (found for check in checks for found in check(parts, above))
+    return next(own, None) or next(_sharers(disk.folder), None)
+
+
+def reason_for_file(path: str, file: os.stat_result) -> str | None:
+    for loop in extents.loops():
+        behind = extents.backing(loop)
+        if behind and (behind.file_system, behind.inode) == (file.st_dev, file.st_ino):
+            return f"is in use as {sysfs.node_path(loop)}"
+    return next(_file_users(path), None)
+
+
+# Device numbers, such as `259:1`, and their folders in sysfs.
+Nodes = dict[str, Path]
+
+
+def _parts(folder: Path) -> Nodes:
+    """A disk and its partitions."""
+    return {read(part / "dev") or "": part for part in (folder, *sysfs.partitions(folder))}
+
+
+def _stack(folder: Path) -> Nodes:
+    """Those, and everything that is built on them."""
+    found = _parts(folder)
+    for part in list(found.values()):
+        for holder in part.glob("holders/*"):
+            found.update(_stack(holder.resolve()))
+    return found
+
+
+def _system(parts: Nodes, above: Nodes) -> Iterator[str]:
+    for process in (_PROC / "1", _PROC / "self"):
+        for point in _mounted(process, {**parts, **above}):
+            if point in _SYSTEM_MOUNTS:
+                yield f"is a system disk: it holds {point}"
+
+
+def _mounts(parts: Nodes, _: Nodes) -> Iterator[str]:
+    for point in _mounted(_PROC / "self", parts):
+        yield f"is in use: it is mounted on {point}"
+    seen = {_link("/proc/self/ns/mnt"), ""}
+    for pid in filter(str.isdigit, os.listdir(_PROC)):
+        if (namespace := _link(f"/proc/{pid}/ns/mnt")) not in seen:
+            seen.add(namespace)
+            for point in _mounted(_PROC / pid, parts):
+                yield f"is in use: it is mounted on {point} in the mount namespace of {_name(pid)}"
+
+
+def _swap(parts: Nodes, above: Nodes) -> Iterator[str]:
+    for fields in _table(_PROC / "swaps"):
+        if sysfs.number_of(fields[0]) in {**parts, **above}:
+            yield "is in use as swap"
+
+
+def _holders(_: Nodes, above: Nodes) -> Iterator[str]:
+    for folder in above.values():
+        if name := read(folder / "dm/name"):
+            is_lvm = (read(folder / "dm/uuid") or "").startswith("LVM-")
+            yield f"is in use: it is held by {'the LVM volume' if is_lvm else 'the device-mapper device'} {name}"
+        else:
+            yield f"is in use: it is held by {'the md array ' if (folder / 'md').exists() else ''}/dev/{folder.name}"
+
+
+def _pools(parts: Nodes, _: Nodes) -> Iterator[str]:
+    """Erasing a member would break a volume group or pool that has other disks."""
+    probed = [contents.probe(sysfs.node_path(folder)) for folder in parts.values()]
+    if any(tags.get("TYPE") == "LVM2_member" for tags in probed):
+        listed = _ask("pvs", "--readonly", "--noheadings", "--options", "pv_name,vg_name")
+        for path, group in re.findall(r"^ *(\S+) +(\S+)", listed, re.MULTILINE):
+            if sysfs.number_of(path) in parts:
+                yield f"is in use: it is part of the LVM volume group {group}"
+    for pool in (tags["LABEL"] for tags in probed if tags.get("TYPE") == "zfs_member"):
+        if pool in _ask("zpool", "list", "-H", "-o", "name").splitlines():
+            yield f"is in use: it is held by the ZFS pool {pool}"
+
+
+def _ask(*command: str) -> str:
+    with command_log.about(None):
+        return tools.run(command, check=False) if tools.find(command[0]) else ""
+
+
+def _sharers(folder: Path) -> Iterator[str]:
+    """Find what reaches the disk's blocks by another way: a loop device, or a user of what lies beneath the disk."""
+    own = extents.layers(folder, into_members=True)
+    disks = [layer.base for layer in own if isinstance(layer.base, Path)]
+
+    def is_reached_by(other: Path) -> bool:
+        return any(theirs.overlaps(ours) for theirs in extents.layers(other) for ours in own)
+
+    for loop in extents.loops():
+        if loop.resolve() not in disks and is_reached_by(loop):
+            yield f"is in use as {sysfs.node_path(loop)}, which reaches the same blocks"
+    for disk in disks:
+        behind = extents.backing(disk)
+        if behind and not behind.number:
+            yield from (f"lies in {behind.path}, which {found}" for found in _file_users(behind.path))
+    for disk in disks[1:]:
+        parts = {number: part for number, part in _parts(disk).items() if is_reached_by(part)}
+        holders = [holder.resolve() for part in parts.values() for holder in part.glob("holders/*")]
+        # If the disk is itself one of the holders, the others have blocks of their own, as logical volumes do.
+        is_member = any(holder in disks for holder in holders)
+        above = {} if is_member else {number: up for holder in holders for number, up in _stack(holder).items()}
+        for check in (_system, _mounts, _swap, _holders, _fstab, _writers):
+            yield from (f"lies on {sysfs.node_path(disk)}, which {found}" for found in check(parts, above))
+
+
+def _file_users(path: str) -> Iterator[str]:
+    if any(fields[0] == path for fields in _table(_PROC / "swaps")):
+        yield "is in use as swap"
+    yield from _open_for_writing(lambda opened: opened == path)
+
+
+def _fstab(parts: Nodes, _: Nodes) -> Iterator[str]:
+    for source, point, *_options in _table(Path("/etc/fstab")):
+        tag, _equals, value = source.partition("=")
+        escaped = value.strip("\"'").replace(" ", "\\x20").replace("/", "\\x2f")
+        if sysfs.number_of(f"/dev/disk/{_TAGS[tag]}/{escaped}" if tag in _TAGS else source) in parts:
+            yield f"is a system disk: /etc/fstab lists it for {'swap' if point == 'none' else point}"
+
+
+def _writers(parts: Nodes, _: Nodes) -> Iterator[str]:
+    """A virtual machine may also write through a disk's SCSI or NVMe pass-through node."""
+    folders = list(parts.values())
+    generic = {f"/dev/{node.name}" for folder in folders for node in folder.glob("device/scsi_generic/*")}
+    generic |= {f"/dev/ng{folder.name.removeprefix('nvme')}" for folder in folders if folder.name.startswith("nvme")}
+    return _open_for_writing(lambda opened: opened in generic or sysfs.number_of(opened) in parts)
+
+
+def _open_for_writing(is_sought: Callable[[str], bool]) -> Iterator[str]:
+    """Paths are plain text here, since a server can have a million descriptors."""
+    for pid in set(filter(str.isdigit, os.listdir(_PROC))) - {str(os.getpid())}:
+        for descriptor in _listing(f"/proc/{pid}/fd"):
+            if is_sought(_link(f"/proc/{pid}/fd/{descriptor}")) and _is_for_writing(pid, descriptor):
+                yield f"is in use: {_name(pid)} has it open for writing"
+
+
+def _mounted(process: Path, nodes: Nodes) -> Iterator[str]:
+    for fields in _table(process / "mountinfo"):
+        # Btrfs gives a made-up device number, and the real device as its source.
+        if fields[2] in nodes or (fields[2].startswith("0:") and sysfs.number_of(fields[-2]) in nodes):
+            yield fields[4]
+
+
+def _table(path: Path) -> Iterator[list[str]]:
+    for line in (read(path) or "").splitlines():
+        fields = line.split()
+        if "\\" in line:
+            fields = [re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), field) for field in fields]
+        if len(fields) > 1 and not fields[0].startswith("#"):
+            yield fields
+
+
+def _is_for_writing(pid: str, descriptor: str) -> bool:
+    flags = re.search(r"^flags:\s*(\d+)", read(_PROC / pid / "fdinfo" / descriptor) or "", re.M)
+    return flags is not None and int(flags[1], 8) & os.O_ACCMODE != os.O_RDONLY
+
+
+def _name(pid: str) -> str:
+    return f"process {pid} ({read(_PROC / pid / 'comm')})"
+
+
+def _link(path: str) -> str:
+    try:
+        return os.readlink(path)
+    except OSError:
+        return ""
+
+
+def _listing(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []

@@ -1,0 +1,37 @@
+"""Reading a drive's counters and temperature, and the host's load."""
+
+from __future__ import annotations
+
+import sys
+from typing import Protocol
+
+from ..schema.nvme_logs import Reading
+from ..system import windows_code
+from .disks import Disk
+
+
+class Sensor(Protocol):
+    def read(self) -> Reading:
+        """Return whatever the drive reports now."""
+
+    def close(self) -> None:
+        """Let go of the drive."""
+
+
+class Sensors(Protocol):
+    def open_sensor(self, disk: Disk, *, needs_temperature: bool = False) -> Sensor:
+        """Open a drive for reading. A temperature that disturbs its I/O is asked for only if it is needed."""
+
+    def cpu_times(self) -> tuple[float, float]:
+        """Return the idle time and the whole time of all CPUs so far, in any one unit."""
+
+    def memory_pct(self) -> float | None:
+        """Return the share of the host's memory that is not available."""
+
+
+if sys.platform == "win32":
+    native: Sensors = windows_code.load("platform.windows.sensors")
+else:
+    from .linux import sensors as linux
+
+    native: Sensors = linux

@@ -1,0 +1,109 @@
+"""A device's survey, completed by the inventory and by the layout that was saved for it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from ..disks import block, guard, reservation, saved
+from ..disks.saved import Saved
+from ..protocols import choice
+from ..protocols.access import Access
+from ..schema.devices import Caller, Device, Entry
+from ..schema.errors import LabError
+from ..schema.survey import OVERWRITE, EraseMethod, Survey
+
+# A capacity from a drive's label, such as 1.6TB, is a little off the true one.
+_LABEL_ERROR = 0.005
+# What drives give as their firmware, model or serial once they can no longer start their own firmware.
+_FAILED_NAMES = ("ERRORMOD", "SATAFIRM", "BAD_CTX")
+
+
+def check_all(entries: list[Entry], caller: Caller) -> list[Device]:
+    """As the guard, with the remedy for a device that ssdlab itself took away."""
+    for entry in entries:
+        with guard.blaming(entry):
+            record = saved.find(entry)
+            if record and record.absent:
+                with reservation.busy(record.device):
+                    try:
+                        Access(entry, caller).disk()
+                    except block.AbsentError:
+                        raise LabError(
+                            "a change of its format was cut short; run the playbook ssd.lab.restore"
+                        ) from None
+    return guard.check_all(entries, caller)
+
+
+def survey(access: Access) -> Survey:
+    entry, found = access.entry, choice.drive(access).survey()
+    if entry.file:
+        return found
+    if record := saved.find(entry):
+        found = replace(
+            found, original=record.shape, factory_capacity=record.factory_capacity or found.factory_capacity
+        )
+    elif (cache := saved.original_write_cache(access.disk().device)) is not None:
+        found = replace(found, original=replace(found.shape, write_cache=cache))
+    if label := entry.factory_capacity:
+        known = (size for size in (found.factory_capacity, found.original.capacity) if size)
+        found = replace(found, factory_capacity=next((size for size in known if _is_label_of(label, size)), label))
+    if found.resize in ("scsi", "vendor") or found.presets:
+        found = replace(found, full_capacity=found.factory_capacity or found.full_capacity)
+    elif found.resize == "namespace" and record and record.shape.sectors.metadata == found.shape.sectors.metadata:
+        # On some drives the largest namespace is smaller than the total.
+        found = replace(found, full_capacity=record.factory_capacity or found.full_capacity)
+    methods = [*found.erase_methods, EraseMethod(OVERWRITE, advertised=False)]
+    failure = found.failure or _failure_by_name(access.disk().device)
+    return _resizable_as_asked(replace(found, erase_methods=methods, failure=failure), entry)
+
+
+@contextmanager
+def changing(access: Access) -> Iterator[Survey]:
+    """Hold the drive, with its layout saved. The record goes again if nothing is left to restore or remember."""
+    device = guard.check(access.entry, access.caller)
+    with reservation.busy(device):
+        before = survey(access)
+        if not choice.drive(access).HAS_LAYOUT:
+            yield before
+            return
+        record = saved.find(access.entry) or Saved(device, before.original, before.factory_capacity)
+        record.absent = {}
+        record.write()
+        yield before
+        record = saved.find(access.entry) or record
+        is_plain = record.factory_capacity in (None, record.shape.capacity) and len(set(record.applied)) < 2
+        if is_plain and not record.lasting and choice.drive(access).survey().shape == record.shape:
+            record.record.remove()
+
+
+def remember(entry: Entry, **fields: Any) -> None:
+    if record := saved.find(entry):
+        replace(record, **fields).write()
+
+
+def _is_label_of(label: int, capacity: int) -> bool:
+    return abs(capacity - label) <= capacity * _LABEL_ERROR
+
+
+def _failure_by_name(device: Device) -> str | None:
+    for kind, name in (("firmware", device.firmware), ("model", device.model), ("serial", device.serial)):
+        if name and name.startswith(_FAILED_NAMES):
+            return f"it gives its {kind} as {name}"
+    return None
+
+
+def _resizable_as_asked(found: Survey, entry: Entry) -> Survey:
+    """A resize cannot always be undone, so the entry must name its mechanism, or a vendor profile that has one."""
+    own = "vendor" if found.presets else found.resize
+    if entry.resize == "range":
+        fixed = replace(found, resize=None, above_factory=False, presets=[], full_capacity=found.shape.capacity)
+        return replace(fixed, no_resize="its entry has `resize: range`")
+    if entry.resize == "auto" and own not in (None, "vendor"):
+        fixed = replace(found, resize=None, resizable_by=own, full_capacity=found.shape.capacity)
+        return replace(fixed, no_resize=f"its entry does not have `resize: {own}`")
+    if entry.resize not in ("auto", own, found.resize):
+        raise LabError(f"`resize: {entry.resize}` is not possible: {found.no_resize or 'it is another kind of drive'}")
+    return found

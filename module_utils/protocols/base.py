@@ -1,0 +1,95 @@
+"""What every kind of drive can be asked, and the file that stands in for one."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from ..disks import block, files
+from ..disks.block import Disk
+from ..schema.errors import LabError
+from ..schema.survey import EraseMethod, Sectors, Shape, Survey
+from .access import Access
+
+Facts = dict[str, Any]
+
+
+class Drive(ABC):
+    """Methods that change something claim the device for each command. The caller checks their effect."""
+
+    # Whether ssdlab can change something of it that has to be restored.
+    HAS_LAYOUT = False
+
+    def __init__(self, access: Access) -> None:
+        self.access = access
+
+    @abstractmethod
+    def survey(self) -> Survey: ...
+
+    @abstractmethod
+    def erase(self, method: str) -> None: ...
+
+    def erased_span(self, method: str) -> int:
+        return self.access.disk().device.capacity
+
+    def take_preparation(self) -> dict[str, Any] | None:
+        """Before an erase: the one that another system did, if that still holds. It is told only once."""
+        return None
+
+    def unseen(self) -> str | None:
+        """What a command for the whole drive would reach, although the host has no disk for it."""
+        return None
+
+    def names_for_tools(self, disk: Disk) -> dict[str, object]:
+        """The placeholders of a vendor profile that only this kind of drive has."""
+        return {}
+
+    def find_factory_capacity(self) -> int | None:
+        """For a drive that shows it only by growing to it."""
+        return None
+
+    def resize(self, capacity: int) -> int:
+        """Return the capacity that the drive accepted, which may be a little less than the one asked for."""
+        raise LabError("it cannot be resized")
+
+    def keep_size(self) -> None:
+        """Make the capacity outlast a loss of power."""
+        raise LabError("it cannot be told to keep its size")
+
+    def set_preset(self, preset: str) -> None:
+        raise LabError("it has no presets")
+
+    def set_sectors(self, sectors: Sectors) -> None:
+        raise LabError("its sector format cannot be changed")
+
+    def set_write_cache(self, on: bool) -> None:
+        raise LabError("it has no write cache to switch")
+
+    def firmware(self) -> tuple[str | None, str | None]:
+        """Its model, and the revision that it runs."""
+        block.native.look_again()
+        device = self.access.disk().device
+        return device.model, device.firmware
+
+    def check_firmware_update(self) -> None:
+        raise LabError("its firmware can only be updated by a vendor profile with `firmware`, or for NVMe under Linux")
+
+    def update_firmware(self, image: str, slot: int) -> None:
+        self.check_firmware_update()
+
+    def power(self) -> Facts:
+        return {}
+
+
+class FileDrive(Drive):
+    def survey(self) -> Survey:
+        device = files.resolve(self.access.entry)
+        return Survey.fixed(Shape(device.capacity, Sectors(device.sector_size)), [EraseMethod("truncate")])
+
+    def erased_span(self, method: str) -> int:
+        return self.access.entry.size or 0
+
+    def erase(self, method: str) -> None:
+        with self.access.claimed() as claim:
+            files.native.set_size(claim.descriptor, 0)
+            files.resize(claim.descriptor, claim.device)

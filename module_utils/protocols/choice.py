@@ -1,0 +1,41 @@
+"""From an entry to its kind of drive."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from ..system import windows_code
+from . import vendor
+from .access import Access
+from .base import Drive, FileDrive
+
+if sys.platform == "win32":
+    WindowsDrive = windows_code.load("protocols.windows").WindowsDrive
+else:
+    from . import ata_rescan, nvme_namespaces
+    from .ata import AtaDrive
+    from .nvme import NvmeDrive
+    from .plain import PlainDrive
+    from .scsi import ScsiDrive
+
+
+def drive(access: Access) -> Drive:
+    if access.entry.file:
+        return FileDrive(access)
+    if sys.platform == "win32":
+        native: Drive = WindowsDrive(access)
+    else:
+        kinds: dict[str | None, type[PlainDrive]] = {"nvme": NvmeDrive, "ata": AtaDrive, "scsi": ScsiDrive}
+        native = kinds.get(access.disk().device.protocol, PlainDrive)(access)
+    return vendor.VendorDrive(access, native) if access.entry.vendor else native
+
+
+def bring_back(access: Access, way_back: dict[str, Any]) -> None:
+    """For a device that a change took away, and that was not seen to return."""
+    if sys.platform == "win32" or "attach" in way_back:
+        vendor.bring_back(access, way_back["attach"])
+    elif "namespace" in way_back:
+        nvme_namespaces.bring_back(access, **way_back)
+    else:
+        ata_rescan.bring_back(access, **way_back)

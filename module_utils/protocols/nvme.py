@@ -1,0 +1,176 @@
+"""NVMe drives."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from ..disks.block import siblings
+from ..platform.linux import sysfs
+from ..platform.linux.sysfs import Disk
+from ..schema import display
+from ..schema.errors import LabError
+from ..schema.nvme_identity import Namespace
+from ..schema.survey import EraseMethod, Sectors, Shape, Survey
+from . import nvme_cli, nvme_namespaces, nvme_sanitize
+from .base import Facts
+from .nvme_cli import NvmeCli, RejectedError
+from .nvme_namespaces import controller_of
+from .plain import PlainDrive
+
+_ERASE_SETTINGS = {"nvme-format-user": 1, "nvme-format-crypto": 2}
+_READ_ONLY_WARNING = 8
+_POWER_FEATURE = 2
+_CACHE_FEATURE = 6
+_UNTOLD_CACHE = "the drive does not tell whether its cache is on"
+
+
+def hidden(cli: NvmeCli, disk: Disk) -> list[str]:
+    """Namespaces without a block device here. They can hold data, or be in use by another host."""
+    if cli.identity.may_hide_namespaces:
+        return ["namespaces that only another of the drive's controllers may see"]
+    seen = [other.device.namespace for other in (disk, *siblings(disk))]
+    numbers = cli.allocated() if cli.identity.manages_namespaces else []
+    return [f"namespace {number}, which is not attached here" for number in numbers if number not in seen]
+
+
+class NvmeDrive(PlainDrive):
+    HAS_LAYOUT = True
+
+    def survey(self) -> Survey:
+        disk = self.access.disk()
+        cli = NvmeCli(controller_of(disk))
+        no_sanitize = nvme_sanitize.obstacle(cli)
+        identity, namespace = cli.identity, cli.namespace(disk.device.namespace)
+        visible, unseen = siblings(disk), hidden(cli, disk)
+        shared = f"it would also reach {unseen[0]}" if unseen else self.access.refusal(visible)
+        format_blocked = (shared or _unlike(cli, namespace, visible)) if identity.erase_reaches_all else None
+        offered = {
+            "nvme-sanitize-block": (identity.sanitizes_block, shared or no_sanitize),
+            "nvme-sanitize-crypto": (identity.sanitizes_crypto, shared or no_sanitize),
+            "nvme-format-user": (identity.formats, format_blocked),
+            "nvme-format-crypto": (identity.formats_crypto, format_blocked),
+        }
+        methods = [EraseMethod(name, blocked) for name, (supported, blocked) in offered.items() if supported]
+        shape = Shape(disk.device.capacity, namespace.sectors, _write_cache(cli))
+        neighbours = [*(f"namespace {other.device.namespace}" for other in visible), *unseen]
+        survey = replace(
+            Survey.fixed(shape, methods + super().survey().erase_methods),
+            sector_formats=namespace.formats if identity.formats else [namespace.sectors],
+            no_resize=nvme_namespaces.obstacle(self.access.entry, cli, bool(neighbours)),
+            no_sectors="its namespaces share one format" if identity.format_reaches_all and neighbours else None,
+            no_cache=_UNTOLD_CACHE if identity.has_write_cache and shape.write_cache is None else shared,
+            neighbours=neighbours,
+            failure=_failure(cli, disk, has_neighbours=bool(neighbours)),
+        )
+        return _with_capacity(survey, cli, namespace)
+
+    def erase(self, method: str) -> None:
+        if method in nvme_sanitize.ACTIONS:
+            with self._command(reaches_all=True) as (cli, _):
+                nvme_sanitize.run(cli, method, self.access)
+        elif method in _ERASE_SETTINGS:
+            reaches_all = self._cli().identity.erase_reaches_all
+            with self._command(reaches_all=reaches_all) as (cli, number):
+                cli.format(number, cli.namespace(number).sectors, _ERASE_SETTINGS[method], self.access.limits.timeout_s)
+        else:
+            super().erase(method)
+
+    def resize(self, capacity: int) -> int:
+        return nvme_namespaces.replace(self.access, capacity)
+
+    def set_sectors(self, sectors: Sectors) -> None:
+        with self._command(reaches_all=self._cli().identity.format_reaches_all) as (cli, number):
+            cli.format(number, sectors, 0, self.access.limits.timeout_s)
+            now = cli.namespace(number)
+        expected = (now.blocks * now.sectors.size, now.sectors.size)
+        if not self.access.wait_until(lambda disk: (disk.device.capacity, disk.device.sector_size) == expected):
+            raise LabError(f"the kernel has not taken up the format {now.sectors}")
+
+    def set_write_cache(self, on: bool) -> None:
+        with self._command(reaches_all=True) as (cli, _):
+            cli.set_feature(_CACHE_FEATURE, int(on))
+
+    def firmware(self) -> tuple[str | None, str | None]:
+        """Not every kernel reads the revision again after an update."""
+        identity = self._cli().identity
+        return identity.model, identity.firmware
+
+    def check_firmware_update(self) -> None:
+        cli, disk = self._cli(), self.access.disk()
+        if not cli.identity.takes_firmware:
+            raise LabError("it does not take firmware by NVMe's commands")
+        unseen = hidden(cli, disk)
+        if refusal := f"it would also reach {unseen[0]}" if unseen else self.access.refusal(siblings(disk)):
+            raise LabError(f"a firmware update is refused: {refusal}")
+
+    def update_firmware(self, image: str, slot: int) -> None:
+        with self._command(reaches_all=True) as (cli, _):
+            cli.update_firmware(image, slot)
+        self.access.wait_until(lambda disk: bool(sysfs.controllers(disk.device.serial)))
+
+    def power(self) -> Facts:
+        cli = self._cli()
+        with suppress(OSError, IndexError):
+            state = cli.feature(_POWER_FEATURE) & 0x1F
+            return {"power_state": str(state), "power_limit_w": cli.identity.power_limits_w[state] or None}
+        return {}
+
+    def unseen(self) -> str | None:
+        return next(iter(hidden(self._cli(), self.access.disk())), None)
+
+    def names_for_tools(self, disk: Disk) -> dict[str, object]:
+        return {"controller": controller_of(disk).path} if disk.device.protocol == "nvme" else {}
+
+    def _cli(self) -> NvmeCli:
+        return NvmeCli(controller_of(self.access.disk()))
+
+    @contextmanager
+    def _command(self, *, reaches_all: bool) -> Iterator[tuple[NvmeCli, int | None]]:
+        """The controller and the namespace's number, with everything that the command reaches claimed."""
+        with self.access.claimed(siblings if reaches_all else lambda _: ()) as claim:
+            disk = self.access.disk()
+            with nvme_cli.pinned(controller_of(disk)) as cli:
+                if reaches_all and (unseen := hidden(cli, disk)):
+                    raise LabError(f"it would also reach {unseen[0]}")
+                yield cli, claim.device.namespace
+
+
+def _write_cache(cli: NvmeCli) -> bool | None:
+    with suppress(OSError):
+        return bool(cli.feature(_CACHE_FEATURE) & 1) if cli.identity.has_write_cache else None
+    return None
+
+
+def _failure(cli: NvmeCli, disk: Disk, *, has_neighbours: bool) -> str | None:
+    """A drive that has lost its mapping shows a token namespace, and yet has nothing left to allocate."""
+    identity, capacity = cli.identity, disk.device.capacity
+    if not has_neighbours and not identity.unallocated_bytes and capacity < identity.total_bytes // 100:
+        return f"it shows only {display.size(capacity)} of its {display.decimal_size(identity.total_bytes)}"
+    with suppress(RejectedError):
+        if cli.log(nvme_cli.SMART_LOG)[0] & _READ_ONLY_WARNING:
+            return "its SMART log says that it has become read-only"
+    return None
+
+
+def _unlike(cli: NvmeCli, namespace: Namespace, others: list[Disk]) -> str | None:
+    for other in others if cli.identity.format_reaches_all else ():
+        if cli.namespace(other.device.namespace).sectors != namespace.sectors:
+            return f"it would change the sector format of {other.device.path}"
+    return None
+
+
+def _with_capacity(survey: Survey, cli: NvmeCli, namespace: Namespace) -> Survey:
+    """Add the factory capacity and the way to resize, for a namespace that has the drive to itself."""
+    identity, sectors = cli.identity, namespace.sectors
+    if survey.neighbours or not identity.manages_namespaces or not identity.total_bytes:
+        return survey
+    grain = nvme_namespaces.grain(cli, namespace)
+    block_bytes = sectors.size + sectors.metadata
+    # The total need not be a multiple of the grain.
+    room = identity.total_bytes // block_bytes * sectors.size
+    full = survey.shape.capacity if identity.is_filled_by(namespace.blocks * block_bytes, grain) else room
+    if survey.no_resize:
+        return replace(survey, factory_capacity=full)
+    return replace(survey, factory_capacity=full, full_capacity=full, resize="namespace", grain=grain)

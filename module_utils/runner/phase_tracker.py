@@ -1,0 +1,111 @@
+"""Judging a phase while it runs: whether it may end, and what its window showed."""
+
+from __future__ import annotations
+
+import statistics
+from collections import defaultdict, deque
+from dataclasses import asdict
+from typing import Any
+
+from ..fio.metrics import Figures
+from ..schema.spec import Choice, Phase, Step, StopRule
+from ..steady_state import RULES, SaturationTracker, SteadyStateTracker
+
+_DEFAULT_WINDOW = RULES["snia"].window
+
+
+class PhaseTracker:
+    """It is given either a step's intervals or the points of each round, in order.
+
+    `is_over` once the phase may end, and `is_complete` once it has all that belongs to its result.
+    """
+
+    def __init__(self, phase: Phase, judging: StopRule, capacity: int) -> None:
+        self.by_interval = judging.every is not None
+        self.is_over = False
+        self.is_complete = False
+        self._judging = judging
+        self._capacity = capacity
+        self._most_rounds = phase.rounds
+        self._last_slot = max((step.slot for step in phase.steps if not step.skip), default=0)
+        self._size = RULES[judging.rule].window if judging.rule else _DEFAULT_WINDOW
+        self._judges = (
+            [(tracked, SteadyStateTracker(judging.rule)) for tracked in judging.tracked] if judging.rule else []
+        )
+        self._saturation = SaturationTracker(judging.min_drive_writes) if judging.min_drive_writes else None
+        self._recent: dict[int, deque[Figures]] = defaultdict(lambda: deque(maxlen=self._size))
+        self._intervals = self._values = 0
+        self._written = self._seconds = 0.0
+
+    def excludes(self, round_number: int) -> bool:
+        """Whether a round lies beyond the phase's end."""
+        return self.is_over and not self.by_interval and round_number > self._values
+
+    def take_interval(self, figures: Figures, seconds: float, tolerance_s: float) -> int | None:
+        """Return the number of the value that the interval gave, if it gave one."""
+        self._intervals += 1
+        self._count_writes(figures, seconds)
+        is_value = self._intervals % (self._judging.every or 1) == 0
+        if is_value:
+            self._recent[0].append(figures)
+            self._add_value()
+        self.is_over = self._seconds >= self._judging.after_s - tolerance_s and self._may_end()
+        return self._values if is_value else None
+
+    def take_point(self, step: Step, figures: Figures, seconds: float) -> None:
+        if self.by_interval:
+            self.is_over = self.is_complete = True
+            return
+        tracked = self._judging.tracked
+        self._recent[step.slot].append(figures)
+        if step.slot == tracked[0].slot:
+            self._count_writes(figures, seconds)
+        if step.slot == max(one.slot for one in tracked):
+            self._add_value()
+            self.is_over = step.round == self._most_rounds or self._may_end()
+        self.is_complete = self.is_over and step.slot == self._last_slot
+
+    def record(self) -> dict[str, Any]:
+        """The journal's `verdict`."""
+        return {
+            "by_interval": self.by_interval,
+            "window": [max(1, self._values - self._size + 1), self._values],
+            "variables": {tracked.name: asdict(judge.verdict()) for tracked, judge in self._judges},
+            "saturation": asdict(self._saturation.verdict()) if self._saturation else None,
+        }
+
+    def choose(self, choice: Choice) -> int | None:
+        """The index of the chosen one among the choice's slots."""
+        iops = {
+            index: self._average(slot, "iops")
+            for index, slot in enumerate(choice.slots)
+            if self._recent[slot] and self._average(slot, "lat_mean_us") < choice.latency_limit_us
+        }
+        if not iops:
+            return None
+        base = self._average(choice.base_slot, "iops")
+        aim = base + (max(iops.values()) - base) * choice.share
+        return min(iops, key=lambda index: abs(iops[index] - aim))
+
+    def _average(self, slot: int, metric: str) -> float:
+        return statistics.fmean(figures[metric] or 0.0 for figures in self._recent[slot])
+
+    def _count_writes(self, figures: Figures, seconds: float) -> None:
+        self._seconds += seconds
+        self._written += (figures["write_bytes_per_s"] or 0.0) * seconds / self._capacity
+        if self._saturation:
+            self._saturation.add(figures["iops"] or 0.0, self._written, seconds)
+
+    def _add_value(self) -> None:
+        self._values += 1
+        for tracked, judge in self._judges:
+            judge.add(self._recent[tracked.slot][-1][tracked.metric] or 0.0)
+
+    def _may_end(self) -> bool:
+        judging = self._judging
+        reached = {
+            "steady": all(judge.verdict().steady for _, judge in self._judges),
+            "saturated": bool(self._saturation and self._saturation.has_passed()),
+            "written": self._written >= judging.drive_writes,
+        }
+        return bool(judging.until) and self._values >= judging.after_values and all(map(reached.get, judging.until))

@@ -1,0 +1,95 @@
+"""A device as the inventory names it, and as it is found on the host."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from .errors import LabError
+
+# The marks of one device, by the names that messages use for them.
+Fingerprint = dict[str, str]
+
+
+class AbsentError(LabError):
+    """No disk answers to the entry."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One item of `lab_devices`, already validated, with sizes in bytes and its vendor profile in full."""
+
+    name: str
+    serial: str | None = None
+    namespace: int | None = None
+    wwn: str | None = None
+    path: str | None = None
+    file: str | None = None
+    size: int | None = None
+    raw_capacity: int | None = None
+    factory_capacity: int | None = None
+    erase: str | None = None
+    resize: str = "auto"
+    vendor: dict[str, Any] | None = None
+    driver: dict[str, Any] | None = None
+    destroy_data: bool = False
+
+    @property
+    def key(self) -> str:
+        """The way in which it names its device, as text."""
+        return json.dumps([self.serial and self.serial.lower(), self.namespace, self.wwn, self.path, self.file])
+
+    def is_same(self, other: Entry) -> bool:
+        """Whether both name one device in the same way."""
+        keys = ("serial", "namespace", "wwn", "path", "file")
+        return all(str(getattr(self, key)).lower() == str(getattr(other, key)).lower() for key in keys)
+
+
+@dataclass(frozen=True)
+class Device:
+    """What an entry resolves to at this moment.
+
+    `kind` is `block` or `file`, and `protocol` is `nvme`, `ata`, `scsi` or None. `cpus` are those of the device's
+    NUMA node, on a host that has several.
+    """
+
+    kind: str
+    path: str
+    capacity: int
+    sector_size: int
+    protocol: str | None = None
+    model: str | None = None
+    serial: str | None = None
+    namespace: int | None = None
+    wwn: str | None = None
+    firmware: str | None = None
+    driver: str | None = None
+    driver_version: str | None = None
+    numa_node: int | None = None
+    cpus: str | None = None
+
+
+@dataclass(frozen=True)
+class Link:
+    """Such as `8.0 GT/s x4`: as it was negotiated, and the best that the device can do."""
+
+    current: str
+    best: str
+
+
+@dataclass(frozen=True)
+class Caller:
+    """The playbook on whose behalf the host acts.
+
+    `given` is all that its inventory lists for the host. `process` tells it from any other playbook, and
+    `ended` names playbooks that the controller knows to be over. `planned` has the devices of its run, by their
+    entries' keys. `log` names the host's record of commands, which the controller has up to `last_logged`.
+    """
+
+    given: list[Entry] = field(default_factory=list)
+    process: str | None = None
+    ended: list[str] = field(default_factory=list)
+    planned: dict[str, Fingerprint] = field(default_factory=dict)
+    log: str | None = None
+    last_logged: str | None = None

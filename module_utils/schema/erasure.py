@@ -1,0 +1,55 @@
+"""How an erase is asked for, and what came of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from .layout import Layout
+
+NONE = "none"
+
+
+@dataclass(frozen=True)
+class Limits:
+    """For one erase or format: the longest it may take, and the longest that its progress may stand still."""
+
+    timeout_s: float = 4 * 3600
+    stall_s: float = 1800
+
+
+@dataclass(frozen=True)
+class Request:
+    """An entry's own `erase` goes before `method`. With `whole`, a drive that was shrunk first grows again.
+
+    With the method `none`, a drive that was left saturated in the layout `keep` is not erased, and any other is.
+    """
+
+    method: str = "auto"
+    require_purge: bool = False
+    whole: bool = False
+    limits: Limits = field(default_factory=Limits)
+    keep: Layout | None = None
+
+
+@dataclass(frozen=True)
+class Erasure:
+    """`purge` says whether the method returns the flash to its never-written state. All `markers` were gone.
+
+    `done_on` is the host that prepared the drive, if that was another. With `erase: none`, `reused` is the test that
+    left it saturated, or else `not_reused` says why it was erased. `rejected` has the methods that were tried first,
+    each with what went wrong.
+    """
+
+    name: str
+    path: str
+    method: str
+    purge: bool
+    time: float | None = None
+    duration_s: float | None = None
+    capacity: int | None = None
+    markers: int | None = None
+    done_on: str | None = None
+    reused: dict[str, Any] | None = None
+    not_reused: str | None = None
+    rejected: list[str] | None = None

@@ -1,0 +1,180 @@
+"""What the controller tells the runner. It speaks of jobs and loops, never of methods."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from . import fio_filename
+from .codec import decode
+from .devices import Caller, Device, Entry, Fingerprint
+from .errors import LabError
+from .job_file import JobFile
+from .layout import Layout
+from .telemetry import Watch
+from .volumes import Use
+
+
+def derive_seed(source: str) -> int:
+    return int.from_bytes(hashlib.sha256(source.encode()).digest()[:4], "big") >> 1
+
+
+@dataclass(frozen=True)
+class Step:
+    """One fio job. Without `runtime_s` it ends when it has moved its size, which is `least_bytes` or more.
+
+    - `name` starts with the `number`, and `slot` is the step's place in its round.
+    - `labels` are copied to the step's rows. A step with a `skip` reason is recorded and not run.
+    - `region_bytes` is each thread's part of each of its `targets`, in a timed sequential step.
+    - A job with `lead_s` keeps time from the start of its fio, and has its first I/O that long after it.
+      Of that time, `loading_s` is allowed for reading its trace.
+    """
+
+    number: int
+    name: str
+    job: JobFile
+    threads: int
+    interval_s: float
+    mean_block_size: float
+    fixed_block_size: bool
+    runtime_s: float | None = None
+    ramp_s: float = 0.0
+    idle_after_s: float = 0.0
+    lead_s: float = 0.0
+    loading_s: float = 0.0
+    least_bytes: int = 0
+    region_bytes: int | None = None
+    targets: int = 1
+    slot: int = 0
+    round: int = 1
+    skip: str | None = None
+    labels: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def timed_s(self) -> float:
+        return self.ramp_s + (self.runtime_s or 0)
+
+    def in_round(self, round_number: int, steps_per_round: int) -> Step:
+        """Return this step of the first round with the number, name and seed that it has in another."""
+        if round_number == 1:
+            return self
+        number = self.number + (round_number - 1) * steps_per_round
+        digits, _, rest = self.name.partition("-")
+        name = f"{number:0{len(digits)}}-{rest}"
+        seed = derive_seed(f"{self.labels['seed']}/{round_number}")
+        return replace(self, number=number, name=name, round=round_number, labels={**self.labels, "seed": seed})
+
+    def job_text(self, paths: list[str]) -> str:
+        """Return the step's job file, aimed at these targets."""
+        return self.job.text(self.name, self.labels["seed"], paths)
+
+
+@dataclass(frozen=True)
+class Tracked:
+    """A figure of the step in a `slot`."""
+
+    name: str
+    slot: int = 0
+    metric: str = "iops"
+
+
+@dataclass(frozen=True)
+class StopRule:
+    """How a phase is judged, and when it may end early.
+
+    - A value is a round's figure; or with `every`, that of one in so many intervals of the phase's only step.
+    - All `tracked` must pass the `rule` in the same window.
+    - With `min_drive_writes`, the first of them is also judged for saturation, over its own writes.
+    - The phase ends once it is all that `until` lists, of `steady`, `saturated` and `written` (which is
+      `drive_writes` capacities), and has lasted `after_s` and `after_values`.
+    """
+
+    rule: str | None
+    tracked: list[Tracked]
+    every: int | None = None
+    min_drive_writes: float | None = None
+    drive_writes: float = 0.0
+    until: list[str] = field(default_factory=list)
+    after_s: float = 0.0
+    after_values: int = 0
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Run only one of a phase's steps, by how their likes in the `slots` of an earlier `phase` did in its window.
+
+    Of those whose mean latency was under the limit, it is the one whose IOPS were nearest to `share` of the way
+    from those of `base_slot` to the best.
+    """
+
+    phase: str
+    slots: list[int]
+    base_slot: int
+    share: float
+    latency_limit_us: float
+
+
+@dataclass(frozen=True)
+class Phase:
+    """`steps` are those of the first round, and `rounds` is the most that are run."""
+
+    name: str
+    steps: list[Step]
+    rounds: int = 1
+    judging: StopRule | None = None
+    choice: Choice | None = None
+
+
+@dataclass(frozen=True)
+class Spec:
+    """One test. The jobs were rendered for `layout`. `process` is the playbook that started it.
+
+    With a `volume`, the entry is only its name. fio may complete nothing for `watchdog_s`.
+    With a `saturation_record`, a drive that it leaves saturated is noted as reusable. The record has its `run`, its
+    `workload` and any `saturation` that it inherits. `planned` is what the devices were when the run was planned.
+    `peers` are the folders of the tests that start together with it.
+    """
+
+    fio: str
+    entry: Entry
+    layout: Layout
+    phases: list[Phase]
+    process: str | None = None
+    watchdog_s: float = 600.0
+    volume: Use | None = None
+    watch: Watch | None = None
+    most_seconds: float | None = None
+    most_bytes: float | None = None
+    saturation_record: dict[str, Any] | None = None
+    planned: dict[str, Fingerprint] = field(default_factory=dict)
+    peers: list[str] = field(default_factory=list)
+
+    @property
+    def caller(self) -> Caller:
+        return Caller(process=self.process, planned=self.planned)
+
+    def check_format(self, device: Device) -> None:
+        layout = self.layout
+        fits = device.capacity == layout.capacity if layout.is_resized else device.capacity >= layout.capacity
+        if not fits or (device.kind == "block" and device.sector_size != layout.sector_size):
+            raise LabError(
+                f"{device.path} has {device.capacity:,} bytes in sectors of {device.sector_size}, "
+                f"so it is not in the format {layout.name!r}"
+            )
+
+    def check_targets(self, paths: list[str]) -> None:
+        """Refuse targets that the jobs were not made for, or that fio cannot be given."""
+        for path in paths:
+            fio_filename.escape(path)
+        for step in (step for phase in self.phases for step in phase.steps):
+            if step.targets != len(paths):
+                raise LabError(f"the job {step.name} is for {step.targets} targets, not for {', '.join(paths)}")
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> Spec:
+        return decode(cls, json.loads(text))

@@ -1,0 +1,1 @@
+"""The host itself: its programs, packages and locks, and the records that ssdlab keeps on it."""

@@ -1,0 +1,29 @@
+"""What each system does in its own way to set a host up for measuring."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any, Protocol
+
+from ..schema.devices import Caller, Entry
+from ..system import windows_code
+from .settings import Settings
+
+
+class Tuning(Protocol):
+    def tune(self, entries: list[Entry], caller: Caller, settings: Settings, *, dry_run: bool) -> list[str]:
+        """Apply the settings, keep the earlier values, and return the changes."""
+
+    def put_back(self, entries: list[Entry], caller: Caller, *, dry_run: bool) -> list[str]:
+        """Restore the earlier values that no other run needs changed, and return the changes."""
+
+    def conditions(self, entry: Entry, caller: Caller) -> dict[str, Any]:
+        """Return the conditions under which a test on this device would run now."""
+
+
+if sys.platform == "win32":
+    tuning: Tuning = windows_code.load("tuning.windows")
+else:
+    from . import linux as linux_tuning
+
+    tuning: Tuning = linux_tuning

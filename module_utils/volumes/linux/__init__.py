@@ -1,0 +1,1 @@
+"""Volumes on Linux: md arrays, Samba and the kernel's SMB client."""

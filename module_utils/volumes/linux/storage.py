@@ -1,0 +1,108 @@
+"""Stripes and file systems on Linux.
+
+A stripe is an md array without superblocks. Its members stay as they were erased, and no boot assembles it again.
+"""
+
+from __future__ import annotations
+
+import os
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+from ...disks import block, guard, markers
+from ...platform.linux import sysfs
+from ...platform.linux.sysfs import Disk
+from ...schema.devices import Caller, Device
+from ...schema.errors import LabError
+from ...schema.volumes import STRIPE, Design
+from ...system import tools
+from ...system.kernel_files import read
+from ..made import Made
+
+_TIMEOUT_S = 3600
+_BUILT = "/run/mdadm/map"
+_PROGRAMS = {"ext4": "mkfs.ext4", "xfs": "mkfs.xfs"}
+
+
+def programs(design: Design) -> list[str]:
+    return ["mdadm"] * (design.layout == STRIPE) + [_PROGRAMS[name] for name in [design.filesystem] if name]
+
+
+def make_stripe(made: Made, members: list[Device]) -> None:
+    shape = ["--level=0", f"--raid-devices={len(members)}", f"--chunk={(made.design.chunk or 0) // 1024}"]
+    tools.run(["modprobe", "raid0"], check=False)
+    tools.run(["mdadm", "--build", _link(made), *shape, *(member.path for member in members)])
+    block.native.has_settled(find_stripe(made))
+
+
+def find_stripe(made: Made) -> Disk:
+    path = _array(made)
+    found = sysfs.disks(lambda device, _: device.path == path)
+    given = {Path(block.resolve(member).device.path).name for member in made.members}
+    if not found or {slave.name for slave in found[0].folder.glob("slaves/*")} != given:
+        raise LabError(f"the stripe of {made.name} is not there, or not of its members")
+    return found[0]
+
+
+def claim_stripe(made: Made) -> tuple[Device, int]:
+    disk = find_stripe(made)
+    if reason := block.native.refusal(disk):
+        raise LabError(f"{disk.device.path} {reason}")
+    descriptor = block.native.open_exclusively(disk, write=True)
+    if not block.native.confirm(disk, descriptor, write=True):
+        raise LabError(f"{disk.device.path} is not the stripe of {made.name}")
+    block.native.lock(descriptor, disk.device)
+    return disk.device, descriptor
+
+
+def make_filesystem(made: Made, index: int, disk: str) -> None:
+    """Nothing is left to initialise in the background, where it would disturb the test."""
+    size, identity = made.design.disk_bytes, made.filesystems[index]
+    if made.design.filesystem == "xfs":
+        command = ["mkfs.xfs", "-q", "-K", "-m", f"uuid={identity}", "-d", f"size={size}", disk]
+    else:
+        eager = "nodiscard,lazy_itable_init=0,lazy_journal_init=0"
+        options = ["-q", "-b", "4096", "-m", "0", "-N", "4096", "-U", identity, "-E", eager]
+        command = ["mkfs.ext4", *options, disk, f"{size // 1024}k"]
+    tools.run(command, timeout_s=_TIMEOUT_S)
+    tools.run(["mount", "-t", made.design.filesystem, "-o", "noatime,nodev,nosuid", disk, made.mount_point(index)])
+
+
+def take_down(made: Made, caller: Caller) -> None:
+    for point in map(made.mount_point, range(len(made.filesystems))):
+        if _is_mounted(point):
+            tools.run(["umount", point], timeout_s=_TIMEOUT_S)
+    if made.striped and (array := _array(made)):
+        tools.run(["udevadm", "settle", "--timeout=30"], check=False)
+        tools.run(["mdadm", "--stop", array])
+    # A superblock would make the member look like a damaged file system to whoever has it next.
+    for member, identity in zip(made.members, made.filesystems):
+        with guard.blaming(member), suppress(block.AbsentError), guard.claimed(member, caller) as claim:
+            _wipe_superblock(claim, identity)
+
+
+def _wipe_superblock(claim: guard.Claim, identity: str) -> None:
+    with suppress(OSError):  # A drive that has failed.
+        if uuid.UUID(identity).bytes in markers.read_first_block(claim):
+            markers.write_first_block(claim, b"")
+
+
+def _link(made: Made) -> str:
+    return f"/dev/md/{made.public_name}"
+
+
+def _array(made: Made) -> str | None:
+    """mdadm lists, until the next boot, which of the kernel's arrays it built under the volume's own name."""
+    for name, *_, link in (line.split() for line in (read(_BUILT) or "").splitlines()):
+        if link == _link(made) and read(sysfs.SYSFS / "block" / name / "md/metadata_version") == "none":
+            return f"/dev/{name}"
+    return None
+
+
+def _is_mounted(point: Path) -> bool:
+    """A file system whose drive has failed cannot even be looked at."""
+    try:
+        return point.stat().st_dev != os.stat(point.parent).st_dev
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError)

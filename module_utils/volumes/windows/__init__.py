@@ -1,0 +1,1 @@
+"""Volumes on Windows: Storage Spaces and its own SMB server and client."""

@@ -1,0 +1,1 @@
+"""Reading finished runs, and holding them against gates, baselines and each other."""

@@ -1,0 +1,139 @@
+"""Holding a run against its gates."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..config import gates
+from ..config.gates import FEWEST_DRIVES, Gate
+from ..methods.imported import IMPORTED
+from ..planning import loads, recipes
+from ..runs.folder import RunFolder
+from ..runs.manifest import NO_BASELINE, GateResult
+from ..runs.test_record import TestRecord
+from ..tables import datasheet_figures
+from ..tables.columns import Row
+from . import fleet, regressions, samples, words
+from .baseline import Baseline
+from .results import Results
+from .samples import METRICS, Sample, shown
+
+# For each thing that was checked, None if it passed, or else what is wrong.
+Checks = Iterator[str | None]
+
+
+def judge(results: Results, wanted: list[Gate], base: str | None) -> list[GateResult]:
+    """`base` is the folder of the baseline."""
+    needs_base = base not in (None, NO_BASELINE) and any(gate.regression is not None for gate in wanted)
+    earlier = Baseline(Results.read([RunFolder(Path(str(base)))]), results) if needs_base else None
+    every, judged = samples.of(results), []
+    unfinished = _unfinished(results) if wanted else []
+    for gate in wanted:
+        notes: dict[str, None] = {}
+        chosen = [sample for sample in every if sample.rows and gate.selects(sample.first)]
+        if gate.regression is not None and base == NO_BASELINE:
+            judged.append(
+                GateResult(title=gate.title, status="skipped", notes=["The run was told that it has no baseline."])
+            )
+            continue
+        if gate.regression is not None:
+            checks = regressions.checks(gate, chosen, earlier, notes)
+        elif gate.outlier is not None:
+            checks = _outliers(gate, chosen, results, notes)
+        else:
+            checks = (_steady if gate.steady else _claimed if gate.of_claimed is not None else _limits)(
+                gate, chosen, results
+            )
+        found = [*_unmeasured(gate, results, unfinished), *checks]
+        failures = list(dict.fromkeys(filter(None, found))) if found else ["It matches no result."]
+        judged.append(
+            GateResult(
+                title=gate.title,
+                status="failed" if failures else "passed",
+                checked=len(found),
+                failures=failures,
+                notes=list(notes),
+            )
+        )
+    return judged
+
+
+def _unfinished(results: Results) -> list[tuple[TestRecord, list[Row]]]:
+    """Return each test that did not run to its end, with the results that it was planned to give."""
+    manifest = results.manifest
+    tests = [test for test in manifest.tests if test.status != "ok" and test.method != IMPORTED]
+    planned = zip(tests, recipes.of(manifest, tests) if tests else [], strict=True)
+    return [(test, loads.of_test(manifest, test, recipe)) for test, recipe in planned]
+
+
+def _unmeasured(gate: Gate, results: Results, unfinished: list[tuple[TestRecord, list[Row]]]) -> Iterator[str]:
+    """Name what the gate would have checked, had it been measured."""
+    for test, rows in unfinished:
+        if any(_would_check(gate, results, row) for row in rows):
+            reason = f": {test.reason}" if test.reason else ""
+            yield f"{test.title}: not measured, since the test's status is {test.status}{reason}"
+    for test in results.manifest.tests:
+        for row in results.averages[test.id] if test.status == "ok" or test.method == IMPORTED else []:
+            if row["status"] != "ok" and _would_check(gate, results, row):
+                yield f"{test.title}, {words.result(row)}: not measured, since the step's status is {row['status']}"
+
+
+def _would_check(gate: Gate, results: Results, row: Row) -> bool:
+    if gate.steady:
+        return gate.selects(row) and bool(row.get("is_judged"))
+    if gate.of_claimed is not None:
+        claimed = results.manifest.claims.get(str(row["host"]), {}).get(str(row["device"]))
+        return gate.selects(row) and any(
+            getattr(claimed, key, None) for key in datasheet_figures.keys_for(row, gate.metrics)
+        )
+    return gate.selects(row)
+
+
+def _limits(gate: Gate, chosen: list[Sample], _: Results) -> Checks:
+    (metric,) = gate.metrics
+    low, high = (
+        gates.amount(metric, limit) / METRICS[metric].divisor if limit else None for limit in (gate.min, gate.max)
+    )
+    for sample in chosen:
+        value = sample.mean(metric)
+        passes = value is not None and (low is None or value >= low) and (high is None or value <= high)
+        yield None if passes else f"{sample.who}, {sample.what}: {shown(metric, value)}"
+
+
+def _steady(gate: Gate, chosen: list[Sample], results: Results) -> Checks:
+    """A method that judges neither has nothing to meet."""
+    tests = {row["test"] for sample in chosen for row in (sample.first, *sample.rows)}
+    for test in (test for test in results.manifest.tests if test.id in tests and test.judging):
+        lacks = "not steady" if not test.steady else "not saturated" if test.saturated is False else None
+        if test.steady is not None:
+            yield lacks and f"{test.title}: {lacks}"
+
+
+def _claimed(gate: Gate, chosen: list[Sample], results: Results) -> Checks:
+    """Each figure of each drive and format, as the report's table of claims has it."""
+    by_series: dict[tuple[str, str, str], list[Sample]] = {}
+    for sample in chosen:
+        by_series.setdefault((sample.drive.host, sample.drive.name, sample.test.setup), []).append(sample)
+    for (host, name, setup), own in by_series.items():
+        for key, figure in datasheet_figures.FIGURES.items():
+            metric = figure.name
+            claim = getattr(results.manifest.claims.get(host, {}).get(name), key, None)
+            row = figure.chosen([row for sample in own for row in sample.rows])
+            if claim and row and metric in gate.metrics:
+                value, claim = figure.metric.of(row) or 0, claim / figure.metric.divisor
+                share = claim / value if metric == "mean" else value / claim
+                text = f"{name} on {host}, {setup}, {figure.title}: {shown(metric, value)} is {share:.0%} of the claim"
+                yield None if round(share * 100, 6) >= (gate.of_claimed or 0) else f"{text} of {shown(metric, claim)}"
+
+
+def _outliers(gate: Gate, chosen: list[Sample], results: Results, notes: dict[str, None]) -> Checks:
+    fleets = [one for metric in gate.metrics for one in fleet.of(results, chosen, metric)]
+    if not fleets:
+        notes[f"It takes {FEWEST_DRIVES} drives of one model."] = None
+    for one in fleets:
+        losses = {id(sample): loss for sample, loss in one.outliers(gate.outlier or 0)}
+        for sample, value in one.members:
+            text = f"{sample.who}, {sample.what}: {shown(one.metric, value)}"
+            median = f"the median of {len(one.members)} drives, {shown(one.metric, one.median)}"
+            yield f"{text} is {losses[id(sample)]:.1%} worse than {median}" if id(sample) in losses else None

@@ -1,0 +1,78 @@
+"""A run's results by drive and load, with the repeats of each."""
+
+from __future__ import annotations
+
+import statistics
+from dataclasses import dataclass, field
+
+from ..config.gates import LATENCIES, LOADS
+from ..runs.manifest import DeviceRecord
+from ..runs.test_record import TestRecord
+from ..tables import histograms
+from ..tables.columns import Row
+from ..tables.metrics import BANDWIDTH, IOPS, Metric
+from . import summary, words
+from .results import Results
+
+METRICS = {
+    "iops": IOPS,
+    "bandwidth": BANDWIDTH,
+    **{name: Metric(f"lat_{name}_us", f"{name} latency", "ms", 1000) for name in LATENCIES},
+}
+_SETUP = ("format", "driver", "origin", "phase")
+_LOAD = (*_SETUP, "size_mix", *LOADS)
+
+
+@dataclass
+class Sample:
+    """`load` is the same for results that can be compared. `rows` are the repeats that succeeded."""
+
+    drive: DeviceRecord
+    test: TestRecord
+    load: tuple[object, ...]
+    first: Row
+    is_main: bool = False
+    rows: list[Row] = field(default_factory=list)
+
+    @property
+    def who(self) -> str:
+        return f"{self.drive.name} on {self.drive.host}"
+
+    @property
+    def what(self) -> str:
+        return f"{self.test.setup}, {self.test.case}, {words.result(self.first)}"
+
+    @property
+    def purpose(self) -> tuple[object, ...]:
+        """Return what every run of the test measures: the `load`, but for one that is chosen by earlier results."""
+        return self.load[: 1 + len(_SETUP)] if str(self.first["phase"]).startswith(histograms.PHASE) else self.load
+
+    def values(self, metric: str) -> list[float]:
+        return [value for row in self.rows if (value := METRICS[metric].of(row)) is not None]
+
+    def mean(self, metric: str) -> float | None:
+        return statistics.fmean(values) if (values := self.values(metric)) else None
+
+
+def of(results: Results) -> list[Sample]:
+    """Return a sample for each load that has a row. One that was skipped or failed every time has no `rows`."""
+    found: dict[object, Sample] = {}
+    for test in results.manifest.tests:
+        main, drive = summary.headlines(results, test), results.manifest.device_of(test)
+        for row in results.averages[test.id]:
+            load = (results.merger.group_of(test), *(row[key] for key in _LOAD))
+            sample = found.setdefault((drive.host, drive.name, load), Sample(drive, test, load, row))
+            sample.is_main |= row in main
+            if row["status"] == "ok":
+                sample.rows.append(row)
+    return list(found.values())
+
+
+def loss(metric: str, value: float, reference: float) -> float:
+    """The share by which a value is worse. Latency is worse when it is higher."""
+    change = value / reference - 1 if reference else float("inf") if value else 0.0
+    return change if metric in LATENCIES else -change
+
+
+def shown(metric: str, value: float | None) -> str:
+    return "not measured" if value is None else f"{words.number(value)} {METRICS[metric].unit}"

@@ -1,0 +1,145 @@
+"""The headline figures of each test, for the terminal and the page."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+
+from .. import terminal
+from ..runs.manifest import Manifest
+from ..runs.test_record import TestRecord
+from ..tables.columns import Row
+from . import spread, words
+from .results import Results, Table, caution
+
+_MOST_FAILURES = 20
+
+
+def _heaviest(rows: list[Row]) -> list[Row]:
+    by_load = sorted(rows, key=words.outstanding)
+    return list({row["read_pct"]: row for row in by_load}.values())
+
+
+def _small_blocks(rows: list[Row]) -> list[Row]:
+    usual = (row for row in rows if row["phase"] == "measure" and row["read_pct"] in (100, 65, 0))
+    return [row for row in usual if row["block_size"] == 4096]
+
+
+def _phases(prefix: str) -> Callable[[list[Row]], list[Row]]:
+    return lambda rows: [row for row in rows if str(row["phase"]).startswith(prefix)]
+
+
+# A method that is not listed shows all its results.
+_HEADLINES: dict[str, Callable[[list[Row]], list[Row]]] = {
+    **dict.fromkeys(("enterprise", "burst", "shared", "imported"), _heaviest),
+    **dict.fromkeys(("snia-iops", "snia-latency"), _small_blocks),
+    **dict.fromkeys(("snia-cbw", "snia-dirth"), _phases("histogram")),
+    "snia-hir": _phases("idle"),
+}
+
+
+def title(manifest: Manifest) -> str:
+    return f"{manifest.campaign['name']}{' (shortened)' if manifest.shortened else ''}"
+
+
+def headlines(results: Results, test: TestRecord) -> list[Row]:
+    rows = results.measured(test)
+    return _HEADLINES.get(test.method, list)(rows) or _heaviest(rows)
+
+
+def table(results: Results, *, with_warnings: bool = False) -> Table:
+    rows: list[tuple[object, ...]] = []
+    for test in results.manifest.tests:
+        names = (test.host, test.device, test.setup, test.case + test.which_repeat)
+        verdicts = (words.yes_or_not(test.steady, "steady"), words.yes_or_not(test.saturated, "saturated"))
+        for found in [[row] for row in headlines(results, test)] or [[]]:
+            cells = (words.result(found[0]), *words.figures(found[0])) if found else ("",) * (len(words.NUMERIC) + 1)
+            tags = ", ".join(tag for tag in caution(test, found) if tag not in verdicts)
+            rows.append((*names, *cells, *verdicts, test.status, *[tags] * with_warnings))
+    headings = ("Host", "Device", "Format", "Workload", "Load", *words.NUMERIC, "Steady", "Saturated", "Status")
+    return Table((*headings, *["Warnings"] * with_warnings), rows, words.NUMERIC)
+
+
+def warnings(manifest: Manifest) -> list[str]:
+    """Each warning once, with how many tests it concerns if not all."""
+    found = []
+    for warning in dict.fromkeys(warning for test in manifest.tests for warning in test.warnings):
+        count = sum(warning in test.warnings for test in manifest.tests)
+        found.append(warning + (f" ({count} of {len(manifest.tests)} tests)" if count < len(manifest.tests) else ""))
+    return found
+
+
+def problems(manifest: Manifest) -> list[str]:
+    """What is missing from the results, and why."""
+    found = [f"Stopped on {manifest.stopped:%Y-%m-%d at %H:%M UTC}."] if manifest.stopped else []
+    found += [f"Missing: {reason}" for reason in manifest.missing.values()]
+    found += [_outcome(test) for test in manifest.tests if test.status not in ("ok", "pending")]
+    waiting = Counter(test.host for test in manifest.tests if test.status == "pending")
+    return found + [f"Not run: {count} of the tests on {host}." for host, count in waiting.items()]
+
+
+def unpublished(manifest: Manifest) -> list[str]:
+    """Name the tests that the run's database lacks, which is no failure."""
+    tests = manifest.unpublished()
+    if not tests:
+        return []
+    heading = f"Not published: InfluxDB lacks {len(tests)} of {len(manifest.tests)} tests; `ssdlab publish` sends them."
+    more = [f"  and {len(tests) - _MOST_FAILURES} more"] if len(tests) > _MOST_FAILURES else []
+    return [heading, *(f"  {test.title}" for test in tests[:_MOST_FAILURES]), *more]
+
+
+def gates(manifest: Manifest) -> list[str]:
+    """The lines under a gate are indented."""
+    found = []
+    for gate in manifest.gates:
+        count = f", on {gate.checked} result{'s' * (gate.checked > 1)}" * bool(gate.checked)
+        more = [f"and {len(gate.failures) - _MOST_FAILURES} more, in junit.xml"] * (len(gate.failures) > _MOST_FAILURES)
+        found.append(f"Gate {gate.status.upper() if gate.failures else gate.status}: {gate.title}{count}")
+        found += [f"  {line}" for line in (*gate.failures[:_MOST_FAILURES], *more, *gate.notes[:_MOST_FAILURES])]
+    return found
+
+
+def verdict(manifest: Manifest) -> str:
+    """A run that is broken is that, whatever its gates say."""
+    if manifest.status != "ok":
+        return "broken"
+    return "failed" if any(gate.failures for gate in manifest.gates) else "passed"
+
+
+def history(manifest: Manifest) -> list[str]:
+    """What happened on the way to the results."""
+    found = [f"Attempt {test.attempt}, which is not counted, of {_outcome(test)}" for test in manifest.earlier_attempts]
+    if repeat := manifest.repeat_of:
+        found.append(f"This repeats the run {repeat.run_id}{'' if repeat.differences else ', with no difference'}.")
+        found += [f"Unlike there, {line}" for line in repeat.differences]
+    return [*found, *manifest.changes]
+
+
+def _outcome(test: TestRecord) -> str:
+    return f"{test.title}: {test.status}" + (f": {test.reason}" if test.reason else "")
+
+
+def text(results: Results) -> str:
+    manifest = results.manifest
+    noted = sum(bool(row["notes"]) for test in manifest.tests for row in results.measured(test))
+    departing = sum(bool(test.departures) for test in manifest.tests)
+    counts = {"Results with a note on how far they can be trusted": noted, "Tests that depart from SNIA": departing}
+    notes = [f"{what}: {count}; see the report." for what, count in counts.items() if count]
+    repeats = spread.table(manifest.tests, lambda test: headlines(results, test))
+    blocks = [
+        f"Run {manifest.run_id}, campaign {title(manifest)}",
+        _printed(table(results), manifest),
+        repeats.rows and f"{repeats.caption}:\n{_printed(repeats, manifest)}",
+        "\n".join([*warnings(manifest), *notes]),
+        "\n".join(results.merger.differences),
+        "\n".join(history(manifest)),
+        "\n".join(problems(manifest)),
+        "\n".join(gates(manifest)),
+    ]
+    return "\n\n".join(str(block) for block in blocks if block)
+
+
+def _printed(data: Table, manifest: Manifest) -> str:
+    # With one host its column says nothing, and terminals are narrow.
+    first = 1 if len(manifest.hosts) == 1 else 0
+    return terminal.table(data.headings[first:], (list(map(str, row[first:])) for row in data.rows), data.numeric)

@@ -1,0 +1,97 @@
+"""Figures, loads and verdicts as people read them."""
+
+from __future__ import annotations
+
+from ...module_utils.schema.erasure import Erasure
+from ...module_utils.steady_state import SteadyStateResult
+from ..jobs import shaping
+from ..tables.columns import Row, Value
+
+NUMERIC = ("IOPS", "MB/s", "Mean ms", "p99 ms", "Max ms")
+
+
+def number(value: Value, divisor: float = 1) -> str:
+    """Three significant digits or more, and nothing for what was not measured."""
+    if not isinstance(value, int | float):
+        return ""
+    scaled = value / divisor
+    return f"{scaled:,.0f}" if abs(scaled) >= 99.95 or scaled == 0 else f"{scaled:#.3g}"
+
+
+def figures(row: Row) -> tuple[str, ...]:
+    """Those that NUMERIC names."""
+    latencies = (number(row[column], 1000) for column in ("lat_mean_us", "lat_p99_us", "lat_max_us"))
+    return (number(row["iops"]), number(row["bytes_per_s"], 1e6), *latencies)
+
+
+def depth(row: Row) -> str:
+    return f"{row['threads'] or '?'}T/{row['queue_depth'] or '?'}Q"
+
+
+def outstanding(row: Row) -> int:
+    """0 where an imported result does not say."""
+    return int(str(row["threads"] or 0)) * int(str(row["queue_depth"] or 0))
+
+
+def direction(row: Row) -> str:
+    return {"0": "write", "100": "read"}.get(str(row["read_pct"]), "") if row["access"] != "trace" else ""
+
+
+def mix(row: Row) -> str:
+    return f"{row['read_pct']}/{100 - int(str(row['read_pct']))}"
+
+
+def block(row: Row) -> str:
+    return f"{int(str(row['block_size'])) / 1024:g} KiB"
+
+
+def load(row: Row) -> str:
+    """What tells a step from the others of its phase."""
+    if row["method"] in ("snia-iops", "snia-latency"):
+        return f"{block(row)} {direction(row) or mix(row)}"
+    return f"{depth(row)} {direction(row)}".strip()
+
+
+def result(row: Row) -> str:
+    """What tells an average from the others of its test."""
+    name = load(row) if row["phase"] == "measure" else f"{row['phase']}, {load(row)}"
+    limits = shaping.limits_in(str(row["load_options"] or ""))
+    return f"{name} at {' and '.join(limits)}" if limits else name
+
+
+def notes(rows: list[Row]) -> list[str | None]:
+    return [str(row["notes"]) if row["notes"] else None for row in rows]
+
+
+def yes_or_not(value: bool | None, word: str) -> str:
+    return {True: "yes", False: f"not {word}", None: ""}[value]
+
+
+def steadiness(verdict: SteadyStateResult | None) -> str:
+    if verdict is None:
+        return "not judged"
+    word = "steady" if verdict.steady else "not steady"
+    if verdict.range_excursion is None:
+        return f"{word}: too few values with I/O for the {verdict.rule} rule"
+    return (
+        f"{word} ({verdict.rule}, values {verdict.window_start} to {verdict.window_end}: "
+        f"range {verdict.range_excursion:.1%}, slope {verdict.slope_excursion:.1%})"
+    )
+
+
+def saturation(verdict: SteadyStateResult | None) -> str:
+    if verdict is None:
+        return "not judged"
+    word = "saturated" if verdict.steady else "not saturated"
+    if verdict.drive_writes is None:
+        return f"{word}: measured without a verdict on preconditioning"
+    drift = "" if verdict.slope_excursion is None else f", drift {verdict.slope_excursion:.1%}"
+    return f"{word} ({number(verdict.drive_writes)} capacities written{drift})"
+
+
+def erasure(done: Erasure | None) -> str:
+    if done is None:
+        return "none"
+    if done.reused:
+        return f"none: saturated by {done.reused['workload']} in the run {done.reused['run']}"
+    return f"{done.method}, on {done.done_on}" if done.done_on else done.method

@@ -1,0 +1,1 @@
+"""The code that ssdlab's actions share. No other package imports Ansible."""

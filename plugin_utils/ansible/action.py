@@ -1,0 +1,253 @@
+"""What ssdlab's actions share: argument checks, and failures that are plain messages."""
+
+from __future__ import annotations
+
+import errno
+import os
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
+from typing import Any, ClassVar, TypeVar
+
+from ansible.errors import AnsibleError
+from ansible.module_utils.parsing.convert_bool import boolean
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ...module_utils.schema.errors import LabError
+from ..config import slips
+from ..influxdb import live, settings
+from ..influxdb.outage import Outage
+from ..remote import lost_connection, python_check, windows
+from ..remote.following import Host
+from ..remote.reconnect import UnreachableError, patiently
+from ..runs import outcome, playbook_process
+from ..runs.folder import RunFolder
+from ..validation import units
+from . import (
+    interruption,  # noqa: F401 - farewell is loaded before the fork
+    variables,
+    windows_calls,
+    workers,
+)
+from .variables import plain
+
+Arguments = dict[str, Any]
+Result = dict[str, Any]
+T = TypeVar("T")
+
+RUN_OPTIONS: Arguments = {"run_id": {"type": "str"}, "results_dir": {"type": "str", "default": "results"}}
+HOST_TEST_OPTIONS: Arguments = {
+    **RUN_OPTIONS,
+    "tests": {"type": "list", "elements": "str"},
+    "reconnect_s": {"type": "raw"},
+}
+CLIENT: Arguments = {"client": {"type": "str"}}
+_LONGEST_CRASH = 1500
+
+workers.prepare()
+
+
+class LabAction(ActionBase):
+    """A lost connection becomes an ordinary failure here, because `rescue` does not see unreachable hosts."""
+
+    OPTIONS: ClassVar[Arguments] = {}
+    RUNS_IN_CHECK_MODE = False
+
+    variables: dict[str, Any]
+    arguments: Arguments
+    # Outside a run, only work that goes on without the connection is worth waiting for.
+    is_patient = False
+
+    @abstractmethod
+    def act(self, arguments: Arguments) -> Result:
+        """Do the work, or raise LabError."""
+
+    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        super().run(tmp, task_vars)
+        self.variables = task_vars or {}
+        _, arguments = self.validate_argument_spec(self.OPTIONS)  # type: ignore[no-untyped-call]
+        if self._task.check_mode and not self.RUNS_IN_CHECK_MODE:
+            return {"changed": False, "msg": "not run in check mode"}
+        self.arguments = plain(arguments)
+        playbook_process.end_with_parent()
+        try:
+            slips.check(self.variables, self.host_name)
+            return self.act(dict(self.arguments))
+        except (LabError, OSError) as error:
+            run = self.current_run
+            if run and isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+                remedy = f"Make room, and resume with the same inventory: {outcome.command(run, 'review')}"
+                return {"failed": True, "msg": f"the controller's disk is full, at {run.path}. {remedy}"}
+            return {"failed": True, "msg": str(error)}
+
+    @property
+    def host_name(self) -> str:
+        """Of the host that is contacted. A task for a client is delegated to it."""
+        return str(self.arguments.get("client") or self.variables["inventory_hostname"])
+
+    @property
+    def process(self) -> str:
+        return playbook_process.token(os.getppid())
+
+    @property
+    def current_run(self) -> RunFolder | None:
+        """The one that the task names, or else the one that this playbook has planned."""
+        for source in (self.arguments, self.variables.get("plan_result", {})):
+            if source.get("run_id") and source.get("results_dir"):
+                run = RunFolder.at(source["results_dir"], source["run_id"])
+                return run if source.get("started", True) and run.manifest_path.exists() else None
+        return None
+
+    @property
+    def is_windows(self) -> bool:
+        """Told by the connection, which needs no facts and no contact."""
+        return getattr(self._connection._shell, "SHELL_FAMILY", None) in ("powershell", "cmd")
+
+    @property
+    def system(self) -> str:
+        return "windows" if self.is_windows else "linux"
+
+    def variable(self, name: str, default: object = None) -> Any:
+        if self.arguments.get("client"):
+            return self.variable_of(self.host_name, name, default)
+        return variables.read(self.host_name, name, lambda: self._templar.template(self.variables.get(name, default)))
+
+    def variable_of(self, host: str, name: str, default: object = None) -> Any:
+        return variables.read(host, name, lambda: self.variables["hostvars"][host].get(name, default))
+
+    def say(self, text: str) -> None:
+        Display().display(text)
+
+    def warn(self, text: str) -> None:
+        Display().warning(text)
+
+    def run_folder(self, arguments: Arguments) -> RunFolder:
+        if not arguments["run_id"]:
+            raise LabError("no run was planned in this playbook; name one with lab_run_id")
+        return RunFolder.at(arguments["results_dir"], arguments["run_id"])
+
+    def influxdb(self) -> settings.Settings | None:
+        """Read straight from the variables: as a task's argument, the token could be logged."""
+        value = self.variable("lab_influxdb")
+        return settings.parse(value, f"host {self.host_name}") if value else None
+
+    def host(self) -> Host:
+        database, run = self.influxdb(), self.current_run
+        return Host(
+            self.host_name,
+            lambda command: self._patiently(lambda: self._shell(command)),
+            lambda arguments: self._patiently(lambda: self._start_runner(arguments)),
+            self.say,
+            partial(live.send, database, Outage(run, self.warn)) if database and run else None,
+        )
+
+    def probe(self) -> None:
+        self._shell(windows.encoded("exit 0") if self.is_windows else "true")
+
+    def module(self, name: str, arguments: Arguments) -> Result:
+        return self._patiently(lambda: self._module(name, arguments))
+
+    def _patiently(self, attempt: Callable[[], T]) -> T:
+        run, given = self.current_run, self.arguments.get("reconnect_s")
+        try:
+            patience_s = units.seconds(self.variable("lab_reconnect_s", 600) if given is None else given)
+        except ValueError as error:
+            raise LabError(f"host {self.host_name}: lab_reconnect_s: {error}") from None
+        return patiently(attempt, patience_s if run or self.is_patient else 0, run, self.host_name)
+
+    def _module(self, name: str, arguments: Arguments) -> Result:
+        if not self.is_windows:
+            return self.execute(f"ssd.lab.{name}", arguments)
+        may_install = self._may_install_on_windows(arguments)
+        return windows_calls.call(self, name, arguments, may_install=may_install, dry_run=bool(self._task.check_mode))
+
+    def execute(self, module: str, arguments: Arguments) -> Result:
+        with self._connected():
+            result = self._execute_module(module, arguments, task_vars=self.variables)
+        if result.get("failed") and "details" not in result and not self.is_windows:
+            self._check_python()
+        return self.checked(result)
+
+    def checked(self, result: Result) -> Result:
+        """A failure of ssdlab's own has `details`. Any other may be a crash, which is shown."""
+        if result.get("failed"):
+            crash = "" if "details" in result else _crash_of(result)
+            raise LabError(
+                f"host {self.host_name}: {result.get('msg', '')} {crash}".strip(), **result.get("details", {})
+            )
+        result.pop("invocation", None)
+        return result
+
+    def _check_python(self) -> None:
+        named = self.variable("ansible_python_interpreter") or "auto"
+        known = self.variables.get("ansible_facts", {}).get("discovered_interpreter_python")
+        interpreter = str((self._discovered_interpreter or known or "python3") if named.startswith("auto") else named)
+        if problem := python_check.problem(interpreter, self._shell(python_check.command(interpreter))):
+            raise LabError(f"host {self.host_name}: {problem}")
+
+    @contextmanager
+    def staged(self, source: str | None, name: str) -> Iterator[str]:
+        """A temporary path on the host, with a copy of the controller's file `source` if there is one."""
+        try:
+            with self._connected():
+                folder = self._connection._shell.tmpdir or self._make_tmp_path()
+                copy = self._connection._shell.join_path(folder, name)
+                if source:
+                    self._transfer_file(source, copy)  # type: ignore[no-untyped-call]
+                    self._fixup_perms2((folder, copy))  # type: ignore[no-untyped-call]
+                try:
+                    yield copy
+                finally:
+                    self._remove_tmp_path(folder)  # type: ignore[no-untyped-call]
+        except AnsibleError as error:
+            raise LabError(f"host {self.host_name}: {name} could not be copied: {error}") from None
+
+    @contextmanager
+    def outside_check_mode(self) -> Iterator[None]:
+        """For a task that only looks, in a playbook that may change the host."""
+        was, self._task.check_mode = self._task.check_mode, False
+        try:
+            yield
+        finally:
+            self._task.check_mode = was
+
+    def _may_install_on_windows(self, arguments: Arguments) -> bool:
+        """Nothing works there without Python, so any action brings it. Only an inspection says for itself."""
+        allowed = arguments["install"] if "fio" in arguments else self.variable("lab_install_tools", True)
+        return boolean(allowed, strict=False) and not self.variables.get("ansible_check_mode")
+
+    def _start_runner(self, arguments: Arguments) -> None:
+        """Its `inputs` are a path on the controller."""
+        with self.staged(arguments["inputs"], "input.zip") if arguments["inputs"] else nullcontext() as inputs:
+            self._module("runner", {**arguments, "inputs": inputs})
+
+    def _shell(self, command: str) -> str:
+        with self._connected():
+            result = self._low_level_execute_command(command)  # type: ignore[no-untyped-call]
+        return f"{result['stdout']}\n{result['stderr']}"
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        """Turn a lost connection into UnreachableError, after which the next command connects anew."""
+        try:
+            yield
+        except Exception as error:
+            if not lost_connection.is_lost(error):
+                raise
+            if self._connection.transport in ("winrm", "psrp"):
+                # These keep their dead shell. A reset forgets it, even if no other can be opened yet.
+                with suppress(Exception):
+                    self._connection.reset()
+                self._connection._connected = False
+            raise UnreachableError(f"host {self.host_name} cannot be reached: {error}") from None
+
+
+def _crash_of(result: Result) -> str:
+    """From 2.19 on, ansible-core gives an exception as an object, and prints nothing of it."""
+    event = getattr(result.get("exception"), "event", None)
+    said = [] if event is None else [event.msg, event.formatted_traceback]
+    said += [result.get(key) for key in ("module_stderr", "module_stdout", "exception")]
+    texts = (text.strip() for text in said if isinstance(text, str) and text != result.get("msg"))
+    return "\n".join(filter(None, texts))[-_LONGEST_CRASH:]

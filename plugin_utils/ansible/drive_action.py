@@ -1,0 +1,93 @@
+"""What the actions on devices share: who is calling, and waiting for work that outlasts a connection."""
+
+from __future__ import annotations
+
+import uuid
+from dataclasses import asdict
+
+from ...module_utils.schema.devices import Entry
+from ...module_utils.schema.errors import LabError
+from ..config import brought_fio, inventory
+from ..runs import commands, playbook_process
+from ..runs.folder import RunFolder
+from .action import Arguments, LabAction, Result
+
+DEVICES: Arguments = {"devices": {"type": "raw", "required": True}}
+
+
+class DriveAction(LabAction):
+    RUNS_IN_CHECK_MODE = True
+
+    def entries(self, devices: object) -> list[Entry]:
+        return inventory.entries(devices, self.host_name) if devices else []
+
+    def on_devices(self, name: str, entries: list[Entry], arguments: Arguments) -> Result:
+        """Run a module. A drive's reservation does not count if its playbook has ended."""
+        listed = self.entries(self.variable("lab_devices"))
+        ended: list[str] = []
+        caller: Arguments = {
+            "given": [asdict(entry) for entry in (*entries, *listed)],
+            "process": self.process,
+            "ended": ended,
+        }
+        run = self.current_run
+        while True:
+            caller.update(self._of_run(run) if run else {})
+            try:
+                result = self.module(name, {**arguments, "devices": list(map(asdict, entries)), "caller": caller})
+                return self._keep_commands(run, result)
+            except LabError as error:
+                holder = self._keep_commands(run, error.details).get("holder")
+                if not holder or holder in ended or not self._has_ended(holder):
+                    raise
+                ended.append(holder)
+
+    def _of_run(self, run: RunFolder) -> Arguments:
+        """A run that is over has no say in what a later play finds under the same names."""
+        manifest = run.manifest()
+        return {
+            "planned": manifest.fingerprints(self.host_name) if manifest.status == "running" else {},
+            "log": f"{manifest.run_id} {manifest.nonce} {self.host_name}",
+            "last_logged": commands.last_id(run, self.host_name),
+        }
+
+    def _keep_commands(self, run: RunFolder | None, reply: Result) -> Result:
+        """Move the host's record of commands from its reply to the run's folder."""
+        lines = reply.pop("commands", [])
+        if run:
+            commands.append(run, self.host_name, lines)
+        return reply
+
+    def inspect(self, entries: list[Entry], arguments: Arguments) -> Result:
+        """Run the module `inspect_rig`, with the controller's fio if its argument `fio` names one."""
+        source = brought_fio.parse(arguments["fio"], self.host_name)
+        if source is None:
+            return self.on_devices("inspect_rig", entries, arguments)
+        if self.is_windows:
+            raise LabError(f"host {self.host_name}: lab_fio cannot bring a file to Windows; use lab_windows_fio")
+        if not source.is_file():
+            raise LabError(f"host {self.host_name}: lab_fio: there is no file {source} on the controller")
+        with self.staged(str(source), "fio") as upload:
+            return self.on_devices("inspect_rig", entries, {**arguments, "fio": upload, "fio_is_upload": True})
+
+    def in_background(self, name: str, entries: list[Entry], arguments: Arguments) -> Result:
+        """As `on_devices`, for a module that may return before its work on a drive is done."""
+        if self._task.check_mode or all(entry.file for entry in entries):
+            return self.on_devices(name, entries, arguments)
+        arguments = {**arguments, "job": uuid.uuid4().hex}
+        self.is_patient, said = True, None
+        while (result := self.on_devices(name, entries, arguments)).get("running"):
+            if result["progress"] not in (None, said):
+                said = result["progress"]
+                self.say(f"{self.host_name}: {said}")
+        return result
+
+    def _has_ended(self, holder: str) -> bool:
+        """An earlier playbook of this run counts as ended, also if it ran on another controller."""
+        run = self.current_run
+        return playbook_process.has_ended(holder) or (run is not None and holder in run.manifest().playbooks[:-1])
+
+    def tell_changes(self, result: Result) -> Result:
+        for change in result["changes"]:
+            self.say(f"{self.host_name}: {'would change: ' * bool(self._task.check_mode)}{change}")
+        return result

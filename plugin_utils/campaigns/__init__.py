@@ -1,1 +1,0 @@
-"""Campaign files: what to run."""

@@ -1,0 +1,70 @@
+"""`ssdlab validate`: all that can be checked of a campaign or an inventory without a host."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ...module_utils.schema.errors import LabError
+from ..config import brought_fio, datasheet, firmware, inventory, sharing, slips
+from ..influxdb import settings
+from ..planning import gate_checks, preflight
+from ..planning.loading import load
+
+# Ansible quotes the lines around a mistake, with their numbers, and one of them may hold a token.
+_EXCERPT = re.compile(r"^ *(\d+ .*|\^.*)\n", re.MULTILINE)
+PARSERS: dict[str, Callable[[object, str], object]] = {
+    "lab_devices": inventory.entries,
+    "lab_influxdb": lambda value, host: settings.parse(value, f"host {host}"),
+    "lab_share": sharing.parse,
+    "lab_rivals": datasheet.rivals,
+    "lab_firmware": firmware.parse,
+    "lab_fio": brought_fio.parse,
+}
+
+
+def campaign(name_or_path: str) -> str:
+    loaded = load(name_or_path)
+    for recipe in preflight.recipes(loaded):
+        recipe.compiled()
+    gate_checks.check_campaign(loaded)
+    count = loaded.campaign.tests_of_a_device()
+    return f"{loaded.source} is valid: {count} test{'s' * (count > 1)} for each device"
+
+
+def hosts(path: Path) -> str:
+    """A value with an expression or a vault in it is known only to a playbook."""
+    listed, later = _listed(path), set()
+    for host, variables in listed.items():
+        slips.check(variables, host)
+        for name in (name for name in PARSERS if variables.get(name)):
+            if any(mark in json.dumps(variables[name]) for mark in ("{{", "__ansible_vault")):
+                later.add(name)
+            else:
+                PARSERS[name](variables[name], host)
+    count = sum(bool(variables.get("lab_devices")) for variables in listed.values())
+    if not count:
+        raise LabError(f"{path}: no host has lab_devices")
+    unchecked = f"; not checked, for their expressions: {', '.join(sorted(later))}" * bool(later)
+    return f"{path} is valid: {count} host{'s' * (count > 1)} with devices{unchecked}"
+
+
+def _listed(path: Path) -> dict[str, dict[str, Any]]:
+    """Ansible itself reads it, in whatever format, with its group_vars."""
+    if not path.exists():
+        raise LabError(f"the inventory {path} does not exist")
+    strict = {"ANSIBLE_INVENTORY_UNPARSED_FAILED": "true", "ANSIBLE_DUPLICATE_YAML_DICT_KEY": "error"}
+    command = [sys.executable, "-m", "ansible", "inventory", "--list", "--inventory", str(path.absolute())]
+    done = subprocess.run(
+        command, env={**os.environ, **strict}, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
+    )
+    if done.returncode:
+        raise LabError(f"{path}: Ansible cannot read it:\n{_EXCERPT.sub('', done.stderr).strip()}")
+    text_again = json.JSONDecoder(object_hook=lambda item: item.get("__ansible_unsafe", item))
+    return dict(text_again.decode(done.stdout)["_meta"]["hostvars"])

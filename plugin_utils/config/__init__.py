@@ -1,0 +1,1 @@
+"""The models of a campaign and of the inventory's variables."""

@@ -1,0 +1,46 @@
+"""The batches in which a host runs its tests. A batch is one test, or those that run together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, replace
+from typing import Any
+
+from ...module_utils.schema.devices import Entry
+from ...module_utils.schema.erasure import NONE, Request
+from ...module_utils.schema.layout import Format
+from ..config.campaign import Campaign
+from ..runs.manifest import Manifest
+from ..runs.test_record import TestRecord
+from .expanding import format_for
+
+
+def of(manifest: Manifest, tests: Iterable[TestRecord]) -> list[list[TestRecord]]:
+    """Group tests into batches, with those that are under way first."""
+    found: dict[object, list[TestRecord]] = {}
+    for test in tests:
+        found.setdefault(manifest.batch_of(test), []).append(test)
+    return sorted(found.values(), key=lambda batch: not any(test.left_on for test in batch))
+
+
+def describe(manifest: Manifest, campaign: Campaign, batch: list[TestRecord]) -> dict[str, Any]:
+    """Return what the playbook needs to know of a batch. Only with a `driver` does it need the `devices`."""
+    first = batch[0]
+    devices = ((test, manifest.device_of(test, member.name)) for test in batch for member in test.prepared)
+    return {
+        "tests": [test.id for test in batch],
+        "driver": next((item.model_dump() for item in campaign.drivers if item.name == first.driver), {}),
+        "devices": [{"test": test.id, "entry": asdict(one.entry)} for test, one in devices if first.driver],
+        "volume": first.volume is not None,
+    }
+
+
+def preparations(manifest: Manifest, test: TestRecord) -> Iterator[tuple[Entry, Request, Format]]:
+    """Yield each device of a test, with the erase and the format that it gets."""
+    method = manifest.method_of(test)
+    formats = Campaign.model_validate(manifest.campaign).formats
+    wanted = next(item for item in formats if item.name == test.format)
+    request = replace(method.erase_request(whole=True), keep=test.layout if method.erase == NONE else None)
+    for member in test.prepared:
+        device = manifest.device_of(test, member.name)
+        yield device.entry, request, format_for(wanted, method, device.survey).wanted()

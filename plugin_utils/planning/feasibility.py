@@ -1,0 +1,53 @@
+"""Seeing from the plan that a phase has too little time to pass its rule."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...module_utils.schema import display
+from ...module_utils.schema.spec import StopRule
+from ...module_utils.steady_state import RULES, SATURATED
+from ..jobs.steps import PlannedPhase, PlannedStep
+from ..runs.test_record import TestRecord
+from .compiling import Recipe
+
+# Bytes a second over SATA, both ports of 24G SAS, and four lanes of PCIe 5.
+_FASTEST_LINK = {"ata": 600e6, "scsi": 4.8e9}
+_FASTEST_OTHER = 16e9
+_MOST_IOPS = 4e6
+# Above this rate of lasting writes, it depends on the drive.
+_COMMON_SPEED = 500e6
+
+
+def warnings(test: TestRecord, recipe: Recipe) -> Iterator[str]:
+    for phase in recipe.planned():
+        if judging := phase.judging:
+            step = phase.steps[judging.tracked[0].slot]
+            key = "max_duration" if judging.every else "max_rounds"
+            values = step.known_s / step.interval_s / judging.every if judging.every else phase.rounds
+            if judging.rule and round(values, 6) < (window := RULES[judging.rule].window):
+                unit = "intervals" if judging.every == 1 else "rounds"
+                yield f"tests[{test.item}] cannot become steady: {key} is under {window} {unit}."
+            if SATURATED in judging.until and (problem := _shortfall(phase, step, judging, recipe)):
+                yield f"{test.device} on {test.host}, {test.setup}, {test.case}: {key} {problem}."
+
+
+def _shortfall(phase: PlannedPhase, step: PlannedStep, judging: StopRule, recipe: Recipe) -> str | None:
+    capacities, seconds = judging.min_drive_writes or 0, step.known_s * phase.rounds
+    needed = capacities * recipe.layout.capacity / seconds
+    size = step.mean_size
+    fastest = min(_FASTEST_LINK.get(recipe.device.protocol or "", _FASTEST_OTHER), _MOST_IOPS * size)
+    ceiling = min(fastest * (100 - step.read_pct) / 100, _rate_limit(step, recipe) * size)
+    demand = (
+        f"writing {capacities:g} capacities in {display.duration(seconds)} takes "
+        f"{display.decimal_size(needed)}/s of writes, or {needed / size:,.0f} write IOPS"
+    )
+    if needed > ceiling:
+        return f"cannot be enough to saturate it: {demand}, and the limit is {display.decimal_size(ceiling)}/s"
+    return f"may be too little to saturate it: {demand}" if needed > _COMMON_SPEED else None
+
+
+def _rate_limit(step: PlannedStep, recipe: Recipe) -> float:
+    """The write IOPS that `rate_iops` allows. Its second value, if it has one, is for writes."""
+    given = {**recipe.method.fio_options, **step.fio_options}.get("rate_iops", "").split(",")[:2][-1].strip()
+    return int(given) * step.threads if given.isdecimal() and int(given) else float("inf")

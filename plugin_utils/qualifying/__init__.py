@@ -1,1 +1,0 @@
-"""Judging results: against limits, claims, a baseline, and other drives of the same model."""

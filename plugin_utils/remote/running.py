@@ -1,0 +1,172 @@
+"""Running planned tests on a host."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from ...module_utils.schema.devices import Entry
+from ...module_utils.schema.erasure import NONE
+from ...module_utils.schema.errors import LabError
+from ...module_utils.schema.spec import Spec
+from ...module_utils.schema.telemetry import Watch
+from ...module_utils.schema.volumes import Use
+from ..planning import recipes
+from ..planning.compiling import Recipe
+from ..recording import changes
+from ..recording.preparation import Preparation
+from ..runs import budget
+from ..runs.folder import RunFolder
+from ..runs.manifest import Manifest
+from ..runs.test_record import TestRecord
+from ..traces import store
+from ..validation.models import unknown
+from . import announcements, following, zipapp
+from .following import Host, RemoteTest
+
+
+def select(manifest: Manifest, host: str, test_ids: list[str] | None) -> list[TestRecord]:
+    """The named tests of a host, or all of them."""
+    own = {test.id: test for test in manifest.tests if test.host == host}
+    for test_id in test_ids or []:
+        if test_id not in own:
+            raise LabError(f"run {manifest.run_id}: {unknown('test', test_id, own)}")
+    return [own[test_id] for test_id in test_ids or own]
+
+
+def may_start(manifest: Manifest, test: TestRecord) -> bool:
+    return test.status == "pending" and not manifest.stopped and test.host not in manifest.missing
+
+
+def run_tests(
+    run: RunFolder, tests: list[TestRecord], host: Host, prepared: Preparation, process: str | None
+) -> list[str]:
+    """Run tests together, and return the failures, which are recorded. A test with clients is only begun."""
+    failures: dict[str, str] = {}
+    started: list[RemoteTest] = []
+    for test in tests:
+        try:
+            manifest = changes.begin(run, test.id, prepared)
+            host.say(announcements.announcement(manifest, manifest.test(test.id)))
+            if test.clients:
+                _start_sentry(run, manifest, manifest.test(test.id), host)
+            else:
+                started += start(run, test.id, host, process, peers=[one.folder for one in tests if one is not test])
+        except LabError as error:
+            failures[test.id] = str(error)
+    changes.note_together(run, list(dict.fromkeys(one.test.id for one in started)))
+    try:
+        following.follow(run, started)
+    except LabError as error:
+        failures.update({one.test.id: str(error) for one in started if one.live.end is None})
+    for one in started:
+        if one.live.end is None or one.live.end["status"] != "ok":
+            failures.setdefault(one.test.id, one.live.end["reason"] if one.live.end else one.why_unfinished())
+    for test_id, reason in failures.items():
+        changes.fail(run, test_id, reason)
+    return [f"{test.title}: {failures[test.id]}" for test in tests if test.id in failures]
+
+
+def start(
+    run: RunFolder,
+    test_id: str,
+    host: Host,
+    process: str | None,
+    password: str | None = None,
+    peers: Sequence[str] = (),
+) -> list[RemoteTest]:
+    """Start a begun test's runners on this host. `peers` are the folders of the tests that it starts with."""
+    manifest = run.manifest()
+    test = manifest.test(test_id)
+    manifest = manifest.part_for(test.host)
+    device, rig = manifest.device_of(test), manifest.rig(host.name)
+    program = _program()
+    remotes = RemoteTest.all_of(run, manifest, test, host)
+    for one in remotes:
+        recipe = (
+            recipes.of_generator(manifest, test, one.generator) if one.generator else recipes.of(manifest, [test])[0]
+        )
+        # Only the total is judged.
+        phases = [replace(phase, judging=None) if one.generator else phase for phase in recipe.compiled()]
+        left = budget.bytes_left(manifest, test)
+        spec = Spec(
+            fio=rig.fio.path,
+            entry=device.entry,
+            layout=recipe.layout,
+            phases=phases,
+            process=process,
+            watchdog_s=recipe.method.watchdog,
+            volume=_use(manifest, test, one),
+            watch=_watch(manifest, test, one),
+            most_seconds=budget.seconds_left(manifest),
+            most_bytes=left and left / (len(test.generators) or 1),
+            saturation_record=_saturation_record(manifest, test),
+            planned=manifest.fingerprints(host.name),
+            peers=[PurePosixPath(peer).name for peer in peers],
+        )
+        inputs = _pack_inputs(run.path, recipe, run.raw(test) / "input.zip")
+        changes.note_on_host(run, test_id, host.name)
+        shipped = {"program": program, "spec": spec.to_json(), "inputs": inputs, "password": password}
+        host.start_runner({"folder": str(one.folder), **shipped})
+        if one.generator:
+            changes.note_started(run, test_id, one.generator.name)
+    return remotes
+
+
+def _start_sentry(run: RunFolder, manifest: Manifest, test: TestRecord, host: Host) -> None:
+    """A server has no runner of its own in a test with clients, so its drives need one that only watches."""
+    method = manifest.method_of(test)
+    if method.max_temperature is None or test.volume is None:
+        return
+    device = manifest.device_of(test)
+    use = Use(manifest.volume_token(test), test.volume.design, [], len(test.generators))
+    watch = Watch(method.telemetry_interval, _drives(manifest, test), method.max_temperature)
+    spec = Spec(fio="", entry=device.entry, layout=test.layout, phases=[], volume=use, watch=watch)
+    folder = f"{RemoteTest(run, manifest, test, None, host).folder}-sentry"
+    host.start_runner(
+        {"folder": folder, "program": _program(), "spec": spec.to_json(), "inputs": None, "password": None}
+    )
+
+
+def _program() -> str:
+    return base64.b64encode(zipapp.build("runner.main")).decode()
+
+
+def _drives(manifest: Manifest, test: TestRecord) -> list[Entry]:
+    entries = (manifest.device_of(test, member.name).entry for member in test.prepared)
+    return [entry for entry in entries if not entry.file]
+
+
+def _saturation_record(manifest: Manifest, test: TestRecord) -> dict[str, Any] | None:
+    if manifest.method_of(test).erase != NONE:
+        return None
+    return {"run": manifest.run_id, "workload": test.workload, "saturation": test.reused and test.reused["saturation"]}
+
+
+def _watch(manifest: Manifest, test: TestRecord, runner: RemoteTest) -> Watch | None:
+    """The drives are watched by the first runner on their host."""
+    method = manifest.method_of(test)
+    has_drives = not test.clients and runner.generator in (None, *test.generators[:1])
+    drives = _drives(manifest, test) if has_drives else []
+    return Watch(method.telemetry_interval, drives, method.max_temperature) if method.telemetry else None
+
+
+def _use(manifest: Manifest, test: TestRecord, runner: RemoteTest) -> Use | None:
+    if test.volume is None:
+        return None
+    seat = test.generators.index(runner.generator) if runner.generator else 0
+    names = [generator.name for generator in test.generators]
+    if test.clients and manifest.method_of(test).max_temperature is not None:
+        names.append(f"the watch on the temperatures of {test.host}")
+    return Use(manifest.volume_token(test), test.volume.design, names, seat, test.volume.share)
+
+
+def _pack_inputs(run: Path, recipe: Recipe, target: Path) -> str | None:
+    if recipe.trace is None:
+        return None
+    replays = [step.replay for phase in recipe.planned() for step in phase.steps if step.replay]
+    store.pack(run, recipe.trace, replays, recipe.layout, target)
+    return str(target)

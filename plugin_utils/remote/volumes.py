@@ -1,0 +1,34 @@
+"""Ordering a test's volume from its host."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+from ...module_utils.schema.devices import Entry
+from ...module_utils.schema.volumes import Design, Order, Share
+from ..recording import changes
+from ..recording.preparation import Preparation
+from ..runs.folder import RunFolder
+from ..runs.manifest import Manifest
+from ..runs.test_record import TestRecord
+
+# Calls the module `volume` on those members, with that order.
+Module = Callable[[list[Entry], dict[str, Any]], dict[str, Any]]
+
+
+def members(manifest: Manifest, test: TestRecord) -> list[Entry]:
+    return [manifest.device_of(test, member.name).entry for member in test.prepared]
+
+
+def build(run: RunFolder, test_id: str, prepared: Preparation, share: Share | None, module: Module) -> None:
+    """It is cut to the members' sizes as they were read back."""
+    manifest = run.manifest()
+    test = manifest.test(test_id)
+    if volume := test.volume:
+        volume.members = [prepared.member(manifest, test, planned) for planned in volume.members]
+        volume.fit_to_members()
+        order = asdict(Order(manifest.volume_token(test), test.device, volume.design, len(test.generators), share))
+        built = module(members(manifest, test), order)
+        changes.note_volume(run, test_id, Design(**built["design"]), share)

@@ -1,1 +1,0 @@
-"""The results folder, which is the source of truth."""

@@ -1,0 +1,181 @@
+"""What the manifest says of one test."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from ...module_utils.schema.erasure import Erasure
+from ...module_utils.schema.layout import Layout
+from ...module_utils.schema.spec import StopRule
+from ...module_utils.schema.survey import EraseMethod
+from ...module_utils.steady_state import SteadyStateResult
+from ..methods.shared import REMOTE
+from .volumes import Conditions, Generator, Member, VolumeRecord
+
+Status = Literal["pending", "running", "ok", "failed", "skipped", "interrupted"]
+
+
+class PhaseResult(BaseModel):
+    """Of one phase. `window` is the first and last of the values that its result is averaged over.
+
+    A value is a round, or with `by_interval` an interval. `variables` are the tracked ones, by name.
+    """
+
+    by_interval: bool
+    window: tuple[int, int]
+    variables: dict[str, SteadyStateResult]
+    saturation: SteadyStateResult | None
+
+
+class PhaseCost(BaseModel):
+    """What a phase will take. For `untimed_bytes`, that depends on the device."""
+
+    shortest_s: float = 0.0
+    longest_s: float = 0.0
+    untimed_bytes: int = 0
+
+
+class TestRecord(BaseModel):
+    """One attempt at a test. `item` is its index in the campaign's `tests`.
+
+    `driver` is the name of one of the campaign's `drivers`. `layout` is as planned, and as read back once the test
+    has started. `left_on` has a host from its runner's start until its files have been collected.
+    `playbook` counts the run's playbooks up to the one that ran it, and `prepared_by` up to the review that erased
+    its devices. `together` has the tests that ran beside it.
+    `judging` is how phases are to be judged, and `judgements` how they were, both by phase.
+    `verdict` and `saturation` are the first of the `judgements` that failed, or else the last.
+    `load_options` are the user's fio options that change the load of any of its steps.
+    """
+
+    id: str
+    host: str
+    device: str
+    format: str
+    driver: str | None = None
+    method: str
+    workload: str
+    item: int
+    repeat: int = 1
+    repeats: int = 1
+    attempt: int = 1
+    origin: str | None = None
+    volume: VolumeRecord | None = None
+    generators: list[Generator] = Field(default_factory=list)
+    layout: Layout
+    engine: str
+    shortened: bool
+    data: str = "random"
+    load_options: list[str] = Field(default_factory=list)
+    status: Status = "pending"
+    reason: str | None = None
+    planned_erase: EraseMethod
+    erase: Erasure | None = None
+    conditions: Conditions = Field(default_factory=dict)
+    started: datetime | None = None
+    ended: datetime | None = None
+    costs: dict[str, PhaseCost] = Field(default_factory=dict)
+    throttled: bool = False
+    written_bytes: int = 0
+    judging: dict[str, StopRule] = Field(default_factory=dict)
+    judgements: dict[str, PhaseResult] = Field(default_factory=dict)
+    verdict: SteadyStateResult | None = None
+    saturation: SteadyStateResult | None = None
+    departures: list[str] = Field(default_factory=list)
+    warnings: list[str] = Field(default_factory=list)
+    together: list[str] = Field(default_factory=list)
+    playbook: int | None = None
+    prepared_by: int | None = None
+    rebooted: bool = False
+    superseded: bool = False
+    left_on: list[str] = Field(default_factory=list)
+    in_tables: bool = False
+    published: bool = False
+
+    @property
+    def is_over(self) -> bool:
+        return self.status not in ("pending", "running")
+
+    @property
+    def is_final(self) -> bool:
+        return self.is_over and not self.left_on
+
+    @property
+    def has_succeeded(self) -> bool:
+        return self.status in ("ok", "skipped")
+
+    @property
+    def folder(self) -> str:
+        """Under raw/, and on the host."""
+        return self.id + f"-attempt-{self.attempt}" * (self.attempt > 1)
+
+    @property
+    def clients(self) -> list[str]:
+        return [generator.host for generator in self.generators if self.origin == REMOTE]
+
+    @property
+    def generator_layout(self) -> Layout:
+        return replace(self.layout, capacity=self.layout.capacity // len(self.generators))
+
+    @property
+    def prepared(self) -> list[Member]:
+        """Each device that it erases: its own, or its volume's members."""
+        own = {key: getattr(self, key) for key in ("layout", "planned_erase", "erase", "conditions")}
+        return self.volume.members if self.volume else [Member.model_construct(name=self.device, **own)]
+
+    @property
+    def all_conditions(self) -> dict[str, Conditions]:
+        return {member.name: member.conditions for member in self.prepared}
+
+    @property
+    def reused(self) -> dict[str, Any] | None:
+        """The earlier test whose saturated drive it took as it was."""
+        return self.erase.reused if self.erase else None
+
+    @property
+    def is_filled(self) -> bool:
+        return "fill" in self.costs
+
+    @property
+    def steady(self) -> bool | None:
+        return self.verdict.steady if self.verdict else None
+
+    @property
+    def saturated(self) -> bool | None:
+        return self.saturation.steady if self.saturation else None
+
+    @property
+    def case(self) -> str:
+        """What is measured."""
+        return self.workload if self.method in ("enterprise", "imported") else f"{self.method} {self.workload}"
+
+    @property
+    def which_repeat(self) -> str:
+        return f", repeat {self.repeat}" if self.repeats > 1 else ""
+
+    @property
+    def setup(self) -> str:
+        """What is compared on one device."""
+        return ", ".join(filter(None, (self.format, self.driver, self.origin)))
+
+    @property
+    def title(self) -> str:
+        return f"{self.device} on {self.host}, {self.setup}, {self.case}{self.which_repeat}"
+
+    def next_attempt(self) -> TestRecord:
+        """With what was planned, and nothing of what happened."""
+        fresh = TestRecord.model_validate(self.model_dump(exclude=_OF_ONE_ATTEMPT))
+        fresh.attempt += 1
+        return fresh
+
+
+_OF_ONE_ATTEMPT: dict[str, Any] = {
+    **dict.fromkeys(("status", "reason", "erase", "conditions", "started", "ended", "together", "playbook"), True),
+    **dict.fromkeys(("prepared_by", "judgements", "verdict", "saturation", "warnings", "rebooted"), True),
+    **dict.fromkeys(("throttled", "written_bytes", "in_tables", "published"), True),
+    "volume": {"share": True, "members": {"__all__": {"erase", "conditions"}}},
+    "generators": {"__all__": {"started", "transport"}},
+}

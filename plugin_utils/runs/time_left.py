@@ -1,0 +1,37 @@
+"""How long tests will still take."""
+
+from __future__ import annotations
+
+from ...module_utils.runner.journal import Record
+from ...module_utils.schema import display
+from .manifest import Manifest
+from .test_record import PhaseCost, TestRecord
+
+
+def of_test(test: TestRecord, interval: Record | None = None) -> list[PhaseCost]:
+    """`interval` is the latest, with its `phase`. A fill that is under way is taken to keep its speed."""
+    if interval is None or interval["phase"] not in test.costs:
+        return list(test.costs.values())
+    now, *later = list(test.costs.values())[list(test.costs).index(interval["phase"]) :]
+    rate = interval["figures"]["bytes_per_s"]
+    if now.untimed_bytes and not rate:
+        return [now, *later]
+    extra_s = (now.untimed_bytes / rate if now.untimed_bytes else 0) - interval["elapsed_s"]
+    return [PhaseCost(shortest_s=max(0, now.shortest_s + extra_s), longest_s=max(0, now.longest_s + extra_s)), *later]
+
+
+def of_waiting(manifest: Manifest, host: str) -> list[PhaseCost]:
+    """Tests that run together count once."""
+    waiting = {
+        manifest.batch_of(test): test for test in manifest.tests if test.host == host and test.status == "pending"
+    }
+    begun = {manifest.batch_of(test) for test in manifest.tests if test.status == "running"}
+    return [cost for batch, test in waiting.items() if batch not in begun for cost in test.costs.values()]
+
+
+def words(costs: list[PhaseCost]) -> str:
+    """Without erases, which no drive announces the length of."""
+    shortest, longest = sum(cost.shortest_s for cost in costs), sum(cost.longest_s for cost in costs)
+    span = " to ".join(dict.fromkeys(map(display.duration, (round(shortest), round(longest)))))
+    untimed = sum(cost.untimed_bytes for cost in costs)
+    return span + f" + {display.decimal_size(untimed)} of I/O" * bool(untimed)

@@ -1,0 +1,54 @@
+"""Which of the tests that were started together really had their devices under load during a step."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from pathlib import Path
+
+from ...module_utils.runner import journal
+from ..runs.folder import RunFolder
+from ..runs.manifest import Manifest
+from ..runs.test_record import TestRecord
+
+Span = tuple[float, float]
+
+# Another test may miss this share of a step, or the second within which they start, and still count.
+_MOST_MISSED_SHARE = 0.1
+_START_S = 1.0
+
+
+class Overlap:
+    """The tests share a host, and so their journals share a clock."""
+
+    def __init__(self, run: RunFolder, manifest: Manifest, test: TestRecord) -> None:
+        self._count = len(test.together)
+        others = (one for test_id in test.together for one in manifest.attempts if one.id == test_id)
+        self._spans = [(one.device, span) for one in others if (span := _span_of(run.raw(one)))]
+
+    def devices(self, start: float, end: float) -> list[str]:
+        """Return the other devices that were under load for the whole of this time."""
+        length = end - start
+        needed = length - max(length * _MOST_MISSED_SHARE, min(_START_S, length / 2))
+        return [device for device, (first, last) in self._spans if min(end, last) - max(start, first) >= needed]
+
+    def notes(self, devices: list[str]) -> list[str]:
+        if len(devices) >= self._count:
+            return []
+        return [f"only {len(devices)} of the {self._count} other devices were under load throughout this step"]
+
+
+def _span_of(folder: Path) -> Span | None:
+    path = folder / journal.NAME
+    return _read_span(folder, path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None
+
+
+@lru_cache(maxsize=1024)
+def _read_span(folder: Path, *_version: int) -> Span | None:
+    """A runner keeps its device under load from its first step to its last interval."""
+    first = last = None
+    for record in journal.read(folder):
+        if record["kind"] == "step" and "lateness_ms" in record and first is None:
+            first = record["time"]
+        elif record["kind"] == "interval":
+            last = record["time"]
+    return None if first is None or last is None else (first, last)

@@ -1,0 +1,111 @@
+"""The base of every user-facing schema, and turning its errors into plain messages."""
+
+from __future__ import annotations
+
+import difflib
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from ...module_utils.schema.errors import LabError
+from . import yaml_file
+
+T = TypeVar("T")
+
+_LONGEST_NAME = 100
+_PLAIN_WORDS = {
+    "missing": "is required",
+    "too_short": "must not be empty",
+    "model_type": "must be a mapping of keys to values",
+    "dict_type": "must be a mapping of keys to values",
+}
+
+
+class Schema(BaseModel):
+    model_config = ConfigDict(frozen=True, hide_input_in_errors=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        for key in data if isinstance(data, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(unknown("key", key, cls.model_fields))
+        return data
+
+
+def unknown(kind: str, word: object, known: Iterable[str], otherwise: str = "") -> str:
+    choices = list(known)
+    nearest = difflib.get_close_matches(str(word).lower(), choices, n=1, cutoff=0.5)
+    hint = f"did you mean {nearest[0]!r}?" if nearest else otherwise or f"choose from {', '.join(choices)}"
+    return f"unknown {kind} {word!r}; {hint}"
+
+
+def refuse_repeats(values: Iterable[object], what: str) -> None:
+    for value, count in Counter(values).items():
+        if count > 1:
+            raise ValueError(f"{what} {value!r} is listed more than once")
+
+
+def validate(kind: type[T], data: object, source: str, root: str = "") -> T:
+    """`source` names the file or host that the data came from, and `root` the variable."""
+    data = yaml_file.structured(data, f"{source}: {root}") if root.startswith("lab_") else data
+    try:
+        return TypeAdapter(kind).validate_python(data)
+    except ValidationError as error:
+        # A default that follows an invalid key is no second mistake.
+        mistakes = [details for details in error.errors() if details["type"] != "default_factory_not_called"]
+        raise LabError("\n".join(f"{source}: {_problem(details, root)}" for details in mistakes)) from None
+
+
+def _problem(details: ErrorDetails, root: str) -> str:
+    path = root + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in details["loc"])
+    message = _PLAIN_WORDS.get(details["type"], details["msg"])
+    message = message.removeprefix("Value error, ").replace("Input should", "must")
+    return f"{path.lstrip('.')}: {message}" if path else message
+
+
+def is_one_line(text: str) -> bool:
+    """Free of control characters and line breaks. Unlike `isprintable`, it lets the joiners of some scripts pass."""
+    return not any(unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp") for character in text)
+
+
+def _name(value: object) -> str:
+    if isinstance(value, bool) or not isinstance(value, str | int):
+        raise ValueError(f"{value!r} is not text; put it in quotes")
+    name = str(value).strip()
+    # InfluxDB's line protocol cannot carry a line break, or a backslash at the end of a tag.
+    if not 0 < len(name) <= _LONGEST_NAME or not is_one_line(name) or name.endswith("\\"):
+        raise ValueError(f"a name must be one line of 1 to {_LONGEST_NAME} characters, not ending in a backslash")
+    return name
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise ValueError(f"YAML read this as {value!r}, which may not be what was typed; put it in quotes")
+    if not value.strip():
+        raise ValueError("must not be empty")
+    return value.strip()
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _not_a_flag(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("must be a whole number")
+    return value
+
+
+Name = Annotated[str, BeforeValidator(_name)]
+# A serial or a version, which YAML must not have taken for a number.
+Text = Annotated[str, BeforeValidator(_text)]
+Whole = Annotated[int, BeforeValidator(_not_a_flag)]
+# A list with at least one item; a single value will do.
+Some = Annotated[list[T], Field(min_length=1), BeforeValidator(_listed)]
+# The same, and it may be empty.
+Many = Annotated[list[T], BeforeValidator(_listed)]
