@@ -1,4 +1,4 @@
-"""Which step comes next: rounds, until their referee ends them, and steps chosen by earlier results."""
+"""Which step comes next: rounds until their stop rule ends them, and steps that earlier results choose."""
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
 """A runner that holds a server's drives to `max_temperature` while clients drive its share.
 
-It does no I/O of a test. It speaks to the clients' generators through the last slot of their meeting file, and
+It does no I/O of a test. It speaks to the clients' generators through the last slot of their barrier's file, and
 opens that file only for moments, so that it never keeps the volume from being taken down.
 """
 

@@ -21,11 +21,11 @@ def decode(kind: type[T], data: object) -> T:
 
 def _decode(kind: Any, data: Any) -> Any:
     origin, arguments = get_origin(kind), get_args(kind)
-    if data is None or isinstance(data, (str, int, float)):
-        return data
     if origin is Union:
-        return _decode(arguments[0], data)
+        return None if data is None else _decode(arguments[0], data)
     if origin is list:
+        if not isinstance(data, (list, tuple)):
+            raise TypeError(f"{data!r} is not a list")
         return [_decode(arguments[0], item) for item in data]
     if not isinstance(data, dict) and (origin is dict or is_dataclass(kind)):
         raise TypeError(f"{data!r} is not a mapping")

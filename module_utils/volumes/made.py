@@ -29,7 +29,7 @@ class Made:
 
     @property
     def folder(self) -> Path:
-        """It holds the meeting, and a mount point for each file system."""
+        """Return the folder that holds the barrier's file, and a mount point for each file system."""
         return state.folder(_KIND) / self.token
 
     @property

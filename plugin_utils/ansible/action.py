@@ -26,7 +26,7 @@ from ..runs import outcome, playbook_process
 from ..runs.folder import RunFolder
 from ..validation import units
 from . import (
-    interruption,  # noqa: F401 - farewell is loaded before the fork
+    interruption,  # noqa: F401 - it must be loaded before the playbook forks
     variables,
     windows_calls,
     workers,

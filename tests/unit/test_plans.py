@@ -1,7 +1,8 @@
 """What the plan says of the methods."""
 
 import pytest
-from ruamel.yaml import YAML
+
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning import batchesfrom ruamel.yaml import YAML
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.module_utils.schema.survey import EraseMethod
@@ -44,7 +45,8 @@ def test_a_purged_drive_has_no_departures_and_gets_the_profiles_cache(bench):
     bench.change_facts = drive()
     plan = bench.plan({"method": "snia-iops"}, {"method": "snia-iops", "profile": "client"}, {"method": "enterprise"})
     assert [test.departures for test in plan.manifest.tests[:2]] == [[], []]
-    assert [turn["parts"][0]["format"]["write_cache"] for turn in plan.work_by_host()["rig"][:3]] == [False, True, None]
+    prepared = [next(batches.preparations(plan.manifest, test)) for test in plan.manifest.tests[:3]]
+    assert [wanted.write_cache for _, _, wanted in prepared] == [False, True, None]
     assert "281 to 1,401  4 h 40 min to 23 h 20 min + fill" in text.describe(plan)
 
 

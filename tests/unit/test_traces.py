@@ -144,7 +144,7 @@ def test_the_shipped_trace():
 CONVERT = """
 import sys
 from pathlib import Path
-from ansible_collections.ssd.lab.plugins.module_utils.devices.layout import Layout
+from ansible_collections.ssd.lab.plugins.module_utils.schema.layout import Layout
 from ansible_collections.ssd.lab.plugins.plugin_utils.traces import facts, iolog, store
 source, run = map(Path, sys.argv[1:])
 trace = facts.scan(source)

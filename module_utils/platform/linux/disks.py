@@ -7,6 +7,7 @@ import fcntl
 import os
 import stat
 import struct
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -21,6 +22,7 @@ from .sysfs import Disk
 _BLKRRPART = 0x125F
 _FS_IOC_GETVERSION = 0x80087601
 _UDEV_PATIENCE_S = 10.0
+_CHECK_PATIENCE_S = 2.0
 
 
 def disks(keep: Callable[[Device], bool] = lambda _: True) -> list[Disk]:
@@ -92,7 +94,7 @@ def open_exclusively(disk: Disk, *, write: bool) -> int:
     """The kernel refuses this while the disk or any partition is mounted, swap, or held by another driver."""
     path = disk.device.path
     try:
-        return os.open(path, (os.O_RDWR if write else os.O_RDONLY) | os.O_EXCL)
+        return _open_when_free(path, (os.O_RDWR if write else os.O_RDONLY) | os.O_EXCL)
     except OSError as error:
         if error.errno == errno.EBUSY:
             raise LabError(
@@ -100,6 +102,18 @@ def open_exclusively(disk: Disk, *, write: bool) -> int:
             ) from None
         remedy = "; connect as root or set `ansible_become: true`" if isinstance(error, PermissionError) else ""
         raise LabError(f"{path} cannot be opened: {error.strerror}{remedy}") from None
+
+
+def _open_when_free(path: str, flags: int) -> int:
+    """Another playbook's check of the disk holds it for a moment, which is no reason to refuse it."""
+    deadline = time.monotonic() + _CHECK_PATIENCE_S
+    while True:
+        try:
+            return os.open(path, flags)
+        except OSError as error:
+            if error.errno != errno.EBUSY or time.monotonic() > deadline:
+                raise
+        time.sleep(0.02)
 
 
 def confirm(disk: Disk, descriptor: int, *, write: bool) -> bool:

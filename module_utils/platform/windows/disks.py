@@ -1,4 +1,4 @@
-"""Windows' side of devices/block.py."""
+"""Listing, opening and locking whole disks on Windows."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Windows' side of devices/files.py."""
+"""Files that stand in for a drive, on Windows."""
 
 from __future__ import annotations
 

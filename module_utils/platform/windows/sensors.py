@@ -1,4 +1,4 @@
-"""Windows' side of telemetry/linux.py."""
+"""Sensors on Windows."""
 
 from __future__ import annotations
 
