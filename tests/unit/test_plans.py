@@ -1,12 +1,11 @@
 """What the plan says of the methods."""
 
 import pytest
-
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import batchesfrom ruamel.yaml import YAML
+from ruamel.yaml import YAML
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.module_utils.schema.survey import EraseMethod
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import text
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning import batches, text
 from support import REPO
 
 TB = 10**12
