@@ -21,7 +21,7 @@ def test_saturated_reports_the_floor_behind_a_plateau_and_a_cliff(runner, thrott
 
     runner.meanwhile = script
     precondition = {"until": "saturated", "max_duration": "60s", "interval": "500ms", "threads": 2, "queue_depth": 4}
-    test = brief(workloads=["4k"], precondition={**precondition, "min_drive_writes": 4})
+    test = brief(workloads=["4k"], fill=False, precondition={**precondition, "min_drive_writes": 4})
     (record,) = runner.run(test, formats=[{"name": "small", "capacity": "24MiB"}])
     rows = runner.rows("intervals", phase="precondition")
     verdict, plateau = record.saturation, statistics.median(float(row["iops"]) for row in rows[:7])

@@ -43,7 +43,7 @@ def test_intervals_match_the_log_of_every_io(runner, throttle):
     throttle.limit("read_iops", 3000)
     throttle.limit("write_iops", 1500)
     precondition = {"duration": "5s", "max_duration": "5s", "interval": "1s", "threads": 1, "queue_depth": 16}
-    runner.run(brief(precondition=precondition), fio_options={"write_lat_log": "io"})
+    runner.run(brief(fill=False, precondition=precondition), fio_options={"write_lat_log": "io"})
     ios = logged(runner, "001-precondition")
     rows = runner.rows("intervals", phase="precondition")
     assert len(rows) == 5
@@ -134,7 +134,7 @@ def test_a_40_second_stall_is_rows_of_zero_and_a_maximum_of_40_seconds(runner, t
     throttle.limit("write_iops", 2000)
     runner.meanwhile = stall(throttle, 2, 40)
     precondition = {"duration": "46s", "max_duration": "46s", "interval": "1s", "threads": 2, "queue_depth": 4}
-    (test,) = runner.run(brief(workloads=["4k"], precondition=precondition))
+    (test,) = runner.run(brief(workloads=["4k"], fill=False, precondition=precondition))
     assert test.status == "ok", "the watchdog took no stall for a hang"
     rows = runner.rows("intervals", phase="precondition")
     assert [round(float(row["elapsed_s"])) for row in rows] == list(range(1, 47))
@@ -155,7 +155,7 @@ def test_a_stall_past_the_end_of_a_step_is_rows_of_zero_too(runner, throttle):
     throttle.limit("write_iops", 2000)
     runner.meanwhile = stall(throttle, 2, 5)
     precondition = {"duration": "3s", "max_duration": "3s", "interval": "1s", "threads": 2, "queue_depth": 4}
-    (test,) = runner.run(brief(workloads=["4k"], precondition=precondition))
+    (test,) = runner.run(brief(workloads=["4k"], fill=False, precondition=precondition))
     assert test.status == "ok"
     rows = runner.rows("intervals", phase="precondition")
     assert [float(row["iops"]) > 0 for row in rows] == [True] * 3 + [False] * 4 + [True]
@@ -171,7 +171,7 @@ def test_preconditioning_goes_on_past_its_duration_until_steady(runner, throttle
 
     runner.meanwhile = cliff
     precondition = {"duration": "5s", "max_duration": "30s", "interval": "1s", "threads": 2, "queue_depth": 4}
-    (test,) = runner.run(brief(workloads=["4k"], precondition={**precondition, "rule": "snia"}))
+    (test,) = runner.run(brief(workloads=["4k"], fill=False, precondition={**precondition, "rule": "snia"}))
     rows = runner.rows("intervals", phase="precondition")
     assert test.verdict.steady
     assert 8 <= test.verdict.window_end == len(rows) < 20
@@ -198,7 +198,7 @@ def test_a_device_that_never_settles_is_measured_and_marked(runner, throttle):
 
     runner.meanwhile = seesaw
     precondition = {"duration": "1s", "max_duration": "3s", "interval": "500ms", "threads": 2, "queue_depth": 4}
-    (test,) = runner.run(brief(workloads=["4k"], precondition=precondition))
+    (test,) = runner.run(brief(workloads=["4k"], fill=False, precondition=precondition))
     assert (test.status, test.steady) == ("ok", False)
     assert any(warning.startswith("Not steady") for warning in test.warnings)
     assert len(runner.rows("intervals", phase="precondition")) == 6

@@ -87,7 +87,9 @@ def test_sequential_threads_have_regions_and_steps_go_on_where_the_last_ended(ru
     runner.device["size"] = "256MiB"
     workload = {"name": "stream", "read_pct": 0, "block_size": "64k", "access": "sequential"}
     precondition = {"duration": "3s", "max_duration": "3s", "interval": "500ms", "threads": 2}
-    test = brief(workloads=["stream"], fill=False, precondition=precondition, queue_depths=[1, 2], step="2s", ramp=0)
+    # With these intervals, a step has shown its rate by the time that the next is placed.
+    steps = {"queue_depths": [1, 2], "step": "2s", "interval": "200ms", "ramp": 0}
+    test = brief(workloads=["stream"], fill=False, precondition=precondition, **steps)
     options = {"write_lat_log": "io", "log_offset": True, "rate_iops": 160}
     runner.run(test, workloads=[workload], fio_options=options)
     steps = [offsets(runner, f"00{number}") for number in (1, 2, 3)]
