@@ -79,7 +79,10 @@ class ActionModule(LabAction):
         return {host: inventory.entries(items, host) for host, items in listed.items() if items}
 
     def _name_rivals(self, arguments: Arguments, entries: dict[str, list[Entry]]) -> None:
-        """Whoever gives a new id means a new run."""
+        """Name the unfinished runs on these devices, and refuse to start beside them unless an id was given.
+
+        Whoever gives a new id means a new run.
+        """
         if rivals := "\n".join(resuming.rivals(arguments["results_dir"], entries)):
             if arguments["start"] and not arguments["run_id"] and not self._task.check_mode:
                 raise LabError(f"{rivals}\nTo leave it as it is and start another, give that one a lab_run_id.")

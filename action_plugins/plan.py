@@ -145,7 +145,10 @@ class ActionModule(LabAction):
         return not any("lab_devices" in hostvars[host] for host in hostvars if host not in manifest.hosts)
 
     def _note_expectations(self, run: RunFolder, manifest: Manifest, loaded: Loaded, hosts: list[str]) -> None:
-        """These may change when a run is resumed."""
+        """Put the gates, limits, baseline and datasheet figures in the manifest.
+
+        These may change when a run is resumed.
+        """
         manifest.campaign |= loaded.campaign.model_dump(mode="json", include=set(resuming.FREE_TO_CHANGE))
         given = self.variable("lab_baseline", manifest.baseline)
         manifest.baseline, manifest.gates = baselines.find(given and str(given), run, loaded.campaign.gates), []
@@ -154,7 +157,10 @@ class ActionModule(LabAction):
             manifest.claims[host] = inventory.claims(self.variable_of(host, "lab_devices"), host)
 
     def _check_influxdb(self, manifest: Manifest) -> None:
-        """A run that has results already is never kept waiting by the database."""
+        """Check that the database will take the run.
+
+        A run that has results already is never kept waiting by the database.
+        """
         if database := self.influxdb():
             from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import publish  # noqa: PLC0415 - slow
 

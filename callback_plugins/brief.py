@@ -46,7 +46,10 @@ class CallbackModule(default.CallbackModule):
             super().v2_runner_item_on_ok(result)
 
     def _is_shown(self, result: Any) -> bool:
-        """A user's own task is always shown, and one of ssdlab's only if it has something to say."""
+        """Tell whether to print a task's result.
+
+        A user's own task is always shown, and one of ssdlab's only if it has something to say.
+        """
         task = result.task
         if self._display.verbosity:
             return True

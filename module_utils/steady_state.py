@@ -150,7 +150,7 @@ class SaturationTracker:
         return replace(self._newest(), steady=self.has_passed())
 
     def _newest(self) -> SteadyStateResult:
-        """The newest window, which is steady if it is level."""
+        """Return the newest window, which is steady if it is level."""
         window, written = self._window, self._written
         if len(window) < _FEWEST_VALUES or written - window[0].began < self._span - _ROUNDING:
             return SteadyStateResult(False, SATURATED, drive_writes=written)

@@ -47,17 +47,17 @@ def names(entry: Entry, device: Device, *, any_namespace: bool = False) -> bool:
 
 
 def same_serial(disk: Disk) -> list[Disk]:
-    """Itself among them."""
+    """Return the disks that have this one's serial, including itself."""
     return native.disks(lambda other: other.serial == disk.device.serial) if disk.device.serial else [disk]
 
 
 def siblings(disk: Disk) -> list[Disk]:
-    """The other namespaces of its drive."""
+    """Return the other namespaces of its drive."""
     return [other for other in same_serial(disk) if other.drive == disk.drive and other.number != disk.number]
 
 
 def identity(disk: Disk) -> dict[str, str | int]:
-    """The keys of an entry that name this disk alone, as far as any do."""
+    """Return the keys of an entry that name this disk alone, as far as any do."""
     device = disk.device
     alike = same_serial(disk)
     if device.serial and (not device.wwn or all(other.drive == disk.drive for other in alike)):
@@ -67,7 +67,7 @@ def identity(disk: Disk) -> dict[str, str | int]:
 
 
 def flow_text(keys: dict[str, str | int]) -> str:
-    """Keys as they stand in an inventory. JSON's quoting is valid YAML."""
+    """Write keys as they stand in an inventory. JSON's quoting is valid YAML."""
     return ", ".join(f"{key}: {json.dumps(value)}" for key, value in keys.items())
 
 

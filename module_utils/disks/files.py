@@ -68,7 +68,10 @@ def open_existing(entry: Entry, device: Device, *, write: bool) -> int | None:
 
 
 def is_ours(path: str, file: os.stat_result) -> bool:
-    """A note that a crash left open cannot tell a write just after the crash from ssdlab's own, but a signature can."""
+    """Tell whether ssdlab made the file and was the last to write it.
+
+    A note that a crash left open cannot tell a write just after the crash from ssdlab's own, but a signature can.
+    """
     return ownership.is_ours(Path(path), file) and not (ownership.was_left_open(Path(path)) and native.holds(path))
 
 
@@ -112,7 +115,7 @@ def _no_place(path: Path) -> LabError:
 
 
 def _direct_io_unit(path: Path) -> int:
-    """The smallest direct write that the file system takes."""
+    """Return the smallest direct write that the file system takes."""
     folder = nearest_folder(path)
     with ExitStack() as stack:
         try:

@@ -25,7 +25,10 @@ def of_disk(entry: Entry, disk: Disk) -> Fingerprint:
 
 
 def of_file(path: str) -> Fingerprint:
-    """A file that ssdlab made needs no inode here: its note vouches for it, and it may be made again."""
+    """Return the fingerprint of a scratch file.
+
+    A file that ssdlab made needs no inode here: its note vouches for it, and it may be made again.
+    """
     try:
         file = os.stat(path)
     except FileNotFoundError:

@@ -56,7 +56,7 @@ def claimed(entry: Entry, caller: Caller) -> Iterator[Claim]:
 
 
 def check_idle(disk: Disk, caller: Caller) -> None:
-    """The rules that do not depend on how the inventory names a disk."""
+    """Apply the rules that do not depend on how the inventory names a disk."""
     if not disk.device.capacity:
         raise LabError(f"{disk.device.path} has no capacity: nothing is attached to it, or its format is unusable")
     reservation.check(disk.device, caller)
@@ -76,7 +76,10 @@ def blaming(entry: Entry) -> Iterator[None]:
 
 @contextmanager
 def _opened(entry: Entry, caller: Caller, *, write: bool) -> Iterator[tuple[Device, int | None]]:
-    """The descriptor is None for a file that does not exist yet."""
+    """Resolve the entry, apply every rule, and hold its device open.
+
+    The descriptor is None for a file that does not exist yet.
+    """
     if entry.file:
         device = files.resolve(entry)
         descriptor = files.open_existing(entry, device, write=write)

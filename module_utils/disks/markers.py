@@ -57,7 +57,7 @@ def surviving(claim: Claim, markers: Markers) -> int:
 
 
 def fingerprint(claim: Claim, span: int) -> str:
-    """Of 64 blocks, evenly spread over `span` bytes."""
+    """Return a checksum of 64 blocks, evenly spread over `span` bytes."""
     digest = hashlib.sha256()
     with _direct(claim) as page:
         for stretch in range(_STRETCHES):
@@ -79,7 +79,7 @@ def read_first_block(claim: Claim) -> bytes:
 
 @contextmanager
 def _direct(claim: Claim) -> Iterator[mmap.mmap]:
-    """Past the page cache, which knows nothing of what a tool told the drive."""
+    """Lend a buffer for I/O past the page cache, which knows nothing of what a tool told the drive."""
     with files.native.direct(claim.descriptor), mmap.mmap(-1, _SIZE) as page:
         yield page
 

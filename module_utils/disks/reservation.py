@@ -18,7 +18,10 @@ _busy_here: set[Record] = set()
 
 
 def key(device: Device) -> str:
-    """The namespaces of a drive share one: a load on any of them changes the results of the others."""
+    """Return the name under which a drive is reserved.
+
+    Its namespaces share one, since a load on any changes the others' results.
+    """
     return device.serial or device.wwn or f"{device.path} {block.native.backing_file(device)}".strip()
 
 
@@ -61,7 +64,7 @@ def release(device: Device) -> None:
 
 
 def other_holders(caller: Caller) -> dict[str, str]:
-    """The other playbooks that have reserved drives on this host, with their runs' names."""
+    """Return the other playbooks that have reserved drives on this host, with their runs' names."""
     holders = (record.read() for record in Record.every(_KIND))
     return {holder["process"]: holder["run"] for holder in holders if _is_foreign(holder, caller)}
 

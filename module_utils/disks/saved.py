@@ -52,7 +52,7 @@ def every() -> list[Saved]:
 
 
 def find(entry: Entry) -> Saved | None:
-    """By the entry alone, so also while the device is away."""
+    """Return the entry's saved layout. That takes only the entry, so it also works while the device is away."""
     found = [saved for saved in every() if block.names(entry, saved.device)] if not entry.file else []
     if len(found) > 1:
         raise LabError("layouts are saved for several of its namespaces; add `namespace`")
@@ -60,6 +60,9 @@ def find(entry: Entry) -> Saved | None:
 
 
 def original_write_cache(device: Device) -> bool | None:
-    """The namespaces of a drive share its cache, so another's layout may have been saved first."""
+    """Return the setting of the write cache that was saved for any namespace of the drive.
+
+    The namespaces of a drive share its cache, so another's layout may have been saved first.
+    """
     same_drive = (saved for saved in every() if device.namespace and saved.device.serial == device.serial)
     return next((saved.shape.write_cache for saved in same_drive), None)

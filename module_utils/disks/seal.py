@@ -49,7 +49,10 @@ def write(claim: Claim, host: str, erasure: dict[str, Any], layout: Layout) -> N
 
 
 def read(claim: Claim) -> Seal | None:
-    """None too for a copy on another drive, and for a drive that has changed its size since."""
+    """Return the drive's seal, or None.
+
+    A copy from another drive is no seal, nor is one from before a change of size.
+    """
     block = markers.read_first_block(claim)
     if not block.startswith(_HEADING):
         return None

@@ -25,7 +25,7 @@ class Source:
 
     @property
     def path(self) -> Path:
-        """Where a file or download is kept on the host. Package managers go by its ending."""
+        """Return where a file or download is kept on the host. Package managers go by its ending."""
         name = re.sub(r"[^\w.+-]", "_", Path(self.file or urlsplit(self.url or "").path).name, flags=re.ASCII)
         return state.folder("downloads") / f"{(self.checksum or '').partition(':')[2][:16]}-{name}"
 

@@ -66,7 +66,7 @@ def jobs_by_group(document: Document) -> list[list[Job]]:
 
 
 def tally(side: dict[str, Any]) -> Tally:
-    """The total latencies of one direction of one job."""
+    """Return the total latencies of one direction of one job."""
     latency, scale = _latency(side, "lat")
     # Before 3.18 there is no sample count; with latency measurement off, the maximum is 0.
     count = latency.get("N", side["total_ios"]) if latency["max"] else 0
@@ -139,7 +139,10 @@ def _status(document: Document, jobs: list[Job], notices: list[str], stopped_ear
 
 
 def options_of(document: Document, job: Job) -> dict[str, str]:
-    """With several clients, some versions list the global options of each."""
+    """Return a job's options together with the global ones.
+
+    With several clients, some versions list the global options of each.
+    """
     shared = document.get("global options", {})
     for_all = (
         {key: value for key, value in shared[0].items() if all(one.get(key) == value for one in shared)}
@@ -150,7 +153,10 @@ def options_of(document: Document, job: Job) -> dict[str, str]:
 
 
 def _asked_seconds(document: Document, job: Job) -> float | None:
-    """None also where it is unknown: older versions do not list an option that was given without a value."""
+    """Return the time that a job was to run, or None.
+
+    Older versions do not list an option that was given without a value.
+    """
     options = options_of(document, job)
     runtime = re.fullmatch(r"(\d+)([a-z]*)", options.get("runtime", "").lower())
     if options.get("time_based", "0") == "0" or not runtime or runtime[2] not in _SECONDS:
@@ -171,7 +177,7 @@ def _figures(sides: list[dict[str, Any]]) -> Figures:
 
 
 def traffic(side: dict[str, Any]) -> Traffic:
-    """Of one direction of one job."""
+    """Return the rates and latencies of one direction of one job."""
     # fio's own `iops` counts submissions, so after a ramp it misses a queue's worth of completions.
     completed = _latency(side, "lat")[0].get("N")
     iops = completed * 1000 / side["runtime"] if completed and side["runtime"] else side["iops"]
@@ -180,12 +186,12 @@ def traffic(side: dict[str, Any]) -> Traffic:
 
 
 def _latency(side: dict[str, Any], kind: str) -> tuple[dict[str, Any], int]:
-    """One of fio's latency blocks, and the nanoseconds in its unit."""
+    """Return one of fio's latency blocks, and the nanoseconds in its unit."""
     return (side[f"{kind}_ns"], 1) if f"{kind}_ns" in side else (side[kind], 1000)
 
 
 def _distribution(side: dict[str, Any]) -> dict[str, Any]:
-    """The latency block that holds percentiles: total latency where fio kept it."""
+    """Return the latency block that holds percentiles: total latency where fio kept it."""
     total = _latency(side, "lat")[0]
     return total if "percentile" in total else _latency(side, "clat")[0]
 

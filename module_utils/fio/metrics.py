@@ -42,7 +42,7 @@ class Traffic:
         return Traffic(self.iops + other.iops, self.bytes_per_s + other.bytes_per_s, self.tally + other.tally)
 
     def scaled(self, factor: float) -> Traffic:
-        """The same I/O over another time."""
+        """Return the same I/O over another time."""
         return Traffic(self.iops * factor, self.bytes_per_s * factor, self.tally)
 
     def packed(self) -> str:
@@ -61,7 +61,7 @@ def unmeasured() -> Figures:
 
 
 def figures(traffic: Traffic) -> Figures:
-    """Without completions the rates are a measured 0, and there is no latency."""
+    """Return the metrics of some I/O. Without completions the rates are a measured 0, and there is no latency."""
     found = {**unmeasured(), "iops": round(traffic.iops, 3), "bytes_per_s": round(traffic.bytes_per_s, 3)}
     tally = traffic.tally
     if tally.count:

@@ -49,7 +49,7 @@ class Tally:
         )
 
     def since(self, earlier: Tally) -> Tally:
-        """The I/Os that completed after an earlier cumulative tally of the same job."""
+        """Return the I/Os that completed after an earlier cumulative tally of the same job."""
         if self.count <= earlier.count:
             return Tally()
         delta = Tally(
@@ -85,7 +85,7 @@ class Tally:
 
     @property
     def stddev(self) -> float | None:
-        """The sample deviation, as fio computes it. One I/O has none."""
+        """Return the sample deviation, as fio computes it. One I/O has none."""
         if self.count < 2:
             return None
         return math.sqrt(max(0.0, self.squares - self.total * self.mean) / (self.count - 1))
@@ -104,7 +104,7 @@ class Tally:
         return found
 
     def _value(self, midpoint: int) -> float:
-        """The latency that a bin stands for."""
+        """Return the latency that a bin stands for."""
         if midpoint < LAST_BIN:
             return min(midpoint, self.longest)
         # Latencies past the histogram's end dwarf all others in the sum of squares, which gives them away.

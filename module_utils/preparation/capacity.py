@@ -25,7 +25,10 @@ def is_at(access: Access, survey: Survey, size: int | str) -> bool:
 
 
 def change(access: Access, survey: Survey, size: int | str) -> None:
-    """A change that fails is undone, so that the drive does not keep a size that nobody asked for."""
+    """Give the drive a size or a preset.
+
+    A change that fails is undone, so that the drive does not keep a size that nobody asked for.
+    """
     access.tell(f"resizing to {display.size(size) if isinstance(size, int) else size}")
     surveying.remember(access.entry, applied=[size])
     try:
@@ -44,7 +47,7 @@ def learn_factory(access: Access, survey: Survey) -> Survey:
 
 
 def whole(survey: Survey) -> int | str | None:
-    """The size that leaves nothing hidden, or None for a drive whose size is fixed."""
+    """Return the size that leaves nothing hidden, or None for a drive whose size is fixed."""
     return survey.full_capacity if survey.resize else STOCK if survey.presets else None
 
 
@@ -73,7 +76,10 @@ def _send(access: Access, survey: Survey, size: int | str) -> int:
 
 
 def _undo(access: Access, before: Survey) -> None:
-    """A failed replacement of a namespace has already tried the last size. Restoring tries again if this fails."""
+    """Try to give the drive the size that it had before a resize failed.
+
+    A failed replacement of a namespace has already tried the last size. Restoring tries again if this fails.
+    """
     with suppress(LabError):
         drive = choice.drive(access)
         if before.resize not in (None, "namespace") and drive.survey().shape.capacity != before.shape.capacity:

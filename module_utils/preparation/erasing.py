@@ -81,7 +81,10 @@ def erase_all(
 
 
 def erase(access: Access, survey: Survey, request: Request) -> Erasure:
-    """Within `examine.changing`. If the drive rejects a method, the next one that is allowed is tried."""
+    """Erase a drive that `surveying.changing` holds.
+
+    If the drive rejects a method, the next one that is allowed is tried.
+    """
     methods = _usable(access.entry, survey, request)
     earlier = choice.drive(access).take_preparation()
     if methods[0].done_on:

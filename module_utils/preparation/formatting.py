@@ -120,7 +120,7 @@ def _shrinks(goal: Layout, survey: Survey) -> bool:
 
 
 def _pending_size(access: Access, survey: Survey, goal: Layout) -> int | str | None:
-    """The size that the drive has yet to be given."""
+    """Return the size that the drive has yet to be given."""
     size = goal.preset or capacity.whole(survey)
     if survey.resize and not goal.preset:
         size = goal.capacity if survey.above_factory else min(goal.capacity, survey.full_capacity)
@@ -128,7 +128,9 @@ def _pending_size(access: Access, survey: Survey, goal: Layout) -> int | str | N
 
 
 def _resize(access: Access, survey: Survey, goal: Layout, size: int | str) -> Layout:
-    """An erased drive that will not shrink gives the same results when the rest of it stays unwritten.
+    """Resize the drive, or fall back to a restricted range, and return the layout that came of it.
+
+    An erased drive that will not shrink gives the same results when the rest of it stays unwritten.
 
     That is accepted only where the entry names no mechanism, and the drive is whole again.
     """

@@ -26,7 +26,7 @@ def note_saturated(entry: Entry, caller: Caller, layout: Layout, test: dict[str,
 
 
 def reusable(entry: Entry, caller: Caller, wanted: Layout) -> tuple[dict[str, Any] | None, str | None]:
-    """The test that left it saturated, or else why it cannot be taken as it is."""
+    """Return the test that left the drive saturated, or else the reason why it cannot be taken as it is."""
     noted = _record("saturated", entry).read()
     if not noted:
         return None, "no test has left it saturated"

@@ -20,7 +20,7 @@ def take_all(entries: list[Entry], caller: Caller, run: str, *, dry_run: bool) -
 
 
 def holders(entries: list[Entry]) -> list[str]:
-    """The playbooks that have reserved any of these drives."""
+    """Return the playbooks that have reserved any of these drives."""
     return [holder["process"] for device in _devices(entries) if (holder := reservation.holder(device))]
 
 

@@ -56,7 +56,10 @@ def _restore(access: Access, record: Saved, *, asked: str, dry_run: bool) -> lis
 
 
 def _allowed_to_resize(access: Access, record: Saved, *, asked: str) -> Access:
-    """Only a resize that ssdlab made is undone unasked. A SCSI format can change the capacity too."""
+    """Return the access with leave to resize, if the restore may do that.
+
+    Only a resize that ssdlab made is undone unasked. A SCSI format can change the capacity too.
+    """
     mechanism = surveying.survey(access).resizable_by
     if mechanism and (record.applied or mechanism in (asked, "scsi")):
         return replace(access, entry=replace(access.entry, resize=mechanism))

@@ -22,7 +22,7 @@ _FAILED_NAMES = ("ERRORMOD", "SATAFIRM", "BAD_CTX")
 
 
 def check_all(entries: list[Entry], caller: Caller) -> list[Device]:
-    """As the guard, with the remedy for a device that ssdlab itself took away."""
+    """Check the entries as the guard does, and name the remedy for a device that ssdlab itself took away."""
     for entry in entries:
         with guard.blaming(entry):
             record = saved.find(entry)
@@ -96,7 +96,10 @@ def _failure_by_name(device: Device) -> str | None:
 
 
 def _resizable_as_asked(found: Survey, entry: Entry) -> Survey:
-    """A resize cannot always be undone, so the entry must name its mechanism, or a vendor profile that has one."""
+    """Return the survey with only the way to resize that the entry allows.
+
+    A resize cannot always be undone, so the entry must name its mechanism, or a vendor profile that has one.
+    """
     own = "vendor" if found.presets else found.resize
     if entry.resize == "range":
         fixed = replace(found, resize=None, above_factory=False, presets=[], full_capacity=found.shape.capacity)

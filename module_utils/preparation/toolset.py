@@ -29,7 +29,7 @@ _RPM_NAMES = {"sg3-utils": "sg3_utils"}
 
 
 def missing(protocols: set[str | None], *, fio: bool = False, more: Sequence[str] = ()) -> list[str]:
-    """The packages, by their names in Debian, whose programs are not there. Windows needs none."""
+    """Return the packages, by their names in Debian, whose programs are not there. Windows needs none."""
     if sys.platform == "win32":
         return []
     programs = ["fio"] * fio + [name for protocol, name in _BY_PROTOCOL.items() if protocol in protocols]
@@ -49,7 +49,10 @@ def missing_engines(engines: list[str]) -> list[str]:
 
 
 def protocols_of(entries: list[Entry] | None) -> set[str | None]:
-    """Of the entries' drives, or of all the host's. Whatever is wrong with an entry is for the guard to say."""
+    """Return the protocols of the entries' drives, or of all the host's.
+
+    Whatever is wrong with an entry is for the guard to say.
+    """
     if entries is None:
         return {disk.device.protocol for disk in block.native.disks()}
     found = set()

@@ -30,7 +30,10 @@ class Access:
 
     @contextmanager
     def claimed(self, reached: Callable[[Disk], Sequence[Disk]] = lambda _: ()) -> Iterator[Claim]:
-        """For one destructive command. `reached` gives the other disks that it changes, which are claimed too."""
+        """Claim the device for one destructive command.
+
+        `reached` gives the other disks that it changes, which are claimed too.
+        """
         with ExitStack() as stack:
             claim = stack.enter_context(guard.claimed(self.entry, self.caller))
             for other in reached(self.disk()) if claim.device.kind == "block" else ():
@@ -38,7 +41,7 @@ class Access:
             yield claim
 
     def refusal(self, others: Sequence[Disk]) -> str | None:
-        """Why a command that also changes `others` may not run."""
+        """Say why a command that also changes `others` may not run, or return None."""
         try:
             for other in others:
                 guard.check(self._entry_for(other), self.caller)
@@ -47,7 +50,7 @@ class Access:
         return None
 
     def note_absence(self, **way_back: object) -> None:
-        """Before a command that takes the device away, and without arguments once it is back."""
+        """Save the way back before a command that takes the device away. Without arguments, note that it is back."""
         record = saved.find(self.entry)
         if record is None:
             raise LabError("its layout was not saved, so it is not taken away")

@@ -39,7 +39,7 @@ def max_sectors(printed: str) -> MaxSectors | None:
 
 
 def security(identify: str) -> set[str] | None:
-    """The flags that are on in the Security section of `hdparm -I`, or None without such a section."""
+    """Return the flags that are on in the Security section of `hdparm -I`, or None without such a section."""
     section = re.search(r"^Security:.*\n((?:[ \t].*\n?)*)", identify, re.MULTILINE)
     flags = r"^\s+(supported|enabled|locked|frozen|supported: enhanced erase)\s*$"
     return set(re.findall(flags, section[1], re.MULTILINE)) if section else None

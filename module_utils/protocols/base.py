@@ -33,19 +33,19 @@ class Drive(ABC):
         return self.access.disk().device.capacity
 
     def take_preparation(self) -> dict[str, Any] | None:
-        """Before an erase: the one that another system did, if that still holds. It is told only once."""
+        """Return the erase that another system did, if that still holds. It is told only once."""
         return None
 
     def unseen(self) -> str | None:
-        """What a command for the whole drive would reach, although the host has no disk for it."""
+        """Return what a command for the whole drive would reach, although the host has no disk for it."""
         return None
 
     def names_for_tools(self, disk: Disk) -> dict[str, object]:
-        """The placeholders of a vendor profile that only this kind of drive has."""
+        """Return the placeholders of a vendor profile that only this kind of drive has."""
         return {}
 
     def find_factory_capacity(self) -> int | None:
-        """For a drive that shows it only by growing to it."""
+        """Return the factory capacity of a drive that shows it only by growing to it."""
         return None
 
     def resize(self, capacity: int) -> int:
@@ -66,7 +66,7 @@ class Drive(ABC):
         raise LabError("it has no write cache to switch")
 
     def firmware(self) -> tuple[str | None, str | None]:
-        """Its model, and the revision that it runs."""
+        """Return the drive's model, and the revision that it runs."""
         block.native.look_again()
         device = self.access.disk().device
         return device.model, device.firmware

@@ -32,7 +32,7 @@ def drive(access: Access) -> Drive:
 
 
 def bring_back(access: Access, way_back: dict[str, Any]) -> None:
-    """For a device that a change took away, and that was not seen to return."""
+    """Bring back a device that a change took away, and that was not seen to return."""
     if sys.platform == "win32" or "attach" in way_back:
         vendor.bring_back(access, way_back["attach"])
     elif "namespace" in way_back:

@@ -27,7 +27,7 @@ _UNTOLD_CACHE = "the drive does not tell whether its cache is on"
 
 
 def hidden(cli: NvmeCli, disk: Disk) -> list[str]:
-    """Namespaces without a block device here. They can hold data, or be in use by another host."""
+    """Return the namespaces that have no block device here. They can hold data, or be in use by another host."""
     if cli.identity.may_hide_namespaces:
         return ["namespaces that only another of the drive's controllers may see"]
     seen = [other.device.namespace for other in (disk, *siblings(disk))]
@@ -93,7 +93,10 @@ class NvmeDrive(PlainDrive):
             cli.set_feature(_CACHE_FEATURE, int(on))
 
     def firmware(self) -> tuple[str | None, str | None]:
-        """Not every kernel reads the revision again after an update."""
+        """Ask the drive itself for its model and revision.
+
+        Not every kernel reads the revision again after an update.
+        """
         identity = self._cli().identity
         return identity.model, identity.firmware
 
@@ -128,7 +131,7 @@ class NvmeDrive(PlainDrive):
 
     @contextmanager
     def _command(self, *, reaches_all: bool) -> Iterator[tuple[NvmeCli, int | None]]:
-        """The controller and the namespace's number, with everything that the command reaches claimed."""
+        """Lend the controller and the namespace's number, with everything that the command reaches claimed."""
         with self.access.claimed(siblings if reaches_all else lambda _: ()) as claim:
             disk = self.access.disk()
             with nvme_cli.pinned(controller_of(disk)) as cli:
@@ -144,7 +147,10 @@ def _write_cache(cli: NvmeCli) -> bool | None:
 
 
 def _failure(cli: NvmeCli, disk: Disk, *, has_neighbours: bool) -> str | None:
-    """A drive that has lost its mapping shows a token namespace, and yet has nothing left to allocate."""
+    """Say what shows that the drive has failed, or return None.
+
+    A drive that has lost its mapping shows a token namespace, and yet has nothing left to allocate.
+    """
     identity, capacity = cli.identity, disk.device.capacity
     if not has_neighbours and not identity.unallocated_bytes and capacity < identity.total_bytes // 100:
         return f"it shows only {display.size(capacity)} of its {display.decimal_size(identity.total_bytes)}"

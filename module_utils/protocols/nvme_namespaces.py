@@ -48,7 +48,7 @@ def obstacle(entry: Entry, cli: NvmeCli, has_neighbours: bool) -> str | None:
 
 
 def grain(cli: NvmeCli, namespace: Namespace) -> int:
-    """The step in which the drive wants a namespace's size."""
+    """Return the step in which the drive wants a namespace's size."""
     sizes = (0, 0)
     if cli.identity.tells_granularity:
         with suppress(RejectedError):
@@ -116,7 +116,7 @@ def _blueprint(namespace: Namespace) -> Blueprint:
 
 
 def _page(blueprint: Blueprint, blocks: int) -> bytes:
-    """The fields lie where Identify Namespace has them."""
+    """Return the data of a command that creates a namespace. The fields lie where Identify Namespace has them."""
     fields = (blueprint.get(name, 0) for name in ("flbas", "dps", "nmic", "anagrp-id", "nvmset-id"))
     return struct.pack("<2Q10xB2x2B61xI4xH", blocks, blocks, *fields).ljust(nvme_identity.PAGE_BYTES, b"\0")
 
@@ -137,7 +137,10 @@ def _any_size(last: int, total: int) -> Iterator[int]:
 
 
 def _wait_for_room(cli: NvmeCli) -> None:
-    """A drive may free a deleted namespace's capacity only after the command has returned."""
+    """Wait until the drive has free capacity.
+
+    A drive may free a deleted namespace's capacity only after the command has returned.
+    """
     deadline, free_before = time.monotonic() + _FREEING_PATIENCE_S, cli.identity.unallocated_bytes
     while cli.identify().unallocated_bytes <= free_before and time.monotonic() < deadline:
         time.sleep(0.5)

@@ -22,7 +22,10 @@ class PlainDrive(Drive):
         return replace(survey, no_cache="ssdlab cannot switch the cache of this kind of device")
 
     def erased_span(self, method: str) -> int:
-        """A discard leaves a tail that is shorter than the drive's unit."""
+        """Return the number of bytes that the method erases.
+
+        A discard leaves a tail that is shorter than the drive's unit.
+        """
         disk = self.access.disk()
         unit = int(disk.attribute("queue/discard_granularity") or 0) if method == "discard" else 0
         return disk.device.capacity - disk.device.capacity % (unit or 1)

@@ -57,7 +57,10 @@ class ScsiDrive(PlainDrive):
             super().erase(method)
 
     def find_factory_capacity(self) -> int | None:
-        """A drive that rejects this has not been resized either."""
+        """Grow the drive as far as it goes, and return that capacity.
+
+        A drive that rejects this has not been resized either.
+        """
         with suppress(ToolError):
             self._set_count(-1)
         return self.access.disk().device.capacity
@@ -74,7 +77,7 @@ class ScsiDrive(PlainDrive):
             self._rescan()
 
     def set_write_cache(self, on: bool) -> None:
-        """Through the kernel, which must know whether to send flushes."""
+        """Switch the cache through the kernel, which must know whether to send flushes."""
         with self.access.claimed():
             for path in self.access.disk().paths:
                 command_log.write_attribute(_settings(path) / "cache_type", "write back" if on else "write through")
@@ -96,13 +99,19 @@ class ScsiDrive(PlainDrive):
             self._rescan()
 
     def _rescan(self) -> None:
-        """Before the claim ends, so that nothing reads the drive by its old geometry."""
+        """Have the kernel read the geometry again.
+
+        That is done before the claim ends, so that nothing uses the old one.
+        """
         for path in self.access.disk().paths:
             command_log.write_attribute(path.hardware / "rescan", "1")
 
 
 def _progress(path: str) -> Progress:
-    """A drive is not ready while it works, and reports a failure in place of being ready."""
+    """Ask the drive how far its format or sanitize has come.
+
+    A drive is not ready while it works, and reports a failure in place of being ready.
+    """
     try:
         tools.run(["sg_turs", path])
     except ToolError as error:

@@ -144,7 +144,7 @@ class VendorDrive(Drive):
             self._native.update_firmware(image, slot)
 
     def telemetry(self) -> tuple[list[str], Profile] | None:
-        """The command that prints the drive's readings, and the profile's section on them."""
+        """Return the command that prints the drive's readings, and the profile's section on them."""
         if not (section := self._profile["telemetry"]):
             return None
         disk = self.access.disk()
@@ -183,7 +183,7 @@ class VendorDrive(Drive):
         bring_back(self.access, attach)
 
     def _target(self, disk: Disk) -> str:
-        """The tool's own name for the drive. Such numbers change, so it is looked up for every command."""
+        """Return the tool's own name for the drive. Such numbers change, so it is looked up for every command."""
         return self._look_up(self._profile["target"], disk)
 
     def _look_up(self, lookup: dict[str, Any], disk: Disk, target: str | None = None) -> str:
@@ -197,7 +197,10 @@ class VendorDrive(Drive):
         return str(found.pop())
 
     def _reached(self, disk: Disk) -> list[Disk]:
-        """A card can show as several disks, which its tool takes as one."""
+        """Return the other disks that a command of the tool changes.
+
+        A card can show as several disks, which its tool takes as one.
+        """
         target, card = self._target(disk), block.native.card(disk)
         found = block.siblings(disk)
         for other in block.native.disks():

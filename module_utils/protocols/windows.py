@@ -83,7 +83,10 @@ class WindowsDrive(Drive):
 
 
 def _purges(identity: Identity | None, blocked: str | None) -> list[EraseMethod]:
-    """Without options, the in-box NVMe driver formats with a crypto erase. What others do, they do not say."""
+    """Return the purges that Windows offers for the drive.
+
+    Without options, the in-box NVMe driver formats with a crypto erase. What others do, they do not say.
+    """
     sanitizing = _sanitizing(identity)
     crypto = EraseMethod(
         _CRYPTO, blocked, advertised=_CRYPTO in sanitizing or bool(identity and identity.formats_crypto)

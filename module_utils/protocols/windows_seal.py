@@ -17,7 +17,10 @@ from .access import Access
 
 
 def completed(survey: Survey, disk: Disk) -> Survey:
-    """The erase counts once. The format stays known on this host for as long as the drive keeps its size."""
+    """Add to a survey what the drive's seal says.
+
+    The erase counts once. The format stays known on this host for as long as the drive keeps its size.
+    """
     found = _peek(disk)
     if found and found.is_intact:
         done = EraseMethod(found.erasure["method"], done_on=found.host)

@@ -40,7 +40,7 @@ def slots(everyone: mmap.mmap) -> list[bytes]:
 
 
 def parse(slot: bytes) -> Slot:
-    """An empty slot is that of a generator that has not come yet."""
+    """Read one generator's slot. An empty slot is that of a generator that has not come yet."""
     step, state, _, reason = slot.decode(errors="replace").split(" ", 3) if slot else ("0", "running", "", "")
     return Slot(int(step), state, reason)
 
@@ -74,7 +74,7 @@ class Barrier:
         self._news.set()
 
     def lateness_ms(self) -> float:
-        """The most that this moment can be after the last generator came. None of them started before that."""
+        """Return the most that this moment can be after the last generator came. None of them started before that."""
         return round((time.monotonic() - self._incomplete_at) * 1000, 1)
 
     def leave(self, status: str) -> None:

@@ -67,7 +67,10 @@ class Budget:
         )
 
     def _count(self, step: _Running, interval: Record) -> None:
-        """A ramp writes too, and has no intervals. It is taken to be as fast as the first."""
+        """Add an interval's writes to the total.
+
+        A ramp writes too, and has no intervals. It is taken to be as fast as the first.
+        """
         rate = self._rates[step.load] = interval["figures"]["write_bytes_per_s"] or 0.0
         seconds = interval["duration_s"] + step.uncounted_ramp_s
         self._written += rate * seconds

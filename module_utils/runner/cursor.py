@@ -43,7 +43,7 @@ class Cursor:
             self._share += min(_covered(step, assumed * seconds), left / 2)
 
     def place(self, step: Step) -> str:
-        """The job options that start the step at the cursor."""
+        """Return the job options that start the step at the cursor."""
         if not step.region_bytes:
             return ""
         needed = _covered(step, self._bytes_per_s * step.timed_s)

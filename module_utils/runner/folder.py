@@ -38,7 +38,10 @@ def stop(folder: Path) -> dict[str, Any]:
 
 
 def is_running(folder: Path, after_s: float = 0.0) -> bool:
-    """The runner holds a lock for as long as it lives, which unlike a process id cannot be reused."""
+    """Tell whether the runner is alive, after waiting up to `after_s` for it to end.
+
+    The runner holds a lock for as long as it lives, which unlike a process id cannot be reused.
+    """
     with (folder / LOCK).open("ab") as stream:
         return not locks.acquire(stream.fileno(), after_s, _POLL_S)
 

@@ -40,7 +40,7 @@ class Work:
         return Work(self.tally + other.tally, self.size + other.size)
 
     def split(self, stall: Stall) -> tuple[Work, Work]:
-        """What completed before the stall, and what sat through it."""
+        """Return what completed before the stall, and what sat through it."""
         # A bin's midpoint can lie a little below the latencies in it.
         before, after = self.tally.split((stall.end - stall.start) * 0.99e9)
         share = before.count / self.tally.count if self.tally.count else 0
@@ -56,7 +56,7 @@ class Interval:
 
 
 def probe_period(interval_s: float) -> float:
-    """How often the threads are looked at while a dump is overdue."""
+    """Return how often the threads are looked at while a dump is overdue."""
     return min(0.05, interval_s / 5)
 
 

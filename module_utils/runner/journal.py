@@ -66,7 +66,7 @@ class Journal:
         self.write("point", step=step.number, status="skipped", notes=[reason])
 
     def _append(self, data: bytes) -> None:
-        """On a full disk the line is still written whole, and then the error is raised."""
+        """Write a line to the file. On a full disk the line is still written whole, and then the error is raised."""
         refusal = None
         while data:
             try:
@@ -99,7 +99,7 @@ def has_ended(folder: Path) -> bool:
 
 
 def parse(line: bytes) -> Record | None:
-    """None for what a crash leaves behind: an unfinished line, or one filled with zeros or with other data."""
+    """Return a line's record, or None for what a crash leaves behind: an unfinished line, or zeros or other data."""
     try:
         return json.loads(line) if line.endswith(b"}\n") and b"\0" not in line else None
     except (ValueError, RecursionError):

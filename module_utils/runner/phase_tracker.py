@@ -38,7 +38,7 @@ class PhaseTracker:
         self._written = self._seconds = 0.0
 
     def excludes(self, round_number: int) -> bool:
-        """Whether a round lies beyond the phase's end."""
+        """Tell whether a round lies beyond the phase's end."""
         return self.is_over and not self.by_interval and round_number > self._values
 
     def take_interval(self, figures: Figures, seconds: float, tolerance_s: float) -> int | None:
@@ -66,7 +66,7 @@ class PhaseTracker:
         self.is_complete = self.is_over and step.slot == self._last_slot
 
     def record(self) -> dict[str, Any]:
-        """The journal's `verdict`."""
+        """Return the fields of the journal's `verdict`."""
         return {
             "by_interval": self.by_interval,
             "window": [max(1, self._values - self._size + 1), self._values],
@@ -75,7 +75,7 @@ class PhaseTracker:
         }
 
     def choose(self, choice: Choice) -> int | None:
-        """The index of the chosen one among the choice's slots."""
+        """Return the index of the chosen one among the choice's slots."""
         iops = {
             index: self._average(slot, "iops")
             for index, slot in enumerate(choice.slots)

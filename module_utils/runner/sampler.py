@@ -80,7 +80,10 @@ class Sampler:
         return dump
 
     def _watch(self) -> None:
-        """The last interval of a step can be half as long again as the others."""
+        """End a fio that has been silent for too long.
+
+        The last interval of a step can be half as long again as the others.
+        """
         silent_s = time.monotonic() - self._moved_at - 1.5 * self._step.interval_s
         if silent_s > self._fio.patience_s and not self._fio.is_hung:
             self._fio.abandon()

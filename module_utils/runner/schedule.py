@@ -19,7 +19,7 @@ class ScheduledStep:
 
     @property
     def is_surplus(self) -> bool:
-        """Whether it belongs to a round that has turned out not to be needed."""
+        """Tell whether it belongs to a round that has turned out not to be needed."""
         return self.tracker is not None and self.tracker.excludes(self.step.round)
 
 
@@ -39,7 +39,7 @@ class Schedule:
         self._next: ScheduledStep | None = None
 
     def peek(self) -> ScheduledStep | None:
-        """None when finished, or while the next step depends on results that are still to come."""
+        """Return the next step, or None when all are done or while the next one waits for a result."""
         while self._next is None or self._next.is_surplus or self._next.step.skip:
             if self._next and self._next.step.skip:
                 self._journal.skip(self._next.phase, self._next.step, self._next.step.skip)
@@ -62,7 +62,7 @@ class Schedule:
                 self._journal.write("verdict", phase=scheduled.phase, **scheduled.tracker.record())
 
     def abandon(self) -> Iterator[ScheduledStep]:
-        """What is left of the round under way, and the first round of each later phase."""
+        """Yield what is left of the round under way, and the first round of each later phase."""
         self._abandoned = True
         while scheduled := self.peek():
             self.advance()

@@ -29,7 +29,7 @@ _PAST_ALL_STEPS = 2**62
 
 
 def run(use: Use, watch: Watch, folder: Path) -> None:
-    """Its folder holds no results, so the sentry removes it itself."""
+    """Watch the drives until the generators have left. Its folder holds no results, so the sentry removes it itself."""
     native.prepare()
     Journal(folder).write("start", pid=os.getpid())
     with suppress(LabError, OSError):  # The generators notice that it is gone.

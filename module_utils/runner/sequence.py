@@ -75,7 +75,7 @@ class Sequence:
         return "ok", None
 
     def stop(self) -> None:
-        """For any thread, and for a signal's handler."""
+        """End the test early. Any thread may call this, and so may a signal's handler."""
         self._is_stopping = True
 
     @property
@@ -97,7 +97,7 @@ class Sequence:
         return None
 
     def _next_ready(self, current: StepRun | None) -> StepRun | None:
-        """The next step, once its fio waits at the hold."""
+        """Return the next step, once its fio waits at the hold."""
         while not self._is_ending:
             while self._held and self._held[0].scheduled.is_surplus:
                 self._held.popleft().cancel()

@@ -62,7 +62,7 @@ def start(
 
 
 def take_password(folder: Path) -> str:
-    """It is on the disk only until the runner has read it."""
+    """Return the share's password, and remove it from the disk."""
     path = folder / PASSWORD
     password = path.read_text(encoding="utf-8") if path.exists() else ""
     path.unlink(missing_ok=True)

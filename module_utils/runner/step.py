@@ -83,13 +83,13 @@ class StepRun:
             path.unlink()
 
     def join(self, timeout: float | None) -> bool:
-        """Whether the step's outcome is known."""
+        """Tell whether the step's outcome is known."""
         if self._thread:
             self._thread.join(timeout)
         return not (self._thread and self._thread.is_alive())
 
     def looks_sound(self) -> bool:
-        """Whether the I/O ended as it should, as far as can be told before fio prints its totals."""
+        """Tell whether the I/O ended as it should, as far as can be told before fio prints its totals."""
         if any(output.reports_error(line) for line in self.fio.notices):
             return False
         if self._stopped_as is not None or self.step.runtime_s is None:
@@ -97,7 +97,7 @@ class StepRun:
         return self.fio.io_ended_at - self.released_at >= self.step.ramp_s + self.step.runtime_s * 0.9
 
     def bytes_per_s(self) -> float | None:
-        """The rate so far of the busier direction."""
+        """Return the rate so far of the busier direction."""
         if self._sampler is None or not self._sampler.intervals.sampled_at:
             return None
         intervals = self._sampler.intervals

@@ -137,7 +137,10 @@ def _monitored(sequence: Sequence, watch: Watch, journal: Journal) -> tuple[str,
 
 
 def _stop_when_told(sequence: Sequence, folder: Path, budget: Budget, spent: list[str]) -> None:
-    """By a file, since Windows has no signal for a process on another console."""
+    """Stop the test at its limits, or when the stop file appears.
+
+    Windows has no signal for a process on another console.
+    """
     while not spent and not (folder / test_folder.STOP).exists():
         time.sleep(_STOP_POLL_S)
         spent += filter(None, [budget.spent()])

@@ -37,11 +37,11 @@ class Entry:
 
     @property
     def key(self) -> str:
-        """The way in which it names its device, as text."""
+        """Return the way in which it names its device, as text."""
         return json.dumps([self.serial and self.serial.lower(), self.namespace, self.wwn, self.path, self.file])
 
     def is_same(self, other: Entry) -> bool:
-        """Whether both name one device in the same way."""
+        """Tell whether both name one device in the same way."""
         keys = ("serial", "namespace", "wwn", "path", "file")
         return all(str(getattr(self, key)).lower() == str(getattr(other, key)).lower() for key in keys)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 
 def size(count: float) -> str:
-    """Binary units for a small or round binary size, else decimal units as on a drive's label."""
+    """Write a small or round binary size in binary units, and any other in decimal units as on a drive's label."""
     for unit, factor in (("TiB", 2**40), ("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
         if factor <= count < factor * 10_000 and count % factor == 0:
             return f"{count // factor:.0f} {unit}"
@@ -12,7 +12,7 @@ def size(count: float) -> str:
 
 
 def decimal_size(count: float) -> str:
-    """For sizes that stand side by side."""
+    """Write a size in decimal units, as suits sizes that stand side by side."""
     for unit, factor in (("PB", 10**15), ("TB", 10**12), ("GB", 10**9), ("MB", 10**6)):
         if count >= factor:
             return f"{count / factor:.4g} {unit}"

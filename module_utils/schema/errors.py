@@ -14,5 +14,5 @@ class LabError(Exception):
 
 
 def failure(error: Exception) -> dict[str, Any]:
-    """An error as a module's result."""
+    """Return an error as a module's result."""
     return {"msg": str(error), "details": getattr(error, "details", {})}

@@ -132,7 +132,7 @@ def sectors_for(wanted: Format, entry: Entry, survey: Survey) -> Sectors:
 
 
 def unformatted(layout: Layout, survey: Survey) -> Layout:
-    """What a planned layout comes to when nobody formats the device."""
+    """Return what a planned layout comes to when nobody formats the device."""
     is_planned_only = layout.is_resized and layout.capacity != survey.shape.capacity
     return replace(
         layout,

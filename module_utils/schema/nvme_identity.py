@@ -68,7 +68,10 @@ class Identity:
         )
 
     def is_filled_by(self, namespace_bytes: int, grain: int = 1) -> bool:
-        """Whether a namespace of that size is the whole drive. Factory namespaces can be a little under the total."""
+        """Tell whether a namespace of that size is the whole drive.
+
+        Factory namespaces can be a little under the total.
+        """
         return namespace_bytes >= self.total_bytes * (1 - _WHOLE_WITHIN) or self.unallocated_bytes < grain
 
 

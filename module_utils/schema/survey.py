@@ -112,5 +112,5 @@ class Survey:
 
     @classmethod
     def fixed(cls, shape: Shape, erase_methods: list[EraseMethod]) -> Survey:
-        """Of a device that has no settings."""
+        """Return the survey of a device that has no settings."""
         return cls(shape, shape, shape.capacity, erase_methods, sector_formats=[shape.sectors])

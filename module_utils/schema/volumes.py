@@ -29,7 +29,7 @@ class Design:
 
     @property
     def disks(self) -> int:
-        """How many the system sees, each with a file system if there is one."""
+        """Return how many disks the system sees. Each has a file system, if the volume has any."""
         return 1 if self.layout == STRIPE else self.members
 
     @property
@@ -50,7 +50,7 @@ class Design:
         return max(self.files * self.file_size // 100, _LEAST_SERVER_BYTES)
 
     def file_name(self, index: int) -> tuple[str, str]:
-        """Within the volume's folder."""
+        """Return the path of a test file within the volume's folder."""
         return str(index % self.disks), f"test-{index + 1}.bin"
 
 
@@ -83,7 +83,7 @@ class Use:
 
 
 def public_name(token: str) -> str:
-    """Of the array, the pool and the share."""
+    """Return the name of a volume's array, pool and share."""
     return f"ssdlab_{token}"
 
 

@@ -24,7 +24,7 @@ _PATIENCE_S = 15.0
 
 
 def silent(_: str) -> None:
-    """A `Tell` for work that nobody follows."""
+    """Report nothing, for work that nobody follows."""
 
 
 def record_of(job: str) -> Record:
@@ -56,7 +56,7 @@ def run(job: str | None, work: Work, start: Start | None = None) -> dict[str, An
 
 
 def work_here(job: str, work: Work) -> None:
-    """The job's record appears once its lock is held."""
+    """Do a job's work in this process. The job's record appears once its lock is held."""
     with _begun(job) as record:
         _perform(work, record)
 
@@ -76,7 +76,7 @@ def _lock(record: Record) -> IO[bytes]:
 
 
 def _fork(job: str, work: Work) -> None:
-    """The child holds the job's lock until it ends."""
+    """Do a job's work in a detached child. The child holds the job's lock until it ends."""
     if sys.platform == "win32":
         raise LabError("Windows cannot fork")
     logind.leave_login()

@@ -35,7 +35,7 @@ class Manager:
         return name, version
 
     def install(self, packages: Sequence[str]) -> None:
-        """Names, or full paths of files."""
+        """Install packages, given by their names or by the full paths of their files."""
         if self.family == "debian" and not all(package.startswith("/") for package in packages):
             # One unreachable repository does not mean that the packages cannot be had.
             tools.run([*self.program, "update"], timeout_s=_TIMEOUT_S, check=False)

@@ -19,7 +19,10 @@ from . import atomic
 
 
 def is_privileged() -> bool:
-    """On Windows, only an administrator can have installed the Python that runs this."""
+    """Tell whether this process may change the host.
+
+    On Windows, only an administrator can have installed the Python that runs this.
+    """
     return sys.platform == "win32" or os.geteuid() == 0
 
 
@@ -44,7 +47,7 @@ class Record:
         return [cls(path) for path in sorted(folder(kind).glob("*.json"))]
 
     def read(self) -> dict[str, Any]:
-        """Empty if there is none."""
+        """Return the record's content, which is empty if there is none."""
         try:
             return dict(json.loads(self.path.read_bytes()))
         except FileNotFoundError:

@@ -75,5 +75,5 @@ def control(descriptor: int, code: int, request: bytes = b"", reply_size: int = 
 
 
 def system_program(*parts: str) -> str:
-    """By its full path, since Windows looks in the working folder first."""
+    """Return the full path of one of the system's programs, since Windows looks in the working folder first."""
     return os.path.join(os.environ["SYSTEMROOT"], "System32", *parts)

@@ -34,7 +34,7 @@ class Drive:
         self._misses = _MOST_MISSES
 
     def sample(self) -> tuple[dict[str, Any], Alarm | None]:
-        """What no source gave is left out."""
+        """Return the drive's readings, and any alarm that they raise. What no source gave is left out."""
         now: Reading = {}
         for source in self._sources:
             with suppress(LabError, OSError):

@@ -42,7 +42,7 @@ class Monitor:
         self._thread = threading.Thread(target=self._attend, daemon=True)
 
     def start(self) -> None:
-        """A drive that is already in trouble gets no I/O."""
+        """Begin sampling, and wait for the first sample, so that a drive that is already in trouble gets no I/O."""
         self._thread.start()
         if self._limited:
             threading.Thread(target=self._watch_for_hanging, daemon=True).start()
@@ -62,7 +62,7 @@ class Monitor:
             self._try_to_sample(self._of_host)
 
     def _try_to_sample(self, of_host: Callable[[], dict[str, Any]]) -> None:
-        """A fault costs one sample. Only a test with a limit cannot go on without."""
+        """Take one sample. A fault costs one sample. Only a test with a limit cannot go on without."""
         try:
             self._sample(of_host())
         except Exception as error:
@@ -118,7 +118,7 @@ def has_thermometer(entry: Entry) -> bool:
 
 
 def _sources(entry: Entry, stack: ExitStack, *, needs_temperature: bool) -> list[Callable[[], Reading]]:
-    """A sensor that cannot be had costs its readings, and not the test."""
+    """Open the drive's sensors. A sensor that cannot be had costs its readings, and not the test."""
     sources: list[Callable[[], Reading]] = []
     with suppress(LabError, OSError):
         sensor = native.open_sensor(block.resolve(entry), needs_temperature=needs_temperature)

@@ -56,7 +56,7 @@ def tune(entries: list[Entry], caller: Caller, settings: Settings, *, dry_run: b
 
 
 def put_back(entries: list[Entry], caller: Caller, *, dry_run: bool) -> list[str]:
-    """The governor stays while another run needs it."""
+    """Restore the earlier settings, and return the changes. The governor stays while another run needs it."""
     earlier = _earlier()
     knobs = [] if reservation.other_holders(caller) else _governors()
     knobs += [knob for entry in entries if not entry.file for knob in _schedulers(entry)]
@@ -70,7 +70,7 @@ def put_back(entries: list[Entry], caller: Caller, *, dry_run: bool) -> list[str
 
 
 def conditions(entry: Entry, caller: Caller) -> dict[str, Any]:
-    """What a test on this device would run under now."""
+    """Return what a test on this device would run under now."""
     found: dict[str, Any] = {"cpu_governor": ", ".join(sorted({knob.value for knob in _governors()})) or None}
     if entry.file:
         return found
@@ -115,7 +115,10 @@ def _schedulers(entry: Entry) -> list[_Knob]:
 
 
 def _queues(disk: Disk) -> list[Path]:
-    """A multipath namespace has no scheduler of its own: each of its hidden paths has one."""
+    """Return the folders of the disk's request queues.
+
+    A multipath namespace has no scheduler of its own: each of its hidden paths has one.
+    """
     name = re.fullmatch(r"(nvme\d+)(n\d+)", disk.folder.name)
     paths = disk.folder.parent.glob(f"{name[1]}c*{name[2]}/queue") if name else ()
     return [disk.folder / "queue", *paths]
@@ -129,7 +132,7 @@ def _set(knob: _Knob, value: str) -> None:
 
 
 def _earlier() -> dict[str, str]:
-    """A reboot has put everything back by itself."""
+    """Return the settings that were saved during this boot. A reboot has put everything back by itself."""
     data = state.Record.of("settings", "host").read()
     return dict(data["values"]) if data and data["boot"] == boot_id() else {}
 

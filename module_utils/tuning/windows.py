@@ -38,7 +38,10 @@ def tune(entries: list[Entry], caller: Caller, settings: Settings, *, dry_run: b
 
 
 def put_back(entries: list[Entry], caller: Caller, *, dry_run: bool) -> list[str]:
-    """The plan stays while another run needs it. Unlike a governor, it outlasts a reboot."""
+    """Restore the earlier power plan, and return the changes.
+
+    The plan stays while another run needs it. Unlike a governor, it outlasts a reboot.
+    """
     earlier = _record().read()
     if not earlier or reservation.other_holders(caller):
         return []
@@ -49,7 +52,7 @@ def put_back(entries: list[Entry], caller: Caller, *, dry_run: bool) -> list[str
 
 
 def conditions(entry: Entry, caller: Caller) -> dict[str, Any]:
-    """What a test on this device would run under now, by the same names as on Linux."""
+    """Return what a test on this device would run under now, by the same names as on Linux."""
     active = _active()
     found: dict[str, Any] = {"cpu_governor": _NAMES.get(active, active)}
     if entry.file:

@@ -81,7 +81,10 @@ def _take_down(made: Made, caller: Caller) -> None:
 
 @contextmanager
 def _holding(members: list[Entry], caller: Caller) -> Iterator[list[Device]]:
-    """The tools open the members exclusively themselves, so the claims end just before they start."""
+    """Claim and reserve the members, and keep them reserved within this block.
+
+    The tools open the members exclusively themselves, so the claims end just before they start.
+    """
     with ExitStack() as held:
         with ExitStack() as claims:
             devices = []

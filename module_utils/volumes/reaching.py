@@ -55,7 +55,10 @@ def reached(use: Use, caller: Caller, password: str, scratch: Path) -> Iterator[
 
 
 def _files(use: Use, root: Path, stack: ExitStack) -> Reached:
-    """They are in a file system that ssdlab made. They get no lock, which over SMB would shut fio out."""
+    """Open the test files, which are in a file system that ssdlab made.
+
+    They get no lock, which over SMB would shut fio out.
+    """
     paths, descriptors = [str(root.joinpath(*use.design.file_name(index))) for index in use.targets], []
     for path in paths:
         descriptors.append(files.native.open_existing(path, write=True))

@@ -84,7 +84,7 @@ class Baseline:
         return self._samples.get((earlier.host, earlier.name, sample.load)) if earlier else None
 
     def obstacle(self, before: Sample, now: Sample) -> str | None:
-        """Why the two are not comparable."""
+        """Say why the two are not comparable, or return None."""
         old, new = before.test.layout, now.test.layout
         obstacles = {
             "the test's settings differ": now.load[0] in self._merger.unlike,
@@ -97,7 +97,10 @@ class Baseline:
 
 
 def _paired(old: list[DeviceRecord], new: list[DeviceRecord]) -> dict[Place, DeviceRecord]:
-    """By serial, else by name: first on the same host, then on any. Only what is unambiguous is paired."""
+    """Pair the drives by serial, else by name: first on the same host, then on any.
+
+    Only what is unambiguous is paired.
+    """
     keys: tuple[Callable[[DeviceRecord], object], ...] = (
         lambda one: one.found.serial and (one.found.serial.lower(), one.found.namespace, one.host),
         lambda one: one.found.serial and (one.found.serial.lower(), one.found.namespace),

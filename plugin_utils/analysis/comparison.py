@@ -18,7 +18,10 @@ _FLEETS = ("Model", "Result", "Figure", "Drives", "Lowest", "Median", "Highest",
 
 
 def describe(base: Results, new: Results, tolerance_pct: float, *, every: bool) -> str:
-    """Without `every`, only the main results, and those whose speed has changed."""
+    """Return the comparison as text.
+
+    Without `every`, it has only the main results and those whose speed has changed.
+    """
     earlier, found = Baseline(base, new), samples.of(new)
     pairs = [(before, now) for now in found if (before := earlier.of(now)) and before.rows]
     obstacles = dict.fromkeys(

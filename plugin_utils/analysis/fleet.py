@@ -32,7 +32,8 @@ class Fleet:
         return statistics.median(self.values)
 
     def outliers(self, tolerance_pct: float) -> list[tuple[Sample, float]]:
-        """Those worse than the median by more than both the tolerance and the others' scatter, with their loss.
+        """Return the drives that are worse than the median by more than both the tolerance and the scatter, with their
+        loss.
 
         Scatter excuses at most twice the tolerance, or several slow drives would hide each other.
         """
@@ -46,7 +47,7 @@ class Fleet:
 
 
 def of(results: Results, found: Iterable[Sample], metric: str) -> list[Fleet]:
-    """A device that tells no model goes by its name."""
+    """Group the results by model and load. A device that tells no model goes by its name."""
     fleets: dict[tuple[str, object, object], list[tuple[Sample, float]]] = {}
     for sample in found:
         if (value := sample.mean(metric)) is not None:

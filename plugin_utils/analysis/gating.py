@@ -102,7 +102,7 @@ def _limits(gate: Gate, chosen: list[Sample], _: Results) -> Checks:
 
 
 def _steady(gate: Gate, chosen: list[Sample], results: Results) -> Checks:
-    """A method that judges neither has nothing to meet."""
+    """Check that each selected test was steady and saturated. A method that judges neither has nothing to meet."""
     tests = {row["test"] for sample in chosen for row in (sample.first, *sample.rows)}
     for test in (test for test in results.manifest.tests if test.id in tests and test.judging):
         lacks = "not steady" if not test.steady else "not saturated" if test.saturated is False else None
@@ -111,7 +111,7 @@ def _steady(gate: Gate, chosen: list[Sample], results: Results) -> Checks:
 
 
 def _claimed(gate: Gate, chosen: list[Sample], results: Results) -> Checks:
-    """Each figure of each drive and format, as the report's table of claims has it."""
+    """Check each figure of each drive and format, as the report's table of claims has it."""
     by_series: dict[tuple[str, str, str], list[Sample]] = {}
     for sample in chosen:
         by_series.setdefault((sample.drive.host, sample.drive.name, sample.test.setup), []).append(sample)

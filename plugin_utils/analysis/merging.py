@@ -56,7 +56,7 @@ class Merger:
         return test_id if len(self.runs) == 1 else f"{self.names[index]}/{test_id}"
 
     def place_of(self, test: TestRecord) -> tuple[str, str]:
-        """Its run's name, and its host's own."""
+        """Return the name of its run, and its host's own name."""
         index, own = self._origins[test.id]
         return self.names[index], own.host
 

@@ -77,7 +77,7 @@ class Results:
 
 
 def caution(test: TestRecord, rows: list[Row]) -> list[str]:
-    """Why these results of a test are not to be trusted, in a few words each."""
+    """Say why these results of a test are not to be trusted, in a few words for each reason."""
     return caveats.tags(test.warnings, [str(row["notes"]) for row in rows if row["notes"]])
 
 

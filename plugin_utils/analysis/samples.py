@@ -69,7 +69,7 @@ def of(results: Results) -> list[Sample]:
 
 
 def loss(metric: str, value: float, reference: float) -> float:
-    """The share by which a value is worse. Latency is worse when it is higher."""
+    """Return the share by which a value is worse. Latency is worse when it is higher."""
     change = value / reference - 1 if reference else float("inf") if value else 0.0
     return change if metric in LATENCIES else -change
 

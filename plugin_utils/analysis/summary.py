@@ -61,7 +61,7 @@ def table(results: Results, *, with_warnings: bool = False) -> Table:
 
 
 def warnings(manifest: Manifest) -> list[str]:
-    """Each warning once, with how many tests it concerns if not all."""
+    """Return each warning once, with how many tests it concerns if not all."""
     found = []
     for warning in dict.fromkeys(warning for test in manifest.tests for warning in test.warnings):
         count = sum(warning in test.warnings for test in manifest.tests)
@@ -70,7 +70,7 @@ def warnings(manifest: Manifest) -> list[str]:
 
 
 def problems(manifest: Manifest) -> list[str]:
-    """What is missing from the results, and why."""
+    """Say what is missing from the results, and why."""
     found = [f"Stopped on {manifest.stopped:%Y-%m-%d at %H:%M UTC}."] if manifest.stopped else []
     found += [f"Missing: {reason}" for reason in manifest.missing.values()]
     found += [_outcome(test) for test in manifest.tests if test.status not in ("ok", "pending")]
@@ -89,7 +89,7 @@ def unpublished(manifest: Manifest) -> list[str]:
 
 
 def gates(manifest: Manifest) -> list[str]:
-    """The lines under a gate are indented."""
+    """Return a line for each gate's outcome. The lines under a gate are indented."""
     found = []
     for gate in manifest.gates:
         count = f", on {gate.checked} result{'s' * (gate.checked > 1)}" * bool(gate.checked)
@@ -100,14 +100,14 @@ def gates(manifest: Manifest) -> list[str]:
 
 
 def verdict(manifest: Manifest) -> str:
-    """A run that is broken is that, whatever its gates say."""
+    """Return `passed`, `failed` or `broken`. A run that is broken is that, whatever its gates say."""
     if manifest.status != "ok":
         return "broken"
     return "failed" if any(gate.failures for gate in manifest.gates) else "passed"
 
 
 def history(manifest: Manifest) -> list[str]:
-    """What happened on the way to the results."""
+    """Say what happened on the way to the results."""
     found = [f"Attempt {test.attempt}, which is not counted, of {_outcome(test)}" for test in manifest.earlier_attempts]
     if repeat := manifest.repeat_of:
         found.append(f"This repeats the run {repeat.run_id}{'' if repeat.differences else ', with no difference'}.")

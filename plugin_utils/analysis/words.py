@@ -19,7 +19,7 @@ def number(value: Value, divisor: float = 1) -> str:
 
 
 def figures(row: Row) -> tuple[str, ...]:
-    """Those that NUMERIC names."""
+    """Return the figures that NUMERIC names, as text."""
     latencies = (number(row[column], 1000) for column in ("lat_mean_us", "lat_p99_us", "lat_max_us"))
     return (number(row["iops"]), number(row["bytes_per_s"], 1e6), *latencies)
 
@@ -46,14 +46,14 @@ def block(row: Row) -> str:
 
 
 def load(row: Row) -> str:
-    """What tells a step from the others of its phase."""
+    """Return what tells a step from the others of its phase."""
     if row["method"] in ("snia-iops", "snia-latency"):
         return f"{block(row)} {direction(row) or mix(row)}"
     return f"{depth(row)} {direction(row)}".strip()
 
 
 def result(row: Row) -> str:
-    """What tells an average from the others of its test."""
+    """Return what tells an average from the others of its test."""
     name = load(row) if row["phase"] == "measure" else f"{row['phase']}, {load(row)}"
     limits = shaping.limits_in(str(row["load_options"] or ""))
     return f"{name} at {' and '.join(limits)}" if limits else name

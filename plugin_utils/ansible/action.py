@@ -84,7 +84,7 @@ class LabAction(ActionBase):
 
     @property
     def host_name(self) -> str:
-        """Of the host that is contacted. A task for a client is delegated to it."""
+        """Return the name of the host that is contacted. A task for a client is delegated to it."""
         return str(self.arguments.get("client") or self.variables["inventory_hostname"])
 
     @property
@@ -93,7 +93,7 @@ class LabAction(ActionBase):
 
     @property
     def current_run(self) -> RunFolder | None:
-        """The one that the task names, or else the one that this playbook has planned."""
+        """Return the run that the task names, or else the one that this playbook has planned."""
         for source in (self.arguments, self.variables.get("plan_result", {})):
             if source.get("run_id") and source.get("results_dir"):
                 run = RunFolder.at(source["results_dir"], source["run_id"])
@@ -171,7 +171,10 @@ class LabAction(ActionBase):
         return self.checked(result)
 
     def checked(self, result: Result) -> Result:
-        """A failure of ssdlab's own has `details`. Any other may be a crash, which is shown."""
+        """Return a module's result, or raise LabError if it failed.
+
+        A failure of ssdlab's own has `details`. Any other may be a crash, which is shown.
+        """
         if result.get("failed"):
             crash = "" if "details" in result else _crash_of(result)
             raise LabError(
@@ -189,7 +192,7 @@ class LabAction(ActionBase):
 
     @contextmanager
     def staged(self, source: str | None, name: str) -> Iterator[str]:
-        """A temporary path on the host, with a copy of the controller's file `source` if there is one."""
+        """Lend a temporary path on the host, with a copy of the controller's file `source` if there is one."""
         try:
             with self._connected():
                 folder = self._connection._shell.tmpdir or self._make_tmp_path()
@@ -206,7 +209,7 @@ class LabAction(ActionBase):
 
     @contextmanager
     def outside_check_mode(self) -> Iterator[None]:
-        """For a task that only looks, in a playbook that may change the host."""
+        """Leave check mode within this block, for a task that only looks in a playbook that may change the host."""
         was, self._task.check_mode = self._task.check_mode, False
         try:
             yield
@@ -214,12 +217,15 @@ class LabAction(ActionBase):
             self._task.check_mode = was
 
     def _may_install_on_windows(self, arguments: Arguments) -> bool:
-        """Nothing works there without Python, so any action brings it. Only an inspection says for itself."""
+        """Tell whether Python and fio may be installed.
+
+        Nothing works there without Python, so any action brings it. Only an inspection says for itself.
+        """
         allowed = arguments["install"] if "fio" in arguments else self.variable("lab_install_tools", True)
         return boolean(allowed, strict=False) and not self.variables.get("ansible_check_mode")
 
     def _start_runner(self, arguments: Arguments) -> None:
-        """Its `inputs` are a path on the controller."""
+        """Start a runner, after copying its `inputs` from the controller."""
         with self.staged(arguments["inputs"], "input.zip") if arguments["inputs"] else nullcontext() as inputs:
             self._module("runner", {**arguments, "inputs": inputs})
 
@@ -245,7 +251,10 @@ class LabAction(ActionBase):
 
 
 def _crash_of(result: Result) -> str:
-    """From 2.19 on, ansible-core gives an exception as an object, and prints nothing of it."""
+    """Return what a module printed as it crashed.
+
+    From 2.19 on, ansible-core gives an exception as an object, and prints nothing of it.
+    """
     event = getattr(result.get("exception"), "event", None)
     said = [] if event is None else [event.msg, event.formatted_traceback]
     said += [result.get(key) for key in ("module_stderr", "module_stdout", "exception")]

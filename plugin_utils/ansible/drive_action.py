@@ -43,7 +43,10 @@ class DriveAction(LabAction):
                 ended.append(holder)
 
     def _of_run(self, run: RunFolder) -> Arguments:
-        """A run that is over has no say in what a later play finds under the same names."""
+        """Return what the host must know of the run.
+
+        A run that is over has no say in what a later play finds under the same names.
+        """
         manifest = run.manifest()
         return {
             "planned": manifest.fingerprints(self.host_name) if manifest.status == "running" else {},
@@ -71,7 +74,7 @@ class DriveAction(LabAction):
             return self.on_devices("inspect_rig", entries, {**arguments, "fio": upload, "fio_is_upload": True})
 
     def in_background(self, name: str, entries: list[Entry], arguments: Arguments) -> Result:
-        """As `on_devices`, for a module that may return before its work on a drive is done."""
+        """Run a module that may return before its work on a drive is done, and call it again until it is."""
         if self._task.check_mode or all(entry.file for entry in entries):
             return self.on_devices(name, entries, arguments)
         arguments = {**arguments, "job": uuid.uuid4().hex}
@@ -83,7 +86,10 @@ class DriveAction(LabAction):
         return result
 
     def _has_ended(self, holder: str) -> bool:
-        """An earlier playbook of this run counts as ended, also if it ran on another controller."""
+        """Tell whether the playbook that reserved a drive is over.
+
+        An earlier playbook of this run counts as ended, also if it ran on another controller.
+        """
         run = self.current_run
         return playbook_process.has_ended(holder) or (run is not None and holder in run.manifest().playbooks[:-1])
 

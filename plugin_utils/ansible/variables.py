@@ -13,7 +13,7 @@ from ..validation.credentials import SECRETS
 
 
 def plain(value: object) -> Any:
-    """A copy in built-in types, free of Ansible's lazy and tagged ones."""
+    """Return a copy in built-in types, free of Ansible's lazy and tagged ones."""
     return json.loads(json.dumps(value, default=lambda item: dict(item) if isinstance(item, Mapping) else str(item)))
 
 

@@ -12,7 +12,7 @@ from ansible.plugins.loader import filter_loader, test_loader
 
 
 def prepare() -> None:
-    """For the playbook's own process."""
+    """Prepare the playbook's own process for its forks."""
     # Collecting garbage among what it inherited would make a worker copy all those pages, about 25 MB.
     os.register_at_fork(after_in_child=gc.freeze)
     # Asking for one loads all of Ansible's, as each worker would otherwise do for its task's first condition.

@@ -18,7 +18,10 @@ STATUSES = {"passed": 0, "failed": 1, "broken": 2}
 
 
 def check(arguments: argparse.Namespace) -> tuple[str, int]:
-    """The manifest keeps the outcome of the run's own gates."""
+    """Judge a run's gates again, and return the text and the exit status.
+
+    The manifest keeps the outcome of the run's own gates.
+    """
     from ..analysis import gating, summary
     from ..analysis.results import Results
     from ..report import build

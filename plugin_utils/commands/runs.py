@@ -42,7 +42,10 @@ def _database(arguments: argparse.Namespace, defaults: dict[str, str]) -> Iterat
 
 @contextmanager
 def _runs(arguments: argparse.Namespace) -> Iterator[tuple[list[RunFolder], Path | None]]:
-    """Also the folder that is home to what is made of them, if they are one run that has one."""
+    """Lend the runs that the arguments name.
+
+    If they are one run with a folder, that comes too, as the home of the output.
+    """
     if not (arguments.url or arguments.bucket):
         runs = [RunFolder.named(name, arguments.results_dir) for name in arguments.runs]
         yield runs, runs[0].path if len(runs) == 1 else None

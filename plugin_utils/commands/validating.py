@@ -39,7 +39,10 @@ def campaign(name_or_path: str) -> str:
 
 
 def hosts(path: Path) -> str:
-    """A value with an expression or a vault in it is known only to a playbook."""
+    """Check the `lab_*` variables of an inventory.
+
+    A value with an expression or a vault in it is known only to a playbook.
+    """
     listed, later = _listed(path), set()
     for host, variables in listed.items():
         slips.check(variables, host)

@@ -124,5 +124,5 @@ class Campaign(Settings):
         return [driver for driver in self.drivers if test.drivers is None or driver.name in test.drivers]
 
     def resolved(self) -> Campaign:
-        """The same campaign, with each test carrying the settings that it inherits."""
+        """Return the same campaign, with each test carrying the settings that it inherits."""
         return self.model_copy(update={"tests": [test.inheriting(self) for test in self.tests]})

@@ -86,7 +86,7 @@ class DriverItem(Schema):
         return self.model_copy(update={"packages": packages, "dkms": dkms, "windows": windows})
 
     def for_system(self, system: str) -> dict[str, Any] | None:
-        """What a host of that system is told, or None if the driver is not for it."""
+        """Return what a host of that system is told, or None if the driver is not for it."""
         if system == "windows":
             return {"name": self.name, **self.windows.model_dump()} if self.windows else None
         return self.model_dump(exclude={"windows"}) if self.module else None

@@ -39,7 +39,7 @@ class FirmwareItem(Schema):
         return [own[name] for name in dict.fromkeys(self.devices or own)]
 
     def fetched(self, scratch: Path) -> str:
-        """The image's path on the controller, with its checksum verified."""
+        """Return the image's path on the controller, with its checksum verified."""
         source = self.source
         try:
             if source.url:

@@ -28,7 +28,7 @@ def _metric(value: object) -> str:
 
 
 def amount(metric: str, value: object) -> float:
-    """In the unit of the metric's column."""
+    """Return a limit in the unit of the metric's column."""
     return {"iops": datasheet.iops, "bandwidth": datasheet.bandwidth}.get(metric, datasheet.latency)(value)
 
 

@@ -85,7 +85,7 @@ def entries(value: object, host: str) -> list[Entry]:
 
 
 def claims(value: object, host: str) -> dict[str, Claims]:
-    """They are no part of an entry: they stay on the controller, and may change while a run is resumed."""
+    """Return each device's datasheet figures. They stay on the controller, and may change when a run is resumed."""
     return {item.name: item.claimed for item in _items(value, host) if item.claimed}
 
 

@@ -50,7 +50,7 @@ def text() -> str:
 
 
 def _without_notes(node: Any) -> Any:
-    """The models' descriptions are for those who work on ssdlab."""
+    """Remove the descriptions from a schema. The models' descriptions are for those who work on ssdlab."""
     if isinstance(node, dict):
         return {
             key: _without_notes(item)

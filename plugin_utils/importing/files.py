@@ -17,7 +17,10 @@ _HEAD_BYTES = 2**16
 
 
 def find(paths: list[Path]) -> list[Path]:
-    """In a folder, every .json file counts, and another only if it begins like fio's JSON."""
+    """Return the files to import.
+
+    In a folder, every .json file counts, and another only if it begins like fio's JSON.
+    """
     found: dict[Path, Path] = {}
     for path in paths:
         if not path.exists():

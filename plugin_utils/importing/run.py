@@ -64,7 +64,7 @@ def create(
 
 
 def _by_test(found: list[Step], device: str | None) -> dict[Key, list[Step]]:
-    """A load that comes again is a repeat."""
+    """Group the steps into tests. A load that comes again is a repeat."""
     seen: Counter[object] = Counter()
     tests: dict[Key, list[Step]] = {}
     for step in sorted(found, key=lambda step: step.time or 0):
@@ -83,7 +83,10 @@ def _name(text: str) -> str:
 
 
 def _add(manifest: Manifest, number: int, key: Key, setup: str, own: list[Step]) -> None:
-    """A capacity and a sector size of 0 stand for unknown ones, and reach no table."""
+    """Add a test to the manifest, with its host and its device.
+
+    A capacity and a sector size of 0 stand for unknown ones, and reach no table.
+    """
     host, device, workload, repeat = key
     fio = FioRecord(path="", version=", ".join(dict.fromkeys(step.version for step in own)), engines={})
     platform = {**dict.fromkeys(facts.gather()), "os": own[0].system}
@@ -118,7 +121,10 @@ def _add(manifest: Manifest, number: int, key: Key, setup: str, own: list[Step])
 
 
 def _write(folder: Path, own: list[Step], now: float) -> None:
-    """The journal has the rows as they are, and a copy of each file stands beside it."""
+    """Write an imported test's folder.
+
+    The journal has the rows as they are, and a copy of each file stands beside it.
+    """
     folder.mkdir(parents=True)
     with (folder / journal.NAME).open("w", encoding="utf-8") as stream:
         for number, step in zip(itertools.count(1), own, strict=False):

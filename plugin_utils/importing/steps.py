@@ -93,7 +93,10 @@ def _pattern(options: dict[str, str]) -> Row:
 
 
 def _load(jobs: list[Job], each: list[dict[str, str]], shared: dict[str, str], group: Group) -> Row:
-    """With group_reporting, one entry stands for all jobs of its group, and has the options of only the first."""
+    """Return the threads and the depth of a group.
+
+    With group_reporting, one entry stands for all jobs of its group, and has the options of only the first.
+    """
     entries = [(job.get("hostname"), job.get("jobname")) for job in jobs]
     counts = [_whole(options.get("numjobs", "1")) or 1 for options in each]
     threads: int | None = sum(
@@ -143,6 +146,9 @@ def _whole(text: str | None) -> int | None:
 
 
 def _size(text: str | None) -> int | None:
-    """To fio, k and kB are 1024 bytes. KiB has meant both, and a size for each direction is not one."""
+    """Read a block size, or return None.
+
+    To fio, k and kB are 1024 bytes. KiB has meant both, and a size for each direction is not one.
+    """
     found = re.fullmatch(r"(\d{1,10})([km]?)b?", (text or "").lower(), re.ASCII)
     return int(found[1]) * 1024 ** " km".index(found[2] or " ") or None if found else None

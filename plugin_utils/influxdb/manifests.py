@@ -22,7 +22,10 @@ _LEFT_OUT = {
 
 
 def rows(manifest: Manifest) -> list[Row]:
-    """A later manifest overwrites these, and `parts` tells its own from any that are left over."""
+    """Return the manifest as rows.
+
+    A later manifest overwrites these, and `parts` tells its own from any that are left over.
+    """
     text = base64.b64encode(zlib.compress(manifest.model_dump_json(exclude=_LEFT_OUT).encode())).decode()  # type: ignore[arg-type]
     parts = [text[start : start + _PART] for start in range(0, len(text), _PART)]
     whole: Row = {"run": manifest.run_id, "time": manifest.created, "parts": len(parts)}
@@ -30,7 +33,7 @@ def rows(manifest: Manifest) -> list[Row]:
 
 
 def parse(stored: list[Row], source: str) -> Manifest:
-    """Of runs that share an id, the newest."""
+    """Put a manifest together from its rows. Of runs that share an id, it is the newest."""
     newest = max(str(row["time"]) for row in stored)
     parts = {int(str(row["part"])): row for row in stored if str(row["time"]) == newest}
     try:

@@ -27,7 +27,7 @@ class Outage:
             return False
 
     def note(self, error: LabError) -> None:
-        """Only the first failure of an outage is told."""
+        """Note that the database has failed. Only the first failure of an outage is told."""
         with suppress(FileExistsError):
             self._path.touch(exist_ok=False)
             self._warn(f"{error}. The run goes on, and its results are safe in {self._run.path}.")

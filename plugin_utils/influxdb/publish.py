@@ -40,7 +40,7 @@ BETWEEN_TESTS = Patience(retries=0, timeout_s=TIMEOUT_S, total_s=30, first_timeo
 
 
 def unpublished(manifest: Manifest, settings: Settings, test_ids: list[str] | None) -> list[TestRecord]:
-    """Of the named tests, or of all, those that are final and not known to be in this database."""
+    """Return those of the named tests, or of all, that are final and not known to be in this database."""
     is_elsewhere = manifest.influxdb != settings.destination()
     named = [test for test in manifest.attempts if not test_ids or test.id in test_ids]
     return [test for test in named if test.is_final and (is_elsewhere or not test.published)]

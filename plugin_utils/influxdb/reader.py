@@ -47,7 +47,7 @@ def download(settings: Settings, run_id: str, into: Path) -> RunFolder:
 
 
 def _rows(reader: Reader, manifest: Manifest, test: TestRecord, table: str) -> list[Row]:
-    """Names come from the manifest, since a tag does not keep every character."""
+    """Read one test's rows of a table. Names come from the manifest, since a tag does not keep every character."""
     rows: list[Row] = []
     for stored in reader.select(schema.MEASUREMENTS[table], run=manifest.run_id, test=test.id, attempt=test.attempt):
         given = ((name, kind, stored.get(name)) for name, kind in TABLES[table].items())

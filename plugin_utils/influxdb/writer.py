@@ -28,7 +28,10 @@ _NO_POINTS = ("writing requires points", "empty")
 
 class _Retry(Retry):
     def get_retry_after(self, response: BaseHTTPResponse) -> float | None:
-        """A server that asks for an hour's pause must not hold up the next test."""
+        """Limit the pause that a server asks for.
+
+        A server that asks for an hour's pause must not hold up the next test.
+        """
         pause = super().get_retry_after(response)
         return pause and min(pause, _LONGEST_PAUSE_S)
 

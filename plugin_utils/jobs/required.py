@@ -35,13 +35,13 @@ def options(step: PlannedStep, path: str, capacity: int, engine: str, seed: int,
 
 
 def region_bytes(step: PlannedStep, capacity: int) -> int:
-    """The distance between the threads of a sequential step, which would otherwise share their offsets."""
+    """Return the distance between the threads of a sequential step, which would otherwise share their offsets."""
     grain = max(step.sizes) if len(step.sizes) == 1 else step.align
     return step.range_bytes(capacity) // grain // step.threads * grain
 
 
 def least_bytes(step: PlannedStep, capacity: int) -> int:
-    """What a step that ends by size must have moved."""
+    """Return what a step that ends by size must have moved."""
     if step.replay:
         return step.replay.total_bytes
     return _share_of_passes(step, capacity) * step.threads
@@ -64,7 +64,10 @@ def _synthetic(step: PlannedStep, capacity: int, targets: int) -> dict[str, obje
 
 
 def _share_of_passes(step: PlannedStep, capacity: int) -> int:
-    """Each thread's, in whole blocks. A pass is the whole capacity, also where the range is less."""
+    """Return the bytes that each thread writes, in whole blocks.
+
+    A pass is the whole capacity, also where the range is less.
+    """
     block = max(step.sizes)
     return step.passes * (capacity // block) // step.threads * block
 

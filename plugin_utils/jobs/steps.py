@@ -58,7 +58,7 @@ class PlannedStep:
 
     @property
     def known_s(self) -> float:
-        """Its length, as far as that does not depend on the device."""
+        """Return the step's length, as far as that does not depend on the device."""
         paced_s = self.replay.lead_s + (self.replay.span_s or 0) if self.replay else 0
         return self.ramp_s + (self.runtime_s or paced_s) + self.idle_after_s
 

@@ -63,7 +63,7 @@ class Workload(Schema):
 
     @property
     def is_two_way(self) -> bool:
-        """Whether it is measured once as reads and once as writes."""
+        """Tell whether it is measured once as reads and once as writes."""
         return self.name in _TWO_WAY
 
 

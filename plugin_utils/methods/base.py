@@ -40,12 +40,12 @@ Distinct = Annotated[Some[T], AfterValidator(_distinct)]
 
 
 def after(key: str, derive: Callable[[Any], object]) -> Any:
-    """A default that follows an earlier key."""
+    """Return a default that follows an earlier key."""
     return Field(default_factory=lambda data: derive(data[key]))
 
 
 def tenth(seconds: float) -> float:
-    """The sampling interval of a long step."""
+    """Return the sampling interval of a long step."""
     return min(60.0, max(0.1, seconds / 10))
 
 
@@ -65,7 +65,10 @@ class Subject:
         return self.workloads[self.name]
 
     def drive_writes_needed(self, given: float | None) -> float:
-        """The plateau lasts until all flash is written, which is many times a small format's capacity."""
+        """Return the capacities to write before the drive can count as saturated.
+
+        The plateau lasts until all flash is written, which is many times a small format's capacity.
+        """
         factory = self.layout.factory_capacity or self.layout.capacity
         return given or max(MIN_DRIVE_WRITES, round(2 * factory / self.layout.capacity, 1))
 
@@ -79,33 +82,36 @@ class Method(Settings):
     small_blocks: Literal["skip", "round_up"] = "skip"
 
     def named_workloads(self) -> list[str]:
-        """Those that the campaign must know."""
+        """Return the workloads that the campaign must know."""
         return list(getattr(self, "workloads", []))
 
     def located(self, folder: Path) -> Self:
-        """With the full path of each file that it names. `folder` is the campaign's."""
+        """Return a copy with the full path of each file that it names. `folder` is the campaign's."""
         return self
 
     def trace_paths(self) -> dict[str, str]:
-        """The trace of each case that has one."""
+        """Return the trace of each case that has one."""
         return {}
 
     def cases(self) -> list[str]:
-        """Each is a test of its own, and that test's `workload` in the results."""
+        """Return the names of its cases. Each is a test of its own, and that test's `workload` in the results."""
         return self.named_workloads()
 
     def driven_from(self) -> list[str]:
-        """The origins of its generators, each a test of its own. Most methods have one runner and no generators."""
+        """Return the origins of its generators, each a test of its own.
+
+        Most methods have one runner and no generators.
+        """
         return []
 
     def preferred_write_cache(self) -> bool | None:
-        """It holds where the format sets none, and the drive's cache can be switched."""
+        """Return the setting of the cache that holds where the format sets none and the drive can switch it."""
         return None
 
     @abstractmethod
     def phases(self, subject: Subject) -> list[PlannedPhase]:
-        """The phases of one test, which begins on an erased device."""
+        """Return the phases of one test, which begins on an erased device."""
 
     @abstractmethod
     def is_shortened(self) -> bool:
-        """Whether it runs for less time than the published method."""
+        """Tell whether it runs for less time than the published method."""

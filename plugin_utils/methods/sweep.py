@@ -24,7 +24,7 @@ class Sweeping(Method):
     interval: Span = after("step", lambda step: min(1.0, step))
 
     def sweep(self, workload: Workload, loads: Iterable[tuple[int, int, int]]) -> PlannedPhase:
-        """Each load is a read share, threads and a depth."""
+        """Return the measured phase, with a step for each load. Each load is a read share, threads and a depth."""
         steps = [
             replace(PlannedStep.of(workload, threads, depth, self.step, self.interval), read_pct=read, ramp_s=self.ramp)
             for read, threads, depth in loads

@@ -16,7 +16,10 @@ from .loading import Loaded
 def needs(
     loaded: Loaded, entries: Mapping[str, list[Entry]], shares: Mapping[str, object], known: Collection[str]
 ) -> dict[str, dict[str, Any]]:
-    """The `volumes` and `clients` of each host that has any. `shares` is their `lab_share`, and `known` all hosts."""
+    """Return the `volumes` and `clients` of each host that has any.
+
+    `shares` is their `lab_share`, and `known` all hosts.
+    """
     found: dict[str, dict[str, Any]] = {}
     servers: dict[str, str] = {}
     for host, own in entries.items():

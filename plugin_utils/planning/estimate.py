@@ -84,7 +84,7 @@ def _of_step(step: PlannedStep, phase: PlannedPhase, recipe: Recipe) -> Estimate
 
 
 def _earliest_end(step: PlannedStep, phase: PlannedPhase) -> tuple[int, float]:
-    """The fewest rounds, and the step's shortest time in each."""
+    """Return the fewest rounds, and the step's shortest time in each."""
     judging = phase.judging
     if not judging or not judging.until:
         return phase.rounds, step.known_s

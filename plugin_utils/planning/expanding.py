@@ -22,7 +22,7 @@ from .loading import Loaded
 
 
 def format_for(item: FormatItem, test: Method, survey: Survey) -> FormatItem:
-    """The campaign's format, with the cache as the method would have it."""
+    """Return the campaign's format, with the cache as the method would have it."""
     is_open = item.write_cache is None and survey.shape.write_cache is not None and not survey.no_cache
     return item.model_copy(update={"write_cache": test.preferred_write_cache()}) if is_open else item
 
@@ -130,7 +130,7 @@ class Expansion:
 
 
 def _erase_method(device: DeviceRecord, test: Method, *, is_used: bool) -> EraseMethod:
-    """An erase that another host did counts for the drive's first test."""
+    """Choose the erase of one test. An erase that another host did counts for the drive's first test."""
     survey = device.survey.once_used() if is_used else device.survey
     try:
         return erasing.choose(device.entry, survey, test.erase_request(whole=True))

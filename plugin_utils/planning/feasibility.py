@@ -48,6 +48,6 @@ def _shortfall(phase: PlannedPhase, step: PlannedStep, judging: StopRule, recipe
 
 
 def _rate_limit(step: PlannedStep, recipe: Recipe) -> float:
-    """The write IOPS that `rate_iops` allows. Its second value, if it has one, is for writes."""
+    """Return the write IOPS that `rate_iops` allows. Its second value, if it has one, is for writes."""
     given = {**recipe.method.fio_options, **step.fio_options}.get("rate_iops", "").split(",")[:2][-1].strip()
     return int(given) * step.threads if given.isdecimal() and int(given) else float("inf")

@@ -50,7 +50,10 @@ def doomed(gates: list[Gate], rows: list[Row]) -> Iterator[str]:
 
 
 def _possible_rows(loaded: Loaded) -> Iterator[Row]:
-    """A label that depends on the host, the drive or a trace is left out."""
+    """Yield the labels of each result that the campaign can give.
+
+    A label that depends on the host, the drive or a trace is left out.
+    """
     campaign = loaded.campaign
     for recipe, sector_size in itertools.product(preflight.recipes(loaded), _SECTOR_SIZES):
         test = recipe.method
@@ -68,7 +71,10 @@ def _possible_rows(loaded: Loaded) -> Iterator[Row]:
 
 
 def _mismatch(gate: Gate, rows: list[Row]) -> str | None:
-    """Each value must match on its own too: a slip in one of two would halve the gate without a word."""
+    """Say why the gate matches none of the rows, or return None.
+
+    Each value must match on its own too: a slip in one of two would halve the gate without a word.
+    """
     for key in (*SELECTORS, *LOADS):
         for value in getattr(gate, key) or []:
             if not any(map(_ANY.model_copy(update={key: [value]}).selects, rows)):

@@ -29,7 +29,7 @@ def check_run_id(run_id: str, source: str = "the id ") -> None:
 
 
 def run_folder(results_dir: str, run_id: str | None, campaign: str) -> RunFolder:
-    """The folder of a run, new or to be resumed. It is not created here."""
+    """Return the folder of a run, new or to be resumed. It is not created here."""
     if not run_id:
         run_id = stem = f"{datetime.now().astimezone():%Y%m%d-%H%M%S}-{slug(campaign)}"
         number = 1

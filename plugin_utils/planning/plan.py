@@ -78,7 +78,7 @@ class Plan:
         return plan
 
     def create(self, loaded: Loaded, process: str) -> None:
-        """A repeat takes the traces that its original kept."""
+        """Create the run's folder. A repeat takes the traces that its original kept."""
         self.manifest.hand_to(process)
         original = Path(loaded.source).parent if loaded.original else None
         traces = self.manifest.traces.items()
@@ -103,7 +103,7 @@ class Plan:
         return {host: sum((costs[batch[0].id] for batch in self.batches(host)), Estimate()) for host in self.hosts}
 
     def work_by_host(self) -> dict[str, list[dict[str, Any]]]:
-        """What the playbook loops over."""
+        """Return what the playbook loops over."""
         campaign = Campaign.model_validate(self.manifest.campaign)
         return {
             host: [batches.describe(self.manifest, campaign, one) for one in self.batches(host)] for host in self.hosts

@@ -22,7 +22,7 @@ def engines(loaded: Loaded) -> list[str]:
 
 
 def drivers(loaded: Loaded) -> list[dict[str, Any]]:
-    """Each `driver`, and the `names` of the devices that are tested with it, or None for all."""
+    """Return each `driver`, and the `names` of the devices that are tested with it, or None for all."""
     found = []
     for driver in loaded.campaign.drivers:
         selections = [test.devices for test in loaded.campaign.tests if driver in loaded.campaign.drivers_of(test)]
@@ -32,7 +32,7 @@ def drivers(loaded: Loaded) -> list[dict[str, Any]]:
 
 
 def recipes(loaded: Loaded) -> Iterator[Recipe]:
-    """Each case of each test, on a large device that is not there."""
+    """Yield each case of each test, on a large device that is not there."""
     stock = Layout("stock", _NOWHERE.capacity, _NOWHERE.sector_size, "none")
     for item, test in enumerate(loaded.campaign.tests):
         for name in test.cases():
@@ -40,7 +40,7 @@ def recipes(loaded: Loaded) -> Iterator[Recipe]:
 
 
 def jobs(loaded: Loaded) -> dict[str, str]:
-    """The last job of each phase that users' options or templates shape, keyed by where it comes from."""
+    """Return the last job of each phase that users' options or templates shape, keyed by where it comes from."""
     found = {}
     for recipe in recipes(loaded):
         test, name = recipe.method, recipe.workload_name

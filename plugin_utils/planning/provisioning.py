@@ -23,7 +23,7 @@ def format_of(loaded: Loaded, name: str, *, first: bool = False) -> FormatItem:
 
 
 def erase_settings(loaded: Loaded) -> dict[str, Any]:
-    """Those of the first test, which is the one that the erase counts for."""
+    """Return the erase settings of the first test, which is the one that the erase counts for."""
     settings = loaded.campaign.tests[0].model_dump(include=set(EraseSettings.model_fields))
     return {**settings, "erase": "auto"} if settings["erase"] == NONE else settings
 

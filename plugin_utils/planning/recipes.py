@@ -32,7 +32,7 @@ def of(manifest: Manifest, tests: list[TestRecord]) -> list[Recipe]:
 
 
 def of_generator(manifest: Manifest, test: TestRecord, generator: Generator) -> Recipe:
-    """The same steps on its own share of the targets, with seeds of its own."""
+    """Return the test's steps on one generator's share of the targets, with seeds of its own."""
     (whole,) = of(manifest, [test])
     return replace(
         whole,
@@ -45,6 +45,9 @@ def of_generator(manifest: Manifest, test: TestRecord, generator: Generator) -> 
 
 
 def skip_reason(recipe: Recipe) -> str | None:
-    """A test whose measured steps are all impossible is not worth an erase."""
+    """Say why a test is skipped, or return None.
+
+    A test whose measured steps are all impossible is not worth an erase.
+    """
     reasons = [step.skip for phase in recipe.planned() for step in phase.steps if step.measured]
     return reasons[0] if all(reasons) else None

@@ -41,7 +41,10 @@ def check_same(
 
 
 def take_over(plan: Plan, process: str) -> None:
-    """Within `run.editing`: make the run that of `process`, and give its unsuccessful tests another attempt."""
+    """Make the run that of `process`, and give its unsuccessful tests another attempt.
+
+    Call this within `run.editing`.
+    """
     manifest = plan.manifest
     manifest.hand_to(process)
     manifest.stopped = None
@@ -63,14 +66,17 @@ def check_drives(manifest: Manifest, contacts: Mapping[str, Mapping[str, Any]]) 
 
 
 def _as_recorded(now: Device, recorded: DeviceRecord) -> Device:
-    """A stored run may know a SATA drive only by SCSI's fields: 16 characters of its model, and 4 of its firmware."""
+    """Return a drive as the run recorded it, if the two differ only in the length of their names.
+
+    A stored run may know a SATA drive only by SCSI's fields: 16 characters of its model, and 4 of its firmware.
+    """
     model, firmware, known = now.model or "", now.firmware or "", recorded.found
     is_cut = known.model == model[:16].strip() and known.firmware == (firmware[4:].strip() or firmware)
     return replace(now, model=known.model, firmware=known.firmware) if now.protocol == "ata" and is_cut else now
 
 
 def host_changes(manifest: Manifest, contacts: Mapping[str, Mapping[str, Any]], versions: dict[str, str]) -> list[str]:
-    """What is no reason to refuse, and yet shapes the results that are still to come."""
+    """List the changes that are no reason to refuse, and yet shape the results that are still to come."""
     found = list(differences.between(manifest.versions, versions, "the version of "))
     for host, contact in contacts.items():
         if "platform" in contact:
@@ -83,7 +89,10 @@ def host_changes(manifest: Manifest, contacts: Mapping[str, Mapping[str, Any]], 
 
 
 def check_free(manifest: Manifest) -> None:
-    """A playbook on another controller cannot be seen, and is taken to be over."""
+    """Refuse a run whose playbook is still alive.
+
+    A playbook on another controller cannot be seen, and is taken to be over.
+    """
     if pid := manifest.playbooks and playbook_process.living_pid(manifest.playbooks[-1]):
         raise LabError(f"run {manifest.run_id} is under way in the ansible-playbook with the process id {pid}")
 
@@ -100,7 +109,7 @@ def unfinished(results_dir: str) -> Iterator[tuple[RunFolder, Manifest]]:
 
 
 def rivals(results_dir: str, entries: Mapping[str, list[Entry]]) -> Iterator[str]:
-    """Words on each unfinished run that still has work for any of these devices."""
+    """Describe each unfinished run that still has work for any of these devices."""
     for run, manifest in unfinished(results_dir):
         waiting = {(test.host, one.name) for test in manifest.tests if not test.is_final for one in test.prepared}
         shared = [

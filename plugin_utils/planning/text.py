@@ -103,7 +103,7 @@ def _erasures(plan: Plan) -> Iterator[str]:
 
 
 def _contents(device: DeviceRecord) -> Iterator[str]:
-    """A wrong serial shows here, while the data is still there."""
+    """Say what a device holds. A wrong serial shows here, while the data is still there."""
     if device.holds:
         yield f"    It holds {'; '.join(device.holds)}."
 
@@ -179,7 +179,7 @@ def _circumstances(plan: Plan) -> Iterator[str]:
 
 
 def _departures(plan: Plan) -> Iterator[str]:
-    """Those that all SNIA tests share come first, and once."""
+    """List the departures from SNIA's settings. Those that all its tests share come first, and once."""
     tests = [test.record for test in plan.tests if test.record.method.startswith("snia-")]
     shared = [text for text in (tests[0].departures if tests else []) if all(text in one.departures for one in tests)]
     lists = {"all SNIA tests": dict.fromkeys(shared)}

@@ -22,7 +22,7 @@ _MOST_FILLED = 0.97
 
 
 def member_names(test: Method, own: list[str]) -> list[str]:
-    """None on a host that has none of the devices that the test selects."""
+    """Return the names of the volume's members. A host that has none of the selected devices gets an empty list."""
     present = [name for name in test.devices or own if name in own]
     if present and len(present) < len(test.devices or own):
         raise LabError(f"the volume needs {', '.join(test.devices or [])}, and the host has only {', '.join(present)}")
@@ -77,7 +77,7 @@ def filesystem_on(system: str, item: VolumeItem) -> str | None:
 
 
 def as_device(name: str, volume: VolumeRecord, members: list[DeviceRecord]) -> DeviceRecord:
-    """The runner puts the real targets in place of its path."""
+    """Return a record of the volume as if it were one device. The runner puts the real targets in place of its path."""
 
     def joined(key: str) -> str | None:
         return "+".join(dict.fromkeys(filter(None, (getattr(one.found, key) for one in members)))) or None

@@ -62,7 +62,7 @@ def lines(plan: Plan) -> Iterator[str]:
 
 
 def _by_drive(plan: Plan) -> dict[tuple[str, str], list[tuple[Estimate, int]]]:
-    """Each test's cost, and the number of drives that share it."""
+    """Return each test's cost, and the number of drives that share it."""
     found: dict[tuple[str, str], list[tuple[Estimate, int]]] = {}
     for test in plan.tests:
         for member in test.record.prepared:

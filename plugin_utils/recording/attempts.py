@@ -35,7 +35,10 @@ def due(run: RunFolder, test_ids: list[str], restarts: int) -> tuple[list[str], 
 
 
 def renew(run: RunFolder, manifest: Manifest, test_ids: list[str], restarts: int = 0) -> None:
-    """Within `run.editing`. An earlier attempt keeps its files and rows, and is published again with its marks."""
+    """Give another attempt to the tests that may have one.
+
+    Call this within `run.editing`. An earlier attempt keeps its files and rows, and is published again with its marks.
+    """
     for test in (test for test in manifest.tests if test.id in test_ids and test.playbook != manifest.playbook):
         if test.status == "running" and not test.left_on:
             test.status, test.reason = "interrupted", "its playbook ended before the runner had started"

@@ -25,7 +25,7 @@ from .preparation import Preparation
 
 
 def create(run: RunFolder, manifest: Manifest, traces: Mapping[Path, TraceFacts]) -> None:
-    """The manifest comes last, so a folder that has one is whole."""
+    """Write a new run's folder. The manifest comes last, so a folder that has one is whole."""
     run.path.mkdir(parents=True, exist_ok=True)
     with run.locked():
         if run.manifest_path.exists():
@@ -94,7 +94,7 @@ def note_missing(run: RunFolder, host: str, reason: str) -> None:
 
 
 def note_collected(run: RunFolder, test_id: str, host: str, why_unfinished: str | None, *, rebooted: bool) -> None:
-    """The test is concluded with the last of its hosts."""
+    """Note that a test's files have come from one of its hosts. The test is concluded with the last of its hosts."""
     with run.editing() as manifest:
         test = manifest.test(test_id)
         manifest.missing.pop(host, None)

@@ -25,7 +25,10 @@ class Preparation:
 
     @classmethod
     def of(cls, results: list[dict[str, Any]], driver: str | None = None) -> Preparation:
-        """Each of the `results` has what the roles returned: the devices `erased` and `formatted`, and `conditions`."""
+        """Gather what was done to a host's devices.
+
+        Each of the `results` has what the roles returned: the devices `erased` and `formatted`, and `conditions`.
+        """
         return cls(
             {item["name"]: Erasure(**item) for one in results for item in one.get("erased", [])},
             {item["name"]: Layout(**item["layout"]) for one in results for item in one.get("formatted", [])},

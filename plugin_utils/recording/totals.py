@@ -42,7 +42,10 @@ class _Part:
 
 
 def write_journal(run: RunFolder, test: TestRecord) -> None:
-    """Its times are by the first generator's clock. Each generator's `transport` is noted too."""
+    """Write the journal of the generators' total.
+
+    Its times are by the first generator's clock. Each generator's `transport` is noted too.
+    """
     parts = [_Part(one.name, journal.read(run.raw(test, one))) for one in test.generators]
     for generator, part in zip(test.generators, parts, strict=True):
         generator.transport = part.transport
@@ -74,7 +77,10 @@ def _step(test: TestRecord, parts: list[_Part], number: int) -> Iterator[Record]
 
 
 def _intervals(each: list[list[Record]]) -> Iterator[Record]:
-    """A stall can give one generator a longer row, so the total has rows only where all of them end one."""
+    """Yield the total's intervals.
+
+    A stall can give one generator a longer row, so the total has rows only where all of them end one.
+    """
     queues = [list(reversed(records)) for records in each]
     for boundary in sorted(set.intersection(*({record["boundary"] for record in records} for records in each))):
         spans: list[list[Record]] = [[] for _ in queues]
@@ -113,7 +119,10 @@ def _point(points: dict[str, Record], ends_by_size: bool) -> dict[str, Any]:
 
 
 def _sum(shares: list[tuple[Record, float]]) -> metrics.Figures:
-    """A journal of format 1 has the reads and the writes, and no syncs."""
+    """Return the figures of the records together, each weighted by its share.
+
+    A journal of format 1 has the reads and the writes, and no syncs.
+    """
     sides = [Traffic(), Traffic(), Traffic()]
     for record, share in shares:
         for index, packed in enumerate(record["traffic"]):
@@ -122,7 +131,7 @@ def _sum(shares: list[tuple[Record, float]]) -> metrics.Figures:
 
 
 def _end(test: TestRecord, parts: list[_Part]) -> Record | None:
-    """None if no generator has ended, as when their host went down."""
+    """Return the total's last record, or None if no generator has ended, as when their host went down."""
     ends = {part.name: part.last for part in parts if part.last.get("kind") == "end"}
     if not ends:
         return None

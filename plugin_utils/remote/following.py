@@ -76,7 +76,7 @@ class RemoteTest:
 
     @classmethod
     def all_of(cls, run: RunFolder, manifest: Manifest, test: TestRecord, host: Host) -> list[RemoteTest]:
-        """The test's runners on this host."""
+        """Return the test's runners on this host."""
         own = [generator for generator in test.generators if generator.host == host.name]
         return [cls(run, manifest, test, generator, host) for generator in (own if test.generators else [None])]
 

@@ -16,6 +16,9 @@ _LOST = {
 
 
 def is_lost(error: BaseException) -> bool:
-    """A shell that the host forgot in a reboot counts too: it is a WS-Management fault."""
+    """Tell whether an error means that the connection is gone.
+
+    A shell that the host forgot in a reboot counts too: it is a WS-Management fault.
+    """
     kinds = {f"{kind.__module__}.{kind.__name__}" for kind in type(error).__mro__}
     return not kinds.isdisjoint(_LOST)

@@ -20,7 +20,10 @@ class UnreachableError(LabError):
 
 
 def patiently(attempt: Callable[[], T], patience_s: float, run: RunFolder | None, host: str) -> T:
-    """A run notes a host that it has given up on, and does not wait for that one again."""
+    """Try again and again until the host answers or the time is over.
+
+    A run notes a host that it has given up on, and does not wait for that one again.
+    """
     deadline = None
     while True:
         try:

@@ -29,7 +29,7 @@ from .following import Host, RemoteTest
 
 
 def select(manifest: Manifest, host: str, test_ids: list[str] | None) -> list[TestRecord]:
-    """The named tests of a host, or all of them."""
+    """Return the named tests of a host, or all of them."""
     own = {test.id: test for test in manifest.tests if test.host == host}
     for test_id in test_ids or []:
         if test_id not in own:
@@ -117,7 +117,10 @@ def start(
 
 
 def _start_sentry(run: RunFolder, manifest: Manifest, test: TestRecord, host: Host) -> None:
-    """A server has no runner of its own in a test with clients, so its drives need one that only watches."""
+    """Start a runner that only watches the temperatures of a server's drives.
+
+    A server has no runner of its own in a test with clients, so its drives need one that only watches.
+    """
     method = manifest.method_of(test)
     if method.max_temperature is None or test.volume is None:
         return
@@ -147,7 +150,7 @@ def _saturation_record(manifest: Manifest, test: TestRecord) -> dict[str, Any] |
 
 
 def _watch(manifest: Manifest, test: TestRecord, runner: RemoteTest) -> Watch | None:
-    """The drives are watched by the first runner on their host."""
+    """Return what a runner is to sample. The drives are watched by the first runner on their host."""
     method = manifest.method_of(test)
     has_drives = not test.clients and runner.generator in (None, *test.generators[:1])
     drives = _drives(manifest, test) if has_drives else []

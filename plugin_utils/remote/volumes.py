@@ -23,7 +23,7 @@ def members(manifest: Manifest, test: TestRecord) -> list[Entry]:
 
 
 def build(run: RunFolder, test_id: str, prepared: Preparation, share: Share | None, module: Module) -> None:
-    """It is cut to the members' sizes as they were read back."""
+    """Build a test's volume, cut to its members' sizes as they were read back."""
     manifest = run.manifest()
     test = manifest.test(test_id)
     if volume := test.volume:

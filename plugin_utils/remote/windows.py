@@ -28,7 +28,7 @@ def call(operation: str, options: dict[str, Any], tools: list[Tool], *, dry_run:
 
 
 def command(words: Sequence[str], needs: str, otherwise: str) -> str:
-    """A command line that runs `words` if the file `needs` is there, and else prints `otherwise`."""
+    """Return a command line that runs `words` if the file `needs` is there, and else prints `otherwise`."""
     run = " ".join(map(quoted, words))
     return encoded(f"if ([IO.File]::Exists({quoted(needs)})) {{ & {run} }} else {{ {quoted(otherwise)} }}")
 

@@ -42,7 +42,7 @@ def section(results: Results, members: list[Series]) -> list[Block]:
 def _entries(
     results: Results, members: list[Series], key: str
 ) -> Iterator[tuple[tuple[str, ...], list[Curve], list[str]]]:
-    """A row's cells, its bars and its warnings."""
+    """Yield each row's cells, its bars and its warnings."""
     figure = FIGURES[key]
 
     def claim(claims: Claims | None) -> float | None:

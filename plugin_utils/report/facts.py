@@ -91,7 +91,7 @@ def conditions(manifest: Manifest) -> Table:
 
 
 def settings(manifest: Manifest) -> Table:
-    """A row for each device and each set of conditions that it was tested under."""
+    """Return a table with a row for each device and each set of conditions that it was tested under."""
     rows: dict[tuple[object, ...], None] = {}
     for test, one in ((each, member) for each in manifest.tests for member in each.prepared if member.conditions):
         get = one.conditions.get
@@ -114,7 +114,7 @@ def settings(manifest: Manifest) -> Table:
 
 
 def health(results: Results) -> Table:
-    """A row for each drive of each test, with only the columns that any drive has."""
+    """Return a table with a row for each drive of each test, and only the columns that any drive has."""
     written = {"Host": "host_bytes_written", "Flash": "flash_bytes_written"}
     columns = {
         "Highest °C": pl.col("temperature_c").max(),

@@ -57,7 +57,7 @@ def render(results: Results, contents: Contents) -> str:
 
 
 def _scripts() -> dict[str, str]:
-    """By digest. The page's policy lets no other script run."""
+    """Return the page's scripts by their digests. The page's policy lets no other script run."""
     texts = (_vega(), (_ASSETS / "page.js").read_text(encoding="utf-8"))
     safe = (text.replace("</script", "<\\/script").replace("<!--", "\\x3C!--") for text in texts)
     return {base64.b64encode(hashlib.sha256(text.encode()).digest()).decode(): text for text in safe}

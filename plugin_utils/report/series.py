@@ -33,7 +33,10 @@ class Series:
 
 
 def of_tests(results: Results) -> list[Series]:
-    """A name has only what is needed to tell its series from the others."""
+    """Return the series that the tests are drawn as.
+
+    A name has only what is needed to tell its series from the others.
+    """
     manifest = results.manifest
     tests = {(test.host, test.device, test.setup): test for test in manifest.tests}
     places = {key: results.merger.place_of(test) for key, test in tests.items()}

@@ -14,7 +14,10 @@ def seconds_left(manifest: Manifest) -> float | None:
 
 
 def bytes_left(manifest: Manifest, test: TestRecord) -> float | None:
-    """The limit is each drive's, and a volume spreads its writes evenly."""
+    """Return the bytes that the test may still write, or None without a limit.
+
+    The limit is each drive's, and a volume spreads its writes evenly.
+    """
     if (limit := manifest.campaign["max_written"]) is None:
         return None
     drives = [
@@ -33,6 +36,6 @@ def bytes_left(manifest: Manifest, test: TestRecord) -> float | None:
 
 
 def spent(manifest: Manifest, test: TestRecord) -> str | None:
-    """The name of a limit that leaves nothing for the test."""
+    """Return the name of a limit that leaves nothing for the test."""
     left = {"max_time": seconds_left(manifest), "max_written": bytes_left(manifest, test)}
     return next((name for name, amount in left.items() if amount is not None and amount <= 0), None)

@@ -11,7 +11,7 @@ _QUEUING = ("io_uring", "libaio", "posixaio", "windowsaio")
 
 
 def of_test(manifest: Manifest, test: TestRecord) -> list[str]:
-    """As planned, until the test has started."""
+    """List a test's departures. Until it has started, they follow from the plan."""
     method = manifest.method_of(test)
     if not isinstance(method, Snia):
         return []

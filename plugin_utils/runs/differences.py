@@ -14,7 +14,7 @@ _LONGEST = 80
 
 
 def between(old: Any, new: Any, where: str = "") -> Iterator[str]:
-    """Of plain data."""
+    """Yield a sentence for each value that differs between two nested mappings or lists."""
     if isinstance(old, Mapping) and isinstance(new, Mapping):
         for key in dict.fromkeys([*old, *new]):
             joint = "" if not where or where.endswith(" ") else "."
@@ -27,7 +27,10 @@ def between(old: Any, new: Any, where: str = "") -> Iterator[str]:
 
 
 def of_runs(old: Manifest, new: Manifest) -> list[str]:
-    """As far as the plan shows. A test's conditions are known only when it starts."""
+    """List the differences between two runs, as far as the plan shows them.
+
+    A test's conditions are known only when it starts.
+    """
     found = list(between(old.versions, new.versions, "the version of "))
     for kind, before, now in (
         ("host", _hosts(old), _hosts(new)),
@@ -45,7 +48,10 @@ def of_host(host: HostRecord) -> dict[str, Any]:
 
 
 def of_drive(device: DeviceRecord) -> dict[str, Any]:
-    """What no format changes. A namespace that is made anew gets another WWN, so that counts only without a serial."""
+    """Return the facts of a drive that no format changes.
+
+    A namespace that is made anew gets another WWN, so that counts only without a serial.
+    """
     found, survey = device.found, device.survey
     is_fixed = not (survey.resize or survey.resizable_by or survey.presets) and len(survey.sector_formats) < 2
     names = {"serial": found.serial} if found.serial else {"identity": device.key}

@@ -43,7 +43,7 @@ class RunFolder:
 
     @property
     def stop_path(self) -> Path:
-        """It is there while the manifest has `stopped`, and cheaper to look for."""
+        """Return the file that exists while the manifest has `stopped`, and is cheaper to look for."""
         return self.path / ".stop"
 
     @property

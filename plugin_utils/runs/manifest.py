@@ -131,13 +131,16 @@ class Manifest(BaseModel):
         return [*self.earlier_attempts, *self.tests]
 
     def hand_to(self, process: str) -> None:
-        """Each playbook has the whole of `max_time`."""
+        """Make the run that of another playbook, which gets the whole of `max_time`."""
         self.playbooks.append(process)
         seconds = self.campaign["max_time"]
         self.deadline = None if seconds is None else datetime.now(UTC) + timedelta(seconds=seconds)
 
     def part_for(self, host: str) -> Manifest:
-        """A copy to read, without other hosts' tests. Each host has a process that keeps one while a test runs."""
+        """Return a copy to read, without other hosts' tests.
+
+        Each host has a process that keeps one while a test runs.
+        """
         own = {name: [one for one in getattr(self, name) if one.host == host] for name in _LISTED_BY_HOST}
         return self.model_copy(update=own)
 
@@ -146,7 +149,7 @@ class Manifest(BaseModel):
         return [test for test in self.tests if self.influxdb and test.is_over and not test.published]
 
     def absent(self) -> list[str]:
-        """The hosts for which nothing could be planned."""
+        """Return the hosts for which nothing could be planned."""
         return [host for host in self.missing if host not in self.hosts and host not in self.clients]
 
     def rig(self, host: str) -> HostRecord:
@@ -186,7 +189,7 @@ class Manifest(BaseModel):
         return next((self.traces[path] for path in paths if self.traces[path].name == test.workload), None)
 
     def identity_of(self, test: TestRecord) -> dict[str, Any]:
-        """The columns that all rows of a test share."""
+        """Return the columns that all rows of a test share."""
         device = self.device_of(test).found
         return {
             **test.model_dump(include={"host", "device", "format", "driver", "method", "workload", "repeat"}),

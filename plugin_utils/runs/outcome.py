@@ -47,7 +47,10 @@ def how_to_go_on(run: RunFolder) -> str | None:
 
 
 def require_success(run: RunFolder, hosts: Collection[str]) -> None:
-    """Of these hosts: with --limit, the others are not this playbook's to answer for."""
+    """Raise LabError unless all tests of these hosts succeeded.
+
+    With --limit, the others are not this playbook's to answer for.
+    """
     manifest = run.manifest()
     tests = [test for test in manifest.tests if test.host in hosts]
     if bad := [test for test in tests if not test.has_succeeded]:

@@ -19,13 +19,13 @@ def token(pid: int) -> str:
 
 
 def has_ended(holder: str) -> bool:
-    """Only a playbook of this controller can be known to be over."""
+    """Tell whether a playbook is known to be over. Only a playbook of this controller can be known to be over."""
     place, pid, started = holder.rsplit(" ", 2)
     return place == _place() and boot_id() is not None and _started(int(pid)) != started
 
 
 def living_pid(holder: str) -> int | None:
-    """Of a playbook that is known to be alive, other than the caller's."""
+    """Return the process id of a playbook that is known to be alive and is not the caller's, or None."""
     place, pid, started = holder.rsplit(" ", 2)
     return int(pid) if place == _place() and _started(int(pid)) == started and int(pid) != os.getppid() else None
 
@@ -43,7 +43,7 @@ def end_with_parent() -> None:
 
 
 def _place() -> str:
-    """Where process ids mean the same: containers share their host's boot id."""
+    """Return a name for the place in which process ids mean the same. Containers share their host's boot id."""
     namespace = Path("/proc/self/ns/pid")
     return f"{socket.gethostname()}/{boot_id()}/{os.stat(namespace).st_ino if namespace.exists() else ''}"
 

@@ -109,7 +109,7 @@ class TestRecord(BaseModel):
 
     @property
     def folder(self) -> str:
-        """Under raw/, and on the host."""
+        """Return the name of the test's folder, under raw/ and on the host."""
         return self.id + f"-attempt-{self.attempt}" * (self.attempt > 1)
 
     @property
@@ -122,7 +122,7 @@ class TestRecord(BaseModel):
 
     @property
     def prepared(self) -> list[Member]:
-        """Each device that it erases: its own, or its volume's members."""
+        """Return each device that the test erases: its own, or its volume's members."""
         own = {key: getattr(self, key) for key in ("layout", "planned_erase", "erase", "conditions")}
         return self.volume.members if self.volume else [Member.model_construct(name=self.device, **own)]
 
@@ -132,7 +132,7 @@ class TestRecord(BaseModel):
 
     @property
     def reused(self) -> dict[str, Any] | None:
-        """The earlier test whose saturated drive it took as it was."""
+        """Return the earlier test whose saturated drive this one took as it was."""
         return self.erase.reused if self.erase else None
 
     @property
@@ -149,7 +149,7 @@ class TestRecord(BaseModel):
 
     @property
     def case(self) -> str:
-        """What is measured."""
+        """Name what the test measures."""
         return self.workload if self.method in ("enterprise", "imported") else f"{self.method} {self.workload}"
 
     @property
@@ -158,7 +158,7 @@ class TestRecord(BaseModel):
 
     @property
     def setup(self) -> str:
-        """What is compared on one device."""
+        """Name what is compared on one device: the format, the driver and the origin."""
         return ", ".join(filter(None, (self.format, self.driver, self.origin)))
 
     @property
@@ -166,7 +166,7 @@ class TestRecord(BaseModel):
         return f"{self.device} on {self.host}, {self.setup}, {self.case}{self.which_repeat}"
 
     def next_attempt(self) -> TestRecord:
-        """With what was planned, and nothing of what happened."""
+        """Return the record of another attempt, with what was planned and nothing of what happened."""
         fresh = TestRecord.model_validate(self.model_dump(exclude=_OF_ONE_ATTEMPT))
         fresh.attempt += 1
         return fresh

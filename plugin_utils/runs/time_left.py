@@ -30,7 +30,7 @@ def of_waiting(manifest: Manifest, host: str) -> list[PhaseCost]:
 
 
 def words(costs: list[PhaseCost]) -> str:
-    """Without erases, which no drive announces the length of."""
+    """Say how long the phases take. That leaves out erases, whose length no drive announces."""
     shortest, longest = sum(cost.shortest_s for cost in costs), sum(cost.longest_s for cost in costs)
     span = " to ".join(dict.fromkeys(map(display.duration, (round(shortest), round(longest)))))
     untimed = sum(cost.untimed_bytes for cost in costs)

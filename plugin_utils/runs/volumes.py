@@ -41,7 +41,7 @@ class VolumeRecord(BaseModel):
     share: Share | None = None
 
     def fit_to_members(self) -> None:
-        """It takes as much of each as the smallest has."""
+        """Have the volume take as much of each member as the smallest has."""
         smallest, grain = min(member.layout.capacity for member in self.members), self.design.chunk or 4096
         self.design = replace(self.design, member_bytes=smallest // grain * grain)
 

@@ -44,7 +44,7 @@ _TAGS = {
 
 
 def tags(warnings: list[str], notes: list[str]) -> list[str]:
-    """A test's warnings and its steps' notes, short enough to stand beside a number."""
+    """Return a test's warnings and its steps' notes, short enough to stand beside a number."""
     of_warnings = (re.split("[:,]", warning)[0] for warning in warnings)
     of_notes = (
         tag for note in notes for tag in [tag for words, tag in _TAGS.items() if words in note] or ["see notes"]
@@ -143,5 +143,5 @@ def of_replay(recorded_span_s: float | None, took_s: float) -> list[str]:
 
 
 def still_unwritten(share: float, capacities_written: float, access: str) -> float:
-    """The share of an erased device that is expected to be unwritten after some more writes."""
+    """Return the share of an erased device that is expected to be unwritten after some more writes."""
     return share * math.exp(-capacities_written) if access != "sequential" else max(0.0, share - capacities_written)

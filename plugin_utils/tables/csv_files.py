@@ -70,7 +70,10 @@ def read(run: RunFolder, table: str, tests: Collection[str] | None = None) -> It
 
 
 def _whole_lines(stream: BinaryIO, width: int) -> Iterator[str]:
-    """A last line without its newline counts if it has all its cells. Another host may be appending it just now."""
+    """Yield the lines of a table.
+
+    A last line without its newline counts if it has all its cells. Another host may be appending it just now.
+    """
     for line in stream:
         if line.endswith(b"\n"):
             yield line.decode("utf-8-sig")

@@ -21,7 +21,7 @@ class Figure:
         return {IOPS: "iops", BANDWIDTH: "bandwidth", MEAN: "mean"}[self.metric]
 
     def chosen(self, rows: list[Row]) -> Row | None:
-        """Each test's best load, and of those the best, or for random writes the slowest."""
+        """Return the best of each test's best loads, or for random writes the slowest of them."""
         fitting = (row for row in rows if self.fits(row) and self.metric.of(row))
         ranked = sorted(fitting, key=lambda row: self.metric.of(row) or 0, reverse=self.metric is MEAN)
         bests = list({row["test"]: row for row in ranked}.values())

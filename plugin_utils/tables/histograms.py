@@ -17,7 +17,7 @@ _BINS_A_DECADE = 20
 
 
 def bins(folder: Path, step: int) -> Iterator[Row]:
-    """Nothing, if fio's output has not come home whole."""
+    """Yield the rows of a step's histogram, or nothing if fio's output has not come home whole."""
     counts: Counter[int] = Counter()
     for path in folder.glob(f"*{step}-{PHASE}*.json"):
         if path.name.partition("-")[0].lstrip("0") == str(step):

@@ -103,7 +103,7 @@ def _check_test(run: RunFolder, manifest: Manifest, test: TestRecord, table: str
 
 
 def _check_last_cell(run: RunFolder, manifest: Manifest, table: str) -> None:
-    """A table that was cut within its very last cell has all its rows."""
+    """Refuse a table that was cut within its very last cell, and so has all its rows."""
     with run.table(table).open("rb") as stream:
         stream.seek(-1, os.SEEK_END)
         is_open = stream.read() != b"\n"

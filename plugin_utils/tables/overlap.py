@@ -44,7 +44,10 @@ def _span_of(folder: Path) -> Span | None:
 
 @lru_cache(maxsize=1024)
 def _read_span(folder: Path, *_version: int) -> Span | None:
-    """A runner keeps its device under load from its first step to its last interval."""
+    """Return the time during which a test had its device under load.
+
+    A runner keeps its device under load from its first step to its last interval.
+    """
     first = last = None
     for record in journal.read(folder):
         if record["kind"] == "step" and "lateness_ms" in record and first is None:

@@ -29,7 +29,7 @@ def moment(record: Record) -> datetime:
 
 
 def rows_of(run: RunFolder, manifest: Manifest, test: TestRecord, table: str) -> Iterator[Row]:
-    """The test's own, which are the total if it has generators, and then each generator's."""
+    """Yield the test's own rows, which are the total if it has generators, and then each generator's."""
     if test.method == IMPORTED:
         yield from _imported(run, manifest, test, table)
         return
@@ -44,7 +44,10 @@ def _imported(run: RunFolder, manifest: Manifest, test: TestRecord, table: str) 
 
 
 def _superseded(row: Row) -> Row:
-    """It keeps its figures, which InfluxDB could not give back, and counts for nothing."""
+    """Mark a row of a replaced attempt.
+
+    It keeps its figures, which InfluxDB could not give back, and counts for nothing.
+    """
     notes = "; ".join(filter(None, ("this attempt was replaced by a later one", str(row.get("notes") or ""))))
     status = "interrupted" if row.get("status") == "ok" else row.get("status")
     return {**row, "status": status, "in_result": False, "notes": notes}
@@ -139,7 +142,7 @@ class TestRows:
                 yield {**row, "drive_writes": round(written[record["step"]], 6), "in_result": counts}
 
     def averages(self) -> Iterator[Row]:
-        """A row for each measured load, with its figures over the measurement window."""
+        """Yield a row for each measured load, with its figures over the measurement window."""
         loads: dict[tuple[str, int], list[Row]] = {}
         for step, row in zip(self._steps.values(), self.points(), strict=True):
             if self._counts(step):
@@ -182,7 +185,7 @@ class TestRows:
         return self._overlap.devices(start, start + self._points[number]["duration_s"])
 
     def _host_cpu_pct(self, step: Record, point: Record) -> float | None:
-        """From the samples that lie within the step."""
+        """Return the host's use of its CPUs, from the samples that lie within the step."""
         first, last = (
             bisect.bisect(self._samples, step["time"] + offset, key=lambda one: one["time"])
             for offset in (0, point["duration_s"])
@@ -192,7 +195,7 @@ class TestRows:
         return round(statistics.fmean(shares), 1) if shares else None
 
     def _is_surplus(self, step: Record) -> bool:
-        """Such a round kept the device loaded while the one before was judged."""
+        """Tell whether the step's round only kept the device loaded while the one before was judged."""
         judgement = self._test.judgements.get(step["phase"])
         return judgement is not None and not judgement.by_interval and step["round"] > judgement.window[1]
 
@@ -203,7 +206,7 @@ class TestRows:
         return None
 
     def _counts(self, step: Record, interval: Record | None = None) -> bool:
-        """Whether a step, or an interval of it, is part of the result."""
+        """Tell whether a step, or an interval of it, is part of the result."""
         judgement = self._test.judgements.get(step["phase"])
         if not step["labels"]["measured"] or (step["phase"] in self._test.judging and judgement is None):
             return False

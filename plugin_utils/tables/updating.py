@@ -92,7 +92,10 @@ def _provisional(run: RunFolder, manifest: Manifest, settled: TestRecord | None)
 
 
 def _have_todays_columns(run: RunFolder) -> bool:
-    """A run that an earlier version began has fewer."""
+    """Tell whether the stored tables have exactly the present columns.
+
+    A run that an earlier version began has fewer.
+    """
     try:
         return all(csv_files.header(run, table) == list(TABLES[table]) for table in TABLES)
     except LabError:

@@ -15,12 +15,12 @@ _WRITE, _FLUSH, _PASSTHROUGH, _NOTE, _DISCARD = (1 << (16 + bit) for bit in (1, 
 
 
 def byte_order(start: bytes) -> str | None:
-    """None unless the bytes begin a record."""
+    """Return the byte order of a trace, or None unless the bytes begin a record."""
     return next((order for order in "<>" if start[:4] == struct.pack(order + "I", _MAGIC)), None)
 
 
 def records(stream: IO[bytes], order: str, action: str) -> Iterator[Event | None]:
-    """One item for each record. Only that of the given action is an event."""
+    """Yield one item for each record. Only that of the given action is an event."""
     layout = struct.Struct(order + _FIELDS)
     while head := stream.read(layout.size):
         if len(head) < layout.size:

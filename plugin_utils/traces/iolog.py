@@ -48,7 +48,7 @@ def pack(events: Iterable[Event], replay: Replay, layout: Layout, archive: zipfi
 
 
 def write(events: Iterable[Event], replay: Replay, layout: Layout, folder: Path) -> None:
-    """Offsets wrap round at the capacity, which keeps sequential runs together.
+    """Write a trace as fio's logs. Offsets wrap round at the capacity, which keeps sequential runs together.
 
     Times are `wait` lines. fio takes those as milliseconds since its start, so lateness does not add up, as it does
     with the timestamps of version 3.

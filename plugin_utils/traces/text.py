@@ -54,7 +54,7 @@ class Iolog:
 
 
 def msr(line: bytes) -> Event | None:
-    """Its times are in units of 100 ns."""
+    """Read a line of an MSR trace, whose times are in units of 100 ns."""
     cells = [cell.strip(b' \t"') for cell in line.split(b",")]
     if len(cells) != 7:
         raise ValueError(f"it has {len(cells)} columns, not the 7 of an MSR Cambridge trace")

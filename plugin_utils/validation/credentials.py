@@ -26,7 +26,10 @@ class WithSecret(Schema):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any) -> Any:
-        """A missing space or a comma makes a key of a secret, so only a slip in a known key is shown."""
+        """Refuse an unknown key, and take a missing secret from the environment.
+
+        A missing space or a comma makes a key of a secret, so only a slip in a known key is shown.
+        """
         if not isinstance(data, dict):
             return data
         for key in (key for key in data if key not in cls.model_fields):

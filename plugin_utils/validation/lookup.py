@@ -9,7 +9,9 @@ from .models import unknown
 
 
 def find(kind: str, name_or_path: str, shipped: Path, suffix: str = ".yml", folder: Path = Path()) -> Path:
-    """A name is looked for in the user's own folder of that kind, such as ./campaigns, and then in ssdlab's.
+    """Return the file that a name or a path stands for.
+
+    A name is looked for in the user's own folder of that kind, such as ./campaigns, and then in ssdlab's.
 
     A path starts from `folder`.
     """

@@ -70,7 +70,7 @@ class SourceItem(Schema):
         return self
 
     def located(self, folder: Path) -> Self:
-        """With a file's full path and its checksum, which is verified if it was given."""
+        """Return a copy with the file's full path and its checksum, which is verified if it was given."""
         if self.file is None:
             return self
         path = (folder / Path(self.file).expanduser()).absolute()

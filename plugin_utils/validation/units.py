@@ -30,7 +30,7 @@ def size(value: object) -> int:
 
 
 def seconds(value: object) -> float:
-    """A bare number is in seconds."""
+    """Read a duration. A bare number is in seconds."""
     text = _text(value)
     if re.fullmatch(_NUMBER, text):
         return float(text)

@@ -21,7 +21,7 @@ def read(path: Path) -> object:
 
 
 def structured(value: object, source: str) -> object:
-    """An INI inventory and -e give a list or a mapping as text."""
+    """Parse a value that is given as text. An INI inventory and -e give a list or a mapping as text."""
     return (
         parse(value.encode(errors="replace"), source)
         if isinstance(value, str) and value.lstrip()[:1] in ("[", "{")
@@ -30,7 +30,7 @@ def structured(value: object, source: str) -> object:
 
 
 def parse(text: bytes, source: str) -> object:
-    """From bytes, the parser itself recognises UTF-16 and byte-order marks."""
+    """Parse a YAML document. From bytes, the parser itself recognises UTF-16 and byte-order marks."""
     if len(text) > limits.YAML_BYTES:
         raise LabError(f"{source}: it is over the limit of {display.size(limits.YAML_BYTES)}")
     try:
@@ -46,7 +46,10 @@ def parse(text: bytes, source: str) -> object:
 
 
 def _check_shape(text: bytes, source: str) -> None:
-    """A few aliases of aliases can stand for billions of values, or for one that holds itself."""
+    """Refuse a document that would grow without bound.
+
+    A few aliases of aliases can stand for billions of values, or for one that holds itself.
+    """
     opened: list[tuple[str | None, int]] = []
     sizes: dict[str | None, int] = {}
     count = 0

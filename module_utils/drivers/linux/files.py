@@ -21,7 +21,7 @@ class Undo:
 
 
 def sources(driver: Driver) -> list[Source]:
-    """The packages for this host's family."""
+    """Return the packages for this host's family."""
     if not driver.packages:
         return []
     manager = packages.manager()

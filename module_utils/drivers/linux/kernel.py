@@ -36,7 +36,7 @@ def version(module: str) -> str | None:
 
 
 def family(module: str) -> list[str]:
-    """The modules that use it, and last itself: the order in which they can be unloaded."""
+    """Return the modules that use this one, and last itself, which is the order in which they can be unloaded."""
     users = (name for holder in _folder(module).glob("holders/*") for name in family(holder.name))
     return [*dict.fromkeys(users), module]
 
@@ -64,7 +64,7 @@ def differences(driver: Driver) -> list[str]:
 
 
 def check_parameters(driver: Driver) -> None:
-    """The kernel ignores a parameter that it does not know."""
+    """Refuse a parameter that the module lacks. The kernel ignores a parameter that it does not know."""
     if not exists(driver.module):
         raise LabError(f"the kernel has no module {driver.module}")
     if driver.parameters and is_built_in(driver.module):
@@ -76,7 +76,10 @@ def check_parameters(driver: Driver) -> None:
 
 
 def obstacle(module: str, caller: Caller) -> str | None:
-    """Why it may not be unloaded. The kernel would allow it under a mounted multipath namespace."""
+    """Say why the module may not be unloaded, or return None.
+
+    The kernel would allow it under a mounted multipath namespace.
+    """
     for disk in sysfs.disks() if is_loaded(module) else ():
         if drives(module, disk):
             try:
@@ -109,7 +112,7 @@ def load(modules: list[str]) -> None:
 
 
 def update_initramfs() -> None:
-    """It has copies of the storage drivers and of their options."""
+    """Rebuild the initramfs, which has copies of the storage drivers and of their options."""
     for command in (["update-initramfs", "-u"], ["dracut", "--force"]):
         if tools.find(command[0]):
             tools.run(command, timeout_s=3600)

@@ -56,7 +56,7 @@ def switch(
 
 
 def on_trial(caller: Caller) -> list[str]:
-    """The names of the drivers that are on trial, other than for another run that is under way."""
+    """Return the names of the drivers that are on trial, other than for another run that is under way."""
     return [data["driver"]["name"] or data["driver"]["module"] for data in _finished_trials(None, caller)]
 
 
@@ -76,7 +76,7 @@ def _goals(entries: list[Entry], trial: Driver | None) -> list[Goal]:
 
 
 def _finished_trials(trial: Driver | None, caller: Caller) -> list[dict[str, Any]]:
-    """Not those of another run that still holds drives."""
+    """Return the trials that are over, without those of another run that still holds drives."""
     records = filter(None, (record.read() for record in Record.every("trials")))
     busy = reservation.other_holders(caller)
     return [data for data in records if Driver.from_dict(data["driver"]) != trial and data["process"] not in busy]

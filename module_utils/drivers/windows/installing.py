@@ -44,7 +44,7 @@ class Driver:
 
 
 def published() -> set[str]:
-    """The names under which Windows keeps the packages that it was given."""
+    """Return the names under which Windows keeps the packages that it was given."""
     return {path.name.lower() for path in Path(os.environ["SYSTEMROOT"], "INF").glob("oem*.inf")}
 
 

@@ -55,7 +55,7 @@ def switch(
 
 
 def on_trial(caller: Caller) -> list[str]:
-    """The names of the drivers that are on trial, other than for another run that is under way."""
+    """Return the names of the drivers that are on trial, other than for another run that is under way."""
     return [Driver.from_dict(data["driver"]).title for data in _finished_trials(None, caller)]
 
 
@@ -78,7 +78,10 @@ def _finished_trials(trial: Driver | None, caller: Caller) -> list[dict[str, Any
 
 
 def _is_due(driver: Driver, entries: list[Entry]) -> bool:
-    """Only a version shows that what is bound came from this package, unless ssdlab installed it."""
+    """Tell whether the driver has to be installed.
+
+    Only a version shows that what is bound came from this package, unless ssdlab installed it.
+    """
     is_known = bool(driver.version or _record(driver).read())
     return driver.source is not None and (not is_known or any(_mismatch(driver, entry) for entry in entries))
 

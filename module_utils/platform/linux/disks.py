@@ -46,7 +46,7 @@ def is_path_of(path: str, device: Device) -> bool:
 
 
 def refusal(disk: Disk) -> str | None:
-    """Words that follow the disk's path, or None if it is idle."""
+    """Say what uses the disk, in words that follow its path, or return None if it is idle."""
     if reason := usage.reason(disk):
         return reason
     for other in disk.other_paths:
@@ -56,7 +56,7 @@ def refusal(disk: Disk) -> str | None:
 
 
 def has_a_double(disk: Disk) -> bool:
-    """Whether one of its other paths is really another drive, which its maker gave the same serial and WWN."""
+    """Tell whether one of its other paths is really another drive, which its maker gave the same serial and WWN."""
     return multipath.hold_different_data(disk)
 
 
@@ -91,7 +91,10 @@ def backing_file(device: Device) -> str:
 
 
 def open_exclusively(disk: Disk, *, write: bool) -> int:
-    """The kernel refuses this while the disk or any partition is mounted, swap, or held by another driver."""
+    """Open the disk with O_EXCL.
+
+    The kernel refuses this while the disk or any partition is mounted, swap, or held by another driver.
+    """
     path = disk.device.path
     try:
         return _open_when_free(path, (os.O_RDWR if write else os.O_RDONLY) | os.O_EXCL)
@@ -117,7 +120,7 @@ def _open_when_free(path: str, flags: int) -> int:
 
 
 def confirm(disk: Disk, descriptor: int, *, write: bool) -> bool:
-    """Whether the open node is that disk's: one in /dev can be stale."""
+    """Tell whether the open node is that disk's: one in /dev can be stale."""
     if not os.access(disk.device.path, os.W_OK):
         raise LabError(f"{disk.device.path} cannot be written; connect as root or set `ansible_become: true`")
     opened = os.fstat(descriptor)
@@ -136,11 +139,14 @@ def forget_partitions(descriptor: int) -> None:
 
 
 def look_again() -> None:
-    """Nothing is remembered: sysfs is read for every question."""
+    """Do nothing, since sysfs is read for every question."""
 
 
 def has_settled(disk: Disk) -> bool:
-    """The kernel and udev take a while to follow a drive."""
+    """Tell whether the disk's node is in place, after waiting for udev.
+
+    The kernel and udev take a while to follow a drive.
+    """
     if disk.number != sysfs.number_of(disk.device.path):
         return False
     if tools.find("udevadm"):
@@ -155,7 +161,9 @@ def rescan(disk: Disk) -> None:
 
 
 def is_drive(disk: Disk) -> bool:
-    """Not what is built on other disks or on memory, nor an unused loop device or an optical drive."""
+    """Tell whether it is a drive, unlike what is built on other disks or on memory, an unused loop device or an optical
+    drive.
+    """
     name = disk.folder.name
     if name.startswith("loop"):
         return disk.device.capacity > 0
@@ -163,7 +171,7 @@ def is_drive(disk: Disk) -> bool:
 
 
 def card(disk: Disk) -> str | None:
-    """The address of its PCI function."""
+    """Return the address of its PCI function."""
     function = pci.function(disk.hardware)
     return function.name if function else None
 

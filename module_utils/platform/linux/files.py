@@ -44,12 +44,12 @@ def bytes_held(path: Path) -> int:
 
 
 def fix_modification_time(descriptor: int) -> None:
-    """Each write has set it already."""
+    """Do nothing, since each write has set the time already."""
 
 
 @contextmanager
 def direct(descriptor: int) -> Iterator[None]:
-    """Past the page cache."""
+    """Keep the descriptor's I/O out of the page cache within this block."""
     flags = fcntl.fcntl(descriptor, fcntl.F_GETFL)
     fcntl.fcntl(descriptor, fcntl.F_SETFL, flags | os.O_DIRECT)
     try:
@@ -60,7 +60,7 @@ def direct(descriptor: int) -> Iterator[None]:
 
 @contextmanager
 def probe_beside(path: Path, folder: Path) -> Iterator[int]:
-    """A nameless file."""
+    """Lend the descriptor of a nameless file in the folder."""
     with tempfile.TemporaryFile(dir=folder) as probe:
         yield probe.fileno()
 

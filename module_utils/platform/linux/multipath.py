@@ -25,7 +25,7 @@ def fold(disks: list[Disk]) -> list[Disk]:
 
 
 def hold_different_data(disk: Disk) -> bool:
-    """Whether the supposed paths are two drives after all. A path that cannot be read proves nothing."""
+    """Tell whether the supposed paths are two drives after all. A path that cannot be read proves nothing."""
     if not disk.other_paths:
         return False
     return len({sample for path in disk.paths if (sample := _sample(path, disk.device.capacity))}) > 1

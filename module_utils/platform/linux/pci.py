@@ -29,7 +29,7 @@ def link(hardware: Path) -> Link | None:
 
 
 def locality(hardware: Path, sysfs: Path) -> tuple[int | None, str | None]:
-    """The NUMA node, and where there are several, those of its CPUs that this process may use."""
+    """Return the NUMA node, and where there are several, those of its CPUs that this process may use."""
     folder = function(hardware)
     node = int(read(folder / "numa_node") or -1) if folder else -1
     if node < 0:
@@ -43,7 +43,10 @@ def locality(hardware: Path, sysfs: Path) -> tuple[int | None, str | None]:
 
 
 def slot_power_limit_w(hardware: Path) -> float | None:
-    """What the slot told the device that it may draw. Only root can read that far into the configuration space."""
+    """Return what the slot told the device that it may draw.
+
+    Only root can read that far into the configuration space.
+    """
     folder = function(hardware)
     try:
         space = (folder / "config").read_bytes() if folder else b""

@@ -75,7 +75,7 @@ class HeldFio:
         (self._mailbox / name).touch()
 
     def activity(self) -> object | None:
-        """A value that changes whenever a job thread of fio runs, or None if one may be running now."""
+        """Return a value that changes whenever a job thread of fio runs, or None if one may be running now."""
         tasks = f"/proc/{self.process.pid}/task"
         try:
             jobs = os.listdir(tasks)[_OWN_THREADS:]
@@ -89,7 +89,7 @@ class HeldFio:
         return 0.0 if len(os.listdir(f"/proc/{self.process.pid}/task")) > _OWN_THREADS else None
 
     def close(self) -> None:
-        """Nothing is left once fio has ended."""
+        """Do nothing, since nothing is left once fio has ended."""
 
     def _close_input(self, last_words: bytes) -> None:
         # A fio that died early has closed the pipe; its exit status tells the story.

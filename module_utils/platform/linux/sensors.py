@@ -67,7 +67,10 @@ class DriveSensor:
 
     @cached_property
     def _ocp_index(self) -> int:
-        """A drive whose maker has a log of its own under OCP's number gives OCP's only by its place in this list."""
+        """Return the place of OCP's UUID in the drive's list, or 0.
+
+        A drive whose maker has a log of its own under OCP's number gives OCP's only by its place in this list.
+        """
         with suppress(OSError):
             if Identity.parse(self._identify(_CONTROLLER)).lists_uuids:
                 listed = self._identify(_UUID_LIST)
@@ -109,7 +112,7 @@ def open_sensor(disk: Disk, *, needs_temperature: bool = False) -> DriveSensor:
 
 
 def cpu_times() -> tuple[float, float]:
-    """Idle and in all, over all CPUs. Waiting for I/O is idle."""
+    """Return the idle time and the whole time of all CPUs. Waiting for I/O is idle."""
     ticks = [int(field) for field in (read("/proc/stat") or "").split()[1:9]]
     return sum(ticks[3:5]), sum(ticks)
 

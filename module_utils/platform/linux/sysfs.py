@@ -71,7 +71,10 @@ def disks(keep: Callable[[Device, str | None], bool] = lambda *_: True) -> list[
 
 
 def controllers(serial: str | None) -> list[Controller]:
-    """Those of that serial that work. Their numbers have nothing to do with the numbers in their namespaces' names."""
+    """Return the working NVMe controllers with that serial.
+
+    Their numbers have nothing to do with the numbers in their namespaces' names.
+    """
     return [
         Controller(folder.resolve(), _subsystem(folder.resolve()), read(folder / "serial"), read(folder / "dev"))
         for folder in sorted(SYSFS.glob("class/nvme/nvme*"))
@@ -92,7 +95,10 @@ def node_number(node: os.stat_result) -> str:
 
 
 def number_of(path: str) -> str | None:
-    """Of a block device. Only paths in /dev are looked at: any other could be on a dead network mount."""
+    """Return the device number of a block device, or None.
+
+    Only paths in /dev are looked at: any other could be on a dead network mount.
+    """
     try:
         node = os.stat(path) if path.startswith("/dev/") else None
     except OSError:

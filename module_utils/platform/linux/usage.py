@@ -23,7 +23,7 @@ _TAGS = {"UUID": "by-uuid", "LABEL": "by-label", "PARTUUID": "by-partuuid", "PAR
 
 
 def reason(disk: Disk) -> str | None:
-    """Words that follow the disk's path, or None if it is idle."""
+    """Say what uses the disk, in words that follow its path, or return None if it is idle."""
     parts = _parts(disk.folder)
     above = {number: folder for number, folder in _stack(disk.folder).items() if number not in parts}
     checks = (_system, _mounts, _swap, _holders, _pools, _fstab, _writers)
@@ -44,12 +44,12 @@ Nodes = dict[str, Path]
 
 
 def _parts(folder: Path) -> Nodes:
-    """A disk and its partitions."""
+    """Return a disk and its partitions."""
     return {read(part / "dev") or "": part for part in (folder, *sysfs.partitions(folder))}
 
 
 def _stack(folder: Path) -> Nodes:
-    """Those, and everything that is built on them."""
+    """Return a disk, its partitions and everything that is built on them."""
     found = _parts(folder)
     for part in list(found.values()):
         for holder in part.glob("holders/*"):
@@ -148,7 +148,10 @@ def _fstab(parts: Nodes, _: Nodes) -> Iterator[str]:
 
 
 def _writers(parts: Nodes, _: Nodes) -> Iterator[str]:
-    """A virtual machine may also write through a disk's SCSI or NVMe pass-through node."""
+    """Name the processes that have the disk open for writing.
+
+    A virtual machine may also write through a disk's SCSI or NVMe pass-through node.
+    """
     folders = list(parts.values())
     generic = {f"/dev/{node.name}" for folder in folders for node in folder.glob("device/scsi_generic/*")}
     generic |= {f"/dev/ng{folder.name.removeprefix('nvme')}" for folder in folders if folder.name.startswith("nvme")}

@@ -25,7 +25,7 @@ _PATIENCE_S = 3.0
 
 
 def disks(keep: Callable[[Device], bool] = lambda _: True) -> list[Disk]:
-    """A listing takes seconds, so this is the last one. `open_exclusively` does not rely on it."""
+    """Return the disks of the last listing, since a new one takes seconds. `open_exclusively` does not rely on it."""
     return [disk for disk in _known() if keep(disk.device)]
 
 
@@ -87,7 +87,7 @@ def open_exclusively(disk: Disk, *, write: bool) -> int:
 
 
 def confirm(disk: Disk, descriptor: int, *, write: bool) -> bool:
-    """Whether the open disk is still that one. Before a write, Windows is asked again."""
+    """Tell whether the open disk is still that one. Before a write, Windows is asked again."""
     identity = _identify(descriptor) if disk.device.protocol == "nvme" else None
     if identity and disk.device.serial not in (None, identity.serial):
         return False
@@ -101,11 +101,11 @@ def confirm(disk: Disk, descriptor: int, *, write: bool) -> bool:
 
 
 def lock(descriptor: int, device: Device) -> None:
-    """A disk takes no lock. The open handle keeps other runs off."""
+    """Do nothing, since a disk takes no lock. The open handle keeps other runs off."""
 
 
 def identify(disk: Disk) -> Identity | None:
-    """None unless it is an NVMe drive whose driver passes the question on."""
+    """Return the drive's Identify data, or None unless it is an NVMe drive whose driver passes the question on."""
     if disk.device.protocol != "nvme":
         return None
     return _looking(disk, _identify)
@@ -180,7 +180,7 @@ def _identify(descriptor: int) -> Identity | None:
 
 
 def _looking(disk: Disk, ask: Callable[[int], T]) -> T | None:
-    """With a handle that can neither read nor write."""
+    """Ask the disk a question through a handle that can neither read nor write."""
     try:
         descriptor = win32.open_unbuffered(disk.device.path, 0)
         try:

@@ -23,7 +23,7 @@ _SECONDS_FROM_1601_TO_1970 = 11_644_473_600
 
 
 def is_place_for_a_file(path: Path) -> bool:
-    """Not a device, a share, a reserved name such as NUL, or a stream of another file."""
+    """Tell whether the path is ordinary: not a device, a share, a reserved name such as NUL, or a file's stream."""
     return re.fullmatch(r"[A-Za-z]:\\[^:]+", os.path.abspath(path)) is not None
 
 
@@ -76,7 +76,10 @@ def direct(descriptor: int) -> Iterator[None]:
 
 @contextmanager
 def probe_beside(path: Path, folder: Path) -> Iterator[int]:
-    """A file that lasts as long as its descriptor. It shows too whether fio can be given such a name."""
+    """Lend the descriptor of a file that lasts as long as it is open.
+
+    It shows too whether fio can be given such a name.
+    """
     name = str(folder / f".{uuid.uuid4().hex[:8]}{path.name}")
     descriptor = win32.open_unbuffered(name, win32.READ | win32.WRITE, mode=win32.CREATE_NEW, flags=_DELETE_ON_CLOSE)
     try:

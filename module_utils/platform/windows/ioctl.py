@@ -57,7 +57,7 @@ def _ask_the_drive(which: int, kind: int, value: int, size: int) -> bytes:
 
 
 def protocol_data(reply: bytes) -> bytes:
-    """Of a STORAGE_PROTOCOL_DATA_DESCRIPTOR."""
+    """Return the data of a STORAGE_PROTOCOL_DATA_DESCRIPTOR."""
     return reply[8 + int.from_bytes(reply[24:28], "little") :]
 
 
@@ -67,7 +67,7 @@ def ask_for_temperature() -> bytes:
 
 
 def temperature(reply: bytes) -> int | None:
-    """The first sensor of a STORAGE_TEMPERATURE_DATA_DESCRIPTOR, which is the drive as a whole."""
+    """Return the first sensor of a STORAGE_TEMPERATURE_DATA_DESCRIPTOR, which is the drive as a whole."""
     count, degrees = struct.unpack_from("<12xH12xh", reply) if len(reply) >= 28 else (0, 0)
     return degrees if count and degrees != _NO_TEMPERATURE else None
 

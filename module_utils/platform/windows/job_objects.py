@@ -41,7 +41,7 @@ class Process:
             win32.end_process(self.handle, 1)
 
     def operations(self) -> int:
-        """The reads and writes that it has issued."""
+        """Return the reads and writes that it has issued."""
         counters = ctypes.create_string_buffer(48)
         win32.io_counters(self.handle, counters)
         return int(sum(struct.unpack_from("<2Q", counters)))
@@ -61,7 +61,7 @@ class Job:
         win32.join_job(self._handle, member.handle)
 
     def started(self) -> int:
-        """How many processes it has ever had."""
+        """Return how many processes it has ever had."""
         accounts = ctypes.create_string_buffer(48)
         win32.query_job(self._handle, _ACCOUNTING, accounts, len(accounts), None)
         return int(struct.unpack_from("<I", accounts, 36)[0])
@@ -100,7 +100,10 @@ def spawn_detached(command: list[str], log: Path) -> Process:
 
 
 def _can_break_away() -> bool:
-    """Of nested jobs, a process leaves only those that allow it, and without an error."""
+    """Tell whether a new process can leave the connection's job.
+
+    Of nested jobs, a process leaves only those that allow it, and without an error.
+    """
     try:
         trial = _popen([sys.executable, "-I", "-S", "-c", ""], subprocess.CREATE_BREAKAWAY_FROM_JOB | _CREATE_SUSPENDED)
     except OSError:
@@ -115,7 +118,7 @@ def _can_break_away() -> bool:
 
 
 def _popen(command: list[str], flags: int) -> subprocess.Popen[bytes]:
-    """It must not keep the connection's streams open, nor the folder that the connection removes."""
+    """Start a process that keeps neither the connection's streams open, nor the folder that the connection removes."""
     pipe = subprocess.PIPE
     return subprocess.Popen(
         command, cwd=os.environ["SYSTEMROOT"], stdin=pipe, stdout=pipe, stderr=pipe, creationflags=_HIDDEN | flags

@@ -29,7 +29,7 @@ _JOB_START_S = 0.1
 
 
 def prepare() -> None:
-    """By default, Windows ends a wait only every 16 ms."""
+    """Ask for a timer of 1 ms. By default, Windows ends a wait only every 16 ms."""
     ctypes.WinDLL("winmm").timeBeginPeriod(1)
 
 
@@ -97,7 +97,7 @@ class HeldFio:
             os.close(win32.open_unbuffered(str(self._mailbox / name), win32.WRITE, share, win32.OPEN_ALWAYS))
 
     def activity(self) -> object | None:
-        """A value that changes whenever fio issues I/O, or None if Windows does not count it."""
+        """Return a value that changes whenever fio issues I/O, or None if Windows does not count it."""
         return self._fio.operations() or None
 
     def clock_age_s(self, loading_s: float) -> float | None:
@@ -105,7 +105,7 @@ class HeldFio:
         return _JOB_START_S + loading_s if self._job.started() > 1 else None
 
     def close(self) -> None:
-        """After fio has ended."""
+        """Close the handles, after fio has ended."""
         if self._watcher:
             self._watcher.join()
         self._job.close()
@@ -115,7 +115,10 @@ class HeldFio:
             self.process.stdin.close()
 
     def _watch(self, at_the_end: int) -> None:
-        """A job's I/O is over when its last hook is created, which is tens of milliseconds before that prints."""
+        """Report the end of the I/O as early as it can be seen.
+
+        A job's I/O is over when its last hook is created, which is tens of milliseconds before that prints.
+        """
         while self._fio.poll() is None:
             if self._job.started() >= at_the_end:
                 self._io_ended()

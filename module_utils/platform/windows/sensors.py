@@ -45,7 +45,7 @@ def open_sensor(disk: Disk, *, needs_temperature: bool = False) -> DriveSensor:
 
 
 def cpu_times() -> tuple[float, float]:
-    """The kernel's time includes the idle time."""
+    """Return the idle time and the whole time of all CPUs. The kernel's time includes the idle time."""
     idle, kernel, user = times = [ctypes.c_uint64() for _ in range(3)]
     win32.system_times(*map(ctypes.byref, times))
     return idle.value, kernel.value + user.value

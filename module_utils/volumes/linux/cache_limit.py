@@ -38,7 +38,7 @@ def create(name: str, limit_bytes: int) -> Path:
 
 
 def remove(name: str) -> None:
-    """A group that still has a process stays, and does no harm."""
+    """Remove the control group. A group that still has a process stays, and does no harm."""
     if hierarchy := _hierarchy():
         with suppress(OSError):
             (hierarchy[0] / name).rmdir()

@@ -114,7 +114,10 @@ def _settings_file(made: Made) -> Path:
 
 
 def _processes(made: Made) -> list[int]:
-    """The server and its helpers all have the volume's own settings on their command line."""
+    """Return the process ids of the volume's Samba.
+
+    The server and its helpers all have the volume's own settings on their command line.
+    """
     own = str(_settings_file(made))
     pids = filter(str.isdigit, os.listdir("/proc"))
     lines = {int(pid): (read(f"/proc/{pid}/cmdline") or "").split("\0") for pid in pids}

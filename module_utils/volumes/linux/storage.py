@@ -57,7 +57,10 @@ def claim_stripe(made: Made) -> tuple[Device, int]:
 
 
 def make_filesystem(made: Made, index: int, disk: str) -> None:
-    """Nothing is left to initialise in the background, where it would disturb the test."""
+    """Make one of the volume's file systems, and mount it.
+
+    Nothing is left to initialise in the background, where it would disturb the test.
+    """
     size, identity = made.design.disk_bytes, made.filesystems[index]
     if made.design.filesystem == "xfs":
         command = ["mkfs.xfs", "-q", "-K", "-m", f"uuid={identity}", "-d", f"size={size}", disk]
@@ -101,7 +104,10 @@ def _array(made: Made) -> str | None:
 
 
 def _is_mounted(point: Path) -> bool:
-    """A file system whose drive has failed cannot even be looked at."""
+    """Tell whether a file system is mounted at that point.
+
+    A file system whose drive has failed cannot even be looked at.
+    """
     try:
         return point.stat().st_dev != os.stat(point.parent).st_dev
     except OSError as error:

@@ -33,7 +33,10 @@ def check(share: Share) -> None:
 
 @contextmanager
 def connected(share: Share, name: str, password: str, scratch: Path) -> Iterator[tuple[Path, Callable[[], str]]]:
-    """A connection belongs to a logon session, so the runner has to make it itself."""
+    """Connect to the share, and lend its root.
+
+    A connection belongs to a logon session, so the runner has to make it itself.
+    """
     network, remote = ctypes.WinDLL("mpr"), rf"\\{share.address}\{name}"
     resource = _Resource(kind=_DISK, remote=remote)
     if error := network.WNetAddConnection2W(ctypes.byref(resource), password, share.user, _TEMPORARY):

@@ -22,7 +22,7 @@ def make_stripe(made: Made, members: list[Device]) -> None:
 
 
 def find_stripe(made: Made) -> Disk:
-    """By the name of its pool, which is the volume's own."""
+    """Find the stripe by the name of its pool, which is the volume's own."""
     identity = powershell.ask("find the stripe", "find_stripe", powershell.arguments(Name=made.public_name))
     for disk in (disk for disk in disks.disks() if identity and disk.unique_id == identity):
         return disk

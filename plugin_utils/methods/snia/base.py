@@ -76,7 +76,10 @@ class Rounds(Snia):
     def rounds(
         self, name: str, steps: list[PlannedStep], tracked: list[Tracked], subject: Subject | None
     ) -> PlannedPhase:
-        """With a `subject`, the first tracked step is also judged for saturation, if it writes."""
+        """Return a phase that repeats its steps until they are steady.
+
+        With a `subject`, the first tracked step is also judged for saturation, if it writes.
+        """
         writes = subject is not None and steps[tracked[0].slot].read_pct < 100
         judging = StopRule(
             rule=self.rule,

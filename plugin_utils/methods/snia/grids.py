@@ -39,7 +39,10 @@ class Grid(Preconditioned):
         return self.timed(_pattern(read_pct, size), self.threads, self.queue_depth, seconds)
 
     def grid(self, subject: Subject, wanted: list[tuple[int, int]], metric: str, word: str) -> PlannedPhase:
-        """A grid without any of the `wanted` cells tracks its largest possible size, at its lowest read share."""
+        """Return the rounds over all read shares and sizes.
+
+        A grid without any of the `wanted` cells tracks its largest possible size, at its lowest read share.
+        """
         cells = list(itertools.product(self.read_pcts, self.block_sizes))
         largest = max(self.block_sizes, key=lambda size: (size % subject.layout.sector_size == 0, size))
         present = [cell for cell in wanted if cell in cells] or [(min(self.read_pcts), largest)]

@@ -97,6 +97,9 @@ class Xsr(Snia):
 
 
 def _writing(subject: Subject) -> Workload:
-    """A workload of only reads would never get the drive anywhere."""
+    """Return the test's workload, with writes in place of reads if it only reads.
+
+    A workload of only reads would never get the drive anywhere.
+    """
     workload = subject.workload
     return workload.model_copy(update={"read_pct": 0}) if workload.read_pct == 100 else workload

@@ -15,7 +15,10 @@ _APART = "\n"
 
 
 def bars(title: Title, x: Axis, y: Axis, curves: list[Curve]) -> list[Chart]:
-    """They lie, each with its name beside it. Curves with one label make one bar of their mean, with their range."""
+    """Return a chart of horizontal bars, each with its name beside it.
+
+    Curves with one label make one bar of their mean, with their range.
+    """
     found: dict[float | str, dict[str, list[tuple[float, str | None]]]] = {}
     for curve in curves:
         for (place, value), note in zip(curve.points, curve.notes or [None] * len(curve.points), strict=True):

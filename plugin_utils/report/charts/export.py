@@ -16,7 +16,7 @@ _PNG_SCALE = 2
 
 
 def _csv(chart: Chart) -> bytes:
-    """The points that are drawn: a long series is thinned as in the chart."""
+    """Return the points that are drawn as CSV. A long series is thinned as in the chart."""
     text = io.StringIO()
     points = (
         (row["series"], *point)

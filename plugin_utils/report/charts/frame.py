@@ -57,7 +57,7 @@ def row_of(curve: Curve, x: Axis, y: Axis) -> dict[str, Any]:
 
 
 def _short(value: float | str | None) -> float | str | None:
-    """Without the noise that a change of unit adds."""
+    """Round a value, to be rid of the noise that a change of unit adds."""
     return float(f"{value:.11g}") if isinstance(value, float) else value
 
 
@@ -97,5 +97,5 @@ def framed(spec: Spec, title: Title, remarks: tuple[str, ...]) -> Spec:
 
 
 def noted(rows: list[Spec]) -> str:
-    """What the notes on its points are about."""
+    """Say what the notes on a chart's points are about."""
     return ", ".join(caveats.tags([], [note for row in rows for note in row["note"] if note]))

@@ -8,7 +8,7 @@ from .model import Axis, Chart, Curve, Title
 
 
 def heat_map(title: Title, x: Axis, y: Axis, unit: str, curves: list[Curve]) -> list[Chart]:
-    """Each curve is a row of cells."""
+    """Return a heat map in which each curve is a row of cells."""
     rows = [
         {
             **row_of(one, x, y),

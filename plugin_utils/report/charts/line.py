@@ -12,7 +12,7 @@ _MOST_MARKED_POINTS = 40
 
 
 def lines(title: Title, x: Axis, y: Axis, curves: list[Curve], *, markers: bool = True) -> list[Chart]:
-    """The chart, or nothing if there is nothing to draw."""
+    """Return a line chart, or nothing if there is nothing to draw."""
     every = ((curve, row_of(curve, x, y)) for curve in curves)
     drawn = [(curve, row) for curve, row in every if any(value is not None for value in row["y"])]
     if not drawn:

@@ -54,7 +54,7 @@ class Chart:
 
     @property
     def name(self) -> str:
-        """It tells the chart from the others of its report."""
+        """Return a name that tells the chart from the others of its report."""
         return f"{self.title.subtitle}: {self.title.text}, {self.headings[1]}"
 
     def whole_spec(self) -> dict[str, Any]:

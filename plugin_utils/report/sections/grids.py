@@ -79,7 +79,7 @@ def _grid(group: Group, member: Series, metric: Metric) -> Table:
 
 
 def _overlaid(group: Group, metric: Metric) -> list[list[Chart]]:
-    """The grids are one device's each. These compare them."""
+    """Return the charts that compare the devices, since each grid shows only one. These compare them."""
     small = group.compared(metric, _MIXES, words.mix, "4 KiB by reads/writes", phase="measure", block_size=4096)
     return [small, group.compared(metric, _SIZES, words.block, "writes by size", phase="measure", read_pct=0)] * (
         len(group.members) > 1

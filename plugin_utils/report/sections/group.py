@@ -49,7 +49,7 @@ class Group:
     results: Results
 
     def title(self, text: str, detail: str = "") -> Title:
-        """A chart may be published alone, so it carries its tests' warnings."""
+        """Return a chart's title. A chart may be published alone, so it carries its tests' warnings."""
         counts = Counter(tag for member in self.members for tag in caution(member.test, []))
         tags = [
             tag + f" ({count} of {len(self.members)})" * (count < len(self.members)) for tag, count in counts.items()
@@ -65,7 +65,10 @@ class Group:
         return _matching(self.results.points[member.test.id], {"status": "ok", **wanted})
 
     def intervals(self, phase: str | None = None, *, whole: bool = False) -> Frames:
-        """Without a phase, `elapsed_s` runs on through all but a fill, or through the `whole` test."""
+        """Return the intervals of each test.
+
+        Without a phase, `elapsed_s` runs on through all but a fill, or through the `whole` test.
+        """
         found = []
         for member in (member for member in self.members if member.test.id in self.results.intervals):
             frame = self.results.intervals[member.test.id]
@@ -82,7 +85,7 @@ class Group:
         return self.over_x(metric, scaled, Axis(f"Time ({unit})"), what)
 
     def over_capacities(self, data: Frames, what: str = "") -> list[Chart]:
-        """Nothing, for a load that does not write."""
+        """Return a chart against the capacities written, or nothing for a load that does not write."""
         written = [
             (member, frame.with_columns(x="drive_writes"))
             for member, frame in data
@@ -91,7 +94,7 @@ class Group:
         return self.over_x(IOPS, written, Axis("Capacities written"), what, "capacities written")
 
     def over_x(self, metric: Metric, data: Frames, x: Axis, detail: str = "", against: str = "") -> list[Chart]:
-        """The frames have the column `x`."""
+        """Return a chart of a metric against the frames' column `x`."""
         scale = pl.col(metric.column) / metric.divisor
         curves = [
             Curve(member.label, member.look, list(series.thinned(frame.with_columns(scale), metric.column, "x")))
@@ -104,7 +107,7 @@ class Group:
     def compared(
         self, metric: Metric, x: Axis, place: Callable[[Row], str], detail: str, **wanted: object
     ) -> list[Chart]:
-        """The averages of all members: a line across many places, or bars for a few."""
+        """Chart the averages of all members, as a line across many places or as bars for a few."""
         found = ((member, self.averages(member, **wanted)) for member in self.members)
         curves = [
             Curve(member.label, member.look, [(place(row), metric.of(row)) for row in rows], words.notes(rows))
@@ -114,7 +117,7 @@ class Group:
         return draw(self.title(metric.title, detail), x, Axis(metric.unit), [one for one in curves if one.points])
 
     def results_table(self, caption: str, metrics: Iterable[Metric], prefix: str = "") -> Table:
-        """A row for each average whose phase starts with `prefix`."""
+        """Return a table with a row for each average whose phase starts with `prefix`."""
         columns = {f"{metric.title} ({metric.unit})": metric for metric in metrics}
         rows: list[tuple[object, ...]] = [
             (
@@ -130,7 +133,7 @@ class Group:
         return Table(("Series", "Load", *columns, "Warnings"), rows, tuple(columns), caption)
 
     def description(self) -> str:
-        """Of a section with one workload."""
+        """Describe a section that has one workload."""
         rows = [row for member in self.members for row in self.averages(member)]
         if not rows:
             return "No step was measured."

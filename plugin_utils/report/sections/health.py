@@ -26,7 +26,7 @@ def charts_of(group: Group) -> Charts:
 
 
 def over_time(group: Group, metric: Metric) -> list[Chart]:
-    """On the time axis of the tests' intervals."""
+    """Return a chart of a reading on the time axis of the tests' intervals."""
     data: list[tuple[Series, pl.DataFrame]] = []
     spans = group.intervals(whole=True)
     for member, intervals in spans:

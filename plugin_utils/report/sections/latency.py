@@ -28,7 +28,7 @@ def charts_of(group: Group) -> Charts:
 
 
 def sweeps(group: Group, member: Series) -> dict[str, list[Row]]:
-    """By direction, the fastest load at each effective depth, where there are several."""
+    """Return, for each direction that has several effective depths, the fastest load at each of them."""
     found: dict[str, dict[int, Row]] = {}
     for row in sorted(group.averages(member, phase="measure"), key=lambda row: IOPS.of(row) or 0):
         found.setdefault(words.direction(row), {})[words.outstanding(row)] = row
@@ -56,7 +56,7 @@ def against_iops(group: Group) -> list[Chart]:
 
 
 def _tails(group: Group) -> list[Chart]:
-    """A chart for each of the main results."""
+    """Return a chart for each of the main results."""
     curves: dict[str, list[Curve]] = {}
     for member in group.members:
         for row in summary.headlines(group.results, member.test):

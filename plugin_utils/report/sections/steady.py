@@ -108,7 +108,7 @@ def _window_chart(group: Group, variable: Variable) -> list[Chart]:
 
 
 def _excursions(verdict: SteadyStateResult) -> tuple[float, float, float, float]:
-    """The range and the slope, each as measured and as allowed."""
+    """Return the range and the slope, each as measured and as allowed."""
     rule = RULES[verdict.rule]
     return verdict.range_excursion or 0, rule.max_range, verdict.slope_excursion or 0, rule.max_slope
 

@@ -37,7 +37,7 @@ def imported(group: Group) -> list[Block]:
 
 
 def over_loads(group: Group, metric: Metric) -> list[Chart]:
-    """One chart, or one for each read share where each has a sweep."""
+    """Return one chart, or one for each read share where each has a sweep."""
     rows = {words.load(row): row for member in group.members for row in group.averages(member)}.values()
     shares = {row["read_pct"]: words.direction(row) for row in rows}
     if len(rows) == len(shares):
