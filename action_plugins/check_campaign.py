@@ -6,7 +6,7 @@ from ansible import constants
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Entry
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import RUN_OPTIONS, Arguments, LabAction, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, Result
 from ansible_collections.ssd.lab.plugins.plugin_utils.config import datasheet, inventory, slips
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning import (
     clients,
@@ -24,7 +24,6 @@ _RUN_WIDE = ("lab_campaign", "lab_run_id", "lab_results_dir", "lab_influxdb", "l
 
 
 class ActionModule(LabAction):
-    OPTIONS = {**RUN_OPTIONS, "campaign": {"type": "str", "required": True}, "start": {"type": "bool", "default": True}}
     RUNS_IN_CHECK_MODE = True
     _requires_connection = False
 

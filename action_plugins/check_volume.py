@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
-from ansible_collections.ssd.lab.plugins.module_utils.operations.call import TUNING
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.module_utils.schema.volumes import Design
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import CLIENT, Arguments, Result
+from ansible_collections.ssd.lab.plugins.module_utils.tuning.settings import Settings
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, Result
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DriveAction
 from ansible_collections.ssd.lab.plugins.plugin_utils.config import sharing
 from ansible_collections.ssd.lab.plugins.plugin_utils.methods.volumes import VolumeItem
@@ -16,20 +16,12 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.remote.reconnect import Un
 
 
 class ActionModule(DriveAction):
-    OPTIONS = {
-        **CLIENT,
-        "volumes": {"type": "list", "elements": "dict", "default": []},
-        "shared": {"type": "bool", "default": False},
-        "engines": {"type": "list", "elements": "str", "default": ["auto"]},
-        "install": {"type": "bool", "default": False},
-    }
-
     def act(self, arguments: Arguments) -> Result:
         if not arguments["client"]:
             designs = [asdict(self._design(VolumeItem.model_validate(item))) for item in arguments["volumes"]]
             return self._check(designs, "server" if arguments["shared"] else None)
         options = {
-            **dict.fromkeys(TUNING, "keep"),
+            **asdict(Settings(governor="keep", scheduler="keep", power_plan="keep")),
             **{key: arguments[key] for key in ("engines", "install")},
             "fio": self.variable("lab_fio", "fio"),
             "work_dir": self.variable("lab_work_dir", "~/.ssdlab"),

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import (
-    CLIENT,
-    HOST_TEST_OPTIONS,
     Arguments,
     LabAction,
     Result,
@@ -14,8 +12,6 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.remote import collecting, 
 
 
 class ActionModule(LabAction):
-    OPTIONS = {**HOST_TEST_OPTIONS, **CLIENT}
-
     def act(self, arguments: Arguments) -> Result:
         run = self.run_folder(arguments)
         selected = running.select(run.manifest(), self.variables["inventory_hostname"], arguments["tests"])

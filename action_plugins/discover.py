@@ -9,8 +9,6 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.remote import drive_list
 
 
 class ActionModule(DriveAction):
-    OPTIONS = {"install": {"type": "bool", "default": False}}
-
     def act(self, arguments: Arguments) -> Result:
         profiles = [profile.model_dump() for profile in vendors.every()]
         result = self.tell_changes(self.on_devices("discover", [], {**arguments, "profiles": profiles}))

@@ -5,21 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, Result
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DEVICES, DriveAction
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DriveAction
 from ansible_collections.ssd.lab.plugins.plugin_utils.config.drivers import LocatedDriver
 from ansible_collections.ssd.lab.plugins.plugin_utils.validation.models import validate
 
 
 class ActionModule(DriveAction):
-    OPTIONS = {
-        **DEVICES,
-        "names": {"type": "list", "elements": "str"},
-        "wanted": {"type": "dict"},
-        "trial": {"type": "dict"},
-        "may_reboot": {"type": "bool", "default": False},
-        "rebooted": {"type": "bool", "default": False},
-    }
-
     def act(self, arguments: Arguments) -> Result:
         names = arguments.pop("names")
         entries = [entry for entry in self.entries(arguments["devices"]) if names is None or entry.name in names]

@@ -7,20 +7,13 @@ from dataclasses import asdict
 from ansible_collections.ssd.lab.plugins.module_utils.schema.erasure import NONE
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, Result
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DEVICES, DriveAction
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DriveAction
 from ansible_collections.ssd.lab.plugins.plugin_utils.config import inventory
 from ansible_collections.ssd.lab.plugins.plugin_utils.methods.erasing import EraseSettings
 from ansible_collections.ssd.lab.plugins.plugin_utils.validation.models import validate
 
 
 class ActionModule(DriveAction):
-    OPTIONS = {
-        **DEVICES,
-        "settings": {"type": "dict", "default": {}},
-        "whole": {"type": "bool", "default": False},
-        "keep": {"type": "dict"},
-    }
-
     def act(self, arguments: Arguments) -> Result:
         entries = inventory.entries(arguments["devices"], self.host_name)
         settings = validate(EraseSettings, arguments["settings"], f"host {self.host_name}")

@@ -6,13 +6,11 @@ import tempfile
 from pathlib import Path
 
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, Result
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DEVICES, DriveAction
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DriveAction
 from ansible_collections.ssd.lab.plugins.plugin_utils.config import firmware
 
 
 class ActionModule(DriveAction):
-    OPTIONS = {**DEVICES, "image": {"type": "raw", "required": True}}
-
     def act(self, arguments: Arguments) -> Result:
         item = firmware.parse(arguments["image"], self.host_name)
         drives = item.drives(self.entries(arguments["devices"]), self.host_name)

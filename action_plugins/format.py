@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict
 
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, Result
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DEVICES, DriveAction
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DriveAction
 from ansible_collections.ssd.lab.plugins.plugin_utils.config import inventory
 from ansible_collections.ssd.lab.plugins.plugin_utils.config.formats import FormatItem
 from ansible_collections.ssd.lab.plugins.plugin_utils.methods.erasing import EraseSettings
@@ -13,13 +13,6 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.validation.models import v
 
 
 class ActionModule(DriveAction):
-    OPTIONS = {
-        **DEVICES,
-        "format": {"type": "dict", "required": True},
-        "erased": {"type": "bool", "default": False},
-        "settings": {"type": "dict", "default": {}},
-    }
-
     def act(self, arguments: Arguments) -> Result:
         source = f"host {self.host_name}"
         entries = inventory.entries(arguments["devices"], self.host_name)

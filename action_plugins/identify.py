@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, Result
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DEVICES, DriveAction
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DriveAction
 from ansible_collections.ssd.lab.plugins.plugin_utils.remote.reconnect import UnreachableError
 
 
 class ActionModule(DriveAction):
-    OPTIONS = {**DEVICES, "fio_path": {"type": "str"}}
-
     def act(self, arguments: Arguments) -> Result:
         try:
             if arguments["fio_path"]:

@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import RUN_OPTIONS, Arguments, LabAction, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, Result
 from ansible_collections.ssd.lab.plugins.plugin_utils.recording import attempts
 
 
 class ActionModule(LabAction):
-    OPTIONS = {
-        **RUN_OPTIONS,
-        "tests": {"type": "list", "elements": "str", "required": True},
-        "restarts": {"type": "int", "default": 1},
-    }
     _requires_connection = False
 
     def act(self, arguments: Arguments) -> Result:

@@ -9,8 +9,7 @@ from ansible.release import __version__ as ansible_version
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible import interruption
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import RUN_OPTIONS, Arguments, LabAction, Result
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.variables import plain
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, Result
 from ansible_collections.ssd.lab.plugins.plugin_utils.config import datasheet, inventory
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb.outage import Outage
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning import (
@@ -35,27 +34,39 @@ class Found:
     resumed: dict[str, Result] = field(default_factory=dict)
     lost: dict[str, str] = field(default_factory=dict)
 
+    @classmethod
+    def of(cls, hosts: list[Result]) -> Found:
+        """Sort the items of the option `found`."""
+        found = cls()
+        for one in hosts:
+            host, contact, rig = one["host"], one["contact"], one["rig"]
+            if lost := next((result["lost"] for result in (contact, *one["clients"]) if "lost" in result), None):
+                found.lost[host] = lost
+            elif "platform" in contact:
+                found.resumed[host] = contact
+            else:
+                clients = {result["item"]: result["rig"] for result in one["clients"] if "rig" in result}
+                for name, facts in {host: rig, **clients}.items():
+                    _check_ready(name, facts, one["driver_on_trial"])
+                if rig.get("devices"):
+                    found.new[host] = {**rig, "clients": clients}
+        return found
+
 
 def _check_ready(host: str, rig: Result, own_trial: str | None) -> None:
     if rig.get("changes") and "devices" not in rig:
         raise LabError(f"host {host} lacks tools that the plan needs, and check mode does not install them")
-    for name in sorted(set(rig.get("drivers_on_trial", [])) - {own_trial}):
-        raise LabError(f"host {host} still has the driver {name} of an earlier run; run the playbook ssd.lab.restore")
+    if left := ", ".join(sorted(set(rig.get("drivers_on_trial", [])) - {own_trial})):
+        raise LabError(f"host {host} still has the driver {left} of an earlier run; run the playbook ssd.lab.restore")
 
 
 class ActionModule(LabAction):
-    OPTIONS = {
-        **RUN_OPTIONS,
-        "campaign": {"type": "str", "required": True},
-        "start": {"type": "bool", "default": True},
-        "erases": {"type": "bool", "default": False},
-    }
     RUNS_IN_CHECK_MODE = True
     _requires_connection = False
     _database_error: LabError | None = None
 
     def act(self, arguments: Arguments) -> Result:
-        loaded, found = load(arguments["campaign"]), self._found()
+        loaded, found = load(arguments["campaign"]), Found.of(arguments["found"])
         if not found.new and not found.resumed and found.lost:
             raise LabError("\n".join(found.lost.values()))
         run = names.run_folder(arguments["results_dir"], arguments["run_id"], loaded.campaign.name)
@@ -80,27 +91,11 @@ class ActionModule(LabAction):
             "started": starts,
             "run_id": run.path.name,
             "results_dir": str(run.path.parent),
+            "run_dir": str(run.path) if starts else "",
             "new_hosts": list(found.new) if starts else [],
             "resumed_hosts": list(found.resumed) if starts else [],
             "work": plan.work_by_host() if starts else {},
         }
-
-    def _found(self) -> Found:
-        found = Found()
-        for host in self.variables["ansible_play_hosts"]:
-            own = self.variables["hostvars"][host]
-            contact, rig = (plain(own.get(name, {})) for name in ("plan_contact", "rig_result"))
-            results = [contact, *plain(own.get("plan_clients", {}).get("results", []))]
-            if lost := next((result["lost"] for result in results if "lost" in result), None):
-                found.lost[host] = lost
-            elif "platform" in contact:
-                found.resumed[host] = contact
-            else:
-                clients = {result["item"]: result["rig"] for result in results if "rig" in result}
-                for name, facts in {host: rig, **clients}.items():
-                    _check_ready(name, facts, own.get("driver_needs", {}).get("trial"))
-                found.new.update({host: {**rig, "clients": clients}} if rig.get("devices") else {})
-        return found
 
     def _create(self, run: RunFolder, loaded: Loaded, found: Found, *, starts: bool) -> Plan:
         manifest = manifest_builder.plan(loaded, found.new, run.path.name, ansible_version)

@@ -5,19 +5,12 @@ from __future__ import annotations
 from dataclasses import asdict
 
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, Result
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DEVICES, DriveAction
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DriveAction
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning import provisioning
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
 
 
 class ActionModule(DriveAction):
-    OPTIONS = {
-        **DEVICES,
-        "names": {"type": "list", "elements": "str", "default": []},
-        "campaign": {"type": "str", "required": True},
-        "format": {"type": "str", "default": ""},
-    }
-
     def act(self, arguments: Arguments) -> Result:
         loaded = load(arguments["campaign"])
         wanted = provisioning.format_of(loaded, arguments["format"])

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
-from ansible_collections.ssd.lab.plugins.module_utils.operations.call import TUNING
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import RUN_OPTIONS, Arguments, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, Result
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DriveAction
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning import batches
 from ansible_collections.ssd.lab.plugins.plugin_utils.recording import changes
@@ -15,18 +14,16 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.remote import running
 
 
 class ActionModule(DriveAction):
-    OPTIONS = {**RUN_OPTIONS, **TUNING, "test": {"type": "str", "required": True}}
     RUNS_IN_CHECK_MODE = False
 
     def act(self, arguments: Arguments) -> Result:
         run = self.run_folder(arguments)
         manifest = run.manifest().part_for(self.host_name)
         (test,) = running.select(manifest, self.host_name, [arguments["test"]])
-        tuning = {name: arguments[name] for name in TUNING}
         results = []
         try:
             for entry, request, wanted in batches.preparations(manifest, test):
-                options = {**tuning, "settings": asdict(request), "format": asdict(wanted)}
+                options = {**arguments, "settings": asdict(request), "format": asdict(wanted)}
                 results.append(self.in_background("prepare_test", [entry], options))
         except LabError as error:
             changes.fail(run, test.id, str(error))

@@ -3,16 +3,11 @@
 from __future__ import annotations
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import RUN_OPTIONS, Arguments, LabAction, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, Result
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb.outage import Outage
 
 
 class ActionModule(LabAction):
-    OPTIONS = {
-        **RUN_OPTIONS,
-        "tests": {"type": "list", "elements": "str"},
-        "required": {"type": "bool", "default": True},
-    }
     _requires_connection = False
 
     def act(self, arguments: Arguments) -> Result:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import RUN_OPTIONS, Arguments, Result
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DEVICES, DriveAction
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DriveAction
 
 
 class ActionModule(DriveAction):
-    OPTIONS = {**DEVICES, **RUN_OPTIONS}
     RUNS_IN_CHECK_MODE = False
 
     def act(self, arguments: Arguments) -> Result:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import RUN_OPTIONS, Arguments, LabAction, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, Result
 
 
 class ActionModule(LabAction):
-    OPTIONS = RUN_OPTIONS
     _requires_connection = False
 
     def act(self, arguments: Arguments) -> Result:

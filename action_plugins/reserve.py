@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, Result
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DEVICES, DriveAction
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DriveAction
 
 
 class ActionModule(DriveAction):
-    OPTIONS = {**DEVICES, "run_id": {"type": "str", "required": True}}
-
     def act(self, arguments: Arguments) -> Result:
         drives = [entry for entry in self.entries(arguments["devices"]) if not entry.file]
         return self.on_devices("reserve", drives, arguments) if drives else {"changed": False}

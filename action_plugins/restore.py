@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, Result
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DEVICES, DriveAction
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DriveAction
 
 
 class ActionModule(DriveAction):
-    OPTIONS = {**DEVICES, "layouts": {"type": "bool", "default": True}, "take_over": {"type": "bool", "default": False}}
-
     def act(self, arguments: Arguments) -> Result:
         if (run := self.current_run) and run.manifest().is_volume_in_use(self.host_name):
             raise LabError(f"host {self.host_name}: its volume stays for a test that has not been collected")

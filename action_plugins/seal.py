@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, Result
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DEVICES, DriveAction
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DriveAction
 
 
 class ActionModule(DriveAction):
-    OPTIONS = {
-        **DEVICES,
-        **{key: {"type": "list", "elements": "dict", "required": True} for key in ("erased", "formatted")},
-    }
     RUNS_IN_CHECK_MODE = False
 
     def act(self, arguments: Arguments) -> Result:

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import RUN_OPTIONS, Arguments, LabAction, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, Result
 from ansible_collections.ssd.lab.plugins.plugin_utils.config import inventory
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning import stopping
 
 
 class ActionModule(LabAction):
-    OPTIONS = RUN_OPTIONS
     _requires_connection = False
 
     def act(self, arguments: Arguments) -> Result:
@@ -23,4 +22,5 @@ class ActionModule(LabAction):
             own = [device.entry for device in manifest.devices if device.host == host and not device.members]
             given = inventory.entries(listed, host) if listed else []
             devices[host] = [asdict(entry) for entry in given if any(map(entry.is_same, own))]
-        return {"changed": True, "run_id": run.path.name, "results_dir": str(run.path.parent), "devices": devices}
+        place = {"run_id": run.path.name, "results_dir": str(run.path.parent), "run_dir": str(run.path)}
+        return {"changed": True, **place, "devices": devices}

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from ansible_collections.ssd.lab.plugins.module_utils.operations.call import TUNING
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, Result
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DEVICES, DriveAction
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DriveAction
 
 
 class ActionModule(DriveAction):
-    OPTIONS = {**DEVICES, **TUNING}
-
     def act(self, arguments: Arguments) -> Result:
         entries = self.entries(arguments["devices"])
         if all(entry.file for entry in entries):

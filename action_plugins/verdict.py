@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible import interruption
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import RUN_OPTIONS, Arguments, LabAction, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, Result
 from ansible_collections.ssd.lab.plugins.plugin_utils.runs import outcome
 
 
 class ActionModule(LabAction):
-    OPTIONS = {**RUN_OPTIONS, "complete": {"type": "bool", "default": True}}
     _requires_connection = False
 
     def act(self, arguments: Arguments) -> Result:
@@ -17,9 +16,7 @@ class ActionModule(LabAction):
         interruption.watch(None)
         for line in outcome.left_to_do(run):
             self.say(line)
-        hostvars = self.variables["hostvars"]
-        reasons = {host: hostvars[host].get("__lab_unrestored") for host in run.manifest().hosts if host in hostvars}
-        unrestored = [f"Not restored: {reason}" for reason in reasons.values() if reason]
+        unrestored = [f"Not restored: {reason}" for reason in arguments["unrestored"]]
         if unrestored:
             self.say(
                 "\n".join([*unrestored, "To try again, run with the same inventory: ansible-playbook ssd.lab.restore"])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import RUN_OPTIONS, Arguments, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, Result
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DriveAction
 from ansible_collections.ssd.lab.plugins.plugin_utils.config import sharing
 from ansible_collections.ssd.lab.plugins.plugin_utils.recording.preparation import Preparation
@@ -11,12 +11,6 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.remote import running, vol
 
 
 class ActionModule(DriveAction):
-    OPTIONS = {
-        **RUN_OPTIONS,
-        "test": {"type": "str", "required": True},
-        "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
-        "prepared": {"type": "list", "elements": "dict", "default": []},
-    }
     RUNS_IN_CHECK_MODE = False
 
     def act(self, arguments: Arguments) -> Result:

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import (
-    CLIENT,
-    HOST_TEST_OPTIONS,
     Arguments,
     LabAction,
     Result,
@@ -24,13 +22,6 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.runs.test_record import Te
 
 
 class ActionModule(LabAction):
-    OPTIONS = {
-        **HOST_TEST_OPTIONS,
-        **CLIENT,
-        "prepared": {"type": "list", "elements": "dict", "default": []},
-        "driver": {"type": "str"},
-    }
-
     def act(self, arguments: Arguments) -> Result:
         run, server = self.run_folder(arguments), self.variables["inventory_hostname"]
         manifest = run.manifest().part_for(server)

@@ -1,4 +1,4 @@
-"""Documentation of the options that the modules on devices share."""
+"""Documentation of the options that the actions on devices share."""
 
 from __future__ import annotations
 
@@ -8,18 +8,8 @@ class ModuleDocFragment:
 options:
   devices:
     description: Items as in C(lab_devices).
-    type: list
-    elements: dict
-  caller:
-    description: Which playbook is calling, and what its inventory gives. The action fills it in.
-    type: dict
-"""
-
-    JOB = r"""
-options:
-  job:
-    description: The id under which the work goes on if the connection drops. The action fills it in.
-    type: str
+    type: raw
+    required: true
 """
 
     ERASING = r"""

@@ -15,6 +15,15 @@ options:
     default: results
 """
 
+    UNDER_WAY = r"""
+options:
+  run_dir:
+    description:
+      - The folder of the run that this is part of, as the role C(ssd.lab.plan) gives it in C(plan_result).
+      - The devices are then compared with those that were planned, and their commands are recorded in the run.
+    type: str
+"""
+
     HOST_TESTS = r"""
 options:
   tests:

@@ -1,4 +1,4 @@
-"""Documentation of the check_campaign action, which runs on the controller."""
+"""Documentation of the check_campaign action. Its options are checked against this."""
 
 from __future__ import annotations
 

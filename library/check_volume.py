@@ -1,4 +1,4 @@
-"""The check_volume module."""
+"""Documentation of the check_volume action. Its options are checked against this."""
 
 from __future__ import annotations
 
@@ -26,24 +26,3 @@ RETURN = r"""
 rig: {description: What M(ssd.lab.inspect_rig) found., type: dict, returned: for a client}
 lost: {description: Why the client cannot be reached., type: str, returned: if it cannot}
 """
-
-
-from ansible.module_utils.basic import AnsibleModule
-
-from ansible_collections.ssd.lab.plugins.module_utils.operations import call
-from ansible_collections.ssd.lab.plugins.module_utils.operations.check_volume import run
-
-
-def main() -> None:
-    options = {
-        "designs": {"type": "list", "elements": "dict", "default": []},
-        "side": {"type": "str"},
-        "share": {"type": "dict"},
-        "install": {"type": "bool", "default": False},
-    }
-    module = AnsibleModule(argument_spec={**call.OPTIONS, **options}, supports_check_mode=True)
-    module.exit_json(**call.answer(run, module.params, dry_run=module.check_mode))
-
-
-if __name__ == "__main__":
-    main()

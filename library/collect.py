@@ -1,4 +1,4 @@
-"""Documentation of the collect action, which runs on the controller."""
+"""Documentation of the collect action. Its options are checked against this."""
 
 from __future__ import annotations
 

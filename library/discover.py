@@ -1,4 +1,4 @@
-"""The discover module."""
+"""Documentation of the discover action. Its options are checked against this."""
 
 from __future__ import annotations
 
@@ -13,11 +13,6 @@ options:
     description: Whether to install nvme-cli, hdparm and sg3_utils where they are needed and missing.
     type: bool
     default: false
-  profiles:
-    description: The vendor profiles. The action fills it in.
-    type: list
-    elements: dict
-extends_documentation_fragment: [ssd.lab.drives]
 author: ssdlab maintainers
 """
 
@@ -31,19 +26,3 @@ RETURN = r"""
 drives: {description: "For each, its C(device), C(survey), C(link) and C(off_limits).", type: list, returned: success}
 entries: {description: "Items for C(lab_devices), without C(destroy_data).", type: list, returned: success}
 """
-
-
-from ansible.module_utils.basic import AnsibleModule
-
-from ansible_collections.ssd.lab.plugins.module_utils.operations import call
-from ansible_collections.ssd.lab.plugins.module_utils.operations.discover import run
-
-
-def main() -> None:
-    options = {"install": {"type": "bool", "default": False}, "profiles": {"type": "list", "elements": "dict"}}
-    module = AnsibleModule(argument_spec={**call.OPTIONS, **options}, supports_check_mode=True)
-    module.exit_json(**call.answer(run, module.params, dry_run=module.check_mode))
-
-
-if __name__ == "__main__":
-    main()

@@ -1,4 +1,4 @@
-"""The driver module."""
+"""Documentation of the driver action. Its options are checked against this."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ options:
     description: Only check the drivers, after the reboot that an earlier call asked for.
     type: bool
     default: false
-extends_documentation_fragment: [ssd.lab.drives]
+extends_documentation_fragment: [ssd.lab.drives, ssd.lab.run.under_way]
 author: ssdlab maintainers
 """
 
@@ -43,25 +43,3 @@ files: {description: "What to copy first, as C(src) and C(dest).", type: list, r
 urls: {description: "What to download first, as C(url), C(dest) and C(checksum).", type: list, returned: success}
 reboot: {description: Whether the changes wait for a reboot., type: bool, returned: success}
 """
-
-
-from ansible.module_utils.basic import AnsibleModule
-
-from ansible_collections.ssd.lab.plugins.module_utils.operations import call
-from ansible_collections.ssd.lab.plugins.module_utils.operations.driver import run
-
-
-def main() -> None:
-    options = {
-        "names": {"type": "list", "elements": "str"},
-        "wanted": {"type": "dict"},
-        "trial": {"type": "dict"},
-        "may_reboot": {"type": "bool", "default": False},
-        "rebooted": {"type": "bool", "default": False},
-    }
-    module = AnsibleModule(argument_spec={**call.OPTIONS, **options}, supports_check_mode=True)
-    module.exit_json(**call.answer(run, module.params, dry_run=module.check_mode))
-
-
-if __name__ == "__main__":
-    main()

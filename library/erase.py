@@ -1,4 +1,4 @@
-"""The erase module."""
+"""Documentation of the erase action. Its options are checked against this."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ options:
   keep:
     description: With the method V(none), the layout in which a saturated drive is left as it is.
     type: dict
-extends_documentation_fragment: [ssd.lab.drives, ssd.lab.drives.job, ssd.lab.drives.erasing]
+extends_documentation_fragment: [ssd.lab.drives, ssd.lab.drives.erasing, ssd.lab.run.under_way]
 author: ssdlab maintainers
 """
 
@@ -32,22 +32,3 @@ devices:
   type: list
   returned: success
 """
-
-from ansible.module_utils.basic import AnsibleModule
-
-from ansible_collections.ssd.lab.plugins.module_utils.operations import call
-from ansible_collections.ssd.lab.plugins.module_utils.operations.erase import run
-
-
-def main() -> None:
-    options = {
-        **call.JOB,
-        "settings": {"type": "dict", "default": {}},
-        "whole": {"type": "bool", "default": False},
-    }
-    module = AnsibleModule(argument_spec={**call.OPTIONS, **options}, supports_check_mode=True)
-    module.exit_json(**call.answer(run, module.params, dry_run=module.check_mode))
-
-
-if __name__ == "__main__":
-    main()

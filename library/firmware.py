@@ -1,4 +1,4 @@
-"""The firmware module."""
+"""Documentation of the firmware action. Its options are checked against this."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ options:
     description: The keys C(model), C(revision), C(source), and optionally C(slot) and C(devices).
     type: raw
     required: true
-extends_documentation_fragment: [ssd.lab.drives, ssd.lab.drives.job]
+extends_documentation_fragment: [ssd.lab.drives, ssd.lab.run.under_way]
 author: ssdlab maintainers
 """
 
@@ -27,18 +27,3 @@ EXAMPLES = r"""
 RETURN = r"""
 changes: {description: What was or would be updated., type: list, returned: success}
 """
-
-from ansible.module_utils.basic import AnsibleModule
-
-from ansible_collections.ssd.lab.plugins.module_utils.operations import call
-from ansible_collections.ssd.lab.plugins.module_utils.operations.firmware import run
-
-
-def main() -> None:
-    options = {**call.JOB, "image": {"type": "dict", "required": True}}
-    module = AnsibleModule(argument_spec={**call.OPTIONS, **options}, supports_check_mode=True)
-    module.exit_json(**call.answer(run, module.params, dry_run=module.check_mode))
-
-
-if __name__ == "__main__":
-    main()

@@ -1,4 +1,4 @@
-"""The format module."""
+"""Documentation of the format action. Its options are checked against this."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ options:
     description: Whether the whole drives have just been erased. If not, one that shrinks is erased first.
     type: bool
     default: false
-extends_documentation_fragment: [ssd.lab.drives, ssd.lab.drives.job, ssd.lab.drives.erasing]
+extends_documentation_fragment: [ssd.lab.drives, ssd.lab.drives.erasing, ssd.lab.run.under_way]
 author: ssdlab maintainers
 """
 
@@ -31,23 +31,3 @@ EXAMPLES = r"""
 RETURN = r"""
 devices: {description: "For each, its C(name), C(path) and C(layout).", type: list, returned: success}
 """
-
-from ansible.module_utils.basic import AnsibleModule
-
-from ansible_collections.ssd.lab.plugins.module_utils.operations import call
-from ansible_collections.ssd.lab.plugins.module_utils.operations.format import run
-
-
-def main() -> None:
-    options = {
-        **call.JOB,
-        "format": {"type": "dict", "required": True},
-        "erased": {"type": "bool", "default": False},
-        "settings": {"type": "dict", "default": {}},
-    }
-    module = AnsibleModule(argument_spec={**call.OPTIONS, **options}, supports_check_mode=True)
-    module.exit_json(**call.answer(run, module.params, dry_run=module.check_mode))
-
-
-if __name__ == "__main__":
-    main()

@@ -1,4 +1,4 @@
-"""The identify module."""
+"""Documentation of the identify action. Its options are checked against this."""
 
 from __future__ import annotations
 
@@ -25,19 +25,3 @@ RETURN = r"""
 lost: {description: Why the host cannot be reached., type: str, returned: if it cannot}
 devices: {description: What each drive is now., type: dict, returned: with O(fio_path)}
 """
-
-
-from ansible.module_utils.basic import AnsibleModule
-
-from ansible_collections.ssd.lab.plugins.module_utils.operations import call
-from ansible_collections.ssd.lab.plugins.module_utils.operations.identify import run
-
-
-def main() -> None:
-    options = {"fio_path": {"type": "str", "required": True}}
-    module = AnsibleModule(argument_spec={**call.OPTIONS, **options}, supports_check_mode=True)
-    module.exit_json(**call.answer(run, module.params, dry_run=module.check_mode))
-
-
-if __name__ == "__main__":
-    main()

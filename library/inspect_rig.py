@@ -1,4 +1,4 @@
-"""The inspect_rig module."""
+"""Documentation of the inspect_rig action. Its options are checked against this."""
 
 from __future__ import annotations
 
@@ -13,10 +13,6 @@ options:
     description: The name or path of fio on the host, or a dictionary whose C(file) is a fio on the controller.
     type: raw
     default: fio
-  fio_is_upload:
-    description: Set by the action when O(fio) is a temporary copy, which is then kept in the work folder.
-    type: bool
-    default: false
   engines:
     description: The engines that must work. V(auto) stands for io_uring, else libaio.
     type: list
@@ -34,7 +30,7 @@ options:
     description: Whether to install fio, nvme-cli, hdparm and sg3_utils where they are needed and missing.
     type: bool
     default: false
-extends_documentation_fragment: [ssd.lab.drives, ssd.lab.drives.tuning]
+extends_documentation_fragment: [ssd.lab.drives, ssd.lab.drives.tuning, ssd.lab.run.under_way]
 author: ssdlab maintainers
 """
 
@@ -50,27 +46,3 @@ fio: {description: "Its path and version, and the engines chosen.", type: dict, 
 devices: {description: "By name, each C(entry), what was C(found), and its C(survey).", type: dict, returned: success}
 changes: {description: What was or would be changed., type: list, returned: success}
 """
-
-
-from ansible.module_utils.basic import AnsibleModule
-
-from ansible_collections.ssd.lab.plugins.module_utils.operations import call
-from ansible_collections.ssd.lab.plugins.module_utils.operations.inspect_rig import run
-
-
-def main() -> None:
-    options = {
-        **call.TUNING,
-        "fio": {"type": "raw", "default": "fio"},
-        "fio_is_upload": {"type": "bool", "default": False},
-        "engines": {"type": "list", "elements": "str", "default": ["auto"]},
-        "trials": {"type": "dict", "default": {}},
-        "work_dir": {"type": "str", "default": "~/.ssdlab"},
-        "install": {"type": "bool", "default": False},
-    }
-    module = AnsibleModule(argument_spec={**call.OPTIONS, **options}, supports_check_mode=True)
-    module.exit_json(**call.answer(run, module.params, dry_run=module.check_mode))
-
-
-if __name__ == "__main__":
-    main()

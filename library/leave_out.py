@@ -1,4 +1,4 @@
-"""Documentation of the leave_out action, which runs on the controller."""
+"""Documentation of the leave_out action. Its options are checked against this."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Documentation of the mark_failed action, which runs on the controller."""
+"""Documentation of the mark_failed action. Its options are checked against this."""
 
 from __future__ import annotations
 

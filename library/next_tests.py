@@ -1,4 +1,4 @@
-"""Documentation of the next_tests action, which runs on the controller."""
+"""Documentation of the next_tests action. Its options are checked against this."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The prepare_test module."""
+"""Documentation of the prepare_test action. Its options are checked against this."""
 
 from __future__ import annotations
 
@@ -20,18 +20,3 @@ EXAMPLES = r"""
     run_id: nightly
     test: rig1/01-sn150-stock-4k
 """
-
-from ansible.module_utils.basic import AnsibleModule
-
-from ansible_collections.ssd.lab.plugins.module_utils.operations import call
-from ansible_collections.ssd.lab.plugins.module_utils.operations.prepare_test import run
-
-
-def main() -> None:
-    options = {name: {"type": "dict", "required": True} for name in ("settings", "format")}
-    module = AnsibleModule(argument_spec={**call.OPTIONS, **call.JOB, **call.TUNING, **options})
-    module.exit_json(**call.answer(run, module.params, dry_run=False))
-
-
-if __name__ == "__main__":
-    main()

@@ -1,4 +1,4 @@
-"""The rejoin module."""
+"""Documentation of the rejoin action. Its options are checked against this."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ module: rejoin
 short_description: Take drives back for a run that is resumed or stopped
 description:
   - Waits for an erase that went on alone, reserves the drives, and takes down a volume that no test uses.
-extends_documentation_fragment: [ssd.lab.run, ssd.lab.drives, ssd.lab.drives.job]
+extends_documentation_fragment: [ssd.lab.run, ssd.lab.drives]
 author: ssdlab maintainers
 """
 
@@ -17,23 +17,3 @@ EXAMPLES = r"""
     devices: "{{ lab_devices }}"
     run_id: nightly
 """
-
-
-from ansible.module_utils.basic import AnsibleModule
-
-from ansible_collections.ssd.lab.plugins.module_utils.operations import call
-from ansible_collections.ssd.lab.plugins.module_utils.operations.rejoin import run
-
-
-def main() -> None:
-    options = {
-        **call.JOB,
-        "run_id": {"type": "str", "required": True},
-        "is_testing": {"type": "bool", "required": True},
-    }
-    module = AnsibleModule(argument_spec={**call.OPTIONS, **options}, supports_check_mode=True)
-    module.exit_json(**call.answer(run, module.params, dry_run=module.check_mode))
-
-
-if __name__ == "__main__":
-    main()

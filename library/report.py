@@ -1,4 +1,4 @@
-"""Documentation of the report action, which runs on the controller."""
+"""Documentation of the report action. Its options are checked against this."""
 
 from __future__ import annotations
 

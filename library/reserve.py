@@ -1,4 +1,4 @@
-"""The reserve module."""
+"""Documentation of the reserve action. Its options are checked against this."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ options:
     description: The name under which other runs are told of it.
     type: str
     required: true
-extends_documentation_fragment: [ssd.lab.drives]
+extends_documentation_fragment: [ssd.lab.drives, ssd.lab.run.under_way]
 author: ssdlab maintainers
 """
 
@@ -26,19 +26,3 @@ EXAMPLES = r"""
 RETURN = r"""
 changed: {description: Whether a drive was not yet held., type: bool, returned: success}
 """
-
-
-from ansible.module_utils.basic import AnsibleModule
-
-from ansible_collections.ssd.lab.plugins.module_utils.operations import call
-from ansible_collections.ssd.lab.plugins.module_utils.operations.reserve import run
-
-
-def main() -> None:
-    options = {"run_id": {"type": "str", "required": True}}
-    module = AnsibleModule(argument_spec={**call.OPTIONS, **options}, supports_check_mode=True)
-    module.exit_json(**call.answer(run, module.params, dry_run=module.check_mode))
-
-
-if __name__ == "__main__":
-    main()

@@ -1,4 +1,4 @@
-"""The restore module."""
+"""Documentation of the restore action. Its options are checked against this."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ options:
     description: Whether to release drives that another run has reserved. A drive under test is never released.
     type: bool
     default: false
-extends_documentation_fragment: [ssd.lab.drives, ssd.lab.drives.job]
+extends_documentation_fragment: [ssd.lab.drives, ssd.lab.run.under_way]
 author: ssdlab maintainers
 """
 
@@ -30,23 +30,3 @@ RETURN = r"""
 changes: {description: What was or would be changed., type: list, returned: success}
 driver_on_trial: {description: "Whether a campaign's driver has yet to be taken out.", type: bool, returned: success}
 """
-
-
-from ansible.module_utils.basic import AnsibleModule
-
-from ansible_collections.ssd.lab.plugins.module_utils.operations import call
-from ansible_collections.ssd.lab.plugins.module_utils.operations.restore import run
-
-
-def main() -> None:
-    options = {
-        **call.JOB,
-        "layouts": {"type": "bool", "default": True},
-        "take_over": {"type": "bool", "default": False},
-    }
-    module = AnsibleModule(argument_spec={**call.OPTIONS, **options}, supports_check_mode=True)
-    module.exit_json(**call.answer(run, module.params, dry_run=module.check_mode))
-
-
-if __name__ == "__main__":
-    main()

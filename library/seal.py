@@ -1,4 +1,4 @@
-"""The seal module."""
+"""Documentation of the seal action. Its options are checked against this."""
 
 from __future__ import annotations
 
@@ -11,8 +11,7 @@ description:
 options:
   erased: {description: The C(devices) that M(ssd.lab.erase) returned., type: list, elements: dict, required: true}
   formatted: {description: The C(devices) that M(ssd.lab.format) returned., type: list, elements: dict, required: true}
-  host: {description: The host's name for the results. The action fills it in., type: str}
-extends_documentation_fragment: [ssd.lab.drives]
+extends_documentation_fragment: [ssd.lab.drives, ssd.lab.run.under_way]
 author: ssdlab maintainers
 """
 
@@ -23,18 +22,3 @@ EXAMPLES = r"""
     erased: "{{ erase_result.devices }}"
     formatted: "{{ format_result.devices }}"
 """
-
-from ansible.module_utils.basic import AnsibleModule
-
-from ansible_collections.ssd.lab.plugins.module_utils.operations import call
-from ansible_collections.ssd.lab.plugins.module_utils.operations.seal import run
-
-
-def main() -> None:
-    results = {key: {"type": "list", "elements": "dict", "required": True} for key in ("erased", "formatted")}
-    module = AnsibleModule(argument_spec={**call.OPTIONS, **results, "host": {"type": "str"}})
-    module.exit_json(**call.answer(run, module.params, dry_run=False))
-
-
-if __name__ == "__main__":
-    main()

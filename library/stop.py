@@ -1,4 +1,4 @@
-"""Documentation of the stop action, which runs on the controller."""
+"""Documentation of the stop action. Its options are checked against this."""
 
 from __future__ import annotations
 
@@ -21,5 +21,6 @@ EXAMPLES = r"""
 RETURN = r"""
 run_id: {description: The run's id., type: str, returned: success}
 results_dir: {description: The full path of the folder that holds it., type: str, returned: success}
+run_dir: {description: The run's own folder., type: str, returned: success}
 devices: {description: "By host, the run's devices that the inventory still gives.", type: dict, returned: success}
 """

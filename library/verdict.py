@@ -1,4 +1,4 @@
-"""Documentation of the verdict action, which runs on the controller."""
+"""Documentation of the verdict action. Its options are checked against this."""
 
 from __future__ import annotations
 
@@ -13,6 +13,11 @@ options:
     description: Whether all tests must have succeeded. If not, they need only be collected.
     type: bool
     default: true
+  unrestored:
+    description: Why each host that could not be restored was not. Any such reason fails the task.
+    type: list
+    elements: str
+    default: []
 extends_documentation_fragment: [ssd.lab.run]
 author: ssdlab maintainers
 """

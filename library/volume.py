@@ -1,4 +1,4 @@
-"""The volume module."""
+"""Documentation of the volume action. Its options are checked against this."""
 
 from __future__ import annotations
 
@@ -21,20 +21,3 @@ EXAMPLES = r"""
     run_id: nightly
     test: rig1/01-stripe-stock-4k
 """
-
-
-from ansible.module_utils.basic import AnsibleModule
-
-from ansible_collections.ssd.lab.plugins.module_utils.operations import call
-from ansible_collections.ssd.lab.plugins.module_utils.operations.volume import run
-
-
-def main() -> None:
-    options = {**call.JOB, "order": {"type": "dict"}, "password": {"type": "str", "no_log": False}}
-    module = AnsibleModule(argument_spec={**call.OPTIONS, **options}, supports_check_mode=True, no_log=True)
-    # With -vvv, a connection prints the reply, in which the password would come back.
-    module.exit_json(invocation={}, **call.answer(run, module.params, dry_run=module.check_mode))
-
-
-if __name__ == "__main__":
-    main()

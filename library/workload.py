@@ -1,4 +1,4 @@
-"""Documentation of the workload action, which runs on the controller."""
+"""Documentation of the workload action. Its options are checked against this."""
 
 from __future__ import annotations
 

@@ -22,4 +22,5 @@
         run_id: "{{ report_run_id }}"
         results_dir: "{{ report_results_dir }}"
         complete: "{{ __lab_complete | default(true) }}"
+        unrestored: "{{ groups.all | map('extract', hostvars, '__lab_unrestored') | select('defined') }}"
       run_once: true

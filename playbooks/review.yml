@@ -12,6 +12,7 @@
     - name: Keep other runs off the drives
       ssd.lab.reserve:
         devices: "{{ lab_devices }}"
+        run_dir: "{{ plan_result.run_dir | default('') }}"
         run_id: "{{ plan_result.run_id }}"
       when: inventory_hostname in plan_result.new_hosts
       any_errors_fatal: true

@@ -13,9 +13,7 @@ from ..schema.devices import Caller, Entry
 from ..schema.errors import LabError, failure
 from ..system import background, command_log
 
-OPTIONS: dict[str, Any] = {"devices": {"type": "list", "elements": "dict", "default": []}, "caller": {"type": "dict"}}
-JOB: dict[str, Any] = {"job": {"type": "str"}}
-TUNING: dict[str, Any] = {name: {"type": "str", "default": "auto"} for name in ("governor", "scheduler", "power_plan")}
+ARGUMENT_SPEC = {"request": {"type": "dict", "required": True}}
 
 Result = dict[str, Any]
 T = TypeVar("T")

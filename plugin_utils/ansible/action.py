@@ -8,7 +8,8 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
-from typing import Any, ClassVar, TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
 from ansible.errors import AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
@@ -27,6 +28,7 @@ from ..runs.folder import RunFolder
 from ..validation import units
 from . import (
     interruption,  # noqa: F401 - it must be loaded before the playbook forks
+    options,
     variables,
     windows_calls,
     workers,
@@ -37,22 +39,17 @@ Arguments = dict[str, Any]
 Result = dict[str, Any]
 T = TypeVar("T")
 
-RUN_OPTIONS: Arguments = {"run_id": {"type": "str"}, "results_dir": {"type": "str", "default": "results"}}
-HOST_TEST_OPTIONS: Arguments = {
-    **RUN_OPTIONS,
-    "tests": {"type": "list", "elements": "str"},
-    "reconnect_s": {"type": "raw"},
-}
-CLIENT: Arguments = {"client": {"type": "str"}}
 _LONGEST_CRASH = 1500
 
 workers.prepare()
 
 
 class LabAction(ActionBase):
-    """A lost connection becomes an ordinary failure here, because `rescue` does not see unreachable hosts."""
+    """The base of all actions. Each takes the options that its file in library/ documents.
 
-    OPTIONS: ClassVar[Arguments] = {}
+    A lost connection becomes an ordinary failure here, because `rescue` does not see unreachable hosts.
+    """
+
     RUNS_IN_CHECK_MODE = False
 
     variables: dict[str, Any]
@@ -67,7 +64,8 @@ class LabAction(ActionBase):
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
         super().run(tmp, task_vars)
         self.variables = task_vars or {}
-        _, arguments = self.validate_argument_spec(self.OPTIONS)  # type: ignore[no-untyped-call]
+        spec = options.documented(type(self).__module__.rpartition(".")[2])
+        _, arguments = self.validate_argument_spec(spec)  # type: ignore[no-untyped-call]
         if self._task.check_mode and not self.RUNS_IN_CHECK_MODE:
             return {"changed": False, "msg": "not run in check mode"}
         self.arguments = plain(arguments)
@@ -93,16 +91,19 @@ class LabAction(ActionBase):
 
     @property
     def current_run(self) -> RunFolder | None:
-        """Return the run that the task names, or else the one that this playbook has planned."""
-        for source in (self.arguments, self.variables.get("plan_result", {})):
-            if source.get("run_id") and source.get("results_dir"):
-                run = RunFolder.at(source["results_dir"], source["run_id"])
-                return run if source.get("started", True) and run.manifest_path.exists() else None
-        return None
+        """Return the run that the task names, if that exists."""
+        given = self.arguments
+        if given.get("run_dir"):
+            run = RunFolder(Path(given["run_dir"]))
+        elif given.get("run_id") and given.get("results_dir"):
+            run = RunFolder.at(given["results_dir"], given["run_id"])
+        else:
+            return None
+        return run if run.manifest_path.exists() else None
 
     @property
     def is_windows(self) -> bool:
-        """Told by the connection, which needs no facts and no contact."""
+        """Tell the host's system from its connection, which needs no facts and no contact."""
         return getattr(self._connection._shell, "SHELL_FAMILY", None) in ("powershell", "cmd")
 
     @property
@@ -129,7 +130,7 @@ class LabAction(ActionBase):
         return RunFolder.at(arguments["results_dir"], arguments["run_id"])
 
     def influxdb(self) -> settings.Settings | None:
-        """Read straight from the variables: as a task's argument, the token could be logged."""
+        """Return the database from the variables. As a task's argument, its token could be logged."""
         value = self.variable("lab_influxdb")
         return settings.parse(value, f"host {self.host_name}") if value else None
 
@@ -159,7 +160,7 @@ class LabAction(ActionBase):
 
     def _module(self, name: str, arguments: Arguments) -> Result:
         if not self.is_windows:
-            return self.execute(f"ssd.lab.{name}", arguments)
+            return self.execute(f"ssd.lab.host_{name}", {"request": arguments})
         may_install = self._may_install_on_windows(arguments)
         return windows_calls.call(self, name, arguments, may_install=may_install, dry_run=bool(self._task.check_mode))
 

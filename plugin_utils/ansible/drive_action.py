@@ -12,8 +12,6 @@ from ..runs import commands, playbook_process
 from ..runs.folder import RunFolder
 from .action import Arguments, LabAction, Result
 
-DEVICES: Arguments = {"devices": {"type": "raw", "required": True}}
-
 
 class DriveAction(LabAction):
     RUNS_IN_CHECK_MODE = True
@@ -94,6 +92,7 @@ class DriveAction(LabAction):
         return playbook_process.has_ended(holder) or (run is not None and holder in run.manifest().playbooks[:-1])
 
     def tell_changes(self, result: Result) -> Result:
+        prefix = "would change: " if self._task.check_mode else ""
         for change in result["changes"]:
-            self.say(f"{self.host_name}: {'would change: ' * bool(self._task.check_mode)}{change}")
+            self.say(f"{self.host_name}: {prefix}{change}")
         return result

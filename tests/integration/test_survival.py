@@ -21,7 +21,7 @@ from support.playbooks import said
 from support.undisturbed import assert_as_undisturbed
 
 GENTLE = {"fill": False, "fio_options": {"rate_iops": 500}}
-COMMANDS = {"erase": "*python*AnsiballZ_erase.py*", "collect": "*' fetch '*02-*"}
+COMMANDS = {"erase": "*python*AnsiballZ_host_prepare_test.py*", "collect": "*' fetch '*02-*"}
 TESTS = (brief(**GENTLE), brief(workloads=["4k"], step="2s", **GENTLE))
 
 

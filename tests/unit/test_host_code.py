@@ -38,7 +38,7 @@ def test_the_oldest_python_reads_the_options_of_every_operation():
     oldest = rigs.CACHE / "python-oldest/bin/python"
     if not oldest.exists():
         raise rigs.UnavailableError("Python 3.9 is not installed; `make test` does that with micromamba")
-    names = [path.stem for path in (HOST_CODE / "operations").glob("*.py") if (REPO / "library" / path.name).exists()]
+    names = [path.stem.removeprefix("host_") for path in REPO.glob("library/host_*.py")]
     program = """
 import importlib, sys
 from module_utils.schema import codec

@@ -2,6 +2,7 @@
 - name: See what the drivers need
   ssd.lab.driver: &drivers
     devices: "{{ driver_devices }}"
+    run_dir: "{{ plan_result.run_dir | default('') }}"
     wanted: "{{ driver_wanted }}"
     trial: "{{ driver_trial }}"
     may_reboot: "{{ driver_allow_reboot }}"

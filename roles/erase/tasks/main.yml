@@ -2,6 +2,7 @@
 - name: Erase
   ssd.lab.erase:
     devices: "{{ erase_devices }}"
+    run_dir: "{{ plan_result.run_dir | default('') }}"
     whole: "{{ erase_whole_drive }}"
     keep: "{{ erase_keep }}"
     settings:

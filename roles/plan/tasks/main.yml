@@ -25,12 +25,22 @@
         - plan_contact.lost is undefined
         - inventory_hostname not in plan_needs.resumed
 
+    - name: Gather what was found on each host
+      ansible.builtin.set_fact:
+        __plan_found:
+          host: "{{ inventory_hostname }}"
+          contact: "{{ plan_contact }}"
+          rig: "{{ rig_result }}"
+          clients: "{{ plan_clients.results | default([]) }}"
+          driver_on_trial: "{{ driver_needs.trial | default('') }}"
+
     - name: Plan the run # noqa: run-once[task]
       ssd.lab.plan:
         campaign: "{{ plan_campaign }}"
         run_id: "{{ plan_run_id }}"
         results_dir: "{{ plan_results_dir }}"
         start: "{{ plan_start }}"
+        found: "{{ ansible_play_hosts | map('extract', hostvars, '__plan_found') }}"
         erases: "{{ plan_erases }}"
       register: plan_result
       run_once: true

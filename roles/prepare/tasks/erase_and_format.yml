@@ -2,6 +2,7 @@
 - name: Check the format before anything is erased
   ssd.lab.format:
     devices: "{{ prepare_plan.devices }}"
+    run_dir: "{{ plan_result.run_dir | default('') }}"
     format: "{{ prepare_plan.format }}"
     erased: true
   check_mode: true

@@ -23,5 +23,6 @@
     - name: Note on each drive how it was prepared
       ssd.lab.seal:
         devices: "{{ prepare_plan.devices }}"
+        run_dir: "{{ plan_result.run_dir | default('') }}"
         erased: "{{ erase_result.devices }}"
         formatted: "{{ format_result.devices }}"

@@ -19,6 +19,7 @@
     - name: See which devices are due
       ssd.lab.provisioned:
         devices: "{{ provision_devices }}"
+        run_dir: "{{ plan_result.run_dir | default('') }}"
         campaign: "{{ provision_campaign }}"
         format: "{{ provision_format }}"
         again: "{{ provision_erase_again }}"
@@ -42,6 +43,7 @@
     - name: Note that they are provisioned
       ssd.lab.provisioned:
         devices: "{{ provision_plan.devices }}"
+        run_dir: "{{ plan_result.run_dir | default('') }}"
         campaign: "{{ provision_campaign }}"
         format: "{{ provision_format }}"
         done: true

@@ -2,6 +2,7 @@
 - name: Restore the drives and the host's settings
   ssd.lab.restore:
     devices: "{{ restore_devices }}"
+    run_dir: "{{ plan_result.run_dir | default('') }}"
     layouts: "{{ restore_layouts }}"
     take_over: "{{ restore_take_over }}"
   register: restore_result

@@ -1,0 +1,7 @@
+---
+galaxy_info:
+  author: ssdlab maintainers
+  description: Publish a run to InfluxDB
+  license: Apache-2.0
+  min_ansible_version: "2.19"
+  standalone: false
