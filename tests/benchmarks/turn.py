@@ -33,4 +33,4 @@ def measure(home, repeats):
         lambda: (outside_steps(home, 2 + MORE_TESTS) - outside_steps(home, 2)) / MORE_TESTS,
         lambda: (pings(home, 1 + MORE_PINGS) - pings(home, 1)) / MORE_PINGS,
     )
-    yield Figure("A test, outside its steps", "s", test, "A `ping`", ping, "20 times", ratio(test, ping) <= 20)
+    yield Figure("A test, outside its steps", "s", test, "A `ping`", ping, "8 times", ratio(test, ping) <= 8)
