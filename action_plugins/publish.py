@@ -25,9 +25,9 @@ class ActionModule(LabAction):
         tests = publish.unpublished(run.manifest(), database, arguments["tests"])
         if (not tests and not is_whole) or (is_hurried and outage.is_resting):
             return {"changed": False, "lines": 0}
-        patience = publish.BETWEEN_TESTS if is_hurried else publish.PATIENT
+        timeouts = publish.BETWEEN_TESTS if is_hurried else publish.PATIENT
         try:
-            lines = publish.publish(run, database, tests, with_manifest=is_whole, patience=patience)
+            lines = publish.publish(run, database, tests, with_manifest=is_whole, timeouts=timeouts)
         except LabError as error:
             if arguments["required"]:
                 raise

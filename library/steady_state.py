@@ -69,9 +69,10 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ansible_collections.ssd.lab.plugins.module_utils import steady_state
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.schema.verdicts import SteadyStateResult
 
 
-def judge(options: dict[str, Any]) -> steady_state.SteadyStateResult:
+def judge(options: dict[str, Any]) -> SteadyStateResult:
     if options["rule"] != steady_state.SATURATED:
         return steady_state.first_steady(options["values"], options["rule"], options["window"])
     if options["window"] is not None:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from .schema.errors import LabError
+from .schema.verdicts import SteadyStateResult
 
 # A series that sits exactly on a limit passes, whatever rounding its unit brings.
 _ROUNDING = 1e-9
@@ -41,23 +42,6 @@ _MAX_SWING = 0.1
 _HOLD = 0.125
 _FEWEST_VALUES = 5
 _MOST_STRETCHES = 200
-
-
-@dataclass(frozen=True)
-class SteadyStateResult:
-    """The judgement of one window. Figures that cannot be computed are None.
-
-    `drive_writes` is the capacities written by the window's end, under the rule `saturated`.
-    """
-
-    steady: bool
-    rule: str
-    window_start: int | None = None
-    window_end: int | None = None
-    average: float | None = None
-    range_excursion: float | None = None
-    slope_excursion: float | None = None
-    drive_writes: float | None = None
 
 
 class SteadyStateTracker:

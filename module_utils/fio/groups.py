@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..schema.errors import LabError
+from ..schema.events import Figures, Status
 from . import metrics, output
-from .metrics import DIRECTIONS, Figures, Traffic
+from .metrics import DIRECTIONS, Sides, Traffic
 from .output import Document
 from .tally import Tally
 
@@ -24,7 +25,7 @@ _COMPLETE_SHARE = 0.9
 class Group:
     """Jobs that ran together. Unless the status is `ok`, the figures are None."""
 
-    status: str
+    status: Status
     warnings: list[str]
     both: Figures
     read: Figures
@@ -55,6 +56,15 @@ def from_document(document: Document, notices: list[str], *, stopped_early: bool
     if not groups:
         raise LabError("fio's output lists no jobs" + "".join(f". It said: {line}" for line in notices[:1]))
     return groups
+
+
+def of_all_jobs(document: Document, notices: list[str], *, stopped_early: bool = False) -> Group:
+    """Return the total of groups that ran side by side, and that `from_document` has accepted."""
+    return _group(document, document["jobs"], notices, stopped_early)
+
+
+def sides(job: Job, runtime_s: float) -> Sides:
+    return Sides(traffic(job["read"]), traffic(job["write"]), sync_traffic(job, runtime_s))
 
 
 def jobs_by_group(document: Document) -> list[list[Job]]:
@@ -116,7 +126,7 @@ def _group(document: Document, jobs: list[Job], notices: list[str], stopped_earl
     return Group(status, warnings, _figures(active), read, write, sync, runtime_s, cpu_pct)
 
 
-def _status(document: Document, jobs: list[Job], notices: list[str], stopped_early: bool) -> tuple[str, str]:
+def _status(document: Document, jobs: list[Job], notices: list[str], stopped_early: bool) -> tuple[Status, str]:
     for job in jobs:
         if job["error"]:
             return "failed", f"fio's job ended with error {job['error']}"

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import base64
+import functools
 import json
+import operator
 import zlib
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Optional
+from typing import NamedTuple
 
+from ..schema.events import Figures
 from .tally import Tally
 
 DIRECTIONS = ("read", "write")
@@ -27,8 +31,6 @@ PLAIN_AVERAGES = {"lat_mean_rw_avg_us": "lat_mean_us", "lat_stddev_rw_avg_us": "
 # fio times each fsync or fdatasync apart from the writes that it follows.
 SYNC_COLUMNS = {f"sync_{name}": name for name in METRICS if name != "bytes_per_s"}
 
-Figures = dict[str, Optional[float]]
-
 
 @dataclass(frozen=True)
 class Traffic:
@@ -46,7 +48,7 @@ class Traffic:
         return Traffic(self.iops * factor, self.bytes_per_s * factor, self.tally)
 
     def packed(self) -> str:
-        """Compressed, for a journal."""
+        """Return the traffic as compressed text, for a journal."""
         return base64.b64encode(zlib.compress(json.dumps({**vars(self), "tally": vars(self.tally)}).encode())).decode()
 
     @classmethod
@@ -54,6 +56,18 @@ class Traffic:
         data = json.loads(zlib.decompress(base64.b64decode(text)))
         bins = Counter({int(value): count for value, count in data["tally"]["bins"].items()})
         return cls(**{**data, "tally": Tally(**{**data["tally"], "bins": bins})})
+
+
+class Sides(NamedTuple):
+    """All the traffic of a job, or of several."""
+
+    read: Traffic
+    write: Traffic
+    sync: Traffic
+
+
+def summed(parts: Iterable[Sides]) -> Sides:
+    return Sides(*(functools.reduce(operator.add, side) for side in zip(*parts)))
 
 
 def unmeasured() -> Figures:

@@ -5,27 +5,28 @@ from __future__ import annotations
 import os
 import time
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from ..disks import block, files, guard, markers, reservation
 from ..platform.sensors import native as sensors
 from ..protocols.access import Access
+from ..schema.codec import decode
 from ..schema.devices import Caller, Entry
+from ..schema.erasure import SaturatingTest
 from ..schema.layout import Layout
 from ..system.boot import boot_id
 from ..system.state import Record
 from . import surveying
 
 
-def note_saturated(entry: Entry, caller: Caller, layout: Layout, test: dict[str, Any]) -> None:
-    """`test` has its `run`, its `workload` and its verdict on `saturation`."""
+def note_saturated(entry: Entry, caller: Caller, layout: Layout, test: SaturatingTest) -> None:
     content = _content(entry, caller, layout)
     facts = {"layout": asdict(layout), "content": content, "counters": _counters(entry)}
-    _record("saturated", entry).write({**facts, "test": {**test, "time": time.time()}})
+    _record("saturated", entry).write({**facts, "test": asdict(replace(test, time=time.time()))})
 
 
-def reusable(entry: Entry, caller: Caller, wanted: Layout) -> tuple[dict[str, Any] | None, str | None]:
+def reusable(entry: Entry, caller: Caller, wanted: Layout) -> tuple[SaturatingTest | None, str | None]:
     """Return the test that left the drive saturated, or else the reason why it cannot be taken as it is."""
     noted = _record("saturated", entry).read()
     if not noted:
@@ -42,7 +43,7 @@ def reusable(entry: Entry, caller: Caller, wanted: Layout) -> tuple[dict[str, An
     # An erase by another tool counts as no write.
     if _content(entry, caller, left) != noted["content"]:
         return None, "its content has changed since it was saturated"
-    return noted["test"], None
+    return decode(SaturatingTest, noted["test"]), None
 
 
 def is_provisioned(entry: Entry, caller: Caller, wanted: dict[str, Any]) -> bool:

@@ -6,9 +6,8 @@ import threading
 import time
 from dataclasses import dataclass
 
-from .journal import Record
-
-_LOAD = ("access", "block_size", "size_mix", "read_pct")
+from ..schema import events
+from ..schema.events import Event, Limit
 
 
 @dataclass
@@ -23,7 +22,7 @@ class _Running:
 
 
 class Budget:
-    """Track the time and bytes that a test has used, from its journal's records.
+    """Track the time and bytes that a test has used, from its journal's events.
 
     Between two intervals, a step is taken to write as fast as its kind of load last did. A pause writes nothing.
     """
@@ -36,16 +35,16 @@ class Budget:
         self._running: dict[int, _Running] = {}
         self._lock = threading.Lock()
 
-    def take(self, record: Record) -> None:
+    def take(self, event: Event) -> None:
         with self._lock:
-            if record["kind"] == "step" and "ramp_s" in record:
-                self._begin(record)
-            elif record["kind"] == "interval":
-                self._count(self._running[record["step"]], record)
-            elif record["kind"] == "point":
-                self._running.pop(record["step"], None)
+            if isinstance(event, events.Step) and not event.skipped:
+                self._begin(event)
+            elif isinstance(event, events.Interval):
+                self._count(self._running[event.step], event)
+            elif isinstance(event, events.Point):
+                self._running.pop(event.step, None)
 
-    def spent(self) -> str | None:
+    def spent(self) -> Limit | None:
         """Return the name of the limit that has been reached."""
         now = time.monotonic()
         if self._ends_at is not None and now >= self._ends_at:
@@ -54,25 +53,25 @@ class Budget:
             written = self._written + sum(self._estimate(step, now) for step in self._running.values())
         return "max_written" if self._allowed is not None and written >= self._allowed else None
 
-    def _begin(self, record: Record) -> None:
-        now = time.monotonic()
+    def _begin(self, step: events.Step) -> None:
+        now, labels, ramp_s = time.monotonic(), step.labels, step.ramp_s or 0.0
         for earlier in self._running.values():
             earlier.ends_at = min(earlier.ends_at, now)
-        self._running[record["step"]] = _Running(
-            load=tuple(record["labels"].get(key) for key in _LOAD),
+        self._running[step.step] = _Running(
+            load=(labels.access, labels.block_size, labels.size_mix, labels.read_pct),
             counted_to=now,
-            ends_at=now + record["ramp_s"] + (record["runtime_s"] or float("inf")),
-            uncounted_ramp_s=record["ramp_s"],
-            bytes_left=record["least_bytes"] or float("inf"),
+            ends_at=now + ramp_s + (step.runtime_s or float("inf")),
+            uncounted_ramp_s=ramp_s,
+            bytes_left=step.least_bytes or float("inf"),
         )
 
-    def _count(self, step: _Running, interval: Record) -> None:
+    def _count(self, step: _Running, interval: events.Interval) -> None:
         """Add an interval's writes to the total.
 
         A ramp writes too, and has no intervals. It is taken to be as fast as the first.
         """
-        rate = self._rates[step.load] = interval["figures"]["write_bytes_per_s"] or 0.0
-        seconds = interval["duration_s"] + step.uncounted_ramp_s
+        rate = self._rates[step.load] = interval.figures["write_bytes_per_s"] or 0.0
+        seconds = interval.duration_s + step.uncounted_ramp_s
         self._written += rate * seconds
         step.bytes_left -= rate * seconds
         step.counted_to += seconds

@@ -49,7 +49,7 @@ class Cursor:
         needed = _covered(step, self._bytes_per_s * step.timed_s)
         offset = math.ceil(self._share * step.region_bytes / _GRAIN) * _GRAIN
         left = step.region_bytes - offset
-        if not offset or needed * _MARGIN > 1 - self._share or left < step.mean_block_size * 2:
+        if not offset or needed * _MARGIN > 1 - self._share or left < step.jobs[0].mean_block_size * 2:
             self._share = 0.0
             return ""
         return f"; continue where the last sequential step ended\noffset={offset}\nsize={left * step.targets}\n"

@@ -14,8 +14,9 @@ from typing import Any
 
 from ..schema.errors import LabError
 from ..system import boot, locks
-from . import journal
 
+JOURNAL = "journal.jsonl"
+BALLAST = "ballast"
 PROGRAM = "runner.pyz"
 SPEC = "spec.json"
 LOCK = "runner.lock"
@@ -51,7 +52,7 @@ def follow(folder: Path, offset: int, wait_s: float) -> dict[str, Any]:
     with contextlib.suppress(OSError):  # The disk may be full.
         (folder / FOLLOWED).touch()
     running = is_running(folder, wait_s)
-    data = _read(folder / journal.NAME, offset, _CHUNK)
+    data = _read(folder / JOURNAL, offset, _CHUNK)
     return {
         "running": running,
         "data": base64.b64encode(data).decode(),
@@ -66,7 +67,7 @@ def fetch(folder: Path, file: int, offset: int) -> dict[str, Any]:
 
     It writes nothing, so it works on a full disk.
     """
-    own = (PROGRAM, SPEC, LOCK, BOOT, PASSWORD, journal.NAME, journal.BALLAST)
+    own = (PROGRAM, SPEC, LOCK, BOOT, PASSWORD, JOURNAL, BALLAST)
     paths = [path for path in sorted(folder.iterdir()) if path.is_file() and path.name not in own]
     paths = [path for path in paths if path.stat().st_size]
     pieces, room = [], _CHUNK

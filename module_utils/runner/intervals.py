@@ -9,16 +9,19 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from ..fio import groups, metrics
-from ..fio.metrics import DIRECTIONS, Figures, Traffic
+from ..fio.metrics import DIRECTIONS, Sides, Traffic
 from ..fio.output import Document
 from ..fio.tally import Tally
-from ..schema.spec import Step
+from ..schema.events import Figures
+from ..schema.spec import Job, Step
 
 # fio takes a dump's byte count when asked and its latencies when it prints. Later than this share of an
 # interval, the two no longer describe the same span.
 _LATE_SHARE = 0.1
+_SIDES = len(Sides._fields)
 
 
 @dataclass(frozen=True)
@@ -49,10 +52,19 @@ class Work:
 
 @dataclass(frozen=True)
 class Interval:
+    """`jobs` has the traffic of each job."""
+
     start: float
     end: float
-    figures: Figures
-    traffic: tuple[Traffic, Traffic, Traffic]
+    jobs: list[Sides]
+
+    @cached_property
+    def traffic(self) -> Sides:
+        return metrics.summed(self.jobs)
+
+    @cached_property
+    def figures(self) -> Figures:
+        return metrics.of_all(*self.traffic)
 
 
 def probe_period(interval_s: float) -> float:
@@ -61,11 +73,13 @@ def probe_period(interval_s: float) -> float:
 
 
 class Intervals:
+    """Its lists of work have the reads, the writes and the syncs of the first job, and then those of the next."""
+
     def __init__(self, step: Step) -> None:
         self._step = step
         self._start = 0.0
-        self._open = [Work(), Work(), Work()]
-        self.totals = [Work(), Work(), Work()]
+        self._open = [Work()] * (_SIDES * len(step.jobs))
+        self.totals = list(self._open)
         self.due = step.interval_s
         self.sampled_at = 0.0
 
@@ -93,26 +107,33 @@ class Intervals:
         self.due = math.ceil(self._start / length + 0.5) * length
 
     def _since_last(self, document: Document, *, late: bool) -> list[Work]:
-        fresh = []
-        for index, direction in enumerate(DIRECTIONS):
-            side, known = document["jobs"][0][direction], self.totals[index]
+        fresh: list[Work] = []
+        for index, (job, dumped) in enumerate(zip(self._step.jobs, document["jobs"])):
+            fresh += self._of_job(job, dumped, index * _SIDES, late=late)
+        return fresh
+
+    def _of_job(self, job: Job, dumped: groups.Job, first: int, *, late: bool) -> Iterator[Work]:
+        for index, direction in enumerate(DIRECTIONS, first):
+            side, known = dumped[direction], self.totals[index]
             total = groups.tally(side)
             tally = total.since(known.tally)
             size = side["io_bytes"] - known.size
-            if self._step.fixed_block_size or late or size <= 0 or not tally.count:
-                size = tally.count * self._step.mean_block_size
+            if job.fixed_block_size or late or size <= 0 or not tally.count:
+                size = tally.count * job.mean_block_size
             self.totals[index] = Work(total, known.size + size)
-            fresh.append(Work(tally, size))
-        syncs, known = groups.sync_tally(document["jobs"][0], from_bins=True), self.totals[-1]
-        self.totals[-1] = Work(syncs)
-        return [*fresh, Work(syncs.since(known.tally))]
+            yield Work(tally, size)
+        index = first + len(DIRECTIONS)
+        syncs, known = groups.sync_tally(dumped, from_bins=True), self.totals[index]
+        self.totals[index] = Work(syncs)
+        yield Work(syncs.since(known.tally))
 
     def _extend(self, work: tuple[Work, ...] | list[Work]) -> None:
         self._open = [held + more for held, more in zip(self._open, work)]
 
     def _close(self, end: float) -> Interval:
         seconds = end - self._start
-        read, write, sync = (Traffic(one.tally.count / seconds, one.size / seconds, one.tally) for one in self._open)
-        interval = Interval(self._start, end, metrics.of_all(read, write, sync), (read, write, sync))
-        self._start, self._open = end, [Work(), Work(), Work()]
+        each = [Traffic(one.tally.count / seconds, one.size / seconds, one.tally) for one in self._open]
+        jobs = [Sides(*each[first : first + _SIDES]) for first in range(0, len(each), _SIDES)]
+        interval = Interval(self._start, end, jobs)
+        self._start, self._open = end, [Work()] * len(each)
         return interval

@@ -4,35 +4,34 @@ from __future__ import annotations
 
 import statistics
 from collections import defaultdict, deque
-from dataclasses import asdict
-from typing import Any
 
-from ..fio.metrics import Figures
+from ..schema.events import Figures
 from ..schema.spec import Choice, Phase, Step, StopRule
+from ..schema.verdicts import PhaseResult
 from ..steady_state import RULES, SaturationTracker, SteadyStateTracker
 
 _DEFAULT_WINDOW = RULES["snia"].window
 
 
 class PhaseTracker:
-    """It is given either a step's intervals or the points of each round, in order.
+    """Apply a phase's stop rule to the intervals of its step, or to the points of its rounds, which come in order.
 
-    `is_over` once the phase may end, and `is_complete` once it has all that belongs to its result.
+    `is_over` becomes true once the phase may end, and `is_complete` once it has all that belongs to its result.
     """
 
-    def __init__(self, phase: Phase, judging: StopRule, capacity: int) -> None:
-        self.by_interval = judging.every is not None
+    def __init__(self, phase: Phase, stop_rule: StopRule, capacity: int) -> None:
+        self.by_interval = stop_rule.every is not None
         self.is_over = False
         self.is_complete = False
-        self._judging = judging
+        self._stop_rule = stop_rule
         self._capacity = capacity
         self._most_rounds = phase.rounds
         self._last_slot = max((step.slot for step in phase.steps if not step.skip), default=0)
-        self._size = RULES[judging.rule].window if judging.rule else _DEFAULT_WINDOW
-        self._judges = (
-            [(tracked, SteadyStateTracker(judging.rule)) for tracked in judging.tracked] if judging.rule else []
+        self._size = RULES[stop_rule.rule].window if stop_rule.rule else _DEFAULT_WINDOW
+        self._trackers = (
+            [(tracked, SteadyStateTracker(stop_rule.rule)) for tracked in stop_rule.tracked] if stop_rule.rule else []
         )
-        self._saturation = SaturationTracker(judging.min_drive_writes) if judging.min_drive_writes else None
+        self._saturation = SaturationTracker(stop_rule.min_drive_writes) if stop_rule.min_drive_writes else None
         self._recent: dict[int, deque[Figures]] = defaultdict(lambda: deque(maxlen=self._size))
         self._intervals = self._values = 0
         self._written = self._seconds = 0.0
@@ -45,18 +44,18 @@ class PhaseTracker:
         """Return the number of the value that the interval gave, if it gave one."""
         self._intervals += 1
         self._count_writes(figures, seconds)
-        is_value = self._intervals % (self._judging.every or 1) == 0
+        is_value = self._intervals % (self._stop_rule.every or 1) == 0
         if is_value:
             self._recent[0].append(figures)
             self._add_value()
-        self.is_over = self._seconds >= self._judging.after_s - tolerance_s and self._may_end()
+        self.is_over = self._seconds >= self._stop_rule.after_s - tolerance_s and self._may_end()
         return self._values if is_value else None
 
     def take_point(self, step: Step, figures: Figures, seconds: float) -> None:
         if self.by_interval:
             self.is_over = self.is_complete = True
             return
-        tracked = self._judging.tracked
+        tracked = self._stop_rule.tracked
         self._recent[step.slot].append(figures)
         if step.slot == tracked[0].slot:
             self._count_writes(figures, seconds)
@@ -65,14 +64,13 @@ class PhaseTracker:
             self.is_over = step.round == self._most_rounds or self._may_end()
         self.is_complete = self.is_over and step.slot == self._last_slot
 
-    def record(self) -> dict[str, Any]:
-        """Return the fields of the journal's `verdict`."""
-        return {
-            "by_interval": self.by_interval,
-            "window": [max(1, self._values - self._size + 1), self._values],
-            "variables": {tracked.name: asdict(judge.verdict()) for tracked, judge in self._judges},
-            "saturation": asdict(self._saturation.verdict()) if self._saturation else None,
-        }
+    def result(self) -> PhaseResult:
+        return PhaseResult(
+            by_interval=self.by_interval,
+            window=(max(1, self._values - self._size + 1), self._values),
+            variables={tracked.name: tracker.verdict() for tracked, tracker in self._trackers},
+            saturation=self._saturation.verdict() if self._saturation else None,
+        )
 
     def choose(self, choice: Choice) -> int | None:
         """Return the index of the chosen one among the choice's slots."""
@@ -98,14 +96,16 @@ class PhaseTracker:
 
     def _add_value(self) -> None:
         self._values += 1
-        for tracked, judge in self._judges:
-            judge.add(self._recent[tracked.slot][-1][tracked.metric] or 0.0)
+        for tracked, tracker in self._trackers:
+            tracker.add(self._recent[tracked.slot][-1][tracked.metric] or 0.0)
 
     def _may_end(self) -> bool:
-        judging = self._judging
+        stop_rule = self._stop_rule
         reached = {
-            "steady": all(judge.verdict().steady for _, judge in self._judges),
+            "steady": all(tracker.verdict().steady for _, tracker in self._trackers),
             "saturated": bool(self._saturation and self._saturation.has_passed()),
-            "written": self._written >= judging.drive_writes,
+            "written": self._written >= stop_rule.drive_writes,
         }
-        return bool(judging.until) and self._values >= judging.after_values and all(map(reached.get, judging.until))
+        return (
+            bool(stop_rule.until) and self._values >= stop_rule.after_values and all(map(reached.get, stop_rule.until))
+        )

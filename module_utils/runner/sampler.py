@@ -72,7 +72,7 @@ class Sampler:
         self._watch()
         dump = self._fio.dumps.get(timeout=timeout)
         self._output_ended = dump is None
-        moved = sum(dump.document["jobs"][0][side]["io_bytes"] for side in DIRECTIONS) if dump else 0
+        moved = sum(job[side]["io_bytes"] for job in dump.document["jobs"] for side in DIRECTIONS) if dump else 0
         # A timed replay rests for as long as its trace does.
         if moved != self._moved or self._step.lead_s:
             self._moved, self._moved_at = moved, max(self._origin, time.monotonic())

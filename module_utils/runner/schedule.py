@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..fio.metrics import Figures
+from ..schema.events import Figures, Verdict
 from ..schema.spec import Choice, Phase, Spec, Step
 from .journal import Journal
 from .phase_tracker import PhaseTracker
@@ -24,15 +24,18 @@ class ScheduledStep:
 
 
 class Schedule:
-    """It runs ahead of the verdicts, so that the device stays loaded. Steps that are skipped go to the journal."""
+    """The steps of a test in their order. Steps that are skipped go straight to the journal.
+
+    The schedule runs ahead of the verdicts, so that the device stays loaded.
+    """
 
     def __init__(self, spec: Spec, journal: Journal) -> None:
         self.is_finished = False
         self._journal = journal
         self._trackers = {
-            phase.name: PhaseTracker(phase, phase.judging, spec.layout.capacity)
+            phase.name: PhaseTracker(phase, phase.stop_rule, spec.layout.capacity)
             for phase in spec.phases
-            if phase.judging
+            if phase.stop_rule
         }
         self._abandoned = False
         self._steps = (scheduled for phase in spec.phases for scheduled in self._steps_of(phase))
@@ -59,7 +62,7 @@ class Schedule:
         if scheduled.tracker:
             scheduled.tracker.take_point(scheduled.step, figures, seconds)
             if scheduled.tracker.is_complete:
-                self._journal.write("verdict", phase=scheduled.phase, **scheduled.tracker.record())
+                self._journal.write(Verdict(self._journal.now(), scheduled.phase, scheduled.tracker.result()))
 
     def abandon(self) -> Iterator[ScheduledStep]:
         """Yield what is left of the round under way, and the first round of each later phase."""

@@ -15,6 +15,7 @@ from pathlib import Path
 from ..disks import files
 from ..platform.processes import native
 from ..schema.errors import LabError
+from ..schema.events import Start
 from ..schema.telemetry import Watch
 from ..schema.volumes import BARRIER, SLOT_BYTES, Use
 from ..telemetry.drive import Alarm
@@ -31,7 +32,7 @@ _PAST_ALL_STEPS = 2**62
 def run(use: Use, watch: Watch, folder: Path) -> None:
     """Watch the drives until the generators have left. Its folder holds no results, so the sentry removes it itself."""
     native.prepare()
-    Journal(folder).write("start", pid=os.getpid())
+    Journal(folder).write(Start(time.time(), os.getpid()))
     with suppress(LabError, OSError):  # The generators notice that it is gone.
         _stand_guard(use, watch)
     with suppress(LabError, OSError):  # Windows keeps the files of a program that runs.
@@ -41,7 +42,7 @@ def run(use: Use, watch: Watch, folder: Path) -> None:
 def _stand_guard(use: Use, watch: Watch) -> None:
     """Return when the generators have left, or raise OSError when the volume is gone."""
     path = records.find(use.token).folder / BARRIER
-    with monitoring(watch, write=lambda **_: None, on_alarm=lambda: None) as monitor:
+    with monitoring(watch, write=lambda _: None, on_alarm=lambda: None) as monitor:
         heard, heard_at = b"", time.monotonic()
         while time.monotonic() - heard_at < barrier.START_PATIENCE_S:
             slots = _exchange(path, use.seat, monitor.alarm)

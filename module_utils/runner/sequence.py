@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..platform.processes import native
+from ..schema.events import Status
 from ..schema.spec import Spec
 from ..volumes.reaching import Reached
 from . import start_line
@@ -49,7 +50,7 @@ class Sequence:
         self._active: deque[StepRun] = deque()
         self._fault: StepRun | None = None
 
-    def run(self) -> tuple[str, str | None]:
+    def run(self) -> tuple[Status, str | None]:
         """Return the test's status and the reason for it."""
         current = None
         # A timed replay cannot wait once its fio has started.

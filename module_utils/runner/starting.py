@@ -12,8 +12,7 @@ from pathlib import Path
 from ..platform.processes import native
 from ..schema.errors import LabError
 from ..system import boot
-from . import journal
-from .folder import BOOT, INPUT, LOCK, LOG, PASSWORD, PROGRAM, SPEC
+from .folder import BOOT, INPUT, JOURNAL, LOCK, LOG, PASSWORD, PROGRAM, SPEC
 
 # Mounting a share can take two minutes.
 _START_PATIENCE_S = 180.0
@@ -32,7 +31,7 @@ def start(
         return None
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
-        (folder / journal.NAME).touch()
+        (folder / JOURNAL).touch()
         (folder / PROGRAM).write_bytes(program)
         (folder / SPEC).write_text(spec, encoding="utf-8")
         (folder / BOOT).write_text(boot.boot_mark(), encoding="utf-8")
@@ -50,7 +49,7 @@ def start(
     deadline = time.monotonic() + _START_PATIENCE_S
     while time.monotonic() < deadline:
         exited = runner.poll() is not None
-        if next(journal.read(folder), None):
+        if b"\n" in (folder / JOURNAL).read_bytes():
             return runner.pid
         if exited:
             break

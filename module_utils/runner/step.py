@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from ..fio import groups, metrics, output
-from ..schema import display
+from ..schema import display, events
 from ..schema.errors import LabError
+from ..schema.events import Figures, JobFigures, Status
+from ..schema.spec import Job
 from .barrier import Barrier
 from .intervals import Interval
 from .journal import Journal
@@ -23,8 +24,9 @@ _START_S = 0.5
 
 
 class StepRun:
-    """Created held. After `release`, its own thread follows fio, so the caller is free for the next handover.
+    """A step whose fio has started and waits.
 
+    After `release`, its own thread follows fio, so the caller is free for the next handover.
     `settled` is set when an open-ended step may be ended, or when its I/O is over.
     """
 
@@ -32,9 +34,9 @@ class StepRun:
         self.scheduled = scheduled
         self.step = scheduled.step
         self.fio = fio
-        self.status = "failed"
+        self.status: Status = "failed"
         self.reason = ""
-        self.figures: metrics.Figures = {}
+        self.figures: Figures = {}
         self.seconds = 0.0
         self.settled = fio.may_end
         self.clock_started_at = fio.await_clock(self.step.loading_s) if self.step.lead_s else None
@@ -42,7 +44,7 @@ class StepRun:
         self._job_file = job_file
         self._journal = journal
         self._tracker = scheduled.tracker if scheduled.tracker and scheduled.tracker.by_interval else None
-        self._stopped_as: str | None = None
+        self._stopped_as: Status | None = None
         self._stopped_at = float("inf")
         self._sampler: Sampler | None = None
         self._thread: threading.Thread | None = None
@@ -66,7 +68,7 @@ class StepRun:
         self._thread = threading.Thread(target=self._follow, args=(self._sampler, waited_ms), daemon=True)
         self._thread.start()
 
-    def stop(self, status: str) -> None:
+    def stop(self, status: Status) -> None:
         """End the step now. With the status `ok`, that is as planned."""
         if not self.fio.io_ended.is_set() and self._stopped_as is None:
             self._stopped_as, self._stopped_at = status, time.monotonic()
@@ -106,15 +108,20 @@ class StepRun:
     def _follow(self, sampler: Sampler, waited_ms: float | None) -> None:
         step = self.step
         try:
-            self._journal.step(
-                self.scheduled.phase,
-                step,
+            begun = events.Step(
                 time=self._wall_origin - step.ramp_s,
+                step=step.number,
+                phase=self.scheduled.phase,
+                round=step.round,
+                slot=step.slot,
+                labels=step.labels,
                 lateness_ms=self._lateness_ms,
                 ramp_s=step.ramp_s,
                 runtime_s=step.runtime_s,
-                least_bytes=step.least_bytes,
+                least_bytes=sum(job.least_bytes for job in step.jobs),
+                jobs=step.labels_by_job,
             )
+            self._journal.write(begun)
             for interval in sampler.while_running():
                 self._record(interval)
             self._conclude(sampler, waited_ms)
@@ -126,22 +133,30 @@ class StepRun:
     def _record(self, interval: Interval, *, is_tail: bool = False) -> None:
         seconds = interval.end - interval.start
         is_sliver = is_tail and seconds < self.step.interval_s / 2
-        tracker, judged = self._tracker, {}
+        tracker, value = self._tracker, None
         if tracker and tracker.is_over and is_sliver:
             return  # The moment between the verdict and the stop counts in the point alone.
         if tracker and not tracker.is_over and not is_sliver:
             # Dumps come a few milliseconds to either side of the boundary.
-            judged = {"value": tracker.take_interval(interval.figures, seconds, self.step.interval_s / 100)}
-        self._journal.write(
-            "interval",
+            value = tracker.take_interval(interval.figures, seconds, self.step.interval_s / 100)
+        traffic = self._for_the_total(interval.traffic)
+        event = events.Interval(
             step=self.step.number,
             time=self._wall_origin + interval.end,
             elapsed_s=round(self._offset_s + interval.end, 3),
             duration_s=round(seconds, 6),
             figures=interval.figures,
-            **judged,
-            **self._for_the_total(interval.traffic, boundary=round(interval.end / self.step.interval_s)),
+            value=value,
+            traffic=traffic,
+            boundary=round(interval.end / self.step.interval_s) if traffic else None,
+            jobs={
+                job.name: JobFigures(metrics.of_all(*sides), self._for_the_total(sides))
+                for job, sides in zip(self.step.jobs, interval.jobs)
+                if job.name
+            }
+            or None,
         )
+        self._journal.write(event)
         if tracker and tracker.is_over:
             self.settled.set()
 
@@ -150,33 +165,37 @@ class StepRun:
         exit_status = self.fio.wait()
         self._keep_raw(final)
         status, notes, group = self._assess(final, exit_status)
-        point: dict[str, Any] = {}
+        point = events.Point(self._journal.now(), self.step.number, status, notes, waited_ms=waited_ms)
         if final and group and group.runtime_s:
             for interval in sampler.rest(final, group.runtime_s):
                 self._record(interval, is_tail=True)
-            point = {"elapsed_s": round(self._offset_s + group.runtime_s, 3), "duration_s": group.runtime_s}
+            point = replace(point, elapsed_s=round(self._offset_s + group.runtime_s, 3), duration_s=group.runtime_s)
             if status == "ok":
                 self.figures, self.seconds = group.columns(), group.runtime_s
-                point.update(figures=self.figures, cpu_pct=group.cpu_pct)
-                job = final.document["jobs"][0]
-                traffic = [groups.traffic(job[side]) for side in metrics.DIRECTIONS]
-                point.update(self._for_the_total([*traffic, groups.sync_traffic(job, group.runtime_s)]))
-        self._journal.write("point", step=self.step.number, status=status, notes=notes, waited_ms=waited_ms, **point)
+                point = self._with_figures(point, final.document, group)
+        self._journal.write(replace(point, time=self._journal.now()))
         self.status, self.reason = status, "; ".join(notes[:3])
 
-    def _for_the_total(self, traffic: Iterable[metrics.Traffic], **more: int) -> dict[str, Any]:
-        """Generators keep their histograms, since percentiles cannot be added."""
-        return {} if self._lateness_ms is None else {"traffic": [side.packed() for side in traffic], **more}
+    def _with_figures(self, point: events.Point, document: output.Document, total: groups.Group) -> events.Point:
+        each = [groups.sides(job, total.runtime_s) for job in document["jobs"]]
+        jobs = {
+            job.name: JobFigures(group.columns(), self._for_the_total(sides), group.cpu_pct)
+            for job, group, sides in zip(self.step.jobs, groups.from_document(document, [], stopped_early=True), each)
+            if job.name
+        }
+        traffic = self._for_the_total(metrics.summed(each))
+        return replace(point, figures=total.columns(), cpu_pct=total.cpu_pct, traffic=traffic, jobs=jobs or None)
 
-    def _assess(self, final: Dump | None, exit_status: int) -> tuple[str, list[str], groups.Group | None]:
+    def _for_the_total(self, traffic: metrics.Sides) -> list[str] | None:
+        """Return the packed histograms if this runner is one of several generators, whose total needs them."""
+        return None if self._lateness_ms is None else [side.packed() for side in traffic]
+
+    def _assess(self, final: Dump | None, exit_status: int) -> tuple[Status, list[str], groups.Group | None]:
         """fio can exit 0 without I/O, and fail with `error: 0`, so its exit status and its output both count."""
         stopped = self._stopped_as is not None
         notices = [line for line in self.fio.notices if not (stopped and output.reports_signal(line))]
         ending = f"fio was killed by signal {-exit_status}" if exit_status < 0 else f"fio exited with {exit_status}"
-        try:
-            group = groups.from_document(final.document, notices, stopped_early=stopped)[0] if final else None
-        except LabError:
-            group = None
+        group = self._total(final.document, notices) if final else None
         if self.fio.is_hung:
             silence = display.duration(self.fio.patience_s)
             return (
@@ -195,18 +214,31 @@ class StepRun:
             return "failed", [ending, *notices], group
         if not self.fio.was_held:
             return "failed", ["fio did not wait for its turn, so it may have run beside another step", *notices], group
-        if final and (shortfall := self._shortfall(final.document["jobs"][0])):
-            return "failed", [shortfall, *notices], group
+        reported = final.document["jobs"] if final else []
+        if shortfalls := [text for text in map(self._shortfall, self.step.jobs, reported) if text]:
+            return "failed", [*shortfalls, *notices], group
         return "ok", group.warnings, group
 
-    def _shortfall(self, totals: groups.Job) -> str | None:
+    def _total(self, document: output.Document, notices: list[str]) -> groups.Group | None:
+        """Return the first job that did not end well, or else all jobs together. Return None if any is missing."""
+        stopped = self._stopped_as is not None
+        try:
+            each = groups.from_document(document, notices, stopped_early=stopped)
+        except LabError:
+            return None
+        if len(each) != len(self.step.jobs):
+            return None
+        unwell = next((group for group in each if group.status != "ok"), None)
+        return unwell or groups.of_all_jobs(document, notices, stopped_early=stopped)
+
+    def _shortfall(self, job: Job, totals: groups.Job) -> str | None:
         step = self.step
         moved = sum(totals[direction]["io_bytes"] for direction in metrics.DIRECTIONS)
-        if moved < step.least_bytes:
-            return f"fio moved {moved:,} of {step.least_bytes:,} bytes"
+        if moved < job.least_bytes:
+            return f"fio moved {moved:,} of {job.least_bytes:,} bytes"
         each_s = min(step.runtime_s or 0, self._stopped_at - self.released_at - step.ramp_s - _START_S)
         # The group's run time is that of its longest job, but `job_runtime` is the sum over all.
-        if totals["job_runtime"] / 1000 < (step.threads - 0.5) * each_s:
+        if totals["job_runtime"] / 1000 < (job.labels.threads - 0.5) * each_s:
             return "some of fio's threads ended early, so the load was less than asked"
         return None
 

@@ -1,4 +1,4 @@
-"""One test from taking its device to the last record of its journal."""
+"""One test from taking its device to the last event of its journal."""
 
 from __future__ import annotations
 
@@ -10,13 +10,16 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from ..disks import files, guard
 from ..platform.processes import native
 from ..preparation import history
+from ..schema.erasure import SaturatingTest
 from ..schema.errors import LabError
+from ..schema.events import End, Event, Limit, Sample, Start, Status, Verdict
 from ..schema.spec import Spec
 from ..schema.telemetry import Watch
 from ..system import locks
@@ -28,7 +31,6 @@ from . import sentry, starting
 from .barrier import Barrier
 from .budget import Budget
 from .journal import Journal
-from .journal import read as read_journal
 from .sequence import Sequence
 
 _STOP_POLL_S = 0.25
@@ -37,7 +39,7 @@ _LONGEST_SILENCE_S = 120.0
 
 
 def run(folder: Path) -> None:
-    """Run the test in `folder`. It is complete only if the journal's last record is `end`."""
+    """Run the test in `folder`. It is complete only if the journal's last event is `end`."""
     spec = Spec.from_json((folder / test_folder.SPEC).read_text(encoding="utf-8"))
     if spec.volume and spec.watch and not spec.phases:
         sentry.run(spec.volume, spec.watch, folder)
@@ -45,22 +47,29 @@ def run(folder: Path) -> None:
     with (folder / test_folder.LOCK).open("ab") as alive:
         locks.acquire(alive.fileno(), math.inf)
         native.prepare()
-        journal, transport = Journal(folder), None
+        journal = Journal(folder)
+        verdicts: list[Verdict] = []
+        journal.listeners.append(partial(_keep_if_verdict, verdicts))
         try:
             journal.set_space_aside()
             with guard.blaming(spec.entry), _reached(spec, folder) as targets:
-                status, reason = _run_on(targets, spec, folder, journal)
-                if status == "failed" and any(map(_has_vanished, targets.descriptors)):
-                    reason = f"the drive vanished from the host; {reason}"
+                end = _run_on(targets, spec, folder, journal)
+                if end.status == "failed" and any(map(_has_vanished, targets.descriptors)):
+                    end = replace(end, reason=f"the drive vanished from the host; {end.reason}")
                 starting.sync(folder)
                 with suppress(LabError):  # Windows can change it in the course of a session.
-                    transport = targets.transport()
+                    end = replace(end, transport=targets.transport())
         except (LabError, OSError) as error:
-            status, reason = "failed", str(error)
-        if status == "ok" and spec.saturation_record:
+            end = End(journal.now(), "failed", str(error))
+        if end.status == "ok" and spec.reusable_as:
             with suppress(LabError, OSError):  # Then the next test erases it.
-                _note_if_saturated(spec, spec.saturation_record, folder)
-        journal.write("end", status=status, reason=reason, transport=transport)
+                _note_if_saturated(spec, spec.reusable_as, verdicts)
+        journal.write(replace(end, time=journal.now()))
+
+
+def _keep_if_verdict(verdicts: list[Verdict], event: Event) -> None:
+    if isinstance(event, Verdict):
+        verdicts.append(event)
 
 
 def _has_vanished(descriptor: int) -> bool:
@@ -71,14 +80,12 @@ def _has_vanished(descriptor: int) -> bool:
         return False
 
 
-def _note_if_saturated(spec: Spec, saturation_record: dict[str, Any], folder: Path) -> None:
-    for verdict in (record for record in read_journal(folder) if record["kind"] == "verdict"):
-        is_steady = all(variable["steady"] for variable in verdict["variables"].values())
-        saturation = verdict["saturation"] or (saturation_record["saturation"] if is_steady else None)
-        if saturation and saturation["steady"]:
-            history.note_saturated(
-                spec.entry, spec.caller, spec.layout, {**saturation_record, "saturation": saturation}
-            )
+def _note_if_saturated(spec: Spec, test: SaturatingTest, verdicts: list[Verdict]) -> None:
+    for verdict in verdicts:
+        is_steady = all(variable.steady for variable in verdict.result.variables.values())
+        saturation = verdict.result.saturation or (test.saturation if is_steady else None)
+        if saturation and saturation.steady:
+            history.note_saturated(spec.entry, spec.caller, spec.layout, replace(test, saturation=saturation))
 
 
 @contextmanager
@@ -93,35 +100,36 @@ def _reached(spec: Spec, folder: Path) -> Iterator[Reached]:
             yield Reached([files.native.name_for_fio(claim.device.path)], [claim.descriptor])
 
 
-def _run_on(targets: Reached, spec: Spec, folder: Path, journal: Journal) -> tuple[str, str | None]:
+def _run_on(targets: Reached, spec: Spec, folder: Path, journal: Journal) -> End:
     use, barrier = spec.volume, None
     if use and use.generators and targets.barrier:
         barrier = Barrier(targets.barrier, use.generators, use.seat, min(spec.watchdog_s, _LONGEST_SILENCE_S))
-    outcome: tuple[str, str | None] = ("failed", None)
+    status: Status = "failed"
     try:
         spec.check_targets(targets.paths)
         sequence = Sequence(spec, folder, journal, targets, barrier)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: sequence.stop())
-        budget, spent = Budget(spec.most_seconds, spec.most_bytes), list[str]()
+        budget, spent = Budget(spec.most_seconds, spec.most_bytes), list[Limit]()
         journal.listeners.append(budget.take)
         threading.Thread(target=_stop_when_told, args=(sequence, folder, budget, spent), daemon=True).start()
-        journal.write("start", pid=os.getpid(), path=", ".join(targets.paths), transport=targets.transport())
-        outcome = _monitored(sequence, spec.watch, journal) if spec.watch else sequence.run()
-        if spent and outcome[0] == "interrupted":
-            outcome = "interrupted", f"stopped, because {spent[0]} was reached"
-        if barrier and barrier.reason and outcome[0] != "ok":
-            outcome = outcome[0], barrier.reason
-        return outcome
+        journal.write(Start(journal.now(), os.getpid(), ", ".join(targets.paths), targets.transport()))
+        status, reason = _monitored(sequence, spec.watch, journal) if spec.watch else sequence.run()
+        limit = spent[0] if spent and status == "interrupted" else None
+        if limit:
+            reason = f"stopped, because {limit} was reached"
+        if barrier and barrier.reason and status != "ok":
+            reason = barrier.reason
+        return End(journal.now(), status, reason, limit)
     finally:
         if barrier:
-            barrier.leave(outcome[0])
+            barrier.leave(status)
 
 
-def _monitored(sequence: Sequence, watch: Watch, journal: Journal) -> tuple[str, str | None]:
-    def write(**fields: object) -> None:
+def _monitored(sequence: Sequence, watch: Watch, journal: Journal) -> tuple[Status, str | None]:
+    def write(sample: Sample) -> None:
         try:
-            journal.write("telemetry", **fields)
+            journal.write(replace(sample, time=journal.now()))
         except OSError as error:
             failures.append(f"the runner could not record a sample: {error}")
             sequence.stop()
@@ -136,7 +144,7 @@ def _monitored(sequence: Sequence, watch: Watch, journal: Journal) -> tuple[str,
     return status, reason
 
 
-def _stop_when_told(sequence: Sequence, folder: Path, budget: Budget, spent: list[str]) -> None:
+def _stop_when_told(sequence: Sequence, folder: Path, budget: Budget, spent: list[Limit]) -> None:
     """Stop the test at its limits, or when the stop file appears.
 
     Windows has no signal for a process on another console.

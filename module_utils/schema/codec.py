@@ -7,35 +7,62 @@ from __future__ import annotations
 
 import ast
 import sys
+from collections.abc import Callable, Hashable
 from dataclasses import fields, is_dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any, Optional, TypeVar, Union, cast, get_args, get_origin
 
 T = TypeVar("T")
+Decoder = Callable[[object], object]
 
 
 def decode(kind: type[T], data: object) -> T:
     """Build a value of the type `kind`. Raise TypeError if the data lacks a field, or has another shape."""
-    return cast(T, _decode(kind, data))
+    return cast(T, _decoder(cast(Hashable, kind))(data))
 
 
-def _decode(kind: Any, data: Any) -> Any:
+@cache
+def _decoder(kind: Any) -> Decoder:
     origin, arguments = get_origin(kind), get_args(kind)
     if origin is Union:
-        return None if data is None else _decode(arguments[0], data)
-    if origin is list:
-        if not isinstance(data, (list, tuple)):
-            raise TypeError(f"{data!r} is not a list")
-        return [_decode(arguments[0], item) for item in data]
-    if not isinstance(data, dict) and (origin is dict or is_dataclass(kind)):
-        raise TypeError(f"{data!r} is not a mapping")
+        inner = _decoder(arguments[0])
+        return _unchanged if inner is _unchanged else lambda data: None if data is None else inner(data)
+    if origin in (list, tuple):
+        return partial(_sequence, origin, _decoder(arguments[0]))
     if origin is dict:
-        return {key: _decode(arguments[1], value) for key, value in data.items()}
+        return partial(_mapping, _decoder(arguments[1]))
     if isinstance(kind, type) and is_dataclass(kind):
-        given = ((name, own, data[name]) for name, own in _field_types(kind).items() if name in data)
-        # Ansible gives None for each option that is not set.
-        return kind(**{name: _decode(own, one) for name, own, one in given if one is not None or Optional[own] == own})
+        own = {name: (_decoder(one), Optional[one] == one) for name, one in _field_types(kind).items()}
+        return partial(_instance, kind, own)
+    return _unchanged
+
+
+def _unchanged(data: object) -> object:
     return data
+
+
+def _sequence(kind: type, item: Decoder, data: object) -> object:
+    if not isinstance(data, (list, tuple)):
+        raise TypeError(f"{data!r} is not a list")
+    return kind(map(item, data))
+
+
+def _mapping(value: Decoder, data: object) -> dict[str, object]:
+    if not isinstance(data, dict):
+        raise TypeError(f"{data!r} is not a mapping")
+    return dict(data) if value is _unchanged else {key: value(one) for key, one in data.items()}
+
+
+def _instance(kind: type, own: dict[str, tuple[Decoder, bool]], data: object) -> object:
+    """Build a dataclass from the decoders of its fields, each of which comes with whether it may be None."""
+    values = {}
+    for name, value in _mapping(_unchanged, data).items():
+        if name in own:
+            decoder, may_be_none = own[name]
+            # Ansible gives None for each option that is not set.
+            if value is not None or may_be_none:
+                values[name] = decoder(value)
+    return kind(**values)
 
 
 @cache

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from .layout import Layout
+from .verdicts import SteadyStateResult
 
 NONE = "none"
 
@@ -33,6 +33,16 @@ class Request:
 
 
 @dataclass(frozen=True)
+class SaturatingTest:
+    """The test that left a drive saturated at `time`, so that a later one may take it without an erase."""
+
+    run: str
+    workload: str
+    saturation: SteadyStateResult | None = None
+    time: float | None = None
+
+
+@dataclass(frozen=True)
 class Erasure:
     """`purge` says whether the method returns the flash to its never-written state. All `markers` were gone.
 
@@ -50,6 +60,6 @@ class Erasure:
     capacity: int | None = None
     markers: int | None = None
     done_on: str | None = None
-    reused: dict[str, Any] | None = None
+    reused: SaturatingTest | None = None
     not_reused: str | None = None
     rejected: list[str] | None = None

@@ -5,13 +5,14 @@ from __future__ import annotations
 import hashlib
 import json
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
 
 from . import fio_filename
 from .codec import decode
 from .devices import Caller, Device, Entry, Fingerprint
+from .erasure import SaturatingTest
 from .errors import LabError
 from .job_file import JobFile
+from .labels import Labels
 from .layout import Layout
 from .telemetry import Watch
 from .volumes import Use
@@ -22,35 +23,54 @@ def derive_seed(source: str) -> int:
 
 
 @dataclass(frozen=True)
+class Job:
+    """One of the loads that run side by side in a step, as a reporting group of its own in fio.
+
+    The only job of a step has no `name`. A job that ends by size moves `least_bytes` or more.
+    """
+
+    name: str | None
+    labels: Labels
+    mean_block_size: float
+    fixed_block_size: bool
+    least_bytes: int = 0
+
+
+@dataclass(frozen=True)
 class Step:
-    """One fio job. Without `runtime_s` it ends when it has moved its size, which is `least_bytes` or more.
+    """One fio process, which runs the `jobs` in `job_file`. Without `runtime_s` they end by size.
 
     - `name` starts with the `number`, and `slot` is the step's place in its round.
-    - `labels` are copied to the step's rows. A step with a `skip` reason is recorded and not run.
-    - `region_bytes` is each thread's part of each of its `targets`, in a timed sequential step.
-    - A job with `lead_s` keeps time from the start of its fio, and has its first I/O that long after it.
+    - `labels` are those of all its jobs together. A step with a `skip` reason is recorded and not run.
+    - `region_bytes` is each thread's part of each of its `targets`, in a timed step of one sequential job.
+    - A step with `lead_s` keeps time from the start of its fio, and has its first I/O that long after it.
       Of that time, `loading_s` is allowed for reading its trace.
     """
 
     number: int
     name: str
-    job: JobFile
-    threads: int
+    jobs: list[Job]
+    job_file: JobFile
+    labels: Labels
     interval_s: float
-    mean_block_size: float
-    fixed_block_size: bool
     runtime_s: float | None = None
     ramp_s: float = 0.0
     idle_after_s: float = 0.0
     lead_s: float = 0.0
     loading_s: float = 0.0
-    least_bytes: int = 0
     region_bytes: int | None = None
     targets: int = 1
     slot: int = 0
     round: int = 1
     skip: str | None = None
-    labels: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def threads(self) -> int:
+        return self.labels.threads
+
+    @property
+    def labels_by_job(self) -> dict[str, Labels] | None:
+        return {job.name: job.labels for job in self.jobs if job.name} or None
 
     @property
     def timed_s(self) -> float:
@@ -63,12 +83,12 @@ class Step:
         number = self.number + (round_number - 1) * steps_per_round
         digits, _, rest = self.name.partition("-")
         name = f"{number:0{len(digits)}}-{rest}"
-        seed = derive_seed(f"{self.labels['seed']}/{round_number}")
-        return replace(self, number=number, name=name, round=round_number, labels={**self.labels, "seed": seed})
+        seed = derive_seed(f"{self.labels.seed}/{round_number}")
+        return replace(self, number=number, name=name, round=round_number, labels=replace(self.labels, seed=seed))
 
     def job_text(self, paths: list[str]) -> str:
         """Return the step's job file, aimed at these targets."""
-        return self.job.text(self.name, self.labels["seed"], paths)
+        return self.job_file.text(self.name, self.labels.seed or 0, paths)
 
 
 @dataclass(frozen=True)
@@ -123,7 +143,7 @@ class Phase:
     name: str
     steps: list[Step]
     rounds: int = 1
-    judging: StopRule | None = None
+    stop_rule: StopRule | None = None
     choice: Choice | None = None
 
 
@@ -132,8 +152,8 @@ class Spec:
     """One test. The jobs were rendered for `layout`. `process` is the playbook that started it.
 
     With a `volume`, the entry is only its name. fio may complete nothing for `watchdog_s`.
-    With a `saturation_record`, a drive that it leaves saturated is noted as reusable. The record has its `run`, its
-    `workload` and any `saturation` that it inherits. `planned` is what the devices were when the run was planned.
+    With `reusable_as`, a drive that it leaves saturated is noted as reusable. That has any `saturation` that the test
+    inherits. `planned` is what the devices were when the run was planned.
     `peers` are the folders of the tests that start together with it.
     """
 
@@ -147,7 +167,7 @@ class Spec:
     watch: Watch | None = None
     most_seconds: float | None = None
     most_bytes: float | None = None
-    saturation_record: dict[str, Any] | None = None
+    reusable_as: SaturatingTest | None = None
     planned: dict[str, Fingerprint] = field(default_factory=dict)
     peers: list[str] = field(default_factory=list)
 

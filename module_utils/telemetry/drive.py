@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
 from ..schema.errors import LabError
+from ..schema.events import Sample, Status
 from ..schema.nvme_logs import WARNINGS, Reading
 
-_AS_READ = ("temperature_c", "power_w", "wear_pct", "media_errors", "critical_warning")
 # A drive counts the host's bytes in units of 512,000, so less than this gives no ratio.
 _FEWEST_BYTES = 50 * 10**6
 # A busy drive may miss one question.
@@ -17,7 +18,7 @@ _MOST_MISSES = 1
 
 
 class Alarm(NamedTuple):
-    status: str
+    status: Status
     reason: str
 
 
@@ -33,8 +34,8 @@ class Drive:
         self._last: Reading = {}
         self._misses = _MOST_MISSES
 
-    def sample(self) -> tuple[dict[str, Any], Alarm | None]:
-        """Return the drive's readings, and any alarm that they raise. What no source gave is left out."""
+    def sample(self, of_host: Sample) -> tuple[Sample, Alarm | None]:
+        """Add the drive's readings to a sample of the host, and return that with any alarm that they raise."""
         now: Reading = {}
         for source in self._sources:
             with suppress(LabError, OSError):
@@ -42,17 +43,30 @@ class Drive:
         self._misses = 0 if "temperature_c" in now else self._misses + 1
         self._first = {**now, **self._first}
         grown = {key: now[key] - self._first[key] for key in now}
-        fields: dict[str, Any] = {key: now[key] for key in _AS_READ if key in now}
-        fields.update({f"{key}_written": round(grown[key]) for key in ("host_bytes", "flash_bytes") if key in now})
-        if "flash_bytes" in now and grown.get("host_bytes", 0) >= _FEWEST_BYTES:
-            fields["write_amplification"] = round(grown["flash_bytes"] / grown["host_bytes"], 3)
-        signs = [
-            now[key] > self._last.get(key, now[key]) for key in ("throttle_count", "throttle_events") if key in now
-        ]
-        signs += [now["throttle_level"] > 0] if "throttle_level" in now else []
-        fields.update({"throttled": any(signs)} if signs else {})
+        has_ratio = "flash_bytes" in now and grown.get("host_bytes", 0) >= _FEWEST_BYTES
+        sample = replace(
+            of_host,
+            drive=self.name,
+            temperature_c=now.get("temperature_c"),
+            throttled=self._is_throttled(now),
+            power_w=now.get("power_w"),
+            wear_pct=now.get("wear_pct"),
+            media_errors=_whole(now.get("media_errors")),
+            critical_warning=_whole(now.get("critical_warning")),
+            host_bytes_written=_whole(grown.get("host_bytes")),
+            flash_bytes_written=_whole(grown.get("flash_bytes")),
+            write_amplification=round(grown["flash_bytes"] / grown["host_bytes"], 3) if has_ratio else None,
+        )
         self._last.update(now)
-        return fields, self._alarm(now, grown)
+        return sample, self._alarm(now, grown)
+
+    def _is_throttled(self, now: Reading) -> bool | None:
+        """Tell whether the drive has throttled since the last sample, or return None if it does not say."""
+        counters = [key for key in ("throttle_count", "throttle_events") if key in now]
+        signs = [now[key] > self._last.get(key, now[key]) for key in counters]
+        if "throttle_level" in now:
+            signs.append(now["throttle_level"] > 0)
+        return any(signs) if signs else None
 
     def _alarm(self, now: Reading, grown: Reading) -> Alarm | None:
         if now.get("resets"):
@@ -70,3 +84,7 @@ class Drive:
         if self.max_temperature is not None and self._misses > _MOST_MISSES:
             return unwatched(f"{self.name} reports no temperature")
         return None
+
+
+def _whole(count: float | None) -> int | None:
+    return None if count is None else round(count)

@@ -6,8 +6,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from ..disks import block
 from ..platform.sensors import native
@@ -16,6 +16,7 @@ from ..protocols.access import Access
 from ..protocols.vendor import VendorDrive
 from ..schema.devices import Caller, Entry
 from ..schema.errors import LabError
+from ..schema.events import Sample
 from ..schema.nvme_logs import Reading
 from ..schema.telemetry import Watch
 from . import vendor
@@ -27,10 +28,13 @@ _LONGEST_DELAY_S = 60.0
 
 
 class Monitor:
-    """`alarm` is the first that was raised. `write` takes a sample's fields, and `on_alarm` ends the test."""
+    """Sample the host and its drives at intervals, and pass each sample to `write`.
+
+    `alarm` is the first that was raised, and `on_alarm` is then called to end the test.
+    """
 
     def __init__(
-        self, interval_s: float, drives: list[Drive], write: Callable[..., None], on_alarm: Callable[[], None]
+        self, interval_s: float, drives: list[Drive], write: Callable[[Sample], None], on_alarm: Callable[[], None]
     ) -> None:
         self.alarm: Alarm | None = None
         self._interval_s, self._drives, self._write, self._on_alarm = interval_s, drives, write, on_alarm
@@ -54,14 +58,14 @@ class Monitor:
         self._is_heard = False
 
     def _attend(self) -> None:
-        self._try_to_sample(dict)
+        self._try_to_sample(lambda: Sample(time.time()))
         self._has_sampled.set()
         is_last = False
         while not is_last:
             is_last = self._is_over.wait(self._interval_s)
             self._try_to_sample(self._of_host)
 
-    def _try_to_sample(self, of_host: Callable[[], dict[str, Any]]) -> None:
+    def _try_to_sample(self, of_host: Callable[[], Sample]) -> None:
         """Take one sample. A fault costs one sample. Only a test with a limit cannot go on without."""
         try:
             self._sample(of_host())
@@ -81,24 +85,26 @@ class Monitor:
             self.alarm = alarm
             self._on_alarm()
 
-    def _of_host(self) -> dict[str, Any]:
+    def _of_host(self) -> Sample:
         cpu, now = native.cpu_times(), time.monotonic()
         idle, total = (after - before for before, after in zip(self._cpu, cpu))
-        span = {"duration_s": round(now - self._sampled_at, 3)}
+        duration_s = round(now - self._sampled_at, 3)
         self._cpu, self._sampled_at = cpu, now
-        return {**span, "host_cpu_pct": round(max(0.0, 100 - 100 * idle / total), 1) if total > 0 else None}
+        cpu_pct = round(max(0.0, 100 - 100 * idle / total), 1) if total > 0 else None
+        return Sample(time.time(), duration_s=duration_s, host_cpu_pct=cpu_pct)
 
-    def _sample(self, host: dict[str, Any]) -> None:
-        samples = {drive.name: drive.sample() for drive in self._drives}
-        for name, (fields, alarm) in samples.items() if samples else [(None, ({}, None))]:
+    def _sample(self, of_host: Sample) -> None:
+        of_host = replace(of_host, host_memory_pct=native.memory_pct())
+        samples = [drive.sample(of_host) for drive in self._drives] or [(of_host, None)]
+        for sample, alarm in samples:
             if alarm:
                 self._raise(alarm)
             if self._is_heard:
-                self._write(drive=name, host_memory_pct=native.memory_pct(), **host, **fields)
+                self._write(sample)
 
 
 @contextmanager
-def monitoring(watch: Watch, write: Callable[..., None], on_alarm: Callable[[], None]) -> Iterator[Monitor]:
+def monitoring(watch: Watch, write: Callable[[Sample], None], on_alarm: Callable[[], None]) -> Iterator[Monitor]:
     with ExitStack() as stack:
         limit = watch.max_temperature
         drives = [
@@ -113,8 +119,8 @@ def monitoring(watch: Watch, write: Callable[..., None], on_alarm: Callable[[], 
 
 def has_thermometer(entry: Entry) -> bool:
     with ExitStack() as stack:
-        fields, _ = Drive(entry.name, _sources(entry, stack, needs_temperature=True), None).sample()
-    return "temperature_c" in fields
+        sample, _ = Drive(entry.name, _sources(entry, stack, needs_temperature=True), None).sample(Sample(time.time()))
+    return sample.temperature_c is not None
 
 
 def _sources(entry: Entry, stack: ExitStack, *, needs_temperature: bool) -> list[Callable[[], Reading]]:

@@ -104,7 +104,7 @@ def _limits(gate: Gate, chosen: list[Sample], _: Results) -> Checks:
 def _steady(gate: Gate, chosen: list[Sample], results: Results) -> Checks:
     """Check that each selected test was steady and saturated. A method that judges neither has nothing to meet."""
     tests = {row["test"] for sample in chosen for row in (sample.first, *sample.rows)}
-    for test in (test for test in results.manifest.tests if test.id in tests and test.judging):
+    for test in (test for test in results.manifest.tests if test.id in tests and test.stop_rules):
         lacks = "not steady" if not test.steady else "not saturated" if test.saturated is False else None
         if test.steady is not None:
             yield lacks and f"{test.title}: {lacks}"

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import itertools
+import operator
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import polars as pl
 
-from ...module_utils.schema.errors import LabError
 from ..config.sharing import TOTAL
+from ..runs import cautions
 from ..runs.folder import RunFolder
 from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
-from ..tables import caveats, csv_files, integrity
+from ..tables import csv_files, integrity
 from ..tables.columns import RUNNING, Row
 from ..tables.metrics import METRICS
 from .merging import Merger
 
+_BATCH = 10_000
 _INTERVALS = ("step", "elapsed_s", "duration_s", "drive_writes", *METRICS)
 _SAMPLES = (
     *("duration_s", "temperature_c", "power_w", "wear_pct", "media_errors", "host_bytes_written"),
@@ -64,38 +68,43 @@ class Results:
     def _add(self, run: RunFolder, ids: dict[str, str]) -> None:
         for table in ("points", "averages", "histograms"):
             for row in csv_files.read(run, table):
-                if test_id := ids.get(f"{row['test']} {row['attempt']}"):
+                if row["job"] in (None, TOTAL) and (test_id := ids.get(f"{row['test']} {row['attempt']}")):
                     if row["generator"] in (None, TOTAL):
                         getattr(self, table)[test_id].append(row)
                     elif table == "averages":
                         self.generators[test_id].append(row)
-        self.intervals |= _frames(
-            run, "intervals", ids, pl.col("status") != RUNNING, pl.col(_INTERVALS).cast(pl.Float64)
-        )
-        flags = (pl.col("throttled") == "true", pl.col("drive").str.strip_prefix("'"))
-        self.telemetry |= _frames(run, "telemetry", ids, pl.lit(True), pl.col(_SAMPLES).cast(pl.Float64), *flags)
+        self.intervals |= _frames(run, "intervals", ids, dict.fromkeys(_INTERVALS, pl.Float64))
+        of_samples = {**dict.fromkeys(_SAMPLES, pl.Float64), "throttled": pl.Boolean, "drive": pl.String}
+        self.telemetry |= _frames(run, "telemetry", ids, of_samples)
 
 
 def caution(test: TestRecord, rows: list[Row]) -> list[str]:
     """Say why these results of a test are not to be trusted, in a few words for each reason."""
-    return caveats.tags(test.warnings, [str(row["notes"]) for row in rows if row["notes"]])
+    return cautions.words([*test.cautions, *(code for row in rows for code in str(row["cautions"] or "").split())])
 
 
 def _frames(
-    run: RunFolder, table: str, ids: dict[str, str], wanted: pl.Expr, *columns: pl.Expr
+    run: RunFolder, table: str, ids: dict[str, str], types: Mapping[str, type[pl.DataType]]
 ) -> dict[str, pl.DataFrame]:
-    attempt = pl.concat_str("test", "attempt", separator=" ").alias("key")
-    is_whole = pl.col("generator").fill_null(TOTAL) == TOTAL
-    time = pl.col("time").str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%:z").dt.epoch("ms") / 1000
-    try:
-        scanned = pl.scan_csv(run.table(table), infer_schema=False, glob=False)
-        frame = (
-            scanned.filter(attempt.is_in(list(ids)), is_whole, wanted)
-            .select(attempt, "phase", time, *columns)
-            .collect()
-        )
-    except pl.exceptions.PolarsError as error:
-        raise LabError(
-            f"{run.table(table)} is damaged ({str(error).splitlines()[0]}); {csv_files.remedy(run)}"
-        ) from None
-    return {ids[str(key)]: part for (key,), part in frame.partition_by("key", as_dict=True, include_key=False).items()}
+    """Read some columns of a large table into a frame for each test. No more than a batch is ever held as rows."""
+    schema: dict[str, pl.DataType | type[pl.DataType]] = {
+        "test": pl.String,
+        "phase": pl.String,
+        "time": pl.Datetime("us", "UTC"),
+        **types,
+    }
+    stored = csv_files.read(run, table, only={*schema, "attempt", "generator", "job", "status"})
+    cells = operator.itemgetter(*list(schema)[1:])
+    rows = (
+        (test_id, *cells(row))
+        for row in stored
+        if (test_id := ids.get(f"{row['test']} {row['attempt']}"))
+        and row["generator"] in (None, TOTAL)
+        and row.get("job") in (None, TOTAL)
+        and row.get("status") != RUNNING
+    )
+    batches = [pl.DataFrame(schema=schema)]
+    while batch := list(itertools.islice(rows, _BATCH)):
+        batches.append(pl.DataFrame(batch, schema=schema, orient="row"))
+    frame = pl.concat(batches).with_columns(pl.col("time").dt.epoch("ms") / 1000)
+    return {str(key): part for (key,), part in frame.partition_by("test", as_dict=True, include_key=False).items()}

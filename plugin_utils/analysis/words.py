@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from ...module_utils.schema.erasure import Erasure
-from ...module_utils.steady_state import SteadyStateResult
+from ...module_utils.schema.verdicts import SteadyStateResult
 from ..jobs import shaping
+from ..runs.cautions import Note
 from ..tables.columns import Row, Value
 
 NUMERIC = ("IOPS", "MB/s", "Mean ms", "p99 ms", "Max ms")
@@ -59,8 +60,8 @@ def result(row: Row) -> str:
     return f"{name} at {' and '.join(limits)}" if limits else name
 
 
-def notes(rows: list[Row]) -> list[str | None]:
-    return [str(row["notes"]) if row["notes"] else None for row in rows]
+def notes(rows: list[Row]) -> list[Note | None]:
+    return [Note(str(row["notes"]), str(row["cautions"] or "").split()) if row["notes"] else None for row in rows]
 
 
 def yes_or_not(value: bool | None, word: str) -> str:
@@ -93,5 +94,5 @@ def erasure(done: Erasure | None) -> str:
     if done is None:
         return "none"
     if done.reused:
-        return f"none: saturated by {done.reused['workload']} in the run {done.reused['run']}"
+        return f"none: saturated by {done.reused.workload} in the run {done.reused.run}"
     return f"{done.method}, on {done.done_on}" if done.done_on else done.method

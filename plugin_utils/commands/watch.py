@@ -9,12 +9,12 @@ from rich.console import Console, Group
 from rich.live import Live as Screen
 from rich.text import Text
 
-from ...module_utils.runner import journal
+from ...module_utils.runner.folder import JOURNAL
 from ...module_utils.schema import display
 from .. import terminal
 from ..analysis import words
 from ..recording.live import Live
-from ..runs import playbook_process, time_left
+from ..runs import journals, playbook_process, time_left
 from ..runs.folder import RunFolder
 from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
@@ -30,7 +30,7 @@ class _Follower:
 
     def __init__(self, run: RunFolder, manifest: Manifest, test: TestRecord, generator: Generator | None) -> None:
         self.live = Live(manifest, test, generator)
-        self.path = run.raw(test, generator) / journal.NAME
+        self.path = run.raw(test, generator) / JOURNAL
         self._read_to = 0
 
     def update(self) -> Live:
@@ -39,8 +39,8 @@ class _Follower:
                 stream.seek(self._read_to)
                 for line in (line for line in stream if line.endswith(b"\n")):
                     self._read_to += len(line)
-                    if record := journal.parse(line):
-                        self.live.take(record)
+                    if event := journals.parse(line):
+                        self.live.take(event)
         return self.live
 
 
@@ -65,7 +65,7 @@ class View:
     def _rows(self, manifest: Manifest, host: str) -> Iterator[list[str]]:
         tests = [test for test in manifest.tests if test.host == host]
         unwell = sum(test.is_over and not test.has_succeeded for test in tests)
-        first = [host, f"{sum(test.is_over for test in tests)}/{len(tests)}" + f", {unwell} bad" * bool(unwell)]
+        first = [host, f"{sum(test.is_over for test in tests)}/{len(tests)}" + (f", {unwell} bad" if unwell else "")]
         waiting = time_left.of_waiting(manifest, host)
         running = [(test, one) for test in tests if test.status == "running" for one in _runners(test)]
         for test, generator in running:
@@ -73,7 +73,7 @@ class View:
             if key not in self._followers:
                 self._followers[key] = _Follower(self._run, manifest, test, generator)
             live = self._followers[key].update()
-            left = time_left.of_test(test, live.interval)
+            left = live.time_left()
             name = ", ".join(filter(None, (test.device, test.setup, test.case, key[1])))
             cells = [name, self._phase(self._followers[key]), *_figures(live)]
             yield [*first, *cells, time_left.words(left), time_left.words([*left, *waiting])]
@@ -87,8 +87,8 @@ class View:
         if live.step is None or live.interval is None:
             return live.phase or "starting"
         quiet_s = time.time() - follower.path.stat().st_mtime
-        is_late = quiet_s > _LATE_S + float(live.interval["duration_s"])
-        return live.phase + f" (as of {display.duration(quiet_s)} ago)" * is_late
+        is_late = quiet_s > _LATE_S + live.interval.duration_s
+        return f"{live.phase} (as of {display.duration(quiet_s)} ago)" if is_late else live.phase
 
 
 def _runners(test: TestRecord) -> list[Generator | None]:
@@ -96,7 +96,7 @@ def _runners(test: TestRecord) -> list[Generator | None]:
 
 
 def _figures(live: Live) -> list[str]:
-    now = live.interval["figures"] if live.interval else {}
+    now = live.interval.figures if live.interval else {}
     columns = {"iops": 1, "bytes_per_s": 1e6, "lat_mean_us": 1000, "lat_max_us": 1000}
     heat = "" if live.temperature is None else f"{live.temperature:.0f}"
     return [*(words.number(now.get(column), divisor) for column, divisor in columns.items()), heat]

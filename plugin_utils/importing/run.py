@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
-import json
 import secrets
 import shutil
 from collections import Counter
@@ -12,8 +10,10 @@ from pathlib import Path
 
 from ...module_utils.platform import facts
 from ...module_utils.runner import journal
+from ...module_utils.runner.folder import JOURNAL
 from ...module_utils.schema.devices import Device, Entry
 from ...module_utils.schema.errors import LabError
+from ...module_utils.schema.events import Cells, Imported
 from ...module_utils.schema.layout import Layout
 from ...module_utils.schema.survey import EraseMethod, Sectors, Shape, Survey
 from .. import collection
@@ -101,7 +101,11 @@ def _add(manifest: Manifest, number: int, key: Key, setup: str, own: list[Step])
     times = [datetime.fromtimestamp(step.time, UTC) for step in own if step.time]
     test = TestRecord(
         id=names.test_id(host, number, device, workload),
-        **{"host": host, "device": device, "format": setup, "method": IMPORTED, "workload": workload},  # noqa: PIE804
+        host=host,
+        device=device,
+        format=setup,
+        method=IMPORTED,
+        workload=workload,
         item=0,
         repeat=repeat,
         layout=Layout(setup, 0, 0, "none"),
@@ -111,9 +115,9 @@ def _add(manifest: Manifest, number: int, key: Key, setup: str, own: list[Step])
         status="failed" if bad else "ok",
         reason=bad and f"{bad.source.name}: {bad.row['notes']}",
         started=min(times, default=None),
-        warnings=[caveats.IMPORTED],
         in_tables=True,
     )
+    test.warn_of([caveats.IMPORTED])
     manifest.tests.append(test)
     for other in manifest.tests:
         if (other.host, other.device, other.workload) == key[:3]:
@@ -126,8 +130,8 @@ def _write(folder: Path, own: list[Step], now: float) -> None:
     The journal has the rows as they are, and a copy of each file stands beside it.
     """
     folder.mkdir(parents=True)
-    with (folder / journal.NAME).open("w", encoding="utf-8") as stream:
-        for number, step in zip(itertools.count(1), own, strict=False):
+    with (folder / JOURNAL).open("w", encoding="utf-8") as stream:
+        for number, step in enumerate(own, 1):
             shutil.copyfile(step.source, folder / f"{number:03}-{names.slug(step.source.stem)}.json")
-            place = {"phase": "measure", "round": 1, "step": number}
-            print(json.dumps({"kind": IMPORTED, "time": step.time or now, **place, **step.row}), file=stream)
+            place: Cells = {"phase": "measure", "round": 1, "step": number}
+            stream.write(journal.line_of(Imported(step.time or now, {**place, **step.row})))

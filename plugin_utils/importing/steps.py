@@ -6,16 +6,18 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
-from typing import Any
 
 from ...module_utils.fio import groups
 from ...module_utils.fio.groups import Group, Job
 from ...module_utils.fio.output import Document, Output
 from ...module_utils.schema import display
 from ...module_utils.schema.errors import LabError
+from ...module_utils.schema.events import Cells
 from ..jobs import shaping
+from ..runs import cautions
+from ..runs.cautions import Caution, Code
 from ..tables import caveats, label_checks
-from ..tables.columns import Row
+from ..tables.columns import Row, number
 
 UNKNOWN = "unknown"
 
@@ -36,7 +38,7 @@ class Step:
     version: str
     workload: str
     time: float | None
-    row: Row
+    row: Cells
 
     @property
     def device(self) -> str:
@@ -61,8 +63,7 @@ def _steps(source: Path, document: Document, found: list[Group]) -> Iterator[Ste
         each = [groups.options_of(document, job) for job in jobs]
         shared = {key: str(value) for key, value in each[0].items() if all(one.get(key) == value for one in each)}
         row = {**_pattern(shared), **_load(jobs, each, shared, group), **_result(group)}
-        if group.status == "ok":
-            row["notes"] = "; ".join([*group.warnings, *_caveats(row, shared)]) or None
+        row |= cautions.columns(group.warnings, _cautions({**row}, shared) if group.status == "ok" else [])
         began = ended - sum(one.runtime_s for one in found[index:]) if ended and 0 < ended < _LATEST_TIME else None
         host = "+".join(dict.fromkeys(str(job["hostname"]) for job in jobs if job.get("hostname"))) or UNKNOWN
         target = shared["filename"].replace("\\:", ":") if "filename" in shared else None
@@ -71,7 +72,7 @@ def _steps(source: Path, document: Document, found: list[Group]) -> Iterator[Ste
         yield Step(source, host, system, target, version, _name(row, jobs[0]), began, row)
 
 
-def _pattern(options: dict[str, str]) -> Row:
+def _pattern(options: dict[str, str]) -> Cells:
     pattern = options.get("rw", options.get("readwrite", "")).partition(":")[0]
     side = pattern.removeprefix("rand")
     mixed = _whole(options.get("rwmixread"))
@@ -92,7 +93,7 @@ def _pattern(options: dict[str, str]) -> Row:
     }
 
 
-def _load(jobs: list[Job], each: list[dict[str, str]], shared: dict[str, str], group: Group) -> Row:
+def _load(jobs: list[Job], each: list[dict[str, str]], shared: dict[str, str], group: Group) -> Cells:
     """Return the threads and the depth of a group.
 
     With group_reporting, one entry stands for all jobs of its group, and has the options of only the first.
@@ -113,8 +114,8 @@ def _load(jobs: list[Job], each: list[dict[str, str]], shared: dict[str, str], g
     }
 
 
-def _result(group: Group) -> Row:
-    row: Row = {"status": group.status, "notes": "; ".join(group.warnings) or None}
+def _result(group: Group) -> Cells:
+    row: Cells = {"status": group.status}
     if group.status == "ok":
         row |= group.columns()
         depth = (group.both["iops"] or 0) * (group.both["lat_mean_us"] or 0) / 1e6
@@ -122,23 +123,32 @@ def _result(group: Group) -> Row:
     return row
 
 
-def _caveats(row: Any, options: dict[str, str]) -> list[str]:
+def _cautions(row: Row, options: dict[str, str]) -> list[Caution]:
     is_paced = any(key.startswith(("rate", "thinktime")) for key in options)
-    depth = 1 if row["engine"] in _UNQUEUED else row["queue_depth"] or 0
-    asked = 0 if is_paced or not row["depth_achieved"] else (row["threads"] or 0) * depth
-    known = {"depth_asked": asked, "depth": row["depth_achieved"] or 0, "cpu_pct": row["cpu_pct"] or 0}
-    is_cached = options.get("direct") == "0" or options.get("buffered") == "1"
-    cached = ["its I/O was not direct, so it may have come from the page cache"] * is_cached
-    limits = [f"its rate was limited by {limit}" for limit in shaping.limits_in(row["load_options"])]
-    of_load = [*limits, *label_checks.disagreements(row), *caveats.of_syncs(row)]
-    return [*caveats.of_point(**known, host_cpu_pct=0, unwritten_pct=0, waited_ms=0), *cached, *of_load]
+    depth = 1 if row["engine"] in _UNQUEUED else number(row, "queue_depth")
+    found = list(
+        caveats.of_point(
+            depth_asked=0 if is_paced or not row["depth_achieved"] else int(number(row, "threads") * depth),
+            depth=number(row, "depth_achieved"),
+            cpu_pct=number(row, "cpu_pct"),
+            host_cpu_pct=0,
+            unwritten_pct=0,
+            waited_ms=0,
+        )
+    )
+    if options.get("direct") == "0" or options.get("buffered") == "1":
+        found.append(Caution(Code.CACHED, "its I/O was not direct, so it may have come from the page cache"))
+    for limit in shaping.limits_in(str(row["load_options"] or "")):
+        found.append(Caution(Code.RATE_LIMIT, f"its rate was limited by {limit}"))
+    return [*found, *label_checks.disagreements(row), *caveats.of_syncs(row)]
 
 
-def _name(row: Any, job: Job) -> str:
+def _name(row: Cells, job: Job) -> str:
     if not row["access"] or not row["block_size"] or row["read_pct"] is None:
         return str(job.get("jobname") or UNKNOWN)
-    mix = {100: "read", 0: "write"}.get(row["read_pct"], f"{row['read_pct']}/{100 - row['read_pct']}")
-    return f"{display.size(row['block_size'])} {row['access']} {mix}"
+    reads = int(row["read_pct"])
+    mix = {100: "read", 0: "write"}.get(reads, f"{reads}/{100 - reads}")
+    return f"{display.size(int(row['block_size']))} {row['access']} {mix}"
 
 
 def _whole(text: str | None) -> int | None:

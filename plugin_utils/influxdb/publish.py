@@ -6,7 +6,7 @@ import itertools
 import math
 import shlex
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -14,8 +14,8 @@ from ...module_utils.schema.errors import LabError
 from ..runs.folder import RunFolder
 from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
-from ..tables import csv_files, integrity
-from ..tables.columns import RUNNING
+from ..tables import csv_files, integrity, own_rows
+from ..tables.columns import RUNNING, Row
 from . import collision, schema
 from .outage import TIMEOUT_S
 from .queries import Reader
@@ -26,7 +26,7 @@ _BATCH = 2000
 
 
 @dataclass(frozen=True)
-class Patience:
+class Timeouts:
     """How long a database is waited for. The first request, a small query, shows whether it answers at all."""
 
     retries: int
@@ -35,8 +35,8 @@ class Patience:
     first_timeout_s: int
 
 
-PATIENT = Patience(retries=4, timeout_s=30, total_s=math.inf, first_timeout_s=2 * TIMEOUT_S)
-BETWEEN_TESTS = Patience(retries=0, timeout_s=TIMEOUT_S, total_s=30, first_timeout_s=TIMEOUT_S)
+PATIENT = Timeouts(retries=4, timeout_s=30, total_s=math.inf, first_timeout_s=2 * TIMEOUT_S)
+BETWEEN_TESTS = Timeouts(retries=0, timeout_s=TIMEOUT_S, total_s=30, first_timeout_s=TIMEOUT_S)
 
 
 def unpublished(manifest: Manifest, settings: Settings, test_ids: list[str] | None) -> list[TestRecord]:
@@ -66,22 +66,26 @@ def publish(
     *,
     with_manifest: bool,
     run_id: str | None = None,
-    patience: Patience = PATIENT,
+    timeouts: Timeouts = PATIENT,
 ) -> int:
     """Return the number of lines written. `run_id` is the run's id in the database, if that is not its own."""
     manifest = run.manifest()
-    integrity.check_tables(run, manifest)
+    # Reading all of the run's tables after each test would take ever longer.
+    from_own_rows = timeouts is BETWEEN_TESTS and all(own_rows.exist(run, test) for test in tests)
+    if not from_own_rows:
+        integrity.check_tables(run, manifest)
     manifest.run_id = run_id or _id_in(settings, manifest)
-    reader = Reader(settings, retries=0, timeout_s=patience.first_timeout_s)
+    reader = Reader(settings, retries=0, timeout_s=timeouts.first_timeout_s)
     if collision.is_taken(reader, manifest, manifest.run_id):
         raise LabError(
             f"{reader.name} has another run with the id {manifest.run_id}; give this one an id of its own there: "
             f"ssdlab publish {shlex.quote(str(run.path))} --run-id ID"
         )
-    lines = itertools.chain(_lines(run, manifest, tests), schema.manifest_lines(manifest) if with_manifest else ())
-    count, deadline = 0, time.monotonic() + patience.total_s
+    own = _lines(run, manifest, tests, _own_rows if from_own_rows else _rows_in_table)
+    lines = itertools.chain(own, schema.manifest_lines(manifest) if with_manifest else ())
+    count, deadline = 0, time.monotonic() + timeouts.total_s
     # The next batch is made while the server takes this one. They still arrive in order.
-    connection = connect(settings, retries=patience.retries, timeout_s=patience.timeout_s)
+    connection = connect(settings, retries=timeouts.retries, timeout_s=timeouts.timeout_s)
     with connection as writer, ThreadPoolExecutor(1) as sender:
         batch = list(itertools.islice(lines, _BATCH))
         while batch:
@@ -100,12 +104,25 @@ def _id_in(settings: Settings, manifest: Manifest) -> str:
     return (manifest.influxdb == settings.destination() and manifest.published_as) or manifest.run_id
 
 
-def _lines(run: RunFolder, manifest: Manifest, tests: list[TestRecord]) -> Iterator[str]:
+def _own_rows(run: RunFolder, tests: list[TestRecord], table: str) -> Iterator[Row]:
+    return (row for test in tests for row in own_rows.read(run, test, table))
+
+
+def _rows_in_table(run: RunFolder, tests: list[TestRecord], table: str) -> Iterator[Row]:
     wanted = {(test.id, test.attempt) for test in tests}
-    for table in schema.MEASUREMENTS if tests else ():
-        for row in csv_files.read(run, table, {test.id for test in tests}):
-            if (row["test"], row["attempt"]) in wanted and row.get("status") != RUNNING:
-                yield schema.row_line(table, {**row, "run": manifest.run_id})
+    rows = csv_files.read(run, table, {test.id for test in tests}) if tests else ()
+    return (row for row in rows if (row["test"], row["attempt"]) in wanted and row.get("status") != RUNNING)
+
+
+def _lines(
+    run: RunFolder,
+    manifest: Manifest,
+    tests: list[TestRecord],
+    read: Callable[[RunFolder, list[TestRecord], str], Iterator[Row]],
+) -> Iterator[str]:
+    for table in schema.MEASUREMENTS:
+        for row in read(run, tests, table):
+            yield schema.row_line(table, {**row, "run": manifest.run_id})
     # Last, so that a verdict in the database means that the test is there in full.
     for test in tests:
         yield schema.verdict_line(manifest, test)

@@ -7,7 +7,9 @@ from datetime import datetime
 from pathlib import Path
 
 from ...module_utils.schema.errors import LabError
+from ..config.sharing import TOTAL
 from ..planning import names
+from ..runs import format_1
 from ..runs.folder import RunFolder
 from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
@@ -32,10 +34,10 @@ def download(settings: Settings, run_id: str, into: Path) -> RunFolder:
             f"{reader.name} has the rows of different runs under the id {run_id}; "
             "publish each from its folder under an id of its own, with --run-id"
         )
-    for test in (test for test in tests if (test.id, str(test.attempt)) not in whole):
-        if test.is_final:
+    for test in tests:
+        test.in_tables = (test.id, str(test.attempt)) in whole
+        if test.is_final and not test.in_tables:
             raise LabError(f"{reader.name} lacks the test {test.id} of the run {run_id}; publish the run again")
-        test.in_tables = False
     run.path.mkdir(parents=True, exist_ok=True)
     for table in TABLES:
         with run.table(table).open("w", encoding="utf-8", newline="") as stream:
@@ -54,6 +56,8 @@ def _rows(reader: Reader, manifest: Manifest, test: TestRecord, table: str) -> l
         typed = {
             name: value if kind is datetime else kind(value) for name, kind, value in given if value not in (None, "")
         }
+        if "cautions" in TABLES[table] and stored.get("cautions") is None:
+            typed["cautions"] = format_1.cautions_of(typed.get("notes"))
         rows.append({**typed, **manifest.identity_of(test)})
     seats = {generator.name: seat for seat, generator in enumerate(test.generators, 1)}
     by_step = table != "telemetry"
@@ -63,6 +67,7 @@ def _rows(reader: Reader, manifest: Manifest, test: TestRecord, table: str) -> l
             seats.get(str(row.get("generator")), 0),
             row.get("step", 0) if by_step else 0,
             row["time"],
+            (row.get("job") != TOTAL, row.get("job", "")),
             row.get("bin", 0),
         ),
     )

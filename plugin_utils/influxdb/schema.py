@@ -12,7 +12,7 @@ from influxdb_client.client.write.point import Point
 
 from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
-from ..tables.columns import IDENTITY, TABLES, TAGS, Row, Value
+from ..tables.columns import COLUMNS, IDENTITY, TABLES, Row, Value
 from . import manifests
 
 MEASUREMENTS = {
@@ -25,15 +25,14 @@ MEASUREMENTS = {
 LIVE = "ssdlab_live"
 VERDICTS = "ssdlab_verdict"
 VERDICT_FIELDS: dict[str, type] = {
-    **dict.fromkeys(("status", "reason", "warnings", "departures", "rule", "erase_method"), str),
+    **dict.fromkeys(("status", "reason", "warnings", "cautions", "departures", "rule", "erase_method"), str),
     **dict.fromkeys(("shortened", "steady", "saturated", "purge", "superseded"), bool),
     **dict.fromkeys(("window_start", "window_end", "capacity_bytes", "format_version"), int),
     **dict.fromkeys(("average", "range_excursion", "slope_excursion", "drive_writes"), float),
 }
 _EPOCH, _MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
-_TAGS = frozenset((*TAGS, "part"))
-# Written even when empty: a test that is collected again must be able to take back its earlier words.
-_ALWAYS_WRITTEN = ("notes", "reason", "warnings")
+_TAGS = {"part", *(name for name, column in COLUMNS.items() if column.place == "tag")}
+_ALWAYS_WRITTEN = {"reason", "warnings", *(name for name, column in COLUMNS.items() if column.place == "text")}
 
 
 def row_line(table: str, row: Row) -> str:
@@ -57,6 +56,7 @@ def verdict_line(manifest: Manifest, test: TestRecord) -> str:
         "superseded": test.superseded,
         "reason": test.reason,
         "warnings": " ".join(test.warnings),
+        "cautions": " ".join(test.cautions),
         "departures": " ".join(test.departures) or None,
         "saturated": test.saturated,
         "drive_writes": test.saturation.drive_writes if test.saturation else None,

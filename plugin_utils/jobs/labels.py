@@ -1,40 +1,58 @@
-"""The columns that describe a step, and what its rows are judged by."""
+"""The labels that describe a job, and a step's jobs together."""
 
 from __future__ import annotations
 
+from dataclasses import fields, replace
 from typing import Any
 
 from ...module_utils.schema.job_file import JobFile
+from ...module_utils.schema.labels import Labels
 from . import required, shaping
-from .steps import PlannedStep
+from .steps import PlannedJob, PlannedStep
 
 
-def of_plan(step: PlannedStep) -> dict[str, Any]:
-    """Return the labels that follow from the method alone."""
-    sizes = {} if step.replay else step.sizes
-    return {
-        "threads": step.threads,
-        "queue_depth": step.queue_depth,
-        "block_size": max(sizes) if len(sizes) == 1 else None,
-        "size_mix": required.size_mix(sizes) if len(sizes) > 1 else None,
-        "read_pct": step.read_pct,
-        "access": step.access,
-        "align": None if step.access == "sequential" else step.align,
-        "idle_s": step.idle_after_s or None,
-        "covers_range": step.passes > 0,
-        "measured": step.measured,
-        "recorded_span_s": step.replay.span_s if step.replay else None,
-        "note": step.note,
-    }
+def of_plan(step: PlannedStep, job: PlannedJob, capacity: int, targets: int = 1) -> Labels:
+    """Return the labels that follow from the method alone. `capacity` is that of each of the `targets`."""
+    sizes = {} if job.replay else job.sizes
+    return Labels(
+        threads=job.threads,
+        queue_depth=job.queue_depth,
+        read_pct=job.read_pct,
+        access=job.access,
+        range_bytes=job.range_bytes(capacity) * targets,
+        block_size=max(sizes) if len(sizes) == 1 else None,
+        size_mix=required.size_mix(sizes) if len(sizes) > 1 else None,
+        align=None if job.access == "sequential" else job.align,
+        idle_s=step.idle_after_s or None,
+        covers_range=job.passes > 0,
+        measured=step.measured,
+        recorded_span_s=job.replay.span_s if job.replay else None,
+        note=step.note,
+    )
 
 
-def of_job(step: PlannedStep, job: JobFile) -> dict[str, Any]:
-    """Return the labels of a step with its checked job. Raise ValueError for a load that no label can describe."""
-    options = shaping.in_effect(job.options, step.read_pct, step.access)
-    access = shaping.access_with(options, step.access)
-    if access == "sequential" and step.access == "random":
+def with_job_file(planned: Labels, job_file: JobFile) -> Labels:
+    """Add what a checked job file changes about the load. Raise ValueError for a load that no label can describe."""
+    options = shaping.in_effect(job_file.options, planned.read_pct, planned.access)
+    access = shaping.access_with(options, planned.access) or planned.access
+    if access == "sequential" and planned.access == "random":
         raise ValueError(
             f"{shaping.as_text(options)} leaves no random I/O, and all threads would work on the same blocks; "
             "define a workload with `access: sequential`"
         )
-    return {**of_plan(step), "access": access, "load_options": shaping.as_text(options)}
+    return replace(planned, access=access, load_options=shaping.as_text(options))
+
+
+def together(jobs: list[Labels]) -> Labels:
+    """Return the labels of a step, from those of its jobs."""
+    names = [field.name for field in fields(Labels)]
+    differing: dict[str, Any] = {name: None for name in names if len({getattr(job, name) for job in jobs}) > 1}
+    options = (option for job in jobs if job.load_options for option in job.load_options.split("; "))
+    return replace(
+        replace(jobs[0], **differing),
+        threads=sum(job.threads for job in jobs),
+        access=shaping.MIXED if "access" in differing else jobs[0].access,
+        range_bytes=max(job.range_bytes for job in jobs),
+        covers_range=all(job.covers_range for job in jobs),
+        load_options="; ".join(dict.fromkeys(options)) or None,
+    )

@@ -51,6 +51,15 @@ def with_logs(job: JobFile, logs: list[str]) -> JobFile:
     return JobFile(lines)
 
 
+def side_by_side(jobs: dict[str, JobFile]) -> JobFile:
+    """Join the files of several jobs, by name. Each becomes one section, so that none inherits another's options."""
+    lines: list[Line] = []
+    for name, job_file in jobs.items():
+        lines += [Line("step section", value=f".{name}"), Line("option", "new_group", "1")]
+        lines += [*(line for line in job_file.lines if line.kind not in ("section", "step section")), Line("comment")]
+    return JobFile(lines)
+
+
 @cache
 def _compile(template: str) -> Template:
     environment = ImmutableSandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)

@@ -83,16 +83,17 @@ class Enterprise(Sweeping):
 
     def _surely_writes_all(self, phase: PlannedPhase, subject: Subject) -> bool:
         """Tell whether preconditioning can be counted on to write 99% of the blocks, whatever the drive's speed."""
-        (step,), judging, capacity = phase.steps, phase.judging, subject.layout.capacity
-        if self.job_template or shaping.in_effect({**self.fio_options, **step.fio_options, **step.shape}, 0, "random"):
+        (step,), stop_rule, capacity = phase.steps, phase.stop_rule, subject.layout.capacity
+        (job,) = step.jobs
+        if self.job_template or shaping.in_effect({**self.fio_options, **job.fio_options, **job.shape}, 0, "random"):
             return False
-        rate = min(_SURE_IOPS * step.mean_size, _SURE_BYTES_PER_S) * (100 - step.read_pct) / 100
-        least = rate * (judging.after_s if judging else 0) / capacity
-        if judging and SATURATED in judging.until:
-            least = max(least, min(judging.min_drive_writes or 0, rate * step.known_s / capacity))
+        rate = min(_SURE_IOPS * job.mean_size, _SURE_BYTES_PER_S) * (100 - job.read_pct) / 100
+        least = rate * (stop_rule.after_s if stop_rule else 0) / capacity
+        if stop_rule and SATURATED in stop_rule.until:
+            least = max(least, min(stop_rule.min_drive_writes or 0, rate * step.known_s / capacity))
         # A write that is smaller than the alignment leaves the rest of its block as it was.
-        is_dense = min(step.sizes) >= step.align
-        return is_dense and (least >= 1 if step.access == "sequential" else math.exp(-least) <= _MOST_UNWRITTEN)
+        is_dense = min(job.sizes) >= job.align
+        return is_dense and (least >= 1 if job.access == "sequential" else math.exp(-least) <= _MOST_UNWRITTEN)
 
     def _precondition(self, subject: Subject) -> PlannedPhase:
         settings, workload = self.precondition, subject.workload
@@ -100,8 +101,9 @@ class Enterprise(Sweeping):
             workload, settings.threads, settings.queue_depth, settings.max_duration, settings.interval
         )
         own_share = 0 if workload.read_pct == 100 else workload.read_pct
-        step = replace(step, read_pct=own_share if settings.read_pct is None else settings.read_pct, measured=False)
-        judging = StopRule(
+        read_pct = own_share if settings.read_pct is None else settings.read_pct
+        step = replace(step.with_each_job(read_pct=read_pct), measured=False)
+        stop_rule = StopRule(
             rule="snia" if settings.rule == SATURATED else settings.rule,
             tracked=[Tracked("IOPS")],
             every=1,
@@ -110,7 +112,7 @@ class Enterprise(Sweeping):
             after_s=0 if settings.until == SATURATED else settings.duration,
         )
         if subject.saturated_by == subject.name:
-            judging = replace(judging, min_drive_writes=None, until=["steady"], after_s=0)
+            stop_rule = replace(stop_rule, min_drive_writes=None, until=["steady"], after_s=0)
         elif subject.saturated_by:
-            judging = replace(judging, after_s=0)
-        return PlannedPhase("precondition", [step], judging=judging)
+            stop_rule = replace(stop_rule, after_s=0)
+        return PlannedPhase("precondition", [step], stop_rule=stop_rule)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, TypeAdapter
 
-from ..jobs.steps import PlannedPhase, PlannedStep, whole_sectors
+from ..jobs.steps import PlannedJob, PlannedPhase, PlannedStep, whole_sectors
 from ..jobs.workloads import BlockSize
 from ..validation.models import Schema, Whole
 from .base import Depth, Subject, Threads
@@ -27,9 +27,17 @@ class Fill(Schema):
         """`needed` says whether the method would otherwise read blocks that were never written."""
         if not {"always": True, "never": False, "files": subject.on_file, "auto": subject.on_file or needed}[self.when]:
             return []
-        load = (self.threads, self.queue_depth, 0, {whole_sectors(self.block_size, subject.layout): 100}, "sequential")
-        step = PlannedStep(*load, 4096, interval_s, passes=self.passes, range_pct=range_pct, measured=False)
-        return [PlannedPhase(name, [step])]
+        job = PlannedJob(
+            threads=self.threads,
+            queue_depth=self.queue_depth,
+            read_pct=0,
+            sizes={whole_sectors(self.block_size, subject.layout): 100},
+            access="sequential",
+            align=4096,
+            passes=self.passes,
+            range_pct=range_pct,
+        )
+        return [PlannedPhase(name, [PlannedStep([job], interval_s, measured=False)])]
 
 
 def _flag(value: Any) -> Any:

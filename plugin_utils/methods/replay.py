@@ -9,7 +9,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, TypeAdapter, model_validator
 
 from .. import collection
-from ..jobs.steps import PlannedPhase, PlannedStep, whole_sectors
+from ..jobs.steps import PlannedJob, PlannedPhase, PlannedStep, whole_sectors
 from ..jobs.workloads import BlockSize
 from ..traces import facts
 from ..traces.facts import TraceFacts
@@ -28,7 +28,9 @@ _START_S = 1.5
 class TraceReplay(Method):
     traces: Some[Text] = Field(default_factory=lambda: ["synthetic-mail"])
     timing: Literal["fastest", "recorded"] = "fastest"
-    queue_depths: Distinct[Depth] = after("timing", lambda timing: [_LIGHT, _HEAVY][timing == "recorded" :])
+    queue_depths: Distinct[Depth] = after(
+        "timing", lambda timing: [_HEAVY] if timing == "recorded" else [_LIGHT, _HEAVY]
+    )
     align: BlockSize = 4096
     fill: Annotated[Fill, FLAG_OR_MAPPING] = Fill()
     interval: Span = 1.0
@@ -70,6 +72,13 @@ class TraceReplay(Method):
             replay = Replay(*amounts, parts=min(depth, trace.ios), lead_s=lead_s, span_s=trace.span_s)
         else:
             replay = Replay(*amounts)
-        load = (replay.parts, 1 if replay.lead_s else depth, round(100 * trace.reads / trace.ios))
-        sizes = {whole_sectors(trace.largest, subject.layout): 100}
-        return PlannedStep(*load, sizes, "trace", replay.align, self.interval, replay=replay)
+        job = PlannedJob(
+            threads=replay.parts,
+            queue_depth=1 if replay.lead_s else depth,
+            read_pct=round(100 * trace.reads / trace.ios),
+            sizes={whole_sectors(trace.largest, subject.layout): 100},
+            access="trace",
+            align=replay.align,
+            replay=replay,
+        )
+        return PlannedStep([job], self.interval)

@@ -59,11 +59,11 @@ class Shared(Sweeping):
     def phases(self, subject: Subject) -> list[PlannedPhase]:
         workload, fixed = subject.workload, self.fixed
         step = PlannedStep.of(workload, fixed.threads, fixed.queue_depth, fixed.duration, fixed.interval)
-        writes = subject.drive_writes_needed(fixed.min_drive_writes) if step.read_pct < 100 else None
-        judging = StopRule(rule="snia", tracked=[Tracked("IOPS")], every=1, min_drive_writes=writes)
+        writes = subject.drive_writes_needed(fixed.min_drive_writes) if workload.read_pct < 100 else None
+        stop_rule = StopRule(rule="snia", tracked=[Tracked("IOPS")], every=1, min_drive_writes=writes)
         shares = (0, 100) if workload.is_two_way else (workload.read_pct,)
         return [
             *self.fill.phases(subject, fixed.interval),
-            PlannedPhase("fixed", [replace(step, measured=False)], judging=judging),
+            PlannedPhase("fixed", [replace(step, measured=False)], stop_rule=stop_rule),
             self.sweep(workload, itertools.product(shares, self.threads, self.queue_depths)),
         ]

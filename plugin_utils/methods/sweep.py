@@ -26,7 +26,7 @@ class Sweeping(Method):
     def sweep(self, workload: Workload, loads: Iterable[tuple[int, int, int]]) -> PlannedPhase:
         """Return the measured phase, with a step for each load. Each load is a read share, threads and a depth."""
         steps = [
-            replace(PlannedStep.of(workload, threads, depth, self.step, self.interval), read_pct=read, ramp_s=self.ramp)
+            PlannedStep.of(workload, threads, depth, self.step, self.interval).with_each_job(read_pct=read)
             for read, threads, depth in loads
         ]
-        return PlannedPhase("measure", steps)
+        return PlannedPhase("measure", [replace(step, ramp_s=self.ramp) for step in steps])

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from ..jobs.steps import PlannedPhase
 from .base import Subject
 from .fill import Fill
@@ -18,6 +16,6 @@ _CHECKSUMS = {"verify": "crc32c", "verify_fatal": "1", "verify_state_save": "0"}
 def phases(subject: Subject) -> list[PlannedPhase]:
     ((write,),) = (phase.steps for phase in Fill(when="always").phases(subject, _INTERVAL_S))
     return [
-        PlannedPhase(PHASES[0], [replace(write, shape={**_CHECKSUMS, "do_verify": "0"})]),
-        PlannedPhase(PHASES[1], [replace(write, read_pct=100, shape=_CHECKSUMS)]),
+        PlannedPhase(PHASES[0], [write.with_each_job(shape={**_CHECKSUMS, "do_verify": "0"})]),
+        PlannedPhase(PHASES[1], [write.with_each_job(read_pct=100, shape=_CHECKSUMS)]),
     ]

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import itertools
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 from ...module_utils.schema.devices import Device
 from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.job_file import JobFile
 from ...module_utils.schema.layout import Layout
-from ...module_utils.schema.spec import Phase, Step, derive_seed
+from ...module_utils.schema.spec import Job, Phase, Step, derive_seed
 from ..jobs import labels, options, render, required, shaping, steps
-from ..jobs.steps import PlannedPhase, PlannedStep
+from ..jobs.steps import PlannedJob, PlannedPhase, PlannedStep
 from ..methods import verify
 from ..methods.base import Method, Subject
 from ..traces.facts import TraceFacts
@@ -73,62 +73,69 @@ class Recipe:
                 self._step(f"{number:0{digits}}", slot, phase.name, step)
                 for slot, (number, step) in enumerate(zip(numbers, phase.steps, strict=True))
             ]
-            phases.append(Phase(phase.name, jobs, phase.rounds, phase.judging, phase.choice))
+            phases.append(Phase(phase.name, jobs, phase.rounds, phase.stop_rule, phase.choice))
         return phases
 
     def _step(self, number: str, slot: int, phase: str, step: PlannedStep) -> Step:
-        name = f"{number}-{phase}-{step.threads}t{step.queue_depth}q"
-        seed = derive_seed(f"{self.seed}/{int(number)}")
-        capacity, replay = self.layout.capacity // self.targets, step.replay
-        continues = step.access == "sequential" and step.runtime_s is not None
+        first, replay = step.jobs[0], step.replay
+        name = f"{number}-{phase}-" + (
+            f"{len(step.jobs)}jobs" if first.name else f"{first.threads}t{first.queue_depth}q"
+        )
+        seed, capacity = derive_seed(f"{self.seed}/{int(number)}"), self.layout.capacity // self.targets
         try:
-            job = self._job(name, phase, step, seed)
-            described = labels.of_job(step, job)
+            files = [self._job_file(name, phase, step, job, seed) for job in step.jobs]
+            jobs = [self._job(step, job, job_file) for job, job_file in zip(step.jobs, files, strict=True)]
         except ValueError as error:
             template = self.method.job_template
             source = f"job_template {template}" if template else f"tests[{self.item}]: fio_options"
             raise LabError(f"{self.loaded.source}: {source}: {error}") from None
+        named = {job.name: job_file for job, job_file in zip(jobs, files, strict=True) if job.name}
+        continues = not named and first.access == "sequential" and step.runtime_s is not None
         return Step(
             number=int(number),
             name=name,
-            job=job,
-            threads=step.threads,
+            jobs=jobs,
+            job_file=render.side_by_side(named) if named else files[0],
+            labels=replace(labels.together([job.labels for job in jobs]), seed=seed),
             interval_s=step.interval_s,
-            mean_block_size=step.mean_size,
-            fixed_block_size=len(step.sizes) == 1 and not replay,
             runtime_s=step.runtime_s,
             ramp_s=step.ramp_s,
             idle_after_s=step.idle_after_s,
             lead_s=replay.lead_s if replay else 0.0,
             loading_s=replay.loading_s if replay else 0.0,
-            least_bytes=required.least_bytes(step, capacity) * self.targets,
-            region_bytes=required.region_bytes(step, capacity) if continues else None,
+            region_bytes=required.region_bytes(first, capacity) if continues else None,
             targets=self.targets,
             slot=slot,
             skip=step.skip,
-            labels={**described, "seed": seed, "range_bytes": step.range_bytes(capacity) * self.targets},
         )
 
-    def _job(self, name: str, phase: str, step: PlannedStep, seed: int) -> JobFile:
-        method = self.method
+    def _job(self, step: PlannedStep, job: PlannedJob, job_file: JobFile) -> Job:
+        capacity = self.layout.capacity // self.targets
+        return Job(
+            name=job.name,
+            labels=labels.with_job_file(labels.of_plan(step, job, capacity, self.targets), job_file),
+            mean_block_size=job.mean_size,
+            fixed_block_size=len(job.sizes) == 1 and not job.replay,
+            least_bytes=required.least_bytes(job, capacity) * self.targets,
+        )
+
+    def _job_file(self, name: str, phase: str, step: PlannedStep, job: PlannedJob, seed: int) -> JobFile:
+        method, capacity = self.method, self.layout.capacity // self.targets
         shortened = " (shortened)" if method.is_shortened() else ""
         context = {
             "title": f"ssdlab: {method.method}{shortened}, workload {self.workload_name}, format {self.layout.name}",
             "phase": phase,
             "workload": self.workload_name,
             "format": self.layout.name,
-            "step": asdict(step),
+            "step": {**vars(step), **vars(job)},
             "data": method.data,
-            "options": {**method.fio_options, **step.fio_options},
+            "options": {**method.fio_options, **job.fio_options},
         }
-        fixed = required.options(
-            step, self.device.path, self.layout.capacity // self.targets, self.engine, seed, self.targets
-        )
-        job = render.job(self.loaded.templates[method.job_template or DEFAULT_TEMPLATE], name, fixed, context)
-        if not step.replay:
-            job = shaping.keep_read_share(job, step.read_pct)
-        job = options.pinned(job, self.device.cpus)
-        return render.with_logs(job, step.replay.files) if step.replay else job
+        fixed = required.options(step, job, self.device.path, capacity, self.engine, seed, self.targets)
+        job_file = render.job(self.loaded.templates[method.job_template or DEFAULT_TEMPLATE], name, fixed, context)
+        if job.replay:
+            return render.with_logs(options.pinned(job_file, self.device.cpus), job.replay.files)
+        return options.pinned(shaping.keep_read_share(job_file, job.read_pct), self.device.cpus)
 
 
 def _check_count(phases: list[PlannedPhase]) -> None:

@@ -20,8 +20,10 @@ _LOADED_LINE_BYTES = 120
 
 @dataclass(frozen=True)
 class Estimate:
-    """`writing_s` is the timed steps' length, each weighted by its share of writes, and `streaming_s` its
-    sequential part. `memory_bytes` is on the host.
+    """The steps, time and data of a phase, or of several.
+
+    `writing_s` is the timed steps' length, each weighted by its share of writes, and `streaming_s` is the sequential
+    part of that. `memory_bytes` is on the host.
     """
 
     fewest_steps: int = 0
@@ -41,7 +43,7 @@ class Estimate:
         return Estimate(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
 
     def time(self) -> PhaseCost:
-        untimed = self.fill_bytes + self.read_bytes + self.replayed_bytes * bool(self.untimed_replays)
+        untimed = self.fill_bytes + self.read_bytes + (self.replayed_bytes if self.untimed_replays else 0)
         return PhaseCost(shortest_s=self.shortest_s, longest_s=self.longest_s, untimed_bytes=untimed)
 
     def step_count(self) -> str:
@@ -65,18 +67,19 @@ def _of_step(step: PlannedStep, phase: PlannedPhase, recipe: Recipe) -> Estimate
     fewest_rounds, shortest_s = _earliest_end(step, phase)
     replay = step.replay
     ios = replay.ios if replay else 0
-    writing_s = 0 if replay else (shortest_s - step.idle_after_s) * fewest_rounds * (100 - step.read_pct) / 100
+    writer = min(step.jobs, key=lambda job: job.read_pct)
+    writing_s = 0 if replay else (shortest_s - step.idle_after_s) * fewest_rounds * (100 - writer.read_pct) / 100
     return Estimate(
         fewest_steps=fewest_rounds,
         most_steps=phase.rounds,
         shortest_s=shortest_s * fewest_rounds,
         longest_s=step.known_s * phase.rounds,
-        fill_bytes=recipe.layout.capacity * step.passes * (step.read_pct == 0),
-        read_bytes=recipe.layout.capacity * step.passes * (step.read_pct == 100),
+        fill_bytes=recipe.layout.capacity * sum(job.passes for job in step.jobs if job.read_pct == 0),
+        read_bytes=recipe.layout.capacity * sum(job.passes for job in step.jobs if job.read_pct == 100),
         untimed_replays=bool(replay and not replay.lead_s),
         replayed_bytes=recipe.trace.write_bytes if replay and recipe.trace else 0,
         writing_s=writing_s,
-        streaming_s=writing_s * (step.access == "sequential"),
+        streaming_s=writing_s if writer.access == "sequential" else 0.0,
         result_bytes=(_STEP_BYTES + round(step.known_s / step.interval_s) * _INTERVAL_BYTES) * phase.rounds
         + ios * _LOGGED_IO_BYTES,
         memory_bytes=ios * _LOADED_LINE_BYTES * (2 if replay and replay.lead_s else 1),
@@ -85,10 +88,12 @@ def _of_step(step: PlannedStep, phase: PlannedPhase, recipe: Recipe) -> Estimate
 
 def _earliest_end(step: PlannedStep, phase: PlannedPhase) -> tuple[int, float]:
     """Return the fewest rounds, and the step's shortest time in each."""
-    judging = phase.judging
-    if not judging or not judging.until:
+    stop_rule = phase.stop_rule
+    if not stop_rule or not stop_rule.until:
         return phase.rounds, step.known_s
-    values = max(judging.after_values, RULES[judging.rule].window if judging.rule and "steady" in judging.until else 0)
-    if judging.every is None:
+    values = max(
+        stop_rule.after_values, RULES[stop_rule.rule].window if stop_rule.rule and "steady" in stop_rule.until else 0
+    )
+    if stop_rule.every is None:
         return min(phase.rounds, values), step.known_s
-    return 1, min(step.known_s, max(judging.after_s, values * judging.every * step.interval_s))
+    return 1, min(step.known_s, max(stop_rule.after_s, values * stop_rule.every * step.interval_s))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ...module_utils.schema import display
 from ...module_utils.schema.spec import StopRule
 from ...module_utils.steady_state import RULES, SATURATED
-from ..jobs.steps import PlannedPhase, PlannedStep
+from ..jobs.steps import PlannedJob, PlannedPhase, PlannedStep
 from ..runs.test_record import TestRecord
 from .compiling import Recipe
 
@@ -21,23 +21,24 @@ _COMMON_SPEED = 500e6
 
 def warnings(test: TestRecord, recipe: Recipe) -> Iterator[str]:
     for phase in recipe.planned():
-        if judging := phase.judging:
-            step = phase.steps[judging.tracked[0].slot]
-            key = "max_duration" if judging.every else "max_rounds"
-            values = step.known_s / step.interval_s / judging.every if judging.every else phase.rounds
-            if judging.rule and round(values, 6) < (window := RULES[judging.rule].window):
-                unit = "intervals" if judging.every == 1 else "rounds"
+        if stop_rule := phase.stop_rule:
+            step = phase.steps[stop_rule.tracked[0].slot]
+            key = "max_duration" if stop_rule.every else "max_rounds"
+            values = step.known_s / step.interval_s / stop_rule.every if stop_rule.every else phase.rounds
+            if stop_rule.rule and round(values, 6) < (window := RULES[stop_rule.rule].window):
+                unit = "intervals" if stop_rule.every == 1 else "rounds"
                 yield f"tests[{test.item}] cannot become steady: {key} is under {window} {unit}."
-            if SATURATED in judging.until and (problem := _shortfall(phase, step, judging, recipe)):
+            if SATURATED in stop_rule.until and (problem := _shortfall(phase, step, stop_rule, recipe)):
                 yield f"{test.device} on {test.host}, {test.setup}, {test.case}: {key} {problem}."
 
 
-def _shortfall(phase: PlannedPhase, step: PlannedStep, judging: StopRule, recipe: Recipe) -> str | None:
-    capacities, seconds = judging.min_drive_writes or 0, step.known_s * phase.rounds
+def _shortfall(phase: PlannedPhase, step: PlannedStep, stop_rule: StopRule, recipe: Recipe) -> str | None:
+    capacities, seconds = stop_rule.min_drive_writes or 0, step.known_s * phase.rounds
     needed = capacities * recipe.layout.capacity / seconds
-    size = step.mean_size
+    writer = min(step.jobs, key=lambda job: job.read_pct)
+    size = writer.mean_size
     fastest = min(_FASTEST_LINK.get(recipe.device.protocol or "", _FASTEST_OTHER), _MOST_IOPS * size)
-    ceiling = min(fastest * (100 - step.read_pct) / 100, _rate_limit(step, recipe) * size)
+    ceiling = min(fastest * (100 - writer.read_pct) / 100, _rate_limit(writer, recipe) * size)
     demand = (
         f"writing {capacities:g} capacities in {display.duration(seconds)} takes "
         f"{display.decimal_size(needed)}/s of writes, or {needed / size:,.0f} write IOPS"
@@ -47,7 +48,7 @@ def _shortfall(phase: PlannedPhase, step: PlannedStep, judging: StopRule, recipe
     return f"may be too little to saturate it: {demand}" if needed > _COMMON_SPEED else None
 
 
-def _rate_limit(step: PlannedStep, recipe: Recipe) -> float:
+def _rate_limit(job: PlannedJob, recipe: Recipe) -> float:
     """Return the write IOPS that `rate_iops` allows. Its second value, if it has one, is for writes."""
-    given = {**recipe.method.fio_options, **step.fio_options}.get("rate_iops", "").split(",")[:2][-1].strip()
-    return int(given) * step.threads if given.isdecimal() and int(given) else float("inf")
+    given = {**recipe.method.fio_options, **job.fio_options}.get("rate_iops", "").split(",")[:2][-1].strip()
+    return int(given) * job.threads if given.isdecimal() and int(given) else float("inf")

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from ...module_utils.schema.labels import Labels
 from ..jobs import labels
+from ..jobs.steps import PlannedStep
 from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
 from ..tables.columns import Row
@@ -12,14 +14,18 @@ from .compiling import Recipe
 def of_recipe(recipe: Recipe) -> list[Row]:
     """Return a row for each measured step. One that cannot run has the reason in `skip`."""
     phases = recipe.planned()
-    is_judged = any(phase.judging and phase.judging.rule for phase in phases)
+    is_judged = any(phase.stop_rule and phase.stop_rule.rule for phase in phases)
     test: Row = {"method": recipe.method.method, "workload": recipe.workload_name, "is_judged": is_judged}
     return [
-        {**test, **labels.of_plan(step), "phase": phase.name, "skip": step.skip}
+        {**test, **vars(_labels(step, recipe)), "phase": phase.name, "skip": step.skip}
         for phase in phases
         for step in phase.steps
         if step.measured
     ]
+
+
+def _labels(step: PlannedStep, recipe: Recipe) -> Labels:
+    return labels.together([labels.of_plan(step, job, recipe.layout.capacity) for job in step.jobs])
 
 
 def of_test(manifest: Manifest, test: TestRecord, recipe: Recipe) -> list[Row]:

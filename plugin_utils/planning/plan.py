@@ -54,11 +54,11 @@ class Plan:
         records = [test.next_attempt() if test.is_final else test for test in own]
         for record, recipe in zip(records, recipes.of(manifest, records), strict=True):
             phases = recipe.compiled()
-            record.judging = {phase.name: phase.judging for phase in phases if phase.judging}
-            patterns = [options.data_pattern(step.job) for phase in phases for step in phase.steps]
+            record.stop_rules = {phase.name: phase.stop_rule for phase in phases if phase.stop_rule}
+            patterns = [options.data_pattern(step.job_file) for phase in phases for step in phase.steps]
             record.data = next((pattern for pattern in patterns if pattern != "random"), "random")
             record.load_options = _load_options(recipe, phases)
-            record.warnings = caveats.of_test(manifest, record)
+            record.warn_of(caveats.of_test(manifest, record))
             record.departures = departures.of_test(manifest, record)
             costs = estimate.by_phase(recipe)
             record.costs = {phase: cost.time() for phase, cost in costs.items()}
@@ -112,9 +112,9 @@ class Plan:
 
 def _load_options(recipe: Recipe, phases: list[Phase]) -> list[str]:
     """Leave out the options that define a built-in workload."""
-    shapes = (step.shape for phase in recipe.planned() for step in phase.steps)
+    shapes = (job.shape for phase in recipe.planned() for step in phase.steps for job in step.jobs)
     built_in = {f"{name}={value}" for shape in shapes for name, value in shape.items()}
-    texts = filter(None, (step.labels["load_options"] for phase in phases for step in phase.steps))
+    texts = filter(None, (step.labels.load_options for phase in phases for step in phase.steps))
     return list(dict.fromkeys(option for text in texts for option in text.split("; ") if option not in built_in))
 
 

@@ -25,7 +25,7 @@ def of(manifest: Manifest, tests: list[TestRecord]) -> list[Recipe]:
             seed=f"{manifest.seed}/{test.id}",
             trace=manifest.trace_of(test),
             targets=test.volume.design.targets if test.volume else 1,
-            saturated_by=test.reused["workload"] if test.reused else None,
+            saturated_by=test.reused.workload if test.reused else None,
         )
         for test in tests
     ]

@@ -26,11 +26,8 @@ def due(run: RunFolder, test_ids: list[str], restarts: int) -> tuple[list[str], 
         with run.editing() as manifest:
             for test_id, limit in spent.items():
                 test = manifest.test(test_id)
-                test.status, test.reason, test.playbook = (
-                    "interrupted",
-                    f"not run, because {limit} was reached",
-                    manifest.playbook,
-                )
+                test.status, test.limit, test.playbook = "interrupted", limit, manifest.playbook
+                test.reason = f"not run, because {limit} was reached"
     return [one for one in test_ids if manifest.test(one).status == "pending"], is_renewed
 
 
@@ -48,7 +45,7 @@ def renew(run: RunFolder, manifest: Manifest, test_ids: list[str], restarts: int
         test.superseded, test.published = True, False
         manifest.earlier_attempts.append(test)
     if any(test.in_tables for test in over):
-        updating.rewrite(run, manifest)
+        updating.join(run, manifest)
 
 
 def _may_renew(manifest: Manifest, test: TestRecord, restarts: int) -> bool:

@@ -7,20 +7,20 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from ...module_utils.runner import journal
+from ...module_utils.runner.folder import JOURNAL
 from ...module_utils.schema.errors import LabError
+from ...module_utils.schema.events import End
 from ...module_utils.schema.spec import Phase
 from ...module_utils.schema.volumes import Design, Share
-from ...module_utils.steady_state import SATURATED, SteadyStateResult
 from ..runs import departures, differences
 from ..runs.folder import RunFolder
 from ..runs.manifest import Manifest
-from ..runs.test_record import PhaseResult, TestRecord
+from ..runs.test_record import TestRecord
 from ..tables import caveats, updating
 from ..tables.columns import Row
-from ..tables.rows import moment
 from ..traces import store
 from ..traces.facts import TraceFacts
-from . import totals
+from . import outcomes, totals
 from .preparation import Preparation
 
 
@@ -32,7 +32,7 @@ def create(run: RunFolder, manifest: Manifest, traces: Mapping[Path, TraceFacts]
             raise LabError(f"{run.path} was just taken by another run")
         for source, trace in traces.items():
             store.keep(run.path, source, trace)
-        updating.rewrite(run, manifest)
+        updating.join(run, manifest)
         run.save(manifest)
 
 
@@ -60,7 +60,7 @@ def begin(run: RunFolder, test_id: str, prepared: Preparation) -> Manifest:
 
 def note_intervals(run: RunFolder, rows: list[Row]) -> None:
     with run.locked():
-        updating.add_provisional(run, rows)
+        updating.add_running(run, rows)
 
 
 def note_volume(run: RunFolder, test_id: str, design: Design, share: Share | None) -> None:
@@ -120,12 +120,13 @@ def skip(run: RunFolder, test_id: str, phases: list[Phase], reason: str) -> None
     """Record a test that cannot run, with a row for each of its steps."""
     folder = run.raw(run.manifest().test(test_id))
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / journal.NAME).unlink(missing_ok=True)
+    (folder / JOURNAL).unlink(missing_ok=True)
     log = journal.Journal(folder)
-    for phase in (phase for phase in phases if not phase.choice):
-        for step in phase.steps:
-            log.skip(phase.name, step, reason)
-    log.write("end", status="skipped", reason=reason)
+    for phase in phases:
+        if not phase.choice:
+            for step in phase.steps:
+                log.skip(phase.name, step, reason)
+    log.write(End(log.now(), "skipped", reason))
     conclude(run, test_id)
 
 
@@ -138,8 +139,9 @@ def conclude(run: RunFolder, test_id: str) -> None:
 def _conclude(run: RunFolder, manifest: Manifest, test: TestRecord) -> None:
     if test.generators and test.started:
         totals.write_journal(run, test)
-    _read_outcome(run, test)
-    test.warnings, test.departures = caveats.of_test(manifest, test), departures.of_test(manifest, test)
+    outcomes.read(run, test)
+    test.warn_of(caveats.of_test(manifest, test))
+    test.departures = departures.of_test(manifest, test)
     test.published = False
     updating.add(run, manifest, test)
 
@@ -147,40 +149,4 @@ def _conclude(run: RunFolder, manifest: Manifest, test: TestRecord) -> None:
 def rebuild_tables(run: RunFolder) -> None:
     run.manifest()
     with run.editing() as manifest:
-        updating.rewrite(run, manifest)
-
-
-def _read_outcome(run: RunFolder, test: TestRecord) -> None:
-    last, measured_writes, written = None, False, 0.0
-    measured: dict[int, bool] = {}
-    ramps_s: dict[int, float] = {}
-    for last in journal.read(run.raw(test)):
-        if last["kind"] == "verdict":
-            test.judgements[last["phase"]] = PhaseResult.model_validate(last)
-        elif last["kind"] == "interval":
-            seconds = last["duration_s"] + ramps_s.pop(last["step"], 0)
-            written += (last["figures"]["write_bytes_per_s"] or 0) * seconds
-        elif last["kind"] == "telemetry":
-            test.throttled = test.throttled or bool(last.get("throttled"))
-        elif last["kind"] == "step":
-            ramps_s[last["step"]] = last.get("ramp_s", 0)
-            measured[last["step"]] = last["labels"]["measured"]
-        elif last["kind"] == "point" and measured.get(last["step"]) and "figures" in last:
-            measured_writes = measured_writes or last["figures"]["write_iops"] > 0
-    judgements = test.judgements.values()
-    test.verdict = _headline([verdict for one in judgements for verdict in reversed(one.variables.values())])
-    test.written_bytes = round(written)
-    unjudged = SteadyStateResult(False, SATURATED) if measured_writes else None
-    if test.reused and test.steady:
-        unjudged = SteadyStateResult(**test.reused["saturation"])
-    test.saturation = _headline([one.saturation for one in judgements if one.saturation]) or unjudged
-    if last and last["kind"] == "end":
-        is_explained = test.rebooted and last["status"] != "ok"
-        test.status, test.reason = ("interrupted", test.reason) if is_explained else (last["status"], last["reason"])
-    elif last or not test.is_over:
-        test.status, test.reason = "interrupted", test.reason or "the runner ended without finishing the test"
-    test.ended = moment(last) if last else test.ended
-
-
-def _headline(verdicts: list[SteadyStateResult]) -> SteadyStateResult | None:
-    return next((verdict for verdict in verdicts if not verdict.steady), verdicts[-1]) if verdicts else None
+        updating.rebuild(run, manifest)

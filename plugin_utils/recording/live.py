@@ -2,55 +2,62 @@
 
 from __future__ import annotations
 
-from ...module_utils.runner.journal import Record
+from ...module_utils.schema.events import End, Event, Interval, Sample, Step
+from ..runs import time_left
+from ..runs.journals import moment
 from ..runs.manifest import Manifest
-from ..runs.test_record import TestRecord
+from ..runs.test_record import PhaseCost, TestRecord
 from ..runs.volumes import Generator
+from ..tables import rows
 from ..tables.columns import RUNNING, Row
-from ..tables.rows import moment
 
 
 class Live:
-    """`step` and `interval` are the latest, and `temperatures` each drive's."""
+    """The state of a running test. `step` and `interval` are the latest, and `temperatures` are by drive."""
 
     def __init__(self, manifest: Manifest, test: TestRecord, generator: Generator | None) -> None:
         self.test = test
-        self.step: Record | None = None
-        self.interval: Record | None = None
-        self.end: Record | None = None
+        self.step: Step | None = None
+        self.interval: Interval | None = None
+        self.end: End | None = None
         self.temperatures: dict[str, float] = {}
-        self._steps: dict[int, Record] = {}
-        self._identity = {**manifest.identity_of(test), "generator": generator and generator.name}
+        self._steps: dict[int, Step] = {}
+        self._phase_of_interval: str | None = None
+        self._identity: Row = {**manifest.identity_of(test), "generator": generator.name if generator else None}
 
     @property
     def phase(self) -> str:
-        return self.step["phase"] + f", round {self.step['round']}" * (self.step["round"] > 1) if self.step else ""
+        if self.step is None:
+            return ""
+        return f"{self.step.phase}, round {self.step.round}" if self.step.round > 1 else self.step.phase
 
     @property
     def temperature(self) -> float | None:
         return max(self.temperatures.values(), default=None)
 
-    def take(self, record: Record) -> Row | None:
-        if record["kind"] == "step" and "lateness_ms" in record:  # Steps that are skipped have none.
-            self.step = record
+    def time_left(self) -> list[PhaseCost]:
+        return time_left.of_test(self.test, self._phase_of_interval, self.interval)
+
+    def take(self, event: Event) -> Row | None:
+        """Take in the journal's next event, and return its row if it is an interval."""
+        if isinstance(event, Step) and not event.skipped:
+            self.step = event
             # A step's last interval can come after the next has begun.
-            self._steps = dict([*self._steps.items(), (record["step"], record)][-16:])
-        elif record["kind"] == "telemetry" and "temperature_c" in record:
-            self.temperatures[record["drive"]] = record["temperature_c"]
-        elif record["kind"] == "end":
-            self.end = record
-        elif record["kind"] == "interval" and (step := self._steps.get(record["step"])):
-            self.interval = {**record, "phase": step["phase"]}
+            self._steps = dict([*self._steps.items(), (event.step, event)][-16:])
+        elif isinstance(event, Sample) and event.drive and event.temperature_c is not None:
+            self.temperatures[event.drive] = event.temperature_c
+        elif isinstance(event, End):
+            self.end = event
+        elif isinstance(event, Interval) and (step := self._steps.get(event.step)):
+            self.interval, self._phase_of_interval = event, step.phase
             return {
                 **self._identity,
-                **step["labels"],
-                **{key: step[key] for key in ("phase", "round", "step")},
-                **{key: record[key] for key in ("elapsed_s", "duration_s")},
-                **record["figures"],
+                **rows.of_step(step),
+                **rows.of_span(event),
                 "status": RUNNING,
                 "shortened": self.test.shortened,
                 "in_result": False,
-                "time": moment(record),
+                "time": moment(event),
                 "temperature_c": self.temperature,
             }
         return None

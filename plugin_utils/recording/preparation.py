@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils.schema import layout
+from ...module_utils.schema.codec import decode
 from ...module_utils.schema.erasure import Erasure
 from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.layout import Layout
@@ -30,7 +31,7 @@ class Preparation:
         Each of the `results` has what the roles returned: the devices `erased` and `formatted`, and `conditions`.
         """
         return cls(
-            {item["name"]: Erasure(**item) for one in results for item in one.get("erased", [])},
+            {item["name"]: decode(Erasure, item) for one in results for item in one.get("erased", [])},
             {item["name"]: Layout(**item["layout"]) for one in results for item in one.get("formatted", [])},
             {name: found for one in results for name, found in one.get("conditions", {}).items()},
             driver or None,

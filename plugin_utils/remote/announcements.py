@@ -17,17 +17,18 @@ _FIRST_QUIET_S, _LONGEST_QUIET_S = 60, 3600
 
 def announcement(manifest: Manifest, test: TestRecord) -> str:
     own = [other.id for other in manifest.tests if other.host == test.host]
-    remarks = ", shortened" * test.shortened + f", attempt {test.attempt}" * (test.attempt > 1)
-    remarks += (
-        ", not erased"
-        if test.reused
-        else f", erased since {test.erase.not_reused}"
-        if test.erase and test.erase.not_reused
-        else ""
-    )
+    words = [test.title]
+    if test.shortened:
+        words.append("shortened")
+    if test.attempt > 1:
+        words.append(f"attempt {test.attempt}")
+    if test.reused:
+        words.append("not erased")
+    elif test.erase and test.erase.not_reused:
+        words.append(f"erased since {test.erase.not_reused}")
     cost, later = time_left.of_test(test), time_left.of_waiting(manifest, test.host)
-    in_all = f"; {time_left.words([*cost, *later])} left on this host" * bool(later)
-    return f"[{own.index(test.id) + 1}/{len(own)}] {test.title}{remarks}: {time_left.words(cost)}{in_all}"
+    in_all = f"; {time_left.words([*cost, *later])} left on this host" if later else ""
+    return f"[{own.index(test.id) + 1}/{len(own)}] {', '.join(words)}: {time_left.words(cost)}{in_all}"
 
 
 class Progress:
@@ -39,11 +40,11 @@ class Progress:
         self._said_at, self._quiet_s = time.monotonic(), _FIRST_QUIET_S
 
     def tell(self, live: Live) -> None:
-        if (record := live.interval) and not live.end and time.monotonic() - self._said_at >= self._quiet_s:
+        if (interval := live.interval) and not live.end and time.monotonic() - self._said_at >= self._quiet_s:
             self._said_at, self._quiet_s = time.monotonic(), min(_LONGEST_QUIET_S, self._quiet_s * 4)
             heat = "" if live.temperature is None else f", {live.temperature:.0f} °C"
-            left = time_left.words(time_left.of_test(live.test, record))
+            left = time_left.words(live.time_left())
             self._say(
-                f"{self._title}: {display.duration(record['elapsed_s'])} into {live.phase}, "
-                f"{record['figures']['iops']:,.0f} IOPS{heat}; {left} left"
+                f"{self._title}: {display.duration(interval.elapsed_s)} into {live.phase}, "
+                f"{interval.figures['iops']:,.0f} IOPS{heat}; {left} left"
             )

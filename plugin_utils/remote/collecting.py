@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ...module_utils.runner import journal
 from ...module_utils.schema.errors import LabError
 from ..recording import changes
+from ..runs import journals
 from ..runs.folder import RunFolder
 from . import following
 from .following import Host, RemoteTest
@@ -16,7 +16,7 @@ def collect(run: RunFolder, test_id: str, host: Host) -> None:
     test = manifest.test(test_id)
     manifest = manifest.part_for(test.host)
     remotes = RemoteTest.all_of(run, manifest, test, host)
-    others = [one for one in map(manifest.test, test.together) if one.left_on and not journal.has_ended(run.raw(one))]
+    others = [one for one in map(manifest.test, test.together) if one.left_on and not journals.has_ended(run.raw(one))]
     try:
         # Its rows say which of the others ran beside it, which takes their whole journals.
         following.follow(run, [one for other in others for one in RemoteTest.all_of(run, manifest, other, host)])
@@ -34,5 +34,5 @@ def collect(run: RunFolder, test_id: str, host: Host) -> None:
     changes.note_collected(run, test_id, host.name, why, rebooted=rebooted)
     for one in present:
         one.remove()
-    for one in gone:
-        raise LabError(f"{one.folder} is not on the host")
+    if gone:
+        raise LabError(f"{gone[0].folder} is not on the host")

@@ -15,11 +15,12 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
-from ...module_utils.runner import folder, journal
+from ...module_utils.runner import folder
 from ...module_utils.runner.main import REPLY
 from ...module_utils.schema.errors import LabError
 from ..recording import changes
 from ..recording.live import Live
+from ..runs import journals
 from ..runs.folder import RunFolder
 from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
@@ -84,7 +85,7 @@ class RemoteTest:
         """Copy what is new in the journal, so that it outlives the host. Return whether there is more to come."""
         self._local.mkdir(parents=True, exist_ok=True)
         news = []
-        with (self._local / journal.NAME).open("a+b") as copy:
+        with (self._local / folder.JOURNAL).open("a+b") as copy:
             offset = os.fstat(copy.fileno()).st_size
             reply = self._ask("follow", f"--offset={offset}", f"--wait={wait_s:g}")
             # Another playbook may be collecting the same test.
@@ -94,7 +95,7 @@ class RemoteTest:
             copy.seek(self._read_to)
             for line in (line for line in copy if line.endswith(b"\n")):
                 self._read_to += len(line)
-                if (record := journal.parse(line)) and (row := self.live.take(record)) and self._read_to > known:
+                if (event := journals.parse(line)) and (row := self.live.take(event)) and self._read_to > known:
                     news.append(row)
             if not reply["running"]:
                 os.fsync(copy.fileno())

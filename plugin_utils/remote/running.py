@@ -6,10 +6,9 @@ import base64
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from ...module_utils.schema.devices import Entry
-from ...module_utils.schema.erasure import NONE
+from ...module_utils.schema.erasure import NONE, SaturatingTest
 from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.spec import Spec
 from ...module_utils.schema.telemetry import Watch
@@ -63,8 +62,8 @@ def run_tests(
     except LabError as error:
         failures.update({one.test.id: str(error) for one in started if one.live.end is None})
     for one in started:
-        if one.live.end is None or one.live.end["status"] != "ok":
-            failures.setdefault(one.test.id, one.live.end["reason"] if one.live.end else one.why_unfinished())
+        if one.live.end is None or one.live.end.status != "ok":
+            failures.setdefault(one.test.id, (one.live.end and one.live.end.reason) or one.why_unfinished())
     for test_id, reason in failures.items():
         changes.fail(run, test_id, reason)
     return [f"{test.title}: {failures[test.id]}" for test in tests if test.id in failures]
@@ -90,7 +89,7 @@ def start(
             recipes.of_generator(manifest, test, one.generator) if one.generator else recipes.of(manifest, [test])[0]
         )
         # Only the total is judged.
-        phases = [replace(phase, judging=None) if one.generator else phase for phase in recipe.compiled()]
+        phases = [replace(phase, stop_rule=None) if one.generator else phase for phase in recipe.compiled()]
         left = budget.bytes_left(manifest, test)
         spec = Spec(
             fio=rig.fio.path,
@@ -103,7 +102,7 @@ def start(
             watch=_watch(manifest, test, one),
             most_seconds=budget.seconds_left(manifest),
             most_bytes=left and left / (len(test.generators) or 1),
-            saturation_record=_saturation_record(manifest, test),
+            reusable_as=_reusable_as(manifest, test),
             planned=manifest.fingerprints(host.name),
             peers=[PurePosixPath(peer).name for peer in peers],
         )
@@ -143,10 +142,10 @@ def _drives(manifest: Manifest, test: TestRecord) -> list[Entry]:
     return [entry for entry in entries if not entry.file]
 
 
-def _saturation_record(manifest: Manifest, test: TestRecord) -> dict[str, Any] | None:
+def _reusable_as(manifest: Manifest, test: TestRecord) -> SaturatingTest | None:
     if manifest.method_of(test).erase != NONE:
         return None
-    return {"run": manifest.run_id, "workload": test.workload, "saturation": test.reused and test.reused["saturation"]}
+    return SaturatingTest(manifest.run_id, test.workload, test.reused.saturation if test.reused else None)
 
 
 def _watch(manifest: Manifest, test: TestRecord, runner: RemoteTest) -> Watch | None:

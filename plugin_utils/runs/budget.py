@@ -5,6 +5,7 @@ from __future__ import annotations
 from datetime import UTC, datetime
 from itertools import chain
 
+from ...module_utils.schema.events import Limit
 from .manifest import Manifest
 from .test_record import TestRecord
 
@@ -29,13 +30,13 @@ def bytes_left(manifest: Manifest, test: TestRecord) -> float | None:
         for member in test.prepared
     ]
     # A runner stops by its own estimate, which can be a little ahead of the bytes that fio then reports.
-    if any(one.playbook == manifest.playbook and "max_written" in (one.reason or "") for one in chain(*drives)):
+    if any(one.playbook == manifest.playbook and one.limit == "max_written" for one in chain(*drives)):
         return 0.0
     used = max(sum(one.written_bytes / len(one.prepared) for one in attempts) for attempts in drives)
     return float(limit - used) * len(test.prepared)
 
 
-def spent(manifest: Manifest, test: TestRecord) -> str | None:
+def spent(manifest: Manifest, test: TestRecord) -> Limit | None:
     """Return the name of a limit that leaves nothing for the test."""
-    left = {"max_time": seconds_left(manifest), "max_written": bytes_left(manifest, test)}
+    left: dict[Limit, float | None] = {"max_time": seconds_left(manifest), "max_written": bytes_left(manifest, test)}
     return next((name for name, amount in left.items() if amount is not None and amount <= 0), None)

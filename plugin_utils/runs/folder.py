@@ -13,6 +13,7 @@ from pathlib import Path
 from ...module_utils.schema.errors import LabError
 from ...module_utils.system import atomic
 from ..validation.models import validate
+from . import format_1
 from .manifest import FORMAT_VERSION, Manifest
 from .test_record import TestRecord
 from .volumes import Generator
@@ -90,6 +91,12 @@ def parse(text: bytes, source: str) -> Manifest:
     except (ValueError, RecursionError) as error:
         raise LabError(f"{source} is damaged: {error}") from None
     version = data.get("format_version") if isinstance(data, dict) else None
-    if version != FORMAT_VERSION:
-        raise LabError(f"{source} has format_version {version}, and this ssdlab reads {FORMAT_VERSION}; upgrade it")
+    if version == 1:
+        try:
+            format_1.upgrade_manifest(data)
+        except (TypeError, AttributeError) as error:
+            raise LabError(f"{source} is damaged: {error}") from None
+    elif version != FORMAT_VERSION:
+        readable = f"this ssdlab reads 1 to {FORMAT_VERSION}"
+        raise LabError(f"{source} has format_version {version}, and {readable}; upgrade it")
     return validate(Manifest, data, source)

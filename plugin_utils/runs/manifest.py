@@ -17,7 +17,7 @@ from ..traces.facts import TraceFacts
 from .test_record import TestRecord
 from .volumes import Conditions
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 NO_BASELINE = "none"
 _LISTED_BY_HOST = ("devices", "tests", "earlier_attempts")
 
@@ -84,7 +84,7 @@ class Destination(BaseModel):
 class Manifest(BaseModel):
     """`nonce` keeps apart, on a host, runs that share an id. `claims` are by host and device.
 
-    `table_bytes` and `table_mark` show whether a change of the tables was cut short.
+    `format_1_table_bytes` are the sizes of tables whose tests were stored without the numbers of their rows.
     `traces` are keyed by the path that they were read from. `playbooks` are the processes that have run it.
     `missing` says why a host is out of reach, and `changes` what was different when the run was resumed.
     `published_as` is its id in its database, if its own was taken there.
@@ -119,8 +119,7 @@ class Manifest(BaseModel):
     gates: list[GateResult] = Field(default_factory=list)
     influxdb: Destination | None = None
     published_as: str | None = None
-    table_bytes: dict[str, int] = Field(default_factory=dict)
-    table_mark: int | None = None
+    format_1_table_bytes: dict[str, int] = Field(default_factory=dict)
 
     @property
     def playbook(self) -> int:
@@ -188,7 +187,7 @@ class Manifest(BaseModel):
         paths = self.campaign["tests"][test.item].get("traces", [])
         return next((self.traces[path] for path in paths if self.traces[path].name == test.workload), None)
 
-    def identity_of(self, test: TestRecord) -> dict[str, Any]:
+    def identity_of(self, test: TestRecord) -> dict[str, str | int | None]:
         """Return the columns that all rows of a test share."""
         device = self.device_of(test).found
         return {

@@ -8,27 +8,17 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from ...module_utils.schema.erasure import Erasure
+from ...module_utils.schema.erasure import Erasure, SaturatingTest
+from ...module_utils.schema.events import Limit
 from ...module_utils.schema.layout import Layout
 from ...module_utils.schema.spec import StopRule
 from ...module_utils.schema.survey import EraseMethod
-from ...module_utils.steady_state import SteadyStateResult
+from ...module_utils.schema.verdicts import PhaseResult, SteadyStateResult
 from ..methods.shared import REMOTE
+from .cautions import Caution
 from .volumes import Conditions, Generator, Member, VolumeRecord
 
 Status = Literal["pending", "running", "ok", "failed", "skipped", "interrupted"]
-
-
-class PhaseResult(BaseModel):
-    """Of one phase. `window` is the first and last of the values that its result is averaged over.
-
-    A value is a round, or with `by_interval` an interval. `variables` are the tracked ones, by name.
-    """
-
-    by_interval: bool
-    window: tuple[int, int]
-    variables: dict[str, SteadyStateResult]
-    saturation: SteadyStateResult | None
 
 
 class PhaseCost(BaseModel):
@@ -46,9 +36,11 @@ class TestRecord(BaseModel):
     has started. `left_on` has a host from its runner's start until its files have been collected.
     `playbook` counts the run's playbooks up to the one that ran it, and `prepared_by` up to the review that erased
     its devices. `together` has the tests that ran beside it.
-    `judging` is how phases are to be judged, and `judgements` how they were, both by phase.
-    `verdict` and `saturation` are the first of the `judgements` that failed, or else the last.
+    `stop_rules` say how phases are to be judged, and `phase_results` how they were, both by phase.
+    `verdict` and `saturation` are the first of the `phase_results` that failed, or else the last.
     `load_options` are the user's fio options that change the load of any of its steps.
+    `cautions` are the codes of its `warnings`, and `limit` is the campaign's limit that stopped it.
+    `rows` counts its rows by table, once it is `in_tables`.
     """
 
     id: str
@@ -72,6 +64,7 @@ class TestRecord(BaseModel):
     load_options: list[str] = Field(default_factory=list)
     status: Status = "pending"
     reason: str | None = None
+    limit: Limit | None = None
     planned_erase: EraseMethod
     erase: Erasure | None = None
     conditions: Conditions = Field(default_factory=dict)
@@ -80,12 +73,13 @@ class TestRecord(BaseModel):
     costs: dict[str, PhaseCost] = Field(default_factory=dict)
     throttled: bool = False
     written_bytes: int = 0
-    judging: dict[str, StopRule] = Field(default_factory=dict)
-    judgements: dict[str, PhaseResult] = Field(default_factory=dict)
+    stop_rules: dict[str, StopRule] = Field(default_factory=dict)
+    phase_results: dict[str, PhaseResult] = Field(default_factory=dict)
     verdict: SteadyStateResult | None = None
     saturation: SteadyStateResult | None = None
     departures: list[str] = Field(default_factory=list)
     warnings: list[str] = Field(default_factory=list)
+    cautions: list[str] = Field(default_factory=list)
     together: list[str] = Field(default_factory=list)
     playbook: int | None = None
     prepared_by: int | None = None
@@ -93,6 +87,7 @@ class TestRecord(BaseModel):
     superseded: bool = False
     left_on: list[str] = Field(default_factory=list)
     in_tables: bool = False
+    rows: dict[str, int] = Field(default_factory=dict)
     published: bool = False
 
     @property
@@ -110,7 +105,7 @@ class TestRecord(BaseModel):
     @property
     def folder(self) -> str:
         """Return the name of the test's folder, under raw/ and on the host."""
-        return self.id + f"-attempt-{self.attempt}" * (self.attempt > 1)
+        return f"{self.id}-attempt-{self.attempt}" if self.attempt > 1 else self.id
 
     @property
     def clients(self) -> list[str]:
@@ -131,7 +126,7 @@ class TestRecord(BaseModel):
         return {member.name: member.conditions for member in self.prepared}
 
     @property
-    def reused(self) -> dict[str, Any] | None:
+    def reused(self) -> SaturatingTest | None:
         """Return the earlier test whose saturated drive this one took as it was."""
         return self.erase.reused if self.erase else None
 
@@ -165,6 +160,9 @@ class TestRecord(BaseModel):
     def title(self) -> str:
         return f"{self.device} on {self.host}, {self.setup}, {self.case}{self.which_repeat}"
 
+    def warn_of(self, cautions: list[Caution]) -> None:
+        self.warnings, self.cautions = [one.text for one in cautions], [one.code.value for one in cautions]
+
     def next_attempt(self) -> TestRecord:
         """Return the record of another attempt, with what was planned and nothing of what happened."""
         fresh = TestRecord.model_validate(self.model_dump(exclude=_OF_ONE_ATTEMPT))
@@ -174,8 +172,8 @@ class TestRecord(BaseModel):
 
 _OF_ONE_ATTEMPT: dict[str, Any] = {
     **dict.fromkeys(("status", "reason", "erase", "conditions", "started", "ended", "together", "playbook"), True),
-    **dict.fromkeys(("prepared_by", "judgements", "verdict", "saturation", "warnings", "rebooted"), True),
-    **dict.fromkeys(("throttled", "written_bytes", "in_tables", "published"), True),
+    **dict.fromkeys(("prepared_by", "phase_results", "verdict", "saturation", "warnings", "rebooted"), True),
+    **dict.fromkeys(("limit", "cautions", "throttled", "written_bytes", "in_tables", "rows", "published"), True),
     "volume": {"share": True, "members": {"__all__": {"erase", "conditions"}}},
     "generators": {"__all__": {"started", "transport"}},
 }

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from ...module_utils.runner.journal import Record
 from ...module_utils.schema import display
+from ...module_utils.schema.events import Interval
 from .manifest import Manifest
 from .test_record import PhaseCost, TestRecord
 
 
-def of_test(test: TestRecord, interval: Record | None = None) -> list[PhaseCost]:
-    """`interval` is the latest, with its `phase`. A fill that is under way is taken to keep its speed."""
-    if interval is None or interval["phase"] not in test.costs:
+def of_test(test: TestRecord, phase: str | None = None, interval: Interval | None = None) -> list[PhaseCost]:
+    """Return what is left of a test, after the latest `interval` of this `phase` if it has begun.
+
+    A fill that is under way is taken to keep its speed.
+    """
+    if interval is None or phase is None or phase not in test.costs:
         return list(test.costs.values())
-    now, *later = list(test.costs.values())[list(test.costs).index(interval["phase"]) :]
-    rate = interval["figures"]["bytes_per_s"]
+    now, *later = list(test.costs.values())[list(test.costs).index(phase) :]
+    rate = interval.figures["bytes_per_s"]
     if now.untimed_bytes and not rate:
         return [now, *later]
-    extra_s = (now.untimed_bytes / rate if now.untimed_bytes else 0) - interval["elapsed_s"]
+    extra_s = (now.untimed_bytes / rate if rate else 0) - interval.elapsed_s
     return [PhaseCost(shortest_s=max(0, now.shortest_s + extra_s), longest_s=max(0, now.longest_s + extra_s)), *later]
 
 
@@ -34,4 +37,4 @@ def words(costs: list[PhaseCost]) -> str:
     shortest, longest = sum(cost.shortest_s for cost in costs), sum(cost.longest_s for cost in costs)
     span = " to ".join(dict.fromkeys(map(display.duration, (round(shortest), round(longest)))))
     untimed = sum(cost.untimed_bytes for cost in costs)
-    return span + f" + {display.decimal_size(untimed)} of I/O" * bool(untimed)
+    return f"{span} + {display.decimal_size(untimed)} of I/O" if untimed else span

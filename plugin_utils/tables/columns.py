@@ -1,79 +1,148 @@
-"""The columns of the tables, and their types, which InfluxDB's fields share."""
+"""The registry of columns. A table has those that name it, in the order in which they stand here."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 from ...module_utils.fio import metrics
 
 Value = str | int | float | bool | datetime | None
 Row = dict[str, Value]
 
-# What identifies a row.
-_OF_PHASE: dict[str, type] = {
-    **dict.fromkeys(("run", "test", "host", "os", "device", "serial", "firmware", "format"), str),
-    **dict.fromkeys(("driver", "method", "workload", "origin", "generator", "phase"), str),
-    **dict.fromkeys(("repeat", "attempt"), int),
-}
-IDENTITY: dict[str, type] = {
-    **_OF_PHASE,
-    **dict.fromkeys(("round", "step", "threads", "queue_depth", "block_size", "read_pct"), int),
-}
-TAGS = (*IDENTITY, "drive", "bin")
 # The status of an interval whose test has not ended.
 RUNNING = "running"
-FIGURES = tuple(metrics.of_all(metrics.Traffic(), metrics.Traffic(), metrics.Traffic()))
-_BOTH: dict[str, type] = {
-    **IDENTITY,
-    "size_mix": str,
-    "load_options": str,
-    "status": str,
-    "shortened": bool,
-    "steady": bool,
-    "saturated": bool,
-    "in_result": bool,
-    "together": str,
-    "time": datetime,
-    "elapsed_s": float,
-    "duration_s": float,
-    "drive_writes": float,
-    **dict.fromkeys(FIGURES, float),
+
+
+@dataclass(frozen=True)
+class Column:
+    """`title` and `unit` are what a chart of it shows. `place` is what it is in InfluxDB.
+
+    A field of the place `text` is written even when it is empty, so that a test that is collected again can take back
+    its earlier words.
+    """
+
+    name: str
+    type: type
+    title: str
+    tables: tuple[str, ...]
+    unit: str = ""
+    place: Literal["tag", "field", "text", "time"] = "field"
+
+
+_ALL = ("points", "intervals", "averages", "telemetry", "histograms")
+_RESULTS = ("points", "averages")
+_MEASURED = (*_RESULTS, "intervals")
+_OF_STEPS = (*_MEASURED, "histograms")
+_TELEMETRY = ("telemetry",)
+
+_METRICS = {
+    "iops": ("Throughput", "IOPS"),
+    "bytes_per_s": ("Bandwidth", "B/s"),
+    "lat_mean_us": ("Average latency", "µs"),
+    "lat_max_us": ("Maximum latency", "µs"),
+    "lat_stddev_us": ("Latency standard deviation", "µs"),
+    **{name: (f"{percent:g}% latency", "µs") for name, percent in metrics.PERCENTILES.items()},
 }
-_POINTS: dict[str, type] = {
-    **_BOTH,
-    "depth_achieved": float,
-    "cpu_pct": float,
-    "host_cpu_pct": float,
-    "unwritten_pct": float,
-    "idle_s": float,
-    "start_spread_ms": float,
-    "transport": str,
-    "engine": str,
-    "data": str,
-    "access": str,
-    "align": int,
-    "seed": int,
-    "capacity_bytes": int,
-    "notes": str,
-}
-_OF_ONE_STEP = ("round", "seed", "in_result", "elapsed_s")
-TABLES: dict[str, dict[str, type]] = {
-    "points": _POINTS,
-    "intervals": _BOTH,
-    "averages": {
-        **{column: kind for column, kind in _POINTS.items() if column not in _OF_ONE_STEP},
-        "window_start": int,
-        "window_end": int,
-    },
-    "telemetry": {
-        **_OF_PHASE,
-        "drive": str,
-        "time": datetime,
-        **dict.fromkeys(("elapsed_s", "duration_s", "temperature_c"), float),
-        "throttled": bool,
-        **dict.fromkeys(("power_w", "wear_pct"), float),
-        **dict.fromkeys(("media_errors", "critical_warning", "host_bytes_written", "flash_bytes_written"), int),
-        **dict.fromkeys(("write_amplification", "host_cpu_pct", "host_memory_pct"), float),
-    },
-    "histograms": {**IDENTITY, "time": datetime, "bin": int, "latency_us": float, "ios": int},
-}
+
+
+def _figure(name: str, metric: str, qualifier: str = "") -> Column:
+    title, unit = _METRICS[metric]
+    return Column(name, float, title + qualifier, _MEASURED, unit)
+
+
+_FIGURES = (
+    *(_figure(name, name) for name in metrics.METRICS),
+    *(_figure(name, metric, ", reads and writes averaged") for name, metric in metrics.PLAIN_AVERAGES.items()),
+    *(_figure(f"{side}_{name}", name, f" of {side}s") for side in metrics.DIRECTIONS for name in metrics.METRICS),
+    *(_figure(name, metric, " of syncs") for name, metric in metrics.SYNC_COLUMNS.items()),
+)
+_REGISTRY = (
+    Column("run", str, "Run", _ALL, place="tag"),
+    Column("test", str, "Test", _ALL, place="tag"),
+    Column("host", str, "Host", _ALL, place="tag"),
+    Column("os", str, "Operating system", _ALL, place="tag"),
+    Column("device", str, "Device", _ALL, place="tag"),
+    Column("serial", str, "Serial number", _ALL, place="tag"),
+    Column("firmware", str, "Firmware", _ALL, place="tag"),
+    Column("format", str, "Format", _ALL, place="tag"),
+    Column("driver", str, "Driver", _ALL, place="tag"),
+    Column("method", str, "Method", _ALL, place="tag"),
+    Column("workload", str, "Workload", _ALL, place="tag"),
+    Column("origin", str, "Origin", _ALL, place="tag"),
+    Column("generator", str, "Generator", _ALL, place="tag"),
+    Column("phase", str, "Phase", _ALL, place="tag"),
+    Column("repeat", int, "Repeat", _ALL, place="tag"),
+    Column("attempt", int, "Attempt", _ALL, place="tag"),
+    Column("round", int, "Round", ("points", "intervals", "histograms"), place="tag"),
+    Column("step", int, "Step", _OF_STEPS, place="tag"),
+    Column("job", str, "Job", _OF_STEPS, place="tag"),
+    Column("threads", int, "Threads", _OF_STEPS, place="tag"),
+    Column("queue_depth", int, "Queue depth", _OF_STEPS, place="tag"),
+    Column("block_size", int, "Block size", _OF_STEPS, "B", place="tag"),
+    Column("read_pct", int, "Share of reads", _OF_STEPS, "%", place="tag"),
+    Column("drive", str, "Drive", _TELEMETRY, place="tag"),
+    Column("size_mix", str, "Mix of block sizes", _MEASURED),
+    Column("load_options", str, "Options that change the load", _MEASURED),
+    Column("status", str, "Status", _MEASURED),
+    Column("shortened", bool, "Shortened", _MEASURED),
+    Column("steady", bool, "Steady", _MEASURED),
+    Column("saturated", bool, "Saturated", _MEASURED),
+    Column("in_result", bool, "Part of the result", ("points", "intervals")),
+    Column("together", str, "Other devices under load", _MEASURED),
+    Column("time", datetime, "Time", _ALL, place="time"),
+    Column("elapsed_s", float, "Elapsed time", ("points", "intervals", "telemetry"), "s"),
+    Column("duration_s", float, "Duration", (*_MEASURED, *_TELEMETRY), "s"),
+    Column("drive_writes", float, "Data written", _MEASURED, "Capacities"),
+    *_FIGURES,
+    Column("depth_achieved", float, "Depth achieved", _RESULTS, "I/Os in flight"),
+    Column("cpu_pct", float, "CPU of a fio thread", _RESULTS, "%"),
+    Column("temperature_c", float, "Temperature", _TELEMETRY, "°C"),
+    Column("throttled", bool, "Throttled", _TELEMETRY),
+    Column("power_w", float, "Power", _TELEMETRY, "W"),
+    Column("wear_pct", float, "Wear", _TELEMETRY, "%"),
+    Column("media_errors", int, "Media errors", _TELEMETRY),
+    Column("critical_warning", int, "Critical warning", _TELEMETRY),
+    Column("host_bytes_written", int, "Written by the host", _TELEMETRY, "B"),
+    Column("flash_bytes_written", int, "Written to the flash", _TELEMETRY, "B"),
+    Column(
+        "write_amplification",
+        float,
+        "Write amplification since the start",
+        _TELEMETRY,
+        "Flash bytes for each of the host's",
+    ),
+    Column("host_cpu_pct", float, "CPU of the host", (*_RESULTS, *_TELEMETRY), "%"),
+    Column("host_memory_pct", float, "Memory of the host", _TELEMETRY, "%"),
+    Column("unwritten_pct", float, "Unwritten share of the range", _RESULTS, "%"),
+    Column("idle_s", float, "Pause after the step", _RESULTS, "s"),
+    Column("start_spread_ms", float, "Spread of the generators' starts", _RESULTS, "ms"),
+    Column("transport", str, "Transport", _RESULTS),
+    Column("engine", str, "Engine", _RESULTS),
+    Column("data", str, "Data", _RESULTS),
+    Column("access", str, "Access", _RESULTS),
+    Column("align", int, "Alignment", _RESULTS, "B"),
+    Column("seed", int, "Seed", ("points",)),
+    Column("capacity_bytes", int, "Capacity", _RESULTS, "B"),
+    Column("notes", str, "Notes", _RESULTS, place="text"),
+    Column("cautions", str, "Codes of the notes", _RESULTS, place="text"),
+    Column("window_start", int, "Start of the window", ("averages",)),
+    Column("window_end", int, "End of the window", ("averages",)),
+    Column("bin", int, "Bin", ("histograms",), place="tag"),
+    Column("latency_us", float, "Latency", ("histograms",), "µs"),
+    Column("ios", int, "I/Os", ("histograms",)),
+)
+
+COLUMNS = {column.name: column for column in _REGISTRY}
+FIGURES = tuple(column.name for column in _FIGURES)
+# The types of each table's columns, by name.
+TABLES = {table: {one.name: one.type for one in _REGISTRY if table in one.tables} for table in _ALL}
+# The columns that tell a step's rows from any others.
+IDENTITY = {name: kind for name, kind in TABLES["points"].items() if COLUMNS[name].place == "tag"}
+
+
+def number(row: Row, column: str) -> float:
+    """Return a cell for use in a calculation, in which an empty one counts as 0. Never show the result as measured."""
+    value = row.get(column)
+    return value if isinstance(value, int | float) else 0

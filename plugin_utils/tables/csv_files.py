@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import csv
+import gzip
+import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import datetime
-from typing import BinaryIO, TextIO
+from pathlib import Path
+from typing import TextIO
 
 from ...module_utils.schema.errors import LabError
+from ..runs import format_1
 from ..runs.folder import RunFolder
-from . import format_1
 from .columns import TABLES, Row, Value
 
 # A spreadsheet runs a cell that starts like a formula. An apostrophe keeps it text, and is itself escaped.
@@ -27,58 +30,90 @@ def write_header(stream: TextIO, table: str) -> None:
     csv.writer(stream, lineterminator="\n").writerow(TABLES[table])
 
 
-def write_rows(stream: TextIO, table: str, rows: Iterable[Row], columns: Collection[str] = ()) -> None:
-    """Write today's columns, or the `columns` of a table that an earlier version began."""
-    writer = csv.writer(stream, lineterminator="\n")
-    writer.writerows([cell(row.get(column)) for column in columns or TABLES[table]] for row in rows)
+def write_rows(stream: TextIO, table: str, rows: Iterable[Row], columns: Collection[str] = ()) -> int:
+    """Write today's columns, or the `columns` of a table that an earlier version began. Return the number of rows."""
+    writer, count = csv.writer(stream, lineterminator="\n"), 0
+    for row in rows:
+        writer.writerow([cell(row.get(column)) for column in columns or TABLES[table]])
+        count += 1
+    return count
 
 
 def header(run: RunFolder, table: str) -> list[str]:
     """Return the columns that a stored table has, after checking that it has lost none."""
-    path = run.table(table)
-    with path.open("rb") as stream:
-        try:
-            columns = next(csv.reader([stream.readline().decode("utf-8-sig")]), [])
-        except (ValueError, csv.Error) as error:
-            raise LabError(f"{path}: line 1 is damaged ({error}); {remedy(run)}") from None
+    with run.table(table).open("rb") as stream:
+        return _columns(run, table, run.table(table), stream.readline())
+
+
+def read(
+    run: RunFolder, table: str, tests: Collection[str] | None = None, only: Collection[str] | None = None
+) -> Iterator[Row]:
+    """Yield typed rows one at a time, of all tests or of those named, with all columns or `only` some.
+
+    A column that was added since the run was stored is empty, and one that this version does not know is left out.
+    """
+    with run.table(table).open("rb") as stream:
+        yield from _rows(run, table, run.table(table), stream, tests, only)
+
+
+def read_packed(run: RunFolder, table: str, path: Path) -> Iterator[Row]:
+    """Yield the typed rows of a compressed file that has some of a table's rows."""
+    try:
+        with gzip.open(path) as stream:
+            yield from _rows(run, table, path, stream, None, None)
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise LabError(f"{path} is damaged ({error}); {remedy(run)}") from None
+
+
+def _columns(run: RunFolder, table: str, path: Path, line: bytes) -> list[str]:
+    try:
+        columns = next(csv.reader([line.decode("utf-8-sig")]), [])
+    except (ValueError, csv.Error) as error:
+        raise LabError(f"{path}: line 1 is damaged ({error}); {remedy(run)}") from None
     if lost := [column for column in format_1.COLUMNS[table] if columns.count(column) != 1]:
         which = f" (it needs one column {lost[0]!r})" if len(lost) < len(format_1.COLUMNS[table]) else ""
         raise LabError(f"{path} is damaged: it does not have the columns that ssdlab wrote{which}; {remedy(run)}")
     return columns
 
 
-def read(run: RunFolder, table: str, tests: Collection[str] | None = None) -> Iterator[Row]:
-    """Yield typed rows one at a time, of all tests or of those named.
+def _rows(
+    run: RunFolder,
+    table: str,
+    path: Path,
+    lines: Iterator[bytes],
+    tests: Collection[str] | None,
+    only: Collection[str] | None,
+) -> Iterator[Row]:
+    columns = _columns(run, table, path, next(lines, b""))
+    types = {name: kind for name, kind in TABLES[table].items() if only is None or name in only}
+    parsers = [(place, name, _PARSERS[types[name]]) for place, name in enumerate(columns) if name in types]
+    test_place, lacks_cautions = columns.index("test"), "cautions" in types and "cautions" not in columns
+    reader = csv.reader(_whole_lines(lines, len(columns)))
+    try:
+        for cells in reader:
+            if not cells or (tests is not None and cells[test_place] not in tests):
+                continue
+            if len(cells) != len(columns):
+                raise ValueError(f"it has {len(cells)} cells for {len(columns)} columns")
+            row: Row = dict.fromkeys(types)
+            row.update([(name, parse(cells[place])) for place, name, parse in parsers if cells[place]])
+            if lacks_cautions:
+                row["cautions"] = format_1.cautions_of(row.get("notes"))
+            yield row
+    except (ValueError, LookupError, csv.Error) as error:
+        raise LabError(f"{path}: line {reader.line_num + 1} is damaged ({error}); {remedy(run)}") from None
 
-    A column that was added since the run was stored is empty, and one that this version does not know is left out.
-    """
-    path, types, columns = run.table(table), TABLES[table], header(run, table)
-    parsers = [_PARSERS[types[column]] if column in types else None for column in columns]
-    position = columns.index("test")
-    with path.open("rb") as stream:
-        reader = csv.reader(_whole_lines(stream, len(columns)))
-        try:
-            next(reader, None)
-            for cells in reader:
-                if cells and (tests is None or cells[position] in tests):
-                    row: Row = dict.fromkeys(types)
-                    typed = zip(columns, parsers, cells, strict=True)
-                    row.update((column, parse(text)) for column, parse, text in typed if parse and text)
-                    yield row
-        except (ValueError, LookupError, csv.Error) as error:
-            raise LabError(f"{path}: line {reader.line_num} is damaged ({error}); {remedy(run)}") from None
 
-
-def _whole_lines(stream: BinaryIO, width: int) -> Iterator[str]:
+def _whole_lines(stream: Iterable[bytes], width: int) -> Iterator[str]:
     """Yield the lines of a table.
 
     A last line without its newline counts if it has all its cells. Another host may be appending it just now.
     """
     for line in stream:
         if line.endswith(b"\n"):
-            yield line.decode("utf-8-sig")
+            yield line.decode()
             continue
-        text = line.decode("utf-8-sig", "replace")
+        text = line.decode(errors="replace")
         if len(next(csv.reader([text]), [])) == width:
             yield text
         return

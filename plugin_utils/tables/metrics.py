@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .columns import Row
+from .columns import COLUMNS, Row
 
 _LARGE_BLOCK = 128 * 1024
+_LARGER_UNITS = {"B/s": ("MB/s", 1e6), "µs": ("ms", 1000)}
 
 
 @dataclass(frozen=True)
@@ -20,14 +21,20 @@ class Metric:
         return value / self.divisor if isinstance(value := row[self.column], float) else None
 
 
-IOPS = Metric("iops", "Throughput", "IOPS", 1)
-BANDWIDTH = Metric("bytes_per_s", "Bandwidth", "MB/s", 1e6)
-MEAN = Metric("lat_mean_us", "Average latency", "ms", 1000)
-MAXIMUM = Metric("lat_max_us", "Maximum latency", "ms", 1000)
-DEVIATION = Metric("lat_stddev_us", "Latency standard deviation", "ms", 1000)
-P99 = Metric("lat_p99_us", "99% latency", "ms", 1000)
-P9999 = Metric("lat_p9999_us", "99.99% latency", "ms", 1000)
-P99999 = Metric("lat_p99999_us", "99.999% latency", "ms", 1000)
+def charted(name: str) -> Metric:
+    """Return a column of numbers as readers see it."""
+    column = COLUMNS[name]
+    return Metric(name, column.title, *_LARGER_UNITS.get(column.unit, (column.unit, 1)))
+
+
+IOPS = charted("iops")
+BANDWIDTH = charted("bytes_per_s")
+MEAN = charted("lat_mean_us")
+MAXIMUM = charted("lat_max_us")
+DEVIATION = charted("lat_stddev_us")
+P99 = charted("lat_p99_us")
+P9999 = charted("lat_p9999_us")
+P99999 = charted("lat_p99999_us")
 METRICS = {metric.column: metric for metric in (IOPS, BANDWIDTH, MEAN, MAXIMUM, DEVIATION, P99, P9999, P99999)}
 
 

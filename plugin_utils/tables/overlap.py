@@ -5,7 +5,10 @@ from __future__ import annotations
 from functools import lru_cache
 from pathlib import Path
 
-from ...module_utils.runner import journal
+from ...module_utils.runner.folder import JOURNAL
+from ...module_utils.schema import events
+from ..runs import journals
+from ..runs.cautions import Caution, Code
 from ..runs.folder import RunFolder
 from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
@@ -18,7 +21,7 @@ _START_S = 1.0
 
 
 class Overlap:
-    """The tests share a host, and so their journals share a clock."""
+    """The times at which the tests beside one test ran. They share a host, and so their journals share a clock."""
 
     def __init__(self, run: RunFolder, manifest: Manifest, test: TestRecord) -> None:
         self._count = len(test.together)
@@ -31,14 +34,15 @@ class Overlap:
         needed = length - max(length * _MOST_MISSED_SHARE, min(_START_S, length / 2))
         return [device for device, (first, last) in self._spans if min(end, last) - max(start, first) >= needed]
 
-    def notes(self, devices: list[str]) -> list[str]:
+    def cautions(self, devices: list[str]) -> list[Caution]:
         if len(devices) >= self._count:
             return []
-        return [f"only {len(devices)} of the {self._count} other devices were under load throughout this step"]
+        text = f"only {len(devices)} of the {self._count} other devices were under load throughout this step"
+        return [Caution(Code.NOT_ALL_TOGETHER, text)]
 
 
 def _span_of(folder: Path) -> Span | None:
-    path = folder / journal.NAME
+    path = folder / JOURNAL
     return _read_span(folder, path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None
 
 
@@ -49,9 +53,9 @@ def _read_span(folder: Path, *_version: int) -> Span | None:
     A runner keeps its device under load from its first step to its last interval.
     """
     first = last = None
-    for record in journal.read(folder):
-        if record["kind"] == "step" and "lateness_ms" in record and first is None:
-            first = record["time"]
-        elif record["kind"] == "interval":
-            last = record["time"]
+    for event in journals.read(folder):
+        if isinstance(event, events.Step) and not event.skipped and first is None:
+            first = event.time
+        elif isinstance(event, events.Interval):
+            last = event.time
     return None if first is None or last is None else (first, last)

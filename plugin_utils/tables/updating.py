@@ -1,15 +1,15 @@
-"""Keeping the tables in step with the journals. Call these with the run's folder locked.
+"""Joining the tests' own rows to the run's tables. Call these functions with the run's folder locked.
 
-Behind its settled rows, whose end the manifest notes, intervals.csv has provisional ones of the tests that are running.
+Behind the rows of the tests that are over, intervals.csv has rows with the status `running`. They are for people who
+look at the file meanwhile, and nothing is made from them.
 """
 
 from __future__ import annotations
 
 import csv
 import io
+import itertools
 import os
-import zlib
-from collections import Counter
 from contextlib import ExitStack
 
 from ...module_utils.schema.errors import LabError
@@ -17,109 +17,119 @@ from ...module_utils.system import atomic
 from ..runs.folder import RunFolder
 from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
-from . import csv_files, integrity
+from . import csv_files, integrity, own_rows
 from .columns import RUNNING, TABLES, Row
-from .rows import rows_of
-
-_LIVE = "intervals"
-_MARK_BYTES = 1024
 
 
 def add(run: RunFolder, manifest: Manifest, test: TestRecord) -> None:
-    """Settle a test's rows. Doing it again adds nothing."""
-    can_append = not test.in_tables and _is_as_noted(run, manifest) and _have_todays_columns(run)
+    """Make a test's rows, and add them to the tables. Doing it again adds nothing."""
+    ends = None if test.in_tables else _ends_of_finished_rows(run, manifest)
+    own_rows.write(run, manifest, test)
     test.in_tables = True
-    if not can_append:
-        rewrite(run, manifest, test)
+    if ends is None:
+        join(run, manifest, just_ended=test)
         return
-    provisional = _provisional(run, manifest, test)
-    os.truncate(run.table(_LIVE), manifest.table_bytes[_LIVE])
-    for table in TABLES:
+    running = _running_lines(run, manifest, test, ends["intervals"])
+    for table, end in ends.items():
         with run.table(table).open("a", encoding="utf-8", newline="") as stream:
-            csv_files.write_rows(stream, table, rows_of(run, manifest, test, table))
+            stream.truncate(end)
+            csv_files.write_rows(stream, table, own_rows.read(run, test, table))
             stream.flush()
             os.fsync(stream.fileno())
-    _note(run, manifest, provisional)
+    _append_running(run, running)
 
 
-def rewrite(run: RunFolder, manifest: Manifest, settled: TestRecord | None = None) -> None:
+def join(run: RunFolder, manifest: Manifest, just_ended: TestRecord | None = None) -> None:
+    """Write the tables anew from the tests' own rows. A test that lacks those gets them from its journals."""
     tests = [test for test in manifest.attempts if test.in_tables]
-    # The test that is being settled has just had its journal completed, which can take back rows of a spare round.
-    others = [test for test in tests if test is not settled]
-    for test in others:
-        if damage := integrity.journal_damage(run, test):
-            raise LabError(f"the tables cannot be written again, because {damage}")
-    provisional = _provisional(run, manifest, settled) if _is_as_noted(run, manifest) else b""
-    # No table is replaced until all of them have passed.
+    _write_from_journals(run, manifest, [test for test in tests if not own_rows.exist(run, test)])
+    running = _running_lines(run, manifest, just_ended)
+    # No table is replaced until all of them have been written.
     with ExitStack() as drafts:
         for table in TABLES:
             stream = drafts.enter_context(atomic.replacing(run.table(table)))
-            counts: integrity.Counts = Counter()
             csv_files.write_header(stream, table)
             for test in tests:
-                csv_files.write_rows(stream, table, integrity.counting(rows_of(run, manifest, test, table), counts))
-            integrity.check_rebuilt(run, table, others, counts)
-    _note(run, manifest, provisional)
+                csv_files.write_rows(stream, table, own_rows.read(run, test, table))
+    manifest.format_1_table_bytes = {}
+    _append_running(run, running)
 
 
-def add_provisional(run: RunFolder, rows: list[Row]) -> None:
+def rebuild(run: RunFolder, manifest: Manifest) -> None:
+    """Make every test's rows again from its journals, and join them."""
+    _write_from_journals(run, manifest, [test for test in manifest.attempts if test.in_tables])
+    join(run, manifest)
+
+
+def add_running(run: RunFolder, rows: list[Row]) -> None:
     text = io.StringIO()
-    csv_files.write_rows(text, _LIVE, rows, csv_files.header(run, _LIVE))
-    _append_whole(run, text.getvalue().encode())
+    csv_files.write_rows(text, "intervals", rows, csv_files.header(run, "intervals"))
+    _append_running(run, text.getvalue())
 
 
-def _append_whole(run: RunFolder, lines: bytes) -> None:
-    with run.table(_LIVE).open("ab", buffering=0) as stream:
-        size = stream.tell()
-        if stream.write(lines) < len(lines):
-            stream.truncate(size)
+def _write_from_journals(run: RunFolder, manifest: Manifest, tests: list[TestRecord]) -> None:
+    integrity.check_journals(run, manifest, tests)
+    for test in tests:
+        own_rows.write(run, manifest, test)
 
 
-def _provisional(run: RunFolder, manifest: Manifest, settled: TestRecord | None) -> bytes:
-    """Return the lines of the tests that go on, with today's columns."""
-    going = {test.id for test in manifest.tests if test.left_on and test is not settled}
-    if not going:
-        return b""
-    columns, text = csv_files.header(run, _LIVE), io.StringIO()
-    with run.table(_LIVE).open("rb") as stream:
-        stream.seek(manifest.table_bytes[_LIVE])
-        lines = [line for line in stream if line.endswith(b"\n") and b"\0" not in line]
-    split = (next(csv.reader([line.decode(errors="replace")])) for line in lines)
-    rows = (dict(zip(columns, cells, strict=True)) for cells in split if len(cells) == len(columns))
-    writer = csv.DictWriter(text, list(TABLES[_LIVE]), extrasaction="ignore", lineterminator="\n")
-    writer.writerows(row for row in rows if row["test"] in going and row["status"] == RUNNING)
-    return text.getvalue().encode()
+def _ends_of_finished_rows(run: RunFolder, manifest: Manifest) -> dict[str, int] | None:
+    """Return the offset in each table at which more rows belong, or None if the tables must be joined anew.
 
-
-def _have_todays_columns(run: RunFolder) -> bool:
-    """Tell whether the stored tables have exactly the present columns.
-
-    A run that an earlier version began has fewer.
+    That is so after a change that was cut short, after an edit, and when an earlier version wrote other columns.
     """
+    tests, ends = [test for test in manifest.attempts if test.in_tables], {}
+    for table, columns in TABLES.items():
+        if not run.table(table).exists() or any(table not in test.rows for test in tests):
+            return None
+        count = sum(test.rows[table] for test in tests)
+        with run.table(table).open("rb") as stream:
+            if stream.readline() != ",".join(columns).encode() + b"\n":
+                return None
+            last = next(itertools.islice(stream, count - 1, None), b"") if count else b"\n"
+            if not last.endswith(b"\n") or _is_running(last):
+                return None
+            ends[table] = stream.tell()
+            if not all(map(_is_running, stream)):
+                return None
+    return ends
+
+
+def _is_running(line: bytes) -> bool:
+    cells = _cells(line)
+    return len(cells) == len(TABLES["intervals"]) and cells[list(TABLES["intervals"]).index("status")] == RUNNING
+
+
+def _cells(line: bytes) -> list[str]:
+    """Split a line. One that a crash has left unfinished, or filled with other data, has no cells."""
     try:
-        return all(csv_files.header(run, table) == list(TABLES[table]) for table in TABLES)
-    except LabError:
-        return False
+        return next(csv.reader([line.decode()]), []) if line.endswith(b"\n") and b"\0" not in line else []
+    except (ValueError, csv.Error):
+        return []
 
 
-def _note(run: RunFolder, manifest: Manifest, provisional: bytes) -> None:
-    manifest.table_bytes = _sizes(run)
-    manifest.table_mark = _mark(run, manifest.table_bytes[_LIVE])
-    _append_whole(run, provisional)
+def _running_lines(run: RunFolder, manifest: Manifest, just_ended: TestRecord | None, offset: int = 0) -> str:
+    """Return the lines of the tests that go on, with today's columns."""
+    going = {test.id for test in manifest.tests if test.left_on and test is not just_ended}
+    try:
+        columns = csv_files.header(run, "intervals") if going else None
+    except (LabError, FileNotFoundError):
+        columns = None
+    if columns is None:
+        return ""
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(TABLES["intervals"]), extrasaction="ignore", lineterminator="\n")
+    with run.table("intervals").open("rb") as stream:
+        stream.seek(offset)
+        rows = (dict(zip(columns, cells, strict=True)) for cells in map(_cells, stream) if len(cells) == len(columns))
+        writer.writerows(row for row in rows if row["test"] in going and row["status"] == RUNNING)
+    return text.getvalue()
 
 
-def _is_as_noted(run: RunFolder, manifest: Manifest) -> bool:
-    sizes, noted = _sizes(run), manifest.table_bytes
-    if sizes.keys() != TABLES.keys() or noted.keys() != TABLES.keys() or sizes[_LIVE] < noted[_LIVE]:
-        return False
-    return {**sizes, _LIVE: noted[_LIVE]} == noted and _mark(run, noted[_LIVE]) == manifest.table_mark
-
-
-def _mark(run: RunFolder, end: int) -> int:
-    with run.table(_LIVE).open("rb") as stream:
-        start = stream.seek(max(0, end - _MARK_BYTES))
-        return zlib.crc32(stream.read(end - start))
-
-
-def _sizes(run: RunFolder) -> dict[str, int]:
-    return {table: run.table(table).stat().st_size for table in TABLES if run.table(table).exists()}
+def _append_running(run: RunFolder, lines: str) -> None:
+    """Append all of the lines or, on a full disk, none."""
+    data = lines.encode()
+    with run.table("intervals").open("ab", buffering=0) as stream:
+        size = stream.tell()
+        if stream.write(data) < len(data):
+            stream.truncate(size)

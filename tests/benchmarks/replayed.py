@@ -11,6 +11,7 @@ from ansible_collections.ssd.lab.plugins.module_utils.runner import whole_test  
 from ansible_collections.ssd.lab.plugins.module_utils.runner.intervals import Intervals
 from ansible_collections.ssd.lab.plugins.module_utils.runner.journal import Journal
 from ansible_collections.ssd.lab.plugins.module_utils.runner.phase_tracker import PhaseTracker
+from ansible_collections.ssd.lab.plugins.module_utils.schema.events import Interval
 from ansible_collections.ssd.lab.plugins.module_utils.schema.spec import Spec
 
 
@@ -30,11 +31,12 @@ def replay(folder, count):
     spec, text = Spec.from_json((folder / "spec.json").read_text()), (folder / "dump.json").read_text()
     phase = spec.phases[0]
     intervals, journal = Intervals(phase.steps[0]), Journal(folder)
-    tracker = PhaseTracker(phase, phase.judging, spec.layout.capacity)
+    tracker = PhaseTracker(phase, phase.stop_rule, spec.layout.capacity)
     for second in range(1, count + 1):
         (interval,) = intervals.add(after(text, second), second, None)
         assert interval.figures["iops"] > 0
-        journal.write("interval", figures=interval.figures, value=tracker.take_interval(interval.figures, 1, 0))
+        value = tracker.take_interval(interval.figures, 1, 0)
+        journal.write(Interval(journal.now(), 1, second, 1, interval.figures, value))
 
 
 replay(Path(sys.argv[1]), int(sys.argv[2]))

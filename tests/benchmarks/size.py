@@ -3,7 +3,7 @@
 import statistics
 import time
 
-from ansible_collections.ssd.lab.plugins.module_utils.runner import journal
+from ansible_collections.ssd.lab.plugins.plugin_utils.runs import journals
 from benchmarks import Figure, alternately, fresh, loops, processes, ratio
 from rigs import is_alive, program
 from support import brief
@@ -23,8 +23,8 @@ def run(home, size):
     test = brief(fill=False, threads=[16], queue_depths=[1, 2, 4, 8, 16], step="1s")
     with loops.in_memory(size) as bench.device:
         assert bench.run(test, engine="null", fio_options={"rate_iops": 5000})[0].status == "ok"
-    records = journal.read(bench.raw(journal.NAME)[0].parent)
-    return max(memory), statistics.median(one["waited_ms"] for one in records if one.get("waited_ms") is not None)
+    waits = (getattr(event, "waited_ms", None) for event in journals.read(bench.raw("journal.jsonl")[0].parent))
+    return max(memory), statistics.median(wait for wait in waits if wait is not None)
 
 
 def measure(home, repeats):

@@ -10,8 +10,9 @@ from influxdb_client.client.write_api import SYNCHRONOUS
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import reader, settings
 from ansible_collections.ssd.lab.plugins.plugin_utils.recording import changes
+from ansible_collections.ssd.lab.plugins.plugin_utils.runs import format_1
 from ansible_collections.ssd.lab.plugins.plugin_utils.runs.folder import RunFolder
-from ansible_collections.ssd.lab.plugins.plugin_utils.tables import csv_files, format_1, frames
+from ansible_collections.ssd.lab.plugins.plugin_utils.tables import csv_files
 from ansible_collections.ssd.lab.plugins.plugin_utils.tables.columns import TABLES
 from support import REPO, read_table
 
@@ -31,15 +32,13 @@ def test_a_later_column_is_empty_and_a_lost_one_is_damage(run, table):
     assert sorted(stored[0]) == sorted(format_1.COLUMNS[table])
     expected = [(None, row["test"]) for row in stored]
     assert [(row["added"], row["test"]) for row in csv_files.read(run, table)] == expected
-    assert frames.scan(run, table).select("added", "test").collect().rows() == expected
 
     with run.table(table).open("w", newline="") as stream:
         writer = csv.DictWriter(stream, [column for column in stored[0] if column != "serial"], extrasaction="ignore")
         writer.writeheader()
         writer.writerows(stored)
-    for read in (csv_files.read, frames.scan):
-        with pytest.raises(LabError, match=f"{table}.csv is damaged.*'serial'"):
-            list(read(run, table))
+    with pytest.raises(LabError, match=f"{table}.csv is damaged.*'serial'"):
+        list(csv_files.read(run, table))
 
 
 def test_a_later_column_is_empty_in_a_run_from_influxdb(run, database):

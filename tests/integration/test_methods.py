@@ -19,10 +19,10 @@ GRID = {"step": "200ms", "read_pcts": [100, 65, 0], "block_sizes": ["64k", "4k",
 def test_rounds_on_large_sectors_skip_small_blocks_and_average_the_window(runner, make_loop):
     runner.device = {"name": "4kn", "path": make_loop(8 * MIB, 4096), "destroy_data": True}
     (test,) = runner.run({"method": "snia-iops", **GRID}, fio_options=STEADY)
-    first, last = test.judgements["measure"].window
+    first, last = test.phase_results["measure"].window
     assert (test.status, last - first) == ("ok", 4)
     assert test.steady or last == 8
-    assert list(test.judgements["measure"].variables) == ["IOPS at 0/100 4 KiB", "IOPS at 65/35 64 KiB"]
+    assert list(test.phase_results["measure"].variables) == ["IOPS at 0/100 4 KiB", "IOPS at 65/35 64 KiB"]
     (wipc,) = runner.rows("points", phase="wipc")
     assert float(wipc["drive_writes"]) == pytest.approx(2, rel=0.01)
     points = runner.rows("points", phase="measure")
@@ -46,7 +46,7 @@ def test_rounds_on_large_sectors_skip_small_blocks_and_average_the_window(runner
         assert [row["in_result"] for row in alike] == ["false"] * (first - 1) + ["true"] * 5
         assert float(average["iops"]) == pytest.approx(statistics.fmean(float(row["iops"]) for row in alike[-5:]))
         assert float(average["lat_max_us"]) == max(float(row["lat_max_us"]) for row in alike[-5:])
-    verdict = test.judgements["measure"].variables["IOPS at 0/100 4 KiB"]
+    verdict = test.phase_results["measure"].variables["IOPS at 0/100 4 KiB"]
     assert verdict.average == pytest.approx(float(runner.rows("averages", read_pct=0, block_size=4096)[0]["iops"]))
 
 
@@ -85,7 +85,7 @@ def test_the_client_profile_keeps_to_its_range_and_cbw_to_its_zones(bench, loop_
 
 def test_stopping_in_a_round_keeps_its_points_and_gives_no_average(bench):
     def stop(bench):
-        wait_for(lambda: any(record["round"] == 2 for record in bench.records("step")), "the second round")
+        wait_for(lambda: any(record.round == 2 for record in bench.records("step")), "the second round")
         os.kill(bench.pid, signal.SIGTERM)
 
     bench.meanwhile = stop

@@ -40,7 +40,7 @@ def test_a_drive_that_is_20_percent_slower_fails_the_gate_and_an_unchanged_one_p
 
 def test_verify_passes_a_sound_device_and_catches_a_corrupted_block(runner):
     def corrupt(bench):
-        wait_for(lambda: any(record["phase"] == "verify-write" for record in bench.records("step")), "the write")
+        wait_for(lambda: any(record.phase == "verify-write" for record in bench.records("step")), "the write")
         with open(bench.device["file"], "r+b", buffering=0) as stream:
             wait_for(lambda: os.pread(stream.fileno(), 2, MIB) == b"\xca\xac", "fio's header in the ninth block")
             os.pwrite(stream.fileno(), bytes(4096), MIB + 8192)

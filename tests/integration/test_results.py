@@ -41,7 +41,7 @@ def test_the_public_columns_and_names_that_stay_text(run):
         (row, *_) = read_table(run, table)
         assert {*PUBLIC_COLUMNS.split(), "elapsed_s"} <= set(row)
         assert (row["device"], row["serial"], row["shortened"]) == ("'" + NAME, "", "true")
-    assert read_manifest(run)["format_version"] == 1
+    assert read_manifest(run)["format_version"] == 2
 
 
 def test_the_summary_needs_only_the_tables(run, capsys):

@@ -9,7 +9,8 @@ from pathlib import Path
 from ansible_collections.ssd.lab.plugins.module_utils.operations import inspect_rig, volume
 from ansible_collections.ssd.lab.plugins.module_utils.operations.call import Call
 from ansible_collections.ssd.lab.plugins.module_utils.preparation import erasing
-from ansible_collections.ssd.lab.plugins.module_utils.runner import journal, starting
+from ansible_collections.ssd.lab.plugins.module_utils.runner import starting
+from ansible_collections.ssd.lab.plugins.module_utils.schema import events
 from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Caller
 from ansible_collections.ssd.lab.plugins.module_utils.schema.erasure import Request
 from ansible_collections.ssd.lab.plugins.plugin_utils.config import inventory
@@ -20,6 +21,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.recording import changes
 from ansible_collections.ssd.lab.plugins.plugin_utils.recording.preparation import Preparation
 from ansible_collections.ssd.lab.plugins.plugin_utils.remote import collecting, running, volumes
 from ansible_collections.ssd.lab.plugins.plugin_utils.remote.following import Host
+from ansible_collections.ssd.lab.plugins.plugin_utils.runs import journals
 from support import read_table
 
 
@@ -84,7 +86,7 @@ class Bench:
 
     def records(self, kind):
         """What the running test's journal holds so far."""
-        return [record for record in journal.read(self.on_host) if record["kind"] == kind]
+        return [event for event in journals.read(self.on_host) if events.KINDS[type(event)] == kind]
 
     def fio_pids(self):
         """The runner's children, oldest first."""

@@ -1,12 +1,13 @@
 """Runs whose journals are constructed from figures in published reviews. Nothing in them was measured."""
 
 import copy
-import json
 import random
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from ansible_collections.ssd.lab.plugins.module_utils.runner import journal
 from ansible_collections.ssd.lab.plugins.module_utils.runner.phase_tracker import PhaseTracker
+from ansible_collections.ssd.lab.plugins.module_utils.schema import events
 from ansible_collections.ssd.lab.plugins.module_utils.schema.survey import EraseMethod
 from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.results import Results
 from ansible_collections.ssd.lab.plugins.plugin_utils.config import datasheet
@@ -70,7 +71,7 @@ def construct(home, *drives, test=TEST, rivals=(), run_id="constructed", **campa
         conditions = {drive.name: {"pcie_link": drive.link, "pcie_link_best": "8.0 GT/s x4"}}
         changes.begin(run, record.id, Preparation.of([{"erased": [erased], "conditions": conditions}]))
         run.raw(record).mkdir(parents=True)
-        lines = (json.dumps(one) + "\n" for one in _journal(drive, record, planned.recipe.compiled()))
+        lines = map(journal.line_of, _journal(drive, record, planned.recipe.compiled()))
         (run.raw(record) / "journal.jsonl").write_text("".join(lines))
         changes.conclude(run, record.id)
     return run
@@ -94,8 +95,8 @@ def _rig(facts, drive):
 
 
 def _figures(drive, labels, iops, peak_us=0):
-    mean_us = labels["threads"] * labels["queue_depth"] * drive.depth_share / iops * 1e6
-    mix = (part.split("/") for part in (labels["size_mix"] or f"{labels['block_size']}/100").split(":"))
+    mean_us = labels.threads * labels.queue_depth * drive.depth_share / iops * 1e6
+    mix = (part.split("/") for part in (labels.size_mix or f"{labels.block_size}/100").split(":"))
     rate = iops * sum(int(size) * int(share) for size, share in mix) / 100
     return {
         **dict.fromkeys(FIGURES),
@@ -105,7 +106,7 @@ def _figures(drive, labels, iops, peak_us=0):
         "lat_mean_us": mean_us,
         "lat_max_us": max(peak_us, mean_us * 10),
         **{
-            f"write_{name}": value * (1 - labels["read_pct"] / 100)
+            f"write_{name}": value * (1 - labels.read_pct / 100)
             for name, value in (("iops", iops), ("bytes_per_s", rate))
         },
     }
@@ -114,22 +115,20 @@ def _figures(drive, labels, iops, peak_us=0):
 def _journal(drive, test, phases):
     now, minute, noise = 1.7e9, 0, random.Random(test.id)
     for phase in phases:
-        referee = phase.judging and PhaseTracker(phase, phase.judging, test.layout.capacity)
+        tracker = phase.stop_rule and PhaseTracker(phase, phase.stop_rule, test.layout.capacity)
         for step in phase.steps:
             labels, began = step.labels, now
-            place = {"step": step.number, "phase": phase.name, "round": 1, "slot": step.slot}
-            yield {"kind": "step", "time": now, **place, "labels": labels, "lateness_ms": None}
-            level = drive.level(test.format) * drive.scaling(labels["threads"] * labels["queue_depth"])
+            yield events.Step(now, step.number, phase.name, 1, step.slot, labels, ramp_s=0.0)
+            level = drive.level(test.format) * drive.scaling(labels.threads * labels.queue_depth)
             for index in range(max(1, round(step.runtime_s / 60))):
                 now, minute = now + 60, minute + 1
-                iops = level * (drive.course(index) * noise.uniform(0.99, 1.01) if referee else 1)
-                span = {"time": now, "step": step.number, "elapsed_s": now - began, "duration_s": 60.0}
+                iops = level * (drive.course(index) * noise.uniform(0.99, 1.01) if tracker else 1)
                 figures = _figures(drive, labels, iops, drive.peak_us(minute))
-                judged = {"value": referee.take_interval(figures, 60, 0)} if referee and not referee.is_over else {}
-                yield {"kind": "interval", **span, "figures": figures, **judged}
-                yield {"kind": "telemetry", "time": now, "drive": drive.name, "duration_s": 60, **drive.sample(minute)}
-            point = {"status": "ok", "notes": [], "waited_ms": 1, "cpu_pct": drive.cpu_pct, "duration_s": now - began}
-            yield {"kind": "point", **span, **point, "figures": _figures(drive, labels, level)}
-        if referee:
-            yield {"kind": "verdict", "time": now, "phase": phase.name, **referee.record()}
-    yield {"kind": "end", "time": now, "status": "ok", "reason": None}
+                value = tracker.take_interval(figures, 60, 0) if tracker and not tracker.is_over else None
+                yield events.Interval(now, step.number, now - began, 60.0, figures, value)
+                yield events.Sample(now, drive.name, 60, **drive.sample(minute))
+            took_s, figures = now - began, _figures(drive, labels, level)
+            yield events.Point(now, step.number, "ok", [], took_s, took_s, figures, drive.cpu_pct, waited_ms=1)
+        if tracker:
+            yield events.Verdict(now, phase.name, tracker.result())
+    yield events.End(now, "ok")

@@ -5,6 +5,8 @@ from datetime import UTC, datetime, timedelta
 from rigs import influxdb
 from support import read_manifest, read_table
 
+_TOLD_BY = ("test", "attempt", "step", "generator", "job")
+
 
 def assert_database_equals_tables(settings, run):
     manifest = read_manifest(run)
@@ -13,11 +15,11 @@ def assert_database_equals_tables(settings, run):
         measurement = f"ssdlab_{table.removesuffix('s')}"
         rows = read_table(run, table)
         stored = influxdb.query(settings, f"SELECT * FROM {measurement} {selection}")
-        by_key = {(row["test"], row["step"], row.get("generator") or "", row["time"]): row for row in stored}
+        by_key = {(*(row.get(tag) or "" for tag in _TOLD_BY), row["time"]): row for row in stored}
         assert len(stored) == len(by_key) == len(rows) > 0
         for row in rows:
             since_epoch = datetime.fromisoformat(row.pop("time")) - datetime.fromtimestamp(0, UTC)
-            found = by_key[row["test"], row["step"], row["generator"], since_epoch // timedelta(microseconds=1)]
+            found = by_key[*(row[tag] for tag in _TOLD_BY), since_epoch // timedelta(microseconds=1)]
             assert {key for key, value in found.items() if value is not None} <= {*row, "time"}
             for column, cell in row.items():
                 assert _same(cell, found.get(column)), (table, column, cell, found.get(column))

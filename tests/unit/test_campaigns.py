@@ -22,7 +22,8 @@ def read(tmp_path):
 
 def fills(campaign, on_file):
     phases = campaign.tests[0].phases(Subject("4k", campaign.all_workloads(), DRIVE, on_file))
-    return [(step.threads, step.queue_depth) for phase in phases for step in phase.steps if phase.name == "fill"]
+    steps = [step for phase in phases for step in phase.steps if phase.name == "fill"]
+    return [(job.threads, job.queue_depth) for step in steps for job in step.jobs]
 
 
 @pytest.mark.parametrize(

@@ -8,16 +8,17 @@ import pytest
 from ansible_collections.ssd.lab.plugins.module_utils.fio.tally import LAST_BIN
 from ansible_collections.ssd.lab.plugins.module_utils.runner.cursor import Cursor
 from ansible_collections.ssd.lab.plugins.module_utils.runner.intervals import Intervals, Stall
-from ansible_collections.ssd.lab.plugins.module_utils.schema.spec import Step
+from ansible_collections.ssd.lab.plugins.module_utils.schema.job_file import JobFile
+from ansible_collections.ssd.lab.plugins.module_utils.schema.labels import Labels
+from ansible_collections.ssd.lab.plugins.module_utils.schema.spec import Job, Step
 
 MS = 10**6
 SECOND = 10**9
 
 
 def step(**fields):
-    return Step(
-        1, "step", "", **{"threads": 1, "interval_s": 1, "mean_block_size": 4096, "fixed_block_size": True, **fields}
-    )
+    labels = Labels(threads=1, queue_depth=1, read_pct=0, access="random", range_bytes=2**30)
+    return Step(1, "step", [Job(None, labels, 4096, True)], JobFile([]), labels, **{"interval_s": 1, **fields})
 
 
 def dump(latencies):

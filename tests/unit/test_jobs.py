@@ -73,7 +73,7 @@ def test_a_value_that_fio_refuses_is_found_when_planning(bench):
 
 def test_an_engines_own_option_is_known_with_the_automatic_engine(bench):
     plan = bench.plan(brief(fio_options={"cmdprio_percentage": 10}))
-    assert plan.tests[0].recipe.compiled()[-1].steps[0].job.options["cmdprio_percentage"] == "10"
+    assert plan.tests[0].recipe.compiled()[-1].steps[0].job_file.options["cmdprio_percentage"] == "10"
 
 
 def test_every_allowed_option_exists_in_fio(fio):

@@ -9,7 +9,7 @@ from ansible_collections.ssd.lab.plugins.module_utils.telemetry.drive import Dri
 from rigs import wait_for
 
 
-def watched(sensor, limit, write=lambda **_: None):
+def watched(sensor, limit, write=lambda _: None):
     """Return a monitor that has started, and an event that is set when it stops the test."""
     stopped = threading.Event()
     watcher = monitor.Monitor(0.01, [Drive("d", [sensor], limit)], write, stopped.set)
@@ -17,14 +17,14 @@ def watched(sensor, limit, write=lambda **_: None):
     return watcher, stopped
 
 
-def full_disk(**_):
+def full_disk():
     raise OSError(28, "No space left on device")
 
 
 def test_without_a_limit_a_fault_costs_one_sample():
     written = []
 
-    def write(**sample):
+    def write(sample):
         written.append(sample)
         if len(written) == 2:
             full_disk()

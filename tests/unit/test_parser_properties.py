@@ -11,16 +11,16 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 from ansible_collections.ssd.lab.plugins.module_utils.fio import output
-from ansible_collections.ssd.lab.plugins.module_utils.runner import journal
 from ansible_collections.ssd.lab.plugins.module_utils.schema import nvme_logs
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.schema.events import End
 from ansible_collections.ssd.lab.plugins.module_utils.telemetry import vendor
 from ansible_collections.ssd.lab.plugins.plugin_utils.config import datasheet, firmware, inventory, sharing, vendors
 from ansible_collections.ssd.lab.plugins.plugin_utils.config.campaign import Campaign
 from ansible_collections.ssd.lab.plugins.plugin_utils.importing import steps
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import settings as influxdb
 from ansible_collections.ssd.lab.plugins.plugin_utils.jobs import render
-from ansible_collections.ssd.lab.plugins.plugin_utils.runs import folder
+from ansible_collections.ssd.lab.plugins.plugin_utils.runs import folder, journals
 from ansible_collections.ssd.lab.plugins.plugin_utils.tables import csv_files
 from ansible_collections.ssd.lab.plugins.plugin_utils.tables.columns import TABLES
 from ansible_collections.ssd.lab.plugins.plugin_utils.traces import facts
@@ -183,7 +183,8 @@ def test_stored_results(tmp_path, data):
         list(csv_files.read(folder.RunFolder(tmp_path), "telemetry"))
     with suppress(LabError):
         folder.parse(damaged(data, b'{"format_version": 1, "run_id": "a"}', [b"[" * 5000, b"null"]), "file")
-    assert (journal.parse(damaged(data, b'{"kind": "end", "time": 1}\n', [b"\0", b"}\n"])) or {"": ""}).keys()
+    event = journals.parse(damaged(data, b'{"kind": "end", "time": 1, "status": "ok"}\n', [b"\0", b"}\n"]))
+    assert event is None or isinstance(event, End)
 
 
 @seeded

@@ -95,7 +95,7 @@ def test_the_plan_warns_when_max_duration_is_not_enough(bench, device, test, wor
 def test_a_small_format_must_write_past_the_whole_drives_plateau(bench, capacity, given, minimum):
     test = {"method": "enterprise", "workloads": "4k", "precondition": {"min_drive_writes": given}}
     (record,) = bench.plan(test, formats=[{"name": "less", "capacity": capacity}]).manifest.tests
-    assert record.judging["precondition"].min_drive_writes == minimum
+    assert record.stop_rules["precondition"].min_drive_writes == minimum
 
 
 def test_a_trace_that_the_host_cannot_hold_is_refused(bench):

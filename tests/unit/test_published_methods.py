@@ -76,11 +76,11 @@ def outline(phases):
 
 
 def tracked(phase):
-    return [(job(phase.steps[one.slot])[1:5], one.metric) for one in phase.judging.tracked]
+    return [(job(phase.steps[one.slot])[1:5], one.metric) for one in phase.stop_rule.tracked]
 
 
 def ending(phase):
-    return phase.judging.rule, phase.judging.until, phase.judging.after_values
+    return phase.stop_rule.rule, phase.stop_rule.until, phase.stop_rule.after_values
 
 
 def test_every_shipped_campaign_is_held_here():
@@ -118,8 +118,8 @@ def test_enterprise(campaign, least, most, step):
         measured = [Job("random", read, size, threads, depth, step) for read, threads, depth in loads]
         fill = [] if campaign == "quick" else [([FILL], 1)]
         assert outline(phases) == [*fill, ([Job("random", before, size, 16, 16, most)], 1), (measured, 1)]
-        judging = phases["precondition"].judging
-        assert (judging.rule, judging.until, judging.after_s, judging.min_drive_writes) == (
+        stop_rule = phases["precondition"].stop_rule
+        assert (stop_rule.rule, stop_rule.until, stop_rule.after_s, stop_rule.min_drive_writes) == (
             "snia",
             ["saturated"],
             least,
@@ -139,7 +139,7 @@ def test_modern():
     for phases, (size, reads) in zip(compiled("modern").values(), expected, strict=True):
         measured = [Job("random", read, size, *load, 60) for read in reads for load in sweep]
         assert outline(phases) == [([FILL], 1), ([Job("random", 0, size, 16, 16, 72 * HOUR)], 1), (measured, 1)]
-        assert (phases["precondition"].judging.until, phases["precondition"].judging.after_s) == (["saturated"], 0)
+        assert (phases["precondition"].stop_rule.until, phases["precondition"].stop_rule.after_s) == (["saturated"], 0)
 
 
 def test_burst():
@@ -165,7 +165,7 @@ def test_burst():
 def test_replay():
     fill, measure = compiled("replay")["synthetic-mail"].values()
     assert [job(step) for step in fill.steps] == [FILL]
-    loads = [(options(step)["iodepth"], step.threads, step.labels["read_pct"], step.lead_s) for step in measure.steps]
+    loads = [(options(step)["iodepth"], step.threads, step.labels.read_pct, step.lead_s) for step in measure.steps]
     assert loads == [("8", 1, 95, 0), ("48", 1, 95, 0)]
 
 
@@ -205,8 +205,8 @@ class TestSnia:
     def test_wsat(self, campaign):
         (phases,) = compiled(campaign, "snia-wsat").values()
         assert outline(phases) == [([Job("random", 0, 4 * K, *PROFILES[campaign][:2], 24 * HOUR)], 1)]
-        judging = phases["measure"].judging
-        assert (judging.until, judging.drive_writes, judging.every) == (["written"], 4, 31)
+        stop_rule = phases["measure"].stop_rule
+        assert (stop_rule.until, stop_rule.drive_writes, stop_rule.every) == (["written"], 4, 31)
         assert phases["measure"].steps[0].interval_s == 60
 
     def test_hir(self, campaign):
@@ -216,7 +216,10 @@ class TestSnia:
         steps = [phase.steps[0] for phase in phases.values()]
         assert [step.idle_after_s for step in steps] == [0, 5, 0, 10, 0, 15, 0, 25, 0, 50, 0]
         assert {step.interval_s for step in steps[1:]} == {5}
-        assert [phase.judging and ending(phase) for phase in phases.values()] == [("snia", ["steady"], 1), *[None] * 10]
+        assert [phase.stop_rule and ending(phase) for phase in phases.values()] == [
+            ("snia", ["steady"], 1),
+            *[None] * 10,
+        ]
 
     def test_xsr(self, campaign):
         (phases,) = compiled(campaign, "snia-xsr").values()
@@ -264,9 +267,9 @@ def test_true_systems_variant():
     assert rounds("snia-latency") == [after_wipc("random", (100, 65, 0), (8 * K, 4 * K), 1, depth) for depth in (1, 32)]
     (wsat,) = compiled("snia-truesystem", "snia-wsat").values()
     assert outline(wsat) == [([Job("random", 0, 4 * K, 4, 32, 600 * MINUTE)], 1)]
-    assert (*ending(wsat["measure"])[:2], wsat["measure"].judging.every) == ("band", [], 1)
+    assert (*ending(wsat["measure"])[:2], wsat["measure"].stop_rule.every) == ("band", [], 1)
     (hir,) = compiled("snia-truesystem", "snia-hir").values()
-    assert "saturated" in hir["precondition"].judging.until
+    assert "saturated" in hir["precondition"].stop_rule.until
     bursts = [
         (step.runtime_s, step.idle_after_s) for phase in hir.values() for step in phase.steps if step.idle_after_s
     ]

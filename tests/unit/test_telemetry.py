@@ -6,6 +6,7 @@ import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema import nvme_logs
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.schema.events import Sample
 from ansible_collections.ssd.lab.plugins.module_utils.telemetry import vendor
 from ansible_collections.ssd.lab.plugins.module_utils.telemetry.drive import Drive
 from ansible_collections.ssd.lab.plugins.plugin_utils.config import datasheet, vendors
@@ -46,9 +47,11 @@ class Nvme:
 
 def second_sample(nvme, max_temperature=None, **changes):
     drive = Drive("d", [nvme_logs.Logs(nvme.page).read], max_temperature)
-    assert drive.sample()[1] is None, "what a drive had before the test is no alarm"
+    assert drive.sample(Sample(0))[1] is None, "what a drive had before the test is no alarm"
     nvme.state.update(changes)
-    return drive.sample()
+    sample, alarm = drive.sample(Sample(0))
+    readings = {name: value for name, value in vars(sample).items() if name not in ("time", "drive")}
+    return {name: value for name, value in readings.items() if value is not None}, alarm
 
 
 def test_readings_and_write_amplification():

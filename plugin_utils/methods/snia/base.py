@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -50,7 +49,9 @@ class Snia(Method):
         return settings.differences(self, self.specified())
 
     def timed(self, workload: Workload, threads: int, depth: int, seconds: float) -> PlannedStep:
-        return replace(PlannedStep.of(workload, threads, depth, seconds, tenth(seconds)), range_pct=self.active_range)
+        return PlannedStep.of(workload, threads, depth, seconds, tenth(seconds)).with_each_job(
+            range_pct=self.active_range
+        )
 
 
 class ProfileLoad(Snia):
@@ -80,15 +81,15 @@ class Rounds(Snia):
 
         With a `subject`, the first tracked step is also judged for saturation, if it writes.
         """
-        writes = subject is not None and steps[tracked[0].slot].read_pct < 100
-        judging = StopRule(
+        writes = subject is not None and any(job.read_pct < 100 for job in steps[tracked[0].slot].jobs)
+        stop_rule = StopRule(
             rule=self.rule,
             tracked=tracked,
             min_drive_writes=subject.drive_writes_needed(self.min_drive_writes) if subject and writes else None,
             until=["steady", *([SATURATED] if writes and self.until == SATURATED else [])],
             after_values=self.min_rounds,
         )
-        return PlannedPhase(name, steps, self.max_rounds, judging)
+        return PlannedPhase(name, steps, self.max_rounds, stop_rule)
 
 
 class Preconditioned(Rounds):

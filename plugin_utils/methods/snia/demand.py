@@ -36,7 +36,7 @@ class Cbw(Preconditioned):
         where = f"IOPS at {heaviest[0]}T/{heaviest[1]}Q"
 
         def writes(seconds: float) -> PlannedStep:
-            return replace(self.timed(subject.workload, *heaviest, seconds), read_pct=0, measured=False)
+            return replace(self.timed(subject.workload, *heaviest, seconds).with_each_job(read_pct=0), measured=False)
 
         def sweep(seconds: float) -> list[PlannedStep]:
             return [self.timed(subject.workload, *load, seconds) for load in loads]

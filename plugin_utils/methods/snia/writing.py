@@ -39,7 +39,7 @@ class Wsat(ProfileLoad):
 
     def phases(self, subject: Subject) -> list[PlannedPhase]:
         step = self.timed(_writing(subject), self.threads, self.queue_depth, self.max_duration)
-        judging = StopRule(
+        stop_rule = StopRule(
             rule=self.rule,
             tracked=_IOPS,
             every=max(1, round(self.round / self.interval)),
@@ -49,7 +49,7 @@ class Wsat(ProfileLoad):
             # A drive that writes its capacities sooner would be left without a verdict.
             after_values=RULES[self.rule].window,
         )
-        return [PlannedPhase("measure", [replace(step, interval_s=self.interval)], judging=judging)]
+        return [PlannedPhase("measure", [replace(step, interval_s=self.interval)], stop_rule=stop_rule)]
 
 
 class Hir(ProfileLoad, Rounds):
@@ -87,12 +87,12 @@ class Xsr(Snia):
             "random": ("random", "8k", self.random_duration),
             "sequential-2": ("sequential", "1024k", self.sequential_duration),
         }
-        judging = StopRule(None, _IOPS, every=1, min_drive_writes=subject.drive_writes_needed(self.min_drive_writes))
+        stop_rule = StopRule(None, _IOPS, every=1, min_drive_writes=subject.drive_writes_needed(self.min_drive_writes))
         phases = []
         for name, (access, size, seconds) in segments.items():
             workload = Workload.model_validate({"name": name, "read_pct": 0, "block_size": size, "access": access})
             step = self.timed(workload, self.threads, self.queue_depth, seconds)
-            phases.append(PlannedPhase(name, [step], judging=judging))
+            phases.append(PlannedPhase(name, [step], stop_rule=stop_rule))
         return phases
 
 

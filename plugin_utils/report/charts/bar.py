@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import statistics
 
-from ...analysis import words
+from ...runs.cautions import Note
 from . import looks
-from .frame import Spec, framed, noted, row_of
+from .frame import Spec, framed, noted, row_of, starred
 from .model import Axis, Chart, Curve, Title
 
 _BAR = 20
@@ -19,7 +19,7 @@ def bars(title: Title, x: Axis, y: Axis, curves: list[Curve]) -> list[Chart]:
 
     Curves with one label make one bar of their mean, with their range.
     """
-    found: dict[float | str, dict[str, list[tuple[float, str | None]]]] = {}
+    found: dict[float | str, dict[str, list[tuple[float, Note | None]]]] = {}
     for curve in curves:
         for (place, value), note in zip(curve.points, curve.notes or [None] * len(curve.points), strict=True):
             if value is not None:
@@ -28,7 +28,8 @@ def bars(title: Title, x: Axis, y: Axis, curves: list[Curve]) -> list[Chart]:
     rows: list[Spec] = []
     order: list[str] = []
     for place, series in found.items():
-        order += [str(place)] * (len(found) > 1 and len(by_label) > 1)
+        if len(found) > 1 and len(by_label) > 1:
+            order.append(str(place))
         for label, results in series.items():
             values, curve = [value for value, _ in results], by_label[label]
             mean, note = statistics.fmean(values), next((note for _, note in results if note), None)
@@ -37,7 +38,7 @@ def bars(title: Title, x: Axis, y: Axis, curves: list[Curve]) -> list[Chart]:
             rows.append(
                 row_of(Curve(label, curve.look, [(place, mean)], [note], curve.is_guide), x, y)
                 | {"name": name, "colour": looks.colour(curve), "low": min(values), "high": max(values)}
-                | {"text": words.number(mean) + " *" * bool(note)}
+                | {"text": starred(mean, note)}
             )
     if not rows:
         return []
@@ -74,8 +75,17 @@ def bars(title: Title, x: Axis, y: Axis, curves: list[Curve]) -> list[Chart]:
             },
         ],
     }
-    only = [f"At {next(iter(found))}."] * (len(found) == 1 and bool(x.title))
-    only += [f"Of {next(iter(by_label))}."] * (len(found) > 1 and len(by_label) == 1)
-    starred = [f"* {noted(rows)}."] * any(row["note"][0] for row in rows)
-    remark = (" ".join([*only, *starred]),) * bool(only or starred)
+    remark = _remark(list(found), list(by_label), x, noted(curves) if any(row["note"][0] for row in rows) else None)
     return [Chart(title, "bars", ("Series", x.title or "Figure", y.title, "Note"), framed(spec, title, remark), rows)]
+
+
+def _remark(places: list[float | str], labels: list[str], x: Axis, notes: str | None) -> tuple[str, ...]:
+    """Say what all bars have in common, and what a star means."""
+    sentences = []
+    if len(places) == 1 and x.title:
+        sentences.append(f"At {places[0]}.")
+    if len(places) > 1 and len(labels) == 1:
+        sentences.append(f"Of {labels[0]}.")
+    if notes:
+        sentences.append(f"* {notes}.")
+    return (" ".join(sentences),) if sentences else ()

@@ -6,7 +6,9 @@ import math
 import textwrap
 from typing import Any
 
-from ...tables import caveats
+from ...analysis import words
+from ...runs import cautions
+from ...runs.cautions import Note
 from .model import GREY, Axis, Curve, Title
 
 Spec = dict[str, Any]
@@ -52,7 +54,7 @@ def row_of(curve: Curve, x: Axis, y: Axis) -> dict[str, Any]:
         "guide": curve.is_guide,
         "x": [_short(across) for across, _, _ in kept],
         "y": [_short(up) for _, up, _ in kept],
-        "note": [note for _, _, note in kept] if curve.notes else [],
+        "note": [note.text if note else None for _, _, note in kept] if curve.notes else [],
     }
 
 
@@ -96,6 +98,11 @@ def framed(spec: Spec, title: Title, remarks: tuple[str, ...]) -> Spec:
     return {"title": {"text": title.text, "subtitle": below}, **size, **spec, "config": _CONFIG}
 
 
-def noted(rows: list[Spec]) -> str:
+def starred(value: float | None, note: Note | None) -> str:
+    """Return a number as text, with a star if it has a note."""
+    return f"{words.number(value)} *" if note else words.number(value)
+
+
+def noted(curves: list[Curve]) -> str:
     """Say what the notes on a chart's points are about."""
-    return ", ".join(caveats.tags([], [note for row in rows for note in row["note"] if note]))
+    return ", ".join(cautions.words(code for curve in curves for note in curve.notes if note for code in note.codes))

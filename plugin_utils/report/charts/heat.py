@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from ...analysis import words
-from .frame import HEIGHT, channel, framed, noted, row_of
+from .frame import HEIGHT, channel, framed, noted, row_of, starred
 from .model import Axis, Chart, Curve, Title
 
 
@@ -12,9 +11,7 @@ def heat_map(title: Title, x: Axis, y: Axis, unit: str, curves: list[Curve]) -> 
     rows = [
         {
             **row_of(one, x, y),
-            "text": [
-                words.number(value) + " *" * bool(note) for (_, value), note in zip(one.points, one.notes, strict=True)
-            ],
+            "text": [starred(value, note) for (_, value), note in zip(one.points, one.notes, strict=True)],
         }
         for one in curves
         if one.points
@@ -42,7 +39,7 @@ def heat_map(title: Title, x: Axis, y: Axis, unit: str, curves: list[Curve]) -> 
             title,
             "heat map",
             (y.title, x.title, unit, "Note"),
-            framed(spec, title, (f"* {noted(rows)}.",) * bool(noted(rows))),
+            framed(spec, title, (f"* {noted(curves)}.",) if noted(curves) else ()),
             rows,
         )
     ]

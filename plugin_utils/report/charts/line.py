@@ -67,5 +67,5 @@ def lines(title: Title, x: Axis, y: Axis, curves: list[Curve], *, markers: bool 
         },
         "layer": [line, *dots[: is_marked + is_hollow]],
     }
-    hollow = (f"Hollow points: {noted(rows)}.",) * is_hollow
+    hollow = (f"Hollow points: {noted([curve for curve, _ in drawn])}.",) if is_hollow else ()
     return [Chart(title, "lines", ("Series", x.title, y.title, "Note"), framed(spec, title, hollow), rows)]

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...runs.cautions import Note
+
 Point = tuple[float | str, float | None]
 
 # The look of what is no tested device.
@@ -22,7 +24,7 @@ class Curve:
     label: str
     look: int
     points: list[Point]
-    notes: list[str | None] = field(default_factory=list)
+    notes: list[Note | None] = field(default_factory=list)
     is_guide: bool = False
     is_level: bool = False
 

@@ -6,17 +6,14 @@ from dataclasses import replace
 
 import polars as pl
 
-from ...tables.metrics import BANDWIDTH, Metric
+from ...tables.metrics import BANDWIDTH, Metric, charted
 from ..charts import Chart
 from ..series import Series
 from .group import Charts, Group
 
 WHOLE = "whole test"
-TEMPERATURE = Metric("temperature_c", "Temperature", "°C", 1)
-_OTHERS = (
-    Metric("power_w", "Power", "W", 1),
-    Metric("write_amplification", "Write amplification since the start", "Flash bytes for each of the host's", 1),
-)
+TEMPERATURE = charted("temperature_c")
+_OTHERS = (charted("power_w"), charted("write_amplification"))
 
 
 def charts_of(group: Group) -> Charts:

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from ....module_utils.schema.spec import Tracked
-from ....module_utils.steady_state import RULES, SteadyStateResult
+from ....module_utils.schema.verdicts import SteadyStateResult
+from ....module_utils.steady_state import RULES
 from ...analysis import words
 from ...analysis.results import Table
 from ...tables.columns import Row
@@ -66,12 +67,12 @@ def departures(group: Group) -> Iterator[Block]:
 
 
 def _variables(group: Group, member: Series) -> Iterator[Variable]:
-    for phase, judging in member.test.judging.items():
-        judgement = member.test.judgements.get(phase)
-        for tracked in judging.tracked if judging.rule else []:
+    for phase, stop_rule in member.test.stop_rules.items():
+        result = member.test.phase_results.get(phase)
+        for tracked in stop_rule.tracked if stop_rule.rule else []:
             metric = METRICS[tracked.metric]
-            values = _values(group, member, phase, tracked, judging.every)[: judgement.window[1] if judgement else None]
-            verdict = judgement.variables[tracked.name] if judgement else None
+            values = _values(group, member, phase, tracked, stop_rule.every)[: result.window[1] if result else None]
+            verdict = result.variables[tracked.name] if result else None
             yield Variable(member, tracked.name, metric, [value / metric.divisor for value in values], verdict)
 
 

@@ -1,0 +1,155 @@
+"""The events of a test, as its journal records them. Each `time` is in seconds since 1970.
+
+The events of a step with several jobs describe their total, and have each job's part in `jobs`, by name.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal, Optional, Union
+
+from .labels import Labels
+from .verdicts import PhaseResult
+
+Figures = dict[str, Optional[float]]
+Cells = dict[str, Union[str, int, float, None]]
+Status = Literal["ok", "failed", "skipped", "interrupted"]
+Limit = Literal["max_time", "max_written"]
+
+
+@dataclass(frozen=True)
+class JobFigures:
+    """The part that one of several jobs has in an interval or a point."""
+
+    figures: Figures
+    traffic: list[str] | None = None
+    cpu_pct: float | None = None
+
+
+@dataclass(frozen=True)
+class Start:
+    """The runner holds the device."""
+
+    time: float
+    pid: int
+    path: str | None = None
+    transport: str | None = None
+
+
+@dataclass(frozen=True)
+class Step:
+    """A step has begun, or is `skipped`.
+
+    `lateness_ms` is how long after the other generators this one may have started. A journal of format 1 has no
+    `ramp_s`, `runtime_s` or `least_bytes`.
+    """
+
+    time: float
+    step: int
+    phase: str
+    round: int
+    slot: int
+    labels: Labels
+    skipped: bool = False
+    lateness_ms: float | None = None
+    ramp_s: float | None = None
+    runtime_s: float | None = None
+    least_bytes: int = 0
+    jobs: dict[str, Labels] | None = None
+
+
+@dataclass(frozen=True)
+class Interval:
+    """An interval has ended. `value` is its number in the series that the phase's stop rule judges.
+
+    Percentiles cannot be added, so a generator also keeps its packed `traffic`, and the number of the `boundary` at
+    which the interval ends.
+    """
+
+    time: float
+    step: int
+    elapsed_s: float
+    duration_s: float
+    figures: Figures
+    value: int | None = None
+    traffic: list[str] | None = None
+    boundary: int | None = None
+    jobs: dict[str, JobFigures] | None = None
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The sensors of the host, and of one `drive`, have been read. Each field is a column of telemetry.csv."""
+
+    time: float
+    drive: str | None = None
+    duration_s: float | None = None
+    temperature_c: float | None = None
+    throttled: bool | None = None
+    power_w: float | None = None
+    wear_pct: float | None = None
+    media_errors: int | None = None
+    critical_warning: int | None = None
+    host_bytes_written: int | None = None
+    flash_bytes_written: int | None = None
+    write_amplification: float | None = None
+    host_cpu_pct: float | None = None
+    host_memory_pct: float | None = None
+
+
+@dataclass(frozen=True)
+class Point:
+    """A step is over. It has `figures` only if it ran to its end. The runner held it back for `waited_ms`."""
+
+    time: float
+    step: int
+    status: Status
+    notes: list[str] = field(default_factory=list)
+    elapsed_s: float | None = None
+    duration_s: float | None = None
+    figures: Figures | None = None
+    cpu_pct: float | None = None
+    waited_ms: float | None = None
+    traffic: list[str] | None = None
+    jobs: dict[str, JobFigures] | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A phase with a stop rule has ended."""
+
+    time: float
+    phase: str
+    result: PhaseResult
+
+
+@dataclass(frozen=True)
+class Imported:
+    """A step was read from fio's own output, and `row` has its columns."""
+
+    time: float
+    row: Cells
+
+
+@dataclass(frozen=True)
+class End:
+    """The test is over. `limit` names the campaign's limit that stopped it."""
+
+    time: float
+    status: Status
+    reason: str | None = None
+    limit: Limit | None = None
+    transport: str | None = None
+
+
+Event = Union[Start, Step, Interval, Sample, Point, Verdict, Imported, End]
+KINDS: dict[type, str] = {
+    Start: "start",
+    Step: "step",
+    Interval: "interval",
+    Sample: "telemetry",
+    Point: "point",
+    Verdict: "verdict",
+    Imported: "imported",
+    End: "end",
+}

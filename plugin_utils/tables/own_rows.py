@@ -1,0 +1,58 @@
+"""The rows of one test, which it keeps in its own folder. The run's tables are joined from these."""
+
+from __future__ import annotations
+
+import gzip
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..runs.cautions import Code
+from ..runs.folder import RunFolder
+from ..runs.manifest import Manifest
+from ..runs.test_record import TestRecord
+from . import csv_files
+from .columns import TABLES, Row
+from .rows import rows_of
+
+
+def path(run: RunFolder, test: TestRecord, table: str) -> Path:
+    return run.raw(test) / "rows" / f"{table}.csv.gz"
+
+
+def exist(run: RunFolder, test: TestRecord) -> bool:
+    """Tell whether the test has its own rows. One that was stored in format 1, or read from InfluxDB, has none."""
+    return all(table in test.rows and path(run, test, table).exists() for table in TABLES)
+
+
+def write(run: RunFolder, manifest: Manifest, test: TestRecord) -> None:
+    """Make the test's rows from its journals, and note in its record how many there are."""
+    for table in TABLES:
+        target = path(run, test, table)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_suffix(".tmp")
+        with draft.open("wb") as packed:
+            with gzip.open(packed, "wt", compresslevel=1, encoding="utf-8", newline="") as stream:
+                csv_files.write_header(stream, table)
+                count = csv_files.write_rows(stream, table, rows_of(run, manifest, test, table))
+            packed.flush()
+            os.fsync(packed.fileno())
+        draft.replace(target)
+        test.rows[table] = count
+
+
+def read(run: RunFolder, test: TestRecord, table: str) -> Iterator[Row]:
+    """Yield the test's rows as the run's tables have them."""
+    for row in csv_files.read_packed(run, table, path(run, test, table)):
+        yield _superseded(row) if test.superseded else row
+
+
+def _superseded(row: Row) -> Row:
+    """Mark a row of a replaced attempt.
+
+    It keeps its figures, which InfluxDB could not give back, and counts for nothing.
+    """
+    notes = "; ".join(filter(None, ("this attempt was replaced by a later one", str(row.get("notes") or ""))))
+    status = "interrupted" if row.get("status") == "ok" else row.get("status")
+    codes = row.get("cautions") or Code.SEE_NOTES.value
+    return {**row, "status": status, "in_result": False, "notes": notes, "cautions": codes}
