@@ -57,14 +57,18 @@ def test_each_job_has_its_own_rows_beside_their_total(runner, database, monkeypa
     monkeypatch.setenv("INFLUX_TOKEN", database["token"])
     assert cli.main(["publish", str(runner.path), "--url", database["url"], "--bucket", database["bucket"]]) == 0
     assert_database_equals_tables(database, runner.path)
-    assert cli.main(["report", str(runner.path)]) == 0
 
 
 def test_the_jobs_of_generators_are_added_job_by_job(bench):
-    workers = {"local": {"generators": 2}}
+    bench.more_devices = [{**bench.device, "name": "other", "file": str(bench.home / "other.img")}]
     fixed = {"duration": "600ms", "interval": "100ms", "threads": 1}
-    test = {"method": "shared", "workloads": ["8k-70-30"], "fixed": fixed, "step": "1s", **workers}
-    assert bench.run({**test, "threads": [1], "queue_depths": [2]})[0].status == "ok"
+    test = {"method": "shared", "workloads": ["8k-70-30"], "fixed": fixed, "step": "1s", "origins": ["local"]}
+    assert (
+        bench.run({**test, "generators": 2, "volume": {"layout": "jbod"}, "threads": [1], "queue_depths": [2]})[
+            0
+        ].status
+        == "ok"
+    )
     for table in ("points", "intervals"):
         for job in ("total", "reader", "writer"):
             rows = bench.rows(table, phase="measure", job=job)

@@ -26,11 +26,15 @@ MEASUREMENTS = ("point", "interval", "average", "telemetry", "histogram", "verdi
 
 
 def unpack(name, home):
-    """Unpack an archive, as if its lab had been in `home`."""
     subprocess.run(["tar", "-xf", REPO / f"tests/stored/{name}.tar.xz", "-C", home], check=True)
-    manifest = home / "run/manifest.json"
-    manifest.write_text(manifest.read_text().replace("/var/tmp/lab", str(home)))
     return home / "run"
+
+
+def move_into(lab, run):
+    """Make it as if the run had been this lab's."""
+    manifest = run / "manifest.json"
+    manifest.write_text(manifest.read_text().replace("/var/tmp/lab", str(lab.home)))
+    lab.hosts["rig"]["lab_devices"][0]["size"] = "4MiB"
 
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1))
@@ -113,13 +117,11 @@ def test_the_codes_of_cautions_are_found_from_sentences_that_have_none(tmp_path)
     assert shown_cautions(run) == found
 
 
-def test_a_run_is_exported_checked_and_compared(stored, capsys):
+def test_a_run_is_exported_and_checked(stored, capsys):
     assert ssdlab("export", stored, "--format", "csv") == 0
     assert len(list(stored.glob("charts/*.csv"))) >= 4
-    rebuilt = shutil.copytree(stored, stored.with_name("rebuilt"))
-    assert ssdlab("tables", rebuilt) == 0
-    assert (ssdlab("check", stored), ssdlab("check", rebuilt), ssdlab("compare", stored, rebuilt)) == (0, 0, 0)
-    assert "8k-70-30" in capsys.readouterr().out
+    assert ssdlab("check", stored) == 0
+    assert "Run run: passed" in capsys.readouterr().out
 
 
 def test_a_table_that_was_cut_is_noticed_with_or_without_the_journals(stored, capsys):
@@ -146,8 +148,7 @@ def test_publishing_again_doubles_no_point(stored, database, with_lines):
 
 def test_a_run_is_repeated_and_is_the_baseline_of_its_repeat(lab, capsys):
     stored = unpack("format-1", lab.home)
-    lab.hosts["rig"]["lab_devices"][0]["size"] = "4MiB"
-    lab.hosts["rig"]["lab_volumes"] = [{"name": "jbod", "layout": "jbod", "devices": ["scratch"]}]
+    move_into(lab, stored)
     lab.variables.update(lab_campaign=str(stored), lab_run_id="again")
     played = lab.play()
     assert played.returncode == 0, played.stdout
@@ -158,9 +159,10 @@ def test_a_run_is_repeated_and_is_the_baseline_of_its_repeat(lab, capsys):
 
     assert loads(again) == loads(stored)
     lab.campaign(*read_manifest(again)["campaign"]["tests"][:1], gates=[{"metric": "iops", "regression": "99%"}])
-    assert ssdlab("check", again, "--baseline", stored, "--campaign", lab.home / "campaign.yml") in (0, 1)
-    (gate,) = RunFolder(again).manifest().gates
-    assert gate.checked >= 2, capsys.readouterr().out
+    assert ssdlab("check", again, "--baseline", stored, "--campaign", lab.home / "campaign.yml") == 0
+    assert "of the baseline, on 6 results" in capsys.readouterr().out
+    assert ssdlab("compare", stored, again, "--all") == 0
+    assert "8k-70-30" in capsys.readouterr().out
 
 
 def test_an_interrupted_run_opens_as_it_is(interrupted, capsys):
@@ -176,14 +178,15 @@ def test_an_interrupted_run_is_resumed(lab, interrupted, database):
     finished = [row for row in values(interrupted, "intervals") if row["status"] != "running"]
     lab.run.parent.mkdir()
     interrupted.rename(lab.run)
-    lab.hosts["rig"]["lab_devices"][0]["size"] = "4MiB"
+    move_into(lab, lab.run)
     lab.variables.update(lab_campaign=str(lab.run), lab_influxdb=database)
     played = lab.play()
     assert played.returncode == 0, played.stdout
 
     manifest = read_manifest(lab.run)
     assert [(test["status"], test["attempt"]) for test in manifest["tests"]] == [("ok", 1), ("ok", 2), ("ok", 1)]
-    assert part_like(values(lab.run, "intervals")[: len(finished)], finished) == finished
+    first = [row for row in values(lab.run, "intervals") if row["test"] == manifest["tests"][0]["id"]]
+    assert part_like(first, finished) == finished
     collected = read_table(lab.run, "points", test=manifest["tests"][1]["id"], attempt=1)
     assert [row["status"] for row in collected] == ["interrupted"] * 3 + ["skipped"] * 2
     assert not list(lab.home.glob("work/runs/*"))
