@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from ansible_collections.ssd.lab.plugins.module_utils.schema.codec import decode
+from ansible_collections.ssd.lab.plugins.module_utils.schema.inspection import Discovered
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, Result
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DriveAction
 from ansible_collections.ssd.lab.plugins.plugin_utils.config import vendors
@@ -12,6 +14,7 @@ class ActionModule(DriveAction):
     def act(self, arguments: Arguments) -> Result:
         profiles = [profile.model_dump() for profile in vendors.every()]
         result = self.tell_changes(self.on_devices("discover", [], {**arguments, "profiles": profiles}))
-        self.say(drive_list.describe(self.host_name, result["drives"]))
-        usable = [drive for drive in result["drives"] if not drive["off_limits"]]
+        drives = decode(list[Discovered], result["drives"])
+        self.say(drive_list.describe(self.host_name, drives))
+        usable = [drive for drive in drives if not drive.off_limits]
         return {**result, "entries": list(drive_list.entries(usable))}

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 
 from ansible.release import __version__ as ansible_version
 
+from ansible_collections.ssd.lab.plugins.module_utils.schema.codec import decode
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.schema.inspection import Contact, Rig
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible import interruption
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, Result
 from ansible_collections.ssd.lab.plugins.plugin_utils.config import datasheet, inventory
@@ -30,8 +32,8 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.runs.manifest import Manif
 class Found:
     """By host: what was found on one that is `new` to the run or `resumed`, and why one is `lost`."""
 
-    new: dict[str, Result] = field(default_factory=dict)
-    resumed: dict[str, Result] = field(default_factory=dict)
+    new: dict[str, Rig] = field(default_factory=dict)
+    resumed: dict[str, Contact] = field(default_factory=dict)
     lost: dict[str, str] = field(default_factory=dict)
 
     @classmethod
@@ -43,13 +45,13 @@ class Found:
             if lost := next((result["lost"] for result in (contact, *one["clients"]) if "lost" in result), None):
                 found.lost[host] = lost
             elif "platform" in contact:
-                found.resumed[host] = contact
+                found.resumed[host] = decode(Contact, contact)
             else:
                 clients = {result["item"]: result["rig"] for result in one["clients"] if "rig" in result}
                 for name, facts in {host: rig, **clients}.items():
                     _check_ready(name, facts, one["driver_on_trial"])
                 if rig.get("devices"):
-                    found.new[host] = {**rig, "clients": clients}
+                    found.new[host] = decode(Rig, {**rig, "clients": clients})
         return found
 
 
@@ -144,7 +146,8 @@ class ActionModule(LabAction):
 
         These may change when a run is resumed.
         """
-        manifest.campaign |= loaded.campaign.model_dump(mode="json", include=set(resuming.FREE_TO_CHANGE))
+        free = {name: getattr(loaded.campaign, name) for name in resuming.FREE_TO_CHANGE}
+        manifest.campaign = manifest.campaign.model_copy(update=free)
         given = self.variable("lab_baseline", manifest.baseline)
         manifest.baseline, manifest.gates = baselines.find(given and str(given), run, loaded.campaign.gates), []
         manifest.rivals = datasheet.rivals(self.variable("lab_rivals"), self.host_name)

@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
+
+from ansible_collections.ssd.lab.plugins.module_utils.schema.codec import decode
+from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Entry
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.schema.volumes import Design, Order
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, Result
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DriveAction
 from ansible_collections.ssd.lab.plugins.plugin_utils.config import sharing
@@ -27,11 +32,10 @@ class ActionModule(DriveAction):
             return {"changed": False}
         item = sharing.parse(self.variable("lab_share"), self.host_name) if test.clients else None
         password = item and item.password.get_secret_value()
-        volumes.build(
-            run,
-            test.id,
-            Preparation.of(arguments["prepared"]),
-            item.share() if item else None,
-            lambda members, order: self.in_background("volume", members, {"order": order, "password": password}),
-        )
+
+        def build(members: list[Entry], order: Order) -> Design:
+            built = self.in_background("volume", members, {"order": asdict(order), "password": password})
+            return decode(Design, built["design"])
+
+        volumes.build(run, test.id, Preparation.of(arguments["prepared"]), item.share() if item else None, build)
         return {"changed": True}

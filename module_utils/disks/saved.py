@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass, field
-from typing import Any
 
 from ..schema.codec import decode
 from ..schema.devices import Device, Entry
@@ -15,12 +14,32 @@ from . import block, reservation
 _KIND = "layouts"
 
 
+@dataclass(frozen=True)
+class WayBack:
+    """What it takes to bring back a device that a command has taken away. It is empty while the device is there.
+
+    A vendor's tool runs the commands in `attach`. An NVMe `namespace` is made anew, for its `controllers` and with its
+    `sector_size`. A SATA drive is found again when its `address` is written to the file `scan`.
+    """
+
+    attach: list[list[str]] | None = None
+    namespace: dict[str, int] | None = None
+    controllers: list[int] = field(default_factory=list)
+    sector_size: int = 512
+    scan: str = ""
+    address: str = ""
+
+    def __bool__(self) -> bool:
+        return self != WayBack()
+
+
 @dataclass
 class Saved:
-    """
+    """The `shape` that a device had, and what has been done to it since.
+
     - `factory_capacity` is kept once known, since not every drive tells it in every format.
     - `applied` is the last capacity or preset asked for, and the capacity that came of it, if any did.
-    - `absent` is what it takes to bring the device back, written before a command that takes it away.
+    - `absent` is written before a command that takes it away.
     - `lasting` is true once the drive has been told to keep a size that is not its own without power.
     """
 
@@ -28,7 +47,7 @@ class Saved:
     shape: Shape
     factory_capacity: int | None = None
     applied: list[int | str] = field(default_factory=list)
-    absent: dict[str, Any] = field(default_factory=dict)
+    absent: WayBack = field(default_factory=WayBack)
     lasting: bool = False
 
     @property

@@ -7,10 +7,11 @@ partition table overwrites, and markers across the rest show other writes.
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import asdict, dataclass
 
+from ..schema.codec import decode
 from ..schema.devices import Device
+from ..schema.erasure import Erasure
 from ..schema.layout import Layout
 from . import markers
 from .guard import Claim
@@ -19,29 +20,39 @@ _HEADING = b"ssdlab seal 1\n"
 
 
 @dataclass(frozen=True)
+class SealedFormat:
+    """What the other system cannot find out by asking the drive, and the size for which that holds."""
+
+    capacity: int
+    sector_size: int
+    protection: int
+    factory_capacity: int | None
+    resized_by: str | None
+
+    def describes(self, device: Device) -> bool:
+        return (self.capacity, self.sector_size) == (device.capacity, device.sector_size)
+
+
+@dataclass(frozen=True)
 class Seal:
     """`host` did the `erasure`. Unless it `is_intact`, the drive has been written since."""
 
     host: str
-    erasure: dict[str, Any]
-    format: dict[str, Any]
+    erasure: Erasure
+    format: SealedFormat
     is_intact: bool
 
 
-def write(claim: Claim, host: str, erasure: dict[str, Any], layout: Layout) -> None:
+def write(claim: Claim, host: str, erasure: Erasure, layout: Layout) -> None:
     device = claim.device
     written = markers.write(claim, device.capacity)
+    resized_by = layout.mechanism if layout.is_resized else None
+    sealed = SealedFormat(device.capacity, device.sector_size, layout.protection, layout.factory_capacity, resized_by)
     note = {
         "serial": device.serial,
         "host": host,
-        "erasure": erasure,
-        "format": {
-            "capacity": device.capacity,
-            "sector_size": device.sector_size,
-            "protection": layout.protection,
-            "factory_capacity": layout.factory_capacity,
-            "resized_by": layout.mechanism if layout.is_resized else None,
-        },
+        "erasure": asdict(erasure),
+        "format": asdict(sealed),
         "token": written.token.decode(),
         "offsets": written.offsets[1:],
     }
@@ -59,18 +70,15 @@ def read(claim: Claim) -> Seal | None:
     try:
         note = json.loads(block[len(_HEADING) :].rstrip(b"\0"))
         serials = {serial.lower() for serial in (note["serial"], claim.device.serial) if serial}
-        if len(serials) > 1 or not describes(note["format"], claim.device):
+        sealed = decode(SealedFormat, note["format"])
+        if len(serials) > 1 or not sealed.describes(claim.device):
             return None
         written = markers.Markers(note["token"].encode(), note["offsets"])
         is_intact = markers.surviving(claim, written) == len(written.offsets)
-        return Seal(note["host"], note["erasure"], note["format"], is_intact)
+        return Seal(note["host"], decode(Erasure, note["erasure"]), sealed, is_intact)
     except (ValueError, KeyError, TypeError):
         return None
 
 
 def remove(claim: Claim) -> None:
     markers.write_first_block(claim, b"")
-
-
-def describes(known: dict[str, Any], device: Device) -> bool:
-    return (known.get("capacity"), known.get("sector_size")) == (device.capacity, device.sector_size)

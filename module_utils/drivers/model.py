@@ -1,37 +1,29 @@
-"""A driver as a campaign or an inventory describes it, already validated."""
+"""What changing a driver needs on every system: its files on the host, and the outcome."""
 
 from __future__ import annotations
 
 import hashlib
 import re
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
+from ..schema.codec import decode
+from ..schema.drivers import Source, WantedDriver
 from ..schema.errors import LabError
 from ..system import state
 
 
-@dataclass(frozen=True)
-class Source:
-    """One of `name`, in the host's repositories, `file`, on the controller, and `url`."""
+def staged_path(source: Source) -> Path:
+    """Return where a file or download is kept on the host. Package managers go by its ending."""
+    name = re.sub(r"[^\w.+-]", "_", Path(source.file or urlsplit(source.url or "").path).name, flags=re.ASCII)
+    return state.folder("downloads") / f"{(source.checksum or '').partition(':')[2][:16]}-{name}"
 
-    name: str | None = None
-    file: str | None = None
-    url: str | None = None
-    checksum: str | None = None
-    family: str | None = None
 
-    @property
-    def path(self) -> Path:
-        """Return where a file or download is kept on the host. Package managers go by its ending."""
-        name = re.sub(r"[^\w.+-]", "_", Path(self.file or urlsplit(self.url or "").path).name, flags=re.ASCII)
-        return state.folder("downloads") / f"{(self.checksum or '').partition(':')[2][:16]}-{name}"
-
-    def is_staged(self) -> bool:
-        algorithm, _, digest = (self.checksum or "").partition(":")
-        return self.path.is_file() and hashlib.new(algorithm, self.path.read_bytes()).hexdigest() == digest
+def is_staged(source: Source) -> bool:
+    algorithm, _, digest = (source.checksum or "").partition(":")
+    path = staged_path(source)
+    return path.is_file() and hashlib.new(algorithm, path.read_bytes()).hexdigest() == digest
 
 
 @dataclass(frozen=True)
@@ -47,9 +39,9 @@ class Driver:
     replaces: str | None = None
 
     @classmethod
-    def from_dict(cls, data: dict[str, Any]) -> Driver:
-        packages = [Source(**source) for source in data.get("packages") or []]
-        return cls(**{**data, "packages": packages, "dkms": Source(**data["dkms"]) if data.get("dkms") else None})
+    def of(cls, wanted: WantedDriver | None) -> Driver | None:
+        """Return the part of a driver that is for Linux, if it has one."""
+        return decode(cls, asdict(wanted)) if wanted and wanted.module else None
 
 
 @dataclass
@@ -63,5 +55,5 @@ class Outcome:
     @classmethod
     def fetching(cls, sources: list[Source], *, dry_run: bool) -> Outcome:
         if not dry_run:
-            raise LabError(f"{sources[0].path} is missing or does not have its checksum")
+            raise LabError(f"{staged_path(sources[0])} is missing or does not have its checksum")
         return cls([f"fetch {source.file or source.url}" for source in sources], sources)

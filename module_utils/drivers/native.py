@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import sys
-from typing import Any, Protocol
+from typing import Protocol
 
 from ..schema.devices import Caller, Entry
+from ..schema.drivers import WantedDriver
 from ..system import windows_code
 from .model import Outcome
 
@@ -14,7 +15,7 @@ class Drivers(Protocol):
     def switch(
         self,
         entries: list[Entry],
-        trial: dict[str, Any] | None,
+        trial: WantedDriver | None,
         caller: Caller,
         *,
         may_reboot: bool,

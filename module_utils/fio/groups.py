@@ -14,7 +14,9 @@ from .metrics import DIRECTIONS, Sides, Traffic
 from .output import Document
 from .tally import Tally
 
+# One job in fio's JSON, and a part of it such as its reads.
 Job = dict[str, Any]
+Side = dict[str, Any]
 
 _SIDES = (*DIRECTIONS, "mixed")
 _SECONDS = {"": 1, "s": 1, "sec": 1, "ms": 1e-3, "msec": 1e-3, "us": 1e-6, "usec": 1e-6, "m": 60, "h": 3600, "d": 86400}
@@ -34,7 +36,7 @@ class Group:
     runtime_s: float
     cpu_pct: float | None
 
-    def as_mapping(self) -> dict[str, Any]:
+    def as_mapping(self) -> dict[str, object]:
         sides = {"read": self.read, "write": self.write, "sync": self.sync}
         return {"status": self.status, "warnings": self.warnings, **self.both, **sides}
 
@@ -75,11 +77,11 @@ def jobs_by_group(document: Document) -> list[list[Job]]:
     return list(grouped.values())
 
 
-def tally(side: dict[str, Any]) -> Tally:
+def tally(side: Side) -> Tally:
     """Return the total latencies of one direction of one job."""
     latency, scale = _latency(side, "lat")
     # Before 3.18 there is no sample count; with latency measurement off, the maximum is 0.
-    count = latency.get("N", side["total_ios"]) if latency["max"] else 0
+    count: Any = latency.get("N", side["total_ios"]) if latency["max"] else 0
     bins = _distribution(side).get("bins", {}) if scale == 1 else {}
     return Tally.from_moments(
         count,
@@ -97,7 +99,7 @@ def sync_tally(job: Job, *, from_bins: bool = False) -> Tally:
     disagree, the histogram decides.
     """
     latency = job.get("sync", {}).get("lat_ns", {})
-    count = latency.get("N", job.get("sync", {}).get("total_ios", 0)) if latency.get("max") else 0
+    count: Any = latency.get("N", job.get("sync", {}).get("total_ios", 0)) if latency.get("max") else 0
     bins = Counter({int(value): n for value, n in latency.get("bins", {}).items()})
     if not count:
         return Tally()
@@ -174,7 +176,7 @@ def _asked_seconds(document: Document, job: Job) -> float | None:
     return int(runtime[1]) * _SECONDS[runtime[2]]
 
 
-def _figures(sides: list[dict[str, Any]]) -> Figures:
+def _figures(sides: list[Side]) -> Figures:
     pooled = sum(map(traffic, sides), Traffic())
     found = metrics.figures(pooled)
     if len(sides) == 1 and pooled.tally.count and not pooled.tally.bins:
@@ -186,7 +188,7 @@ def _figures(sides: list[dict[str, Any]]) -> Figures:
     return found
 
 
-def traffic(side: dict[str, Any]) -> Traffic:
+def traffic(side: Side) -> Traffic:
     """Return the rates and latencies of one direction of one job."""
     # fio's own `iops` counts submissions, so after a ramp it misses a queue's worth of completions.
     completed = _latency(side, "lat")[0].get("N")
@@ -195,18 +197,18 @@ def traffic(side: dict[str, Any]) -> Traffic:
     return Traffic(iops, side.get("bw_bytes", side["bw"] * 1024), tally(side))
 
 
-def _latency(side: dict[str, Any], kind: str) -> tuple[dict[str, Any], int]:
+def _latency(side: Side, kind: str) -> tuple[Side, int]:
     """Return one of fio's latency blocks, and the nanoseconds in its unit."""
     return (side[f"{kind}_ns"], 1) if f"{kind}_ns" in side else (side[kind], 1000)
 
 
-def _distribution(side: dict[str, Any]) -> dict[str, Any]:
+def _distribution(side: Side) -> Side:
     """Return the latency block that holds percentiles: total latency where fio kept it."""
     total = _latency(side, "lat")[0]
     return total if "percentile" in total else _latency(side, "clat")[0]
 
 
-def _limits(document: Document, jobs: list[Job], active: list[dict[str, Any]]) -> list[str]:
+def _limits(document: Document, jobs: list[Job], active: list[Side]) -> list[str]:
     found = []
     asked_total = all(options_of(document, job).get("lat_percentiles", "0") != "0" for job in jobs)
     of_completion = any(

@@ -79,11 +79,13 @@ def keep(upload: Path, folder: Path | None) -> str:
     return str(kept)
 
 
-def check_job(fio: Fio, job: str, origin: str) -> None:
-    """Have fio parse a job without running it."""
+def check_job(fio: Fio, job: str, engine: str | None, origin: str) -> None:
+    """Have fio parse a job without running it. The `engine` is for a job that names none."""
+    # fio knows an engine's own options only once the engine is named.
+    default = [f"--ioengine={engine}"] if engine else []
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "trial.fio").write_text(job, encoding="utf-8")
-        trial = _run([fio.path, "--parse-only", "trial.fio"], folder)
+        trial = _run([fio.path, "--parse-only", *default, "trial.fio"], folder)
     if trial.returncode != 0:
         raise LabError(f"fio {fio.version} refuses the job from {origin}: {_complaint(trial)}")
 

@@ -15,6 +15,8 @@ from ..system import background, command_log
 
 ARGUMENT_SPEC = {"request": {"type": "dict", "required": True}}
 
+# A module's options as Ansible hands them over, and its result as Ansible takes it.
+Request = dict[str, Any]
 Result = dict[str, Any]
 T = TypeVar("T")
 
@@ -25,7 +27,7 @@ class Call:
 
     entries: list[Entry]
     caller: Caller
-    options: dict[str, Any]
+    options: Request
     dry_run: bool
     tell: background.Tell
 
@@ -39,13 +41,13 @@ def changed(changes: list[str], **more: object) -> Result:
     return {"changed": bool(changes), "changes": changes, **more}
 
 
-def bound(work: Callable[[Call], Result], options: dict[str, Any], *, dry_run: bool) -> background.Work:
+def bound(work: Callable[[Call], Result], options: Request, *, dry_run: bool) -> background.Work:
     given, caller = decode(list[Entry], options.get("devices", [])), _caller(options)
     return lambda tell: work(Call(given, caller, options, dry_run, tell))
 
 
 def answer(
-    work: Callable[[Call], Result], options: dict[str, Any], *, dry_run: bool, start: background.Start | None = None
+    work: Callable[[Call], Result], options: Request, *, dry_run: bool, start: background.Start | None = None
 ) -> Result:
     try:
         result = background.run(options.get("job"), bound(work, options, dry_run=dry_run), start)
@@ -68,10 +70,10 @@ def recorded(work: Callable[[Call], Result]) -> Callable[[Call], Result]:
     return with_record
 
 
-def _caller(options: dict[str, Any]) -> Caller:
+def _caller(options: Request) -> Caller:
     return decode(Caller, options.get("caller") or {})
 
 
-def _new_commands(options: dict[str, Any]) -> Result:
+def _new_commands(options: Request) -> Result:
     caller = _caller(options)
     return {"commands": command_log.lines_after(caller.log, caller.last_logged)} if caller.log else {}

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass
-from typing import Any
 
+from ..drivers.model import staged_path
 from ..drivers.native import drivers
+from ..schema.drivers import WantedDriver
 from .call import Call, Result, changed
 
 
 @dataclass(frozen=True)
 class Options:
-    """`trial` is a campaign's driver, whose keys differ between the systems."""
+    """`trial` is a campaign's driver."""
 
-    trial: dict[str, Any] | None = None
+    trial: WantedDriver | None = None
     may_reboot: bool = False
     rebooted: bool = False
 
@@ -24,11 +26,15 @@ def run(call: Call) -> Result:
     outcome = drivers.switch(
         call.entries, trial, call.caller, may_reboot=options.may_reboot, rebooted=options.rebooted, dry_run=call.dry_run
     )
-    fetch = [(source, str(source.path)) for source in outcome.fetch]
+    fetch = [(source, str(staged_path(source))) for source in outcome.fetch]
     return changed(
         outcome.changes,
         reboot=outcome.reboot,
-        trial=trial and (trial["name"] or trial.get("module") or trial["service"]),
+        trial=_title(trial) if trial else None,
         files=[{"src": source.file, "dest": dest} for source, dest in fetch if source.file],
         urls=[{"url": source.url, "dest": dest, "checksum": source.checksum} for source, dest in fetch if source.url],
     )
+
+
+def _title(trial: WantedDriver) -> str | None:
+    return trial.name or (trial.windows.service if trial.windows and sys.platform == "win32" else trial.module)

@@ -8,7 +8,6 @@ import sys
 import uuid
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 from ..disks import block, files, fingerprint, guard, reservation
 from ..drivers.native import drivers
@@ -18,6 +17,7 @@ from ..preparation import surveying, toolset
 from ..protocols.access import Access
 from ..schema.devices import Caller, Device, Entry
 from ..schema.errors import LabError
+from ..schema.inspection import FioFacts, Inspected, Rig
 from ..system import boot, logind
 from ..telemetry import monitor
 from ..tuning.native import tuning
@@ -53,24 +53,17 @@ def run(call: Call) -> Result:
         fio = program.keep(Path(fio), None if call.dry_run else Path(options.work_dir).expanduser() / "tools")
     found = inspect(call.entries, call.caller, fio, options.engines, options.trials, options.work_dir)
     tuning.tune(call.entries, call.caller, call.read(Settings), dry_run=True)
-    return changed(changes, **found)
+    return changed(changes, **asdict(found))
 
 
 def inspect(
     entries: list[Entry], caller: Caller, fio_name: str, engines: list[str], trials: dict[str, str], work_dir: str
-) -> dict[str, Any]:
+) -> Rig:
     """`trials` are jobs for fio to parse, keyed by where in the campaign they come from."""
     fio = program.find(fio_name)
     logind.check()
     devices = surveying.check_all(entries, caller)
-    described: dict[str, dict[str, Any]] = {}
-    for entry, device in zip(entries, devices):
-        with guard.blaming(entry):
-            toolset.require(device.protocol)
-            survey = surveying.survey(Access(entry, caller))
-        described[entry.name] = {"entry": asdict(entry), "found": asdict(device), "survey": asdict(survey)}
-        described[entry.name].update(key=reservation.key(device), **_marks_and_contents(entry, device))
-        described[entry.name]["has_thermometer"] = not entry.file and monitor.has_thermometer(entry)
+    described = {entry.name: _inspected(entry, device, caller) for entry, device in zip(entries, devices)}
     work = Path(work_dir).expanduser()
     # cmd.exe, which runs fio's hooks on Windows, cannot work in a share.
     if not work.is_absolute() or work.drive.startswith("\\\\"):
@@ -81,24 +74,29 @@ def inspect(
     files.check_space({**scratch, work: _WORK_SPACE})
     chosen = {name: program.choose_engine(fio, name) for name in engines}
     for origin, job in trials.items():
-        # fio knows an engine's own options only once the engine is named.
-        program.check_job(fio, job.replace("ioengine=auto", f"ioengine={chosen.get('auto')}"), origin)
-    return {
-        "platform": facts.gather(),
-        "places": {entry.name: _place(device) for entry, device in zip(entries, devices)},
-        "python": sys.executable,
-        "work_dir": str(work),
-        "fio": {**asdict(fio), "engines": chosen},
-        "devices": described,
-        "drivers_on_trial": drivers.on_trial(caller) if any(not entry.file for entry in entries) else [],
-    }
+        program.check_job(fio, job, chosen.get("auto"), origin)
+    return Rig(
+        platform=facts.gather(),
+        python=sys.executable,
+        work_dir=str(work),
+        fio=FioFacts(fio.path, fio.version, chosen),
+        devices=described,
+        places={entry.name: _place(device) for entry, device in zip(entries, devices)},
+        drivers_on_trial=drivers.on_trial(caller) if any(not entry.file for entry in entries) else [],
+    )
 
 
-def _marks_and_contents(entry: Entry, device: Device) -> dict[str, Any]:
+def _inspected(entry: Entry, device: Device, caller: Caller) -> Inspected:
+    with guard.blaming(entry):
+        toolset.require(device.protocol)
+        survey = surveying.survey(Access(entry, caller))
     if entry.file:
-        return {"fingerprint": fingerprint.of_file(device.path), "holds": files.native.holds(device.path)}
-    disk = block.resolve(entry)
-    return {"fingerprint": fingerprint.of_disk(entry, disk), "holds": block.native.holds(disk)}
+        marks, holds = fingerprint.of_file(device.path), files.native.holds(device.path)
+    else:
+        disk = block.resolve(entry)
+        marks, holds = fingerprint.of_disk(entry, disk), block.native.holds(disk)
+    has_thermometer = not entry.file and monitor.has_thermometer(entry)
+    return Inspected(entry, device, survey, reservation.key(device), marks, holds, has_thermometer)
 
 
 def _place(device: Device) -> str:

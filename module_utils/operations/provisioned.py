@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass
-from typing import Any
 
 from ..preparation import history
+from ..schema.layout import Format
 from .call import Call, Result
 
 
@@ -13,7 +13,7 @@ from .call import Call, Result
 class Options:
     """`format` is compared with the one that the host has noted, key by key."""
 
-    format: dict[str, Any]
+    format: Format
     done: bool = False
 
 

@@ -3,23 +3,29 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 from ..disks import guard, seal
 from ..preparation import surveying
 from ..protocols import choice
 from ..protocols.access import Access
 from ..schema.devices import Caller, Entry
+from ..schema.erasure import Erasure
 from ..schema.errors import LabError
 from ..schema.layout import Layout
 from .call import Call, Result, changed, recorded
 
 
 @dataclass(frozen=True)
+class Formatted:
+    name: str
+    layout: Layout
+
+
+@dataclass(frozen=True)
 class Options:
     host: str
-    erased: list[dict[str, Any]]
-    formatted: list[dict[str, Any]]
+    erased: list[Erasure]
+    formatted: list[Formatted]
 
 
 @recorded
@@ -29,11 +35,11 @@ def run(call: Call) -> Result:
 
 
 def seal_all(
-    entries: list[Entry], caller: Caller, host: str, erased: list[dict[str, Any]], formatted: list[dict[str, Any]]
+    entries: list[Entry], caller: Caller, host: str, erased: list[Erasure], formatted: list[Formatted]
 ) -> list[str]:
     """`erased` and `formatted` are those modules' results. Return the changes."""
-    erasures = {item["name"]: item for item in erased if item["time"]}
-    layouts = {item["name"]: Layout(**item["layout"]) for item in formatted}
+    erasures = {item.name: item for item in erased if item.time}
+    layouts = {item.name: item.layout for item in formatted}
     changes = []
     for entry in entries:
         with guard.blaming(entry):
@@ -45,7 +51,5 @@ def seal_all(
                 choice.drive(access).keep_size()
             with access.claimed() as claim:
                 seal.write(claim, host, erasures[entry.name], layout)
-        changes.append(
-            f"{entry.name} is ready to move: erased by {erasures[entry.name]['method']}, {layout.describe()}"
-        )
+        changes.append(f"{entry.name} is ready to move: erased by {erasures[entry.name].method}, {layout.describe()}")
     return changes

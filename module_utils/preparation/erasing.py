@@ -8,7 +8,6 @@ from dataclasses import replace
 from ..disks import block, guard, markers
 from ..protocols import choice, overwriting
 from ..protocols.access import Access
-from ..schema.codec import decode
 from ..schema.devices import Caller, Entry
 from ..schema.erasure import NONE, Erasure, Request
 from ..schema.errors import LabError
@@ -91,7 +90,7 @@ def erase(access: Access, survey: Survey, request: Request) -> Erasure:
     if methods[0].done_on:
         if earlier is None:
             raise LabError(f"it has been written since {methods[0].done_on} prepared it")
-        return replace(decode(Erasure, earlier), name=access.entry.name, path=access.disk().device.path)
+        return replace(earlier, name=access.entry.name, path=access.disk().device.path)
     if request.whole:
         capacity.grow(access, survey)
     rejected: list[str] = []

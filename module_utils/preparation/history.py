@@ -6,15 +6,14 @@ import os
 import time
 from contextlib import closing
 from dataclasses import asdict, replace
-from typing import Any
 
 from ..disks import block, files, guard, markers, reservation
 from ..platform.sensors import native as sensors
 from ..protocols.access import Access
 from ..schema.codec import decode
-from ..schema.devices import Caller, Entry
+from ..schema.devices import Caller, Entry, Facts
 from ..schema.erasure import SaturatingTest
-from ..schema.layout import Layout
+from ..schema.layout import Format, Layout
 from ..system.boot import boot_id
 from ..system.state import Record
 from . import surveying
@@ -46,17 +45,17 @@ def reusable(entry: Entry, caller: Caller, wanted: Layout) -> tuple[SaturatingTe
     return decode(SaturatingTest, noted["test"]), None
 
 
-def is_provisioned(entry: Entry, caller: Caller, wanted: dict[str, Any]) -> bool:
+def is_provisioned(entry: Entry, caller: Caller, wanted: Format) -> bool:
     is_there = not entry.file or os.path.exists(files.resolve(entry).path)
     return is_there and _record("provisioned", entry).read() == _provision(entry, caller, wanted)
 
 
-def note_provisioned(entry: Entry, caller: Caller, wanted: dict[str, Any]) -> None:
+def note_provisioned(entry: Entry, caller: Caller, wanted: Format) -> None:
     _record("provisioned", entry).write(_provision(entry, caller, wanted))
 
 
-def _provision(entry: Entry, caller: Caller, wanted: dict[str, Any]) -> dict[str, Any]:
-    return {"format": wanted, "shape": asdict(surveying.survey(Access(entry, caller)).shape)}
+def _provision(entry: Entry, caller: Caller, wanted: Format) -> dict[str, object]:
+    return {"format": asdict(wanted), "shape": asdict(surveying.survey(Access(entry, caller)).shape)}
 
 
 def _record(kind: str, entry: Entry) -> Record:
@@ -64,14 +63,14 @@ def _record(kind: str, entry: Entry) -> Record:
     return Record.of(kind, device.path if entry.file else f"{reservation.key(device)} {device.namespace or ''}")
 
 
-def _counters(entry: Entry) -> dict[str, Any]:
+def _counters(entry: Entry) -> Facts:
     if entry.file:
         path = files.resolve(entry).path
         return {"modified": os.stat(path).st_mtime_ns} if os.path.exists(path) else {}
     disk = block.resolve(entry)
     with closing(sensors.open_sensor(disk)) as sensor:
         reading = sensor.read()
-    found: dict[str, Any] = {key: reading[key] for key in ("host_bytes", "host_writes") if key in reading}
+    found: Facts = {key: reading[key] for key in ("host_bytes", "host_writes") if key in reading}
     # The kernel's counters begin anew with each boot.
     return {**found, "boot": boot_id()} if found and disk.device.protocol != "nvme" else found
 

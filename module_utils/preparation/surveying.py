@@ -70,7 +70,7 @@ def changing(access: Access) -> Iterator[Survey]:
             yield before
             return
         record = saved.find(access.entry) or Saved(device, before.original, before.factory_capacity)
-        record.absent = {}
+        record.absent = saved.WayBack()
         record.write()
         yield before
         record = saved.find(access.entry) or record

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from ..disks import block, guard, saved
 from ..disks.block import Disk
 from ..disks.guard import Claim
+from ..disks.saved import WayBack
 from ..schema.devices import Caller, Entry
 from ..schema.erasure import Limits
 from ..schema.errors import LabError
@@ -49,12 +50,12 @@ class Access:
             return str(error)
         return None
 
-    def note_absence(self, **way_back: object) -> None:
-        """Save the way back before a command that takes the device away. Without arguments, note that it is back."""
+    def note_absence(self, way_back: WayBack | None = None) -> None:
+        """Save the way back before a command that takes the device away. Without one, note that it is back."""
         record = saved.find(self.entry)
         if record is None:
             raise LabError("its layout was not saved, so it is not taken away")
-        record.absent = way_back
+        record.absent = way_back or WayBack()
         record.write()
 
     def wait_until(self, is_ready: Callable[[Disk], bool], patience_s: float = _RETURN_PATIENCE_S) -> bool:

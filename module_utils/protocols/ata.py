@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..platform.linux.sysfs import Disk
+from ..schema.devices import Facts
 from ..schema.errors import LabError
 from ..schema.survey import EraseMethod, Survey
 from ..system import tools
 from . import ata_rescan, ata_sanitize
-from .base import Facts
 from .plain import PlainDrive
 
 # An erase needs a password, and removes it again. This one is in the manual, for a drive that is left with it.
@@ -95,7 +95,7 @@ class AtaDrive(PlainDrive):
             if f"= {count}/" not in tools.run(["hdparm", "-N", claim.device.path]):
                 return capacity
             way_back = ata_rescan.drop(self.access)
-        ata_rescan.bring_back(self.access, **way_back)
+        ata_rescan.bring_back(self.access, way_back)
         return capacity
 
     def keep_size(self) -> None:

@@ -8,20 +8,21 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from ..disks.saved import WayBack
 from ..system import command_log
 from .access import Access
 
 
-def drop(access: Access) -> dict[str, str]:
-    """Return the arguments for `bring_back`."""
+def drop(access: Access) -> WayBack:
+    """Have the kernel forget the disk, and return the way back."""
     hardware = access.disk().hardware
     host, *address = hardware.name.split(":")
-    way_back = {"scan": f"/sys/class/scsi_host/host{host}/scan", "address": " ".join(address)}
-    access.note_absence(**way_back)
+    way_back = WayBack(scan=f"/sys/class/scsi_host/host{host}/scan", address=" ".join(address))
+    access.note_absence(way_back)
     command_log.write_attribute(hardware / "delete", "1")
     return way_back
 
 
-def bring_back(access: Access, scan: str, address: str) -> None:
-    command_log.write_attribute(Path(scan), address)
+def bring_back(access: Access, way_back: WayBack) -> None:
+    command_log.write_attribute(Path(way_back.scan), way_back.address)
     access.wait_for_return()

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import Any
 
 from ..disks import block, files
 from ..disks.block import Disk
+from ..schema.devices import Facts
+from ..schema.erasure import Erasure
 from ..schema.errors import LabError
 from ..schema.survey import EraseMethod, Sectors, Shape, Survey
 from .access import Access
-
-Facts = dict[str, Any]
 
 
 class Drive(ABC):
@@ -32,7 +31,7 @@ class Drive(ABC):
     def erased_span(self, method: str) -> int:
         return self.access.disk().device.capacity
 
-    def take_preparation(self) -> dict[str, Any] | None:
+    def take_preparation(self) -> Erasure | None:
         """Return the erase that another system did, if that still holds. It is told only once."""
         return None
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import sys
-from typing import Any
 
+from ..disks.saved import WayBack
 from ..system import windows_code
 from . import vendor
 from .access import Access
@@ -28,14 +28,14 @@ def drive(access: Access) -> Drive:
     else:
         kinds: dict[str | None, type[PlainDrive]] = {"nvme": NvmeDrive, "ata": AtaDrive, "scsi": ScsiDrive}
         native = kinds.get(access.disk().device.protocol, PlainDrive)(access)
-    return vendor.VendorDrive(access, native) if access.entry.vendor else native
+    return vendor.VendorDrive(access, native, access.entry.vendor) if access.entry.vendor else native
 
 
-def bring_back(access: Access, way_back: dict[str, Any]) -> None:
+def bring_back(access: Access, way_back: WayBack) -> None:
     """Bring back a device that a change took away, and that was not seen to return."""
-    if sys.platform == "win32" or "attach" in way_back:
-        vendor.bring_back(access, way_back["attach"])
-    elif "namespace" in way_back:
-        nvme_namespaces.bring_back(access, **way_back)
+    if sys.platform == "win32" or way_back.attach is not None:
+        vendor.bring_back(access, way_back.attach or [])
+    elif way_back.namespace:
+        nvme_namespaces.bring_back(access, way_back.namespace, way_back.controllers, way_back.sector_size)
     else:
-        ata_rescan.bring_back(access, **way_back)
+        ata_rescan.bring_back(access, way_back)

@@ -10,11 +10,11 @@ from ..disks.block import siblings
 from ..platform.linux import sysfs
 from ..platform.linux.sysfs import Disk
 from ..schema import display
+from ..schema.devices import Facts
 from ..schema.errors import LabError
 from ..schema.nvme_identity import Namespace
 from ..schema.survey import EraseMethod, Sectors, Shape, Survey
 from . import nvme_cli, nvme_namespaces, nvme_sanitize
-from .base import Facts
 from .nvme_cli import NvmeCli, RejectedError
 from .nvme_namespaces import controller_of
 from .plain import PlainDrive

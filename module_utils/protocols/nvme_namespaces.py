@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from ..disks import block
+from ..disks.saved import WayBack
 from ..platform.linux import sysfs
 from ..platform.linux.sysfs import Controller, Disk
 from ..schema import nvme_identity
@@ -68,7 +69,7 @@ def replace(access: Access, capacity: int) -> int:
                 raise LabError("the drive's namespaces have changed")
             old = cli.namespace(number)
             blueprint, controllers, sector_size = _blueprint(old), cli.attached_to(number), old.sectors.size
-            access.note_absence(namespace=blueprint, controllers=controllers, sector_size=sector_size)
+            access.note_absence(WayBack(namespace=blueprint, controllers=controllers, sector_size=sector_size))
             try:
                 cli.delete_namespace(number, access.limits.timeout_s)
             except RejectedError:
@@ -94,7 +95,7 @@ def replace(access: Access, capacity: int) -> int:
         return accepted
 
 
-def bring_back(access: Access, namespace: Blueprint, controllers: list[int], sector_size: int = 512) -> None:
+def bring_back(access: Access, namespace: Blueprint, controllers: list[int], sector_size: int) -> None:
     """Finish a replacement that was cut short. Nothing is deleted here."""
     matches = sysfs.controllers(access.entry.serial)
     if len({controller.drive for controller in matches}) != 1:

@@ -7,15 +7,18 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 from ..disks import block
 from ..disks.block import Disk
+from ..disks.saved import WayBack
+from ..schema.devices import Facts
+from ..schema.erasure import Erasure
 from ..schema.errors import LabError
 from ..schema.survey import EraseMethod, Sectors, Survey
+from ..schema.vendors import Commands, Lookup, Profile, Readings
 from ..system import tools
 from .access import Access
-from .base import Drive, Facts
+from .base import Drive
 
 PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
 _PCI_VALUES = ("pci_domain", "pci_bus", "pci_slot", "pci_function")
@@ -24,18 +27,17 @@ FORMAT_VALUES = ("capacity_bytes", "capacity_gb", "sector_size")
 
 _GB = 10**9
 
-Profile = dict[str, Any]
 Values = dict[str, object]
 
 
 def for_this_system(profile: Profile) -> Profile:
-    return (sys.platform == "win32" and profile.get("windows")) or profile
+    return (profile.windows or profile) if sys.platform == "win32" else profile
 
 
 def detects(profile: Profile, disk: Disk) -> bool:
     profile = for_this_system(profile)
     subject = f"{disk.device.path} {disk.device.model or ''}"
-    return bool(profile["detect"] and re.search(profile["detect"], subject))
+    return bool(profile.detect and re.search(profile.detect, subject))
 
 
 class VendorDrive(Drive):
@@ -43,19 +45,19 @@ class VendorDrive(Drive):
 
     HAS_LAYOUT = True
 
-    def __init__(self, access: Access, native: Drive) -> None:
+    def __init__(self, access: Access, native: Drive, profile: Profile) -> None:
         super().__init__(access)
         self._native = native
-        self._profile = for_this_system(access.entry.vendor or {})
+        self._profile = for_this_system(profile)
 
     def survey(self) -> Survey:
         profile, entry, disk = self._profile, self.access.entry, self.access.disk()
         for tool in sorted({command[0] for command in _commands(profile)}):
             if not tools.find(tool):
-                raise LabError(f"{tool}, which the vendor profile {profile['name']} needs, is not installed")
+                raise LabError(f"{tool}, which the vendor profile {profile.name} needs, is not installed")
         blocked = self._unseen() or self.access.refusal(self._reached(disk))
         survey = self._native.survey()
-        if profile["erase"]:
+        if profile.erase:
             survey = replace(
                 survey,
                 erase_methods=sorted(
@@ -66,21 +68,21 @@ class VendorDrive(Drive):
         shared = self._unseen() or next(
             (f"it shares its card with {other.device.path}" for other in self._reached(disk)), None
         )
-        if profile["sector_sizes"] and len(survey.sector_formats) < 2:
-            survey = replace(survey, sector_formats=list(map(Sectors, profile["sector_sizes"])), no_sectors=shared)
-        if entry.resize not in ("auto", "vendor") or not (profile["resize"] or profile["presets"]):
+        if profile.sector_sizes and len(survey.sector_formats) < 2:
+            survey = replace(survey, sector_formats=list(map(Sectors, profile.sector_sizes)), no_sectors=shared)
+        if entry.resize not in ("auto", "vendor") or not (profile.resize or profile.presets):
             return survey
         if shared:
             return replace(survey, resize=None, no_resize=shared, full_capacity=survey.shape.capacity)
         return replace(
             survey,
-            resize="vendor" if profile["resize"] else None,
-            no_resize=None if profile["resize"] else "its tool has only presets",
+            resize="vendor" if profile.resize else None,
+            no_resize=None if profile.resize else "its tool has only presets",
             full_capacity=entry.factory_capacity or survey.factory_capacity or survey.shape.capacity,
-            above_factory=bool(profile["overformat"]),
+            above_factory=bool(profile.overformat),
             grain=4096,
-            slack=_GB // 2 if any("{capacity_gb}" in " ".join(command) for command in profile["resize"]) else 0,
-            presets=list(profile["presets"]),
+            slack=_GB // 2 if any("{capacity_gb}" in " ".join(command) for command in profile.resize) else 0,
+            presets=list(profile.presets),
         )
 
     def erased_span(self, method: str) -> int:
@@ -88,11 +90,11 @@ class VendorDrive(Drive):
 
     def erase(self, method: str) -> None:
         if method == "vendor":
-            self._run(self._profile["erase"])
+            self._run(self._profile.erase)
         else:
             self._native.erase(method)
 
-    def take_preparation(self) -> dict[str, Any] | None:
+    def take_preparation(self) -> Erasure | None:
         return self._native.take_preparation()
 
     def keep_size(self) -> None:
@@ -103,15 +105,16 @@ class VendorDrive(Drive):
         if survey.resize != "vendor":
             return self._native.resize(capacity)
         is_above = capacity > survey.full_capacity + survey.slack
-        self._run(self._profile["overformat" if is_above and survey.above_factory else "resize"], capacity=capacity)
+        commands = self._profile.overformat if is_above and survey.above_factory else self._profile.resize
+        self._run(commands, capacity=capacity)
         return capacity
 
     def set_preset(self, preset: str) -> None:
-        self._run(self._profile["presets"][preset])
+        self._run(self._profile.presets[preset])
 
     def set_sectors(self, sectors: Sectors) -> None:
         if len(self._native.survey().sector_formats) < 2:
-            self._run(self._profile["sectors"] or self._profile["resize"], sector_size=sectors.size)
+            self._run(self._profile.sectors or self._profile.resize, sector_size=sectors.size)
         else:
             self._native.set_sectors(sectors)
 
@@ -124,35 +127,34 @@ class VendorDrive(Drive):
     def firmware(self) -> tuple[str | None, str | None]:
         model, revision = self._native.firmware()
         disk = self.access.disk()
-        asked = {
-            key: self._look_up(self._profile[key], disk, self._target(disk))
-            for key in ("model", "revision")
-            if self._profile[key]
-        }
-        return asked.get("model", model), asked.get("revision", revision)
+        if self._profile.model:
+            model = self._look_up(self._profile.model, disk, self._target(disk))
+        if self._profile.revision:
+            revision = self._look_up(self._profile.revision, disk, self._target(disk))
+        return model, revision
 
     def check_firmware_update(self) -> None:
-        if not self._profile["firmware"]:
+        if not self._profile.firmware:
             self._native.check_firmware_update()
         elif refusal := self._unseen() or self.access.refusal(self._reached(self.access.disk())):
             raise LabError(f"a firmware update is refused: {refusal}")
 
     def update_firmware(self, image: str, slot: int) -> None:
-        if self._profile["firmware"]:
-            self._run(self._profile["firmware"], image=image)
+        if self._profile.firmware:
+            self._run(self._profile.firmware, image=image)
         else:
             self._native.update_firmware(image, slot)
 
-    def telemetry(self) -> tuple[list[str], Profile] | None:
-        """Return the command that prints the drive's readings, and the profile's section on them."""
-        if not (section := self._profile["telemetry"]):
+    def telemetry(self) -> Readings | None:
+        """Return the profile's section on readings, with its command aimed at this drive."""
+        if not (section := self._profile.telemetry):
             return None
         disk = self.access.disk()
         values = {**self._values(disk), "target": self._target(disk)}
-        return [_fill(word, values) for word in section["command"]], section
+        return replace(section, command=[_fill(word, values) for word in section.command])
 
     def _run(
-        self, commands: list[list[str]], *, capacity: int | None = None, sector_size: int | None = None, image: str = ""
+        self, commands: Commands, *, capacity: int | None = None, sector_size: int | None = None, image: str = ""
     ) -> None:
         # These tools refuse a device that is open, so the claim ends just before the first of them starts.
         with self.access.claimed(self._reached) as claim:
@@ -170,12 +172,12 @@ class VendorDrive(Drive):
             }
         detach, work, attach = (
             [[_fill(word, values) for word in command] for command in group]
-            for group in (self._profile["detach"], commands, self._profile["attach"])
+            for group in (self._profile.detach, commands, self._profile.attach)
         )
-        self.access.note_absence(attach=attach)
+        self.access.note_absence(WayBack(attach=attach))
         try:
             for command in (*detach, *work):
-                tools.run(command, timeout_s=self.access.limits.timeout_s, answer=self._profile["answer"], changes=True)
+                tools.run(command, timeout_s=self.access.limits.timeout_s, answer=self._profile.answer, changes=True)
         except LabError:
             with suppress(LabError):
                 bring_back(self.access, attach)
@@ -184,13 +186,13 @@ class VendorDrive(Drive):
 
     def _target(self, disk: Disk) -> str:
         """Return the tool's own name for the drive. Such numbers change, so it is looked up for every command."""
-        return self._look_up(self._profile["target"], disk)
+        return self._look_up(self._profile.target, disk)
 
-    def _look_up(self, lookup: dict[str, Any], disk: Disk, target: str | None = None) -> str:
+    def _look_up(self, lookup: Lookup, disk: Disk, target: str | None = None) -> str:
         values = {**self._values(disk), "target": target}
-        command = [_fill(word, values) for word in lookup["command"]]
-        text = tools.run(command) if command else _fill(lookup["text"], values)
-        found = set(re.findall(_fill(lookup["pattern"], values, re.escape), text, re.MULTILINE))
+        command = [_fill(word, values) for word in lookup.command]
+        text = tools.run(command) if command else _fill(lookup.text, values)
+        found = set(re.findall(_fill(lookup.pattern, values, re.escape), text, re.MULTILINE))
         if len(found) != 1:
             source = f"`{' '.join(command)}`" if command else repr(text)
             raise LabError(f"{source} gives {len(found)} names for {disk.device.path}, and one is needed")
@@ -207,7 +209,8 @@ class VendorDrive(Drive):
             is_alike = detects(self._profile, other) or (card and block.native.card(other) == card)
             if is_alike and other.number != disk.number and other not in found:
                 with suppress(LabError):
-                    found += [other] * (self._target(other) == target)
+                    if self._target(other) == target:
+                        found.append(other)
         return found
 
     def _unseen(self) -> str | None:
@@ -226,7 +229,7 @@ class VendorDrive(Drive):
         }
 
 
-def bring_back(access: Access, attach: list[list[str]]) -> None:
+def bring_back(access: Access, attach: Commands) -> None:
     for command in attach:
         tools.run(command, timeout_s=access.limits.timeout_s, changes=True)
     if access.wait_until(lambda _: True):
@@ -235,15 +238,17 @@ def bring_back(access: Access, attach: list[list[str]]) -> None:
 
 
 def _commands(profile: Profile) -> Iterator[list[str]]:
-    groups = (profile[key] for key in ("detach", "attach", "erase", "resize", "overformat", "sectors", "firmware"))
-    for group in (*groups, *profile["presets"].values(), [profile["target"]["command"]]):
+    groups = (
+        getattr(profile, key) for key in ("detach", "attach", "erase", "resize", "overformat", "sectors", "firmware")
+    )
+    for group in (*groups, *profile.presets.values(), [profile.target.command]):
         yield from filter(None, group)
 
 
 def _fill(template: str, values: Values, escape: Callable[[str], str] = str) -> str:
     def value(found: re.Match[str]) -> str:
         if values[found[1]] is None:
-            remedy = "; give the profile a `windows` section" * (sys.platform == "win32")
+            remedy = "; give the profile a `windows` section" if sys.platform == "win32" else ""
             raise LabError(f"the vendor profile needs {found[0]}, which {values['device']} does not have{remedy}")
         return escape(str(values[found[1]]))
 

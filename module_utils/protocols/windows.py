@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import sys
 from dataclasses import replace
-from typing import Any
 
 from ..disks import block
 from ..platform.windows import disks, ioctl
 from ..platform.windows.storage import Disk
+from ..schema.erasure import Erasure
 from ..schema.errors import LabError
 from ..schema.nvme_identity import Identity
 from ..schema.survey import EraseMethod, Sectors, Shape, Survey
@@ -59,7 +59,7 @@ class WindowsDrive(Drive):
                     "choose another method with `erase`, or prepare the drive under Linux"
                 ) from None
 
-    def take_preparation(self) -> dict[str, Any] | None:
+    def take_preparation(self) -> Erasure | None:
         return windows_seal.take(self.access)
 
     def unseen(self) -> str | None:

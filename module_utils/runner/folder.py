@@ -10,7 +10,7 @@ import contextlib
 import shutil
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from ..schema.errors import LabError
 from ..system import boot, locks
@@ -33,9 +33,31 @@ _POLL_S = 0.1
 _FULL_BYTES = 2**21
 
 
-def stop(folder: Path) -> dict[str, Any]:
+class Progress(TypedDict):
+    """`data` is the next part of the journal in Base64, and with `more` the rest did not fit."""
+
+    running: bool
+    data: str
+    more: bool
+    rebooted: bool
+    full: bool
+
+
+class Piece(TypedDict):
+    """`data` is a part of the file `name`, compressed and in Base64."""
+
+    name: str
+    offset: int
+    data: str
+
+
+class Fetched(TypedDict):
+    pieces: list[Piece]
+    next: list[int] | None
+
+
+def stop(folder: Path) -> None:
     (folder / STOP).touch()
-    return {}
 
 
 def is_running(folder: Path, after_s: float = 0.0) -> bool:
@@ -47,7 +69,7 @@ def is_running(folder: Path, after_s: float = 0.0) -> bool:
         return not locks.acquire(stream.fileno(), after_s, _POLL_S)
 
 
-def follow(folder: Path, offset: int, wait_s: float) -> dict[str, Any]:
+def follow(folder: Path, offset: int, wait_s: float) -> Progress:
     """Wait up to `wait_s` for the runner to end, then return the journal from `offset`."""
     with contextlib.suppress(OSError):  # The disk may be full.
         (folder / FOLLOWED).touch()
@@ -62,7 +84,7 @@ def follow(folder: Path, offset: int, wait_s: float) -> dict[str, Any]:
     }
 
 
-def fetch(folder: Path, file: int, offset: int) -> dict[str, Any]:
+def fetch(folder: Path, file: int, offset: int) -> Fetched:
     """Return pieces of the job files and fio's output, from that place on, and the `next` place or None.
 
     It writes nothing, so it works on a full disk.
@@ -70,7 +92,7 @@ def fetch(folder: Path, file: int, offset: int) -> dict[str, Any]:
     own = (PROGRAM, SPEC, LOCK, BOOT, PASSWORD, JOURNAL, BALLAST)
     paths = [path for path in sorted(folder.iterdir()) if path.is_file() and path.name not in own]
     paths = [path for path in paths if path.stat().st_size]
-    pieces, room = [], _CHUNK
+    pieces, room = list[Piece](), _CHUNK
     while file < len(paths) and room > 0:
         data = _read(paths[file], offset, _CHUNK)
         packed = base64.b64encode(zlib.compress(data)).decode()
@@ -80,14 +102,13 @@ def fetch(folder: Path, file: int, offset: int) -> dict[str, Any]:
     return {"pieces": pieces, "next": [file, offset] if file < len(paths) else None}
 
 
-def remove(folder: Path) -> dict[str, Any]:
+def remove(folder: Path) -> None:
     if is_running(folder) or not (folder / SPEC).is_file():
         raise LabError(f"{folder} is not the folder of a finished test")
     shutil.rmtree(folder)
     with contextlib.suppress(OSError):  # The host's and the run's folders go with their last test.
         folder.parent.rmdir()
         folder.parent.parent.rmdir()
-    return {}
 
 
 def _read(path: Path, offset: int, size: int) -> bytes:

@@ -32,15 +32,16 @@ def main() -> None:
 
         run(folder)
         return
+    reply: object = {}
     try:
         if arguments.command == "follow":
             reply = test_folder.follow(folder, arguments.offset, arguments.wait)
         elif arguments.command == "fetch":
             reply = test_folder.fetch(folder, arguments.file, arguments.offset)
         elif arguments.command == "stop":
-            reply = test_folder.stop(folder)
+            test_folder.stop(folder)
         else:
-            reply = test_folder.remove(folder)
+            test_folder.remove(folder)
     except (LabError, OSError) as error:
         reply = {"error": str(error)}
     print(REPLY + json.dumps(reply))

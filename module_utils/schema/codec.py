@@ -32,8 +32,7 @@ def _decoder(kind: Any) -> Decoder:
     if origin is dict:
         return partial(_mapping, _decoder(arguments[1]))
     if isinstance(kind, type) and is_dataclass(kind):
-        own = {name: (_decoder(one), Optional[one] == one) for name, one in _field_types(kind).items()}
-        return partial(_instance, kind, own)
+        return partial(_instance, kind)
     return _unchanged
 
 
@@ -53,9 +52,8 @@ def _mapping(value: Decoder, data: object) -> dict[str, object]:
     return dict(data) if value is _unchanged else {key: value(one) for key, one in data.items()}
 
 
-def _instance(kind: type, own: dict[str, tuple[Decoder, bool]], data: object) -> object:
-    """Build a dataclass from the decoders of its fields, each of which comes with whether it may be None."""
-    values = {}
+def _instance(kind: type, data: object) -> object:
+    own, values = _field_decoders(kind), {}
     for name, value in _mapping(_unchanged, data).items():
         if name in own:
             decoder, may_be_none = own[name]
@@ -66,12 +64,16 @@ def _instance(kind: type, own: dict[str, tuple[Decoder, bool]], data: object) ->
 
 
 @cache
-def _field_types(kind: type) -> dict[str, Any]:
-    names = vars(sys.modules[kind.__module__])
-    return {field.name: _evaluate(ast.parse(str(field.type), mode="eval").body, names) for field in fields(kind)}
+def _field_decoders(kind: type) -> dict[str, tuple[Decoder, bool]]:
+    """Return the decoder of each field of a dataclass, and whether the field may be None."""
+    names = {
+        name: value for base in reversed(kind.__mro__) for name, value in vars(sys.modules[base.__module__]).items()
+    }
+    types = {field.name: _evaluate(ast.parse(str(field.type), mode="eval").body, names) for field in fields(kind)}
+    return {name: (_decoder(own), Optional[own] == own) for name, own in types.items()}
 
 
-def _evaluate(node: ast.expr, names: dict[str, Any]) -> Any:
+def _evaluate(node: ast.expr, names: dict[str, object]) -> Any:
     """Evaluate an annotation, also on Python 3.9, which does not know `X | Y`."""
     if isinstance(node, ast.BinOp):
         return Union[_evaluate(node.left, names), _evaluate(node.right, names)]

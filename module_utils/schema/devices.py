@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Union
 
+from .drivers import WantedDriver
 from .errors import LabError
+from .vendors import Profile
 
 # The marks of one device, by the names that messages use for them.
 Fingerprint = dict[str, str]
+# What a test runs under, or what a host is, by the names that reports use.
+Facts = dict[str, Union[str, int, float, None]]
 
 
 class AbsentError(LabError):
@@ -31,8 +35,8 @@ class Entry:
     factory_capacity: int | None = None
     erase: str | None = None
     resize: str = "auto"
-    vendor: dict[str, Any] | None = None
-    driver: dict[str, Any] | None = None
+    vendor: Profile | None = None
+    driver: WantedDriver | None = None
     destroy_data: bool = False
 
     @property
@@ -72,7 +76,7 @@ class Device:
 
 @dataclass(frozen=True)
 class Link:
-    """Such as `8.0 GT/s x4`: as it was negotiated, and the best that the device can do."""
+    """A PCIe link, such as `8.0 GT/s x4`, as it was negotiated and at the best that the device can do."""
 
     current: str
     best: str

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypedDict
 
 
 class LabError(Exception):
@@ -13,6 +13,11 @@ class LabError(Exception):
         self.details = details
 
 
-def failure(error: Exception) -> dict[str, Any]:
+class Failure(TypedDict):
+    msg: str
+    details: dict[str, object]
+
+
+def failure(error: Exception) -> Failure:
     """Return an error as a module's result."""
     return {"msg": str(error), "details": getattr(error, "details", {})}

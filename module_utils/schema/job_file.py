@@ -40,6 +40,9 @@ class JobFile:
             return JobFile([*self.lines, wanted])
         return JobFile([wanted if replace(line, value=value) == wanted else line for line in self.lines])
 
+    def without_option(self, name: str) -> JobFile:
+        return JobFile([line for line in self.lines if (line.kind, line.name) != ("option", name)])
+
     def text(self, step_name: str, seed: int, paths: Sequence[str]) -> str:
         """Fill in the marked places. Raise LabError for a path that fio would misread."""
         # fio unescapes a `filename`, and takes a `replay_redirect` as it is.

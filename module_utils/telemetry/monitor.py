@@ -132,6 +132,6 @@ def _sources(entry: Entry, stack: ExitStack, *, needs_temperature: bool) -> list
         sources.append(sensor.read)
     with suppress(LabError, OSError):
         drive = choice.drive(Access(entry, Caller())) if entry.vendor else None
-        if isinstance(drive, VendorDrive) and (asking := drive.telemetry()):
-            sources.append(partial(vendor.read, *asking))
+        if isinstance(drive, VendorDrive) and (section := drive.telemetry()):
+            sources.append(partial(vendor.read, section))
     return sources

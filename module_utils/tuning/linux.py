@@ -6,14 +6,13 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from ..disks import block, guard, reservation
 from ..platform.linux import pci, sysfs
 from ..platform.linux.sysfs import Disk
 from ..protocols import choice
 from ..protocols.access import Access
-from ..schema.devices import Caller, Entry
+from ..schema.devices import Caller, Entry, Facts
 from ..schema.errors import LabError
 from ..system import state
 from ..system.boot import boot_id
@@ -69,9 +68,9 @@ def put_back(entries: list[Entry], caller: Caller, *, dry_run: bool) -> list[str
     return list(dict.fromkeys(f"{knob.title}: {knob.value} to {value}" for knob, value in pending))
 
 
-def conditions(entry: Entry, caller: Caller) -> dict[str, Any]:
+def conditions(entry: Entry, caller: Caller) -> Facts:
     """Return what a test on this device would run under now."""
-    found: dict[str, Any] = {"cpu_governor": ", ".join(sorted({knob.value for knob in _governors()})) or None}
+    found: Facts = {"cpu_governor": ", ".join(sorted({knob.value for knob in _governors()})) or None}
     if entry.file:
         return found
     access = Access(entry, caller)
@@ -83,8 +82,8 @@ def conditions(entry: Entry, caller: Caller) -> dict[str, Any]:
         "driver": disk.device.driver,
         "driver_version": disk.device.driver_version,
         "numa_node": disk.device.numa_node,
-        "pcie_link": link and link.current,
-        "pcie_link_best": link and link.best,
+        "pcie_link": link.current if link else None,
+        "pcie_link_best": link.best if link else None,
         "slot_power_limit_w": pci.slot_power_limit_w(disk.hardware),
         **choice.drive(access).power(),
     }

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import sys
-from typing import Any, Protocol
+from typing import Protocol
 
-from ..schema.devices import Caller, Entry
+from ..schema.devices import Caller, Entry, Facts
 from ..system import windows_code
 from .settings import Settings
 
@@ -17,7 +17,7 @@ class Tuning(Protocol):
     def put_back(self, entries: list[Entry], caller: Caller, *, dry_run: bool) -> list[str]:
         """Restore the earlier values that no other run needs changed, and return the changes."""
 
-    def conditions(self, entry: Entry, caller: Caller) -> dict[str, Any]:
+    def conditions(self, entry: Entry, caller: Caller) -> Facts:
         """Return the conditions under which a test on this device would run now."""
 
 

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 from ..disks import block, guard, reservation
-from ..schema.devices import Caller, Entry
+from ..schema.devices import Caller, Entry, Facts
 from ..schema.errors import LabError
 from ..system import tools, win32
 from ..system.state import Record
@@ -51,10 +50,10 @@ def put_back(entries: list[Entry], caller: Caller, *, dry_run: bool) -> list[str
     return changes
 
 
-def conditions(entry: Entry, caller: Caller) -> dict[str, Any]:
+def conditions(entry: Entry, caller: Caller) -> Facts:
     """Return what a test on this device would run under now, by the same names as on Linux."""
     active = _active()
-    found: dict[str, Any] = {"cpu_governor": _NAMES.get(active, active)}
+    found: Facts = {"cpu_governor": _NAMES.get(active, active)}
     if entry.file:
         return found
     disk = block.resolve(entry)

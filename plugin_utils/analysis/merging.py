@@ -69,11 +69,10 @@ class Merger:
         return own.case, self._items[index][own.case].index(own.item)
 
     def _merged(self) -> Manifest:
-        names = " and ".join(dict.fromkeys(run.campaign["name"] for run in self.runs))
+        names = " and ".join(dict.fromkeys(run.campaign.name for run in self.runs))
         first = {key: getattr(self.runs[0], key) for key in ("nonce", "created", "seed", "versions", "campaign_source")}
-        whole = Manifest(
-            run_id=" and ".join(self.names), campaign={"name": names, "tests": []}, job_templates={}, **first
-        )
+        campaign = self.runs[0].campaign.model_copy(update={"name": names, "description": "", "tests": []})
+        whole = Manifest(run_id=" and ".join(self.names), campaign=campaign, job_templates={}, **first)
         for index, run in enumerate(self.runs):
             self._add(whole, index, run.model_copy(deep=True))
         whole.rivals = list({rival.name: rival for run in self.runs for rival in run.rivals}.values())
@@ -85,7 +84,7 @@ class Merger:
             return f"{name} ({self.names[index]})" if self._shared[name] > 1 else name
 
         for test in run.attempts:
-            test.id, test.item = self.id_of(index, test.id), test.item + len(whole.campaign["tests"])
+            test.id, test.item = self.id_of(index, test.id), test.item + len(whole.campaign.tests)
             test.together = [self.id_of(index, other) for other in test.together]
         placed: list[Any] = [*run.attempts, *run.devices, *(one for test in run.attempts for one in test.generators)]
         for one in placed:
@@ -94,14 +93,14 @@ class Merger:
             getattr(whole, key).update({host(name): value for name, value in getattr(run, key).items()})
         for key in ("tests", "earlier_attempts", "devices", "changes"):
             getattr(whole, key).extend(getattr(run, key))
-        for item in run.campaign["tests"]:
-            traces = {f"{index}/{path}": run.traces[path] for path in item.get("traces", [])}
+        for item in run.campaign.tests:
+            traces = {f"{index}/{path}": run.traces[path] for path in item.trace_paths().values()}
             whole.traces.update(traces)
-            whole.campaign["tests"].append({**item, "traces": list(traces)} if traces else item)
+            whole.campaign.tests.append(item.model_copy(update={"traces": list(traces)}) if traces else item)
 
     def _differences(self) -> Iterator[str]:
         firsts: dict[object, tuple[int, Any]] = {}
-        campaigns = [Campaign.model_validate(run.campaign).resolved() for run in self.runs]
+        campaigns = [run.campaign.resolved() for run in self.runs]
         for test_id, (index, test) in self._origins.items():
             run, group = self.runs[index], self.group_of(test.model_copy(update={"id": test_id}))
             sides: dict[object, tuple[str, Any]] = {
@@ -124,7 +123,7 @@ def _items(run: Manifest) -> dict[str, list[int]]:
     return {case: sorted(items) for case, items in found.items()}
 
 
-def _settings(run: Manifest, campaign: Campaign, test: TestRecord) -> dict[str, Any]:
+def _settings(run: Manifest, campaign: Campaign, test: TestRecord) -> dict[str, object]:
     """Return what a test's settings mean: with the defaults of those that its version did not write."""
     method, trace = campaign.tests[test.item], run.trace_of(test)
     item = method.model_dump(mode="json", exclude=set(_NO_SETTINGS))

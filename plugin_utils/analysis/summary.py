@@ -39,7 +39,7 @@ _HEADLINES: dict[str, Callable[[list[Row]], list[Row]]] = {
 
 
 def title(manifest: Manifest) -> str:
-    return f"{manifest.campaign['name']}{' (shortened)' if manifest.shortened else ''}"
+    return f"{manifest.campaign.name}{' (shortened)' if manifest.shortened else ''}"
 
 
 def headlines(results: Results, test: TestRecord) -> list[Row]:

@@ -7,6 +7,7 @@ import os
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -52,7 +53,7 @@ class LabAction(ActionBase):
 
     RUNS_IN_CHECK_MODE = False
 
-    variables: dict[str, Any]
+    variables: Arguments
     arguments: Arguments
     # Outside a run, only work that goes on without the connection is worth waiting for.
     is_patient = False
@@ -61,7 +62,7 @@ class LabAction(ActionBase):
     def act(self, arguments: Arguments) -> Result:
         """Do the work, or raise LabError."""
 
-    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
+    def run(self, tmp: str | None = None, task_vars: Arguments | None = None) -> Result:
         super().run(tmp, task_vars)
         self.variables = task_vars or {}
         spec = options.documented(type(self).__module__.rpartition(".")[2])
@@ -139,7 +140,7 @@ class LabAction(ActionBase):
         return Host(
             self.host_name,
             lambda command: self._patiently(lambda: self._shell(command)),
-            lambda arguments: self._patiently(lambda: self._start_runner(arguments)),
+            lambda options: self._patiently(lambda: self._start_runner(asdict(options))),
             self.say,
             partial(live.send, database, Outage(run, self.warn)) if database and run else None,
         )

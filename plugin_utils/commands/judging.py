@@ -7,7 +7,6 @@ from __future__ import annotations
 import argparse
 
 from ...module_utils.schema.errors import LabError
-from ..config.campaign import Campaign
 from ..planning import baselines
 from ..planning.loading import load
 from ..runs.folder import RunFolder
@@ -29,9 +28,7 @@ def check(arguments: argparse.Namespace) -> tuple[str, int]:
     run = only_run(arguments)
     results = Results.read([run])
     manifest = results.manifest
-    gates = (
-        load(arguments.campaign).campaign if arguments.campaign else Campaign.model_validate(manifest.campaign)
-    ).gates
+    gates = (load(arguments.campaign).campaign if arguments.campaign else manifest.campaign).gates
     manifest.gates = gating.judge(results, gates, baselines.find(arguments.baseline or manifest.baseline, run, gates))
     lines = [*summary.problems(manifest), *summary.unpublished(manifest), *summary.gates(manifest)]
     if run.is_writable:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from ...module_utils.schema.codec import decode
+from ...module_utils.schema.drivers import WantedDriver
 from ..validation.models import Name, Schema, Text
 from ..validation.sources import SourceItem, matching
 
@@ -85,11 +87,11 @@ class DriverItem(Schema):
         dkms = self.dkms and self.dkms.located(folder)
         return self.model_copy(update={"packages": packages, "dkms": dkms, "windows": windows})
 
-    def for_system(self, system: str) -> dict[str, Any] | None:
-        """Return what a host of that system is told, or None if the driver is not for it."""
-        if system == "windows":
-            return {"name": self.name, **self.windows.model_dump()} if self.windows else None
-        return self.model_dump(exclude={"windows"}) if self.module else None
+    def is_for(self, system: str) -> bool:
+        return bool(self.windows if system == "windows" else self.module)
+
+    def wanted(self) -> WantedDriver:
+        return decode(WantedDriver, self.model_dump())
 
 
 # Its files are relative to the working folder.

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -84,7 +85,7 @@ class Gate(Schema):
         """Tell whether it checks a figure of every result that it selects."""
         return not self.steady and self.of_claimed is None
 
-    def selects(self, row: dict[str, Any]) -> bool:
+    def selects(self, row: Mapping[str, object]) -> bool:
         """Tell whether the gate applies to a row. A planned row lacks the labels that are not known yet."""
         wanted = {key: values for key in (*SELECTORS, *LOADS) if key in row and (values := getattr(self, key))}
         return all(

@@ -7,6 +7,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from ...module_utils.schema.codec import decode
 from ...module_utils.schema.devices import Entry
 from ...module_utils.schema.layout import SMALLEST_CAPACITY
 from ..methods.erasing import EraseMethod, ResizeMethod
@@ -79,7 +80,7 @@ class _Devices(Schema):
 def entries(value: object, host: str) -> list[Entry]:
     # Direct I/O needs whole sectors.
     return [
-        Entry(**{**item.model_dump(exclude={"claimed"}), "size": item.size and item.size // 4096 * 4096})
+        decode(Entry, {**item.model_dump(), "size": item.size and item.size // 4096 * 4096})
         for item in _items(value, host)
     ]
 

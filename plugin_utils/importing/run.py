@@ -5,6 +5,7 @@ from __future__ import annotations
 import secrets
 import shutil
 from collections import Counter
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from ...module_utils.runner.folder import JOURNAL
 from ...module_utils.schema.devices import Device, Entry
 from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.events import Cells, Imported
+from ...module_utils.schema.inspection import FioFacts
 from ...module_utils.schema.layout import Layout
 from ...module_utils.schema.survey import EraseMethod, Sectors, Shape, Survey
 from .. import collection
@@ -22,7 +24,7 @@ from ..methods.imported import IMPORTED
 from ..planning import names
 from ..recording import changes
 from ..runs.folder import RunFolder
-from ..runs.manifest import DeviceRecord, FioRecord, HostRecord, Manifest
+from ..runs.manifest import DeviceRecord, HostRecord, Manifest
 from ..runs.test_record import TestRecord
 from ..tables import caveats
 from ..validation.models import Name, validate
@@ -49,7 +51,7 @@ def create(
         seed=0,
         versions={"ssdlab": collection.VERSION},
         campaign_source=IMPORTED,
-        campaign=campaign.model_dump(mode="json"),
+        campaign=campaign,
         job_templates={},
     )
     setup = validate(Name, format_name or UNKNOWN, "--format")
@@ -88,10 +90,10 @@ def _add(manifest: Manifest, number: int, key: Key, setup: str, own: list[Step])
     A capacity and a sector size of 0 stand for unknown ones, and reach no table.
     """
     host, device, workload, repeat = key
-    fio = FioRecord(path="", version=", ".join(dict.fromkeys(step.version for step in own)), engines={})
+    fio = FioFacts(path="", version=", ".join(dict.fromkeys(step.version for step in own)), engines={})
     platform = {**dict.fromkeys(facts.gather()), "os": own[0].system}
     record = manifest.hosts.setdefault(host, HostRecord(platform=platform, python="", work_dir="", fio=fio))
-    record.fio.version = ", ".join(dict.fromkeys(f"{record.fio.version}, {fio.version}".split(", ")))
+    record.fio = replace(fio, version=", ".join(dict.fromkeys(f"{record.fio.version}, {fio.version}".split(", "))))
     if any(step.system != record.platform["os"] for step in own):
         record.platform["os"] = None
     if not any((one.host, one.name) == (host, device) for one in manifest.devices):

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from functools import cache
-from typing import Any
 
 from jinja2 import StrictUndefined, Template, TemplateSyntaxError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
@@ -21,7 +21,7 @@ _LONGEST_LINE = 2000
 _MARKED: dict[str, Kind] = {"filename": "targets", "replay_redirect": "replay target", "randseed": "seed"}
 
 
-def job(template: str, name: str, required: dict[str, str], context: dict[str, Any]) -> JobFile:
+def job(template: str, name: str, required: dict[str, str], context: Mapping[str, object]) -> JobFile:
     """Return a job file with one job, in which the `required` options hold. Raise ValueError otherwise."""
     try:
         text = _compile(template).render(name=name, required=required, **context)

@@ -4,15 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
-from typing import Any
+from typing import TypedDict
 
 from ...module_utils.schema.devices import Entry
 from ...module_utils.schema.erasure import NONE, Request
 from ...module_utils.schema.layout import Format
-from ..config.campaign import Campaign
 from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
 from .expanding import format_for
+
+
+class Description(TypedDict):
+    """What the playbook needs to know of a batch. Only with a `driver` does it need the `devices`."""
+
+    tests: list[str]
+    driver: dict[str, object]
+    devices: list[dict[str, object]]
+    volume: bool
 
 
 def of(manifest: Manifest, tests: Iterable[TestRecord]) -> list[list[TestRecord]]:
@@ -23,13 +31,12 @@ def of(manifest: Manifest, tests: Iterable[TestRecord]) -> list[list[TestRecord]
     return sorted(found.values(), key=lambda batch: not any(test.left_on for test in batch))
 
 
-def describe(manifest: Manifest, campaign: Campaign, batch: list[TestRecord]) -> dict[str, Any]:
-    """Return what the playbook needs to know of a batch. Only with a `driver` does it need the `devices`."""
+def describe(manifest: Manifest, batch: list[TestRecord]) -> Description:
     first = batch[0]
     devices = ((test, manifest.device_of(test, member.name)) for test in batch for member in test.prepared)
     return {
         "tests": [test.id for test in batch],
-        "driver": next((item.model_dump() for item in campaign.drivers if item.name == first.driver), {}),
+        "driver": next((item.model_dump() for item in manifest.campaign.drivers if item.name == first.driver), {}),
         "devices": [{"test": test.id, "entry": asdict(one.entry)} for test, one in devices if first.driver],
         "volume": first.volume is not None,
     }
@@ -38,7 +45,7 @@ def describe(manifest: Manifest, campaign: Campaign, batch: list[TestRecord]) ->
 def preparations(manifest: Manifest, test: TestRecord) -> Iterator[tuple[Entry, Request, Format]]:
     """Yield each device of a test, with the erase and the format that it gets."""
     method = manifest.method_of(test)
-    formats = Campaign.model_validate(manifest.campaign).formats
+    formats = manifest.campaign.formats
     wanted = next(item for item in formats if item.name == test.format)
     request = replace(method.erase_request(whole=True), keep=test.layout if method.erase == NONE else None)
     for member in test.prepared:

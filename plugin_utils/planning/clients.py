@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import TypedDict
 
 from ...module_utils.schema.devices import Entry
 from ...module_utils.schema.errors import LabError
@@ -13,14 +13,19 @@ from ..validation.models import unknown
 from .loading import Loaded
 
 
+class Needs(TypedDict):
+    volumes: list[dict[str, object]]
+    clients: list[str]
+
+
 def needs(
     loaded: Loaded, entries: Mapping[str, list[Entry]], shares: Mapping[str, object], known: Collection[str]
-) -> dict[str, dict[str, Any]]:
+) -> dict[str, Needs]:
     """Return the `volumes` and `clients` of each host that has any.
 
     `shares` is their `lab_share`, and `known` all hosts.
     """
-    found: dict[str, dict[str, Any]] = {}
+    found: dict[str, Needs] = {}
     servers: dict[str, str] = {}
     for host, own in entries.items():
         names = {entry.name for entry in own}

@@ -43,7 +43,7 @@ class Expansion:
     def tests(self) -> Iterator[TestRecord]:
         """Drivers change least often, since that can take a reboot. Tests on several devices at once come last."""
         campaign = self._loaded.campaign
-        drivers = [driver.name for driver in campaign.drivers if driver.for_system(self._system)] or [None]
+        drivers = [driver.name for driver in campaign.drivers if driver.is_for(self._system)] or [None]
         if campaign.drivers and drivers == [None]:
             key = "a `windows` section" if self._system == "windows" else "a `module`"
             problem = f"no driver is for {self._system.capitalize()}; give one {key}"

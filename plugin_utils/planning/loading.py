@@ -67,7 +67,7 @@ def load(name_or_path: str) -> Loaded:
 
 def _of_run(run: RunFolder) -> Loaded:
     manifest, source = run.manifest(), str(run.manifest_path)
-    campaign = validate(Campaign, {**manifest.campaign, "seed": manifest.seed}, source)
+    campaign = manifest.campaign.model_copy(update={"seed": manifest.seed})
     _check_runnable(campaign, source)
     return Loaded(source, campaign, manifest.job_templates, manifest)
 

@@ -7,10 +7,10 @@ import secrets
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from ...module_utils.disks.fingerprint import DRIVER_DEPENDENT
 from ...module_utils.schema.errors import LabError
+from ...module_utils.schema.inspection import Rig
 from .. import collection
 from ..runs import differences
 from ..runs.manifest import DeviceRecord, HostRecord, Manifest, Repeat
@@ -20,7 +20,7 @@ from ..validation.models import unknown
 from .expanding import Expansion
 from .loading import Loaded
 
-Rigs = Mapping[str, Mapping[str, Any]]
+Rigs = Mapping[str, Rig]
 
 
 def plan(loaded: Loaded, rigs: Rigs, run_id: str, ansible_version: str) -> Manifest:
@@ -34,7 +34,7 @@ def plan(loaded: Loaded, rigs: Rigs, run_id: str, ansible_version: str) -> Manif
         seed=secrets.randbits(31) if campaign.seed is None else campaign.seed,
         versions=versions(ansible_version),
         campaign_source=loaded.source,
-        campaign=campaign.model_dump(mode="json"),
+        campaign=campaign,
         job_templates=loaded.templates,
         traces={path: _scan(loaded, path) for path in dict.fromkeys(paths)},
     )
@@ -50,15 +50,15 @@ def plan(loaded: Loaded, rigs: Rigs, run_id: str, ansible_version: str) -> Manif
 
 def add_hosts(manifest: Manifest, loaded: Loaded, rigs: Rigs) -> None:
     _refuse_shared_devices(rigs)
-    for host, facts in rigs.items():
-        clients = {name: HostRecord.model_validate(one) for name, one in facts.get("clients", {}).items()}
-        manifest.hosts[host] = HostRecord.model_validate(facts)
+    for host, rig in rigs.items():
+        clients = {name: HostRecord.of(one) for name, one in rig.clients.items()}
+        manifest.hosts[host] = HostRecord.of(rig)
         manifest.clients.update(clients)
-        devices = [DeviceRecord(host=host, name=name, **device) for name, device in facts["devices"].items()]
-        for device in devices if loaded.campaign.drivers else ():
-            device.fingerprint = {
-                name: mark for name, mark in device.fingerprint.items() if name not in DRIVER_DEPENDENT
-            }
+        devices = [DeviceRecord(host=host, name=name, **vars(one)) for name, one in rig.devices.items()]
+        if loaded.campaign.drivers:
+            for device in devices:
+                marks = device.fingerprint.items()
+                device.fingerprint = {name: mark for name, mark in marks if name not in DRIVER_DEPENDENT}
         expansion = Expansion(loaded, host, {**clients, host: manifest.hosts[host]}, list(clients), devices)
         manifest.tests += expansion.tests()
         manifest.devices += [*devices, *expansion.volumes.values()]
@@ -80,13 +80,13 @@ def check_selections(loaded: Loaded, device_names: set[str]) -> None:
 def _refuse_shared_devices(rigs: Rigs) -> None:
     """Hosts are tested side by side, so two names for one machine would erase a drive in the middle of a test."""
     owners: dict[str, tuple[str, str]] = {}
-    for host, facts in rigs.items():
-        for name, place in facts.get("places", {}).items():
+    for host, rig in rigs.items():
+        for name, place in rig.places.items():
             other_host, other_name = owners.setdefault(place, (host, name))
             if other_host != host:
                 raise LabError(
                     f"hosts {other_host} and {host} are one machine, and their devices {other_name!r} and {name!r} "
-                    f"are one drive, {facts['devices'][name]['found']['path']}; list it on one host only"
+                    f"are one drive, {rig.devices[name].found.path}; list it on one host only"
                 )
 
 

@@ -5,13 +5,11 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from ...module_utils.disks import files
 from ...module_utils.schema import display
 from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.spec import Phase
-from ..config.campaign import Campaign
 from ..jobs import options
 from ..recording import changes
 from ..runs import departures
@@ -22,6 +20,7 @@ from ..tables import caveats
 from ..tables.columns import Row
 from ..traces import store
 from . import batches, estimate, loads, recipes, wear
+from .batches import Description
 from .compiling import Recipe
 from .estimate import Estimate
 from .loading import Loaded
@@ -102,12 +101,9 @@ class Plan:
         costs = {test.record.id: test.estimate for test in self.tests}
         return {host: sum((costs[batch[0].id] for batch in self.batches(host)), Estimate()) for host in self.hosts}
 
-    def work_by_host(self) -> dict[str, list[dict[str, Any]]]:
+    def work_by_host(self) -> dict[str, list[Description]]:
         """Return what the playbook loops over."""
-        campaign = Campaign.model_validate(self.manifest.campaign)
-        return {
-            host: [batches.describe(self.manifest, campaign, one) for one in self.batches(host)] for host in self.hosts
-        }
+        return {host: [batches.describe(self.manifest, one) for one in self.batches(host)] for host in self.hosts}
 
 
 def _load_options(recipe: Recipe, phases: list[Phase]) -> list[str]:

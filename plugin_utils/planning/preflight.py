@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
+from typing import TypedDict
 
 from ...module_utils.schema.devices import Device
 from ...module_utils.schema.layout import Layout
@@ -17,13 +18,19 @@ _ANY_TRACE = TraceFacts.model_construct(  # type: ignore[call-arg]
 )
 
 
+class DriverUse(TypedDict):
+    """A campaign's `driver`, and the `names` of the devices that are tested with it, or None for all."""
+
+    driver: dict[str, object]
+    names: list[str] | None
+
+
 def engines(loaded: Loaded) -> list[str]:
     return sorted({test.engine for test in loaded.campaign.tests})
 
 
-def drivers(loaded: Loaded) -> list[dict[str, Any]]:
-    """Return each `driver`, and the `names` of the devices that are tested with it, or None for all."""
-    found = []
+def drivers(loaded: Loaded) -> list[DriverUse]:
+    found: list[DriverUse] = []
     for driver in loaded.campaign.drivers:
         selections = [test.devices for test in loaded.campaign.tests if driver in loaded.campaign.drivers_of(test)]
         names = None if None in selections else [name for selection in selections for name in selection or []]
@@ -49,5 +56,8 @@ def jobs(loaded: Loaded) -> dict[str, str]:
         if test.job_template or test.fio_options or own_options:
             for phase in recipe.compiled():
                 origin = f"{loaded.source}: tests[{recipe.item}], workload {name!r}, {phase.name}"
-                found[origin] = phase.steps[-1].job_text([_NOWHERE.path])
+                step = phase.steps[-1]
+                if test.engine == "auto":  # Each host chooses its own.
+                    step = replace(step, job_file=step.job_file.without_option("ioengine"))
+                found[origin] = step.job_text([_NOWHERE.path])
     return found

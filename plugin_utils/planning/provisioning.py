@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ...module_utils.schema.devices import Entry
 from ...module_utils.schema.erasure import NONE
 from ...module_utils.schema.errors import LabError
@@ -22,7 +20,7 @@ def format_of(loaded: Loaded, name: str, *, first: bool = False) -> FormatItem:
     return formats[name or next(iter(formats))]
 
 
-def erase_settings(loaded: Loaded) -> dict[str, Any]:
+def erase_settings(loaded: Loaded) -> dict[str, object]:
     """Return the erase settings of the first test, which is the one that the erase counts for."""
     settings = loaded.campaign.tests[0].model_dump(include=set(EraseSettings.model_fields))
     return {**settings, "erase": "auto"} if settings["erase"] == NONE else settings

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..config.campaign import Campaign
 from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
 from ..runs.volumes import Generator
@@ -13,7 +12,7 @@ from .loading import Loaded
 
 
 def of(manifest: Manifest, tests: list[TestRecord]) -> list[Recipe]:
-    loaded = Loaded(manifest.campaign_source, Campaign.model_validate(manifest.campaign), manifest.job_templates)
+    loaded = Loaded(manifest.campaign_source, manifest.campaign, manifest.job_templates)
     return [
         Recipe(
             loaded,

@@ -7,11 +7,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from ...module_utils.schema.devices import Device, Entry
 from ...module_utils.schema.errors import LabError
-from ..config.campaign import Campaign
+from ...module_utils.schema.inspection import Contact
 from ..recording import attempts
 from ..runs import differences, outcome, playbook_process
 from ..runs.folder import RunFolder
@@ -52,14 +51,12 @@ def take_over(plan: Plan, process: str) -> None:
     attempts.renew(plan.run, manifest, [test.record.id for test in plan.tests])
 
 
-def check_drives(manifest: Manifest, contacts: Mapping[str, Mapping[str, Any]]) -> None:
+def check_drives(manifest: Manifest, contacts: Mapping[str, Contact]) -> None:
     """`contacts` is what the module `identify` found on each host."""
     found: list[str] = []
     for device in manifest.devices:
-        if now := contacts.get(device.host, {}).get("devices", {}).get(device.name):
-            present = device.model_copy(
-                update={"found": _as_recorded(Device(**now["found"]), device), "key": now["key"]}
-            )
+        if device.host in contacts and (now := contacts[device.host].devices.get(device.name)):
+            present = device.model_copy(update={"found": _as_recorded(now.found, device), "key": now.key})
             old, new = map(differences.of_drive, (device, present))
             found += differences.between(old, new, f"{device.name} on {device.host}: ")
     _refuse(manifest, found)
@@ -75,15 +72,14 @@ def _as_recorded(now: Device, recorded: DeviceRecord) -> Device:
     return replace(now, model=known.model, firmware=known.firmware) if now.protocol == "ata" and is_cut else now
 
 
-def host_changes(manifest: Manifest, contacts: Mapping[str, Mapping[str, Any]], versions: dict[str, str]) -> list[str]:
+def host_changes(manifest: Manifest, contacts: Mapping[str, Contact], versions: dict[str, str]) -> list[str]:
     """List the changes that are no reason to refuse, and yet shape the results that are still to come."""
     found = list(differences.between(manifest.versions, versions, "the version of "))
     for host, contact in contacts.items():
-        if "platform" in contact:
-            now = {**contact["platform"], "fio": contact["fio"], "memory_bytes": None}
-            # The memory that a kernel reports differs a little from boot to boot.
-            before = {**differences.of_host(manifest.hosts[host]), "memory_bytes": None}
-            found += differences.between(before, now, f"{host}: ")
+        now = {**contact.platform, "fio": contact.fio, "memory_bytes": None}
+        # The memory that a kernel reports differs a little from boot to boot.
+        before = {**differences.of_host(manifest.hosts[host]), "memory_bytes": None}
+        found += differences.between(before, now, f"{host}: ")
     news = (line for line in found if not any(known.endswith(line) for known in manifest.changes))
     return [f"Since {datetime.now(UTC):%Y-%m-%d %H:%M UTC}, {line}" for line in news]
 
@@ -125,7 +121,7 @@ def rivals(results_dir: str, entries: Mapping[str, list[Entry]]) -> Iterator[str
 
 
 def _campaign_changes(manifest: Manifest, loaded: Loaded) -> Iterator[str]:
-    stored = Campaign.model_validate(manifest.campaign).resolved().model_dump(mode="json")
+    stored = manifest.campaign.resolved().model_dump(mode="json")
     now = loaded.campaign.model_dump(mode="json")
     # A run of format 1 may have begun when the default was to fill only files. It goes on as it began.
     for before, test, after in zip(stored["tests"], loaded.campaign.tests, now["tests"], strict=False):
@@ -148,7 +144,7 @@ def _campaign_changes(manifest: Manifest, loaded: Loaded) -> Iterator[str]:
 
 def _refuse(manifest: Manifest, found: list[str]) -> None:
     if found:
-        more = [f"and {len(found) - _MOST_LISTED} more"] * (len(found) > _MOST_LISTED)
+        more = [f"and {len(found) - _MOST_LISTED} more"] if len(found) > _MOST_LISTED else []
         lines = "".join(f"\n  {line}" for line in (*found[:_MOST_LISTED], *more))
         raise LabError(
             f"run {manifest.run_id} cannot be resumed; put back what has changed, or use another lab_run_id:{lines}"

@@ -25,7 +25,7 @@ _OVERWRITE_COST = (
 def describe(plan: Plan, *, erases: bool = True) -> str:
     """`erases` says whether the playbook erases and formats the devices for each test, as a review does."""
     manifest = plan.manifest
-    heading = f"Campaign {manifest.campaign['name']}{' (shortened)' if manifest.shortened else ''}"
+    heading = f"Campaign {manifest.campaign.name}{' (shortened)' if manifest.shortened else ''}"
     count = f"{len(manifest.tests)} test{'s' * (len(manifest.tests) != 1)}"
     if manifest.playbooks:
         count += f", of which {sum(test.has_succeeded and test.is_final for test in manifest.tests)} are done"
@@ -163,7 +163,7 @@ def _drivers_left_out(plan: Plan) -> Iterator[str]:
     for host, record in plan.manifest.hosts.items():
         system = str(record.platform["os"])
         for driver in plan.tests[0].recipe.loaded.campaign.drivers:
-            if not driver.for_system(system):
+            if not driver.is_for(system):
                 yield f"Left out on {host}: the driver {driver.name}, which is not for {system.capitalize()}."
 
 

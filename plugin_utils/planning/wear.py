@@ -21,8 +21,8 @@ def check_limits(plan: Plan) -> None:
     """Refuse what cannot fit even at best."""
     manifest, campaign = plan.manifest, plan.manifest.campaign
     for host, cost in plan.costs_by_host().items():
-        if campaign["max_time"] is not None and cost.shortest_s > campaign["max_time"]:
-            needed, allowed = map(display.duration, (cost.shortest_s, campaign["max_time"]))
+        if campaign.max_time is not None and cost.shortest_s > campaign.max_time:
+            needed, allowed = map(display.duration, (cost.shortest_s, campaign.max_time))
             raise LabError(
                 f"{manifest.campaign_source}: max_time is {allowed}, and the tests on {host} take {needed} or more"
             )
@@ -51,11 +51,9 @@ def lines(plan: Plan) -> Iterator[str]:
                 f"Endurance of {name} on {host}: {written / claims.endurance * 100:.2g}% of "
                 f"{display.decimal_size(claims.endurance)} or more, {basis}"
             )
-    limits = [f"after {display.duration(campaign['max_time'])}"] if campaign["max_time"] else []
+    limits = [f"after {display.duration(campaign.max_time)}"] if campaign.max_time else []
     limits += (
-        [f"on a drive after {display.decimal_size(campaign['max_written'])} of writes"]
-        if campaign["max_written"]
-        else []
+        [f"on a drive after {display.decimal_size(campaign.max_written)} of writes"] if campaign.max_written else []
     )
     if limits:
         yield f"Tests are stopped {', and '.join(limits)}"

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
+from ...module_utils.operations.runner import Options as RunnerOptions
 from ...module_utils.runner import folder
 from ...module_utils.runner.main import REPLY
 from ...module_utils.schema.errors import LabError
@@ -50,7 +51,7 @@ class Host:
 
     name: str
     shell: Callable[[str], str]
-    start_runner: Callable[[dict[str, Any]], object]
+    start_runner: Callable[[RunnerOptions], object]
     say: Callable[[str], None]
     publish: Callable[[list[Row]], None] | None = None
 
@@ -87,7 +88,7 @@ class RemoteTest:
         news = []
         with (self._local / folder.JOURNAL).open("a+b") as copy:
             offset = os.fstat(copy.fileno()).st_size
-            reply = self._ask("follow", f"--offset={offset}", f"--wait={wait_s:g}")
+            reply: folder.Progress = self._ask("follow", f"--offset={offset}", f"--wait={wait_s:g}")
             # Another playbook may be collecting the same test.
             fcntl.flock(copy, fcntl.LOCK_EX)
             known = os.fstat(copy.fileno()).st_size
@@ -117,7 +118,7 @@ class RemoteTest:
     def fetch_raw(self) -> None:
         place: list[int] | None = [0, 0]
         while place:
-            reply = self._ask("fetch", f"--file={place[0]}", f"--offset={place[1]}")
+            reply: folder.Fetched = self._ask("fetch", f"--file={place[0]}", f"--offset={place[1]}")
             for piece in reply["pieces"]:
                 with (self._local / PurePosixPath(piece["name"]).name).open("r+b" if piece["offset"] else "wb") as copy:
                     copy.seek(piece["offset"])
@@ -132,7 +133,8 @@ class RemoteTest:
     def remove(self) -> None:
         self._ask("remove")
 
-    def _ask(self, command: str, *options: str) -> dict[str, Any]:
+    def _ask(self, command: str, *options: str) -> Any:
+        """Return the JSON with which the runner's program answers a command."""
         program = str(self.folder / folder.PROGRAM)
         words = [self._python, "-I", program, command, str(self.folder), *options]
         line = windows.command(words, needs=program, otherwise=_GONE) if self._is_windows else shlex.join(words)
@@ -143,7 +145,7 @@ class RemoteTest:
             if not found and (_GONE in printed or f"{folder.PROGRAM}': [Errno {errno.ENOENT}]" in printed):
                 raise GoneError(f"{self.folder} is not on the host")
             try:
-                reply: dict[str, Any] = json.JSONDecoder().raw_decode(rest)[0]
+                reply = json.JSONDecoder().raw_decode(rest)[0]
             except ValueError:
                 continue
             if "error" in reply:

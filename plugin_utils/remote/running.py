@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
+from ...module_utils.operations.runner import Options as RunnerOptions
 from ...module_utils.schema.devices import Entry
 from ...module_utils.schema.erasure import NONE, SaturatingTest
 from ...module_utils.schema.errors import LabError
@@ -108,8 +109,7 @@ def start(
         )
         inputs = _pack_inputs(run.path, recipe, run.raw(test) / "input.zip")
         changes.note_on_host(run, test_id, host.name)
-        shipped = {"program": program, "spec": spec.to_json(), "inputs": inputs, "password": password}
-        host.start_runner({"folder": str(one.folder), **shipped})
+        host.start_runner(RunnerOptions(str(one.folder), program, spec.to_json(), inputs, password))
         if one.generator:
             changes.note_started(run, test_id, one.generator.name)
     return remotes
@@ -128,9 +128,7 @@ def _start_sentry(run: RunFolder, manifest: Manifest, test: TestRecord, host: Ho
     watch = Watch(method.telemetry_interval, _drives(manifest, test), method.max_temperature)
     spec = Spec(fio="", entry=device.entry, layout=test.layout, phases=[], volume=use, watch=watch)
     folder = f"{RemoteTest(run, manifest, test, None, host).folder}-sentry"
-    host.start_runner(
-        {"folder": folder, "program": _program(), "spec": spec.to_json(), "inputs": None, "password": None}
-    )
+    host.start_runner(RunnerOptions(folder, _program(), spec.to_json()))
 
 
 def _program() -> str:

@@ -19,7 +19,7 @@ def bytes_left(manifest: Manifest, test: TestRecord) -> float | None:
 
     The limit is each drive's, and a volume spreads its writes evenly.
     """
-    if (limit := manifest.campaign["max_written"]) is None:
+    if (limit := manifest.campaign.max_written) is None:
         return None
     drives = [
         [

@@ -22,7 +22,7 @@ def of_test(manifest: Manifest, test: TestRecord) -> list[str]:
     misfits = [size for size in method.block_sizes if size % layout.sector_size] if isinstance(method, Grid) else []
     rounds_up = method.small_blocks == "round_up" and layout.sector_size > 512
     own: dict[str, str] = next(
-        (one["fio_options"] for one in manifest.campaign["workloads"] if one["name"] == test.workload), {}
+        (one.fio_options for one in manifest.campaign.workloads if one.name == test.workload), {}
     )
     conditions = {
         "The target is a file, not a drive.": device.found.kind == "file",

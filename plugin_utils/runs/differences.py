@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
-from typing import Any
 
 from .manifest import DeviceRecord, HostRecord, Manifest
 from .test_record import TestRecord
@@ -13,7 +12,7 @@ from .test_record import TestRecord
 _LONGEST = 80
 
 
-def between(old: Any, new: Any, where: str = "") -> Iterator[str]:
+def between(old: object, new: object, where: str = "") -> Iterator[str]:
     """Yield a sentence for each value that differs between two nested mappings or lists."""
     if isinstance(old, Mapping) and isinstance(new, Mapping):
         for key in dict.fromkeys([*old, *new]):
@@ -43,11 +42,11 @@ def of_runs(old: Manifest, new: Manifest) -> list[str]:
     return found
 
 
-def of_host(host: HostRecord) -> dict[str, Any]:
+def of_host(host: HostRecord) -> dict[str, object]:
     return {**host.platform, "fio": host.fio.version}
 
 
-def of_drive(device: DeviceRecord) -> dict[str, Any]:
+def of_drive(device: DeviceRecord) -> dict[str, object]:
     """Return the facts of a drive that no format changes.
 
     A namespace that is made anew gets another WWN, so that counts only without a serial.
@@ -58,12 +57,12 @@ def of_drive(device: DeviceRecord) -> dict[str, Any]:
     return {**names, "model": found.model, "firmware": found.firmware, "capacity": found.capacity if is_fixed else None}
 
 
-def _hosts(manifest: Manifest) -> dict[str, Any]:
+def _hosts(manifest: Manifest) -> dict[str, object]:
     rigs = {**manifest.clients, **manifest.hosts}
     return {name: {**of_host(host), "engine": host.fio.engines} for name, host in rigs.items()}
 
 
-def _devices(manifest: Manifest) -> dict[str, Any]:
+def _devices(manifest: Manifest) -> dict[str, object]:
     placed = ("driver", "driver_version", "numa_node")
     return {
         f"{device.name} on {device.host}": {
@@ -75,8 +74,8 @@ def _devices(manifest: Manifest) -> dict[str, Any]:
     }
 
 
-def _tests(manifest: Manifest) -> dict[str, Any]:
-    def facts(test: TestRecord) -> dict[str, Any]:
+def _tests(manifest: Manifest) -> dict[str, object]:
+    def facts(test: TestRecord) -> dict[str, object]:
         prepared = {one.name: {"layout": asdict(one.layout), "erase": one.planned_erase.name} for one in test.prepared}
         return {**prepared, "generators": [one.name for one in test.generators]}
 

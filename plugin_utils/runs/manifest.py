@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import hashlib
 from datetime import UTC, datetime, timedelta
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from ...module_utils.schema.devices import Device, Entry, Fingerprint
+from ...module_utils.schema.inspection import FioFacts, Rig
 from ...module_utils.schema.survey import Survey
+from ..config.campaign import Campaign
 from ..config.datasheet import Claims, Rival
-from ..methods import RECORDED
 from ..methods.base import Method
 from ..traces.facts import TraceFacts
 from .test_record import TestRecord
@@ -22,19 +23,15 @@ NO_BASELINE = "none"
 _LISTED_BY_HOST = ("devices", "tests", "earlier_attempts")
 
 
-class FioRecord(BaseModel):
-    """`engines` maps what the campaign asks for, such as `auto`, to what the host uses."""
-
-    path: str
-    version: str
-    engines: dict[str, str]
-
-
 class HostRecord(BaseModel):
     platform: dict[str, str | int | None]
     python: str
     work_dir: str
-    fio: FioRecord
+    fio: FioFacts
+
+    @classmethod
+    def of(cls, rig: Rig) -> HostRecord:
+        return cls(platform=rig.platform, python=rig.python, work_dir=rig.work_dir, fio=rig.fio)
 
 
 class DeviceRecord(BaseModel):
@@ -100,7 +97,7 @@ class Manifest(BaseModel):
     seed: int
     versions: dict[str, str]
     campaign_source: str
-    campaign: dict[str, Any]
+    campaign: Campaign
     job_templates: dict[str, str]
     traces: dict[str, TraceFacts] = Field(default_factory=dict)
     repeat_of: Repeat | None = None
@@ -132,7 +129,7 @@ class Manifest(BaseModel):
     def hand_to(self, process: str) -> None:
         """Make the run that of another playbook, which gets the whole of `max_time`."""
         self.playbooks.append(process)
-        seconds = self.campaign["max_time"]
+        seconds = self.campaign.max_time
         self.deadline = None if seconds is None else datetime.now(UTC) + timedelta(seconds=seconds)
 
     def part_for(self, host: str) -> Manifest:
@@ -170,7 +167,7 @@ class Manifest(BaseModel):
 
     def batch_of(self, test: TestRecord) -> object:
         """Return a key that is the same for tests that run together."""
-        is_joint = self.campaign["tests"][test.item]["together"] and not test.volume
+        is_joint = self.method_of(test).together and not test.volume
         return (test.host, test.driver, test.item, test.format, test.workload, test.repeat) if is_joint else test.id
 
     def test(self, test_id: str) -> TestRecord:
@@ -181,10 +178,10 @@ class Manifest(BaseModel):
         return next(device for device in self.devices if (device.host, device.name) == wanted)
 
     def method_of(self, test: TestRecord) -> Method:
-        return RECORDED[test.method].model_validate(self.campaign["tests"][test.item])
+        return self.campaign.tests[test.item]
 
     def trace_of(self, test: TestRecord) -> TraceFacts | None:
-        paths = self.campaign["tests"][test.item].get("traces", [])
+        paths = self.method_of(test).trace_paths().values()
         return next((self.traces[path] for path in paths if self.traces[path].name == test.workload), None)
 
     def identity_of(self, test: TestRecord) -> dict[str, str | int | None]:

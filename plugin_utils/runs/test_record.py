@@ -170,7 +170,7 @@ class TestRecord(BaseModel):
         return fresh
 
 
-_OF_ONE_ATTEMPT: dict[str, Any] = {
+_OF_ONE_ATTEMPT: Any = {
     **dict.fromkeys(("status", "reason", "erase", "conditions", "started", "ended", "together", "playbook"), True),
     **dict.fromkeys(("prepared_by", "phase_results", "verdict", "saturation", "warnings", "rebooted"), True),
     **dict.fromkeys(("limit", "cautions", "throttled", "written_bytes", "in_tables", "rows", "published"), True),

@@ -7,12 +7,13 @@ from dataclasses import replace
 from pydantic import BaseModel, Field
 
 from ...module_utils.schema import display
+from ...module_utils.schema.devices import Facts
 from ...module_utils.schema.erasure import Erasure
 from ...module_utils.schema.layout import Layout
 from ...module_utils.schema.survey import EraseMethod
 from ...module_utils.schema.volumes import STRIPE, Design, Share
 
-Conditions = dict[str, str | int | float | None]
+Conditions = Facts
 
 
 class Member(BaseModel):

@@ -145,8 +145,8 @@ def test_a_drive_prepared_for_windows_keeps_its_size_and_says_how_it_was_erased(
     assert [call.split()[1] for call in drives.calls("-Np")] == ["-Np65536"]
     with drives.guest.disk("sata").open("rb") as stream:
         found = seal.read(Claim(Device("block", "moved", 32 * MIB, 512, serial="SATA0001"), stream.fileno()))
-    assert (found.is_intact, found.host, found.erasure["method"]) == (True, "linux1", "ata-secure-erase")
-    assert (found.format["resized_by"], found.format["factory_capacity"]) == ("hpa", 40 * MIB)
+    assert (found.is_intact, found.host, found.erasure.method) == (True, "linux1", "ata-secure-erase")
+    assert (found.format.resized_by, found.format.factory_capacity) == ("hpa", 40 * MIB)
 
     with pytest.raises(LabError, match="a drive takes one lasting resize for each power cycle"):
         drives.restore(device)

@@ -11,8 +11,11 @@ from ansible_collections.ssd.lab.plugins.module_utils.operations.call import Cal
 from ansible_collections.ssd.lab.plugins.module_utils.preparation import erasing
 from ansible_collections.ssd.lab.plugins.module_utils.runner import starting
 from ansible_collections.ssd.lab.plugins.module_utils.schema import events
+from ansible_collections.ssd.lab.plugins.module_utils.schema.codec import decode
 from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Caller
 from ansible_collections.ssd.lab.plugins.module_utils.schema.erasure import Request
+from ansible_collections.ssd.lab.plugins.module_utils.schema.inspection import Rig
+from ansible_collections.ssd.lab.plugins.module_utils.schema.volumes import Design
 from ansible_collections.ssd.lab.plugins.plugin_utils.config import inventory
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning import batches, manifest_builder, names, preflight
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
@@ -53,7 +56,9 @@ class Bench:
         facts = self._inspect(entries, preflight.engines(loaded), preflight.jobs(loaded))
         self.change_facts(facts)
         run = names.run_folder(str(self.home / "results"), None, "bench")
-        return Plan.checked(run, manifest_builder.plan(loaded, {"rig": facts}, run.path.name, "none"), ["rig"])
+        return Plan.checked(
+            run, manifest_builder.plan(loaded, {"rig": decode(Rig, facts)}, run.path.name, "none"), ["rig"]
+        )
 
     def run(self, *tests, **campaign):
         """Run a campaign, and return the records of its tests."""
@@ -67,7 +72,7 @@ class Bench:
                 results = [self._prepare(*one) for one in batches.preparations(plan.manifest, test)]
                 changes.note_prepared(plan.run, test.id, Preparation.of(results))
             if batch[0].volume:
-                volumes.build(plan.run, batch[0].id, Preparation(), None, self._volume)
+                volumes.build(plan.run, batch[0].id, Preparation(), None, self._build)
             running.run_tests(plan.run, batch, host, Preparation(), None)
             for test in (test for test in plan.run.manifest().tests if test.left_on):
                 collecting.collect(plan.run, test.id, host)
@@ -93,20 +98,21 @@ class Bench:
         return [int(pid) for pid in Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()]
 
     def _inspect(self, entries, engines, jobs):
-        return inspect_rig.inspect(entries, Caller(), self.fio, engines, jobs, str(self.home / "work"))
+        return asdict(inspect_rig.inspect(entries, Caller(), self.fio, engines, jobs, str(self.home / "work")))
 
     def _prepare(self, entry, request, wanted):
         return {"erased": list(map(asdict, erasing.erase_all([entry], Caller(), request, dry_run=False)))}
 
+    def _build(self, members, order):
+        return decode(Design, self._volume(members, asdict(order))["design"])
+
     def _volume(self, members, order):
         return volume.run(Call(members, Caller(), {"order": order}, False, print))
 
-    def _start(self, arguments):
+    def _start(self, options):
         self.before_start()
-        self.on_host = Path(arguments["folder"])
-        self.pid = starting.start(
-            self.on_host, base64.b64decode(arguments["program"]), arguments["spec"], arguments["inputs"]
-        )
+        self.on_host = Path(options.folder)
+        self.pid = starting.start(self.on_host, base64.b64decode(options.program), options.spec, options.inputs)
         self.meanwhile(self)
 
     def _shell(self, command):

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from ansible_collections.ssd.lab.plugins.module_utils.runner import journal
 from ansible_collections.ssd.lab.plugins.module_utils.runner.phase_tracker import PhaseTracker
 from ansible_collections.ssd.lab.plugins.module_utils.schema import events
+from ansible_collections.ssd.lab.plugins.module_utils.schema.codec import decode
+from ansible_collections.ssd.lab.plugins.module_utils.schema.inspection import Rig
 from ansible_collections.ssd.lab.plugins.module_utils.schema.survey import EraseMethod
 from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.results import Results
 from ansible_collections.ssd.lab.plugins.plugin_utils.config import datasheet
@@ -91,7 +93,7 @@ def _rig(facts, drive):
     shape = {"capacity": 320 * 10**9, "sectors": {"size": 512}, "write_cache": None}
     erases = [vars(EraseMethod("nvme-format-user"))]
     device["survey"].update(shape=shape, original=shape, full_capacity=320 * 10**9, erase_methods=erases)
-    return rig
+    return decode(Rig, rig)
 
 
 def _figures(drive, labels, iops, peak_us=0):

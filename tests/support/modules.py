@@ -27,8 +27,6 @@ class Modules:
         entries, listed = (
             list(map(asdict, inventory.entries(items, "rig"))) if items else [] for items in (devices, self.listed)
         )
-        for entry in entries if module == "driver" else ():
-            entry["driver"] = entry["driver"] and DriverItem(**entry["driver"]).for_system(self.system)
         options = {**options, "devices": entries, "caller": {"given": entries + listed, "process": self.process}}
         result = self._ask(module, options, check)
         if result.get("failed"):
@@ -50,7 +48,7 @@ class Modules:
         return self.call("restore", device, check=check, layouts=True, take_over=take_over)["changes"]
 
     def driver(self, device, trial=None, *, check=False, may_reboot=False):
-        trial = trial and DriverItem(**trial).for_system(self.system)
+        trial = trial and DriverItem(**trial).model_dump()
         return self.call("driver", device, check=check, trial=trial, may_reboot=may_reboot, rebooted=False)
 
     def discover(self):

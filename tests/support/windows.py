@@ -53,7 +53,8 @@ class WindowsBench(Bench):
     def _volume(self, members, order):
         return self.modules.call("volume", list(map(asdict, members)), order=order, password=None)
 
-    def _start(self, arguments):
+    def _start(self, options):
+        arguments = asdict(options)
         self.before_start()
         if arguments["inputs"]:
             shutil.copy(arguments["inputs"], self.wine.rig)

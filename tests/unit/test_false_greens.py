@@ -142,8 +142,9 @@ def test_validate_accepts_a_gate_whose_match_depends_on_the_drive_or_the_trace(s
 def test_a_setting_that_the_baseline_did_not_write_has_its_default(tmp_path, ssdlab, key):
     base = construct(tmp_path, Drive(), test=TEST, run_id="base")
     construct(tmp_path, Drive(), test=TEST, run_id="new")
-    with base.editing() as manifest:
-        del manifest.campaign["tests"][0][key]
+    manifest = json.loads(base.manifest_path.read_text())
+    del manifest["campaign"]["tests"][0][key]
+    base.manifest_path.write_text(json.dumps(manifest))
     assert ssdlab("check", "new", "--baseline", "base", gate=WITHIN_3)[0] == 0
 
 

@@ -14,6 +14,7 @@ from ansible_collections.ssd.lab.plugins.module_utils.fio import output
 from ansible_collections.ssd.lab.plugins.module_utils.schema import nvme_logs
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.module_utils.schema.events import End
+from ansible_collections.ssd.lab.plugins.module_utils.schema.vendors import Readings
 from ansible_collections.ssd.lab.plugins.module_utils.telemetry import vendor
 from ansible_collections.ssd.lab.plugins.plugin_utils.config import datasheet, firmware, inventory, sharing, vendors
 from ansible_collections.ssd.lab.plugins.plugin_utils.config.campaign import Campaign
@@ -191,7 +192,7 @@ def test_stored_results(tmp_path, data):
 @given(page=st.binary(min_size=512, max_size=512) | st.binary(max_size=20), number=TYPED)
 def test_readings(page, number):
     found = {**nvme_logs.smart(page), **nvme_logs.ocp(page)}
-    found |= vendor.parse(f"t={number}", {"patterns": {"temperature_c": "t=(.*)"}, "throttles_at": 70})
+    found |= vendor.parse(f"t={number}", Readings([], {"temperature_c": "t=(.*)"}, 70))
     assert json.dumps(found, allow_nan=False)
 
 

@@ -7,6 +7,7 @@ import pytest
 from ansible_collections.ssd.lab.plugins.module_utils.schema import nvme_logs
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.module_utils.schema.events import Sample
+from ansible_collections.ssd.lab.plugins.module_utils.schema.vendors import Readings
 from ansible_collections.ssd.lab.plugins.module_utils.telemetry import vendor
 from ansible_collections.ssd.lab.plugins.module_utils.telemetry.drive import Drive
 from ansible_collections.ssd.lab.plugins.plugin_utils.config import datasheet, vendors
@@ -99,7 +100,7 @@ def test_alarms(change, alarm):
 
 
 def test_a_vendors_tool():
-    section = vendors.load("fusion-io").telemetry.model_dump()
+    section = Readings(**vendors.load("fusion-io").telemetry.model_dump())
     printed = "\tPCIe Bus power: avg 21.50W max 24.9W\n\tInternal temperature: 78.25 degC, max 79 degC\n"
     printed += "\tRated PBW: 5.00 PB, 97.50% remaining\n\t   Physical bytes written: 1,234,567\n"
     expected = {

@@ -1,12 +1,14 @@
 """Discovering, erasing and formatting disks, and the power plan."""
 
-from dataclasses import fields
+from dataclasses import asdict, fields
 
 import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.operations import discover
+from ansible_collections.ssd.lab.plugins.module_utils.schema.codec import decode
 from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Caller, Device
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.schema.inspection import Discovered
 from ansible_collections.ssd.lab.plugins.plugin_utils.remote import drive_list
 from rigs.windows import BALANCED
 from rigs.windows.listing import OLD_DATA, SATA
@@ -38,10 +40,10 @@ def test_discovery_gives_label_serials_in_the_shape_that_linux_gives(wine, windo
     wine.add_disk("  SATA1", bus=SATA, IsBoot=True)
     drives = windows.discover()
     assert [drive["identity"] for drive in drives] == [{"serial": serial} for serial in ("LABEL1", "OLD2016", "SATA1")]
-    on_linux = next(one for one in discover.discover([], Caller()) if one["device"]["path"] == loop_device["path"])
+    on_linux = next(asdict(one) for one in discover.discover([], Caller()) if one.device.path == loop_device["path"])
     assert (drives[0].keys(), drives[0]["survey"].keys()) == (on_linux.keys(), on_linux["survey"].keys())
     assert list(drives[0]["device"]) == [field.name for field in fields(Device)]
-    text = drive_list.describe("win", drives)
+    text = drive_list.describe("win", decode(list[Discovered], drives))
     print(text)
     for line in (
         "win: 3 drives, 2 of them free to test",

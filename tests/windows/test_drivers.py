@@ -84,7 +84,7 @@ def test_a_reboot_is_asked_for_and_the_driver_is_checked_after_it(wine, windows,
     driver = staged("maker.msi")
     wine.set(driver_status=status)
     assert windows.driver(DRIVE, driver, may_reboot=True)["reboot"]
-    trial = DriverItem(**driver).for_system("windows")
+    trial = DriverItem(**driver).model_dump()
     with pytest.raises(LabError, match="is bound to stornvme"):
         windows.call("driver", DRIVE, trial=trial, may_reboot=True, rebooted=True)
     assert len(wine.calls()) == 1

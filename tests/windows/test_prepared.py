@@ -7,6 +7,7 @@ import pytest
 from ansible_collections.ssd.lab.plugins.module_utils.disks import seal
 from ansible_collections.ssd.lab.plugins.module_utils.disks.guard import Claim
 from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Device
+from ansible_collections.ssd.lab.plugins.module_utils.schema.erasure import Erasure
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.module_utils.schema.layout import Layout
 from rigs.windows.listing import SATA
@@ -23,7 +24,7 @@ def arrive(wine, sealed_as="LABEL1"):
     file = wine.add_disk("LABEL1", bus=SATA)
     descriptor = os.open(file, os.O_RDWR)
     claim = Claim(Device("block", str(file), 32 * MIB, 512, serial=sealed_as), descriptor)
-    seal.write(claim, "linux1", ERASURE, Layout("fast", 32 * MIB, 512, "hpa", factory_capacity=40 * MIB))
+    seal.write(claim, "linux1", Erasure(**ERASURE), Layout("fast", 32 * MIB, 512, "hpa", factory_capacity=40 * MIB))
     os.close(descriptor)
     return file
 

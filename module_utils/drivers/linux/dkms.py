@@ -9,9 +9,10 @@ import tarfile
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from ...schema.drivers import Source
 from ...schema.errors import LabError
 from ...system import packages, tools
-from ..model import Source
+from ..model import staged_path
 
 _BUILD_TIMEOUT_S = 3600
 
@@ -28,7 +29,7 @@ class Tree:
     def of(cls, source: Source) -> Tree:
         origin = source.file or source.url
         try:
-            with tarfile.open(source.path) as archive:
+            with tarfile.open(staged_path(source)) as archive:
                 found = [member for member in archive if PurePosixPath(member.name).name == "dkms.conf"]
                 member = min(found, key=lambda member: member.name.count("/"), default=None)
                 stream = archive.extractfile(member) if member else None
@@ -54,7 +55,7 @@ class Tree:
         if not self.folder.exists():
             self.folder.mkdir()
             unpack = ["tar", "--extract", "--no-same-owner", f"--strip-components={self.depth}"]
-            tools.run([*unpack, "--directory", self.folder, "--file", source.path])
+            tools.run([*unpack, "--directory", self.folder, "--file", staged_path(source)])
         try:
             self._dkms("install", "--force")
         except LabError as error:

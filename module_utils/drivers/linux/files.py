@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ...schema.drivers import Source
 from ...schema.errors import LabError
 from ...system import atomic, packages, state, tools
 from ...system.kernel_files import read
-from ..model import Driver, Source
+from ..model import Driver, is_staged, staged_path
 from .dkms import Tree
 
 
@@ -28,7 +29,7 @@ def sources(driver: Driver) -> list[Source]:
     found = [
         source
         for source in driver.packages
-        if source.family in (None, manager.family) and (source.name or source.path.suffix == manager.suffix)
+        if source.family in (None, manager.family) and (source.name or staged_path(source).suffix == manager.suffix)
     ]
     if not found:
         raise LabError(f"none of the packages of {driver.module} is for the {manager.family} family")
@@ -37,7 +38,7 @@ def sources(driver: Driver) -> list[Source]:
 
 def unstaged(driver: Driver) -> list[Source]:
     needed = [*sources(driver), *filter(None, [driver.dkms])]
-    return [source for source in needed if not source.name and not source.is_staged()]
+    return [source for source in needed if not source.name and not is_staged(source)]
 
 
 def pending(driver: Driver) -> tuple[dict[str, str], Tree | None]:
@@ -45,10 +46,10 @@ def pending(driver: Driver) -> tuple[dict[str, str], Tree | None]:
     wanted = {}
     for source in sources(driver):
         manager = packages.manager()
-        name, version = (source.name, None) if source.name else manager.contents(source.path)
+        name, version = (source.name, None) if source.name else manager.contents(staged_path(source))
         installed = manager.version(name)
         if installed is None or version not in (None, installed):
-            wanted[name] = source.name or str(source.path)
+            wanted[name] = source.name or str(staged_path(source))
     tree = Tree.of(driver.dkms) if driver.dkms else None
     return wanted, tree if tree and not tree.is_installed() else None
 

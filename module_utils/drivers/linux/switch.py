@@ -7,11 +7,12 @@ not ask for it.
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass
-from typing import Any
 
 from ...disks import guard, reservation
 from ...protocols.access import Access
+from ...schema.codec import decode
 from ...schema.devices import Caller, Entry
+from ...schema.drivers import WantedDriver
 from ...schema.errors import LabError
 from ...system.boot import boot_id
 from ...system.state import Record
@@ -27,16 +28,25 @@ class Goal:
     trial: bool
 
 
+@dataclass(frozen=True)
+class Trial:
+    """The record of a campaign's driver that the playbook `process` has put in place."""
+
+    driver: Driver
+    undo: Undo
+    process: str | None
+
+
 def switch(
     entries: list[Entry],
-    trial: dict[str, Any] | None,
+    trial: WantedDriver | None,
     caller: Caller,
     *,
     may_reboot: bool,
     rebooted: bool,
     dry_run: bool,
 ) -> Outcome:
-    tried = Driver.from_dict(trial) if trial else None
+    tried = Driver.of(trial)
     goals = _goals(entries, tried)
     if fetch := [source for goal in goals for source in files.unstaged(goal.driver)]:
         return Outcome.fetching(fetch, dry_run=dry_run)
@@ -57,15 +67,16 @@ def switch(
 
 def on_trial(caller: Caller) -> list[str]:
     """Return the names of the drivers that are on trial, other than for another run that is under way."""
-    return [data["driver"]["name"] or data["driver"]["module"] for data in _finished_trials(None, caller)]
+    return [one.driver.name or one.driver.module for one in _finished_trials(None, caller)]
 
 
 def _goals(entries: list[Entry], trial: Driver | None) -> list[Goal]:
     if trial:
         return [Goal(trial, entries, trial=True)]
     goals: dict[str, Goal] = {}
-    for entry in (entry for entry in entries if entry.driver):
-        driver = Driver.from_dict(entry.driver or {})
+    for entry in entries:
+        if (driver := Driver.of(entry.driver)) is None:
+            continue
         goal = goals.setdefault(driver.module, Goal(driver, [], trial=False))
         if goal.driver != driver:
             raise LabError(
@@ -75,18 +86,17 @@ def _goals(entries: list[Entry], trial: Driver | None) -> list[Goal]:
     return list(goals.values())
 
 
-def _finished_trials(trial: Driver | None, caller: Caller) -> list[dict[str, Any]]:
+def _finished_trials(trial: Driver | None, caller: Caller) -> list[Trial]:
     """Return the trials that are over, without those of another run that still holds drives."""
-    records = filter(None, (record.read() for record in Record.every("trials")))
+    trials = [decode(Trial, data) for record in Record.every("trials") if (data := record.read())]
     busy = reservation.other_holders(caller)
-    return [data for data in records if Driver.from_dict(data["driver"]) != trial and data["process"] not in busy]
+    return [one for one in trials if one.driver != trial and one.process not in busy]
 
 
-def _survey(goals: list[Goal], over: list[dict[str, Any]], changes: list[str]) -> list[str]:
+def _survey(goals: list[Goal], over: list[Trial], changes: list[str]) -> list[str]:
     """Note the changes, and return the modules that have to be unloaded for them."""
     reloads = [data["module"] for record in Record.every("reloads") if (data := record.read())["boot"] == boot_id()]
-    for data in over:
-        old = Driver.from_dict(data["driver"])
+    for old in (one.driver for one in over):
         changes.append(f"take out the driver {old.name or old.module}")
         reloads.append(old.module)
     for goal in goals:
@@ -95,7 +105,7 @@ def _survey(goals: list[Goal], over: list[dict[str, Any]], changes: list[str]) -
         changes += [f"install {name}" for name in packages]
         changes += [f"build {tree.name} {tree.version}"] if tree else []
         new_options = not files.has_options(driver, trial=goal.trial)
-        changes += [f"set the options of {driver.module}"] * new_options
+        changes += [f"set the options of {driver.module}"] if new_options else []
         if packages or tree or new_options or kernel.differences(driver):
             reloads.append(driver.module)
         reloads += [driver.replaces] if driver.replaces else []
@@ -127,20 +137,20 @@ def _check_reboot(why: str, caller: Caller, *, may_reboot: bool) -> None:
         raise LabError(f"{why}. That takes a reboot, which lab_allow_reboot: true allows")
 
 
-def _change_files(goals: list[Goal], over: list[dict[str, Any]], reloads: list[str], caller: Caller) -> None:
+def _change_files(goals: list[Goal], over: list[Trial], reloads: list[str], caller: Caller) -> None:
     """Each record is written before the change that it undoes."""
     for module in reloads:
         Record.of("reloads", module).write({"module": module, "boot": boot_id()})
-    for data in over:
-        module = data["driver"]["module"]
+    for one in over:
+        module = one.driver.module
         files.write_options(files.options_path(module, trial=True), None)
-        files.uninstall(Undo(**data["undo"]))
+        files.uninstall(one.undo)
         Record.of("trials", module).remove()
     for goal in goals:
         driver, record = goal.driver, Record.of("trials", goal.driver.module)
         undo = files.undo_for(driver)
         if goal.trial and not record.read() and (undo != Undo() or files.options_text(driver)):
-            record.write({"driver": asdict(driver), "undo": asdict(undo), "process": caller.process})
+            record.write(asdict(Trial(driver, undo, caller.process)))
         files.install(driver)
         kernel.check_parameters(driver)
         files.write_options(files.options_path(driver.module, trial=goal.trial), files.options_text(driver))
@@ -148,7 +158,7 @@ def _change_files(goals: list[Goal], over: list[dict[str, Any]], reloads: list[s
 
 def _activate(
     goals: list[Goal],
-    over: list[dict[str, Any]],
+    over: list[Trial],
     reloads: list[str],
     caller: Caller,
     obstacle: str | None,
@@ -156,7 +166,7 @@ def _activate(
     may_reboot: bool,
 ) -> bool:
     """Return whether it takes a reboot."""
-    wanted = [data["driver"]["replaces"] for data in over if data["driver"]["replaces"]]
+    wanted = [one.driver.replaces for one in over if one.driver.replaces]
     for module in [] if obstacle else reloads:
         # A build takes minutes, in which a disk may have been mounted.
         obstacle = kernel.obstacle(module, caller)

@@ -6,14 +6,14 @@ import os
 import tempfile
 import zipfile
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+from ...schema.drivers import ForWindows, WantedDriver
 from ...schema.errors import LabError
 from ...system import tools, win32
 from ...system.tools import ToolError
-from ..model import Source
+from ..model import is_staged, staged_path
 
 _TIMEOUT_S = 3600
 _REBOOT_NEEDED, _REBOOT_BEGUN = 3010, 1641
@@ -23,20 +23,13 @@ _NOT_INSTALLED = 1605
 
 
 @dataclass(frozen=True)
-class Driver:
-    """`source` is an MSI or EXE installer, or a zip file in which `inf` is."""
-
-    service: str
+class Driver(ForWindows):
     name: str | None = None
-    version: str | None = None
-    source: Source | None = None
-    inf: str | None = None
-    arguments: list[str] = field(default_factory=list)
-    uninstall_arguments: list[str] = field(default_factory=list)
 
     @classmethod
-    def from_dict(cls, data: dict[str, Any]) -> Driver:
-        return cls(**{**data, "source": Source(**data["source"]) if data.get("source") else None})
+    def of(cls, wanted: WantedDriver | None) -> Driver | None:
+        """Return the part of a driver that is for Windows, if it has one."""
+        return cls(**vars(wanted.windows), name=wanted.name) if wanted and wanted.windows else None
 
     @property
     def title(self) -> str:
@@ -73,9 +66,9 @@ def uninstall(driver: Driver, added: list[str]) -> bool:
 
 
 def _package(driver: Driver) -> Path:
-    if driver.source is None or not driver.source.is_staged():
+    if driver.source is None or not is_staged(driver.source):
         raise LabError(f"the package of the driver {driver.title} is missing or does not have its checksum")
-    return driver.source.path
+    return staged_path(driver.source)
 
 
 def _unpack(package: Path, inf: str | None, folder: Path) -> Path:

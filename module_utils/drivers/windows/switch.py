@@ -1,39 +1,50 @@
-"""Windows' side of drivers/switch.py: an entry's driver is installed to stay, and a campaign's is on trial."""
+"""Bringing a Windows host to the drivers that are wanted. An entry's driver stays, and a campaign's is on trial."""
 
 from __future__ import annotations
 
-from dataclasses import asdict
-from typing import Any
+from dataclasses import asdict, dataclass, replace
 
 from ...disks import block, guard, reservation
 from ...protocols.access import Access
+from ...schema.codec import decode
 from ...schema.devices import AbsentError, Caller, Entry
+from ...schema.drivers import WantedDriver
 from ...schema.errors import LabError
 from ...system.state import Record
-from ..model import Outcome
+from ..model import Outcome, is_staged
 from . import installing
 from .installing import Driver
 
 Goal = tuple[Driver, list[Entry]]
 
 
+@dataclass(frozen=True)
+class Installed:
+    """The record of a driver that the playbook `process` installed, and of the names that Windows `published` it by."""
+
+    driver: Driver
+    is_trial: bool
+    process: str | None
+    published: list[str]
+
+
 def switch(
     entries: list[Entry],
-    trial: dict[str, Any] | None,
+    trial: WantedDriver | None,
     caller: Caller,
     *,
     may_reboot: bool,
     rebooted: bool,
     dry_run: bool,
 ) -> Outcome:
-    tried = Driver.from_dict(trial) if trial else None
+    tried = Driver.of(trial)
     goals = [(tried, entries)] if tried else _own_goals(entries)
-    fetch = [driver.source for driver, _ in goals if driver.source and not driver.source.is_staged()]
+    fetch = [driver.source for driver, _ in goals if driver.source and not is_staged(driver.source)]
     if fetch:
         return Outcome.fetching(fetch, dry_run=dry_run)
     over = [] if rebooted else _finished_trials(tried, caller)
     due = [] if rebooted else [driver for driver, own in goals if _is_due(driver, own)]
-    outcome = Outcome([f"take out the driver {Driver.from_dict(data['driver']).title}" for data in over])
+    outcome = Outcome([f"take out the driver {one.driver.title}" for one in over])
     outcome.changes += [f"install {driver.title}" for driver in due]
     if outcome.changes and (runs := sorted(set(reservation.other_holders(caller).values()))):
         raise LabError(
@@ -56,13 +67,14 @@ def switch(
 
 def on_trial(caller: Caller) -> list[str]:
     """Return the names of the drivers that are on trial, other than for another run that is under way."""
-    return [Driver.from_dict(data["driver"]).title for data in _finished_trials(None, caller)]
+    return [one.driver.title for one in _finished_trials(None, caller)]
 
 
 def _own_goals(entries: list[Entry]) -> list[Goal]:
     goals: dict[str, Goal] = {}
-    for entry in (entry for entry in entries if entry.driver):
-        driver = Driver.from_dict(entry.driver or {})
+    for entry in entries:
+        if (driver := Driver.of(entry.driver)) is None:
+            continue
         first, own = goals.setdefault(driver.service.lower(), (driver, []))
         if first != driver:
             raise LabError(f"devices {own[0].name!r} and {entry.name!r} differ in their driver {driver.service}")
@@ -70,11 +82,10 @@ def _own_goals(entries: list[Entry]) -> list[Goal]:
     return list(goals.values())
 
 
-def _finished_trials(trial: Driver | None, caller: Caller) -> list[dict[str, Any]]:
+def _finished_trials(trial: Driver | None, caller: Caller) -> list[Installed]:
     busy = reservation.other_holders(caller)
-    records = filter(None, (record.read() for record in Record.every("drivers")))
-    others = (data for data in records if data["is_trial"] and Driver.from_dict(data["driver"]) != trial)
-    return [data for data in others if data["process"] not in busy]
+    installed = [decode(Installed, data) for record in Record.every("drivers") if (data := record.read())]
+    return [one for one in installed if one.is_trial and one.driver != trial and one.process not in busy]
 
 
 def _is_due(driver: Driver, entries: list[Entry]) -> bool:
@@ -89,25 +100,19 @@ def _is_due(driver: Driver, entries: list[Entry]) -> bool:
 def _install(driver: Driver, caller: Caller, *, is_trial: bool) -> bool:
     """Return whether it takes a reboot. The record is written before the change that it undoes."""
     record = _record(driver)
-    noted = {
-        "driver": asdict(driver),
-        "is_trial": is_trial,
-        "process": caller.process,
-        "published": [],
-        **record.read(),
-    }
-    record.write(noted)
+    earlier = record.read()
+    noted = decode(Installed, earlier) if earlier else Installed(driver, is_trial, caller.process, [])
+    record.write(asdict(noted))
     before = installing.published()
     try:
         return installing.install(driver)
     finally:
-        record.write({**noted, "published": sorted({*noted["published"], *installing.published() - before})})
+        record.write(asdict(replace(noted, published=sorted({*noted.published, *installing.published() - before}))))
 
 
-def _take_out(data: dict[str, Any]) -> bool:
-    driver = Driver.from_dict(data["driver"])
-    reboot = installing.uninstall(driver, data["published"])
-    _record(driver).remove()
+def _take_out(installed: Installed) -> bool:
+    reboot = installing.uninstall(installed.driver, installed.published)
+    _record(installed.driver).remove()
     return reboot
 
 

@@ -6,8 +6,8 @@ import statistics
 
 from ...runs.cautions import Note
 from . import looks
-from .frame import Spec, framed, noted, row_of, starred
-from .model import Axis, Chart, Curve, Title
+from .frame import framed, noted, row_of, starred
+from .model import Axis, Chart, Curve, Spec, Title
 
 _BAR = 20
 # It parts the group in a bar's name from what is shown. No name of a user's has it.

@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import math
 import textwrap
-from typing import Any
 
 from ...analysis import words
 from ...runs import cautions
 from ...runs.cautions import Note
-from .model import GREY, Axis, Curve, Title
-
-Spec = dict[str, Any]
+from .model import GREY, Axis, Curve, Spec, Title
 
 HEIGHT = 250
 
@@ -40,7 +37,7 @@ _CONFIG = {
 }
 
 
-def row_of(curve: Curve, x: Axis, y: Axis) -> dict[str, Any]:
+def row_of(curve: Curve, x: Axis, y: Axis) -> Spec:
     """A logarithmic scale has no place for 0."""
     noted = zip(curve.points, curve.notes or [None] * len(curve.points), strict=True)
     kept = [
@@ -63,7 +60,7 @@ def _short(value: float | str | None) -> float | str | None:
     return float(f"{value:.11g}") if isinstance(value, float) else value
 
 
-def channel(field: str, axis: Axis, rows: list[dict[str, Any]]) -> Spec:
+def channel(field: str, axis: Axis, rows: list[Spec]) -> Spec:
     if axis.kind == "names":
         names = list(dict.fromkeys(name for row in rows for name in row[field]))
         marks = {"labelAngle": -45 if len(names) * max(map(len, names)) > 72 else 0}

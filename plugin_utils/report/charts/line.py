@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from . import looks
-from .frame import HEIGHT, Spec, channel, framed, noted, row_of
-from .model import Axis, Chart, Curve, Title
+from .frame import HEIGHT, channel, framed, noted, row_of
+from .model import Axis, Chart, Curve, Spec, Title
 
 _MOST_MARKED_POINTS = 40
 

@@ -7,6 +7,8 @@ from typing import Any
 
 from ...runs.cautions import Note
 
+# A part of a Vega-Lite specification, or one row of its data.
+Spec = dict[str, Any]
 Point = tuple[float | str, float | None]
 
 # The look of what is no tested device.
@@ -51,13 +53,13 @@ class Chart:
     title: Title
     kind: str
     headings: tuple[str, str, str, str]
-    spec: dict[str, Any]
-    rows: list[dict[str, Any]]
+    spec: Spec
+    rows: list[Spec]
 
     @property
     def name(self) -> str:
         """Return a name that tells the chart from the others of its report."""
         return f"{self.title.subtitle}: {self.title.text}, {self.headings[1]}"
 
-    def whole_spec(self) -> dict[str, Any]:
+    def whole_spec(self) -> Spec:
         return {**self.spec, "data": {"values": self.rows}}

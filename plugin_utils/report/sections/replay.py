@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 import polars as pl
 
 from ....module_utils.schema import display
 from ...analysis import words
 from ...analysis.results import Table
+from ...methods.replay import TraceReplay
 from ...tables.metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99
 from ...traces.facts import TraceFacts
 from .. import charts
@@ -19,7 +22,7 @@ def section(group: Group) -> list[Block]:
     trace = group.results.manifest.trace_of(group.members[0].test)
     if trace is None:
         return []
-    timing = group.results.manifest.campaign["tests"][group.members[0].test.item]["timing"]
+    timing = cast(TraceReplay, group.results.manifest.method_of(group.members[0].test)).timing
     shares: list[charts.Point] = [(_size(size), 100 * count / trace.ios) for size, count in trace.sizes.items()]
     loads = Axis("Threads / queue depth", "names")
     return [

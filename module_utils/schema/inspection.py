@@ -1,0 +1,81 @@
+"""What a host says of itself and of its drives."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from .devices import Device, Entry, Fingerprint, Link
+from .survey import Survey
+
+
+@dataclass(frozen=True)
+class Inspected:
+    """One of the devices that were given. `key` tells a drive from any other."""
+
+    entry: Entry
+    found: Device
+    survey: Survey
+    key: str
+    fingerprint: Fingerprint
+    holds: list[str]
+    has_thermometer: bool
+
+
+@dataclass(frozen=True)
+class FioFacts:
+    """`engines` maps what the campaign asks for, such as `auto`, to what the host uses."""
+
+    path: str
+    version: str
+    engines: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Rig:
+    """All that planning needs to know of a host. Its `clients` are added by the controller.
+
+    The `places` of two devices are equal if they are one drive, also where they were reached as different hosts.
+    """
+
+    platform: dict[str, str | int | None]
+    python: str
+    work_dir: str
+    fio: FioFacts
+    devices: dict[str, Inspected]
+    places: dict[str, str]
+    drivers_on_trial: list[str]
+    clients: dict[str, Rig] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Identified:
+    found: Device
+    key: str
+
+
+@dataclass(frozen=True)
+class Contact:
+    """What a host is now, for a run that is resumed. `fio` is its version, and an absent drive is left out."""
+
+    platform: dict[str, str | int | None]
+    fio: str
+    devices: dict[str, Identified]
+
+
+@dataclass(frozen=True)
+class Discovered:
+    """A drive that was not given. `identity` has the keys by which an entry would name it.
+
+    `off_limits` says why it may not be tested, and `problem` why it has no `survey`.
+    """
+
+    device: Device
+    identity: dict[str, str | int]
+    vendor: str | None
+    link: Link | None
+    partitions: int
+    holds: list[str]
+    other_paths: list[str]
+    off_limits: str | None = None
+    survey: Survey | None = None
+    problem: str | None = None
