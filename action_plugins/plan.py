@@ -30,7 +30,10 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.runs.manifest import Manif
 
 @dataclass
 class Found:
-    """By host: what was found on one that is `new` to the run or `resumed`, and why one is `lost`."""
+    """What the role found on the hosts, by host.
+
+    A host is `new` to the run or `resumed`, or else `lost` says why it is out of reach.
+    """
 
     new: dict[str, Rig] = field(default_factory=dict)
     resumed: dict[str, Contact] = field(default_factory=dict)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from ansible.errors import AnsibleFilterError
 
@@ -42,7 +41,7 @@ _value:
 """
 
 
-def fio_metrics(text: object) -> list[dict[str, Any]]:
+def fio_metrics(text: object) -> list[dict[str, object]]:
     if not isinstance(text, str):
         raise AnsibleFilterError("fio_metrics takes fio's output as text; pass data through to_json first")
     try:

@@ -45,7 +45,7 @@ _MOST_STRETCHES = 200
 
 
 class SteadyStateTracker:
-    """Judges the newest window of a growing series, in constant memory."""
+    """Judge the newest window of a growing series, in constant memory."""
 
     def __init__(self, rule: str, window: int | None = None) -> None:
         if rule not in RULES:
@@ -98,7 +98,7 @@ class _Stretch(NamedTuple):
 
 
 class SaturationTracker:
-    """Judges over data written instead of time, so that the plateau before garbage collection does not pass.
+    """Judge a series over data written instead of time, so that the plateau before garbage collection does not pass.
 
     Values that wrote little are pooled, which keeps its memory constant however slow the drive.
     """

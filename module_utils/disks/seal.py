@@ -35,7 +35,10 @@ class SealedFormat:
 
 @dataclass(frozen=True)
 class Seal:
-    """`host` did the `erasure`. Unless it `is_intact`, the drive has been written since."""
+    """What a drive's seal says.
+
+    `host` did the `erasure`. Unless it `is_intact`, the drive has been written since.
+    """
 
     host: str
     erasure: Erasure

@@ -28,7 +28,10 @@ def is_staged(source: Source) -> bool:
 
 @dataclass(frozen=True)
 class Driver:
-    """`replaces` is a module that would otherwise take the device."""
+    """A driver for Linux.
+
+    `replaces` is a module that would otherwise take the device.
+    """
 
     module: str
     name: str | None = None
@@ -46,7 +49,10 @@ class Driver:
 
 @dataclass
 class Outcome:
-    """`fetch` has to reach the host first. With `reboot`, the changes wait for one."""
+    """What a change of drivers did, or would do.
+
+    `fetch` has to reach the host first. With `reboot`, the changes wait for one.
+    """
 
     changes: list[str] = field(default_factory=list)
     fetch: list[Source] = field(default_factory=list)

@@ -12,7 +12,10 @@ from .call import Call, Result, changed
 
 @dataclass(frozen=True)
 class Options:
-    """`side` is `server` or `client` where there is a `share`."""
+    """The volumes and the share that a host must be able to have.
+
+    `side` is `server` or `client` where there is a `share`.
+    """
 
     designs: list[Design] = field(default_factory=list)
     side: str | None = None

@@ -13,7 +13,10 @@ from .call import Call, Result, changed
 
 @dataclass(frozen=True)
 class Options:
-    """`trial` is a campaign's driver."""
+    """The driver that is wanted, and whether the host may reboot for it.
+
+    `trial` is a campaign's driver.
+    """
 
     trial: WantedDriver | None = None
     may_reboot: bool = False

@@ -30,7 +30,10 @@ _WORK_SPACE = 64 * 2**20
 
 @dataclass(frozen=True)
 class Options:
-    """With `fio_is_upload`, `fio` is a temporary copy of the controller's file."""
+    """What the campaign asks of a host.
+
+    With `fio_is_upload`, `fio` is a temporary copy of the controller's file.
+    """
 
     fio: str
     engines: list[str]

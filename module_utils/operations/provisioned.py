@@ -11,7 +11,10 @@ from .call import Call, Result
 
 @dataclass(frozen=True)
 class Options:
-    """`format` is compared with the one that the host has noted, key by key."""
+    """The format that is asked about, or that is `done`.
+
+    `format` is compared with the one that the host has noted, key by key.
+    """
 
     format: Format
     done: bool = False

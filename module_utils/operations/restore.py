@@ -17,7 +17,10 @@ from .call import Call, Result, changed, recorded
 
 @dataclass(frozen=True)
 class Options:
-    """Without `layouts`, drives stay in their last format. `take_over` frees the drives that other runs hold."""
+    """How much is to be put back.
+
+    Without `layouts`, drives stay in their last format. `take_over` frees the drives that other runs hold.
+    """
 
     layouts: bool = True
     take_over: bool = False

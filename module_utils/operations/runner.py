@@ -12,7 +12,10 @@ from .call import Call, Result
 
 @dataclass(frozen=True)
 class Options:
-    """`program` is the zipapp in Base64, and `spec` the test as JSON."""
+    """All that a runner needs, and the folder that it works in.
+
+    `program` is the zipapp in Base64, and `spec` the test as JSON.
+    """
 
     folder: str
     program: str

@@ -12,7 +12,10 @@ from .call import Call, Result, changed
 
 @dataclass(frozen=True)
 class Options:
-    """Without an `order`, the volume that the devices are in is taken down."""
+    """The volume that is to be built.
+
+    Without an `order`, the volume that the devices are in is taken down.
+    """
 
     order: Order | None = None
     password: str = ""

@@ -17,7 +17,10 @@ from . import erasing, surveying
 
 @dataclass(frozen=True)
 class Image:
-    """`path` is its copy on the host. Without one, nothing is changed."""
+    """A firmware image, and the drives that it is for.
+
+    `path` is its copy on the host. Without one, nothing is changed.
+    """
 
     model: str
     revision: str

@@ -30,7 +30,8 @@ def release_all(entries: list[Entry], caller: Caller, *, dry_run: bool) -> list[
     for device in _devices(entries):
         holder = reservation.holder(device)
         if holder and holder["process"] in (caller.process, *caller.ended):
-            runs += [holder["run"]] * (holder["process"] != caller.process)
+            if holder["process"] != caller.process:
+                runs.append(holder["run"])
             if not dry_run:
                 reservation.release(device)
     return list(dict.fromkeys(runs))

@@ -37,8 +37,9 @@ class Access:
         """
         with ExitStack() as stack:
             claim = stack.enter_context(guard.claimed(self.entry, self.caller))
-            for other in reached(self.disk()) if claim.device.kind == "block" else ():
-                stack.enter_context(guard.claimed(self._entry_for(other), self.caller))
+            if claim.device.kind == "block":
+                for other in reached(self.disk()):
+                    stack.enter_context(guard.claimed(self._entry_for(other), self.caller))
             yield claim
 
     def refusal(self, others: Sequence[Disk]) -> str | None:

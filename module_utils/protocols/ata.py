@@ -23,7 +23,10 @@ _ERASE_OPTIONS = {"ata-secure-erase": "--security-erase", "ata-enhanced-erase": 
 
 @dataclass(frozen=True)
 class MaxSectors:
-    """`is_accessible_max` is true of a drive that has the newer commands in place of a host protected area."""
+    """The size that a SATA drive shows, and the most that it could show.
+
+    `is_accessible_max` is true of a drive that has the newer commands in place of a host protected area.
+    """
 
     visible: int
     native: int
@@ -137,7 +140,7 @@ def _security_methods(flags: set[str] | None, disk: Disk) -> list[EraseMethod]:
 
 def _obstacle(flags: set[str], path: str) -> str | None:
     if flags & {"enabled", "locked"}:
-        steps = ["--security-unlock"] * ("locked" in flags) + ["--security-disable"]
+        steps = ["--security-unlock", "--security-disable"] if "locked" in flags else ["--security-disable"]
         commands = " and ".join(f"`hdparm --user-master u {step} {PASSWORD} {path}`" for step in steps)
         return f"it has a password; if an interrupted erase left it, remove it with {commands}"
     if "frozen" in flags:

@@ -161,7 +161,9 @@ def _failure(cli: NvmeCli, disk: Disk, *, has_neighbours: bool) -> str | None:
 
 
 def _unlike(cli: NvmeCli, namespace: Namespace, others: list[Disk]) -> str | None:
-    for other in others if cli.identity.format_reaches_all else ():
+    if not cli.identity.format_reaches_all:
+        return None
+    for other in others:
         if cli.namespace(other.device.namespace).sectors != namespace.sectors:
             return f"it would change the sector format of {other.device.path}"
     return None

@@ -23,7 +23,10 @@ _NEVER, _DONE, _RUNNING, _FAILED, _DONE_WITH_DEALLOCATION = range(5)
 
 @dataclass(frozen=True)
 class Status:
-    """`share` means something only while it runs."""
+    """What the sanitize log of an NVMe drive says.
+
+    `share` means something only while it runs.
+    """
 
     state: int
     share: float

@@ -15,7 +15,10 @@ _LONGEST_POLL_S = 5.0
 
 @dataclass(frozen=True)
 class Progress:
-    """`share` is None if the drive does not tell it."""
+    """How far a long command has come.
+
+    `share` is None if the drive does not tell it.
+    """
 
     running: bool
     share: float | None = None

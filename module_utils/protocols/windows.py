@@ -31,8 +31,12 @@ class WindowsDrive(Drive):
         identity, visible = disks.identify(disk), block.siblings(disk)
         unseen = _unseen(disk, identity)
         blocked = f"it would also reach {unseen}" if unseen else self.access.refusal(visible)
-        methods = _purges(identity, blocked) + [EraseMethod("discard")] * disks.can_trim(disk)
-        neighbours = [*(f"namespace {other.device.namespace}" for other in visible), *[unseen] * bool(identity)]
+        methods = _purges(identity, blocked)
+        if disks.can_trim(disk):
+            methods.append(EraseMethod("discard"))
+        neighbours = [f"namespace {other.device.namespace}" for other in visible]
+        if identity and unseen:
+            neighbours.append(unseen)
         survey = replace(
             Survey.fixed(Shape(disk.device.capacity, Sectors(disk.device.sector_size)), methods),
             no_resize=_UNDER_LINUX,
@@ -91,7 +95,7 @@ def _purges(identity: Identity | None, blocked: str | None) -> list[EraseMethod]
     crypto = EraseMethod(
         _CRYPTO, blocked, advertised=_CRYPTO in sanitizing or bool(identity and identity.formats_crypto)
     )
-    return [*[EraseMethod(_BLOCK, blocked)] * (_BLOCK in sanitizing), crypto]
+    return [EraseMethod(_BLOCK, blocked), crypto] if _BLOCK in sanitizing else [crypto]
 
 
 def _sanitizing(identity: Identity | None) -> dict[str, int]:

@@ -24,7 +24,10 @@ _LAST_WORDS_S = 5.0
 
 
 class Slot(NamedTuple):
-    """Only a server's sentry gives a `reason`."""
+    """What one generator last wrote to the barrier's file.
+
+    Only a server's sentry gives a `reason`.
+    """
 
     step: int
     state: str
@@ -46,7 +49,9 @@ def parse(slot: bytes) -> Slot:
 
 
 class Barrier:
-    """Its own thread does all the I/O, which a lost share can hold up for minutes.
+    """Where generators wait for each other before each step, by way of a file on their volume.
+
+    Its own thread does all the I/O, which a lost share can hold up for minutes.
 
     `problem` says why the test cannot go on, and `is_stopped` that another generator was told to stop.
     `reason` is what the server's sentry gave for either.

@@ -34,7 +34,10 @@ _FULL_BYTES = 2**21
 
 
 class Progress(TypedDict):
-    """`data` is the next part of the journal in Base64, and with `more` the rest did not fit."""
+    """The answer to one poll of a runner.
+
+    `data` is the next part of the journal in Base64, and with `more` the rest did not fit.
+    """
 
     running: bool
     data: str
@@ -44,7 +47,10 @@ class Progress(TypedDict):
 
 
 class Piece(TypedDict):
-    """`data` is a part of the file `name`, compressed and in Base64."""
+    """A part of one of a test's files.
+
+    `data` is a part of the file `name`, compressed and in Base64.
+    """
 
     name: str
     offset: int

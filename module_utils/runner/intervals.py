@@ -52,7 +52,10 @@ class Work:
 
 @dataclass(frozen=True)
 class Interval:
-    """`jobs` has the traffic of each job."""
+    """The I/O between two moments of a step.
+
+    `jobs` has the traffic of each job.
+    """
 
     start: float
     end: float
@@ -73,7 +76,10 @@ def probe_period(interval_s: float) -> float:
 
 
 class Intervals:
-    """Its lists of work have the reads, the writes and the syncs of the first job, and then those of the next."""
+    """Subtract a step's status dumps from each other.
+
+    Its lists of work have the reads, the writes and the syncs of the first job, and then those of the next.
+    """
 
     def __init__(self, step: Step) -> None:
         self._step = step

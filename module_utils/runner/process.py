@@ -32,7 +32,9 @@ class Dump:
 
 
 class FioProcess:
-    """`ready` is set once all jobs wait at the hold, and `io_ended` once all have done their last I/O.
+    """A fio that is held before its first I/O, and the threads that read its output.
+
+    `ready` is set once all jobs wait at the hold, and `io_ended` once all have done their last I/O.
 
     Both are also set when fio exits. `may_end` is set with `io_ended`, or sooner by whoever has seen enough.
     `dumps` ends with None. `patience_s` is how long it may be silent.

@@ -14,7 +14,10 @@ from .process import Dump, FioProcess
 
 
 class Sampler:
-    """`origin` is the monotonic time at which the step's ramp ends."""
+    """Ask one step's fio for its status at each interval's end.
+
+    `origin` is the monotonic time at which the step's ramp ends.
+    """
 
     def __init__(self, step: Step, fio: FioProcess, origin: float) -> None:
         self._step = step

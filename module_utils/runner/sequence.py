@@ -29,7 +29,7 @@ _READY_PATIENCE_S = 30.0
 
 
 class Sequence:
-    """Runs all steps of a test. It must stay in one thread, because fio dies with the thread that started it.
+    """Run all steps of a test. It must stay in one thread, because fio dies with the thread that started it.
 
     A round's verdict comes when fio has printed its totals, and by then the next round has begun. If that one is
     surplus, it keeps the device loaded until the next phase is ready, and is no part of the results.

@@ -1,22 +1,27 @@
-"""Sizes and durations as people read them."""
+"""Sizes, counts and durations as people read them."""
 
 from __future__ import annotations
 
 
-def size(count: float) -> str:
+def size(amount: float) -> str:
     """Write a small or round binary size in binary units, and any other in decimal units as on a drive's label."""
     for unit, factor in (("TiB", 2**40), ("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
-        if factor <= count < factor * 10_000 and count % factor == 0:
-            return f"{count // factor:.0f} {unit}"
-    return decimal_size(count)
+        if factor <= amount < factor * 10_000 and amount % factor == 0:
+            return f"{amount // factor:.0f} {unit}"
+    return decimal_size(amount)
 
 
-def decimal_size(count: float) -> str:
+def decimal_size(amount: float) -> str:
     """Write a size in decimal units, as suits sizes that stand side by side."""
     for unit, factor in (("PB", 10**15), ("TB", 10**12), ("GB", 10**9), ("MB", 10**6)):
-        if count >= factor:
-            return f"{count / factor:.4g} {unit}"
-    return f"{count:,.0f} bytes"
+        if amount >= factor:
+            return f"{amount / factor:.4g} {unit}"
+    return f"{amount:,.0f} bytes"
+
+
+def count(number: int, noun: str) -> str:
+    """Write a number with its noun, whose plural ends in s."""
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def duration(seconds: float) -> str:

@@ -7,7 +7,10 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Source:
-    """It has one of `name`, in the host's repositories, `file`, on the controller, and `url`."""
+    """Where a driver's package or archive comes from.
+
+    It has one of `name`, in the host's repositories, `file`, on the controller, and `url`.
+    """
 
     name: str | None = None
     file: str | None = None
@@ -18,7 +21,10 @@ class Source:
 
 @dataclass(frozen=True)
 class ForWindows:
-    """`source` is an MSI or EXE installer, or a zip file in which `inf` is."""
+    """A driver for Windows.
+
+    `source` is an MSI or EXE installer, or a zip file in which `inf` is.
+    """
 
     service: str
     version: str | None = None
@@ -30,7 +36,10 @@ class ForWindows:
 
 @dataclass(frozen=True)
 class WantedDriver:
-    """`windows` is for Windows hosts, and the other fields but `name` are for Linux."""
+    """A driver for either system, or for both.
+
+    `windows` is for Windows hosts, and the other fields but `name` are for Linux.
+    """
 
     name: str | None = None
     module: str | None = None

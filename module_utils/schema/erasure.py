@@ -12,7 +12,7 @@ NONE = "none"
 
 @dataclass(frozen=True)
 class Limits:
-    """For one erase or format: the longest it may take, and the longest that its progress may stand still."""
+    """The longest that one erase or format may take, and the longest that its progress may stand still."""
 
     timeout_s: float = 4 * 3600
     stall_s: float = 1800
@@ -44,7 +44,9 @@ class SaturatingTest:
 
 @dataclass(frozen=True)
 class Erasure:
-    """`purge` says whether the method returns the flash to its never-written state. All `markers` were gone.
+    """An erase that has been done.
+
+    `purge` says whether the method returns the flash to its never-written state. All `markers` were gone.
 
     `done_on` is the host that prepared the drive, if that was another. With `erase: none`, `reused` is the test that
     left it saturated, or else `not_reused` says why it was erased. `rejected` has the methods that were tried first,

@@ -23,7 +23,10 @@ class Inspected:
 
 @dataclass(frozen=True)
 class FioFacts:
-    """`engines` maps what the campaign asks for, such as `auto`, to what the host uses."""
+    """The fio of a host.
+
+    `engines` maps what the campaign asks for, such as `auto`, to what the host uses.
+    """
 
     path: str
     version: str

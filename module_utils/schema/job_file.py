@@ -17,7 +17,10 @@ Kind = Literal["comment", "section", "option", "step section", "log", "seed", "t
 
 @dataclass(frozen=True)
 class Line:
-    """`name` is the text of a comment, the title of a section, or the name of an option."""
+    """One line of a job file.
+
+    `name` is the text of a comment, the title of a section, or the name of an option.
+    """
 
     kind: Kind
     name: str = ""

@@ -40,7 +40,9 @@ class Format:
 
 @dataclass(frozen=True)
 class Layout:
-    """`mechanism` is `none`, the drive's own way to resize, or `restricted range`: the rest stays unwritten.
+    """What a format comes to on one device.
+
+    `mechanism` is `none`, the drive's own way to resize, or `restricted range`: the rest stays unwritten.
 
     `note` says why it is not the mechanism that was planned. `lost_bytes` is by how much a resized drive fell short
     of the capacity that was asked for.

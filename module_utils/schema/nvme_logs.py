@@ -22,7 +22,10 @@ _WATTS = {1: 0.0001, 2: 0.01}
 
 
 class Logs:
-    """`page` gets a log from the drive, or raises OSError."""
+    """Read a drive's health from its logs.
+
+    `page` gets a log from the drive, or raises OSError.
+    """
 
     def __init__(self, page: Callable[[int], bytes]) -> None:
         self._page = page

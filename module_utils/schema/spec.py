@@ -138,7 +138,10 @@ class Choice:
 
 @dataclass(frozen=True)
 class Phase:
-    """`steps` are those of the first round, and `rounds` is the most that are run."""
+    """Steps that are repeated in rounds, and judged together.
+
+    `steps` are those of the first round, and `rounds` is the most that are run.
+    """
 
     name: str
     steps: list[Step]

@@ -55,7 +55,9 @@ class Shape:
 
 @dataclass(frozen=True)
 class EraseMethod:
-    """`blocked` says why it cannot be used now. One that the drive does not advertise is used only by name.
+    """One way in which a drive can be erased.
+
+    `blocked` says why it cannot be used now. One that the drive does not advertise is used only by name.
 
     With `done_on`, that host has just erased the drive so, which counts for one test.
     """
@@ -72,7 +74,8 @@ class EraseMethod:
 
 @dataclass(frozen=True)
 class Survey:
-    """
+    """What a drive is set to, and what can be done with it.
+
     - `original` is the shape from before ssdlab's first change.
     - `factory_capacity` is None where neither the drive nor the inventory tells it.
     - `full_capacity` is what `resize` can give it in its present sector format, short of `above_factory`.

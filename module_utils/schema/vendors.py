@@ -9,7 +9,10 @@ Commands = list[list[str]]
 
 @dataclass(frozen=True)
 class Lookup:
-    """`pattern` is searched for in what `command` prints, or else in `text`."""
+    """How to find a name in what a tool prints.
+
+    `pattern` is searched for in what `command` prints, or else in `text`.
+    """
 
     command: list[str]
     text: str
@@ -18,7 +21,10 @@ class Lookup:
 
 @dataclass(frozen=True)
 class Readings:
-    """Each of the `patterns` has one group, around a number in what `command` prints."""
+    """How to get a drive's readings from its maker's tool.
+
+    Each of the `patterns` has one group, around a number in what `command` prints.
+    """
 
     command: list[str]
     patterns: dict[str, str]

@@ -14,7 +14,9 @@ _LEAST_SERVER_BYTES = 256 * 2**20
 
 @dataclass(frozen=True)
 class Design:
-    """`layout` is `stripe` or `jbod`. Of each of the `members`, the first `member_bytes` are used.
+    """How a volume is made of its drives.
+
+    `layout` is `stripe` or `jbod`. Of each of the `members`, the first `member_bytes` are used.
 
     Its *targets* are what fio opens: the test files, else the stripe, else the members.
     """
@@ -66,7 +68,9 @@ class Share:
 
 @dataclass(frozen=True)
 class Use:
-    """`token` names the volume on its host. This runner is `generators[seat]`.
+    """How one runner reaches its part of a volume.
+
+    `token` names the volume on its host. This runner is `generators[seat]`.
 
     A client reaches it through `share`. Without `generators`, one runner has all targets.
     """

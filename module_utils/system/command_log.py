@@ -42,7 +42,10 @@ class Outcome:
 
 @dataclass(frozen=True)
 class _Log:
-    """`outputs` gives, for each long output so far, the id of the line that holds it."""
+    """The file in which commands are recorded.
+
+    `outputs` gives, for each long output so far, the id of the line that holds it.
+    """
 
     path: Path
     outputs: dict[str | bytes, str] = field(default_factory=dict)

@@ -17,7 +17,10 @@ _FAMILIES = {"debian": "debian", "ubuntu": "debian", "rhel": "redhat", "fedora":
 
 @dataclass(frozen=True)
 class Manager:
-    """`query` prints an installed package's version, and `describe` a file's name and version."""
+    """The commands of one family's package manager.
+
+    `query` prints an installed package's version, and `describe` a file's name and version.
+    """
 
     family: str
     suffix: str

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
+from ..schema import display
 from ..schema.errors import LabError
 from ..schema.events import Sample, Status
 from ..schema.nvme_logs import WARNINGS, Reading
@@ -72,7 +73,7 @@ class Drive:
         if now.get("resets"):
             return Alarm("failed", f"the controller of {self.name} was reset")
         if (errors := grown.get("media_errors", 0)) > 0:
-            return Alarm("failed", f"{self.name} reported {errors:.0f} new media error{'s' * (errors > 1)}")
+            return Alarm("failed", f"{self.name} reported {display.count(round(errors), 'new media error')}")
         if bits := int(now.get("critical_warning", 0)):
             causes = "".join(f": {words}" for bit, words in enumerate(WARNINGS) if bits >> bit & 1)
             return Alarm(

@@ -24,7 +24,10 @@ KEEP = "keep"
 
 @dataclass(frozen=True)
 class _Knob:
-    """`key` names it in the record of earlier values, in a way that outlasts a disk's name."""
+    """One setting of the kernel, in a file.
+
+    `key` names it in the record of earlier values, in a way that outlasts a disk's name.
+    """
 
     key: str
     title: str

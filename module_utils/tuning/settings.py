@@ -7,7 +7,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Settings:
-    """`auto` is the best for measuring where the host offers it, and `keep` leaves a setting as it is."""
+    """The host's settings that shape a measurement.
+
+    `auto` is the best for measuring where the host offers it, and `keep` leaves a setting as it is.
+    """
 
     governor: str = "auto"
     scheduler: str = "auto"

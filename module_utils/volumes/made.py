@@ -17,7 +17,10 @@ _KIND = "volumes"
 
 @dataclass
 class Made:
-    """`filesystems` holds the id of each that was begun."""
+    """The record of what has been built for a volume, so that it can be taken down.
+
+    `filesystems` holds the id of each that was begun.
+    """
 
     token: str
     name: str

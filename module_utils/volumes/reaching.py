@@ -48,8 +48,9 @@ def reached(use: Use, caller: Caller, password: str, scratch: Path) -> Iterator[
             stack.callback(os.close, held[0].descriptor)
         else:
             held = [stack.enter_context(guard.claimed(made.members[index], caller)) for index in use.targets]
-        for device in (claim.device for claim in held if claim.device.capacity < use.design.target_bytes):
-            raise LabError(f"{device.path} has {device.capacity:,} bytes, so it is not in the test's format")
+        for device in (claim.device for claim in held):
+            if device.capacity < use.design.target_bytes:
+                raise LabError(f"{device.path} has {device.capacity:,} bytes, so it is not in the test's format")
         paths = [files.native.name_for_fio(claim.device.path) for claim in held]
         yield Reached(paths, [claim.descriptor for claim in held], made.folder / BARRIER)
 

@@ -20,7 +20,9 @@ Place = tuple[str, str]
 
 @dataclass(frozen=True)
 class Change:
-    """`loss` and `spread` are shares of the baseline. The spread is twice the deviation of the baseline's repeats.
+    """How one result differs from the baseline's.
+
+    `loss` and `spread` are shares of the baseline. The spread is twice the deviation of the baseline's repeats.
 
     The new run's scatter does not count, or a drive that collapses in some repeats would excuse itself.
     """
@@ -55,7 +57,9 @@ def change(before: Sample, now: Sample, metric: str) -> Change | None:
 
 
 class Baseline:
-    """`pairs` gives a new drive's earlier self. `differences` are all that the runs' settings and hosts have.
+    """An earlier run, matched to a new one drive by drive.
+
+    `pairs` gives a new drive's earlier self. `differences` are all that the runs' settings and hosts have.
 
     `lost` are the baseline's results that the new run lacks for the same drive. Each has the new run's `drive`.
     """

@@ -43,7 +43,7 @@ def describe(base: Results, new: Results, tolerance_pct: float, *, every: bool) 
         rows
         and f"Worse: {worse}. "
         + (f"With a baseline too noisy to show a loss of {2 * tolerance_pct:g}%: {noisy}. " if noisy else "")
-        + baseline.ONE_REPEAT * any(not row[-2] for row in rows),
+        + (baseline.ONE_REPEAT if any(not row[-2] for row in rows) else ""),
         fleets and f"Drives of one model, now:\n{terminal.table(_FLEETS, fleets, _FLEETS[3:8])}",
     )
     return "\n\n".join(str(block).rstrip() for block in blocks if block)
@@ -59,9 +59,8 @@ def _drives(earlier: Baseline, base: Results, new: Results) -> Iterator[str]:
             yield f"{who} is compared with {before.name} on {before.host}."
         for key in ("model", "serial", "firmware", "driver_version"):
             old, now = getattr(before.found, key), getattr(device.found, key)
-            yield from [f"{who}: its {key.replace('_', ' ')} was {old or 'unknown'} and is {now or 'unknown'}."] * (
-                old != now
-            )
+            if old != now:
+                yield f"{who}: its {key.replace('_', ' ')} was {old or 'unknown'} and is {now or 'unknown'}."
     left = (one for one in base.manifest.devices if not any(one is paired for paired in earlier.pairs.values()))
     yield from (f"{one.name} on {one.host} is only in {earlier.name}." for one in left)
 

@@ -74,7 +74,9 @@ def _unmeasured(gate: Gate, results: Results, unfinished: list[tuple[TestRecord,
             reason = f": {test.reason}" if test.reason else ""
             yield f"{test.title}: not measured, since the test's status is {test.status}{reason}"
     for test in results.manifest.tests:
-        for row in results.averages[test.id] if test.status == "ok" or test.method == IMPORTED else []:
+        if test.status != "ok" and test.method != IMPORTED:
+            continue
+        for row in results.averages[test.id]:
             if row["status"] != "ok" and _would_check(gate, results, row):
                 yield f"{test.title}, {words.result(row)}: not measured, since the step's status is {row['status']}"
 

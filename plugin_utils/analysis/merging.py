@@ -32,7 +32,9 @@ _NO_SETTINGS = (
 
 
 class Merger:
-    """In `manifest`, a test's id starts with its run's name, and so does that of a host that several runs have.
+    """Join several runs into one manifest, for a common report.
+
+    In `manifest`, a test's id starts with its run's name, and so does that of a host that several runs have.
 
     One run stays as it is. `unlike` are the groups whose tests had different settings.
     """
@@ -42,7 +44,9 @@ class Merger:
             raise LabError("one run is named twice")
         ids = Counter(run.run_id for run in runs)
         self.runs = runs
-        self.names = [run.run_id + f" #{number}" * (ids[run.run_id] > 1) for number, run in enumerate(runs, 1)]
+        self.names = [
+            f"{run.run_id} #{number}" if ids[run.run_id] > 1 else run.run_id for number, run in enumerate(runs, 1)
+        ]
         self._shared = Counter(host for run in runs for host in {*run.hosts, *run.clients, *run.missing})
         self._origins = {
             self.id_of(index, test.id): (index, test) for index, run in enumerate(runs) for test in run.tests
@@ -111,8 +115,11 @@ class Merger:
             }
             for key, (where, facts) in sides.items():
                 first, before = firsts.setdefault(key, (index, facts))
-                for line in differences.between(before, facts, where) if first != index else ():
-                    self.unlike.update([group] if key == group else [])
+                if first == index:
+                    continue
+                for line in differences.between(before, facts, where):
+                    if key == group:
+                        self.unlike.add(group)
                     yield f"From the run {self.names[first]} to {self.names[index]}, {line}."
 
 

@@ -25,7 +25,10 @@ _LOAD = (*_SETUP, "size_mix", *LOADS)
 
 @dataclass
 class Sample:
-    """`load` is the same for results that can be compared. `rows` are the repeats that succeeded."""
+    """One load on one drive, with all its repeats.
+
+    `load` is the same for results that can be compared. `rows` are the repeats that succeeded.
+    """
 
     drive: DeviceRecord
     test: TestRecord

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable
 
+from ...module_utils.schema import display
 from .. import terminal
 from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
@@ -55,9 +56,10 @@ def table(results: Results, *, with_warnings: bool = False) -> Table:
         for found in [[row] for row in headlines(results, test)] or [[]]:
             cells = (words.result(found[0]), *words.figures(found[0])) if found else ("",) * (len(words.NUMERIC) + 1)
             tags = ", ".join(tag for tag in caution(test, found) if tag not in verdicts)
-            rows.append((*names, *cells, *verdicts, test.status, *[tags] * with_warnings))
+            row = (*names, *cells, *verdicts, test.status)
+            rows.append((*row, tags) if with_warnings else row)
     headings = ("Host", "Device", "Format", "Workload", "Load", *words.NUMERIC, "Steady", "Saturated", "Status")
-    return Table((*headings, *["Warnings"] * with_warnings), rows, words.NUMERIC)
+    return Table((*headings, "Warnings") if with_warnings else headings, rows, words.NUMERIC)
 
 
 def warnings(manifest: Manifest) -> list[str]:
@@ -92,8 +94,9 @@ def gates(manifest: Manifest) -> list[str]:
     """Return a line for each gate's outcome. The lines under a gate are indented."""
     found = []
     for gate in manifest.gates:
-        count = f", on {gate.checked} result{'s' * (gate.checked > 1)}" * bool(gate.checked)
-        more = [f"and {len(gate.failures) - _MOST_FAILURES} more, in junit.xml"] * (len(gate.failures) > _MOST_FAILURES)
+        count = f", on {display.count(gate.checked, 'result')}" if gate.checked else ""
+        left_out = len(gate.failures) - _MOST_FAILURES
+        more = [f"and {left_out} more, in junit.xml"] if left_out > 0 else []
         found.append(f"Gate {gate.status.upper() if gate.failures else gate.status}: {gate.title}{count}")
         found += [f"  {line}" for line in (*gate.failures[:_MOST_FAILURES], *more, *gate.notes[:_MOST_FAILURES])]
     return found

@@ -22,8 +22,9 @@ def read(host: str, name: str, evaluate: Callable[[], Any]) -> Any:
     key = None
     try:
         value = evaluate()
-        for key in value if isinstance(value, Mapping) else ():
-            plain(value[key])
+        if isinstance(value, Mapping):
+            for key in value:
+                plain(value[key])
         return plain(value)
     except AnsibleError as error:
         is_undefined = isinstance(error, AnsibleUndefinedVariable)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ansible.errors import AnsibleError
 
@@ -13,14 +13,12 @@ from ..config.windows_tools import Tool
 from ..remote import windows
 
 if TYPE_CHECKING:
-    from .action import LabAction
+    from .action import Arguments, LabAction, Result
 
 
-def call(
-    action: LabAction, name: str, arguments: dict[str, Any], *, may_install: bool, dry_run: bool
-) -> dict[str, Any]:
+def call(action: LabAction, name: str, arguments: Arguments, *, may_install: bool, dry_run: bool) -> Result:
     """Return what the Python module of that name would."""
-    names = ["python", *["fio"] * (arguments.get("fio") == "fio")]
+    names = ["python", "fio"] if arguments.get("fio") == "fio" else ["python"]
     tools = [windows_tools.tool(one, action.variable(f"lab_windows_{one}"), action.host_name) for one in names]
     options = windows.call(name, arguments, tools, dry_run=dry_run)
     result = action.execute("ssd.lab.win_call", options)

@@ -36,7 +36,7 @@ def check(arguments: argparse.Namespace) -> tuple[str, int]:
     else:
         lines.append(f"{run.path} is read-only, so junit.xml and summary.md stay as they are.")
     verdict = summary.verdict(manifest)
-    state = {"running": " It is unfinished."}.get(manifest.status, "") + " It has no gates." * (not gates)
+    state = {"running": " It is unfinished."}.get(manifest.status, "") + ("" if gates else " It has no gates.")
     return "\n".join([*lines, f"Run {manifest.run_id}: {verdict}.{state}"]), STATUSES[verdict]
 
 

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from ...module_utils.schema import display
 from ...module_utils.schema.errors import LabError
 from ..config import brought_fio, datasheet, firmware, inventory, sharing, slips
 from ..influxdb import settings
@@ -35,7 +36,7 @@ def campaign(name_or_path: str) -> str:
         recipe.compiled()
     gate_checks.check_campaign(loaded)
     count = loaded.campaign.tests_of_a_device()
-    return f"{loaded.source} is valid: {count} test{'s' * (count > 1)} for each device"
+    return f"{loaded.source} is valid: {display.count(count, 'test')} for each device"
 
 
 def hosts(path: Path) -> str:
@@ -54,8 +55,8 @@ def hosts(path: Path) -> str:
     count = sum(bool(variables.get("lab_devices")) for variables in listed.values())
     if not count:
         raise LabError(f"{path}: no host has lab_devices")
-    unchecked = f"; not checked, for their expressions: {', '.join(sorted(later))}" * bool(later)
-    return f"{path} is valid: {count} host{'s' * (count > 1)} with devices{unchecked}"
+    unchecked = f"; not checked, for their expressions: {', '.join(sorted(later))}" if later else ""
+    return f"{path} is valid: {display.count(count, 'host')} with devices{unchecked}"
 
 
 def _listed(path: Path) -> dict[str, dict[str, Any]]:

@@ -26,7 +26,7 @@ _LATE_S = 60
 
 
 class _Follower:
-    """Reads only what has been added to a journal."""
+    """Follow a journal, reading only what has been added to it."""
 
     def __init__(self, run: RunFolder, manifest: Manifest, test: TestRecord, generator: Generator | None) -> None:
         self.live = Live(manifest, test, generator)

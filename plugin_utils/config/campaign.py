@@ -13,7 +13,7 @@ from ..methods import METHODS, RECORDED
 from ..methods.base import Method
 from ..methods.settings import Settings
 from ..validation import limits
-from ..validation.models import Many, Name, Some, Whole, refuse_repeats, unknown
+from ..validation.models import Many, Name, Some, Whole, first_mistake, refuse_repeats, unknown
 from ..validation.units import Seconds, Size
 from .drivers import DriverItem
 from .formats import FormatItem
@@ -96,7 +96,7 @@ class Campaign(Settings):
                 "cannot go with `require_purge`": test.require_purge,
                 "cannot go with `verify`, which overwrites the saturated drive": test.verify,
             }
-            for mistake in (mistake for mistake, is_made in mistakes.items() if is_made and test.erase == NONE):
+            if test.erase == NONE and (mistake := first_mistake(mistakes)):
                 raise ValueError(f"tests[{index}]: `erase: none` {mistake}")
         return self
 

@@ -42,7 +42,10 @@ Latency = Annotated[float, BeforeValidator(latency), Field(gt=0), PlainSerialize
 
 
 class Claims(Schema):
-    """In IOPS, bytes a second, and microseconds. `endurance` is the bytes that may be written in its life."""
+    """A datasheet's figures, in IOPS, bytes a second and microseconds.
+
+    `endurance` is the bytes that may be written in the drive's life.
+    """
 
     read_iops: Iops | None = None
     write_iops: Iops | None = None

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ...module_utils.schema.codec import decode
 from ...module_utils.schema.drivers import WantedDriver
-from ..validation.models import Name, Schema, Text
+from ..validation.models import Name, Schema, Text, first_mistake
 from ..validation.sources import SourceItem, matching
 
 
@@ -46,13 +46,16 @@ class WindowsDriver(Schema):
                 ending == ".msi" and set("".join(self.arguments)) & set(' "')
             ),
         }
-        for mistake in (mistake for mistake, is_made in mistakes.items() if is_made):
+        if mistake := first_mistake(mistakes):
             raise ValueError(mistake)
         return self
 
 
 class DriverItem(Schema):
-    """`windows` is for Windows hosts, and the other keys but `name` for Linux."""
+    """A driver as a campaign or an inventory describes it.
+
+    `windows` is for Windows hosts, and the other keys but `name` for Linux.
+    """
 
     name: Name | None = None
     module: Word | None = None

@@ -32,7 +32,7 @@ class FirmwareItem(Schema):
 
     def drives(self, entries: list[Entry], host: str) -> list[Entry]:
         own = {entry.name: entry for entry in entries if not entry.file}
-        for name in (name for name in self.devices or [] if name not in own):
+        if name := next((name for name in self.devices or [] if name not in own), None):
             raise LabError(
                 f"host {host}: lab_firmware.devices: {unknown('drive', name, own, '' if own else 'it has none')}"
             )

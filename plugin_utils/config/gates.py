@@ -34,7 +34,10 @@ def amount(metric: str, value: object) -> float:
 
 
 class Gate(Schema):
-    """`min` and `max` stay as they were typed, since their unit depends on the metric."""
+    """A condition that a run's results must meet.
+
+    `min` and `max` stay as they were typed, since their unit depends on the metric.
+    """
 
     name: Name | None = None
     metric: Some[Annotated[str, BeforeValidator(_metric)]] | None = None
@@ -113,6 +116,5 @@ class Gate(Schema):
             for key, values in chosen
             if values
         )
-        return self.name or next(text for text in checks if isinstance(text, str) and text) + f" ({where})" * bool(
-            where
-        )
+        check = next(text for text in checks if isinstance(text, str) and text)
+        return self.name or (f"{check} ({where})" if where else check)

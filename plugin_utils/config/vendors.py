@@ -14,7 +14,7 @@ from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.layout import STOCK
 from .. import collection
 from ..validation import lookup, yaml_file
-from ..validation.models import Name, Schema, is_one_line, unknown, validate
+from ..validation.models import Name, Schema, first_mistake, is_one_line, unknown, validate
 
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
 _WINDOWS_SHELLS = ("cmd", "powershell", "pwsh")
@@ -37,8 +37,8 @@ def _command(value: object) -> list[str]:
 
 def _check_placeholders(texts: Iterable[str], known: tuple[str, ...]) -> set[str]:
     used = {name for text in texts for name in PLACEHOLDER.findall(text)}
-    for name in sorted(used - set(known)):
-        raise ValueError(unknown("placeholder", name, known))
+    if strangers := used - set(known):
+        raise ValueError(unknown("placeholder", min(strangers), known))
     return used
 
 
@@ -53,7 +53,10 @@ Command = Annotated[list[str], BeforeValidator(_command)]
 
 
 class Target(Schema):
-    """`pattern` is searched for in what `command` prints, or else in `text`."""
+    """How to find the tool's own name for a drive.
+
+    `pattern` is searched for in what `command` prints, or else in `text`.
+    """
 
     command: Annotated[list[str], BeforeValidator(lambda value: value and _command(value))] = Field(
         default_factory=list
@@ -84,7 +87,10 @@ class Answer(Target):
 
 
 class Telemetry(Schema):
-    """Each of the `patterns` has one group, around a number in what `command` prints."""
+    """How to get a drive's readings from the tool.
+
+    Each of the `patterns` has one group, around a number in what `command` prints.
+    """
 
     command: Command
     patterns: dict[
@@ -156,7 +162,7 @@ class Profile(Schema):
             f"`presets` needs one named {STOCK}, for the factory capacity": self.presets and STOCK not in self.presets,
             "`sector_sizes` needs `sectors` or `resize`": self.sector_sizes and not (self.sectors or self.resize),
         }
-        for mistake in (mistake for mistake, is_made in mistakes.items() if is_made):
+        if mistake := first_mistake(mistakes):
             raise ValueError(mistake)
         return self
 

@@ -29,7 +29,10 @@ _LATEST_TIME = 2**33
 
 @dataclass(frozen=True)
 class Step:
-    """`time` is its start, in seconds."""
+    """One group of jobs in a file of fio's output.
+
+    `time` is its start, in seconds.
+    """
 
     source: Path
     host: str

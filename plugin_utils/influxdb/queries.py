@@ -22,7 +22,7 @@ class QueryRefusedError(LabError):
 
 
 class Reader:
-    """By InfluxQL, which all versions of the server take."""
+    """Ask for rows in InfluxQL, which all versions of the server take."""
 
     def __init__(self, settings: Settings, *, retries: int = 2, timeout_s: float = 120) -> None:
         self.name = f"InfluxDB at {settings.url}, bucket {settings.bucket!r}"

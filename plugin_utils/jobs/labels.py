@@ -46,7 +46,7 @@ def with_job_file(planned: Labels, job_file: JobFile) -> Labels:
 def together(jobs: list[Labels]) -> Labels:
     """Return the labels of a step, from those of its jobs."""
     names = [field.name for field in fields(Labels)]
-    differing: dict[str, Any] = {name: None for name in names if len({getattr(job, name) for job in jobs}) > 1}
+    differing: Any = {name: None for name in names if len({getattr(job, name) for job in jobs}) > 1}
     options = (option for job in jobs if job.load_options for option in job.load_options.split("; "))
     return replace(
         replace(jobs[0], **differing),

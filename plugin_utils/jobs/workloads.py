@@ -48,7 +48,10 @@ _TWO_WAY = ("4k", "2m-sequential", "2m-random")
 
 
 class Workload(Schema):
-    """`block_size` is one size, or a mapping of sizes to their shares of the I/O count."""
+    """A pattern of I/O, without its threads and depth.
+
+    `block_size` is one size, or a mapping of sizes to their shares of the I/O count.
+    """
 
     name: Name
     read_pct: ReadShare

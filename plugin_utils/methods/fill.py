@@ -13,7 +13,10 @@ from .base import Depth, Subject, Threads
 
 
 class Fill(Schema):
-    """Reads of a file's holes never reach the disk, and so `files` and `auto` always fill a file."""
+    """The sequential writes that come before a method's own phases.
+
+    Reads of a file's holes never reach the disk, and so `files` and `auto` always fill a file.
+    """
 
     when: Literal["always", "never", "files", "auto"] = "always"
     passes: Annotated[Whole, Field(ge=1, le=100)] = 1

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from ...module_utils.schema.layout import SMALLEST_CAPACITY
 from ...module_utils.schema.volumes import STRIPE
-from ..validation.models import Name, Schema, Whole
+from ..validation.models import Name, Schema, Whole, first_mistake
 from ..validation.units import Size
 
 _CHUNKS = [2**power for power in range(14, 25)]
@@ -40,6 +40,6 @@ class VolumeItem(Schema):
             "`file_size` must be at least 1MiB; give its unit": self.file_size is not None
             and self.file_size < SMALLEST_CAPACITY,
         }
-        for mistake in (mistake for mistake, is_made in mistakes.items() if is_made):
+        if mistake := first_mistake(mistakes):
             raise ValueError(mistake)
         return self

@@ -9,7 +9,7 @@ from ...module_utils.schema.devices import Entry
 from ...module_utils.schema.errors import LabError
 from ..config import sharing
 from ..methods.shared import REMOTE
-from ..validation.models import unknown
+from ..validation.models import first_mistake, unknown
 from .loading import Loaded
 
 
@@ -38,7 +38,7 @@ def needs(
                 f"{client} has devices to test itself, and one load would disturb the other": client in entries,
                 f"{client} is a client of {servers.get(client)} too; take turns with --limit": client in servers,
             }
-            for problem in (problem for problem, applies in problems.items() if applies):
+            if problem := first_mistake(problems):
                 raise LabError(f"host {host}: lab_share.clients: {problem}")
             servers[client] = host
         if tests:

@@ -28,7 +28,10 @@ def format_for(item: FormatItem, test: Method, survey: Survey) -> FormatItem:
 
 
 class Expansion:
-    """`rigs` holds the host and its `clients`. `volumes` fills up as `tests` is read."""
+    """Turn a campaign's items into the tests of one host.
+
+    `rigs` holds the host and its `clients`. `volumes` fills up as `tests` is read.
+    """
 
     def __init__(
         self, loaded: Loaded, host: str, rigs: Mapping[str, HostRecord], clients: list[str], devices: list[DeviceRecord]

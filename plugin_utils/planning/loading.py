@@ -19,7 +19,9 @@ DEFAULT_TEMPLATE = "default"
 
 @dataclass(frozen=True)
 class Loaded:
-    """`templates` holds the text of each job template, so that editing one cannot change a run under way.
+    """A campaign with all the files that it names.
+
+    `templates` holds the text of each job template, so that editing one cannot change a run under way.
 
     `original` is the run that is repeated, if the campaign was read from one. `source` is then its manifest.
     """

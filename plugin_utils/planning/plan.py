@@ -38,7 +38,10 @@ class PlannedTest:
 
 @dataclass(frozen=True)
 class Plan:
-    """`tests` are those that are still to do, on the `hosts` that this playbook works on."""
+    """What a playbook is going to do, checked before any device is touched.
+
+    `tests` are those that are still to do, on the `hosts` that this playbook works on.
+    """
 
     run: RunFolder
     manifest: Manifest

@@ -28,7 +28,7 @@ def erase_settings(loaded: Loaded) -> dict[str, object]:
 
 def drives(entries: list[Entry], names: list[str], host: str) -> list[Entry]:
     own = {entry.name: entry for entry in entries if not entry.file}
-    for name in names if own else []:
-        if name not in own:
+    for name in names:
+        if own and name not in own:
             raise LabError(f"host {host}: lab_prepare: {unknown('drive', name, own)}")
     return [entry for name, entry in own.items() if name in (names or own)]

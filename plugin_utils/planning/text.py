@@ -26,7 +26,7 @@ def describe(plan: Plan, *, erases: bool = True) -> str:
     """`erases` says whether the playbook erases and formats the devices for each test, as a review does."""
     manifest = plan.manifest
     heading = f"Campaign {manifest.campaign.name}{' (shortened)' if manifest.shortened else ''}"
-    count = f"{len(manifest.tests)} test{'s' * (len(manifest.tests) != 1)}"
+    count = display.count(len(manifest.tests), "test")
     if manifest.playbooks:
         count += f", of which {sum(test.has_succeeded and test.is_final for test in manifest.tests)} are done"
     if not plan.tests:
@@ -89,7 +89,8 @@ def _erasures(plan: Plan) -> Iterator[str]:
         if uses := [member for test in tests for member in test.prepared if member.name == device.name]:
             planned = (use.planned_erase for use in uses)
             methods = dict.fromkeys(
-                one.name + f" (done on {one.done_on}, for the first test)" * bool(one.done_on) for one in planned
+                f"{one.name} (done on {one.done_on}, for the first test)" if one.done_on else one.name
+                for one in planned
             )
             found = device.found
             yield f"  {_name(device)}, by {' and '.join(methods)}"
@@ -114,9 +115,12 @@ def _totals(plan: Plan) -> Iterator[str]:
     total = sum((test.estimate for test in plan.tests), Estimate())
     yield f"Expected duration: {slowest.duration()}" + (", with hosts side by side" if len(by_host) > 1 else "")
     amounts = {"fills": total.fill_bytes, "replays": total.replayed_bytes}
-    fills = "".join(f"{display.size(amount)} in {kind}, " for kind, amount in amounts.items() if amount)
-    timed = display.decimal_size(total.writing_s * _SPEED)
-    yield f"Data written: {fills}{'and ' * bool(fills)}at least {timed} for every 100 MB/s of the devices' speed"
+    parts = [f"{display.size(amount)} in {kind}" for kind, amount in amounts.items() if amount]
+    if total.writing_s:
+        timed = f"at least {display.decimal_size(total.writing_s * _SPEED)} for every 100 MB/s of the devices' speed"
+        parts.append(f"and {timed}" if parts else timed)
+    if parts:
+        yield f"Data written: {', '.join(parts)}"
     yield from wear.lines(plan)
     if destination := plan.manifest.influxdb:
         yield f"InfluxDB: bucket {destination.bucket} at {destination.url}"

@@ -48,8 +48,8 @@ def record(
     """`teams` are the numbers of generators that are compared on it."""
     if item.layout == STRIPE and len(members) < 2:
         raise LabError("a stripe needs two devices or more")
-    for device in devices if item.layout == STRIPE or item.filesystem else []:
-        if device.found.kind == "file":
+    for device in devices:
+        if device.found.kind == "file" and (item.layout == STRIPE or item.filesystem):
             raise LabError(f"{device.name} is a file, so it can only be in a `jbod` without a file system")
     filesystem = filesystem_on(system, item)
     bare = Design(item.layout, len(members), 0, item.chunk)

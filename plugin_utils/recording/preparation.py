@@ -17,7 +17,7 @@ from ..runs.volumes import Conditions, Member
 
 @dataclass(frozen=True)
 class Preparation:
-    """By device name. `driver` is the name of the campaign's driver that is in place."""
+    """What has been done to each device, by its name. `driver` names the campaign's driver that is in place."""
 
     erasures: dict[str, Erasure] = field(default_factory=dict)
     layouts: dict[str, Layout] = field(default_factory=dict)

@@ -32,7 +32,7 @@ def announcement(manifest: Manifest, test: TestRecord) -> str:
 
 
 class Progress:
-    """Tells where the test stands whenever nothing has been said for a while."""
+    """Tell where the test stands whenever nothing has been said for a while."""
 
     def __init__(self, title: str, say: Callable[[str], None]) -> None:
         self._title = title

@@ -57,7 +57,10 @@ class Host:
 
 
 class RemoteTest:
-    """`rebooted` and `is_full` are what the host last said of itself."""
+    """One runner on a host, as the controller follows it.
+
+    `rebooted` and `is_full` are what the host last said of itself.
+    """
 
     def __init__(
         self, run: RunFolder, manifest: Manifest, test: TestRecord, generator: Generator | None, host: Host

@@ -5,8 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import json
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 from ...module_utils.platform.windows.quoting import quoted
 from ..config.windows_tools import Tool
@@ -16,7 +15,7 @@ from . import zipapp
 _POWERSHELL = "PowerShell -NoProfile -NonInteractive -ExecutionPolicy Unrestricted -EncodedCommand"
 
 
-def call(operation: str, options: dict[str, Any], tools: list[Tool], *, dry_run: bool) -> dict[str, str]:
+def call(operation: str, options: Mapping[str, object], tools: list[Tool], *, dry_run: bool) -> dict[str, str]:
     program = zipapp.build("operations.windows_main")
     request = json.dumps({"operation": operation, "options": options, "dry_run": dry_run})
     return {

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from pathlib import Path
 
+from ...module_utils.schema import display
 from ...module_utils.schema.errors import LabError
 from ...module_utils.system import atomic
 from ..analysis import gating, summary
@@ -26,7 +27,7 @@ def build(runs: list[RunFolder], report: Path | None = None) -> str:
     contents = Contents.of(results)
     atomic.write_text(report, page.render(results, contents))
     count = sum(map(len, contents.findings.values()))
-    findings = f", with {count} finding{'s' * (count > 1)}" * bool(count)
+    findings = f", with {display.count(count, 'finding')}" if count else ""
     return f"{summary.text(results)}\n\nReport{findings}: {report}"
 
 

@@ -25,7 +25,7 @@ def section(results: Results, members: list[Series]) -> list[Block]:
         if any(curve.is_guide for _, curves, _ in entries for curve in curves):
             rows += [(f"{figure.title} ({figure.metric.unit})", *cells) for cells, _, _ in entries]
             tags = ", ".join(dict.fromkeys(tag for _, _, found in entries for tag in found))
-            title = Title(figure.title, "Claimed against measured", (f"Caution: {tags}.",) * bool(tags))
+            title = Title(figure.title, "Claimed against measured", (f"Caution: {tags}.",) if tags else ())
             curves = [curve for _, own, _ in entries for curve in own]
             drawn.append(charts.bars(title, Axis("", "names"), Axis(figure.metric.unit), curves))
     if not rows:
@@ -51,7 +51,7 @@ def _entries(
     for look, subject in {member.look: member.subject for member in members}.items():
         own = [member for member in members if member.look == look]
         claimed = claim(results.manifest.claims.get(own[0].test.host, {}).get(own[0].test.device))
-        bars = [Curve(f"{subject}, claimed", look, [(figure.title, claimed)], is_guide=True)] * bool(claimed)
+        bars = [Curve(f"{subject}, claimed", look, [(figure.title, claimed)], is_guide=True)] if claimed else []
         row = figure.chosen([row for member in own for row in results.measured(member.test)])
         if not row:
             if claimed:

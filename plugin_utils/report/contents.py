@@ -33,7 +33,10 @@ class Section:
 
 @dataclass(frozen=True)
 class Finding:
-    """`chart` is the name of the one that shows it."""
+    """A sentence for the report's list of findings.
+
+    `chart` is the name of the one that shows it.
+    """
 
     text: str
     caution: str
@@ -42,7 +45,10 @@ class Finding:
 
 @dataclass
 class Contents:
-    """`findings` are by kind. `anchors`, by a chart's name, are also the names of its files."""
+    """The sections and findings of a report.
+
+    `findings` are by kind. `anchors`, by a chart's name, are also the names of its files.
+    """
 
     series: list[Series]
     sections: list[Section] = field(default_factory=list)
@@ -77,7 +83,8 @@ class Contents:
         section.blocks.append(brought)
         for rule in findings.RULES:
             found = list(rule.find(group))
-            for chart in rule.chart(group)[:1] if found else []:
+            if found and (drawn := rule.chart(group)):
+                chart = drawn[0]
                 if chart.name not in (one.name for one in section.charts):
                     brought.charts.append(chart)
                 self.findings[rule.heading] += [

@@ -82,12 +82,12 @@ def conditions(manifest: Manifest) -> Table:
             None if test.method == IMPORTED else words.erasure(test.erase),
             words.steadiness(test.verdict),
             words.saturation(test.saturation),
-            *[", ".join(manifest.test(other).device for other in test.together)] * any_together,
+            *([", ".join(manifest.test(other).device for other in test.together)] if any_together else []),
         )
         for test in manifest.tests
     ]
     headings = ("Host", "Device", "Format", "Workload", "Erase", "Steady state", "Saturation")
-    return Table((*headings, *["Together with"] * any_together), rows)
+    return Table((*headings, "Together with") if any_together else headings, rows)
 
 
 def settings(manifest: Manifest) -> Table:

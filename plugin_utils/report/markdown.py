@@ -30,7 +30,7 @@ def _text(value: object) -> str:
 
 
 def _list(lines: Iterable[str]) -> str:
-    return "\n".join("  " * line.startswith(" ") + f"- {_text(line)}" for line in lines)
+    return "\n".join(f"  - {_text(line)}" if line.startswith(" ") else f"- {_text(line)}" for line in lines)
 
 
 def _table(table: Table) -> str:

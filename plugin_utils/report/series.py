@@ -15,7 +15,10 @@ _MOST_BUCKETS = 400
 
 @dataclass(frozen=True)
 class Series:
-    """`look` numbers the device and format, so that they keep their colour in every chart. Repeats share it."""
+    """One test as the charts show it.
+
+    `look` numbers the device and format, so that they keep their colour in every chart. Repeats share it.
+    """
 
     test: TestRecord
     subject: str

@@ -35,7 +35,9 @@ class HostRecord(BaseModel):
 
 
 class DeviceRecord(BaseModel):
-    """`key` tells a drive from any other. A volume has the names of its `members`.
+    """A device, or a volume, as it was when the run was planned.
+
+    `key` tells a drive from any other. A volume has the names of its `members`.
 
     Each claim is checked against the `fingerprint`. What the device `holds` is for the plan alone, and is not stored.
     """
@@ -53,7 +55,7 @@ class DeviceRecord(BaseModel):
 
 
 class Repeat(BaseModel):
-    """Of the run that this one repeats. `conditions` were its tests', by test and device."""
+    """The run that this one repeats. `conditions` are those that its tests had, by test and device."""
 
     run_id: str
     differences: list[str]
@@ -61,7 +63,10 @@ class Repeat(BaseModel):
 
 
 class GateResult(BaseModel):
-    """`checked` counts the results that it was held against."""
+    """How one gate was judged.
+
+    `checked` counts the results that it was held against.
+    """
 
     title: str
     status: Literal["passed", "failed", "skipped"]
@@ -79,7 +84,9 @@ class Destination(BaseModel):
 
 
 class Manifest(BaseModel):
-    """`nonce` keeps apart, on a host, runs that share an id. `claims` are by host and device.
+    """All that is known of a run, apart from its rows.
+
+    `nonce` keeps apart, on a host, runs that share an id. `claims` are by host and device.
 
     `format_1_table_bytes` are the sizes of tables whose tests were stored without the numbers of their rows.
     `traces` are keyed by the path that they were read from. `playbooks` are the processes that have run it.

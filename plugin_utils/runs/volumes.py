@@ -61,7 +61,7 @@ class VolumeRecord(BaseModel):
     def describe(self) -> str:
         design, names = self.design, ", ".join(member.name for member in self.members)
         shape = f"a stripe of {names} in chunks of {display.size(design.chunk or 0)}"
-        files = f"{design.files} file{'s' * (design.files > 1)} of {display.size(design.file_size)}"
+        files = f"{display.count(design.files, 'file')} of {display.size(design.file_size)}"
         return (shape if design.layout == STRIPE else f"{names} side by side") + (
             f", with {files} on {design.filesystem}" if design.filesystem else ", raw"
         )

@@ -17,7 +17,9 @@ RUNNING = "running"
 
 @dataclass(frozen=True)
 class Column:
-    """`title` and `unit` are what a chart of it shows. `place` is what it is in InfluxDB.
+    """One column, in all the tables that have it.
+
+    `title` and `unit` are what a chart of it shows. `place` is what it is in InfluxDB.
 
     A field of the place `text` is written even when it is empty, so that a test that is collected again can take back
     its earlier words.

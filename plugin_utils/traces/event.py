@@ -9,7 +9,10 @@ LARGEST_IO = 64 * 2**20
 
 
 class Event(NamedTuple):
-    """`kind` is `read`, `write`, or a kind that is counted and not replayed. `source` is the file or disk named."""
+    """One I/O of a trace.
+
+    `kind` is `read`, `write`, or a kind that is counted and not replayed. `source` is the file or disk named.
+    """
 
     time_ns: int
     kind: str

@@ -18,7 +18,8 @@ _MOST_SOURCES = 1000
 
 
 class TraceFacts(BaseModel):
-    """
+    """What one pass over a trace has counted.
+
     - `sizes` counts the I/Os up to each power of two, and `left_out` those of the kinds that are not replayed.
     - `span_s` is None if the trace has no times. `extent` is the end of its farthest I/O.
     - `bytes_by_sector` is what it moves once each size is rounded up to a sector size.

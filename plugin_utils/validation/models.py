@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
@@ -31,10 +31,16 @@ class Schema(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any) -> Any:
-        for key in data if isinstance(data, dict) else ():
-            if key not in cls.model_fields:
-                raise ValueError(unknown("key", key, cls.model_fields))
+        if isinstance(data, dict):
+            for key in data:
+                if key not in cls.model_fields:
+                    raise ValueError(unknown("key", key, cls.model_fields))
         return data
+
+
+def first_mistake(mistakes: Mapping[str, object]) -> str | None:
+    """Return the first of these messages whose condition holds."""
+    return next((message for message, is_made in mistakes.items() if is_made), None)
 
 
 def unknown(kind: str, word: object, known: Iterable[str], otherwise: str = "") -> str:

@@ -23,7 +23,7 @@ def size(value: object) -> int:
     """`GB` is decimal and `GiB` binary. A lone `k`, `M` or `G` is binary, as in the workload name `4k`."""
     found = re.fullmatch(rf"{_NUMBER}\s*(?:([kmgtp])(i?b)?|b|bytes?)?", _text(value))
     if not found:
-        comma = ": a comma could mark thousands or decimals" * ("," in str(value))
+        comma = ": a comma could mark thousands or decimals" if "," in str(value) else ""
         raise ValueError(f"{value!r} is not a size{comma}; write it like 4k, 256MiB or 1.6TB")
     power = " kmgtp".index(found[2] or " ")
     return int(Fraction(found[1]) * (1000 if found[3] == "b" else 1024) ** power)

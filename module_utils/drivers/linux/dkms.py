@@ -19,7 +19,10 @@ _BUILD_TIMEOUT_S = 3600
 
 @dataclass(frozen=True)
 class Tree:
-    """`depth` is the number of folders above dkms.conf in the archive."""
+    """The sources of a DKMS module, in an archive.
+
+    `depth` is the number of folders above dkms.conf in the archive.
+    """
 
     name: str
     version: str

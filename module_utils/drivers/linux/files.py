@@ -15,7 +15,10 @@ from .dkms import Tree
 
 @dataclass
 class Undo:
-    """`packages` maps a name to the version that was there before, if any. `dkms` is a tree's name and version."""
+    """What it takes to take a driver's files out again.
+
+    `packages` maps a name to the version that was there before, if any. `dkms` is a tree's name and version.
+    """
 
     packages: dict[str, str | None] = field(default_factory=dict)
     dkms: list[str] = field(default_factory=list)
@@ -91,8 +94,9 @@ def options_path(module: str, *, trial: bool) -> Path:
 
 def options_text(driver: Driver) -> str | None:
     settings = " ".join(f"{name}={value}" for name, value in driver.parameters.items())
-    lines = [f"options {driver.module} {settings}"] * bool(settings)
-    lines += [f"blacklist {driver.replaces}"] * bool(driver.replaces)
+    lines = [f"options {driver.module} {settings}"] if settings else []
+    if driver.replaces:
+        lines.append(f"blacklist {driver.replaces}")
     return "\n".join(["# Written by ssdlab.", *lines]) if lines else None
 
 

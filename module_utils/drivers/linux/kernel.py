@@ -80,7 +80,9 @@ def obstacle(module: str, caller: Caller) -> str | None:
 
     The kernel would allow it under a mounted multipath namespace.
     """
-    for disk in sysfs.disks() if is_loaded(module) else ():
+    if not is_loaded(module):
+        return None
+    for disk in sysfs.disks():
         if drives(module, disk):
             try:
                 reservation.check(disk.device, caller)

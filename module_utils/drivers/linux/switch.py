@@ -167,7 +167,9 @@ def _activate(
 ) -> bool:
     """Return whether it takes a reboot."""
     wanted = [one.driver.replaces for one in over if one.driver.replaces]
-    for module in [] if obstacle else reloads:
+    for module in reloads:
+        if obstacle:
+            break
         # A build takes minutes, in which a disk may have been mounted.
         obstacle = kernel.obstacle(module, caller)
         unloaded = None if obstacle else kernel.unload(module)

@@ -83,5 +83,6 @@ def _descend(folder: Path, start: int, length: int, into_members: bool) -> Itera
             yield from _descend(sysfs.SYSFS / "dev/block" / behind.number, start, length, into_members)
         elif behind.inode:
             yield replace(own, base=(behind.file_system, behind.inode), start=start)
-    for member in folder.glob("slaves/*") if into_members else ():
-        yield from layers(member, into_members=True)
+    if into_members:
+        for member in folder.glob("slaves/*"):
+            yield from layers(member, into_members=True)

@@ -25,7 +25,9 @@ _CONTROLLER = re.compile(r"nvme\d+")
 
 @dataclass(frozen=True)
 class Disk:
-    """`drive` is the same for the namespaces of one NVMe drive. `hardware` is the disk's place on its bus.
+    """A disk as sysfs describes it.
+
+    `drive` is the same for the namespaces of one NVMe drive. `hardware` is the disk's place on its bus.
 
     `drivers` are the modules from there up to its PCI function. `other_paths` are further disks that are the same one.
     """

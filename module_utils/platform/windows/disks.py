@@ -157,7 +157,9 @@ def _known() -> list[Disk]:
 
 
 def _list(*, adapters: bool) -> list[Disk]:
-    return list(map(_labelled, storage.disks(powershell.ask("list the disks", "list_disks", "-Adapters" * adapters))))
+    return list(
+        map(_labelled, storage.disks(powershell.ask("list the disks", "list_disks", "-Adapters" if adapters else "")))
+    )
 
 
 def _labelled(disk: Disk) -> Disk:

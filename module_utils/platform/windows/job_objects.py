@@ -51,7 +51,10 @@ class Process:
 
 
 class Job:
-    """Its processes, and all that they start, end when it is closed or its owner dies."""
+    """A job object of Windows.
+
+    Its processes, and all that they start, end when it is closed or its owner dies.
+    """
 
     def __init__(self, member: Process) -> None:
         self._handle = win32.create_job(None, None)

@@ -15,7 +15,10 @@ from .storage import Disk
 
 
 class DriveSensor:
-    """Its handle can neither read nor write. Windows is asked for the temperature whether or not a test needs it."""
+    """A drive's sensors under Windows.
+
+    Its handle can neither read nor write. Windows is asked for the temperature whether or not a test needs it.
+    """
 
     def __init__(self, disk: Disk, *, needs_temperature: bool = False) -> None:
         self._descriptor = win32.open_unbuffered(disk.device.path, 0)

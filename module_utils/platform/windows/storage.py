@@ -33,7 +33,10 @@ _EUI_AS_SERIAL = re.compile(r"(?:[0-9A-F]{4}_){3,7}[0-9A-F]{4}\.?", re.IGNORECAS
 
 @dataclass(frozen=True)
 class Disk:
-    """`drive` is the same for the namespaces of one NVMe drive. `card` is its adapter's PCI address."""
+    """A disk as Windows lists it.
+
+    `drive` is the same for the namespaces of one NVMe drive. `card` is its adapter's PCI address.
+    """
 
     device: Device
     number: int

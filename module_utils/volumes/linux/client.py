@@ -36,7 +36,10 @@ def connected(share: Share, name: str, password: str, scratch: Path) -> Iterator
     root.mkdir()
     domain, _, user = share.user.rpartition("\\")
     options = [f"username={user}", f"port={share.port}", "vers=3", "cache=none", "nolease", "nosharesock"]
-    options += [f"domain={domain}"] * bool(domain) + ["rdma"] * share.rdma
+    if domain:
+        options.append(f"domain={domain}")
+    if share.rdma:
+        options.append("rdma")
     command = ["mount.cifs", f"//{share.address}/{name}", root, "-o", ",".join(options)]
     tools.run(command, variables={"PASSWD": password}, title=f"mounting //{share.address}/{name} as {share.user}")
     mounts = (line.split() for line in (read("/proc/self/mounts") or "").splitlines())

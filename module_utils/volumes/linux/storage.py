@@ -26,7 +26,10 @@ _PROGRAMS = {"ext4": "mkfs.ext4", "xfs": "mkfs.xfs"}
 
 
 def programs(design: Design) -> list[str]:
-    return ["mdadm"] * (design.layout == STRIPE) + [_PROGRAMS[name] for name in [design.filesystem] if name]
+    needed = ["mdadm"] if design.layout == STRIPE else []
+    if design.filesystem:
+        needed.append(_PROGRAMS[design.filesystem])
+    return needed
 
 
 def make_stripe(made: Made, members: list[Device]) -> None:

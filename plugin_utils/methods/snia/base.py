@@ -55,7 +55,7 @@ class Snia(Method):
 
 
 class ProfileLoad(Snia):
-    """With the load that the profile recommends."""
+    """A test whose threads and depth are by default those that the profile recommends."""
 
     threads: Threads = after("profile", {"enterprise": 4, "client": 2}.get)
     queue_depth: Depth = after("profile", {"enterprise": 32, "client": 16}.get)

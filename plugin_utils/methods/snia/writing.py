@@ -22,7 +22,10 @@ _ENDINGS = {"written": ["written"], "steady": ["steady"], "saturated": ["saturat
 
 
 class Wsat(ProfileLoad):
-    """One interval in each `round` is judged."""
+    """SNIA's write saturation test.
+
+    One interval in each `round` is judged.
+    """
 
     workloads: Some[Name] = Field(default_factory=lambda: ["4k-write"])
     interval: Span = 60.0

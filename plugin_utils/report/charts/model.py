@@ -33,7 +33,10 @@ class Curve:
 
 @dataclass(frozen=True)
 class Axis:
-    """`kind` is `linear` (from 0), `close` (round the data), `log`, `whole` (counting) or `names`."""
+    """The title and the scale of an axis.
+
+    `kind` is `linear` (from 0), `close` (round the data), `log`, `whole` (counting) or `names`.
+    """
 
     title: str
     kind: str = "linear"
@@ -48,7 +51,10 @@ class Title:
 
 @dataclass(frozen=True)
 class Chart:
-    """`rows` have a `series`, and lists of its `x`, `y` and `note`. `headings` name those four in a table."""
+    """A Vega-Lite specification with its data.
+
+    `rows` have a `series`, and lists of its `x`, `y` and `note`. `headings` name those four in a table.
+    """
 
     title: Title
     kind: str

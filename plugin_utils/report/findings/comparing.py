@@ -23,7 +23,10 @@ _SAME = 0.02
 
 @dataclass
 class _Side:
-    """`rows` are the main results of all repeats, by load."""
+    """One of two setups that are compared.
+
+    `rows` are the main results of all repeats, by load.
+    """
 
     subject: str
     tests: list[TestRecord] = field(default_factory=list)

@@ -46,7 +46,7 @@ def _sweeps(group: Group) -> Iterator[tuple[Series, str, list[Row], Row]]:
     for member in (member for member in group.members if member.test.status == "ok"):
         for side, rows in latency.sweeps(group, member).items():
             if _iops(peak := max(rows, key=_iops)):
-                yield member, member.name + f", in {side}s," * bool(side), rows, peak
+                yield member, f"{member.name}, in {side}s," if side else member.name, rows, peak
 
 
 def _iops(row: Row) -> float:

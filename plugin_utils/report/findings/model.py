@@ -14,7 +14,10 @@ from ..sections.group import Group
 
 @dataclass(frozen=True)
 class Found:
-    """`evidence` is each test that it rests on, with the rows that were used."""
+    """What a rule has found in a group of tests.
+
+    `evidence` is each test that it rests on, with the rows that were used.
+    """
 
     text: str
     evidence: list[tuple[TestRecord, list[Row]]]

@@ -31,7 +31,9 @@ _RECURRING = 3
 
 def settling(group: Group) -> Iterator[Found]:
     phase, _ = _SETTLING.get(group.members[0].test.method, ("", ""))
-    for member, frame in group.intervals(phase) if phase else []:
+    if not phase:
+        return
+    for member, frame in group.intervals(phase):
         rates, ends = frame["iops"].to_list(), frame["elapsed_s"].to_list()
         if len(rates) < _FEWEST_INTERVALS:
             continue
@@ -42,9 +44,9 @@ def settling(group: Group) -> Iterator[Found]:
         smooth = frame["iops"].rolling_median(_SMOOTHED, min_samples=1, center=True).to_list()
         settled = max((at + 1 for at, rate in enumerate(smooth) if abs(rate - level) > _BAND * level), default=1)
         held = next((at for at, rate in enumerate(smooth) if abs(rate - burst) > _BAND * burst), 0)
-        start = f"{words.number(burst)} IOPS" + f", holds that for {display.duration(ends[held - 1])}" * (
-            held >= _SMOOTHED
-        )
+        start = f"{words.number(burst)} IOPS"
+        if held >= _SMOOTHED:
+            start += f", holds that for {display.duration(ends[held - 1])}"
         change = f"{'falls' if level < burst else 'climbs'} to {words.number(level)} ({level / burst:.0%} of that)"
         is_settled = member.test.steady is not False and settled <= len(rates) - _SMOOTHED
         end = f"settles after {display.duration(ends[settled - 1])}" if is_settled else "had not settled by the end"
@@ -83,15 +85,16 @@ def stalls_chart(group: Group) -> list[Chart]:
 
 def throttling(group: Group) -> Iterator[Found]:
     for member, frame in group.intervals(whole=True):
-        samples = group.results.telemetry.get(member.test.id)
-        hot = samples.filter("throttled") if samples is not None else None
-        for (drive,), own in hot.partition_by("drive", as_dict=True).items() if hot is not None else ():
+        if (samples := group.results.telemetry.get(member.test.id)) is None:
+            continue
+        for (drive,), own in samples.filter("throttled").partition_by("drive", as_dict=True).items():
+            who = f"{member.name}: {drive}" if member.test.volume else member.name
             since = own["time"][0] - (own["duration_s"][0] or 0)
             began = frame["time"][0] - frame["elapsed_s"][0]
             degrees = own["temperature_c"].drop_nulls().to_list()
             heat = f", at up to {max(degrees):.0f} °C" if degrees else ""
             text = (
-                f"{member.name}{f': {drive}' * bool(member.test.volume)} throttles for about "
+                f"{who} throttles for about "
                 f"{display.duration(sum(own['duration_s'].drop_nulls()))}, "
                 f"first {display.duration(max(0, since - began))} into the test{heat}.{_cost(frame, own, since)}"
             )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from ....module_utils.schema import display
 from ...analysis import words
 from ...tables.columns import Row
 from ...tables.metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99, P99999
@@ -56,7 +57,7 @@ def _by_threads(group: Group, member: Series, what: str, x: tuple[Axis, Figure],
         lines.setdefault(int(str(row["threads"])), []).append(row)
     curves = [
         Curve(
-            f"{count} thread{'s' * (count > 1)}",
+            display.count(count, "thread"),
             look,
             [(x[1](row) or 0, y[1](row)) for row in rows],
             words.notes(rows),

@@ -69,7 +69,9 @@ def latency(group: Group) -> list[Block]:
 def _grid(group: Group, member: Series, metric: Metric) -> Table:
     cells: dict[str, dict[str, str]] = {}
     for row in group.results.averages[member.test.id]:
-        text = "* " * bool(row["notes"]) + words.number(metric.of(row)) if row["status"] == "ok" else str(row["status"])
+        text = words.number(metric.of(row)) if row["status"] == "ok" else str(row["status"])
+        if row["status"] == "ok" and row["notes"]:
+            text = f"* {text}"
         cells.setdefault(words.block(row), {})[words.mix(row)] = text
     mixes = tuple(dict.fromkeys(mix for line in cells.values() for mix in line))
     rows: list[tuple[object, ...]] = [(size, *(line.get(mix, "") for mix in mixes)) for size, line in cells.items()]
@@ -79,11 +81,11 @@ def _grid(group: Group, member: Series, metric: Metric) -> Table:
 
 
 def _overlaid(group: Group, metric: Metric) -> list[list[Chart]]:
-    """Return the charts that compare the devices, since each grid shows only one. These compare them."""
+    """Return the charts that compare the devices, since each grid shows only one."""
+    if len(group.members) == 1:
+        return []
     small = group.compared(metric, _MIXES, words.mix, "4 KiB by reads/writes", phase="measure", block_size=4096)
-    return [small, group.compared(metric, _SIZES, words.block, "writes by size", phase="measure", read_pct=0)] * (
-        len(group.members) > 1
-    )
+    return [small, group.compared(metric, _SIZES, words.block, "writes by size", phase="measure", read_pct=0)]
 
 
 def _mixes(group: Group, member: Series, metric: Metric) -> list[Curve]:

@@ -52,11 +52,15 @@ class Group:
         """Return a chart's title. A chart may be published alone, so it carries its tests' warnings."""
         counts = Counter(tag for member in self.members for tag in caution(member.test, []))
         tags = [
-            tag + f" ({count} of {len(self.members)})" * (count < len(self.members)) for tag, count in counts.items()
+            f"{tag} ({count} of {len(self.members)})" if count < len(self.members) else tag
+            for tag, count in counts.items()
         ]
         merger = self.results.merger
-        tags += ["settings differ between the runs"] * (merger.group_of(self.members[0].test) in merger.unlike)
-        return Title(text, ", ".join(filter(None, (self.name, detail))), (f"Caution: {', '.join(tags)}.",) * bool(tags))
+        if merger.group_of(self.members[0].test) in merger.unlike:
+            tags.append("settings differ between the runs")
+        return Title(
+            text, ", ".join(filter(None, (self.name, detail))), (f"Caution: {', '.join(tags)}.",) if tags else ()
+        )
 
     def averages(self, member: Series, **wanted: object) -> list[Row]:
         return _matching(self.results.measured(member.test), wanted)
@@ -101,7 +105,10 @@ class Group:
             for member, frame in data
         ]
         return charts.lines(
-            self.title(metric.title + f" against {against}" * bool(against), detail), x, Axis(metric.unit), curves
+            self.title(f"{metric.title} against {against}" if against else metric.title, detail),
+            x,
+            Axis(metric.unit),
+            curves,
         )
 
     def compared(

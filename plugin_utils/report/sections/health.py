@@ -27,9 +27,10 @@ def over_time(group: Group, metric: Metric) -> list[Chart]:
     data: list[tuple[Series, pl.DataFrame]] = []
     spans = group.intervals(whole=True)
     for member, intervals in spans:
-        samples = group.results.telemetry.get(member.test.id)
+        if (samples := group.results.telemetry.get(member.test.id)) is None:
+            continue
         began = intervals["time"][0] - intervals["elapsed_s"][0]
-        for (drive,), own in samples.partition_by("drive", as_dict=True).items() if samples is not None else ():
+        for (drive,), own in samples.partition_by("drive", as_dict=True).items():
             name = replace(member, subject=f"{member.subject}: {drive}") if member.test.volume else member
             data.append((name, own.with_columns(elapsed_s=(pl.col("time") - began).clip(0))))
     return group.over_time(metric, data, WHOLE, scaled_as=spans)

@@ -69,7 +69,9 @@ def departures(group: Group) -> Iterator[Block]:
 def _variables(group: Group, member: Series) -> Iterator[Variable]:
     for phase, stop_rule in member.test.stop_rules.items():
         result = member.test.phase_results.get(phase)
-        for tracked in stop_rule.tracked if stop_rule.rule else []:
+        if not stop_rule.rule:
+            continue
+        for tracked in stop_rule.tracked:
             metric = METRICS[tracked.metric]
             values = _values(group, member, phase, tracked, stop_rule.every)[: result.window[1] if result else None]
             verdict = result.variables[tracked.name] if result else None
