@@ -25,15 +25,24 @@ discover: setup
 dist: setup
 	@sh scripts/dist.sh dist
 
-setup:
+setup: .venv/ssdlab.installed
+
+# ssdlab is linked, not copied, so that an edit needs no new install.
+.venv/ssdlab.installed: pyproject.toml
 	@sh scripts/setup.sh
+	@echo "Installing Python packages into .venv"
+	@.venv/bin/python -m pip install -q --editable .
+	@touch $@
+
+.venv/dev.installed: .venv/ssdlab.installed
+	@.venv/bin/python -m pip install -q --group dev
+	@touch $@
 
 ## Also needed, once, for Windows hosts.
 setup-windows: setup
 	@sh scripts/setup-windows.sh
 
-setup-dev:
-	@sh scripts/setup.sh dev
+setup-dev: .venv/dev.installed
 	@sh scripts/setup-windows.sh
 
 setup-rigs:

@@ -37,7 +37,7 @@ class ActionModule(DriveAction):
         server = self.variables["inventory_hostname"]
         share = side and asdict(sharing.parse(self.variable_of(server, "lab_share"), server).share())
         options = {"designs": designs, "side": side, "share": share, "install": self.arguments["install"]}
-        return self.tell_changes(self.on_devices("check_volume", [], options))
+        return self.tell_changes(self.with_tools("check_volume", [], options))
 
     def _design(self, item: VolumeItem) -> Design:
         try:

@@ -13,7 +13,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.remote import drive_list
 class ActionModule(DriveAction):
     def act(self, arguments: Arguments) -> Result:
         profiles = [profile.model_dump() for profile in vendors.every()]
-        result = self.tell_changes(self.on_devices("discover", [], {**arguments, "profiles": profiles}))
+        result = self.tell_changes(self.with_tools("discover", [], {**arguments, "profiles": profiles}))
         drives = decode(list[Discovered], result["drives"])
         self.say(drive_list.describe(self.host_name, drives))
         usable = [drive for drive in drives if not drive.off_limits]

@@ -30,7 +30,7 @@ set -f
 debian --variant=apt $unused \
     --include=linux-image-amd64,systemd-sysv,libpam-systemd,sudo,udev,dbus,iproute2,procps,python3,openssh-server \
     --include=fio,nvme-cli,hdparm,sg3-utils,mdadm,lvm2,zfs-fuse,fdisk,e2fsprogs \
-    --include=dkms,linux-headers-amd64,dnf,rpm,samba,cifs-utils,xfsprogs \
+    --include=python3-apt,dkms,linux-headers-amd64,dnf,rpm,samba,cifs-utils,xfsprogs \
     --setup-hook='mkdir -p "$1/etc/initramfs-tools/conf.d"' \
     --setup-hook='printf "MODULES=list\nCOMPRESS=gzip\n" >"$1/etc/initramfs-tools/conf.d/guest"' \
     --setup-hook='mkdir -p "$1/usr/share/initramfs-tools/modules.d"' \

@@ -1,6 +1,5 @@
 #!/bin/sh
-# Installs fio if it is missing, and makes .venv with ssdlab's dependencies. "setup.sh dev" adds the test tools.
-# ssdlab itself is linked, not installed: a copy of the collection would go stale with the first edit.
+# Installs fio if it is missing, and makes an empty .venv.
 set -eu
 . scripts/common.sh
 
@@ -35,22 +34,5 @@ make_venv() {
 has fio || apt_install fio
 .venv/bin/python -m pip --version >/dev/null 2>&1 || make_venv
 
-.venv/bin/python - "${1:-}" >.venv/wanted.txt <<'END'
-import sys, tomllib
-with open("pyproject.toml", "rb") as stream:
-    project = tomllib.load(stream)
-print(*project["project"]["dependencies"], *project["dependency-groups"].get(sys.argv[1], []), sep="\n")
-END
-touch .venv/installed.txt
-if grep -qvxFf .venv/installed.txt .venv/wanted.txt; then
-    echo "Installing Python packages into .venv"
-    .venv/bin/python -m pip install -q -r .venv/wanted.txt
-    cp .venv/wanted.txt .venv/installed.txt
-fi
-
-echo "$PWD/collections" >"$(.venv/bin/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')/ssdlab.pth"
-cat >.venv/bin/ssdlab <<'END'
-#!/bin/sh
-exec "$(dirname "$0")/python" -P -m ansible_collections.ssd.lab.plugins.plugin_utils.cli "$@"
-END
-chmod +x .venv/bin/ssdlab
+# Dependency groups need pip 25.1.
+.venv/bin/python -m pip install -q "pip>=25.1"

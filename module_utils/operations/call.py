@@ -41,6 +41,11 @@ def changed(changes: list[str], **more: object) -> Result:
     return {"changed": bool(changes), "changes": changes, **more}
 
 
+def lacking(packages: list[str]) -> Result:
+    """Return the result of an operation that is to be called again once these packages have been installed."""
+    return changed([f"install {', '.join(packages)}"] if packages else [], packages=packages)
+
+
 def bound(work: Callable[[Call], Result], options: Request, *, dry_run: bool) -> background.Work:
     given, caller = decode(list[Entry], options.get("devices", [])), _caller(options)
     return lambda tell: work(Call(given, caller, options, dry_run, tell))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from ..preparation import toolset
 from ..schema.volumes import Design, Share
 from ..volumes.native import Client, Server, client, server, storage
-from .call import Call, Result, changed
+from .call import Call, Result, lacking
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,9 @@ def run(call: Call) -> Result:
     side: Client | Server = server if options.side == "server" else client
     programs = [name for design in options.designs for name in storage.programs(design)]
     programs = list(dict.fromkeys([*programs, *(side.PROGRAMS if options.share else [])]))
-    changes = toolset.install(toolset.missing(set(), more=programs), dry_run=call.dry_run) if options.install else []
-    if not (changes and call.dry_run):
+    packages = toolset.installable(toolset.missing(set(), more=programs)) if options.install else []
+    if not packages:
         toolset.require(None, programs)
     if options.share:
         side.check(options.share)
-    return changed(changes)
+    return lacking(packages)

@@ -15,7 +15,7 @@ from ..schema.errors import LabError
 from ..schema.inspection import Discovered
 from ..schema.vendors import Profile
 from ..system import state
-from .call import Call, Result, changed
+from .call import Call, Result, lacking
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,8 @@ class Options:
 def run(call: Call) -> Result:
     options = call.read(Options)
     missing = toolset.missing(toolset.protocols_of(None))
-    changes = toolset.install(missing, dry_run=call.dry_run) if options.install else []
-    return changed(changes, drives=list(map(asdict, discover(options.profiles, call.caller))))
+    packages = toolset.installable(missing) if options.install else []
+    return {**lacking(packages), "drives": list(map(asdict, discover(options.profiles, call.caller)))}
 
 
 def discover(profiles: list[Profile], caller: Caller) -> list[Discovered]:

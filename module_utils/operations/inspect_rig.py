@@ -22,7 +22,7 @@ from ..system import boot, logind
 from ..telemetry import monitor
 from ..tuning.native import tuning
 from ..tuning.settings import Settings
-from .call import Call, Result, changed
+from .call import Call, Result, changed, lacking
 
 # Room for the journal and raw output of one test, which stay on the host until they are collected.
 _WORK_SPACE = 64 * 2**20
@@ -46,17 +46,16 @@ class Options:
 def run(call: Call) -> Result:
     options = call.read(Options)
     missing = toolset.missing(toolset.protocols_of(call.entries), fio=options.fio == "fio")
-    changes = toolset.install(missing, dry_run=call.dry_run) if options.install else []
     if options.install and options.fio == "fio":
-        changes += toolset.install(toolset.missing_engines(options.engines), dry_run=call.dry_run)
-    if changes and call.dry_run:
-        return changed(changes)
+        missing += toolset.missing_engines(options.engines)
+    if options.install and (packages := toolset.installable(missing)):
+        return lacking(packages)
     fio = options.fio
     if options.fio_is_upload:
         fio = program.keep(Path(fio), None if call.dry_run else Path(options.work_dir).expanduser() / "tools")
     found = inspect(call.entries, call.caller, fio, options.engines, options.trials, options.work_dir)
     tuning.tune(call.entries, call.caller, call.read(Settings), dry_run=True)
-    return changed(changes, **asdict(found))
+    return changed([], **asdict(found))
 
 
 def inspect(

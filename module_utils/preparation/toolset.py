@@ -32,7 +32,8 @@ def missing(protocols: set[str | None], *, fio: bool = False, more: Sequence[str
     """Return the packages, by their names in Debian, whose programs are not there. Windows needs none."""
     if sys.platform == "win32":
         return []
-    programs = ["fio"] * fio + [name for protocol, name in _BY_PROTOCOL.items() if protocol in protocols]
+    programs = ["fio"] if fio else []
+    programs += [name for protocol, name in _BY_PROTOCOL.items() if protocol in protocols]
     return [_PACKAGES[name] for name in (*programs, *more) if not tools.find(name)]
 
 
@@ -40,7 +41,9 @@ def missing_engines(engines: list[str]) -> list[str]:
     """Return the packages of the engines that the system's fio lacks. Only the Red Hat family has such packages."""
     lacking = []
     with suppress(LabError):  # The inspection says what else is wrong.
-        for engine in engines if packages.manager().family == "redhat" else ():
+        if packages.manager().family != "redhat":
+            return []
+        for engine in engines:
             try:
                 program.choose_engine(program.find("fio"), engine)
             except program.EngineMissingError as error:
@@ -63,22 +66,19 @@ def protocols_of(entries: list[Entry] | None) -> set[str | None]:
 
 
 def require(protocol: str | None, more: Sequence[str] = ()) -> None:
-    for package in missing({protocol}, more=more):
-        raise LabError(f"{package} is not installed; the review installs it, and so does -e lab_install_tools=true")
+    if lacking := missing({protocol}, more=more):
+        raise LabError(f"{lacking[0]} is not installed; the review installs it, and so does -e lab_install_tools=true")
 
 
-def install(names: list[str], *, dry_run: bool) -> list[str]:
-    """Return the changes. Without root nothing is tried, and whatever needs a tool says that it is missing."""
+def installable(names: list[str]) -> list[str]:
+    """Return the packages by their names on this host, for the controller to have Ansible install them.
+
+    Without root there are none, and whatever needs a tool says that it is missing.
+    """
     if not names or not state.is_privileged():
         return []
     try:
-        manager = packages.manager()
+        family = packages.manager().family
     except LabError as error:
         raise LabError(f"install {', '.join(map(_RPM_NAMES.get, names, names))} on the host: {error}") from None
-    names = [_RPM_NAMES.get(name, name) if manager.family == "redhat" else name for name in names]
-    if not dry_run:
-        manager.install(names)
-        # Debian starts a server for everyone, on the port that a volume's own needs.
-        if "samba" in names and tools.find("systemctl"):
-            tools.run(["systemctl", "disable", "--now", "smbd", "nmbd"], check=False)
-    return [f"install {', '.join(names)}"]
+    return [_RPM_NAMES.get(name, name) if family == "redhat" else name for name in names]

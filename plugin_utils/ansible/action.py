@@ -166,7 +166,7 @@ class LabAction(ActionBase):
         return windows_calls.call(self, name, arguments, may_install=may_install, dry_run=bool(self._task.check_mode))
 
     def execute(self, module: str, arguments: Arguments) -> Result:
-        with self._connected():
+        with self.connected():
             result = self._execute_module(module, arguments, task_vars=self.variables)
         if result.get("failed") and "details" not in result and not self.is_windows:
             self._check_python()
@@ -196,7 +196,7 @@ class LabAction(ActionBase):
     def staged(self, source: str | None, name: str) -> Iterator[str]:
         """Lend a temporary path on the host, with a copy of the controller's file `source` if there is one."""
         try:
-            with self._connected():
+            with self.connected():
                 folder = self._connection._shell.tmpdir or self._make_tmp_path()
                 copy = self._connection._shell.join_path(folder, name)
                 if source:
@@ -232,12 +232,12 @@ class LabAction(ActionBase):
             self._module("runner", {**arguments, "inputs": inputs})
 
     def _shell(self, command: str) -> str:
-        with self._connected():
+        with self.connected():
             result = self._low_level_execute_command(command)  # type: ignore[no-untyped-call]
         return f"{result['stdout']}\n{result['stderr']}"
 
     @contextmanager
-    def _connected(self) -> Iterator[None]:
+    def connected(self) -> Iterator[None]:
         """Turn a lost connection into UnreachableError, after which the next command connects anew."""
         try:
             yield

@@ -10,6 +10,7 @@ from ...module_utils.schema.errors import LabError
 from ..config import brought_fio, inventory
 from ..runs import commands, playbook_process
 from ..runs.folder import RunFolder
+from . import packages
 from .action import Arguments, LabAction, Result
 
 
@@ -63,13 +64,27 @@ class DriveAction(LabAction):
         """Run the module `inspect_rig`, with the controller's fio if its argument `fio` names one."""
         source = brought_fio.parse(arguments["fio"], self.host_name)
         if source is None:
-            return self.on_devices("inspect_rig", entries, arguments)
+            return self.with_tools("inspect_rig", entries, arguments)
         if self.is_windows:
             raise LabError(f"host {self.host_name}: lab_fio cannot bring a file to Windows; use lab_windows_fio")
         if not source.is_file():
             raise LabError(f"host {self.host_name}: lab_fio: there is no file {source} on the controller")
         with self.staged(str(source), "fio") as upload:
-            return self.on_devices("inspect_rig", entries, {**arguments, "fio": upload, "fio_is_upload": True})
+            return self.with_tools("inspect_rig", entries, {**arguments, "fio": upload, "fio_is_upload": True})
+
+    def with_tools(self, name: str, entries: list[Entry], arguments: Arguments) -> Result:
+        """Run a module that may ask for packages, install those, and run it again."""
+        result = self.on_devices(name, entries, arguments)
+        installed: list[str] = []
+        changes: list[str] = []
+        while (wanted := result.pop("packages", None)) and not self._task.check_mode:
+            if again := ", ".join(package for package in wanted if package in installed):
+                raise LabError(f"host {self.host_name}: the programs of {again} are missing, although it is installed")
+            packages.install(self, wanted)
+            installed += wanted
+            changes += result["changes"]
+            result = self.on_devices(name, entries, arguments)
+        return {**result, "changed": result["changed"] or bool(changes), "changes": [*changes, *result["changes"]]}
 
     def in_background(self, name: str, entries: list[Entry], arguments: Arguments) -> Result:
         """Run a module that may return before its work on a drive is done, and call it again until it is."""

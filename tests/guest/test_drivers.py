@@ -10,6 +10,7 @@ from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabEr
 from rigs.guest import MIB
 from support import REPO
 from support.drives import PATHS, SATA, SOLO, given
+from support.playbooks import said
 
 pytestmark = pytest.mark.long
 
@@ -139,16 +140,18 @@ def test_an_rpm_on_a_guest_that_calls_itself_red_hat(drives, repository):
     assert drives.guest.sh("rpm -qa; ls /sys/block | grep lab || true") == ""
 
 
-def test_missing_tools_are_installed(drives, repository):
-    def inspect(**options):
-        options = {"fio": "fio", "engines": [], "trials": {}, "work_dir": "/root/work", **options}
-        return drives.call("inspect_rig", SATA, governor="auto", scheduler="auto", **options)["changes"]
+def test_missing_tools_are_installed(drives, repository, lab):
+    def inspect(*arguments, install=True):
+        keep = {"rig_cpu_governor": "keep", "rig_io_scheduler": "keep"}
+        return lab.play_own(*arguments, roles=[{"role": "ssd.lab.rig", "rig_install": install, **keep}])
 
+    lab.hosts["guest"]["lab_devices"] = [SATA]
     drives.guest.sh("dpkg --remove hdparm")
-    assert inspect(install=True, check=True) == ["install hdparm"]
-    with pytest.raises(LabError, match="hdparm is not installed"):
-        inspect(install=False)
-    assert (inspect(install=True), inspect(install=True)) == (["install hdparm"], [])
+    assert "would change: install hdparm" in inspect("--check").stdout
+    assert "hdparm is not installed" in said(inspect(install=False))
+    installing = inspect()
+    assert (changes_in(installing), "guest: install hdparm" in installing.stdout) == (1, True)
+    assert changes_in(inspect()) == 0
 
 
 def test_the_roles_preview_change_and_then_rest(drives, lab):
