@@ -107,7 +107,7 @@ class ActionModule(LabAction):
         manifest.missing = found.lost
         self._note_expectations(run, manifest, loaded, list(found.new))
         self._check_influxdb(manifest)
-        plan = Plan.checked(run, manifest, list(found.new))
+        plan = Plan.checked(run, manifest, list(found.new), self.say)
         if loaded.campaign.gates and self._has_all_hosts(manifest):
             gate_checks.check_run(manifest, loaded.campaign.gates, plan.loads())
         self.say(self._describe(plan))
@@ -130,7 +130,7 @@ class ActionModule(LabAction):
             manifest.missing = {host: why for host, why in manifest.missing.items() if host not in back} | found.lost
             self._note_expectations(run, manifest, loaded, hosts)
             self._check_influxdb(manifest)
-            plan = Plan.checked(run, manifest, hosts)
+            plan = Plan.checked(run, manifest, hosts, self.say)
             self.say(f"Resuming the run {manifest.run_id}\n{self._describe(plan)}")
             if starts:
                 resuming.take_over(plan, self.process)

@@ -30,11 +30,12 @@
       when: inventory_hostname in plan_result.resumed_hosts
 
     - name: Run this host's tests
-      ansible.builtin.include_tasks: tasks/test.yml
-      loop: "{{ plan_result.work[inventory_hostname] | default([]) }}"
+      ansible.builtin.include_tasks: tasks/batches.yml
+      # Ansible loads the tasks of all items of a loop before it runs the first, so the batches come in groups.
+      loop: "{{ plan_result.work[inventory_hostname] | default([]) | batch(10) }}"
       loop_control:
-        loop_var: __lab_batch
-        label: "{{ __lab_batch.tests | join(', ') }}"
+        loop_var: __lab_group
+        label: "{{ __lab_group[0].tests[0] }}"
 
     - name: Restore the host
       ansible.builtin.import_tasks: tasks/restore_host.yml

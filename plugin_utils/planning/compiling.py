@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from ...module_utils.schema.devices import Device
 from ...module_utils.schema.errors import LabError
@@ -41,7 +43,17 @@ class Recipe:
     def method(self) -> Method:
         return self.loaded.campaign.tests[self.item]
 
+    @property
+    def kind(self) -> Hashable:
+        """Return a key that is equal for recipes whose steps differ in their seeds alone."""
+        device = (self.device.kind, self.device.path, self.device.cpus)
+        return self.item, self.workload_name, device, self.layout, self.engine, self.targets, self.saturated_by
+
     def planned(self) -> list[PlannedPhase]:
+        return self._planned
+
+    @cached_property
+    def _planned(self) -> list[PlannedPhase]:
         round_up = self.method.small_blocks == "round_up"
         workloads = self.loaded.campaign.all_workloads()
         subject = Subject(

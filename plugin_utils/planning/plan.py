@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -26,6 +27,7 @@ from .estimate import Estimate
 from .loading import Loaded
 
 _MOST_MEMORY_SHARE = 0.8
+_MANY_TESTS = 200
 
 
 @dataclass(frozen=True)
@@ -49,13 +51,18 @@ class Plan:
     tests: list[PlannedTest]
 
     @classmethod
-    def checked(cls, run: RunFolder, manifest: Manifest, hosts: list[str]) -> Plan:
+    def checked(cls, run: RunFolder, manifest: Manifest, hosts: list[str], say: Callable[[str], None] = print) -> Plan:
         """Render every job and see that the results fit, so that neither can fail after an erase."""
-        tests = []
+        tests: list[PlannedTest] = []
         own = (test for test in manifest.tests if test.host in hosts and not (test.has_succeeded and test.is_final))
         records = [test.next_attempt() if test.is_final else test for test in own]
+        compiled: dict[Hashable, list[Phase]] = {}
         for record, recipe in zip(records, recipes.of(manifest, records), strict=True):
-            phases = recipe.compiled()
+            if len(records) >= _MANY_TESTS and len(tests) % _MANY_TESTS == 0:
+                say(f"Checking the jobs of test {len(tests) + 1:,} of {len(records):,}")
+            if recipe.kind not in compiled:
+                compiled[recipe.kind] = recipe.compiled()
+            phases = compiled[recipe.kind]
             record.stop_rules = {phase.name: phase.stop_rule for phase in phases if phase.stop_rule}
             patterns = [options.data_pattern(step.job_file) for phase in phases for step in phase.steps]
             record.data = next((pattern for pattern in patterns if pattern != "random"), "random")

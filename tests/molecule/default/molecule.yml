@@ -18,4 +18,4 @@ verifier:
     p: no:cacheprovider
 prerun: false
 scenario:
-  test_sequence: [destroy, create, converge, verify, destroy]
+  test_sequence: [destroy, create, converge, idempotence, verify, destroy]
