@@ -92,7 +92,7 @@ class ActionModule(LabAction):
         if found.lost and not starts:
             raise LabError(f"the plan lacks {', '.join(found.lost)}")
         return {
-            "changed": starts,
+            "changed": starts and bool(plan.tests),
             "started": starts,
             "run_id": run.path.name,
             "results_dir": str(run.path.parent),

@@ -13,6 +13,8 @@ class ActionModule(LabAction):
         from ansible_collections.ssd.lab.plugins.plugin_utils.report import build  # noqa: PLC0415
 
         run = self.run_folder(arguments)
+        page = run.path / "report.html"
+        before = page.read_bytes() if page.exists() else None
         build.judge(run)
         self.say(build.build([run]))
-        return {"changed": True, "path": str(run.path / "report.html")}
+        return {"changed": page.read_bytes() != before, "path": str(page)}

@@ -10,7 +10,6 @@ from ...module_utils.schema.errors import LabError
 from ...module_utils.system import atomic
 from ..analysis import gating, summary
 from ..analysis.results import Results
-from ..config.campaign import Campaign
 from ..runs.folder import RunFolder
 from ..runs.manifest import GateResult
 from . import junit, markdown, page
@@ -33,7 +32,7 @@ def build(runs: list[RunFolder], report: Path | None = None) -> str:
 
 def judge(run: RunFolder) -> None:
     """Hold a run against its own gates and baseline, and keep the outcome in its manifest."""
-    if gates := Campaign.model_validate(run.manifest().campaign).gates:
+    if gates := run.manifest().campaign.gates:
         results = Results.read([run])
         try:
             judged = gating.judge(results, gates, results.manifest.baseline)
