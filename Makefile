@@ -7,7 +7,7 @@ export PYTHONWARNINGS := ignore:DSA is deprecated
 
 HOST_CODE := ansible_collections.ssd.lab.plugins.module_utils
 
-.PHONY: review plan discover dist setup setup-windows setup-dev setup-rigs setup-guest setup-wine lint test test-rigs test-all bench
+.PHONY: review plan discover dist setup setup-windows setup-dev setup-rigs setup-guest setup-wine lint test test-rigs test-all coverage bench
 
 ## Run a campaign. Arguments for ansible-playbook go in ARGS: make review ARGS="-i my-lab -e lab_campaign=storagereview"
 review: setup
@@ -84,6 +84,10 @@ test-rigs: setup-dev setup-rigs setup-guest setup-wine
 ## Both, with the tests marked `long`, which CI has no time for.
 test-all: BRIEF :=
 test-all: test test-rigs
+
+## Which lines the tests of `make test` reach. Ansible's workers and the runner's zipapp are not followed.
+coverage: setup-dev setup-rigs
+	$(PYTEST) -n 3 --dist worksteal -m "not throttled and not alone" --cov --cov-report=term-missing:skip-covered
 
 ## Measure the lab itself, as root on an idle machine. For one part: make bench ARGS="--only handover --repeats 1"
 bench: setup-dev setup-rigs

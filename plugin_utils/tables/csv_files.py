@@ -6,6 +6,7 @@ import csv
 import gzip
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import TextIO
@@ -26,8 +27,12 @@ _PARSERS: dict[type, Callable[[str], Value]] = {
 }
 
 
+def header_line(table: str) -> bytes:
+    return ",".join(TABLES[table]).encode() + b"\n"
+
+
 def write_header(stream: TextIO, table: str) -> None:
-    csv.writer(stream, lineterminator="\n").writerow(TABLES[table])
+    stream.write(header_line(table).decode())
 
 
 def write_rows(stream: TextIO, table: str, rows: Iterable[Row], columns: Collection[str] = ()) -> int:
@@ -58,10 +63,16 @@ def read(
 
 def read_packed(run: RunFolder, table: str, path: Path) -> Iterator[Row]:
     """Yield the typed rows of a compressed file that has some of a table's rows."""
+    with unpacked(run, path) as stream:
+        yield from _rows(run, table, path, iter(stream), None, None)
+
+
+@contextmanager
+def unpacked(run: RunFolder, path: Path) -> Iterator[gzip.GzipFile]:
     try:
         with gzip.open(path) as stream:
-            yield from _rows(run, table, path, stream, None, None)
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            yield stream
+    except (EOFError, gzip.BadGzipFile, zlib.error, UnicodeDecodeError) as error:
         raise LabError(f"{path} is damaged ({error}); {remedy(run)}") from None
 
 

@@ -6,6 +6,7 @@ import gzip
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TextIO
 
 from ..runs.cautions import Code
 from ..runs.folder import RunFolder
@@ -45,6 +46,15 @@ def read(run: RunFolder, test: TestRecord, table: str) -> Iterator[Row]:
     """Yield the test's rows as the run's tables have them."""
     for row in csv_files.read_packed(run, table, path(run, test, table)):
         yield _superseded(row) if test.superseded else row
+
+
+def copy(run: RunFolder, test: TestRecord, table: str, target: TextIO) -> None:
+    """Write the test's rows to a table that has today's columns."""
+    with csv_files.unpacked(run, path(run, test, table)) as stream:
+        if not test.superseded and stream.readline() == csv_files.header_line(table):
+            target.writelines(line.decode() for line in stream)
+        else:
+            csv_files.write_rows(target, table, read(run, test, table))
 
 
 def _superseded(row: Row) -> Row:

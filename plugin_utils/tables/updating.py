@@ -33,7 +33,7 @@ def add(run: RunFolder, manifest: Manifest, test: TestRecord) -> None:
     for table, end in ends.items():
         with run.table(table).open("a", encoding="utf-8", newline="") as stream:
             stream.truncate(end)
-            csv_files.write_rows(stream, table, own_rows.read(run, test, table))
+            own_rows.copy(run, test, table, stream)
             stream.flush()
             os.fsync(stream.fileno())
     _append_running(run, running)
@@ -50,7 +50,7 @@ def join(run: RunFolder, manifest: Manifest, just_ended: TestRecord | None = Non
             stream = drafts.enter_context(atomic.replacing(run.table(table)))
             csv_files.write_header(stream, table)
             for test in tests:
-                csv_files.write_rows(stream, table, own_rows.read(run, test, table))
+                own_rows.copy(run, test, table, stream)
     manifest.format_1_table_bytes = {}
     _append_running(run, running)
 
@@ -79,12 +79,12 @@ def _ends_of_finished_rows(run: RunFolder, manifest: Manifest) -> dict[str, int]
     That is so after a change that was cut short, after an edit, and when an earlier version wrote other columns.
     """
     tests, ends = [test for test in manifest.attempts if test.in_tables], {}
-    for table, columns in TABLES.items():
+    for table in TABLES:
         if not run.table(table).exists() or any(table not in test.rows for test in tests):
             return None
         count = sum(test.rows[table] for test in tests)
         with run.table(table).open("rb") as stream:
-            if stream.readline() != ",".join(columns).encode() + b"\n":
+            if stream.readline() != csv_files.header_line(table):
                 return None
             last = next(itertools.islice(stream, count - 1, None), b"") if count else b"\n"
             if not last.endswith(b"\n") or _is_running(last):

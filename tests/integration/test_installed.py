@@ -25,7 +25,7 @@ def test_a_review_after_pip_install_in_an_empty_folder(tmp_path, way):
         with tarfile.open(*tmp_path.glob("dist/ssd-lab-*.tar.gz")) as archive:
             assert {"playbooks/review.yml", "plugins/action/workload.py", "requirements.txt"} <= set(archive.getnames())
             assert not [member for member in archive if member.issym()]
-        python, wanted = sys.executable, [*tmp_path.glob("dist/*.whl"), "ansible-core==2.19.0"]
+        python, wanted = sys.executable, [*tmp_path.glob("dist/*.whl"), "ansible-core==2.19.4"]
     elif not python.exists():
         raise rigs.UnavailableError("Python 3.13 is not installed; `make test` does that with micromamba")
     subprocess.run([python, "-m", "venv", venv], check=True)

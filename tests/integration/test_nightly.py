@@ -115,7 +115,7 @@ def test_a_drive_is_reused_while_it_is_as_a_saturating_test_left_it(bench, make_
     first, at_first_s = night()
     assert first.reused is None
     second, then_s = night()
-    assert (second.erase.method, second.reused["workload"]) == ("none", "4k")
+    assert (second.erase.method, second.reused.workload) == ("none", "4k")
     assert then_s < at_first_s - 1
     assert not bench.rows("points", phase="fill")
     assert any(warning.startswith("Reused") for warning in second.warnings)

@@ -1,6 +1,7 @@
 """The manual's examples, links and lists agree with the product."""
 
 import re
+import runpy
 
 import pytest
 from ruamel.yaml import YAML
@@ -10,6 +11,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.commands import validating
 from ansible_collections.ssd.lab.plugins.plugin_utils.config import vendors
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import schema
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
+from ansible_collections.ssd.lab.plugins.plugin_utils.runs.cautions import Code
 from ansible_collections.ssd.lab.plugins.plugin_utils.tables.columns import IDENTITY, TABLES
 from support import REPO
 from support.playbooks import TOOLS, finish
@@ -57,6 +59,17 @@ def test_every_method_and_profile_has_its_evidence():
         name for name in (*ERASE_METHODS, *RESIZE_METHODS) if not re.search(rf"^\|[^|]*`{name}`", devices, re.M)
     ] == []
     assert [profile.name for profile in vendors.every() if f"| [`{profile.name}`]" not in profiles] == []
+
+
+def test_every_caution_is_documented():
+    text = (REPO / "docs/results.md").read_text()
+    assert [code for code in Code if f"`{code}`" not in text] == []
+
+
+@pytest.mark.parametrize("role", sorted(REPO.glob("roles/*")), ids=lambda role: role.name)
+def test_a_roles_readme_follows_from_its_specs(role):
+    readme = runpy.run_path(str(REPO / "scripts/role_readmes.py"))["readme"]
+    assert (role / "README.md").read_text() == readme(role), "run scripts/role_readmes.py"
 
 
 def test_the_influxdb_schema_is_documented():
