@@ -43,7 +43,7 @@ def test_the_oldest_python_reads_the_options_of_every_operation():
 import importlib, sys
 from module_utils.schema import codec
 for name in sys.argv[1:]:
-    print(len(codec._field_types(importlib.import_module(f"module_utils.operations.{name}").Options)))
+    print(len(codec._field_decoders(importlib.import_module(f"module_utils.operations.{name}").Options)))
 """
     printed = subprocess.check_output([oldest, "-B", "-c", program, *names], cwd=REPO, text=True)
     assert [int(count) > 0 for count in printed.split()] == [True] * len(names) != []
