@@ -12,7 +12,8 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import lo
 
 class ActionModule(DriveAction):
     def act(self, arguments: Arguments) -> Result:
-        loaded, entries = load(arguments["campaign"]), self.entries(arguments["devices"])
+        loaded = load(arguments["campaign"])
+        entries = [entry for entry in self.entries(arguments["devices"]) if not entry.read_only]
         wanted = provisioning.format_of(loaded, arguments["format"], first=True)
         result = self.on_devices("provisioned", entries, {"format": asdict(wanted.wanted()), "done": arguments["done"]})
         due = list(map(asdict, entries)) if arguments["again"] else result["due"]

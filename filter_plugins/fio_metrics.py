@@ -14,7 +14,7 @@ name: fio_metrics
 short_description: Turn fio's output into ssdlab's metrics
 description:
   - Reads the JSON of fio 2.x and 3.x, also with text around it or with status dumps before it.
-  - Latency is total latency in microseconds, with reads and writes pooled by I/O count.
+  - Latency is total latency in microseconds, with reads, writes and trims pooled by I/O count.
   - Percentiles of several jobs or both directions need C(--output-format=json+).
 options:
   _input:
@@ -33,7 +33,7 @@ RETURN = r"""
 _value:
   description:
     - One mapping for each group of jobs that ran together.
-    - It has C(status), C(warnings), the metric columns of points.csv, and the same under C(read) and C(write).
+    - It has C(status), C(warnings), the metric columns of points.csv, and the same under C(read), C(write) and C(trim).
     - C(sync) has the rate and the latency of the syncs, if the jobs made any.
     - What was not measured is null, as is every metric of a group whose status is not C(ok).
   type: list

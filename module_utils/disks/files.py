@@ -6,7 +6,7 @@ import mmap
 import os
 import shutil
 import stat
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from ..platform.files import native
@@ -37,7 +37,7 @@ def resolve(entry: Entry) -> Device:
     if not path.parent.is_dir() and path.parent != Path(HOME).expanduser().resolve():
         raise LabError(f"the folder {path.parent} does not exist")
     fio_filename.escape(str(path))
-    sector_size = _direct_io_unit(path)
+    sector_size = _direct_read_unit(path, entry.size or 0) if entry.read_only else _direct_io_unit(path)
     return Device("file", str(path), entry.size or 0, sector_size)
 
 
@@ -54,6 +54,8 @@ def open_existing(entry: Entry, device: Device, *, write: bool) -> int | None:
         file = os.fstat(descriptor)
         if not stat.S_ISREG(file.st_mode):
             raise LabError(f"{device.path} is not a regular file")
+        if entry.read_only:
+            return descriptor
         if not entry.destroy_data and not is_ours(device.path, file):
             raise LabError(
                 f"{device.path} exists, and ssdlab did not create it or was not the last to write it; "
@@ -112,6 +114,19 @@ def check_space(needs: dict[Path, int]) -> None:
 
 def _no_place(path: Path) -> LabError:
     return LabError(f"{path} is no place for a file; name a drive by `serial`, `wwn` or `path`")
+
+
+def _direct_read_unit(path: Path, size: int) -> int:
+    """Return the smallest direct read that a `read_only` file takes, which must have its size already."""
+    if not path.exists() or path.stat().st_size < size:
+        raise LabError(f"{path} is `read_only`, so it must exist and have at least its `size` of {display.size(size)}")
+    with open(native.open_existing(str(path), write=False), "rb", buffering=0) as file, mmap.mmap(-1, 4096) as page:
+        for unit in (512, 4096):
+            with suppress(OSError), native.direct(file.fileno()), memoryview(page)[:unit] as block:
+                file.seek(unit)
+                file.readinto(block)
+                return unit
+    raise LabError(f"a direct read of {path} fails; put the file on a local disk")
 
 
 def _direct_io_unit(path: Path) -> int:

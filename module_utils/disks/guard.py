@@ -48,11 +48,26 @@ def check_all(entries: list[Entry], caller: Caller) -> list[Device]:
 @contextmanager
 def claimed(entry: Entry, caller: Caller) -> Iterator[Claim]:
     """Resolve the entry afresh, and hold its device open and locked. A missing file is created."""
+    refuse_if_read_only(entry)
     with _opened(entry, caller, write=True) as (device, existing), ExitStack() as stack:
         descriptor = stack.enter_context(_locked_file(files.create(device), device)) if existing is None else existing
         if device.kind == "file":
             stack.enter_context(_sized_file(descriptor, device))
         yield Claim(device, descriptor)
+
+
+@contextmanager
+def claimed_for_reading(entry: Entry, caller: Caller) -> Iterator[Claim]:
+    """Hold a `read_only` device locked, by a descriptor that cannot write."""
+    with _opened(entry, caller, write=False) as (device, descriptor):
+        if descriptor is None:
+            raise LabError(f"{device.path} does not exist")
+        yield Claim(device, descriptor)
+
+
+def refuse_if_read_only(entry: Entry) -> None:
+    if entry.read_only:
+        raise LabError("it has `read_only: true`, so nothing may change it")
 
 
 def check_idle(disk: Disk, caller: Caller) -> None:
@@ -89,7 +104,7 @@ def _opened(entry: Entry, caller: Caller, *, write: bool) -> Iterator[tuple[Devi
         return
     disk = block.resolve(entry)
     check_idle(disk, caller)
-    if not entry.destroy_data:
+    if not entry.destroy_data and not entry.read_only:
         raise LabError(
             f"testing destroys all data on {disk.device.path}; to allow that, set `destroy_data: true` on it"
         )

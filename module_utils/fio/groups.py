@@ -32,16 +32,17 @@ class Group:
     both: Figures
     read: Figures
     write: Figures
+    trim: Figures
     sync: Figures
     runtime_s: float
     cpu_pct: float | None
 
     def as_mapping(self) -> dict[str, object]:
-        sides = {"read": self.read, "write": self.write, "sync": self.sync}
+        sides = {"read": self.read, "write": self.write, "trim": self.trim, "sync": self.sync}
         return {"status": self.status, "warnings": self.warnings, **self.both, **sides}
 
     def columns(self) -> Figures:
-        return metrics.columns(self.both, self.read, self.write, self.sync)
+        return metrics.columns(self.both, self.read, self.write, self.trim, self.sync)
 
 
 def from_text(text: str) -> list[Group]:
@@ -61,12 +62,17 @@ def from_document(document: Document, notices: list[str], *, stopped_early: bool
 
 
 def of_all_jobs(document: Document, notices: list[str], *, stopped_early: bool = False) -> Group:
-    """Return the total of groups that ran side by side, and that `from_document` has accepted."""
-    return _group(document, document["jobs"], notices, stopped_early)
+    """Return the total of groups that ran side by side."""
+    as_one = {**document, "jobs": [{**job, "groupid": 0} for job in document["jobs"]]}
+    return from_document(as_one, notices, stopped_early=stopped_early)[0]
+
+
+def runtime_s(job: Job) -> float:
+    return float(max(job[name]["runtime"] for name in _SIDES if name in job) / 1000)
 
 
 def sides(job: Job, runtime_s: float) -> Sides:
-    return Sides(traffic(job["read"]), traffic(job["write"]), sync_traffic(job, runtime_s))
+    return Sides(traffic(job["read"]), traffic(job["write"]), traffic(job["trim"]), sync_traffic(job, runtime_s))
 
 
 def jobs_by_group(document: Document) -> list[list[Job]]:
@@ -121,11 +127,11 @@ def _group(document: Document, jobs: list[Job], notices: list[str], stopped_earl
     status, reason = _status(document, jobs, notices, stopped_early)
     if status != "ok":
         blank = metrics.unmeasured
-        return Group(status, [reason, *notices], blank(), blank(), blank(), blank(), runtime_s, cpu_pct)
-    read, write = (metrics.unmeasured() if sides["mixed"] else _figures(sides[name]) for name in DIRECTIONS)
+        return Group(status, [reason, *notices], blank(), blank(), blank(), blank(), blank(), runtime_s, cpu_pct)
+    read, write, trim = (metrics.unmeasured() if sides["mixed"] else _figures(sides[name]) for name in DIRECTIONS)
     warnings = [*notices, *_limits(document, jobs, active)]
     sync = metrics.sync_figures(sum((sync_traffic(job, runtime_s) for job in jobs), Traffic()))
-    return Group(status, warnings, _figures(active), read, write, sync, runtime_s, cpu_pct)
+    return Group(status, warnings, _figures(active), read, write, trim, sync, runtime_s, cpu_pct)
 
 
 def _status(document: Document, jobs: list[Job], notices: list[str], stopped_early: bool) -> tuple[Status, str]:
@@ -144,7 +150,7 @@ def _status(document: Document, jobs: list[Job], notices: list[str], stopped_ear
         return "interrupted", "fio was ended by a signal"
     for job in jobs:
         asked = _asked_seconds(document, job)
-        ran = max(job[name]["runtime"] for name in (*_SIDES, "trim") if name in job) / 1000
+        ran = runtime_s(job)
         if asked and ran < asked * _COMPLETE_SHARE and "steadystate" not in job:
             return "interrupted", f"fio ran for {ran:g} s of the {asked:g} s asked for"
     return "ok", ""
@@ -185,7 +191,7 @@ def _figures(sides: list[Side]) -> Figures:
         scale = _latency(sides[0], "lat")[1]
         for name, percent in metrics.PERCENTILES.items():
             found[name] = listed[percent] * scale / 1000 if listed.get(percent) else None
-    return found
+    return metrics.supported(found, pooled.tally.count)
 
 
 def traffic(side: Side) -> Traffic:
@@ -216,6 +222,4 @@ def _limits(document: Document, jobs: list[Job], active: list[Side]) -> list[str
     )
     if of_completion and not asked_total:
         found.append("percentiles are of completion latency; run fio with lat_percentiles=1 for total latency")
-    if any(job.get("trim", {}).get("total_ios") for job in jobs):
-        found.append("trims are left out of the figures")
     return found

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from ..schema.events import Figures
 from .tally import Tally
 
-DIRECTIONS = ("read", "write")
+DIRECTIONS = ("read", "write", "trim")
 PERCENTILES = {
     "lat_p50_us": 50.0,
     "lat_p90_us": 90.0,
@@ -24,7 +24,10 @@ PERCENTILES = {
     "lat_p999_us": 99.9,
     "lat_p9999_us": 99.99,
     "lat_p99999_us": 99.999,
+    "lat_p999999_us": 99.9999,
 }
+# With fewer I/Os than this, none lies beyond the last percentile, which would only repeat the maximum.
+SIX_NINES, _FEWEST_FOR_SIX_NINES = "lat_p999999_us", 10**6
 METRICS = ("iops", "bytes_per_s", "lat_mean_us", "lat_max_us", "lat_stddev_us", *PERCENTILES)
 # Published reviews take the plain average of the read and the write figure.
 PLAIN_AVERAGES = {"lat_mean_rw_avg_us": "lat_mean_us", "lat_stddev_rw_avg_us": "lat_stddev_us"}
@@ -63,6 +66,7 @@ class Sides(NamedTuple):
 
     read: Traffic
     write: Traffic
+    trim: Traffic
     sync: Traffic
 
 
@@ -82,7 +86,12 @@ def figures(traffic: Traffic) -> Figures:
         nanoseconds = {"lat_mean_us": tally.mean, "lat_max_us": tally.longest, "lat_stddev_us": tally.stddev}
         nanoseconds.update(zip(PERCENTILES, tally.percentiles(list(PERCENTILES.values()))))
         found.update({name: round(ns / 1000, 4) for name, ns in nanoseconds.items() if ns is not None})
-    return found
+    return supported(found, tally.count)
+
+
+def supported(found: Figures, count: float) -> Figures:
+    """Return the figures without any that so few I/Os cannot support."""
+    return found if count >= _FEWEST_FOR_SIX_NINES else {**found, SIX_NINES: None}
 
 
 def sync_figures(sync: Traffic) -> Figures:
@@ -90,16 +99,16 @@ def sync_figures(sync: Traffic) -> Figures:
     return figures(sync) if sync.tally.count else unmeasured()
 
 
-def of_all(read: Traffic, write: Traffic, sync: Traffic) -> Figures:
-    return columns(figures(read + write), figures(read), figures(write), sync_figures(sync))
+def of_all(read: Traffic, write: Traffic, trim: Traffic, sync: Traffic) -> Figures:
+    return columns(figures(read + write + trim), figures(read), figures(write), figures(trim), sync_figures(sync))
 
 
-def columns(both: Figures, read: Figures, write: Figures, sync: Figures) -> Figures:
-    """Lay four sets of figures out as the columns of one row."""
+def columns(both: Figures, read: Figures, write: Figures, trim: Figures, sync: Figures) -> Figures:
+    """Lay five sets of figures out as the columns of one row."""
     row = dict(both)
     for column, metric in PLAIN_AVERAGES.items():
         values = [value for value in (read[metric], write[metric]) if value is not None]
         row[column] = round(sum(values) / len(values), 4) if values else None
-    for direction, side in zip(DIRECTIONS, (read, write)):
+    for direction, side in zip(DIRECTIONS, (read, write, trim)):
         row.update({f"{direction}_{name}": value for name, value in side.items()})
     return {**row, **{column: sync[name] for column, name in SYNC_COLUMNS.items()}}

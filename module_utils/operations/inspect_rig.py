@@ -72,7 +72,11 @@ def inspect(
         raise LabError(f"lab_work_dir must be a full path on the host itself, not {work_dir!r}")
     if not os.access(files.nearest_folder(work), os.W_OK):
         raise LabError(f"the work folder {work} cannot be written; set lab_work_dir to one that can")
-    scratch = {Path(device.path): device.capacity for device in devices if device.kind == "file"}
+    scratch = {
+        Path(device.path): device.capacity
+        for entry, device in zip(entries, devices)
+        if entry.file and not entry.read_only
+    }
     files.check_space({**scratch, work: _WORK_SPACE})
     chosen = {name: program.choose_engine(fio, name) for name in engines}
     for origin, job in trials.items():

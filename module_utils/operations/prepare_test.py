@@ -22,8 +22,9 @@ class Options:
 @recorded
 def run(call: Call) -> Result:
     options, entries, caller = call.read(Options), call.entries, call.caller
-    erased = erase_all(entries, caller, options.settings, dry_run=False, tell=call.tell)
-    formatted = format_all(entries, caller, options.format, None, dry_run=False, tell=call.tell)
+    writable = [entry for entry in entries if not entry.read_only]
+    erased = erase_all(writable, caller, options.settings, dry_run=False, tell=call.tell)
+    formatted = format_all(writable, caller, options.format, None, dry_run=False, tell=call.tell)
     # This comes last, because a device that was made anew has the kernel's default settings again.
     drives = [entry for entry in entries if not entry.file]
     if drives:

@@ -28,6 +28,7 @@ def choose(entry: Entry, survey: Survey, request: Request) -> EraseMethod:
 
 def _usable(entry: Entry, survey: Survey, request: Request) -> list[EraseMethod]:
     """Return the methods to try, in order. A purge is passed over for another, but never quietly for a discard."""
+    guard.refuse_if_read_only(entry)
     survey.check_alive()
     name = _asked_for(entry, request)
     offered = [method for method in survey.erase_methods if method.advertised]

@@ -46,6 +46,7 @@ def format_all(
     results = []
     for access, device in zip(accesses, surveying.check_all(entries, caller)):
         with guard.blaming(access.entry):
+            guard.refuse_if_read_only(access.entry)
             results.append(_plan(access, device, wanted, erase_request))
     for index, access in enumerate([] if dry_run else accesses):
         with guard.blaming(access.entry):

@@ -39,6 +39,10 @@ def check_all(entries: list[Entry], caller: Caller) -> list[Device]:
 
 def survey(access: Access) -> Survey:
     entry, found = access.entry, choice.drive(access).survey()
+    if entry.read_only:
+        why = "its entry has `read_only: true`"
+        fixed = Survey.fixed(found.shape, [])
+        return replace(fixed, no_resize=why, no_sectors=why, no_cache=why, neighbours=found.neighbours)
     if entry.file:
         return found
     if record := saved.find(entry):
@@ -63,6 +67,7 @@ def survey(access: Access) -> Survey:
 @contextmanager
 def changing(access: Access) -> Iterator[Survey]:
     """Hold the drive, with its layout saved. The record goes again if nothing is left to restore or remember."""
+    guard.refuse_if_read_only(access.entry)
     device = guard.check(access.entry, access.caller)
     with reservation.busy(device):
         before = survey(access)

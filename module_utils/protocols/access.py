@@ -77,7 +77,7 @@ class Access:
 
     def _entry_for(self, other: Disk) -> Entry:
         for entry in self.caller.given:
-            if entry.destroy_data and not entry.file and block.names(entry, other.device):
+            if entry.destroy_data and not entry.read_only and not entry.file and block.names(entry, other.device):
                 return entry
         namespace = f" (namespace {other.device.namespace})" if other.device.namespace else ""
         raise LabError(

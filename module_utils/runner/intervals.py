@@ -78,7 +78,7 @@ def probe_period(interval_s: float) -> float:
 class Intervals:
     """Subtract a step's status dumps from each other.
 
-    Its lists of work have the reads, the writes and the syncs of the first job, and then those of the next.
+    Its lists of work have the reads, writes, trims and syncs of the first job, and then those of the next.
     """
 
     def __init__(self, step: Step) -> None:

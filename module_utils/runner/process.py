@@ -40,7 +40,7 @@ class FioProcess:
     `dumps` ends with None. `patience_s` is how long it may be silent.
     """
 
-    def __init__(self, fio: str, job_file: Path, threads: int, hold: list[int], patience_s: float) -> None:
+    def __init__(self, fio: list[str], job_file: Path, threads: int, hold: list[int], patience_s: float) -> None:
         self.patience_s = patience_s
         self.is_hung = False
         self.ready = threading.Event()
@@ -55,7 +55,7 @@ class FioProcess:
         # that cannot kill a fio that is just starting or ending.
         self._mailbox = job_file.with_suffix(".tmp")
         self._mailbox.mkdir()
-        command = [fio, "--output-format=json+", "--eta=never", job_file.name]
+        command = [*fio, "--output-format=json+", "--eta=never", job_file.name]
         self._held = native.hold_fio(command, self._mailbox, threads, hold, self._end_io)
         self._process = self._held.process
         self._is_closed = False

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ..schema.events import Figures, Verdict
@@ -38,6 +38,7 @@ class Schedule:
             if phase.stop_rule
         }
         self._abandoned = False
+        self._peaks: dict[int, list[float]] = {step.peak_step: [] for step in _steps(spec) if step.peak_step}
         self._steps = (scheduled for phase in spec.phases for scheduled in self._steps_of(phase))
         self._next: ScheduledStep | None = None
 
@@ -57,8 +58,10 @@ class Schedule:
     def advance(self) -> None:
         self._next = None
 
-    def take(self, scheduled: ScheduledStep, figures: Figures, seconds: float) -> None:
+    def take(self, scheduled: ScheduledStep, figures: Figures, seconds: float, jobs: Iterable[Figures] = ()) -> None:
         """Take in the point of a step that ended well. Points must come in order, and none be surplus."""
+        if scheduled.step.number in self._peaks:
+            self._peaks[scheduled.step.number] = [one["iops"] or 0.0 for one in list(jobs) or [figures]]
         if scheduled.tracker:
             scheduled.tracker.take_point(scheduled.step, figures, seconds)
             if scheduled.tracker.is_complete:
@@ -80,7 +83,11 @@ class Schedule:
             if (tracker and tracker.excludes(number)) or (self._abandoned and number > 1):
                 return
             for step in phase.steps:
-                yield ScheduledStep(phase.name, step.in_round(number, len(phase.steps)), tracker)
+                while step.peak_step and not (step.skip or self._peaks[step.peak_step] or self._abandoned):
+                    yield None
+                peaks = self._peaks.get(step.peak_step or 0)
+                paced = step.at_shares_of(peaks) if peaks else step
+                yield ScheduledStep(phase.name, paced.in_round(number, len(phase.steps)), tracker)
 
     def _chosen(self, phase: Phase, choice: Choice) -> Iterator[ScheduledStep | None]:
         source = self._trackers[choice.phase]
@@ -93,3 +100,7 @@ class Schedule:
             self._journal.skip(phase.name, phase.steps[choice.slots.index(choice.base_slot)], reason)
         else:
             yield ScheduledStep(phase.name, phase.steps[index], None)
+
+
+def _steps(spec: Spec) -> Iterator[Step]:
+    return (step for phase in spec.phases for step in phase.steps)

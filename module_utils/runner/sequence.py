@@ -24,6 +24,8 @@ from .step import StepRun
 _LEAD_S = 1.5
 _MOST_HELD = 8
 _CHECK_S = 0.05
+# The time in which jobs that are awake end by themselves.
+_GRACE_S = 0.1
 # If one job fails to start, the others wait at the hold. Releasing them lets fio end and say why.
 _READY_PATIENCE_S = 30.0
 
@@ -44,7 +46,7 @@ class Sequence:
         self._targets = targets
         self._cursor = Cursor()
         self._schedule = Schedule(spec, journal)
-        self._phase_began: dict[str, float] = {}
+        self._phase_began = 0.0
         self._held: deque[StepRun] = deque()
         # The step that is running, and those before it until their fio has printed its totals.
         self._active: deque[StepRun] = deque()
@@ -129,8 +131,10 @@ class Sequence:
             self._wait(self._barrier.all_here)
         if self._is_ending:
             return None
-        self._held.popleft().release(self._phase_began.get(upcoming.scheduled.phase), due, self._barrier)
-        self._phase_began.setdefault(upcoming.scheduled.phase, upcoming.released_at)
+        goes_on = current is not None and current.scheduled.phase == upcoming.scheduled.phase
+        self._held.popleft().release(self._phase_began if goes_on else None, due, self._barrier)
+        if not goes_on:
+            self._phase_began = upcoming.released_at
         self._active.append(upcoming)
         return upcoming
 
@@ -143,8 +147,9 @@ class Sequence:
             job_file = self._folder / f"{scheduled.step.name}.fio"
             text = scheduled.step.job_text(self._targets.paths) + self._cursor.place(scheduled.step)
             job_file.write_bytes(text.encode(native.JOB_ENCODING, "replace"))
+            program = [self._spec.fio, "--readonly"] if self._spec.entry.read_only else [self._spec.fio]
             fio = FioProcess(
-                self._spec.fio, job_file, scheduled.step.threads, self._targets.descriptors, self._spec.watchdog_s
+                program, job_file, scheduled.step.threads, self._targets.descriptors, self._spec.watchdog_s
             )
             self._held.append(StepRun(scheduled, fio, job_file, self._journal))
 
@@ -174,6 +179,10 @@ class Sequence:
 
         if current.is_open_ended and self._wait(current.settled):
             current.stop("ok")
+        if current.step.rests and current.step.runtime_s:
+            ends_at = current.released_at + current.step.timed_s + _GRACE_S
+            if not self._wait(current.fio.io_ended, ends_at, unless=has_news) and time.monotonic() >= ends_at:
+                current.stop("ok")
         if not self._wait(current.fio.io_ended, unless=has_news) and (self._is_ending or not unless()):
             current.stop("ok" if current.scheduled.is_surplus else "interrupted")
             current.fio.io_ended.wait()
@@ -188,7 +197,7 @@ class Sequence:
                 self._fault = self._fault or run
             elif not self._fault:
                 self._cursor.note_rate(run.step, run.bytes_per_s())
-                self._schedule.take(run.scheduled, run.figures, run.seconds)
+                self._schedule.take(run.scheduled, run.figures, run.seconds, run.figures_of_jobs)
 
     def _wait(
         self, event: threading.Event, until: float = float("inf"), unless: Callable[[], bool] = lambda: False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 from dataclasses import replace
@@ -37,6 +38,7 @@ class StepRun:
         self.status: Status = "failed"
         self.reason = ""
         self.figures: Figures = {}
+        self.figures_of_jobs: list[Figures] = []
         self.seconds = 0.0
         self.settled = fio.may_end
         self.clock_started_at = fio.await_clock(self.step.loading_s) if self.step.lead_s else None
@@ -167,24 +169,34 @@ class StepRun:
         status, notes, group = self._assess(final, exit_status)
         point = events.Point(self._journal.now(), self.step.number, status, notes, waited_ms=waited_ms)
         if final and group and group.runtime_s:
-            for interval in sampler.rest(final, group.runtime_s):
+            seconds = min(group.runtime_s, self.step.runtime_s or math.inf) if self.step.rests else group.runtime_s
+            for interval in sampler.rest(final, seconds):
                 self._record(interval, is_tail=True)
-            point = replace(point, elapsed_s=round(self._offset_s + group.runtime_s, 3), duration_s=group.runtime_s)
+            point = replace(point, elapsed_s=round(self._offset_s + seconds, 3), duration_s=seconds)
             if status == "ok":
-                self.figures, self.seconds = group.columns(), group.runtime_s
-                point = self._with_figures(point, final.document, group)
+                point = self._with_figures(point, final.document, group, seconds)
+                self.figures, self.seconds = point.figures or {}, seconds
+                self.figures_of_jobs = [job.figures for job in (point.jobs or {}).values()]
         self._journal.write(replace(point, time=self._journal.now()))
         self.status, self.reason = status, "; ".join(notes[:3])
 
-    def _with_figures(self, point: events.Point, document: output.Document, total: groups.Group) -> events.Point:
-        each = [groups.sides(job, total.runtime_s) for job in document["jobs"]]
-        jobs = {
-            job.name: JobFigures(group.columns(), self._for_the_total(sides), group.cpu_pct)
-            for job, group, sides in zip(self.step.jobs, groups.from_document(document, [], stopped_early=True), each)
-            if job.name
-        }
-        traffic = self._for_the_total(metrics.summed(each))
-        return replace(point, figures=total.columns(), cpu_pct=total.cpu_pct, traffic=traffic, jobs=jobs or None)
+    def _with_figures(
+        self, point: events.Point, document: output.Document, total: groups.Group, seconds: float
+    ) -> events.Point:
+        """Spread each job's I/O over the step's `seconds`. One that ends by size has its own time in its row."""
+        jobs, parts = {}, []
+        for job, reported in zip(self.step.jobs, document["jobs"]):
+            own_s = groups.runtime_s(reported)
+            own = groups.sides(reported, own_s)
+            parts.append(metrics.Sides(*(side.scaled(own_s / seconds) for side in own)))
+            sides, duration_s = (parts[-1], None) if self.step.runtime_s else (own, own_s)
+            if job.name:
+                cpu_pct = reported["usr_cpu"] + reported["sys_cpu"]
+                jobs[job.name] = JobFigures(metrics.of_all(*sides), self._for_the_total(sides), cpu_pct, duration_s)
+        summed = metrics.summed(parts)
+        figures = metrics.of_all(*summed) if jobs or self.step.rests else total.columns()
+        traffic = self._for_the_total(summed)
+        return replace(point, figures=figures, cpu_pct=total.cpu_pct, traffic=traffic, jobs=jobs or None)
 
     def _for_the_total(self, traffic: metrics.Sides) -> list[str] | None:
         """Return the packed histograms if this runner is one of several generators, whose total needs them."""
@@ -220,16 +232,13 @@ class StepRun:
         return "ok", group.warnings, group
 
     def _total(self, document: output.Document, notices: list[str]) -> groups.Group | None:
-        """Return the first job that did not end well, or else all jobs together. Return None if any is missing."""
-        stopped = self._stopped_as is not None
+        """Return all jobs together, or None if fio's output lacks any of them."""
+        if len(document.get("jobs", [])) != len(self.step.jobs):
+            return None
         try:
-            each = groups.from_document(document, notices, stopped_early=stopped)
+            return groups.of_all_jobs(document, notices, stopped_early=self._stopped_as is not None)
         except LabError:
             return None
-        if len(each) != len(self.step.jobs):
-            return None
-        unwell = next((group for group in each if group.status != "ok"), None)
-        return unwell or groups.of_all_jobs(document, notices, stopped_early=stopped)
 
     def _shortfall(self, job: Job, totals: groups.Job) -> str | None:
         step = self.step

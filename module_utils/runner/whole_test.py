@@ -95,7 +95,8 @@ def _reached(spec: Spec, folder: Path) -> Iterator[Reached]:
         with reaching.reached(spec.volume, caller, starting.take_password(folder), folder) as targets:
             yield targets
     else:
-        with guard.claimed(spec.entry, caller) as claim:
+        claiming = guard.claimed_for_reading if spec.entry.read_only else guard.claimed
+        with claiming(spec.entry, caller) as claim:
             spec.check_format(claim.device)
             yield Reached([files.native.name_for_fio(claim.device.path)], [claim.descriptor])
 

@@ -38,6 +38,7 @@ class Entry:
     vendor: Profile | None = None
     driver: WantedDriver | None = None
     destroy_data: bool = False
+    read_only: bool = False
 
     @property
     def key(self) -> str:

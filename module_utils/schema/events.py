@@ -19,11 +19,15 @@ Limit = Literal["max_time", "max_written"]
 
 @dataclass(frozen=True)
 class JobFigures:
-    """The part that one of several jobs has in an interval or a point."""
+    """The part that one of several jobs has in an interval or a point.
+
+    It has a `duration_s` of its own only in the point of a step whose jobs end by size.
+    """
 
     figures: Figures
     traffic: list[str] | None = None
     cpu_pct: float | None = None
+    duration_s: float | None = None
 
 
 @dataclass(frozen=True)

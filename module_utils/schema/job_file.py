@@ -12,7 +12,8 @@ from . import fio_filename
 # - `step section` is a section whose title is the step's name, followed by `value`.
 # - `log` is an option that names a log, whose file gets the step's name before `value`.
 # - `seed`, `targets` and `replay target` are options whose whole value is filled in.
-Kind = Literal["comment", "section", "option", "step section", "log", "seed", "targets", "replay target"]
+# - `rate` is the rate of a job that runs at a share of its peak. `with_rates` fills it in.
+Kind = Literal["comment", "section", "option", "step section", "log", "seed", "targets", "replay target", "rate"]
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,11 @@ class JobFile:
         if name not in self.options:
             return JobFile([*self.lines, wanted])
         return JobFile([wanted if replace(line, value=value) == wanted else line for line in self.lines])
+
+    def with_rates(self, values: list[str]) -> JobFile:
+        """Return a copy in which the marked rates have these values, in order."""
+        left = iter(values)
+        return JobFile([Line("option", "rate", next(left)) if line.kind == "rate" else line for line in self.lines])
 
     def without_option(self, name: str) -> JobFile:
         return JobFile([line for line in self.lines if (line.kind, line.name) != ("option", name)])

@@ -10,7 +10,11 @@ class Labels:
     """The labels that name a column are copied to the step's rows. The others say how those rows are judged.
 
     - Of several jobs together, a label on which they differ is None, and `access` is then `mixed`.
-    - The I/O stays within `range_bytes`, and with `covers_range` it reaches every block of them.
+    - The I/O stays within `range_bytes` from `range_start`, and with `covers_range` it reaches every block of them.
+    - A job that trims has no `read_pct`.
+    - `workload` is set where a test has several, and `load` then tells a step from all others of the test.
+    - `settled_in` names the phase whose verdict is this step's own. A step that `precedes_preconditioning` has no
+      part in the test's verdicts.
     - Only a step that is `measured` is a result.
     - `recorded_span_s` is the length of a trace that is replayed with its own timing.
     - `note` says how the step differs from what the campaign asked for.
@@ -31,3 +35,18 @@ class Labels:
     measured: bool = True
     recorded_span_s: float | None = None
     note: str | None = None
+    workload: str | None = None
+    load: str | None = None
+    rate: str | None = None
+    offered_iops: float | None = None
+    arrival: str | None = None
+    range: str | None = None
+    range_start: int = 0
+    settled_in: str | None = None
+    precedes_preconditioning: bool = False
+
+
+def offered_together(jobs: list[Labels]) -> float | None:
+    """Return the IOPS that jobs offer together, or None if any of them has no rate."""
+    offered = [job.offered_iops for job in jobs if job.offered_iops is not None]
+    return round(sum(offered), 3) if len(offered) == len(jobs) else None

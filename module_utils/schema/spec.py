@@ -12,8 +12,9 @@ from .devices import Caller, Device, Entry, Fingerprint
 from .erasure import SaturatingTest
 from .errors import LabError
 from .job_file import JobFile
-from .labels import Labels
+from .labels import Labels, offered_together
 from .layout import Layout
+from .pacing import Pace
 from .telemetry import Watch
 from .volumes import Use
 
@@ -27,6 +28,7 @@ class Job:
     """One of the loads that run side by side in a step, as a reporting group of its own in fio.
 
     The only job of a step has no `name`. A job that ends by size moves `least_bytes` or more.
+    One with a `pace` runs at a share of the IOPS that it had in an earlier step.
     """
 
     name: str | None
@@ -34,6 +36,7 @@ class Job:
     mean_block_size: float
     fixed_block_size: bool
     least_bytes: int = 0
+    pace: Pace | None = None
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,8 @@ class Step:
     - `region_bytes` is each thread's part of each of its `targets`, in a timed step of one sequential job.
     - A step with `lead_s` keeps time from the start of its fio, and has its first I/O that long after it.
       Of that time, `loading_s` is allowed for reading its trace.
+    - `peak_step` is the number of the step that measures the peaks of the jobs that have a `pace`.
+    - In a step that `rests`, a job may be asleep at the end. Some versions of fio would wait for it to wake.
     """
 
     number: int
@@ -63,6 +68,8 @@ class Step:
     slot: int = 0
     round: int = 1
     skip: str | None = None
+    peak_step: int | None = None
+    rests: bool = False
 
     @property
     def threads(self) -> int:
@@ -85,6 +92,18 @@ class Step:
         name = f"{number:0{len(digits)}}-{rest}"
         seed = derive_seed(f"{self.labels.seed}/{round_number}")
         return replace(self, number=number, name=name, round=round_number, labels=replace(self.labels, seed=seed))
+
+    def at_shares_of(self, peaks: list[float]) -> Step:
+        """Return the step with its rates filled in, from the IOPS that each of its jobs had at its peak."""
+        jobs, values = [], []
+        for job, peak in zip(self.jobs, peaks):
+            offered = job.labels.offered_iops
+            if job.pace:
+                value, offered = job.pace.limit(max(1.0, peak * (job.pace.share or 1)))
+                values.append(value)
+            jobs.append(replace(job, labels=replace(job.labels, offered_iops=offered)))
+        labels = replace(self.labels, offered_iops=offered_together([job.labels for job in jobs]))
+        return replace(self, jobs=jobs, labels=labels, job_file=self.job_file.with_rates(values))
 
     def job_text(self, paths: list[str]) -> str:
         """Return the step's job file, aimed at these targets."""
@@ -109,6 +128,7 @@ class StopRule:
     - With `min_drive_writes`, the first of them is also judged for saturation, over its own writes.
     - The phase ends once it is all that `until` lists, of `steady`, `saturated` and `written` (which is
       `drive_writes` capacities), and has lasted `after_s` and `after_values`.
+    - The verdict of a rule that is `of_one_load` belongs to the steps that follow the phase, and not to the test.
     """
 
     rule: str | None
@@ -119,6 +139,7 @@ class StopRule:
     until: list[str] = field(default_factory=list)
     after_s: float = 0.0
     after_values: int = 0
+    of_one_load: bool = False
 
 
 @dataclass(frozen=True)

@@ -76,7 +76,7 @@ def _unmeasured(gate: Gate, results: Results, unfinished: list[tuple[TestRecord,
     for test in results.manifest.tests:
         if test.status != "ok" and test.method != IMPORTED:
             continue
-        for row in results.averages[test.id]:
+        for row in results.with_jobs(test):
             if row["status"] != "ok" and _would_check(gate, results, row):
                 yield f"{test.title}, {words.result(row)}: not measured, since the step's status is {row['status']}"
 
@@ -110,6 +110,11 @@ def _steady(gate: Gate, chosen: list[Sample], results: Results) -> Checks:
         lacks = "not steady" if not test.steady else "not saturated" if test.saturated is False else None
         if test.steady is not None:
             yield lacks and f"{test.title}: {lacks}"
+    for sample in chosen:
+        # A load of a matrix can have a verdict of its own.
+        if sample.first["load"] and any(row["steady"] is not None for row in sample.rows):
+            is_steady = all(row["steady"] is not False for row in sample.rows)
+            yield None if is_steady else f"{sample.who}, {sample.what}: not steady"
 
 
 def _claimed(gate: Gate, chosen: list[Sample], results: Results) -> Checks:

@@ -137,10 +137,12 @@ def _settings(run: Manifest, campaign: Campaign, test: TestRecord) -> dict[str, 
     if "fill" in item:
         # Whether it fills can depend on the device, so that is compared for each pair of tests.
         del item["fill"]["when"]
-    own = (one for one in campaign.workloads if one.name == test.workload)
+    used = (test.workload,) if test.workload in method.named_workloads() else method.named_workloads()
+    own = [one for one in campaign.workloads if one.name in used]
     return {
         **item,
-        "workload": next((one.model_dump(mode="json") for one in own), None),
+        "workload": {one.name: one.model_dump(mode="json") for one in own},
+        "job_files": [run.job_templates.get(one.job_file) for one in own if one.job_file],
         "trace": trace and trace.sha256,
         "job_template": run.job_templates.get(method.job_template or ""),
     }

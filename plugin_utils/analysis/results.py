@@ -10,13 +10,13 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from ..config.sharing import TOTAL
+from ..jobs.workloads import TOTAL
 from ..runs import cautions
 from ..runs.folder import RunFolder
 from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
 from ..tables import csv_files, integrity
-from ..tables.columns import RUNNING, Row
+from ..tables.columns import RUNNING, Row, number
 from ..tables.metrics import METRICS
 from .merging import Merger
 
@@ -38,9 +38,9 @@ class Table:
 
 
 class Results:
-    """Everything is keyed by test, and of its last attempt. Only `generators` has single generators' averages.
+    """Everything is keyed by test, and of its last attempt.
 
-    In the frames, `time` is in seconds.
+    Only `generators` and `jobs` have the averages of single generators and jobs. In the frames, `time` is in seconds.
     """
 
     def __init__(self, runs: list[Manifest]) -> None:
@@ -49,6 +49,7 @@ class Results:
         self.points: dict[str, list[Row]] = defaultdict(list)
         self.averages: dict[str, list[Row]] = defaultdict(list)
         self.generators: dict[str, list[Row]] = defaultdict(list)
+        self.jobs: dict[str, list[Row]] = defaultdict(list)
         self.histograms: dict[str, list[Row]] = defaultdict(list)
         self.intervals: dict[str, pl.DataFrame] = {}
         self.telemetry: dict[str, pl.DataFrame] = {}
@@ -62,17 +63,23 @@ class Results:
             results._add(run, {f"{test.id} {test.attempt}": results.merger.id_of(index, test.id) for test in tests})
         return results
 
+    def with_jobs(self, test: TestRecord) -> list[Row]:
+        """Return a test's averages, each followed by those of its jobs."""
+        return sorted([*self.averages[test.id], *self.jobs[test.id]], key=lambda row: number(row, "step"))
+
     def measured(self, test: TestRecord) -> list[Row]:
         return [row for row in self.averages[test.id] if row["status"] == "ok"]
 
     def _add(self, run: RunFolder, ids: dict[str, str]) -> None:
         for table in ("points", "averages", "histograms"):
             for row in csv_files.read(run, table):
-                if row["job"] in (None, TOTAL) and (test_id := ids.get(f"{row['test']} {row['attempt']}")):
-                    if row["generator"] in (None, TOTAL):
-                        getattr(self, table)[test_id].append(row)
-                    elif table == "averages":
-                        self.generators[test_id].append(row)
+                if (test_id := ids.get(f"{row['test']} {row['attempt']}")) is None:
+                    continue
+                is_of_a_generator, is_of_a_job = (row[column] not in (None, TOTAL) for column in ("generator", "job"))
+                if not is_of_a_generator and not is_of_a_job:
+                    getattr(self, table)[test_id].append(row)
+                elif table == "averages" and is_of_a_generator != is_of_a_job:
+                    (self.jobs if is_of_a_job else self.generators)[test_id].append(row)
         self.intervals |= _frames(run, "intervals", ids, dict.fromkeys(_INTERVALS, pl.Float64))
         of_samples = {**dict.fromkeys(_SAMPLES, pl.Float64), "throttled": pl.Boolean, "drive": pl.String}
         self.telemetry |= _frames(run, "telemetry", ids, of_samples)

@@ -20,7 +20,7 @@ METRICS = {
     **{name: Metric(f"lat_{name}_us", f"{name} latency", "ms", 1000) for name in LATENCIES},
 }
 _SETUP = ("format", "driver", "origin", "phase")
-_LOAD = (*_SETUP, "size_mix", *LOADS)
+_LOAD = (*_SETUP, "size_mix", *LOADS, "load", "job")
 
 
 @dataclass
@@ -62,7 +62,7 @@ def of(results: Results) -> list[Sample]:
     found: dict[object, Sample] = {}
     for test in results.manifest.tests:
         main, drive = summary.headlines(results, test), results.manifest.device_of(test)
-        for row in results.averages[test.id]:
+        for row in results.with_jobs(test):
             load = (results.merger.group_of(test), *(row[key] for key in _LOAD))
             sample = found.setdefault((drive.host, drive.name, load), Sample(drive, test, load, row))
             sample.is_main |= row in main

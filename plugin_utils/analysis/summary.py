@@ -26,6 +26,16 @@ def _small_blocks(rows: list[Row]) -> list[Row]:
     return [row for row in usual if row["block_size"] == 4096]
 
 
+def _heaviest_of_each_pattern(rows: list[Row]) -> list[Row]:
+    """Where there are rates, the peak stands for them. Of several jobs, each step counts, having no one depth."""
+    peaks = [row for row in rows if row["rate"] is None] or rows
+    keys = ("workload", "access", "block_size", "read_pct", "rate")
+    heaviest = {
+        (*(row[key] for key in keys), row["job"] and row["load"]): row for row in sorted(peaks, key=words.outstanding)
+    }
+    return [row for row in peaks if any(row is one for one in heaviest.values())]
+
+
 def _phases(prefix: str) -> Callable[[list[Row]], list[Row]]:
     return lambda rows: [row for row in rows if str(row["phase"]).startswith(prefix)]
 
@@ -35,6 +45,7 @@ _HEADLINES: dict[str, Callable[[list[Row]], list[Row]]] = {
     **dict.fromkeys(("enterprise", "burst", "shared", "imported"), _heaviest),
     **dict.fromkeys(("snia-iops", "snia-latency"), _small_blocks),
     **dict.fromkeys(("snia-cbw", "snia-dirth"), _phases("histogram")),
+    "matrix": _heaviest_of_each_pattern,
     "snia-hir": _phases("idle"),
 }
 
@@ -48,12 +59,20 @@ def headlines(results: Results, test: TestRecord) -> list[Row]:
     return _HEADLINES.get(test.method, list)(rows) or _heaviest(rows)
 
 
+def _verdicts(test: TestRecord, found: list[Row]) -> tuple[str, ...]:
+    """A load of a matrix has its own."""
+    own = found[0] if found and found[0]["load"] else {"steady": test.steady, "saturated": test.saturated}
+    return tuple(
+        words.yes_or_not(None if own[word] is None else bool(own[word]), word) for word in ("steady", "saturated")
+    )
+
+
 def table(results: Results, *, with_warnings: bool = False) -> Table:
     rows: list[tuple[object, ...]] = []
     for test in results.manifest.tests:
         names = (test.host, test.device, test.setup, test.case + test.which_repeat)
-        verdicts = (words.yes_or_not(test.steady, "steady"), words.yes_or_not(test.saturated, "saturated"))
         for found in [[row] for row in headlines(results, test)] or [[]]:
+            verdicts = _verdicts(test, found)
             cells = (words.result(found[0]), *words.figures(found[0])) if found else ("",) * (len(words.NUMERIC) + 1)
             tags = ", ".join(tag for tag in caution(test, found) if tag not in verdicts)
             row = (*names, *cells, *verdicts, test.status)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...module_utils.schema.erasure import Erasure
 from ...module_utils.schema.verdicts import SteadyStateResult
 from ..jobs import shaping
+from ..jobs.workloads import TOTAL
 from ..runs.cautions import Note
 from ..tables.columns import Row, Value
 
@@ -48,15 +49,24 @@ def block(row: Row) -> str:
 
 def load(row: Row) -> str:
     """Return what tells a step from the others of its phase."""
+    if row["load"]:
+        return f"{row['load']}, {row['job']}" if row["job"] not in (None, TOTAL) else str(row["load"])
     if row["method"] in ("snia-iops", "snia-latency"):
         return f"{block(row)} {direction(row) or mix(row)}"
     return f"{depth(row)} {direction(row)}".strip()
+
+
+def pattern(row: Row) -> str:
+    """Return a matrix's load without its threads, depth and rate."""
+    return str(row["load"]).removesuffix(f", at {row['rate']}").removesuffix(f", {depth(row)}")
 
 
 def result(row: Row) -> str:
     """Return what tells an average from the others of its test."""
     name = load(row) if row["phase"] == "measure" else f"{row['phase']}, {load(row)}"
     limits = shaping.limits_in(str(row["load_options"] or ""))
+    if row["load"]:
+        limits = [limit for limit in limits if not limit.startswith("thinktime")]
     return f"{name} at {' and '.join(limits)}" if limits else name
 
 

@@ -11,6 +11,7 @@ from ...module_utils.schema.erasure import NONE
 from ..jobs.workloads import BUILT_IN, Workload
 from ..methods import METHODS, RECORDED
 from ..methods.base import Method
+from ..methods.matrix import MATRIX
 from ..methods.settings import Settings
 from ..validation import limits
 from ..validation.models import Many, Name, Some, Whole, first_mistake, refuse_repeats, unknown
@@ -47,6 +48,14 @@ def _check_selection(names: list[str] | None, known: list[str], key: str) -> Non
             raise ValueError(f"{key}: {unknown(kind, name, known, '' if known else 'the campaign lists none')}")
 
 
+def _refuse_jobs_for_matrix(workloads: list[Workload], index: int) -> None:
+    for workload in workloads:
+        if keys := workload.keys_for_matrix:
+            raise ValueError(
+                f"tests[{index}]: the workload {workload.name!r} has `{keys[0]}`, so it needs `method: matrix`"
+            )
+
+
 class Campaign(Settings):
     name: Name
     description: str = ""
@@ -72,6 +81,8 @@ class Campaign(Settings):
         for index, test in enumerate(self.tests):
             _check_selection(test.formats, [item.name for item in self.formats], f"tests[{index}].formats")
             _check_selection(test.named_workloads(), list(self.all_workloads()), f"tests[{index}].workloads")
+            if test.method != MATRIX:
+                _refuse_jobs_for_matrix([self.all_workloads()[name] for name in test.named_workloads()], index)
             _check_selection(test.drivers, [str(item.name) for item in self.drivers], f"tests[{index}].drivers")
         return self
 
@@ -92,7 +103,8 @@ class Campaign(Settings):
             raise ValueError(f"it has {count:,} tests for each device, and the limit is {limits.TESTS_OF_A_DEVICE:,}")
         for index, test in enumerate(self.resolved().tests):
             mistakes = {
-                "is for the method enterprise, on single drives": test.method != "enterprise" or test.volume,
+                "is for the methods enterprise and matrix, on single drives": test.method not in ("enterprise", MATRIX)
+                or test.volume,
                 "cannot go with `require_purge`": test.require_purge,
                 "cannot go with `verify`, which overwrites the saturated drive": test.verify,
             }

@@ -13,20 +13,6 @@ from ..validation.models import Name, Schema, Some, refuse_repeats, validate
 _MICROSECONDS = {"us": 1, "µs": 1, "μs": 1, "ms": 1000}
 
 
-def iops(value: object) -> float:
-    found = re.fullmatch(r"(\d+(?:\.\d+)?)\s*([km]?)\s*(?:iops)?", str(value).strip().lower())
-    if not found:
-        raise ValueError(f"{value!r} is not a number of IOPS; write it like 140000, 140k or 1.5M")
-    return float(found[1]) * {"": 1, "k": 1e3, "m": 1e6}[found[2]]
-
-
-def bandwidth(value: object) -> float:
-    found = re.fullmatch(r"(.*[kKMGT]i?B)\s*/\s*s", str(value).strip())
-    if not found:
-        raise ValueError(f"{value!r} is not a bandwidth; write it like 3000MB/s or 2.8GiB/s")
-    return units.size(found[1])
-
-
 def latency(value: object) -> float:
     found = re.fullmatch(r"(\d+(?:\.\d+)?)\s*(\w+)", str(value).strip().lower())
     if not found or found[2] not in _MICROSECONDS:
@@ -34,9 +20,9 @@ def latency(value: object) -> float:
     return float(found[1]) * _MICROSECONDS[found[2]]
 
 
-Iops = Annotated[float, BeforeValidator(iops), Field(gt=0)]
+Iops = Annotated[float, BeforeValidator(units.iops), Field(gt=0)]
 Bandwidth = Annotated[
-    float, BeforeValidator(bandwidth), Field(gt=0), PlainSerializer(lambda rate: f"{rate / 1e6:f}MB/s")
+    float, BeforeValidator(units.bandwidth), Field(gt=0), PlainSerializer(lambda rate: f"{rate / 1e6:f}MB/s")
 ]
 Latency = Annotated[float, BeforeValidator(latency), Field(gt=0), PlainSerializer(lambda time: f"{time:f}us")]
 

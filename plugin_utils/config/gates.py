@@ -7,13 +7,16 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from ..jobs.amounts import TypedRate
+from ..jobs.workloads import TOTAL
+from ..validation import units
 from ..validation.models import Name, Schema, Some, Whole, unknown
 from ..validation.units import Percent, Size
 from . import datasheet
 
-LATENCIES = ("mean", "p50", "p90", "p95", "p99", "p999", "p9999", "p99999", "max")
+LATENCIES = ("mean", "p50", "p90", "p95", "p99", "p999", "p9999", "p99999", "p999999", "max")
 METRICS = ("iops", "bandwidth", *LATENCIES)
-SELECTORS = ("host", "device", "format", "driver", "origin", "method", "workload", "phase")
+SELECTORS = ("host", "device", "format", "driver", "origin", "method", "workload", "phase", "job", "rate")
 LOADS = ("threads", "queue_depth", "block_size", "read_pct")
 FEWEST_DRIVES = 3
 _KINDS = ("min", "max", "of_claimed", "steady", "regression", "outlier")
@@ -30,7 +33,7 @@ def _metric(value: object) -> str:
 
 def amount(metric: str, value: object) -> float:
     """Return a limit in the unit of the metric's column."""
-    return {"iops": datasheet.iops, "bandwidth": datasheet.bandwidth}.get(metric, datasheet.latency)(value)
+    return {"iops": units.iops, "bandwidth": units.bandwidth}.get(metric, datasheet.latency)(value)
 
 
 class Gate(Schema):
@@ -56,6 +59,8 @@ class Gate(Schema):
     method: Some[Name] | None = None
     workload: Some[Name] | None = None
     phase: Some[Name] | None = None
+    job: Some[Name] | None = None
+    rate: Some[TypedRate] | None = None
     threads: Some[Whole] | None = None
     queue_depth: Some[Whole] | None = None
     block_size: Some[Size] | None = None
@@ -89,10 +94,15 @@ class Gate(Schema):
         return not self.steady and self.of_claimed is None
 
     def selects(self, row: Mapping[str, object]) -> bool:
-        """Tell whether the gate applies to a row. A planned row lacks the labels that are not known yet."""
+        """Tell whether the gate applies to a row. A planned row lacks the labels that are not known yet.
+
+        The row of one job among several counts only for a gate that names it.
+        """
+        if not self.job and row.get("job") not in (None, TOTAL):
+            return False
         wanted = {key: values for key in (*SELECTORS, *LOADS) if key in row and (values := getattr(self, key))}
         return all(
-            row[key] in values if key in LOADS else str(row[key]).lower() in map(str.lower, values)
+            row[key] in values if key in LOADS else str(row[key]).lower() in (str(one).lower() for one in values)
             for key, values in wanted.items()
         )
 

@@ -46,6 +46,7 @@ class DeviceItem(Schema):
     driver: LocatedDriver | None = None
     claimed: Claims | None = None
     destroy_data: bool = False
+    read_only: bool = False
 
     @model_validator(mode="after")
     def _one_identity(self) -> Self:

@@ -7,12 +7,12 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, SecretStr, model_validator
 
 from ...module_utils.schema.volumes import SMB_PORT, Share
+from ..jobs.workloads import TOTAL
 from ..validation.credentials import WithSecret
 from ..validation.models import Name, Some, Text, Whole, is_one_line, refuse_repeats
 from ..validation.sources import matching
 
 # The name of the generators' sum in the results.
-TOTAL = "total"
 
 
 def _password(value: object) -> object:

@@ -7,7 +7,8 @@ from datetime import datetime
 from pathlib import Path
 
 from ...module_utils.schema.errors import LabError
-from ..config.sharing import TOTAL
+from ..jobs.workloads import TOTAL
+from ..methods.matrix import MATRIX
 from ..planning import names
 from ..runs import format_1
 from ..runs.folder import RunFolder
@@ -58,7 +59,8 @@ def _rows(reader: Reader, manifest: Manifest, test: TestRecord, table: str) -> l
         }
         if "cautions" in TABLES[table] and stored.get("cautions") is None:
             typed["cautions"] = format_1.cautions_of(typed.get("notes"))
-        rows.append({**typed, **manifest.identity_of(test)})
+        row = {**typed, **manifest.identity_of(test)}
+        rows.append({**row, "workload": typed["workload"]} if test.method == MATRIX else row)
     seats = {generator.name: seat for seat, generator in enumerate(test.generators, 1)}
     by_step = table != "telemetry"
     return sorted(

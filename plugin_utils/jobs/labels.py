@@ -6,7 +6,7 @@ from dataclasses import fields, replace
 from typing import Any
 
 from ...module_utils.schema.job_file import JobFile
-from ...module_utils.schema.labels import Labels
+from ...module_utils.schema.labels import Labels, offered_together
 from . import required, shaping
 from .steps import PlannedJob, PlannedStep
 
@@ -14,12 +14,17 @@ from .steps import PlannedJob, PlannedStep
 def of_plan(step: PlannedStep, job: PlannedJob, capacity: int, targets: int = 1) -> Labels:
     """Return the labels that follow from the method alone. `capacity` is that of each of the `targets`."""
     sizes = {} if job.replay else job.sizes
+    first, size, limit = job.first_byte(capacity), job.range_bytes(capacity), required.limit(job)
+    if job.as_written:
+        each, stride = job.thread_extent(capacity)
+        size = each + stride * (job.threads - 1)
+    has_own_range = step.workload is not None and size < capacity
     return Labels(
         threads=job.threads,
         queue_depth=job.queue_depth,
-        read_pct=job.read_pct,
+        read_pct=None if job.trim else job.read_pct,
         access=job.access,
-        range_bytes=job.range_bytes(capacity) * targets,
+        range_bytes=size * targets,
         block_size=max(sizes) if len(sizes) == 1 else None,
         size_mix=required.size_mix(sizes) if len(sizes) > 1 else None,
         align=None if job.access == "sequential" else job.align,
@@ -28,12 +33,23 @@ def of_plan(step: PlannedStep, job: PlannedJob, capacity: int, targets: int = 1)
         measured=step.measured,
         recorded_span_s=job.replay.span_s if job.replay else None,
         note=step.note,
+        workload=step.workload,
+        load=step.load,
+        rate=str(step.rate) if step.rate else None,
+        offered_iops=limit[1] if limit else None,
+        arrival=("poisson" if job.is_poisson else "even") if job.rate else None,
+        range=f"{100 * first / capacity:.4g}% to {100 * (first + size) / capacity:.4g}%" if has_own_range else None,
+        range_start=first * targets,
+        settled_in=step.settled_in,
+        precedes_preconditioning=step.precedes_preconditioning,
     )
 
 
 def with_job_file(planned: Labels, job_file: JobFile) -> Labels:
     """Add what a checked job file changes about the load. Raise ValueError for a load that no label can describe."""
     options = shaping.in_effect(job_file.options, planned.read_pct, planned.access)
+    if planned.arrival:  # Its own rate has labels of its own.
+        options = {name: value for name, value in options.items() if name not in shaping.OF_RATES}
     access = shaping.access_with(options, planned.access) or planned.access
     if access == "sequential" and planned.access == "random":
         raise ValueError(
@@ -48,11 +64,14 @@ def together(jobs: list[Labels]) -> Labels:
     names = [field.name for field in fields(Labels)]
     differing: Any = {name: None for name in names if len({getattr(job, name) for job in jobs}) > 1}
     options = (option for job in jobs if job.load_options for option in job.load_options.split("; "))
+    first = min(job.range_start for job in jobs)
     return replace(
         replace(jobs[0], **differing),
         threads=sum(job.threads for job in jobs),
         access=shaping.MIXED if "access" in differing else jobs[0].access,
-        range_bytes=max(job.range_bytes for job in jobs),
+        range_start=first,
+        range_bytes=max(job.range_start + job.range_bytes for job in jobs) - first,
+        offered_iops=offered_together(jobs),
         covers_range=all(job.covers_range for job in jobs),
         load_options="; ".join(dict.fromkeys(options)) or None,
     )

@@ -41,9 +41,11 @@ _INSTEAD = {
     name: advice
     for names, advice in {
         "filename directory filename_format opendir nrfiles replay_redirect read_iolog": "I/O goes only to the device",
-        "size offset offset_increment io_size filesize": "set `capacity` in a format",
-        "rw readwrite rwmixread rwmixwrite bs blocksize bssplit bsrange ba blockalign": "define a workload",
-        "numjobs iodepth": "set threads and queue depths in the test",
+        "size offset offset_increment io_size filesize": "set `capacity` in a format, or a job's `range`",
+        "rw readwrite rwmixread rwmixwrite bs blocksize bssplit bsrange ba blockalign": (
+            "set `access`, `read_pct`, `block_size` or `align` in a workload"
+        ),
+        "numjobs iodepth": "set `threads` and `queue_depths` in the test",
         "runtime ramp_time time_based": "set `step`, `ramp` or `precondition` in the test",
         "ioengine": "set `engine`",
         "randseed randrepeat": "set `seed`",

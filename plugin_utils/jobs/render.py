@@ -51,11 +51,17 @@ def with_logs(job: JobFile, logs: list[str]) -> JobFile:
     return JobFile(lines)
 
 
-def side_by_side(jobs: dict[str, JobFile]) -> JobFile:
-    """Join the files of several jobs, by name. Each becomes one section, so that none inherits another's options."""
+def with_marked_rate(job_file: JobFile) -> JobFile:
+    """Mark the job's one `rate` as a place that the runner fills in."""
+    plain = job_file.without_option("rate")
+    return JobFile([*plain.lines, Line("rate", "rate", job_file.options["rate"])])
+
+
+def side_by_side(jobs: list[JobFile]) -> JobFile:
+    """Join the files of several jobs. Each becomes one section, so that none inherits another's options."""
     lines: list[Line] = []
-    for name, job_file in jobs.items():
-        lines += [Line("step section", value=f".{name}"), Line("option", "new_group", "1")]
+    for number, job_file in enumerate(jobs, 1):
+        lines += [Line("step section", value=f".job{number}"), Line("option", "new_group", "1")]
         lines += [*(line for line in job_file.lines if line.kind not in ("section", "step section")), Line("comment")]
     return JobFile(lines)
 

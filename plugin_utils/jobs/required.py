@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...module_utils.schema import fio_filename
+from ...module_utils.schema.pacing import Pace
 from ..traces.iolog import Replay
 from .steps import PlannedJob, PlannedStep
 
@@ -23,7 +24,8 @@ def options(
         "direct": 1,
         **(_replay(job, job.replay, path) if job.replay else _synthetic(step, job, capacity, targets)),
         "iodepth": job.queue_depth,
-        **_time(step),
+        **_time(step, job),
+        **_rate(job),
         # fio 3.33 ignores the seed unless randrepeat is off.
         "randrepeat": 0,
         "randseed": seed,
@@ -33,6 +35,9 @@ def options(
         "lat_percentiles": 1,
         "clat_percentiles": 0,
     }
+    # Windows has one kind of write that is synced by itself.
+    if engine == "windowsaio" and found.get("sync") == "dsync":
+        found["sync"] = 1
     return {name: str(value) for name, value in found.items()}
 
 
@@ -64,7 +69,7 @@ def _synthetic(step: PlannedStep, job: PlannedJob, capacity: int, targets: int) 
     span = {
         name: size * (targets if name.endswith("size") else 1) for name, size in _range(step, job, capacity).items()
     }
-    return {**_pattern(job), **job.shape, **span, "numjobs": job.threads}
+    return {**_pattern(job), **job.shape, **span, **_counts(job), "numjobs": job.threads}
 
 
 def _share_of_passes(job: PlannedJob, capacity: int) -> int:
@@ -79,6 +84,8 @@ def _share_of_passes(job: PlannedJob, capacity: int) -> int:
 def _pattern(job: PlannedJob) -> dict[str, object]:
     patterns = _PATTERNS[job.access]
     found: dict[str, object] = {"rw": patterns.get(job.read_pct, patterns[None])}
+    if job.trim:
+        found["rw"] = "randtrim" if job.access == "random" else "trim"
     if job.read_pct not in patterns:
         found["rwmixread"] = job.read_pct
     found.update({"bs": max(job.sizes)} if len(job.sizes) == 1 else {"bssplit": size_mix(job.sizes)})
@@ -88,6 +95,15 @@ def _pattern(job: PlannedJob) -> dict[str, object]:
 
 
 def _range(step: PlannedStep, job: PlannedJob, capacity: int) -> dict[str, int]:
+    first = job.first_byte(capacity)
+    return {**({"offset": first} if first else {}), **_extent(step, job, capacity)}
+
+
+def _extent(step: PlannedStep, job: PlannedJob, capacity: int) -> dict[str, int]:
+    if written := job.as_written:
+        size, stride = job.thread_extent(capacity)
+        amount = {"io_size": written.io_size.within(size)} if written.io_size else {}
+        return {"size": size, "offset_increment": stride, **amount}
     if job.access == "random":
         return {"size": job.range_bytes(capacity)}
     region = region_bytes(job, capacity)
@@ -99,8 +115,38 @@ def _range(step: PlannedStep, job: PlannedJob, capacity: int) -> dict[str, int]:
     return {"size": size, "offset_increment": region, "io_size": max(size, _share_of_passes(job, capacity))}
 
 
-def _time(step: PlannedStep) -> dict[str, object]:
-    if step.runtime_s is None:
+def _counts(job: PlannedJob) -> dict[str, object]:
+    written = job.as_written
+    if written is None or written.is_time_based:
         return {}
-    ramp = {"ramp_time": f"{round(step.ramp_s * 1000)}ms"} if step.ramp_s else {}
-    return {"time_based": 1, "runtime": f"{round(step.runtime_s * 1000)}ms", **ramp}
+    return {"loops": written.loops, **({"number_ios": written.ios} if written.ios else {})}
+
+
+def _time(step: PlannedStep, job: PlannedJob) -> dict[str, object]:
+    found: dict[str, object] = {}
+    written = job.as_written
+    if step.runtime_s or (written and written.is_time_based):
+        found["time_based"] = 1
+    if runtime_s := step.runtime_s or (written and written.runtime_s):
+        found["runtime"] = f"{round(runtime_s * 1000)}ms"
+    if step.ramp_s:
+        found["ramp_time"] = f"{round(step.ramp_s * 1000)}ms"
+    return found
+
+
+def pace(job: PlannedJob) -> Pace:
+    share = job.rate.amount / 100 if job.rate and job.rate.is_share else None
+    return Pace(job.threads, job.read_pct, job.mean_size, min(job.sizes), job.is_poisson, share)
+
+
+def limit(job: PlannedJob) -> tuple[str, float] | None:
+    """Return the value of fio's `rate` and the IOPS that it offers, if they are known before the test runs."""
+    return pace(job).limit(job.rate.iops(job.mean_size)) if job.rate and not job.rate.is_share else None
+
+
+def _rate(job: PlannedJob) -> dict[str, object]:
+    """A share of the peak has a stand-in here, whose place is marked later."""
+    if job.rate is None:
+        return {}
+    value, _ = limit(job) or pace(job).limit(job.threads * 100)
+    return {"rate": value, "rate_process": "poisson" if job.is_poisson else "linear"}

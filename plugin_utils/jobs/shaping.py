@@ -11,6 +11,8 @@ MIXED = "mixed"
 _RATES = ("rate", "rate_iops")
 _LIMITS = (*_RATES, "thinktime")
 _OF_LIMITS = ("rate_process", "rate_ignore_thinktime")
+# A job's own `rate` takes the place of these.
+OF_RATES = (*_RATES, "rate_process")
 _OF_THINKING = ("thinktime_spin", "thinktime_blocks", "thinktime_blocks_type", "thinktime_iotime")
 _OF_WRITES = ("fsync", "fdatasync", "sync", "write_hint")
 _OF_RANDOM_IO = ("percentage_random", "percentage_sequential", "random_distribution")

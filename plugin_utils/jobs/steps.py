@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -11,7 +12,26 @@ from ...module_utils.schema import display
 from ...module_utils.schema.layout import Layout
 from ...module_utils.schema.spec import Choice, StopRule
 from ..traces.iolog import Replay
-from .workloads import Workload
+from . import fio_syntax, shaping
+from .amounts import END, START, Place, Rate
+from .workloads import JobItem, Workload
+
+
+@dataclass(frozen=True)
+class AsWritten:
+    """How far and how long each thread of a job file's job goes. `origin` is the file and the line of its section.
+
+    Each thread has `size` from its own start, which lies `stride` after that of the thread before.
+    """
+
+    origin: str
+    size: Place | None = None
+    stride: Place = START
+    io_size: Place | None = None
+    loops: int = 1
+    ios: int | None = None
+    runtime_s: float | None = None
+    is_time_based: bool = False
 
 
 @dataclass(frozen=True)
@@ -20,7 +40,9 @@ class PlannedJob:
 
     - `sizes` maps bytes to percent of the I/O count.
     - It runs for the time of its step, or moves `passes` times the capacity, or replays a trace.
-    - Its I/O stays in the first `range_pct` of the capacity.
+    - Its I/O stays between `start` and `end`. With `trim`, it is all trims.
+    - Its `rate` is the total over its threads and directions.
+    - A job from a job file has its extent and its length `as_written` there.
     - `shape` holds fio options that define it further, and `fio_options` those of the user's workload.
     """
 
@@ -33,21 +55,31 @@ class PlannedJob:
     name: str | None = None
     passes: int = 0
     replay: Replay | None = None
-    range_pct: float = 100.0
+    trim: bool = False
+    start: Place = START
+    end: Place = END
+    rate: Rate | None = None
+    is_poisson: bool = False
+    as_written: AsWritten | None = None
     shape: dict[str, str] = field(default_factory=dict)
     fio_options: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, workload: Workload, threads: int, depth: int) -> PlannedJob:
+    def of(cls, item: JobItem, threads: int, depth: int) -> PlannedJob:
+        """The job's own threads and depth go before those of the test."""
         return cls(
-            threads=threads,
-            queue_depth=depth,
-            read_pct=workload.read_pct,
-            sizes=workload.block_size,
-            access=workload.access,
-            align=workload.align,
-            shape=workload.shape,
-            fio_options=workload.fio_options,
+            threads=item.threads or threads,
+            queue_depth=item.queue_depth or depth,
+            read_pct=item.read_share,
+            sizes=item.block_size or {},
+            access=item.access,
+            align=item.align,
+            trim=item.trim,
+            start=item.range[0],
+            end=item.range[1],
+            rate=item.rate,
+            shape=item.shape,
+            fio_options=item.fio_options,
         )
 
     @property
@@ -56,8 +88,54 @@ class PlannedJob:
             return self.replay.total_bytes / self.replay.ios
         return sum(size * share for size, share in self.sizes.items()) / 100
 
+    @property
+    def writes(self) -> bool:
+        """Tell whether it changes the device, as a trim does too."""
+        return self.read_pct < 100
+
+    @property
+    def is_paced(self) -> bool:
+        """Tell whether it has a rate or pauses of its own."""
+        return bool(self.rate or shaping.limits_in(shaping.as_text({**self.fio_options, **self.shape})))
+
+    @property
+    def longest_rest_s(self) -> float:
+        """Return the usual time for which a thread does no I/O, as far as that is known before the test."""
+        thinking = {**self.fio_options, **self.shape}.get("thinktime", "0")
+        is_known = self.rate and not self.rate.is_share
+        gap_s = self.threads / self.rate.iops(self.mean_size) if self.rate and is_known else 0.0
+        return max(gap_s, fio_syntax.seconds(thinking, bare_unit="us"))
+
+    def first_byte(self, capacity: int) -> int:
+        return math.ceil(self.start.within(capacity) / self._grain) * self._grain
+
     def range_bytes(self, capacity: int) -> int:
-        return capacity if self.range_pct == 100 else int(capacity * self.range_pct / 100) // self.align * self.align
+        end = capacity if self.end == END else self.end.within(capacity) // self._grain * self._grain
+        return end - self.first_byte(capacity)
+
+    def thread_extent(self, capacity: int) -> tuple[int, int]:
+        """Return the bytes that each thread of a job file's job has, and the distance between their starts.
+
+        As in fio, a size in percent ends where the device does.
+        """
+        written = self.as_written or AsWritten("")
+        stride = written.stride.within(capacity) // self._grain * self._grain
+        room = capacity - self.first_byte(capacity) - stride * (self.threads - 1)
+        size = written.size or END
+        return (size.size or min(room, size.within(capacity) // self._grain * self._grain)), stride
+
+    def sized_bytes(self, capacity: int) -> int:
+        """Return the bytes that it moves if that alone ends it, and otherwise 0."""
+        written = self.as_written
+        if written is None or written.runtime_s:
+            return self.passes * capacity
+        size = self.thread_extent(capacity)[0]
+        each = written.io_size.within(size) if written.io_size else size
+        return round(min(each, (written.ios or math.inf) * self.mean_size) * written.loops * self.threads)
+
+    @property
+    def _grain(self) -> int:
+        return math.gcd(self.align, 4096) if self.as_written else self.align
 
 
 @dataclass(frozen=True)
@@ -65,6 +143,8 @@ class PlannedStep:
     """Jobs that run at the same time, with a common length, ramp and intervals.
 
     Only a step that is `measured` is a result. A job that replays a trace is alone in its step.
+    Jobs whose rate is a share take it of what they reached in the step at `peak_slot` of the same phase.
+    The other fields are explained where they become `Labels`.
     """
 
     jobs: list[PlannedJob]
@@ -75,6 +155,12 @@ class PlannedStep:
     measured: bool = True
     skip: str | None = None
     note: str | None = None
+    workload: str | None = None
+    load: str | None = None
+    rate: Rate | None = None
+    peak_slot: int | None = None
+    settled_in: str | None = None
+    precedes_preconditioning: bool = False
 
     @classmethod
     def of(cls, workload: Workload, threads: int, depth: int, runtime_s: float, interval_s: float) -> PlannedStep:
@@ -88,7 +174,13 @@ class PlannedStep:
     def known_s(self) -> float:
         """Return the step's length, as far as that does not depend on the device."""
         paced_s = self.replay.lead_s + (self.replay.span_s or 0) if self.replay else 0
-        return self.ramp_s + (self.runtime_s or paced_s) + self.idle_after_s
+        limits_s = [job.as_written.runtime_s or 0 for job in self.jobs if job.as_written]
+        return self.ramp_s + (self.runtime_s or max([paced_s, *limits_s])) + self.idle_after_s
+
+    @property
+    def rests(self) -> bool:
+        """Tell whether a thread does no I/O for a good part of an interval."""
+        return max(job.longest_rest_s for job in self.jobs) > self.interval_s / 4
 
     def with_each_job(self, **changes: Any) -> PlannedStep:
         """Return a copy in which every job has these values."""
@@ -132,7 +224,35 @@ def whole_sectors(size: int, layout: Layout) -> int:
 
 
 def check_room(step: PlannedStep, layout: Layout) -> None:
+    capacity = layout.capacity
     for job in step.jobs:
+        if job.as_written:
+            size, stride = job.thread_extent(capacity)
+            end = job.first_byte(capacity) + stride * (job.threads - 1) + max(size, *job.sizes)
+            if end > capacity or size < max(job.sizes):
+                problem = (
+                    f"reaches to {display.size(end)}" if end > capacity else "has less room than one of its blocks"
+                )
+                raise ValueError(
+                    f"{job.as_written.origin}: the job {problem}; the format holds {display.size(capacity)}"
+                )
+            continue
         needed = max(*job.sizes, job.align) * (job.threads if job.access == "sequential" else 1)
-        if needed > (room := job.range_bytes(layout.capacity)):
+        room, whose = max(0, job.range_bytes(capacity)), f"the job {job.name!r}" if job.name else step.workload
+        if job.end.within(capacity) > capacity:
+            raise ValueError(
+                f"the `range` of {whose} ends at {job.end.words}, and the format holds {display.size(capacity)}"
+            )
+        if needed > room and whose and (job.start, job.end) != (START, END):
+            raise ValueError(f"{whose} needs {display.size(needed)}, but its `range` holds {display.size(room)}")
+        if needed > room:
             raise ValueError(f"a step needs {display.size(needed)}, but the format holds {display.size(room)}")
+
+
+def first_numbers(phases: list[PlannedPhase]) -> list[int]:
+    """Return the number of each phase's first step, and at the end the number after the last.
+
+    Numbers are set aside for all rounds, so that a step has the same one, and the same seed, in every run.
+    """
+    counts = (1 if phase.choice else len(phase.steps) * phase.rounds for phase in phases)
+    return list(itertools.accumulate(counts, initial=1))

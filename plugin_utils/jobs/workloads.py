@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ..validation import units
-from ..validation.models import Name, Schema, refuse_repeats
+from ..validation.models import Many, Name, Schema, Text, Whole, first_mistake, is_one_line, refuse_repeats
+from .amounts import END, START, TypedPlace, TypedRate
 from .options import FioOptions
 
 _MOST_SIZES = 64  # fio's limit for bssplit
 _LARGEST_BLOCK = 2**30
+_LARGEST_TRIM = 2**32 - 2**20
+MOST_JOBS = 64
+# The name of the row that sums a step's jobs, or a test's generators.
+TOTAL = "total"
 
 
-def _whole_sectors(size: int) -> int:
-    if not 0 < size <= _LARGEST_BLOCK or size % 512:
+def _whole_sectors(size: int, largest: int = _LARGEST_BLOCK) -> int:
+    if not 0 < size <= largest or size % 512:
         raise ValueError(f"{size} bytes is not a multiple of 512, up to 1GiB; note that 4k is 4096 and 4kB is 4000")
     return size
 
@@ -27,9 +32,9 @@ def _whole_percent(value: object) -> int:
     return int(number)
 
 
-def _mix(value: object) -> dict[int, int]:
+def size_mix(value: object) -> dict[int, int]:
     shares = value if isinstance(value, dict) else {value if isinstance(value, str | int) else str(value): 100}
-    pairs = [(_whole_sectors(units.size(size)), _whole_percent(share)) for size, share in shares.items()]
+    pairs = [(_whole_sectors(units.size(size), _LARGEST_TRIM), _whole_percent(share)) for size, share in shares.items()]
     refuse_repeats((size for size, _ in pairs), "the size")
     total = sum(share for _, share in pairs)
     if total != 100:
@@ -40,29 +45,131 @@ def _mix(value: object) -> dict[int, int]:
 
 
 BlockSize = Annotated[units.Size, AfterValidator(_whole_sectors)]
+Threads = Annotated[Whole, Field(ge=1, le=1024)]
+Depth = Annotated[Whole, Field(ge=1, le=4096)]
 ReadShare = Annotated[int, BeforeValidator(_whole_percent)]
 
 # The fio options that complete a built-in workload. CBW's zones are those of JESD219.
 _SHAPES = {"workstation": {"percentage_random": "80"}, "cbw": {"random_distribution": "zoned:50/5:30/15:20/80"}}
 _TWO_WAY = ("4k", "2m-sequential", "2m-random")
+_SYNCS = {
+    "fsync": {"fsync": "1"},
+    "fdatasync": {"fdatasync": "1"},
+    "o_sync": {"sync": "1"},
+    "o_dsync": {"sync": "dsync"},
+}
+_OF_A_PATTERN = ("read_pct", "block_size", "access", "align", "sync")
+_OF_A_JOB = ("threads", "queue_depth", "rate", "burst", "range", "trim")
 
 
-class Workload(Schema):
-    """A pattern of I/O, without its threads and depth.
+def _two_places(value: object) -> object:
+    if not isinstance(value, list | tuple) or len(value) != 2:
+        raise ValueError("must be a start and an end, like [0%, 90%]")
+    return value
+
+
+def _variable(value: object) -> str:
+    if isinstance(value, bool) or not isinstance(value, str | int | float) or not is_one_line(str(value)):
+        raise ValueError("must be one number or one line of text")
+    return str(value)
+
+
+class Burst(Schema):
+    """Each thread does so many `ios`, and then rests for the `pause`."""
+
+    ios: Annotated[Whole, Field(ge=1, le=10**9)]
+    pause: Annotated[units.Seconds, Field(ge=1e-6, le=3600)]
+
+
+class JobItem(Schema):
+    """A pattern of I/O. What it does not say of its threads, depth and rate, the test does.
 
     `block_size` is one size, or a mapping of sizes to their shares of the I/O count.
     """
 
     name: Name
-    read_pct: ReadShare
-    block_size: Annotated[dict[int, int], BeforeValidator(_mix)]
+    read_pct: ReadShare | None = None
+    block_size: Annotated[dict[int, int], BeforeValidator(size_mix)] | None = None
     access: Literal["random", "sequential"] = "random"
     align: BlockSize = 4096
+    sync: Literal["fsync", "fdatasync", "o_sync", "o_dsync"] | None = None
     fio_options: FioOptions = Field(default_factory=dict)
+    threads: Threads | None = None
+    queue_depth: Depth | None = None
+    rate: TypedRate | None = None
+    burst: Burst | None = None
+    range: Annotated[tuple[TypedPlace, TypedPlace], BeforeValidator(_two_places)] = (START, END)
+    trim: bool = False
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if mistake := first_mistake(self._mistakes()):
+            raise ValueError(mistake)
+        return self
+
+    def _mistakes(self) -> dict[str, object]:
+        start, end = self.range
+        is_empty = start.percent >= end.percent and start.size >= end.size
+        return {
+            "`read_pct` is required": self.read_pct is None and not self.trim,
+            "`block_size` is required": self.block_size is None,
+            "a job with `trim` does nothing else, so it has no `read_pct`": self.trim and self.read_pct,
+            "`block_size`: only a trim can be larger than 1GiB": (
+                not self.trim and max(self.block_size or [0]) > _LARGEST_BLOCK
+            ),
+            "`sync` is for a job that writes": self.sync and (self.trim or self.read_pct == 100),
+            "`rate` is in IOPS or bytes a second; shares of the peak go in a matrix's `rates`": (
+                self.rate and self.rate.is_share
+            ),
+            f"`range` is empty: it must end after it starts, and it goes from {start.words} to {end.words}": is_empty,
+        }
+
+    def _given(self, keys: tuple[str, ...]) -> list[str]:
+        return [key for key in keys if getattr(self, key) != JobItem.model_fields[key].default]
+
+    @property
+    def read_share(self) -> int:
+        return self.read_pct or 0
 
     @property
     def shape(self) -> dict[str, str]:
-        return _SHAPES.get(self.name, {})
+        """Return the fio options that define it, beyond its pattern."""
+        shape = dict(_SYNCS[self.sync]) if self.sync else {}
+        if self.burst:
+            shape.update(thinktime=f"{round(self.burst.pause * 1e6)}us", thinktime_blocks=str(self.burst.ios))
+        return shape
+
+
+class Workload(JobItem):
+    """One job, or several `jobs` that run side by side, or the jobs of a `job_file` of fio's."""
+
+    jobs: Annotated[Many[JobItem], Field(max_length=MOST_JOBS)] = Field(default_factory=list)
+    job_file: Text | None = None
+    variables: dict[str, Annotated[str, BeforeValidator(_variable)]] = Field(default_factory=dict)
+
+    def _mistakes(self) -> dict[str, object]:
+        if not self.jobs and not self.job_file:
+            return {"`variables` are for a `job_file`": self.variables, **super()._mistakes()}
+        refuse_repeats((job.name for job in self.jobs), "jobs: the name")
+        stray = self._given((*_OF_A_PATTERN, *_OF_A_JOB))
+        place = "each of its `jobs`" if self.jobs else "its `job_file`"
+        return {
+            "give `jobs` or a `job_file`, not both": self.jobs and self.job_file,
+            f"`{'`, `'.join(stray)}` must be given in {place}": stray,
+            "`variables` are for a `job_file`": self.variables and not self.job_file,
+            f"jobs: {TOTAL!r} is the name of their sum; use another": any(
+                job.name.lower() == TOTAL for job in self.jobs
+            ),
+        }
+
+    @property
+    def keys_for_matrix(self) -> list[str]:
+        """Return those of its keys that only the method `matrix` can follow."""
+        return [*self._given(_OF_A_JOB), *(key for key in ("jobs", "job_file") if getattr(self, key))]
+
+    @property
+    def shape(self) -> dict[str, str]:
+        return {**_SHAPES.get(self.name, {}), **super().shape}
 
     @property
     def is_two_way(self) -> bool:

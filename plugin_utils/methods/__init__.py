@@ -6,6 +6,7 @@ from .base import Method
 from .burst import Burst
 from .enterprise import Enterprise
 from .imported import IMPORTED, Imported
+from .matrix import MATRIX, Matrix
 from .replay import TraceReplay
 from .shared import Shared
 from .snia.demand import Cbw, Dirth
@@ -15,6 +16,7 @@ from .snia.writing import Hir, Wsat, Xsr
 METHODS: dict[str, type[Method]] = {
     "enterprise": Enterprise,
     "burst": Burst,
+    MATRIX: Matrix,
     "replay": TraceReplay,
     "shared": Shared,
     "snia-iops": Iops,

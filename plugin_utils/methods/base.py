@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -12,11 +12,12 @@ from pydantic import AfterValidator, Field
 
 from ...module_utils.schema.layout import Layout
 from ...module_utils.steady_state import MIN_DRIVE_WRITES
+from ..jobs.job_files import JobFilePlan
 from ..jobs.steps import PlannedPhase
 from ..jobs.workloads import Workload
 from ..traces.facts import TraceFacts
 from ..validation import limits
-from ..validation.models import Name, Some, Whole, refuse_repeats
+from ..validation.models import Name, Some, refuse_repeats
 from ..validation.units import Seconds
 from .settings import Settings
 from .volumes import VolumeItem
@@ -31,8 +32,6 @@ def _distinct(values: list[T]) -> list[T]:
     return values
 
 
-Threads = Annotated[Whole, Field(ge=1, le=1024)]
-Depth = Annotated[Whole, Field(ge=1, le=4096)]
 # fio looks for a status request every 10 ms, so shorter spans cannot be timed.
 Span = Annotated[Seconds, Field(ge=0.1, le=365 * 86400)]
 DriveWrites = Annotated[float, Field(gt=0, le=1000, strict=True)]
@@ -51,7 +50,10 @@ def tenth(seconds: float) -> float:
 
 @dataclass(frozen=True)
 class Subject:
-    """One test of a method. `name` is one of its `cases`. A drive that is reused was `saturated_by` a workload."""
+    """One test of a method. `name` is one of its `cases`. A drive that is reused was `saturated_by` a workload.
+
+    `job_files` are those of the workloads that have one, by the workload's name.
+    """
 
     name: str
     workloads: Mapping[str, Workload]
@@ -59,6 +61,8 @@ class Subject:
     on_file: bool
     trace: TraceFacts | None = None
     saturated_by: str | None = None
+    job_files: Mapping[str, JobFilePlan] = field(default_factory=dict)
+    is_read_only: bool = False
 
     @property
     def workload(self) -> Workload:
@@ -103,6 +107,10 @@ class Method(Settings):
         Most methods have one runner and no generators.
         """
         return []
+
+    def saturating_workload(self, subject: Subject) -> str | None:
+        """Name the workload that a test leaves the drive saturated by, or return None if no later one may reuse it."""
+        return subject.name
 
     def preferred_write_cache(self) -> bool | None:
         """Return the setting of the cache that holds where the format sets none and the drive can switch it."""

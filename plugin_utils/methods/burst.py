@@ -8,8 +8,9 @@ from typing import Annotated
 from pydantic import Field
 
 from ..jobs.steps import PlannedPhase
+from ..jobs.workloads import Depth, Threads
 from ..validation.models import Name, Some
-from .base import Depth, Distinct, Subject, Threads
+from .base import Distinct, Subject
 from .fill import FLAG_OR_MAPPING, Fill
 from .sweep import FULL_STEP_S, Sweeping
 
@@ -31,7 +32,7 @@ class Burst(Sweeping):
     def phases(self, subject: Subject) -> list[PlannedPhase]:
         workload = subject.workload
         # Reads come first, while no garbage collection runs.
-        shares = (100, 0) if workload.is_two_way else (workload.read_pct,)
+        shares = (100, 0) if workload.is_two_way else (workload.read_share,)
         depths = self.queue_depths or _DEPTHS.get(workload.name, _PROFILE_DEPTHS)
         loads = itertools.product(shares, self.threads, depths)
         return [*self.fill.phases(subject, self.step), self.sweep(workload, loads)]

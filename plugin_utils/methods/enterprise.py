@@ -4,47 +4,25 @@ from __future__ import annotations
 
 import itertools
 import math
-from dataclasses import replace
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any
 
 from pydantic import Field, model_validator
 
 from ...module_utils.schema.erasure import NONE
-from ...module_utils.schema.spec import StopRule, Tracked
 from ...module_utils.steady_state import SATURATED
 from ..jobs import shaping
-from ..jobs.steps import PlannedPhase, PlannedStep
-from ..jobs.workloads import ReadShare
-from ..validation.models import Name, Schema, Some
-from .base import Depth, Distinct, DriveWrites, Span, Subject, Threads, after, tenth
+from ..jobs.steps import PlannedPhase
+from ..jobs.workloads import Depth, Threads
+from ..validation.models import Name, Some
+from .base import Distinct, Subject
 from .fill import FLAG_OR_MAPPING, Fill
+from .precondition import Precondition
 from .sweep import FULL_STEP_S, Sweeping
 
-_PUBLISHED_PRECONDITION_S = 6 * 3600.0
 _SWEEP = (2, 4, 8, 16)
 _MOST_UNWRITTEN = 0.01
 # What even a slow drive keeps up when it is given only writes.
 _SURE_IOPS, _SURE_BYTES_PER_S = 5000, 100e6
-
-
-class Precondition(Schema):
-    until: Literal["duration", "saturated"] = "duration"
-    duration: Span = _PUBLISHED_PRECONDITION_S
-    max_duration: Span = after("duration", lambda duration: 2 * duration)
-    interval: Span = Field(default_factory=lambda data: tenth(min(data["duration"], data["max_duration"])))
-    threads: Threads = 16
-    queue_depth: Depth = 16
-    read_pct: Annotated[ReadShare, Field(lt=100)] | None = None
-    rule: Literal["saturated", "snia", "band"] = "saturated"
-    min_drive_writes: DriveWrites | None = None
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        if self.until == SATURATED and self.rule != SATURATED:
-            raise ValueError(f"`until: saturated` cannot go with `rule: {self.rule}`")
-        if self.until != SATURATED and self.max_duration < self.duration:
-            raise ValueError(f"max_duration ({self.max_duration:g} s) is less than duration ({self.duration:g} s)")
-        return self
 
 
 class Enterprise(Sweeping):
@@ -63,16 +41,14 @@ class Enterprise(Sweeping):
         return handler(data)
 
     def is_shortened(self) -> bool:
-        settings = self.precondition
-        allowed_s = settings.max_duration if settings.until == SATURATED else settings.duration
-        return allowed_s < _PUBLISHED_PRECONDITION_S or self.step < FULL_STEP_S
+        return self.precondition.is_shortened() or self.step < FULL_STEP_S
 
     def phases(self, subject: Subject) -> list[PlannedPhase]:
         workload = subject.workload
-        shares = (0, 100) if workload.is_two_way else (workload.read_pct,)
+        shares = (0, 100) if workload.is_two_way else (workload.read_share,)
         loads = itertools.product(shares, self.threads, self.queue_depths)
         heaviest = [(share, max(self.threads), max(self.queue_depths)) for share in shares]
-        precondition = self._precondition(subject)
+        precondition = self.precondition.phase(subject, workload)
         # With `erase: none`, a later test may read what this one leaves.
         needed = (any(shares) or self.erase == NONE) and not self._surely_writes_all(precondition, subject)
         return [
@@ -94,25 +70,3 @@ class Enterprise(Sweeping):
         # A write that is smaller than the alignment leaves the rest of its block as it was.
         is_dense = min(job.sizes) >= job.align
         return is_dense and (least >= 1 if job.access == "sequential" else math.exp(-least) <= _MOST_UNWRITTEN)
-
-    def _precondition(self, subject: Subject) -> PlannedPhase:
-        settings, workload = self.precondition, subject.workload
-        step = PlannedStep.of(
-            workload, settings.threads, settings.queue_depth, settings.max_duration, settings.interval
-        )
-        own_share = 0 if workload.read_pct == 100 else workload.read_pct
-        read_pct = own_share if settings.read_pct is None else settings.read_pct
-        step = replace(step.with_each_job(read_pct=read_pct), measured=False)
-        stop_rule = StopRule(
-            rule="snia" if settings.rule == SATURATED else settings.rule,
-            tracked=[Tracked("IOPS")],
-            every=1,
-            min_drive_writes=subject.drive_writes_needed(settings.min_drive_writes),
-            until=[SATURATED if settings.rule == SATURATED else "steady"],
-            after_s=0 if settings.until == SATURATED else settings.duration,
-        )
-        if subject.saturated_by == subject.name:
-            stop_rule = replace(stop_rule, min_drive_writes=None, until=["steady"], after_s=0)
-        elif subject.saturated_by:
-            stop_rule = replace(stop_rule, after_s=0)
-        return PlannedPhase("precondition", [step], stop_rule=stop_rule)

@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, TypeAdapter
 
+from ..jobs.amounts import Place
 from ..jobs.steps import PlannedJob, PlannedPhase, PlannedStep, whole_sectors
-from ..jobs.workloads import BlockSize
+from ..jobs.workloads import BlockSize, Depth, Threads
 from ..validation.models import Schema, Whole
-from .base import Depth, Subject, Threads
+from .base import Subject
 
 
 class Fill(Schema):
@@ -38,7 +39,7 @@ class Fill(Schema):
             access="sequential",
             align=4096,
             passes=self.passes,
-            range_pct=range_pct,
+            end=Place(percent=range_pct),
         )
         return [PlannedPhase(name, [PlannedStep([job], interval_s, measured=False)])]
 

@@ -10,13 +10,13 @@ from pydantic import Field, TypeAdapter, model_validator
 
 from .. import collection
 from ..jobs.steps import PlannedJob, PlannedPhase, PlannedStep, whole_sectors
-from ..jobs.workloads import BlockSize
+from ..jobs.workloads import BlockSize, Depth
 from ..traces import facts
 from ..traces.facts import TraceFacts
 from ..traces.iolog import LOADING_S_PER_IO, Replay
 from ..validation import lookup
 from ..validation.models import Name, Some, Text, refuse_repeats
-from .base import Depth, Distinct, Method, Span, Subject, after
+from .base import Distinct, Method, Span, Subject, after
 from .fill import FLAG_OR_MAPPING, Fill
 
 _LIGHT, _HEAVY = 8, 48

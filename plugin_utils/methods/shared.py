@@ -10,8 +10,9 @@ from pydantic import Field, model_validator
 
 from ...module_utils.schema.spec import StopRule, Tracked
 from ..jobs.steps import PlannedPhase, PlannedStep
+from ..jobs.workloads import Depth, Threads
 from ..validation.models import Name, Schema, Some, Whole
-from .base import Depth, Distinct, DriveWrites, Span, Subject, Threads, after, tenth
+from .base import Distinct, DriveWrites, Span, Subject, after, tenth
 from .fill import FLAG_OR_MAPPING, Fill
 from .sweep import FULL_STEP_S, Sweeping
 from .volumes import VolumeItem
@@ -59,9 +60,9 @@ class Shared(Sweeping):
     def phases(self, subject: Subject) -> list[PlannedPhase]:
         workload, fixed = subject.workload, self.fixed
         step = PlannedStep.of(workload, fixed.threads, fixed.queue_depth, fixed.duration, fixed.interval)
-        writes = subject.drive_writes_needed(fixed.min_drive_writes) if workload.read_pct < 100 else None
+        writes = subject.drive_writes_needed(fixed.min_drive_writes) if workload.read_share < 100 else None
         stop_rule = StopRule(rule="snia", tracked=[Tracked("IOPS")], every=1, min_drive_writes=writes)
-        shares = (0, 100) if workload.is_two_way else (workload.read_pct,)
+        shares = (0, 100) if workload.is_two_way else (workload.read_share,)
         return [
             *self.fill.phases(subject, fixed.interval),
             PlannedPhase("fixed", [replace(step, measured=False)], stop_rule=stop_rule),

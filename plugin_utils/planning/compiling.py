@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import itertools
+from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -26,6 +26,7 @@ class Recipe:
     """One case of `tests[item]`, on one device in one format. Steps take their seeds from `seed`.
 
     The layout is divided equally among the `targets`, to which each thread sends I/O in turn.
+    `no_trims` says why they cannot be trimmed.
     """
 
     loaded: Loaded
@@ -38,6 +39,8 @@ class Recipe:
     trace: TraceFacts | None = None
     targets: int = 1
     saturated_by: str | None = None
+    no_trims: str | None = None
+    is_read_only: bool = False
 
     @property
     def method(self) -> Method:
@@ -46,24 +49,34 @@ class Recipe:
     @property
     def kind(self) -> Hashable:
         """Return a key that is equal for recipes whose steps differ in their seeds alone."""
-        device = (self.device.kind, self.device.path, self.device.cpus)
+        device = (self.device.kind, self.device.path, self.device.cpus, self.no_trims, self.is_read_only)
         return self.item, self.workload_name, device, self.layout, self.engine, self.targets, self.saturated_by
 
     def planned(self) -> list[PlannedPhase]:
         return self._planned
 
+    @property
+    def subject(self) -> Subject:
+        return Subject(
+            name=self.workload_name,
+            workloads=self.loaded.campaign.all_workloads(),
+            layout=self.layout,
+            on_file=self.device.kind == "file",
+            trace=self.trace,
+            saturated_by=self.saturated_by,
+            job_files=self.loaded.job_files,
+            is_read_only=self.is_read_only,
+        )
+
     @cached_property
     def _planned(self) -> list[PlannedPhase]:
-        round_up = self.method.small_blocks == "round_up"
-        workloads = self.loaded.campaign.all_workloads()
-        subject = Subject(
-            self.workload_name, workloads, self.layout, self.device.kind == "file", self.trace, self.saturated_by
-        )
+        subject = self.subject
         try:
-            phases = [
-                replace(phase, steps=[steps.fit(step, self.layout, round_up=round_up) for step in phase.steps])
-                for phase in (*self.method.phases(subject), *(verify.phases(subject) if self.method.verify else ()))
-            ]
+            wanted = (*self.method.phases(subject), *(verify.phases(subject) if self.method.verify else ()))
+            phases = [replace(phase, steps=list(map(self._fitted, phase.steps))) for phase in wanted]
+            if self.is_read_only:
+                phases = [phase for phase in phases if phase.name != "fill"]
+                self._refuse_writes(phases)
             _check_count(phases)
             for phase in phases:
                 for step in phase.steps:
@@ -73,26 +86,43 @@ class Recipe:
             raise LabError(f"{self.loaded.source}: {where}: {error}") from None
         return phases
 
+    def _fitted(self, step: PlannedStep) -> PlannedStep:
+        step = steps.fit(step, self.layout, round_up=self.method.small_blocks == "round_up")
+        if self.no_trims and any(job.trim for job in step.jobs):
+            return replace(step, skip=f"it has trims, and {self.no_trims}")
+        return step
+
+    def _refuse_writes(self, phases: list[PlannedPhase]) -> None:
+        for phase in phases:
+            for step in phase.steps:
+                # A trace's read share is rounded, so a few writes would not show in it.
+                if (self.trace and self.trace.writes) if step.replay else any(job.writes for job in step.jobs):
+                    what = step.load or f"the phase {phase.name}"
+                    raise ValueError(
+                        f"{self.device.path} has `read_only: true`, and {what} would write to it; "
+                        "leave the device out with the test's `devices`, or measure only reads"
+                    )
+
     def compiled(self) -> list[Phase]:
-        """Numbers are set aside for all rounds, so that a step has the same one, and the same seed, in every run."""
         planned = self.planned()
-        counts = [1 if phase.choice else len(phase.steps) * phase.rounds for phase in planned]
-        digits = max(3, len(str(sum(counts))))
-        phases = []
-        for phase, first in zip(planned, itertools.accumulate(counts, initial=1), strict=False):
-            numbers = [first + (0 if phase.choice else slot) for slot in range(len(phase.steps))]
-            jobs = [
-                self._step(f"{number:0{digits}}", slot, phase.name, step)
-                for slot, (number, step) in enumerate(zip(numbers, phase.steps, strict=True))
-            ]
-            phases.append(Phase(phase.name, jobs, phase.rounds, phase.stop_rule, phase.choice))
+        firsts = steps.first_numbers(planned)
+        digits = max(3, len(str(firsts[-1] - 1)))
+        phases, slots = [], Counter[str]()
+        for phase, first in zip(planned, firsts, strict=False):
+            own = []
+            for index, step in enumerate(phase.steps):
+                number = first + (0 if phase.choice else index)
+                # Phases of one name count their slots on, so that each load has its own row of averages.
+                compiled = self._step(f"{number:0{digits}}", slots[phase.name] + index, phase.name, step)
+                own.append(replace(compiled, peak_step=None if step.peak_slot is None else first + step.peak_slot))
+            if not phase.stop_rule and not phase.choice:
+                slots[phase.name] += len(own)
+            phases.append(Phase(phase.name, own, phase.rounds, phase.stop_rule, phase.choice))
         return phases
 
     def _step(self, number: str, slot: int, phase: str, step: PlannedStep) -> Step:
-        first, replay = step.jobs[0], step.replay
-        name = f"{number}-{phase}-" + (
-            f"{len(step.jobs)}jobs" if first.name else f"{first.threads}t{first.queue_depth}q"
-        )
+        first, replay, is_alone = step.jobs[0], step.replay, len(step.jobs) == 1
+        name = f"{number}-{phase}-" + (f"{first.threads}t{first.queue_depth}q" if is_alone else f"{len(step.jobs)}jobs")
         seed, capacity = derive_seed(f"{self.seed}/{int(number)}"), self.layout.capacity // self.targets
         try:
             files = [self._job_file(name, phase, step, job, seed) for job in step.jobs]
@@ -101,13 +131,13 @@ class Recipe:
             template = self.method.job_template
             source = f"job_template {template}" if template else f"tests[{self.item}]: fio_options"
             raise LabError(f"{self.loaded.source}: {source}: {error}") from None
-        named = {job.name: job_file for job, job_file in zip(jobs, files, strict=True) if job.name}
-        continues = not named and first.access == "sequential" and step.runtime_s is not None
+        is_stream = is_alone and first.access == "sequential" and step.runtime_s is not None
+        continues = is_stream and not first.as_written and not first.first_byte(capacity)
         return Step(
             number=int(number),
             name=name,
             jobs=jobs,
-            job_file=render.side_by_side(named) if named else files[0],
+            job_file=files[0] if is_alone else render.side_by_side(files),
             labels=replace(labels.together([job.labels for job in jobs]), seed=seed),
             interval_s=step.interval_s,
             runtime_s=step.runtime_s,
@@ -119,35 +149,45 @@ class Recipe:
             targets=self.targets,
             slot=slot,
             skip=step.skip,
+            rests=step.workload is not None and step.rests,
         )
 
     def _job(self, step: PlannedStep, job: PlannedJob, job_file: JobFile) -> Job:
         capacity = self.layout.capacity // self.targets
         return Job(
-            name=job.name,
+            name=job.name if len(step.jobs) > 1 else None,
             labels=labels.with_job_file(labels.of_plan(step, job, capacity, self.targets), job_file),
             mean_block_size=job.mean_size,
             fixed_block_size=len(job.sizes) == 1 and not job.replay,
             least_bytes=required.least_bytes(job, capacity) * self.targets,
+            pace=required.pace(job) if job.rate and job.rate.is_share else None,
         )
 
     def _job_file(self, name: str, phase: str, step: PlannedStep, job: PlannedJob, seed: int) -> JobFile:
         method, capacity = self.method, self.layout.capacity // self.targets
+        workload = step.workload or self.workload_name
         shortened = " (shortened)" if method.is_shortened() else ""
+        given = {**method.fio_options, **job.fio_options}
+        if job.rate:
+            given = {option: value for option, value in given.items() if option not in shaping.OF_RATES}
         context = {
-            "title": f"ssdlab: {method.method}{shortened}, workload {self.workload_name}, format {self.layout.name}",
+            "title": f"ssdlab: {method.method}{shortened}, workload {workload}, format {self.layout.name}",
             "phase": phase,
-            "workload": self.workload_name,
+            "workload": workload,
             "format": self.layout.name,
             "step": {**vars(step), **vars(job)},
             "data": method.data,
-            "options": {**method.fio_options, **job.fio_options},
+            "options": given,
         }
         fixed = required.options(step, job, self.device.path, capacity, self.engine, seed, self.targets)
         job_file = render.job(self.loaded.templates[method.job_template or DEFAULT_TEMPLATE], name, fixed, context)
         if job.replay:
             return render.with_logs(options.pinned(job_file, self.device.cpus), job.replay.files)
-        return options.pinned(shaping.keep_read_share(job_file, job.read_pct), self.device.cpus)
+        if job.rate and job.rate.is_share:
+            job_file = render.with_marked_rate(job_file)
+        elif not job.rate and not (job.as_written and job.is_paced):
+            job_file = shaping.keep_read_share(job_file, job.read_pct)
+        return options.pinned(job_file, self.device.cpus)
 
 
 def _check_count(phases: list[PlannedPhase]) -> None:

@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass
 
 from ...module_utils.schema import display
 from ...module_utils.steady_state import RULES
-from ..jobs.steps import PlannedPhase, PlannedStep
+from ..jobs.steps import PlannedPhase, PlannedStep, first_numbers
 from ..runs.test_record import PhaseCost
 from .compiling import Recipe
 
@@ -56,10 +56,13 @@ class Estimate:
 
 
 def by_phase(recipe: Recipe) -> dict[str, Estimate]:
+    """Return the cost of each phase in order. A name that comes again has the number of its first step after it."""
     found: dict[str, Estimate] = {}
-    for phase in recipe.planned():
+    phases = recipe.planned()
+    for phase, first in zip(phases, first_numbers(phases), strict=False):
         steps = (step for step in (phase.steps[:1] if phase.choice else phase.steps) if not step.skip)
-        found[phase.name] = sum((_of_step(step, phase, recipe) for step in steps), found.get(phase.name, Estimate()))
+        key = f"{phase.name} {first}" if phase.name in found else phase.name
+        found[key] = sum((_of_step(step, phase, recipe) for step in steps), Estimate())
     return found
 
 
@@ -67,20 +70,24 @@ def _of_step(step: PlannedStep, phase: PlannedPhase, recipe: Recipe) -> Estimate
     fewest_rounds, shortest_s = _earliest_end(step, phase)
     replay = step.replay
     ios = replay.ios if replay else 0
-    writer = min(step.jobs, key=lambda job: job.read_pct)
-    writing_s = 0 if replay else (shortest_s - step.idle_after_s) * fewest_rounds * (100 - writer.read_pct) / 100
+    writer = min(step.jobs, key=lambda job: (job.trim, job.read_pct))
+    sized = [(job.sized_bytes(recipe.layout.capacity), job.read_pct / 100) for job in step.jobs if not job.trim]
+    writing_s = (
+        0 if replay or writer.trim else (shortest_s - step.idle_after_s) * fewest_rounds * (100 - writer.read_pct) / 100
+    )
+    rows = len(step.jobs) + 1 if len(step.jobs) > 1 else 1
     return Estimate(
         fewest_steps=fewest_rounds,
         most_steps=phase.rounds,
         shortest_s=shortest_s * fewest_rounds,
         longest_s=step.known_s * phase.rounds,
-        fill_bytes=recipe.layout.capacity * sum(job.passes for job in step.jobs if job.read_pct == 0),
-        read_bytes=recipe.layout.capacity * sum(job.passes for job in step.jobs if job.read_pct == 100),
+        fill_bytes=sum(round(size * (1 - reads)) for size, reads in sized),
+        read_bytes=sum(round(size * reads) for size, reads in sized),
         untimed_replays=bool(replay and not replay.lead_s),
         replayed_bytes=recipe.trace.write_bytes if replay and recipe.trace else 0,
         writing_s=writing_s,
         streaming_s=writing_s if writer.access == "sequential" else 0.0,
-        result_bytes=(_STEP_BYTES + round(step.known_s / step.interval_s) * _INTERVAL_BYTES) * phase.rounds
+        result_bytes=(_STEP_BYTES + round(step.known_s / step.interval_s) * _INTERVAL_BYTES * rows) * phase.rounds
         + ios * _LOGGED_IO_BYTES,
         memory_bytes=ios * _LOADED_LINE_BYTES * (2 if replay and replay.lead_s else 1),
     )

@@ -9,6 +9,7 @@ from typing import Any
 
 from ...module_utils.preparation import erasing
 from ...module_utils.schema import layout
+from ...module_utils.schema.erasure import NONE
 from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.survey import EraseMethod, Survey
 from ..config.formats import FormatItem
@@ -107,7 +108,7 @@ class Expansion:
         self, device: str, driver: str | None, item: int, wanted: FormatItem, workload: str, **facts: Any
     ) -> TestRecord:
         test = self._loaded.campaign.tests[item]
-        method = test.method if test.method != "enterprise" else None
+        method = test.method if test.method not in ("enterprise", workload) else None
         words = filter(None, (device, wanted.name, driver, method, facts.get("origin"), workload))
         return TestRecord(
             id=names.test_id(self._host, next(self._numbers), *words),
@@ -134,6 +135,10 @@ class Expansion:
 
 def _erase_method(device: DeviceRecord, test: Method, *, is_used: bool) -> EraseMethod:
     """Choose the erase of one test. An erase that another host did counts for the drive's first test."""
+    if device.entry.read_only:
+        if test.volume or test.require_purge:
+            raise LabError("it has `read_only: true`, so it can neither be in a volume nor meet `require_purge`")
+        return EraseMethod(NONE)
     survey = device.survey.once_used() if is_used else device.survey
     try:
         return erasing.choose(device.entry, survey, test.erase_request(whole=True))

@@ -23,7 +23,9 @@ def warnings(test: TestRecord, recipe: Recipe) -> Iterator[str]:
     for phase in recipe.planned():
         if stop_rule := phase.stop_rule:
             step = phase.steps[stop_rule.tracked[0].slot]
-            key = "max_duration" if stop_rule.every else "max_rounds"
+            key = (
+                "settle.max_duration" if stop_rule.of_one_load else "max_duration" if stop_rule.every else "max_rounds"
+            )
             values = step.known_s / step.interval_s / stop_rule.every if stop_rule.every else phase.rounds
             if stop_rule.rule and round(values, 6) < (window := RULES[stop_rule.rule].window):
                 unit = "intervals" if stop_rule.every == 1 else "rounds"

@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from ...module_utils.schema.errors import LabError
 from .. import collection
 from ..config.campaign import Campaign
+from ..jobs import job_files
+from ..jobs.job_files import JobFilePlan
 from ..methods.imported import IMPORTED
 from ..runs.folder import MANIFEST, RunFolder
 from ..runs.manifest import Manifest
-from ..validation import lookup, yaml_file
+from ..validation import limits, lookup, yaml_file
 from ..validation.models import validate
 
 DEFAULT_TEMPLATE = "default"
+_OF_JOB_FILES = (".fio", ".job")
 
 
 @dataclass(frozen=True)
 class Loaded:
     """A campaign with all the files that it names.
 
-    `templates` holds the text of each job template, so that editing one cannot change a run under way.
+    `templates` holds the text of each job template and job file, so that editing one cannot change a run under way.
 
     `original` is the run that is repeated, if the campaign was read from one. `source` is then its manifest.
     """
@@ -30,6 +35,18 @@ class Loaded:
     campaign: Campaign
     templates: dict[str, str]
     original: Manifest | None = None
+
+    @cached_property
+    def job_files(self) -> dict[str, JobFilePlan]:
+        """Return the jobs of each workload that has a job file, by its name."""
+        try:
+            return {
+                workload.name: job_files.read(self.templates[workload.job_file], workload)
+                for workload in self.campaign.workloads
+                if workload.job_file
+            }
+        except ValueError as error:
+            raise LabError(f"{self.source}: {error}") from None
 
 
 def load(name_or_path: str) -> Loaded:
@@ -41,6 +58,12 @@ def load(name_or_path: str) -> Loaded:
         path = lookup.find("campaign", name_or_path, collection.CAMPAIGNS)
     except LabError as error:
         raise LabError(f"lab_campaign: {error}") from None
+    if path.suffix.lower() in _OF_JOB_FILES:
+        raise LabError(
+            f"{path} is a job file of fio's, not a campaign. Write a campaign with these two lines:\n"
+            f"  workloads: [{{name: mine, job_file: {json.dumps(str(path.absolute()), ensure_ascii=False)}}}]\n"
+            "  tests: [{method: matrix, workloads: [mine]}]"
+        )
     data = yaml_file.read(path)
     if not isinstance(data, dict):
         raise LabError(f"{path}: a campaign is a mapping with at least the key `tests`")
@@ -57,14 +80,27 @@ def load(name_or_path: str) -> Loaded:
         except LabError as error:
             raise LabError(f"{path}: tests[{index}]: {error}") from None
     campaign = campaign.model_copy(update={"tests": tests})
-    templates = {}
-    for test in campaign.tests:
-        template = path.parent / Path(test.job_template).expanduser() if test.job_template else collection.JOB_TEMPLATE
+    loaded = Loaded(str(path), campaign, _templates(campaign, path))
+    _ = loaded.job_files  # A mistake in one shows now, also if no test uses it.
+    return loaded
+
+
+def _templates(campaign: Campaign, path: Path) -> dict[str, str]:
+    named = [("job_template", test.job_template) for test in campaign.tests]
+    named += [("job_file", workload.job_file) for workload in campaign.workloads if workload.job_file]
+    texts = {}
+    for key, name in named:
+        file = path.parent / Path(name).expanduser() if name else collection.JOB_TEMPLATE
         try:
-            templates[test.job_template or DEFAULT_TEMPLATE] = template.read_text(encoding="utf-8-sig")
+            if not file.is_file() or file.stat().st_size > limits.YAML_BYTES:
+                problem = (
+                    f"it is larger than {limits.YAML_BYTES // 1024} KiB" if file.is_file() else "there is no such file"
+                )
+                raise LabError(f"{path}: {key}: {file} cannot be read: {problem}")
+            texts[name or DEFAULT_TEMPLATE] = file.read_text(encoding="utf-8-sig")
         except (OSError, UnicodeDecodeError) as error:
-            raise LabError(f"{path}: job_template: {template} cannot be read: {error}") from None
-    return Loaded(str(path), campaign, templates)
+            raise LabError(f"{path}: {key}: {file} cannot be read: {error}") from None
+    return texts
 
 
 def _of_run(run: RunFolder) -> Loaded:

@@ -117,8 +117,13 @@ class Plan:
 
 
 def _load_options(recipe: Recipe, phases: list[Phase]) -> list[str]:
-    """Leave out the options that define a built-in workload."""
-    shapes = (job.shape for phase in recipe.planned() for step in phase.steps for job in step.jobs)
+    """Leave out the options that define a workload, whose rows are labelled with them."""
+    shapes = (
+        {**job.shape, **(job.fio_options if job.as_written else {})}
+        for phase in recipe.planned()
+        for step in phase.steps
+        for job in step.jobs
+    )
     built_in = {f"{name}={value}" for shape in shapes for name, value in shape.items()}
     texts = filter(None, (step.labels.load_options for phase in phases for step in phase.steps))
     return list(dict.fromkeys(option for text in texts for option in text.split("; ") if option not in built_in))

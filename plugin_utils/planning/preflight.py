@@ -12,7 +12,7 @@ from ..traces.facts import TraceFacts
 from .compiling import Recipe
 from .loading import Loaded
 
-_NOWHERE = Device("file", "/dev/null", capacity=2**42, sector_size=512)
+_NOWHERE = Device("file", "/dev/null", capacity=2**50, sector_size=512)
 _ANY_TRACE = TraceFacts.model_construct(  # type: ignore[call-arg]
     reads=1, writes=1, largest=4096, span_s=1.0, bytes_by_sector={512: 8192, 4096: 8192}
 )
@@ -47,17 +47,28 @@ def recipes(loaded: Loaded) -> Iterator[Recipe]:
 
 
 def jobs(loaded: Loaded) -> dict[str, str]:
-    """Return the last job of each phase that users' options or templates shape, keyed by where it comes from."""
+    """Return jobs for each host's fio to parse, keyed by where they come from.
+
+    They are the last of each phase, for each set of options that users or their templates give.
+    """
     found = {}
     for recipe in recipes(loaded):
-        test, name = recipe.method, recipe.workload_name
-        recipe.planned()
-        own_options = name in test.named_workloads() and loaded.campaign.all_workloads()[name].fio_options
-        if test.job_template or test.fio_options or own_options:
-            for phase in recipe.compiled():
-                origin = f"{loaded.source}: tests[{recipe.item}], workload {name!r}, {phase.name}"
-                step = phase.steps[-1]
-                if test.engine == "auto":  # Each host chooses its own.
-                    step = replace(step, job_file=step.job_file.without_option("ioengine"))
-                found[origin] = step.job_text([_NOWHERE.path])
+        test, planned = recipe.method, recipe.planned()
+        given = (
+            job.fio_options or (step.workload and job.shape)
+            for one in planned
+            for step in one.steps
+            for job in step.jobs
+        )
+        if not (test.job_template or test.fio_options or any(given)):
+            continue
+        for wanted, phase in zip(planned, recipe.compiled(), strict=True):
+            pairs = zip(wanted.steps, phase.steps, strict=True)
+            by_options = {str([(job.fio_options, job.shape) for job in one.jobs]): step for one, step in pairs}
+            for step in by_options.values():
+                what = step.labels.load or f"workload {recipe.workload_name!r}"
+                # Each host chooses its own engine.
+                job_file = step.job_file.without_option("ioengine") if test.engine == "auto" else step.job_file
+                text = replace(step, job_file=job_file).job_text([_NOWHERE.path])
+                found[f"{loaded.source}: tests[{recipe.item}], {what}, {phase.name}"] = text
     return found

@@ -27,7 +27,7 @@ def erase_settings(loaded: Loaded) -> dict[str, object]:
 
 
 def drives(entries: list[Entry], names: list[str], host: str) -> list[Entry]:
-    own = {entry.name: entry for entry in entries if not entry.file}
+    own = {entry.name: entry for entry in entries if not entry.file and not entry.read_only}
     for name in names:
         if own and name not in own:
             raise LabError(f"host {host}: lab_prepare: {unknown('drive', name, own)}")

@@ -25,9 +25,22 @@ def of(manifest: Manifest, tests: list[TestRecord]) -> list[Recipe]:
             trace=manifest.trace_of(test),
             targets=test.volume.design.targets if test.volume else 1,
             saturated_by=test.reused.workload if test.reused else None,
+            no_trims=_no_trims(manifest, test),
+            is_read_only=manifest.device_of(test).entry.read_only,
         )
         for test in tests
     ]
+
+
+def _no_trims(manifest: Manifest, test: TestRecord) -> str | None:
+    drives = [manifest.device_of(test, member.name) for member in test.prepared]
+    if manifest.hosts[test.host].platform["os"] == "windows":
+        return "fio cannot trim under Windows"
+    if any(drive.found.kind == "file" for drive in drives) or (test.volume and test.volume.design.filesystem):
+        return "a file cannot be trimmed"
+    if not all(any(method.name == "discard" for method in drive.survey.erase_methods) for drive in drives):
+        return "the device does not take them"
+    return None
 
 
 def of_generator(manifest: Manifest, test: TestRecord, generator: Generator) -> Recipe:

@@ -133,7 +133,7 @@ def _campaign_changes(manifest: Manifest, loaded: Loaded) -> Iterator[str]:
     ]
     yield from differences.between(old, new, "the campaign's ")
     yield from (
-        f"the job template {name} has changed"
+        f"the job template or job file {name} has changed"
         for name, text in loaded.templates.items()
         if manifest.job_templates.get(name, text) != text
     )

@@ -37,6 +37,8 @@ def describe(plan: Plan, *, erases: bool = True) -> str:
         f"{heading}: {count}",
         terminal.table(headings, map(_row, plan.tests), numeric=("Capacity", "Steps")),
         "\n".join(_erasures(plan) if erases else _overwrites(plan)),
+        "\n".join(_only_read(plan)),
+        "\n".join(_job_files(plan)),
         "\n".join(_totals(plan)),
         "\n".join(dict.fromkeys(note for test in plan.tests for note in _notes(test))),
         "\n".join(gate_checks.doomed(gates, plan.loads()) if gates else []),
@@ -62,9 +64,34 @@ def _name(device: DeviceRecord) -> str:
     return f"{device.host}: {device.name} is {found.path} ({', '.join(facts)})"
 
 
+def _writable(plan: Plan) -> list[DeviceRecord]:
+    return [device for device in plan.manifest.devices if not device.entry.read_only]
+
+
+def _only_read(plan: Plan) -> Iterator[str]:
+    tested = {(test.record.host, test.record.device) for test in plan.tests}
+    if devices := [one for one in plan.manifest.devices if one.entry.read_only and (one.host, one.name) in tested]:
+        yield "Will only be read, without an erase, a fill or preconditioning:"
+        yield from (f"  {_name(device)}" for device in devices)
+
+
+def _job_files(plan: Plan) -> Iterator[str]:
+    loaded = plan.tests[0].recipe.loaded
+    used = {name for test in plan.tests for name in test.recipe.method.named_workloads()}
+    for workload in loaded.campaign.workloads:
+        if workload.job_file and workload.name in used:
+            found = loaded.job_files[workload.name]
+            steps = display.count(len(found.stages), "step")
+            yield f"The job file {workload.job_file} gives {steps} on the device" + (
+                ", where:" if found.changes else "."
+            )
+            yield from (f"  {change}" for change in found.changes)
+
+
 def _overwrites(plan: Plan) -> Iterator[str]:
-    yield "Will be overwritten by the tests as it is, losing its data:"
-    for device in plan.manifest.devices:
+    if writable := _writable(plan):
+        yield "Will be overwritten by the tests as it is, losing its data:"
+    for device in writable:
         tests = (test for test in plan.tests if not test.skip and test.record.host == device.host)
         if uses := [(test, one) for test in tests for one in test.record.prepared if one.name == device.name]:
             yield f"  {_name(device)}"
@@ -83,8 +110,9 @@ def _reach(test: PlannedTest, layout: Layout, device: DeviceRecord) -> str:
 
 
 def _erasures(plan: Plan) -> Iterator[str]:
-    yield "Will be erased before each test and then overwritten, losing all data on it:"
-    for device in plan.manifest.devices:
+    if writable := _writable(plan):
+        yield "Will be erased before each test and then overwritten, losing all data on it:"
+    for device in writable:
         tests = (test.record for test in plan.tests if not test.skip and test.record.host == device.host)
         if uses := [member for test in tests for member in test.prepared if member.name == device.name]:
             planned = (use.planned_erase for use in uses)
@@ -144,7 +172,8 @@ def _notes(test: PlannedTest) -> Iterator[str]:
         if step.note:
             yield f"Changed: {test.record.title}: {step.note}."
         if step.skip and not test.skip:
-            yield f"Some steps are skipped: {test.record.title}: {step.skip}."
+            which = f"{step.workload} is skipped" if step.workload else "Some steps are skipped"
+            yield f"{which}: {test.record.title}: {step.skip}."
     if not test.skip:
         yield from feasibility.warnings(test.record, test.recipe)
 

@@ -32,7 +32,7 @@ def read(run: RunFolder, test: TestRecord) -> None:
 
 
 def _set_verdicts(test: TestRecord, *, has_measured_writes: bool) -> None:
-    results = test.phase_results.values()
+    results = [result for phase, result in test.phase_results.items() if not test.stop_rules[phase].of_one_load]
     test.verdict = _headline([verdict for one in results for verdict in reversed(one.variables.values())])
     unjudged = SteadyStateResult(False, SATURATED) if has_measured_writes else None
     if test.reused and test.steady:

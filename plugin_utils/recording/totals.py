@@ -152,8 +152,11 @@ def _of_jobs(shares: Sequence[tuple[Interval | Point, float]]) -> dict[str, JobF
 
 
 def _sum(shares: Sequence[tuple[Interval | Point | JobFigures, float]]) -> Figures:
-    """Return the figures of the events together, each weighted by its share."""
-    sides = [Traffic(), Traffic(), Traffic()]
+    """Return the figures of the events together, each weighted by its share.
+
+    A journal of format 1 has only the first two sides, the reads and the writes.
+    """
+    sides = [Traffic()] * len(metrics.Sides._fields)
     for event, share in shares:
         for index, packed in enumerate(event.traffic or ()):
             sides[index] += Traffic.unpacked(packed).scaled(share)

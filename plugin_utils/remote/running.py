@@ -103,7 +103,7 @@ def start(
             watch=_watch(manifest, test, one),
             most_seconds=budget.seconds_left(manifest),
             most_bytes=left and left / (len(test.generators) or 1),
-            reusable_as=_reusable_as(manifest, test),
+            reusable_as=_reusable_as(manifest, test, recipe),
             planned=manifest.fingerprints(host.name),
             peers=[PurePosixPath(peer).name for peer in peers],
         )
@@ -140,10 +140,11 @@ def _drives(manifest: Manifest, test: TestRecord) -> list[Entry]:
     return [entry for entry in entries if not entry.file]
 
 
-def _reusable_as(manifest: Manifest, test: TestRecord) -> SaturatingTest | None:
-    if manifest.method_of(test).erase != NONE:
+def _reusable_as(manifest: Manifest, test: TestRecord, recipe: Recipe) -> SaturatingTest | None:
+    workload = recipe.method.saturating_workload(recipe.subject)
+    if recipe.method.erase != NONE or recipe.is_read_only or workload is None:
         return None
-    return SaturatingTest(manifest.run_id, test.workload, test.reused.saturation if test.reused else None)
+    return SaturatingTest(manifest.run_id, workload, test.reused.saturation if test.reused else None)
 
 
 def _watch(manifest: Manifest, test: TestRecord, runner: RemoteTest) -> Watch | None:

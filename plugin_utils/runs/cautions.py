@@ -31,6 +31,7 @@ class Code(StrEnum):
     CHANGED_LOAD = auto()
     THROTTLED = auto()
     NULL_ENGINE = auto()
+    UNKNOWN_STATE = auto()
     # These are about one step.
     LOW_DEPTH = auto()
     HOST_CPU = auto()
@@ -42,6 +43,8 @@ class Code(StrEnum):
     WRONG_LABEL = auto()
     NOT_ALL_TOGETHER = auto()
     SYNCS_APART = auto()
+    FELL_BEHIND = auto()
+    UNWRITTEN_TRIMS = auto()
     SEE_NOTES = auto()
 
 

@@ -145,7 +145,9 @@ class TestRecord(BaseModel):
     @property
     def case(self) -> str:
         """Name what the test measures."""
-        return self.workload if self.method in ("enterprise", "imported") else f"{self.method} {self.workload}"
+        return (
+            self.workload if self.method in ("enterprise", "matrix", "imported") else f"{self.method} {self.workload}"
+        )
 
     @property
     def which_repeat(self) -> str:

@@ -15,7 +15,10 @@ def of_test(test: TestRecord, phase: str | None = None, interval: Interval | Non
     """
     if interval is None or phase is None or phase not in test.costs:
         return list(test.costs.values())
-    now, *later = list(test.costs.values())[list(test.costs).index(phase) :]
+    # A phase whose name comes again has the number of its first step after that name.
+    places = [(key.partition(" "), place) for place, key in enumerate(test.costs)]
+    current = max(place for (name, _, first), place in places if name == phase and int(first or 0) <= interval.step)
+    now, *later = list(test.costs.values())[current:]
     rate = interval.figures["bytes_per_s"]
     if now.untimed_bytes and not rate:
         return [now, *later]

@@ -11,14 +11,17 @@ from ..jobs import shaping
 from ..runs.cautions import Caution, Code
 from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
-from .columns import Row
+from .columns import Row, number
 
 IMPORTED = Caution(Code.IMPORTED, "Imported: how the drive was erased and preconditioned is unknown.")
 
 _LEAST_DEPTH_SHARE = 0.9
+_LEAST_RATE_SHARE = 0.97
+_POISSON_DEVIATIONS = 4
 _MOST_CPU_PCT = 90
 _MOST_CACHED = 0.02
 _MOST_UNWRITTEN_PCT = 1
+_MOST_UNWRITTEN_TRIMMED_PCT = 50
 _LONGEST_PAUSE_MS = 100
 _WIDEST_START_MS = 50
 _MOST_STRETCH = 1.05
@@ -47,7 +50,9 @@ def _of_method(manifest: Manifest, test: TestRecord) -> Iterator[tuple[Code, str
 
 def _of_erase(manifest: Manifest, test: TestRecord) -> Iterator[tuple[Code, str]]:
     drives, erase = [manifest.device_of(test, member.name) for member in test.prepared], test.erase
-    if erase is None and test.started is not None:
+    if any(drive.entry.read_only for drive in drives):
+        yield Code.UNKNOWN_STATE, "Unknown state: the drive is only read, and how it was last written is not known."
+    elif erase is None and test.started is not None:
         yield Code.NOT_ERASED, "Not erased: the device was tested in the state it was found in."
     if test.reused:
         yield Code.REUSED, "Reused: the drive was not erased, since an earlier test had left it saturated."
@@ -123,6 +128,21 @@ def of_syncs(row: Row) -> Iterator[Caution]:
         yield Caution(Code.SYNCS_APART, text)
 
 
+def of_rate(row: Row) -> Iterator[Caution]:
+    """Poisson arrivals stray from their rate by chance, and the last I/O of each thread may not have been due yet."""
+    due, done = (number(row, column) * number(row, "duration_s") for column in ("offered_iops", "iops"))
+    chance = _POISSON_DEVIATIONS * math.sqrt(due) if row.get("arrival") == "poisson" else 0
+    if done < due * _LEAST_RATE_SHARE - chance - 2 * number(row, "threads"):
+        text = f"it fell behind, with {done / due:.0%} of the offered I/Os, and its latency leaves out their wait"
+        yield Caution(Code.FELL_BEHIND, text)
+
+
+def of_trims(unwritten_pct: float) -> Iterator[Caution]:
+    if unwritten_pct > _MOST_UNWRITTEN_TRIMMED_PCT:
+        text = f"about {unwritten_pct:.0f}% of the range was unwritten by the end, and trims of that free nothing"
+        yield Caution(Code.UNWRITTEN_TRIMS, text)
+
+
 def of_start(spread_ms: float | None) -> Iterator[Caution]:
     if spread_ms is not None and spread_ms > _WIDEST_START_MS:
         yield Caution(Code.NOT_IN_STEP, f"the generators may have started {spread_ms:.0f} ms apart")
@@ -134,8 +154,3 @@ def of_replay(recorded_span_s: float | None, took_s: float) -> Iterator[Caution]
     if recorded_span_s is not None and took_s > recorded_span_s * _MOST_STRETCH + 1:
         text = f"the replay fell behind: it took {took_s:.4g} s for a trace of {recorded_span_s:.4g} s"
         yield Caution(Code.REPLAY_TIMING, text)
-
-
-def still_unwritten(share: float, capacities_written: float, access: str) -> float:
-    """Return the share of an erased device that is expected to be unwritten after some more writes."""
-    return share * math.exp(-capacities_written) if access != "sequential" else max(0.0, share - capacities_written)

@@ -29,15 +29,27 @@ class Figure:
         return (min if is_lowest else max)(bests, key=lambda row: self.metric.of(row) or 0, default=None)
 
 
+def _is_plain(row: Row) -> bool:
+    """Tell whether the load is one job on the whole drive, as fast as it goes, and without syncs or pauses."""
+    is_shaped = row.get("load") and row.get("load_options")
+    return not (row.get("job") or row.get("rate") or row.get("arrival") or row.get("range") or is_shaped)
+
+
 def _small(read_pct: int, *, alone: bool = False) -> Callable[[Row], bool]:
     """A burst, and writes with pauses between them, are not what a datasheet means."""
     wanted = {"access": "random", "block_size": 4096, "read_pct": read_pct, "idle_s": None}
     wanted |= {"threads": 1, "queue_depth": 1} if alone else {}
-    return lambda row: all(row[key] == wanted[key] for key in wanted) and (read_pct == 100 or row["method"] != "burst")
+    return lambda row: (
+        _is_plain(row)
+        and all(row[key] == wanted[key] for key in wanted)
+        and (read_pct == 100 or row["method"] != "burst")
+    )
 
 
 def _large(read_pct: int) -> Callable[[Row], bool]:
-    return lambda row: row["access"] == "sequential" and row["read_pct"] == read_pct and speed(row) is BANDWIDTH
+    return lambda row: (
+        _is_plain(row) and row["access"] == "sequential" and row["read_pct"] == read_pct and speed(row) is BANDWIDTH
+    )
 
 
 FIGURES = {

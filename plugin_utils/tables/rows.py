@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ...module_utils.schema.events import Imported, Interval, Point, Sample, Step
-from ..config.sharing import TOTAL
+from ...module_utils.schema.labels import Labels
 from ..jobs import shaping
+from ..jobs.workloads import TOTAL
 from ..methods.imported import IMPORTED
 from ..runs import cautions, journals
-from ..runs.cautions import Caution
+from ..runs.cautions import Caution, Code
 from ..runs.folder import RunFolder
 from ..runs.journals import moment
 from ..runs.manifest import Manifest
@@ -21,6 +22,7 @@ from ..runs.volumes import Generator
 from . import averages, caveats, histograms, label_checks
 from .columns import Row, Value, number
 from .overlap import Overlap
+from .unwritten import Unwritten
 
 
 def rows_of(run: RunFolder, manifest: Manifest, test: TestRecord, table: str) -> Iterator[Row]:
@@ -38,7 +40,12 @@ def rows_of(run: RunFolder, manifest: Manifest, test: TestRecord, table: str) ->
 def of_step(step: Step) -> Row:
     """Return the columns that say which step a row is of."""
     job = TOTAL if step.jobs else None
-    return {**vars(step.labels), "phase": step.phase, "round": step.round, "step": step.step, "job": job}
+    return {**_of_labels(step.labels), "phase": step.phase, "round": step.round, "step": step.step, "job": job}
+
+
+def _of_labels(labels: Labels) -> Row:
+    """A step has a workload only where its test has several."""
+    return {name: value for name, value in vars(labels).items() if name != "workload" or value}
 
 
 def of_span(event: Interval | Point) -> Row:
@@ -72,6 +79,7 @@ class TestRows:
         }
         self._identity: Row = {**manifest.identity_of(test), "shortened": test.shortened}
         self._identity.update(steady=test.steady, saturated=test.saturated)
+        self._is_read_only = manifest.device_of(test).entry.read_only
         self._overlap = Overlap(run, manifest, test)
         if test.generators:
             transports = dict.fromkeys(one.transport for one in ([generator] if generator else test.generators))
@@ -88,7 +96,8 @@ class TestRows:
     def _points_of_steps(self) -> Iterator[tuple[Step, Row]]:
         """Yield each step's point, and after it those of its jobs if it has several."""
         test = self._test
-        unwritten, written = 0.0 if test.reused else 1.0, 0.0
+        every = (one for step in self._steps.values() for one in (step.labels, *(step.jobs or {}).values()))
+        unwritten, written = Unwritten(every, at_first=0.0 if test.reused else 1.0), 0.0
         for step in self._steps.values():
             point, labels = self._points[step.step], step.labels
             remarks, found = [*point.notes, *filter(None, [labels.note])], list[Caution]()
@@ -102,22 +111,20 @@ class TestRows:
                 remarks.append("another generator did not finish this step, so the load was less than asked")
             if point.figures:
                 written += self._capacities(point)
-                ranges = self._capacities(point) * test.layout.capacity / labels.range_bytes
-                unwritten = 0 if labels.covers_range else caveats.still_unwritten(unwritten, ranges, labels.access)
-                row.update(
-                    cpu_pct=point.cpu_pct, unwritten_pct=round(unwritten * 100, 2), drive_writes=round(written, 6)
-                )
+                row.update(cpu_pct=point.cpu_pct, drive_writes=round(written, 6))
             rows = [row, *_of_jobs(step, point, row)]
-            own = [self._assess(step, point, one) if point.figures else [] for one in rows]
+            if point.figures:
+                unwritten.take([(_labels_of(step, one), one) for one in rows[1:] or rows])
+            own = [self._assess(step, point, one, unwritten) if point.figures else [] for one in rows]
             # What is wrong with one job is also wrong with the total.
             for one, its in zip(rows[1:], own[1:], strict=True):
                 own[0] += [replace(new, text=f"{one['job']}: {new.text}") for new in its if new not in own[0]]
             for one, its in zip(rows, own, strict=True):
                 yield step, {**one, **cautions.columns(remarks, [*found, *its])}
 
-    def _assess(self, step: Step, point: Point, row: Row) -> list[Caution]:
+    def _assess(self, step: Step, point: Point, row: Row, unwritten: Unwritten) -> list[Caution]:
         """Add to the row of a measured point how well its load was sustained, and return the cautions on it."""
-        labels, took_s = (step.jobs or {}).get(str(row["job"]), step.labels), point.duration_s or 0.0
+        labels, took_s = _labels_of(step, row), point.duration_s or 0.0
         # Little's law: the I/Os in flight are their rate times the time that each takes.
         depth = number(row, "iops") * number(row, "lat_mean_us") / 1e6
         start = step.time + (step.ramp_s or 0)
@@ -125,17 +132,25 @@ class TestRows:
         row.update(depth_achieved=round(depth, 2), together=", ".join(beside) or None)
         row["host_cpu_pct"] = self._host_cpu_pct(step.time, step.time + took_s)
         found = [*self._overlap.cautions(beside), *label_checks.disagreements(row), *caveats.of_syncs(row)]
+        row["unwritten_pct"] = None if self._is_read_only else unwritten.percent(labels)
+        is_total = row["job"] == TOTAL
+        if not is_total:
+            found += caveats.of_rate(row)
+        if not is_total and row.get("trim_iops"):
+            found += caveats.of_trims(number(row, "unwritten_pct"))
+        if labels.settled_in and row["steady"] is False:
+            found.append(Caution(Code.NOT_STEADY, "its load had not become steady when the time for that ran out"))
         if labels.access == "trace":
             found += caveats.of_replay(labels.recorded_span_s, took_s)
-        is_paced = labels.recorded_span_s or shaping.limits_in(labels.load_options)
+        is_paced = is_total or labels.arrival or labels.recorded_span_s or shaping.limits_in(labels.load_options)
         found += caveats.of_point(
             depth_asked=0 if is_paced else labels.threads * (labels.queue_depth or 0),
             depth=depth,
             cpu_pct=number(row, "cpu_pct"),
             host_cpu_pct=number(row, "host_cpu_pct"),
-            unwritten_pct=number(row, "unwritten_pct") if labels.read_pct else 0,
-            # While a generator waits, the others keep the device loaded.
-            waited_ms=(point.waited_ms or 0) if self._total is None else 0,
+            unwritten_pct=number(row, "unwritten_pct") if labels.read_pct and not is_total else 0,
+            # While a generator waits, the others keep the device loaded. A step at a rate has pauses by design.
+            waited_ms=(point.waited_ms or 0) if self._total is None and not labels.rate else 0,
         )
         return found
 
@@ -223,15 +238,26 @@ class TestRows:
         return rate * (event.duration_s or 0) / self._test.layout.capacity if rate else 0.0
 
     def _base(self, step: Step) -> Row:
-        return {**self._identity, **of_step(step), "status": self._points[step.step].status}
+        row = {**self._identity, **of_step(step), "status": self._points[step.step].status}
+        if step.labels.precedes_preconditioning:
+            row.update(steady=None, saturated=None)
+        judged_in = step.labels.settled_in or step.phase
+        if (result := self._test.phase_results.get(judged_in)) and self._test.stop_rules[judged_in].of_one_load:
+            row["steady"] = all(variable.steady for variable in result.variables.values())
+        return row
+
+
+def _labels_of(step: Step, row: Row) -> Labels:
+    return (step.jobs or {}).get(str(row["job"]), step.labels)
 
 
 def _of_jobs(step: Step, event: Interval | Point, total: Row) -> Iterator[Row]:
     """Yield the row of each job, in the order of their names. It has the total's columns where it has none itself."""
     for name, labels in sorted((step.jobs or {}).items()):
-        row = {**total, **vars(labels), "seed": step.labels.seed, "job": name}
+        row = {**total, **_of_labels(labels), "seed": step.labels.seed, "job": name}
         if event.jobs:
-            row.update(event.jobs[name].figures, cpu_pct=event.jobs[name].cpu_pct)
+            own = event.jobs[name]
+            row.update(own.figures, cpu_pct=own.cpu_pct, duration_s=own.duration_s or event.duration_s)
         yield row
 
 

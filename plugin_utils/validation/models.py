@@ -6,7 +6,7 @@ import difflib
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 from pydantic_core import ErrorDetails
@@ -23,6 +23,21 @@ _PLAIN_WORDS = {
     "model_type": "must be a mapping of keys to values",
     "dict_type": "must be a mapping of keys to values",
 }
+_SWEPT_AS = {
+    **{key: f"{key}s" for key in ("block_size", "read_pct", "queue_depth", "rate", "workload")},
+    **{key: key for key in ("threads", "access")},
+}
+_INSTEAD_OF_FIOS = {
+    "iodepth": ("queue_depths", "queue_depth"),
+    "numjobs": ("threads",),
+    **dict.fromkeys(("bs", "blocksize", "bssplit"), ("block_sizes", "block_size")),
+    **dict.fromkeys(("rw", "readwrite"), ("access", "read_pcts", "read_pct")),
+    **dict.fromkeys(("rwmixread", "rwmixwrite"), ("read_pcts", "read_pct")),
+    "rate_iops": ("rates", "rate"),
+    "runtime": ("step", "duration"),
+    "ramp_time": ("ramp",),
+    "ioengine": ("engine",),
+}
 
 
 class Schema(BaseModel):
@@ -34,8 +49,30 @@ class Schema(BaseModel):
         if isinstance(data, dict):
             for key in data:
                 if key not in cls.model_fields:
-                    raise ValueError(unknown("key", key, cls.model_fields))
+                    raise ValueError(_for_fios_key(key, cls.model_fields) or unknown("key", key, cls.model_fields))
+                if (
+                    key in _SWEPT_AS
+                    and isinstance(data[key], list)
+                    and not _takes_a_list(cls.model_fields[key].annotation)
+                ):
+                    raise ValueError(
+                        f"`{key}` takes one value here; to measure several, list them as `{_SWEPT_AS[key]}` "
+                        "in a test with `method: matrix`"
+                    )
         return data
+
+
+def _for_fios_key(key: object, known: Iterable[str]) -> str | None:
+    """Name the key to use in place of one of fio's, or return None for any other."""
+    if (choices := _INSTEAD_OF_FIOS.get(str(key).lower())) is None:
+        return None
+    here = [f"`{choice}`" for choice in choices if choice in known]
+    advice = " and ".join(here) or f"`{choices[0]}` in a test with `method: matrix`"
+    return f"`{key}` is fio's name; use {advice}"
+
+
+def _takes_a_list(annotation: object) -> bool:
+    return get_origin(annotation) is list or any(map(_takes_a_list, get_args(annotation)))
 
 
 def first_mistake(mistakes: Mapping[str, object]) -> str | None:

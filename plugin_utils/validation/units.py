@@ -1,4 +1,4 @@
-"""Sizes, durations, percentages and temperatures."""
+"""Sizes, durations, rates, percentages and temperatures."""
 
 from __future__ import annotations
 
@@ -49,6 +49,20 @@ def percent(value: object) -> float:
     if not found[2] and 0 < number < 1:
         raise ValueError(f"{value!r} could mean {number * 100:g}% or {number:g}%; write one of those")
     return number
+
+
+def iops(value: object) -> float:
+    found = re.fullmatch(r"(\d+(?:\.\d+)?)\s*([km]?)\s*(?:iops)?", str(value).strip().lower())
+    if not found:
+        raise ValueError(f"{value!r} is not a number of IOPS; write it like 140000, 140k or 1.5M")
+    return float(found[1]) * {"": 1, "k": 1e3, "m": 1e6}[found[2]]
+
+
+def bandwidth(value: object) -> float:
+    found = re.fullmatch(r"(.*[kKMGT]i?B)\s*/\s*s", str(value).strip())
+    if not found:
+        raise ValueError(f"{value!r} is not a bandwidth; write it like 3000MB/s or 2.8GiB/s")
+    return size(found[1])
 
 
 def celsius(value: object) -> float:

@@ -5,13 +5,14 @@ from dataclasses import replace
 import pytest
 
 from ansible_collections.ssd.lab.plugins.plugin_utils import cli
+from ansible_collections.ssd.lab.plugins.plugin_utils.jobs.amounts import Place
 from ansible_collections.ssd.lab.plugins.plugin_utils.jobs.steps import PlannedJob
 from ansible_collections.ssd.lab.plugins.plugin_utils.methods.sweep import Sweeping
 from support import MIB, brief
 from support.published import assert_database_equals_tables
 
 READER = PlannedJob(2, 4, 100, {4096: 100}, "random", 4096, name="reader", fio_options={"rate_iops": "500"})
-WRITER = PlannedJob(1, 2, 0, {65536: 100}, "sequential", 4096, name="writer", range_pct=25)
+WRITER = PlannedJob(1, 2, 0, {65536: 100}, "sequential", 4096, name="writer", end=Place(percent=25))
 
 
 @pytest.fixture(autouse=True)

@@ -101,7 +101,8 @@ class Bench:
         return asdict(inspect_rig.inspect(entries, Caller(), self.fio, engines, jobs, str(self.home / "work")))
 
     def _prepare(self, entry, request, wanted):
-        return {"erased": list(map(asdict, erasing.erase_all([entry], Caller(), request, dry_run=False)))}
+        writable = [] if entry.read_only else [entry]
+        return {"erased": list(map(asdict, erasing.erase_all(writable, Caller(), request, dry_run=False)))}
 
     def _build(self, members, order):
         return decode(Design, self._volume(members, asdict(order))["design"])

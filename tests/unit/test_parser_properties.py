@@ -69,7 +69,7 @@ def damaged(data, text, pieces):
 
 @pytest.mark.parametrize(
     "parse",
-    [units.size, units.seconds, units.percent, units.celsius, datasheet.iops, datasheet.bandwidth, datasheet.latency],
+    [units.size, units.seconds, units.percent, units.celsius, units.iops, units.bandwidth, datasheet.latency],
 )
 @seeded
 @given(value=TYPED | SCALARS)

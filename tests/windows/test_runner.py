@@ -129,3 +129,35 @@ def test_a_file_that_is_not_for_ssdlab_is_refused(windows, wine, file, message):
     with pytest.raises(LabError, match=message):
         windows.erase({"name": "scratch", "file": file, "size": "4MiB"})
     assert (disk.read_bytes(), wine.machine) == before
+
+
+def test_a_matrix_runs_jobs_rates_syncs_and_a_job_file_and_skips_its_trims(bench):
+    (bench.home / "mine.fio").write_text("[mine]\nrw=write\nbs=64k\nsize=1m\nloops=2")
+    reader = {"name": "reader", "read_pct": 100, "block_size": "4k", "range": ["50%", "100%"]}
+    writer = {"name": "writer", "read_pct": 0, "block_size": "8k", "rate": 100, "sync": "o_dsync"}
+    workloads = [
+        {"name": "pair", "jobs": [reader, writer]},
+        {"name": "mine", "job_file": "mine.fio"},
+        {"name": "trims", "trim": True, "block_size": "1M"},
+    ]
+    test = {"method": "matrix", "workloads": ["pair", "mine", "trims"], "rates": "50%", "step": "2s", "ramp": 0}
+    bare = {"fill": False, "precondition": False, "alone": False, "threads": 1, "queue_depths": 2}
+    (record,) = bench.run({**test, **bare}, workloads=workloads)
+    assert (record.status, record.reason) == ("ok", None)
+    peak, paced = bench.rows("averages", job="reader")
+    assert float(paced["offered_iops"]) == pytest.approx(float(peak["iops"]) / 2, rel=0.001)
+    assert [float(row["iops"]) for row in bench.rows("averages", job="writer")] == pytest.approx([100, 100], rel=0.1)
+    own = bench.rows("averages", workload="mine")[0]
+    assert round(float(own["iops"]) * float(own["duration_s"])) == 32
+    assert {row["notes"] for row in bench.rows("averages", workload="trims")} == {
+        "it has trims, and fio cannot trim under Windows"
+    }
+
+
+@pytest.mark.long
+def test_a_read_only_file_is_only_read(bench):
+    file = bench.wine.path(bench.device["file"])
+    file.write_bytes(b"theirs.." * 4 * MIB)
+    bench.device, before = {**bench.device, "read_only": True}, file.stat().st_mtime_ns
+    assert bench.run({"method": "matrix", "read_pcts": 100, "threads": 1, "step": "1s"})[0].status == "ok"
+    assert (file.stat().st_mtime_ns, file.read_bytes() == b"theirs.." * 4 * MIB) == (before, True)

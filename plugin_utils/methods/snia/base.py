@@ -8,11 +8,12 @@ from pydantic import Field, model_validator
 
 from ....module_utils.schema.spec import StopRule, Tracked
 from ....module_utils.steady_state import SATURATED
+from ...jobs.amounts import Place
 from ...jobs.steps import PlannedPhase, PlannedStep
-from ...jobs.workloads import Workload
+from ...jobs.workloads import Depth, Threads, Workload
 from ...validation.models import Whole
 from ...validation.units import Percent
-from ..base import Depth, DriveWrites, Method, Span, Subject, Threads, after, tenth
+from ..base import DriveWrites, Method, Span, Subject, after, tenth
 from ..fill import FLAG_OR_MAPPING, Fill
 from . import settings
 
@@ -50,7 +51,7 @@ class Snia(Method):
 
     def timed(self, workload: Workload, threads: int, depth: int, seconds: float) -> PlannedStep:
         return PlannedStep.of(workload, threads, depth, seconds, tenth(seconds)).with_each_job(
-            range_pct=self.active_range
+            end=Place(percent=self.active_range)
         )
 
 

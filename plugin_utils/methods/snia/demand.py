@@ -10,9 +10,10 @@ from pydantic import Field
 
 from ....module_utils.schema.spec import Choice, Tracked
 from ...jobs.steps import PlannedPhase, PlannedStep
+from ...jobs.workloads import Depth, Threads
 from ...validation.models import Name, Some
 from ...validation.units import Seconds
-from ..base import Depth, Distinct, Span, Subject, Threads, after
+from ..base import Distinct, Span, Subject, after
 from .base import Preconditioned
 
 _LOADS = (32, 16, 8, 6, 4, 2, 1)

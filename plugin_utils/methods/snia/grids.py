@@ -10,9 +10,9 @@ from pydantic import Field
 from ....module_utils.schema import display
 from ....module_utils.schema.spec import Tracked
 from ...jobs.steps import PlannedPhase, PlannedStep
-from ...jobs.workloads import BlockSize, ReadShare, Workload
+from ...jobs.workloads import BlockSize, Depth, ReadShare, Threads, Workload
 from ...validation.units import Seconds
-from ..base import Depth, Distinct, Subject, Threads, after
+from ..base import Distinct, Subject, after
 from .base import Preconditioned, ProfileLoad
 
 _KIB = 1024

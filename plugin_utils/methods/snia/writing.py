@@ -10,9 +10,9 @@ from pydantic import Field
 from ....module_utils.schema.spec import StopRule, Tracked
 from ....module_utils.steady_state import RULES
 from ...jobs.steps import PlannedPhase
-from ...jobs.workloads import Workload
+from ...jobs.workloads import Depth, Threads, Workload
 from ...validation.models import Name, Some
-from ..base import Depth, Distinct, DriveWrites, Span, Subject, Threads, after
+from ..base import Distinct, DriveWrites, Span, Subject, after
 from .base import Count, ProfileLoad, Rounds, Snia
 
 _IOPS = [Tracked("IOPS")]
@@ -105,4 +105,4 @@ def _writing(subject: Subject) -> Workload:
     A workload of only reads would never get the drive anywhere.
     """
     workload = subject.workload
-    return workload.model_copy(update={"read_pct": 0}) if workload.read_pct == 100 else workload
+    return workload.model_copy(update={"read_pct": 0}) if workload.read_share == 100 else workload

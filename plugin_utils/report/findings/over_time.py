@@ -19,6 +19,7 @@ from .model import Found
 # By method: the phase that goes from the erased drive to its steady level, and its name in charts.
 _SETTLING = {
     "enterprise": ("precondition", "preconditioning"),
+    "matrix": ("precondition", "preconditioning"),
     "shared": ("fixed", "fixed load"),
     "snia-wsat": ("measure", ""),
 }

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from . import demand, grids, replay, shared, sweeps, writing
+from . import demand, grids, matrix, replay, shared, sweeps, writing
 from .group import Block, Group
 
 SECTIONS: dict[str, Callable[[Group], list[Block]]] = {
     "enterprise": sweeps.enterprise,
     "burst": sweeps.burst,
+    "matrix": matrix.section,
     "imported": sweeps.imported,
     "replay": replay.section,
     "shared": shared.section,

@@ -18,6 +18,7 @@ _TAIL = {
     "99.9%": "p999",
     "99.99%": "p9999",
     "99.999%": "p99999",
+    "99.9999%": "p999999",
     "Max": "max",
 }
 _FEWEST_DEPTHS = 3
@@ -31,10 +32,16 @@ def sweeps(group: Group, member: Series) -> dict[str, list[Row]]:
     """Return, for each direction that has several effective depths, the fastest load at each of them."""
     found: dict[str, dict[int, Row]] = {}
     for row in sorted(group.averages(member, phase="measure"), key=lambda row: IOPS.of(row) or 0):
-        found.setdefault(words.direction(row), {})[words.outstanding(row)] = row
+        if not row["job"] and not row["arrival"]:
+            found.setdefault(_side(row), {})[words.outstanding(row)] = row
     return {
         side: [rows[depth] for depth in sorted(rows)] for side, rows in found.items() if len(rows) >= _FEWEST_DEPTHS
     }
+
+
+def _side(row: Row) -> str:
+    """Return the words, without their plural's s, for the loads that differ from this one only in depth."""
+    return f"{words.pattern(row)} I/O" if row["load"] else words.direction(row)
 
 
 def against_iops(group: Group) -> list[Chart]:
@@ -64,6 +71,7 @@ def _tails(group: Group) -> list[Chart]:
             points: list[charts.Point] = [
                 (place, value / 1000 if isinstance(value, float) else None)
                 for place, value in zip(_TAIL, values, strict=True)
+                if value is not None or place != "99.9999%"
             ]
             curves.setdefault(words.result(row), []).append(Curve(member.label, member.look, points))
     axes = (Axis("Percentile", "names"), Axis("Latency (ms)", "log"))

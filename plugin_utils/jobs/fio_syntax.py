@@ -1,0 +1,112 @@
+"""The syntax of fio's job files: sections, options, variables and numbers. Nothing here knows what an option does."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+_ALIASES = {
+    "readwrite": "rw",
+    "blocksize": "bs",
+    "blocksize_range": "bsrange",
+    "blockalign": "ba",
+    "io_limit": "io_size",
+    "fileoffset": "offset",
+    "timeout": "runtime",
+    "wait_for_previous": "stonewall",
+    "nr_files": "nrfiles",
+    "fill_fs": "fill_device",
+    "iomem": "mem",
+    "ratemin": "rate_min",
+    "ratecycle": "rate_cycle",
+    "allrandrepeat": "randrepeat",
+    "disable_bw_measurement": "disable_bw",
+    "ss": "steadystate",
+    "ss_dur": "steadystate_duration",
+    "ss_ramp": "steadystate_ramp_time",
+    "ss_interval": "steadystate_check_interval",
+    # fio takes this slip, which its own examples have, for `thread`.
+    "threads": "thread",
+}
+_SECONDS = {"us": 1e-6, "usec": 1e-6, "ms": 1e-3, "msec": 1e-3, "s": 1, "sec": 1, "m": 60, "h": 3600, "d": 86400}
+_VARIABLE = re.compile(r"\$\{([^}]*)\}")
+_SIZE = re.compile(r"(\d{1,18}) *(?:([kmgtp])(i?))?b?", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Option:
+    """`name` is the first of fio's names for it. `value` is as it was typed, and None for a flag without one."""
+
+    name: str
+    value: str | None
+    line: int
+
+
+@dataclass(frozen=True)
+class Section:
+    """A job, with its own options and those of the [global] sections before it. Of one given twice, it has the last."""
+
+    name: str
+    line: int
+    options: dict[str, Option] = field(default_factory=dict)
+
+
+class LineError(ValueError):
+    def __init__(self, line: int, problem: str) -> None:
+        super().__init__(f"line {line}: {problem}")
+
+
+def sections(text: str) -> list[Section]:
+    """Return the jobs. A file with only [global] is one job, as it is to fio when a `--name` is given with it."""
+    jobs: list[Section] = []
+    shared: dict[str, Option] = {}
+    current = None
+    for number, typed in enumerate(text.split("\n"), 1):
+        line = re.split("[;#]", typed)[0].strip()
+        if line.startswith("["):
+            if not line.endswith("]"):
+                raise LineError(number, "a section's name must end in ]")
+            name = line[1:-1].strip()
+            if name != "global":
+                jobs.append(Section(name, number, dict(shared)))
+            current = shared if name == "global" else jobs[-1].options
+        elif re.match(r"include\b", line):
+            raise LineError(number, "`include` is not followed; put those lines in the file itself")
+        elif line:
+            if current is None:
+                raise LineError(number, f"{line[:40]!r} stands before the first section")
+            name, equals, value = (part.strip() for part in line.partition("="))
+            name = _ALIASES.get(name, name)
+            current.pop(name, None)
+            current[name] = Option(name, value if equals else None, number)
+    return [Section("job", min(one.line for one in shared.values()), shared)] if shared and not jobs else jobs
+
+
+def substituted(value: str, variables: Mapping[str, str]) -> str:
+    """Fill in each ${NAME}. The environment is never read."""
+
+    def filled(found: re.Match[str]) -> str:
+        if found[1] not in variables:
+            raise ValueError(f"{found[0]} has no value; give it one in the workload's `variables`")
+        return variables[found[1]]
+
+    return _VARIABLE.sub(filled, value).strip()
+
+
+def size(text: str, kb_base: int = 1024) -> int:
+    """Read a number as fio does. Unless `kb_base` is 1000, k is 1024, and Ki is 1000."""
+    text = text.strip().lower()
+    if re.fullmatch("0x[0-9a-f]{1,15}", text):
+        return int(text, 16)
+    if not (found := _SIZE.fullmatch(text)):
+        raise ValueError(f"{text!r} is not a whole number or a size, such as 4k or 10g")
+    base: int = kb_base if not found[3] else 1000 if kb_base == 1024 else 1024
+    return int(int(found[1]) * base ** " kmgtp".index(found[2] or " "))
+
+
+def seconds(text: str, bare_unit: str = "s") -> float:
+    found = re.fullmatch(r"(\d{1,12}) *([a-z]*)", text.strip().lower(), re.ASCII)
+    if not found or (found[2] or bare_unit) not in _SECONDS:
+        raise ValueError(f"{text!r} is not a time, such as 500ms, 60s or 10m")
+    return int(found[1]) * _SECONDS[found[2] or bare_unit]
