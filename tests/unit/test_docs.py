@@ -35,6 +35,8 @@ def lab_variables(node):
 def test_an_example_is_valid(text, tmp_path):
     path = tmp_path / "example.yml"
     path.write_text(text)
+    (tmp_path / "jobs").mkdir()
+    (tmp_path / "jobs/mine.fio").write_text("[mine]\nrw=randread\niodepth=${DEPTH}\n")
     data = YAML(typ="safe").load(text)
     if isinstance(data, list):
         checked = finish([TOOLS / "ansible-playbook", "--syntax-check", path])
