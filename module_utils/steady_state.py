@@ -101,13 +101,14 @@ class SaturationTracker:
     """Judge a series over data written instead of time, so that the plateau before garbage collection does not pass.
 
     Values that wrote little are pooled, which keeps its memory constant however slow the drive.
+    `span` is the capacities that the window holds.
     """
 
-    def __init__(self, minimum: float = MIN_DRIVE_WRITES) -> None:
+    def __init__(self, minimum: float = MIN_DRIVE_WRITES, span: float | None = None) -> None:
         if not (math.isfinite(minimum) and minimum > 0):
             raise LabError(f"min_drive_writes is {minimum!r}; it must be a finite number above 0")
         self._minimum = minimum
-        self._span = min(SATURATION_SPAN, minimum / 2)
+        self._span = span or min(SATURATION_SPAN, minimum / 2)
         self._window: deque[_Stretch] = deque()
         self._seen = 0
         self._written = 0.0

@@ -17,7 +17,7 @@ has hdparm || missing="$missing hdparm"
 has sg_format || missing="$missing sg3-utils"
 has cc || missing="$missing gcc libc6-dev"
 has mmdebstrap || missing="$missing mmdebstrap debian-archive-keyring"
-has gcc || missing="$missing gcc libc6-dev"
+[ -e /usr/include/fuse3/fuse.h ] || missing="$missing libfuse3-dev"
 has go || [ -x "$cache/bin/influxd" ] || missing="$missing golang-go"
 if [ -n "$missing" ]; then
     # shellcheck disable=SC2086

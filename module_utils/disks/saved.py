@@ -41,6 +41,7 @@ class Saved:
     - `applied` is the last capacity or preset asked for, and the capacity that came of it, if any did.
     - `absent` is written before a command that takes it away.
     - `lasting` is true once the drive has been told to keep a size that is not its own without power.
+    - `power_state` is the one that it had, for as long as a format has set another.
     """
 
     device: Device
@@ -49,6 +50,7 @@ class Saved:
     applied: list[int | str] = field(default_factory=list)
     absent: WayBack = field(default_factory=WayBack)
     lasting: bool = False
+    power_state: int | None = None
 
     @property
     def record(self) -> Record:

@@ -16,7 +16,7 @@ from ..schema.layout import RANGE, Format, Layout
 from ..schema.survey import Sectors, Survey
 from ..system.background import Tell, silent
 from ..system.tools import ToolError
-from . import capacity, erasing, surveying
+from . import capacity, erasing, power, surveying
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,9 @@ def _plan(access: Access, device: Device, wanted: Format, erase_request: Request
         survey.shape.sectors,
         survey.shape.write_cache,
     )
-    return Formatting(entry.name, device.path, planned, resizes or resets)
+    return Formatting(
+        entry.name, device.path, planned, resizes or resets or power.is_pending(access, survey, planned.power_state)
+    )
 
 
 def _format(access: Access, wanted: Format, erase_request: Request | None, planned: Formatting) -> Formatting:
@@ -112,6 +114,7 @@ def _format(access: Access, wanted: Format, erase_request: Request | None, plann
             goal = _resize(access, survey, goal, size)
             survey = surveying.survey(access)
         survey = set_write_cache(access, survey, goal.write_cache)
+        power.set_state(access, survey, goal.power_state)
     changed = planned.changed or survey.shape != before.shape
     return Formatting(entry.name, access.disk().device.path, _read_back(goal, survey, entry), changed)
 

@@ -16,7 +16,7 @@ from ..schema.errors import LabError
 from ..schema.layout import is_near
 from ..schema.survey import Survey
 from ..system.background import Tell, silent
-from . import capacity, erasing, surveying
+from . import capacity, erasing, power, surveying
 from .formatting import set_sectors, set_write_cache
 
 
@@ -30,19 +30,23 @@ def restore(entry: Entry, caller: Caller, *, dry_run: bool, tell: Tell = silent)
 def _restore(access: Access, record: Saved, *, asked: str, dry_run: bool) -> list[str]:
     shape = record.shape
     cache = "" if shape.write_cache is None else f", write cache {'on' if shape.write_cache else 'off'}"
-    words = [f"restore {access.entry.name} to {display.size(shape.capacity)} in sectors of {shape.sectors}{cache}"]
+    state = "" if record.power_state is None else f", power state {record.power_state}"
+    words = [
+        f"restore {access.entry.name} to {display.size(shape.capacity)} in sectors of {shape.sectors}{cache}{state}"
+    ]
     if was_away := _is_away(access, record):
         if dry_run:
             return words
         _bring_back(access, record)
     guard.check(access.entry, access.caller)
     access = _allowed_to_resize(access, record, asked=asked)
-    if surveying.survey(access).shape == shape:
+    if surveying.survey(access).shape == shape and record.power_state is None:
         words = words if was_away or record.lasting else []
     elif not dry_run:
         with surveying.changing(access) as before:
             survey = _resize(access, set_sectors(access, before, shape.sectors), shape.capacity)
             held = set_write_cache(access, survey, shape.write_cache).shape.capacity
+            power.set_state(access, survey, None)
         if held < shape.capacity:
             words.append(
                 f"{access.entry.name} would not take its old size again, and has lost {shape.capacity - held:,} bytes: "

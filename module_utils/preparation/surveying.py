@@ -42,7 +42,7 @@ def survey(access: Access) -> Survey:
     if entry.read_only:
         why = "its entry has `read_only: true`"
         fixed = Survey.fixed(found.shape, [])
-        return replace(fixed, no_resize=why, no_sectors=why, no_cache=why, neighbours=found.neighbours)
+        return replace(fixed, no_resize=why, no_sectors=why, no_cache=why, no_power=why, neighbours=found.neighbours)
     if entry.file:
         return found
     if record := saved.find(entry):
@@ -80,7 +80,8 @@ def changing(access: Access) -> Iterator[Survey]:
         yield before
         record = saved.find(access.entry) or record
         is_plain = record.factory_capacity in (None, record.shape.capacity) and len(set(record.applied)) < 2
-        if is_plain and not record.lasting and choice.drive(access).survey().shape == record.shape:
+        is_changed = record.lasting or record.power_state is not None
+        if is_plain and not is_changed and choice.drive(access).survey().shape == record.shape:
             record.record.remove()
 
 

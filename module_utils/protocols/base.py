@@ -64,6 +64,9 @@ class Drive(ABC):
     def set_write_cache(self, on: bool) -> None:
         raise LabError("it has no write cache to switch")
 
+    def set_power_state(self, state: int) -> None:
+        raise LabError("it has no power states")
+
     def firmware(self) -> tuple[str | None, str | None]:
         """Return the drive's model, and the revision that it runs."""
         block.native.look_again()

@@ -61,6 +61,8 @@ class NvmeDrive(PlainDrive):
             no_resize=nvme_namespaces.obstacle(self.access.entry, cli, bool(neighbours)),
             no_sectors="its namespaces share one format" if identity.format_reaches_all and neighbours else None,
             no_cache=_UNTOLD_CACHE if identity.has_write_cache and shape.write_cache is None else shared,
+            power_states=identity.working_power_states,
+            no_power=shared,
             neighbours=neighbours,
             failure=_failure(cli, disk, has_neighbours=bool(neighbours)),
         )
@@ -91,6 +93,11 @@ class NvmeDrive(PlainDrive):
     def set_write_cache(self, on: bool) -> None:
         with self._command(reaches_all=True) as (cli, _):
             cli.set_feature(_CACHE_FEATURE, int(on))
+
+    def set_power_state(self, state: int) -> None:
+        with self._command(reaches_all=True) as (cli, _):
+            # The bits above the state are a hint about the workload, which stays as it is.
+            cli.set_feature(_POWER_FEATURE, cli.feature(_POWER_FEATURE) & 0xE0 | state)
 
     def firmware(self) -> tuple[str | None, str | None]:
         """Ask the drive itself for its model and revision.

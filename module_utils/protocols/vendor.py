@@ -121,6 +121,9 @@ class VendorDrive(Drive):
     def set_write_cache(self, on: bool) -> None:
         self._native.set_write_cache(on)
 
+    def set_power_state(self, state: int) -> None:
+        self._native.set_power_state(state)
+
     def power(self) -> Facts:
         return self._native.power()
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import statistics
 from collections import defaultdict, deque
 
+from ..fast_saturation import FastSaturationTracker
 from ..schema.events import Figures
 from ..schema.spec import Choice, Phase, Step, StopRule
 from ..schema.verdicts import PhaseResult
@@ -31,7 +32,7 @@ class PhaseTracker:
         self._trackers = (
             [(tracked, SteadyStateTracker(stop_rule.rule)) for tracked in stop_rule.tracked] if stop_rule.rule else []
         )
-        self._saturation = SaturationTracker(stop_rule.min_drive_writes) if stop_rule.min_drive_writes else None
+        self._saturation = _saturation_tracker(stop_rule)
         self._recent: dict[int, deque[Figures]] = defaultdict(lambda: deque(maxlen=self._size))
         self._intervals = self._values = 0
         self._written = self._seconds = 0.0
@@ -39,6 +40,11 @@ class PhaseTracker:
     def excludes(self, round_number: int) -> bool:
         """Tell whether a round lies beyond the phase's end."""
         return self.is_over and not self.by_interval and round_number > self._values
+
+    def take_other(self, phase: str, figures: Figures) -> None:
+        """Take in the point of a step that has no rule, in case this rule refers to its phase."""
+        if phase == self._stop_rule.graded_in and isinstance(self._saturation, FastSaturationTracker):
+            self._saturation.take_fresh(figures["iops"] or 0.0)
 
     def take_interval(self, figures: Figures, seconds: float, tolerance_s: float) -> int | None:
         """Return the number of the value that the interval gave, if it gave one."""
@@ -109,3 +115,9 @@ class PhaseTracker:
         return (
             bool(stop_rule.until) and self._values >= stop_rule.after_values and all(map(reached.get, stop_rule.until))
         )
+
+
+def _saturation_tracker(stop_rule: StopRule) -> SaturationTracker | FastSaturationTracker | None:
+    if stop_rule.min_drive_writes and stop_rule.fast_drive_writes:
+        return FastSaturationTracker(stop_rule.fast_drive_writes, stop_rule.min_drive_writes)
+    return SaturationTracker(stop_rule.min_drive_writes) if stop_rule.min_drive_writes else None

@@ -66,6 +66,9 @@ class Schedule:
             scheduled.tracker.take_point(scheduled.step, figures, seconds)
             if scheduled.tracker.is_complete:
                 self._journal.write(Verdict(self._journal.now(), scheduled.phase, scheduled.tracker.result()))
+        else:
+            for tracker in self._trackers.values():
+                tracker.take_other(scheduled.phase, figures)
 
     def abandon(self) -> Iterator[ScheduledStep]:
         """Yield what is left of the round under way, and the first round of each later phase."""

@@ -36,6 +36,7 @@ class Format:
     sector_size: int | None = None
     protection: int | None = None
     write_cache: bool | None = None
+    power_state: int | None = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ class Layout:
     preset: str | None = None
     note: str | None = None
     lost_bytes: int | None = None
+    power_state: int | None = None
 
     @property
     def is_resized(self) -> bool:
@@ -72,6 +74,7 @@ class Layout:
             f"{self.sector_size}-byte sectors",
             self.protection and f"protection type {self.protection}",
             self.write_cache is not None and f"write cache {'on' if self.write_cache else 'off'}",
+            self.power_state is not None and f"power state {self.power_state}",
         )
         return ", ".join(part for part in parts if isinstance(part, str))
 
@@ -103,11 +106,14 @@ def resolve(wanted: Format, entry: Entry, survey: Survey) -> Layout:
             _check_room(capacity, survey, factory, raw)
         sectors = sectors_for(wanted, entry, survey)
         write_cache = _write_cache(wanted, survey)
+        _check_power_state(wanted.power_state, survey)
     except LabError as error:
         raise LabError(f"format {wanted.name!r} {error}") from None
     mechanism = "vendor" if preset else "none" if capacity == factory else survey.resize or RANGE
     mechanism = survey.resized_by or mechanism if was_resized else mechanism
-    layout = Layout(wanted.name, capacity, sectors.size, mechanism, protection=sectors.protection)
+    layout = Layout(
+        wanted.name, capacity, sectors.size, mechanism, protection=sectors.protection, power_state=wanted.power_state
+    )
     return replace(layout, factory_capacity=factory, write_cache=write_cache, preset=preset).sized(capacity, entry)
 
 
@@ -140,6 +146,7 @@ def unformatted(layout: Layout, survey: Survey) -> Layout:
         layout,
         mechanism=RANGE if is_planned_only else layout.mechanism,
         preset=None,
+        power_state=None,
         protection=survey.shape.sectors.protection,
         write_cache=survey.shape.write_cache,
     )
@@ -205,3 +212,14 @@ def _write_cache(wanted: Format, survey: Survey) -> bool | None:
     if on != survey.shape.write_cache and survey.no_cache:
         raise LabError(f"sets `write_cache`, which cannot be switched: {survey.no_cache}")
     return on
+
+
+def _check_power_state(state: int | None, survey: Survey) -> None:
+    if state is None:
+        return
+    if survey.no_power or not survey.power_states:
+        raise LabError(f"sets `power_state`, which cannot be done: {survey.no_power or 'that takes NVMe under Linux'}")
+    if state not in survey.power_states:
+        raise LabError(
+            f"sets `power_state` {state}, and the drive works only in {', '.join(map(str, survey.power_states))}"
+        )

@@ -38,6 +38,7 @@ class Identity:
     total_bytes: int
     unallocated_bytes: int
     power_limits_w: list[float]
+    working_power_states: list[int]
 
     @classmethod
     def parse(cls, page: bytes) -> Identity:
@@ -65,6 +66,7 @@ class Identity:
             total_bytes=number(page, 280, 16),
             unallocated_bytes=number(page, 296, 16),
             power_limits_w=[number(page, state, 2) / (10_000 if page[state + 3] & 1 else 100) for state in states],
+            working_power_states=[index for index, state in enumerate(states) if not page[state + 3] & 2],
         )
 
     def is_filled_by(self, namespace_bytes: int, grain: int = 1) -> bool:

@@ -126,6 +126,7 @@ class StopRule:
     - A value is a round's figure; or with `every`, that of one in so many intervals of the phase's only step.
     - All `tracked` must pass the `rule` in the same window.
     - With `min_drive_writes`, the first of them is also judged for saturation, over its own writes.
+    - With `fast_drive_writes`, it may pass from so many on, if it is slower than in the phase `graded_in`.
     - The phase ends once it is all that `until` lists, of `steady`, `saturated` and `written` (which is
       `drive_writes` capacities), and has lasted `after_s` and `after_values`.
     - The verdict of a rule that is `of_one_load` belongs to the steps that follow the phase, and not to the test.
@@ -140,6 +141,8 @@ class StopRule:
     after_s: float = 0.0
     after_values: int = 0
     of_one_load: bool = False
+    fast_drive_writes: float | None = None
+    graded_in: str | None = None
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,8 @@ class Survey:
     - `resize` is the drive's own way to change its capacity, in steps of `grain`, with results up to `slack` off.
     - `resizable_by` is a way that the drive has, and that its entry does not ask for.
     - `resized_by` is the way in which another system gave it the capacity that it has.
-    - `no_resize`, `no_sectors` and `no_cache` say why a setting cannot be changed.
+    - `power_states` are those in which an NVMe drive takes I/O.
+    - `no_resize`, `no_sectors`, `no_cache` and `no_power` say why a setting cannot be changed.
     - `neighbours` are the drive's other namespaces.
     - `failure` says what shows that the drive has failed.
     """
@@ -101,6 +102,8 @@ class Survey:
     no_resize: str | None = None
     no_sectors: str | None = None
     no_cache: str | None = None
+    power_states: list[int] = field(default_factory=list)
+    no_power: str | None = None
     neighbours: list[str] = field(default_factory=list)
     resized_by: str | None = None
     resizable_by: str | None = None

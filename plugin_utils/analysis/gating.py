@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..config import gates
 from ..config.gates import FEWEST_DRIVES, Gate
+from ..jobs.workloads import terabytes
 from ..methods.imported import IMPORTED
 from ..planning import loads, recipes
 from ..runs.folder import RunFolder
@@ -98,9 +99,17 @@ def _limits(gate: Gate, chosen: list[Sample], _: Results) -> Checks:
         gates.amount(metric, limit) / METRICS[metric].divisor if limit else None for limit in (gate.min, gate.max)
     )
     for sample in chosen:
-        value = sample.mean(metric)
-        passes = value is not None and (low is None or value >= low) and (high is None or value <= high)
-        yield None if passes else f"{sample.who}, {sample.what}: {shown(metric, value)}"
+        value, remark = sample.mean(metric), ""
+        if value is None and gates.plain(metric) == "p999999" and low is None:
+            value, remark = sample.mean(metric.replace("p999999", "max")), ", the maximum of under a million I/Os"
+        factor = terabytes(sample.test.layout.capacity) if gate.per_tb else 1
+        remark += f" on {factor:g} TB" if gate.per_tb else ""
+        passes = (
+            value is not None and (low is None or value >= low * factor) and (high is None or value <= high * factor)
+        )
+        yield (
+            None if passes else f"{sample.who}, {sample.what}: {shown(metric, value)}{'' if value is None else remark}"
+        )
 
 
 def _steady(gate: Gate, chosen: list[Sample], results: Results) -> Checks:

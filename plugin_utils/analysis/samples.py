@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import statistics
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from ..config.gates import LATENCIES, LOADS
+from ..config.gates import DIRECTIONS, LATENCIES, LOADS, plain
 from ..runs.manifest import DeviceRecord
 from ..runs.test_record import TestRecord
 from ..tables import histograms
@@ -18,6 +18,11 @@ METRICS = {
     "iops": IOPS,
     "bandwidth": BANDWIDTH,
     **{name: Metric(f"lat_{name}_us", f"{name} latency", "ms", 1000) for name in LATENCIES},
+}
+METRICS |= {
+    f"{direction}_{name}": replace(metric, column=f"{direction}_{metric.column}", title=f"{direction} {metric.title}")
+    for direction in DIRECTIONS
+    for name, metric in METRICS.items()
 }
 _SETUP = ("format", "driver", "origin", "phase")
 _LOAD = (*_SETUP, "size_mix", *LOADS, "load", "job")
@@ -74,7 +79,7 @@ def of(results: Results) -> list[Sample]:
 def loss(metric: str, value: float, reference: float) -> float:
     """Return the share by which a value is worse. Latency is worse when it is higher."""
     change = value / reference - 1 if reference else float("inf") if value else 0.0
-    return change if metric in LATENCIES else -change
+    return change if plain(metric) in LATENCIES else -change
 
 
 def shown(metric: str, value: float | None) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...module_utils.fast_saturation import FAST
 from ...module_utils.schema.erasure import Erasure
 from ...module_utils.schema.verdicts import SteadyStateResult
 from ..jobs import shaping
@@ -97,7 +98,8 @@ def saturation(verdict: SteadyStateResult | None) -> str:
     if verdict.drive_writes is None:
         return f"{word}: measured without a verdict on preconditioning"
     drift = "" if verdict.slope_excursion is None else f", drift {verdict.slope_excursion:.1%}"
-    return f"{word} ({number(verdict.drive_writes)} capacities written{drift})"
+    way = "by the fast rule, " if verdict.rule == FAST else ""
+    return f"{word} ({way}{number(verdict.drive_writes)} capacities written{drift})"
 
 
 def erasure(done: Erasure | None) -> str:

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from ...module_utils.schema.layout import SMALLEST_CAPACITY, STOCK, Format
 from ..validation import units
-from ..validation.models import Name, Schema
+from ..validation.models import Name, Schema, Whole
 
 
 def _capacity(value: object) -> int | str:
@@ -38,6 +38,7 @@ class FormatItem(Schema):
     sector_size: Annotated[Literal[512, 4096], BeforeValidator(units.size)] | None = None
     protection: Annotated[int, BeforeValidator(_protection)] | None = None
     write_cache: bool | None = None
+    power_state: Annotated[Whole, Field(ge=0, le=31)] | None = None
     preset: Name | None = None
 
     @model_validator(mode="before")
@@ -63,4 +64,5 @@ class FormatItem(Schema):
             sector_size=self.sector_size,
             protection=self.protection,
             write_cache=self.write_cache,
+            power_state=self.power_state,
         )

@@ -16,6 +16,7 @@ from . import datasheet
 
 LATENCIES = ("mean", "p50", "p90", "p95", "p99", "p999", "p9999", "p99999", "p999999", "max")
 METRICS = ("iops", "bandwidth", *LATENCIES)
+DIRECTIONS = ("read", "write", "trim")
 SELECTORS = ("host", "device", "format", "driver", "origin", "method", "workload", "phase", "job", "rate")
 LOADS = ("threads", "queue_depth", "block_size", "read_pct")
 FEWEST_DRIVES = 3
@@ -26,14 +27,20 @@ Share = Annotated[Percent, Field(le=1000)]
 
 def _metric(value: object) -> str:
     word = str(value).strip().lower().replace(".", "").replace("latency", "mean")
-    if word not in METRICS:
+    if plain(word) not in METRICS:
         raise ValueError(unknown("metric", value, METRICS))
     return word
 
 
+def plain(metric: str) -> str:
+    """Return a metric such as `read_p99` without its direction."""
+    direction, _, rest = metric.partition("_")
+    return rest if direction in DIRECTIONS else metric
+
+
 def amount(metric: str, value: object) -> float:
     """Return a limit in the unit of the metric's column."""
-    return {"iops": units.iops, "bandwidth": units.bandwidth}.get(metric, datasheet.latency)(value)
+    return {"iops": units.iops, "bandwidth": units.bandwidth}.get(plain(metric), datasheet.latency)(value)
 
 
 class Gate(Schema):
@@ -46,6 +53,7 @@ class Gate(Schema):
     metric: Some[Annotated[str, BeforeValidator(_metric)]] | None = None
     min: Annotated[str, BeforeValidator(str)] | None = None
     max: Annotated[str, BeforeValidator(str)] | None = None
+    per_tb: bool = False
     of_claimed: Share | None = None
     steady: Literal[True] | None = None
     regression: Share | None = None
@@ -78,6 +86,8 @@ class Gate(Schema):
                 amount(self.metrics[0], limit)
             if "" in (self.min, self.max):
                 raise ValueError("`min` and `max` must not be empty")
+        if self.per_tb and (kinds != {"limit"} or plain(self.metrics[0]) in LATENCIES):
+            raise ValueError("`per_tb` scales the `min` and `max` of iops or bandwidth")
         if self.steady and self.metric:
             raise ValueError("`steady` takes no `metric`")
         if self.of_claimed is not None and set(self.metrics) - {"iops", "bandwidth", "mean"}:
@@ -113,7 +123,7 @@ class Gate(Schema):
             f"at {side} {value}" for side, value in (("least", self.min), ("most", self.max)) if value
         )
         checks = (
-            limits and f"{what} {limits}",
+            limits and f"{what} {limits}" + (" for each TB" if self.per_tb else ""),
             self.of_claimed is not None
             and f"{self.of_claimed:g}% of the claimed {' and '.join(self.metric or ['figures'])}",
             self.steady and "steady state",

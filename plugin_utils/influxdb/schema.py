@@ -26,6 +26,7 @@ LIVE = "ssdlab_live"
 VERDICTS = "ssdlab_verdict"
 VERDICT_FIELDS: dict[str, type] = {
     **dict.fromkeys(("status", "reason", "warnings", "cautions", "departures", "rule", "erase_method"), str),
+    "saturation_rule": str,
     **dict.fromkeys(("shortened", "steady", "saturated", "purge", "superseded"), bool),
     **dict.fromkeys(("window_start", "window_end", "capacity_bytes", "format_version"), int),
     **dict.fromkeys(("average", "range_excursion", "slope_excursion", "drive_writes"), float),
@@ -59,6 +60,7 @@ def verdict_line(manifest: Manifest, test: TestRecord) -> str:
         "cautions": " ".join(test.cautions),
         "departures": " ".join(test.departures) or None,
         "saturated": test.saturated,
+        "saturation_rule": test.saturation.rule if test.saturation else None,
         "drive_writes": test.saturation.drive_writes if test.saturation else None,
         "shortened": test.shortened,
         "erase_method": test.erase.method if test.erase else None,

@@ -81,6 +81,11 @@ def _share_of_passes(job: PlannedJob, capacity: int) -> int:
     return job.passes * (capacity // block) // job.threads * block
 
 
+def _share_of_amount(job: PlannedJob) -> int:
+    block = max(job.sizes)
+    return max(1, round(job.amount / job.threads / block)) * block
+
+
 def _pattern(job: PlannedJob) -> dict[str, object]:
     patterns = _PATTERNS[job.access]
     found: dict[str, object] = {"rw": patterns.get(job.read_pct, patterns[None])}
@@ -105,7 +110,8 @@ def _extent(step: PlannedStep, job: PlannedJob, capacity: int) -> dict[str, int]
         amount = {"io_size": written.io_size.within(size)} if written.io_size else {}
         return {"size": size, "offset_increment": stride, **amount}
     if job.access == "random":
-        return {"size": job.range_bytes(capacity)}
+        amount = {"io_size": _share_of_amount(job)} if job.amount else {}
+        return {"size": job.range_bytes(capacity), **amount}
     region = region_bytes(job, capacity)
     if step.runtime_s is not None:
         return {"size": region, "offset_increment": region}

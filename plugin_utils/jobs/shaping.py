@@ -15,7 +15,7 @@ _OF_LIMITS = ("rate_process", "rate_ignore_thinktime")
 OF_RATES = (*_RATES, "rate_process")
 _OF_THINKING = ("thinktime_spin", "thinktime_blocks", "thinktime_blocks_type", "thinktime_iotime")
 _OF_WRITES = ("fsync", "fdatasync", "sync", "write_hint")
-_OF_RANDOM_IO = ("percentage_random", "percentage_sequential", "random_distribution")
+OF_RANDOM_IO = ("percentage_random", "percentage_sequential", "random_distribution")
 _OF_THE_QUEUE = (
     *("iodepth_low", "iodepth_batch", "iodepth_batch_submit", "iodepth_batch_complete", "iodepth_batch_complete_min"),
     *("iodepth_batch_complete_max", "serialize_overlap", "cmdprio_percentage", "prioclass"),
@@ -69,7 +69,7 @@ def in_effect(options: Mapping[str, str], read_pct: int | None, access: str | No
     if read_pct != 100:
         names += _OF_WRITES
     if access == "random":
-        names += _OF_RANDOM_IO
+        names += OF_RANDOM_IO
     found = {name: options[name] for name in names if options.get(name, "0") not in ("0", _NEUTRAL.get(name))}
     if access == "random" and options.get("percentage_random") == "0":
         found["percentage_random"] = "0"

@@ -39,7 +39,8 @@ class PlannedJob:
     """One load. It has a `name` if its step has other jobs too.
 
     - `sizes` maps bytes to percent of the I/O count.
-    - It runs for the time of its step, or moves `passes` times the capacity, or replays a trace.
+    - It runs for the time of its step, or moves `passes` times the capacity or an `amount` of bytes, or replays a
+      trace.
     - Its I/O stays between `start` and `end`. With `trim`, it is all trims.
     - Its `rate` is the total over its threads and directions.
     - A job from a job file has its extent and its length `as_written` there.
@@ -54,6 +55,7 @@ class PlannedJob:
     align: int
     name: str | None = None
     passes: int = 0
+    amount: int = 0
     replay: Replay | None = None
     trim: bool = False
     start: Place = START
@@ -128,7 +130,7 @@ class PlannedJob:
         """Return the bytes that it moves if that alone ends it, and otherwise 0."""
         written = self.as_written
         if written is None or written.runtime_s:
-            return self.passes * capacity
+            return self.amount or self.passes * capacity
         size = self.thread_extent(capacity)[0]
         each = written.io_size.within(size) if written.io_size else size
         return round(min(each, (written.ios or math.inf) * self.mean_size) * written.loops * self.threads)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -14,6 +15,7 @@ from .options import FioOptions
 _MOST_SIZES = 64  # fio's limit for bssplit
 _LARGEST_BLOCK = 2**30
 _LARGEST_TRIM = 2**32 - 2**20
+_MOST_DEPTH = 4096
 MOST_JOBS = 64
 # The name of the row that sums a step's jobs, or a test's generators.
 TOTAL = "total"
@@ -46,7 +48,7 @@ def size_mix(value: object) -> dict[int, int]:
 
 BlockSize = Annotated[units.Size, AfterValidator(_whole_sectors)]
 Threads = Annotated[Whole, Field(ge=1, le=1024)]
-Depth = Annotated[Whole, Field(ge=1, le=4096)]
+Depth = Annotated[Whole, Field(ge=1, le=_MOST_DEPTH)]
 ReadShare = Annotated[int, BeforeValidator(_whole_percent)]
 
 # The fio options that complete a built-in workload. CBW's zones are those of JESD219.
@@ -60,6 +62,11 @@ _SYNCS = {
 }
 _OF_A_PATTERN = ("read_pct", "block_size", "access", "align", "sync")
 _OF_A_JOB = ("threads", "queue_depth", "rate", "burst", "range", "trim")
+
+
+def terabytes(capacity: int) -> float:
+    """Return what `per_tb` multiplies by: the capacity to a tenth of a terabyte, as FioSynth takes it."""
+    return max(0.1, round(capacity / 1e12, 1))
 
 
 def _two_places(value: object) -> object:
@@ -127,6 +134,16 @@ class JobItem(Schema):
     def _given(self, keys: tuple[str, ...]) -> list[str]:
         return [key for key in keys if getattr(self, key) != JobItem.model_fields[key].default]
 
+    def scaled(self, factor: float) -> Self:
+        """Return the job with so many times its rate and the depth for that, and pauses that are as much shorter."""
+        changes: dict[str, object] = {}
+        if self.rate:
+            changes["rate"] = replace(self.rate, amount=self.rate.amount * factor)
+            changes["queue_depth"] = self.queue_depth and min(_MOST_DEPTH, max(1, int(self.queue_depth * factor)))
+        if self.burst:
+            changes["burst"] = self.burst.model_copy(update={"pause": max(1e-6, self.burst.pause / factor)})
+        return self.model_copy(update=changes)
+
     @property
     def read_share(self) -> int:
         return self.read_pct or 0
@@ -145,6 +162,7 @@ class Workload(JobItem):
 
     jobs: Annotated[Many[JobItem], Field(max_length=MOST_JOBS)] = Field(default_factory=list)
     job_file: Text | None = None
+    per_tb: bool = False
     variables: dict[str, Annotated[str, BeforeValidator(_variable)]] = Field(default_factory=dict)
 
     def _mistakes(self) -> dict[str, object]:
@@ -154,6 +172,7 @@ class Workload(JobItem):
         stray = self._given((*_OF_A_PATTERN, *_OF_A_JOB))
         place = "each of its `jobs`" if self.jobs else "its `job_file`"
         return {
+            "`per_tb` cannot scale a `job_file`": self.per_tb and self.job_file,
             "give `jobs` or a `job_file`, not both": self.jobs and self.job_file,
             f"`{'`, `'.join(stray)}` must be given in {place}": stray,
             "`variables` are for a `job_file`": self.variables and not self.job_file,
@@ -165,7 +184,7 @@ class Workload(JobItem):
     @property
     def keys_for_matrix(self) -> list[str]:
         """Return those of its keys that only the method `matrix` can follow."""
-        return [*self._given(_OF_A_JOB), *(key for key in ("jobs", "job_file") if getattr(self, key))]
+        return [*self._given(_OF_A_JOB), *(key for key in ("jobs", "job_file", "per_tb") if getattr(self, key))]
 
     @property
     def shape(self) -> dict[str, str]:

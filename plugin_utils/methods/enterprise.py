@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
@@ -40,6 +40,11 @@ class Enterprise(Sweeping):
             raise ValueError("`until` belongs in `precondition`, as in `precondition: {until: saturated}`")
         return handler(data)
 
+    @model_validator(mode="after")
+    def _fast_is_filled(self) -> Self:
+        self.precondition.check_fill(self.fill)
+        return self
+
     def is_shortened(self) -> bool:
         return self.precondition.is_shortened() or self.step < FULL_STEP_S
 
@@ -51,9 +56,11 @@ class Enterprise(Sweeping):
         precondition = self.precondition.phase(subject, workload)
         # With `erase: none`, a later test may read what this one leaves.
         needed = (any(shares) or self.erase == NONE) and not self._surely_writes_all(precondition, subject)
+        needed = needed or self.precondition.fast
+        fill = [] if subject.saturated_by else self.fill.phases(subject, self.precondition.interval, needed=needed)
         return [
-            *([] if subject.saturated_by else self.fill.phases(subject, self.precondition.interval, needed=needed)),
-            precondition,
+            *fill,
+            *self.precondition.phases(subject, workload, self, is_filled=bool(fill)),
             self.sweep(workload, heaviest if workload.name == "4k" and not self.sweep_4k else loads),
         ]
 

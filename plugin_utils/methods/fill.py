@@ -10,7 +10,7 @@ from ..jobs.amounts import Place
 from ..jobs.steps import PlannedJob, PlannedPhase, PlannedStep, whole_sectors
 from ..jobs.workloads import BlockSize, Depth, Threads
 from ..validation.models import Schema, Whole
-from .base import Subject
+from .base import Span, Subject
 
 
 class Fill(Schema):
@@ -24,6 +24,7 @@ class Fill(Schema):
     threads: Threads = 1
     queue_depth: Depth = 32
     block_size: BlockSize = 128 * 1024
+    interval: Span | None = None
 
     def phases(
         self, subject: Subject, interval_s: float, name: str = "fill", range_pct: float = 100, *, needed: bool = True
@@ -41,7 +42,7 @@ class Fill(Schema):
             passes=self.passes,
             end=Place(percent=range_pct),
         )
-        return [PlannedPhase(name, [PlannedStep([job], interval_s, measured=False)])]
+        return [PlannedPhase(name, [PlannedStep([job], self.interval or interval_s, measured=False)])]
 
 
 def _flag(value: Any) -> Any:

@@ -32,6 +32,7 @@ _AXES = ("access", "block_sizes", "read_pcts", "workloads", "threads", "queue_de
 
 class OwnPrecondition(Precondition):
     until: Literal["duration", "saturated"] = "saturated"
+    fast: bool = Field(default_factory=lambda data: data["until"] == "saturated" and not data["min_drive_writes"])
     workload: Name = "4k-write"
 
 
@@ -96,7 +97,7 @@ class Matrix(Sweeping):
         if self.precondition is None or any(job.trim for job in jobs):
             return None
         last = [step for phase in self.phases(subject) for step in phase.steps if any(job.writes for job in step.jobs)]
-        prepared = patterns.way_of_writing(self._precondition(subject, self.precondition).steps[0].jobs)
+        prepared = patterns.way_of_writing(self._precondition(subject, self.precondition)[-1].steps[0].jobs)
         return self.precondition.workload if last and patterns.way_of_writing(last[-1].jobs) == prepared else MATRIX
 
     def phases(self, subject: Subject) -> list[PlannedPhase]:
@@ -108,15 +109,15 @@ class Matrix(Sweeping):
         phases = [] if subject.saturated_by else self.fill.phases(subject, self.step)
         if settings is None:
             return [*phases, *self._measuring(early, None, numbers), *self._measuring(late, None, numbers)]
-        precondition = self._precondition(subject, settings)
-        (writer,) = precondition.steps[0].jobs
+        precondition = self._precondition(subject, settings, is_filled=bool(phases))
+        (writer,) = precondition[-1].steps[0].jobs
         prepared = patterns.way_of_writing([writer])
         if writer.access == "sequential":
-            phases += [precondition, *self._measuring(early, prepared, numbers)]
+            phases += [*precondition, *self._measuring(early, prepared, numbers)]
             return [*phases, *self._measuring(late, frozenset(), numbers)]
         for phase in self._measuring(early, frozenset(), numbers):
             phases.append(replace(phase, steps=[replace(step, precedes_preconditioning=True) for step in phase.steps]))
-        return [*phases, precondition, *self._measuring(late, prepared, numbers)] if late else phases
+        return [*phases, *precondition, *self._measuring(late, prepared, numbers)] if late else phases
 
     def _grid(self) -> list[tuple[str, int, int]]:
         if self.workloads and not (self.access or self.block_sizes or self.read_pcts):
@@ -129,12 +130,16 @@ class Matrix(Sweeping):
         named = (patterns.of_workload(subject.workloads[name], subject) for name in self.workloads or [])
         return [*(patterns.of_grid(*cell) for cell in self._grid()), *itertools.chain(*named)]
 
-    def _precondition(self, subject: Subject, settings: OwnPrecondition) -> PlannedPhase:
+    def _precondition(
+        self, subject: Subject, settings: OwnPrecondition, *, is_filled: bool = False
+    ) -> list[PlannedPhase]:
         workload = subject.workloads[settings.workload]
         if keys := workload.keys_for_matrix:
             raise ValueError(f"precondition.workload: {workload.name!r} has `{keys[0]}`; use one of a single pattern")
-        phase = settings.phase(subject, workload)
-        return replace(phase, steps=[replace(step, workload=workload.name) for step in phase.steps])
+        return [
+            replace(phase, steps=[replace(step, workload=workload.name) for step in phase.steps])
+            for phase in settings.phases(subject, workload, self, is_filled=is_filled)
+        ]
 
     def _measuring(
         self, sequences: list[Sequence], prepared: frozenset[Hashable] | None, numbers: Iterator[int]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from ..jobs.job_files import Stage
 from ..jobs.steps import PlannedJob
-from ..jobs.workloads import JobItem, Workload
+from ..jobs.workloads import JobItem, Workload, terabytes
 from .base import Subject
 
 _UNITS = (("M", 2**20), ("k", 2**10), ("", 1))
@@ -75,7 +75,10 @@ def of_workload(workload: Workload, subject: Subject) -> list[Sequence]:
         ways = {"read": 100, "write": 0}.items()
         items = {word: workload.model_copy(update={"read_pct": share}) for word, share in ways}
         return [[Pattern(workload, f"{workload.name} {word}", [item])] for word, item in items.items()]
-    return [[Pattern(workload, workload.name, workload.jobs or [workload])]]
+    jobs = workload.jobs or [workload]
+    if workload.per_tb:
+        jobs = [job.scaled(terabytes(subject.layout.capacity)) for job in jobs]
+    return [[Pattern(workload, workload.name, jobs)]]
 
 
 def is_sequential(sequence: Sequence) -> bool:

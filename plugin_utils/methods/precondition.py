@@ -9,10 +9,13 @@ from pydantic import Field, model_validator
 
 from ...module_utils.schema.spec import StopRule, Tracked
 from ...module_utils.steady_state import SATURATED
+from ..jobs import shaping
 from ..jobs.steps import PlannedPhase, PlannedStep
 from ..jobs.workloads import Depth, ReadShare, Threads, Workload
 from ..validation.models import Schema
-from .base import DriveWrites, Span, Subject, after, tenth
+from . import grading
+from .base import DriveWrites, Method, Span, Subject, after, tenth
+from .fill import Fill
 
 _PUBLISHED_PRECONDITION_S = 6 * 3600.0
 
@@ -27,6 +30,7 @@ class Precondition(Schema):
     read_pct: Annotated[ReadShare, Field(lt=100)] | None = None
     rule: Literal["saturated", "snia", "band"] = "saturated"
     min_drive_writes: DriveWrites | None = None
+    fast: bool = False
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -34,10 +38,28 @@ class Precondition(Schema):
             raise ValueError(f"`until: saturated` cannot go with `rule: {self.rule}`")
         if self.until != SATURATED and self.max_duration < self.duration:
             raise ValueError(f"max_duration ({self.max_duration:g} s) is less than duration ({self.duration:g} s)")
+        if self.fast and self.until != SATURATED:
+            raise ValueError("`fast: true` needs `until: saturated`")
+        if self.fast and self.min_drive_writes:
+            raise ValueError("give `fast: true` or `min_drive_writes`, not both")
         return self
+
+    def check_fill(self, fill: Fill) -> None:
+        if self.fast and fill.when in ("never", "files"):
+            raise ValueError("`precondition.fast` begins with a fill; leave out `fill`, or set `fast: false`")
 
     def is_shortened(self) -> bool:
         return (self.max_duration if self.until == SATURATED else self.duration) < _PUBLISHED_PRECONDITION_S
+
+    def phases(self, subject: Subject, workload: Workload, method: Method, *, is_filled: bool) -> list[PlannedPhase]:
+        """Return the preconditioning, with graded writes before it where it can be fast."""
+        phase = self.phase(subject, workload)
+        (step,), stop_rule, amounts = phase.steps, phase.stop_rule, grading.Amounts.of(subject.layout)
+        is_sooner = stop_rule and amounts.even < (stop_rule.min_drive_writes or 0)
+        if not (stop_rule and self.fast and is_filled and is_sooner and _is_even_on_a_drive(step, subject, method)):
+            return [phase]
+        stop_rule = replace(stop_rule, fast_drive_writes=amounts.even, graded_in=grading.PHASE)
+        return [grading.phase(step, amounts.graded * subject.layout.capacity), replace(phase, stop_rule=stop_rule)]
 
     def phase(self, subject: Subject, workload: Workload) -> PlannedPhase:
         step = PlannedStep.of(workload, self.threads, self.queue_depth, self.max_duration, self.interval)
@@ -57,3 +79,11 @@ class Precondition(Schema):
         elif subject.saturated_by:
             stop_rule = replace(stop_rule, after_s=0)
         return PlannedPhase("precondition", [step], stop_rule=stop_rule)
+
+
+def _is_even_on_a_drive(step: PlannedStep, subject: Subject, method: Method) -> bool:
+    """Tell whether it writes evenly and at random over a whole drive. Only then does the spare say when it settles."""
+    (job,) = step.jobs
+    options = shaping.in_effect({**method.fio_options, **job.fio_options, **job.shape}, job.read_pct, job.access)
+    is_even = job.access == "random" and not set(options) & set(shaping.OF_RANDOM_IO) and not method.job_template
+    return is_even and not subject.on_file and not method.volume

@@ -35,14 +35,14 @@ def warnings(test: TestRecord, recipe: Recipe) -> Iterator[str]:
 
 
 def _shortfall(phase: PlannedPhase, step: PlannedStep, stop_rule: StopRule, recipe: Recipe) -> str | None:
-    capacities, seconds = stop_rule.min_drive_writes or 0, step.known_s * phase.rounds
+    capacities, seconds = stop_rule.fast_drive_writes or stop_rule.min_drive_writes or 0, step.known_s * phase.rounds
     needed = capacities * recipe.layout.capacity / seconds
     writer = min(step.jobs, key=lambda job: job.read_pct)
     size = writer.mean_size
     fastest = min(_FASTEST_LINK.get(recipe.device.protocol or "", _FASTEST_OTHER), _MOST_IOPS * size)
     ceiling = min(fastest * (100 - writer.read_pct) / 100, _rate_limit(writer, recipe) * size)
     demand = (
-        f"writing {capacities:g} capacities in {display.duration(seconds)} takes "
+        f"writing {capacities:.3g} capacities in {display.duration(seconds)} takes "
         f"{display.decimal_size(needed)}/s of writes, or {needed / size:,.0f} write IOPS"
     )
     if needed > ceiling:

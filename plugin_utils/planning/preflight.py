@@ -64,11 +64,13 @@ def jobs(loaded: Loaded) -> dict[str, str]:
             continue
         for wanted, phase in zip(planned, recipe.compiled(), strict=True):
             pairs = zip(wanted.steps, phase.steps, strict=True)
-            by_options = {str([(job.fio_options, job.shape) for job in one.jobs]): step for one, step in pairs}
-            for step in by_options.values():
+            by_options = {str([(job.fio_options, job.shape) for job in one.jobs]): (one, step) for one, step in pairs}
+            for one, step in by_options.values():
                 what = step.labels.load or f"workload {recipe.workload_name!r}"
                 # Each host chooses its own engine.
                 job_file = step.job_file.without_option("ioengine") if test.engine == "auto" else step.job_file
+                if test.engine == "auto" and any(job.shape.get("sync") == "dsync" for job in one.jobs):
+                    job_file = job_file.without_option("sync")  # Its value follows from the engine.
                 text = replace(step, job_file=job_file).job_text([_NOWHERE.path])
                 found[f"{loaded.source}: tests[{recipe.item}], {what}, {phase.name}"] = text
     return found

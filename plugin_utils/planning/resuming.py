@@ -11,6 +11,7 @@ from pathlib import Path
 from ...module_utils.schema.devices import Device, Entry
 from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.inspection import Contact
+from .. import collection
 from ..recording import attempts
 from ..runs import differences, outcome, playbook_process
 from ..runs.folder import RunFolder
@@ -127,6 +128,9 @@ def _campaign_changes(manifest: Manifest, loaded: Loaded) -> Iterator[str]:
     for before, test, after in zip(stored["tests"], loaded.campaign.tests, now["tests"], strict=False):
         if before.get("fill", {}).get("when") == "files" and "fill" not in test.model_fields_set:
             after["fill"] = before["fill"]
+        # So does a run of the shipped campaign `modern` that began before that preconditioned fast.
+        if Path(loaded.source) == collection.CAMPAIGNS / "modern.yml" and "precondition" in before:
+            after["precondition"]["fast"] = (before["precondition"] or {}).get("fast")
     old, new = [
         {**one, **dict.fromkeys(FREE_TO_CHANGE), "seed": manifest.seed if one["seed"] is None else one["seed"]}
         for one in (stored, now)

@@ -11,7 +11,7 @@ from ...module_utils.schema.survey import OVERWRITE
 from .. import terminal
 from ..methods.enterprise import Enterprise
 from ..runs.manifest import DeviceRecord
-from . import feasibility, gate_checks, wear
+from . import feasibility, forecast, gate_checks, wear
 from .estimate import Estimate
 from .plan import Plan, PlannedTest
 
@@ -124,11 +124,20 @@ def _erasures(plan: Plan) -> Iterator[str]:
             yield f"  {_name(device)}, by {' and '.join(methods)}"
             yield from _contents(device)
             for layout in dict.fromkeys(use.layout for use in uses if found.kind == "block"):
-                yield f"    {layout.name}: {layout.describe()}"
+                yield f"    {layout.name}: {layout.describe()}{_overprovisioning(layout)}"
             if any(use.layout.is_resized for use in uses) and found.kind == "block":
                 yield f"    {_RESIZE_RISK}"
             if OVERWRITE in methods:
                 yield f"    {_OVERWRITE_COST}"
+
+
+def _overprovisioning(layout: Layout) -> str:
+    if layout.overprovisioning_of_raw_pct is None:
+        return ""
+    return (
+        f", over-provisioned by {layout.overprovisioning_of_raw_pct:.1f}% of the raw capacity, "
+        f"which makers call {layout.overprovisioning_of_usable_pct:.1f}%"
+    )
 
 
 def _contents(device: DeviceRecord) -> Iterator[str]:
@@ -149,6 +158,7 @@ def _totals(plan: Plan) -> Iterator[str]:
         parts.append(f"and {timed}" if parts else timed)
     if parts:
         yield f"Data written: {', '.join(parts)}"
+    yield from forecast.lines(plan)
     yield from wear.lines(plan)
     if destination := plan.manifest.influxdb:
         yield f"InfluxDB: bucket {destination.bucket} at {destination.url}"

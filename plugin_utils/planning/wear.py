@@ -9,6 +9,7 @@ from ...module_utils.schema import display
 from ...module_utils.schema.errors import LabError
 from ..config.datasheet import Claims
 from ..runs import budget
+from . import forecast
 from .estimate import Estimate
 
 if TYPE_CHECKING:
@@ -43,10 +44,13 @@ def check_limits(plan: Plan) -> None:
 
 def lines(plan: Plan) -> Iterator[str]:
     campaign = plan.manifest.campaign
+    forecasts = forecast.by_drive(plan)
     for (host, name), shares in _by_drive(plan).items():
         claims = plan.manifest.claims.get(host, {}).get(name)
         if claims and claims.endurance:
             written, basis = _expected(shares, claims)
+            if (host, name) in forecasts:
+                written = forecasts[host, name].written_bytes
             yield (
                 f"Endurance of {name} on {host}: {written / claims.endurance * 100:.2g}% of "
                 f"{display.decimal_size(claims.endurance)} or more, {basis}"

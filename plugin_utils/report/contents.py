@@ -10,7 +10,7 @@ from ..analysis import spread
 from ..analysis.results import Results, Table
 from . import claims, facts, findings, series
 from .charts import Chart
-from .sections import SECTIONS, health, latency
+from .sections import SECTIONS, efficiency, health, latency
 from .sections.group import Block, Charts, Group
 from .series import Series
 
@@ -63,7 +63,7 @@ class Contents:
         for number, group in enumerate(_groups(results, contents.series), 1):
             own = SECTIONS[group.members[0].test.method](group)
             repeats = spread.table((member.test for member in group.members), results.measured)
-            blocks = [*own, latency.charts_of(group), health.charts_of(group), repeats]
+            blocks = [*own, latency.charts_of(group), health.charts_of(group), *efficiency.section(group), repeats]
             section = Section(group.name, f"workload-{number}", blocks, facts.points(results, group.members))
             contents.sections.append(section)
             contents._add_findings(group, section)

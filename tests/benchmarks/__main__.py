@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from rigs import UnavailableError
 
-NAMES = ("handover", "overhead", "size", "turn", "planning", "hosts", "endurance", "report", "publishing")
+NAMES = ("handover", "overhead", "size", "saturation", "turn", "planning", "hosts", "endurance", "report", "publishing")
 
 
 def main():

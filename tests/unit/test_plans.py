@@ -4,26 +4,12 @@ import pytest
 from ruamel.yaml import YAML
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.module_utils.schema.survey import EraseMethod
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning import batches, text
 from support import REPO
+from support.facts import TB, drive
 
-TB = 10**12
-FOR_ONE_DEVICE = [path for path in sorted(REPO.glob("campaigns/*.yml")) if path.stem != "shared-stripe"]
-
-
-def drive(capacity=TB, protocol="nvme", sector_size=512):
-    """A change that makes the scratch file's facts those of a drive whose cache is on."""
-
-    def change(facts):
-        device = facts["devices"]["scratch"]
-        device["entry"].update(file=None, size=None, serial="S")
-        device["found"].update(kind="block", capacity=capacity, protocol=protocol, sector_size=sector_size)
-        shape = {"capacity": capacity, "sectors": {"size": sector_size}, "write_cache": True}
-        erases = [vars(EraseMethod("nvme-format-user"))]
-        device["survey"].update(shape=shape, original=shape, full_capacity=capacity, erase_methods=erases)
-
-    return change
+NOT_FOR_A_SMALL_FILE = ("shared-stripe", "hyperscale", "client")
+FOR_ONE_DEVICE = [path for path in sorted(REPO.glob("campaigns/*.yml")) if path.stem not in NOT_FOR_A_SMALL_FILE]
 
 
 @pytest.mark.parametrize("path", FOR_ONE_DEVICE, ids=lambda path: path.stem)

@@ -83,8 +83,9 @@ def ending(phase):
     return phase.stop_rule.rule, phase.stop_rule.until, phase.stop_rule.after_values
 
 
-def test_every_shipped_campaign_is_held_here():
+def test_every_shipped_campaign_is_held_here_or_in_test_own_campaigns():
     names = {"quick", "storagereview", "modern", "burst", "replay", "shared-stripe", *PROFILES, "snia-truesystem"}
+    names |= {"overprovisioning", "datasheet", "latency-under-load", "hyperscale", "sync-writes", "client"}
     assert {path.stem for path in REPO.glob("campaigns/*.yml")} == names
 
 
@@ -138,6 +139,7 @@ def test_modern():
     expected = [(4 * K, (0, 100)), (8 * K, [70]), (FILE_SERVER, [80]), (WEB_SERVER, [100])]
     for phases, (size, reads) in zip(compiled("modern").values(), expected, strict=True):
         measured = [Job("random", read, size, *load, 60) for read in reads for load in sweep]
+        assert len(phases.pop("grade").steps) == 4
         assert outline(phases) == [([FILL], 1), ([Job("random", 0, size, 16, 16, 72 * HOUR)], 1), (measured, 1)]
         assert (phases["precondition"].stop_rule.until, phases["precondition"].stop_rule.after_s) == (["saturated"], 0)
 

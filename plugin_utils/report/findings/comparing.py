@@ -50,6 +50,7 @@ def overprovisioning(group: Group) -> Iterator[Found]:
             test.origin,
             test.layout.sector_size,
             test.layout.write_cache,
+            test.layout.power_state,
         )
 
     sides = sorted(_sides(group), key=lambda side: -side.tests[0].layout.capacity)

@@ -11,7 +11,7 @@ import polars as pl
 from ....module_utils.schema import display
 from ...analysis import words
 from ...analysis.results import Results, Table, caution
-from ...methods import verify
+from ...methods import grading, verify
 from ...tables.columns import Row
 from ...tables.metrics import IOPS, Metric
 from .. import charts, series
@@ -76,7 +76,11 @@ class Group:
         found = []
         for member in (member for member in self.members if member.test.id in self.results.intervals):
             frame = self.results.intervals[member.test.id]
-            frame = frame if whole else frame.filter(~pl.col("phase").is_in(["fill", "wipc", *verify.PHASES]))
+            frame = (
+                frame
+                if whole
+                else frame.filter(~pl.col("phase").is_in(["fill", grading.PHASE, "wipc", *verify.PHASES]))
+            )
             began = (pl.col("time") - pl.col("duration_s")).min()
             frame = frame.filter(phase=phase) if phase else frame.with_columns(elapsed_s=pl.col("time") - began)
             found += [(member, frame)] if frame.height else []

@@ -14,11 +14,13 @@ from ...tables.metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99, P9999, Metric
 from .. import charts
 from ..charts import Axis, Chart, Curve
 from ..series import Series
+from . import fill, overprovisioning
 from .group import Block, Charts, Group
 
 Measured = list[tuple[Series, Row]]
 
 _ALWAYS_LISTED = (IOPS, BANDWIDTH, MEAN, P99, P9999, MAXIMUM)
+_OF_MIXES = ("read_bytes_per_s", "write_bytes_per_s", "trim_bytes_per_s", "read_lat_p9999_us", "write_lat_p9999_us")
 _LISTED_IF_MEASURED = ("offered_iops", "lat_p999999_us", "sync_lat_mean_us", "sync_lat_p99_us")
 
 
@@ -29,13 +31,17 @@ def section(group: Group) -> list[Block]:
     plain = [(member, row) for member, row in measured if _is_plain(row)]
     before = group.intervals("precondition")
     return [
+        overprovisioning.charts_of(group),
+        Charts(_by_workload(group, measured), "By workload"),
         Charts(_against_size(group, plain), "Against block size"),
         Charts(_against_reads(group, plain), "Against the share of reads"),
         Charts(_against_depth(group, measured), "Against threads and depth"),
         Charts(_against_load(group, measured), "Latency against load"),
+        Charts(_against_neighbours_load(group, measured), "Against the load of the other jobs"),
         Charts(_with_neighbours(group, measured), "With and without the other jobs"),
         _table(measured),
         Charts([*group.over_time(IOPS, before, "preconditioning"), *_settling(group)], "Before the measurements"),
+        *fill.section(group),
     ]
 
 
@@ -92,6 +98,31 @@ def _mix(row: Row) -> str:
     return f"{words.direction(row)}s" if words.direction(row) else words.mix(row)
 
 
+def _by_workload(group: Group, measured: Measured) -> list[Chart]:
+    """Chart the heaviest load of each named workload. Those with several jobs are charted by direction."""
+    named = [
+        pair for pair in measured if pair[1]["job"] in (None, TOTAL) and not pair[1]["rate"] and not _is_plain(pair[1])
+    ]
+    rows = [pair for part in _divided(named, words.pattern).values() for pair in _heaviest(part)]
+    single, mixes = ([pair for pair in rows if pair[1]["job"] == job] for job in (None, TOTAL))
+    parts = [(metric, [pair for pair in single if speed(pair[1]) is metric]) for metric in (BANDWIDTH, IOPS)]
+    parts += [(P99, single), (charted("sync_lat_p99_us"), single), *((charted(name), mixes) for name in _OF_MIXES)]
+    drawn: list[Chart] = []
+    for metric, part in parts:
+        if own := [(member, row) for member, row in part if metric.of(row)]:
+            curves = [
+                Curve(
+                    member.label, member.look, [(words.pattern(row), metric.of(row)) for row in rows], words.notes(rows)
+                )
+                for member, rows in _by_member(own)
+            ]
+            if sum(len(curve.points) for curve in curves) > 1:
+                drawn += charts.bars(
+                    group.title(metric.title, "by workload"), Axis("", "names"), Axis(metric.unit), curves
+                )
+    return drawn
+
+
 def _against_size(group: Group, plain: Measured) -> list[Chart]:
     drawn: list[Chart] = []
     for name, part in _divided(plain, lambda row: f"{row['access']} {_mix(row)}").items():
@@ -145,6 +176,18 @@ def _against_load(group: Group, measured: Measured) -> list[Chart]:
             ]
             title = group.title(f"{metric.title} against load", name)
             drawn += charts.lines(title, Axis("IOPS achieved"), Axis(f"{metric.title} ({metric.unit})"), curves)
+    return drawn
+
+
+def _against_neighbours_load(group: Group, measured: Measured) -> list[Chart]:
+    """Chart a job that keeps its own rate, while the test's `rates` change those of the others."""
+    drawn: list[Chart] = []
+    paced = [(member, row) for member, row in measured if row["rate"] and row["job"] not in (None, TOTAL)]
+    for name, part in _divided(paced, _without_rate).items():
+        if len({row["offered_iops"] for _, row in part}) == 1:
+            for metric in (MEAN, P99, P9999):
+                x = Axis("Rate of the other jobs", "names")
+                drawn += _across(group, part, metric, x, lambda row: str(row["rate"]), f"{name}, by the others' rate")
     return drawn
 
 

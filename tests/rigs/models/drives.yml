@@ -9,6 +9,7 @@
 #   namespaces    the size of each, of which those whose numbers are in `detached` are not attached
 #   allocates_in  the unit to which it rounds a namespace up, and `granularity` the one that it advertises
 #   rejects       commands that it advertises and rejects, with the status
+#   watts         the limit of each power state; one under a watt takes no I/O
 #   activation    of firmware: succeed, ask-for-reset or pretend
 # SCSI:
 #   paths         how many disks the kernel shows for it

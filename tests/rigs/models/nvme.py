@@ -84,6 +84,8 @@ class NvmeModel:
     activation: str = "succeed"
     temperature: int = 35
     critical_warning: int = 0
+    watts: tuple = (14,)
+    power_state: int = 0
     before: dict = field(default_factory=dict)
 
     def __post_init__(self):
@@ -236,11 +238,15 @@ class NvmeModel:
     def _get_feature(self, command):
         feature = command.cdw10 & 0xFF
         require(feature == 2 or (feature == 6 and "cache" in self.features), INVALID_FIELD)
-        return self.cache if feature == 6 else 0
+        return self.cache if feature == 6 else self.power_state
 
     def _set_feature(self, command):
-        require(command.cdw10 == 6 and "cache" in self.features, INVALID_FIELD)
-        self.cache = command.cdw11 & 1
+        if command.cdw10 == 2:
+            require(command.cdw11 & 0x1F < len(self.watts), INVALID_FIELD)
+            self.power_state = command.cdw11 & 0xFF
+        else:
+            require(command.cdw10 == 6 and "cache" in self.features, INVALID_FIELD)
+            self.cache = command.cdw11 & 1
 
     def _fw_download(self, command):
         offset = command.cdw11 * 4

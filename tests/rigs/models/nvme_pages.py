@@ -42,7 +42,9 @@ def controller(drive):
         (516, 519, 32 if manages else len(drive.spaces)),
         (524, 524, bits(_FNA)),
         (525, 525, int("cache" in drive.features)),
-        (2048, 2049, 1400),
+        (263, 263, len(drive.watts) - 1),
+        *((2048 + 32 * state, 2049 + 32 * state, round(100 * limit)) for state, limit in enumerate(drive.watts)),
+        *((2051 + 32 * state, 2051 + 32 * state, 2 * (limit < 1)) for state, limit in enumerate(drive.watts)),
     )
 
 

@@ -1,0 +1,122 @@
+"""The simulated flash drive of flash.c: as a model that only counts, and as a block device that keeps time."""
+
+import ctypes
+import functools
+import hashlib
+import os
+import subprocess
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from rigs import CACHE, UnavailableError, loop, program, wait_for
+
+PAGE = 4096
+SOURCE = Path(__file__).with_name("flash.c")
+
+
+def _built(*options):
+    digest = hashlib.sha256(SOURCE.read_bytes() + " ".join(options).encode()).hexdigest()[:12]
+    target = CACHE / "flash" / digest
+    if not target.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial = target.with_suffix(f".{os.getpid()}")
+        subprocess.run([program("gcc"), "-O2", "-o", partial, SOURCE, *options], check=True)
+        partial.rename(target)
+    return target
+
+
+@functools.cache
+def _library():
+    library = ctypes.CDLL(_built("-shared", "-fPIC"))
+    library.drive_new.restype = ctypes.c_void_p
+    for name in ("flash_writes", "fill", "write_randomly", "write_these"):
+        getattr(library, f"drive_{name}").restype = ctypes.c_double
+    return library
+
+
+@dataclass(frozen=True)
+class Flash:
+    """`spare` is a share of the raw flash, and `cache` of the capacity. `speed` is the pages written in a second."""
+
+    spare: float
+    cache: float = 0.0
+    pages: int = 32768
+    block_pages: int = 64
+    speed: float = 8000
+
+    @property
+    def blocks(self):
+        return round(self.pages / (1 - self.spare) / self.block_pages)
+
+    @property
+    def raw_capacity(self):
+        return self.blocks * self.block_pages * PAGE
+
+    @property
+    def shape(self):
+        return self.pages, self.blocks, self.block_pages, round(self.cache * self.pages)
+
+    def true_iops(self, used=1.0):
+        """The lasting level of even 4 KiB writes to a share of the capacity, as the mean over four capacities."""
+        pages = round(self.pages * used)
+        model = Model(Flash(1 - pages * PAGE / self.raw_capacity, 0, pages, self.block_pages))
+        model.fill()
+        model.write(4 * pages)
+        return self.speed * 4 * pages / model.write(4 * pages)
+
+
+class Model:
+    """Each way of writing returns the time that it took, in writes of one page to the flash."""
+
+    def __init__(self, flash, seed=1):
+        self._pages, self._library = flash.pages, _library()
+        self._drive = ctypes.c_void_p(self._library.drive_new(*flash.shape, ctypes.c_uint64(seed)))
+
+    def __del__(self):
+        self._library.drive_free(self._drive)
+
+    def fill(self):
+        return self._library.drive_fill(self._drive)
+
+    def write(self, count, zone_shares=(100,)):
+        shares = (ctypes.c_int * len(zone_shares))(*zone_shares)
+        return self._library.drive_write_randomly(self._drive, count, shares, len(shares))
+
+    def write_these(self, pages):
+        return self._library.drive_write_these(self._drive, len(pages), (ctypes.c_int * len(pages))(*pages))
+
+    def flash_writes(self):
+        """In capacities."""
+        return self._library.drive_flash_writes(self._drive) / self._pages
+
+
+@dataclass(frozen=True)
+class Served:
+    path: str
+    folder: Path
+    flash: Flash
+
+    def flash_writes(self):
+        """In capacities."""
+        return float((self.folder / "counters").read_text()) / self.flash.pages
+
+
+@contextmanager
+def served(flash, folder):
+    """The drive as a loop device over a FUSE file in a new folder."""
+    loop.check()
+    if not (Path("/dev/fuse").exists() and Path("/usr/include/fuse3/fuse.h").exists()):
+        raise UnavailableError("the simulated flash drive needs /dev/fuse and libfuse3-dev")
+    folder.mkdir()
+    backing = folder / "drive"
+    with subprocess.Popen([_built("-DWITH_FUSE", "-lfuse3"), folder, *map(str, (*flash.shape, flash.speed))]) as server:
+        try:
+            wait_for(backing.exists, "the simulated drive")
+            path = loop.attach_existing(backing, PAGE)
+            try:
+                yield Served(path, folder, flash)
+            finally:
+                loop.detach(path, backing)
+        finally:
+            server.terminate()
