@@ -155,6 +155,19 @@ def test_a_matrix_runs_jobs_rates_syncs_and_a_job_file_and_skips_its_trims(bench
 
 
 @pytest.mark.long
+def test_a_disk_is_filled_and_graded_before_it_is_preconditioned(bench, wine):
+    size = wine.add_disk("LABEL1").stat().st_size
+    bench.device = {"name": "disk", "serial": "LABEL1", "raw_capacity": size * 5 // 4, "destroy_data": True}
+    precondition = {"max_duration": "2s", "interval": "500ms", "threads": 2, "queue_depth": 2}
+    (record,) = bench.run(
+        {"method": "matrix", "read_pcts": 100, "threads": 1, "step": "1s", "precondition": precondition}
+    )
+    assert (record.status, record.reason) == ("ok", None)
+    graded = sum(float(row["bytes_per_s"]) * float(row["duration_s"]) for row in bench.rows("points", phase="grade"))
+    assert graded == pytest.approx(size / 4, rel=0.02)
+
+
+@pytest.mark.long
 def test_a_read_only_file_is_only_read(bench):
     file = bench.wine.path(bench.device["file"])
     file.write_bytes(b"theirs.." * 4 * MIB)
