@@ -47,7 +47,7 @@ def molecule(scenario, folder, **variables):
     tested = finish([TOOLS / "molecule", "test", "--scenario-name", scenario], **options)
     if tested.returncode:
         finish([TOOLS / "molecule", "destroy", "--scenario-name", scenario], **options)
-    assert tested.returncode == 0, tested.stdout[-6000:]
+    assert tested.returncode == 0, tested.stdout
     return tested.stdout
 
 

@@ -27,7 +27,7 @@ def dump(latencies):
     write = {"lat_ns": {"N": len(latencies), **moments, "percentile": {}, "bins": bins}}
     read = {"lat_ns": {"N": 0, "mean": 0, "stddev": 0, "max": 0}, "clat_ns": {}}
     sides = {"read": {**read, "total_ios": 0, "io_bytes": 0}, "write": {**write, "total_ios": 0, "io_bytes": 0}}
-    return {"jobs": [sides]}
+    return {"jobs": [{**sides, "trim": sides["read"]}]}
 
 
 def test_a_stall_shorter_than_an_earlier_one_keeps_its_own_length():

@@ -84,7 +84,7 @@ MANY = list(range(1, 65))
             json.dumps({"tests": {"method": "snia-iops", "max_rounds": 10_000, "read_pcts": MANY}}),
             "the limit is 1,000,000",
         ),
-        (json.dumps({"tests": {"method": "snia-iops"}, "erase": "none"}), "is for the method enterprise"),
+        (json.dumps({"tests": {"method": "snia-iops"}, "erase": "none"}), "is for the methods enterprise and matrix"),
         (json.dumps({"tests": {"method": "imported"}}), "cannot be run"),
     ],
     ids=lambda value: value[-30:],
