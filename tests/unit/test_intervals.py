@@ -59,7 +59,7 @@ def test_a_dump_without_new_completions_is_zero_iops_and_no_latency():
     list(intervals.add(dump([MS, 2 * MS]), 1, None))
     (idle,) = intervals.add(dump([MS, 2 * MS]), 2, None)
     assert {name: value for name, value in idle.figures.items() if value is not None} == dict.fromkeys(
-        ("iops", "bytes_per_s", "read_iops", "read_bytes_per_s", "write_iops", "write_bytes_per_s"), 0
+        (side + name for side in ("", "read_", "write_", "trim_") for name in ("iops", "bytes_per_s")), 0
     )
 
 
