@@ -50,7 +50,7 @@ def test_every_io_goes_to_the_format_and_none_to_what_the_trace_names(runner, ma
     for step in ("002", "003"):
         assert sorted(io[1:] for io in logged(runner, step)) == expected
     loads = [(row["phase"], row["queue_depth"], row["unwritten_pct"]) for row in runner.rows("points")]
-    assert loads == [("fill", "32", "0"), ("measure", "8", "0.0"), ("measure", "48", "0.0")]
+    assert loads == [("fill", "32", "0.0"), ("measure", "8", "0.0"), ("measure", "48", "0.0")]
     assert cli.main(["report", str(runner.path)]) == 0
     assert "replay <my>" in capsys.readouterr().out
     reads = sum(kind == "read" for _, kind, *_ in ios) / len(ios)
