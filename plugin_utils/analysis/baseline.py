@@ -95,6 +95,7 @@ class Baseline:
             "only one of the two began with a fill": before.test.is_filled != now.test.is_filled,
             "the capacity or the sectors differ": old.sector_size != new.sector_size
             or abs(old.capacity - new.capacity) > old.capacity / 100,
+            "the power state differs": old.power_state != new.power_state,
             "the operating system differs": self._systems[0][before.drive.host] != self._systems[1][now.drive.host],
         }
         return next((words for words, applies in obstacles.items() if applies), None)
