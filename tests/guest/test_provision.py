@@ -14,11 +14,12 @@ def test_a_bare_host_is_readied_once_and_erased_again_only_when_told(drives, lab
     """Its fio is in a package that apt finds in a folder."""
     guest = drives.guest
     guest.sh(
-        "mkdir -p /opt/bare/fio/DEBIAN /opt/bare/fio/usr/bin; cd /opt/bare; mv /usr/bin/fio fio/usr/bin;"
+        "mkdir -p /opt/bare/fio/DEBIAN /opt/bare/fio/usr/bin; cd /opt/bare; cp /usr/bin/fio fio/usr/bin;"
         "dpkg -s fio | grep -E '^(Package|Architecture|Maintainer):' >fio/DEBIAN/control;"
         "printf 'Version: 99\\nDescription: fio\\n' >>fio/DEBIAN/control; dpkg-deb -Znone -b fio fio.deb;"
         "{ cat fio/DEBIAN/control; echo Filename: ./fio.deb; echo Size: $(stat -c%s fio.deb); } >Packages;"
         "echo SHA256: $(sha256sum <fio.deb | cut -d' ' -f1) >>Packages;"
+        "dpkg --remove fio;"
         "cp /etc/apt/sources.list .; echo 'deb [trusted=yes] file:/opt/bare ./' >/etc/apt/sources.list"
     )
     lab.hosts["guest"]["lab_devices"] = [SOLO]

@@ -37,11 +37,20 @@ def create(name: str, limit_bytes: int) -> Path:
     return parent / name / "cgroup.procs"
 
 
-def remove(name: str) -> None:
-    """Remove the control group. A group that still has a process stays, and does no harm."""
-    if hierarchy := _hierarchy():
-        with suppress(OSError):
-            (hierarchy[0] / name).rmdir()
+def members(name: str) -> list[int]:
+    """Return the ids of the group's processes."""
+    hierarchy = _hierarchy()
+    return [int(pid) for pid in (read(hierarchy[0] / name / "cgroup.procs") or "").split()] if hierarchy else []
+
+
+def remove(name: str) -> bool:
+    """Remove the control group, and tell whether it is gone. It stays for as long as a process is still ending."""
+    hierarchy = _hierarchy()
+    if hierarchy is None:
+        return True
+    with suppress(OSError):
+        (hierarchy[0] / name).rmdir()
+    return not (hierarchy[0] / name).exists()
 
 
 def _hierarchy() -> tuple[Path, str] | None:

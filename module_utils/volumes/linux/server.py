@@ -64,12 +64,11 @@ def start(made: Made, share: Share, password: str) -> None:
 
 def stop(made: Made) -> None:
     for ending in (signal.SIGTERM, signal.SIGKILL):
-        for pid in _processes(made):
+        for pid in {*_processes(made), *cache_limit.members(made.public_name)}:
             with suppress(ProcessLookupError):
                 os.kill(pid, ending)
-        if _wait(lambda: not _processes(made), _PATIENCE_S / 4):
+        if _wait(lambda: not _processes(made) and cache_limit.remove(made.public_name), _PATIENCE_S / 4):
             break
-    cache_limit.remove(made.public_name)
     shutil.rmtree(_home(made), ignore_errors=True)
 
 
