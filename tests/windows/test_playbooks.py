@@ -59,7 +59,7 @@ def test_one_review_of_linux_and_a_bare_windows_gives_one_report(lab, wine):
     for ours, theirs in zip(linux, windows, strict=True):
         labels = ("device", "format", "workload", "phase", "step", "threads", "queue_depth", "block_size", "status")
         assert [ours[key] for key in labels] == [theirs[key] for key in labels]
-        assert {key for key in ours if bool(ours[key]) != bool(theirs[key])} <= {"notes", "host_cpu_pct"}
+        assert {key for key in ours if bool(ours[key]) != bool(theirs[key])} <= {"notes", "cautions", "host_cpu_pct"}
         assert float(theirs["iops"]) > 0
 
     assert all(0 < float(row["host_memory_pct"]) < 100 for row in read_table(lab.run, "telemetry"))

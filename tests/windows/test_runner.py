@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.plugin_utils.methods import precondition
 from rigs import wait_for
 from rigs.windows import start
 from support import MIB, brief
@@ -35,8 +36,8 @@ def processes(wine):
 
 @pytest.mark.alone
 def test_steps_follow_each_other_and_their_figures_match_fios_log(bench):
-    precondition = {"duration": "2s", "max_duration": "60s", "interval": "500ms", "threads": 2, "rule": "snia"}
-    test = brief(precondition=precondition, fill=True, threads=[1, 2], queue_depths=[1, 2, 4], step="6s", ramp=0)
+    settling = {"duration": "2s", "max_duration": "60s", "interval": "500ms", "threads": 2, "rule": "snia"}
+    test = brief(precondition=settling, fill=True, threads=[1, 2], queue_depths=[1, 2, 4], step="6s", ramp=0)
     (record,) = bench.run(test, fio_options={**GENTLE, "write_lat_log": "io", "log_unix_epoch": 1})
     assert (record.status, record.reason, record.engine) == ("ok", None, "windowsaio")
     points = bench.rows("points")
@@ -155,16 +156,15 @@ def test_a_matrix_runs_jobs_rates_syncs_and_a_job_file_and_skips_its_trims(bench
 
 
 @pytest.mark.long
-def test_a_disk_is_filled_and_graded_before_it_is_preconditioned(bench, wine):
-    size = wine.add_disk("LABEL1").stat().st_size
-    bench.device = {"name": "disk", "serial": "LABEL1", "raw_capacity": size * 5 // 4, "destroy_data": True}
-    precondition = {"max_duration": "2s", "interval": "500ms", "threads": 2, "queue_depth": 2}
-    (record,) = bench.run(
-        {"method": "matrix", "read_pcts": 100, "threads": 1, "step": "1s", "precondition": precondition}
-    )
+def test_graded_writes(bench, monkeypatch):
+    """fio cannot open the rig's disks, so a file is planned as if it were a drive."""
+    monkeypatch.setattr(precondition, "_is_even_on_a_drive", lambda *_: True)
+    brisk = {"max_duration": "2s", "interval": "500ms", "threads": 2, "queue_depth": 2}
+    test = {"method": "matrix", "read_pcts": 100, "threads": 1, "step": "1s", "precondition": brisk}
+    (record,) = bench.run(test, formats=[{"name": "smaller", "capacity": "75%"}])
     assert (record.status, record.reason) == ("ok", None)
     graded = sum(float(row["bytes_per_s"]) * float(row["duration_s"]) for row in bench.rows("points", phase="grade"))
-    assert graded == pytest.approx(size / 4, rel=0.02)
+    assert graded == pytest.approx(8 * MIB, rel=0.02)
 
 
 @pytest.mark.long
