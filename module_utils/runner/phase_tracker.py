@@ -5,11 +5,11 @@ from __future__ import annotations
 import statistics
 from collections import defaultdict, deque
 
-from ..fast_saturation import FastSaturationTracker
 from ..schema.events import Figures
 from ..schema.spec import Choice, Phase, Step, StopRule
 from ..schema.verdicts import PhaseResult
 from ..steady_state import RULES, SaturationTracker, SteadyStateTracker
+from .fast_saturation import FastSaturationTracker
 
 _DEFAULT_WINDOW = RULES["snia"].window
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...module_utils.fast_saturation import FAST
+from ...module_utils.runner.fast_saturation import FAST
 from ...module_utils.schema.erasure import Erasure
 from ...module_utils.schema.verdicts import SteadyStateResult
 from ..jobs import shaping

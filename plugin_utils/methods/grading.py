@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from ...module_utils.fast_saturation import SPARES_TO_WRITE
+from ...module_utils.runner.fast_saturation import SPARES_TO_WRITE
 from ...module_utils.schema.layout import Layout
 from ..jobs.steps import PlannedPhase, PlannedStep
 

@@ -3,7 +3,7 @@
 import random
 from typing import NamedTuple
 
-from ansible_collections.ssd.lab.plugins.module_utils.fast_saturation import FastSaturationTracker
+from ansible_collections.ssd.lab.plugins.module_utils.runner.fast_saturation import FastSaturationTracker
 from ansible_collections.ssd.lab.plugins.module_utils.schema.layout import Layout
 from ansible_collections.ssd.lab.plugins.module_utils.schema.verdicts import SteadyStateResult
 from ansible_collections.ssd.lab.plugins.module_utils.steady_state import MIN_DRIVE_WRITES, SaturationTracker

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.fast_saturation import FastSaturationTracker
+from ansible_collections.ssd.lab.plugins.module_utils.runner.fast_saturation import FastSaturationTracker
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from rigs.flash import Flash
 from support.facts import drive

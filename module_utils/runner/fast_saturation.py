@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from .schema.verdicts import SteadyStateResult
-from .steady_state import SATURATION_SPAN, SaturationTracker
+from ..schema.verdicts import SteadyStateResult
+from ..steady_state import SATURATION_SPAN, SaturationTracker
 
 FAST = "saturated-fast"
 # Garbage collection turns over once in about two spares. One more is left for the drive to settle before the window.
