@@ -6,104 +6,82 @@ workloads:
   - name: l2r6
     per_tb: true
     jobs:
-      - &l2-reader
-        name: reader
-        read_pct: 100
-        block_size: {4k: 28, 8k: 9, 16k: 8, 32k: 9, 64k: 11, 128k: 35}
-        rate: 76MiB/s
-        threads: 1
-        queue_depth: 13
-        range: [10.5%, 90.5%]
-        fio_options: {percentage_random: 65}
-      - &writer
-        name: writer-1
-        read_pct: 0
-        block_size: 512k
-        align: 512k
-        threads: 1
-        queue_depth: 1
-        range: [0%, 90%]
-        burst: {ios: 128, pause: 1164.8ms}
-        fio_options: {percentage_random: 25}
-      - {<<: *writer, name: writer-2, burst: {ios: 160, pause: 2329.6ms}}
-      - &trimmer
-        name: trimmer-1
-        trim: true
-        access: sequential
-        block_size: 2G
-        threads: 1
-        queue_depth: 1
-        range: [0%, 10%]
-        burst: {ios: 1, pause: 27.3s}
-      - {<<: *trimmer, name: trimmer-2, block_size: 64M, queue_depth: 10, burst: {ios: 10, pause: 11.648s}}
+      - {name: reader, read_pct: 100, block_size: {4k: 28, 8k: 9, 16k: 8, 32k: 9, 64k: 11, 128k: 35}, threads: 1,
+         queue_depth: 13, range: [10.5%, 90.5%], rate: 76MiB/s, fio_options: {percentage_random: 65}}
+      - {name: writer-1, read_pct: 0, block_size: 512k, align: 512k, threads: 1, queue_depth: 1, range: [0%, 90%],
+         burst: {ios: 128, pause: 1164.8ms}, fio_options: {percentage_random: 25}}
+      - {name: writer-2, read_pct: 0, block_size: 512k, align: 512k, threads: 1, queue_depth: 1, range: [0%, 90%],
+         burst: {ios: 160, pause: 2329.6ms}, fio_options: {percentage_random: 25}}
+      - {name: trimmer-1, trim: true, access: sequential, block_size: 2G, threads: 1, queue_depth: 1, range: [0%, 10%],
+         burst: {ios: 1, pause: 27.3s}}
+      - {name: trimmer-2, trim: true, access: sequential, block_size: 64M, threads: 1, queue_depth: 10,
+         range: [0%, 10%], burst: {ios: 10, pause: 11.648s}}
   - name: l2r9
     per_tb: true
     jobs:
-      - *l2-reader
-      - {<<: *writer, burst: {ios: 128, pause: 873.6ms}}
-      - {<<: *writer, name: writer-2, burst: {ios: 160, pause: 1747.2ms}}
-      - {<<: *trimmer, burst: {ios: 1, pause: 20.475s}}
-      - {<<: *trimmer, name: trimmer-2, block_size: 64M, queue_depth: 10, burst: {ios: 10, pause: 8.736s}}
+      - {name: reader, read_pct: 100, block_size: {4k: 28, 8k: 9, 16k: 8, 32k: 9, 64k: 11, 128k: 35}, threads: 1,
+         queue_depth: 13, range: [10.5%, 90.5%], rate: 76MiB/s, fio_options: {percentage_random: 65}}
+      - {name: writer-1, read_pct: 0, block_size: 512k, align: 512k, threads: 1, queue_depth: 1, range: [0%, 90%],
+         burst: {ios: 128, pause: 873.6ms}, fio_options: {percentage_random: 25}}
+      - {name: writer-2, read_pct: 0, block_size: 512k, align: 512k, threads: 1, queue_depth: 1, range: [0%, 90%],
+         burst: {ios: 160, pause: 1747.2ms}, fio_options: {percentage_random: 25}}
+      - {name: trimmer-1, trim: true, access: sequential, block_size: 2G, threads: 1, queue_depth: 1, range: [0%, 10%],
+         burst: {ios: 1, pause: 20.475s}}
+      - {name: trimmer-2, trim: true, access: sequential, block_size: 64M, threads: 1, queue_depth: 10,
+         range: [0%, 10%], burst: {ios: 10, pause: 8.736s}}
   - name: myrocks
     per_tb: true
     jobs:
-      - {<<: *l2-reader, block_size: {4k: 8, 8k: 68, 16k: 12, 128k: 12}, rate: 231MiB/s, queue_depth: 20, fio_options: {}}
-      - &small
-        <<: *writer
-        block_size: 4k
-        align: 4k
-        burst: {ios: 32, pause: 79.352ms}
-        fio_options: {percentage_random: 33}
-      - {<<: *small, name: writer-2, block_size: 32k, align: 32k}
-      - {<<: *small, name: writer-3, block_size: 64k, align: 64k, burst: {ios: 64, pause: 79.352ms}}
-      - {<<: *writer, name: writer-4, burst: {ios: 42, pause: 364ms}}
-      - {<<: *trimmer, block_size: 1M, queue_depth: 3, burst: {ios: 3, pause: 131.04s}}
-      - {<<: *trimmer, name: trimmer-2, block_size: 8M, burst: {ios: 5, pause: 4804.8ms}}
-      - {<<: *trimmer, name: trimmer-3, block_size: 16M, burst: {ios: 5, pause: 4804.8ms}}
+      - {name: reader, read_pct: 100, block_size: {4k: 8, 8k: 68, 16k: 12, 128k: 12}, threads: 1, queue_depth: 20,
+         range: [10.5%, 90.5%], rate: 231MiB/s}
+      - {name: writer-1, read_pct: 0, block_size: 4k, align: 4k, threads: 1, queue_depth: 1, range: [0%, 90%],
+         burst: {ios: 32, pause: 79.352ms}, fio_options: {percentage_random: 33}}
+      - {name: writer-2, read_pct: 0, block_size: 32k, align: 32k, threads: 1, queue_depth: 1, range: [0%, 90%],
+         burst: {ios: 32, pause: 79.352ms}, fio_options: {percentage_random: 33}}
+      - {name: writer-3, read_pct: 0, block_size: 64k, align: 64k, threads: 1, queue_depth: 1, range: [0%, 90%],
+         burst: {ios: 64, pause: 79.352ms}, fio_options: {percentage_random: 33}}
+      - {name: writer-4, read_pct: 0, block_size: 512k, align: 512k, threads: 1, queue_depth: 1, range: [0%, 90%],
+         burst: {ios: 42, pause: 364ms}, fio_options: {percentage_random: 25}}
+      - {name: trimmer-1, trim: true, access: sequential, block_size: 1M, threads: 1, queue_depth: 3, range: [0%, 10%],
+         burst: {ios: 3, pause: 131.04s}}
+      - {name: trimmer-2, trim: true, access: sequential, block_size: 8M, threads: 1, queue_depth: 1, range: [0%, 10%],
+         burst: {ios: 5, pause: 4804.8ms}}
+      - {name: trimmer-3, trim: true, access: sequential, block_size: 16M, threads: 1, queue_depth: 1, range: [0%, 10%],
+         burst: {ios: 5, pause: 4804.8ms}}
   - name: fleaf
     per_tb: true
     jobs:
-      - <<: *l2-reader
-        block_size: {4k: 58, 8k: 18, 16k: 8, 32k: 7, 64k: 5, 128k: 3, 256k: 1}
-        rate: 354MiB/s
-        threads: 3
-        queue_depth: 10
-        fio_options: {}
-      - {<<: *writer, burst: {ios: 25, pause: 87.36ms}, fio_options: {percentage_random: 2}}
-      - {<<: *trimmer, block_size: 2300M, burst: {ios: 3, pause: 69.16s}}
+      - {name: reader, read_pct: 100, block_size: {4k: 58, 8k: 18, 16k: 8, 32k: 7, 64k: 5, 128k: 3, 256k: 1},
+         threads: 3, queue_depth: 10, range: [10.5%, 90.5%], rate: 354MiB/s}
+      - {name: writer-1, read_pct: 0, block_size: 512k, align: 512k, threads: 1, queue_depth: 1, range: [0%, 90%],
+         burst: {ios: 25, pause: 87.36ms}, fio_options: {percentage_random: 2}}
+      - {name: trimmer-1, trim: true, access: sequential, block_size: 2300M, threads: 1, queue_depth: 1,
+         range: [0%, 10%], burst: {ios: 3, pause: 69.16s}}
   - name: b-cache
     per_tb: true
     jobs:
-      - {<<: *l2-reader, block_size: 4k, rate: 319MiB/s, range: [0%, 95%], fio_options: {percentage_random: 94}}
-      - <<: *writer
-        name: burst-reader
-        read_pct: 100
-        block_size: 128k
-        align: 128k
-        burst: {ios: 600, pause: 17.472s}
-        fio_options: {percentage_random: 94}
-      - &large
-        <<: *writer
-        block_size: 2M
-        align: 2M
-        burst: {ios: 32, pause: 465.92ms}
-        fio_options: {percentage_random: 10}
-      - {<<: *large, name: writer-2, burst: {ios: 32, pause: 7.28s}}
-      - {<<: *large, name: writer-3, block_size: 128k, align: 128k, burst: {ios: 3000, pause: 39.312s}}
+      - {name: reader, read_pct: 100, block_size: 4k, threads: 1, queue_depth: 13, range: [0%, 95%], rate: 319MiB/s,
+         fio_options: {percentage_random: 94}}
+      - {name: burst-reader, read_pct: 100, block_size: 128k, align: 128k, threads: 1, queue_depth: 1, range: [0%, 90%],
+         burst: {ios: 600, pause: 17.472s}, fio_options: {percentage_random: 94}}
+      - {name: writer-1, read_pct: 0, block_size: 2M, align: 2M, threads: 1, queue_depth: 1, range: [0%, 90%],
+         burst: {ios: 32, pause: 465.92ms}, fio_options: {percentage_random: 10}}
+      - {name: writer-2, read_pct: 0, block_size: 2M, align: 2M, threads: 1, queue_depth: 1, range: [0%, 90%],
+         burst: {ios: 32, pause: 7.28s}, fio_options: {percentage_random: 10}}
+      - {name: writer-3, read_pct: 0, block_size: 128k, align: 128k, threads: 1, queue_depth: 1, range: [0%, 90%],
+         burst: {ios: 3000, pause: 39.312s}, fio_options: {percentage_random: 10}}
   - name: search-lm
     jobs:
-      - &searcher
-        name: reader
-        read_pct: 100
-        block_size: {4k: 16, 8k: 50, 16k: 12, 32k: 8, 64k: 6, 128k: 4, 256k: 4}
-        rate: 2612MiB/s
-        threads: 1
-        queue_depth: 32
-        range: [5.25%, 100%]
-      - {<<: *searcher, name: burst-reader, rate: null, threads: 5, queue_depth: 50, burst: {ios: 256, pause: 163.8ms}}
-      - {<<: *writer, range: [0%, 100%], burst: {ios: 150, pause: 5.46s}, fio_options: {percentage_random: 2}}
-      - {<<: *trimmer, block_size: 64M, range: [0%, 5%], burst: {ios: 15, pause: 27.3s}}
-      - {<<: *trimmer, name: trimmer-2, block_size: 1G, range: [0%, 5%], burst: {ios: 3, pause: 27.3s}}
+      - {name: reader, read_pct: 100, block_size: {4k: 16, 8k: 50, 16k: 12, 32k: 8, 64k: 6, 128k: 4, 256k: 4},
+         threads: 1, queue_depth: 32, range: [5.25%, 100%], rate: 2612MiB/s}
+      - {name: burst-reader, read_pct: 100, block_size: {4k: 16, 8k: 50, 16k: 12, 32k: 8, 64k: 6, 128k: 4, 256k: 4},
+         threads: 5, queue_depth: 50, range: [5.25%, 100%], burst: {ios: 256, pause: 163.8ms}}
+      - {name: writer-1, read_pct: 0, block_size: 512k, align: 512k, threads: 1, queue_depth: 1, range: [0%, 100%],
+         burst: {ios: 150, pause: 5.46s}, fio_options: {percentage_random: 2}}
+      - {name: trimmer-1, trim: true, access: sequential, block_size: 64M, threads: 1, queue_depth: 1, range: [0%, 5%],
+         burst: {ios: 15, pause: 27.3s}}
+      - {name: trimmer-2, trim: true, access: sequential, block_size: 1G, threads: 1, queue_depth: 1, range: [0%, 5%],
+         burst: {ios: 3, pause: 27.3s}}
   - {name: trim-4k, trim: true, block_size: 4k, align: 4k}
   - {name: trim-64k, trim: true, block_size: 64k, align: 64k}
   - {name: trim-1M, trim: true, block_size: 1M, align: 1M}
@@ -120,8 +98,7 @@ workloads:
   - {name: trim-2G, trim: true, block_size: 2G, align: 1G}
   - {name: trim-3G, trim: true, block_size: 3G, align: 1G}
 tests:
-  - &mixes
-    method: matrix
+  - method: matrix
     name: flash-mixes
     workloads: [l2r6, l2r9, myrocks, fleaf]
     precondition: {max_duration: 72h}
@@ -129,7 +106,14 @@ tests:
     alone: false
     step: 1h
     interval: 1min
-  - {<<: *mixes, name: cache-and-search, workloads: [b-cache, search-lm], step: 20min}
+  - method: matrix
+    name: cache-and-search
+    workloads: [b-cache, search-lm]
+    precondition: {max_duration: 72h}
+    settle: {interval: 10min, max_duration: 1h}
+    alone: false
+    step: 20min
+    interval: 1min
   - method: matrix
     name: trim-rates
     workloads:

@@ -4,18 +4,14 @@ description: Writes that wait for the flash, as in Ceph's journal test and Postg
 workloads:
   - {name: ceph-journal, access: sequential, read_pct: 0, block_size: 4k, sync: o_sync, queue_depth: 1}
   # PostgreSQL's log is kept in files of 16 MiB.
-  - &wal
-    name: postgresql-o_dsync
-    access: sequential
-    read_pct: 0
-    block_size: 8k
-    range: [0%, 16MiB]
-    threads: 1
-    queue_depth: 1
-    sync: o_dsync
-  - {<<: *wal, name: postgresql-fdatasync, sync: fdatasync}
-  - {<<: *wal, name: postgresql-fsync, sync: fsync}
-  - {<<: *wal, name: postgresql-o_sync, sync: o_sync}
+  - {name: postgresql-o_dsync, sync: o_dsync, access: sequential, read_pct: 0, block_size: 8k,
+     range: [0%, 16MiB], threads: 1, queue_depth: 1}
+  - {name: postgresql-fdatasync, sync: fdatasync, access: sequential, read_pct: 0, block_size: 8k,
+     range: [0%, 16MiB], threads: 1, queue_depth: 1}
+  - {name: postgresql-fsync, sync: fsync, access: sequential, read_pct: 0, block_size: 8k,
+     range: [0%, 16MiB], threads: 1, queue_depth: 1}
+  - {name: postgresql-o_sync, sync: o_sync, access: sequential, read_pct: 0, block_size: 8k,
+     range: [0%, 16MiB], threads: 1, queue_depth: 1}
 tests:
   - method: matrix
     name: sync-writes
