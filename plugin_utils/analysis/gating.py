@@ -100,7 +100,7 @@ def _limits(gate: Gate, chosen: list[Sample], _: Results) -> Checks:
     )
     for sample in chosen:
         value, remark = sample.mean(metric), ""
-        if value is None and gates.plain(metric) == "p999999" and low is None:
+        if value is None and gates.without_direction(metric) == "p999999" and low is None:
             value, remark = sample.mean(metric.replace("p999999", "max")), ", the maximum of under a million I/Os"
         factor = terabytes(sample.test.layout.capacity) if gate.per_tb else 1
         remark += f" on {factor:g} TB" if gate.per_tb else ""

@@ -5,7 +5,8 @@ from __future__ import annotations
 import statistics
 from dataclasses import dataclass, field, replace
 
-from ..config.gates import DIRECTIONS, LATENCIES, LOADS, plain
+from ...module_utils.fio.metrics import DIRECTIONS
+from ..config.gates import LATENCIES, LOADS, without_direction
 from ..runs.manifest import DeviceRecord
 from ..runs.test_record import TestRecord
 from ..tables import histograms
@@ -79,7 +80,7 @@ def of(results: Results) -> list[Sample]:
 def loss(metric: str, value: float, reference: float) -> float:
     """Return the share by which a value is worse. Latency is worse when it is higher."""
     change = value / reference - 1 if reference else float("inf") if value else 0.0
-    return change if plain(metric) in LATENCIES else -change
+    return change if without_direction(metric) in LATENCIES else -change
 
 
 def shown(metric: str, value: float | None) -> str:

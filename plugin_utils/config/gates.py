@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from ...module_utils.fio.metrics import DIRECTIONS
 from ..jobs.amounts import TypedRate
 from ..jobs.workloads import TOTAL
 from ..validation import units
@@ -16,7 +17,6 @@ from . import datasheet
 
 LATENCIES = ("mean", "p50", "p90", "p95", "p99", "p999", "p9999", "p99999", "p999999", "max")
 METRICS = ("iops", "bandwidth", *LATENCIES)
-DIRECTIONS = ("read", "write", "trim")
 SELECTORS = ("host", "device", "format", "driver", "origin", "method", "workload", "phase", "job", "rate")
 LOADS = ("threads", "queue_depth", "block_size", "read_pct")
 FEWEST_DRIVES = 3
@@ -27,12 +27,12 @@ Share = Annotated[Percent, Field(le=1000)]
 
 def _metric(value: object) -> str:
     word = str(value).strip().lower().replace(".", "").replace("latency", "mean")
-    if plain(word) not in METRICS:
+    if without_direction(word) not in METRICS:
         raise ValueError(unknown("metric", value, METRICS))
     return word
 
 
-def plain(metric: str) -> str:
+def without_direction(metric: str) -> str:
     """Return a metric such as `read_p99` without its direction."""
     direction, _, rest = metric.partition("_")
     return rest if direction in DIRECTIONS else metric
@@ -40,7 +40,7 @@ def plain(metric: str) -> str:
 
 def amount(metric: str, value: object) -> float:
     """Return a limit in the unit of the metric's column."""
-    return {"iops": units.iops, "bandwidth": units.bandwidth}.get(plain(metric), datasheet.latency)(value)
+    return {"iops": units.iops, "bandwidth": units.bandwidth}.get(without_direction(metric), datasheet.latency)(value)
 
 
 class Gate(Schema):
@@ -86,7 +86,7 @@ class Gate(Schema):
                 amount(self.metrics[0], limit)
             if "" in (self.min, self.max):
                 raise ValueError("`min` and `max` must not be empty")
-        if self.per_tb and (kinds != {"limit"} or plain(self.metrics[0]) in LATENCIES):
+        if self.per_tb and (kinds != {"limit"} or without_direction(self.metrics[0]) in LATENCIES):
             raise ValueError("`per_tb` scales the `min` and `max` of iops or bandwidth")
         if self.steady and self.metric:
             raise ValueError("`steady` takes no `metric`")

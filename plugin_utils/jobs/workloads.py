@@ -135,7 +135,7 @@ class JobItem(Schema):
         return [key for key in keys if getattr(self, key) != JobItem.model_fields[key].default]
 
     def scaled(self, factor: float) -> Self:
-        """Return the job with so many times its rate and the depth for that, and pauses that are as much shorter."""
+        """Multiply the job's rate by the factor, and its depth if it has a rate. Divide its pauses by the factor."""
         changes: dict[str, object] = {}
         if self.rate:
             changes["rate"] = replace(self.rate, amount=self.rate.amount * factor)

@@ -77,14 +77,19 @@ def _heaviest(measured: Measured) -> Measured:
     return [(member, row) for member, row in measured if words.depth(row) == load]
 
 
+def _curves(measured: Measured, metric: Metric, place: Callable[[Row], str | float]) -> list[Curve]:
+    """Return a curve for each series. `place` says where a row lies on the horizontal axis."""
+    return [
+        Curve(member.label, member.look, [(place(row), metric.of(row)) for row in rows], words.notes(rows))
+        for member, rows in _by_member(measured)
+    ]
+
+
 def _across(
     group: Group, measured: Measured, metric: Metric, x: Axis, place: Callable[[Row], str], detail: str
 ) -> list[Chart]:
     """Chart a metric with a curve for each series, unless there is only one place on the axis."""
-    curves = [
-        Curve(member.label, member.look, [(place(row), metric.of(row)) for row in rows], words.notes(rows))
-        for member, rows in _by_member(measured)
-    ]
+    curves = _curves(measured, metric, place)
     places = max(len(curve.points) for curve in curves)
     draw = charts.lines if places > 2 else charts.bars
     return draw(group.title(metric.title, detail), x, Axis(metric.unit), curves) if places > 1 else []
@@ -110,12 +115,7 @@ def _by_workload(group: Group, measured: Measured) -> list[Chart]:
     drawn: list[Chart] = []
     for metric, part in parts:
         if own := [(member, row) for member, row in part if metric.of(row)]:
-            curves = [
-                Curve(
-                    member.label, member.look, [(words.pattern(row), metric.of(row)) for row in rows], words.notes(rows)
-                )
-                for member, rows in _by_member(own)
-            ]
+            curves = _curves(own, metric, words.pattern)
             if sum(len(curve.points) for curve in curves) > 1:
                 drawn += charts.bars(
                     group.title(metric.title, "by workload"), Axis("", "names"), Axis(metric.unit), curves
@@ -165,15 +165,7 @@ def _against_load(group: Group, measured: Measured) -> list[Chart]:
         if len({row["offered_iops"] for _, row in part}) == 1:
             continue
         for metric in (MEAN, P99, P9999):
-            curves = [
-                Curve(
-                    member.label,
-                    member.look,
-                    [(number(row, "iops"), metric.of(row)) for row in rows],
-                    words.notes(rows),
-                )
-                for member, rows in _by_member(_sorted(part, "offered_iops"))
-            ]
+            curves = _curves(_sorted(part, "offered_iops"), metric, lambda row: number(row, "iops"))
             title = group.title(f"{metric.title} against load", name)
             drawn += charts.lines(title, Axis("IOPS achieved"), Axis(f"{metric.title} ({metric.unit})"), curves)
     return drawn
