@@ -124,12 +124,13 @@ def rivals(results_dir: str, entries: Mapping[str, list[Entry]]) -> Iterator[str
 def _campaign_changes(manifest: Manifest, loaded: Loaded) -> Iterator[str]:
     stored = manifest.campaign.resolved().model_dump(mode="json")
     now = loaded.campaign.model_dump(mode="json")
+    is_modern = Path(loaded.source).resolve() == (collection.CAMPAIGNS / "modern.yml").resolve()
     # A run of format 1 may have begun when the default was to fill only files. It goes on as it began.
     for before, test, after in zip(stored["tests"], loaded.campaign.tests, now["tests"], strict=False):
         if before.get("fill", {}).get("when") == "files" and "fill" not in test.model_fields_set:
             after["fill"] = before["fill"]
-        # So does a run of the shipped campaign `modern` that began before that preconditioned fast.
-        if Path(loaded.source) == collection.CAMPAIGNS / "modern.yml" and "precondition" in before:
+        # So does a run of the shipped campaign `modern` that began when that campaign did not have `fast: true`.
+        if is_modern and "precondition" in before:
             after["precondition"]["fast"] = (before["precondition"] or {}).get("fast")
     old, new = [
         {**one, **dict.fromkeys(FREE_TO_CHANGE), "seed": manifest.seed if one["seed"] is None else one["seed"]}
