@@ -85,7 +85,7 @@ def _parser() -> argparse.ArgumentParser:
     compare.add_argument("--tolerance", default="3%", help="changes up to this are none (default: 3%%)")
     compare.add_argument("--all", action="store_true", help="list every result, and not only the main and changed ones")
 
-    importing = add("import", runs.import_, "make a run of fio's JSON output")
+    importing = add("import", runs.import_, "make a run of fio's own outputs and logs")
     importing.add_argument("paths", metavar="PATH", nargs="+", type=Path, help="a file, or a folder to search")
     importing.add_argument("--results-dir", default="results", help="where the run goes (default: results)")
     importing.add_argument("--run-id", help="(default: the time)")

@@ -1,10 +1,12 @@
-"""Reading the groups of jobs in a fio document, from fio 2.x onwards."""
+"""The figures of jobs in a fio document, from fio 2.1 onwards."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..schema.errors import LabError
@@ -18,7 +20,7 @@ from .tally import Tally
 Job = dict[str, Any]
 Side = dict[str, Any]
 
-_SIDES = (*DIRECTIONS, "mixed")
+MIXED = "mixed"
 _SECONDS = {"": 1, "s": 1, "sec": 1, "ms": 1e-3, "msec": 1e-3, "us": 1e-6, "usec": 1e-6, "m": 60, "h": 3600, "d": 86400}
 _COMPLETE_SHARE = 0.9
 
@@ -45,49 +47,67 @@ class Group:
         return metrics.columns(self.both, self.read, self.write, self.trim, self.sync)
 
 
-def from_text(text: str) -> list[Group]:
-    parsed = output.parse(text)
-    return from_document(parsed.document, parsed.notices)
-
-
-def from_document(document: Document, notices: list[str], *, stopped_early: bool = False) -> list[Group]:
-    """`stopped_early` says that the caller ended fio on purpose, so a short run time is no fault."""
+@contextmanager
+def expecting_fios_layout() -> Iterator[None]:
+    """Turn whatever goes wrong while a document is read into a message."""
     try:
-        groups = [_group(document, jobs, notices, stopped_early) for jobs in jobs_by_group(document)]
-    except (KeyError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
         raise LabError(f"the JSON is not laid out as fio's: {type(error).__name__} {error}") from None
-    if not groups:
-        raise LabError("fio's output lists no jobs" + "".join(f". It said: {line}" for line in notices[:1]))
-    return groups
 
 
 def of_all_jobs(document: Document, notices: list[str], *, stopped_early: bool = False) -> Group:
-    """Return the total of groups that ran side by side."""
-    as_one = {**document, "jobs": [{**job, "groupid": 0} for job in document["jobs"]]}
-    return from_document(as_one, notices, stopped_early=stopped_early)[0]
+    """Return the total of jobs that all began at once.
+
+    `stopped_early` says that the caller ended fio on purpose, so a short run time is no fault.
+    """
+    with expecting_fios_layout():
+        jobs = document["jobs"]
+        return total(document, jobs, notices, max(map(runtime_s, jobs)), stopped_early=stopped_early)
 
 
 def runtime_s(job: Job) -> float:
-    return float(max(job[name]["runtime"] for name in _SIDES if name in job) / 1000)
+    return float(max((side["runtime"] for side in active_sides(job).values()), default=0) / 1000)
+
+
+def active_sides(job: Job) -> dict[str, Side]:
+    """Return the directions in which a job did I/O.
+
+    With `unified_rw_reporting`, fio adds them up as `mixed`, either in their place or beside them.
+    """
+    found = {name: job[name] for name in (*DIRECTIONS, MIXED) if name in job and ios(job[name])}
+    return {name: side for name, side in found.items() if name != MIXED} or found
 
 
 def sides(job: Job, runtime_s: float) -> Sides:
-    return Sides(traffic(job["read"]), traffic(job["write"]), traffic(job["trim"]), sync_traffic(job, runtime_s))
+    """Return a job's I/O as rates over this time."""
+    read, write, trim = (traffic(job[name], runtime_s) for name in DIRECTIONS)
+    return Sides(read, write, trim, sync_traffic(job, runtime_s))
 
 
-def jobs_by_group(document: Document) -> list[list[Job]]:
-    grouped: dict[int, list[Job]] = {}
-    for job in document.get("jobs") or document.get("client_stats") or []:
-        if job.get("jobname") != "All clients":
-            grouped.setdefault(job["groupid"], []).append(job)
-    return list(grouped.values())
+def ios(side: Side) -> int:
+    """Return the I/Os of one direction.
+
+    fio's `total_ios` counts submissions, so after a ramp it misses a queue's worth of completions. fio 2.1 has only
+    a rate.
+    """
+    return int(_latency(side, "lat")[0].get("N") or _submitted(side))
+
+
+def _submitted(side: Side) -> int:
+    return int(side["total_ios"] if "total_ios" in side else round(side["iops"] * side["runtime"] / 1000))
+
+
+def bytes_moved(side: Side) -> int:
+    """Return the bytes of one direction. Before 2.21, `io_bytes` was in KiB."""
+    return int(side["io_bytes"]) * (1 if "io_kbytes" in side or "lat_ns" in side else 1024)
 
 
 def tally(side: Side) -> Tally:
     """Return the total latencies of one direction of one job."""
     latency, scale = _latency(side, "lat")
     # Before 3.18 there is no sample count; with latency measurement off, the maximum is 0.
-    count: Any = latency.get("N", side["total_ios"]) if latency["max"] else 0
+    count: Any = latency.get("N", _submitted(side)) if latency["max"] else 0
     bins = _distribution(side).get("bins", {}) if scale == 1 else {}
     return Tally.from_moments(
         count,
@@ -119,27 +139,35 @@ def sync_traffic(job: Job, runtime_s: float) -> Traffic:
     return Traffic(syncs.count / runtime_s if runtime_s else 0.0, 0.0, syncs)
 
 
-def _group(document: Document, jobs: list[Job], notices: list[str], stopped_early: bool) -> Group:
-    sides = {name: [job[name] for job in jobs if name in job and job[name]["total_ios"]] for name in _SIDES}
-    active = [side for name in _SIDES for side in sides[name]]
-    runtime_s = max((side["runtime"] for side in active), default=0) / 1000
+def total(
+    document: Document, jobs: list[Job], notices: list[str], span_s: float, *, stopped_early: bool = False
+) -> Group:
+    """Return the figures of jobs that ran within `span_s`. Each rate is their I/Os over that time."""
+    each = [active_sides(job) for job in jobs]
+    active = [side for own in each for side in own.values()]
     cpu_pct = max((job["usr_cpu"] + job["sys_cpu"] for job in jobs if "usr_cpu" in job), default=None)
     status, reason = _status(document, jobs, notices, stopped_early)
     if status != "ok":
         blank = metrics.unmeasured
-        return Group(status, [reason, *notices], blank(), blank(), blank(), blank(), blank(), runtime_s, cpu_pct)
-    read, write, trim = (metrics.unmeasured() if sides["mixed"] else _figures(sides[name]) for name in DIRECTIONS)
+        return Group(status, [reason, *notices], blank(), blank(), blank(), blank(), blank(), span_s, cpu_pct)
+    is_unified = any(MIXED in own for own in each)
+    read, write, trim = (
+        metrics.unmeasured() if is_unified else _figures([own[name] for own in each if name in own], span_s)
+        for name in DIRECTIONS
+    )
     warnings = [*notices, *_limits(document, jobs, active)]
-    sync = metrics.sync_figures(sum((sync_traffic(job, runtime_s) for job in jobs), Traffic()))
-    return Group(status, warnings, _figures(active), read, write, trim, sync, runtime_s, cpu_pct)
+    sync = metrics.sync_figures(sum((sync_traffic(job, span_s) for job in jobs), Traffic()))
+    return Group(status, warnings, _figures(active, span_s), read, write, trim, sync, span_s, cpu_pct)
 
 
 def _status(document: Document, jobs: list[Job], notices: list[str], stopped_early: bool) -> tuple[Status, str]:
     for job in jobs:
         if job["error"]:
             return "failed", f"fio's job ended with error {job['error']}"
-    if not any(job[name]["io_bytes"] or job[name]["iops"] for job in jobs for name in _SIDES if name in job):
+    if not any(side["io_bytes"] or side["iops"] for job in jobs for side in active_sides(job).values()):
         return "failed", "fio completed no reads or writes"
+    if not any(map(runtime_s, jobs)):
+        return "failed", "fio's jobs were over within a millisecond, which gives no rate"
     # An error in the text belongs to this group unless some other job owns up to it.
     claimed = any(job.get("error") for job in document.get("jobs", []))
     if not claimed and any(map(output.reports_error, notices)):
@@ -167,7 +195,15 @@ def options_of(document: Document, job: Job) -> dict[str, str]:
         if isinstance(shared, list) and shared
         else shared or {}
     )
-    return {**for_all, **job.get("job options", {})}
+    own = job.get("job options", {})
+    # The job's own come last, since of `rwmixread` and `rwmixwrite` the later one holds.
+    return {**{key: value for key, value in for_all.items() if key not in own}, **own}
+
+
+def seconds(value: str) -> float | None:
+    """Read the value of an option such as `runtime`, or return None."""
+    found = re.fullmatch(r"(\d+)([a-z]*)", value.lower())
+    return int(found[1]) * _SECONDS[found[2]] if found and found[2] in _SECONDS else None
 
 
 def _asked_seconds(document: Document, job: Job) -> float | None:
@@ -176,14 +212,14 @@ def _asked_seconds(document: Document, job: Job) -> float | None:
     Older versions do not list an option that was given without a value.
     """
     options = options_of(document, job)
-    runtime = re.fullmatch(r"(\d+)([a-z]*)", options.get("runtime", "").lower())
-    if options.get("time_based", "0") == "0" or not runtime or runtime[2] not in _SECONDS:
-        return None
-    return int(runtime[1]) * _SECONDS[runtime[2]]
+    return None if options.get("time_based", "0") == "0" else seconds(options.get("runtime", ""))
 
 
-def _figures(sides: list[Side]) -> Figures:
-    pooled = sum(map(traffic, sides), Traffic())
+def _figures(sides: list[Side], span_s: float) -> Figures:
+    pooled = sum((traffic(side, span_s) for side in sides), Traffic())
+    # The histogram of only some of the I/Os would give the percentiles of those.
+    if not all(_distribution(side).get("bins") for side in sides):
+        pooled = replace(pooled, tally=replace(pooled.tally, bins=Counter()))
     found = metrics.figures(pooled)
     if len(sides) == 1 and pooled.tally.count and not pooled.tally.bins:
         # Without a histogram percentiles cannot be pooled, but those of a lone direction can be read off.
@@ -194,13 +230,9 @@ def _figures(sides: list[Side]) -> Figures:
     return metrics.supported(found, pooled.tally.count)
 
 
-def traffic(side: Side) -> Traffic:
-    """Return the rates and latencies of one direction of one job."""
-    # fio's own `iops` counts submissions, so after a ramp it misses a queue's worth of completions.
-    completed = _latency(side, "lat")[0].get("N")
-    iops = completed * 1000 / side["runtime"] if completed and side["runtime"] else side["iops"]
-    # `bw` is KiB/s in every version, unlike `io_bytes`.
-    return Traffic(iops, side.get("bw_bytes", side["bw"] * 1024), tally(side))
+def traffic(side: Side, span_s: float) -> Traffic:
+    """Return the latencies of one direction of one job, and its rates over this time."""
+    return Traffic(ios(side) / span_s, bytes_moved(side) / span_s, tally(side)) if span_s else Traffic()
 
 
 def _latency(side: Side, kind: str) -> tuple[Side, int]:

@@ -129,10 +129,12 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Imported:
-    """A step was read from fio's own output, and `row` has its columns."""
+    """A row was read from fio's own files: a step's, or one of its intervals. `source` is the copy of its file."""
 
     time: float
     row: Cells
+    is_interval: bool = False
+    source: str | None = None
 
 
 @dataclass(frozen=True)

@@ -98,9 +98,9 @@ class Merger:
         for key in ("tests", "earlier_attempts", "devices", "changes"):
             getattr(whole, key).extend(getattr(run, key))
         for item in run.campaign.tests:
-            traces = {f"{index}/{path}": run.traces[path] for path in item.trace_paths().values()}
-            whole.traces.update(traces)
-            whole.campaign.tests.append(item.model_copy(update={"traces": list(traces)}) if traces else item)
+            traces = [one.at(f"{index}/{one.file}") for one in item.trace_files()]
+            whole.campaign.tests.append(item.model_copy(update={"traces": traces}) if traces else item)
+        whole.traces.update({f"{index}/{path}": trace for path, trace in run.traces.items()})
 
     def _differences(self) -> Iterator[str]:
         firsts: dict[object, tuple[int, Any]] = {}
@@ -143,7 +143,7 @@ def _settings(run: Manifest, campaign: Campaign, test: TestRecord) -> dict[str, 
         **item,
         "workload": {one.name: one.model_dump(mode="json") for one in own},
         "job_files": [run.job_templates.get(one.job_file) for one in own if one.job_file],
-        "trace": trace and trace.sha256,
+        "trace": trace and trace.model_dump(mode="json", include={"sha256", "format", "action", "layout", "span_s"}),
         "job_template": run.job_templates.get(method.job_template or ""),
     }
 

@@ -14,6 +14,7 @@ from . import spread, words
 from .results import Results, Table, caution
 
 _MOST_FAILURES = 20
+_MOST_PRINTED = 200
 
 
 def _heaviest(rows: list[Row]) -> list[Row]:
@@ -164,4 +165,6 @@ def text(results: Results) -> str:
 def _printed(data: Table, manifest: Manifest) -> str:
     # With one host its column says nothing, and terminals are narrow.
     first = 1 if len(manifest.hosts) == 1 else 0
-    return terminal.table(data.headings[first:], (list(map(str, row[first:])) for row in data.rows), data.numeric)
+    rows = (list(map(str, row[first:])) for row in data.rows[:_MOST_PRINTED])
+    more = f"\nThe report has {len(data.rows) - _MOST_PRINTED:,} more rows." if len(data.rows) > _MOST_PRINTED else ""
+    return terminal.table(data.headings[first:], rows, data.numeric) + more

@@ -50,11 +50,10 @@ def block(row: Row) -> str:
 
 def load(row: Row) -> str:
     """Return what tells a step from the others of its phase."""
-    if row["load"]:
-        return f"{row['load']}, {row['job']}" if row["job"] not in (None, TOTAL) else str(row["load"])
     if row["method"] in ("snia-iops", "snia-latency"):
         return f"{block(row)} {direction(row) or mix(row)}"
-    return f"{depth(row)} {direction(row)}".strip()
+    name = str(row["load"] or f"{depth(row)} {direction(row)}".strip())
+    return name if row["job"] in (None, TOTAL) else f"{name}, {row['job']}"
 
 
 def pattern(row: Row) -> str:

@@ -1,64 +1,140 @@
-"""Finding fio's outputs, and reading each."""
+"""Finding fio's files by their content, and reading the runs in each."""
 
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...module_utils.fio import output
+from ...module_utils.fio import groups, output, timeline
 from ...module_utils.fio.output import Output
 from ...module_utils.schema import display
 from ...module_utils.schema.errors import LabError
 from ..validation import limits
+from . import logs, terse, text_report
 
-_MAYBE = (".txt", ".out", ".log", "")
-_HEAD_BYTES = 2**16
+_HEAD_BYTES = 2**20
+_JSON = re.compile(r'"(fio version|jobname)"\s*:')
+_REPORT = re.compile(r": \(groupid=\d+, jobs=\d+\)")
+_HEADING = re.compile(r": \(g=\d+\): rw=")
 
 
-def find(paths: list[Path]) -> list[Path]:
-    """Return the files to import.
+@dataclass(frozen=True)
+class Run:
+    """One run of fio. Only its JSON lists its options, and has figures that are not rounded."""
 
-    In a folder, every .json file counts, and another only if it begins like fio's JSON.
-    """
-    found: dict[Path, Path] = {}
+    source: Path
+    output: Output
+    is_json: bool
+
+
+@dataclass
+class Found:
+    """The files to import. Those that were `named` must be readable, and any other can be `left_out` with a reason."""
+
+    outputs: list[Path] = field(default_factory=list)
+    logs: list[Path] = field(default_factory=list)
+    named: set[Path] = field(default_factory=set)
+    left_out: dict[Path, str] = field(default_factory=dict)
+
+    def leave_out(self, path: Path, reason: str) -> None:
+        if path in self.named:
+            raise LabError(f"{path}: {reason}")
+        self.left_out[path] = reason
+
+
+def find(paths: list[Path]) -> Found:
+    found, seen = Found(named={path for path in paths if not path.is_dir()}), set[Path]()
     for path in paths:
         if not path.exists():
             raise LabError(f"{path} does not exist")
-        before = len(found)
         for file in _within(path) if path.is_dir() else [path]:
-            found.setdefault(file.resolve(), file)
-            if len(found) > limits.IMPORTED_FILES:
-                raise LabError(
-                    f"{path}: there are more than the limit of {limits.IMPORTED_FILES:,} files; import a part"
-                )
-        if len(found) == before and path.is_dir() and not any(_within(path)):
-            raise LabError(f"{path} holds no JSON of fio's; fio writes that with --output-format=json+")
-    return list(found.values())
+            if (real := file.resolve()) not in seen:
+                seen.add(real)
+                _sort(file, found)
+            if len(found.outputs) > limits.IMPORTED_FILES:
+                raise LabError(f"{path} has over the limit of {limits.IMPORTED_FILES:,} outputs; import a part")
+    return found
 
 
-def read(path: Path) -> Output:
-    if not path.is_file():
-        raise LabError(f"{path} is not a file")
-    if not (size := path.stat().st_size):
-        raise LabError(f"{path} is empty")
-    if size > limits.IMPORTED_BYTES:
-        raise LabError(f"{path} is over the limit of {display.size(limits.IMPORTED_BYTES)}")
+def _within(folder: Path) -> list[Path]:
+    """Return what a folder holds, without hidden folders such as .git and without runs that were made from it."""
+    found = []
+    for path in sorted(folder.iterdir()):
+        is_own = path.name.startswith(".") or path.is_symlink() or ((path / "imported").is_dir() and _is_run(path))
+        found += _within(path) if path.is_dir() and not is_own else [path]
+    return found
+
+
+def _is_run(folder: Path) -> bool:
+    return (folder / "manifest.json").is_file()
+
+
+def _sort(path: Path, found: Found) -> None:
     try:
-        return output.parse(_text(path.read_bytes()))
-    except LabError as error:
-        raise LabError(f"{path}: {error}") from None
+        if not path.is_file():
+            reason = "it is a hidden or linked folder, or a run" if path.is_dir() else "it is not a file"
+        elif not path.stat().st_size:
+            reason = "it is empty"
+        elif logs.NAME.fullmatch(path.name):
+            found.logs.append(path)
+            return
+        elif path in found.named or not (reason := _why_not(path)):
+            found.outputs.append(path)
+            return
+    except OSError as error:
+        reason = f"it cannot be read: {error.strerror}"
+    found.leave_out(path, reason)
 
 
-def _within(folder: Path) -> Iterator[Path]:
-    for path in sorted(folder.rglob("*")):
-        if path.is_file() and (path.suffix.lower() == ".json" or (path.suffix.lower() in _MAYBE and _is_fios(path))):
-            yield path
-
-
-def _is_fios(path: Path) -> bool:
+def _why_not(path: Path) -> str:
+    """Say why a file's beginning is not that of fio's output, or return nothing."""
     with path.open("rb") as stream:
-        return '"fio version"' in _text(stream.read(_HEAD_BYTES))
+        return _why_not_in(_text(stream.read(_HEAD_BYTES)))
+
+
+def _why_not_in(text: str) -> str:
+    if any(mark.search(text) for mark in (_JSON, _REPORT, _HEADING, terse.LINE)):
+        return ""
+    if logs.LINE.match(text):
+        return "it may be a log of fio's, but its name does not end like _bw.1.log, _iops.1.log or _lat.1.log"
+    if text.startswith("2;"):
+        return "it may be terse output of version 2, and only later versions are read"
+    return "it holds no JSON, text report or terse output of fio's"
+
+
+def runs_in(path: Path) -> Iterator[Run]:
+    """Yield a file's runs. Of one that fio printed in several formats, only the most exact is taken."""
+    if path.stat().st_size > limits.IMPORTED_BYTES:
+        raise LabError(f"it is over the limit of {display.size(limits.IMPORTED_BYTES)}")
+    text = _text(path.read_bytes())
+    readers = {_JSON: output.documents, _REPORT: text_report.documents, terse.LINE: terse.documents}
+    present = [read for mark, read in readers.items() if mark.search(text)]
+    if not present:
+        raise LabError(_why_not_in(text) or "fio's report ends before any result")
+    known: set[object] = set()
+    with groups.expecting_fios_layout():
+        for read in present:
+            earlier = set(known)
+            for run in timeline.runs(_noting(read(text), known)):
+                if not _marks(run) <= earlier:
+                    yield Run(path, run, is_json=read is output.documents)
+
+
+def _noting(documents: Iterator[Output], known: set[object]) -> Iterator[Output]:
+    for one in documents:
+        known |= _marks(one)
+        yield one
+
+
+def _marks(one: Output) -> set[object]:
+    """Return what tells a document's jobs from those of other runs, and is the same in all formats."""
+    return {
+        (job.get("jobname"), *(job.get(name, {}).get("runtime", 0) for name in ("read", "write")))
+        for job in timeline.listed(one.document)
+    }
 
 
 def _text(data: bytes) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import secrets
 import shutil
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -28,22 +28,30 @@ from ..runs.manifest import DeviceRecord, HostRecord, Manifest
 from ..runs.test_record import TestRecord
 from ..tables import caveats
 from ..validation.models import Name, validate
-from . import files, steps
-from .steps import UNKNOWN, Step
+from . import files, grouping, log_owners, steps
+from .grouping import Place
+from .labels import UNKNOWN
+from .steps import Step
 
-# A host, a device, a workload and a repeat.
-Key = tuple[str, str, str, int]
+_COPIES = "imported"
+_LEFT_OUT = "left-out.txt"
+_MOST_NAMED, _MOST_REASONS = 5, 10
+_LABELS = ("job", "threads", "queue_depth", "block_size", "size_mix", "read_pct", "load_options", "status")
 
 
 def create(
     paths: list[Path], results_dir: str, run_id: str | None, device: str | None, format_name: str | None
 ) -> RunFolder:
-    """Every file is read before anything is written."""
-    found = [step for path in files.find(paths) for step in steps.of(path, files.read(path))]
+    """Make a run of the files in `paths`. All of them are read before anything is written."""
+    setup, device = validate(Name, format_name or UNKNOWN, "--format"), device and validate(Name, device, "--device")
     run = names.run_folder(results_dir, run_id, IMPORTED)
     if run.manifest_path.exists():
         raise LabError(f"{run.path} is a run already; use another --run-id")
-    campaign = Campaign.model_validate({"name": IMPORTED, "tests": [{"method": IMPORTED}]})
+    found = files.find(paths)
+    read = [step for path in found.outputs for step in _read(path, found, is_one_device=bool(device))]
+    tests = grouping.by_test([*read, *log_owners.attach(read, found)], device)
+    if not tests:
+        raise LabError("\n".join(["there is nothing of fio's to import", *_left_out(found.left_out, None)]))
     manifest = Manifest(
         run_id=run.path.name,
         nonce=secrets.token_hex(4),
@@ -51,67 +59,81 @@ def create(
         seed=0,
         versions={"ssdlab": collection.VERSION},
         campaign_source=IMPORTED,
-        campaign=campaign,
+        campaign=Campaign.model_validate({"name": IMPORTED, "tests": [{"method": IMPORTED}]}),
         job_templates={},
+        changes=list(_left_out(found.left_out, _LEFT_OUT)),
     )
-    setup = validate(Name, format_name or UNKNOWN, "--format")
-    tests = _by_test(found, device and validate(Name, device, "--device"))
-    for number, (key, own) in enumerate(tests.items(), 1):
-        _add(manifest, number, key, setup, own)
-    run.path.mkdir(parents=True, exist_ok=True)
+    _add_rigs(manifest, tests)
+    repeats = Counter(place[:3] for place in tests)
+    manifest.tests = [
+        _record(number, place, repeats[place[:3]], setup, own) for number, (place, own) in enumerate(tests.items(), 1)
+    ]
+    copies = _copy_sources(run, read)
     for test, own in zip(manifest.tests, tests.values(), strict=True):
-        _write(run.raw(test), own, manifest.created.timestamp())
+        _write_journal(run.raw(test), own, manifest.created.timestamp(), copies)
+    if found.left_out:
+        lines = "".join(f"{path}: {reason}\n" for path, reason in sorted(found.left_out.items()))
+        (run.path / _LEFT_OUT).write_text(lines, encoding="utf-8", errors="replace")
     changes.create(run, manifest, {})
     return run
 
 
-def _by_test(found: list[Step], device: str | None) -> dict[Key, list[Step]]:
-    """Group the steps into tests. A load that comes again is a repeat."""
-    seen: Counter[object] = Counter()
-    tests: dict[Key, list[Step]] = {}
-    for step in sorted(found, key=lambda step: step.time or 0):
-        test = (_name(step.host), device or _name(step.device), _name(step.workload))
-        seen[load := (test, step.row["threads"], step.row["queue_depth"])] += 1
-        tests.setdefault((*test, seen[load]), []).append(step)
-    return {key: sorted(tests[key], key=_by_load) for key in sorted(tests)}
+def _read(path: Path, found: files.Found, *, is_one_device: bool) -> list[Step]:
+    """Return the steps of a file. Where it breaks off, those of the runs before that still count."""
+    read: list[Step] = []
+    try:
+        for run in files.runs_in(path):
+            read += steps.of(run, is_one_device=is_one_device)
+    except (LabError, OSError) as error:
+        if read:
+            found.left_out[path] = f"only its beginning is imported: {error}"
+        else:
+            found.leave_out(path, str(error))
+    return read
 
 
-def _by_load(step: Step) -> tuple[int, int]:
-    return int(str(step.row["threads"] or 0)), int(str(step.row["queue_depth"] or 0))
+def _left_out(left_out: dict[Path, str], listing: str | None) -> Iterator[str]:
+    """Yield a sentence for each reason, with the first few files that it applies to."""
+    by_reason: dict[str, list[str]] = {}
+    for path, reason in sorted(left_out.items()):
+        by_reason.setdefault(reason, []).append(str(path).encode(errors="replace").decode())
+    for reason, own in list(by_reason.items())[:_MOST_REASONS]:
+        more = f" and {len(own) - _MOST_NAMED:,} more" if len(own) > _MOST_NAMED else ""
+        yield f"Left out {', '.join(own[:_MOST_NAMED])}{more}: {reason}."
+    if listing and (len(by_reason) > _MOST_REASONS or any(len(own) > _MOST_NAMED for own in by_reason.values())):
+        yield f"{listing} in the run's folder names all {len(left_out):,} files that were left out."
 
 
-def _name(text: str) -> str:
-    return "".join(filter(str.isprintable, text))[:100].strip().rstrip("\\ ") or UNKNOWN
+def _add_rigs(manifest: Manifest, tests: dict[Place, list[Step]]) -> None:
+    """Add the hosts and the devices. A capacity and a sector size of 0 stand for unknown ones, and reach no table."""
+    by_host: dict[str, list[Step]] = {}
+    targets: dict[tuple[str, str], str] = {}
+    for place, own in tests.items():
+        by_host.setdefault(place.host, []).extend(own)
+        targets.setdefault((place.host, place.device), ":".join(own[0].targets) or UNKNOWN)
+    blank = dict.fromkeys(facts.gather())
+    for host, own in by_host.items():
+        fio = FioFacts(path="", version=", ".join(dict.fromkeys(step.version for step in own)), engines={})
+        systems = {step.system for step in own} - {None}
+        platform = {**blank, "os": systems.pop() if len(systems) == 1 else None}
+        manifest.hosts[host] = HostRecord(platform=platform, python="", work_dir="", fio=fio)
+    for (host, name), path in targets.items():
+        device, survey = Device(UNKNOWN, path, 0, 0), Survey.fixed(Shape(0, Sectors(0)), [])
+        manifest.devices.append(DeviceRecord(host=host, name=name, entry=Entry(name), found=device, survey=survey))
 
 
-def _add(manifest: Manifest, number: int, key: Key, setup: str, own: list[Step]) -> None:
-    """Add a test to the manifest, with its host and its device.
-
-    A capacity and a sector size of 0 stand for unknown ones, and reach no table.
-    """
-    host, device, workload, repeat = key
-    fio = FioFacts(path="", version=", ".join(dict.fromkeys(step.version for step in own)), engines={})
-    platform = {**dict.fromkeys(facts.gather()), "os": own[0].system}
-    record = manifest.hosts.setdefault(host, HostRecord(platform=platform, python="", work_dir="", fio=fio))
-    record.fio = replace(fio, version=", ".join(dict.fromkeys(f"{record.fio.version}, {fio.version}".split(", "))))
-    if any(step.system != record.platform["os"] for step in own):
-        record.platform["os"] = None
-    if not any((one.host, one.name) == (host, device) for one in manifest.devices):
-        target, survey = Device(UNKNOWN, own[0].target or UNKNOWN, 0, 0), Survey.fixed(Shape(0, Sectors(0)), [])
-        manifest.devices.append(DeviceRecord(host=host, name=device, entry=Entry(device), found=target, survey=survey))
+def _record(number: int, place: Place, repeats: int, setup: str, own: list[Step]) -> TestRecord:
     bad = next((step for step in own if step.row["status"] != "ok"), None)
     times = [datetime.fromtimestamp(step.time, UTC) for step in own if step.time]
     test = TestRecord(
-        id=names.test_id(host, number, device, workload),
-        host=host,
-        device=device,
+        id=names.test_id(place.host, number, place.device, place.workload),
+        **place._asdict(),
         format=setup,
         method=IMPORTED,
-        workload=workload,
         item=0,
-        repeat=repeat,
+        repeats=repeats,
         layout=Layout(setup, 0, 0, "none"),
-        engine=str(own[0].row["engine"] or UNKNOWN),
+        engine=str(own[0].row.get("engine") or UNKNOWN),
         shortened=False,
         planned_erase=EraseMethod(UNKNOWN),
         status="failed" if bad else "ok",
@@ -119,21 +141,34 @@ def _add(manifest: Manifest, number: int, key: Key, setup: str, own: list[Step])
         started=min(times, default=None),
         in_tables=True,
     )
-    test.warn_of([caveats.IMPORTED])
-    manifest.tests.append(test)
-    for other in manifest.tests:
-        if (other.host, other.device, other.workload) == key[:3]:
-            other.repeats = repeat
+    test.warn_of([caveats.IMPORTED, *([caveats.ROUNDED] if any(step.is_rounded for step in own) else [])])
+    return test
 
 
-def _write(folder: Path, own: list[Step], now: float) -> None:
-    """Write an imported test's folder.
+def _copy_sources(run: RunFolder, read: list[Step]) -> dict[Path, str]:
+    """Keep a copy of each output, and return where it is in the run's folder."""
+    sources = enumerate(dict.fromkeys(step.source for step in read), 1)
+    copies = {source: f"{_COPIES}/{number:03}-{names.slug(source.name)}" for number, source in sources}
+    (run.path / _COPIES).mkdir(parents=True, exist_ok=True)
+    for source, copy in copies.items():
+        shutil.copyfile(source, run.path / copy)
+    return copies
 
-    The journal has the rows as they are, and a copy of each file stands beside it.
-    """
+
+def _write_journal(folder: Path, own: list[Step], now: float, copies: dict[Path, str]) -> None:
+    """Write the rows as they are. `elapsed_s` runs on from one step's intervals to the next one's."""
     folder.mkdir(parents=True)
+    offset_s = 0.0
     with (folder / JOURNAL).open("w", encoding="utf-8") as stream:
         for number, step in enumerate(own, 1):
-            shutil.copyfile(step.source, folder / f"{number:03}-{names.slug(step.source.stem)}.json")
             place: Cells = {"phase": "measure", "round": 1, "step": number}
-            stream.write(journal.line_of(Imported(step.time or now, {**place, **step.row})))
+            for row in step.rows:
+                known = {name: value for name, value in row.items() if value is not None}
+                stream.write(journal.line_of(Imported(step.time or now, place | known, source=copies.get(step.source))))
+            place |= {name: step.row.get(name) for name in _LABELS}
+            end_s = 0.0
+            for row in step.intervals:
+                end_s = float(str(row["elapsed_s"]))
+                cells = {**place, **row, "elapsed_s": round(offset_s + end_s, 3)}
+                stream.write(journal.line_of(Imported((step.time or now) + end_s, cells, is_interval=True)))
+            offset_s += end_s

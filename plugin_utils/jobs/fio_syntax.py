@@ -57,6 +57,11 @@ class LineError(ValueError):
         super().__init__(f"line {line}: {problem}")
 
 
+def canonical(name: str) -> str:
+    """Return the first of fio's names for an option."""
+    return _ALIASES.get(name, name)
+
+
 def sections(text: str) -> list[Section]:
     """Return the jobs. A file with only [global] is one job, as it is to fio when a `--name` is given with it."""
     jobs: list[Section] = []
@@ -77,7 +82,7 @@ def sections(text: str) -> list[Section]:
             if current is None:
                 raise LineError(number, f"{line[:40]!r} stands before the first section")
             name, equals, value = (part.strip() for part in line.partition("="))
-            name = _ALIASES.get(name, name)
+            name = canonical(name)
             current.pop(name, None)
             current[name] = Option(name, value if equals else None, number)
     return [Section("job", min(one.line for one in shared.values()), shared)] if shared and not jobs else jobs

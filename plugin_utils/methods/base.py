@@ -16,6 +16,7 @@ from ..jobs.job_files import JobFilePlan
 from ..jobs.steps import PlannedPhase
 from ..jobs.workloads import Workload
 from ..traces.facts import TraceFacts
+from ..traces.trace_file import TraceFile
 from ..validation import limits
 from ..validation.models import Name, Some, refuse_repeats
 from ..validation.units import Seconds
@@ -93,9 +94,9 @@ class Method(Settings):
         """Return a copy with the full path of each file that it names. `folder` is the campaign's."""
         return self
 
-    def trace_paths(self) -> dict[str, str]:
-        """Return the trace of each case that has one."""
-        return {}
+    def trace_files(self) -> list[TraceFile]:
+        """Return the traces that its cases replay."""
+        return []
 
     def cases(self) -> list[str]:
         """Return the names of its cases. Each is a test of its own, and that test's `workload` in the results."""

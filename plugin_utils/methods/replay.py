@@ -11,11 +11,11 @@ from pydantic import Field, TypeAdapter, model_validator
 from .. import collection
 from ..jobs.steps import PlannedJob, PlannedPhase, PlannedStep, whole_sectors
 from ..jobs.workloads import BlockSize, Depth
-from ..traces import facts
 from ..traces.facts import TraceFacts
 from ..traces.iolog import LOADING_S_PER_IO, Replay
+from ..traces.trace_file import TraceFile
 from ..validation import lookup
-from ..validation.models import Name, Some, Text, refuse_repeats
+from ..validation.models import Name, Some, refuse_repeats
 from .base import Distinct, Method, Span, Subject, after
 from .fill import FLAG_OR_MAPPING, Fill
 
@@ -26,7 +26,7 @@ _START_S = 1.5
 
 
 class TraceReplay(Method):
-    traces: Some[Text] = Field(default_factory=lambda: ["synthetic-mail"])
+    traces: Some[TraceFile] = Field(default_factory=lambda: [TraceFile(file="synthetic-mail")])
     timing: Literal["fastest", "recorded"] = "fastest"
     queue_depths: Distinct[Depth] = after(
         "timing", lambda timing: [_HEAVY] if timing == "recorded" else [_LIGHT, _HEAVY]
@@ -37,20 +37,21 @@ class TraceReplay(Method):
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
-        refuse_repeats(map(TypeAdapter(Name).validate_python, map(facts.name_of, self.traces)), "traces: the name")
+        refuse_repeats((TypeAdapter(Name).validate_python(one.name) for one in self.traces), "traces: the name")
         if self.timing == "recorded" and max(self.queue_depths) > _MOST_THREADS:
             raise ValueError(f"with `timing: recorded`, a depth can be at most {_MOST_THREADS}")
         return self
 
     def located(self, folder: Path) -> Self:
-        found = [lookup.find("trace", name, collection.TRACES, ".csv.gz", folder).absolute() for name in self.traces]
-        return self.model_copy(update={"traces": list(map(str, found))})
+        paths = (lookup.find("trace", one.file, collection.TRACES, ".csv.gz", folder) for one in self.traces)
+        found = [one.at(str(path.absolute())) for one, path in zip(self.traces, paths, strict=True)]
+        return self.model_copy(update={"traces": found})
 
-    def trace_paths(self) -> dict[str, str]:
-        return {facts.name_of(path): path for path in self.traces}
+    def trace_files(self) -> list[TraceFile]:
+        return self.traces
 
     def cases(self) -> list[str]:
-        return list(self.trace_paths())
+        return [one.name for one in self.traces]
 
     def is_shortened(self) -> bool:
         return False
@@ -58,6 +59,8 @@ class TraceReplay(Method):
     def phases(self, subject: Subject) -> list[PlannedPhase]:
         if subject.trace is None:
             raise ValueError("its trace has not been read")
+        if self.timing == "recorded" and subject.trace.wild_time:
+            raise ValueError(f"{subject.trace.wild_time}; mend that, or use `timing: fastest`")
         if self.timing == "recorded" and subject.trace.span_s is None:
             raise ValueError("the trace has no times, so `timing: recorded` is not possible")
         steps = [self._step(subject, subject.trace, depth) for depth in self.queue_depths]

@@ -85,7 +85,7 @@ class Expansion:
             with self._blaming(f"volume {name!r} in format {wanted.name!r}"):
                 sizes = [len(team) or 1 for team in teams.values()]
                 volume = volumes.record(asked, members, devices, self._system, sizes)
-                if test.trace_paths() and volume.design.targets > 1:
+                if test.trace_files() and volume.design.targets > 1:
                     raise LabError("a trace is replayed on one target; use a stripe, raw or with one file")
             self.volumes.setdefault(name, volumes.as_device(name, volume, devices))
             weakest = min((member.planned_erase for member in members), key=lambda method: method.is_purge)

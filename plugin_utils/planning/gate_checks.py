@@ -64,7 +64,7 @@ def _possible_rows(loaded: Loaded) -> Iterator[Row]:
             origins,
         )
         rows = loads.of_recipe(replace(recipe, layout=replace(recipe.layout, sector_size=sector_size)))
-        unknowns = ("threads", "read_pct") if test.trace_paths() else ()
+        unknowns = ("threads", "read_pct") if test.trace_files() else ()
         for (format_name, driver, origin), row in itertools.product(setups, rows):
             known = {key: value for key, value in row.items() if key not in unknowns}
             yield {**known, "format": format_name, "driver": driver, "origin": origin}

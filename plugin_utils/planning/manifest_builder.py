@@ -6,7 +6,6 @@ import platform
 import secrets
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from pathlib import Path
 
 from ...module_utils.disks.fingerprint import DRIVER_DEPENDENT
 from ...module_utils.schema.errors import LabError
@@ -26,7 +25,6 @@ Rigs = Mapping[str, Rig]
 def plan(loaded: Loaded, rigs: Rigs, run_id: str, ansible_version: str) -> Manifest:
     """`rigs` is what the `rig` role found on each host, with the same for its `clients`."""
     campaign = loaded.campaign
-    paths = (path for test in campaign.tests for path in test.trace_paths().values())
     manifest = Manifest(
         run_id=run_id,
         nonce=secrets.token_hex(4),
@@ -36,7 +34,7 @@ def plan(loaded: Loaded, rigs: Rigs, run_id: str, ansible_version: str) -> Manif
         campaign_source=loaded.source,
         campaign=campaign,
         job_templates=loaded.templates,
-        traces={path: _scan(loaded, path) for path in dict.fromkeys(paths)},
+        traces=_scan_traces(loaded),
     )
     add_hosts(manifest, loaded, rigs)
     if not manifest.tests:
@@ -90,10 +88,14 @@ def _refuse_shared_devices(rigs: Rigs) -> None:
                 )
 
 
-def _scan(loaded: Loaded, path: str) -> TraceFacts:
+def _scan_traces(loaded: Loaded) -> dict[str, TraceFacts]:
     if loaded.original:
-        return loaded.original.traces[path]
+        return loaded.original.traces
+    files = {one.file: one for test in loaded.campaign.tests for one in test.trace_files()}
     try:
-        return trace_facts.scan(Path(path))
+        for one in (one for test in loaded.campaign.tests for one in test.trace_files()):
+            if one != files[one.file]:
+                raise LabError(f"{one.file} is read in two ways; name a link to it for one of them")
+        return {path: trace_facts.scan(one) for path, one in files.items()}
     except LabError as error:
         raise LabError(f"{loaded.source}: trace {error}") from None

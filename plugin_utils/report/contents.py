@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -96,8 +97,7 @@ def _groups(results: Results, members: list[Series]) -> Iterator[Group]:
     groups: dict[tuple[str, int], list[Series]] = {}
     for member in members:
         groups.setdefault(results.merger.group_of(member.test), []).append(member)
+    counts = Counter(case for case, _ in groups)
     for (case, _), group in groups.items():
         item = results.merger.item_of(group[0].test)
-        yield Group(
-            f"{case} (test {item + 1})" if sum(other == case for other, _ in groups) > 1 else case, group, results
-        )
+        yield Group(f"{case} (test {item + 1})" if counts[case] > 1 else case, group, results)

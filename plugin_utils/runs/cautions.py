@@ -13,6 +13,7 @@ class Code(StrEnum):
     NOT_STEADY = auto()
     NOT_SATURATED = auto()
     IMPORTED = auto()
+    ROUNDED = auto()
     SYNTHETIC_TRACE = auto()
     FILE_TARGET = auto()
     NOT_ERASED = auto()

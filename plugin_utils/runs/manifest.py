@@ -188,8 +188,8 @@ class Manifest(BaseModel):
         return self.campaign.tests[test.item]
 
     def trace_of(self, test: TestRecord) -> TraceFacts | None:
-        paths = self.method_of(test).trace_paths().values()
-        return next((self.traces[path] for path in paths if self.traces[path].name == test.workload), None)
+        traces = (self.traces[one.file] for one in self.method_of(test).trace_files())
+        return next((trace for trace in traces if trace.name == test.workload), None)
 
     def identity_of(self, test: TestRecord) -> dict[str, str | int | None]:
         """Return the columns that all rows of a test share."""

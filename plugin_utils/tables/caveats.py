@@ -14,6 +14,7 @@ from ..runs.test_record import TestRecord
 from .columns import Row, number
 
 IMPORTED = Caution(Code.IMPORTED, "Imported: how the drive was erased and preconditioned is unknown.")
+ROUNDED = Caution(Code.ROUNDED, "Rounded: the figures come from fio's text or terse output, which rounds them.")
 
 _LEAST_DEPTH_SHARE = 0.9
 _LEAST_RATE_SHARE = 0.97
@@ -24,7 +25,7 @@ _MOST_UNWRITTEN_PCT = 1
 _MOST_UNWRITTEN_TRIMMED_PCT = 50
 _LONGEST_PAUSE_MS = 100
 _WIDEST_START_MS = 50
-_MOST_STRETCH = 1.05
+_MOST_STRETCH, _MOST_DELAY_S = 1.05, 0.1
 _SHORTEST_REPLAY_S = 10
 
 
@@ -151,6 +152,6 @@ def of_start(spread_ms: float | None) -> Iterator[Caution]:
 def of_replay(recorded_span_s: float | None, took_s: float) -> Iterator[Caution]:
     if recorded_span_s is None and took_s < _SHORTEST_REPLAY_S:
         yield Caution(Code.REPLAY_TIMING, f"the replay was over in {took_s:.3g} s, too soon for a drive to settle")
-    if recorded_span_s is not None and took_s > recorded_span_s * _MOST_STRETCH + 1:
+    if recorded_span_s is not None and took_s > recorded_span_s * _MOST_STRETCH + _MOST_DELAY_S:
         text = f"the replay fell behind: it took {took_s:.4g} s for a trace of {recorded_span_s:.4g} s"
         yield Caution(Code.REPLAY_TIMING, text)

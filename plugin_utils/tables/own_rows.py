@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import gzip
+import itertools
 import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
+from ..methods.imported import IMPORTED
 from ..runs.cautions import Code
 from ..runs.folder import RunFolder
 from ..runs.manifest import Manifest
@@ -23,33 +25,40 @@ def path(run: RunFolder, test: TestRecord, table: str) -> Path:
 
 def exist(run: RunFolder, test: TestRecord) -> bool:
     """Tell whether the test has its own rows. One that was stored in format 1, or read from InfluxDB, has none."""
-    return all(table in test.rows and path(run, test, table).exists() for table in TABLES)
+    return all(table in test.rows and (not test.rows[table] or path(run, test, table).exists()) for table in TABLES)
 
 
 def write(run: RunFolder, manifest: Manifest, test: TestRecord) -> None:
-    """Make the test's rows from its journals, and note in its record how many there are."""
+    """Make the test's rows from its journals, and note in its record how many there are. None need no file."""
     for table in TABLES:
-        target = path(run, test, table)
+        target, rows = path(run, test, table), rows_of(run, manifest, test, table)
+        if (first := next(rows, None)) is None:
+            test.rows[table] = 0
+            continue
         target.parent.mkdir(parents=True, exist_ok=True)
         draft = target.with_suffix(".tmp")
         with draft.open("wb") as packed:
             with gzip.open(packed, "wt", compresslevel=1, encoding="utf-8", newline="") as stream:
                 csv_files.write_header(stream, table)
-                count = csv_files.write_rows(stream, table, rows_of(run, manifest, test, table))
+                count = csv_files.write_rows(stream, table, itertools.chain([first], rows))
             packed.flush()
-            os.fsync(packed.fileno())
+            # An import is no measurement, and can have thousands of tests.
+            if test.method != IMPORTED:
+                os.fsync(packed.fileno())
         draft.replace(target)
         test.rows[table] = count
 
 
 def read(run: RunFolder, test: TestRecord, table: str) -> Iterator[Row]:
     """Yield the test's rows as the run's tables have them."""
-    for row in csv_files.read_packed(run, table, path(run, test, table)):
+    for row in csv_files.read_packed(run, table, path(run, test, table)) if test.rows[table] else ():
         yield _superseded(row) if test.superseded else row
 
 
 def copy(run: RunFolder, test: TestRecord, table: str, target: TextIO) -> None:
     """Write the test's rows to a table that has today's columns."""
+    if not test.rows[table]:
+        return
     with csv_files.unpacked(run, path(run, test, table)) as stream:
         if not test.superseded and stream.readline() == csv_files.header_line(table):
             target.writelines(line.decode() for line in stream)

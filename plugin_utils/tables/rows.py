@@ -30,11 +30,12 @@ def rows_of(run: RunFolder, manifest: Manifest, test: TestRecord, table: str) ->
     if test.method != IMPORTED:
         for generator in (None, *test.generators):
             yield from TestRows(run, manifest, test, generator).of(table)
-    elif table in ("points", "averages"):
+    elif table in ("points", "averages", "intervals"):
+        identity = manifest.identity_of(test)
         for event in journals.read(run.raw(test)):
-            if isinstance(event, Imported):
+            if isinstance(event, Imported) and event.is_interval == (table == "intervals"):
                 known: Row = {"time": moment(event), "in_result": event.row["status"] == "ok"}
-                yield {**manifest.identity_of(test), **event.row, **known}
+                yield {**identity, **event.row, **known}
 
 
 def of_step(step: Step) -> Row:

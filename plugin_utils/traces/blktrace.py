@@ -2,16 +2,32 @@
 
 from __future__ import annotations
 
+import heapq
 import struct
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, NamedTuple
 
 from .event import Event, event
 
 _MAGIC = 0x65617407
 _FIELDS = "IIQQIIIIIHH"
-_ACTIONS = {"Q": 1, "D": 7}
+_ACTIONS = {"Q": 1, "D": 7, "C": 8}
 _WRITE, _FLUSH, _PASSTHROUGH, _NOTE, _DISCARD = (1 << (16 + bit) for bit in (1, 2, 9, 10, 13))
+
+
+class Record(NamedTuple):
+    time_ns: int
+    sector: int
+    size: int
+    flags: int
+    device: int
+    raw: bytes
+
+    def event(self, action: str) -> Event | None:
+        """Return the record as an event, if it is of this action."""
+        if self.flags & 0xFF != _ACTIONS[action] or self.flags & (_NOTE | _PASSTHROUGH):
+            return None
+        return event(self.time_ns, _kind(self.flags, self.size), self.sector * 512, self.size, b"%d" % self.device)
 
 
 def byte_order(start: bytes) -> str | None:
@@ -19,8 +35,7 @@ def byte_order(start: bytes) -> str | None:
     return next((order for order in "<>" if start[:4] == struct.pack(order + "I", _MAGIC)), None)
 
 
-def records(stream: IO[bytes], order: str, action: str) -> Iterator[Event | None]:
-    """Yield one item for each record. Only that of the given action is an event."""
+def records(stream: IO[bytes], order: str) -> Iterator[Record]:
     layout = struct.Struct(order + _FIELDS)
     while head := stream.read(layout.size):
         if len(head) < layout.size:
@@ -28,10 +43,14 @@ def records(stream: IO[bytes], order: str, action: str) -> Iterator[Event | None
         magic, _, time_ns, sector, size, flags, _, device, _, _, extra = layout.unpack(head)
         if magic != _MAGIC:
             raise ValueError("it does not start with blktrace's mark")
-        if len(stream.read(extra)) < extra:
+        if len(payload := stream.read(extra)) < extra:
             raise ValueError("it is cut short")
-        is_wanted = flags & 0xFF == _ACTIONS[action] and not flags & (_NOTE | _PASSTHROUGH)
-        yield event(time_ns, _kind(flags, size), sector * 512, size, b"%d" % device) if is_wanted else None
+        yield Record(time_ns, sector, size, flags, device, head + payload)
+
+
+def merged(cpus: list[Iterator[Record]]) -> Iterator[Record]:
+    """Yield the records of several CPUs in the order of their times."""
+    return heapq.merge(*cpus, key=lambda record: record.time_ns)
 
 
 def _kind(flags: int, size: int) -> str:

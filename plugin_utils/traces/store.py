@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 import zipfile
 from pathlib import Path
 
@@ -16,7 +15,8 @@ from .iolog import Replay
 def keep(run: Path, source: Path, trace: TraceFacts) -> None:
     copy = copy_in(run, trace)
     copy.parent.mkdir(exist_ok=True)
-    shutil.copyfile(source, copy)
+    with copy.open("wb") as stream:
+        stream.writelines(reading.content(source))
     if facts.digest(copy) != trace.sha256:
         raise LabError(f"{source} changed while the run was planned")
 
@@ -26,7 +26,7 @@ def pack(run: Path, trace: TraceFacts, replays: list[Replay], layout: Layout, ta
     target.parent.mkdir(parents=True, exist_ok=True)
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for replay in dict.fromkeys(replays):
-            events = reading.events(copy_in(run, trace), trace.format, trace.action)
+            events = reading.events(copy_in(run, trace), trace.format, trace.action, trace.layout)
             iolog.pack(events, replay, layout, archive, target.parent)
 
 

@@ -1,4 +1,4 @@
-"""The formats that have an event on a line. A parser returns None for a line without one, or raises ValueError."""
+"""fio's logs and blkparse's text. A parser returns None for a line without one, or raises ValueError."""
 
 from __future__ import annotations
 
@@ -7,8 +7,6 @@ import re
 from .event import Event, event, whole
 
 _IOLOG_KINDS = {b"read": "read", b"write": "write", b"trim": "trim", b"sync": "flush", b"datasync": "flush"}
-_MSR_KINDS = {b"read": "read", b"write": "write"}
-MSR_HEADER = re.compile(rb'"?timestamp"?\s*,', re.IGNORECASE)
 # What blkparse prints before and after the events.
 BLKPARSE_SUMMARY = re.compile(
     rb"Input file |CPU\d+ \(|Total \(|(Reads?|Writes?) \w+:|PC (Reads|Read|Writes) |IO unplugs:|Throughput \(|"
@@ -20,7 +18,10 @@ _BLKPARSE_NO_RANGE = re.compile(rb"\s+(?:\d+ )?[\[(]")
 
 
 class Iolog:
-    """fio's own log. In version 2 only `wait` lines tell the time."""
+    """fio's own log. In version 2 only `wait` lines tell the time.
+
+    fio's manual calls them pauses in microseconds, but fio waits until so many milliseconds after its start.
+    """
 
     def __init__(self, version: int) -> None:
         self._is_stamped = version == 3
@@ -40,7 +41,7 @@ class Iolog:
             raise ValueError("it needs a file, an action, an offset and a length")
         source, action, offset, size = words[0], words[1], whole(words[2], "offset"), whole(words[3], "length")
         if action == b"wait" and not self._is_stamped:
-            self._time_ns += offset * 1000
+            self._time_ns = max(self._time_ns, offset * 10**6)
             return None
         if action not in _IOLOG_KINDS:
             raise ValueError("the action is not read, write, trim, sync or datasync")
@@ -51,20 +52,6 @@ class Iolog:
         if line != b"fio version %d iolog" % (2 + self._is_stamped):
             raise ValueError("it is the header of another version")
         return None
-
-
-def msr(line: bytes) -> Event | None:
-    """Read a line of an MSR trace, whose times are in units of 100 ns."""
-    cells = [cell.strip(b' \t"') for cell in line.split(b",")]
-    if len(cells) != 7:
-        raise ValueError(f"it has {len(cells)} columns, not the 7 of an MSR Cambridge trace")
-    kind = _MSR_KINDS.get(cells[3].lower())
-    if kind is None:
-        if MSR_HEADER.match(line):
-            return None
-        raise ValueError("the type is neither Read nor Write")
-    time_ns = whole(cells[0], "timestamp") * 100
-    return event(time_ns, kind, whole(cells[4], "offset"), whole(cells[5], "size"), cells[1] + b"/" + cells[2])
 
 
 class Blkparse:

@@ -38,7 +38,8 @@ def test_the_samples_import_with_their_expected_values(tmp_path):
         rows = sorted(read_table(f"results/r{number}", "points"), key=lambda row: row["time"])
         assert [row["status"] for row in rows] == [group.pop("status") for group in groups], name
         for row, group in zip(rows, groups, strict=True):
-            assert {key: float(row[key]) for key in group} == pytest.approx(group, rel=0.005), name
+            for key, value in group.items():
+                assert float(row[key]) == pytest.approx(value, rel=0.005, abs=1024 if key == "bytes_per_s" else 0), name
             assert bool(row["iops"]) == bool(group)
             assert {row[key] for key in ("serial", "firmware", "capacity_bytes", "steady", "shortened")} == {""}
     assert cli.main(["report", *(f"r{one}" for one in range(number + 1))]) == 0
@@ -52,7 +53,6 @@ def test_a_folder_like_bench_fios_is_reported_compared_and_published(tmp_path, d
         (folder / f"randrw-{depth}-2.json").write_bytes(
             f"fio: a remark\n{printed}done\n".replace("\n", "\r\n").encode(encoding)
         )
-    (folder / "randrw-iodepth-1-numjobs-2_iops.1.log").write_text("500, 1, 0, 0\n")
     for run_id in ("old", "new"):
         assert cli.main(["import", "bench", "--run-id", run_id]) == 0
     run = tmp_path / "results/old"
@@ -98,7 +98,8 @@ def test_the_output_of_a_client_of_two_servers_is_their_total(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("keep", "words"), [(0, "bad.json is empty"), (900, "bad.json: fio's JSON is cut short"), (None, "over the limit")]
+    ("keep", "words"),
+    [(0, "bad.json: it is empty"), (900, "bad.json: fio's JSON is cut short"), (None, "over the limit")],
 )
 def test_a_bad_file_is_named_and_nothing_is_written(tmp_path, capsys, keep, words):
     printed = fio("--rw=read")

@@ -20,7 +20,9 @@ def test_outputs_from_other_projects():
         found = fio_metrics((SAMPLES / name).read_text(encoding="utf-8"))
         for group, wanted in zip(found, groups, strict=True):
             assert group["status"] == wanted.pop("status"), name
-            assert {key: group[key] for key in wanted} == pytest.approx(wanted, rel=0.005), name
+            # The expected bandwidth is fio's own, which old versions round down to a KiB a second.
+            for key, value in wanted.items():
+                assert group[key] == pytest.approx(value, rel=0.005, abs=1024 if key == "bytes_per_s" else 0), name
 
 
 @pytest.fixture

@@ -3,14 +3,12 @@
 import copy
 import json
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
-from ansible_collections.ssd.lab.plugins.module_utils.fio import output
 from ansible_collections.ssd.lab.plugins.module_utils.schema import nvme_logs
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.module_utils.schema.events import End
@@ -18,13 +16,14 @@ from ansible_collections.ssd.lab.plugins.module_utils.schema.vendors import Read
 from ansible_collections.ssd.lab.plugins.module_utils.telemetry import vendor
 from ansible_collections.ssd.lab.plugins.plugin_utils.config import datasheet, firmware, inventory, sharing, vendors
 from ansible_collections.ssd.lab.plugins.plugin_utils.config.campaign import Campaign
-from ansible_collections.ssd.lab.plugins.plugin_utils.importing import steps
+from ansible_collections.ssd.lab.plugins.plugin_utils.importing import files, log_owners, steps
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import settings as influxdb
 from ansible_collections.ssd.lab.plugins.plugin_utils.jobs import render
 from ansible_collections.ssd.lab.plugins.plugin_utils.runs import folder, journals
 from ansible_collections.ssd.lab.plugins.plugin_utils.tables import csv_files
 from ansible_collections.ssd.lab.plugins.plugin_utils.tables.columns import TABLES
 from ansible_collections.ssd.lab.plugins.plugin_utils.traces import facts
+from ansible_collections.ssd.lab.plugins.plugin_utils.traces.trace_file import TraceFile
 from ansible_collections.ssd.lab.plugins.plugin_utils.validation import units, yaml_file
 from ansible_collections.ssd.lab.plugins.plugin_utils.validation.models import validate
 from rigs import program
@@ -137,7 +136,7 @@ def printed():
 
 @seeded
 @given(data=st.data())
-def test_fio_output(printed, data):
+def test_fio_output(printed, tmp_path, data):
     document = json.loads(printed)
     document["jobs"][0] = {
         key: value
@@ -149,11 +148,51 @@ def test_fio_output(printed, data):
         damaged(data, printed.encode(), [b'{"', b"}", b"[" * 5000]).decode(errors="replace"),
     )
     for text in texts:
-        with suppress(LabError):
-            assert steps.of(Path("file"), output.parse(text))
+        (tmp_path / "file").write_text(text, errors="replace")
+        import_steps(tmp_path / "file")
+
+
+def import_steps(path):
+    with suppress(LabError):
+        for run in files.runs_in(path):
+            assert json.dumps([step.rows for step in steps.of(run)], allow_nan=False) != "[]"
+
+
+@pytest.mark.parametrize("name", ["normal.txt", "terse.txt"])
+@seeded
+@given(data=st.data())
+def test_fios_text(tmp_path, name, data):
+    pieces = [b";", b"\n", b"0", b"=", b"k", b"nan", b"9" * 400, b"-1", b"%="]
+    (tmp_path / name).write_bytes(damaged(data, (REPO / "tests/cases" / name).read_bytes(), pieces))
+    import_steps(tmp_path / name)
+
+
+@seeded
+@given(
+    windows=st.lists(st.tuples(st.integers(0, 10**6), st.integers(-4, 4)), min_size=3, max_size=30),
+    threads=st.integers(1, 3),
+)
+def test_a_logs_intervals_are_the_sum_of_its_threads(tmp_path_factory, windows, threads):
+    folder = tmp_path_factory.mktemp("logs")
+    lines = [f"{1000 * number + stray}, {iops}, 1, 0, 0\n" for number, (iops, stray) in enumerate(windows, 1)]
+    for thread in range(1, threads + 1):
+        (folder / f"a_iops.{thread}.log").write_text("".join(lines))
+    (step,) = log_owners.attach([], files.find([folder]))
+    assert [row["write_iops"] for row in step.intervals] == [iops * threads for iops, _ in windows]
+
+
+@seeded
+@given(data=st.data(), kind=st.sampled_from(["bw", "iops", "lat"]), size=st.sampled_from([b"0", b"4096"]))
+def test_a_log(tmp_path_factory, data, kind, size):
+    folder = tmp_path_factory.mktemp("logs")
+    valid = b"".join(b"%d, 100, 0, %s, 0\n" % (time, size) for time in (250, 500, 750))
+    (folder / f"a_{kind}.1.log").write_bytes(damaged(data, valid, [b",", b"-", b"\n", b"0", b"9" * 30]))
+    found = files.find([folder])
+    assert log_owners.attach([], found) or found.left_out
 
 
 TRACES = {
+    **{path.name: path.read_bytes() for path in sorted(REPO.glob("tests/cases/trace-*")) if "percpu" not in path.name},
     "a.csv": b"1,host,0,Read,8192,4096,1\n2,host,0,Write,0,512,1\n",
     "a.spc": b"0,20941264,8192,W,0.551706\n0,20939840,8192,R,0.554041\n",
     "a.log": b"fio version 3 iolog\n0 f add\n0 f open\n5 f read 0 4096\n9 f write 4096 4096\n",
@@ -168,7 +207,7 @@ def test_a_trace(tmp_path, data, name):
         damaged(data, TRACES[name], [b",", b"-", b"\n", b"nan", b"1e999", b"9" * 30, b"\x1f\x8b"])
     )
     with suppress(LabError):
-        assert facts.scan(tmp_path / name).ios > 0
+        assert facts.scan(TraceFile(file=str(tmp_path / name))).ios > 0
 
 
 @seeded

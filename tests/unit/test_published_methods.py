@@ -62,7 +62,7 @@ def compiled(campaign, method=None):
     drive = Device("block", "/dev/drive", CAPACITY, 512), Layout("stock", CAPACITY, 512, "none")
     found = {}
     for item, test in enumerate(loaded.campaign.tests):
-        traces = {name: facts.scan(REPO / path) for name, path in test.trace_paths().items()}
+        traces = {one.name: facts.scan(one.at(str(REPO / one.file))) for one in test.trace_files()}
         for case in test.cases() if method in (None, test.method) else []:
             assert test.is_shortened() == (campaign == "quick")
             phases = Recipe(loaded, item, case, *drive, "libaio", "seed", traces.get(case)).compiled()

@@ -138,8 +138,8 @@ class Group:
                 ", ".join(caution(member.test, [row])),
             )
             for member in self.members
-            for row in self.averages(member)
-            if str(row["phase"]).startswith(prefix)
+            for row in self.results.with_jobs(member.test)
+            if row["status"] == "ok" and str(row["phase"]).startswith(prefix)
         ]
         return Table(("Series", "Load", *columns, "Warnings"), rows, tuple(columns), caption)
 

@@ -12,6 +12,8 @@ from ...analysis.results import Table
 from ...methods.replay import TraceReplay
 from ...tables.metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99
 from ...traces.facts import TraceFacts
+from ...traces.reading import BLKPARSE, BLKTRACE
+from ...traces.trace_file import ACTIONS
 from .. import charts
 from ..charts import GREY, Axis, Curve
 from ..series import Series
@@ -50,12 +52,14 @@ def _description(trace: TraceFacts, capacity: int) -> Table:
     moved = trace.read_bytes + trace.write_bytes
     wraps = f", wrapped round at {display.size(capacity)}" if trace.extent > capacity else ""
     merged = f", over {trace.sources} files or disks that were laid on one" if trace.sources > 1 else ""
+    requests = {action: word for word, action in ACTIONS.items()}[trace.action]
+    stage = f", requests as {requests}" if trace.format in (BLKTRACE, BLKPARSE) else ""
     facts = {
-        "Trace": f"{trace.name} ({trace.format}{', synthetic' if trace.synthetic else ''})",
+        "Trace": f"{trace.name} ({trace.format}{stage}{', synthetic' if trace.synthetic else ''})",
         "I/Os": f"{trace.ios:,}, moving {display.decimal_size(moved)}",
         "Reads": f"{trace.reads / trace.ios:.1%} of the I/Os, {trace.read_bytes / moved:.1%} of the bytes",
         "Sizes": f"{_size(moved / trace.ios)} on average, {_size(trace.largest)} at most",
-        "Time span": display.duration(trace.span_s) if trace.span_s else "not recorded",
+        "Time span": display.duration(trace.span_s) if trace.span_s else trace.wild_time or "not recorded",
         "Address span": f"{display.decimal_size(trace.extent)}{wraps}{merged}",
         "Not replayed": ", ".join(f"{count:,} {kind}" for kind, count in trace.left_out.items()) or "nothing",
         "SHA-256": trace.sha256,

@@ -32,6 +32,7 @@ def imported(group: Group) -> list[Block]:
     metrics = (IOPS, BANDWIDTH, MEAN, MAXIMUM)
     return [
         figures(*(over_loads(group, metric) for metric in metrics)),
+        figures(*(group.over_time(metric, group.intervals("measure"), "from the logs") for metric in metrics)),
         group.results_table("Results", (*metrics, P99)),
     ]
 
