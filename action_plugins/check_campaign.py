@@ -20,7 +20,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.planning import (
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
 
 # One run has one of each, so hosts cannot differ in them.
-_RUN_WIDE = ("lab_campaign", "lab_run_id", "lab_results_dir", "lab_influxdb", "lab_rivals", "lab_baseline")
+_RUN_WIDE = ("lab_campaign", "lab_run_id", "lab_results_dir", "lab_influxdb", "lab_rivals", "lab_baseline", "lab_tags")
 
 
 class ActionModule(LabAction):

@@ -13,6 +13,7 @@ from ansible_collections.ssd.lab.plugins.module_utils.schema.inspection import C
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible import interruption
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, Result
 from ansible_collections.ssd.lab.plugins.plugin_utils.config import datasheet, inventory
+from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import tags
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb.outage import Outage
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning import (
     baselines,
@@ -104,7 +105,7 @@ class ActionModule(LabAction):
 
     def _create(self, run: RunFolder, loaded: Loaded, found: Found, *, starts: bool) -> Plan:
         manifest = manifest_builder.plan(loaded, found.new, run.path.name, ansible_version)
-        manifest.missing = found.lost
+        manifest.missing, manifest.tags = found.lost, self._tags()
         self._note_expectations(run, manifest, loaded, list(found.new))
         self._check_influxdb(manifest)
         plan = Plan.checked(run, manifest, list(found.new), self.say)
@@ -125,6 +126,8 @@ class ActionModule(LabAction):
             manifest_builder.add_hosts(
                 manifest, loaded, {host: found.new[host] for host in found.new if host not in manifest.hosts}
             )
+            if (given := self._tags()) and given != manifest.tags:
+                self.warn("lab_tags has changed. A run keeps the tags that it began with.")
             hosts = [*found.resumed, *found.new]
             back = {*hosts, *(client for host in hosts for client in manifest.clients_of(host))}
             manifest.missing = {host: why for host, why in manifest.missing.items() if host not in back} | found.lost
@@ -135,6 +138,9 @@ class ActionModule(LabAction):
             if starts:
                 resuming.take_over(plan, self.process)
         return plan
+
+    def _tags(self) -> dict[str, str]:
+        return tags.parse(self.variable("lab_tags") or {}, self.host_name)
 
     def _describe(self, plan: Plan) -> str:
         return text.describe(plan, erases=self.arguments["erases"])

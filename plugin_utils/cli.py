@@ -6,11 +6,12 @@ import argparse
 import os
 import sys
 from collections.abc import Callable
+from datetime import date
 from pathlib import Path
 
 from ..module_utils.schema.errors import LabError
 from . import collection
-from .commands import inputs, judging, runs
+from .commands import history, inputs, judging, runs
 
 # What to print, and the exit status if it has one of its own.
 Handler = Callable[[argparse.Namespace], str | tuple[str, int]]
@@ -53,7 +54,7 @@ def _parser() -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
         command.set_defaults(handler=handler)
         if count:
-            command.add_argument("runs", metavar="RUN", nargs=count, help="a run's folder, or its id")
+            command.add_argument("runs", metavar="RUN", nargs=count, help="a run's folder, its id, or `latest`")
             command.add_argument("--results-dir", default="results", help="where to look for an id (default: results)")
         if url:
             group = command.add_argument_group("InfluxDB", f"{url} The token is read from ${runs.TOKEN_VARIABLE}.")
@@ -69,6 +70,8 @@ def _parser() -> argparse.ArgumentParser:
     validate.add_argument("-i", "--inventory", type=Path, action="append", default=[])
     add("schema", inputs.schema, "print the JSON Schema of a campaign")
 
+    listing = add("list", history.list_, "list the runs")
+    listing.add_argument("--results-dir", default="results", help="where they are (default: results)")
     watch = add("watch", runs.watch, "show where each host of a run stands", 1)
     watch.add_argument("--once", action="store_true", help="print it once, as without a terminal")
     reading = "With --url and --bucket, each RUN that is not a folder is read from there."
@@ -77,13 +80,33 @@ def _parser() -> argparse.ArgumentParser:
     export = add("export", runs.export, "write every chart of the report as files", "+", reading)
     export.add_argument("--output", type=Path, help="the folder (default: charts in that of one run, else ./charts)")
     export.add_argument("--format", action="append", choices=runs.FORMATS, help="can be repeated (default: all)")
+    for command in (report, export):
+        command.add_argument("--style", type=Path, help="a file with a title, names, colours, a size and charts")
 
     check = add("check", judging.check, "exit with 0 if a run passes, 1 if a gate fails, and 2 if the run is broken", 1)
     check.add_argument("--baseline", help="another run than its own baseline")
     check.add_argument("--campaign", help="take the gates of this campaign")
-    compare = add("compare", judging.compare, "print how the second run differs from the first", 2)
+    compare = add("compare", judging.compare, "print how the second run differs from the first", 2, reading)
+    compare.add_argument(
+        "--pair", action="append", default=[], metavar="OLD=NEW", help="two drives to compare, by name"
+    )
+    compare.add_argument("--output", type=Path, help="the page (default: comparison.html in the second run's folder)")
     compare.add_argument("--tolerance", default="3%", help="changes up to this are none (default: 3%%)")
     compare.add_argument("--all", action="store_true", help="list every result, and not only the main and changed ones")
+    every = "With --url and --bucket, the runs are read from there."
+    trend = add(
+        "trend", history.trend, "show results over many runs, by default all, and find their changes", "*", every
+    )
+    trend.add_argument("--campaign", help="only the runs of the campaign with this name")
+    trend.add_argument("--since", type=date.fromisoformat, metavar="YYYY-MM-DD", help="only the runs from this day on")
+    trend.add_argument("--metric", action="append", default=[], help="as in a gate (default: the speed and p99)")
+    trend.add_argument("--all", action="store_true", help="chart every result, and not only the main and changed ones")
+    trend.add_argument("--output", type=Path, default=Path("trend.html"), help="the page (default: ./trend.html)")
+    trend.add_argument("--json", type=Path, metavar="FILE", help="also write the changes to this file")
+    dashboards = add("dashboards", history.dashboards, "write dashboards for Grafana")
+    dashboards.add_argument(
+        "--output", type=Path, default=Path("dashboards"), help="the folder (default: ./dashboards)"
+    )
 
     importing = add("import", runs.import_, "make a run of fio's own outputs and logs")
     importing.add_argument("paths", metavar="PATH", nargs="+", type=Path, help="a file, or a folder to search")

@@ -9,6 +9,7 @@ VERSION = "0.1.0"
 # Not resolved: in a checkout the path leads through links, and only the linked tree has this layout.
 ROOT = Path(__file__).parents[2]
 CAMPAIGNS = ROOT / "campaigns"
+DASHBOARDS = ROOT / "dashboards"
 TRACES = ROOT / "traces"
 VENDORS = ROOT / "vendors"
 HOST_CODE = ROOT / "plugins/module_utils"

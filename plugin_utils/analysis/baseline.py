@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import statistics
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from ..runs.manifest import DeviceRecord
@@ -59,12 +59,13 @@ def change(before: Sample, now: Sample, metric: str) -> Change | None:
 class Baseline:
     """An earlier run, matched to a new one drive by drive.
 
-    `pairs` gives a new drive's earlier self. `differences` are all that the runs' settings and hosts have.
+       `pairs` gives a new drive's earlier self or its rival, starting from those that were `chosen`.
+    `differences` are all that the runs' settings and hosts have.
 
-    `lost` are the baseline's results that the new run lacks for the same drive. Each has the new run's `drive`.
+       `lost` are the baseline's results that the new run lacks for the same drive. Each has the new run's `drive`.
     """
 
-    def __init__(self, base: Results, new: Results) -> None:
+    def __init__(self, base: Results, new: Results, chosen: Mapping[Place, DeviceRecord] | None = None) -> None:
         self.name = base.manifest.run_id
         self._merger = Merger([base.manifest, new.manifest])
         self._systems = [
@@ -72,7 +73,7 @@ class Baseline:
         ]
         self._samples = {(one.drive.host, one.drive.name, one.load): one for one in samples.of(base)}
         self.differences = self._merger.differences
-        self.pairs = _paired(base.manifest.devices, new.manifest.devices)
+        self.pairs = _paired(base.manifest.devices, new.manifest.devices, chosen or {})
         self.lost = list(self._lost(new))
 
     def _lost(self, new: Results) -> Iterator[Sample]:
@@ -90,19 +91,24 @@ class Baseline:
     def obstacle(self, before: Sample, now: Sample) -> str | None:
         """Say why the two are not comparable, or return None."""
         old, new = before.test.layout, now.test.layout
+        # A rival of another model is what it is, whatever its capacity.
+        is_resized = (
+            before.drive.found.model == now.drive.found.model and abs(old.capacity - new.capacity) > old.capacity / 100
+        )
         obstacles = {
             "the test's settings differ": now.load[0] in self._merger.unlike,
             "only one of the two began with a fill": before.test.is_filled != now.test.is_filled,
-            "the capacity or the sectors differ": old.sector_size != new.sector_size
-            or abs(old.capacity - new.capacity) > old.capacity / 100,
+            "the capacity or the sectors differ": old.sector_size != new.sector_size or is_resized,
             "the power state differs": old.power_state != new.power_state,
             "the operating system differs": self._systems[0][before.drive.host] != self._systems[1][now.drive.host],
         }
         return next((words for words, applies in obstacles.items() if applies), None)
 
 
-def _paired(old: list[DeviceRecord], new: list[DeviceRecord]) -> dict[Place, DeviceRecord]:
-    """Pair the drives by serial, else by name: first on the same host, then on any.
+def _paired(
+    old: list[DeviceRecord], new: list[DeviceRecord], chosen: Mapping[Place, DeviceRecord]
+) -> dict[Place, DeviceRecord]:
+    """Pair the drives by serial, else by name: first on the same host, then on any. A lone drive pairs with a lone one.
 
     Only what is unambiguous is paired.
     """
@@ -111,8 +117,9 @@ def _paired(old: list[DeviceRecord], new: list[DeviceRecord]) -> dict[Place, Dev
         lambda one: one.found.serial and (one.found.serial.lower(), one.found.namespace),
         lambda one: (one.host, one.name),
         lambda one: one.name,
+        lambda _: len(old) == len(new) == 1,
     )
-    pairs: dict[Place, DeviceRecord] = {}
+    pairs = dict(chosen)
     for key in keys:
         free = [one for one in old if not any(one is taken for taken in pairs.values())]
         waiting = [one for one in new if (one.host, one.name) not in pairs and key(one)]

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from pathlib import Path
 
-from ..config import gates
+from ..config import figures
 from ..config.gates import FEWEST_DRIVES, Gate
 from ..jobs.workloads import terabytes
 from ..methods.imported import IMPORTED
@@ -15,8 +14,7 @@ from ..runs.manifest import NO_BASELINE, GateResult
 from ..runs.test_record import TestRecord
 from ..tables import datasheet_figures
 from ..tables.columns import Row
-from . import fleet, regressions, samples, words
-from .baseline import Baseline
+from . import fleet, regressions, rolling, samples, words
 from .results import Results
 from .samples import METRICS, Sample, shown
 
@@ -24,19 +22,19 @@ from .samples import METRICS, Sample, shown
 Checks = Iterator[str | None]
 
 
-def judge(results: Results, wanted: list[Gate], base: str | None) -> list[GateResult]:
-    """`base` is the folder of the baseline."""
-    needs_base = base not in (None, NO_BASELINE) and any(gate.regression is not None for gate in wanted)
-    earlier = Baseline(Results.read([RunFolder(Path(str(base)))]), results) if needs_base else None
+def judge(results: Results, wanted: list[Gate], base: str | None, run: RunFolder) -> list[GateResult]:
+    """`base` is the folder of the baseline, or a rolling one, which is looked for beside the `run`."""
+    needs_base = base != NO_BASELINE and any(gate.regression is not None for gate in wanted)
+    earlier = rolling.baseline(base, run, results) if base and needs_base else None
     every, judged = samples.of(results), []
     unfinished = _unfinished(results) if wanted else []
     for gate in wanted:
         notes: dict[str, None] = {}
         chosen = [sample for sample in every if sample.rows and gate.selects(sample.first)]
-        if gate.regression is not None and base == NO_BASELINE:
-            judged.append(
-                GateResult(title=gate.title, status="skipped", notes=["The run was told that it has no baseline."])
-            )
+        if gate.regression is not None and base and earlier is None:
+            why = f"No earlier run of this campaign has passed and is comparable, so {base} is no baseline yet."
+            note = "The run was told that it has no baseline." if base == NO_BASELINE else why
+            judged.append(GateResult(title=gate.title, status="skipped", notes=[note]))
             continue
         if gate.regression is not None:
             checks = regressions.checks(gate, chosen, earlier, notes)
@@ -96,11 +94,11 @@ def _would_check(gate: Gate, results: Results, row: Row) -> bool:
 def _limits(gate: Gate, chosen: list[Sample], _: Results) -> Checks:
     (metric,) = gate.metrics
     low, high = (
-        gates.amount(metric, limit) / METRICS[metric].divisor if limit else None for limit in (gate.min, gate.max)
+        figures.amount(metric, limit) / METRICS[metric].divisor if limit else None for limit in (gate.min, gate.max)
     )
     for sample in chosen:
         value, remark = sample.mean(metric), ""
-        if value is None and gates.without_direction(metric) == "p999999" and low is None:
+        if value is None and metric.endswith("p999999") and low is None:
             value, remark = sample.mean(metric.replace("p999999", "max")), ", the maximum of under a million I/Os"
         factor = terabytes(sample.test.layout.capacity) if gate.per_tb else 1
         remark += f" on {factor:g} TB" if gate.per_tb else ""

@@ -51,7 +51,7 @@ class Merger:
         self._origins = {
             self.id_of(index, test.id): (index, test) for index, run in enumerate(runs) for test in run.tests
         }
-        self._items = [_items(run) for run in runs]
+        self._items = [items_by_case(run) for run in runs]
         self.manifest = runs[0] if len(runs) == 1 else self._merged()
         self.unlike: set[tuple[str, int]] = set()
         self.differences = list(dict.fromkeys(self._differences())) if len(runs) > 1 else []
@@ -108,7 +108,7 @@ class Merger:
         for test_id, (index, test) in self._origins.items():
             run, group = self.runs[index], self.group_of(test.model_copy(update={"id": test_id}))
             sides: dict[object, tuple[str, Any]] = {
-                group: (f"{test.case}: ", _settings(run, campaigns[index], test)),
+                group: (f"{test.case}: ", settings_of(run, campaigns[index], test)),
                 (group, "fill"): (f"{test.case}: ", {"fill": _fills(run, test)}),
                 test.host: (f"{test.host}: ", {**differences.of_host(run.hosts[test.host]), "memory_bytes": None}),
                 None: ("the version of ", {"ssdlab": run.versions["ssdlab"]}),
@@ -123,14 +123,15 @@ class Merger:
                     yield f"From the run {self.names[first]} to {self.names[index]}, {line}."
 
 
-def _items(run: Manifest) -> dict[str, list[int]]:
+def items_by_case(run: Manifest) -> dict[str, list[int]]:
+    """Return, for each case, the items of the campaign's `tests` that measure it."""
     found: dict[str, set[int]] = {}
     for test in run.tests:
         found.setdefault(test.case, set()).add(test.item)
     return {case: sorted(items) for case, items in found.items()}
 
 
-def _settings(run: Manifest, campaign: Campaign, test: TestRecord) -> dict[str, object]:
+def settings_of(run: Manifest, campaign: Campaign, test: TestRecord) -> dict[str, object]:
     """Return what a test's settings mean: with the defaults of those that its version did not write."""
     method, trace = campaign.tests[test.item], run.trace_of(test)
     item = method.model_dump(mode="json", exclude=set(_NO_SETTINGS))

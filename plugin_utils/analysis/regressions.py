@@ -6,15 +6,17 @@ from collections.abc import Iterator
 
 from ..config.gates import Gate
 from . import baseline
-from .baseline import Baseline
+from .rolling import Pooled
 from .samples import METRICS, Sample, shown
 
 
-def checks(gate: Gate, chosen: list[Sample], earlier: Baseline | None, notes: dict[str, None]) -> Iterator[str | None]:
+def checks(gate: Gate, chosen: list[Sample], earlier: Pooled | None, notes: dict[str, None]) -> Iterator[str | None]:
     """Yield None for each figure that passes, and otherwise what is wrong."""
     if earlier is None:
         yield "It has no baseline; name one with lab_baseline, or with --baseline."
         return
+    if earlier.is_rolling:
+        notes[f"The baseline is {earlier.name}."] = None
     for sample in chosen:
         before = earlier.of(sample)
         if before is None or not before.rows:

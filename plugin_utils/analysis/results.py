@@ -5,27 +5,27 @@ from __future__ import annotations
 import itertools
 import operator
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from ..config.figures import OF_TELEMETRY
 from ..jobs.workloads import TOTAL
-from ..runs import cautions
+from ..runs.cautions import Code
 from ..runs.folder import RunFolder
 from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
 from ..tables import csv_files, integrity
-from ..tables.columns import RUNNING, Row, number
+from ..tables.columns import RUNNING, TABLES, Row, number
 from ..tables.metrics import METRICS
+from . import trust
 from .merging import Merger
 
 _BATCH = 10_000
 _INTERVALS = ("step", "elapsed_s", "duration_s", "drive_writes", *METRICS)
-_SAMPLES = (
-    *("duration_s", "temperature_c", "power_w", "wear_pct", "media_errors", "host_bytes_written"),
-    *("flash_bytes_written", "write_amplification", "host_cpu_pct", "host_memory_pct"),
-)
+_SAMPLES = ("duration_s", "host_cpu_pct", *OF_TELEMETRY)
+FOR_GATES = ("averages", "telemetry")
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,15 @@ class Table:
     rows: list[tuple[object, ...]]
     numeric: tuple[str, ...] = ()
     caption: str = ""
-    caution: str = ""
+    marks: trust.Marks = field(default_factory=trust.Marks)
+
+    def with_columns(self, places: list[int]) -> Table:
+        rows = [tuple(row[place] for place in places) for row in self.rows]
+        return replace(self, headings=tuple(self.headings[place] for place in places), rows=rows)
+
+    def without_empty_columns(self) -> Table:
+        places = range(len(self.headings))
+        return self.with_columns([at for at in places if not self.rows or any(str(row[at]) for row in self.rows)])
 
 
 class Results:
@@ -55,12 +63,17 @@ class Results:
         self.telemetry: dict[str, pl.DataFrame] = {}
 
     @classmethod
-    def read(cls, runs: list[RunFolder]) -> Results:
+    def read(cls, runs: list[RunFolder], tables: Collection[str] = TABLES) -> Results:
+        """Read all the tables of some runs, or only those that are named."""
         results = cls([run.manifest() for run in runs])
         for index, run in enumerate(runs):
-            integrity.check_tables(run, results.runs[index])
+            integrity.check_tables(run, results.runs[index], tables)
             tests = (test for test in results.runs[index].tests if test.in_tables)
-            results._add(run, {f"{test.id} {test.attempt}": results.merger.id_of(index, test.id) for test in tests})
+            results._add(
+                run, {f"{test.id} {test.attempt}": results.merger.id_of(index, test.id) for test in tests}, tables
+            )
+        for test in results.manifest.tests:
+            results._finish(test)
         return results
 
     def with_jobs(self, test: TestRecord) -> list[Row]:
@@ -70,8 +83,8 @@ class Results:
     def measured(self, test: TestRecord) -> list[Row]:
         return [row for row in self.averages[test.id] if row["status"] == "ok"]
 
-    def _add(self, run: RunFolder, ids: dict[str, str]) -> None:
-        for table in ("points", "averages", "histograms"):
+    def _add(self, run: RunFolder, ids: dict[str, str], tables: Collection[str]) -> None:
+        for table in {"points", "averages", "histograms"}.intersection(tables):
             for row in csv_files.read(run, table):
                 if (test_id := ids.get(f"{row['test']} {row['attempt']}")) is None:
                     continue
@@ -80,14 +93,32 @@ class Results:
                     getattr(self, table)[test_id].append(row)
                 elif table == "averages" and is_of_a_generator != is_of_a_job:
                     (self.jobs if is_of_a_job else self.generators)[test_id].append(row)
-        self.intervals |= _frames(run, "intervals", ids, dict.fromkeys(_INTERVALS, pl.Float64))
+        if "intervals" in tables:
+            self.intervals |= _frames(run, "intervals", ids, dict.fromkeys(_INTERVALS, pl.Float64))
         of_samples = {**dict.fromkeys(_SAMPLES, pl.Float64), "throttled": pl.Boolean, "drive": pl.String}
         self.telemetry |= _frames(run, "telemetry", ids, of_samples)
 
+    def _finish(self, test: TestRecord) -> None:
+        """Give a test's results its readings, and take from it a caution that cannot apply to any of them."""
+        readings = _of_telemetry(self.telemetry[test.id]) if test.id in self.telemetry else {}
+        for row in self.with_jobs(test):
+            row.update(readings)
+        if Code.NOT_SATURATED in test.cautions and not trust.is_about_saturation(test, self.measured(test)):
+            at = test.cautions.index(Code.NOT_SATURATED)
+            del test.cautions[at], test.warnings[at]
 
-def caution(test: TestRecord, rows: list[Row]) -> list[str]:
-    """Say why these results of a test are not to be trusted, in a few words for each reason."""
-    return cautions.words([*test.cautions, *(code for row in rows for code in str(row["cautions"] or "").split())])
+
+def _of_telemetry(samples: pl.DataFrame) -> Row:
+    """Return a test's readings, for gates: the mean power, the last write amplification, and the highest of the rest.
+
+    Of several drives, the highest counts.
+    """
+    usual = {name: pl.col(name).max() for name in OF_TELEMETRY}
+    own = {
+        "power_w": pl.col("power_w").mean(),
+        "write_amplification": pl.col("write_amplification").drop_nulls().last(),
+    }
+    return samples.group_by("drive").agg(**usual | own).drop("drive").max().row(0, named=True)
 
 
 def _frames(

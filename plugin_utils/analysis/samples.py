@@ -3,30 +3,21 @@
 from __future__ import annotations
 
 import statistics
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from ...module_utils.fio.metrics import DIRECTIONS
-from ..config.gates import LATENCIES, LOADS, without_direction
+from ..config import figures
+from ..config.gates import LOADS
 from ..runs.manifest import DeviceRecord
 from ..runs.test_record import TestRecord
 from ..tables import histograms
 from ..tables.columns import Row
-from ..tables.metrics import BANDWIDTH, IOPS, Metric
+from ..tables.metrics import BANDWIDTH, charted, speed
 from . import summary, words
 from .results import Results
 
-METRICS = {
-    "iops": IOPS,
-    "bandwidth": BANDWIDTH,
-    **{name: Metric(f"lat_{name}_us", f"{name} latency", "ms", 1000) for name in LATENCIES},
-}
-METRICS |= {
-    f"{direction}_{name}": replace(metric, column=f"{direction}_{metric.column}", title=f"{direction} {metric.title}")
-    for direction in DIRECTIONS
-    for name, metric in METRICS.items()
-}
+METRICS = {name: charted(column) for name, column in figures.COLUMNS.items()}
 _SETUP = ("format", "driver", "origin", "phase")
-_LOAD = (*_SETUP, "size_mix", *LOADS, "load", "job")
+LOAD = (*_SETUP, "size_mix", *LOADS, "load", "job")
 
 
 @dataclass
@@ -69,7 +60,7 @@ def of(results: Results) -> list[Sample]:
     for test in results.manifest.tests:
         main, drive = summary.headlines(results, test), results.manifest.device_of(test)
         for row in results.with_jobs(test):
-            load = (results.merger.group_of(test), *(row[key] for key in _LOAD))
+            load = (results.merger.group_of(test), *(row[key] for key in LOAD))
             sample = found.setdefault((drive.host, drive.name, load), Sample(drive, test, load, row))
             sample.is_main |= row in main
             if row["status"] == "ok":
@@ -78,10 +69,16 @@ def of(results: Results) -> list[Sample]:
 
 
 def loss(metric: str, value: float, reference: float) -> float:
-    """Return the share by which a value is worse. Latency is worse when it is higher."""
+    """Return the share by which a value is worse. Most figures other than rates are worse when they are higher."""
     change = value / reference - 1 if reference else float("inf") if value else 0.0
-    return change if without_direction(metric) in LATENCIES else -change
+    return -change if figures.is_better_higher(metric) else change
 
 
 def shown(metric: str, value: float | None) -> str:
-    return "not measured" if value is None else f"{words.number(value)} {METRICS[metric].unit}"
+    unit = "" if metric == "write_amplification" else METRICS[metric].unit
+    return "not measured" if value is None else f"{words.number(value)} {unit}".strip()
+
+
+def speed_of(row: Row) -> str:
+    """Name the figure by which the speed of a load is judged."""
+    return "bandwidth" if speed(row) is BANDWIDTH else "iops"

@@ -10,11 +10,14 @@ from .. import terminal
 from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
 from ..tables.columns import Row
-from . import spread, words
-from .results import Results, Table, caution
+from ..tables.metrics import speed
+from . import spread, trust, words
+from .results import Results, Table
 
 _MOST_FAILURES = 20
 _MOST_PRINTED = 200
+_VERDICTS = ("steady", "saturated")
+_OF_A_SWEEP = ("phase", "workload", "access", "block_size", "size_mix", "read_pct", "rate", "job")
 
 
 def _heaviest(rows: list[Row]) -> list[Row]:
@@ -56,39 +59,51 @@ def title(manifest: Manifest) -> str:
 
 
 def headlines(results: Results, test: TestRecord) -> list[Row]:
-    rows = results.measured(test)
-    return _HEADLINES.get(test.method, list)(rows) or _heaviest(rows)
+    return main_rows(test.method, results.measured(test))
+
+
+def main_rows(method: str, rows: list[Row]) -> list[Row]:
+    return _HEADLINES.get(method, list)(rows) or _heaviest(rows)
+
+
+def sweep_of(results: Results, test: TestRecord, row: Row) -> list[Row]:
+    """Return the results of a test that differ from this one only in their threads and depth."""
+    if row["job"] or row["rate"]:
+        return [row]
+    return [one for one in results.measured(test) if all(one[key] == row[key] for key in _OF_A_SWEEP)]
+
+
+def peak_of(sweep: list[Row]) -> Row:
+    return max(sweep, key=lambda row: speed(row).of(row) or 0)
 
 
 def _verdicts(test: TestRecord, found: list[Row]) -> tuple[str, ...]:
     """A load of a matrix has its own."""
     own = found[0] if found and found[0]["load"] else {"steady": test.steady, "saturated": test.saturated}
-    return tuple(
-        words.yes_or_not(None if own[word] is None else bool(own[word]), word) for word in ("steady", "saturated")
-    )
+    flags = {**own, "saturated": own["saturated"] if trust.is_about_saturation(test, found) else None}
+    return tuple(words.yes_or_not(None if flags[word] is None else bool(flags[word]), word) for word in _VERDICTS)
 
 
 def table(results: Results, *, with_warnings: bool = False) -> Table:
+    """Return a row for each main result. A sweep has its deepest load, and beside that its peak."""
     rows: list[tuple[object, ...]] = []
     for test in results.manifest.tests:
         names = (test.host, test.device, test.setup, test.case + test.which_repeat)
         for found in [[row] for row in headlines(results, test)] or [[]]:
-            verdicts = _verdicts(test, found)
             cells = (words.result(found[0]), *words.figures(found[0])) if found else ("",) * (len(words.NUMERIC) + 1)
-            tags = ", ".join(tag for tag in caution(test, found) if tag not in verdicts)
-            row = (*names, *cells, *verdicts, test.status)
-            rows.append((*row, tags) if with_warnings else row)
-    headings = ("Host", "Device", "Format", "Workload", "Load", *words.NUMERIC, "Steady", "Saturated", "Status")
-    return Table((*headings, "Warnings") if with_warnings else headings, rows, words.NUMERIC)
+            peak = peak_of(sweep) if found and len(sweep := sweep_of(results, test, found[0])) > 1 else None
+            best = (words.number(peak["iops"]), words.depth(peak)) if peak else ("", "")
+            row = (*names, *cells, *best, *_verdicts(test, found), test.status)
+            rows.append((*row, trust.marks(test, found)) if with_warnings else row)
+    numeric = (*words.NUMERIC, "Peak IOPS")
+    headings = ("Host", "Device", "Format", "Workload", "Load", *numeric, "Peak at", "Steady", "Saturated", "Status")
+    return Table((*headings, "Warnings") if with_warnings else headings, rows, numeric).without_empty_columns()
 
 
 def warnings(manifest: Manifest) -> list[str]:
     """Return each warning once, with how many tests it concerns if not all."""
-    found = []
-    for warning in dict.fromkeys(warning for test in manifest.tests for warning in test.warnings):
-        count = sum(warning in test.warnings for test in manifest.tests)
-        found.append(warning + (f" ({count} of {len(manifest.tests)} tests)" if count < len(manifest.tests) else ""))
-    return found
+    counts, total = Counter(warning for test in manifest.tests for warning in test.warnings), len(manifest.tests)
+    return [warning + (f" ({count} of {total} tests)" if count < total else "") for warning, count in counts.items()]
 
 
 def problems(manifest: Manifest) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...module_utils.runner.fast_saturation import FAST
+from ...module_utils.schema import display
 from ...module_utils.schema.erasure import Erasure
 from ...module_utils.schema.verdicts import SteadyStateResult
 from ..jobs import shaping
@@ -68,6 +69,37 @@ def result(row: Row) -> str:
     if row["load"]:
         limits = [limit for limit in limits if not limit.startswith("thinktime")]
     return f"{name} at {' and '.join(limits)}" if limits else name
+
+
+def subject(rows: list[Row]) -> str | None:
+    """Say what some results have in common, as in "4 KiB random writes", or return None if they have nothing."""
+
+    def shared(column: str) -> Value:
+        values = {row[column] for row in rows}
+        return values.pop() if len(values) == 1 else None
+
+    if not rows:
+        return None
+    if shared("access") == "trace":
+        return f"Replay of {rows[0]['workload']}"
+    is_shaped = any(
+        row["job"] or row["size_mix"] or row["read_pct"] is None or row["access"] in (None, "mixed") for row in rows
+    )
+    if is_shaped or any(row["load"] and row["load_options"] for row in rows):
+        name, job = shared("workload"), shared("job")
+        return ", ".join(str(part) for part in (name, job) if part not in (None, TOTAL)) if name else None
+    size, access, reads = shared("block_size"), shared("access"), shared("read_pct")
+    kind = "I/O" if reads is None else f"{direction(rows[0])}s" if direction(rows[0]) else f"{mix(rows[0])} I/O"
+    text = " ".join(str(part) for part in (size and display.size(int(str(size))), access, kind) if part)
+    return text[0].upper() + text[1:] if size or access else None
+
+
+def described(row: Row) -> str:
+    """Name a result in full, as in "4 KiB random writes at 16T/16Q"."""
+    if row["load"]:
+        return result(row)
+    name = f"{subject([row]) or row['workload']} at {depth(row)}"
+    return name if row["phase"] == "measure" else f"{name}, in the phase {row['phase']}"
 
 
 def notes(rows: list[Row]) -> list[Note | None]:

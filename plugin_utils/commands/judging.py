@@ -5,15 +5,17 @@
 from __future__ import annotations
 
 import argparse
+from pathlib import Path
 
 from ...module_utils.schema.errors import LabError
+from ...module_utils.system import atomic
 from ..planning import baselines
 from ..planning.loading import load
-from ..runs.folder import RunFolder
 from ..validation import units
-from .runs import only_run
+from .runs import checked_file, only_run, runs_of
 
 STATUSES = {"passed": 0, "failed": 1, "broken": 2}
+_COMPARISON = "comparison.html"
 
 
 def check(arguments: argparse.Namespace) -> tuple[str, int]:
@@ -29,7 +31,8 @@ def check(arguments: argparse.Namespace) -> tuple[str, int]:
     results = Results.read([run])
     manifest = results.manifest
     gates = (load(arguments.campaign).campaign if arguments.campaign else manifest.campaign).gates
-    manifest.gates = gating.judge(results, gates, baselines.find(arguments.baseline or manifest.baseline, run, gates))
+    base = baselines.find(arguments.baseline or manifest.baseline, run, gates)
+    manifest.gates = gating.judge(results, gates, base, run)
     lines = [*summary.problems(manifest), *summary.unpublished(manifest), *summary.gates(manifest)]
     if run.is_writable:
         build.write_verdict(run, results)
@@ -42,11 +45,21 @@ def check(arguments: argparse.Namespace) -> tuple[str, int]:
 
 def compare(arguments: argparse.Namespace) -> str:
     from ..analysis import comparison
-    from ..analysis.results import Results
+    from ..analysis.results import FOR_GATES, Results
+    from ..report import comparison_page
 
     try:
         tolerance_pct = units.percent(arguments.tolerance)
     except ValueError as error:
         raise LabError(f"--tolerance: {error}") from None
-    base, new = (Results.read([RunFolder.named(name, arguments.results_dir)]) for name in arguments.runs)
-    return comparison.describe(base, new, tolerance_pct, every=arguments.all)
+    with runs_of(arguments) as (runs, _):
+        base, new = (Results.read([run], FOR_GATES) for run in runs)
+    found = comparison.of(base, new, tolerance_pct, arguments.pair, every=arguments.all)
+    if arguments.output or arguments.url:
+        page = checked_file(arguments.output or Path(_COMPARISON), "--output")
+    elif runs[1].is_writable:
+        page = runs[1].path / _COMPARISON
+    else:
+        return f"{found.text()}\n\n{runs[1].path} is read-only; for a page, give --output."
+    atomic.write_text(page, comparison_page.render(found, (base.manifest.run_id, new.manifest.run_id)))
+    return f"{found.text()}\n\nPage: {page}"

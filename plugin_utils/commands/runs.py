@@ -14,6 +14,7 @@ from ...module_utils.schema.errors import LabError
 from ..influxdb import settings
 from ..planning import names
 from ..recording import changes
+from ..runs import listing
 from ..runs.folder import RunFolder
 from ..tables.columns import TABLES
 
@@ -24,11 +25,11 @@ _DATABASE = ("url", "org", "bucket", "ca_file")
 
 
 def only_run(arguments: argparse.Namespace) -> RunFolder:
-    return RunFolder.named(arguments.runs[0], arguments.results_dir)
+    return listing.find(arguments.runs[0], arguments.results_dir)
 
 
 @contextmanager
-def _database(arguments: argparse.Namespace, defaults: dict[str, str]) -> Iterator[settings.Settings]:
+def database_of(arguments: argparse.Namespace, defaults: dict[str, str]) -> Iterator[settings.Settings]:
     wanted = {**defaults, **{key: value for key in _DATABASE if (value := getattr(arguments, key))}}
     if "url" not in wanted or "bucket" not in wanted:
         raise LabError("no database is named; give --url and --bucket")
@@ -41,42 +42,54 @@ def _database(arguments: argparse.Namespace, defaults: dict[str, str]) -> Iterat
 
 
 @contextmanager
-def _runs(arguments: argparse.Namespace) -> Iterator[tuple[list[RunFolder], Path | None]]:
+def runs_of(arguments: argparse.Namespace) -> Iterator[tuple[list[RunFolder], Path | None]]:
     """Lend the runs that the arguments name.
 
     If they are one run with a folder, that comes too, as the home of the output.
     """
     if not (arguments.url or arguments.bucket):
-        runs = [RunFolder.named(name, arguments.results_dir) for name in arguments.runs]
+        runs = [listing.find(name, arguments.results_dir) for name in arguments.runs]
         yield runs, runs[0].path if len(runs) == 1 else None
         return
     from ..influxdb import reader
 
     with tempfile.TemporaryDirectory(prefix="ssdlab-") as scratch:
         given = {name: RunFolder(Path(name).expanduser().absolute()) for name in arguments.runs}
-        with _database(arguments, {}) as database:
+        with database_of(arguments, {}) as database:
+            stored = {
+                name: reader.id_for(database, name) for name, run in given.items() if not run.manifest_path.exists()
+            }
             runs = [
-                given[name] if given[name].manifest_path.exists() else reader.download(database, name, Path(scratch))
+                reader.download(database, stored[name], Path(scratch)) if name in stored else given[name]
                 for name in arguments.runs
             ]
         yield runs, None
 
 
+def checked_file(path: Path, option: str) -> Path:
+    if path.is_dir() or not path.parent.is_dir():
+        raise LabError(f"{option}: {path} must be a file in a folder that exists")
+    return path
+
+
 def report(arguments: argparse.Namespace) -> str:
     from ..report import build
+    from ..report.publishing import Publication
 
-    with _runs(arguments) as (runs, home):
+    publication = Publication.read(arguments.style)
+    with runs_of(arguments) as (runs, home):
         page = arguments.output or (None if home else Path("report.html"))
-        if page and (page.is_dir() or not page.parent.is_dir()):
-            raise LabError(f"--output: {page} must be a file in a folder that exists")
-        return build.build(runs, page)
+        return build.build(runs, page and checked_file(page, "--output"), publication)
 
 
 def export(arguments: argparse.Namespace) -> str:
     from ..report import build
+    from ..report.publishing import Publication
 
-    with _runs(arguments) as (runs, home):
-        return build.export(runs, arguments.output or (home or Path()) / "charts", arguments.format or FORMATS)
+    publication = Publication.read(arguments.style)
+    with runs_of(arguments) as (runs, home):
+        folder = arguments.output or (home or Path()) / "charts"
+        return build.export(runs, folder, arguments.format or FORMATS, publication)
 
 
 def watch(arguments: argparse.Namespace) -> str:
@@ -100,7 +113,7 @@ def publish(arguments: argparse.Namespace) -> str:
     run = only_run(arguments)
     manifest = run.manifest()
     tests = [test for test in manifest.attempts if test.is_over]
-    with _database(arguments, manifest.influxdb.model_dump() if manifest.influxdb else {}) as target:
+    with database_of(arguments, manifest.influxdb.model_dump() if manifest.influxdb else {}) as target:
         lines = send(run, target, tests, with_manifest=True, run_id=arguments.run_id)
     if manifest.unpublished() != run.manifest().unpublished():
         from ..report import build

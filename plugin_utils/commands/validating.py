@@ -14,7 +14,7 @@ from typing import Any
 from ...module_utils.schema import display
 from ...module_utils.schema.errors import LabError
 from ..config import brought_fio, datasheet, firmware, inventory, sharing, slips
-from ..influxdb import settings
+from ..influxdb import settings, tags
 from ..planning import gate_checks, preflight
 from ..planning.loading import load
 
@@ -23,6 +23,7 @@ _EXCERPT = re.compile(r"^ *(\d+ .*|\^.*)\n", re.MULTILINE)
 PARSERS: dict[str, Callable[[object, str], object]] = {
     "lab_devices": inventory.entries,
     "lab_influxdb": lambda value, host: settings.parse(value, f"host {host}"),
+    "lab_tags": tags.parse,
     "lab_share": sharing.parse,
     "lab_rivals": datasheet.rivals,
     "lab_firmware": firmware.parse,

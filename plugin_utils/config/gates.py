@@ -7,40 +7,18 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from ...module_utils.fio.metrics import DIRECTIONS
 from ..jobs.amounts import TypedRate
 from ..jobs.workloads import TOTAL
-from ..validation import units
-from ..validation.models import Name, Schema, Some, Whole, unknown
+from ..validation.models import Name, Schema, Some, Whole
 from ..validation.units import Percent, Size
-from . import datasheet
+from . import figures
 
-LATENCIES = ("mean", "p50", "p90", "p95", "p99", "p999", "p9999", "p99999", "p999999", "max")
-METRICS = ("iops", "bandwidth", *LATENCIES)
 SELECTORS = ("host", "device", "format", "driver", "origin", "method", "workload", "phase", "job", "rate")
 LOADS = ("threads", "queue_depth", "block_size", "read_pct")
 FEWEST_DRIVES = 3
 _KINDS = ("min", "max", "of_claimed", "steady", "regression", "outlier")
 
 Share = Annotated[Percent, Field(le=1000)]
-
-
-def _metric(value: object) -> str:
-    word = str(value).strip().lower().replace(".", "").replace("latency", "mean")
-    if without_direction(word) not in METRICS:
-        raise ValueError(unknown("metric", value, METRICS))
-    return word
-
-
-def without_direction(metric: str) -> str:
-    """Return a metric such as `read_p99` without its direction."""
-    direction, _, rest = metric.partition("_")
-    return rest if direction in DIRECTIONS else metric
-
-
-def amount(metric: str, value: object) -> float:
-    """Return a limit in the unit of the metric's column."""
-    return {"iops": units.iops, "bandwidth": units.bandwidth}.get(without_direction(metric), datasheet.latency)(value)
 
 
 class Gate(Schema):
@@ -50,7 +28,7 @@ class Gate(Schema):
     """
 
     name: Name | None = None
-    metric: Some[Annotated[str, BeforeValidator(_metric)]] | None = None
+    metric: Some[Annotated[str, BeforeValidator(figures.name)]] | None = None
     min: Annotated[str, BeforeValidator(str)] | None = None
     max: Annotated[str, BeforeValidator(str)] | None = None
     per_tb: bool = False
@@ -83,10 +61,10 @@ class Gate(Schema):
             if len(self.metric or []) != 1:
                 raise ValueError("`min` and `max` need one `metric`, such as iops, bandwidth or p99")
             for limit in filter(None, (self.min, self.max)):
-                amount(self.metrics[0], limit)
+                figures.amount(self.metrics[0], limit)
             if "" in (self.min, self.max):
                 raise ValueError("`min` and `max` must not be empty")
-        if self.per_tb and (kinds != {"limit"} or without_direction(self.metrics[0]) in LATENCIES):
+        if self.per_tb and (kinds != {"limit"} or not figures.is_rate(self.metrics[0])):
             raise ValueError("`per_tb` scales the `min` and `max` of iops or bandwidth")
         if self.steady and self.metric:
             raise ValueError("`steady` takes no `metric`")

@@ -33,6 +33,7 @@ VARIABLES = (
     "lab_rivals",
     "lab_run_id",
     "lab_share",
+    "lab_tags",
     "lab_update_firmware",
     "lab_windows_fio",
     "lab_windows_python",

@@ -11,10 +11,11 @@ _MOST_ROWS = 2000
 
 
 def send(settings: Settings, outage: Outage, rows: list[Row]) -> None:
-    from . import schema, writer  # noqa: PLC0415 - slow, and a short test never gets here
+    from . import queries, schema, writer  # noqa: PLC0415 - slow, and a short test never gets here
 
     if not outage.is_resting:
         try:
+            queries.Reader(settings, retries=0, timeout_s=TIMEOUT_S).check_bucket()
             with writer.connect(settings, retries=0, timeout_s=TIMEOUT_S) as connection:
                 connection.write([schema.live_line(row) for row in rows[-_MOST_ROWS:]])
         except LabError as error:

@@ -16,7 +16,7 @@ from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
 from ..tables import csv_files, integrity, own_rows
 from ..tables.columns import RUNNING, Row
-from . import collision, schema
+from . import collision, history, schema
 from .outage import TIMEOUT_S
 from .queries import Reader
 from .settings import Settings
@@ -48,13 +48,14 @@ def unpublished(manifest: Manifest, settings: Settings, test_ids: list[str] | No
 
 def check(settings: Settings, manifest: Manifest, *, retries: int) -> str | None:
     """Prove that a run can be published. Return a doubt that remains."""
+    reader, run_id = Reader(settings, retries=retries, timeout_s=TIMEOUT_S), _id_in(settings, manifest)
+    reader.check_bucket()
     with connect(settings, retries=retries, timeout_s=TIMEOUT_S) as writer:
         writer.check()
-    reader, run_id = Reader(settings, retries=retries, timeout_s=TIMEOUT_S), _id_in(settings, manifest)
-    is_taken = collision.is_taken(reader, manifest, run_id)
-    if is_taken:
+    presence = collision.look_up(reader, manifest, run_id)
+    if presence and presence.is_taken:
         raise LabError(f"{reader.name} has another run with the id {run_id}; choose another lab_run_id")
-    if is_taken is None:
+    if presence is None:
         return f"{reader.name} answers no query with this token, so nothing shows whether it has another run {run_id}."
     return None
 
@@ -76,13 +77,21 @@ def publish(
         integrity.check_tables(run, manifest)
     manifest.run_id = run_id or _id_in(settings, manifest)
     reader = Reader(settings, retries=0, timeout_s=timeouts.first_timeout_s)
-    if collision.is_taken(reader, manifest, manifest.run_id):
+    reader.check_bucket()
+    presence = collision.look_up(reader, manifest, manifest.run_id)
+    if presence and presence.is_taken:
         raise LabError(
             f"{reader.name} has another run with the id {manifest.run_id}; give this one an id of its own there: "
             f"ssdlab publish {shlex.quote(str(run.path))} --run-id ID"
         )
-    own = _lines(run, manifest, tests, _own_rows if from_own_rows else _rows_in_table)
-    lines = itertools.chain(own, schema.manifest_lines(manifest) if with_manifest else ())
+    if not reader.replaces_points:
+        tests = [test for test in tests if test.is_final]
+    lines = _lines(run, manifest, tests, _own_rows if from_own_rows else _rows_in_table, reader.replaces_points)
+    if with_manifest:
+        is_there = presence and presence.has_manifest
+        lines = itertools.chain(
+            lines, history.gate_lines(manifest), [] if is_there else schema.manifest_lines(manifest)
+        )
     count, deadline = 0, time.monotonic() + timeouts.total_s
     # The next batch is made while the server takes this one. They still arrive in order.
     connection = connect(settings, retries=timeouts.retries, timeout_s=timeouts.timeout_s)
@@ -119,13 +128,19 @@ def _lines(
     manifest: Manifest,
     tests: list[TestRecord],
     read: Callable[[RunFolder, list[TestRecord], str], Iterator[Row]],
+    can_change: bool,
 ) -> Iterator[str]:
+    """Unless a line `can_change` later, it is one that stays true whatever becomes of its test."""
+    tests = [test for test in tests if can_change or not test.superseded]
+    may_be_retried = {test.id for test in tests if not can_change and not test.has_succeeded}
     for table in schema.MEASUREMENTS:
         for row in read(run, tests, table):
-            yield schema.row_line(table, {**row, "run": manifest.run_id})
+            lasting = schema.as_if_replaced(row) if row["test"] in may_be_retried else row
+            yield schema.row_line(table, {**lasting, "run": manifest.run_id})
+    yield from history.result_lines(manifest, tests, read(run, tests, "averages"))
     # Last, so that a verdict in the database means that the test is there in full.
     for test in tests:
-        yield schema.verdict_line(manifest, test)
+        yield schema.verdict_line(manifest, test, can_change=can_change)
 
 
 def _mark(run: RunFolder, settings: Settings, tests: list[TestRecord], run_id: str) -> None:

@@ -1,20 +1,30 @@
-"""Asking the database for a run's rows."""
+"""Asking the database for rows, in the way that its version needs."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from http import HTTPStatus
 from typing import Any
 
 import urllib3
+from influxdb_client.client.influxdb_client import InfluxDBClient
+from influxdb_client.rest import ApiException
 
 from ...module_utils.schema.errors import LabError
-from ..tables.columns import Row
-from .settings import Settings
+from ..tables.columns import COLUMNS, Row
+from . import advice, writer
+from .settings import NO_ORGANISATION, Settings
 
-_EPOCH = datetime.fromtimestamp(0, UTC)
+_EPOCH, _MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
+# InfluxDB's times end in 2262.
+ALL_TIME = (_EPOCH, datetime(2262, 1, 1, tzinfo=UTC))
+# InfluxDB 3 keeps a file for each ten minutes.
+_SHORTEST_SPAN = timedelta(minutes=10)
+
+Span = tuple[datetime, datetime]
 
 
 class QueryRefusedError(LabError):
@@ -22,44 +32,137 @@ class QueryRefusedError(LabError):
 
 
 class Reader:
-    """Ask for rows in InfluxQL, which all versions of the server take."""
-
     def __init__(self, settings: Settings, *, retries: int = 2, timeout_s: float = 120) -> None:
-        self.name = f"InfluxDB at {settings.url}, bucket {settings.bucket!r}"
-        self._settings = settings
+        self.name = settings.title
+        self._settings, self._timeout_s = settings, timeout_s
         self._pool = urllib3.PoolManager(ca_certs=settings.ca_file, timeout=timeout_s, retries=retries)
 
-    def select(self, measurement: str, **tags: object) -> Iterator[Row]:
-        statement = f"SELECT * FROM {measurement} WHERE " + " AND ".join(f'"{name}" = ${name}' for name in tags)
-        for line in self._ask(statement, {name: str(value) for name, value in tags.items()}).splitlines():
-            for series in self._series(line):
-                for values in series["values"]:
-                    row = dict(zip(series["columns"], values, strict=True))
-                    yield {**row, "time": _EPOCH + timedelta(microseconds=row["time"])}
+    @cached_property
+    def _ping(self) -> urllib3.BaseHTTPResponse:
+        return self._get("ping", {})
 
-    def _ask(self, statement: str, parameters: dict[str, str]) -> bytes:
+    @property
+    def _is_version_3(self) -> bool:
+        """The versions before answer a ping without a body. Not every build of theirs tells its number."""
+        return self._ping.status != HTTPStatus.NO_CONTENT
+
+    @property
+    def replaces_points(self) -> bool:
+        """Tell whether the server promises that a line replaces an earlier one with the same tags and time."""
+        return not self._is_version_3 and "cloud" not in self._ping.headers.get("X-Influxdb-Build", "").lower()
+
+    @cached_property
+    def _needs_flux(self) -> bool:
+        """On version 2, InfluxQL reads the token's own organisation, and only Flux can be told another."""
+        has_organisation = self._settings.org != NO_ORGANISATION and not self._is_version_3
+        return has_organisation and self._get("api/v2/setup", {}).status == HTTPStatus.OK
+
+    def check_bucket(self) -> None:
+        """Refuse a database that version 3 lacks, since any write would create it. Core has room for five."""
+        try:
+            if self._is_version_3:
+                list(self.select("ssdlab_verdict", {}, (_EPOCH, _EPOCH)))
+        except QueryRefusedError as error:
+            if "database not found" in str(error).lower():
+                raise LabError(f"{self.name}: it has no such database; create it, or correct the name") from None
+
+    def select(
+        self, measurement: str, tags: Mapping[str, object], span: Span = ALL_TIME, columns: Collection[str] = ()
+    ) -> Iterator[Row]:
+        """Yield the rows that have these tags within a span of time, with all their columns or some."""
+        if self._needs_flux:
+            yield from self._by_flux(measurement, tags, span, columns)
+            return
+        try:
+            results = self._ask(_statement(measurement, tags, span, columns))
+        except QueryRefusedError as error:
+            # InfluxDB 3 Core refuses a query whose span has too many files.
+            if "file limit" not in str(error) or span[1] - span[0] < _SHORTEST_SPAN:
+                raise
+            middle = span[0] + (span[1] - span[0]) / 2
+            for half in ((span[0], middle), (middle + _MICROSECOND, span[1])):
+                yield from self.select(measurement, tags, half, columns)
+            return
+        for series in (series for result in results for series in result.get("series") or []):
+            for values in series.get("values") or []:
+                row = dict(zip(series["columns"], values, strict=True))
+                row["time"] = _EPOCH + row["time"] * _MICROSECOND
+                yield row
+
+    def _get(self, path: str, fields: dict[str, str]) -> urllib3.BaseHTTPResponse:
         settings = self._settings
-        database, _, policy = settings.bucket.partition("/")
-        fields = {"q": statement, "params": json.dumps(parameters), "db": database, "rp": policy}
         headers = {"Authorization": f"Token {settings.token.get_secret_value()}", "Accept": "application/json"}
         try:
-            url = f"{settings.url}/query"
-            reply = self._pool.request("GET", url, fields={**fields, "epoch": "u", "chunked": "true"}, headers=headers)
-        except urllib3.exceptions.HTTPError:
-            raise LabError(f"{self.name}: it cannot be reached") from None
-        if reply.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
-            raise QueryRefusedError(f"{self.name}: it refused the token")
-        if reply.status != HTTPStatus.OK:
-            raise QueryRefusedError(
-                f"{self.name}: it refused a query, with HTTP {reply.status}; check the URL and the bucket"
-            )
-        return reply.data
+            return self._pool.request("GET", f"{settings.url}/{path}", fields=fields, headers=headers)
+        except urllib3.exceptions.HTTPError as error:
+            raise writer.unreachable(settings, error) from None
 
-    def _series(self, line: bytes) -> list[dict[str, Any]]:
+    def _ask(self, statement: str) -> list[dict[str, Any]]:
+        settings = self._settings
+        database, _, policy = (settings.bucket, "", "") if self._is_version_3 else settings.bucket.partition("/")
+        fields = {"q": statement, "db": database, **({"rp": policy} if policy else {}), "epoch": "u", "chunked": "true"}
+        reply = self._get("query", fields)
+        if reply.status != HTTPStatus.OK:
+            raise QueryRefusedError(advice.refusal(settings, "read", reply.status, advice.said(reply.data, settings)))
         try:
-            (result,) = json.loads(line)["results"]
+            results = [result for chunk in _chunks(reply.data.decode()) for result in chunk["results"]]
         except (ValueError, KeyError, TypeError):
             raise LabError(f"{self.name}: the reply is not InfluxDB's; check the URL") from None
-        if "error" in result:
-            raise QueryRefusedError(f"{self.name}: {result['error']}")
-        return list(result.get("series", []))
+        if errors := [result["error"] for result in results if "error" in result]:
+            raise QueryRefusedError(advice.refusal(settings, "read", reply.status, advice.said(errors[0], settings)))
+        return results
+
+    def _by_flux(
+        self, measurement: str, tags: Mapping[str, object], span: Span, columns: Collection[str]
+    ) -> Iterator[Row]:
+        settings = self._settings
+        token, timeout_ms = settings.token.get_secret_value(), int(self._timeout_s * 1000)
+        try:
+            with InfluxDBClient(settings.url, token, timeout=timeout_ms, ssl_ca_cert=settings.ca_file) as client:
+                script = _script(settings.bucket, measurement, tags, span, columns)
+                for record in client.query_api().query_stream(script, org=settings.org):
+                    yield {**record.values, "time": record["_time"].replace(tzinfo=UTC)}
+        except ApiException as error:
+            said = advice.said(error.body or error.reason, settings)
+            raise QueryRefusedError(advice.refusal(settings, "read", error.status, said)) from None
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            raise writer.unreachable(settings, error) from None
+
+
+def _chunks(text: str) -> Iterator[Any]:
+    """Yield each JSON object of a reply. Some versions put no line break between them."""
+    decoder, position = json.JSONDecoder(), 0
+    while position < len(text):
+        if text[position].isspace():
+            position += 1
+        else:
+            chunk, position = decoder.raw_decode(text, position)
+            yield chunk
+
+
+def _statement(measurement: str, tags: Mapping[str, object], span: Span, columns: Collection[str]) -> str:
+    """Return a query in InfluxQL. Its values are literals, since some versions of 3 ignore parameters."""
+    escaped = {name: str(value).replace("\\", "\\\\").replace("'", "\\'") for name, value in tags.items()}
+    start, end = ((time - _EPOCH) // _MICROSECOND * 1000 for time in span)
+    conditions = [*(f"\"{name}\" = '{value}'" for name, value in escaped.items()), f"time >= {start}", f"time <= {end}"]
+    wanted = ", ".join(f'"{name}"' for name in columns) or "*"
+    return f"SELECT {wanted} FROM {measurement} WHERE {' AND '.join(conditions)}"
+
+
+def _script(bucket: str, measurement: str, tags: Mapping[str, object], span: Span, columns: Collection[str]) -> str:
+    def literal(value: object) -> str:
+        return '"' + str(value).replace("\\", "\\\\").replace('"', '\\"').replace("${", "\\${") + '"'
+
+    conditions = [
+        f"r[{literal(name)}] == {literal(value)}" for name, value in {"_measurement": measurement, **tags}.items()
+    ]
+    if fields := [f"r._field == {literal(name)}" for name in columns if COLUMNS[name].place != "tag"]:
+        conditions.append(f"({' or '.join(fields)})")
+    return (
+        f"from(bucket: {literal(bucket)})"
+        f" |> range(start: {span[0].isoformat()}, stop: {(span[1] + _MICROSECOND).isoformat()})"
+        f" |> filter(fn: (r) => {' and '.join(conditions)})"
+        ' |> pivot(rowKey: ["_time"], columnKey: ["_field"], valueColumn: "_value")'
+        ' |> drop(columns: ["_start", "_stop", "_measurement"])'
+        " |> group()"
+    )

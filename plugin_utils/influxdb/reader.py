@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from pathlib import Path
 
@@ -10,25 +11,25 @@ from ...module_utils.schema.errors import LabError
 from ..jobs.workloads import TOTAL
 from ..methods.matrix import MATRIX
 from ..planning import names
-from ..runs import format_1
+from ..runs import format_1, listing
 from ..runs.folder import RunFolder
 from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
 from ..tables import csv_files
 from ..tables.columns import TABLES, Row
 from . import manifests, schema
-from .queries import Reader
+from .queries import ALL_TIME, Reader
 from .settings import Settings
 
 
 def download(settings: Settings, run_id: str, into: Path) -> RunFolder:
     names.check_run_id(run_id)
     reader, run = Reader(settings), RunFolder.at(into, run_id)
-    stored = list(reader.select(manifests.MEASUREMENT, run=run_id))
+    stored = list(reader.select(manifests.MEASUREMENT, {"run": run_id}))
     if not stored:
         raise LabError(f"{reader.name} has no run {run_id}; a run gets there whole at its end, or by `ssdlab publish`")
     manifest = manifests.parse(stored, f"{reader.name}, run {run_id}")
-    whole = Counter((row["test"], row["attempt"]) for row in reader.select(schema.VERDICTS, run=run_id))
+    whole = Counter((row["test"], row["attempt"]) for row in reader.select(schema.VERDICTS, {"run": run_id}))
     tests = [test for test in manifest.tests if test.in_tables]
     if any(whole[test.id, str(test.attempt)] > 1 for test in tests):
         raise LabError(
@@ -49,17 +50,52 @@ def download(settings: Settings, run_id: str, into: Path) -> RunFolder:
     return run
 
 
+def manifests_in(settings: Settings, run_ids: Collection[str] = ()) -> Iterator[Manifest]:
+    """Yield the manifests of the runs that are named, or of all."""
+    reader = Reader(settings)
+    by_run: dict[str, list[Row]] = {run_id: [] for run_id in run_ids}
+    for row in reader.select(manifests.MEASUREMENT, {}):
+        if not run_ids or row["run"] in by_run:
+            by_run.setdefault(str(row["run"]), []).append(row)
+    for run_id, stored in by_run.items():
+        if not stored:
+            raise LabError(f"{reader.name} has no run {run_id}")
+        yield manifests.parse(stored, f"{reader.name}, run {run_id}")
+
+
+def id_for(settings: Settings, name: str) -> str:
+    """Return the id that a name stands for: itself, or for `latest` that of the run that was created last."""
+    if name != listing.LATEST:
+        return name
+    created = {str(row["run"]): str(row["time"]) for row in Reader(settings).select(manifests.MEASUREMENT, {"part": 0})}
+    return name if name in created else max(created, key=created.__getitem__, default=name)
+
+
+def averages(reader: Reader, manifest: Manifest, columns: Collection[str]) -> Iterator[Row]:
+    """Yield some columns of a run's results, with one query."""
+    tests = {test.id: test for test in manifest.tests if test.in_tables}
+    times = [time for test in tests.values() for time in test.row_times or ALL_TIME] or list(ALL_TIME)
+    types = {name: TABLES["averages"][name] for name in columns}
+    for stored in reader.select(
+        schema.MEASUREMENTS["averages"], {"run": manifest.run_id}, (min(times), max(times)), types
+    ):
+        yield {**dict.fromkeys(types), **_typed(stored, types)}
+
+
+def _typed(stored: Row, types: dict[str, type]) -> Row:
+    given = ((name, kind, stored.get(name)) for name, kind in types.items())
+    return {name: value if kind is datetime else kind(value) for name, kind, value in given if value not in (None, "")}
+
+
 def _rows(reader: Reader, manifest: Manifest, test: TestRecord, table: str) -> list[Row]:
     """Read one test's rows of a table. Names come from the manifest, since a tag does not keep every character."""
     rows: list[Row] = []
-    for stored in reader.select(schema.MEASUREMENTS[table], run=manifest.run_id, test=test.id, attempt=test.attempt):
-        given = ((name, kind, stored.get(name)) for name, kind in TABLES[table].items())
-        typed = {
-            name: value if kind is datetime else kind(value) for name, kind, value in given if value not in (None, "")
-        }
+    tags, identity = {"run": manifest.run_id, "test": test.id, "attempt": test.attempt}, manifest.identity_of(test)
+    for stored in reader.select(schema.MEASUREMENTS[table], tags, test.row_times or ALL_TIME):
+        typed = _typed(schema.as_measured(stored), TABLES[table])
         if "cautions" in TABLES[table] and stored.get("cautions") is None:
             typed["cautions"] = format_1.cautions_of(typed.get("notes"))
-        row = {**typed, **manifest.identity_of(test)}
+        row = {**typed, **identity}
         rows.append({**row, "workload": typed["workload"]} if test.method == MATRIX else row)
     seats = {generator.name: seat for seat, generator in enumerate(test.generators, 1)}
     by_step = table != "telemetry"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from math import isfinite
@@ -32,8 +32,23 @@ VERDICT_FIELDS: dict[str, type] = {
     **dict.fromkeys(("average", "range_excursion", "slope_excursion", "drive_writes"), float),
 }
 _EPOCH, _MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
-_TAGS = {"part", *(name for name, column in COLUMNS.items() if column.place == "tag")}
+_OF_THE_STEP = {"step_in_result": bool}
+_TAGS = {"part", "edition", *(name for name, column in COLUMNS.items() if column.place == "tag")}
 _ALWAYS_WRITTEN = {"reason", "warnings", *(name for name, column in COLUMNS.items() if column.place == "text")}
+
+
+def as_if_replaced(row: Row) -> Row:
+    """Return a row of a test that did not succeed, for a server on which it could not be taken back after a retry."""
+    if row.get("status") != "ok":
+        return row
+    return {**row, "status": "interrupted", "in_result": False, "step_in_result": bool(row.get("in_result"))}
+
+
+def as_measured(stored: Row) -> Row:
+    """Undo `as_if_replaced`."""
+    if stored.get("step_in_result") is None:
+        return stored
+    return {**stored, "status": "ok", "in_result": stored["step_in_result"]}
 
 
 def row_line(table: str, row: Row) -> str:
@@ -48,13 +63,14 @@ def manifest_lines(manifest: Manifest) -> list[str]:
     return [_MANIFEST.line(row) for row in manifests.rows(manifest)]
 
 
-def verdict_line(manifest: Manifest, test: TestRecord) -> str:
+def verdict_line(manifest: Manifest, test: TestRecord, *, can_change: bool) -> str:
+    """`superseded` is left out of a line that could not be changed later."""
     row: Row = {
         **manifest.identity_of(test),
         **(vars(test.verdict) if test.verdict else {}),
         "time": test.started or manifest.created,
         "status": test.status,
-        "superseded": test.superseded,
+        "superseded": test.superseded if can_change else None,
         "reason": test.reason,
         "warnings": " ".join(test.warnings),
         "cautions": " ".join(test.cautions),
@@ -71,11 +87,11 @@ def verdict_line(manifest: Manifest, test: TestRecord) -> str:
     return _VERDICTS.line(row)
 
 
-class _Measurement:
+class Measurement:
     """The client escapes what rows have in common. It is slow, and their figures need no escaping."""
 
-    def __init__(self, name: str, types: dict[str, type]) -> None:
-        self._name = name
+    def __init__(self, name: str, types: dict[str, type], tags: Collection[str] = _TAGS) -> None:
+        self._name, self._tags = name, tags
         self._figures = [column for column, kind in types.items() if kind is float]
         self._others = {column: kind for column, kind in types.items() if kind not in (float, datetime)}
         self._beginning = lru_cache(maxsize=256)(lambda values: self._point(values).to_line_protocol())
@@ -97,9 +113,9 @@ class _Measurement:
         """Return a point with the tags, and with the fields that are no figures."""
         point = Point(self._name)
         for (column, kind), value in zip(self._others.items(), values, strict=True):
-            if column in _ALWAYS_WRITTEN:
+            if column in _ALWAYS_WRITTEN and column not in self._tags:
                 point.field(column, " ".join(str(value or "").splitlines()))
-            elif value is not None and column in _TAGS:
+            elif value is not None and column in self._tags:
                 point.tag(column, value)
             elif value is not None:
                 # The first value written fixes a field's type for good.
@@ -107,7 +123,7 @@ class _Measurement:
         return point
 
 
-_TABLES = {table: _Measurement(name, TABLES[table]) for table, name in MEASUREMENTS.items()}
-_LIVE = _Measurement(LIVE, {**TABLES["intervals"], "temperature_c": float})
-_MANIFEST = _Measurement(manifests.MEASUREMENT, {"run": str, "part": int, "parts": int, "text": str})
-_VERDICTS = _Measurement(VERDICTS, {**IDENTITY, **VERDICT_FIELDS})
+_TABLES = {table: Measurement(name, {**TABLES[table], **_OF_THE_STEP}) for table, name in MEASUREMENTS.items()}
+_LIVE = Measurement(LIVE, {**TABLES["intervals"], "temperature_c": float})
+_MANIFEST = Measurement(manifests.MEASUREMENT, {"run": str, "edition": str, "part": int, "parts": int, "text": str})
+_VERDICTS = Measurement(VERDICTS, {**IDENTITY, **VERDICT_FIELDS})

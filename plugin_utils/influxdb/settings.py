@@ -11,6 +11,8 @@ from ..runs.manifest import Destination
 from ..validation.credentials import WithSecret
 from ..validation.models import Name
 
+NO_ORGANISATION = "-"
+
 
 def _url(value: str) -> str:
     parts = urlsplit(value.strip())
@@ -35,11 +37,15 @@ class Settings(WithSecret):
     VARIABLE = "INFLUX_TOKEN"
 
     url: Annotated[str, AfterValidator(_url)]
-    org: Name = "-"
+    org: Name = NO_ORGANISATION
     bucket: Name
     token: Annotated[SecretStr, AfterValidator(_token)] = SecretStr("")
     ca_file: str | None = None
     required: bool = True
+
+    @property
+    def title(self) -> str:
+        return f"InfluxDB at {self.url}, bucket {self.bucket!r}"
 
     def destination(self) -> Destination:
         return Destination(url=self.url, org=self.org, bucket=self.bucket)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
@@ -14,14 +13,10 @@ from urllib3 import BaseHTTPResponse, Retry
 from urllib3.exceptions import HTTPError, MaxRetryError
 
 from ...module_utils.schema.errors import LabError
+from . import advice
 from .settings import Settings
 
 _LONGEST_PAUSE_S = 60
-_ADVICE = {
-    HTTPStatus.UNAUTHORIZED: "it refused the token",
-    HTTPStatus.FORBIDDEN: "the token may not write to this bucket",
-    HTTPStatus.NOT_FOUND: "it has no such bucket or organisation, or the URL is wrong",
-}
 # How servers that take no empty write say so, after they have checked the token and the bucket.
 _NO_POINTS = ("writing requires points", "empty")
 
@@ -67,24 +62,22 @@ class Writer:
 
     def _post(self, body: bytes) -> None:
         settings = self._settings
-        server = f"InfluxDB at {settings.url}, bucket {settings.bucket!r}"
         try:
             _, status, _ = self._service.post_write_with_http_info(
                 settings.org, settings.bucket, body, precision="ns", content_type="text/plain; charset=utf-8"
             )
         except ApiException as error:
-            said = self._without_token(_message(error))
-            advice = f"{_ADVICE[error.status]} " if error.status in _ADVICE else ""
-            raise RefusalError(f"{server}: {advice}(HTTP {error.status}: {said})", error.status, said) from None
+            said = advice.said(error.body or error.reason, settings)
+            raise RefusalError(advice.refusal(settings, "write to", error.status, said), error.status, said) from None
         except (HTTPError, OSError) as error:
-            cause = error.reason if isinstance(error, MaxRetryError) else error
-            raise LabError(f"{server}: it cannot be reached ({self._without_token(_cause(cause))})") from None
+            raise unreachable(settings, error) from None
         if status != HTTPStatus.NO_CONTENT:
-            raise LabError(f"{server}: the reply, HTTP {status}, is not InfluxDB's; check the URL")
+            raise LabError(f"{settings.title}: the reply, HTTP {status}, is not InfluxDB's; check the URL")
 
-    def _without_token(self, text: str) -> str:
-        token = self._settings.token.get_secret_value()
-        return " ".join((text.replace(token, "<token>") if token else text).split())[:300]
+
+def unreachable(settings: Settings, error: Exception) -> LabError:
+    cause = error.reason if isinstance(error, MaxRetryError) else error
+    return LabError(f"{settings.title}: it cannot be reached ({advice.said(_cause(cause), settings)})")
 
 
 @contextmanager
@@ -102,15 +95,6 @@ def connect(settings: Settings, *, retries: int = 4, backoff_s: float = 1.0, tim
     )
     with client:
         yield Writer(settings, WriteService(client.api_client))
-
-
-def _message(error: ApiException) -> str:
-    body = error.body.decode(errors="replace") if isinstance(error.body, bytes) else error.body or ""
-    try:
-        reply = json.loads(body)
-        return str(reply.get("message") or reply["error"])
-    except (ValueError, KeyError, AttributeError):
-        return str(body or error.reason)
 
 
 def _cause(error: BaseException | None) -> str:

@@ -4,28 +4,33 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..analysis import words
-from ..analysis.results import Results, Table, caution
+from ..analysis import trust, words
+from ..analysis.results import Results, Table
+from ..analysis.trust import Marks
 from ..config.datasheet import Claims
+from ..runs import cautions
 from ..tables.datasheet_figures import FIGURES
 from . import charts
-from .charts import GREY, Axis, Curve, Title
+from .charts import GREY, Axis, Curve, Theme, Title
 from .sections.group import Block, figures
 from .series import Series
 
 _NUMERIC = ("Claimed", "Measured", "Share of the claim")
 _ONLY = "datasheet only"
+_ONLY_A_BURST = "only a burst, which does not count: a datasheet gives the rate of a saturated drive"
 
 
-def section(results: Results, members: list[Series]) -> list[Block]:
+def section(results: Results, members: list[Series], theme: Theme) -> list[Block]:
     rows: list[tuple[object, ...]] = []
     drawn = []
     for key, figure in FIGURES.items():
         entries = list(_entries(results, members, key))
         if any(curve.is_guide for _, curves, _ in entries for curve in curves):
             rows += [(f"{figure.title} ({figure.metric.unit})", *cells) for cells, _, _ in entries]
-            tags = ", ".join(dict.fromkeys(tag for _, _, found in entries for tag in found))
-            title = Title(figure.title, "Claimed against measured", (f"Caution: {tags}.",) if tags else ())
+            doubts = tuple(map(cautions.explained, Marks.joined(marks for _, _, marks in entries).codes))
+            title = Title(
+                f"{figure.title}: claimed against measured", "Pale bars were not measured.", (), doubts, theme
+            )
             curves = [curve for _, own, _ in entries for curve in own]
             drawn.append(charts.bars(title, Axis("", "names"), Axis(figure.metric.unit), curves))
     if not rows:
@@ -41,7 +46,7 @@ def section(results: Results, members: list[Series]) -> list[Block]:
 
 def _entries(
     results: Results, members: list[Series], key: str
-) -> Iterator[tuple[tuple[str, ...], list[Curve], list[str]]]:
+) -> Iterator[tuple[tuple[object, ...], list[Curve], Marks]]:
     """Yield each row's cells, its bars and its warnings."""
     figure = FIGURES[key]
 
@@ -55,14 +60,16 @@ def _entries(
         row = figure.chosen([row for member in own for row in results.measured(member.test)])
         if not row:
             if claimed:
-                yield (subject, words.number(claimed), "", "", "no test measures it", ""), bars, []
+                sustained = ({**row, "method": None} for member in own for row in results.measured(member.test))
+                why = _ONLY_A_BURST if any(map(figure.fits, sustained)) else "no test measures it"
+                yield (subject, words.number(claimed), "", "", why, Marks()), bars, Marks()
             continue
         test = next(member.test for member in own if row in results.measured(member.test))
-        value, tags = figure.metric.of(row) or 0, caution(test, [row])
+        value, tags = figure.metric.of(row) or 0, trust.marks(test, [row])
         numbers = (words.number(claimed), words.number(value), f"{value / claimed:.0%}" if claimed else "")
-        cells = (subject, *numbers, f"{test.case}, {words.depth(row)}", ", ".join(tags))
+        cells = (subject, *numbers, f"{test.case}, {words.depth(row)}", tags)
         yield cells, [Curve(subject, look, [(figure.title, value)]), *bars], tags
     for rival in results.manifest.rivals:
         if claimed := claim(rival.claimed):
             bar = Curve(f"{rival.name} ({_ONLY})", GREY, [(figure.title, claimed)], is_guide=True)
-            yield (bar.label, words.number(claimed), "", "", _ONLY, ""), [bar], []
+            yield (bar.label, words.number(claimed), "", "", _ONLY, Marks()), [bar], Marks()

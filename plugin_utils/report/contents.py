@@ -9,8 +9,10 @@ from dataclasses import dataclass, field
 
 from ..analysis import spread
 from ..analysis.results import Results, Table
-from . import claims, facts, findings, series
-from .charts import Chart
+from . import claims, facts, findings, overview, series
+from .charts import Chart, Theme
+from .findings import Finding
+from .publishing import Publication
 from .sections import SECTIONS, efficiency, health, latency
 from .sections.group import Block, Charts, Group
 from .series import Series
@@ -32,72 +34,79 @@ class Section:
         return [chart for block in self.blocks if isinstance(block, Charts) for chart in block.charts]
 
 
-@dataclass(frozen=True)
-class Finding:
-    """A sentence for the report's list of findings.
-
-    `chart` is the name of the one that shows it.
-    """
-
-    text: str
-    caution: str
-    chart: str
-
-
 @dataclass
 class Contents:
-    """The sections and findings of a report.
+    """What a page shows. `devices` has the name of each series or band that can be hidden, by its first look."""
 
-    `findings` are by kind. `anchors`, by a chart's name, are also the names of its files.
-    """
-
-    series: list[Series]
+    theme: Theme
+    devices: dict[int, str]
+    headline: list[Chart] = field(default_factory=list)
     sections: list[Section] = field(default_factory=list)
-    findings: dict[str, list[Finding]] = field(default_factory=dict)
-    anchors: dict[str, str] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
 
     @classmethod
-    def of(cls, results: Results) -> Contents:
-        contents = cls(series.of_tests(results), findings={rule.heading: [] for rule in findings.RULES})
-        if blocks := claims.section(results, contents.series):
+    def of(cls, results: Results, publication: Publication | None = None) -> Contents:
+        members, theme = series.styled(results, series.of_tests(results), publication or Publication())
+        groups = list(_groups(results, members, theme))
+        firsts = {theme.style(one.look).number: one for one in reversed(members)}
+        devices = {one.look: theme.style(one.look).band or one.subject for _, one in sorted(firsts.items())}
+        contents = cls(theme, devices, overview.headline(groups, theme))
+        if blocks := claims.section(results, members, theme):
             contents.sections.append(Section("Claimed against measured", "claims", blocks))
-        for number, group in enumerate(_groups(results, contents.series), 1):
+        for number, group in enumerate(groups, 1):
             own = SECTIONS[group.members[0].test.method](group)
             repeats = spread.table((member.test for member in group.members), results.measured)
             blocks = [*own, latency.charts_of(group), health.charts_of(group), *efficiency.section(group), repeats]
             section = Section(group.name, f"workload-{number}", blocks, facts.points(results, group.members))
             contents.sections.append(section)
-            contents._add_findings(group, section)
-        contents.findings = {heading: found for heading, found in contents.findings.items() if found}
-        for number, chart in enumerate(contents.charts, 1):
-            slug = re.sub(r"[^a-z0-9]+", "-", f"{chart.title.subtitle} {chart.title.text}".lower())[:80].strip("-")
-            contents.anchors[chart.name] = f"{number:03}-{slug}"
+            contents._add_findings(findings.of(group), section)
+        contents.findings = _ranked(contents.findings)
         return contents
 
     @property
     def charts(self) -> list[Chart]:
-        return [chart for section in self.sections for chart in section.charts]
+        return [*self.headline, *(chart for section in self.sections for chart in section.charts)]
 
-    def _add_findings(self, group: Group, section: Section) -> None:
-        """A finding whose chart the section lacks brings it along."""
-        brought = Charts([], "Behind the findings")
+    def anchors(self) -> dict[int, str]:
+        """Return each chart's place in the page, which also names its files, by the chart's `id`."""
+        slugs = (re.sub(r"[^a-z0-9]+", "-", f"{one.title.text} {one.title.subtitle}".lower()) for one in self.charts)
+        pairs = enumerate(zip(self.charts, slugs, strict=True), 1)
+        return {id(chart): f"{number:03}-{slug[:80].strip('-')}" for number, (chart, slug) in pairs}
+
+    def _add_findings(self, found: list[Finding], section: Section) -> None:
+        """Point each finding to the section's own copy of its chart, or else add that to the section."""
+        brought, present = Charts([], "Behind the findings"), section.charts
         section.blocks.append(brought)
-        for rule in findings.RULES:
-            found = list(rule.find(group))
-            if found and (drawn := rule.chart(group)):
-                chart = drawn[0]
-                if chart.name not in (one.name for one in section.charts):
-                    brought.charts.append(chart)
-                self.findings[rule.heading] += [
-                    Finding(f"{group.name}: {one.text}", one.caution(), chart.name) for one in found
-                ]
+        for finding in found:
+            chart = finding.chart
+            own = next(
+                (
+                    one
+                    for one in (*present, *brought.charts)
+                    if one.title.text == chart.title.text and one.rows == chart.rows
+                ),
+                None,
+            )
+            if own is None:
+                brought.charts.append(chart)
+            self.findings.append(Finding(finding.kind, finding.text, finding.weight, own or chart, finding.marks))
 
 
-def _groups(results: Results, members: list[Series]) -> Iterator[Group]:
+def _ranked(found: list[Finding]) -> list[Finding]:
+    """Sort by weight. Each further finding of one kind counts half, so that the first few say different things."""
+    seen: Counter[str] = Counter()
+    weighed = []
+    for finding in sorted(found, key=lambda one: -one.weight):
+        weighed.append((finding.weight / 2 ** min(seen[finding.kind], 20), finding))
+        seen[finding.kind] += 1
+    return [finding for _, finding in sorted(weighed, key=lambda pair: -pair[0])]
+
+
+def _groups(results: Results, members: list[Series], theme: Theme) -> Iterator[Group]:
     groups: dict[tuple[str, int], list[Series]] = {}
     for member in members:
         groups.setdefault(results.merger.group_of(member.test), []).append(member)
     counts = Counter(case for case, _ in groups)
     for (case, _), group in groups.items():
         item = results.merger.item_of(group[0].test)
-        yield Group(f"{case} (test {item + 1})" if counts[case] > 1 else case, group, results)
+        yield Group(f"{case} (test {item + 1})" if counts[case] > 1 else case, group, results, theme)

@@ -81,7 +81,7 @@ def conditions(manifest: Manifest) -> Table:
             test.case + test.which_repeat,
             None if test.method == IMPORTED else words.erasure(test.erase),
             words.steadiness(test.verdict),
-            words.saturation(test.saturation),
+            "not sought in a burst" if test.method == "burst" else words.saturation(test.saturation),
             *([", ".join(manifest.test(other).device for other in test.together)] if any_together else []),
         )
         for test in manifest.tests

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from ..analysis.results import Results
 from ..runs.test_record import TestRecord
+from .charts import Style, Theme
+from .publishing import Publication
 
 _MOST_BUCKETS = 400
+# The palette has seven colours.
+FEWEST_IN_A_BAND = 8
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,34 @@ def of_tests(results: Results) -> list[Series]:
         when = f", run {run}" if runs_of[host, systems[test.host], test.device, test.setup] > 1 else ""
         named[key] = (f"{test.device}{where}, {test.setup}{when}", look)
     return [Series(test, *named[test.host, test.device, test.setup]) for test in manifest.tests]
+
+
+def styled(results: Results, members: list[Series], publication: Publication) -> tuple[list[Series], Theme]:
+    """Give the series their looks and published names. Many drives of one model in one setup share a band."""
+    firsts = {member.look: member for member in members}
+    models = {(one.host, one.name): one.found.model for one in results.manifest.devices}
+    fleets: dict[tuple[str, str, object], list[int]] = defaultdict(list)
+    for look, one in firsts.items():
+        if model := models[one.test.host, one.test.device]:
+            fleets[model, one.test.setup, results.manifest.hosts[one.test.host].platform["os"]].append(look)
+    has_two_systems = len({system for _, _, system in fleets}) > 1
+    bands = {
+        look: f"{len(own)} x {model}{f' ({str(system).capitalize()})' if has_two_systems else ''}, {setup}"
+        for (model, setup, system), own in fleets.items()
+        for look in own
+        if len(own) >= FEWEST_IN_A_BAND
+    }
+    publication.check_series(dict.fromkeys([*bands.values(), *(one.subject for one in firsts.values())]))
+    numbers: dict[str, int] = {}
+    styles = {}
+    for look, one in firsts.items():
+        name = bands.get(look, one.subject)
+        wanted = publication.series.get(name)
+        band = ((wanted and wanted.name) or name) if look in bands else None
+        styles[look] = Style(numbers.setdefault(name, len(numbers)), wanted.colour if wanted else None, band)
+    names = {name: wanted.name for name, wanted in publication.series.items() if wanted.name}
+    renamed = [replace(member, subject=names.get(member.subject, member.subject)) for member in members]
+    return renamed, Theme(styles, publication.width, publication.height)
 
 
 def thinned(frame: pl.DataFrame, column: str, across: str) -> list[tuple[float, float | None]]:

@@ -75,6 +75,13 @@ class GateResult(BaseModel):
     notes: list[str] = Field(default_factory=list)
 
 
+class Judged(BaseModel):
+    """When the gates first came to their present outcome, and a digest of that."""
+
+    time: datetime
+    digest: str
+
+
 class Destination(BaseModel):
     """Where a run is published. The token is never stored."""
 
@@ -91,7 +98,7 @@ class Manifest(BaseModel):
     `format_1_table_bytes` are the sizes of tables whose tests were stored without the numbers of their rows.
     `traces` are keyed by the path that they were read from. `playbooks` are the processes that have run it.
     `missing` says why a host is out of reach, and `changes` what was different when the run was resumed.
-    `published_as` is its id in its database, if its own was taken there.
+    `published_as` is its id in its database, if its own was taken there. `tags` are the user's `lab_tags`.
     """
 
     format_version: int = FORMAT_VERSION
@@ -117,10 +124,12 @@ class Manifest(BaseModel):
     tests: list[TestRecord] = Field(default_factory=list)
     earlier_attempts: list[TestRecord] = Field(default_factory=list)
     claims: dict[str, dict[str, Claims]] = Field(default_factory=dict)
+    tags: dict[str, str] = Field(default_factory=dict)
     rivals: list[Rival] = Field(default_factory=list)
     deadline: datetime | None = None
     baseline: str | None = None
     gates: list[GateResult] = Field(default_factory=list)
+    judged: Judged | None = None
     influxdb: Destination | None = None
     published_as: str | None = None
     format_1_table_bytes: dict[str, int] = Field(default_factory=dict)
@@ -138,6 +147,17 @@ class Manifest(BaseModel):
         self.playbooks.append(process)
         seconds = self.campaign.max_time
         self.deadline = None if seconds is None else datetime.now(UTC) + timedelta(seconds=seconds)
+
+    @property
+    def began(self) -> datetime:
+        """Return when the first test started. For an import, that is long before the run was created."""
+        return min((test.started for test in self.tests if test.started), default=self.created)
+
+    def note_gates(self, gates: list[GateResult]) -> None:
+        self.gates = gates
+        digest = hashlib.sha256("".join(gate.model_dump_json() for gate in gates).encode()).hexdigest()[:16]
+        if self.judged is None or self.judged.digest != digest:
+            self.judged = Judged(time=datetime.now(UTC), digest=digest)
 
     def part_for(self, host: str) -> Manifest:
         """Return a copy to read, without other hosts' tests.
@@ -191,7 +211,7 @@ class Manifest(BaseModel):
         traces = (self.traces[one.file] for one in self.method_of(test).trace_files())
         return next((trace for trace in traces if trace.name == test.workload), None)
 
-    def identity_of(self, test: TestRecord) -> dict[str, str | int | None]:
+    def identity_of(self, test: TestRecord) -> dict[str, str | float | None]:
         """Return the columns that all rows of a test share."""
         device = self.device_of(test).found
         return {
@@ -203,6 +223,9 @@ class Manifest(BaseModel):
             "os": self.hosts[test.host].platform["os"],
             "serial": device.serial,
             "firmware": device.firmware,
+            "model": device.model,
+            "overprovisioning_of_raw_pct": test.layout.overprovisioning_of_raw_pct,
+            "overprovisioning_of_usable_pct": test.layout.overprovisioning_of_usable_pct,
         }
 
     def settle_status(self) -> None:

@@ -40,7 +40,7 @@ class TestRecord(BaseModel):
     `verdict` and `saturation` are the first of the `phase_results` that failed, or else the last.
     `load_options` are the user's fio options that change the load of any of its steps.
     `cautions` are the codes of its `warnings`, and `limit` is the campaign's limit that stopped it.
-    `rows` counts its rows by table, once it is `in_tables`.
+    `rows` counts its rows by table, once it is `in_tables`, and `row_times` are the earliest and the latest of theirs.
     """
 
     id: str
@@ -88,6 +88,7 @@ class TestRecord(BaseModel):
     left_on: list[str] = Field(default_factory=list)
     in_tables: bool = False
     rows: dict[str, int] = Field(default_factory=dict)
+    row_times: tuple[datetime, datetime] | None = None
     published: bool = False
 
     @property
@@ -176,6 +177,7 @@ _OF_ONE_ATTEMPT: Any = {
     **dict.fromkeys(("status", "reason", "erase", "conditions", "started", "ended", "together", "playbook"), True),
     **dict.fromkeys(("prepared_by", "phase_results", "verdict", "saturation", "warnings", "rebooted"), True),
     **dict.fromkeys(("limit", "cautions", "throttled", "written_bytes", "in_tables", "rows", "published"), True),
+    "row_times": True,
     "volume": {"share": True, "members": {"__all__": {"erase", "conditions"}}},
     "generators": {"__all__": {"started", "transport"}},
 }

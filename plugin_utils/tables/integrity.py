@@ -50,10 +50,10 @@ def check_journals(run: RunFolder, manifest: Manifest, tests: list[TestRecord]) 
                     )
 
 
-def check_tables(run: RunFolder, manifest: Manifest) -> None:
+def check_tables(run: RunFolder, manifest: Manifest, tables: Iterable[str] = TABLES) -> None:
     """Refuse a table that lacks rows. One that has a line for each row in the manifest is taken to be whole."""
     tests = [test for test in manifest.attempts if test.in_tables and test.is_final]
-    for table in TABLES:
+    for table in tables:
         expected = _expected_rows(run, manifest, tests, table)
         if not expected:
             continue

@@ -18,7 +18,7 @@ class Metric:
     divisor: float
 
     def of(self, row: Row) -> float | None:
-        return value / self.divisor if isinstance(value := row[self.column], float) else None
+        return value / self.divisor if isinstance(value := row.get(self.column), float) else None
 
 
 def charted(name: str) -> Metric:

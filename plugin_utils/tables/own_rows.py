@@ -6,6 +6,7 @@ import gzip
 import itertools
 import os
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import TextIO
 
@@ -30,6 +31,7 @@ def exist(run: RunFolder, test: TestRecord) -> bool:
 
 def write(run: RunFolder, manifest: Manifest, test: TestRecord) -> None:
     """Make the test's rows from its journals, and note in its record how many there are. None need no file."""
+    test.row_times = None
     for table in TABLES:
         target, rows = path(run, test, table), rows_of(run, manifest, test, table)
         if (first := next(rows, None)) is None:
@@ -40,13 +42,22 @@ def write(run: RunFolder, manifest: Manifest, test: TestRecord) -> None:
         with draft.open("wb") as packed:
             with gzip.open(packed, "wt", compresslevel=1, encoding="utf-8", newline="") as stream:
                 csv_files.write_header(stream, table)
-                count = csv_files.write_rows(stream, table, itertools.chain([first], rows))
+                count = csv_files.write_rows(stream, table, _noting_times(test, itertools.chain([first], rows)))
             packed.flush()
             # An import is no measurement, and can have thousands of tests.
             if test.method != IMPORTED:
                 os.fsync(packed.fileno())
         draft.replace(target)
         test.rows[table] = count
+
+
+def _noting_times(test: TestRecord, rows: Iterator[Row]) -> Iterator[Row]:
+    times = test.row_times
+    for row in rows:
+        if isinstance(time := row["time"], datetime):
+            times = (min(times[0], time), max(times[1], time)) if times else (time, time)
+        yield row
+    test.row_times = times
 
 
 def read(run: RunFolder, test: TestRecord, table: str) -> Iterator[Row]:

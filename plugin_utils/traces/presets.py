@@ -33,9 +33,9 @@ class Preset:
             times = [found.time_ns for found in map(parse, lines) if found]
         except ValueError:
             return False
-        if is_named or not times:
-            return is_named
-        if self.has_dates and min(times) < _YEAR_2001_NS:
+        if is_named or parse.has_usual_header:
+            return True
+        if not times or (self.has_dates and min(times) < _YEAR_2001_NS):
             return False
         # Only MSR's words for reads and writes tell it from others without the names of its columns.
         return self.name == "msr" or not parse.has_unknown_header

@@ -59,7 +59,7 @@ class Table:
     """
 
     def __init__(self, layout: TableLayout, header: tuple[str, ...] = (), blank_kind: str | None = None) -> None:
-        self.has_unknown_header = False
+        self.has_unknown_header = self.has_usual_header = False
         self._layout, self._header = layout, header
         self._separator: bytes | None = None
         self._places: list[int] = []
@@ -72,7 +72,8 @@ class Table:
         self._time: Callable[[bytes], int] | None = self._nanoseconds if layout.time else None
 
     def __call__(self, line: bytes) -> Event | None:
-        if line.startswith((b"#", b"sep=")) or not line.strip(b',;" \t'):
+        # Further down, a line that starts with # can be a spreadsheet's error in the place of a number.
+        if (not self._places and line.startswith((b"#", b"sep="))) or not line.strip(b',;" \t'):
             return None
         if not self._places:
             self._separator = next((mark for mark in (b"\t", b";", b",") if mark in line), None)
@@ -88,6 +89,7 @@ class Table:
             self._titles = cells
             usual = [self._header[int(column) - 1] for column in columns] if self._header else []
             self.has_unknown_header = not usual or not {*map(_plain, usual)} <= {*names}
+            self.has_usual_header = not self.has_unknown_header
             columns = columns if self.has_unknown_header else [*usual]
         if missing := [name for name in columns if isinstance(name, str) and _plain(name) not in names]:
             raise ValueError(f"it is no header with a column {missing[0]!r}")

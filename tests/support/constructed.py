@@ -4,6 +4,7 @@ import copy
 import random
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from ansible_collections.ssd.lab.plugins.module_utils.runner import journal
 from ansible_collections.ssd.lab.plugins.module_utils.runner.phase_tracker import PhaseTracker
@@ -45,9 +46,12 @@ class Drive:
     purge: bool = True
     link: str = "8.0 GT/s x4"
     claimed: dict = field(default_factory=dict)
+    model: str | None = None
+    firmware: str | None = None
+    noise: float = 0.01
 
 
-def construct(home, *drives, test=TEST, rivals=(), run_id="constructed", **campaign):
+def construct(home, *drives, test=TEST, rivals=(), run_id="constructed", began=1.7e9, tags=None, **campaign):
     """Each drive has a host of its own. Return the run."""
     bench, facts = Bench(home), {}
     bench.change_facts = facts.update
@@ -57,6 +61,7 @@ def construct(home, *drives, test=TEST, rivals=(), run_id="constructed", **campa
     manifest = manifest_builder.plan(bench.loaded, rigs, run_id, "none")
     by_host = dict(zip(rigs, drives, strict=True))
     manifest.claims = {host: {one.name: datasheet.Claims(**one.claimed)} for host, one in by_host.items()}
+    manifest.tags = tags or {}
     manifest.rivals = datasheet.rivals(list(rivals), "rig")
     plan = Plan.checked(run, manifest, list(rigs))
     plan.create(bench.loaded, "elsewhere 1 1")
@@ -73,9 +78,13 @@ def construct(home, *drives, test=TEST, rivals=(), run_id="constructed", **campa
         conditions = {drive.name: {"pcie_link": drive.link, "pcie_link_best": "8.0 GT/s x4"}}
         changes.begin(run, record.id, Preparation.of([{"erased": [erased], "conditions": conditions}]))
         run.raw(record).mkdir(parents=True)
-        lines = map(journal.line_of, _journal(drive, record, planned.recipe.compiled()))
+        lines = map(journal.line_of, _journal(drive, record, planned.recipe.compiled(), began))
         (run.raw(record) / "journal.jsonl").write_text("".join(lines))
         changes.conclude(run, record.id)
+    with run.editing() as stored:
+        stored.created = datetime.fromtimestamp(began, UTC)
+        for record in stored.tests:
+            record.started = stored.created
     return run
 
 
@@ -89,7 +98,8 @@ def _rig(facts, drive):
     device = rig["devices"][drive.name] = rig["devices"].pop("scratch")
     rig["places"] = {}
     device["entry"].update(name=drive.name, file=None, size=None, serial="S")
-    device["found"].update(kind="block", capacity=320 * 10**9, protocol="nvme", model=drive.name)
+    device["found"].update(kind="block", capacity=320 * 10**9, protocol="nvme", model=drive.model or drive.name)
+    device["found"].update(firmware=drive.firmware)
     shape = {"capacity": 320 * 10**9, "sectors": {"size": 512}, "write_cache": None}
     erases = [vars(EraseMethod("nvme-format-user"))]
     device["survey"].update(shape=shape, original=shape, full_capacity=320 * 10**9, erase_methods=erases)
@@ -114,8 +124,8 @@ def _figures(drive, labels, iops, peak_us=0):
     }
 
 
-def _journal(drive, test, phases):
-    now, minute, noise = 1.7e9, 0, random.Random(test.id)
+def _journal(drive, test, phases, began):
+    now, minute, noise = began, 0, random.Random(test.id)
     for phase in phases:
         tracker = phase.stop_rule and PhaseTracker(phase, phase.stop_rule, test.layout.capacity)
         for step in phase.steps:
@@ -124,7 +134,7 @@ def _journal(drive, test, phases):
             level = drive.level(test.format) * drive.scaling(labels.threads * labels.queue_depth)
             for index in range(max(1, round(step.runtime_s / 60))):
                 now, minute = now + 60, minute + 1
-                iops = level * (drive.course(index) * noise.uniform(0.99, 1.01) if tracker else 1)
+                iops = level * (drive.course(index) * noise.uniform(1 - drive.noise, 1 + drive.noise) if tracker else 1)
                 figures = _figures(drive, labels, iops, drive.peak_us(minute))
                 value = tracker.take_interval(figures, 60, 0) if tracker and not tracker.is_over else None
                 yield events.Interval(now, step.number, now - began, 60.0, figures, value)

@@ -224,6 +224,7 @@ def test_a_table_is_read_by_its_layout(tmp_path, text, layout, expected):
         ("1600000000,8,8,1,1\n1600000001,16,8,0,0\n", {}, "could be tencent or disksim; name it"),
         ("7,R,8,512,31\n", {}, "begins none of the formats"),
         ("a,b,c,d,e\n0,8,512,r,0.1\n", {}, "begins none of the formats"),
+        (MSR.replace("128166372000150000", "#VALUE!"), {}, "line 2 is malformed: the timestamp"),
         (MSR, {"format": "mrs"}, "unknown format 'mrs'"),
         (MSR, {"format": "spc"}, "line 1 is malformed"),
         (MSR, {"format": OWN}, "it is no header with a column 'Op'"),

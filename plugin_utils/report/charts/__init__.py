@@ -2,7 +2,22 @@
 
 from .bar import bars
 from .heat import heat_map
+from .leaders import Race, leaders
 from .line import lines
-from .model import GREY, Axis, Chart, Curve, Point, Title
+from .model import GREY, Axis, Chart, Curve, Point, Style, Theme, Title
 
-__all__ = ["GREY", "Axis", "Chart", "Curve", "Point", "Title", "bars", "heat_map", "lines"]
+__all__ = [
+    "GREY",
+    "Axis",
+    "Chart",
+    "Curve",
+    "Point",
+    "Race",
+    "Style",
+    "Theme",
+    "Title",
+    "bars",
+    "heat_map",
+    "leaders",
+    "lines",
+]

@@ -18,12 +18,12 @@ _PNG_SCALE = 2
 def _csv(chart: Chart) -> bytes:
     """Return the points that are drawn as CSV. A long series is thinned as in the chart."""
     text = io.StringIO()
+    lists = list(chart.columns)[1:]
     points = (
-        (row["series"], *point)
-        for row in chart.rows
-        for point in itertools.zip_longest(row["x"], row["y"], row["note"])
+        (row["series"], *point) for row in chart.rows for point in itertools.zip_longest(*(row[name] for name in lists))
     )
-    csv.writer(text, lineterminator="\n").writerows(map(csv_files.cell, line) for line in (chart.headings, *points))
+    lines = (chart.columns.values(), *points)
+    csv.writer(text, lineterminator="\n").writerows(map(csv_files.cell, line) for line in lines)
     return text.getvalue().encode()
 
 

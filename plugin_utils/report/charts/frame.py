@@ -8,12 +8,13 @@ import textwrap
 from ...analysis import words
 from ...runs import cautions
 from ...runs.cautions import Note
-from .model import GREY, Axis, Curve, Spec, Title
+from . import looks
+from .model import Axis, Curve, Spec, Theme, Title
 
-HEIGHT = 250
+LISTS = ["x", "y", "note", "load", "low", "high"]
 
-_WIDTH = 560
-_LINE_LETTERS = 100
+# The pixels that a letter takes, on the wide side.
+_TITLE_LETTER, _LETTER = 9, 5.6
 _CONFIG = {
     "font": "Liberation Sans, Arial, Helvetica, sans-serif",
     "view": {"stroke": None},
@@ -32,26 +33,25 @@ _CONFIG = {
         "subtitleFontSize": 11,
         "subtitleColor": "#555",
         "offset": 10,
-        "limit": 540,
+        "frame": "bounds",
     },
 }
 
 
-def row_of(curve: Curve, x: Axis, y: Axis) -> Spec:
+def row_of(curve: Curve, x: Axis, y: Axis, theme: Theme) -> Spec:
     """A logarithmic scale has no place for 0."""
-    noted = zip(curve.points, curve.notes or [None] * len(curve.points), strict=True)
-    kept = [
-        (across, up if up or y.kind != "log" else None, note)
-        for (across, up), note in noted
-        if across or x.kind != "log"
-    ]
+    kept = [at for at, (across, _) in enumerate(curve.points) if across or x.kind != "log"]
+    values = (curve.points[at][1] for at in kept)
     return {
         "series": curve.label,
-        "device": None if curve.is_level or curve.look == GREY else curve.look,
+        "device": looks.device(curve, theme),
         "guide": curve.is_guide,
-        "x": [_short(across) for across, _, _ in kept],
-        "y": [_short(up) for _, up, _ in kept],
-        "note": [note.text if note else None for _, _, note in kept] if curve.notes else [],
+        "x": [_short(curve.points[at][0]) for at in kept],
+        "y": [_short(up if up or y.kind != "log" else None) for up in values],
+        "note": [note.text if (note := curve.notes[at]) else None for at in kept] if any(curve.notes) else [],
+        "load": [curve.loads[at] for at in kept] if curve.loads else [],
+        "low": [_short(curve.ranges[at][0]) for at in kept] if curve.ranges else [],
+        "high": [_short(curve.ranges[at][1]) for at in kept] if curve.ranges else [],
     }
 
 
@@ -65,6 +65,14 @@ def channel(field: str, axis: Axis, rows: list[Spec]) -> Spec:
         names = list(dict.fromkeys(name for row in rows for name in row[field]))
         marks = {"labelAngle": -45 if len(names) * max(map(len, names)) > 72 else 0}
         return {"field": field, "type": "nominal", "title": axis.title, "scale": {"domain": names}, "axis": marks}
+    if axis.kind == "time":
+        return {
+            "field": field,
+            "type": "temporal",
+            "title": axis.title,
+            "scale": {"type": "utc"},
+            "axis": {"tickCount": 6},
+        }
     scale: Spec = (
         {"type": "log", "nice": False, "padding": 10} if axis.kind == "log" else {"zero": axis.kind == "linear"}
     )
@@ -86,13 +94,20 @@ def _log_ticks(values: list[float]) -> Spec:
 
 
 def framed(spec: Spec, title: Title, remarks: tuple[str, ...]) -> Spec:
-    below = [line for text in (title.subtitle, *title.remarks, *remarks) for line in textwrap.wrap(text, _LINE_LETTERS)]
+    """Give a chart its size, and all the words that it needs when it is published alone."""
+    width = title.theme.width
+    doubts = (f"Caution: {'; '.join(title.cautions)}.",) if title.cautions else ()
+    texts = (title.subtitle, *title.remarks, *remarks, *doubts)
+    heading = {
+        "text": textwrap.wrap(title.text, width // _TITLE_LETTER),
+        "subtitle": [line for text in texts for line in textwrap.wrap(text, int(width / _LETTER))],
+    }
     size = {
-        "width": _WIDTH,
+        "width": width,
         "autosize": {"type": "fit-x", "contains": "padding"},
         "padding": {"left": 8, "top": 8, "right": 20, "bottom": 8},
     }
-    return {"title": {"text": title.text, "subtitle": below}, **size, **spec, "config": _CONFIG}
+    return {"title": heading, **size, **spec, "config": _CONFIG}
 
 
 def starred(value: float | None, note: Note | None) -> str:
@@ -100,6 +115,16 @@ def starred(value: float | None, note: Note | None) -> str:
     return f"{words.number(value)} *" if note else words.number(value)
 
 
-def noted(curves: list[Curve]) -> str:
-    """Say what the notes on a chart's points are about."""
-    return ", ".join(cautions.words(code for curve in curves for note in curve.notes if note for code in note.codes))
+def noted(lead: str, curves: list[Curve]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Say what the notes on a chart's points are about: briefly for a page, which explains them, and in full."""
+    codes = list(dict.fromkeys(code for curve in curves for note in curve.notes if note for code in note.codes))
+    if not codes:
+        return (), ()
+    return (f"{lead} {', '.join(cautions.words(codes))}.",), (f"{lead} {'; '.join(map(cautions.explained, codes))}.",)
+
+
+def about_bands(curves: list[Curve], theme: Theme, how: str) -> tuple[str, ...]:
+    if not any(curve.ranges and theme.style(curve.look).band for curve in curves):
+        return ()
+    apart = ", and outliers apart" if any(curve.outlier is not None for curve in curves) else ""
+    return (f"Drives of one model: the median, {how}{apart}.",)

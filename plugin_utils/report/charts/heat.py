@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .frame import HEIGHT, channel, framed, noted, row_of, starred
+from .frame import LISTS, channel, framed, noted, row_of, starred
 from .model import Axis, Chart, Curve, Title
 
 
@@ -10,7 +10,7 @@ def heat_map(title: Title, x: Axis, y: Axis, unit: str, curves: list[Curve]) -> 
     """Return a heat map in which each curve is a row of cells."""
     rows = [
         {
-            **row_of(one, x, y),
+            **row_of(one, x, y, title.theme),
             "text": [starred(value, note) for (_, value), note in zip(one.points, one.notes, strict=True)],
         }
         for one in curves
@@ -20,8 +20,8 @@ def heat_map(title: Title, x: Axis, y: Axis, unit: str, curves: list[Curve]) -> 
         return []
     shade = {"field": "y", "type": "quantitative", "legend": None}
     spec = {
-        "height": min(HEIGHT, 50 * len(rows)),
-        "transform": [{"flatten": ["x", "y", "note", "text"]}],
+        "height": min(title.theme.height, 50 * len(rows)),
+        "transform": [{"flatten": [*LISTS, "text"]}],
         "encoding": {
             "x": channel("x", x, rows),
             "y": {"field": "series", "type": "nominal", "sort": None, "title": y.title},
@@ -31,15 +31,8 @@ def heat_map(title: Title, x: Axis, y: Axis, unit: str, curves: list[Curve]) -> 
                 "mark": {"type": "rect", "stroke": "white"},
                 "encoding": {"color": {**shade, "scale": {"range": ["#f3f8fc", "#56B4E9"], "interpolate": "rgb"}}},
             },
-            {"mark": {"type": "text", "fontSize": 11}, "encoding": {"text": {"field": "text"}}},
+            {"mark": {"type": "text", "fontSize": 11, "color": "#111111"}, "encoding": {"text": {"field": "text"}}},
         ],
     }
-    return [
-        Chart(
-            title,
-            "heat map",
-            (y.title, x.title, unit, "Note"),
-            framed(spec, title, (f"* {noted(curves)}.",) if noted(curves) else ()),
-            rows,
-        )
-    ]
+    brief, full = noted("*", curves)
+    return [Chart(title, "heat map", (y.title, x.title, unit, "Note"), framed(spec, title, full), rows, brief)]

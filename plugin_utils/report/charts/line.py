@@ -2,36 +2,53 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
-from . import looks
-from .frame import HEIGHT, channel, framed, noted, row_of
+from . import bands, looks
+from .frame import LISTS, about_bands, channel, framed, noted, row_of
 from .model import Axis, Chart, Curve, Spec, Title
 
 _MOST_MARKED_POINTS = 40
+# The names of more curves' points would cover each other.
+_MOST_NAMED_CURVES = 2
+_GREY = {"color": {"value": "#808080"}}
 
 
-def lines(title: Title, x: Axis, y: Axis, curves: list[Curve], *, markers: bool = True) -> list[Chart]:
-    """Return a line chart, or nothing if there is nothing to draw."""
-    every = ((curve, row_of(curve, x, y)) for curve in curves)
+def lines(
+    title: Title,
+    x: Axis,
+    y: Axis,
+    curves: list[Curve],
+    *,
+    markers: bool = True,
+    events: Mapping[str, str] | None = None,
+) -> list[Chart]:
+    """Return a line chart, or nothing if there is nothing to draw. `events` are marked at their places on the axis."""
+    theme = title.theme
+    every = ((curve, row_of(curve, x, y, theme)) for curve in bands.merged(curves, theme))
     drawn = [(curve, row) for curve, row in every if any(value is not None for value in row["y"])]
     if not drawn:
         return []
-    rows = [{**row, "line": number} for number, (_, row) in enumerate(drawn)]
-    by_label = {curve.label: curve for curve, _ in drawn}
+    shown, rows = [curve for curve, _ in drawn], [{**row, "line": number} for number, (_, row) in enumerate(drawn)]
+    by_label = {curve.label: curve for curve in shown}
     levels = max((curve.look for curve in curves if curve.is_level), default=0) + 1
     is_marked = markers and all(len(row["x"]) <= _MOST_MARKED_POINTS for row in rows)
-    is_hollow = is_marked and any(any(row["note"]) for row in rows)
-    longest = max(map(len, by_label))
-    legend: Spec = {"columns": 5 if longest <= 12 else 3 if longest <= 22 else 2 if longest <= 40 else 1, "title": None}
+    columns = max(1, min(5, theme.width // (6 * max(map(len, by_label)) + 50)))
+    legend: Spec = {"columns": columns, "title": None}
     legend |= (
         {"symbolStrokeWidth": 0} if is_marked else {"symbolType": "stroke", "symbolSize": 500, "symbolStrokeWidth": 2}
     )
 
     def by_series(values: list[Any]) -> Spec:
-        scale = {"domain": list(by_label), "range": values}
-        return {"field": "series", "type": "nominal", "scale": scale, "legend": legend}
+        return {
+            "field": "series",
+            "type": "nominal",
+            "scale": {"domain": list(by_label), "range": values},
+            "legend": legend,
+        }
 
+    order = {"detail": {"field": "line"}, "order": {"field": "order"}}
     line = {
         "mark": {
             "type": "line",
@@ -39,33 +56,78 @@ def lines(title: Title, x: Axis, y: Axis, curves: list[Curve], *, markers: bool 
             "invalid": "break-paths-show-domains",
             "strokeJoin": "round",
         },
-        "encoding": {
-            "detail": {"field": "line"},
-            "order": {"field": "order"},
-            "strokeDash": by_series(list(map(looks.dashes, by_label.values()))),
-        },
+        "encoding": {**order, "strokeDash": by_series([looks.dashes(curve, theme) for curve in by_label.values()])},
     }
-    shape = by_series(list(map(looks.shape, by_label.values())))
-    dots = [
-        {
-            "transform": [{"filter": which}],
-            "mark": {"type": "point", "opacity": 1, **mark},
-            "encoding": {"shape": shape, **more},
-        }
-        for which, mark, more in (
-            ("!datum.guide", {"filled": True, "size": 48}, {}),
-            ("datum.note", {"filled": True, "size": 12}, {"color": {"value": "white"}}),
-        )
-    ]
+    shapes = by_series([looks.shape(curve, theme) for curve in by_label.values()])
     spec = {
-        "height": HEIGHT,
-        "transform": [{"flatten": ["x", "y", "note"]}, {"window": [{"op": "row_number", "as": "order"}]}],
+        "height": theme.height,
+        "transform": [{"flatten": LISTS}, {"window": [{"op": "row_number", "as": "order"}]}],
         "encoding": {
             "x": channel("x", x, rows),
             "y": channel("y", y, rows),
-            "color": by_series([looks.colour(curve, levels) for curve in by_label.values()]),
+            "color": by_series([looks.colour(curve, theme, levels) for curve in by_label.values()]),
         },
-        "layer": [line, *dots[: is_marked + is_hollow]],
+        "layer": [
+            *_ranges(rows),
+            line,
+            *(_markers(rows, shapes) if is_marked else []),
+            *_loads(rows),
+            *_events(events or {}),
+        ],
     }
-    hollow = (f"Hollow points: {noted([curve for curve, _ in drawn])}.",) if is_hollow else ()
-    return [Chart(title, "lines", ("Series", x.title, y.title, "Note"), framed(spec, title, hollow), rows)]
+    brief, full = noted("Hollow points:", shown if is_marked else [])
+    of_bands = about_bands(shown, theme, "with their range shaded")
+    key = looks.key(shown, theme, "marked line" if is_marked else "line", levels)
+    headings = ("Series", x.title, y.title, "Note")
+    return [Chart(title, "lines", headings, framed(spec, title, (*of_bands, *full)), rows, (*of_bands, *brief), key)]
+
+
+def _ranges(rows: list[Spec]) -> list[Spec]:
+    area = {
+        "transform": [{"filter": "isValid(datum.low)"}],
+        "mark": {"type": "area", "opacity": 0.22, "orient": "vertical"},
+        "encoding": {"y": {"field": "low"}, "y2": {"field": "high"}, "detail": {"field": "line"}},
+    }
+    return [area] if any(row["low"] for row in rows) else []
+
+
+def _markers(rows: list[Spec], shapes: Spec) -> list[Spec]:
+    def layer(which: str, size: int, **more: Spec) -> Spec:
+        mark = {"type": "point", "opacity": 1, "filled": True, "size": size}
+        return {"transform": [{"filter": which}], "mark": mark, "encoding": {"shape": shapes, **more}}
+
+    hollow = [layer("datum.note", 12, color={"value": "white"})] if any(row["note"] for row in rows) else []
+    return [layer("!datum.guide", 48), *hollow]
+
+
+def _loads(rows: list[Spec]) -> list[Spec]:
+    """Name the points of a few curves. Of many, the one that reaches furthest has the names for all."""
+    named = [row for row in rows if row["load"]]
+    if not named:
+        return []
+    furthest = max(named, key=lambda row: max(row["x"]))["line"]
+    which = "isValid(datum.y)" if len(named) <= _MOST_NAMED_CURVES else f"isValid(datum.y) && datum.line == {furthest}"
+    mark = {"type": "text", "align": "right", "dx": -6, "dy": -7, "fontSize": 10}
+    return [
+        {
+            "transform": [{"filter": which}],
+            "mark": mark,
+            "encoding": {"text": {"field": "load"}, "color": {"value": "#555"}},
+        }
+    ]
+
+
+def _events(events: Mapping[str, str]) -> list[Spec]:
+    if not events:
+        return []
+    data = {"values": [{"x": place, "text": text} for place, text in events.items()]}
+    words = {"type": "text", "angle": 270, "align": "right", "baseline": "top", "dy": 3, "fontSize": 10, "limit": 200}
+    top = {"y": {"value": 0}}
+    return [
+        {
+            "data": data,
+            "mark": {"type": "rule", "strokeDash": [2, 2]},
+            "encoding": {**top, "y2": {"value": "height"}, **_GREY},
+        },
+        {"data": data, "mark": words, "encoding": {**top, "text": {"field": "text"}, "color": {"value": "#555"}}},
+    ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +14,7 @@ Point = tuple[float | str, float | None]
 
 # The look of what is no tested device.
 GREY = -1
+_OPTIONAL_COLUMNS = {"load": "Load", "low": "Lowest", "high": "Highest"}
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,10 @@ class Curve:
     """Curves with one `label` share an entry in the legend.
 
     `look` numbers a tested device, or with `is_level` one of some ordered levels, such as read shares. A guide is no
-    measurement. `notes` are those of its points, and a point that has one is drawn hollow.
+    measurement. An `outlier` has its rank among those that stray from a band.
+
+    The other lists are empty or have an item for each point. A point that has a note is drawn hollow, `loads` name the
+    points, and `ranges` are the lowest and the highest of the values that each stands for.
     """
 
     label: str
@@ -29,13 +34,16 @@ class Curve:
     notes: list[Note | None] = field(default_factory=list)
     is_guide: bool = False
     is_level: bool = False
+    loads: list[str] = field(default_factory=list)
+    ranges: list[tuple[float, float]] = field(default_factory=list)
+    outlier: int | None = None
 
 
 @dataclass(frozen=True)
 class Axis:
     """The title and the scale of an axis.
 
-    `kind` is `linear` (from 0), `close` (round the data), `log`, `whole` (counting) or `names`.
+    `kind` is `linear` (from 0), `close` (round the data), `log`, `whole` (counting), `names` or `time`.
     """
 
     title: str
@@ -43,17 +51,43 @@ class Axis:
 
 
 @dataclass(frozen=True)
+class Style:
+    """How a device is drawn. `number` picks its colour, dashes and marker. The drives of a `band` share theirs."""
+
+    number: int
+    colour: str | None = None
+    band: str | None = None
+
+
+@dataclass(frozen=True)
+class Theme:
+    """What all charts of a page share. `styles` are by look, and the size is that of a chart in a file."""
+
+    styles: Mapping[int, Style] = field(default_factory=dict)
+    width: int = 640
+    height: int = 260
+
+    def style(self, look: int) -> Style:
+        return self.styles.get(look) or Style(look)
+
+
+@dataclass(frozen=True)
 class Title:
+    """A page explains its `cautions` once, so a chart shows them only when it is saved alone."""
+
     text: str
     subtitle: str
     remarks: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
+    theme: Theme = field(default_factory=Theme)
 
 
 @dataclass(frozen=True)
 class Chart:
-    """A Vega-Lite specification with its data.
+    """A Vega-Lite specification with its data, as it is saved alone.
 
-    `rows` have a `series`, and lists of its `x`, `y` and `note`. `headings` name those four in a table.
+    `rows` have a `series`, and lists of its `x`, `y` and `note`. `headings` name those four in a table. A page sets the
+    title, the `remarks` and the legend itself, the last from the `key`.
     """
 
     title: Title
@@ -61,11 +95,19 @@ class Chart:
     headings: tuple[str, str, str, str]
     spec: Spec
     rows: list[Spec]
+    remarks: tuple[str, ...] = ()
+    key: list[Spec] = field(default_factory=list)
 
     @property
     def name(self) -> str:
         """Return a name that tells the chart from the others of its report."""
-        return f"{self.title.subtitle}: {self.title.text}, {self.headings[1]}"
+        return f"{self.title.text} ({self.title.subtitle}), {self.headings[1]}"
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """Return the headings of the chart's CSV file, by the lists of the rows that they stand for."""
+        optional = {name: title for name, title in _OPTIONAL_COLUMNS.items() if any(row[name] for row in self.rows)}
+        return {**dict(zip(("series", "x", "y", "note"), self.headings, strict=True)), **optional}
 
     def whole_spec(self) -> Spec:
         return {**self.spec, "data": {"values": self.rows}}

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
+from ..sections.group import Group
 from . import comparing, depths, over_time
-from .model import Rule
+from .model import Finding
 
-RULES = (
-    Rule("Burst and steady level", over_time.settling, over_time.settling_chart),
-    Rule("Over-provisioning", comparing.overprovisioning, comparing.chart),
-    Rule("Windows against Linux", comparing.systems, comparing.chart),
-    Rule("The best depth", depths.best, depths.chart),
-    Rule("Throughput that falls with depth", depths.falling, depths.chart),
-    Rule("Stalls", over_time.stalls, over_time.stalls_chart),
-    Rule("Thermal throttling", over_time.throttling, over_time.throttling_chart),
-)
+_RULES = (comparing.find, over_time.settling, over_time.stalls, over_time.throttling, depths.find)
+
+__all__ = ["Finding", "of"]
+
+
+def of(group: Group) -> list[Finding]:
+    return [finding for rule in _RULES for finding in rule(group)]

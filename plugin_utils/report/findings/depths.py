@@ -4,49 +4,50 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...analysis import words
+from ...analysis import trust, variation, words
 from ...tables.columns import Row
 from ...tables.metrics import IOPS, MEAN
 from ..charts import Chart
 from ..sections import latency
 from ..sections.group import Group
 from ..series import Series
-from .model import Found
+from .model import Finding, quoted, weight
 
 _NEAR_PEAK, _FALLEN = 0.95, 0.9
+_LEAST_LATENCY_RATIO = 1.5
 
 
-def best(group: Group) -> Iterator[Found]:
-    for member, name, rows, peak in _sweeps(group):
-        knee, deepest = next(row for row in rows if _iops(row) >= _NEAR_PEAK * _iops(peak)), rows[-1]
-        if knee is not deepest and (own := MEAN.of(knee)) and (deep := MEAN.of(deepest)):
-            text = (
-                f"{name} is best at {_depth(knee)}: {words.number(_iops(knee))} IOPS, "
-                f"{_iops(knee) / _iops(peak):.0%} of its peak, at {words.number(own)} ms. "
-                f"At {words.outstanding(deepest)}, latency is {deep / own:.1f} times that."
-            )
-            yield Found(text, [(member.test, [knee, deepest])])
-
-
-def falling(group: Group) -> Iterator[Found]:
-    for member, name, rows, peak in _sweeps(group):
-        if _iops(deepest := rows[-1]) < _FALLEN * _iops(peak):
-            text = (
-                f"{name} falls by {1 - _iops(deepest) / _iops(peak):.0%}, from {words.number(_iops(peak))} IOPS at "
-                f"{_depth(peak)} to {words.number(_iops(deepest))} at {_depth(deepest)}."
-            )
-            yield Found(text, [(member.test, [peak, deepest])])
-
-
-def chart(group: Group) -> list[Chart]:
-    return latency.against_iops(group)
-
-
-def _sweeps(group: Group) -> Iterator[tuple[Series, str, list[Row], Row]]:
+def find(group: Group) -> Iterator[Finding]:
+    drawn = latency.against_iops(group)
     for member in (member for member in group.members if member.test.status == "ok"):
         for side, rows in latency.sweeps(group, member).items():
-            if _iops(peak := max(rows, key=_iops)):
-                yield member, f"{member.name}, in {side}s," if side else member.name, rows, peak
+            # A drive in a band has no points of its own in the chart.
+            if side in drawn and any(row["series"] == member.label for row in drawn[side].rows):
+                yield from _of_sweep(group, member, rows, drawn[side])
+
+
+def _of_sweep(group: Group, member: Series, rows: list[Row], chart: Chart) -> Iterator[Finding]:
+    peak, deepest = max(rows, key=_iops), rows[-1]
+    knee = next(row for row in rows if _iops(row) >= _NEAR_PEAK * _iops(peak))
+    top, end = (variation.level(group.results, [(member.test, row)]) for row in (peak, deepest))
+    name = f"In {words.subject(rows) or group.name}, {quoted(member.name)}"
+    if _iops(deepest) < _FALLEN * _iops(peak) and end.differs_from(top):
+        text = (
+            f"{name} falls by {1 - _iops(deepest) / _iops(peak):.0%}, from {words.number(_iops(peak))} IOPS at "
+            f"{_depth(peak)} to {words.number(_iops(deepest))} at {_depth(deepest)}."
+        )
+        importance, marks = weight(1.5, top.mean, end.mean), trust.marks(member.test, [peak, deepest])
+        yield Finding("Throughput that falls with depth", text, importance, chart, marks)
+    own, deep = MEAN.of(knee), MEAN.of(deepest)
+    # Where the peak itself varies by more than the margin, any of several depths could be the best.
+    is_sharp = top.variation is not None and top.variation < 1 - _NEAR_PEAK
+    if is_sharp and own and deep and deep >= _LEAST_LATENCY_RATIO * own:
+        text = (
+            f"{name} is best at {_depth(knee)}: {words.number(_iops(knee))} IOPS, "
+            f"{_iops(knee) / _iops(peak):.0%} of its peak, at {words.number(own)} ms. "
+            f"At {words.outstanding(deepest)}, latency is {deep / own:.1f} times that."
+        )
+        yield Finding("The best depth", text, weight(0.5, own, deep), chart, trust.marks(member.test, [knee, deepest]))
 
 
 def _iops(row: Row) -> float:

@@ -1,33 +1,38 @@
-"""A kind of finding, and one that was made."""
+"""A finding, and what rules share."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import math
 from dataclasses import dataclass
 
-from ...analysis.results import caution
+from ...analysis.results import Results
+from ...analysis.trust import Marks
 from ...runs.test_record import TestRecord
-from ...tables.columns import Row
 from ..charts import Chart
-from ..sections.group import Group
 
 
 @dataclass(frozen=True)
-class Found:
-    """What a rule has found in a group of tests.
+class Finding:
+    """A statement that the data supports, with the chart that has its figures. The one of most `weight` comes first."""
 
-    `evidence` is each test that it rests on, with the rows that were used.
-    """
-
+    kind: str
     text: str
-    evidence: list[tuple[TestRecord, list[Row]]]
+    weight: float
+    chart: Chart
+    marks: Marks
 
-    def caution(self) -> str:
-        return ", ".join(dict.fromkeys(tag for test, rows in self.evidence for tag in caution(test, rows)))
+
+def weight(importance: float, one: float, other: float) -> float:
+    """Weigh a finding by its kind, and by the ratio of the two figures that it compares, up to fourfold."""
+    ratio = max(one, other) / min(one, other) if min(one, other) > 0 else math.inf
+    return importance * (1 + min(2, math.log2(ratio)))
 
 
-@dataclass(frozen=True)
-class Rule:
-    heading: str
-    find: Callable[[Group], Iterator[Found]]
-    chart: Callable[[Group], list[Chart]]
+def quoted(name: str) -> str:
+    """Set off the name of a series, which has commas of its own."""
+    return f"“{name}”"
+
+
+def is_a_drive(results: Results, test: TestRecord) -> bool:
+    """Tell whether the I/O reached a whole device, which alone can show how its flash is managed."""
+    return test.engine != "null" and results.manifest.device_of(test).found.kind != "file"

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import itertools
 import statistics
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import polars as pl
 
 from ....module_utils.schema import display
-from ...analysis import words
+from ...analysis import trust, words
+from ...methods import grading
 from ...tables.metrics import IOPS, MAXIMUM
 from ..charts import Chart
 from ..sections import health
-from ..sections.group import Group
-from .model import Found
+from ..sections.group import Frames, Group
+from ..series import Series
+from .model import Finding, is_a_drive, quoted, weight
 
 # By method: the phase that goes from the erased drive to its steady level, and its name in charts.
 _SETTLING = {
@@ -28,20 +31,26 @@ _SMOOTHED = 5
 _LEAST_CHANGE, _BAND = 0.2, 0.1
 _STALL_US, _LONG_STALL_US, _TIMES_THE_MEAN = 500_000, 5_000_000, 50
 _RECURRING = 3
+_TIMES_THE_NOISE = 4
+_STALL_WEIGHT, _THROTTLING_WEIGHT = 6, 10
 
 
-def settling(group: Group) -> Iterator[Found]:
-    phase, _ = _SETTLING.get(group.members[0].test.method, ("", ""))
-    if not phase:
-        return
-    for member, frame in group.intervals(phase):
+def settling(group: Group) -> Iterator[Finding]:
+    drawn = _Charts(group, lambda own: own.over_time(IOPS, *_settling_data(own)))
+    told: set[str | None] = set()
+    for member, frame in _settling_data(group)[0]:
         rates, ends = frame["iops"].to_list(), frame["elapsed_s"].to_list()
-        if len(rates) < _FEWEST_INTERVALS:
+        # One drive of a band stands for the others.
+        band = group.theme.style(member.look).band
+        if len(rates) < _FEWEST_INTERVALS or not is_a_drive(group.results, member.test) or (band and band in told):
             continue
-        burst = statistics.fmean(rates[: max(1, len(rates) // 100)])
-        level = statistics.fmean(rates[-max(3, len(rates) // 5) :])
-        if not burst or not level or abs(burst - level) <= _LEAST_CHANGE * level:
+        burst, last = statistics.fmean(rates[: max(1, len(rates) // 100)]), rates[-max(3, len(rates) // 5) :]
+        level = statistics.fmean(last)
+        # Differences between neighbours measure the noise without the drift.
+        noise = statistics.median(abs(after - before) for before, after in itertools.pairwise(last))
+        if not burst or not level or abs(burst - level) <= max(_LEAST_CHANGE * level, _TIMES_THE_NOISE * noise):
             continue
+        told.add(band)
         smooth = frame["iops"].rolling_median(_SMOOTHED, min_samples=1, center=True).to_list()
         settled = max((at + 1 for at, rate in enumerate(smooth) if abs(rate - level) > _BAND * level), default=1)
         held = next((at for at, rate in enumerate(smooth) if abs(rate - burst) > _BAND * burst), 0)
@@ -51,15 +60,45 @@ def settling(group: Group) -> Iterator[Found]:
         change = f"{'falls' if level < burst else 'climbs'} to {words.number(level)} ({level / burst:.0%} of that)"
         is_settled = member.test.steady is not False and settled <= len(rates) - _SMOOTHED
         end = f"settles after {display.duration(ends[settled - 1])}" if is_settled else "had not settled by the end"
-        yield Found(f"{member.name} starts at {start}, and {change}. It {end}.", [(member.test, [])])
+        text = f"In {group.name}, {quoted(member.name)} starts at {start}, and {change}. It {end}."
+        yield Finding(
+            "Burst and steady level", text, weight(2, burst, level), drawn.of(member), trust.marks(member.test, [])
+        )
 
 
-def settling_chart(group: Group) -> list[Chart]:
-    phase, what = _SETTLING[group.members[0].test.method]
-    return group.over_time(IOPS, group.intervals(phase), what)
+def _settling_data(group: Group) -> tuple[Frames, str]:
+    """Return the intervals from the erased drive to its steady level, with any graded writes."""
+    phase, what = _SETTLING.get(group.members[0].test.method, ("", ""))
+    graded = {member.test.id for member, _ in group.intervals(grading.PHASE, whole=True)}
+    if not graded:
+        return group.intervals(phase) if phase else [], what
+    began = (pl.col("time") - pl.col("duration_s")).min()
+    both = (
+        (member, frame.filter(pl.col("phase").is_in([grading.PHASE, phase])))
+        for member, frame in group.intervals(whole=True)
+    )
+    return [
+        (member, frame.with_columns(elapsed_s=pl.col("time") - began)) for member, frame in both if frame.height
+    ], "graded writes and preconditioning"
 
 
-def stalls(group: Group) -> Iterator[Found]:
+class _Charts:
+    """The chart of a rule's findings, which is made only if there is one. A drive in a band gets a chart of its own."""
+
+    def __init__(self, group: Group, draw: Callable[[Group], list[Chart]]) -> None:
+        self._group, self._draw = group, draw
+        self._of_all: list[Chart] = []
+
+    def of(self, member: Series) -> Chart:
+        group = self._group
+        if group.theme.style(member.look).band:
+            return self._draw(replace(group, name=f"{group.name}, {member.name}", members=[member]))[0]
+        self._of_all = self._of_all or self._draw(group)
+        return self._of_all[0]
+
+
+def stalls(group: Group) -> Iterator[Finding]:
+    drawn = _Charts(group, lambda own: own.over_time(MAXIMUM, own.intervals(whole=True), health.WHOLE))
     usual = pl.col("lat_mean_us").median().over("step")
     is_stall = (pl.col("lat_max_us") >= _STALL_US) & (pl.col("lat_max_us") >= _TIMES_THE_MEAN * usual)
     for member, frame in group.intervals(whole=True):
@@ -77,14 +116,17 @@ def stalls(group: Group) -> Iterator[Found]:
             text = f"stalls for {longest}, {display.duration(times[lengths.index(max(lengths))])} into the test."
         else:
             continue
-        yield Found(f"{member.name} {text}", [(member.test, [])])
+        yield Finding(
+            "Stalls",
+            f"In {group.name}, {quoted(member.name)} {text}",
+            _STALL_WEIGHT,
+            drawn.of(member),
+            trust.marks(member.test, []),
+        )
 
 
-def stalls_chart(group: Group) -> list[Chart]:
-    return group.over_time(MAXIMUM, group.intervals(whole=True), health.WHOLE)
-
-
-def throttling(group: Group) -> Iterator[Found]:
+def throttling(group: Group) -> Iterator[Finding]:
+    drawn = _Charts(group, lambda own: own.over_time(IOPS, own.intervals(whole=True), health.WHOLE))
     for member, frame in group.intervals(whole=True):
         if (samples := group.results.telemetry.get(member.test.id)) is None:
             continue
@@ -95,11 +137,13 @@ def throttling(group: Group) -> Iterator[Found]:
             degrees = own["temperature_c"].drop_nulls().to_list()
             heat = f", at up to {max(degrees):.0f} °C" if degrees else ""
             text = (
-                f"{who} throttles for about "
+                f"In {group.name}, {quoted(who)} throttles for about "
                 f"{display.duration(sum(own['duration_s'].drop_nulls()))}, "
                 f"first {display.duration(max(0, since - began))} into the test{heat}.{_cost(frame, own, since)}"
             )
-            yield Found(text, [(member.test, [])])
+            yield Finding(
+                "Thermal throttling", text, _THROTTLING_WEIGHT, drawn.of(member), trust.marks(member.test, [])
+            )
 
 
 def _cost(intervals: pl.DataFrame, hot: pl.DataFrame, since: float) -> str:
@@ -112,10 +156,4 @@ def _cost(intervals: pl.DataFrame, hot: pl.DataFrame, since: float) -> str:
         return ""
     return " It has {} IOPS just before, and {} then.".format(
         *(words.number(statistics.fmean(one)) for one in (before, during))
-    )
-
-
-def throttling_chart(group: Group) -> list[Chart]:
-    return health.over_time(group, health.TEMPERATURE) or group.over_time(
-        IOPS, group.intervals(whole=True), health.WHOLE
     )

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ...analysis import words
-from ...analysis.results import Table, caution
+from ...analysis import trust, words
+from ...analysis.results import Table
 from ...tables.metrics import BANDWIDTH, IOPS, speed
 from .. import charts
 from ..charts import Axis, Curve
@@ -25,7 +25,7 @@ def section(group: Group) -> list[Block]:
             words.result(row),
             words.number(watts),
             *(words.number((metric.of(row) or 0) / watts) for metric in (IOPS, BANDWIDTH)),
-            ", ".join(caution(member.test, [row])),
+            trust.marks(member.test, [row]),
         )
         for member, results in powered
         for row, watts in results

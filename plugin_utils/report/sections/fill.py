@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from ...analysis import words
-from ...analysis.results import Table, caution
+from ...analysis import trust, words
+from ...analysis.results import Table
 from ...tables.metrics import BANDWIDTH
 from ..charts import Axis
 from .group import Block, Charts, Group
@@ -51,7 +51,7 @@ def section(group: Group) -> list[Block]:
             member.name,
             words.number(drop.size / 1e9),
             *(words.number(rate / 1e6) for rate in drop[1:]),
-            ", ".join(caution(member.test, [])),
+            trust.marks(member.test, []),
         )
         for member, frame in fills
         if (drop := first_drop(frame["bytes_per_s"].to_list(), frame["duration_s"].to_list()))

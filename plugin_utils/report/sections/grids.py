@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ...analysis import words
-from ...analysis.results import Table, caution
+from ...analysis import trust, words
+from ...analysis.results import Table
 from ...tables.columns import Row
 from ...tables.metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99, P9999, P99999, Metric
 from .. import charts
@@ -24,7 +24,9 @@ def iops(group: Group) -> list[Block]:
     for member in group.members:
         drawn.append(_by_mix(group, member, IOPS, "log"))
         drawn.append(
-            charts.heat_map(group.title("IOPS", member.name), _SIZES, _MIXES, IOPS.unit, _mixes(group, member, IOPS))
+            charts.heat_map(
+                group.title("IOPS by size and mix", member.name), _SIZES, _MIXES, IOPS.unit, _mixes(group, member, IOPS)
+            )
         )
     tables = (_grid(group, member, IOPS) for member in group.members)
     return [
@@ -47,7 +49,9 @@ def throughput(group: Group) -> list[Block]:
         group.results_table("Results", (BANDWIDTH, IOPS, MEAN, MAXIMUM)),
         figures(
             group.compared(BANDWIDTH, Axis("Direction", "names"), words.direction, "measurement window"),
-            charts.lines(group.title("Convergence: Read throughput"), Axis("Round", "whole"), Axis("MB/s"), reads),
+            charts.lines(
+                group.title("Read throughput by round", "convergence"), Axis("Round", "whole"), Axis("MB/s"), reads
+            ),
         ),
         *steady.blocks(group),
     ]
@@ -75,8 +79,7 @@ def _grid(group: Group, member: Series, metric: Metric) -> Table:
         cells.setdefault(words.block(row), {})[words.mix(row)] = text
     mixes = tuple(dict.fromkeys(mix for line in cells.values() for mix in line))
     rows: list[tuple[object, ...]] = [(size, *(line.get(mix, "") for mix in mixes)) for size, line in cells.items()]
-    own, noted = caution(member.test, []), caution(member.test, group.averages(member))
-    tags = ", ".join(tag if tag in own else f"* {tag}" for tag in noted)
+    tags = trust.marks(member.test, group.averages(member))
     return Table(("Block size", *mixes), rows, mixes, f"{metric.unit}: {member.name}", tags)
 
 

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 import polars as pl
 
 from ....module_utils.schema import display
-from ...analysis import words
-from ...analysis.results import Results, Table, caution
+from ...analysis import trust, words
+from ...analysis.results import Results, Table
 from ...methods import grading, verify
+from ...runs import cautions
 from ...tables.columns import Row
 from ...tables.metrics import IOPS, Metric
 from .. import charts, series
-from ..charts import Axis, Chart, Curve, Title
+from ..charts import Axis, Chart, Curve, Theme, Title
 from ..series import Series
 
 
@@ -47,20 +48,28 @@ class Group:
     name: str
     members: list[Series]
     results: Results
+    theme: Theme
 
-    def title(self, text: str, detail: str = "") -> Title:
-        """Return a chart's title. A chart may be published alone, so it carries its tests' warnings."""
-        counts = Counter(tag for member in self.members for tag in caution(member.test, []))
-        tags = [
-            f"{tag} ({count} of {len(self.members)})" if count < len(self.members) else tag
-            for tag, count in counts.items()
+    def title(self, figure: str, detail: str = "", rows: list[Row] | None = None) -> Title:
+        """Return the title of a chart of these results, or of all. It stands alone, with the cautions that apply."""
+        rows = rows or [row for member in self.members for row in self.averages(member)]
+        counts = Counter(code for member in self.members for code in trust.of_test(member.test, rows))
+        doubts = [
+            cautions.explained(code)
+            + (f" in {count} of {len(self.members)} tests" if count < len(self.members) else "")
+            for code, count in counts.items()
         ]
         merger = self.results.merger
-        if merger.group_of(self.members[0].test) in merger.unlike:
-            tags.append("settings differ between the runs")
-        return Title(
-            text, ", ".join(filter(None, (self.name, detail))), (f"Caution: {', '.join(tags)}.",) if tags else ()
-        )
+        is_unlike = merger.group_of(self.members[0].test) in merger.unlike
+        subject = words.subject(rows) or self.name
+        lowered = figure if figure[1:2].isupper() else figure[0].lower() + figure[1:]
+        below = ", ".join(filter(None, (self.name if self.name != subject else "", detail)))
+        remarks = ("The settings differ between the runs.",) if is_unlike else ()
+        return Title(f"{subject}: {lowered}", below, remarks, tuple(doubts), self.theme)
+
+    def _steps_in(self, data: Frames) -> list[Row]:
+        steps = ((member, set(frame["step"])) for member, frame in data if "step" in frame.columns)
+        return [row for member, own in steps for row in self.results.points[member.test.id] if row["step"] in own]
 
     def averages(self, member: Series, **wanted: object) -> list[Row]:
         return _matching(self.results.measured(member.test), wanted)
@@ -109,7 +118,7 @@ class Group:
             for member, frame in data
         ]
         return charts.lines(
-            self.title(f"{metric.title} against {against}" if against else metric.title, detail),
+            self.title(f"{metric.title} against {against or 'time'}", detail, self._steps_in(data)),
             x,
             Axis(metric.unit),
             curves,
@@ -119,13 +128,18 @@ class Group:
         self, metric: Metric, x: Axis, place: Callable[[Row], str], detail: str, **wanted: object
     ) -> list[Chart]:
         """Chart the averages of all members, as a line across many places or as bars for a few."""
-        found = ((member, self.averages(member, **wanted)) for member in self.members)
+        found = [(member, self.averages(member, **wanted)) for member in self.members]
         curves = [
             Curve(member.label, member.look, [(place(row), metric.of(row)) for row in rows], words.notes(rows))
             for member, rows in found
         ]
         draw = charts.lines if max(len(curve.points) for curve in curves) > 2 else charts.bars
-        return draw(self.title(metric.title, detail), x, Axis(metric.unit), [one for one in curves if one.points])
+        return draw(
+            self.title(metric.title, detail, [row for _, rows in found for row in rows]),
+            x,
+            Axis(metric.unit),
+            [one for one in curves if one.points],
+        )
 
     def results_table(self, caption: str, metrics: Iterable[Metric], prefix: str = "") -> Table:
         """Return a table with a row for each average whose phase starts with `prefix`."""
@@ -135,7 +149,7 @@ class Group:
                 member.name,
                 words.result(row),
                 *(words.number(metric.of(row)) for metric in columns.values()),
-                ", ".join(caution(member.test, [row])),
+                trust.marks(member.test, [row]),
             )
             for member in self.members
             for row in self.results.with_jobs(member.test)

@@ -16,5 +16,7 @@ def chart(group: Group, phase: str, what: str) -> list[Chart]:
         if total := sum(counts.values()):
             points: list[charts.Point] = [(latency, 100 * count / total) for latency, count in counts.items()]
             curves.append(Curve(f"{member.label}, {words.depth(rows[0])}", member.look, points))
-    title = group.title(f"Latency histogram: {what}")
+    title = group.title(
+        "Latency histogram", what, [row for member in group.members for row in group.points(member, phase=phase)]
+    )
     return charts.lines(title, Axis("Latency (ms)", "log"), Axis("% of I/Os", "log"), curves, markers=False)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ...analysis import words
-from ...analysis.results import Table, caution
+from ...analysis import trust, words
+from ...analysis.results import Table
 from ...jobs.workloads import TOTAL
 from ...methods import patterns
 from ...methods.matrix import ALONE, alone_load
@@ -92,7 +92,11 @@ def _across(
     curves = _curves(measured, metric, place)
     places = max(len(curve.points) for curve in curves)
     draw = charts.lines if places > 2 else charts.bars
-    return draw(group.title(metric.title, detail), x, Axis(metric.unit), curves) if places > 1 else []
+    return draw(group.title(metric.title, detail, _rows(measured)), x, Axis(metric.unit), curves) if places > 1 else []
+
+
+def _rows(measured: Measured) -> list[Row]:
+    return [row for _, row in measured]
 
 
 def _sorted(measured: Measured, *columns: str) -> Measured:
@@ -118,16 +122,16 @@ def _by_workload(group: Group, measured: Measured) -> list[Chart]:
             curves = _curves(own, metric, words.pattern)
             if sum(len(curve.points) for curve in curves) > 1:
                 drawn += charts.bars(
-                    group.title(metric.title, "by workload"), Axis("", "names"), Axis(metric.unit), curves
+                    group.title(metric.title, "by workload", _rows(own)), Axis("", "names"), Axis(metric.unit), curves
                 )
     return drawn
 
 
 def _against_size(group: Group, plain: Measured) -> list[Chart]:
     drawn: list[Chart] = []
-    for name, part in _divided(plain, lambda row: f"{row['access']} {_mix(row)}").items():
+    for part in _divided(plain, lambda row: f"{row['access']} {_mix(row)}").values():
         rows = _sorted(_heaviest(part), "block_size")
-        detail = f"{name} at {words.depth(rows[0][1])}, by size"
+        detail = f"by block size, at {words.depth(rows[0][1])}"
         for metric in (BANDWIDTH, IOPS):
             drawn += _across(group, rows, metric, Axis("Block size", "names"), words.block, detail)
     return drawn
@@ -135,9 +139,9 @@ def _against_size(group: Group, plain: Measured) -> list[Chart]:
 
 def _against_reads(group: Group, plain: Measured) -> list[Chart]:
     drawn: list[Chart] = []
-    for name, part in _divided(plain, lambda row: f"{words.block(row)} {row['access']}").items():
+    for part in _divided(plain, lambda row: f"{words.block(row)} {row['access']}").values():
         rows = _sorted(_heaviest(part), "read_pct")
-        detail = f"{name} at {words.depth(rows[0][1])}, by mix"
+        detail = f"by share of reads, at {words.depth(rows[0][1])}"
         drawn += _across(group, rows, speed(rows[0][1]), Axis("Reads / writes", "names"), words.mix, detail)
     return drawn
 
@@ -166,7 +170,7 @@ def _against_load(group: Group, measured: Measured) -> list[Chart]:
             continue
         for metric in (MEAN, P99, P9999):
             curves = _curves(_sorted(part, "offered_iops"), metric, lambda row: number(row, "iops"))
-            title = group.title(f"{metric.title} against load", name)
+            title = group.title(f"{metric.title} against load", name, _rows(part))
             drawn += charts.lines(title, Axis("IOPS achieved"), Axis(f"{metric.title} ({metric.unit})"), curves)
     return drawn
 
@@ -220,7 +224,7 @@ def _table(measured: Measured) -> Table:
             words.result(row),
             *(words.number(metric.of(row)) for metric in columns.values()),
             words.yes_or_not(None if row["steady"] is None else bool(row["steady"]), "steady"),
-            ", ".join(caution(member.test, [row])),
+            trust.marks(member.test, [row]),
         )
         for member, row in measured
     ]

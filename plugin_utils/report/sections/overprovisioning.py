@@ -61,13 +61,15 @@ def _of_pattern(group: Group, results: Sweep) -> list[Chart]:
             )
             for sweep in sweeps
         ]
-        drawn += charts.lines(group.title(f"{title} against over-provisioning", words.load(row)), x, Axis(unit), curves)
+        drawn += charts.lines(
+            group.title(f"{title} against over-provisioning", words.load(row), [row]), x, Axis(unit), curves
+        )
     return drawn
 
 
 def _name(largest: Series) -> str:
-    """Name the drive as its largest format does, since the line has that one's colour."""
-    return f"{largest.subject} and smaller"
+    """Name the drive without a format. Its line has the colour of the largest."""
+    return largest.subject.replace(f", {largest.test.format}", "", 1)
 
 
 def _place(layout: Layout, *, has_raw: bool) -> float:

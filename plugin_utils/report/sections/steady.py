@@ -49,7 +49,9 @@ def blocks(group: Group) -> list[Block]:
     for name in dict.fromkeys(variable.name for variable in variables):
         alike = [variable for variable in variables if variable.name == name]
         curves = [Curve(one.member.label, one.member.look, list(enumerate(one.values, 1))) for one in alike]
-        drawn.append(charts.lines(group.title(f"Convergence: {name}"), _ROUNDS, Axis(alike[0].metric.unit), curves))
+        drawn.append(
+            charts.lines(group.title(f"{name} by round", "convergence"), _ROUNDS, Axis(alike[0].metric.unit), curves)
+        )
         drawn += [_window_chart(group, variable) for variable in alike if variable.window]
     headings = ("Series", "Variable", "Rounds", *_NUMERIC, "Fitted line", "Steady")
     table = Table(headings, list(map(_row, variables)), _NUMERIC, "Steady state")
@@ -103,7 +105,7 @@ def _window_chart(group: Group, variable: Variable) -> list[Chart]:
         level("Average", 1, 1),
         *(level("Average ± 10%", GREY, share) for share in (0.9, 1.1)),
     ]
-    title = group.title(f"Window: {variable.name}", variable.member.name)
+    title = group.title(f"{variable.name} in the measurement window", variable.member.name)
     if variable.verdict:
         measured = "Range {}, allowed {}. Slope {}, allowed {}.".format(*map(_percent, _excursions(variable.verdict)))
         title = replace(title, remarks=(measured, *title.remarks))

@@ -1,0 +1,113 @@
+"""Finding the runs at which a series moves to another level.
+
+This is binary segmentation of the series' logarithms: split where that explains the most, and go on in both parts.
+Splits are made freely, and those that the remaining noise could explain are then taken back one by one.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+import statistics
+from collections.abc import Sequence
+from typing import NamedTuple
+
+FEWEST_VALUES = 5
+# One run alone is an accident, and not a level.
+_SHORTEST_LEVEL = 2
+_LEAST_CHANGE = 0.02
+_LEAST_NOISE = 1e-4
+# A short dip hardly shows in the mean of a long series, so each stretch of this length is also searched by itself.
+_WINDOW = 24
+_SPIKE_DEVIATIONS, _CANDIDATE_DEVIATIONS = 5, 3.2
+# Of normal noise, half of the differences between neighbours are below this many deviations.
+_MEDIAN_DIFFERENCE = 0.954
+
+
+class Change(NamedTuple):
+    """`index_after` is that of the first value at the new level. The levels are geometric means."""
+
+    index_after: int
+    before: float
+    after: float
+
+    @property
+    def size(self) -> float:
+        return self.after / self.before - 1
+
+
+def find(values: Sequence[float]) -> list[Change]:
+    """Return the changes in a series of positive values, in their order."""
+    if len(values) < FEWEST_VALUES:
+        return []
+    logs = [math.log(value) for value in values]
+    differences = [abs(after - before) for before, after in itertools.pairwise(logs)]
+    noise = max(_LEAST_NOISE, statistics.median(differences) / _MEDIAN_DIFFERENCE)
+    series = _Series(_without_spikes(logs, noise))
+    ends = series.pruned([0, *series.splits(0, len(logs), (_CANDIDATE_DEVIATIONS * noise) ** 2), len(logs)])
+    levels = [math.exp(series.mean(start, end)) for start, end in itertools.pairwise(ends)]
+    return [Change(index, *pair) for index, pair in zip(ends[1:], itertools.pairwise(levels), strict=False)]
+
+
+def _without_spikes(logs: list[float], noise: float) -> list[float]:
+    """Replace each value that lies far beyond both of its neighbours. At an end, the next two stand for those."""
+    padded = [logs[2], *logs, logs[-3]]
+    middles = (sorted(three)[1] for three in zip(padded, padded[1:], padded[2:], strict=False))
+    return [
+        one if abs(one - middle) <= _SPIKE_DEVIATIONS * noise else middle
+        for one, middle in zip(logs, middles, strict=True)
+    ]
+
+
+class _Series:
+    def __init__(self, values: list[float]) -> None:
+        self._sums = [0.0, *itertools.accumulate(values)]
+        self._squares = math.fsum(value * value for value in values)
+
+    def mean(self, start: int, end: int) -> float:
+        return (self._sums[end] - self._sums[start]) / (end - start)
+
+    def _gain(self, start: int, at: int, end: int) -> float:
+        """Return by how much a split lowers the sum of the squared residuals."""
+        return (self.mean(start, at) - self.mean(at, end)) ** 2 * (at - start) * (end - at) / (end - start)
+
+    def _best(self, start: int, end: int) -> tuple[float, int]:
+        """Return the highest `_gain` and its place. This loop takes most of the time, so it calls nothing."""
+        sums, count = self._sums, end - start
+        first, mean = sums[start], self.mean(start, end)
+        gains = [
+            ((sums[start + left] - first - left * mean) ** 2 * count / (left * (count - left)), start + left)
+            for left in range(_SHORTEST_LEVEL, count - _SHORTEST_LEVEL + 1)
+        ]
+        return max(gains, default=(0.0, start))
+
+    def splits(self, start: int, end: int, least_gain: float) -> list[int]:
+        gain, at = self._best(start, end)
+        if gain <= least_gain:
+            windows = (
+                self._best(first, min(end, first + _WINDOW)) for first in range(start, end - _WINDOW // 2, _WINDOW // 2)
+            )
+            gain, at = max(windows, default=(0.0, start))
+        if gain <= least_gain:
+            return []
+        return [*self.splits(start, at, least_gain), at, *self.splits(at, end, least_gain)]
+
+    def pruned(self, ends: list[int]) -> list[int]:
+        """Take back the weakest split until all that remain are significant and large enough."""
+        count = ends[-1]
+        while len(ends) > 2:
+            for place in range(1, len(ends) - 1):
+                ends[place] = self._best(ends[place - 1], ends[place + 1])[1]
+            explained = sum(self.mean(start, end) ** 2 * (end - start) for start, end in itertools.pairwise(ends))
+            residual = max(self._squares - explained, count * _LEAST_NOISE**2)
+            # This is a likelihood ratio test, whose penalty grows with the number of places that were tried.
+            needed = residual * math.expm1((10 + 2 * math.log(count)) / (count - len(ends) + 3))
+            weak = [
+                (self._gain(start, at, end), at)
+                for start, at, end in zip(ends, ends[1:], ends[2:], strict=False)
+                if self._gain(start, at, end) < needed or abs(self.mean(start, at) - self.mean(at, end)) < _LEAST_CHANGE
+            ]
+            if not weak:
+                break
+            ends.remove(min(weak)[1])
+        return ends

@@ -1,0 +1,70 @@
+"""The figures that gates and trends can name, each with its column."""
+
+from __future__ import annotations
+
+import math
+
+from ...module_utils.fio import metrics
+from ..validation import units
+from ..validation.models import unknown
+from . import datasheet
+
+_SHORT = {
+    {"bytes_per_s": "bandwidth"}.get(column, column.removeprefix("lat_").removesuffix("_us")): column
+    for column in metrics.METRICS
+}
+_OF_STEPS = (
+    *metrics.PLAIN_AVERAGES,
+    *("depth_achieved", "cpu_pct", "host_cpu_pct", "unwritten_pct", "drive_writes", "duration_s", "start_spread_ms"),
+)
+OF_TELEMETRY = (
+    *("write_amplification", "temperature_c", "power_w", "wear_pct", "media_errors", "critical_warning"),
+    *("host_bytes_written", "flash_bytes_written", "host_memory_pct"),
+)
+COLUMNS = {
+    **_SHORT,
+    **{f"{side}_{short}": f"{side}_{column}" for side in metrics.DIRECTIONS for short, column in _SHORT.items()},
+    **{f"sync_{short}": f"sync_{column}" for short, column in _SHORT.items() if short != "bandwidth"},
+    **{column: column for column in (*_OF_STEPS, *OF_TELEMETRY)},
+}
+_NAMES = {column: short for short, column in COLUMNS.items()}
+
+
+def name(value: object) -> str:
+    """Return the name of a figure that was typed by that name or as its column."""
+    word = str(value).strip().lower().replace(".", "").replace("latency", "mean")
+    if (found := _NAMES.get(word, word)) not in COLUMNS:
+        examples = "use iops, bandwidth, mean, p99, max, or a column of the tables such as write_amplification"
+        raise ValueError(unknown("metric", value, COLUMNS, examples))
+    return found
+
+
+def is_rate(figure: str) -> bool:
+    return COLUMNS[figure].endswith(("iops", "bytes_per_s"))
+
+
+def is_better_higher(figure: str) -> bool:
+    return is_rate(figure) or figure == "depth_achieved"
+
+
+def amount(figure: str, value: object) -> float:
+    """Return a limit in the unit of the figure's column."""
+    readers = {
+        "iops": units.iops,
+        "bytes_per_s": units.bandwidth,
+        "_us": datasheet.latency,
+        "_pct": units.percent,
+        "_c": units.celsius,
+        "bytes_written": units.size,
+        "duration_s": units.seconds,
+    }
+    return float(next((read for end, read in readers.items() if COLUMNS[figure].endswith(end)), _number)(value))
+
+
+def _number(value: object) -> float:
+    try:
+        if math.isfinite(number := float(str(value))):
+            return number
+    except ValueError:
+        pass
+    raise ValueError(f"{value!r} is not a plain number, such as 3.5")
