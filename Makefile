@@ -7,7 +7,7 @@ export PYTHONWARNINGS := ignore:DSA is deprecated
 
 HOST_CODE := ansible_collections.ssd.lab.plugins.module_utils
 
-.PHONY: review plan discover dist setup setup-windows setup-dev setup-rigs setup-guest setup-wine lint test test-rigs test-all coverage bench
+.PHONY: review plan discover dist setup setup-windows setup-dev setup-rigs setup-guest setup-wine setup-influxdb2 lint test test-rigs test-all coverage bench
 
 ## Run a campaign. Arguments for ansible-playbook go in ARGS: make review ARGS="-i my-lab -e lab_campaign=storagereview"
 review: setup
@@ -54,6 +54,9 @@ setup-guest:
 setup-wine:
 	@sh scripts/setup-wine.sh
 
+setup-influxdb2:
+	@sh scripts/setup-influxdb2.sh
+
 lint: setup-dev
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
@@ -83,7 +86,7 @@ test-rigs: setup-dev setup-rigs setup-guest setup-wine
 
 ## Both, with the tests marked `long`, which CI has no time for.
 test-all: BRIEF :=
-test-all: test test-rigs
+test-all: setup-influxdb2 test test-rigs
 
 ## Which lines the tests of `make test` reach. Ansible's workers and the runner's zipapp are not followed.
 coverage: setup-dev setup-rigs

@@ -39,6 +39,11 @@ fi
 sh scripts/extract-debian.sh "$cache/debian/bullseye" bullseye fio,nvme-cli || echo "Could not unpack Debian 11's tools"
 sh scripts/extract-debian.sh "$cache/debian/trixie" trixie nvme-cli || echo "Could not unpack Debian 13's tools"
 
+if [ ! -e "$cache/node_modules/axe-core/axe.min.js" ]; then
+    { has npm || apt_install npm; } && npm install --silent --no-save --prefix "$cache" axe-core@4.14.1 ||
+        echo "Could not install axe-core, which needs npm"
+fi
+
 # Hosts may have no more than Python 3.9.
 if [ ! -x "$cache/python-oldest/bin/python" ]; then
     micromamba create -q -y -p "$cache/python-oldest" --override-channels -c conda-forge python=3.9 ||

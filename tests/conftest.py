@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 import pytest
 
 import rigs
+from ansible_collections.ssd.lab.plugins.plugin_utils import cli
 from rigs import influxdb as influxdb_rig
 from rigs import loop, sshd
 from support import MIB
@@ -115,6 +116,41 @@ def database(influxdb):
     name = f"db{uuid.uuid4().hex}"
     influxdb_rig.query(influxdb, f"CREATE DATABASE {name}")
     return {**influxdb, "bucket": f"{name}/autogen"}
+
+
+@pytest.fixture(scope="session")
+def influxdb_2(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("influxdb2") / "server"
+    pid, settings = influxdb_rig.start_2(folder)
+    yield settings
+    rigs.stop(pid, folder)
+
+
+@pytest.fixture
+def bucket(influxdb_2):
+    name = f"bucket{uuid.uuid4().hex}"
+    influxdb_rig.api(
+        influxdb_2, "buckets", name=name, orgID=influxdb_rig.api(influxdb_2, "orgs?org=lab")["orgs"][0]["id"]
+    )
+    return {**influxdb_2, "bucket": name}
+
+
+@pytest.fixture(params=["database", pytest.param("bucket", marks=pytest.mark.long)], ids=["1.8", "2.7"])
+def either_influxdb(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def ssdlab(tmp_path, monkeypatch, capsys):
+    """Runs the command in this process, and gives its exit status and its words."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(*words):
+        status = cli.main(list(map(str, words)))
+        printed = capsys.readouterr()
+        return status, " ".join((printed.out + printed.err).split())
+
+    return call
 
 
 @pytest.fixture

@@ -96,7 +96,7 @@ def subject(rows: list[Row]) -> str | None:
 
 def described(row: Row) -> str:
     """Name a result in full, as in "4 KiB random writes at 16T/16Q"."""
-    if row["load"]:
+    if row["job"] or row["rate"]:
         return result(row)
     name = f"{subject([row]) or row['workload']} at {depth(row)}"
     return name if row["phase"] == "measure" else f"{name}, in the phase {row['phase']}"

@@ -67,11 +67,18 @@ def headline(groups: list[Group], theme: Theme) -> list[Chart]:
     curves, races = [], {}
     for name, own in zip(names, shown.values(), strict=True):
         races[name] = Race(speed(own[0][1]).unit, _is_close(groups[0].results, own, theme))
-        curves += [Curve(one.label, one.look, [(name, speed(row).of(row))], words.notes([row])) for one, row in own]
+        curves += [Curve(one.subject, one.look, [(name, speed(row).of(row))], words.notes([row])) for one, row in own]
     codes = trust.Marks.joined(trust.marks(one.test, [row]) for own in shown.values() for one, row in own).codes
-    more = f" The summary has {len(found) - len(shown)} more." if len(found) > len(shown) else ""
+    is_swept = any(len(summary.sweep_of(groups[0].results, own[0][0].test, own[0][1])) > 1 for own in shown.values())
+    more = f"The summary has {len(found) - len(shown)} more." if len(found) > len(shown) else ""
     text = "Speed by workload" + (", and the fastest in each" if len({curve.look for curve in curves}) > 1 else "")
-    title = Title(text, f"Each sweep is at its peak.{more}", (), tuple(map(cautions.explained, codes)), theme)
+    title = Title(
+        text,
+        f"{'Each sweep is at its peak.' if is_swept else ''} {more}".strip(),
+        (),
+        tuple(map(cautions.explained, codes)),
+        theme,
+    )
     return charts.leaders(title, _joined(curves), races)
 
 

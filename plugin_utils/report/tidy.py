@@ -47,7 +47,7 @@ def tidy(table: Table, letters: Mapping[str, str]) -> Tidy:
     columns = list(zip(*table.rows, strict=True))
     # A verdict is empty where it does not apply, which tells no row from another.
     for place, heading in enumerate(table.headings):
-        if heading in ("Steady", "Saturated") and "no" not in columns[place]:
+        if heading in ("Steady", "Saturated") and set(columns[place]) <= {"yes", ""}:
             columns[place] = tuple("yes" for _ in columns[place])
     alike = [
         place

@@ -33,13 +33,14 @@ def publish(run, *options, token=influxdb_rig.TOKEN):
 
 def test_the_database_equals_the_tables_and_publishing_again_changes_nothing(lab, database):
     lab.hosts["rig"]["lab_devices"][0]["name"] = '=a,b c"\\ é'
-    lab.variables["lab_influxdb"] = database
+    lab.variables.update(lab_influxdb=database, lab_tags={"build": 1042})
     formats = [{"name": "stock"}, {"name": "4kn", "sector_size": 4096}]
     lab.campaign(brief(workloads=["4k", "fileserver"]), formats=formats)
     played = lab.play("review.yml", "-vvvv")
     assert played.returncode == 0, played.stdout[-3000:]
     assert [test["status"] for test in read_manifest(lab.run)["tests"]] == ["ok", "ok", "ok", "skipped"]
     assert_database_equals_tables(database, lab.run)
+    assert [row["build"] for row in influxdb_rig.query(database, "SELECT * FROM ssdlab_result")] == ["1042"] * 5
     before = everything(database)
     again = publish(lab.run)
     assert "Published 4 of 4 tests" in again.stdout

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 
 from rigs import influxdb, program, wait_for
-from support import REPO, brief, read_manifest, read_table
+from support import brief, read_manifest, read_table
 from support.playbooks import TOOLS, environment, finish
 from support.published import assert_database_equals_tables
 
@@ -63,15 +63,3 @@ def test_the_folder_influxdb_and_watch_show_a_phase_that_is_still_running(lab, d
     assert not read_table(lab.run, "intervals", status="running")
     assert_database_equals_tables(database, lab.run)
     assert "Run run is failed" in finish([TOOLS / "ssdlab", "watch", lab.run]).stdout
-
-    manual = (
-        (REPO / "docs/influxdb.md").read_text().replace("my-run", "run").replace("ssdlab/autogen", database["bucket"])
-    )
-    statements = re.findall(r"^SELECT .*?;", manual, re.MULTILINE | re.DOTALL)
-    scripts = re.findall(r"^from\(bucket.*?(?=\n\n|\n```)", manual, re.MULTILINE | re.DOTALL)
-    assert len(statements) == len(scripts) == 3
-    assert all(
-        any(value for row in influxdb.query(database, one) for key, value in row.items() if key != "time")
-        for one in statements
-    )
-    assert all(influxdb.flux(database, script) for script in scripts)

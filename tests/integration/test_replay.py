@@ -60,7 +60,7 @@ def test_every_io_goes_to_the_format_and_none_to_what_the_trace_names(runner, ma
         f"{reads:.1%} of the I/Os",
         "20 KiB at most",
         "0.3 s",
-        "Sizes in the trace",
+        "sizes in the trace",
     ):
         assert words in page
 

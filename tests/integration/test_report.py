@@ -12,7 +12,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils import cli
 from rigs import influxdb, program
 from support import SHORT_CBW, brief, read_table
 from support.bench import Bench
-from support.browser import DRAWN, opened, wait_until_drawn
+from support.browser import DRAWN, clipped_tables, opened, serious_violations, wait_until_drawn
 
 NAMES = ["=1+1", '<script>alert("{{ 7*7 }}")</script>', 'a,b c"']
 GRID = {"step": "200ms", "max_rounds": 5, "threads": 1}
@@ -31,25 +31,33 @@ ALL_METHODS = {
     "replay": {"traces": ["few.csv"], "queue_depths": [4]},
     "shared": {"volume": "jbod", "origins": ["local"], "generators": 1, "fixed": FIXED, "step": "300ms", "threads": 1},
 }
-WINDOW = ["Convergence: ", "Window: ", "Steady state", "Allowed range", "allowed 20.0%", "allowed 10.0%", "Fitted line"]
-HISTOGRAMS = [f"Latency histogram: {point} point" for point in ("Min", "Mid", "Max")]
-SWEPT = ["Average latency", "Maximum latency", "standard deviation", "Threads / queue depth", "Latency against IOPS"]
+WINDOW = [
+    " by round",
+    " in the measurement window",
+    "Steady state",
+    "Allowed range",
+    "allowed 20.0%",
+    "allowed 10.0%",
+    "Fitted line",
+]
+HISTOGRAMS = ["latency histogram", *(f"{point} point" for point in ("Min", "Mid", "Max"))]
+SWEPT = ["average latency", "maximum latency", "standard deviation", "Threads / queue depth", "latency against IOPS"]
 SHOWN = {
     "enterprise": ["preconditioning", "Capacities written", *SWEPT],
-    "snia-iops": ["Throughput by mix", "IOPS: scratch", "Window: IOPS at 0/100 4 KiB", *WINDOW],
-    "snia-throughput": ["Convergence: Read throughput", "Convergence: Write throughput", *WINDOW],
-    "snia-latency": ["Average latency by mix", "Maximum latency by mix", "99.999%", "Latency histogram", *WINDOW],
+    "snia-iops": ["throughput by mix", "IOPS: scratch", "IOPS at 0/100 4 KiB in the", *WINDOW],
+    "snia-throughput": ["read throughput by round", "write throughput by round", *WINDOW],
+    "snia-latency": ["average latency by mix", "maximum latency by mix", "99.999%", "latency histogram", *WINDOW],
     "snia-wsat": ["Time (seconds)", "GB written", "Capacities written", "99.99% latency", *WINDOW],
     "snia-hir": ["IOPS with idle", "0.4 s", "Time (seconds)", *WINDOW],
     "snia-xsr": ["Recovery time", "Bandwidth", "Average latency", "Maximum latency"],
-    "snia-cbw": ["Demand variation", "Demand intensity", "CPU used", *HISTOGRAMS, *WINDOW],
-    "snia-dirth": ["Demand variation", *HISTOGRAMS, *WINDOW],
+    "snia-cbw": ["demand variation", "demand intensity", "CPU used", *HISTOGRAMS, *WINDOW],
+    "snia-dirth": ["demand variation", *HISTOGRAMS, *WINDOW],
     "burst": ["measured reads", "measured writes", "Maximum latency"],
-    "replay": ["The trace", "Sizes in the trace", "Bandwidth"],
+    "replay": ["The trace", "sizes in the trace", "Bandwidth"],
     "shared": ["fixed load", "Each generator", "local-1", *SWEPT],
 }
 HEADER = ["started", "Erase", "Layout", "Saturation", "Kernel", "Firmware", "Highest host memory", os.uname().release]
-LATENCIES = {"Average": "mean", "Maximum": "max", "Latency standard": "stddev", "99% ": "p99", "99.99% ": "p9999"}
+LATENCIES = {"average": "mean", "maximum": "max", "latency standard": "stddev", "99% ": "p99", "99.99% ": "p9999"}
 DERIVED = ("Fitted line", "Average", "Average ± 10%")
 
 
@@ -67,7 +75,7 @@ def expected_values(run, chart, method):
         return [
             float(row["iops"]) if unit == "IOPS" else float(row["bytes_per_s"]) / 1e6 for row in rows if row["iops"]
         ]
-    named = [name for words, name in LATENCIES.items() if title.startswith(words) or unit.startswith(words)]
+    named = [name for words, name in LATENCIES.items() if title.startswith(words) or unit.lower().startswith(words)]
     columns = [f"lat_{name}_us" for name in named] or [key for key in rows[0] if key.startswith("lat_")]
     return [float(row[column]) / 1000 for row in rows for column in columns if row[column]]
 
@@ -86,6 +94,7 @@ def test_a_run_of_all_methods_draws_every_chart_with_the_values_of_the_tables(be
     assert cli.main(["report", str(bench.path)]) == 0
     with opened(bench.path / "report.html") as page:
         charts = page.evaluate(DRAWN)
+        assert (serious_violations(page), clipped_tables(page)) == ([], [])
         page.evaluate("document.querySelectorAll('script').forEach((script) => script.remove())")
         texts = page.locator("section").all_text_contents()
         whole = page.locator("body").inner_text()
@@ -94,11 +103,11 @@ def test_a_run_of_all_methods_draws_every_chart_with_the_values_of_the_tables(be
         )
     assert all(links)
     assert [words for words in HEADER if words not in whole] == []
-    assert {chart["kind"] for chart in charts} == {"lines", "bars", "heat map"}
+    assert {chart["kind"] for chart in charts} == {"leaders", "lines", "bars", "heat map"}
     assert len({chart["id"] for chart in charts}) == len(charts)
     for test, text in zip(tests, texts, strict=True):
-        assert [words for words in (*SHOWN[test.method], "Tail latency", *test.departures) if words not in text] == []
-        for chart in (chart for chart in charts if chart["section"] == test.case and "Sizes" not in chart["title"]):
+        assert [words for words in (*SHOWN[test.method], "tail latency", *test.departures) if words not in text] == []
+        for chart in (chart for chart in charts if chart["section"] == test.case and "sizes" not in chart["title"]):
             drawn = [value for series, _, value in chart["points"] if series not in DERIVED]
             known = expected_values(bench.path, chart, test.method)
             assert drawn, chart["id"]
@@ -108,7 +117,7 @@ def test_a_run_of_all_methods_draws_every_chart_with_the_values_of_the_tables(be
             )
             assert "file target" in chart["subtitle"]
     rows = bench.rows("intervals", method="enterprise", phase="precondition")
-    assert [point[1:] for point in charts[0]["points"]] == [
+    assert [point[1:] for point in charts[1]["points"]] == [
         [float(row["elapsed_s"]), float(row["iops"])] for row in rows
     ]
 
@@ -136,7 +145,7 @@ def test_hover_zoom_hiding_log_scale_and_saving(run, tmp_path):
     assert cli.main(["report", str(run)]) == 0
     assert cli.main(["export", str(run), "--output", str(tmp_path / "all")]) == 0
     with opened(run / "report.html") as page:
-        figure = page.locator("figure[id*=measured-steps-throughput]").first
+        figure = page.locator("figure[id*=throughput-8k-70-30-measured-steps]").first
         anchor = figure.get_attribute("id")
 
         def series():
@@ -169,8 +178,9 @@ def test_hover_zoom_hiding_log_scale_and_saving(run, tmp_path):
         figure.locator("button[name=log]").click()
         wait_until_drawn(page)
         assert scale("type") == "log"
-        figure.locator(".role-legend-label text").first.click()
+        figure.locator(".legend button").first.click()
         assert series() == set(NAMES[1:])
+        page.get_by_text("Series (1 hidden)").click()
         page.locator("#devices input").last.uncheck()
         assert series() == {NAMES[1]}
     assert page_and_command_agree(tmp_path, anchor)
@@ -211,7 +221,7 @@ def test_names_stay_text_in_a_spreadsheet_and_in_jobs(run, tmp_path):
     assert "2" in cells(tmp_path / "unguarded.csv"), "the spreadsheet does run formulas"
     for table in ("points", "intervals", "averages", "telemetry"):
         assert set(NAMES) <= {cell.removeprefix("'") for cell in cells(run / f"{table}.csv")}
-    assert any("=1+1, stock" in cell for cell in cells(next(run.glob("charts/001-*.csv"))))
+    assert any("=1+1, stock" in cell for cell in cells(next(run.glob("charts/002-*.csv"))))
     assert not [job for job in run.glob("raw/*/*/*.fio") for name in NAMES if name in job.read_text()]
 
 
@@ -222,8 +232,9 @@ def test_a_later_run_joins_the_old_charts_and_its_other_settings_are_named(measu
     with opened(report) as page:
         charts = page.evaluate(DRAWN)
         assert page.locator("section h2").all_text_contents() == ["8k-70-30", "snia-latency random-1t1q"]
-        assert "step was 0.3 and is 0.4" in page.locator(".box").last.inner_text()
-    swept = next(chart for chart in charts if "measured-steps-throughput" in chart["id"])
+        assert "step was 0.3 and is 0.4" in page.locator("#differences").text_content()
+        assert serious_violations(page) == []
+    swept = next(chart for chart in charts if "throughput-8k-70-30-measured-steps" in chart["id"])
     rows = [row for run in measured for row in read_table(run, "averages", method="enterprise")]
     assert [(name.partition(", stock")[0], value) for name, _, value in swept["points"]] == [
         (row["device"].removeprefix("'"), float(row["iops"])) for row in rows

@@ -46,9 +46,13 @@ def test_the_campaign_overprovisioning_follows_the_models_curve(bench, tmp_path)
     with flash.served(model, tmp_path / "flash") as drive:
         aim_at(bench, drive)
         assert {(record.status, record.saturated) for record in bench.run(*tests, **rest)} == {("ok", True)}
-    charts = {chart.title.text: chart for chart in report(bench).charts}
+    charts = {chart.title.text.removeprefix("4 KiB random writes: "): chart for chart in report(bench).charts}
     assert "99.99% latency against over-provisioning" in charts
-    (curve,) = charts["Throughput against over-provisioning"].rows
+    (curve,) = charts["throughput against over-provisioning"].rows
+    gain, cliff = report(bench).findings[:2]
+    assert (gain.kind, cliff.kind) == ("Over-provisioning", "Burst and steady level")
+    assert "“flash, 60-percent” gives up 40% of the capacity" in gain.text
+    assert "and falls to" in cliff.text
     shares = (1, 0.95, 0.9, 0.8, 0.7, 0.6)
     assert curve["x"] == pytest.approx(
         [100 * (model.raw_capacity / PAGE / model.pages / one - 1) for one in shares], abs=0.1

@@ -13,7 +13,8 @@ from influxdb_client import InfluxDBClient
 from influxdb_client.client.write_api import SYNCHRONOUS
 
 from ansible_collections.ssd.lab.plugins.plugin_utils import cli
-from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.results import Results, caution
+from ansible_collections.ssd.lab.plugins.plugin_utils.analysis import trust
+from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.results import Results
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import reader, settings
 from ansible_collections.ssd.lab.plugins.plugin_utils.runs.folder import RunFolder
 from ansible_collections.ssd.lab.plugins.plugin_utils.runs.manifest import FORMAT_VERSION
@@ -105,7 +106,7 @@ def test_a_database_opens(stored, database, with_lines):
 
 def shown_cautions(run):
     results = Results.read([RunFolder(run)])
-    return [caution(test, results.points[test.id]) for test in results.manifest.tests]
+    return [str(trust.marks(test, results.points[test.id])).split(", ") for test in results.manifest.tests]
 
 
 def test_the_codes_of_cautions_are_found_from_sentences_that_have_none(tmp_path):

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
 
-from rigs import program
+from rigs import CACHE, UnavailableError, program
 
 # What each chart has drawn. A value is `placed` if its mark is where the axis has that value.
 DRAWN = """() => [...document.querySelectorAll("figure")].map((figure) => {
@@ -18,8 +18,9 @@ DRAWN = """() => [...document.querySelectorAll("figure")].map((figure) => {
     bars: (item) => item.width - view.scale("x")(item.datum.y),
   };
   return {
-    id: figure.id, section: figure.closest("section").querySelector("h2").textContent, kind: chart.kind,
-    title: chart.spec.title.text, subtitle: chart.spec.title.subtitle.join(" "), headings: chart.headings,
+    id: figure.id, section: figure.closest("section")?.querySelector("h2").textContent, kind: chart.kind,
+    title: chart.spec.title.text.join(" "),
+    subtitle: chart.spec.title.subtitle.join(" "), headings: chart.headings,
     text: [...figure.querySelectorAll("svg text")].map((text) => text.textContent).join("\\n"),
     points: items.map(({datum}) => [datum.series, datum.x, datum.y]),
     placed: items.every((item) => Math.abs(place[chart.kind]?.(item) ?? 0) < 0.01),
@@ -31,13 +32,32 @@ def wait_until_drawn(page):
     page.locator("body.drawn").wait_for(timeout=240_000)
 
 
+def serious_violations(page):
+    """What axe-core finds against the page's accessibility."""
+    axe = CACHE / "node_modules/axe-core/axe.min.js"
+    if not axe.exists():
+        raise UnavailableError("axe-core is not installed; `make test` does that with npm")
+    page.evaluate(axe.read_text() + "; null")
+    found = page.evaluate("axe.run({exclude: ['.plot svg'], resultTypes: ['violations']})")["violations"]
+    return [(one["id"], one["nodes"][0]["html"]) for one in found if one["impact"] in ("serious", "critical")]
+
+
+def clipped_tables(page):
+    """The captions or first headings of the tables that do not fit, once all are unfolded."""
+    page.evaluate("document.querySelectorAll('details.steps').forEach((one) => (one.open = true))")
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(done))))")
+    return page.locator(".scroll").evaluate_all(
+        "(boxes) => boxes.filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.innerText.slice(0, 80))"
+    )
+
+
 @contextmanager
-def opened(report):
+def opened(report, width=1280, height=800, **context):
     """The page must ask for nothing, log nothing and open no dialog."""
     events = []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program("chromium"))
-        page = browser.new_context(offline=True, viewport={"width": 1280, "height": 900}).new_page()
+        page = browser.new_context(offline=True, viewport={"width": width, "height": height}, **context).new_page()
         page.on("request", lambda request: events.append(request.url))
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda happening: events.append(repr(happening)))

@@ -24,6 +24,7 @@ from support.bench import Bench
 
 LABEL = "Constructed from published figures; nothing was measured."
 TEST = {"method": "enterprise", "workloads": ["8k-70-30"], "precondition": {"max_duration": "6h"}}
+NIGHTLY = {**TEST, "workloads": ["4k"], "precondition": {"duration": "10min", "min_drive_writes": 0.01}, "step": "1min"}
 TAIL = {"p50": 0.9, "p90": 1.4, "p95": 1.7, "p99": 2.5, "p999": 4, "p9999": 6, "p99999": 8, "max": 10, "stddev": 0.4}
 
 
@@ -48,6 +49,7 @@ class Drive:
     claimed: dict = field(default_factory=dict)
     model: str | None = None
     firmware: str | None = None
+    kind: str = "block"
     noise: float = 0.01
 
 
@@ -88,6 +90,10 @@ def construct(home, *drives, test=TEST, rivals=(), run_id="constructed", began=1
     return run
 
 
+def night(home, day, *drives, test=NIGHTLY, **more):
+    return construct(home, *drives, test=test, run_id=f"night-{day}", began=1.7e9 + day * 86_400, **more)
+
+
 def contents(*runs):
     return Contents.of(Results.read(list(runs)))
 
@@ -98,7 +104,7 @@ def _rig(facts, drive):
     device = rig["devices"][drive.name] = rig["devices"].pop("scratch")
     rig["places"] = {}
     device["entry"].update(name=drive.name, file=None, size=None, serial="S")
-    device["found"].update(kind="block", capacity=320 * 10**9, protocol="nvme", model=drive.model or drive.name)
+    device["found"].update(kind=drive.kind, capacity=320 * 10**9, protocol="nvme", model=drive.model or drive.name)
     device["found"].update(firmware=drive.firmware)
     shape = {"capacity": 320 * 10**9, "sectors": {"size": 512}, "write_cache": None}
     erases = [vars(EraseMethod("nvme-format-user"))]

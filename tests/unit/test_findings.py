@@ -6,6 +6,7 @@ import pytest
 
 from ansible_collections.ssd.lab.plugins.plugin_utils.analysis import summary
 from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.results import Results
+from ansible_collections.ssd.lab.plugins.plugin_utils.report import build
 from support.constructed import TEST, Drive, construct, contents
 
 TWO_FORMATS = {"formats": [{"name": "stock"}, {"name": "high-performance", "capacity": "80%"}]}
@@ -40,13 +41,25 @@ FINDINGS = {
         "Over-provisioning",
         [Drive(level=IODRIVE)],
         TWO_FORMATS,
-        r"gives up 20% of the capacity \(64 GB\) against stock. At 16T/16Q: 90,000 IOPS against 41,500, 117% more",
+        r"at 16T/16Q, .* gives up 20% of the capacity \(64 GB\) and beats .*: 90,000 IOPS against 41,500, 117% more",
     ),
     "a poor driver": (
         "Windows against Linux",
         [Drive("R4", level=lambda _: 7_600), Drive("R4", "windows", level=lambda _: 57_000)],
         {},
-        r"\(Windows\), stock against .*\(Linux\), stock. At 16T/16Q: 57,000 IOPS against 7,600, 650% more",
+        r"\(Windows\), stock” differs from .*\(Linux\), stock”: 57,000 IOPS against 7,600, 650% more",
+    ),
+    "a faster model": (
+        "Drive against drive",
+        [Drive("a"), Drive("b", level=lambda _: 110_000)],
+        {},
+        "“b, stock” beats “a, stock”: 110,000 IOPS against 100,000, 10% more",
+    ),
+    "a weak drive of its model": (
+        "Drive against drive",
+        [Drive(), Drive(), Drive(level=lambda _: 80_000)],
+        {},
+        "“drive on rig3, stock” falls behind the median of its model: 80,000 IOPS against 100,000, 20% less",
     ),
     "a knee": (
         "The best depth",
@@ -82,6 +95,20 @@ FINDINGS = {
 }
 NEAR_MISSES = {
     "a small burst": ([Drive(course=lambda minute: 1.15 if minute < 30 else 1)], {}),
+    "a gain within the noise": (
+        [Drive(level={"stock": 90_000, "high-performance": 100_000}.get, noise=0.15)],
+        TWO_FORMATS,
+    ),
+    "a loss with more spare flash": ([Drive(level={"stock": 90_000, "high-performance": 50_000}.get)], TWO_FORMATS),
+    "reads with more spare flash": (
+        [Drive(level=IODRIVE)],
+        {**TWO_FORMATS, "test": {**TEST, "workloads": ["webserver"]}},
+    ),
+    "a file with a cliff and a gain": (
+        [Drive(level=IODRIVE, course=lambda minute: 1 + (minute < 60), kind="file")],
+        TWO_FORMATS,
+    ),
+    "models within the noise": ([Drive("a", noise=0.15), Drive("b", level=lambda _: 110_000, noise=0.15)], {}),
     "formats of one size": ([Drive()], SAME_SIZE),
     "other models on the two systems": ([Drive("a"), Drive("b", "windows")], {}),
     "one model twice on Linux": ([Drive(), Drive(level=lambda _: 70_000)], {}),
@@ -94,19 +121,19 @@ NEAR_MISSES = {
 @pytest.mark.parametrize(("heading", "drives", "campaign", "words"), FINDINGS.values(), ids=FINDINGS)
 def test_a_finding_has_its_figures_and_its_chart(tmp_path, heading, drives, campaign, words):
     report = contents(construct(tmp_path, *drives, **campaign))
-    (finding,) = report.findings[heading]
+    (finding,) = (one for one in report.findings if one.kind == heading)
     assert re.search(words, finding.text), finding.text
-    assert finding.chart in report.anchors
+    assert id(finding.chart) in report.anchors()
 
 
 @pytest.mark.parametrize(("drives", "campaign"), NEAR_MISSES.values(), ids=NEAR_MISSES)
 def test_nothing_is_found(tmp_path, drives, campaign):
-    assert contents(construct(tmp_path, *drives, **campaign)).findings == {}
+    assert contents(construct(tmp_path, *drives, **campaign)).findings == []
 
 
 def test_a_small_dip_at_the_deepest_load_is_no_fall(tmp_path):
     report = contents(construct(tmp_path, Drive(scaling=lambda depth: 0.93 if depth == 256 else min(1, depth / 128))))
-    assert list(report.findings) == ["The best depth"]
+    assert [one.kind for one in report.findings] == ["The best depth"]
 
 
 BRIEF = {**TEST, "precondition": {"duration": "20min", "max_duration": "20min"}}
@@ -135,12 +162,25 @@ def test_a_warning_stands_beside_the_numbers_and_in_their_chart(tmp_path, drive,
     run = construct(tmp_path, drive, test=test)
     table = summary.table(Results.read([run]), with_warnings=True)
     row = dict(zip(table.headings, *table.rows, strict=True))
-    shown = {row["Steady"], row["Saturated"], *row["Warnings"].split(", ")} - {"yes", ""}
+    shown = {row["Steady"], row["Saturated"], *str(row.get("Warnings", "")).split(", ")} - {"yes", ""}
     assert shown == set(tags)
     chart = next(chart for chart in contents(run).charts if chart.title.subtitle.endswith("measured steps"))
-    is_hollow = any(chart.rows[0]["note"])
-    assert all(tag in "".join(chart.title.remarks) or is_hollow for tag in tags)
-    assert bool(chart.title.remarks or is_hollow) == bool(tags)
+    alone = " ".join(chart.whole_spec()["title"]["subtitle"])
+    assert [tag for tag in tags if f"{tag} (" not in alone and tag != "unwritten reads"] == []
+    assert ("(" in alone) == bool(tags)
+
+
+def test_no_caution_about_saturation_stands_on_reads_or_on_a_burst(tmp_path):
+    run = construct(tmp_path, Drive(claimed={"write_iops": "140k"}), test={**BRIEF, "workloads": ["4k"]})
+    tails = {chart.title.text: str(chart.title.cautions) for chart in contents(run).charts}
+    assert "not saturated" in tails["4 KiB random writes: tail latency"]
+    assert "not saturated" not in tails["4 KiB random reads: tail latency"]
+    burst = {"method": "burst", "workloads": ["4k"]}
+    run = construct(tmp_path, Drive(claimed={"write_iops": "140k"}), test=burst, run_id="burst")
+    assert "not saturated" not in build.build([run]).lower()
+    page = (run.path / "report.html").read_text()
+    assert "not saturated" not in page.lower()
+    assert "only a burst, which does not count" in page
 
 
 def test_claims_stand_beside_what_was_measured_and_rivals_are_marked(tmp_path):

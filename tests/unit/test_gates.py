@@ -6,7 +6,6 @@ from xml.etree import ElementTree as ET
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.plugin_utils import cli
 from ansible_collections.ssd.lab.plugins.plugin_utils.recording import changes
 from support.constructed import Drive, construct
 
@@ -17,18 +16,6 @@ REGRESSION = {"metric": ["iops", "bandwidth", "p99"], "regression": "3%"}
 def noisy(level, seed, share=0.01):
     noise = random.Random(seed)
     return lambda _: level * noise.gauss(1, share)
-
-
-@pytest.fixture
-def ssdlab(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def call(*words):
-        status = cli.main(list(words))
-        printed = capsys.readouterr()
-        return status, " ".join((printed.out + printed.err).split())
-
-    return call
 
 
 @pytest.fixture
@@ -50,6 +37,11 @@ def check(tmp_path, ssdlab):
         ({"metric": "p99.9", "max": "10.3ms"}, 0, "passed"),
         ({"metric": "p999", "max": "10ms"}, 1, "10.2 ms"),
         ({"metric": "iops", "min": 1, "workload": "fileserver"}, 1, "It matches no result."),
+        ({"metric": "lat_p99_us", "max": "6.5ms"}, 0, "p99 at most 6.5ms"),
+        ({"metric": "temperature_c", "max": "49C"}, 1, "50.0 °C"),
+        ({"metric": "depth_achieved", "min": 250}, 0, "passed"),
+        ({"metric": "write_amplification", "max": 3}, 1, "not measured"),
+        ({"metric": "write_amplification", "max": "3ms"}, 2, "is not a plain number"),
         ({"of_claimed": "80%"}, 0, "on 1 result"),
         ({"of_claimed": "81%"}, 1, "100,000 IOPS is 80% of the claim of 125,000 IOPS"),
         ({"of_claimed": "50%", "metric": "bandwidth"}, 1, "It matches no result."),

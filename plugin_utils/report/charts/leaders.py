@@ -36,6 +36,8 @@ def leaders(title: Title, curves: list[Curve], races: Mapping[str, Race]) -> lis
         by_place.setdefault(str(bar.points[0][0]), []).append(bar)
     is_alone = len({bar.label for bar in each}) == 1
     as_bars = is_alone or len(each) + len(by_place) <= _MOST_LINES
+    if is_alone:
+        by_place = dict(sorted(by_place.items(), key=lambda item: races[item[0]].unit))
     rows: list[Spec] = []
     order: dict[str, None] = {}
     for place, own in by_place.items():
@@ -65,8 +67,8 @@ def leaders(title: Title, curves: list[Curve], races: Mapping[str, Race]) -> lis
         "layer": _bars() if as_bars else _dots(list({bar.label: bar for bar in each}.values()), title),
     }
     remarks = about_bands(each, theme, "with a line for their range")
-    if any(row["leads"] and races[row["x"][0]].is_close for row in rows):
-        remarks += ("A leader that is only just ahead may owe that to chance.",)
+    if is_alone and len({race.unit for race in races.values()}) > 1:
+        remarks += ("IOPS and MB/s each have a scale of their own.",)
     headings, key = (
         ("Series", _NAMES.title, _FIGURES.title, "Note"),
         looks.key(each, theme, "bar" if as_bars else "point"),
@@ -80,7 +82,7 @@ def _value(bar: Curve) -> float:
 
 def _text(bar: Curve, race: Race, *, as_bars: bool, is_leader: bool) -> str | list[str]:
     figure = f"{words.number(_value(bar))} {race.unit}"
-    place = "just ahead" if race.is_close else "fastest"
+    place = "ahead within the noise" if race.is_close else "fastest"
     if as_bars or not is_leader:
         return f"{figure}, {place}" if is_leader else figure
     name = bar.label if len(bar.label) <= _LONGEST_NAME else f"{bar.label[: _LONGEST_NAME - 1]}…"

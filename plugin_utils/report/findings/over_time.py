@@ -60,7 +60,8 @@ def settling(group: Group) -> Iterator[Finding]:
         change = f"{'falls' if level < burst else 'climbs'} to {words.number(level)} ({level / burst:.0%} of that)"
         is_settled = member.test.steady is not False and settled <= len(rates) - _SMOOTHED
         end = f"settles after {display.duration(ends[settled - 1])}" if is_settled else "had not settled by the end"
-        text = f"In {group.name}, {quoted(member.name)} starts at {start}, and {change}. It {end}."
+        load = words.subject(group.steps_in([(member, frame)])) or group.name
+        text = f"In {load}, {quoted(member.name)} starts at {start}, and {change}. It {end}."
         yield Finding(
             "Burst and steady level", text, weight(2, burst, level), drawn.of(member), trust.marks(member.test, [])
         )

@@ -67,7 +67,8 @@ class Group:
         remarks = ("The settings differ between the runs.",) if is_unlike else ()
         return Title(f"{subject}: {lowered}", below, remarks, tuple(doubts), self.theme)
 
-    def _steps_in(self, data: Frames) -> list[Row]:
+    def steps_in(self, data: Frames) -> list[Row]:
+        """Return the points of the steps that these intervals belong to."""
         steps = ((member, set(frame["step"])) for member, frame in data if "step" in frame.columns)
         return [row for member, own in steps for row in self.results.points[member.test.id] if row["step"] in own]
 
@@ -118,7 +119,7 @@ class Group:
             for member, frame in data
         ]
         return charts.lines(
-            self.title(f"{metric.title} against {against or 'time'}", detail, self._steps_in(data)),
+            self.title(f"{metric.title} against {against or 'time'}", detail, self.steps_in(data)),
             x,
             Axis(metric.unit),
             curves,
