@@ -1,6 +1,7 @@
 """Running ansible-playbook as a user does."""
 
 import json
+import re
 import os
 import subprocess
 import sys
@@ -47,7 +48,9 @@ def molecule(scenario, folder, **variables):
     tested = finish([TOOLS / "molecule", "test", "--scenario-name", scenario], **options)
     if tested.returncode:
         finish([TOOLS / "molecule", "destroy", "--scenario-name", scenario], **options)
-    assert tested.returncode == 0, tested.stdout
+    # A log of CI keeps only the beginning and the end of a long failure.
+    causes = re.findall(r"(?:\[ERROR\]|fatal:|failed:)(?:.*\n){1,8}", re.sub(r"\x1b\[[\d;]*m", "", tested.stdout))
+    assert tested.returncode == 0, "\n".join([*causes[:3], tested.stdout])
     return tested.stdout
 
 
