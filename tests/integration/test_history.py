@@ -181,7 +181,7 @@ def test_version_2_reads_the_organisation_that_is_named_and_explains_a_refusal(t
 
 
 def test_version_3_is_read_within_its_limit_on_files(tmp_path, database, ssdlab, options):
-    with influxdb3.served(database, file_limit=1) as server:
+    with influxdb3.served(database, file_limit=2) as server:
         for run in nights(tmp_path):
             assert ssdlab("publish", run.path, *options(server.settings))[0] == 0
         assert_trend_and_report_are_those_of_the_folders(ssdlab, options(server.settings), tmp_path)

@@ -151,9 +151,8 @@ def test_a_print_at_once_has_every_chart(report):
         page.goto(report.as_uri())
         count = page.locator("figure").count()
         assert page.locator("figure.drawn").count() == 1 < count
-        page.evaluate(
-            "matchMedia('print').onchange = () => (window.onPaper ??= document.querySelectorAll('.plot svg').length)"
-        )
+        note = "window.onPaper ??= document.querySelectorAll('.plot svg').length"
+        page.evaluate(f"matchMedia('print').addEventListener('change', () => ({note}))")
         page.pdf()
         assert page.evaluate("window.onPaper") == count
         page.emulate_media(media="print")
@@ -169,7 +168,8 @@ def test_a_style_gives_the_title_names_colours_size_and_charts(run, ssdlab, tmp_
     (tmp_path / "style.yml").write_text(style + "charts: ['writes: throughput, 4k, 16T', fastest]\n")
     assert ssdlab("report", run.path, "--style", "style.yml", "--output", "page.html")[0] == 0
     page = (tmp_path / "page.html").read_text()
-    assert ("<h1>Our &lt;review&gt;</h1>" in page, "“Budget”" in page, "slow, stock" in page) == (True, True, False)
+    assert all(words in page for words in ("<h1>Our &lt;review&gt;</h1>", "“Budget”", 'value="Budget"'))
+    assert not any(words in page for words in ("“slow, stock”", 'value="slow, stock"'))
     assert "Wrote 2 charts" in ssdlab("export", run.path, "--style", "style.yml", "--output", "charts")[1]
     picture = next(tmp_path.glob("charts/*writes-throughput*.svg")).read_text()
     assert all(words in picture for words in ('width="900"', 'fill="#123456"', ">Budget<", "Caution: ", "no purge"))

@@ -7,6 +7,7 @@ compile_source = zipimport._compile_source
 
 def cached(path, source):
     import marshal  # noqa: PLC0415
+    import os  # noqa: PLC0415
     import zlib  # noqa: PLC0415
 
     kept = f"/var/cache/compiled/{zlib.crc32(source)}-{len(source)}"
@@ -15,8 +16,10 @@ def cached(path, source):
             return marshal.load(stream)
     except (OSError, EOFError):
         code = compile_source(path, source)
-        with open(kept, "wb") as stream:
+        # Two modules may run at once, and neither may read half a file.
+        with open(f"{kept}.{os.getpid()}", "wb") as stream:
             marshal.dump(code, stream)
+        os.replace(stream.name, kept)
         return code
 
 

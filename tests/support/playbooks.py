@@ -1,8 +1,8 @@
 """Running ansible-playbook as a user does."""
 
 import json
-import re
 import os
+import re
 import subprocess
 import sys
 import tempfile
