@@ -30,7 +30,7 @@ jobs:
       # A job that is run again has the same id, and so resumes.
       - name: Measure
         continue-on-error: true
-        run: ansible-playbook ssd.lab.review -e "lab_results_dir=$RESULTS lab_run_id=$RUN lab_baseline=baseline"
+        run: ansible-playbook ssd.lab.review -e "lab_results_dir=$RESULTS lab_run_id=$RUN lab_baseline=last-5"
 
       - name: Free the drives
         if: cancelled()

@@ -16,7 +16,7 @@ review:
   script:
     # requirements.txt names ssdlab's wheel or repository.
     - python3 -m venv .venv && . .venv/bin/activate && pip install -r requirements.txt
-    - ansible-playbook ssd.lab.review -e "lab_results_dir=$RESULTS lab_run_id=$RUN lab_baseline=baseline" || true
+    - ansible-playbook ssd.lab.review -e "lab_results_dir=$RESULTS lab_run_id=$RUN lab_baseline=last-5" || true
     - ssdlab check "$RESULTS/$RUN"
   after_script:
     - cp "$RESULTS/$RUN/report.html" "$RESULTS/$RUN/junit.xml" "$RESULTS/$RUN/summary.md" .

@@ -59,10 +59,10 @@ def change(before: Sample, now: Sample, metric: str) -> Change | None:
 class Baseline:
     """An earlier run, matched to a new one drive by drive.
 
-       `pairs` gives a new drive's earlier self or its rival, starting from those that were `chosen`.
+    `pairs` gives a new drive's earlier self or its rival, starting from those that were `chosen`.
     `differences` are all that the runs' settings and hosts have.
 
-       `lost` are the baseline's results that the new run lacks for the same drive. Each has the new run's `drive`.
+    `lost` are the baseline's results that the new run lacks for the same drive. Each has the new run's `drive`.
     """
 
     def __init__(self, base: Results, new: Results, chosen: Mapping[Place, DeviceRecord] | None = None) -> None:

@@ -10,7 +10,10 @@ from tempfile import TemporaryDirectory
 
 from rigs import UnavailableError
 
-NAMES = ("handover", "overhead", "size", "saturation", "turn", "planning", "hosts", "endurance", "report", "publishing")
+NAMES = (
+    *("handover", "overhead", "size", "saturation", "turn", "planning", "hosts", "endurance"),
+    *("report", "trend", "importing", "publishing"),
+)
 
 
 def main():

@@ -10,7 +10,7 @@ from support.playbooks import TOOLS
 FORMATS = [{"name": "stock"}, {"name": "high-performance", "capacity": "80%"}]
 # The milliseconds from the page's request to the first frame that has a chart.
 FIRST_CHART = """() => new Promise(function look(done) {
-  requestAnimationFrame(() => document.querySelector("figure svg") ? done(performance.now()) : look(done));
+  requestAnimationFrame(() => document.querySelector(".plot svg") ? done(performance.now()) : look(done));
 })"""
 
 
@@ -38,7 +38,7 @@ def build(run):
 def measure(home, repeats):
     whole, tenth = constructed(home, 720), constructed(home, 72)
     runs = alternately(repeats, lambda: build(whole), lambda: build(tenth))
-    limits = [("time", "s", 20), ("memory", "MB", 1000), ("file", "MB", 15), ("first chart", "s", 2)]
+    limits = [("time", "s", 20), ("memory", "MB", 1000), ("file", "MB", 15), ("first chart", "s", 1)]
     for index, (name, unit, limit) in enumerate(limits):
         values, baseline = ([one[index] for one in each] for each in runs)
         holds = max(values) < limit and ratio(values, baseline) <= 10

@@ -11,6 +11,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.commands import validating
 from ansible_collections.ssd.lab.plugins.plugin_utils.config import vendors
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import schema
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
+from ansible_collections.ssd.lab.plugins.plugin_utils.report.publishing import Publication
 from ansible_collections.ssd.lab.plugins.plugin_utils.runs.cautions import Code
 from ansible_collections.ssd.lab.plugins.plugin_utils.tables.columns import IDENTITY, TABLES
 from support import REPO
@@ -43,6 +44,8 @@ def test_an_example_is_valid(text, tmp_path):
         assert checked.returncode == 0, checked.stdout
     elif "tests" in data:
         assert load(str(path)).campaign.tests
+    elif "series" in data:
+        assert Publication.read(path).charts
     elif "erase" in data:
         assert vendors.load(str(path)).erase
     else:
