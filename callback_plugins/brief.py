@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from ansible import constants
 from ansible.plugins.callback import default
 
 from ansible_collections.ssd.lab.plugins.plugin_utils import collection
@@ -19,6 +20,7 @@ extends_documentation_fragment: [ansible.builtin.default_callback, ansible.built
 author: ssdlab maintainers
 """
 
+_ERROR_COLOUR = constants.config.get_config_value("COLOR_ERROR")
 _QUIET = ("ssd.lab.", "ansible.builtin.include_")
 _OWN_FOLDERS = tuple(f"{(collection.ROOT / name).resolve()}{os.sep}" for name in ("playbooks", "roles"))
 
@@ -45,6 +47,42 @@ class CallbackModule(default.CallbackModule):
         if self._is_shown(result):
             super().v2_runner_item_on_ok(result)
 
+    def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
+        if not self._has_plain_error(result):
+            super().v2_runner_on_failed(result, ignore_errors)
+        elif not (result.task.loop and "results" in result.result):  # The items of a loop have been reported.
+            self._say_error(result, "fatal", is_ignored=ignore_errors)
+
+    def v2_runner_item_on_failed(self, result: Any) -> None:
+        if self._has_plain_error(result):
+            self._say_error(result, "failed")
+        else:
+            super().v2_runner_item_on_failed(result)
+
+    def v2_runner_on_unreachable(self, result: Any) -> None:
+        if self._has_plain_error(result):
+            self._say_error(result, "unreachable", is_ignored=bool(result.task.ignore_unreachable))
+        else:
+            super().v2_runner_on_unreachable(result)
+
+    def _has_plain_error(self, result: Any) -> bool:
+        """Tell whether one of ssdlab's tasks has failed with a message that says all there is to say.
+
+        Ansible would print that twice, around an excerpt of YAML that the user did not write.
+        """
+        is_ours = result.task.action.startswith("ssd.lab.") or _is_ssdlabs(result.task)
+        has_output = any(result.result.get(key) for key in ("module_stdout", "module_stderr", "stdout", "stderr"))
+        return is_ours and bool(result.result.get("msg")) and not has_output and not self._display.verbosity
+
+    def _say_error(self, result: Any, word: str, *, is_ignored: bool = False) -> None:
+        self._handle_warnings(result.result)
+        if self._last_task_banner != result.task._uuid:
+            self._print_task_banner(result.task)  # type: ignore[no-untyped-call]
+        message = str(result.result["msg"]).removeprefix("Task failed: ")
+        text = f"{word}: [{self.host_label(result)}]: {message}" + ("\n...ignoring" if is_ignored else "")
+        to_stderr = self.get_option("display_failed_stderr")  # type: ignore[no-untyped-call]
+        self._display.display(text, color=_ERROR_COLOUR, stderr=to_stderr)
+
     def _is_shown(self, result: Any) -> bool:
         """Tell whether to print a task's result.
 
@@ -55,6 +93,11 @@ class CallbackModule(default.CallbackModule):
             return True
         if task.action.startswith(_QUIET):
             return False
-        is_ours = os.path.realpath(task.get_path().rpartition(":")[0]).startswith(_OWN_FOLDERS)
-        is_check_of_a_role = task.action == "ansible.builtin.validate_argument_spec"
-        return not (is_ours or is_check_of_a_role) or result.is_changed() or task.action == "ansible.builtin.debug"
+        return not _is_ssdlabs(task) or result.is_changed() or task.action == "ansible.builtin.debug"
+
+
+def _is_ssdlabs(task: Any) -> bool:
+    """Tell whether a task stands in ssdlab's own files, or is the check of a role's variables, which stands in none."""
+    is_check_of_a_role: bool = task.action == "ansible.builtin.validate_argument_spec"
+    path: str = os.path.realpath(task.get_path().rpartition(":")[0])
+    return is_check_of_a_role or path.startswith(_OWN_FOLDERS)

@@ -39,8 +39,8 @@
 
     - name: Restore the host
       ansible.builtin.import_tasks: tasks/restore_host.yml
-      when: inventory_hostname in plan_result.work
+      when: inventory_hostname in plan_result.work | default([])
 
 - name: Report
   ansible.builtin.import_playbook: finish.yml
-  when: plan_result.started
+  when: plan_result.started | default(false)

@@ -65,9 +65,11 @@ def _parser() -> argparse.ArgumentParser:
 
     init = add("init", inputs.init, "write an inventory, a campaign and an ansible.cfg to start from")
     init.add_argument("folder", nargs="?", type=Path, default=Path())
-    validate = add("validate", inputs.validate, "check campaigns and inventories, without any host")
+    validate = add("validate", inputs.validate, "check campaigns and inventories, by default this folder's")
     validate.add_argument("campaigns", metavar="CAMPAIGN", nargs="*")
     validate.add_argument("-i", "--inventory", type=Path, action="append", default=[])
+    campaigns = add("campaigns", inputs.campaigns, "list the shipped campaigns, or print one to start from")
+    campaigns.add_argument("name", metavar="NAME", nargs="?")
     add("schema", inputs.schema, "print the JSON Schema of a campaign")
 
     listing = add("list", history.list_, "list the runs")

@@ -55,4 +55,5 @@ def _download(action: LabAction, tool: Tool, package: str) -> None:
     except LabError as error:
         raise type(error)(f"{error}; {remedy}") from None
     except AnsibleError as error:
-        raise LabError(f"{error} Windows hosts need ansible.windows, which `make setup-windows` installs") from None
+        install = "`ansible-galaxy collection install ansible.windows`"
+        raise LabError(f"{error} Windows hosts need the collection that {install} adds") from None

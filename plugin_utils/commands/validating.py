@@ -40,12 +40,29 @@ def campaign(name_or_path: str) -> str:
     return f"{loaded.source} is valid: {display.count(count, 'test')} for each device"
 
 
+def folder() -> str:
+    """Check the inventory that ansible.cfg names, and the campaigns that this names in turn."""
+    if not Path("ansible.cfg").exists():
+        raise LabError("this folder has no ansible.cfg; name a campaign, or an inventory with -i, or run `ssdlab init`")
+    listed = _listed("The inventory", [])
+    lines = [_checked("The inventory", listed)]
+    for name in dict.fromkeys(str(variables.get("lab_campaign", "quick")) for variables in listed.values()):
+        lines.append(f"The campaign {name} is not checked, for its expression" if "{{" in name else campaign(name))
+    return "\n".join(lines)
+
+
 def hosts(path: Path) -> str:
+    if not path.exists():
+        raise LabError(f"the inventory {path} does not exist")
+    return _checked(str(path), _listed(str(path), ["--inventory", str(path.absolute())]))
+
+
+def _checked(source: str, listed: dict[str, dict[str, Any]]) -> str:
     """Check the `lab_*` variables of an inventory.
 
     A value with an expression or a vault in it is known only to a playbook.
     """
-    listed, later = _listed(path), set()
+    later = set()
     for host, variables in listed.items():
         slips.check(variables, host)
         for name in (name for name in PARSERS if variables.get(name)):
@@ -53,23 +70,33 @@ def hosts(path: Path) -> str:
                 later.add(name)
             else:
                 PARSERS[name](variables[name], host)
+                if name == "lab_devices":
+                    _check_consent(variables[name], host)
     count = sum(bool(variables.get("lab_devices")) for variables in listed.values())
     if not count:
-        raise LabError(f"{path}: no host has lab_devices")
+        raise LabError(f"{source}: no host has lab_devices")
     unchecked = f"; not checked, for their expressions: {', '.join(sorted(later))}" if later else ""
-    return f"{path} is valid: {display.count(count, 'host')} with devices{unchecked}"
+    return f"{source} is valid: {display.count(count, 'host')} with devices{unchecked}"
 
 
-def _listed(path: Path) -> dict[str, dict[str, Any]]:
+def _check_consent(devices: object, host: str) -> None:
+    """Whether a file needs consent depends on who wrote it, which only its host can tell."""
+    for entry in inventory.entries(devices, host):
+        if not (entry.file or entry.destroy_data or entry.read_only):
+            raise LabError(
+                f"host {host}: device {entry.name!r}: testing destroys all data on it; "
+                "to allow that, set `destroy_data: true` on it, or `read_only: true` to only read it"
+            )
+
+
+def _listed(source: str, options: list[str]) -> dict[str, dict[str, Any]]:
     """Ansible itself reads it, in whatever format, with its group_vars."""
-    if not path.exists():
-        raise LabError(f"the inventory {path} does not exist")
     strict = {"ANSIBLE_INVENTORY_UNPARSED_FAILED": "true", "ANSIBLE_DUPLICATE_YAML_DICT_KEY": "error"}
-    command = [sys.executable, "-m", "ansible", "inventory", "--list", "--inventory", str(path.absolute())]
+    command = [sys.executable, "-m", "ansible", "inventory", "--list", *options]
     done = subprocess.run(
         command, env={**os.environ, **strict}, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
     )
     if done.returncode:
-        raise LabError(f"{path}: Ansible cannot read it:\n{_EXCERPT.sub('', done.stderr).strip()}")
+        raise LabError(f"{source}: Ansible cannot read it:\n{_EXCERPT.sub('', done.stderr).strip()}")
     text_again = json.JSONDecoder(object_hook=lambda item: item.get("__ansible_unsafe", item))
     return dict(text_again.decode(done.stdout)["_meta"]["hostvars"])

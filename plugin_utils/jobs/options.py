@@ -63,7 +63,7 @@ def check(name: str, value: str) -> None:
     if name in _INSTEAD:
         raise ValueError(f"the fio option {name!r} is not allowed: {_INSTEAD[name]}")
     if name not in ALLOWED:
-        raise ValueError(unknown("or forbidden fio option", name, ALLOWED, "docs/campaigns.md lists those allowed"))
+        raise ValueError(unknown("or forbidden fio option", name, sorted(ALLOWED)))
     if not _VALUE.fullmatch(value):
         raise ValueError(f"the fio option {name!r} has the value {value!r}; use only letters, digits and .,:/%+-_")
     if name in LOGS and not _LOG_NAME.fullmatch(value):

@@ -50,9 +50,12 @@ class Estimate:
         return " to ".join(dict.fromkeys(f"{count:,}" for count in (self.fewest_steps, self.most_steps)))
 
     def duration(self) -> str:
-        span = dict.fromkeys(display.duration(seconds) for seconds in (self.shortest_s, self.longest_s))
-        parts = {" to ".join(span): self.longest_s, "fill": self.fill_bytes, "replay": self.untimed_replays}
-        return " + ".join(part for part, amount in parts.items() if amount) or "0 s"
+        """Say how long the timed steps take, and name what takes as long as the drive needs."""
+        span = " to ".join(dict.fromkeys(display.duration(seconds) for seconds in (self.shortest_s, self.longest_s)))
+        amounts = {"filling": self.fill_bytes, "replaying": self.untimed_replays}
+        if not (untimed := " and ".join(work for work, amount in amounts.items() if amount)):
+            return span
+        return f"{span}, plus {untimed}" if self.longest_s else f"the time for {untimed}"
 
 
 def by_phase(recipe: Recipe) -> dict[str, Estimate]:

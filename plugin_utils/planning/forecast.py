@@ -26,7 +26,7 @@ def lines(plan: Plan) -> Iterator[str]:
     for (host, name), (seconds, written) in by_drive(plan).items():
         yield (
             f"At its claimed speeds, {name} on {host} takes about {display.duration(seconds)} without erases, "
-            f"and is written {display.decimal_size(written)}"
+            f"and {display.decimal_size(written)} are written to it."
         )
 
 

@@ -150,18 +150,18 @@ def _totals(plan: Plan) -> Iterator[str]:
     by_host = plan.costs_by_host()
     slowest = max(by_host.values(), key=lambda estimate: estimate.longest_s)
     total = sum((test.estimate for test in plan.tests), Estimate())
-    yield f"Expected duration: {slowest.duration()}" + (", with hosts side by side" if len(by_host) > 1 else "")
-    amounts = {"fills": total.fill_bytes, "replays": total.replayed_bytes}
-    parts = [f"{display.size(amount)} in {kind}" for kind, amount in amounts.items() if amount]
+    together = ", with the hosts side by side" if len(by_host) > 1 else ""
+    yield f"The tests take {slowest.duration()}{together}. Erases come on top of that."
+    for kind, amount in {"Fills": total.fill_bytes, "Replays": total.replayed_bytes}.items():
+        if amount:
+            yield f"{kind} write {display.size(amount)}."
     if total.writing_s:
-        timed = f"at least {display.decimal_size(total.writing_s * _SPEED)} for every 100 MB/s of the devices' speed"
-        parts.append(f"and {timed}" if parts else timed)
-    if parts:
-        yield f"Data written: {', '.join(parts)}"
+        amount_at_speed = display.decimal_size(total.writing_s * _SPEED)
+        yield f"Timed steps write at least {amount_at_speed} at 100 MB/s, and more in proportion at a higher speed."
     yield from forecast.lines(plan)
     yield from wear.lines(plan)
     if destination := plan.manifest.influxdb:
-        yield f"InfluxDB: bucket {destination.bucket} at {destination.url}"
+        yield f"The results go to InfluxDB too, in the bucket {destination.bucket} at {destination.url}"
 
 
 def _notes(test: PlannedTest) -> Iterator[str]:

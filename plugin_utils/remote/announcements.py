@@ -27,8 +27,8 @@ def announcement(manifest: Manifest, test: TestRecord) -> str:
     elif test.erase and test.erase.not_reused:
         words.append(f"erased since {test.erase.not_reused}")
     cost, later = time_left.of_test(test), time_left.of_waiting(manifest, test.host)
-    in_all = f"; {time_left.words([*cost, *later])} left on this host" if later else ""
-    return f"[{own.index(test.id) + 1}/{len(own)}] {', '.join(words)}: {time_left.words(cost)}{in_all}"
+    in_all = f", and all that is left on this host takes {time_left.words([*cost, *later])}" if later else ""
+    return f"[{own.index(test.id) + 1}/{len(own)}] {', '.join(words)}. It takes {time_left.words(cost)}{in_all}."
 
 
 class Progress:
@@ -42,9 +42,9 @@ class Progress:
     def tell(self, live: Live) -> None:
         if (interval := live.interval) and not live.end and time.monotonic() - self._said_at >= self._quiet_s:
             self._said_at, self._quiet_s = time.monotonic(), min(_LONGEST_QUIET_S, self._quiet_s * 4)
-            heat = "" if live.temperature is None else f", {live.temperature:.0f} °C"
+            heat = "" if live.temperature is None else f" and {live.temperature:.0f} °C"
             left = time_left.words(live.time_left())
             self._say(
-                f"{self._title}: {display.duration(interval.elapsed_s)} into {live.phase}, "
-                f"{interval.figures['iops']:,.0f} IOPS{heat}; {left} left"
+                f"{self._title} is {display.duration(interval.elapsed_s)} into the phase {live.phase}, "
+                f"at {interval.figures['iops']:,.0f} IOPS{heat}. The rest takes {left}."
             )

@@ -49,7 +49,15 @@ class Code(StrEnum):
     SEE_NOTES = auto()
 
 
-_WORDS: dict[str, str] = {Code.HOST_CPU: "host CPU", Code.SERVERS_CACHE: "server's cache"}
+_WORDS: dict[str, str] = {
+    Code.HOST_CPU: "host CPU",
+    Code.SERVERS_CACHE: "server's cache",
+    Code.TOGETHER: "other devices under load",
+    Code.NOT_ALL_TOGETHER: "other devices not always under load",
+    Code.SYNCS_APART: "latency without syncs",
+    Code.ANOTHER_ERASE: "erased another way",
+    Code.PAUSE_BEFORE: "idle beforehand",
+}
 # What each code means, as a clause that can stand under a chart.
 _CLAUSES: dict[str, str] = {
     Code.SHORTENED_METHOD: "the method was shortened",

@@ -36,8 +36,11 @@ def of_waiting(manifest: Manifest, host: str) -> list[PhaseCost]:
 
 
 def words(costs: list[PhaseCost]) -> str:
-    """Say how long the phases take. That leaves out erases, whose length no drive announces."""
-    shortest, longest = sum(cost.shortest_s for cost in costs), sum(cost.longest_s for cost in costs)
-    span = " to ".join(dict.fromkeys(map(display.duration, (round(shortest), round(longest)))))
-    untimed = sum(cost.untimed_bytes for cost in costs)
-    return f"{span} + {display.decimal_size(untimed)} of I/O" if untimed else span
+    """Say how long the phases take. That leaves out erases, whose length no drive announces.
+
+    Fills and replays take as long as the drive needs, so with those only the least time is known.
+    """
+    shortest, longest = round(sum(cost.shortest_s for cost in costs)), round(sum(cost.longest_s for cost in costs))
+    if untimed := sum(cost.untimed_bytes for cost in costs):
+        return f"at least {display.duration(shortest)}" if shortest else f"the time for {display.decimal_size(untimed)}"
+    return " to ".join(dict.fromkeys(map(display.duration, (shortest, longest))))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -27,6 +28,7 @@ _SWEPT_AS = {
     **{key: f"{key}s" for key in ("block_size", "read_pct", "queue_depth", "rate", "workload")},
     **{key: key for key in ("threads", "access")},
 }
+_LEAST_LIKENESS = 0.75
 _INSTEAD_OF_FIOS = {
     "iodepth": ("queue_depths", "queue_depth"),
     "numjobs": ("threads",),
@@ -81,8 +83,13 @@ def first_mistake(mistakes: Mapping[str, object]) -> str | None:
 
 
 def unknown(kind: str, word: object, known: Iterable[str], otherwise: str = "") -> str:
-    choices = list(known)
-    nearest = difflib.get_close_matches(str(word).lower(), choices, n=1, cutoff=0.5)
+    """Say that a word is unknown, and suggest another only if this one looks like a slip for it.
+
+    A name with other digits, such as rig3 for rig1, is no slip but another thing.
+    """
+    choices, digits = list(known), re.findall(r"\d+", str(word))
+    alike = [choice for choice in choices if not digits or re.findall(r"\d+", choice) == digits]
+    nearest = difflib.get_close_matches(str(word).lower(), alike, n=1, cutoff=_LEAST_LIKENESS)
     hint = f"did you mean {nearest[0]!r}?" if nearest else otherwise or f"choose from {', '.join(choices)}"
     return f"unknown {kind} {word!r}; {hint}"
 

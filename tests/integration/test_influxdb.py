@@ -88,7 +88,7 @@ def test_a_token_from_a_vault(lab, database):
     lab.campaign(brief())
     played = lab.play("playbooks/plan.yml", *vault, "-e@secret.yml")
     assert played.returncode == 0, played.stdout
-    assert f"InfluxDB: bucket {database['bucket']}" in played.stdout
+    assert f"InfluxDB too, in the bucket {database['bucket']}" in played.stdout
 
 
 @pytest.mark.long

@@ -42,7 +42,7 @@ def test_a_review_after_pip_install_in_an_empty_folder(tmp_path, way):
         return done.stdout
 
     print(run("ansible", "--version").splitlines()[0])
-    assert "Campaign quick (shortened): 8 tests" in run("ansible-playbook", "ssd.lab.plan")
+    assert "Campaign quick (shortened): 4 tests" in run("ansible-playbook", "ssd.lab.plan")
     run("ssdlab", "init")
     assert "is valid" in run("ssdlab", "validate", "campaign.yml", "-i", "inventory.yml")
     with (folder / "campaign.yml").open("a") as campaign:

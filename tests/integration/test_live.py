@@ -59,7 +59,7 @@ def test_the_folder_influxdb_and_watch_show_a_phase_that_is_still_running(lab, d
             (lab.run / ".stop").touch()
             playbook.wait(120)
     assert playbook.stdout.count("TASK [") == 2, "the stopped test's, and the verdict's"
-    assert re.search(r"\[1/2\] .*; 10 min \d+ s .*left on this host", playbook.stdout)
+    assert re.search(r"\[1/2\] .*left on this host takes at least 10 min \d+ s\.", playbook.stdout)
     assert not read_table(lab.run, "intervals", status="running")
     assert_database_equals_tables(database, lab.run)
     assert "Run run is failed" in finish([TOOLS / "ssdlab", "watch", lab.run]).stdout

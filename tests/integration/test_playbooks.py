@@ -31,8 +31,8 @@ def test_the_plan_says_what_would_happen_and_touches_nothing(lab, command):
     assert played.stdout.count(" enterprise ") == 8
     assert f"rig: scratch is {lab.scratch} (32 MiB), by truncate" in played.stdout
     # Eight times 6 to 12 hours, and a hundred steps of 65 s.
-    assert "Expected duration: 49 h 48 min to 97 h 48 min + fill" in played.stdout
-    assert "Data written: 241.6 MB in fills" in played.stdout
+    assert "The tests take 49 h 48 min to 97 h 48 min, plus filling." in played.stdout
+    assert "Fills write 241.6 MB." in played.stdout
     assert "hortened" not in played.stdout
     assert_untouched(lab)
 
@@ -81,9 +81,19 @@ def test_bad_input_gives_one_message_and_touches_nothing(lab, spoil, message):
     spoil(lab)
     played = lab.play()
     assert played.returncode == 2, played.stdout
-    assert message in played.stdout
-    assert played.stdout.count("\nfatal:") == 1
-    assert "Traceback" not in played.stdout
+    assert (played.stdout.count(message), played.stdout.count("\nfatal:")) == (1, 1), played.stdout
+    assert ("Traceback" in played.stdout, "Origin:" in played.stdout) == (False, False)
+    assert_untouched(lab)
+
+
+@pytest.mark.parametrize(
+    "playbook",
+    ["review", *(pytest.param(name, marks=pytest.mark.long) for name in ("provision", "prepare", "stop", "collect"))],
+)
+def test_a_tag_that_no_task_has_runs_nothing(lab, playbook):
+    lab.campaign(brief())
+    played = lab.play(f"playbooks/{playbook}.yml", "--tags", "mine")
+    assert played.returncode == 0, played.stdout
     assert_untouched(lab)
 
 

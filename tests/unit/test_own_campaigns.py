@@ -4,7 +4,7 @@ import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Device
 from ansible_collections.ssd.lab.plugins.module_utils.schema.layout import Layout
-from ansible_collections.ssd.lab.plugins.plugin_utils.config import gates
+from ansible_collections.ssd.lab.plugins.plugin_utils.config import figures
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning import loads
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning.compiling import Recipe
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
@@ -171,7 +171,7 @@ def test_hyperscales_trims_and_targets():
         (
             name,
             gate.metrics[0],
-            gates.amount(gate.metrics[0], gate.min or gate.max) / (M if gate.min else 1000),
+            figures.amount(gate.metrics[0], gate.min or gate.max) / (M if gate.min else 1000),
             gate.per_tb,
         )
         for gate in load("hyperscale").campaign.gates

@@ -32,7 +32,7 @@ def test_a_purged_drive_has_no_departures_and_gets_the_profiles_cache(bench):
     assert [test.departures for test in plan.manifest.tests[:2]] == [[], []]
     prepared = [next(batches.preparations(plan.manifest, test)) for test in plan.manifest.tests[:3]]
     assert [wanted.write_cache for _, _, wanted in prepared] == [False, True, None]
-    assert "281 to 1,401  4 h 40 min to 23 h 20 min + fill" in text.describe(plan)
+    assert "281 to 1,401  4 h 40 min to 23 h 20 min, plus filling" in text.describe(plan)
 
 
 def test_each_departure_is_listed_by_itself(bench):

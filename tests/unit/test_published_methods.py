@@ -114,8 +114,8 @@ def test_enterprise(campaign, least, most, step):
         "webserver": (WEB_SERVER, 0, [(100, *load) for load in sweep]),
     }
     tests = compiled(campaign)
-    assert list(tests) == list(published)
-    for phases, (size, before, loads) in zip(tests.values(), published.values(), strict=True):
+    assert list(tests) == list(published)[: 2 if campaign == "quick" else None]
+    for phases, (size, before, loads) in zip(tests.values(), published.values(), strict=False):
         measured = [Job("random", read, size, threads, depth, step) for read, threads, depth in loads]
         fill = [] if campaign == "quick" else [([FILL], 1)]
         assert outline(phases) == [*fill, ([Job("random", before, size, 16, 16, most)], 1), (measured, 1)]

@@ -33,7 +33,8 @@ def test_watts_and_write_amplification_are_those_of_the_measured_step(tmp_path):
     ]
     curves = {chart.title.text: chart.rows[0] for chart in report.charts}
     speed, amplification = (
-        curves[f"{what} against over-provisioning"] for what in ("Throughput", "Write amplification")
+        curves[f"4 KiB random writes: {what} against over-provisioning"]
+        for what in ("throughput", "write amplification")
     )
     assert (speed["x"], speed["y"], amplification["y"]) == ([10, 20, 30], [100_000, 140_000, 160_000], [3, 3, 3])
 
@@ -70,4 +71,4 @@ def test_the_plan_forecasts_from_claimed_speeds_and_gives_overprovisioning_both_
     plan.manifest.claims = {"rig": {"scratch": claims}}
     printed = text.describe(plan)
     assert "over-provisioned by 28.0% of the raw capacity, which makers call 38.9%" in printed
-    assert "scratch on rig takes about 34 min 45 s without erases, and is written 2.445 TB" in printed
+    assert "scratch on rig takes about 34 min 45 s without erases, and 2.445 TB are written to it" in printed

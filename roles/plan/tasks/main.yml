@@ -21,6 +21,8 @@
     - name: Check the hosts that are new to the run
       ansible.builtin.import_tasks: new_host.yml
       when:
+        # With --tags, Ansible still checks the variables of imported roles, and runs none of the tasks above.
+        - plan_needs is defined
         - lab_devices | default([]) is truthy
         - plan_contact.lost is undefined
         - inventory_hostname not in plan_needs.resumed

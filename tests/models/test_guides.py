@@ -1,0 +1,119 @@
+"""Each guide is followed in an empty folder: its files are written, and its commands are run as they stand.
+
+Two things differ from a reader's lab. The host rig1 is a local one with a modelled or simulated drive, and a campaign is
+cut to seconds while it is reviewed.
+"""
+
+import json
+import re
+from contextlib import contextmanager
+
+import pytest
+import yaml
+
+from rigs import flash
+from support import REPO, brief, read_manifest
+from support.playbooks import Lab, environment, finish
+from support.simulated import BRISK
+
+pytestmark = pytest.mark.long
+
+BLOCK = re.compile(r"```(\w+)\n(.*?)```", re.DOTALL)
+SECONDS = {"duration": "1s", "max_duration": "1s", "interval": "200ms", "threads": 1}
+MATRIX = {"step": "500ms", "ramp": 0, "settle": False, "precondition": SECONDS}
+
+
+def blocks(guide):
+    return BLOCK.findall((REPO / f"docs/guides/{guide}.md").read_text())
+
+
+def outline(text):
+    """Return the words of an output, without what differs from run to run: figures, units, paths and the rules of tables."""
+    figures = r"\S*[\d/─]\S*(?: (?:[kMGT]i?B|m?s|min|h)\b\S*)?"
+    return " ".join(re.sub(figures, "", text).split())
+
+
+@contextmanager
+def shortened(campaign, changes):
+    text = campaign.read_text()
+    data = yaml.safe_load(text)
+    campaign.write_text(json.dumps({**data, "tests": [{**test, **changes} for test in data["tests"]]}))
+    yield
+    campaign.write_text(text)
+
+
+def follow(guide, folder, changes=None):
+    """Each line of an output that the guide shows must have been printed by the commands before it."""
+    plain = {name: value for name, value in environment().items() if name != "ANSIBLE_CONFIG"}
+    printed = ""
+    for language, text in blocks(guide):
+        if language == "sh":
+            printed = ""
+            for command in text.splitlines():
+                if "ssd.lab.review" in command:
+                    with shortened(folder / "campaign.yml", changes):
+                        done = finish(["sh", "-c", command], cwd=folder, env=plain)
+                else:
+                    done = finish(["sh", "-c", command], cwd=folder, env=plain)
+                print(f"$ {command}\n{done.stdout}")
+                assert done.returncode == 0
+                printed += done.stdout
+        elif language == "text":
+            assert [line for line in text.splitlines() if outline(line) not in outline(printed)] == []
+        else:
+            (folder / text.splitlines()[0].removeprefix("# ")).write_text(text)
+
+
+@pytest.fixture
+def folder(tmp_path, host):
+    (tmp_path / "lab/host_vars").mkdir(parents=True)
+    reach(tmp_path / "lab", ansible_python_interpreter=str(host.python))
+    return tmp_path / "lab"
+
+
+def reach(folder, **variables):
+    local = {"ansible_connection": "local", "ansible_become": False, "lab_work_dir": str(folder / "work")}
+    (folder / "host_vars/rig1.yml").write_text(json.dumps({**local, **variables}))
+
+
+@pytest.fixture
+def started(folder, host, ssdlab):
+    """The folder as the first guide leaves it, with a drive that is small enough to fill."""
+    host.plug("datacentre", serial="ABC123", total=2**27, namespaces=[2**27])
+    assert ssdlab("init", folder)[0] == 0
+    inventories = [text for _, text in blocks("first-drive") if text.startswith("# inventory.yml")]
+    (folder / "inventory.yml").write_text(inventories[-1])
+    return folder
+
+
+def test_your_first_drive(folder, host):
+    host.plug("datacentre", serial="ABC123")
+    follow("first-drive", folder, brief(fill=False, queue_depths=[2, 16]))
+    assert list(folder.glob("results/first/charts/*.png"))
+
+
+def test_your_own_test_plan(started):
+    follow("test-plan", started, MATRIX)
+
+
+def test_an_overprovisioning_sweep(started, tmp_path):
+    with flash.served(flash.Flash(0.07, pages=16384), tmp_path / "flash") as drive:
+        device = {
+            "name": "my-drive",
+            "path": drive.path,
+            "destroy_data": True,
+            "raw_capacity": drive.flash.raw_capacity,
+        }
+        reach(started, **Lab.local_host(device))
+        follow("overprovisioning", started, {"precondition": BRISK, "step": "2s", "ramp": "200ms"})
+    assert len(list(started.glob("results/sweep/charts/*.svg"))) == 1
+
+
+def test_a_nightly_gate(started):
+    """A limit on the rate makes the two nights alike."""
+    follow("nightly", started, {**MATRIX, "step": "3s", "threads": 1, "fio_options": {"rate_iops": 500}})
+    assert [gate["status"] for gate in read_manifest(started / "results/night-2")["gates"]] == ["passed", "passed"]
+
+
+def test_your_own_playbook(tmp_path):
+    follow("own-playbook", tmp_path)
