@@ -22,7 +22,7 @@
   strategy: free
   tasks:
     - name: Clear a host of the run
-      when: inventory_hostname in plan_result.devices
+      when: inventory_hostname in plan_result.devices | default([])
       block:
         - name: End the tests, and collect them
           ansible.builtin.import_tasks: tasks/collect_host.yml

@@ -44,7 +44,7 @@ class Change:
 
     @property
     def words(self) -> str:
-        return f"{self.now / self.before - 1:+.1%}" if self.before else "from 0"
+        return f"{self.now / self.before - 1:+z.1%}" if self.before else "from 0"
 
 
 def change(before: Sample, now: Sample, metric: str) -> Change | None:

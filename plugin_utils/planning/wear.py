@@ -60,7 +60,7 @@ def lines(plan: Plan) -> Iterator[str]:
         [f"on a drive after {display.decimal_size(campaign.max_written)} of writes"] if campaign.max_written else []
     )
     if limits:
-        yield f"Tests are stopped {', and '.join(limits)}"
+        yield f"Tests are stopped {', and '.join(limits)}."
 
 
 def _by_drive(plan: Plan) -> dict[tuple[str, str], list[tuple[Estimate, int]]]:

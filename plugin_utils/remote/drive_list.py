@@ -13,7 +13,7 @@ from ...module_utils.schema.survey import Survey
 
 def describe(host: str, drives: list[Discovered]) -> str:
     usable = [drive for drive in drives if not drive.off_limits]
-    blocks = [f"{host}: {len(drives)} drives, {len(usable)} of them free to test", *map(_drive, drives)]
+    blocks = [f"{host}: {display.count(len(drives), 'drive')}, {len(usable)} free to test", *map(_drive, drives)]
     if usable:
         lines = [f"  - {{{block.flow_text(keys)}, destroy_data: false}}" for keys in entries(usable)]
         advice = f"# For {host}. Keep the drives to test, and allow each to be erased with destroy_data: true."

@@ -103,7 +103,7 @@ class Table:
         word, offset, size, *rest = [cells[place] for place in self._places]
         layout = self._layout
         if (kind := self._kinds.get(word.lower())) is None:
-            raise ValueError(f"its kind is none of {', '.join([*layout.read, *layout.write, *layout.skip])}")
+            raise ValueError(f"its kind is neither {' nor '.join([*layout.read, *layout.write, *layout.skip])}")
         time_ns = self._time(rest.pop(0)) if self._time else 0
         place, length = whole(offset, "offset") * layout.offset_unit, whole(size, "size") * layout.size_unit
         return event(time_ns, kind, place, length, b"/".join(rest))

@@ -112,4 +112,4 @@ def test_repeats_have_an_erase_each_and_their_spread_is_reported(bench, capsys):
     cells = ["3", *(f"{value:,.0f}" for value in (mean, min(iops), max(iops))), f"{statistics.stdev(iops) / mean:.1%}"]
     assert cli.main(["report", str(bench.path)]) == 0
     assert " ".join(cells) in " ".join(capsys.readouterr().out.split())
-    assert "".join(f'<td class="number">{cell}</td>\n' for cell in cells) in (bench.path / "report.html").read_text()
+    assert "".join(f'<td class="number">{cell}</td>' for cell in cells) in (bench.path / "report.html").read_text()

@@ -65,7 +65,7 @@ def second_host(**device):
             lambda lab: lab.campaign(brief(), formats=[{"name": "stock"}, {"name": "big", "capacity": "1GB"}]),
             "campaign.yml: host rig: device 'scratch': format 'big' needs 1 GB, but the device holds 32 MiB",
         ),
-        (malformed_trace, "t.csv: line 2 is malformed: the type is neither Read nor Write"),
+        (malformed_trace, "t.csv: line 2 is malformed: its kind is neither read nor write"),
         (second_host(path="/nonexistent/disk"), "host other: device 'second': /nonexistent/disk was not found"),
         (lambda lab: lab.variables.update(lab_fio="/nonexistent/fio"), "host rig: fio was not found"),
         (lambda lab: lab.variables.update(lab_fio=lab.script("fio", "echo fio-3.4")), "host rig: fio 3.4 at"),

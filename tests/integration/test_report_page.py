@@ -206,6 +206,7 @@ def test_many_drives_of_one_model_are_a_band_with_its_outliers(tmp_path):
     assert (band["low"], band["y"], band["high"]) == ([100_000], [101_100], [102_200])
 
 
+@pytest.mark.long
 def test_a_failed_run_a_trend_and_a_comparison_are_pages_too(tmp_path, ssdlab):
     for day in range(6):
         run = night(

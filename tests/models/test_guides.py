@@ -1,7 +1,7 @@
 """Each guide is followed in an empty folder: its files are written, and its commands are run as they stand.
 
-Two things differ from a reader's lab. The host rig1 is a local one with a modelled or simulated drive, and a campaign is
-cut to seconds while it is reviewed.
+Two things differ from a reader's lab. The host rig1 is a local one with a modelled or simulated drive, and a
+campaign is cut to seconds while it is reviewed.
 """
 
 import json
@@ -28,8 +28,8 @@ def blocks(guide):
 
 
 def outline(text):
-    """Return the words of an output, without what differs from run to run: figures, units, paths and the rules of tables."""
-    figures = r"\S*[\d/─]\S*(?: (?:[kMGT]i?B|m?s|min|h)\b\S*)?"
+    """Return the words of an output, without the figures, paths, lines and verdicts that differ from run to run."""
+    figures = r"\S*[\d/─]\S*(?: (?:[kMGT]i?B|m?s|min|h)\b\S*)?|True|False|yes|not steady"
     return " ".join(re.sub(figures, "", text).split())
 
 

@@ -52,18 +52,28 @@ def test_an_example_is_valid(text, tmp_path):
         assert [validating.PARSERS[name](value, "example") for name, value in lab_variables(data)]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [*PAGES, *sorted(REPO.glob("docs/guides/*.md")), REPO / "CONTRIBUTING.md"], ids=lambda page: page.name
+)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\(([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings]
 
 
 def test_every_method_and_profile_has_its_evidence():
-    devices, profiles = ((REPO / "docs" / name).read_text() for name in ("devices.md", "vendors.md"))
-    assert [
-        name for name in (*ERASE_METHODS, *RESIZE_METHODS) if not re.search(rf"^\|[^|]*`{name}`", devices, re.M)
-    ] == []
-    assert [profile.name for profile in vendors.every() if f"| [`{profile.name}`]" not in profiles] == []
+    methods, profiles = [*ERASE_METHODS, *RESIZE_METHODS], [profile.name for profile in vendors.every()]
+    for page, names in {"devices": methods, "vendors": profiles, "evidence": methods + profiles}.items():
+        text = (REPO / f"docs/{page}.md").read_text()
+        assert [name for name in names if not re.search(rf"^\|[^|]*`{name}`", text, re.MULTILINE)] == [], page
+
+
+def test_the_lists_follow_from_the_code():
+    page = runpy.run_path(str(REPO / "scripts/reference.py"))["page"]
+    assert (REPO / "docs/lists.md").read_text() == page(), "run scripts/reference.py"
 
 
 def test_every_caution_is_documented():

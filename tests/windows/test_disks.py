@@ -46,7 +46,7 @@ def test_discovery_gives_label_serials_in_the_shape_that_linux_gives(wine, windo
     text = drive_list.describe("win", decode(list[Discovered], drives))
     print(text)
     for line in (
-        "win: 3 drives, 2 of them free to test",
+        "win: 3 drives, 2 free to test",
         r"\\.\PhysicalDrive1  Prüfling 3000",
         "serial LABEL1, namespace 1, wwn eui.0025384100000001, firmware 1.0",
         "driver stornvme 10.0.20348.1, PCIe 8.0 GT/s x4 (of 16.0 GT/s x4)",

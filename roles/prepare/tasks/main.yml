@@ -8,7 +8,7 @@
   register: prepare_plan
 
 - name: Prepare the drives
-  when: prepare_plan.devices is truthy
+  when: prepare_plan.devices | default([]) is truthy
   block:
     - name: Check the drives, and install their tools
       ansible.builtin.import_role:
