@@ -60,7 +60,7 @@ _WORDS: dict[str, str] = {
 }
 # What each code means, as a clause that can stand under a chart.
 _CLAUSES: dict[str, str] = {
-    Code.SHORTENED_METHOD: "the method was shortened",
+    Code.SHORTENED_METHOD: "not comparable with published reviews",
     Code.NOT_STEADY: "the load had not become steady",
     Code.NOT_SATURATED: "writes may yet become slower",
     Code.IMPORTED: "how the drive was prepared is unknown",

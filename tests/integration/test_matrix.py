@@ -70,7 +70,9 @@ def test_one_preparation_and_then_every_load_in_an_order_that_spoils_none(bench,
 
     assert cli.main(["report", str(bench.path)]) == 0
     charts = " ".join(chart_sources(bench.path))
-    assert all(words in charts for words in ("by size", "by mix", "by depth", "settling", "preconditioning"))
+    assert all(
+        words in charts for words in ("by block size", "by share of reads", "by depth", "settling", "preconditioning")
+    )
     monkeypatch.setenv("INFLUX_TOKEN", database["token"])
     assert cli.main(["publish", str(bench.path), "--url", database["url"], "--bucket", database["bucket"]]) == 0
     assert_database_equals_tables(database, bench.path)

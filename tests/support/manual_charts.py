@@ -14,7 +14,7 @@ CLIFF = {
     "method": "enterprise",
     "workloads": ["4k-write"],
     "fill": False,
-    "precondition": {"duration": "50s", "max_duration": "50s", "interval": "500ms", "threads": 2, "queue_depth": 4},
+    "precondition": {"duration": "100s", "max_duration": "100s", "interval": "500ms", "threads": 2, "queue_depth": 4},
     "step": "1s",
 }
 FORMATS = [{"name": "stock"}, {"name": "80% of the capacity", "capacity": "80%"}]
