@@ -9,6 +9,7 @@ from support import brief, read_manifest, read_table
 from support.playbooks import molecule
 
 
+@pytest.mark.long
 def test_the_molecule_scenario(tmp_path):
     for rig in (loop, sshd, influxdb):
         rig.check()

@@ -147,6 +147,7 @@ def test_publishing_again_doubles_no_point(stored, database, with_lines):
     assert_database_equals_tables(database, stored)
 
 
+@pytest.mark.long
 def test_a_run_is_repeated_and_is_the_baseline_of_its_repeat(lab, capsys):
     stored = unpack("format-1", lab.home)
     move_into(lab, stored)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shlex
 import shutil
 import socket
@@ -59,6 +60,19 @@ def check():
         raise UnavailableError("the guest is not built; `make test-rigs` does that, as root")
 
 
+def _on_one_core():
+    """Return the words that keep all of QEMU's threads on one core, which is another for each worker of pytest.
+
+    Without acceleration, QEMU 7.2's NVMe drives miss a command about once in 40,000 if their thread and the guest's run
+    at the same time. The guest's kernel then waits for a minute, and resets the controller.
+    """
+    cores, worker = (
+        sorted(os.sched_getaffinity(0)),
+        int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")),
+    )
+    return [program("taskset"), "--cpu-list", str(cores[worker % len(cores)])]
+
+
 class Guest:
     """Every drive is a file in `folder`. The first 16 MiB of each hold old data at boot."""
 
@@ -90,7 +104,7 @@ class Guest:
             "ansible_python_interpreter": "/usr/bin/python3",
         }
         (self.folder / "variables.json").write_text(json.dumps(variables))
-        subprocess.run(self._command(port), cwd=self.folder, stdin=subprocess.DEVNULL, check=True)
+        subprocess.run([*_on_one_core(), *self._command(port)], cwd=self.folder, stdin=subprocess.DEVNULL, check=True)
         self.wait()
         self.put(Path(__file__).parent, "/opt/rigs")
         self.sh("ln -s rigs/stand_ins /opt/stand-ins")
