@@ -45,7 +45,7 @@ SWEPT = ["average latency", "maximum latency", "standard deviation", "Threads / 
 SHOWN = {
     "enterprise": ["preconditioning", "Capacities written", *SWEPT],
     "snia-iops": ["throughput by mix", "IOPS: scratch", "IOPS at 0/100 4 KiB in the", *WINDOW],
-    "snia-throughput": ["read throughput at 128 KiB by round", "write throughput at 128 KiB by round", *WINDOW],
+    "snia-throughput": ["read throughput by round", "write throughput at 128 KiB by round", *WINDOW],
     "snia-latency": ["average latency by mix", "maximum latency by mix", "99.999%", "latency histogram", *WINDOW],
     "snia-wsat": ["Time (seconds)", "GB written", "Capacities written", "99.99% latency", *WINDOW],
     "snia-hir": ["IOPS with idle", "0.4 s", "Time (seconds)", *WINDOW],
