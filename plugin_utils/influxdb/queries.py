@@ -43,8 +43,12 @@ class Reader:
 
     @property
     def _is_version_3(self) -> bool:
-        """The versions before answer a ping without a body. Not every build of theirs tells its number."""
-        return self._ping.status != HTTPStatus.NO_CONTENT
+        """Tell version 3 by its ping, which has a body or is refused to the token.
+
+        The versions before answer without a body, and not every build of theirs tells its number. Any other reply is
+        from a proxy that passes no pings on.
+        """
+        return self._ping.status in (HTTPStatus.OK, HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
 
     @property
     def replaces_points(self) -> bool:

@@ -49,7 +49,7 @@ def test_hyperscale_runs_and_its_gates_are_scaled(bench, make_loop):
     assert {row["status"] for row in bench.rows("averages")} == {"ok"}
     build.judge(RunFolder(bench.path))
     assert cli.main(["report", str(bench.path)]) == 0
-    assert "Bandwidth of trims" in " ".join(chart_sources(bench.path))
+    assert "bandwidth of trims" in " ".join(chart_sources(bench.path))
     *own, met, missed, few = read_manifest(bench.path)["gates"]
     assert not any("not measured" in failure for gate in own for failure in gate["failures"])
     assert (met["status"], missed["status"]) == ("passed", "failed")
