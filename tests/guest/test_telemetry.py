@@ -43,5 +43,5 @@ def test_a_smart_warning_stops_a_test_and_a_reset_fails_one(drives, lab):
     assert {row["flash_bytes_written"] + row["power_w"] for row in samples} == {""}
     kelvin = json.loads(guest.sh(f"nvme smart-log {PATHS['solo']} -o json"))["temperature"]
     with opened(lab.run / "report.html") as page:
-        (chart,) = (chart for chart in page.evaluate(DRAWN) if chart["title"] == "Temperature")
+        (chart,) = (chart for chart in page.evaluate(DRAWN) if "temperature against time" in chart["title"])
     assert [value for series, _, value in chart["points"] if series.startswith("solo")] == [kelvin - 273] * len(samples)
