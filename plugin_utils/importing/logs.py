@@ -84,6 +84,7 @@ class Intervals:
         self._origin_ms = begins if begins > _EPOCH_MS else 0
         self._us_in_unit = ns_in_unit / 1000
         self._end_ms = 0
+        self._ends_of_windows: list[int] = []
         self._sums: dict[str, dict[tuple[int, int], dict[int | None, float]]] = defaultdict(dict)
 
     def add(self, log: Log) -> None:
@@ -101,6 +102,8 @@ class Intervals:
                 self._add_io(sums, log, line, time_ms)
             last[line.direction], end_ms = time_ms, max(end_ms, time_ms)
         self._end_ms = max(self._end_ms, end_ms)
+        if log.window_ms:
+            self._ends_of_windows += last.values()
         for name, own in sums.items():
             for place, amount in own.items():
                 self._sums[name].setdefault(place, {})[log.thread] = amount
@@ -134,8 +137,11 @@ class Intervals:
         return end_ms
 
     def rows(self) -> Iterator[Cells]:
-        for index in range(-(-self._end_ms // self._length_ms)):
-            end_ms = min(self._end_ms, (index + 1) * self._length_ms)
+        # A job's last window reaches some of its logs and not others, by chance. It would count as no I/O in those.
+        nearly_ms = self._end_ms - 1.5 * self._length_ms
+        whole_ms = min((end for end in self._ends_of_windows if end >= nearly_ms), default=self._end_ms)
+        for index in range(-(-whole_ms // self._length_ms)):
+            end_ms = min(whole_ms, (index + 1) * self._length_ms)
             seconds = (end_ms - index * self._length_ms) / 1000
             # A sliver at the end has too few I/Os for a rate.
             if index and seconds < self._length_ms / 2000:

@@ -174,6 +174,15 @@ def test_status_dumps_are_no_runs_and_appended_runs_are(run_fio, imported, tmp_p
     assert [float(row["duration_s"]) >= 1.3 for row in imported(tmp_path / "out")] == [True, True]
 
 
+@pytest.mark.parametrize("longer", ["lat.1", "iops.2"])
+def test_a_last_window_that_only_some_logs_have_is_no_interval(imported, tmp_path, longer):
+    (tmp_path / "out").mkdir()
+    for name in ("iops.1", "iops.2", "lat.1", "lat.2"):
+        times = range(500, 2001 if name == longer else 1501, 500)
+        (tmp_path / f"out/mine_{name}.log").write_text("".join(f"{time}, 300, 0, 0, 0\n" for time in times))
+    assert [float(row["iops"]) for row in imported(tmp_path / "out", table="intervals")] == [600] * 3
+
+
 @pytest.mark.parametrize("window_ms", [0, 500])
 def test_a_jobs_logs_are_its_intervals(run_fio, imported, tmp_path, window_ms):
     (tmp_path / "out").mkdir()
