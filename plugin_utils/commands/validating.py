@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils.schema import display
+from ...module_utils.schema.devices import Entry
 from ...module_utils.schema.errors import LabError
 from ..config import brought_fio, datasheet, firmware, inventory, sharing, slips
 from ..influxdb import settings, tags
@@ -20,8 +21,25 @@ from ..planning.loading import load
 
 # Ansible quotes the lines around a mistake, with their numbers, and one of them may hold a token.
 _EXCERPT = re.compile(r"^ *(\d+ .*|\^.*)\n", re.MULTILINE)
+
+
+def _consented_entries(devices: object, host: str) -> list[Entry]:
+    """Read a host's devices, and refuse a block device that has neither `destroy_data` nor `read_only`.
+
+    Whether a file needs consent depends on who wrote it, which only its host can tell.
+    """
+    entries = inventory.entries(devices, host)
+    for entry in entries:
+        if not (entry.file or entry.destroy_data or entry.read_only):
+            raise LabError(
+                f"host {host}: device {entry.name!r}: testing destroys all data on it; "
+                "to allow that, set `destroy_data: true` on it, or `read_only: true` to only read it"
+            )
+    return entries
+
+
 PARSERS: dict[str, Callable[[object, str], object]] = {
-    "lab_devices": inventory.entries,
+    "lab_devices": _consented_entries,
     "lab_influxdb": lambda value, host: settings.parse(value, f"host {host}"),
     "lab_tags": tags.parse,
     "lab_share": sharing.parse,
@@ -70,23 +88,11 @@ def _checked(source: str, listed: dict[str, dict[str, Any]]) -> str:
                 later.add(name)
             else:
                 PARSERS[name](variables[name], host)
-                if name == "lab_devices":
-                    _check_consent(variables[name], host)
     count = sum(bool(variables.get("lab_devices")) for variables in listed.values())
     if not count:
         raise LabError(f"{source}: no host has lab_devices")
     unchecked = f"; not checked, for their expressions: {', '.join(sorted(later))}" if later else ""
     return f"{source} is valid: {display.count(count, 'host')} with devices{unchecked}"
-
-
-def _check_consent(devices: object, host: str) -> None:
-    """Whether a file needs consent depends on who wrote it, which only its host can tell."""
-    for entry in inventory.entries(devices, host):
-        if not (entry.file or entry.destroy_data or entry.read_only):
-            raise LabError(
-                f"host {host}: device {entry.name!r}: testing destroys all data on it; "
-                "to allow that, set `destroy_data: true` on it, or `read_only: true` to only read it"
-            )
 
 
 def _listed(source: str, options: list[str]) -> dict[str, dict[str, Any]]:

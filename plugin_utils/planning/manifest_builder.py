@@ -91,9 +91,10 @@ def _refuse_shared_devices(rigs: Rigs) -> None:
 def _scan_traces(loaded: Loaded) -> dict[str, TraceFacts]:
     if loaded.original:
         return loaded.original.traces
-    files = {one.file: one for test in loaded.campaign.tests for one in test.trace_files()}
+    listed = [one for test in loaded.campaign.tests for one in test.trace_files()]
+    files = {one.file: one for one in listed}
     try:
-        for one in (one for test in loaded.campaign.tests for one in test.trace_files()):
+        for one in listed:
             if one != files[one.file]:
                 raise LabError(f"{one.file} is read in two ways; name a link to it for one of them")
         return {path: trace_facts.scan(one) for path, one in files.items()}
