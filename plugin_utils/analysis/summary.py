@@ -161,8 +161,11 @@ def text(results: Results) -> str:
     manifest = results.manifest
     noted = sum(bool(row["notes"]) for test in manifest.tests for row in results.measured(test))
     departing = sum(bool(test.departures) for test in manifest.tests)
-    counts = {"Results with a note on how far they can be trusted": noted, "Tests that depart from SNIA": departing}
-    notes = [f"{what}: {count}; see the report." for what, count in counts.items() if count]
+    notes = []
+    if noted:
+        notes.append(f"The report has further cautions for {display.count(noted, 'result')}.")
+    if departing:
+        notes.append(f"The report lists how {display.count(departing, 'test')} departed from SNIA's specification.")
     repeats = spread.table(manifest.tests, lambda test: headlines(results, test))
     blocks = [
         f"Run {manifest.run_id}, campaign {title(manifest)}",

@@ -29,7 +29,7 @@ def warnings(test: TestRecord, recipe: Recipe) -> Iterator[str]:
             values = step.known_s / step.interval_s / stop_rule.every if stop_rule.every else phase.rounds
             if stop_rule.rule and round(values, 6) < (window := RULES[stop_rule.rule].window):
                 unit = "intervals" if stop_rule.every == 1 else "rounds"
-                yield f"tests[{test.item}] cannot become steady: {key} is under {window} {unit}."
+                yield f"The campaign's tests[{test.item}] cannot become steady: {key} is under {window} {unit}."
             if SATURATED in stop_rule.until and (problem := _shortfall(phase, step, stop_rule, recipe)):
                 yield f"{test.device} on {test.host}, {test.setup}, {test.case}: {key} {problem}."
 

@@ -11,6 +11,7 @@ from ...module_utils.schema.survey import OVERWRITE
 from .. import terminal
 from ..methods.enterprise import Enterprise
 from ..runs.manifest import DeviceRecord
+from ..runs.test_record import TestRecord
 from . import feasibility, forecast, gate_checks, wear
 from .estimate import Estimate
 from .plan import Plan, PlannedTest
@@ -164,6 +165,10 @@ def _totals(plan: Plan) -> Iterator[str]:
         yield f"The results go to InfluxDB too, in the bucket {destination.bucket} at {destination.url}"
 
 
+def _item(record: TestRecord) -> str:
+    return f"The campaign's tests[{record.item}]"
+
+
 def _notes(test: PlannedTest) -> Iterator[str]:
     record = test.record
     if record.volume:
@@ -171,9 +176,9 @@ def _notes(test: PlannedTest) -> Iterator[str]:
     if record.clients:
         yield f"It is shared with {', '.join(record.clients)}."
     if test.recipe.method.erase == NONE:
-        yield f"tests[{record.item}] skips the erase if the drive is still saturated from an earlier test."
+        yield f"{_item(record)} skips the erase if the drive is still saturated from an earlier test."
     if test.recipe.method.together and not record.volume:
-        yield f"tests[{record.item}] starts on the devices of a host together."
+        yield f"{_item(record)} starts on the devices of a host together."
     yield from _fill_notes(test)
     yield from record.warnings
     if test.skip:
@@ -192,7 +197,7 @@ def _fill_notes(test: PlannedTest) -> Iterator[str]:
     method, record = test.recipe.method, test.record
     if not isinstance(method, Enterprise) or test.skip or test.recipe.device.kind == "file":
         return
-    where = f"tests[{record.item}]"
+    where = _item(record)
     if record.is_filled and method.fill.when == "auto":
         yield (
             f"{where} fills {record.device} on {record.host} first, because preconditioning may not write 99% of its "

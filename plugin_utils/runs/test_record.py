@@ -133,6 +133,7 @@ class TestRecord(BaseModel):
 
     @property
     def is_filled(self) -> bool:
+        """Tell whether a fill was planned. A test that reuses a filled drive counts, and so stays comparable."""
         return "fill" in self.costs
 
     @property

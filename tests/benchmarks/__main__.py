@@ -1,4 +1,4 @@
-"""Measure the lab itself, and print the table of docs/performance.md."""
+"""Measure the lab itself, and print the figures of docs/performance.md beside the bounds that they should keep."""
 
 import argparse
 import importlib

@@ -118,6 +118,7 @@ def test_a_drive_is_reused_while_it_is_as_a_saturating_test_left_it(bench, make_
     assert (second.erase.method, second.reused.workload) == ("none", "4k")
     assert then_s < at_first_s - 1
     assert not bench.rows("points", phase="fill")
+    assert (first.is_filled, second.is_filled) == (True, True)
     assert any(warning.startswith("Reused") for warning in second.warnings)
     if kind == "loop":
         subprocess.run([rigs.program("blkdiscard"), "-f", target], check=True, capture_output=True)

@@ -42,9 +42,17 @@ def shortened(campaign, changes):
     campaign.write_text(text)
 
 
+def type_in(command, folder):
+    """Run a command with the folder's own ansible.cfg, and return what it printed."""
+    plain = {name: value for name, value in environment().items() if name != "ANSIBLE_CONFIG"}
+    done = finish(["sh", "-c", command], cwd=folder, env=plain)
+    print(f"$ {command}\n{done.stdout}")
+    assert done.returncode == 0
+    return done.stdout
+
+
 def follow(guide, folder, changes=None):
     """Each line of an output that the guide shows must have been printed by the commands before it."""
-    plain = {name: value for name, value in environment().items() if name != "ANSIBLE_CONFIG"}
     printed = ""
     for language, text in blocks(guide):
         if language == "sh":
@@ -52,12 +60,9 @@ def follow(guide, folder, changes=None):
             for command in text.splitlines():
                 if "ssd.lab.review" in command:
                     with shortened(folder / "campaign.yml", changes):
-                        done = finish(["sh", "-c", command], cwd=folder, env=plain)
+                        printed += type_in(command, folder)
                 else:
-                    done = finish(["sh", "-c", command], cwd=folder, env=plain)
-                print(f"$ {command}\n{done.stdout}")
-                assert done.returncode == 0
-                printed += done.stdout
+                    printed += type_in(command, folder)
         elif language == "text":
             assert [line for line in text.splitlines() if outline(line) not in outline(printed)] == []
         else:
@@ -77,10 +82,10 @@ def reach(folder, **variables):
 
 
 @pytest.fixture
-def started(folder, host, ssdlab):
+def started(folder, host):
     """The folder as the first guide leaves it, with a drive that is small enough to fill."""
     host.plug("datacentre", serial="ABC123", total=2**27, namespaces=[2**27])
-    assert ssdlab("init", folder)[0] == 0
+    type_in("ssdlab init", folder)
     inventories = [text for _, text in blocks("first-drive") if text.startswith("# inventory.yml")]
     (folder / "inventory.yml").write_text(inventories[-1])
     return folder
