@@ -1,12 +1,13 @@
-"""An OpenSSH server that lets the current user in with a key made for it."""
+"""An OpenSSH server that lets a user in with a key made for it."""
 
 import getpass
 import os
+import shutil
 import signal
 import subprocess
 from pathlib import Path
 
-from rigs import free_port, listens, program, stop, wait_for
+from rigs import account, free_port, listens, program, stop, wait_for
 
 
 def check():
@@ -14,33 +15,39 @@ def check():
         program(name)
 
 
-def start(folder):
-    """Return the server's process id, and the inventory variables that reach it."""
+def start(folder, *, with_sudo=False):
+    """Return the server's process id, and the inventory variables that reach it.
+
+    They log in as the current user, or `with_sudo` as an ordinary one.
+    """
     check()
     folder.mkdir()
     for key in ("host", "client"):
         subprocess.run([program("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", folder / key], check=True)
-    port = free_port()
+    port, keys, user, within = free_port(), folder / "client.pub", getpass.getuser(), []
+    if with_sudo:
+        keys, user, within = ".authorized_keys", account.NAME, account.make(folder / "account")
+        shutil.copy(folder / "client.pub", folder / "account/home" / user / keys)
     (folder / "known_hosts").write_text(f"[127.0.0.1]:{port} {(folder / 'host.pub').read_text()}")
     (folder / "config").write_text(
-        f"ListenAddress 127.0.0.1:{port}\nHostKey {folder}/host\nAuthorizedKeysFile {folder}/client.pub\n"
+        f"ListenAddress 127.0.0.1:{port}\nHostKey {folder}/host\nAuthorizedKeysFile {keys}\n"
         "PidFile none\nStrictModes no\nUsePAM no\nPasswordAuthentication no\nKbdInteractiveAuthentication no\n"
         "Subsystem sftp internal-sftp\n"
     )
     if os.geteuid() == 0:
         Path("/run/sshd").mkdir(exist_ok=True)
-    return launch(folder, port), {
+    return launch(folder, port, within), {
         "ansible_host": "127.0.0.1",
         "ansible_port": port,
-        "ansible_user": getpass.getuser(),
+        "ansible_user": user,
         "ansible_ssh_private_key_file": str(folder / "client"),
         "ansible_ssh_common_args": f"-o UserKnownHostsFile={folder}/known_hosts",
     }
 
 
-def launch(folder, port):
+def launch(folder, port, within=()):
     with (folder / "log").open("ab") as log:
-        command = [program("sshd"), "-D", "-e", "-f", folder / "config"]
+        command = [*within, program("sshd"), "-D", "-e", "-f", folder / "config"]
         server = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
     wait_for(lambda: listens(port), "sshd")
     return server.pid
