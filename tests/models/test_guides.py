@@ -92,8 +92,10 @@ def started(folder, host):
 
 
 def test_your_first_drive(folder, host):
+    """The guide shows a run that is not steady, which three intervals never are."""
     host.plug("datacentre", serial="ABC123")
-    follow("first-drive", folder, brief(fill=False, queue_depths=[2, 16]))
+    precondition = {"duration": "600ms", "max_duration": "600ms", "interval": "200ms"}
+    follow("first-drive", folder, brief(fill=False, precondition=precondition, queue_depths=[2, 16]))
     assert list(folder.glob("results/first/charts/*.png"))
 
 
