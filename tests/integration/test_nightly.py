@@ -35,7 +35,7 @@ def test_a_drive_that_is_20_percent_slower_fails_the_gate_and_an_unchanged_one_p
     assert "the tests succeeded, and 1 of 1 gates failed" in said(played["slow"])
     assert "the tolerance alone decides" in played["slow"].stdout
     assert [gate["status"] for gate in read_manifest(lab.run.with_name("slow"))["gates"]] == ["failed"]
-    assert (lab.run.with_name("slow") / "report.html").read_text().count("Gate FAILED") == 1
+    assert "Gates: 1 of 1 failed" in (lab.run.with_name("slow") / "report.html").read_text()
 
 
 def test_verify_passes_a_sound_device_and_catches_a_corrupted_block(runner):
