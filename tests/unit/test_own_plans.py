@@ -52,7 +52,8 @@ def test_seven_workloads_are_one_test_for_each_drive_and_format(bench):
     assert Campaign.model_validate(stored).model_dump(mode="json") == stored
     bench.more_devices = [{**bench.device, "name": "other", "file": str(bench.home / "other.img")}]
     plan = bench.plan(*stored["tests"], formats=stored["formats"], workloads=stored["workloads"])
-    assert (len(SEVEN.strip().splitlines()) < 15, len(plan.tests)) == (True, 4)
+    places = [(test.record.device, test.record.format) for test in plan.tests]
+    assert places == [("scratch", "stock"), ("scratch", "spare"), ("other", "stock"), ("other", "spare")]
     names = [phase.name for phase in plan.tests[0].recipe.planned()]
     assert (names.count("fill"), names.count("precondition")) == (1, 1)
     paced = [step for phase in plan.tests[0].recipe.compiled() for step in phase.steps if step.labels.rate]
