@@ -33,6 +33,7 @@ RULES = {
 }
 
 SATURATED = "saturated"
+SATURATED_FAST = "saturated-fast"
 MIN_DRIVE_WRITES = 4.0
 SATURATION_SPAN = 2.0
 MAX_DRIFT = 0.03

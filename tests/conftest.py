@@ -1,5 +1,6 @@
 import os
 import uuid
+from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,6 +21,22 @@ pytest.register_assert_rewrite("support.browser", "support.published", "support.
 def pytest_addoption(parser):
     parser.addoption("--trace-ios", type=int, default=400_000, help="the length of the trace whose memory is measured")
     parser.addoption("--brief", action="store_true", help="leave out the tests that are marked `long`")
+    parser.addoption("--seeds", default="0:30", help="the generated campaigns, as a range of seeds")
+
+
+def pytest_generate_tests(metafunc):
+    if "campaign_seed" in metafunc.fixturenames:
+        metafunc.parametrize("campaign_seed", range(*map(int, metafunc.config.getoption("--seeds").split(":"))))
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Say how many generated campaigns were run, since one that is refused passes too."""
+    passed = terminalreporter.stats.get("passed", [])
+    outcomes = Counter(value for report in passed for name, value in report.user_properties if name == "campaign")
+    if outcomes:
+        terminalreporter.line(
+            f"Generated campaigns: {', '.join(f'{count} {words}' for words, count in outcomes.items())}"
+        )
 
 
 def pytest_collection_modifyitems(config, items):

@@ -16,7 +16,8 @@ Document = dict[str, Any]
 _OPENING = re.compile(r'\{\s*"')
 # fio announces the redirection that it appends to each hook, although ours make no file.
 # On Windows with several processor groups, it also complains that it cannot read its own affinity.
-_CHATTER = re.compile(r" : Saving output of (prerun|postrun) in |^fio_getaffinity: ")
+# Its warning of unaligned sizes does not apply, since those of a mix are all whole sectors.
+_CHATTER = re.compile(r" : Saving output of (prerun|postrun) in |^fio_getaffinity: |^fio: bs_unaligned may not work")
 # The lines of fio's progress, of its text report and of its terse output.
 _REPORT = re.compile(
     r"Jobs: \d|fio-\d\S*$|Starting \d|\.\.\.$|\d;fio-|hostname=|Run status group |Disk stats |\||"

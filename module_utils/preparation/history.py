@@ -10,10 +10,12 @@ from dataclasses import asdict, replace
 from ..disks import block, files, guard, markers, reservation
 from ..platform.sensors import native as sensors
 from ..protocols.access import Access
+from ..schema import display
 from ..schema.codec import decode
 from ..schema.devices import Caller, Entry, Facts
-from ..schema.erasure import SaturatingTest
+from ..schema.erasure import Preconditioning, Request, SaturatingTest
 from ..schema.layout import Format, Layout
+from ..steady_state import SATURATED_FAST
 from ..system.boot import boot_id
 from ..system.state import Record
 from . import surveying
@@ -25,15 +27,21 @@ def note_saturated(entry: Entry, caller: Caller, layout: Layout, test: Saturatin
     _record("saturated", entry).write({**facts, "test": asdict(replace(test, time=time.time()))})
 
 
-def reusable(entry: Entry, caller: Caller, wanted: Layout) -> tuple[SaturatingTest | None, str | None]:
+def reusable(entry: Entry, caller: Caller, request: Request) -> tuple[SaturatingTest | None, str | None]:
     """Return the test that left the drive saturated, or else the reason why it cannot be taken as it is."""
+    wanted, asked = request.keep, request.preconditioning
+    if wanted is None:
+        return None, None
+    if asked is None:
+        return None, "this test measures a drive that has not been preconditioned"
     noted = _record("saturated", entry).read()
     if not noted:
         return None, "no test has left it saturated"
     left, counters = Layout(**noted["layout"]), _counters(entry)
     settings = [(one.name, one.sector_size, one.protection, one.preset) for one in (left, wanted)]
     # A drive rounds a capacity, and only the drive knows that of a preset.
-    if settings[0] != settings[1] or (not wanted.preset and abs(left.capacity / wanted.capacity - 1) > 0.01):
+    error = 0.01 if wanted.is_resized else 0
+    if settings[0] != settings[1] or (not wanted.preset and abs(left.capacity / wanted.capacity - 1) > error):
         return None, "it was left in another format"
     if not counters:
         return None, "it has no counter of writes"
@@ -42,7 +50,33 @@ def reusable(entry: Entry, caller: Caller, wanted: Layout) -> tuple[SaturatingTe
     # An erase by another tool counts as no write.
     if _content(entry, caller, left) != noted["content"]:
         return None, "its content has changed since it was saturated"
-    return decode(SaturatingTest, noted["test"]), None
+    test = decode(SaturatingTest, noted["test"])
+    shortfall = _shortfall(test, asked)
+    return None if shortfall else test, shortfall
+
+
+def _shortfall(test: SaturatingTest, asked: Preconditioning) -> str | None:
+    """Say in what the preconditioning that a drive has had falls short of the one that is asked for."""
+    done = test.preconditioning
+    if done is None or test.saturation is None:
+        return "it is not known how it was saturated"
+    if done.fill_passes < asked.fill_passes:
+        had = f"filled {display.count(done.fill_passes, 'time')}" if done.fill_passes else "not filled"
+        return f"it was {had}, and this test fills it {display.count(asked.fill_passes, 'time')}"
+    for name, value in asked.writes.items():
+        if done.writes.get(name) != value:
+            return f"the {name} of the writes that saturated it was {done.writes.get(name)}, and this test's is {value}"
+    was_fast = test.saturation.rule == SATURATED_FAST
+    if was_fast and asked.fast_drive_writes is None:
+        return "it was saturated by the fast rule, and this test asks for the usual one"
+    amounts = [(done.min_drive_writes, asked.min_drive_writes)]
+    amounts += [(done.fast_drive_writes or 0, asked.fast_drive_writes or 0)] if was_fast else []
+    for had_to, has_to in amounts:
+        if had_to < has_to:
+            return f"it counted as saturated from {had_to:.3g} capacities on, and this test asks for {has_to:.3g}"
+    if done.least_s < asked.least_s:
+        return f"its preconditioning did not have to last the {display.duration(asked.least_s)} that this test asks for"
+    return None
 
 
 def is_provisioned(entry: Entry, caller: Caller, wanted: Format) -> bool:

@@ -48,7 +48,9 @@ class Cursor:
             return ""
         needed = _covered(step, self._bytes_per_s * step.timed_s)
         offset = math.ceil(self._share * step.region_bytes / _GRAIN) * _GRAIN
-        left = step.region_bytes - offset
+        # fio would let the last I/O reach past the end of a range that is not whole blocks.
+        block = step.labels.block_size or 1
+        left = (step.region_bytes - offset) // block * block
         if not offset or needed * _MARGIN > 1 - self._share or left < step.jobs[0].mean_block_size * 2:
             self._share = 0.0
             return ""

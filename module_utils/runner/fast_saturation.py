@@ -5,9 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..schema.verdicts import SteadyStateResult
-from ..steady_state import SATURATION_SPAN, SaturationTracker
+from ..steady_state import SATURATED_FAST, SATURATION_SPAN, SaturationTracker
 
-FAST = "saturated-fast"
 # Garbage collection turns over once in about two spares. One more is left for the drive to settle before the window.
 SPARES_TO_WRITE = 3
 _SPARES_OF_THE_WINDOW = 2
@@ -24,6 +23,7 @@ class FastSaturationTracker:
 
     def __init__(self, least: float, usual: float) -> None:
         self._fresh_iops = 0.0
+        self._is_fully_graded = True
         self._written = 0.0
         self._trackers: list[tuple[float, SaturationTracker]] = []
         minimum = least
@@ -33,8 +33,12 @@ class FastSaturationTracker:
             minimum *= _GROWTH
         self._trackers.append((usual, SaturationTracker(usual)))
 
-    def take_fresh(self, iops: float) -> None:
-        """Take the speed of a step of graded writes. The fastest of them ran before garbage collection began."""
+    def take_fresh(self, iops: float, *, is_whole: bool = True) -> None:
+        """Take the speed of a step of graded writes. The fastest of them ran before garbage collection began.
+
+        The amounts count on all of the graded writes, so after a step that was cut off, only the usual rule can pass.
+        """
+        self._is_fully_graded = self._is_fully_graded and is_whole
         self._fresh_iops = max(self._fresh_iops, iops)
 
     def add(self, value: float, written: float, seconds: float = 1.0) -> None:
@@ -51,7 +55,8 @@ class FastSaturationTracker:
         verdict = self._trackers[0][1].verdict()
         if len(self._trackers) == 1:
             return verdict
-        return replace(verdict, rule=FAST, steady=verdict.steady and self._fits_the_slowdown(verdict.average))
+        has_passed = verdict.steady and self._is_fully_graded and self._fits_the_slowdown(verdict.average)
+        return replace(verdict, rule=SATURATED_FAST, steady=has_passed)
 
     def _fits_the_slowdown(self, level: float | None) -> bool:
         """Tell whether enough was written for the spare that the slowdown suggests, whatever the inventory says.

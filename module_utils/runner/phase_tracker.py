@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import statistics
 from collections import defaultdict, deque
 
@@ -18,12 +19,14 @@ class PhaseTracker:
     """Apply a phase's stop rule to the intervals of its step, or to the points of its rounds, which come in order.
 
     `is_over` becomes true once the phase may end, and `is_complete` once it has all that belongs to its result.
+    `graded_s` is the time that the graded writes before it took.
     """
 
     def __init__(self, phase: Phase, stop_rule: StopRule, capacity: int) -> None:
         self.by_interval = stop_rule.every is not None
         self.is_over = False
         self.is_complete = False
+        self.graded_s = 0.0
         self._stop_rule = stop_rule
         self._capacity = capacity
         self._most_rounds = phase.rounds
@@ -41,10 +44,11 @@ class PhaseTracker:
         """Tell whether a round lies beyond the phase's end."""
         return self.is_over and not self.by_interval and round_number > self._values
 
-    def take_other(self, phase: str, figures: Figures) -> None:
+    def take_other(self, phase: str, step: Step, figures: Figures, seconds: float) -> None:
         """Take in the point of a step that has no rule, in case this rule refers to its phase."""
         if phase == self._stop_rule.graded_in and isinstance(self._saturation, FastSaturationTracker):
-            self._saturation.take_fresh(figures["iops"] or 0.0)
+            self.graded_s += seconds
+            self._saturation.take_fresh(figures["iops"] or 0.0, is_whole=seconds < (step.jobs[0].most_s or math.inf))
 
     def take_interval(self, figures: Figures, seconds: float, tolerance_s: float) -> int | None:
         """Return the number of the value that the interval gave, if it gave one."""

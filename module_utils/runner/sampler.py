@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 import queue
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from ..fio.metrics import DIRECTIONS
 from ..schema.spec import Step
+from .bounds import OVERDUE_S
 from .intervals import Interval, Intervals, Stall, probe_period
 from .process import Dump, FioProcess
 
@@ -16,13 +18,15 @@ from .process import Dump, FioProcess
 class Sampler:
     """Ask one step's fio for its status at each interval's end.
 
-    `origin` is the monotonic time at which the step's ramp ends.
+    `origin` is the monotonic time at which the step's ramp ends. `inspect` is called with each dump as it comes.
     """
 
-    def __init__(self, step: Step, fio: FioProcess, origin: float) -> None:
+    def __init__(self, step: Step, fio: FioProcess, origin: float, inspect: Callable[[Dump], None]) -> None:
         self._step = step
         self._fio = fio
         self._origin = origin
+        self._inspect = inspect
+        self._overdue_at = (step.runtime_s or math.inf) + OVERDUE_S
         self._stall: Stall | None = None
         self._output_ended = False
         self._last: Dump | None = None
@@ -43,6 +47,8 @@ class Sampler:
             dump = self._await_dump()
             if dump is None or self._fio.io_ended.is_set():
                 return
+            if is_last:
+                continue
             stall, self._stall = self._stall, None
             yield from self.intervals.add(dump.document, dump.time - self._origin, stall)
 
@@ -64,6 +70,9 @@ class Sampler:
                 return self._take(probe_period(self._step.interval_s))
             except queue.Empty:
                 now = self._now()
+                if now > self._overdue_at:
+                    self._overdue_at = now + OVERDUE_S
+                    self._fio.request_status()
                 activity = self._fio.activity()
                 if activity is None or activity != seen:
                     seen, since = activity, now
@@ -80,6 +89,8 @@ class Sampler:
         if moved != self._moved or self._step.lead_s:
             self._moved, self._moved_at = moved, max(self._origin, time.monotonic())
         self._last = dump or self._last
+        if dump:
+            self._inspect(dump)
         return dump
 
     def _watch(self) -> None:

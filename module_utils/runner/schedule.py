@@ -68,7 +68,7 @@ class Schedule:
                 self._journal.write(Verdict(self._journal.now(), scheduled.phase, scheduled.tracker.result()))
         else:
             for tracker in self._trackers.values():
-                tracker.take_other(scheduled.phase, figures)
+                tracker.take_other(scheduled.phase, scheduled.step, figures, seconds)
 
     def abandon(self) -> Iterator[ScheduledStep]:
         """Yield what is left of the round under way, and the first round of each later phase."""

@@ -14,6 +14,7 @@ from ..schema.spec import Spec
 from ..volumes.reaching import Reached
 from . import start_line
 from .barrier import Barrier
+from .bounds import TargetSizes
 from .cursor import Cursor
 from .journal import Journal
 from .process import FioProcess
@@ -44,6 +45,8 @@ class Sequence:
         self._folder = folder
         self._journal = journal
         self._targets = targets
+        # A share that is lost would hold up the question for minutes.
+        self._sizes = TargetSizes([] if spec.volume and spec.volume.share else targets.descriptors)
         self._cursor = Cursor()
         self._schedule = Schedule(spec, journal)
         self._phase_began = 0.0
@@ -69,6 +72,8 @@ class Sequence:
         not_run = [scheduled for scheduled in left if not scheduled.is_surplus]
         for scheduled in not_run:
             self._journal.skip(scheduled.phase, scheduled.step, "the test ended before this step")
+        if self._fault and self._fault.breach:
+            return "failed", f"{self._fault.breach}; that ended step {self._fault.step.name}"
         if self._fault and self._fault.status == "failed":
             return "failed", f"step {self._fault.step.name}: {self._fault.reason}"
         if (self._fault or not_run) and self._barrier and self._barrier.problem:
@@ -151,7 +156,7 @@ class Sequence:
             fio = FioProcess(
                 program, job_file, scheduled.step.threads, self._targets.descriptors, self._spec.watchdog_s
             )
-            self._held.append(StepRun(scheduled, fio, job_file, self._journal))
+            self._held.append(StepRun(scheduled, fio, job_file, self._journal, self._sizes))
 
     def _may_start(self, scheduled: ScheduledStep, current: StepRun | None) -> bool:
         held = [run.step for run in self._held]
@@ -177,7 +182,7 @@ class Sequence:
         def has_news() -> bool:
             return current.scheduled.is_surplus or unless()
 
-        if current.is_open_ended and self._wait(current.settled):
+        if current.is_open_ended and (self._wait(current.settled, unless=current.is_due) or current.is_due()):
             current.stop("ok")
         if current.step.rests and current.step.runtime_s:
             ends_at = current.released_at + current.step.timed_s + _GRACE_S

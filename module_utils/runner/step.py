@@ -14,6 +14,7 @@ from ..schema.errors import LabError
 from ..schema.events import Figures, JobFigures, Status
 from ..schema.spec import Job
 from .barrier import Barrier
+from .bounds import Bounds, TargetSizes
 from .intervals import Interval
 from .journal import Journal
 from .process import Dump, FioProcess
@@ -22,6 +23,9 @@ from .schedule import ScheduledStep
 
 # What a busy host may take from the release to a thread's first I/O.
 _START_S = 0.5
+_SHORTEST_S = 0.1
+# The share of a job's I/Os by which fio's count of them and its count of their bytes may disagree.
+_COUNTING_ERROR = 0.01
 
 
 class StepRun:
@@ -29,9 +33,12 @@ class StepRun:
 
     After `release`, its own thread follows fio, so the caller is free for the next handover.
     `settled` is set when an open-ended step may be ended, or when its I/O is over.
+    `breach` says why the step cannot count, whatever fio makes of it.
     """
 
-    def __init__(self, scheduled: ScheduledStep, fio: FioProcess, job_file: Path, journal: Journal) -> None:
+    def __init__(
+        self, scheduled: ScheduledStep, fio: FioProcess, job_file: Path, journal: Journal, sizes: TargetSizes
+    ) -> None:
         self.scheduled = scheduled
         self.step = scheduled.step
         self.fio = fio
@@ -45,6 +52,9 @@ class StepRun:
         self.released_at = 0.0
         self._job_file = job_file
         self._journal = journal
+        self._sizes = sizes
+        self._bounds = Bounds(self.step)
+        self.breach: str | None = None
         self._tracker = scheduled.tracker if scheduled.tracker and scheduled.tracker.by_interval else None
         self._stopped_as: Status | None = None
         self._stopped_at = float("inf")
@@ -58,6 +68,12 @@ class StepRun:
     def is_open_ended(self) -> bool:
         return self._tracker is not None
 
+    def is_due(self) -> bool:
+        """Tell whether an open-ended step has used up the time that the graded writes before it have left."""
+        if not (self._tracker and self._tracker.graded_s):
+            return False
+        return time.monotonic() - self.released_at >= max(_SHORTEST_S, self.step.timed_s - self._tracker.graded_s)
+
     def release(self, phase_began: float | None, due: float | None, barrier: Barrier | None) -> None:
         self.fio.release()
         self._lateness_ms = barrier.lateness_ms() if barrier else None
@@ -65,7 +81,7 @@ class StepRun:
         self._wall_origin = self._journal.now() + self.step.ramp_s
         origin = self.released_at + self.step.ramp_s
         self._offset_s = origin - (phase_began or self.released_at)
-        self._sampler = Sampler(self.step, self.fio, origin)
+        self._sampler = Sampler(self.step, self.fio, origin, self._inspect)
         waited_ms = round((self.released_at - due) * 1000, 1) if due else None
         self._thread = threading.Thread(target=self._follow, args=(self._sampler, waited_ms), daemon=True)
         self._thread.start()
@@ -132,7 +148,15 @@ class StepRun:
             self.stop("failed")
             self.fio.wait()
 
+    def _inspect(self, dump: Dump) -> None:
+        """End the step if its drive has shrunk, or if fio goes on past the step's bounds."""
+        self.breach = self.breach or self._sizes.loss() or self._bounds.excess(dump.document)
+        if self.breach:
+            self.stop("failed")
+
     def _record(self, interval: Interval, *, is_tail: bool = False) -> None:
+        if self.breach and self._sizes.loss():
+            return  # fio counts a read past a drive's end as done.
         seconds = interval.end - interval.start
         is_sliver = is_tail and seconds < self.step.interval_s / 2
         tracker, value = self._tracker, None
@@ -167,6 +191,9 @@ class StepRun:
         exit_status = self.fio.wait()
         self._keep_raw(final)
         status, notes, group = self._assess(final, exit_status)
+        self.breach = self.breach or self._sizes.loss()
+        if self.breach:
+            status, notes = "failed", [self.breach, *(notes if status == "failed" else [])]
         point = events.Point(self._journal.now(), self.step.number, status, notes, waited_ms=waited_ms)
         if final and group and group.runtime_s:
             seconds = min(group.runtime_s, self.step.runtime_s or math.inf) if self.step.rests else group.runtime_s
@@ -245,6 +272,11 @@ class StepRun:
         moved = sum(totals[direction]["io_bytes"] for direction in metrics.DIRECTIONS)
         if moved < job.least_bytes:
             return f"fio moved {moved:,} of {job.least_bytes:,} bytes"
+        # At the end of a ramp, fio counts the I/Os in flight in one of its figures and not in the other.
+        ios = sum(groups.ios(totals[direction]) for direction in metrics.DIRECTIONS)
+        whole_ios = ios * (1 - _COUNTING_ERROR) - 2 * job.labels.threads * (job.labels.queue_depth or 1)
+        if job.fixed_block_size and moved < whole_ios * job.mean_block_size:
+            return f"fio's {ios:,} I/Os moved only {moved:,} bytes, as when a drive has been shorter for a time"
         each_s = min(step.runtime_s or 0, self._stopped_at - self.released_at - step.ramp_s - _START_S)
         # The group's run time is that of its longest job, but `job_runtime` is the sum over all.
         if totals["job_runtime"] / 1000 < (job.labels.threads - 0.5) * each_s:

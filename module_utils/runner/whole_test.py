@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import os
 import signal
-import stat
 import threading
 import time
 from collections.abc import Iterator
@@ -19,11 +18,12 @@ from ..platform.processes import native
 from ..preparation import history
 from ..schema.erasure import SaturatingTest
 from ..schema.errors import LabError
-from ..schema.events import End, Event, Limit, Sample, Start, Status, Verdict
+from ..schema.events import End, Event, Limit, Point, Sample, Start, Status, Step, Verdict
 from ..schema.spec import Spec
 from ..schema.telemetry import Watch
 from ..system import locks
 from ..telemetry.monitor import monitoring
+from ..unwritten import share_after
 from ..volumes import reaching
 from ..volumes.reaching import Reached
 from . import folder as test_folder
@@ -48,14 +48,13 @@ def run(folder: Path) -> None:
         locks.acquire(alive.fileno(), math.inf)
         native.prepare()
         journal = Journal(folder)
-        verdicts: list[Verdict] = []
-        journal.listeners.append(partial(_keep_if_verdict, verdicts))
+        record: list[Event] = []
+        if spec.reusable_as:
+            journal.listeners.append(partial(_keep_outcome, record))
         try:
             journal.set_space_aside()
             with guard.blaming(spec.entry), _reached(spec, folder) as targets:
                 end = _run_on(targets, spec, folder, journal)
-                if end.status == "failed" and any(map(_has_vanished, targets.descriptors)):
-                    end = replace(end, reason=f"the drive vanished from the host; {end.reason}")
                 starting.sync(folder)
                 with suppress(LabError):  # Windows can change it in the course of a session.
                     end = replace(end, transport=targets.transport())
@@ -63,29 +62,24 @@ def run(folder: Path) -> None:
             end = End(journal.now(), "failed", str(error))
         if end.status == "ok" and spec.reusable_as:
             with suppress(LabError, OSError):  # Then the next test erases it.
-                _note_if_saturated(spec, spec.reusable_as, verdicts)
+                _note_if_saturated(spec, spec.reusable_as, record)
         journal.write(replace(end, time=journal.now()))
 
 
-def _keep_if_verdict(verdicts: list[Verdict], event: Event) -> None:
-    if isinstance(event, Verdict):
-        verdicts.append(event)
+def _keep_outcome(record: list[Event], event: Event) -> None:
+    if isinstance(event, (Step, Point, Verdict)):
+        record.append(event)
 
 
-def _has_vanished(descriptor: int) -> bool:
-    """Linux leaves an unplugged drive no capacity, so that fio may well report a lack of space."""
-    try:
-        return stat.S_ISBLK(os.fstat(descriptor).st_mode) and os.lseek(descriptor, 0, os.SEEK_END) == 0
-    except OSError:
-        return False
-
-
-def _note_if_saturated(spec: Spec, test: SaturatingTest, verdicts: list[Verdict]) -> None:
-    for verdict in verdicts:
-        is_steady = all(variable.steady for variable in verdict.result.variables.values())
-        saturation = verdict.result.saturation or (test.saturation if is_steady else None)
-        if saturation and saturation.steady:
-            history.note_saturated(spec.entry, spec.caller, spec.layout, replace(test, saturation=saturation))
+def _note_if_saturated(spec: Spec, test: SaturatingTest, record: list[Event]) -> None:
+    """Note the drive as reusable if the test saturated it, or if it was saturated before and proved steady."""
+    result = next(event.result for event in record if isinstance(event, Verdict))
+    is_steady = all(variable.steady for variable in result.variables.values())
+    saturation = result.saturation or (test.saturation if is_steady else None)
+    if saturation and saturation.steady:
+        unwritten = share_after(record, spec.layout.capacity, test.unwritten_share)
+        noted = replace(test, saturation=saturation, unwritten_share=unwritten)
+        history.note_saturated(spec.entry, spec.caller, spec.layout, noted)
 
 
 @contextmanager
@@ -107,7 +101,7 @@ def _run_on(targets: Reached, spec: Spec, folder: Path, journal: Journal) -> End
         barrier = Barrier(targets.barrier, use.generators, use.seat, min(spec.watchdog_s, _LONGEST_SILENCE_S))
     status: Status = "failed"
     try:
-        spec.check_targets(targets.paths)
+        spec.check_jobs(targets.paths)
         sequence = Sequence(spec, folder, journal, targets, barrier)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: sequence.stop())

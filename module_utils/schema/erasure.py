@@ -19,10 +19,26 @@ class Limits:
 
 
 @dataclass(frozen=True)
+class Preconditioning:
+    """How a test prepares an erased drive.
+
+    It fills it so many times, and then `writes` in one way for `least_s` or longer. The drive counts as saturated
+    from `min_drive_writes` capacities on, or by the fast rule from `fast_drive_writes`.
+    """
+
+    fill_passes: int
+    writes: dict[str, str]
+    min_drive_writes: float
+    fast_drive_writes: float | None
+    least_s: float
+
+
+@dataclass(frozen=True)
 class Request:
     """An entry's own `erase` goes before `method`. With `whole`, a drive that was shrunk first grows again.
 
-    With the method `none`, a drive that was left saturated in the layout `keep` is not erased, and any other is.
+    With the method `none`, a drive is not erased if it was left saturated in the layout `keep`, and has had the
+    `preconditioning` that the test would give it. Any other drive is erased.
     """
 
     method: str = "auto"
@@ -30,16 +46,22 @@ class Request:
     whole: bool = False
     limits: Limits = field(default_factory=Limits)
     keep: Layout | None = None
+    preconditioning: Preconditioning | None = None
 
 
 @dataclass(frozen=True)
 class SaturatingTest:
-    """The test that left a drive saturated at `time`, so that a later one may take it without an erase."""
+    """The test that left a drive saturated at `time`, so that a later one may take it without an erase.
+
+    `preconditioning` is what the drive has had since its last erase, after which its `unwritten_share` holds no data.
+    """
 
     run: str
     workload: str
     saturation: SteadyStateResult | None = None
     time: float | None = None
+    preconditioning: Preconditioning | None = None
+    unwritten_share: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ class Job:
     """One of the loads that run side by side in a step, as a reporting group of its own in fio.
 
     The only job of a step has no `name`. A job that ends by size moves `least_bytes` or more.
+    Every job is bound by `most_bytes`, or by `most_s` after its ramp, or by both.
     One with a `pace` runs at a share of the IOPS that it had in an earlier step.
     """
 
@@ -37,6 +38,8 @@ class Job:
     fixed_block_size: bool
     least_bytes: int = 0
     pace: Pace | None = None
+    most_bytes: int | None = None
+    most_s: float | None = None
 
 
 @dataclass(frozen=True)
@@ -127,6 +130,7 @@ class StopRule:
     - All `tracked` must pass the `rule` in the same window.
     - With `min_drive_writes`, the first of them is also judged for saturation, over its own writes.
     - With `fast_drive_writes`, it may pass from so many on, if it is slower than in the phase `graded_in`.
+      The time of that phase counts towards the length of this one.
     - The phase ends once it is all that `until` lists, of `steady`, `saturated` and `written` (which is
       `drive_writes` capacities), and has lasted `after_s` and `after_values`.
     - The verdict of a rule that is `of_one_load` belongs to the steps that follow the phase, and not to the test.
@@ -211,13 +215,15 @@ class Spec:
                 f"so it is not in the format {layout.name!r}"
             )
 
-    def check_targets(self, paths: list[str]) -> None:
-        """Refuse targets that the jobs were not made for, or that fio cannot be given."""
+    def check_jobs(self, paths: list[str]) -> None:
+        """Refuse targets that the jobs were not made for or that fio cannot be given, and any job without a bound."""
         for path in paths:
             fio_filename.escape(path)
         for step in (step for phase in self.phases for step in phase.steps):
             if step.targets != len(paths):
                 raise LabError(f"the job {step.name} is for {step.targets} targets, not for {', '.join(paths)}")
+            if not all(job.most_bytes or job.most_s for job in step.jobs):
+                raise LabError(f"the job {step.name} has no bound in time or in bytes")
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))

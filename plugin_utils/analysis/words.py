@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ...module_utils.runner.fast_saturation import FAST
 from ...module_utils.schema import display
 from ...module_utils.schema.erasure import Erasure
 from ...module_utils.schema.verdicts import SteadyStateResult
+from ...module_utils.steady_state import SATURATED_FAST
 from ..jobs import shaping
 from ..jobs.workloads import TOTAL
 from ..runs.cautions import Note
@@ -129,7 +129,7 @@ def saturation(verdict: SteadyStateResult | None) -> str:
     if verdict.drive_writes is None:
         return f"{word}: measured without a verdict on preconditioning"
     drift = "" if verdict.slope_excursion is None else f", drift {verdict.slope_excursion:.1%}"
-    way = "by the fast rule, " if verdict.rule == FAST else ""
+    way = "by the fast rule, " if verdict.rule == SATURATED_FAST else ""
     return f"{word} ({way}{number(verdict.drive_writes)} capacities written{drift})"
 
 

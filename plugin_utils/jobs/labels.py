@@ -56,7 +56,8 @@ def with_job_file(planned: Labels, job_file: JobFile) -> Labels:
             f"{shaping.as_text(options)} leaves no random I/O, and all threads would work on the same blocks; "
             "define a workload with `access: sequential`"
         )
-    return replace(planned, access=access, load_options=shaping.as_text(options))
+    align = int(job_file.options["blockalign"]) if planned.access == "random" else planned.align
+    return replace(planned, access=access, align=align, load_options=shaping.as_text(options))
 
 
 def together(jobs: list[Labels]) -> Labels:

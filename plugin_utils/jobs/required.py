@@ -35,6 +35,8 @@ def options(
         "lat_percentiles": 1,
         "clat_percentiles": 0,
     }
+    if found.get("io_size") == 0:
+        raise ValueError("a job would move no bytes at all, which fio takes for its whole range")
     # Windows has one kind of write that is synced by itself.
     if engine == "windowsaio" and found.get("sync") == "dsync":
         found["sync"] = 1
@@ -61,7 +63,9 @@ def size_mix(sizes: dict[int, int]) -> str:
 def _replay(job: PlannedJob, replay: Replay, path: str) -> dict[str, object]:
     # When fio runs into the end of its log, it drops the I/Os in flight from its figures. `io_size` stops it first.
     limit = {"io_size": replay.total_bytes} if replay.parts == 1 else {}
-    return {"replay_redirect": path, "rw": "rw", "bs": max(job.sizes), **limit, "numjobs": 1}
+    # With `--readonly`, fio refuses a job whose pattern has writes, whatever its log holds.
+    pattern = "rw" if replay.has_writes else "read"
+    return {"replay_redirect": path, "rw": pattern, "bs": max(job.sizes), **limit, "numjobs": 1}
 
 
 def _synthetic(step: PlannedStep, job: PlannedJob, capacity: int, targets: int) -> dict[str, object]:
@@ -81,9 +85,21 @@ def _share_of_passes(job: PlannedJob, capacity: int) -> int:
     return job.passes * (capacity // block) // job.threads * block
 
 
-def _share_of_amount(job: PlannedJob) -> int:
+def share_of_amount(job: PlannedJob) -> int:
+    """Return the bytes that each thread moves, in whole blocks. To fio, an `io_size` of 0 would be the whole range."""
     block = max(job.sizes)
-    return max(1, round(job.amount / job.threads / block)) * block
+    return round((job.amount or 0) / job.threads / block) * block
+
+
+def _sizes(sizes: dict[int, int]) -> dict[str, object]:
+    """Return the options for one size or for a mix.
+
+    In a mix, fio before 3.29 takes `bs` for the least size when it draws Poisson arrivals. Every version rounds each
+    size down to a multiple of the least, unless it is told not to.
+    """
+    least = min(sizes)
+    mix = {"bssplit": size_mix(sizes)} if len(sizes) > 1 else {}
+    return {"bs": least, **mix, **({"bs_unaligned": 1} if any(size % least for size in sizes) else {})}
 
 
 def _pattern(job: PlannedJob) -> dict[str, object]:
@@ -93,7 +109,7 @@ def _pattern(job: PlannedJob) -> dict[str, object]:
         found["rw"] = "randtrim" if job.access == "random" else "trim"
     if job.read_pct not in patterns:
         found["rwmixread"] = job.read_pct
-    found.update({"bs": max(job.sizes)} if len(job.sizes) == 1 else {"bssplit": size_mix(job.sizes)})
+    found.update(_sizes(job.sizes))
     if job.access == "random":
         found["blockalign"] = job.align
     return found
@@ -110,7 +126,7 @@ def _extent(step: PlannedStep, job: PlannedJob, capacity: int) -> dict[str, int]
         amount = {"io_size": written.io_size.within(size)} if written.io_size else {}
         return {"size": size, "offset_increment": stride, **amount}
     if job.access == "random":
-        amount = {"io_size": _share_of_amount(job)} if job.amount else {}
+        amount = {} if step.runtime_s else {"io_size": share_of_amount(job)}
         return {"size": job.range_bytes(capacity), **amount}
     region = region_bytes(job, capacity)
     if step.runtime_s is not None:
@@ -133,7 +149,7 @@ def _time(step: PlannedStep, job: PlannedJob) -> dict[str, object]:
     written = job.as_written
     if step.runtime_s or (written and written.is_time_based):
         found["time_based"] = 1
-    if runtime_s := step.runtime_s or (written and written.runtime_s):
+    if runtime_s := step.runtime_s or job.cut_off_s or (written and written.runtime_s):
         found["runtime"] = f"{round(runtime_s * 1000)}ms"
     if step.ramp_s:
         found["ramp_time"] = f"{round(step.ramp_s * 1000)}ms"

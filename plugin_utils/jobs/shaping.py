@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 
 from ...module_utils.schema.job_file import JobFile
+from . import fio_syntax
 
 MIXED = "mixed"
 _RATES = ("rate", "rate_iops")
@@ -23,7 +23,6 @@ _OF_THE_QUEUE = (
 # The values with which an option does nothing, where that is not 0.
 _NEUTRAL = {"percentage_random": "100", "random_distribution": "random", "sync": "none", "write_hint": "none"}
 _MOST_SHARE_ERROR_PCT = 2.5
-_AMOUNT = re.compile(r"(\d{1,18}) *(?:([kmgt])(i?))?b?", re.ASCII | re.IGNORECASE)
 
 
 def keep_read_share(job: JobFile, read_pct: int) -> JobFile:
@@ -56,11 +55,10 @@ def _divided(name: str, value: str, read_pct: int) -> str:
 
 def _amount(name: str, text: str) -> int:
     """Read a number as fio does: k is 1024, Ki is 1000, and nothing means no limit."""
-    found = _AMOUNT.fullmatch(text or "0")
-    if not found:
-        raise ValueError(f"{name} has the value {text!r}; write a whole number, such as 5000 or 100m")
-    base: int = 1000 if found[3] else 1024
-    return int(int(found[1]) * base ** " kmgt".index((found[2] or " ").lower()))
+    try:
+        return fio_syntax.size(text or "0")
+    except ValueError:
+        raise ValueError(f"{name} has the value {text!r}; write a whole number, such as 5000 or 100m") from None
 
 
 def in_effect(options: Mapping[str, str], read_pct: int | None, access: str | None) -> dict[str, str]:
@@ -90,6 +88,11 @@ def access_with(shaping: Mapping[str, str], access: str | None) -> str | None:
 def as_text(shaping: Mapping[str, str]) -> str | None:
     """Return the label `load_options`. No allowed value has a semicolon."""
     return "; ".join(f"{name}={value}" for name, value in shaping.items()) or None
+
+
+def from_text(text: str | None) -> dict[str, str]:
+    """Return the options in a label `load_options`."""
+    return dict(option.partition("=")[::2] for option in text.split("; ")) if text else {}
 
 
 def limits_in(text: str | None) -> list[str]:

@@ -16,6 +16,9 @@ from . import fio_syntax, shaping
 from .amounts import END, START, Place, Rate
 from .workloads import JobItem, Workload
 
+# More than any drive does: the latency of an I/O, and the bytes a second of four lanes of PCIe 6.
+_LEAST_LATENCY_S, _MOST_BYTES_PER_S = 5e-6, 32e9
+
 
 @dataclass(frozen=True)
 class AsWritten:
@@ -40,7 +43,7 @@ class PlannedJob:
 
     - `sizes` maps bytes to percent of the I/O count.
     - It runs for the time of its step, or moves `passes` times the capacity or an `amount` of bytes, or replays a
-      trace.
+      trace. With `cut_off_s`, it ends after that time even if it has not moved its amount.
     - Its I/O stays between `start` and `end`. With `trim`, it is all trims.
     - Its `rate` is the total over its threads and directions.
     - A job from a job file has its extent and its length `as_written` there.
@@ -55,7 +58,8 @@ class PlannedJob:
     align: int
     name: str | None = None
     passes: int = 0
-    amount: int = 0
+    amount: int | None = None
+    cut_off_s: float | None = None
     replay: Replay | None = None
     trim: bool = False
     start: Place = START
@@ -127,10 +131,8 @@ class PlannedJob:
         return (size.size or min(room, size.within(capacity) // self._grain * self._grain)), stride
 
     def sized_bytes(self, capacity: int) -> int:
-        """Return the bytes that it moves if that alone ends it, and otherwise 0."""
-        written = self.as_written
-        if written is None or written.runtime_s:
-            return self.amount or self.passes * capacity
+        """Return about the bytes that a job file's job moves if no time ends it."""
+        written = self.as_written or AsWritten("")
         size = self.thread_extent(capacity)[0]
         each = written.io_size.within(size) if written.io_size else size
         return round(min(each, (written.ios or math.inf) * self.mean_size) * written.loops * self.threads)
@@ -180,6 +182,14 @@ class PlannedStep:
         return self.ramp_s + (self.runtime_s or max([paced_s, *limits_s])) + self.idle_after_s
 
     @property
+    def least_s(self) -> float:
+        """Return the time that it takes on any device. A job that ends by size may be over before its runtime."""
+        written = [job.as_written for job in self.jobs if job.as_written]
+        if self.runtime_s or not written:
+            return self.known_s
+        return self.ramp_s + max((one.runtime_s or 0) * one.is_time_based for one in written)
+
+    @property
     def rests(self) -> bool:
         """Tell whether a thread does no I/O for a good part of an interval."""
         return max(job.longest_rest_s for job in self.jobs) > self.interval_s / 4
@@ -212,6 +222,16 @@ def fit(step: PlannedStep, layout: Layout, *, round_up: bool) -> PlannedStep:
         return replace(step, jobs=jobs, skip=reason)
     note = f"I/O of {misfits} bytes was rounded up to {sector}-byte sectors"
     return replace(step, jobs=[_rounded_up(job, layout) for job in jobs], note=note)
+
+
+def with_ramp_that_ends(step: PlannedStep, capacity: int) -> PlannedStep:
+    """Leave out the ramp of a step in which a job may be over before the ramp is, since it would have no figures."""
+    for job in step.jobs:
+        fastest = min(_MOST_BYTES_PER_S, job.threads * job.queue_depth * job.mean_size / _LEAST_LATENCY_S)
+        if job.as_written and not job.as_written.is_time_based and job.sized_bytes(capacity) < fastest * step.ramp_s:
+            note = f"the ramp was left out, because the job {job.name!r} could have moved all its bytes within it"
+            return replace(step, ramp_s=0.0, note="; ".join(filter(None, (step.note, note))))
+    return step
 
 
 def _rounded_up(job: PlannedJob, layout: Layout) -> PlannedJob:

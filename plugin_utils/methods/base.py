@@ -51,7 +51,7 @@ def tenth(seconds: float) -> float:
 
 @dataclass(frozen=True)
 class Subject:
-    """One test of a method. `name` is one of its `cases`. A drive that is reused was `saturated_by` a workload.
+    """One test of a method. `name` is one of its `cases`. A drive that `is_reused` is already saturated.
 
     `job_files` are those of the workloads that have one, by the workload's name.
     """
@@ -61,7 +61,7 @@ class Subject:
     layout: Layout
     on_file: bool
     trace: TraceFacts | None = None
-    saturated_by: str | None = None
+    is_reused: bool = False
     job_files: Mapping[str, JobFilePlan] = field(default_factory=dict)
     is_read_only: bool = False
 
@@ -108,10 +108,6 @@ class Method(Settings):
         Most methods have one runner and no generators.
         """
         return []
-
-    def saturating_workload(self, subject: Subject) -> str | None:
-        """Name the workload that a test leaves the drive saturated by, or return None if no later one may reuse it."""
-        return subject.name
 
     def preferred_write_cache(self) -> bool | None:
         """Return the setting of the cache that holds where the format sets none and the drive can switch it."""

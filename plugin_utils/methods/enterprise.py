@@ -57,7 +57,7 @@ class Enterprise(Sweeping):
         # With `erase: none`, a later test may read what this one leaves.
         needed = (any(shares) or self.erase == NONE) and not self._surely_writes_all(precondition, subject)
         needed = needed or self.precondition.fast
-        fill = [] if subject.saturated_by else self.fill.phases(subject, self.precondition.interval, needed=needed)
+        fill = [] if subject.is_reused else self.fill.phases(subject, self.precondition.interval, needed=needed)
         return [
             *fill,
             *self.precondition.phases(subject, workload, self, is_filled=bool(fill)),

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 from ...module_utils.runner.fast_saturation import SPARES_TO_WRITE
 from ...module_utils.schema.layout import Layout
+from ..jobs import required
 from ..jobs.steps import PlannedPhase, PlannedStep
 
 PHASE = "grade"
@@ -17,7 +18,11 @@ PHASE = "grade"
 ZONE_SHARES = tuple(range(19, 0, -2))
 # The first of them shows the speed before collection, also where the spare is a quarter of what the inventory says.
 STEPS = 4
+NO_SPARE = "preconditioning is not fast, because `raw_capacity` leaves no spare; it is all of the drive's flash"
 
+# The even writes are three times the graded ones, and slower. They could not pass in the time that longer steps leave.
+_SHARE_OF_THE_TIME = 1 / (STEPS * (1 + SPARES_TO_WRITE))
+_SHORTEST_CUT_OFF_S = 0.1
 # The flash of a drive without `raw_capacity` is guessed, and may be up to the second figure, in factory capacities.
 _GUESSED_RAW, _MOST_RAW = 1.15, 2.25
 # A drive may have this much whatever its `raw_capacity` says.
@@ -41,12 +46,17 @@ class Amounts:
         return cls(spare, max(SPARES_TO_WRITE * spare, longest_plateau - spare))
 
 
-def phase(even: PlannedStep, written_bytes: float) -> PlannedPhase:
-    """Return graded writes with the load of the `even` step that follows them, so that their speeds can be compared."""
+def phase(even: PlannedStep, written_bytes: float) -> PlannedPhase | None:
+    """Return graded writes with the load of the `even` step that follows them, so that their speeds can be compared.
+
+    An amount that leaves a thread nothing to write gives no phase.
+    """
     (job,) = even.jobs
     graded = replace(
         job,
         amount=round(written_bytes / STEPS * 100 / (100 - job.read_pct)),
+        cut_off_s=max(_SHORTEST_CUT_OFF_S, even.known_s * _SHARE_OF_THE_TIME),
         shape={**job.shape, "random_distribution": "zoned:" + ":".join(f"{share}/10" for share in ZONE_SHARES)},
     )
-    return PlannedPhase(PHASE, [replace(even, jobs=[graded], runtime_s=None)] * STEPS)
+    steps = [replace(even, jobs=[graded], runtime_s=None)] * STEPS
+    return PlannedPhase(PHASE, steps) if required.share_of_amount(graded) else None

@@ -91,22 +91,11 @@ class Matrix(Sweeping):
     def is_shortened(self) -> bool:
         return self.step < FULL_STEP_S or bool(self.precondition and self.precondition.is_shortened())
 
-    def saturating_workload(self, subject: Subject) -> str | None:
-        """After other writes, a later test has to saturate the drive anew. After trims, it has to fill it too."""
-        jobs = [job for one in self._sequences(subject) for pattern in one for job in pattern.jobs() if job.writes]
-        if self.precondition is None or any(job.trim for job in jobs):
-            return None
-        last = [step for phase in self.phases(subject) for step in phase.steps if any(job.writes for job in step.jobs)]
-        prepared = patterns.way_of_writing(self._precondition(subject, self.precondition)[-1].steps[0].jobs)
-        return self.precondition.workload if last and patterns.way_of_writing(last[-1].jobs) == prepared else MATRIX
-
     def phases(self, subject: Subject) -> list[PlannedPhase]:
         sequences, settings = self._sequences(subject), None if subject.is_read_only else self.precondition
         early = [one for one in sequences if patterns.is_sequential(one)]
-        if early:  # They need a drive that was just filled, also if it could be reused.
-            subject = replace(subject, saturated_by=None)
         late, numbers = [one for one in sequences if one not in early], itertools.count(1)
-        phases = [] if subject.saturated_by else self.fill.phases(subject, self.step)
+        phases = [] if subject.is_reused else self.fill.phases(subject, self.step)
         if settings is None:
             return [*phases, *self._measuring(early, None, numbers), *self._measuring(late, None, numbers)]
         precondition = self._precondition(subject, settings, is_filled=bool(phases))

@@ -17,6 +17,8 @@ from . import grading
 from .base import DriveWrites, Method, Span, Subject, after, tenth
 from .fill import Fill
 
+PHASE = "precondition"
+
 _PUBLISHED_PRECONDITION_S = 6 * 3600.0
 
 
@@ -58,8 +60,10 @@ class Precondition(Schema):
         is_sooner = stop_rule and amounts.even < (stop_rule.min_drive_writes or 0)
         if not (stop_rule and self.fast and is_filled and is_sooner and _is_even_on_a_drive(step, subject, method)):
             return [phase]
+        if (graded := grading.phase(step, amounts.graded * subject.layout.capacity)) is None:
+            return [replace(phase, steps=[replace(step, note=grading.NO_SPARE)])]
         stop_rule = replace(stop_rule, fast_drive_writes=amounts.even, graded_in=grading.PHASE)
-        return [grading.phase(step, amounts.graded * subject.layout.capacity), replace(phase, stop_rule=stop_rule)]
+        return [graded, replace(phase, stop_rule=stop_rule)]
 
     def phase(self, subject: Subject, workload: Workload) -> PlannedPhase:
         step = PlannedStep.of(workload, self.threads, self.queue_depth, self.max_duration, self.interval)
@@ -74,16 +78,16 @@ class Precondition(Schema):
             until=[SATURATED if self.rule == SATURATED else "steady"],
             after_s=0 if self.until == SATURATED else self.duration,
         )
-        if subject.saturated_by == workload.name:
+        if subject.is_reused:
             stop_rule = replace(stop_rule, min_drive_writes=None, until=["steady"], after_s=0)
-        elif subject.saturated_by:
-            stop_rule = replace(stop_rule, after_s=0)
-        return PlannedPhase("precondition", [step], stop_rule=stop_rule)
+        return PlannedPhase(PHASE, [step], stop_rule=stop_rule)
 
 
 def _is_even_on_a_drive(step: PlannedStep, subject: Subject, method: Method) -> bool:
     """Tell whether it writes evenly and at random over a whole drive. Only then does the spare say when it settles."""
     (job,) = step.jobs
-    options = shaping.in_effect({**method.fio_options, **job.fio_options, **job.shape}, job.read_pct, job.access)
-    is_even = job.access == "random" and not set(options) & set(shaping.OF_RANDOM_IO) and not method.job_template
+    given = {**method.fio_options, **job.fio_options, **job.shape}
+    is_skewed = set(shaping.in_effect(given, job.read_pct, job.access)) & set(shaping.OF_RANDOM_IO)
+    visits_each_once = given.get("random_generator") == "lfsr" or given.get("norandommap") == "0"
+    is_even = job.access == "random" and not (is_skewed or visits_each_once or method.job_template)
     return is_even and not subject.on_file and not method.volume

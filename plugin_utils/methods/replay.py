@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -82,6 +83,6 @@ class TraceReplay(Method):
             sizes={whole_sectors(trace.largest, subject.layout): 100},
             access="trace",
             align=replay.align,
-            replay=replay,
+            replay=replace(replay, has_writes=trace.writes > 0),
         )
         return PlannedStep([job], self.interval)

@@ -11,6 +11,7 @@ from ...module_utils.schema.erasure import NONE, Request
 from ...module_utils.schema.layout import Format
 from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
+from . import recipes, reuse
 from .expanding import format_for
 
 
@@ -47,7 +48,9 @@ def preparations(manifest: Manifest, test: TestRecord) -> Iterator[tuple[Entry, 
     method = manifest.method_of(test)
     formats = manifest.campaign.formats
     wanted = next(item for item in formats if item.name == test.format)
-    request = replace(method.erase_request(whole=True), keep=test.layout if method.erase == NONE else None)
+    request = method.erase_request(whole=True)
+    if method.erase == NONE:
+        request = replace(request, keep=test.layout, preconditioning=reuse.asked(recipes.of(manifest, [test])[0]))
     for member in test.prepared:
         device = manifest.device_of(test, member.name)
         yield device.entry, request, format_for(wanted, method, device.survey).wanted()

@@ -12,7 +12,7 @@ from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.job_file import JobFile
 from ...module_utils.schema.layout import Layout
 from ...module_utils.schema.spec import Job, Phase, Step, derive_seed
-from ..jobs import labels, options, render, required, shaping, steps
+from ..jobs import extent, labels, options, rates, render, required, shaping, steps
 from ..jobs.steps import PlannedJob, PlannedPhase, PlannedStep
 from ..methods import verify
 from ..methods.base import Method, Subject
@@ -26,7 +26,7 @@ class Recipe:
     """One case of `tests[item]`, on one device in one format. Steps take their seeds from `seed`.
 
     The layout is divided equally among the `targets`, to which each thread sends I/O in turn.
-    `no_trims` says why they cannot be trimmed.
+    `no_trims` says why they cannot be trimmed. With `is_reused`, the device is as an earlier test left it.
     """
 
     loaded: Loaded
@@ -38,9 +38,10 @@ class Recipe:
     seed: str
     trace: TraceFacts | None = None
     targets: int = 1
-    saturated_by: str | None = None
+    is_reused: bool = False
     no_trims: str | None = None
     is_read_only: bool = False
+    fio_version: str | None = None
 
     @property
     def method(self) -> Method:
@@ -49,8 +50,9 @@ class Recipe:
     @property
     def kind(self) -> Hashable:
         """Return a key that is equal for recipes whose steps differ in their seeds alone."""
-        device = (self.device.kind, self.device.path, self.device.cpus, self.no_trims, self.is_read_only)
-        return self.item, self.workload_name, device, self.layout, self.engine, self.targets, self.saturated_by
+        device = (self.device.kind, self.device.path, self.device.protocol, self.device.cpus, self.no_trims)
+        fio = (self.engine, self.fio_version)
+        return self.item, self.workload_name, device, self.layout, fio, self.targets, self.is_reused, self.is_read_only
 
     def planned(self) -> list[PlannedPhase]:
         return self._planned
@@ -63,7 +65,7 @@ class Recipe:
             layout=self.layout,
             on_file=self.device.kind == "file",
             trace=self.trace,
-            saturated_by=self.saturated_by,
+            is_reused=self.is_reused,
             job_files=self.loaded.job_files,
             is_read_only=self.is_read_only,
         )
@@ -88,6 +90,7 @@ class Recipe:
 
     def _fitted(self, step: PlannedStep) -> PlannedStep:
         step = steps.fit(step, self.layout, round_up=self.method.small_blocks == "round_up")
+        step = steps.with_ramp_that_ends(step, self.layout.capacity // self.targets)
         if self.no_trims and any(job.trim for job in step.jobs):
             return replace(step, skip=f"it has trims, and {self.no_trims}")
         return step
@@ -96,7 +99,7 @@ class Recipe:
         for phase in phases:
             for step in phase.steps:
                 # A trace's read share is rounded, so a few writes would not show in it.
-                if (self.trace and self.trace.writes) if step.replay else any(job.writes for job in step.jobs):
+                if step.replay.has_writes if step.replay else any(job.writes for job in step.jobs):
                     what = step.load or f"the phase {phase.name}"
                     raise ValueError(
                         f"{self.device.path} has `read_only: true`, and {what} would write to it; "
@@ -104,6 +107,10 @@ class Recipe:
                     )
 
     def compiled(self) -> list[Phase]:
+        return self._compiled
+
+    @cached_property
+    def _compiled(self) -> list[Phase]:
         planned = self.planned()
         firsts = steps.first_numbers(planned)
         digits = max(3, len(str(firsts[-1] - 1)))
@@ -161,6 +168,8 @@ class Recipe:
             fixed_block_size=len(job.sizes) == 1 and not job.replay,
             least_bytes=required.least_bytes(job, capacity) * self.targets,
             pace=required.pace(job) if job.rate and job.rate.is_share else None,
+            most_bytes=extent.most_bytes(job_file, job),
+            most_s=extent.most_seconds(job_file),
         )
 
     def _job_file(self, name: str, phase: str, step: PlannedStep, job: PlannedJob, seed: int) -> JobFile:
@@ -183,11 +192,21 @@ class Recipe:
         job_file = render.job(self.loaded.templates[method.job_template or DEFAULT_TEMPLATE], name, fixed, context)
         if job.replay:
             return render.with_logs(options.pinned(job_file, self.device.cpus), job.replay.files)
+        if not job.rate and not (job.as_written and job.is_paced):
+            job_file = shaping.keep_read_share(job_file, job.read_pct)
+        if not step.skip:
+            job_file = self._runnable(job_file, job, step.load or f"the phase {phase} of {workload}")
         if job.rate and job.rate.is_share:
             job_file = render.with_marked_rate(job_file)
-        elif not job.rate and not (job.as_written and job.is_paced):
-            job_file = shaping.keep_read_share(job_file, job.read_pct)
         return options.pinned(job_file, self.device.cpus)
+
+    def _runnable(self, job_file: JobFile, job: PlannedJob, title: str) -> JobFile:
+        try:
+            rates.check_poisson(job_file.options, job, self.fio_version)
+            return extent.confined(job_file, job, self.targets)
+        except ValueError as error:
+            where = job.as_written.origin if job.as_written else f"tests[{self.item}]: {title}"
+            raise LabError(f"{self.loaded.source}: {where}: {error}") from None
 
 
 def _check_count(phases: list[PlannedPhase]) -> None:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...module_utils.schema import display
-from ...module_utils.schema.spec import StopRule
+from ...module_utils.schema.spec import Job, StopRule
 from ...module_utils.steady_state import RULES, SATURATED
-from ..jobs.steps import PlannedJob, PlannedPhase, PlannedStep
+from ..jobs import rates
 from ..runs.test_record import TestRecord
 from .compiling import Recipe
 
@@ -20,9 +20,9 @@ _COMMON_SPEED = 500e6
 
 
 def warnings(test: TestRecord, recipe: Recipe) -> Iterator[str]:
-    for phase in recipe.planned():
+    for phase, compiled in zip(recipe.planned(), recipe.compiled(), strict=True):
         if stop_rule := phase.stop_rule:
-            step = phase.steps[stop_rule.tracked[0].slot]
+            step, jobs = phase.steps[stop_rule.tracked[0].slot], compiled.steps[stop_rule.tracked[0].slot].jobs
             key = (
                 "settle.max_duration" if stop_rule.of_one_load else "max_duration" if stop_rule.every else "max_rounds"
             )
@@ -30,17 +30,18 @@ def warnings(test: TestRecord, recipe: Recipe) -> Iterator[str]:
             if stop_rule.rule and round(values, 6) < (window := RULES[stop_rule.rule].window):
                 unit = "intervals" if stop_rule.every == 1 else "rounds"
                 yield f"The campaign's tests[{test.item}] cannot become steady: {key} is under {window} {unit}."
-            if SATURATED in stop_rule.until and (problem := _shortfall(phase, step, stop_rule, recipe)):
+            if SATURATED in stop_rule.until and (
+                problem := _shortfall(step.known_s * phase.rounds, jobs[0], stop_rule, recipe)
+            ):
                 yield f"{test.device} on {test.host}, {test.setup}, {test.case}: {key} {problem}."
 
 
-def _shortfall(phase: PlannedPhase, step: PlannedStep, stop_rule: StopRule, recipe: Recipe) -> str | None:
-    capacities, seconds = stop_rule.fast_drive_writes or stop_rule.min_drive_writes or 0, step.known_s * phase.rounds
+def _shortfall(seconds: float, writer: Job, stop_rule: StopRule, recipe: Recipe) -> str | None:
+    capacities = stop_rule.fast_drive_writes or stop_rule.min_drive_writes or 0
     needed = capacities * recipe.layout.capacity / seconds
-    writer = min(step.jobs, key=lambda job: job.read_pct)
-    size = writer.mean_size
+    size = writer.mean_block_size
     fastest = min(_FASTEST_LINK.get(recipe.device.protocol or "", _FASTEST_OTHER), _MOST_IOPS * size)
-    ceiling = min(fastest * (100 - writer.read_pct) / 100, _rate_limit(writer, recipe) * size)
+    ceiling = min(fastest * (100 - (writer.labels.read_pct or 0)) / 100, rates.limit(writer, "write"))
     demand = (
         f"writing {capacities:.3g} capacities in {display.duration(seconds)} takes "
         f"{display.decimal_size(needed)}/s of writes, or {needed / size:,.0f} write IOPS"
@@ -48,9 +49,3 @@ def _shortfall(phase: PlannedPhase, step: PlannedStep, stop_rule: StopRule, reci
     if needed > ceiling:
         return f"cannot be enough to saturate it: {demand}, and the limit is {display.decimal_size(ceiling)}/s"
     return f"may be too little to saturate it: {demand}" if needed > _COMMON_SPEED else None
-
-
-def _rate_limit(job: PlannedJob, recipe: Recipe) -> float:
-    """Return the write IOPS that `rate_iops` allows. Its second value, if it has one, is for writes."""
-    given = {**recipe.method.fio_options, **job.fio_options}.get("rate_iops", "").split(",")[:2][-1].strip()
-    return int(given) * job.threads if given.isdecimal() and int(given) else float("inf")

@@ -2,24 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...module_utils.schema import display
+from ...module_utils.schema.spec import Job, Step
 from ...module_utils.steady_state import SATURATED
 from ..config.datasheet import Claims
-from ..jobs.steps import PlannedPhase
+from ..jobs import rates
+from ..jobs.steps import PlannedJob, PlannedPhase, PlannedStep
 from . import estimate
 from .compiling import Recipe
-from .estimate import Estimate
 
 if TYPE_CHECKING:
-    from .plan import Plan
+    from .plan import Plan, PlannedTest
+
+ASSUMED_SPEED = 100e6
 
 
 class Forecast(NamedTuple):
     seconds: float
     written_bytes: float
+
+
+class Speeds(NamedTuple):
+    """The bytes a second of a drive's random writes, its sequential writes and its reads."""
+
+    random: float
+    sequential: float
+    reading: float
+
+    @classmethod
+    def claimed(cls, claims: Claims) -> Speeds:
+        """Once a drive is saturated, it takes about as many bytes in random writes of any size."""
+        random = claims.write_iops * 4096 if claims.write_iops else claims.write_bandwidth or ASSUMED_SPEED
+        sequential = claims.write_bandwidth or random
+        return cls(random, sequential, claims.read_bandwidth or sequential)
 
 
 def lines(plan: Plan) -> Iterator[str]:
@@ -33,38 +52,68 @@ def lines(plan: Plan) -> Iterator[str]:
 def by_drive(plan: Plan) -> dict[tuple[str, str], Forecast]:
     """Return a forecast for each drive that claims both speeds of writing, and is in no volume."""
     in_volumes = {(t.record.host, one.name) for t in plan.tests if t.record.volume for one in t.record.prepared}
-    found: dict[tuple[str, str], Forecast] = {}
+    return {
+        place: of_drive(tests, Speeds.claimed(claims))
+        for place, tests in plan.tests_by_drive().items()
+        if (claims := plan.manifest.claims.get(place[0], {}).get(place[1]))
+        if claims.write_iops and claims.write_bandwidth and place not in in_volumes
+    }
+
+
+def of_drive(tests: list[PlannedTest], speeds: Speeds) -> Forecast:
+    """Return the forecast for one drive. In a volume, it takes an even share of the writes."""
     known: dict[object, Forecast] = {}
-    for test in plan.tests:
-        place = (test.record.host, test.record.device)
-        claims = plan.manifest.claims.get(place[0], {}).get(place[1])
-        if claims and claims.write_iops and claims.write_bandwidth and place not in in_volumes and not test.skip:
-            if (key := (place, test.recipe.kind)) not in known:
-                known[key] = _of_test(test.recipe, claims)
-            before = found.get(place, Forecast(0, 0))
-            found[place] = Forecast(
-                before.seconds + known[key].seconds, before.written_bytes + known[key].written_bytes
-            )
-    return found
+    for test in tests:
+        if test.recipe.kind not in known:
+            drives = len(test.record.prepared)
+            whole = _of_test(test.recipe, Speeds(*(speed * drives for speed in speeds)))
+            known[test.recipe.kind] = Forecast(whole.seconds, whole.written_bytes / drives)
+    return _total(known[test.recipe.kind] for test in tests)
 
 
-def _of_test(recipe: Recipe, claims: Claims) -> Forecast:
-    costs = zip(recipe.planned(), estimate.by_phase(recipe).values(), strict=True)
-    parts = [_of_phase(phase, cost, claims, recipe.layout.capacity) for phase, cost in costs]
-    return Forecast(sum(part.seconds for part in parts), sum(part.written_bytes for part in parts))
+def _total(parts: Iterable[Forecast]) -> Forecast:
+    seconds, written = zip(Forecast(0, 0), *parts, strict=True)
+    return Forecast(sum(seconds), sum(written))
 
 
-def _of_phase(phase: PlannedPhase, cost: Estimate, claims: Claims, capacity: int) -> Forecast:
-    """Once a drive is saturated, it takes about as many bytes in random writes of any size."""
-    random, streaming = (claims.write_iops or 0) * 4096, claims.write_bandwidth or 0
-    is_random = all(job.access == "random" for step in phase.steps for job in step.jobs)
-    timed = (cost.writing_s - cost.streaming_s) * random + cost.streaming_s * streaming
-    sized = cost.fill_bytes + cost.replayed_bytes
-    speed = random if is_random else streaming
-    seconds = cost.shortest_s + cost.fill_bytes / speed + cost.read_bytes / (claims.read_bandwidth or streaming)
-    stop_rule = phase.stop_rule
-    if stop_rule and SATURATED in stop_rule.until:
-        lacking = (stop_rule.fast_drive_writes or stop_rule.min_drive_writes or 0) * capacity - timed
-        more_s = min(max(0.0, lacking / speed), cost.longest_s - cost.shortest_s)
-        seconds, timed = seconds + more_s, timed + more_s * speed
-    return Forecast(seconds, sized + timed)
+def _of_test(recipe: Recipe, speeds: Speeds) -> Forecast:
+    parts: list[Forecast] = []
+    for phase, compiled in zip(recipe.planned(), recipe.compiled(), strict=True):
+        steps = list(estimate.steps_that_run(phase, compiled))
+        part, rule = _total(_of_step(*pair, phase, recipe, speeds) for pair in steps), phase.stop_rule
+        if rule and SATURATED in rule.until and part.written_bytes:
+            graded_s = parts[-1].seconds if rule.graded_in else 0
+            longest_s = sum(step.known_s for step, _ in steps) * phase.rounds - graded_s
+            needed = (rule.fast_drive_writes or rule.min_drive_writes or 0) * recipe.layout.capacity
+            factor = max(1, min(needed / part.written_bytes, longest_s / part.seconds))
+            part = Forecast(part.seconds * factor, part.written_bytes * factor)
+        parts.append(part)
+    return _total(parts)
+
+
+def _of_step(step: PlannedStep, compiled: Step, phase: PlannedPhase, recipe: Recipe, speeds: Speeds) -> Forecast:
+    """Return a step's part in the shortest course of its phase. One that waits for saturation lasts an interval."""
+    rounds, seconds = estimate.earliest_end(step, phase)
+    seconds = seconds or (step.interval_s if step.runtime_s else 0.0)
+    timed: list[tuple[float, float]] = []
+    sized: list[Forecast] = []
+    for planned, job in zip(step.jobs, compiled.jobs, strict=True):
+        speed = speeds.sequential if planned.access == "sequential" else speeds.random
+        if job.most_bytes is None:
+            timed.append((speed * estimate.share_of_speed(planned), rates.limit(job, "write")))
+        elif not planned.trim:
+            sized.append(_of_sized_job(planned, job, recipe, speed, speeds.reading))
+    # Jobs side by side share the drive.
+    rate = min(sum(min(pair) for pair in timed), max((speed for speed, _ in timed), default=0))
+    written = rate * (seconds - step.idle_after_s) + sum(part.written_bytes for part in sized)
+    return Forecast(max([seconds, *(part.seconds for part in sized)]) * rounds, written * rounds)
+
+
+def _of_sized_job(planned: PlannedJob, job: Job, recipe: Recipe, write_speed: float, read_speed: float) -> Forecast:
+    written = estimate.most_written(planned, job, recipe)
+    read = (job.most_bytes or 0) - written
+    amounts = {"write": written, "read": read}
+    at_rates = (amount / limit for name, amount in amounts.items() if (limit := rates.limit(job, name)))
+    seconds = max([written / write_speed + read / read_speed, *at_rates])
+    done = min(1.0, (job.most_s or math.inf) / seconds)
+    return Forecast(seconds * done, written * done)

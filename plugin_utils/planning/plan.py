@@ -32,6 +32,8 @@ _MANY_TESTS = 200
 
 @dataclass(frozen=True)
 class PlannedTest:
+    """A test that is still to do. Tests of one kind share a `recipe`, so its seeds may be another test's."""
+
     record: TestRecord
     recipe: Recipe
     estimate: Estimate
@@ -56,27 +58,33 @@ class Plan:
         tests: list[PlannedTest] = []
         own = (test for test in manifest.tests if test.host in hosts and not (test.has_succeeded and test.is_final))
         records = [test.next_attempt() if test.is_final else test for test in own]
-        compiled: dict[Hashable, list[Phase]] = {}
-        for record, recipe in zip(records, recipes.of(manifest, records), strict=True):
+        kinds: dict[Hashable, tuple[Recipe, dict[str, Estimate]]] = {}
+        for record, own_recipe in zip(records, recipes.of(manifest, records), strict=True):
             if len(records) >= _MANY_TESTS and len(tests) % _MANY_TESTS == 0:
                 say(f"Checking the jobs of test {len(tests) + 1:,} of {len(records):,}")
-            if recipe.kind not in compiled:
-                compiled[recipe.kind] = recipe.compiled()
-            phases = compiled[recipe.kind]
+            if own_recipe.kind not in kinds:
+                kinds[own_recipe.kind] = own_recipe, estimate.by_phase(own_recipe)
+            recipe, costs = kinds[own_recipe.kind]
+            phases = recipe.compiled()
+            if record.generators:
+                _check_generators(manifest, record)
             record.stop_rules = {phase.name: phase.stop_rule for phase in phases if phase.stop_rule}
             patterns = [options.data_pattern(step.job_file) for phase in phases for step in phase.steps]
             record.data = next((pattern for pattern in patterns if pattern != "random"), "random")
             record.load_options = _load_options(recipe, phases)
             record.warn_of(caveats.of_test(manifest, record))
             record.departures = departures.of_test(manifest, record)
-            costs = estimate.by_phase(recipe)
             record.costs = {phase: cost.time() for phase, cost in costs.items()}
             cost = sum(costs.values(), Estimate())
             _check_thermometers(manifest, record)
             _check_memory(manifest, record, cost.memory_bytes)
             skip = recipes.skip_reason(recipe)
-            runners = len(record.generators) + 1
-            cost = replace(cost, result_bytes=cost.result_bytes * runners)
+            generators = len(record.generators)
+            cost = replace(
+                cost,
+                result_bytes=cost.result_bytes * (generators + 1),
+                limited_bytes=cost.limited_bytes * (generators or 1),
+            )
             tests.append(PlannedTest(record, recipe, Estimate() if skip else cost, skip))
         nearest = next(folder for folder in (run.path, *run.path.parents) if folder.exists())
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
@@ -97,7 +105,9 @@ class Plan:
     def record_skips(self) -> None:
         for test in self.tests:
             if test.skip:
-                changes.skip(self.run, test.record.id, test.recipe.compiled(), test.skip)
+                changes.skip(
+                    self.run, test.record.id, recipes.of(self.manifest, [test.record])[0].compiled(), test.skip
+                )
 
     def loads(self) -> list[Row]:
         """Return the labels of every result that is planned."""
@@ -105,6 +115,14 @@ class Plan:
 
     def batches(self, host: str) -> list[list[TestRecord]]:
         return batches.of(self.manifest, (one.record for one in self.tests if one.record.host == host and not one.skip))
+
+    def tests_by_drive(self) -> dict[tuple[str, str], list[PlannedTest]]:
+        """Return the tests that will run on each drive, by its host and its name."""
+        found: dict[tuple[str, str], list[PlannedTest]] = {}
+        for test in (test for test in self.tests if not test.skip):
+            for member in test.record.prepared:
+                found.setdefault((test.record.host, member.name), []).append(test)
+        return found
 
     def costs_by_host(self) -> dict[str, Estimate]:
         """Tests that run together count once."""
@@ -127,6 +145,13 @@ def _load_options(recipe: Recipe, phases: list[Phase]) -> list[str]:
     built_in = {f"{name}={value}" for shape in shapes for name, value in shape.items()}
     texts = filter(None, (step.labels.load_options for phase in phases for step in phase.steps))
     return list(dict.fromkeys(option for text in texts for option in text.split("; ") if option not in built_in))
+
+
+def _check_generators(manifest: Manifest, test: TestRecord) -> None:
+    """Render the jobs of each kind of generator, which has less room than the whole test and may have another fio."""
+    own = (recipes.of_generator(manifest, test, generator) for generator in test.generators)
+    for recipe in {recipe.kind: recipe for recipe in own}.values():
+        recipe.compiled()
 
 
 def _check_thermometers(manifest: Manifest, test: TestRecord) -> None:

@@ -24,9 +24,10 @@ def of(manifest: Manifest, tests: list[TestRecord]) -> list[Recipe]:
             seed=f"{manifest.seed}/{test.id}",
             trace=manifest.trace_of(test),
             targets=test.volume.design.targets if test.volume else 1,
-            saturated_by=test.reused.workload if test.reused else None,
+            is_reused=test.reused is not None,
             no_trims=_no_trims(manifest, test),
             is_read_only=manifest.device_of(test).entry.read_only,
+            fio_version=None if test.clients else manifest.rig(test.host).fio.version,
         )
         for test in tests
     ]
@@ -51,6 +52,7 @@ def of_generator(manifest: Manifest, test: TestRecord, generator: Generator) -> 
         device=replace(whole.device, cpus=None) if test.clients else whole.device,
         layout=test.generator_layout,
         engine=generator.engine,
+        fio_version=manifest.rig(generator.host).fio.version,
         seed=f"{whole.seed}/{test.generators.index(generator)}",
         targets=whole.targets // len(test.generators),
     )

@@ -12,11 +12,10 @@ from .. import terminal
 from ..methods.enterprise import Enterprise
 from ..runs.manifest import DeviceRecord
 from ..runs.test_record import TestRecord
-from . import feasibility, forecast, gate_checks, wear
+from . import feasibility, forecast, gate_checks, reuse, wear
 from .estimate import Estimate
 from .plan import Plan, PlannedTest
 
-_SPEED = 100e6
 _RESIZE_RISK = "The drive is resized, as its entry asks. Some drives do not get their exact factory size back."
 _OVERWRITE_COST = (
     "An overwrite is no purge. It writes the whole device once more for each test, which is not counted below."
@@ -32,11 +31,11 @@ def describe(plan: Plan, *, erases: bool = True) -> str:
         count += f", of which {sum(test.has_succeeded and test.is_final for test in manifest.tests)} are done"
     if not plan.tests:
         return "\n\n".join(filter(None, (f"{heading}: {count}", "\n".join(_circumstances(plan)))))
-    headings = ("Host", "Device", "Format", "Capacity", "Method", "Workload", "Steps", "Duration")
+    headings = ("Host", "Device", "Format", "Capacity", "Method", "Workload", "Steps", "Duration", "Untimed I/O")
     gates = plan.tests[0].recipe.loaded.campaign.gates
     blocks = [
         f"{heading}: {count}",
-        terminal.table(headings, map(_row, plan.tests), numeric=("Capacity", "Steps")),
+        terminal.table(headings, map(_row, plan.tests), numeric=("Capacity", "Steps", "Untimed I/O")),
         "\n".join(_erasures(plan) if erases else _overwrites(plan)),
         "\n".join(_only_read(plan)),
         "\n".join(_job_files(plan)),
@@ -52,8 +51,9 @@ def describe(plan: Plan, *, erases: bool = True) -> str:
 
 def _row(test: PlannedTest) -> tuple[str, ...]:
     record = test.record
-    cost = ("", "skipped") if test.skip else (test.estimate.step_count(), test.estimate.duration())
-    cost = ("", "under way") if record.left_on else cost
+    untimed = display.decimal_size(test.estimate.untimed_bytes) if test.estimate.untimed_bytes else ""
+    cost = ("", "skipped", "") if test.skip else (test.estimate.step_count(), test.estimate.duration(), untimed)
+    cost = ("", "under way", "") if record.left_on else cost
     capacity = display.decimal_size(record.layout.capacity)
     workload = record.workload + record.which_repeat
     return (record.host, record.device, record.setup, capacity, record.method, workload, *cost)
@@ -105,9 +105,14 @@ def _reach(test: PlannedTest, layout: Layout, device: DeviceRecord) -> str:
     part = "all of it" if is_whole else f"its first {display.size(layout.capacity)}"
     if test.estimate.fill_bytes:
         return f"{layout.name}: a fill overwrites {part}."
-    if test.estimate.writing_s or test.estimate.replayed_bytes or test.record.volume:
+    if test.record.volume or _changes_the_drive(test):
         return f"{layout.name}: writes land anywhere in {part}."
     return f"{layout.name}, {test.record.case}: it is only read."
+
+
+def _changes_the_drive(test: PlannedTest) -> bool:
+    steps = (step for phase in test.recipe.planned() for step in phase.steps if not step.skip)
+    return bool(test.estimate.replayed_bytes) or any(job.writes for step in steps for job in step.jobs)
 
 
 def _erasures(plan: Plan) -> Iterator[str]:
@@ -153,12 +158,18 @@ def _totals(plan: Plan) -> Iterator[str]:
     total = sum((test.estimate for test in plan.tests), Estimate())
     together = ", with the hosts side by side" if len(by_host) > 1 else ""
     yield f"The tests take {slowest.duration()}{together}. Erases come on top of that."
-    for kind, amount in {"Fills": total.fill_bytes, "Replays": total.replayed_bytes}.items():
-        if amount:
-            yield f"{kind} write {display.size(amount)}."
+    amounts = {
+        "Fills write {}.": total.fill_bytes,
+        "Graded steps write at most {}, within the time of their preconditioning.": total.graded_bytes,
+        "Jobs that end by size write at most {}.": total.job_file_bytes,
+        "Replays write {}.": total.replayed_bytes,
+        "Rate-limited loads write up to {} at their rates.": round(total.limited_bytes),
+    }
+    yield from (sentence.format(display.size(amount)) for sentence, amount in amounts.items() if amount)
     if total.writing_s:
-        amount_at_speed = display.decimal_size(total.writing_s * _SPEED)
-        yield f"Timed steps write at least {amount_at_speed} at 100 MB/s, and more in proportion at a higher speed."
+        at_speed, speed = map(display.decimal_size, (total.writing_s * forecast.ASSUMED_SPEED, forecast.ASSUMED_SPEED))
+        steps = "Other timed steps" if total.limited_bytes else "Timed steps"
+        yield f"{steps} write at least {at_speed} at {speed}/s, and more in proportion at a higher speed."
     yield from forecast.lines(plan)
     yield from wear.lines(plan)
     if destination := plan.manifest.influxdb:
@@ -175,8 +186,8 @@ def _notes(test: PlannedTest) -> Iterator[str]:
         yield f"The volume {record.device} on {record.host} is {record.volume.describe()}."
     if record.clients:
         yield f"It is shared with {', '.join(record.clients)}."
-    if test.recipe.method.erase == NONE:
-        yield f"{_item(record)} skips the erase if the drive is still saturated from an earlier test."
+    if test.recipe.method.erase == NONE and not test.recipe.is_read_only:
+        yield f"{_item(record)} {_reuse(test)}."
     if test.recipe.method.together and not record.volume:
         yield f"{_item(record)} starts on the devices of a host together."
     yield from _fill_notes(test)
@@ -191,6 +202,13 @@ def _notes(test: PlannedTest) -> Iterator[str]:
             yield f"{which}: {test.record.title}: {step.skip}."
     if not test.skip:
         yield from feasibility.warnings(test.record, test.recipe)
+
+
+def _reuse(test: PlannedTest) -> str:
+    if reuse.asked(test.recipe) is None:
+        return "is erased in spite of `erase: none`, because it measures a drive that has not been preconditioned"
+    skips = "skips the erase if an earlier test has left the drive saturated in the same way"
+    return skips if reuse.left(test.recipe) else f"{skips}, and its own writes do not leave it so"
 
 
 def _fill_notes(test: PlannedTest) -> Iterator[str]:

@@ -7,15 +7,12 @@ from typing import TYPE_CHECKING
 
 from ...module_utils.schema import display
 from ...module_utils.schema.errors import LabError
-from ..config.datasheet import Claims
 from ..runs import budget
 from . import forecast
-from .estimate import Estimate
+from .forecast import ASSUMED_SPEED, Speeds
 
 if TYPE_CHECKING:
-    from .plan import Plan
-
-_ASSUMED_SPEED = 100e6
+    from .plan import Plan, PlannedTest
 
 
 def check_limits(plan: Plan) -> None:
@@ -27,30 +24,25 @@ def check_limits(plan: Plan) -> None:
             raise LabError(
                 f"{manifest.campaign_source}: max_time is {allowed}, and the tests on {host} take {needed} or more"
             )
-    for (host, name), shares in _by_drive(plan).items():
-        test = next(
-            one.record
-            for one in plan.tests
-            if one.record.host == host and name in (m.name for m in one.record.prepared)
-        )
+    for (host, name), tests in plan.tests_by_drive().items():
+        test = tests[0].record
         left = budget.bytes_left(manifest, test)
-        if left is not None and (certain := _certain(shares)) > max(0, left) / len(test.prepared):
+        if left is not None and (certain := _certain(tests)) > max(0, left) / len(test.prepared):
             raise LabError(
                 f"{manifest.campaign_source}: max_written leaves "
-                f"{display.decimal_size(max(0, left / len(test.prepared)))} "
-                f"for {name} on {host}, and its fills and replays alone write {display.decimal_size(certain)}"
+                f"{display.decimal_size(max(0, left / len(test.prepared)))} for {name} on {host}, "
+                f"and its fills, graded writes and replays alone write {display.decimal_size(certain)}"
             )
 
 
 def lines(plan: Plan) -> Iterator[str]:
     campaign = plan.manifest.campaign
-    forecasts = forecast.by_drive(plan)
-    for (host, name), shares in _by_drive(plan).items():
+    for (host, name), tests in plan.tests_by_drive().items():
         claims = plan.manifest.claims.get(host, {}).get(name)
         if claims and claims.endurance:
-            written, basis = _expected(shares, claims)
-            if (host, name) in forecasts:
-                written = forecasts[host, name].written_bytes
+            written = forecast.of_drive(tests, Speeds.claimed(claims)).written_bytes
+            is_claimed = claims.write_iops or claims.write_bandwidth
+            basis = "at its claimed speed" if is_claimed else f"if it writes {display.decimal_size(ASSUMED_SPEED)}/s"
             yield (
                 f"Endurance of {name} on {host}: {written / claims.endurance * 100:.2g}% of "
                 f"{display.decimal_size(claims.endurance)} or more, {basis}"
@@ -63,22 +55,6 @@ def lines(plan: Plan) -> Iterator[str]:
         yield f"Tests are stopped {', and '.join(limits)}."
 
 
-def _by_drive(plan: Plan) -> dict[tuple[str, str], list[tuple[Estimate, int]]]:
-    """Return each test's cost, and the number of drives that share it."""
-    found: dict[tuple[str, str], list[tuple[Estimate, int]]] = {}
-    for test in plan.tests:
-        for member in test.record.prepared:
-            found.setdefault((test.record.host, member.name), []).append((test.estimate, len(test.record.prepared)))
-    return found
-
-
-def _certain(shares: list[tuple[Estimate, int]]) -> float:
-    return sum((cost.fill_bytes + cost.replayed_bytes) / drives for cost, drives in shares)
-
-
-def _expected(shares: list[tuple[Estimate, int]], claims: Claims) -> tuple[float, str]:
-    """Once a drive is saturated, it takes about as many bytes in random writes of any size."""
-    random = claims.write_iops * 4096 if claims.write_iops else claims.write_bandwidth
-    speeds = (random or _ASSUMED_SPEED, claims.write_bandwidth or random or _ASSUMED_SPEED)
-    timed = sum((cost.writing_s - cost.streaming_s) * speeds[0] + cost.streaming_s * speeds[1] for cost, _ in shares)
-    return _certain(shares) + timed, "at its claimed speed" if random else "if it writes 100 MB/s"
+def _certain(tests: list[PlannedTest]) -> float:
+    """Return a drive's share of what its tests write however fast it is."""
+    return sum((one.estimate.sized_bytes - one.estimate.job_file_bytes) / len(one.record.prepared) for one in tests)

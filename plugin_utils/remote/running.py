@@ -9,12 +9,13 @@ from pathlib import Path, PurePosixPath
 
 from ...module_utils.operations.runner import Options as RunnerOptions
 from ...module_utils.schema.devices import Entry
-from ...module_utils.schema.erasure import NONE, SaturatingTest
+from ...module_utils.schema.erasure import SaturatingTest
 from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.spec import Spec
 from ...module_utils.schema.telemetry import Watch
 from ...module_utils.schema.volumes import Use
-from ..planning import recipes
+from ..methods import precondition
+from ..planning import recipes, reuse
 from ..planning.compiling import Recipe
 from ..recording import changes
 from ..recording.preparation import Preparation
@@ -141,10 +142,14 @@ def _drives(manifest: Manifest, test: TestRecord) -> list[Entry]:
 
 
 def _reusable_as(manifest: Manifest, test: TestRecord, recipe: Recipe) -> SaturatingTest | None:
-    workload = recipe.method.saturating_workload(recipe.subject)
-    if recipe.method.erase != NONE or recipe.is_read_only or workload is None:
+    """Return the note that the runner completes if it leaves the drive saturated. A reused drive keeps its past."""
+    if (preconditioning := reuse.left(recipe)) is None:
         return None
-    return SaturatingTest(manifest.run_id, workload, test.reused.saturation if test.reused else None)
+    if test.reused:
+        return replace(test.reused, run=manifest.run_id)
+    (step,) = next(phase.steps for phase in recipe.planned() if phase.name == precondition.PHASE)
+    workload = step.workload or test.workload
+    return SaturatingTest(manifest.run_id, workload, preconditioning=preconditioning, unwritten_share=1.0)
 
 
 def _watch(manifest: Manifest, test: TestRecord, runner: RemoteTest) -> Watch | None:

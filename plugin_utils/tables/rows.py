@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from ...module_utils.schema.events import Imported, Interval, Point, Sample, Step
 from ...module_utils.schema.labels import Labels
+from ...module_utils.unwritten import Unwritten
 from ..jobs import shaping
 from ..jobs.workloads import TOTAL
 from ..methods.imported import IMPORTED
@@ -22,7 +23,6 @@ from ..runs.volumes import Generator
 from . import averages, caveats, histograms, label_checks
 from .columns import Row, Value, number
 from .overlap import Overlap
-from .unwritten import Unwritten
 
 
 def rows_of(run: RunFolder, manifest: Manifest, test: TestRecord, table: str) -> Iterator[Row]:
@@ -97,8 +97,8 @@ class TestRows:
     def _points_of_steps(self) -> Iterator[tuple[Step, Row]]:
         """Yield each step's point, and after it those of its jobs if it has several."""
         test = self._test
-        every = (one for step in self._steps.values() for one in (step.labels, *(step.jobs or {}).values()))
-        unwritten, written = Unwritten(every, at_first=0.0 if test.reused else 1.0), 0.0
+        at_first = test.reused.unwritten_share if test.reused else 1.0
+        unwritten, written = Unwritten(self._steps.values(), test.layout.capacity, at_first), 0.0
         for step in self._steps.values():
             point, labels = self._points[step.step], step.labels
             remarks, found = [*point.notes, *filter(None, [labels.note])], list[Caution]()
@@ -113,9 +113,8 @@ class TestRows:
             if point.figures:
                 written += self._capacities(point)
                 row.update(cpu_pct=point.cpu_pct, drive_writes=round(written, 6))
+                unwritten.take(step, point)
             rows = [row, *_of_jobs(step, point, row)]
-            if point.figures:
-                unwritten.take([(_labels_of(step, one), one) for one in rows[1:] or rows])
             own = [self._assess(step, point, one, unwritten) if point.figures else [] for one in rows]
             # What is wrong with one job is also wrong with the total.
             for one, its in zip(rows[1:], own[1:], strict=True):

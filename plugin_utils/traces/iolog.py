@@ -30,6 +30,7 @@ class Replay:
     parts: int = 1
     lead_s: float = 0.0
     span_s: float | None = None
+    has_writes: bool = True
 
     @property
     def loading_s(self) -> float:

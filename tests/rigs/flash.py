@@ -2,33 +2,19 @@
 
 import ctypes
 import functools
-import hashlib
-import os
-import subprocess
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from rigs import CACHE, UnavailableError, loop, program, wait_for
+from rigs import fuse
 
 PAGE = 4096
 SOURCE = Path(__file__).with_name("flash.c")
 
 
-def _built(*options):
-    digest = hashlib.sha256(SOURCE.read_bytes() + " ".join(options).encode()).hexdigest()[:12]
-    target = CACHE / "flash" / digest
-    if not target.exists():
-        target.parent.mkdir(parents=True, exist_ok=True)
-        partial = target.with_suffix(f".{os.getpid()}")
-        subprocess.run([program("gcc"), "-O2", "-o", partial, SOURCE, *options], check=True)
-        partial.rename(target)
-    return target
-
-
 @functools.cache
 def _library():
-    library = ctypes.CDLL(_built("-shared", "-fPIC"))
+    library = ctypes.CDLL(fuse.built(SOURCE, "-shared", "-fPIC"))
     library.drive_new.restype = ctypes.c_void_p
     for name in ("flash_writes", "fill", "write_randomly", "write_these"):
         getattr(library, f"drive_{name}").restype = ctypes.c_double
@@ -105,18 +91,5 @@ class Served:
 @contextmanager
 def served(flash, folder):
     """The drive as a loop device over a FUSE file in a new folder."""
-    loop.check()
-    if not (Path("/dev/fuse").exists() and Path("/usr/include/fuse3/fuse.h").exists()):
-        raise UnavailableError("the simulated flash drive needs /dev/fuse and libfuse3-dev")
-    folder.mkdir()
-    backing = folder / "drive"
-    with subprocess.Popen([_built("-DWITH_FUSE", "-lfuse3"), folder, *map(str, (*flash.shape, flash.speed))]) as server:
-        try:
-            wait_for(backing.exists, "the simulated drive")
-            path = loop.attach_existing(backing, PAGE)
-            try:
-                yield Served(path, folder, flash)
-            finally:
-                loop.detach(path, backing)
-        finally:
-            server.terminate()
+    with fuse.block_device(SOURCE, folder, (*flash.shape, flash.speed), PAGE) as path:
+        yield Served(path, folder, flash)

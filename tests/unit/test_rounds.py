@@ -110,4 +110,4 @@ def test_a_replay_is_aimed_at_the_name_that_its_device_has_now():
 )
 def test_targets_that_the_jobs_do_not_fit_are_refused(paths, words):
     with pytest.raises(LabError, match=words):
-        spec(Phase("p", steps(1))).check_targets(paths)
+        spec(Phase("p", steps(1))).check_jobs(paths)

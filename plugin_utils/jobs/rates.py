@@ -1,0 +1,57 @@
+"""What the options that pace a job come to in fio: the rates that they allow, and those that fio cannot run."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping
+
+from ...module_utils.schema.spec import Job
+from . import fio_syntax, shaping
+from .steps import PlannedJob
+
+_DIRECTIONS = ("read", "write", "trim")
+# Earlier versions take a sync for a direction with a rate of its own, and divide by that rate.
+_FIRST_TO_PACE_SYNCS = (3, 42)
+
+
+def limit(job: Job, direction: str) -> float:
+    """Return the most bytes a second that a job reads or writes. Without a limit that is known, that is infinite."""
+    labels, options = job.labels, shaping.from_text(job.labels.load_options)
+    read_share = (labels.read_pct or 0) / 100
+    share = read_share if direction == "read" else 1 - read_share
+    limits = [(_rate(options, direction, job.mean_block_size) or math.inf) * labels.threads]
+    if labels.offered_iops:
+        limits.append(labels.offered_iops * share * job.mean_block_size)
+    pause_s = fio_syntax.seconds(options.get("thinktime", "0"), bare_unit="us")
+    if pause_s and "thinktime_iotime" not in options:
+        # A thread rests once so many I/Os have completed, and by then it has filled its queue again.
+        ios = fio_syntax.size(options.get("thinktime_blocks", "1")) + (labels.queue_depth or 1) - 1
+        limits.append(ios * labels.threads / pause_s * share * job.mean_block_size)
+    return min(limits)
+
+
+def _rate(options: Mapping[str, str], direction: str, size: float) -> float:
+    """Return a thread's limit in bytes a second, or 0. The last value of a list holds for the directions after it."""
+    for name, factor in (("rate", 1), ("rate_iops", size)):
+        values = options.get(name, "").split(",")
+        if value := values[min(_DIRECTIONS.index(direction), len(values) - 1)].strip():
+            return fio_syntax.size(value) * factor
+    return 0
+
+
+def check_poisson(options: Mapping[str, str], job: PlannedJob, fio_version: str | None) -> None:
+    """Raise ValueError for Poisson arrivals that would make fio divide by zero. `fio_version` is None if unknown."""
+    if options.get("rate_process") != "poisson" or not {"rate", "rate_iops", "rate_min", "rate_iops_min"} & {*options}:
+        return
+    least = min(job.sizes)
+    used = {"read": job.read_pct > 0, "write": job.writes and not job.trim, "trim": job.trim}
+    for direction in filter(used.get, used):
+        if _rate(options, direction, least) < least:
+            raise ValueError(f"fio crashes on Poisson arrivals unless each thread may do one {direction} a second")
+    syncs = [name for name in ("fsync", "fdatasync") if used["write"] and options.get(name, "0") != "0"]
+    if syncs and fio_version and tuple(map(int, re.findall(r"\d+", fio_version)[:2])) < _FIRST_TO_PACE_SYNCS:
+        raise ValueError(
+            f"fio {fio_version} crashes on Poisson arrivals with {syncs[0]}; use even arrivals, "
+            "`sync: o_dsync`, or fio 3.42 or later"
+        )

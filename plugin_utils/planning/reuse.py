@@ -1,0 +1,58 @@
+"""What a test with `erase: none` asks of a drive that an earlier test left saturated, and how it leaves one itself.
+
+Both follow from the steps that it has on an erased drive, and never from the names of its workloads.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ...module_utils.schema.erasure import NONE, Preconditioning
+from ...module_utils.schema.spec import Step
+from ..jobs import options
+from ..methods import precondition
+from .compiling import Recipe
+
+
+def asked(recipe: Recipe) -> Preconditioning | None:
+    """Return what the test does to an erased drive before it measures, or None if it cannot take a reused one.
+
+    A test cannot take one if it measures anything on a drive that it has not preconditioned.
+    """
+    if recipe.method.erase != NONE or recipe.is_read_only:
+        return None
+    fresh, passes = replace(recipe, is_reused=False) if recipe.is_reused else recipe, 0
+    for planned, phase in zip(fresh.planned(), fresh.compiled(), strict=True):
+        if phase.name == precondition.PHASE and (rule := phase.stop_rule):
+            writes = _way_of_writing(phase.steps[0], recipe)
+            return Preconditioning(passes, writes, rule.min_drive_writes or 0, rule.fast_drive_writes, rule.after_s)
+        if any(step.measured for step in planned.steps):
+            break
+        passes += planned.steps[0].jobs[0].passes
+    return None
+
+
+def left(recipe: Recipe) -> Preconditioning | None:
+    """Return the preconditioning that the drive still has after the test, or None if a later step writes otherwise."""
+    if (done := asked(recipe)) is None:
+        return None
+    phases = recipe.compiled()
+    later = phases[[phase.name for phase in phases].index(precondition.PHASE) :]
+    writing = (step for phase in later for step in phase.steps if not step.skip and step.labels.read_pct != 100)
+    return done if all(_way_of_writing(step, recipe) == done.writes for step in writing) else None
+
+
+def _way_of_writing(step: Step, recipe: Recipe) -> dict[str, str]:
+    """Return what decides the state in which a step leaves the flash, by the words that messages use for it."""
+    labels = step.labels
+    found = {
+        "number of jobs": len(step.jobs),
+        "kind of I/O": "none" if recipe.engine == "null" else "trims" if labels.read_pct is None else "writes",
+        "access": labels.access,
+        "block size": labels.block_size or labels.size_mix,
+        "alignment": labels.align,
+        "range": labels.range or "all",
+        "set of fio options": labels.load_options,
+        "data": options.data_pattern(step.job_file),
+    }
+    return {name: str(value or "none") for name, value in found.items()}

@@ -1,0 +1,15 @@
+"""Generated campaigns, with real fio on drives that record every I/O. `make test-generated` runs many."""
+
+import json
+
+import rigs
+from support import recorded
+
+
+def test_a_generated_campaign_holds(campaign_seed, tmp_path, record_property):
+    case = recorded.valid_case(campaign_seed, tmp_path)
+    print(json.dumps(case.campaign), *case.drives, *case.files.values(), sep="\n")
+    outcome = recorded.run(case, tmp_path, rigs.program("fio"))
+    record_property("campaign", "refused while planning" if outcome.refusal else "ran")
+    print("REFUSED", outcome.refusal)
+    assert not outcome.faults, "\n".join(outcome.faults)
