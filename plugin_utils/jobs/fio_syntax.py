@@ -6,6 +6,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from ..validation import limits
+
 _ALIASES = {
     "readwrite": "rw",
     "blocksize": "bs",
@@ -30,7 +32,8 @@ _ALIASES = {
     "threads": "thread",
 }
 _SECONDS = {"us": 1e-6, "usec": 1e-6, "ms": 1e-3, "msec": 1e-3, "s": 1, "sec": 1, "m": 60, "h": 3600, "d": 86400}
-_VARIABLE = re.compile(r"\$\{([^}]*)\}")
+_VARIABLE = re.compile(r"\$\{([^${}]*)\}")
+_LONGEST_MESSAGE = 400
 _SIZE = re.compile(r"(\d{1,18}) *(?:([kmgtp])(i?))?b?", re.ASCII)
 
 
@@ -54,6 +57,8 @@ class Section:
 
 class LineError(ValueError):
     def __init__(self, line: int, problem: str) -> None:
+        if len(problem) > _LONGEST_MESSAGE:
+            problem = f"{problem[: _LONGEST_MESSAGE // 2]}...{problem[-_LONGEST_MESSAGE // 2 :]}"
         super().__init__(f"line {line}: {problem}")
 
 
@@ -62,11 +67,16 @@ def canonical(name: str) -> str:
     return _ALIASES.get(name, name)
 
 
-def sections(text: str) -> list[Section]:
-    """Return the jobs. A file with only [global] is one job, as it is to fio when a `--name` is given with it."""
+def sections(text: str, variables: Mapping[str, str]) -> list[Section]:
+    """Return the jobs. A file with only [global] is one job, as it is to fio when a `--name` is given with it.
+
+    Each job repeats the global options, and each ${NAME} repeats a variable, so a small file can stand for gigabytes.
+    What it stands for is therefore counted before it is made.
+    """
     jobs: list[Section] = []
     shared: dict[str, Option] = {}
-    current = None
+    shared_lengths: dict[str, int] = {}
+    current, length = None, 0
     for number, typed in enumerate(text.split("\n"), 1):
         line = re.split("[;#]", typed)[0].strip()
         if line.startswith("["):
@@ -75,6 +85,7 @@ def sections(text: str) -> list[Section]:
             name = line[1:-1].strip()
             if name != "global":
                 jobs.append(Section(name, number, dict(shared)))
+                length += sum(shared_lengths.values())
             current = shared if name == "global" else jobs[-1].options
         elif re.match(r"include\b", line):
             raise LineError(number, "`include` is not followed; put those lines in the file itself")
@@ -85,7 +96,23 @@ def sections(text: str) -> list[Section]:
             name = canonical(name)
             current.pop(name, None)
             current[name] = Option(name, value if equals else None, number)
+            filled = len(line) + 1 + sum(len(variables.get(found[1], "")) for found in _VARIABLE.finditer(value))
+            length += filled
+            if current is shared:
+                shared_lengths[name] = filled
+        _check_limits(number, len(jobs), length)
     return [Section("job", min(one.line for one in shared.values()), shared)] if shared and not jobs else jobs
+
+
+def _check_limits(line: int, jobs: int, length: int) -> None:
+    if jobs > limits.JOBS_OF_A_FILE:
+        raise LineError(line, f"it has more than the limit of {limits.JOBS_OF_A_FILE:,} jobs")
+    if length > limits.JOB_FILE_CHARACTERS:
+        raise LineError(
+            line,
+            "with its [global] options counted for each job and its variables filled in, "
+            f"it has more than the limit of {limits.JOB_FILE_CHARACTERS:,} characters",
+        )
 
 
 def substituted(value: str, variables: Mapping[str, str]) -> str:

@@ -37,7 +37,8 @@ def read(text: str, workload: Workload) -> JobFilePlan:
     """Raise ValueError, with the file and the line, for anything that ssdlab cannot run as it is meant."""
     origin = str(workload.job_file)
     try:
-        readers = [SectionReader(section, workload.variables, origin) for section in fio_syntax.sections(text)]
+        sections = fio_syntax.sections(text, workload.variables)
+        readers = [SectionReader(section, workload.variables, origin) for section in sections]
         if not readers:
             raise ValueError("it has no job")
         _refuse_other_targets(readers)
