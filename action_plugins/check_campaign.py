@@ -18,6 +18,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.planning import (
     resuming,
 )
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
+from ansible_collections.ssd.lab.plugins.plugin_utils.validation import scalars
 
 # One run has one of each, so hosts cannot differ in them.
 _RUN_WIDE = ("lab_campaign", "lab_run_id", "lab_results_dir", "lab_influxdb", "lab_rivals", "lab_baseline", "lab_tags")
@@ -32,6 +33,7 @@ class ActionModule(LabAction):
         hostvars, playing = self.variables["hostvars"], self.variables["ansible_play_hosts_all"]
         for host in playing:
             slips.check(hostvars[host], host)
+            self._check_timeout(host)
         for name in _RUN_WIDE:
             values = {host: self.variable_of(host, name) for host in playing}
             if other := next((host for host in playing if values[host] != values[playing[0]]), None):
@@ -72,6 +74,14 @@ class ActionModule(LabAction):
             "volumes": volumes,
             "resumed": resumed,
         }
+
+    def _check_timeout(self, host: str) -> None:
+        """This number goes to Ansible's own module `reboot`, which gets it as Ansible read it."""
+        name = "lab_reboot_timeout_s"
+        if (typed := self.variable_of(host, name)) != (read := self.variables["hostvars"][host].get(name)):
+            raise LabError(
+                f"host {host}: {name}: Ansible reads {scalars.spelling(typed)} as {read}; write the seconds plainly"
+            )
 
     def _entries(self, hosts: list[str]) -> dict[str, list[Entry]]:
         listed = {host: self.variable_of(host, "lab_devices") for host in hosts}

@@ -8,7 +8,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import asdict
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -34,6 +34,7 @@ from . import (
     windows_calls,
     workers,
 )
+from .spellings import Spellings
 from .variables import plain
 
 Arguments = dict[str, Any]
@@ -73,6 +74,7 @@ class LabAction(ActionBase):
         playbook_process.end_with_parent()
         try:
             slips.check(self.variables, self.host_name)
+            self.arguments |= variables.typed_options(self.host_name, self._task.args, spec, self._spellings)
             return self.act(dict(self.arguments))
         except (LabError, OSError) as error:
             run = self.current_run
@@ -114,10 +116,16 @@ class LabAction(ActionBase):
     def variable(self, name: str, default: object = None) -> Any:
         if self.arguments.get("client"):
             return self.variable_of(self.host_name, name, default)
-        return variables.read(self.host_name, name, lambda: self._templar.template(self.variables.get(name, default)))
+        return variables.read(
+            self.host_name, name, lambda: self._templar.template(self.variables.get(name, default)), self._spellings
+        )
 
     def variable_of(self, host: str, name: str, default: object = None) -> Any:
-        return variables.read(host, name, lambda: self.variables["hostvars"][host].get(name, default))
+        return variables.read(host, name, lambda: self.variables["hostvars"][host].get(name, default), self._spellings)
+
+    @cached_property
+    def _spellings(self) -> Spellings:
+        return Spellings(self._loader)
 
     def say(self, text: str) -> None:
         Display().display(text)

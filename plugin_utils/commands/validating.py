@@ -18,9 +18,12 @@ from ..config import brought_fio, datasheet, firmware, inventory, sharing, slips
 from ..influxdb import settings, tags
 from ..planning import gate_checks, preflight
 from ..planning.loading import load
+from ..validation import scalars
 
 # Ansible quotes the lines around a mistake, with their numbers, and one of them may hold a token.
 _EXCERPT = re.compile(r"^ *(\d+ .*|\^.*)\n", re.MULTILINE)
+_LISTING = f"{__name__.rpartition('.commands.')[0]}.ansible.listing"
+_TEXTS = ("lab_campaign", "lab_format", "lab_results_dir", "lab_run_id", "lab_work_dir")
 
 
 def _consented_entries(devices: object, host: str) -> list[Entry]:
@@ -64,7 +67,7 @@ def folder() -> str:
         raise LabError("this folder has no ansible.cfg; name a campaign, or an inventory with -i, or run `ssdlab init`")
     listed = _listed("The inventory", [])
     lines = [_checked("The inventory", listed)]
-    for name in dict.fromkeys(str(variables.get("lab_campaign", "quick")) for variables in listed.values()):
+    for name in dict.fromkeys(scalars.text(variables.get("lab_campaign") or "quick") for variables in listed.values()):
         lines.append(f"The campaign {name} is not checked, for its expression" if "{{" in name else campaign(name))
     return "\n".join(lines)
 
@@ -83,6 +86,11 @@ def _checked(source: str, listed: dict[str, dict[str, Any]]) -> str:
     later = set()
     for host, variables in listed.items():
         slips.check(variables, host)
+        for name in (name for name in _TEXTS if isinstance(variables.get(name), int | float)):
+            try:
+                scalars.text(variables[name])
+            except ValueError as error:
+                raise LabError(f"host {host}: {name}: {error}") from None
         for name in (name for name in PARSERS if variables.get(name)):
             if any(mark in json.dumps(variables[name]) for mark in ("{{", "__ansible_vault")):
                 later.add(name)
@@ -98,11 +106,11 @@ def _checked(source: str, listed: dict[str, dict[str, Any]]) -> str:
 def _listed(source: str, options: list[str]) -> dict[str, dict[str, Any]]:
     """Ansible itself reads it, in whatever format, with its group_vars."""
     strict = {"ANSIBLE_INVENTORY_UNPARSED_FAILED": "true", "ANSIBLE_DUPLICATE_YAML_DICT_KEY": "error"}
-    command = [sys.executable, "-m", "ansible", "inventory", "--list", *options]
+    command = [sys.executable, "-m", _LISTING, "--list", *options]
     done = subprocess.run(
         command, env={**os.environ, **strict}, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
     )
     if done.returncode:
         raise LabError(f"{source}: Ansible cannot read it:\n{_EXCERPT.sub('', done.stderr).strip()}")
-    text_again = json.JSONDecoder(object_hook=lambda item: item.get("__ansible_unsafe", item))
+    text_again = json.JSONDecoder(object_hook=lambda item: item.get("__ansible_unsafe", scalars.from_json(item)))
     return dict(text_again.decode(done.stdout)["_meta"]["hostvars"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -9,12 +10,17 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ...module_utils.schema.codec import decode
 from ...module_utils.schema.drivers import WantedDriver
+from ..validation import scalars
 from ..validation.models import Name, Schema, Text, first_mistake
 from ..validation.sources import SourceItem, matching
 
 
 def _parameter(value: object) -> object:
-    return str(int(value)) if isinstance(value, int) else value
+    """A whole number is written as the kernel shows it, in decimal."""
+    typed = scalars.spelling(value)
+    if isinstance(value, int) and re.match(r"[-+]?0[0-9_]", str(typed)):
+        raise ValueError(f"the kernel reads {typed} as octal; leave out the zero in front, or put it in quotes")
+    return str(int(value)) if isinstance(value, int) else typed
 
 
 # The kernel reads - in a module's or a parameter's name as _.

@@ -13,7 +13,7 @@ from ...module_utils.protocols.vendor import DISK_VALUES, FORMAT_VALUES, PLACEHO
 from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.layout import STOCK
 from .. import collection
-from ..validation import lookup, yaml_file
+from ..validation import lookup, scalars, yaml_file
 from ..validation.models import Name, Schema, first_mistake, is_one_line, unknown, validate
 
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
@@ -23,6 +23,7 @@ _WINDOWS_SHELLS = ("cmd", "powershell", "pwsh")
 def _command(value: object) -> list[str]:
     if not isinstance(value, list) or not value:
         raise ValueError("a command is a list of arguments, such as [tool, --erase, '{target}'], never shell text")
+    value = list(map(scalars.spelling, value))
     for word in value:
         if isinstance(word, bool) or not isinstance(word, str | int) or not is_one_line(str(word)):
             raise ValueError(f"the argument {word!r} is not one line of text; put it in quotes")
@@ -179,6 +180,7 @@ def every() -> list[Profile]:
 
 
 def _named(value: object) -> object:
+    value = scalars.spelling(value)
     try:
         return load(value.strip()) if isinstance(value, str) else value
     except LabError as error:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from datetime import date
 from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -24,13 +23,13 @@ def _key(name: str) -> str:
     return name
 
 
-def _as_typed(value: object) -> object:
-    """YAML reads some text as another type. Only a number with a point, such as 1.10, cannot be written back."""
-    return str(value).lower() if isinstance(value, bool) else value.isoformat() if isinstance(value, date) else value
+def _flag_as_text(value: object) -> object:
+    return str(value).lower() if isinstance(value, bool) else value
 
 
 Tags = Annotated[
-    dict[Annotated[Name, AfterValidator(_key)], Annotated[Name, BeforeValidator(_as_typed)]], Field(max_length=_MOST)
+    dict[Annotated[Name, AfterValidator(_key)], Annotated[Name, BeforeValidator(_flag_as_text)]],
+    Field(max_length=_MOST),
 ]
 
 

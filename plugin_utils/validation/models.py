@@ -13,7 +13,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter,
 from pydantic_core import ErrorDetails
 
 from ...module_utils.schema.errors import LabError
-from . import yaml_file
+from . import scalars, yaml_file
 
 T = TypeVar("T")
 
@@ -21,6 +21,7 @@ _LONGEST_NAME = 100
 _PLAIN_WORDS = {
     "missing": "is required",
     "too_short": "must not be empty",
+    "string_type": "must be text; put it in quotes",
     "model_type": "must be a mapping of keys to values",
     "dict_type": "must be a mapping of keys to values",
 }
@@ -40,6 +41,8 @@ _INSTEAD_OF_FIOS = {
     "ramp_time": ("ramp",),
     "ioengine": ("engine",),
 }
+# The keys whose mappings' values go into job files.
+_FOR_FIO = ("fio_options", "variables")
 
 
 class Schema(BaseModel):
@@ -61,7 +64,21 @@ class Schema(BaseModel):
                         f"`{key}` takes one value here; to measure several, list them as `{_SWEPT_AS[key]}` "
                         "in a test with `method: matrix`"
                     )
+            return {key: _for_fio(key, value) if key in _FOR_FIO else value for key, value in data.items()}
         return data
+
+
+def _for_fio(key: str, values: object) -> object:
+    """Give fio each number as it was typed, as a job file would. fio reads both 1_000 and 1e3 as 1, without a word."""
+    if not isinstance(values, dict):
+        return values
+    for name, value in values.items():
+        if isinstance(value, scalars.Spelt) and not re.fullmatch(r"[-+]?([0-9.]+|0x[0-9a-fA-F]+)", value.spelling):
+            raise ValueError(
+                f"{key}.{name}: fio does not read {value.spelling} as YAML does; "
+                "write a number in plain digits, or put text in quotes"
+            )
+    return {scalars.spelling(name): scalars.spelling(value) for name, value in values.items()}
 
 
 def _for_fios_key(key: object, known: Iterable[str]) -> str | None:
@@ -124,9 +141,7 @@ def is_one_line(text: str) -> bool:
 
 
 def _name(value: object) -> str:
-    if isinstance(value, bool) or not isinstance(value, str | int):
-        raise ValueError(f"{value!r} is not text; put it in quotes")
-    name = str(value).strip()
+    name = scalars.text(value).strip()
     # InfluxDB's line protocol cannot carry a line break, or a backslash at the end of a tag.
     if not 0 < len(name) <= _LONGEST_NAME or not is_one_line(name) or name.endswith("\\"):
         raise ValueError(f"a name must be one line of 1 to {_LONGEST_NAME} characters, not ending in a backslash")
@@ -135,7 +150,7 @@ def _name(value: object) -> str:
 
 def _text(value: object) -> str:
     if not isinstance(value, str):
-        raise ValueError(f"YAML read this as {value!r}, which may not be what was typed; put it in quotes")
+        raise ValueError(f"YAML does not read {scalars.spelling(value)} as text; put it in quotes")
     if not value.strip():
         raise ValueError("must not be empty")
     return value.strip()

@@ -3,13 +3,26 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 from ruamel.yaml import YAML, events
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from ...module_utils.schema import display
 from ...module_utils.schema.errors import LabError
-from . import limits
+from . import limits, scalars
+
+
+class _Constructor(SafeConstructor):
+    """Leave it to `scalars` what a value is, whichever version of YAML the document says that it has."""
+
+    def construct_typed(self, node: Any) -> object:
+        return scalars.read(self.construct_scalar(node))
+
+
+for _kind in ("bool", "int", "float", "timestamp"):
+    _Constructor.add_constructor(f"tag:yaml.org,2002:{_kind}", _Constructor.construct_typed)
 
 
 def read(path: Path) -> object:
@@ -35,7 +48,9 @@ def parse(text: bytes, source: str) -> object:
         raise LabError(f"{source}: it is over the limit of {display.size(limits.YAML_BYTES)}")
     try:
         _check_shape(text, source)
-        return YAML(typ="safe", pure=True).load(text)
+        reader = YAML(typ="safe", pure=True)
+        reader.Constructor = _Constructor
+        return reader.load(text)
     except MarkedYAMLError as error:
         line = f" line {error.problem_mark.line + 1}:" if error.problem_mark else ""
         raise LabError(f"{source}:{line} not valid YAML: {error.problem}") from None

@@ -134,7 +134,7 @@ def test_an_inventory_is_read_as_ansible_reads_it(tmp_path, name, data):
 
 @pytest.mark.parametrize(
     ("old", "new", "words"),
-    [('"0123"', "0123", "YAML read this as 83"), ("name: a", "name: a, serial: B", "duplicate")],
+    [('"0123"', "0123", "YAML does not read 0123 as text"), ("name: a", "name: a, serial: B", "duplicate")],
 )
 def test_an_inventory_that_could_mean_another_drive_is_refused(tmp_path, old, new, words):
     saved(tmp_path, HOSTS.replace(old, new), "hosts.yml")
