@@ -27,6 +27,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import Lo
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning.plan import Plan
 from ansible_collections.ssd.lab.plugins.plugin_utils.runs.folder import RunFolder
 from ansible_collections.ssd.lab.plugins.plugin_utils.runs.manifest import Manifest
+from ansible_collections.ssd.lab.plugins.plugin_utils.validation import scalars
 
 
 @dataclass
@@ -120,11 +121,13 @@ class ActionModule(LabAction):
         with run.editing() if starts else nullcontext(run.manifest()) as manifest:
             resuming.check_free(manifest)
             resuming.check_drives(manifest, found.resumed)
+            entries = {host: inventory.entries(self.variable_of(host, "lab_devices"), host) for host in found.resumed}
+            own = resuming.follow_moves(manifest, run, loaded, entries)
             manifest.changes += resuming.host_changes(
                 manifest, found.resumed, manifest_builder.versions(ansible_version)
             )
             manifest_builder.add_hosts(
-                manifest, loaded, {host: found.new[host] for host in found.new if host not in manifest.hosts}
+                manifest, own, {host: found.new[host] for host in found.new if host not in manifest.hosts}
             )
             if (given := self._tags()) and given != manifest.tags:
                 self.warn("lab_tags has changed. A run keeps the tags that it began with.")
@@ -157,8 +160,8 @@ class ActionModule(LabAction):
         """
         free = {name: getattr(loaded.campaign, name) for name in resuming.FREE_TO_CHANGE}
         manifest.campaign = manifest.campaign.model_copy(update=free)
-        given = self.variable("lab_baseline", manifest.baseline)
-        manifest.baseline, manifest.gates = baselines.find(given and str(given), run, loaded.campaign.gates), []
+        given = scalars.spelling(self.variable("lab_baseline", manifest.baseline))
+        manifest.baseline, manifest.gates = baselines.find(str(given or ""), run, loaded.campaign.gates), []
         manifest.rivals = datasheet.rivals(self.variable("lab_rivals"), self.host_name)
         for host in hosts:
             manifest.claims[host] = inventory.claims(self.variable_of(host, "lab_devices"), host)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from ...module_utils.schema.devices import Device, Entry
 from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.inspection import Contact
 from .. import collection
+from ..config.campaign import Campaign
 from ..recording import attempts
 from ..runs import differences, outcome, playbook_process
 from ..runs.folder import RunFolder
@@ -33,11 +34,26 @@ def check_same(
     check_free(manifest)
     found = list(_campaign_changes(manifest, loaded))
     for host in (host for host in manifest.hosts if host in entries):
-        before = {one.name: asdict(one.entry) for one in manifest.devices if one.host == host and not one.members}
-        found += differences.between(before, {entry.name: asdict(entry) for entry in entries[host]}, f"{host}: ")
+        before = [one.entry for one in manifest.devices if one.host == host and not one.members]
+        found += _device_changes(host, before, entries[host])
         if planned := manifest.clients_of(host):
             found += differences.between(planned, clients.get(host), f"{host}: lab_share.clients")
     _refuse(manifest, found)
+
+
+def follow_moves(manifest: Manifest, run: RunFolder, loaded: Loaded, entries: Mapping[str, list[Entry]]) -> Loaded:
+    """Note where the files lie now of which the run has no copy, and return the campaign as the run has it.
+
+    `check_same` has found that they hold what they held. Call this within `run.editing`.
+    """
+    manifest.campaign = manifest.campaign.model_copy(update={"drivers": loaded.campaign.drivers})
+    drivers = {(host, entry.name): entry.driver for host, own in entries.items() for entry in own}
+    for device in manifest.devices:
+        device.entry = replace(device.entry, driver=drivers.get((device.host, device.name), device.entry.driver))
+    if manifest.baseline and (baseline := Path(manifest.baseline)).is_absolute() and not baseline.exists():
+        beside = run.path.with_name(baseline.name)
+        manifest.baseline = str(beside if beside.exists() else baseline)
+    return Loaded(loaded.source, manifest.campaign.resolved(), manifest.job_templates)
 
 
 def take_over(plan: Plan, process: str) -> None:
@@ -121,34 +137,69 @@ def rivals(results_dir: str, entries: Mapping[str, list[Entry]]) -> Iterator[str
             )
 
 
+def _device_changes(host: str, before: list[Entry], now: list[Entry]) -> Iterator[str]:
+    old, new = ({entry.name: differences.of_entry(entry) for entry in entries} for entries in (before, now))
+    yield from differences.between(sorted(old), sorted(new), f"{host}: lab_devices")
+    for name in (name for name in old if name in new):
+        yield from differences.between(old[name], new[name], f"{host}: {name}")
+
+
 def _campaign_changes(manifest: Manifest, loaded: Loaded) -> Iterator[str]:
-    stored = manifest.campaign.resolved().model_dump(mode="json")
-    now = loaded.campaign.model_dump(mode="json")
-    is_modern = Path(loaded.source).resolve() == (collection.CAMPAIGNS / "modern.yml").resolve()
-    # A run of format 1 may have begun when the default was to fill only files. It goes on as it began.
-    for before, test, after in zip(stored["tests"], loaded.campaign.tests, now["tests"], strict=False):
-        if before.get("fill", {}).get("when") == "files" and "fill" not in test.model_fields_set:
-            after["fill"] = before["fill"]
-        # So does a run of the shipped campaign `modern` that began when that campaign did not have `fast: true`.
-        if is_modern and "precondition" in before:
-            after["precondition"]["fast"] = (before["precondition"] or {}).get("fast")
-    old, new = [
-        {**one, **dict.fromkeys(FREE_TO_CHANGE), "seed": manifest.seed if one["seed"] is None else one["seed"]}
-        for one in (stored, now)
-    ]
+    """A run keeps its own copy of the shipped job template, so that one may differ in a later ssdlab."""
+    old = differences.of_campaign(manifest.campaign.resolved(), manifest.job_templates, _digests(manifest))
+    new = differences.of_campaign(_as_begun(loaded, manifest), loaded.templates, _present_digests(loaded))
+    free = list(FREE_TO_CHANGE)
+    # A campaign without a `name` is named after its file.
+    if (old["name"], new["name"]) == (Path(manifest.campaign_source).stem, Path(loaded.source).stem):
+        free.append("name")
+    for one in (old, new):
+        one.update(dict.fromkeys(free), seed=manifest.seed if one["seed"] is None else one["seed"])
     yield from differences.between(old, new, "the campaign's ")
-    yield from (
-        f"the job template or job file {name} has changed"
-        for name, text in loaded.templates.items()
-        if manifest.job_templates.get(name, text) != text
-    )
-    for path, trace in manifest.traces.items():
-        if loaded.original is None and Path(path).is_file() and facts.digest(Path(path)) != trace.sha256:
-            yield f"the trace {path} has changed"
+    if loaded.original:
+        yield from _lost_packages(manifest, loaded)
+
+
+def _digests(manifest: Manifest) -> dict[str, str]:
+    return {path: trace.sha256 for path, trace in manifest.traces.items()}
+
+
+def _present_digests(loaded: Loaded) -> dict[str, str]:
+    if loaded.original:
+        return _digests(loaded.original)
+    paths = {one.file for test in loaded.campaign.tests for one in test.trace_files()}
+    return {path: facts.digest(Path(path)) for path in paths}
+
+
+def _as_begun(loaded: Loaded, manifest: Manifest) -> Campaign:
+    """Return the campaign with the defaults that held when a run of format 1 began. It goes on as it began."""
+    is_modern = Path(loaded.source).resolve() == (collection.CAMPAIGNS / "modern.yml").resolve()
+    tests = list(loaded.campaign.resolved().tests)
+    for index, (before, test) in enumerate(zip(manifest.campaign.tests, tests, strict=False)):
+        if before.method != test.method:
+            continue
+        old, new, kept = dict(before), dict(test), {}
+        # The default was to fill only files.
+        if getattr(old.get("fill"), "when", None) == "files" and "fill" not in test.model_fields_set:
+            kept["fill"] = old["fill"]
+        # The shipped campaign `modern` did not have `fast: true`.
+        if is_modern and old.get("precondition") and new["precondition"]:
+            kept["precondition"] = new["precondition"].model_copy(update={"fast": old["precondition"].fast})
+        tests[index] = test.model_copy(update=kept)
+    return loaded.campaign.model_copy(update={"tests": tests})
+
+
+def _lost_packages(manifest: Manifest, loaded: Loaded) -> Iterator[str]:
+    """A run's folder has no copy of a driver's packages, so those that it still needs must be where they were."""
+    needed = {test.driver for test in manifest.tests if not test.has_succeeded}
+    for driver in (driver for driver in loaded.campaign.drivers if driver.name in needed):
+        try:
+            driver.located(Path())
+        except ValueError as error:
+            yield f"the driver {driver.name}: {error}; if it was moved, set lab_campaign to the campaign's own file"
 
 
 def _refuse(manifest: Manifest, found: list[str]) -> None:
-    if found:
+    if found := list(dict.fromkeys(found)):
         more = [f"and {len(found) - _MOST_LISTED} more"] if len(found) > _MOST_LISTED else []
         lines = "".join(f"\n  {line}" for line in (*found[:_MOST_LISTED], *more))
         raise LabError(
