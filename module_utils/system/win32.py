@@ -9,6 +9,8 @@ from ctypes import c_size_t, c_void_p
 from ctypes.wintypes import BOOL, DWORD, HANDLE, LPCWSTR, LPWSTR
 from typing import Any
 
+from . import pages
+
 READ, WRITE = 0x80000000, 0x40000000
 SHARE_READ, SHARE_WRITE, SHARE_DELETE = 1, 2, 4
 CREATE_NEW, OPEN_EXISTING, OPEN_ALWAYS = 1, 3, 4
@@ -68,10 +70,12 @@ def open_unbuffered(
 
 
 def control(descriptor: int, code: int, request: bytes = b"", reply_size: int = 0) -> bytes:
-    reply, length = ctypes.create_string_buffer(reply_size), DWORD()
-    buffers = (request or None, len(request), reply if reply_size else None, reply_size)
-    _control(handle_of(descriptor), code, *buffers, ctypes.byref(length), None)
-    return reply.raw[: length.value]
+    length = DWORD()
+    with pages.allocated(len(request)) as (sent, sent_at), pages.allocated(reply_size) as (reply, reply_at):
+        sent.write(request)
+        buffers = (sent_at if request else None, len(request), reply_at if reply_size else None, reply_size)
+        _control(handle_of(descriptor), code, *buffers, ctypes.byref(length), None)
+        return reply[: length.value]
 
 
 def system_program(*parts: str) -> str:

@@ -98,7 +98,7 @@ def test_a_long_sanitize_tells_its_progress_and_outlasts_its_caller(host, drives
     drives.close()
     with pytest.raises(LabError, match="another run is erasing or formatting it"):
         drives.erase(entry(drive))
-    drive.sanitize = "succeed"
+    drive.work.finish()
     while (result := drives.erase(entry(drive), job="job")).get("running"):
         pass
     assert (result["method"], drive.changes()) == ("nvme-sanitize-block", ["sanitize"])

@@ -9,6 +9,8 @@ import struct
 from collections.abc import Callable
 from contextlib import suppress
 
+from ...system import pages
+
 _SG_IO = 0x2285
 _FROM_DEVICE = -3
 _TIMEOUT_MS = 30_000
@@ -64,12 +66,15 @@ class Thermometer:
         return self._ask(command, 512).ljust(512, b"\0")
 
     def _ask(self, command: bytes, length: int) -> bytes:
-        block = ctypes.create_string_buffer(command)
-        data, sense = ctypes.create_string_buffer(length), ctypes.create_string_buffer(32)
+        # The kernel copies the command and the sense data. Only the data buffer reaches the drive.
+        block, sense = ctypes.create_string_buffer(command), ctypes.create_string_buffer(32)
         sizes = (ord("S"), _FROM_DEVICE, len(command), len(sense), 0, length)
-        header = bytearray(_HEADER.pack(*sizes, *map(ctypes.addressof, (data, block, sense)), _TIMEOUT_MS, *[0] * 12))
-        fcntl.ioctl(self._descriptor, _SG_IO, header)
+        with pages.allocated(length) as (buffer, address):
+            addresses = (address, ctypes.addressof(block), ctypes.addressof(sense))
+            header = bytearray(_HEADER.pack(*sizes, *addresses, _TIMEOUT_MS, *[0] * 12))
+            fcntl.ioctl(self._descriptor, _SG_IO, header)
+            data = buffer[:length]
         status, _, _, _, host_status, driver_status, missing = _HEADER.unpack(header)[13:20]
         if status or host_status or driver_status:
             raise OSError(errno.EIO, "the drive rejected the command")
-        return data.raw[: length - missing]
+        return data[: length - missing]

@@ -5,13 +5,23 @@
 #   features      what the drive advertises, or for `frozen` the state of its security
 #   temperature   in degrees Celsius; a SATA or SCSI drive without one tells none
 #   sanitize      succeed, fail, or pretend to succeed; for NVMe also stall or crawl
+#   looks         how many polls or reads a sanitize or format takes to end; until then, the drive fails all I/O
+#   loses_reply   the drive accepts a command, and the host sees a timeout; for NVMe, only a format
+#   zoned         its zoned model, as Linux names it
 # NVMe:
 #   namespaces    the size of each, of which those whose numbers are in `detached` are not attached
 #   allocates_in  the unit to which it rounds a namespace up, and `granularity` the one that it advertises
 #   rejects       commands that it advertises and rejects, with the status
 #   watts         the limit of each power state; one under a watt takes no I/O
 #   activation    of firmware: succeed, ask-for-reset or pretend
+#   nvm_set, endurance_group, storage_tag_mask   those of its namespaces
+#   features      also `silent-log`, for a sanitize log that stays empty, and `placement-on`
+# SATA:
+#   registers     returned; or missing, for sense data without them; or no-sense, for none unless a command fails
 # SCSI:
+#   busy_answer   the sense that TEST UNIT READY gets in place of "in progress"
+#   loses_polls   while the drive works, each command times out
+#   zoned_queue   what the kernel's queue says, if that is not `zoned`
 #   paths         how many disks the kernel shows for it
 
 datacentre:

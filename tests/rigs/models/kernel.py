@@ -1,5 +1,6 @@
 """What Linux would show of a modelled drive: its nodes in /dev and its folders in /sys."""
 
+import errno
 import hashlib
 import os
 import shutil
@@ -12,6 +13,8 @@ from rigs import loop, program
 
 OLD_DATA = b"old data"
 _HEAD_BYTES = 2**20
+# What forward.c asks in place of an ioctl, before a read or a write of a disk.
+READ, WRITE = 1, 2
 
 
 @dataclass
@@ -27,6 +30,49 @@ class Memory:
     def write(self, address, data):
         if data:
             os.pwrite(self.descriptor, data, address)
+
+    def offset_in_mapping(self, address):
+        """Return how far into its mapping a buffer begins. One from the heap lies among other objects, far in."""
+        for line in Path(f"/proc/{self.pid}/maps").read_text().splitlines():
+            first, end = (int(number, 16) for number in line.split()[0].split("-"))
+            if first <= address < end:
+                return address - first
+        raise AssertionError(f"{address:#x} is not mapped")
+
+
+class Work:
+    """The sanitize or format that a drive does on its own. It has no clock, and moves on when the host looks at it.
+
+    `intrusions` names all that the drive was sent meanwhile, other than reads and questions.
+    """
+
+    def __init__(self):
+        self.name, self.intrusions = None, []
+
+    def start(self, name, looks, at_end):
+        self.name, self._looks, self._seen, self._at_end = name, looks, 0, at_end
+
+    def look(self):
+        """Return the progress in 65,536ths, or None if there is no work."""
+        if self.name:
+            self._seen += 1
+            if self._seen < self._looks:
+                return int(65536 * self._seen / self._looks)
+            self.finish()
+        return None
+
+    def finish(self):
+        self.name = None
+        self._at_end()
+
+    def is_disturbed_by(self, command):
+        if self.name:
+            self.intrusions.append(command)
+        return bool(self.name)
+
+    def answer_io(self, request):
+        is_refused = self.is_disturbed_by("write") if request == WRITE else self.look() is not None
+        return -errno.EIO if is_refused else 0
 
 
 class Medium:
@@ -104,13 +150,14 @@ class Kernel:
             os.mknod(self.outside(f"/dev/{name}"), kind | 0o660, number)
         self.handlers[f"/dev/{name}"] = handler
 
-    def show_disk(self, name, parent, medium, handler, *, sector_size=512, discards=True, **values):
+    def show_disk(self, name, parent, medium, handler, *, sector_size=512, discards=True, zoned="none", **values):
         folder = parent / name
         number = f"{os.major(medium.node)}:{medium.number}"
         self.attributes(folder, dev=number, size=medium.size // 512, ro=0, hidden=0, **values)
         self.attributes(
             folder / "queue",
             logical_block_size=sector_size,
+            zoned=zoned,
             discard_max_bytes=2**31 * discards,
             discard_granularity=4096 * discards,
         )

@@ -1,6 +1,7 @@
 """A model of an NVMe controller: its admin commands, and the kernel's driver in front of them."""
 
 import errno
+import math
 import os
 import stat
 import struct
@@ -10,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rigs.models import nvme_pages as pages
-from rigs.models.kernel import Medium
+from rigs.models.kernel import READ, WRITE, Medium, Work
 
 Command = namedtuple("Command", "name nsid cdw10 cdw11 data timeout_ms pid")
 
@@ -18,6 +19,7 @@ ALL = 0xFFFFFFFF
 INVALID_OPCODE, INVALID_FIELD, INVALID_NAMESPACE, SANITIZE_FAILED, SANITIZE_IN_PROGRESS = 0x1, 0x2, 0xB, 0x1C, 0x1D
 INVALID_IMAGE, INVALID_LOG, INVALID_FORMAT, NEEDS_RESET, OVERLAPPING_RANGE = 0x107, 0x109, 0x10A, 0x111, 0x114
 INSUFFICIENT_CAPACITY, ALREADY_ATTACHED, THIN_PROVISIONING, BAD_CONTROLLER_LIST = 0x115, 0x118, 0x11B, 0x11C
+FORMAT_IN_PROGRESS, ABORTED_BY_HOST = 0x84, 0x371
 
 _DO_NOT_RETRY = 0x4000
 _ADMIN, _ADMIN64, _RESET, _RESCAN = 0xC0484E41, 0xC0504E47, 0x4E44, 0x4E46
@@ -37,8 +39,8 @@ _NEEDS = {"format": "format", "fw-commit": "firmware", "fw-download": "firmware"
     ("create-ns", "delete-ns", "attach-ns"), "namespaces"
 )
 _SUCCEEDED, _RUNNING, _FAILED = 1, 2, 3
-# How far a sanitize gets between two looks at its log, in 65,536ths.
-_SANITIZE_STEPS = {"stall": 0, "crawl": 10}
+# How often the host must look at a sanitize before it ends.
+_SANITIZE_LOOKS = {"stall": math.inf, "crawl": 6500}
 
 
 class StatusError(Exception):
@@ -58,6 +60,10 @@ class Space:
     format: int
     medium: Medium
     is_attached: bool = False
+    nvm_set: int = 0
+    endurance_group: int = 0
+    storage_tag_mask: int = 0
+    fpi: int = 0
     wwn: str = field(default_factory=lambda: f"eui.{uuid.uuid4().hex}")
 
 
@@ -86,16 +92,23 @@ class NvmeModel:
     critical_warning: int = 0
     watts: tuple = (14,)
     power_state: int = 0
+    looks: float = 2
+    zoned: str = "none"
+    loses_reply: bool = False
+    nvm_set: int = 0
+    endurance_group: int = 0
+    storage_tag_mask: int = 0
     before: dict = field(default_factory=dict)
 
     def __post_init__(self):
         self.commands, self.cache, self.is_in_failure_mode = [], 1, False
-        self._progress, self._outcome, self._may_exit = None, 0, False
+        self.work, self.buffer_offsets, self._outcome, self._may_exit = Work(), [], 0, False
         self._downloaded, self._staged = b"", None
         index = pages.LBA_FORMATS.index(self.sector_size.bit_length() - 1)
         self._media = {number: self.kernel.medium(size) for number, size in enumerate(self.namespaces, 1)}
+        place = (self.nvm_set, self.endurance_group, self.storage_tag_mask)
         self.spaces = {
-            number: Space(medium.size, index, medium, number not in self.detached)
+            number: Space(medium.size, index, medium, number not in self.detached, *place)
             for number, medium in self._media.items()
         }
         self.medium = self._media[1]
@@ -129,11 +142,13 @@ class NvmeModel:
             name, space = f"{self._name}n{number}", self.spaces.get(number)
             if space and space.is_attached:
                 shown = {"sector_size": 1 << pages.LBA_FORMATS[space.format], "nsid": number, "wwid": space.wwn}
-                self.kernel.show_disk(name, self._folder, space.medium, self._ioctl, **shown)
+                self.kernel.show_disk(name, self._folder, space.medium, self._ioctl, zoned=self.zoned, **shown)
             else:
                 self.kernel.hide_disk(name, self._folder)
 
     def _ioctl(self, request, argument, memory):
+        if request in (READ, WRITE):
+            return self.work.answer_io(request)
         if request in (_RESET, _RESCAN):
             self.firmware = self._staged if request == _RESET and self._staged else self.firmware
             self._scan()
@@ -145,11 +160,14 @@ class NvmeModel:
         name = ("create-ns", "delete-ns")[cdw10 & 1] if opcode == 0x0D else _NAMES.get(opcode)
         command = Command(name, nsid, cdw10, cdw11, memory.read(address, length * (opcode & 1)), timeout_ms, memory.pid)
         self.commands.append(command)
+        if length:
+            self.buffer_offsets.append(memory.offset_in_mapping(address))
         try:
             self.before.get(name, id)(command)
             require(name and _NEEDS.get(name) in (None, *self.features), INVALID_OPCODE)
             require(name not in self.rejects, self.rejects.get(name))
-            require(name in _READS or self._progress is None, SANITIZE_IN_PROGRESS)
+            busy = FORMAT_IN_PROGRESS if self.work.name == "format" else SANITIZE_IN_PROGRESS
+            require(name in _READS or not self.work.is_disturbed_by(name), busy)
             require(name in (*_READS, "sanitize") or not self.is_in_failure_mode, SANITIZE_FAILED)
             answer = getattr(self, "_" + name.replace("-", "_"))(command)
         except StatusError as error:
@@ -171,6 +189,8 @@ class NvmeModel:
             return pages.namespace(space) if space.is_attached else bytes(4096)
         if subject == 0x01:
             return pages.controller(self)
+        if subject == 0x05 and "storage-tags" in self.features:
+            return pages.page(4096, (0, 7, self._space(command.nsid).storage_tag_mask))
         if subject == 0x10 and manages:
             return pages.number_list(sorted(self.spaces), 4)
         if subject == 0x12 and manages:
@@ -184,15 +204,18 @@ class NvmeModel:
         require(
             command.cdw10 & 0xFF == 0x81 and any(name.startswith("sanitize") for name in self.features), INVALID_LOG
         )
-        if self._progress is not None:
-            self._progress += _SANITIZE_STEPS.get(self.sanitize, 32768)
-            if self._progress < 65536:
-                return pages.sanitize_log(self._progress, _RUNNING)
-            self._progress, self.is_in_failure_mode = None, self.sanitize == "fail"
-            self._outcome = _FAILED if self.is_in_failure_mode else _SUCCEEDED
-            for space in self.spaces.values() if self.sanitize == "succeed" else ():
-                space.medium.wipe()
-        return pages.sanitize_log(0xFFFF, self._outcome)
+        progress = self.work.look() if self.work.name == "sanitize" else None
+        if "silent-log" in self.features:
+            return pages.sanitize_log(0xFFFF, 0)
+        if progress is None:
+            return pages.sanitize_log(0xFFFF, self._outcome)
+        return pages.sanitize_log(max(progress, 655), _RUNNING)
+
+    def _end_sanitize(self):
+        self.is_in_failure_mode = self.sanitize == "fail"
+        self._outcome = _FAILED if self.is_in_failure_mode else _SUCCEEDED
+        for space in self.spaces.values() if self.sanitize in ("succeed", "stall", "crawl") else ():
+            space.medium.wipe()
 
     def _sanitize(self, command):
         action = command.cdw10 & 7
@@ -201,7 +224,8 @@ class NvmeModel:
             self.is_in_failure_mode = False
         else:
             require({2: "sanitize-block", 4: "sanitize-crypto"}.get(action) in self.features, INVALID_FIELD)
-            self._progress, self._may_exit = 655, bool(command.cdw10 & 8)
+            self._may_exit = bool(command.cdw10 & 8)
+            self.work.start("sanitize", _SANITIZE_LOOKS.get(self.sanitize, self.looks), self._end_sanitize)
 
     def _format(self, command):
         index, erase = command.cdw10 & 0xF, command.cdw10 >> 9 & 7
@@ -213,6 +237,11 @@ class NvmeModel:
         shares_format = command.nsid == ALL or "format-reaches-all" in self.features
         for space in self.spaces.values() if shares_format else [self._space(command.nsid)]:
             space.format = index
+        if self.loses_reply:
+            space = self._space(command.nsid)
+            space.fpi = (0x80 | 60) * ("format-progress" in self.features)
+            self.work.start("format", self.looks, lambda: setattr(space, "fpi", 0))
+            raise StatusError(ABORTED_BY_HOST)
 
     def _delete_ns(self, command):
         self._space(command.nsid)
@@ -222,11 +251,15 @@ class NvmeModel:
         blocks, capacity, flbas = struct.unpack_from("<2Q10xB", command.data)
         require(flbas < len(pages.LBA_FORMATS), INVALID_FORMAT)
         require(blocks == capacity, THIN_PROVISIONING)
+        nvm_set, endurance_group, mask = struct.unpack_from("<2H280xQ", command.data, 100)
+        # The drive has one NVM set. It may be named with its endurance group, and never without.
+        place = (self.nvm_set, self.endurance_group)
+        require((nvm_set, endurance_group) in (place, (0, self.endurance_group), (0, 0)), INVALID_FIELD)
         size = blocks << pages.LBA_FORMATS[flbas]
         require(self._allocation(size) <= self.unallocated(), INSUFFICIENT_CAPACITY)
         number = min(set(self._media) - set(self.spaces))
         self._media[number].wipe(size)
-        self.spaces[number] = Space(size, flbas, self._media[number])
+        self.spaces[number] = Space(size, flbas, self._media[number], False, *place, mask)
         return number
 
     def _attach_ns(self, command):
@@ -237,6 +270,9 @@ class NvmeModel:
 
     def _get_feature(self, command):
         feature = command.cdw10 & 0xFF
+        if feature == 0x1D and "placement" in self.features:
+            require(command.cdw11 == self.endurance_group, INVALID_FIELD)
+            return int("placement-on" in self.features)
         require(feature == 2 or (feature == 6 and "cache" in self.features), INVALID_FIELD)
         return self.cache if feature == 6 else self.power_state
 

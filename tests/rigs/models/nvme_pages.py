@@ -5,6 +5,7 @@ LBA_FORMATS = (9, 12)
 
 _OACS = {"format": 1 << 1, "firmware": 1 << 2, "namespaces": 1 << 3}
 _FNA = {"format-reaches-all": 1 << 0, "erase-reaches-all": 1 << 1, "format-crypto": 1 << 2}
+_CTRATT = {"storage-tags": 1 << 15, "placement": 1 << 19}
 _SANICAP = {"sanitize-crypto": 1 << 0, "sanitize-block": 1 << 1}
 _KELVIN = 273
 
@@ -33,7 +34,7 @@ def controller(drive):
         (64, 71, drive.firmware),
         (78, 79, drive.CONTROLLER_ID),
         (80, 83, 0x10400),
-        (96, 99, (1 << 7) * bool(drive.granularity)),
+        (96, 99, (1 << 7) * bool(drive.granularity) | bits(_CTRATT)),
         (256, 257, bits(_OACS)),
         (280, 295, drive.total * manages),
         (296, 311, drive.unallocated() * manages),
@@ -52,7 +53,8 @@ def namespace(space):
     blocks = space.size >> LBA_FORMATS[space.format]
     formats = [(130 + 4 * index, 130 + 4 * index, power) for index, power in enumerate(LBA_FORMATS)]
     sizes = [(first, first + 7, blocks) for first in (0, 8, 16)]
-    return page(4096, *sizes, (25, 25, len(LBA_FORMATS) - 1), (26, 26, space.format), *formats)
+    state = [(26, 26, space.format), (32, 32, space.fpi), (100, 101, space.nvm_set), (102, 103, space.endurance_group)]
+    return page(4096, *sizes, (25, 25, len(LBA_FORMATS) - 1), *state, *formats)
 
 
 def number_list(numbers, size):

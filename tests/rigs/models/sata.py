@@ -32,11 +32,11 @@ def _registers(count=0, lba=0, error=0):
 class SataModel(ScsiModel):
     """drives.yml explains the fields."""
 
-    sanitize: str = "succeed"
+    registers: str = "returned"
     password: bytes | None = None
 
     def __post_init__(self):
-        self._progress, self._outcome = None, None
+        self._has_sanitized = False
         super().__post_init__()
 
     def _pages(self):
@@ -79,10 +79,14 @@ class SataModel(ScsiModel):
         try:
             answer = self._ata(cdb[14], cdb[4], lba, sent)
         except AbortError as error:
-            raise SenseError(_ABORTED_COMMAND, 0, 0, _registers(lba=sum(error.args), error=_ABORTED)) from None
-        if cdb[2] & _CHECK_REGISTERS and not isinstance(answer, bytes):
-            raise SenseError(_RECOVERED_ERROR, 0, 0x1D, _registers(*answer or ()))
+            registers = self._returned(lba=sum(error.args), error=_ABORTED)
+            raise SenseError(_ABORTED_COMMAND, 0, 0, registers) from None
+        if cdb[2] & _CHECK_REGISTERS and not isinstance(answer, bytes) and self.registers != "no-sense":
+            raise SenseError(_RECOVERED_ERROR, 0, 0x1D, self._returned(*answer or ()))
         return answer if isinstance(answer, bytes) else None
+
+    def _returned(self, *values, **named):
+        return _registers(*values, **named) if self.registers == "returned" else b""
 
     def _ata(self, command, feature, lba, sent):
         """Return data, or the count and the LBA that the drive leaves in its registers."""
@@ -92,8 +96,12 @@ class SataModel(ScsiModel):
             return 0xFF, 0
         if (command, feature) == (0xB0, 0xD0) and self.temperature is not None:
             return struct.pack("<HBH3B", 16, 190, 0x32, 100 - self.temperature, 50, self.temperature).ljust(512, b"\0")
+        if (command, feature) == (0xB4, 0):
+            return self._sanitize_status()
+        if command in (0xB4, 0xEF, 0xF1, 0xF3, 0xF4, 0xF6) and self.work.is_disturbed_by(f"{command:#x}/{feature:#x}"):
+            raise AbortError
         if command == 0xB4:
-            return self._sanitize(feature, lba) if feature else self._sanitize_status()
+            return self._sanitize(feature, lba)
         if command in (0xF1, 0xF3, 0xF4, 0xF6) and "security" in self.features and "frozen" not in self.features:
             return self._security(command, sent()[2:34])
         raise AbortError
@@ -101,30 +109,33 @@ class SataModel(ScsiModel):
     def _security(self, command, password):
         if command == 0xF1:
             self.password = password
-        elif command != 0xF3:
-            if password != self.password:
-                raise AbortError
+        elif command != 0xF3 and password != self.password:
+            raise AbortError
+        elif command == 0xF6:
             self.password = None
-        if command == 0xF4:
+        elif command == 0xF4:
             self.changes.append("security-erase")
-            self.medium.wipe()
+            self.work.start("security-erase", self.looks, self._end_security_erase)
+            # The drive answers this command only when it has ended.
+            if not self.loses_reply:
+                self.work.finish()
+
+    def _end_security_erase(self):
+        self.password = None
+        self.medium.wipe()
 
     def _sanitize(self, feature, key):
         name, signature = _SANITIZES.get(feature, (None, b""))
         if name not in self.features or key != int.from_bytes(signature, "big"):
             raise AbortError(2)
         self.changes.append(name)
-        self._progress = 0
+        self._has_sanitized = True
+        self.work.start("sanitize", self.looks, self._end_sanitize)
         return _SANITIZE_RUNNING, 0
 
     def _sanitize_status(self):
-        if self._progress is not None:
-            self._progress += 0x8000
-            if self._progress <= 0xFFFF:
-                return _SANITIZE_RUNNING, self._progress
-            self._progress, self._outcome = None, self.sanitize
-            if self.sanitize == "succeed":
-                self.medium.wipe()
-        if self._outcome == "fail":
+        if self.work.name == "sanitize" and (progress := self.work.look()) is not None:
+            return _SANITIZE_RUNNING, progress
+        if self.is_in_failure_mode:
             raise AbortError(1)
-        return _SANITIZE_SUCCEEDED * bool(self._outcome), 0xFFFF
+        return _SANITIZE_SUCCEEDED * self._has_sanitized, 0xFFFF

@@ -5,10 +5,15 @@ import struct
 from dataclasses import dataclass
 from string import ascii_lowercase
 
+from rigs.models.kernel import READ, WRITE, Work
+
 _SG_IO = 0x2285
-_CHECK_CONDITION, _DRIVER_SENSE = 2, 8
+_CHECK_CONDITION, _DRIVER_SENSE, _DID_TIME_OUT = 2, 8, 3
 # Each is a sense key, an additional sense code and its qualifier.
 INVALID_OPCODE, INVALID_FIELD = (5, 0x20, 0), (5, 0x24, 0)
+_IN_PROGRESS = {"sanitize": (2, 0x04, 0x1B), "format": (2, 0x04, 0x04)}
+_SANITIZE_FAILED = (3, 0x31, 0x03)
+_EXIT_FAILURE_MODE = 0x1F
 # Each is an operation code and a service action.
 _LISTED = {"format": (0x04, None), "sanitize-block": (0x48, 2), "sanitize-crypto": (0x48, 3)}
 
@@ -35,9 +40,17 @@ class ScsiModel:
     vendor: str = "ATA"
     paths: int = 1
     temperature: int | None = None
+    sanitize: str = "succeed"
+    looks: float = 2
+    zoned: str = "none"
+    zoned_queue: str | None = None
+    loses_reply: bool = False
+    loses_polls: bool = False
+    busy_answer: tuple | None = None
 
     def __post_init__(self):
-        self.changes = []
+        self.changes, self.work, self.buffer_offsets = [], Work(), []
+        self.is_in_failure_mode = False
         self.medium = self.kernel.medium(self.total)
         twins = [self.kernel.twin(self.medium) for _ in range(1, self.paths)]
         self.nodes = [self._add_path(medium) for medium in (self.medium, *twins)]
@@ -57,8 +70,9 @@ class ScsiModel:
             vpd_pg80=struct.pack(">2BH", 0, 0x80, len(self.serial)) + self.serial.encode(),
             **self._pages(),
         )
-        self.kernel.attributes(folder / "scsi_disk" / address, cache_type="write back")
-        self.kernel.show_disk(name, folder, medium, self._ioctl, discards="discard" in self.features)
+        self.kernel.attributes(folder / "scsi_disk" / address, cache_type="write back", zoned_cap=self.zoned)
+        queue = {"discards": "discard" in self.features, "zoned": self.zoned_queue or self.zoned}
+        self.kernel.show_disk(name, folder, medium, self._ioctl, **queue)
         return f"/dev/{name}"
 
     def _pages(self):
@@ -66,33 +80,53 @@ class ScsiModel:
 
     def _ioctl(self, request, argument, memory):
         """The offsets are those of struct sg_io_hdr."""
+        if request in (READ, WRITE):
+            return self.work.answer_io(request)
         if request != _SG_IO:
             return -errno.ENOTTY
         cdb_length, sense_room, length, data, cdb, sense_address = struct.unpack(
             "<8x2B2xI3Q", memory.read(argument, 40)
         )
-        answer, sense = b"", b""
+        if length:
+            self.buffer_offsets.append(memory.offset_in_mapping(data))
+        answer, sense, was_idle = b"", b"", not self.work.name
         try:
             answer = (self._execute(memory.read(cdb, cdb_length), lambda: memory.read(data, length)) or b"")[:length]
         except SenseError as error:
             key, code, qualifier, *descriptors = error.args
             sense = bytes([0x72, key, code, qualifier, 0, 0, 0, sum(map(len, descriptors))]) + b"".join(descriptors)
-        sense = sense[:sense_room]
+        is_lost = bool(self.work.name) and (self.loses_reply if was_idle else self.loses_polls)
+        sense = b"" if is_lost else sense[:sense_room]
         memory.write(data, answer)
         memory.write(sense_address, sense)
         failed = bool(sense)
-        outcome = (_CHECK_CONDITION * failed, failed, 0, len(sense), 0, _DRIVER_SENSE * failed, length - len(answer))
-        memory.write(argument + 64, struct.pack("<4B2Hi2I", *outcome, 0, failed))
+        statuses = (_CHECK_CONDITION * failed, failed, 0, len(sense), _DID_TIME_OUT * is_lost, _DRIVER_SENSE * failed)
+        memory.write(argument + 64, struct.pack("<4B2Hi2I", *statuses, length - len(answer), 0, failed or is_lost))
         return 0
 
     def _execute(self, cdb, _sent):
         opcode = cdb[0]
         if opcode == 0x00:
-            return None
+            require(self.work.look() is None, self.busy_answer or _IN_PROGRESS.get(self.work.name))
+            return require(not self.is_in_failure_mode, _SANITIZE_FAILED)
+        if opcode == 0x03:
+            progress = self.work.look()
+            key, *codes = _IN_PROGRESS.get(self.work.name, (0, 0, 0))
+            return struct.pack(">BxB4xB4x2BxBH", 0x70, key, 10, *codes, 0x80 * (progress is not None), progress or 0)
         if opcode == 0x12:
             require(not cdb[1] & 1, INVALID_FIELD)
             names = self.vendor.ljust(8) + self.model[:16].ljust(16) + self.firmware[-4:].ljust(4)
             return bytes([0, 0, 6, 2, 31, 0, 0, 2]) + names.encode()
+        if opcode not in (0x04, 0x48, 0x55):
+            require(not self.work.name, _IN_PROGRESS.get(self.work.name))
+            return self._tell(cdb)
+        return self._change(cdb)
+
+    def _tell(self, cdb):
+        opcode = cdb[0]
+        if opcode == 0x5A:
+            # A header, one block descriptor, and the page of error recovery.
+            return struct.pack(">H4xH2I2B10x", 26, 8, self.total // 512, 512, 1, 10)
         if opcode == 0x9E:
             return struct.pack(">QI20x", self.total // 512 - 1, 512)
         if opcode == 0x4D:
@@ -103,7 +137,26 @@ class ScsiModel:
             listed = [codes for name, codes in _LISTED.items() if name in self.features]
             rows = [struct.pack(">BxHxBH", code, action or 0, action is not None, 10) for code, action in listed]
             return struct.pack(">I", 8 * len(rows)) + b"".join(rows)
-        self.changes.append({0x04: "format", 0x48: "sanitize"}.get(opcode, hex(opcode)))
-        require(opcode == 0x48 and "lists-commands" in self.features, INVALID_OPCODE)
-        require({2: "sanitize-block", 3: "sanitize-crypto"}.get(cdb[1] & 0x1F) in self.features, INVALID_FIELD)
-        return self.medium.wipe()
+        self.changes.append(hex(opcode))
+        raise SenseError(*INVALID_OPCODE)
+
+    def _change(self, cdb):
+        action = cdb[1] & 0x1F
+        name = {0x04: "format", 0x48: "sanitize", 0x55: "mode-select"}[cdb[0]]
+        name = "exit-failure-mode" if (name, action) == ("sanitize", _EXIT_FAILURE_MODE) else name
+        self.changes.append(name)
+        require(not self.work.is_disturbed_by(name), _IN_PROGRESS.get(self.work.name))
+        require("lists-commands" in self.features, INVALID_OPCODE)
+        if name == "exit-failure-mode":
+            self.is_in_failure_mode = False
+        elif name == "sanitize":
+            require({2: "sanitize-block", 3: "sanitize-crypto"}.get(action) in self.features, INVALID_FIELD)
+            self.work.start(name, self.looks, self._end_sanitize)
+        elif name == "format":
+            require("format" in self.features, INVALID_OPCODE)
+            self.work.start(name, self.looks, self.medium.wipe)
+
+    def _end_sanitize(self):
+        self.is_in_failure_mode = self.sanitize == "fail"
+        if self.sanitize == "succeed":
+            self.medium.wipe()

@@ -11,7 +11,8 @@ import struct
 import sys
 import types
 
-INVALID_FUNCTION = 1
+INVALID_FUNCTION, SEM_TIMEOUT = 1, 121
+PAGE_BYTES = 4096
 QUERY, TRIM, REINITIALIZE, UPDATE = 0x2D1400, 0x2D9404, 0x2D9640, 0x70140
 IDENTIFY = {
     "oacs": (256, 2),
@@ -48,6 +49,8 @@ def answer(disk, code, request):
         return identify(disk["identify"])
     if code == QUERY and request[:4] == b"\x32\0\0\0" and disk["identify"] and request[12:20] == b"\2\0\0\0" * 2:
         return struct.pack("<2I6I16xBH2xB506x", 48, 48, 3, 2, 2, 0, 40, 512, 0, 273 + 41, 3)
+    if code == QUERY and request[:4] == b"\x3c\0\0\0" and disk["zoned"]:
+        return struct.pack("<3I36x", 48, 48, disk["zoned"])
     if code in (TRIM, REINITIALIZE):
         with open(r"C:\rig\calls.jsonl", "a") as stream:
             print(json.dumps(["ioctl", disk["Number"], hex(code), request.hex()]), file=stream)
@@ -59,10 +62,20 @@ def answer(disk, code, request):
 
 
 def control(*arguments):
-    handle, code, request, _, reply, room, length, _ = arguments
+    handle, code, request, size, reply, room, length, _ = arguments
     opened = os.fstat(msvcrt.open_osfhandle(handle, 0)).st_ino
     (disk,) = (disk for disk in machine()["disks"] if os.stat(image(disk)).st_ino == opened)
-    data = answer(disk, code, request or b"")
+    if disk["needs_pages"] and any(
+        ctypes.cast(one, ctypes.c_void_p).value % PAGE_BYTES for one in (request, reply) if one
+    ):
+        ctypes.set_last_error(INVALID_FUNCTION)
+        return False
+    data = answer(disk, code, ctypes.string_at(request, size) if size else b"")
+    if code == REINITIALIZE and disk["times_out"]:
+        # A disk that is at work cannot be read.
+        os.truncate(image(disk), 0)
+        ctypes.set_last_error(SEM_TIMEOUT)
+        return False
     if data is None or len(data) > room:
         ctypes.set_last_error(INVALID_FUNCTION)
         return False
