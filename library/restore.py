@@ -13,7 +13,9 @@ options:
     type: bool
     default: true
   take_over:
-    description: Whether to release drives that another run has reserved. A drive under test is never released.
+    description: >-
+      Whether to release drives that another run has reserved, and to attach a card whose tool was cut short.
+      A drive under test is never released.
     type: bool
     default: false
 extends_documentation_fragment: [ssd.lab.drives, ssd.lab.run.under_way]

@@ -11,7 +11,7 @@ from pathlib import Path
 from ..schema.devices import Caller, Device, Entry
 from ..schema.errors import LabError
 from ..system import command_log
-from . import block, files, fingerprint, ownership, reservation
+from . import block, files, fingerprint, ownership, reservation, unfinished
 from .block import Disk
 
 
@@ -50,6 +50,8 @@ def claimed(entry: Entry, caller: Caller) -> Iterator[Claim]:
     """Resolve the entry afresh, and hold its device open and locked. A missing file is created."""
     refuse_if_read_only(entry)
     with _opened(entry, caller, write=True) as (device, existing), ExitStack() as stack:
+        if device.kind == "block" and (earlier := unfinished.find(device)):
+            raise earlier.refusal("it was not seen to end, and the next erase looks again")
         descriptor = stack.enter_context(_locked_file(files.create(device), device)) if existing is None else existing
         if device.kind == "file":
             stack.enter_context(_sized_file(descriptor, device))

@@ -60,7 +60,8 @@ def end(
             with guard.blaming(entry):
                 _refuse_if_under_test(entry, caller)
                 free.append(entry)
-                changes += restoring.restore(entry, caller, dry_run=dry_run, tell=tell) if layouts else []
+                if layouts:
+                    changes += restoring.restore(entry, caller, dry_run=dry_run, take_over=take_over, tell=tell)
         except LabError as error:
             failures.append(error)
     changes += [f"release the drives of the run {run}" for run in reserving.release_all(free, caller, dry_run=dry_run)]

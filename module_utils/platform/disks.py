@@ -23,7 +23,10 @@ class Disks(Protocol):
         """Tell whether a path leads to the device."""
 
     def refusal(self, disk: Disk) -> str | None:
-        """Say what uses the disk, in words that follow its path, or return None if it is idle."""
+        """Say why the disk may not be tested, in words that follow its path, or return None."""
+
+    def is_readable(self, disk: Disk) -> bool:
+        """Tell whether a random block can be read from the drive itself. That fails while it sanitizes or formats."""
 
     def has_a_double(self, disk: Disk) -> bool:
         """Tell whether one of its other paths is really another drive with the same serial and WWN."""

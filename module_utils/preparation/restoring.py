@@ -20,14 +20,17 @@ from . import capacity, erasing, power, surveying
 from .formatting import set_sectors, set_write_cache
 
 
-def restore(entry: Entry, caller: Caller, *, dry_run: bool, tell: Tell = silent) -> list[str]:
-    """Return the change, if there is one."""
+def restore(entry: Entry, caller: Caller, *, dry_run: bool, take_over: bool = False, tell: Tell = silent) -> list[str]:
+    """Return the change, if there is one.
+
+    With `take_over`, the user has asked for this restore, and so vouches that a device that is away is not at work.
+    """
     record = saved.find(entry)
     access = Access(replace(entry, resize="auto"), caller, tell=erasing.telling(entry, tell))
-    return _restore(access, record, asked=entry.resize, dry_run=dry_run) if record else []
+    return _restore(access, record, asked=entry.resize, dry_run=dry_run, take_over=take_over) if record else []
 
 
-def _restore(access: Access, record: Saved, *, asked: str, dry_run: bool) -> list[str]:
+def _restore(access: Access, record: Saved, *, asked: str, dry_run: bool, take_over: bool) -> list[str]:
     shape = record.shape
     cache = "" if shape.write_cache is None else f", write cache {'on' if shape.write_cache else 'off'}"
     state = "" if record.power_state is None else f", power state {record.power_state}"
@@ -37,7 +40,7 @@ def _restore(access: Access, record: Saved, *, asked: str, dry_run: bool) -> lis
     if was_away := _is_away(access, record):
         if dry_run:
             return words
-        _bring_back(access, record)
+        _bring_back(access, record, take_over=take_over)
     guard.check(access.entry, access.caller)
     access = _allowed_to_resize(access, record, asked=asked)
     if surveying.survey(access).shape == shape and record.power_state is None:
@@ -80,11 +83,13 @@ def _is_away(access: Access, record: Saved) -> bool:
     return False
 
 
-def _bring_back(access: Access, record: Saved) -> None:
+def _bring_back(access: Access, record: Saved, *, take_over: bool) -> None:
     if not access.entry.destroy_data:
         raise LabError("to bring it back, set `destroy_data: true` on it")
     with reservation.busy(record.device):
         reservation.check(record.device, access.caller)
+        if not take_over:
+            surveying.refuse_if_left_at_work(record.device)
         choice.bring_back(access, record.absent)
 
 

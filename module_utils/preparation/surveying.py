@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from ..disks import block, guard, reservation, saved
+from ..disks import block, guard, reservation, saved, unfinished
 from ..disks.saved import Saved
-from ..protocols import choice
+from ..protocols import choice, waiting
 from ..protocols.access import Access
 from ..schema.devices import Caller, Device, Entry
 from ..schema.errors import LabError
@@ -31,13 +31,23 @@ def check_all(entries: list[Entry], caller: Caller) -> list[Device]:
                     try:
                         Access(entry, caller).disk()
                     except block.AbsentError:
+                        refuse_if_left_at_work(record.device)
                         raise LabError(
                             "a change of its format was cut short; run the playbook ssd.lab.restore"
                         ) from None
     return guard.check_all(entries, caller)
 
 
+def refuse_if_left_at_work(device: Device) -> None:
+    """Refuse a device that is away and was not seen to end its work. It cannot be asked, so the user must decide."""
+    if earlier := unfinished.find(device):
+        raise earlier.refusal("it is away and cannot be asked; once it has ended, run the playbook ssd.lab.restore")
+
+
 def survey(access: Access) -> Survey:
+    """Raise LabError if the drive may still be at work on a sanitize or a format."""
+    if not access.entry.file:
+        _confirm_ended(access)
     entry, found = access.entry, choice.drive(access).survey()
     if entry.read_only:
         why = "its entry has `read_only: true`"
@@ -88,6 +98,26 @@ def changing(access: Access) -> Iterator[Survey]:
 def remember(entry: Entry, **fields: Any) -> None:
     if record := saved.find(entry):
         replace(record, **fields).write()
+
+
+def _confirm_ended(access: Access) -> None:
+    """Ask about work that was not seen to end. If it has ended now, the drive may be changed again."""
+    disk = access.disk()
+    if not unfinished.find(disk.device):
+        return
+    # The note also exists while another run is about to send the command, or is waiting for its end.
+    with reservation.busy(disk.device):
+        if not (earlier := unfinished.find(disk.device)):
+            return
+        asked = next((other for other in block.siblings(disk) if other.device.namespace == earlier.namespace), disk)
+        now = waiting.poll(lambda: asked, earlier.work, choice.drive(access).progress)
+        if now.running and now.share is None:
+            raise earlier.refusal("it is not ready for I/O; wait until it is, and try again")
+        waiting.refuse_if_running(earlier.work, now)
+        # The work may have changed the capacity or the sectors.
+        for path in asked.paths:
+            block.native.rescan(path)
+        unfinished.forget(disk.device)
 
 
 def _is_label_of(label: int, capacity: int) -> bool:

@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ..disks import unfinished
+from ..disks.unfinished import SECURE_ERASE
 from ..platform.linux.sysfs import Disk
 from ..schema.devices import Facts
 from ..schema.errors import LabError
@@ -14,6 +16,7 @@ from ..schema.survey import EraseMethod, Survey
 from ..system import tools
 from . import ata_rescan, ata_sanitize
 from .plain import PlainDrive
+from .waiting import Progress
 
 # An erase needs a password, and removes it again. This one is in the manual, for a drive that is left with it.
 PASSWORD = "ssdlab"
@@ -79,6 +82,12 @@ class AtaDrive(PlainDrive):
         else:
             super().erase(method)
 
+    def progress(self, disk: Disk, work: str) -> Progress | None:
+        if work != SECURE_ERASE:
+            return ata_sanitize.progress(disk, work)
+        # A reset breaks off a secure erase. It can leave the drive locked, and reads would then fail for good.
+        return Progress(running=False) if "locked" in (_security(disk.device.path) or ()) else None
+
     def _erase_securely(self, method: str) -> None:
         with self.access.claimed() as claim:
             path = claim.device.path
@@ -86,9 +95,11 @@ class AtaDrive(PlainDrive):
                 raise LabError(obstacle)
             try:
                 _with_password("--security-set-pass", path)
-                _with_password(_ERASE_OPTIONS[method], path, self.access.limits.timeout_s)
+                with self._at_work(SECURE_ERASE, claim.device):
+                    _with_password(_ERASE_OPTIONS[method], path, self.access.limits.timeout_s)
             finally:
-                _remove_password(path)
+                if not unfinished.find(claim.device):
+                    _remove_password(path)
 
     def resize(self, capacity: int) -> int:
         """Until the next power cycle: a drive takes only one permanent change in that time."""

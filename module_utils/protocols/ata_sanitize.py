@@ -1,9 +1,15 @@
-"""ATA SANITIZE, through hdparm. It needs no password, and a drive whose security is frozen may still take it."""
+"""ATA SANITIZE, through hdparm. It needs no password, and a drive whose security is frozen may still take it.
+
+Some adapters do not return the drive's registers, and hdparm then takes them for zeros. It reports every command as
+started, and the drive as idle even while it works. So "idle" tells nothing.
+"""
 
 from __future__ import annotations
 
 import re
 
+from ..disks.unfinished import SANITIZE
+from ..platform.linux.sysfs import Disk
 from ..schema.errors import LabError
 from ..system import tools
 from ..system.tools import ToolError
@@ -18,7 +24,7 @@ METHODS = {
 }
 
 # The states of the standard's sanitize state machine.
-_FROZEN, _RUNNING = "SD1", "SD2"
+_FROZEN, _RUNNING, _FAILED = "SD1", "SD2", "SD3"
 _SUCCEEDED = "Completed Without Error"
 
 
@@ -30,37 +36,40 @@ def offered(identify: str) -> list[str]:
 def obstacle(path: str) -> str | None:
     """Return why the drive would not take a sanitize. While one runs, the drive takes no I/O, and that is an error."""
     printed = _status(path)
-    if _RUNNING in printed:
-        raise waiting.earlier_sanitize(_share(printed))
+    waiting.refuse_if_running(SANITIZE, _progress(printed))
     if _FROZEN in printed:
         return "its sanitize commands are frozen until the drive's power is cut"
     return None
 
 
+def progress(disk: Disk, work: str) -> Progress | None:
+    """After other work than a sanitize, an outcome may be that of an earlier sanitize, so only "running" counts."""
+    now = _progress(_status(disk.device.path))
+    return now if now and (now.running or work == SANITIZE) else None
+
+
 def run(access: Access, method: str) -> None:
     with access.claimed() as claim:
-        path = claim.device.path
-
-        def poll() -> Progress:
-            printed = _status(path)
-            return Progress(_RUNNING in printed, _share(printed))
-
-        tools.run(["hdparm", "--yes-i-know-what-i-am-doing", METHODS[method][1], path], changes=True)
-        waiting.until_done(access, "sanitize", poll)
+        command = ["hdparm", "--yes-i-know-what-i-am-doing", METHODS[method][1], claim.device.path]
         try:
-            printed = tools.run(["hdparm", "--sanitize-status", path])
-        except ToolError as error:
-            if "SD3" not in str(error):
-                raise
-            raise LabError("the drive reports that the sanitize failed, and takes no I/O until one succeeds") from None
-        if _SUCCEEDED not in printed:
-            raise ToolError("the drive does not report that the sanitize was completed")
+            with waiting.noted(SANITIZE, claim.device), waiting.followed(access, SANITIZE, progress):
+                tools.run(command, changes=True)
+        except waiting.WorkFailedError as error:
+            raise LabError(f"{error}, and takes no I/O until one succeeds") from None
 
 
 def _status(path: str) -> str:
-    return tools.run(["hdparm", "--sanitize-status", path], check=False)
+    """A drive whose sanitize has failed aborts this command, and hdparm then names the state in its error."""
+    try:
+        return tools.run(["hdparm", "--sanitize-status", path])
+    except ToolError as error:
+        return str(error)
 
 
-def _share(printed: str) -> float | None:
-    found = re.search(r"Progress: 0x([0-9a-f]+)", printed)
-    return int(found[1], 16) / 65536 if found else None
+def _progress(printed: str) -> Progress | None:
+    if _RUNNING in printed:
+        found = re.search(r"Progress: 0x([0-9a-f]+)", printed)
+        return Progress(running=True, share=int(found[1], 16) / 65536 if found else None)
+    if _FAILED in printed or _SUCCEEDED in printed:
+        return Progress(running=False, has_failed=_FAILED in printed)
+    return None

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from ..disks import block, files
 from ..disks.block import Disk
-from ..schema.devices import Facts
+from ..schema.devices import Device, Facts
 from ..schema.erasure import Erasure
 from ..schema.errors import LabError
 from ..schema.survey import EraseMethod, Sectors, Shape, Survey
+from . import waiting
 from .access import Access
+from .waiting import Progress
 
 
 class Drive(ABC):
@@ -27,6 +31,10 @@ class Drive(ABC):
 
     @abstractmethod
     def erase(self, method: str) -> None: ...
+
+    def progress(self, disk: Disk, work: str) -> Progress | None:
+        """Ask the drive how far that kind of work has come, and change nothing. Return None if it does not tell."""
+        return None
 
     def erased_span(self, method: str) -> int:
         return self.access.disk().device.capacity
@@ -81,6 +89,12 @@ class Drive(ABC):
 
     def power(self) -> Facts:
         return {}
+
+    @contextmanager
+    def _at_work(self, work: str, device: Device) -> Iterator[None]:
+        """Let the block start a sanitize or a format, and wait until that is known to have ended."""
+        with waiting.noted(work, device), waiting.followed(self.access, work, self.progress):
+            yield
 
 
 class FileDrive(Drive):

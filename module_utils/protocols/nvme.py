@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from ..disks.block import siblings
+from ..disks.unfinished import FORMAT, SANITIZE
 from ..platform.linux import sysfs
 from ..platform.linux.sysfs import Disk
 from ..schema import display
@@ -14,10 +15,11 @@ from ..schema.devices import Facts
 from ..schema.errors import LabError
 from ..schema.nvme_identity import Namespace
 from ..schema.survey import EraseMethod, Sectors, Shape, Survey
-from . import nvme_cli, nvme_namespaces, nvme_sanitize
+from . import nvme_cli, nvme_namespaces, nvme_sanitize, waiting
 from .nvme_cli import NvmeCli, RejectedError
 from .nvme_namespaces import controller_of
 from .plain import PlainDrive
+from .waiting import Progress
 
 _ERASE_SETTINGS = {"nvme-format-user": 1, "nvme-format-crypto": 2}
 _READ_ONLY_WARNING = 8
@@ -43,6 +45,7 @@ class NvmeDrive(PlainDrive):
         cli = NvmeCli(controller_of(disk))
         no_sanitize = nvme_sanitize.obstacle(cli)
         identity, namespace = cli.identity, cli.namespace(disk.device.namespace)
+        waiting.refuse_if_running(FORMAT, _formatting(namespace))
         visible, unseen = siblings(disk), hidden(cli, disk)
         shared = f"it would also reach {unseen[0]}" if unseen else self.access.refusal(visible)
         format_blocked = (shared or _unlike(cli, namespace, visible)) if identity.erase_reaches_all else None
@@ -58,7 +61,7 @@ class NvmeDrive(PlainDrive):
         survey = replace(
             Survey.fixed(shape, methods + super().survey().erase_methods),
             sector_formats=namespace.formats if identity.formats else [namespace.sectors],
-            no_resize=nvme_namespaces.obstacle(self.access.entry, cli, bool(neighbours)),
+            no_resize=nvme_namespaces.obstacle(self.access.entry, cli, namespace, bool(neighbours)),
             no_sectors="its namespaces share one format" if identity.format_reaches_all and neighbours else None,
             no_cache=_UNTOLD_CACHE if identity.has_write_cache and shape.write_cache is None else shared,
             power_states=identity.working_power_states,
@@ -75,16 +78,24 @@ class NvmeDrive(PlainDrive):
         elif method in _ERASE_SETTINGS:
             reaches_all = self._cli().identity.erase_reaches_all
             with self._command(reaches_all=reaches_all) as (cli, number):
-                cli.format(number, cli.namespace(number).sectors, _ERASE_SETTINGS[method], self.access.limits.timeout_s)
+                self._format(cli, number, cli.namespace(number).sectors, _ERASE_SETTINGS[method])
         else:
             super().erase(method)
+
+    def progress(self, disk: Disk, work: str) -> Progress | None:
+        """After other work than a sanitize, the log's outcome may be an earlier one's, so only "running" counts."""
+        cli = NvmeCli(controller_of(disk))
+        now = None if work == FORMAT else nvme_sanitize.progress(cli)
+        if work == SANITIZE or (now and now.running):
+            return now
+        return _formatting(cli.namespace(disk.device.namespace))
 
     def resize(self, capacity: int) -> int:
         return nvme_namespaces.replace(self.access, capacity)
 
     def set_sectors(self, sectors: Sectors) -> None:
         with self._command(reaches_all=self._cli().identity.format_reaches_all) as (cli, number):
-            cli.format(number, sectors, 0, self.access.limits.timeout_s)
+            self._format(cli, number, sectors, 0)
             now = cli.namespace(number)
         expected = (now.blocks * now.sectors.size, now.sectors.size)
         if not self.access.wait_until(lambda disk: (disk.device.capacity, disk.device.sector_size) == expected):
@@ -133,6 +144,11 @@ class NvmeDrive(PlainDrive):
     def names_for_tools(self, disk: Disk) -> dict[str, object]:
         return {"controller": controller_of(disk).path} if disk.device.protocol == "nvme" else {}
 
+    def _format(self, cli: NvmeCli, number: int | None, sectors: Sectors, erase_setting: int) -> None:
+        """The drive answers Format NVM only when it has ended."""
+        with waiting.noted(FORMAT, self.access.disk().device):
+            cli.format(number, sectors, erase_setting, self.access.limits.timeout_s)
+
     def _cli(self) -> NvmeCli:
         return NvmeCli(controller_of(self.access.disk()))
 
@@ -145,6 +161,11 @@ class NvmeDrive(PlainDrive):
                 if reaches_all and (unseen := hidden(cli, disk)):
                     raise LabError(f"it would also reach {unseen[0]}")
                 yield cli, claim.device.namespace
+
+
+def _formatting(namespace: Namespace) -> Progress | None:
+    left = namespace.format_left_pct
+    return Progress(running=True, share=1 - left / 100) if left else None
 
 
 def _write_cache(cli: NvmeCli) -> bool | None:

@@ -37,9 +37,12 @@ _OPCODES = {
 }
 # What Identify is asked for.
 _NAMESPACE, _CONTROLLER, _ALLOCATED_NAMESPACES, _ATTACHED_CONTROLLERS, _GRANULARITY = 0x00, 0x01, 0x10, 0x12, 0x16
+_NVM_NAMESPACE = 0x05
 _LOG_BYTES = 512
 # Statuses of this type come from the kernel or the way to the drive, which may not have seen the command.
 _PATH_ERROR = 3
+# Sanitize In Progress and Format In Progress.
+_AT_WORK = (0x1D, 0x84)
 # A drive has taken the firmware, and says which kind of reset will activate it.
 _NEEDS_RESET = (0x10B, 0x110, 0x111)
 _FIRMWARE_TIMEOUT_S = 900
@@ -63,6 +66,12 @@ class NvmeCli:
     def namespace(self, number: int | None) -> Namespace:
         return Namespace.parse(self._identify(_NAMESPACE, number))
 
+    def storage_tag_mask(self, number: int | None) -> int:
+        """Return the namespace's LBSTM, which begins the NVM command set's own Identify Namespace."""
+        if not self.identity.has_storage_tags:
+            return 0
+        return int.from_bytes(self._identify(_NVM_NAMESPACE, number)[:8], "little")
+
     def allocated(self) -> list[int]:
         """Return the numbers of all namespaces, also of those that are attached to another controller or to none."""
         return [number for (number,) in struct.iter_unpack("<I", self._identify(_ALLOCATED_NAMESPACES)) if number]
@@ -78,10 +87,10 @@ class NvmeCli:
         cdw10 = number | (_LOG_BYTES // 4 - 1) << 16
         return self._admin("Get Log Page", nvme_ioctl.ALL_NAMESPACES, cdw10, read=_LOG_BYTES)
 
-    def feature(self, number: int) -> int:
+    def feature(self, number: int, cdw11: int = 0) -> int:
         """Return a feature's current value. Not every nvme-cli prints the result of a command that it passes on."""
         with open(self.controller.path, "rb", buffering=0) as node:
-            return nvme_ioctl.ask(node.fileno(), nvme_ioctl.GET_FEATURES, cdw10=number)[0]
+            return nvme_ioctl.ask(node.fileno(), nvme_ioctl.GET_FEATURES, cdw10=number, cdw11=cdw11)[0]
 
     def set_feature(self, number: int, value: int) -> None:
         self._admin("Set Features", 0, number, value)
@@ -184,4 +193,5 @@ def _understood(error: ToolError, name: str) -> LabError:
     if found is None or int(found[2], 16) >> 8 & 7 == _PATH_ERROR:
         return LabError(str(error))
     status = int(found[2], 16) & 0x7FF
-    return RejectedError(f"the drive rejected {name} with the status {status:#x} ({found[1].strip()})", status)
+    message = f"the drive rejected {name} with the status {status:#x} ({found[1].strip()})"
+    return LabError(message) if status in _AT_WORK else RejectedError(message, status)

@@ -29,6 +29,7 @@ _GIB = 2**30
 # How many whole GiB are tried below a size that the drive rejects.
 _STEPS_DOWN = 3
 _FREEING_PATIENCE_S = 30.0
+_PLACEMENT_FEATURE = 0x1D
 
 
 def controller_of(disk: Disk) -> Controller:
@@ -38,14 +39,24 @@ def controller_of(disk: Disk) -> Controller:
     return next((controller for controller in own if controller.folder == disk.hardware), own[0])
 
 
-def obstacle(entry: Entry, cli: NvmeCli, has_neighbours: bool) -> str | None:
+def obstacle(entry: Entry, cli: NvmeCli, namespace: Namespace, has_neighbours: bool) -> str | None:
     if not cli.identity.manages_namespaces or not cli.identity.total_bytes:
         return "it has no namespace management"
     if has_neighbours:
         return "it has other namespaces"
     if entry.serial is None or entry.namespace not in (None, 1):
         return "a new namespace gets a new WWN and may get another number, so name the drive by `serial` alone"
+    if _may_place_data(cli, namespace):
+        return "a new namespace would lose its placement handles, unless Flexible Data Placement is off"
     return None
+
+
+def _may_place_data(cli: NvmeCli, namespace: Namespace) -> bool:
+    """Tell whether Flexible Data Placement is on in the namespace's endurance group, or the drive will not say."""
+    try:
+        return cli.identity.places_data and bool(cli.feature(_PLACEMENT_FEATURE, namespace.endurance_group) & 1)
+    except OSError:
+        return True
 
 
 def grain(cli: NvmeCli, namespace: Namespace) -> int:
@@ -68,7 +79,8 @@ def replace(access: Access, capacity: int) -> int:
             if controller_of(access.disk()) != cli.controller or cli.allocated() != [number]:
                 raise LabError("the drive's namespaces have changed")
             old = cli.namespace(number)
-            blueprint, controllers, sector_size = _blueprint(old), cli.attached_to(number), old.sectors.size
+            blueprint = _blueprint(old, cli.storage_tag_mask(number))
+            controllers, sector_size = cli.attached_to(number), old.sectors.size
             access.note_absence(WayBack(namespace=blueprint, controllers=controllers, sector_size=sector_size))
             try:
                 cli.delete_namespace(number, access.limits.timeout_s)
@@ -104,7 +116,7 @@ def bring_back(access: Access, namespace: Blueprint, controllers: list[int], sec
         _recover(access, cli, namespace, controllers, sector_size)
 
 
-def _blueprint(namespace: Namespace) -> Blueprint:
+def _blueprint(namespace: Namespace, storage_tag_mask: int) -> Blueprint:
     code = namespace.sectors.code or 0
     return {
         "nsze": namespace.blocks,
@@ -113,13 +125,19 @@ def _blueprint(namespace: Namespace) -> Blueprint:
         "nmic": namespace.sharing,
         "anagrp-id": namespace.ana_group,
         "nvmset-id": namespace.nvm_set,
+        "endg-id": namespace.endurance_group,
+        "lbstm": storage_tag_mask,
     }
 
 
 def _page(blueprint: Blueprint, blocks: int) -> bytes:
-    """Return the data of a command that creates a namespace. The fields lie where Identify Namespace has them."""
-    fields = (blueprint.get(name, 0) for name in ("flbas", "dps", "nmic", "anagrp-id", "nvmset-id"))
-    return struct.pack("<2Q10xB2x2B61xI4xH", blocks, blocks, *fields).ljust(nvme_identity.PAGE_BYTES, b"\0")
+    """Return the data of a command that creates a namespace, which is the specification's Host Specified Fields.
+
+    A drive rejects an NVM set that comes without its endurance group. Given neither, it chooses both.
+    """
+    given = blueprint if blueprint.get("endg-id") else {**blueprint, "nvmset-id": 0}
+    fields = (given.get(name, 0) for name in ("flbas", "dps", "nmic", "anagrp-id", "nvmset-id", "endg-id", "lbstm"))
+    return struct.pack("<2Q10xB2x2B61xI4x2H280xQ", blocks, blocks, *fields).ljust(nvme_identity.PAGE_BYTES, b"\0")
 
 
 def _stepping_down(capacity: int) -> list[int]:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from ..disks.unfinished import FORMAT, SANITIZE
 from ..platform.linux.sysfs import Disk
 from ..schema.survey import PROTECTION_BYTES, EraseMethod, Sectors, Shape, Survey
 from ..system import command_log, tools
@@ -18,8 +19,13 @@ from .waiting import Progress
 
 _SANITIZE = {"scsi-sanitize-block": ("--block", "block"), "scsi-sanitize-crypto": ("--crypto", "cryptographic")}
 _PROTECTION_OPTIONS = {0: ("--fmtpinfo=0",), 1: ("--fmtpinfo=2",), 2: ("--fmtpinfo=3",), 3: ("--fmtpinfo=3", "--pfu=1")}
-# Exit statuses of sg3_utils.
-_NOT_READY, _UNIT_ATTENTION = 2, 6
+# The exit status of sg3_utils for news from the drive, such as a reset. The drive reports each once, before its state.
+_UNIT_ATTENTION, _MOST_ATTENTIONS = 6, 4
+# The additional sense codes, in the words of sg3_utils. Their exit statuses differ from version to version.
+_IN_PROGRESS = re.compile("(format|sanitize) in progress")
+_FAILED = re.compile("(Sanitize|Format) command failed|Medium format corrupted")
+# sg3_utils 1.46 exits with 0 when a command times out or is lost on the way, and only prints this.
+_UNANSWERED = re.compile("test unit ready: (transport|scsi status):")
 
 
 class ScsiDrive(PlainDrive):
@@ -28,6 +34,8 @@ class ScsiDrive(PlainDrive):
     def survey(self) -> Survey:
         disk, plain = self.access.disk(), super().survey()
         path = disk.device.path
+        if running := _IN_PROGRESS.search(_why_not_ready(path) or ""):
+            waiting.refuse_if_running(running[1], Progress(running=True, share=_share(path)))
         # Empty for a drive that does not list its commands.
         commands = tools.run(["sg_opcodes", "--no-inquiry", path], check=False)
         methods = [
@@ -36,7 +44,7 @@ class ScsiDrive(PlainDrive):
             if not commands.strip() or f"Sanitize, {word} erase" in commands
         ]
         # RAID volumes and USB bridges list no commands either, and may do anything or nothing for FORMAT UNIT.
-        if not commands.strip() or "Format unit" in commands:
+        if not commands.strip() or "format unit" in commands.lower():
             methods.append(EraseMethod("scsi-format", advertised=bool(commands.strip())))
         kinds = (0, 1, 2, 3) if "Protect=1" in tools.run(["sg_inq", path], check=False) else (0,)
         cache = read(_settings(disk) / "cache_type")
@@ -56,6 +64,13 @@ class ScsiDrive(PlainDrive):
         else:
             super().erase(method)
 
+    def progress(self, disk: Disk, work: str) -> Progress:
+        """The work has ended when the drive is ready, or says that it failed. Any other answer may hide its state."""
+        reason = _why_not_ready(disk.device.path)
+        if reason is None or _FAILED.search(reason):
+            return Progress(running=False, has_failed=reason is not None)
+        return Progress(running=True, share=_share(disk.device.path))
+
     def find_factory_capacity(self) -> int | None:
         """Grow the drive as far as it goes, and return that capacity.
 
@@ -72,8 +87,8 @@ class ScsiDrive(PlainDrive):
     def set_sectors(self, sectors: Sectors) -> None:
         options = ("--format", "--quick", "--early", f"--size={sectors.size}", *_PROTECTION_OPTIONS[sectors.protection])
         with self.access.claimed() as claim:
-            tools.run(["sg_format", *options, claim.device.path], changes=True)
-            waiting.until_done(self.access, "format", lambda: _progress(claim.device.path))
+            with self._at_work(FORMAT, claim.device):
+                tools.run(["sg_format", *options, claim.device.path], changes=True)
             self._rescan()
 
     def set_write_cache(self, on: bool) -> None:
@@ -85,9 +100,9 @@ class ScsiDrive(PlainDrive):
     def _sanitize(self, option: str) -> None:
         with self.access.claimed() as claim:
             try:
-                tools.run(["sg_sanitize", option, "--ause", "--quick", "--early", claim.device.path], changes=True)
-                waiting.until_done(self.access, "sanitize", lambda: _progress(claim.device.path))
-            except ToolError:
+                with self._at_work(SANITIZE, claim.device):
+                    tools.run(["sg_sanitize", option, "--ause", "--quick", "--early", claim.device.path], changes=True)
+            except waiting.WorkFailedError:
                 tools.run(["sg_sanitize", "--fail", "--quick", "--wait", claim.device.path], check=False, changes=True)
                 raise
 
@@ -107,19 +122,18 @@ class ScsiDrive(PlainDrive):
             command_log.write_attribute(path.hardware / "rescan", "1")
 
 
-def _progress(path: str) -> Progress:
-    """Ask the drive how far its format or sanitize has come.
+def _why_not_ready(path: str) -> str | None:
+    """Return what sg_turs says of a drive that is not ready, or None if it is ready."""
+    for _ in range(_MOST_ATTENTIONS):
+        status, said = tools.ask(["sg_turs", "--verbose", path])
+        if status != _UNIT_ATTENTION:
+            break
+    return said if status or _UNANSWERED.search(said) else None
 
-    A drive is not ready while it works, and reports a failure in place of being ready.
-    """
-    try:
-        tools.run(["sg_turs", path])
-    except ToolError as error:
-        if error.status not in (_NOT_READY, _UNIT_ATTENTION):
-            raise
-        share = re.search(r"([\d.]+)% done", tools.run(["sg_requests", "--progress", path], check=False))
-        return Progress(running=True, share=float(share[1]) / 100 if share else None)
-    return Progress(running=False)
+
+def _share(path: str) -> float | None:
+    found = re.search(r"([\d.]+)% done", tools.run(["sg_requests", "--progress", path], check=False))
+    return float(found[1]) / 100 if found else None
 
 
 def _settings(disk: Disk) -> Path:

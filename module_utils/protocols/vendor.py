@@ -8,17 +8,21 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from ..disks import block
+from ..disks import block, unfinished
 from ..disks.block import Disk
 from ..disks.saved import WayBack
-from ..schema.devices import Facts
+from ..disks.unfinished import VENDOR_COMMAND
+from ..schema.devices import Device, Facts
 from ..schema.erasure import Erasure
 from ..schema.errors import LabError
 from ..schema.survey import EraseMethod, Sectors, Survey
 from ..schema.vendors import Commands, Lookup, Profile, Readings
 from ..system import tools
+from ..system.tools import ToolError
+from . import waiting
 from .access import Access
 from .base import Drive
+from .waiting import Progress
 
 PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
 _PCI_VALUES = ("pci_domain", "pci_bus", "pci_slot", "pci_function")
@@ -94,6 +98,9 @@ class VendorDrive(Drive):
         else:
             self._native.erase(method)
 
+    def progress(self, disk: Disk, work: str) -> Progress | None:
+        return self._native.progress(disk, work)
+
     def take_preparation(self) -> Erasure | None:
         return self._native.take_preparation()
 
@@ -164,6 +171,7 @@ class VendorDrive(Drive):
             disk = self.access.disk()
             if unseen := self._unseen():
                 raise LabError(unseen)
+            devices = [one.device for one in (disk, *self._reached(disk)) if one is disk or not one.device.namespace]
             capacity = capacity or claim.device.capacity
             values: Values = {
                 **self._values(disk),
@@ -179,13 +187,40 @@ class VendorDrive(Drive):
         )
         self.access.note_absence(WayBack(attach=attach))
         try:
-            for command in (*detach, *work):
-                tools.run(command, timeout_s=self.access.limits.timeout_s, answer=self._profile.answer, changes=True)
+            for command in detach:
+                self._execute(command)
+            for command in work:
+                self._work(command, devices)
         except LabError:
-            with suppress(LabError):
-                bring_back(self.access, attach)
+            if not unfinished.find(disk.device):
+                with suppress(LabError):
+                    bring_back(self.access, attach)
             raise
         bring_back(self.access, attach)
+
+    def _work(self, command: list[str], devices: list[Device]) -> None:
+        """Run a command that erases or formats, and wait for a drive that works on after the tool has returned.
+
+        A card that is detached cannot be asked, so there the tool's own exit is the end of the work.
+        """
+        with waiting.noted(VENDOR_COMMAND, *devices):
+            if self._profile.detach or self._profile.attach:
+                self._execute(command)
+                return
+            with waiting.followed(self.access, VENDOR_COMMAND, self.progress):
+                try:
+                    self._execute(command)
+                finally:
+                    if not self.access.wait_until(lambda _: True):
+                        raise LabError(f"the device did not come back after `{' '.join(command)}`")
+
+    def _execute(self, command: list[str]) -> None:
+        try:
+            tools.run(command, timeout_s=self.access.limits.timeout_s, answer=self._profile.answer, changes=True)
+        except ToolError as error:
+            if error.status < 0:
+                raise LabError(f"{error}; it was killed, and the drive may still be at work") from None
+            raise
 
     def _target(self, disk: Disk) -> str:
         """Return the tool's own name for the drive. Such numbers change, so it is looked up for every command."""

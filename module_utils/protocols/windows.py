@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
 
 from ..disks import block
+from ..disks.unfinished import FORMAT, SANITIZE
 from ..platform.windows import disks, ioctl
 from ..platform.windows.storage import Disk
 from ..schema.erasure import Erasure
@@ -52,16 +54,17 @@ class WindowsDrive(Drive):
     def erase(self, method: str) -> None:
         with self.access.claimed((lambda _: ()) if method == "discard" else block.siblings) as claim:
             code, request = self._command(method)
-            try:
-                with command_log.system_call("DeviceIoControl", claim.device.path, f"{code:#x}", request.hex()):
-                    win32.control(claim.descriptor, code, request)
-            except OSError as error:
-                # After a timeout the drive may still be at work, so no other method is tried.
-                kind = LabError if error.winerror in _TIMEOUTS else ToolError
-                raise kind(
-                    f"the driver refused {method}: {error.strerror} (Windows error {error.winerror}); "
-                    "choose another method with `erase`, or prepare the drive under Linux"
-                ) from None
+            with nullcontext() if method == "discard" else self._at_work(SANITIZE if request else FORMAT, claim.device):
+                try:
+                    with command_log.system_call("DeviceIoControl", claim.device.path, f"{code:#x}", request.hex()):
+                        win32.control(claim.descriptor, code, request)
+                except OSError as error:
+                    # After a timeout the drive may still be at work, so no other method is tried.
+                    kind = LabError if error.winerror in _TIMEOUTS else ToolError
+                    raise kind(
+                        f"the driver refused {method}: {error.strerror} (Windows error {error.winerror}); "
+                        "choose another method with `erase`, or prepare the drive under Linux"
+                    ) from None
 
     def take_preparation(self) -> Erasure | None:
         return windows_seal.take(self.access)

@@ -16,6 +16,17 @@ Fingerprint = dict[str, str]
 Facts = dict[str, Union[str, int, float, None]]
 
 
+# The zoned models that leave the order of writes to the host. A drive-managed one behaves as any other drive.
+HOST_MANAGED, HOST_AWARE = "host-managed", "host-aware"
+
+
+def zoned_refusal(model: str | None) -> str | None:
+    """Say why a drive of that zoned model is not tested, in words that follow its path, or return None."""
+    if model not in (HOST_MANAGED, HOST_AWARE):
+        return None
+    return f"is a zoned drive ({model}), which ssdlab cannot test: its erases and loads take no account of zones"
+
+
 class AbsentError(LabError):
     """No disk answers to the entry."""
 

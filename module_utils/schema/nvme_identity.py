@@ -31,6 +31,8 @@ class Identity:
     manages_namespaces: bool
     tells_granularity: bool
     lists_uuids: bool
+    has_storage_tags: bool
+    places_data: bool
     may_hide_namespaces: bool
     has_write_cache: bool
     takes_firmware: bool
@@ -59,6 +61,8 @@ class Identity:
             manages_namespaces=bool(oacs & 8),
             tells_granularity=bool(ctratt & 0x80),
             lists_uuids=bool(ctratt & 0x200),
+            has_storage_tags=bool(ctratt & 1 << 15),
+            places_data=bool(ctratt & 1 << 19),
             may_hide_namespaces=bool(cmic & 2 and not oacs & 8 and nn > 1),
             has_write_cache=bool(vwc & 1),
             takes_firmware=bool(oacs & 4),
@@ -79,7 +83,10 @@ class Identity:
 
 @dataclass(frozen=True)
 class Namespace:
-    """What ssdlab needs of Identify Namespace. A format's `code` is FLBAS, with DPS in the byte above."""
+    """What ssdlab needs of Identify Namespace. A format's `code` is FLBAS, with DPS in the byte above.
+
+    `format_left_pct` is how much of a running Format NVM is left. It is 0 if none runs, or if the drive does not tell.
+    """
 
     blocks: int
     sectors: Sectors
@@ -87,10 +94,12 @@ class Namespace:
     sharing: int
     ana_group: int
     nvm_set: int
+    endurance_group: int
+    format_left_pct: int
 
     @classmethod
     def parse(cls, page: bytes) -> Namespace:
-        nlbaf, flbas, mc, dpc, dps, nmic = page[25:31]
+        nlbaf, flbas, mc, dpc, dps, nmic, _, fpi = page[25:33]
         # Each is a metadata size, a power of two for the data size, and a rank in performance.
         layouts = list(struct.iter_unpack("<HBB", page[128:384]))
 
@@ -111,7 +120,16 @@ class Namespace:
             elif power in (9, 12) and metadata == PROTECTION_BYTES:
                 kinds = (kind for kind in (1, 2, 3) if dpc >> (kind - 1) & 1)
                 formats += [sectors(code | inline, kind | position) for kind in kinds]
-        return cls(number(page, 0, 8), sectors(flbas, dps), formats, nmic, number(page, 92, 4), number(page, 100, 2))
+        return cls(
+            blocks=number(page, 0, 8),
+            sectors=sectors(flbas, dps),
+            formats=formats,
+            sharing=nmic,
+            ana_group=number(page, 92, 4),
+            nvm_set=number(page, 100, 2),
+            endurance_group=number(page, 102, 2),
+            format_left_pct=fpi & 0x7F if fpi & 0x80 else 0,
+        )
 
 
 def format_index(flbas: int) -> int:

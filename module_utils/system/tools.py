@@ -62,6 +62,14 @@ def run(
     return printed
 
 
+def ask(command: Sequence[str], *, timeout_s: float = 120) -> tuple[int, str]:
+    """Return the exit status and the standard error of a program that changes nothing, and may exit with 0 in error."""
+    with command_log.command(command) as outcome:
+        status, output, outcome.errors = _execute(list(command), f"`{_join(command)}`", timeout_s, "", {})
+        outcome.status, outcome.output = status, output.decode(_ENCODING, errors="replace")
+    return status, outcome.errors
+
+
 def run_binary(command: Sequence[object], *, purpose: str, timeout_s: float, changes: bool) -> bytes:
     """Return the bytes that the program wrote to standard output. `purpose` names the command in messages."""
     words = [str(word) for word in command]

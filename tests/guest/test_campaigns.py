@@ -85,7 +85,8 @@ def test_discovery_prints_entries_that_work_as_they_are(drives, lab):
     played = lab.play("playbooks/discover.yml")
     assert played.returncode == 0, played.stdout
     for line in (
-        "guest: 9 drives, 8 free to test",
+        "guest: 10 drives, 8 free to test",
+        "is a zoned drive (host-managed)",
         "Off limits /dev/vda is a system disk: it holds /",
         "Attached   driver nvme 1.0, PCIe 2.5 GT/s x1, NUMA node 1",
         "Erase      nvme-format-user, discard",

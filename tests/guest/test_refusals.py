@@ -131,3 +131,10 @@ def test_a_drive_that_another_run_has_locked(drives):
 def test_the_write_cache_that_the_namespaces_of_a_drive_share(drives):
     with pytest.raises(LabError, match="`write_cache`, which cannot be switched: it would also reach"):
         drives.format(TWIN1, write_cache=False)
+
+
+def test_a_zoned_namespace(drives):
+    before = drives.guest.checksum("zoned")
+    with pytest.raises(LabError, match=r"is a zoned drive \(host-managed\)"):
+        drives.erase(given("zoned", serial="ZONED0001"))
+    assert drives.guest.checksum("zoned") == before

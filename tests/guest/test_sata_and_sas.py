@@ -103,7 +103,7 @@ def test_scsi_erases(drives, method, call):
 
 def test_a_scsi_sanitize_that_fails_and_one_that_stalls(drives):
     drives.stand_in(*SG3, sanitize="fail")
-    with pytest.raises(LabError, match="failed with status 3: sg_turs: Medium error: Sanitize command failed"):
+    with pytest.raises(LabError, match="the drive reports that the sanitize failed"):
         drives.erase(SAS, erase="scsi-sanitize-block")
     assert len(drives.calls("sg_sanitize --fail")) == 1
     drives.set(sanitize="stall")

@@ -83,7 +83,12 @@ def test_fusion_io_is_attached_again_after_a_failure_and_after_a_kill(drives):
         while drives.erase(FUSION, job="job"):
             pass
     assert "fioa" not in drives.guest.sh("ls /sys/block")
-    assert drives.restore(FUSION) == ["restore duo to 4768 MiB in sectors of 512"]
+    attached = drives.calls("fio-attach")
+    for step in (drives.erase, drives.restore):
+        with pytest.raises(LabError, match=r"may still be running.* once it has ended, run the playbook"):
+            step(FUSION)
+    assert drives.calls("fio-attach") == attached
+    assert drives.restore(FUSION, take_over=True) == ["restore duo to 4768 MiB in sectors of 512"]
     assert drives.geometry("/dev/fioa") == (4768 * MIB, 512)
 
 

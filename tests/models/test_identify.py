@@ -51,11 +51,12 @@ def test_random_namespaces(host, monkeypatch):
         monkeypatch.setattr(nvme_pages, "namespace", lambda _, data=data: bytes(data))
         ours, theirs = Namespace.parse(bytes(data)), decoded_by_nvme_cli(host, drive, "id-ns --namespace-id=1")
         in_use = theirs["lbafs"][seed]
-        assert (ours.blocks, ours.sharing, ours.ana_group, ours.nvm_set) == tuple(
-            theirs[key] for key in ("nsze", "nmic", "anagrpid", "nvmsetid")
+        assert (ours.blocks, ours.sharing, ours.ana_group, ours.nvm_set, ours.endurance_group) == tuple(
+            theirs[key] for key in ("nsze", "nmic", "anagrpid", "nvmsetid", "endgid")
         )
         assert (ours.sectors.size, ours.sectors.metadata) == (2 ** in_use["ds"], in_use["ms"])
         assert ours.sectors.protection == theirs["dps"] & 7
+        assert ours.format_left_pct == max(0, theirs["fpi"] - 0x80)
 
 
 def test_the_fastest_sector_format_comes_first_and_metadata_is_placed_as_the_drive_allows():

@@ -1,5 +1,6 @@
 """Resizing modelled NVMe drives, through the real nvme-cli."""
 
+import json
 import os
 import signal
 from pathlib import Path
@@ -76,6 +77,44 @@ def test_a_drive_that_arrives_resized_is_never_stock(host, drives):
     assert drives.format(resizable(drive), name="stock")["capacity"] == drive.total
     drives.restore(resizable(drive))
     assert drive.sizes() == [512 * GIB]
+
+
+def test_a_new_namespace_keeps_its_nvm_set_endurance_group_and_storage_tag_mask(host, drives):
+    features = ["format", "namespaces", "storage-tags", "placement"]
+    drive = host.plug("datacentre", features=features, nvm_set=2, endurance_group=3, storage_tag_mask=0xF0F)
+    drives.format(resizable(drive), capacity="80%")
+    drives.restore(resizable(drive))
+    assert drive.sizes() == [drive.total]
+    # nvme-cli lays the fields out by libnvme's structure, which owes nothing to ssdlab or to the model.
+    host.use("trixie", "nvme")
+    blocks = drive.total // 512
+    host.sh(
+        f"nvme create-ns {drive.path.removesuffix('n1')} --nsze={blocks} --ncap={blocks} --flbas=0 "
+        "--nvmset-id=2 --endg-id=3 --lbstm=0xf0f || true"
+    )
+    shrinking, restoring, by_nvme_cli = (command.data for command in drive.sent("create-ns"))
+    assert (shrinking[16:], restoring) == (by_nvme_cli[16:], by_nvme_cli)
+
+
+def test_a_way_back_that_names_no_endurance_group_leaves_the_choice_to_the_drive(host, drives):
+    drive = host.plug("datacentre", nvm_set=2, endurance_group=3)
+    drive.rejects["create-ns"] = nvme.INVALID_FIELD
+    with pytest.raises(LabError, match="the device is away"):
+        drives.format(resizable(drive), capacity="80%")
+    drive.rejects.clear()
+    (file,) = host.kernel.outside("/var/lib/ssdlab/layouts").glob("*.json")
+    record = json.loads(file.read_text())
+    assert record["absent"]["namespace"].pop("endg-id", None) == 3
+    file.write_text(json.dumps(record))
+    drives.restore(resizable(drive))
+    assert drive.sizes() == [drive.total]
+
+
+def test_a_namespace_with_placement_handles_is_not_replaced(host, drives):
+    drive = host.plug("datacentre", features=["format", "namespaces", "placement", "placement-on"], endurance_group=1)
+    with pytest.raises(LabError, match="`resize: namespace` is not possible: a new namespace would lose its placement"):
+        drives.format(resizable(drive), capacity="80%")
+    assert drive.changes() == []
 
 
 def accept_only(drive, is_accepted):

@@ -22,7 +22,7 @@ QUICK_BOOT = "mitigations=off norandmaps init_on_alloc=0 apparmor=0 audit=0 tsc=
 POOL = {1: 1000 * MIB, 2: 800 * MIB}
 SIZES = {
     **dict.fromkeys(("solo", "sata", "sas"), 40 * MIB),
-    **dict.fromkeys(("twin1", "twin2", "clone1", "clone2"), 16 * MIB),
+    **dict.fromkeys(("twin1", "twin2", "clone1", "clone2", "zoned"), 16 * MIB),
     **{f"pool{number}": size for number, size in POOL.items()},
 }
 DEVICES = (
@@ -44,6 +44,8 @@ DEVICES = (
         f"nvme-ns,drive=pool{number},bus=pool,nsid={number},detached={'off' if number == 1 else 'on'}"
         for number in POOL
     ),
+    "nvme,id=zns,serial=ZONED0001,bus=pcie.0",
+    "nvme-ns,drive=zoned,bus=zns,nsid=1,zoned=on,zoned.zone_size=4M",
     "ide-hd,drive=sata,bus=ide.0,serial=SATA0001",
     "virtio-scsi-pci,id=sas,bus=pcie.0,addr=0x11",
     "scsi-hd,drive=sas,bus=sas.0,serial=SAS0001,wwn=0x5000000000000001",

@@ -29,6 +29,7 @@ def test_the_ioctls_are_those_of_the_windows_headers_byte_for_byte(wine):
         "ask_trim": ioctl.ask_for_trim().hex(),
         "ask_log": ioctl.ask_for_log(2, 512).hex(),
         "ask_temperature": ioctl.ask_for_temperature().hex(),
+        "ask_zones": ioctl.ask_for_zones().hex(),
         "ask_identity": ioctl.ask_for_identity().hex(),
     }
 

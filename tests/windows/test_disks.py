@@ -89,7 +89,23 @@ def test_an_erase_that_did_not_happen_fails(wine, windows, erases, message):
         windows.erase(DRIVE)
 
 
-@pytest.mark.long
+def test_a_drive_whose_erase_timed_out_gets_nothing_until_it_can_be_read(wine, windows):
+    disk = wine.add_disk("LABEL1", times_out=True)
+    size = disk.stat().st_size
+    with pytest.raises(LabError, match=r"Windows error 121"):
+        windows.erase(DRIVE)
+    with pytest.raises(LabError, match="an earlier sanitize may still be running"):
+        windows.erase(DRIVE, erase="discard")
+    assert (len(wine.calls()), disk.stat().st_size) == (1, 0)
+    disk.write_bytes(bytes(size))
+    assert windows.erase(DRIVE, erase="discard")["method"] == "discard"
+
+
+def test_the_buffers_of_an_ioctl_begin_at_a_page(wine, windows):
+    wine.add_disk("LABEL1", needs_pages=True)
+    assert windows.erase(DRIVE)["method"] == "reinitialize-block"
+
+
 @pytest.mark.long
 def test_a_makers_tool_erases_after_the_connection_has_ended_and_resizes_and_restores(wine, windows):
     disk = wine.add_disk("LABEL1", bus=SATA)

@@ -36,6 +36,8 @@ REFUSALS = {
         {"IsOffline": True},
         "is offline; unless a virtual machine or another host uses it, run `Set-Disk -Number 1 -IsOffline $false`",
     ),
+    "host-managed": ({"zoned": 1}, "is a zoned drive (host-managed)"),
+    "host-aware": ({"zoned": 2}, "is a zoned drive (host-aware)"),
     "read-only": ({"IsReadOnly": True}, "is read-only; to change that, run `Set-Disk -Number 1 -IsReadOnly $false`"),
 }
 

@@ -70,5 +70,8 @@ int main(void)
     memset(identify, 0, sizeof identify);
     query->PropertyId = StorageDeviceTemperatureProperty;
     show("ask_temperature", identify, 256);
+
+    query->PropertyId = StorageDeviceZonedDeviceProperty;
+    show("ask_zones", identify, 4096);
     return 0;
 }

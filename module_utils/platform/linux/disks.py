@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import fcntl
 import os
+import random
 import stat
 import struct
 import time
@@ -12,7 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from ...schema.devices import AbsentError, Device, Link
+from ...schema.devices import AbsentError, Device, Link, zoned_refusal
 from ...schema.errors import LabError
 from ...system import boot, locks, tools
 from ...system.kernel_files import read
@@ -23,6 +24,7 @@ _BLKRRPART = 0x125F
 _FS_IOC_GETVERSION = 0x80087601
 _UDEV_PATIENCE_S = 10.0
 _CHECK_PATIENCE_S = 2.0
+_BLOCK_BYTES = 4096
 
 
 def disks(keep: Callable[[Device], bool] = lambda _: True) -> list[Disk]:
@@ -46,13 +48,35 @@ def is_path_of(path: str, device: Device) -> bool:
 
 
 def refusal(disk: Disk) -> str | None:
-    """Say what uses the disk, in words that follow its path, or return None if it is idle."""
-    if reason := usage.reason(disk):
+    """Say why the disk may not be tested, in words that follow its path, or return None."""
+    if reason := _zoned(disk) or usage.reason(disk):
         return reason
     for other in disk.other_paths:
         if reason := usage.reason(other):
             return f"is also reached as {other.device.path}, which {reason}"
     return "is read-only" if disk.attribute("ro") == "1" else None
+
+
+def _zoned(disk: Disk) -> str | None:
+    """Newer kernels give a host-aware drive an ordinary queue, and only the SCSI disk's own attribute names it."""
+    attributes = (disk.folder / "queue/zoned", *disk.hardware.glob("scsi_disk/*/zoned_cap"))
+    return next(filter(None, (zoned_refusal(read(attribute)) for attribute in attributes)), None)
+
+
+def is_readable(disk: Disk) -> bool:
+    """Tell whether a random block can be read, which no adapter is likely to have in its cache.
+
+    Another process reads it, since a read from a busy drive may not return until the drive's work has ended.
+    """
+    blocks = disk.device.capacity // _BLOCK_BYTES
+    if not blocks:
+        return False
+    place = (f"if={disk.device.path}", "iflag=direct", f"bs={_BLOCK_BYTES}", f"skip={random.randrange(blocks)}")
+    try:
+        tools.run(["dd", *place, "count=1", f"of={os.devnull}"])
+    except LabError:
+        return False
+    return True
 
 
 def has_a_double(disk: Disk) -> bool:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import io
 import os
+import random
 import re
 import time
 from collections.abc import Callable
@@ -11,10 +13,10 @@ from dataclasses import replace
 from functools import cache
 from typing import TypeVar
 
-from ...schema.devices import AbsentError, Device, Link
+from ...schema.devices import AbsentError, Device, Link, zoned_refusal
 from ...schema.errors import LabError
 from ...schema.nvme_identity import Identity
-from ...system import win32
+from ...system import pages, win32
 from . import ioctl, powershell, storage
 from .storage import Disk
 
@@ -22,6 +24,7 @@ T = TypeVar("T")
 
 # Windows itself opens a disk for a moment after it has changed.
 _PATIENCE_S = 3.0
+_BLOCK_BYTES = 4096
 
 
 def disks(keep: Callable[[Device], bool] = lambda _: True) -> list[Disk]:
@@ -42,7 +45,19 @@ def is_path_of(path: str, device: Device) -> bool:
 
 
 def refusal(disk: Disk) -> str | None:
-    return disk.refusal
+    return zoned_refusal(ioctl.zoned_model(_query(disk, ioctl.ask_for_zones()))) or disk.refusal
+
+
+def is_readable(disk: Disk) -> bool:
+    """Tell whether a random block can be read, which no adapter is likely to have in its cache."""
+    offset = random.randrange(disk.device.capacity // _BLOCK_BYTES or 1) * _BLOCK_BYTES
+    try:
+        opened = io.FileIO(win32.open_unbuffered(disk.device.path, win32.READ))
+        with opened, pages.allocated(_BLOCK_BYTES) as (buffer, _):
+            opened.seek(offset)
+            return bool(opened.readinto(buffer))
+    except OSError:
+        return False
 
 
 def has_a_double(disk: Disk) -> bool:
@@ -112,9 +127,7 @@ def identify(disk: Disk) -> Identity | None:
 
 
 def can_trim(disk: Disk) -> bool:
-    question = ioctl.ask_for_trim()
-    reply = _looking(disk, lambda opened: win32.control(opened, ioctl.STORAGE_QUERY_PROPERTY, question, len(question)))
-    return ioctl.can_trim(reply or b"")
+    return ioctl.can_trim(_query(disk, ioctl.ask_for_trim()))
 
 
 def forget_partitions(descriptor: int) -> None:
@@ -179,6 +192,12 @@ def _identify(descriptor: int) -> Identity | None:
         return ioctl.identity(win32.control(descriptor, ioctl.STORAGE_QUERY_PROPERTY, question, len(question)))
     except OSError:
         return None
+
+
+def _query(disk: Disk, question: bytes) -> bytes:
+    """Return one of the disk's properties, which is empty if its driver does not know it."""
+    reply = _looking(disk, lambda opened: win32.control(opened, ioctl.STORAGE_QUERY_PROPERTY, question, len(question)))
+    return reply or b""
 
 
 def _looking(disk: Disk, ask: Callable[[int], T]) -> T | None:

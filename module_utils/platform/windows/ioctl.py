@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import struct
 
+from ...schema.devices import HOST_AWARE, HOST_MANAGED
 from ...schema.nvme_identity import Identity
 
 STORAGE_QUERY_PROPERTY = 0x2D1400
@@ -18,6 +19,8 @@ SANITIZING_BUILD = 20348
 _TRIM_ACTION = 1
 _ENTIRE_RANGE, _NOT_FILE_SYSTEM_ALLOCATED = 1, 0x80000000
 _TRIM_PROPERTY, _ADAPTER_PROTOCOL_PROPERTY, _DEVICE_PROTOCOL_PROPERTY, _TEMPERATURE_PROPERTY = 8, 49, 50, 52
+_ZONED_PROPERTY = 60
+_ZONED_MODELS = {1: HOST_MANAGED, 2: HOST_AWARE}
 _NVME, _IDENTIFY, _LOG_PAGE, _OF_CONTROLLER = 3, 1, 2, 1
 _NO_TEMPERATURE = -0x8000
 _PROTOCOL_DATA_SIZE, _IDENTIFY_SIZE = 40, 4096
@@ -41,6 +44,16 @@ def ask_for_trim() -> bytes:
 def can_trim(reply: bytes) -> bool:
     """DEVICE_TRIM_DESCRIPTOR: Version, Size, TrimEnabled."""
     return any(reply[8:9])
+
+
+def ask_for_zones() -> bytes:
+    """STORAGE_PROPERTY_QUERY, and room for the reply."""
+    return struct.pack("<I4092x", _ZONED_PROPERTY)
+
+
+def zoned_model(reply: bytes) -> str | None:
+    """STORAGE_ZONED_DEVICE_DESCRIPTOR: Version, Size, DeviceType."""
+    return _ZONED_MODELS.get(int.from_bytes(reply[8:12], "little"))
 
 
 def ask_for_identity() -> bytes:

@@ -14,4 +14,6 @@ argument_specs:
         description: Whether to restore the layouts. If not, they stay saved.
       restore_take_over:
         type: bool
-        description: Whether to release drives that another run has reserved. A drive under test is never released.
+        description: >-
+          Whether to release drives that another run has reserved, and to attach a card whose tool was cut short.
+          A drive under test is never released.
