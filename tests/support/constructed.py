@@ -1,6 +1,8 @@
 """Runs whose journals are constructed from figures in published reviews. Nothing in them was measured."""
 
 import copy
+import json
+import math
 import random
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -26,6 +28,8 @@ LABEL = "Constructed from published figures; nothing was measured."
 TEST = {"method": "enterprise", "workloads": ["8k-70-30"], "precondition": {"max_duration": "6h"}}
 NIGHTLY = {**TEST, "workloads": ["4k"], "precondition": {"duration": "10min", "min_drive_writes": 0.01}, "step": "1min"}
 TAIL = {"p50": 0.9, "p90": 1.4, "p95": 1.7, "p99": 2.5, "p999": 4, "p9999": 6, "p99999": 8, "max": 10, "stddev": 0.4}
+# How long a step lasts that ends by size.
+UNTIMED_S = 720
 
 
 @dataclass
@@ -54,10 +58,10 @@ class Drive:
 
 
 def construct(home, *drives, test=TEST, rivals=(), run_id="constructed", began=1.7e9, tags=None, **campaign):
-    """Each drive has a host of its own. Return the run."""
+    """Each drive has a host of its own. `test` is one of the campaign's tests, or a list of them. Return the run."""
     bench, facts = Bench(home), {}
     bench.change_facts = facts.update
-    bench.plan({"fill": False, **test}, description=LABEL, **campaign)
+    bench.plan(*(test if isinstance(test, list) else [{"fill": False, **test}]), description=LABEL, **campaign)
     rigs = {f"rig{number}": _rig(facts, drive) for number, drive in enumerate(drives, 1)}
     run = names.run_folder(str(home / "results"), run_id, "")
     manifest = manifest_builder.plan(bench.loaded, rigs, run_id, "none")
@@ -80,7 +84,7 @@ def construct(home, *drives, test=TEST, rivals=(), run_id="constructed", began=1
         conditions = {drive.name: {"pcie_link": drive.link, "pcie_link_best": "8.0 GT/s x4"}}
         changes.begin(run, record.id, Preparation.of([{"erased": [erased], "conditions": conditions}]))
         run.raw(record).mkdir(parents=True)
-        lines = map(journal.line_of, _journal(drive, record, planned.recipe.compiled(), began))
+        lines = map(journal.line_of, _journal(drive, record, planned.recipe.compiled(), began, run.raw(record)))
         (run.raw(record) / "journal.jsonl").write_text("".join(lines))
         changes.conclude(run, record.id)
     with run.editing() as stored:
@@ -130,23 +134,73 @@ def _figures(drive, labels, iops, peak_us=0):
     }
 
 
-def _journal(drive, test, phases, began):
-    now, minute, noise = began, 0, random.Random(test.id)
-    for phase in phases:
-        tracker = phase.stop_rule and PhaseTracker(phase, phase.stop_rule, test.layout.capacity)
+def _steps(phase, trackers, peaks):
+    """Yield the steps that a runner would take. It reads `trackers` and `peaks` as the steps fill them."""
+    if phase.choice:
+        yield phase.steps[trackers[phase.choice.phase].choose(phase.choice)]
+        return
+    for number in range(1, phase.rounds + 1):
+        if phase.name in trackers and trackers[phase.name].excludes(number):
+            return
         for step in phase.steps:
-            labels, began = step.labels, now
-            yield events.Step(now, step.number, phase.name, 1, step.slot, labels, ramp_s=0.0)
-            level = drive.level(test.format) * drive.scaling(labels.threads * labels.queue_depth)
-            for index in range(max(1, round(step.runtime_s / 60))):
+            paced = step.at_shares_of(peaks[step.peak_step]) if step.peak_step else step
+            yield paced.in_round(number, len(phase.steps))
+
+
+def _rates(drive, step, level):
+    """Return each job's IOPS by its name. A job gets its share of the depth, or its rate if that is lower."""
+    depths = [job.labels.threads * job.labels.queue_depth for job in step.jobs]
+    whole = level * drive.scaling(sum(depths))
+    return {
+        job.name: min(whole * (depth / sum(depths)), job.labels.offered_iops or math.inf)
+        for job, depth in zip(step.jobs, depths, strict=True)
+    }
+
+
+def _of_step(drive, step, rates, share=1, peak_us=0):
+    """Return the figures of a step, and those of its jobs if it has several."""
+    each = {job.name: _figures(drive, job.labels, rates[job.name] * share, peak_us) for job in step.jobs}
+    if not step.labels_by_job:
+        return each[None], None
+    total = dict(max(each.values(), key=lambda figures: figures["lat_mean_us"]))
+    for name in ("iops", "bytes_per_s", "write_iops", "write_bytes_per_s"):
+        total[name] = sum(figures[name] for figures in each.values())
+    return total, {name: events.JobFigures(figures, cpu_pct=drive.cpu_pct) for name, figures in each.items()}
+
+
+def _write_histogram(folder, step, figures):
+    """Write as much of fio's output as a histogram is made of."""
+    bins = {round(figures["lat_mean_us"] * 1000 * times): round(1000 / times**2) for times in TAIL.values()}
+    none = {"N": 0, "mean": 0, "stddev": 0, "max": 0, "percentile": {}}
+    some = {**none, "N": sum(bins.values()), "max": max(bins), "bins": bins}
+    job = {side: {"total_ios": 0, "lat_ns": some if side == "write" else none} for side in ("read", "write", "trim")}
+    (folder / f"{step.name}.json").write_text(json.dumps({"fio version": "fio-3.33", "jobs": [job]}, indent=1))
+
+
+def _journal(drive, test, phases, began, folder):
+    now, minute, noise, trackers, peaks = began, 0, random.Random(test.id), {}, {}
+    for phase in phases:
+        if tracker := phase.stop_rule and PhaseTracker(phase, phase.stop_rule, test.layout.capacity):
+            trackers[phase.name] = tracker
+        by_interval = tracker and tracker.by_interval
+        for step in _steps(phase, trackers, peaks):
+            began, rates = now, _rates(drive, step, drive.level(test.format))
+            place = (step.number, phase.name, step.round, step.slot)
+            yield events.Step(now, *place, step.labels, ramp_s=0.0, jobs=step.labels_by_job)
+            for index in range(max(1, round((step.runtime_s or UNTIMED_S) / 60))):
                 now, minute = now + 60, minute + 1
-                iops = level * (drive.course(index) * noise.uniform(1 - drive.noise, 1 + drive.noise) if tracker else 1)
-                figures = _figures(drive, labels, iops, drive.peak_us(minute))
-                value = tracker.take_interval(figures, 60, 0) if tracker and not tracker.is_over else None
-                yield events.Interval(now, step.number, now - began, 60.0, figures, value)
+                share = drive.course(index) * noise.uniform(1 - drive.noise, 1 + drive.noise) if tracker else 1
+                figures, jobs = _of_step(drive, step, rates, share, drive.peak_us(minute))
+                value = tracker.take_interval(figures, 60, 0) if by_interval and not tracker.is_over else None
+                yield events.Interval(now, step.number, now - began, 60.0, figures, value, jobs=jobs)
                 yield events.Sample(now, drive.name, 60, **drive.sample(minute))
-            took_s, figures = now - began, _figures(drive, labels, level)
-            yield events.Point(now, step.number, "ok", [], took_s, took_s, figures, drive.cpu_pct, waited_ms=1)
+            took_s, (figures, jobs) = now - began, _of_step(drive, step, rates)
+            peaks[step.number] = list(rates.values())
+            if tracker:
+                tracker.take_point(step, figures, took_s)
+            if phase.name.startswith("histogram"):
+                _write_histogram(folder, step, figures)
+            yield events.Point(now, step.number, "ok", [], took_s, took_s, figures, drive.cpu_pct, 1, jobs=jobs)
         if tracker:
             yield events.Verdict(now, phase.name, tracker.result())
     yield events.End(now, "ok")
