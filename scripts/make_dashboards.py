@@ -11,9 +11,22 @@ from grafana_foundation_sdk.models.dashboard import DataSourceRef, VariableRefre
 
 FOLDER = Path(__file__).parents[1] / "dashboards"
 SOURCE = DataSourceRef(type_val="influxdb", uid="${source}")
-ONCE = "generator =~ /^(total)?$/ AND job =~ /^(total)?$/"
-RUN = "run = '$run' AND $timeFilter"
-HISTORY = 'campaign =~ /^$campaign$/ AND model =~ /^$model$/ AND workload =~ /^$workload$/ AND "load" =~ /^$load$/'
+
+
+def chosen(*names: str) -> str:
+    """Return the condition that tags have the values of the variables of the same names.
+
+    The format `regex` escapes every value in every version of Grafana. Without a format, the data source decides, and
+    it leaves a value as it is if it begins with a digit. In a string, no version escapes a quote.
+    """
+    return " AND ".join(f'"{name}" =~ /^${{{name}:regex}}$/' for name in names)
+
+
+# The tags find the rows that were published without `is_total`. They would not do alone: on InfluxDB 3, every
+# condition on a tag that no row has yet is false.
+ONCE = "(is_total = true OR (generator =~ /^(total)?$/ AND job =~ /^(total)?$/))"
+RUN = f"{chosen('run')} AND $timeFilter"
+HISTORY = chosen("campaign", "model", "workload", "load")
 
 Panel = timeseries.Panel | table.Panel | statetimeline.Panel
 
@@ -44,7 +57,9 @@ def listing(title: str, query: str) -> table.Panel:
     return table.Panel().title(title).datasource(SOURCE).with_target(InfluxQL(query, "table")).span(24)
 
 
-def choice(name: str, measurement: str, where: str = "", *, several: bool = False) -> dashboard.QueryVariable:
+def choice(name: str, measurement: str, *within: str, several: bool = False) -> dashboard.QueryVariable:
+    """Return a variable for a tag. It offers the values that occur with those of the variables in `within`."""
+    where = f"{chosen(*within)} AND " if within else ""
     query = f'SHOW TAG VALUES FROM {measurement} WITH KEY = "{name}" WHERE {where}$timeFilter'
     variable = dashboard.QueryVariable(name).datasource(SOURCE).query(query).multi(several).include_all(several)
     return variable.refresh(VariableRefresh.ON_TIME_RANGE_CHANGED)
@@ -114,7 +129,7 @@ def history() -> dashboard.Dashboard:
         return chart(title, unit, query, "time($__interval), model, firmware, format").interval("1h")
 
     figures = "count(iops) AS results, median(iops) AS iops, median(lat_p99_us) AS p99_us"
-    passed = "SELECT passed FROM ssdlab_gate WHERE campaign =~ /^$campaign$/ AND $timeFilter GROUP BY gate"
+    passed = f"SELECT passed FROM ssdlab_gate WHERE {chosen('campaign')} AND $timeFilter GROUP BY gate"
     panels = [
         by_firmware("Throughput", "iops", "iops"),
         by_firmware("Bandwidth", "Bps", "bytes_per_s"),
@@ -130,12 +145,11 @@ def history() -> dashboard.Dashboard:
         .with_target(InfluxQL(passed, "time_series", "$tag_gate"))
         .span(24),
     ]
-    of_campaign = "campaign =~ /^$campaign$/ AND "
     variables = [
         choice("campaign", "ssdlab_result"),
-        choice("model", "ssdlab_result", of_campaign, several=True),
-        choice("workload", "ssdlab_result", of_campaign),
-        choice("load", "ssdlab_result", of_campaign + "workload =~ /^$workload$/ AND "),
+        choice("model", "ssdlab_result", "campaign", several=True),
+        choice("workload", "ssdlab_result", "campaign"),
+        choice("load", "ssdlab_result", "campaign", "workload"),
     ]
     return board("history", "history by model and firmware", "180d", variables, panels)
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from influxdb_client.client.write.point import Point
 
+from ..jobs.workloads import TOTAL
 from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
 from ..tables.columns import COLUMNS, IDENTITY, TABLES, Row, Value
@@ -33,6 +34,8 @@ VERDICT_FIELDS: dict[str, type] = {
 }
 _EPOCH, _MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
 _OF_THE_STEP = {"step_in_result": bool}
+# On InfluxDB 3, every condition on a tag that no row has yet is false. So a query cannot ask for an empty `job`.
+_IS_TOTAL = {"is_total": bool}
 _TAGS = {"part", "edition", *(name for name, column in COLUMNS.items() if column.place == "tag")}
 _ALWAYS_WRITTEN = {"reason", "warnings", *(name for name, column in COLUMNS.items() if column.place == "text")}
 
@@ -52,11 +55,16 @@ def as_measured(stored: Row) -> Row:
 
 
 def row_line(table: str, row: Row) -> str:
-    return _TABLES[table].line(row)
+    return _TABLES[table].line(_with_is_total(row))
 
 
 def live_line(row: Row) -> str:
-    return _LIVE.line(row)
+    return _LIVE.line(_with_is_total(row))
+
+
+def _with_is_total(row: Row) -> Row:
+    """Return the row with a field that tells a whole step from the part that one job or generator has in it."""
+    return {**row, "is_total": row.get("generator") in (None, TOTAL) and row.get("job") in (None, TOTAL)}
 
 
 def manifest_lines(manifest: Manifest) -> list[str]:
@@ -123,7 +131,10 @@ class Measurement:
         return point
 
 
-_TABLES = {table: Measurement(name, {**TABLES[table], **_OF_THE_STEP}) for table, name in MEASUREMENTS.items()}
-_LIVE = Measurement(LIVE, {**TABLES["intervals"], "temperature_c": float})
+_TABLES = {
+    table: Measurement(name, {**TABLES[table], **_OF_THE_STEP, **(_IS_TOTAL if "job" in TABLES[table] else {})})
+    for table, name in MEASUREMENTS.items()
+}
+_LIVE = Measurement(LIVE, {**TABLES["intervals"], **_IS_TOTAL, "temperature_c": float})
 _MANIFEST = Measurement(manifests.MEASUREMENT, {"run": str, "edition": str, "part": int, "parts": int, "text": str})
 _VERDICTS = Measurement(VERDICTS, {**IDENTITY, **VERDICT_FIELDS})

@@ -14,7 +14,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.recording import attempts
 from ansible_collections.ssd.lab.plugins.plugin_utils.report import build
 from ansible_collections.ssd.lab.plugins.plugin_utils.tables import csv_files
 from rigs import influxdb, influxdb3
-from support import REPO, read_table
+from support import REPO, grafana, read_table
 from support.constructed import NIGHTLY, Drive, construct, night
 from support.published import assert_database_equals_tables
 
@@ -44,20 +44,6 @@ def nights(home):
         runs.append(construct(home, drive, test=NIGHTLY, run_id=f"night-{day}", began=began, tags=TAGS, gates=gates))
         build.judge(runs[-1])
     return runs
-
-
-def panels():
-    boards = {path.stem: json.loads(path.read_text()) for path in REPO.glob("dashboards/*.json")}
-    for name, board in boards.items():
-        yield from ((f"{name}: {panel['title']}", panel["targets"][0]["query"]) for panel in board["panels"])
-        yield from ((f"{name}: ${one['name']}", one["query"]) for one in board["templating"]["list"][1:])
-
-
-def as_grafana_sends_it(query):
-    chosen = {"campaign": "campaign", "model": MODEL, "workload": "4k", "load": LOAD}
-    for name, value in chosen.items():
-        query = query.replace(f"${name}", re.sub(r"[\\^$*+?.()|[\]{}/]", r"\\\g<0>", value))
-    return query.replace("$run", "night-5").replace("$timeFilter", "time >= now() - 7d").replace("$__interval", "1h")
 
 
 # For each panel, the column to look at, and the values that it must have, to three digits.
@@ -105,39 +91,119 @@ def rounded(values):
     return {float(f"{one:.3g}") if type(one) in (int, float) else one for one in values if one is not None}
 
 
-def test_the_history_the_manuals_queries_and_every_panel(tmp_path, either_influxdb, ssdlab, options):
-    database, runs = either_influxdb, nights(tmp_path)
+def publish_with_a_live_interval(runs, database, ssdlab, options):
     for run in runs:
         assert ssdlab("publish", run.path, *options(database))[0] == 0
     rows = [{**row, "temperature_c": 50.0, "drive_writes": 0.5} for row in csv_files.read(runs[-1], "intervals")]
-    live.send(settings.parse(database, "test"), Outage(runs[-1], pytest.fail), rows[-1:])
+    last = [row for row in rows if row["time"] == rows[-1]["time"]]
+    live.send(settings.parse(database, "test"), Outage(runs[-1], pytest.fail), last)
+
+
+def assert_every_panel_has_its_data(database):
+    picks = {"run": "night-5", "load": LOAD}
+    for rule in grafana.RULES:
+        found = {}
+        for name in (path.stem for path in REPO.glob("dashboards/*.json")):
+            board = grafana.Dashboard(name.removeprefix("ssdlab-"), database, rule, **picks)
+            found |= {f"{name}: {title}": board.rows(title) for title in board.panels}
+            found |= {f"{name}: ${key}": [{"value": one} for one in own] for key, own in board.options.items()}
+        assert set(found) == set(PANELS)
+        for name, (column, expected) in PANELS.items():
+            values = rounded(row[column] for row in found[name])
+            # An hour's mean of noisy intervals can be cut anywhere.
+            if name in ("ssdlab-run: Throughput", "ssdlab-run: Maximum latency") and values:
+                assert list(values) == pytest.approx([*expected] * len(values), rel=0.02), (rule, name)
+            else:
+                assert values == expected, (rule, name)
+
+
+def manual_for(database):
+    text = (REPO / "docs/influxdb.md").read_text().replace("my-run", "night-5").replace("'nightly'", "'campaign'")
+    return text.replace('"nightly"', '"campaign"').replace('"ssdlab")', f'"{database["bucket"].split("/")[0]}")')
+
+
+def assert_every_statement_of_the_manual_has_its_data(database):
+    statements = re.findall(r"^SELECT .*?;", manual_for(database), re.M | re.S)
+    for statement, (column, expected) in zip(statements, STATEMENTS, strict=True):
+        assert rounded(row[column] for row in influxdb.query(database, statement)) == expected, statement
+
+
+def test_the_history_the_manuals_queries_and_every_panel(tmp_path, either_influxdb, ssdlab, options):
+    database, runs = either_influxdb, nights(tmp_path)
+    publish_with_a_live_interval(runs, database, ssdlab, options)
     before = influxdb.query(database, "SELECT * FROM /ssdlab/")
     assert ssdlab("publish", "latest", *options(database))[0] == 0
     assert influxdb.query(database, "SELECT * FROM /ssdlab/") == before
+    assert_every_panel_has_its_data(database)
+    assert_every_statement_of_the_manual_has_its_data(database)
+    scripts = re.findall(r"^from\(bucket.*?(?=\n\n|\n```)", manual_for(database), re.M | re.S)
+    for script, expected in zip(scripts, SCRIPTS, strict=True):
+        assert rounded(float(row["_value"]) for row in influxdb.flux(database, script)) == expected, script
     assert_database_equals_tables(database, runs[-1].path)
     results = influxdb.query(database, "SELECT * FROM ssdlab_result")
     assert (len(results), {(row["model"], row["rig room"]) for row in results}) == (12, {(MODEL, TAGS["rig room"])})
     assert len(influxdb.query(database, "SHOW SERIES FROM ssdlab_result")) == 4
-
-    assert set(dict(panels())) == set(PANELS)
-    for name, query in panels():
-        column, expected = PANELS[name]
-        found = rounded(row[column] for row in influxdb.query(database, as_grafana_sends_it(query)))
-        # An hour's mean of noisy intervals can be cut anywhere.
-        is_mean = name == "ssdlab-run: Throughput" or name == "ssdlab-run: Maximum latency"
-        assert found == expected or (is_mean and found and all(abs(one / min(expected) - 1) < 0.02 for one in found)), (
-            name
-        )
-    manual = (REPO / "docs/influxdb.md").read_text().replace("my-run", "night-5").replace("'nightly'", "'campaign'")
-    manual = manual.replace('"nightly"', '"campaign"').replace('"ssdlab")', f'"{database["bucket"].split("/")[0]}")')
-    for statement, (column, expected) in zip(re.findall(r"^SELECT .*?;", manual, re.M | re.S), STATEMENTS, strict=True):
-        assert rounded(row[column] for row in influxdb.query(database, statement)) == expected, statement
-    for script, expected in zip(
-        re.findall(r"^from\(bucket.*?(?=\n\n|\n```)", manual, re.M | re.S), SCRIPTS, strict=True
-    ):
-        assert rounded(float(row["_value"]) for row in influxdb.flux(database, script)) == expected, script
-
     assert_trend_and_report_are_those_of_the_folders(ssdlab, options(database), tmp_path)
+
+
+@pytest.mark.parametrize("check", [assert_every_statement_of_the_manual_has_its_data, assert_every_panel_has_its_data])
+def test_on_version_3_queries_need_no_tag_that_the_rows_lack(tmp_path, database, ssdlab, options, check):
+    with influxdb3.served(database, name="ssdlab") as server:
+        publish_with_a_live_interval(nights(tmp_path), server.settings, ssdlab, options)
+        for condition in ("job =~ /^$/", "job !~ /./", "job = ''"):
+            statement = f"SELECT iops FROM ssdlab_average WHERE {condition}"
+            assert [len(influxdb.query(one, statement)) for one in (database, server.settings)] == [12, 0]
+        check(server.settings)
+
+
+def test_a_variable_selects_exactly_its_values_however_awkward(tmp_path, either_influxdb, ssdlab, options):
+    """Each awkward name has a twin that it would match too, if it were taken for a regular expression."""
+    levels = {"980 (PRO) [1\\/2] 'a' \"b\"": 10_000, "1.9+": 20_000, "1x99": 30_000, MODEL: 40_000}
+    drives = [Drive(f"d{at}", model=model, level=lambda _, at=at: at) for model, at in levels.items()]
+    campaign, workload = "2024/q1 (Bob's) [x]", "7/3 (it's) a+b"
+    own = [{"name": workload, "read_pct": 0, "block_size": "4k"}]
+    common = {"test": {**NIGHTLY, "workloads": [workload], "threads": 16, "queue_depths": 16}, "workloads": own}
+    common |= {"began": time.time() - 3600, "gates": [{"name": "fast", "metric": "iops", "min": "5k"}]}
+    twin = Drive("twin", model="1.9+", level=lambda _: 1000)
+    for run_id, name, members in (("1.0", campaign, drives), ("1x0", "2024/q1 Bob's x", [twin])):
+        build.judge(run := construct(tmp_path, *members, run_id=run_id, name=name, **common))
+        assert ssdlab("publish", run.path, *options(either_influxdb))[0] == 0
+    models = list(levels)
+    for rule in grafana.RULES:
+        for picked in (grafana.ALL, models[:2], *models, *([one] for one in models)):
+            board = grafana.Dashboard("history", either_influxdb, rule, campaign=campaign, model=picked)
+            assert (board.options["workload"], board.options["load"]) == ([workload], [LOAD])
+            shown = models if picked == grafana.ALL else [picked] if isinstance(picked, str) else picked
+            assert [title for title in board.panels if not board.rows(title)] == []
+            assert {row["model"]: row["median"] for row in board.rows("Throughput")} == {
+                model: levels[model] for model in shown
+            }, (rule, picked)
+            assert [row["passed"] for row in board.rows("Gates")] == [True]
+        results = grafana.Dashboard("run", either_influxdb, rule, run="1.0").rows("Results")
+        assert sorted(row["iops"] for row in results) == list(levels.values())
+
+
+@pytest.mark.parametrize("version", ["1.8", "3"])
+def test_the_panels_count_a_step_of_several_jobs_once(tmp_path, database, ssdlab, options, version):
+    jobs = [{"name": name, "read_pct": 0, "block_size": "4k"} for name in ("first", "second")]
+    test = {"method": "matrix", "precondition": False, "workloads": ["pair"], "threads": 8, "queue_depths": 16}
+    run = construct(tmp_path, Drive(), test=test, workloads=[{"name": "pair", "jobs": jobs}], began=time.time() - 3600)
+    assert [float(row["iops"]) for row in read_table(run.path, "averages")] == [100_000, 50_000, 50_000]
+    with influxdb3.served(database, name="ssdlab") as server:
+        asked = server.settings if version == "3" else database
+        publish_with_a_live_interval([run], asked, ssdlab, options)
+        finished, running = (grafana.Dashboard(name, asked, "11 on") for name in ("run", "running"))
+        assert [row["iops"] for row in finished.rows("Results")] == [100_000]
+        assert {row["mean"] for board in (finished, running) for row in board.rows("Throughput")} == {100_000}
+
+
+def test_the_panels_find_rows_that_were_published_without_is_total(database):
+    began = time.time_ns() - 3600 * 10**9
+    rows = {"step=1": 7, "step=2,job=total": 8, "step=2,job=reader": 3, "step=3,generator=local-1": 4}
+    lines = [f'ssdlab_average,run=old,{tags} iops={iops},status="ok" {began}' for tags, iops in rows.items()]
+    lines.append(f'ssdlab_verdict,run=old status="ok" {began}')
+    influxdb.send(database, f"api/v2/write?bucket={database['bucket']}", "\n".join(lines).encode())
+    assert sorted(row["iops"] for row in grafana.Dashboard("run", database, "11 on").rows("Results")) == [7, 8]
 
 
 def assert_trend_and_report_are_those_of_the_folders(ssdlab, options, home):

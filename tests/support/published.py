@@ -20,7 +20,8 @@ def assert_database_equals_tables(settings, run):
         for row in rows:
             since_epoch = datetime.fromisoformat(row.pop("time")) - datetime.fromtimestamp(0, UTC)
             found = by_key[*(row[tag] for tag in _TOLD_BY), since_epoch // timedelta(microseconds=1)]
-            assert {key for key, value in found.items() if value is not None} <= {*row, "time"}
+            assert {key for key, value in found.items() if value is not None} <= {*row, "time", "is_total"}
+            assert found["is_total"] == ({row["generator"], row["job"]} <= {"", "total"})
             for column, cell in row.items():
                 assert _same(cell, found.get(column)), (table, column, cell, found.get(column))
     for table, measurement in (("telemetry", "ssdlab_telemetry"), ("histograms", "ssdlab_histogram")):
