@@ -15,8 +15,14 @@ LISTS = ["x", "y", "note", "load", "low", "high"]
 
 # The pixels that a letter takes, on the wide side.
 _TITLE_LETTER, _LETTER = 9, 5.6
+# A date, and below it the time of day unless that is midnight. Vega's own labels can be as little as ":20".
+_DATE_AND_TIME = (
+    "split(utcFormat(datum.value, '%Y-%m-%d' + "
+    "(time(datum.value) % 60000 ? ' %H:%M:%S' : time(datum.value) % 86400000 ? ' %H:%M' : '')), ' ')"
+)
 _CONFIG = {
-    "font": "Liberation Sans, Arial, Helvetica, sans-serif",
+    # An exported chart is laid out for the first of these. The others have the same widths, so its words fit in each.
+    "font": "Liberation Sans, Arial, Helvetica, Arimo, Nimbus Sans, FreeSans, sans-serif",
     "view": {"stroke": None},
     "mark": {"aria": False},
     "axis": {
@@ -71,7 +77,7 @@ def channel(field: str, axis: Axis, rows: list[Spec]) -> Spec:
             "type": "temporal",
             "title": axis.title,
             "scale": {"type": "utc"},
-            "axis": {"tickCount": 6},
+            "axis": {"tickCount": 6, "labelExpr": _DATE_AND_TIME, "labelSeparation": 8},
         }
     scale: Spec = (
         {"type": "log", "nice": False, "padding": 10} if axis.kind == "log" else {"zero": axis.kind == "linear"}

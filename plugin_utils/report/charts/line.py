@@ -61,7 +61,7 @@ def lines(
     shapes = by_series([looks.shape(curve, theme) for curve in by_label.values()])
     spec = {
         "height": theme.height,
-        "transform": [{"flatten": LISTS}, {"window": [{"op": "row_number", "as": "order"}]}],
+        "transform": [{"flatten": LISTS}, *_as_dates(x), {"window": [{"op": "row_number", "as": "order"}]}],
         "encoding": {
             "x": channel("x", x, rows),
             "y": channel("y", y, rows),
@@ -70,7 +70,7 @@ def lines(
         "layer": [
             *_ranges(rows),
             line,
-            *(_markers(rows, shapes) if is_marked else []),
+            *(_markers(rows, shapes) if is_marked else _lone_points(rows)),
             *_loads(rows),
             *_events(events or {}),
         ],
@@ -82,13 +82,39 @@ def lines(
     return [Chart(title, "lines", headings, framed(spec, title, (*of_bands, *full)), rows, (*of_bands, *brief), key)]
 
 
+def _as_dates(x: Axis) -> list[Spec]:
+    """Vega-Lite parses the dates of a field that is in its data, but not those that come out of a `flatten`."""
+    return [{"calculate": "toDate(datum.x)", "as": "x"}] if x.kind == "time" else []
+
+
 def _ranges(rows: list[Spec]) -> list[Spec]:
+    """Shade each curve's range. A shade at one place would have no width, so that is a line."""
     area = {
         "transform": [{"filter": "isValid(datum.low)"}],
         "mark": {"type": "area", "opacity": 0.22, "orient": "vertical"},
         "encoding": {"y": {"field": "low"}, "y2": {"field": "high"}, "detail": {"field": "line"}},
     }
-    return [area] if any(row["low"] for row in rows) else []
+    single = [row["line"] for row in rows if len(row["low"]) == 1]
+    rule = {
+        "transform": [{"filter": {"field": "line", "oneOf": single}}],
+        "mark": {"type": "rule", "opacity": 0.4, "strokeWidth": 3},
+        "encoding": {"y": {"field": "low"}, "y2": {"field": "high"}},
+    }
+    return [*([area] if any(row["low"] for row in rows) else []), *([rule] if single else [])]
+
+
+def _lone_points(rows: list[Spec]) -> list[Spec]:
+    """Mark the points that no line joins to a neighbour. A 0 becomes a gap if the reader chooses the log scale."""
+    if all(len(row["y"]) > 1 and all(row["y"]) for row in rows):
+        return []
+    neighbours = [{"op": "lag", "field": "y", "as": "before"}, {"op": "lead", "field": "y", "as": "after"}]
+    is_alone = "isValid(datum.y) && !isValid(datum.before) && !isValid(datum.after)"
+    return [
+        {
+            "transform": [{"window": neighbours, "groupby": ["line"]}, {"filter": is_alone}],
+            "mark": {"type": "point", "opacity": 1, "filled": True, "size": 20},
+        }
+    ]
 
 
 def _markers(rows: list[Spec], shapes: Spec) -> list[Spec]:
