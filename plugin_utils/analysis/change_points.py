@@ -15,6 +15,8 @@ from typing import NamedTuple
 FEWEST_VALUES = 5
 # One run alone is an accident, and not a level.
 _SHORTEST_LEVEL = 2
+# A run is at a level if it has come this share of the way from the other.
+_CLEAR_SHARE = 0.7
 _LEAST_CHANGE = 0.02
 _LEAST_NOISE = 1e-4
 # A short dip hardly shows in the mean of a long series, so each stretch of this length is also searched by itself.
@@ -50,17 +52,24 @@ def find(values: Sequence[float]) -> list[Change]:
 
 
 def _without_spikes(logs: list[float], noise: float) -> list[float]:
-    """Replace each value that lies far beyond both of its neighbours. At an end, the next two stand for those."""
-    padded = [logs[2], *logs, logs[-3]]
-    middles = (sorted(three)[1] for three in zip(padded, padded[1:], padded[2:], strict=False))
-    return [
-        one if abs(one - middle) <= _SPIKE_DEVIATIONS * noise else middle
-        for one, middle in zip(logs, middles, strict=True)
-    ]
+    """Replace each value that lies far beyond both of its neighbours. At an end, the next two stand for those.
+
+    Between neighbours at one level it becomes their mean, since a copy of one would count that run twice.
+    """
+    padded, far = [logs[2], *logs, logs[-3]], _SPIKE_DEVIATIONS * noise
+    found = []
+    for before, one, after in zip(padded, logs, padded[2:], strict=False):
+        middle = sorted((before, one, after))[1]
+        if abs(one - middle) <= far:
+            found.append(one)
+        else:
+            found.append((before + after) / 2 if abs(after - before) <= far else middle)
+    return found
 
 
 class _Series:
     def __init__(self, values: list[float]) -> None:
+        self._values = values
         self._sums = [0.0, *itertools.accumulate(values)]
         self._squares = math.fsum(value * value for value in values)
 
@@ -92,6 +101,19 @@ class _Series:
             return []
         return [*self.splits(start, at, least_gain), at, *self.splits(at, end, least_gain)]
 
+    def _parts_two_levels(self, start: int, at: int, end: int) -> bool:
+        """Tell whether the means are far enough apart, and each has enough values that are clearly on its side.
+
+        One bad run moves the mean of a short stretch, although its neighbours are at the old level.
+        """
+        before, after = self.mean(start, at), self.mean(at, end)
+        if abs(math.expm1(after - before)) < _LEAST_CHANGE:
+            return False
+        shares = [(value - before) / (after - before) for value in self._values[start:end]]
+        earlier = sum(share < 1 - _CLEAR_SHARE for share in shares[: at - start])
+        later = sum(share > _CLEAR_SHARE for share in shares[at - start :])
+        return min(earlier, later) >= _SHORTEST_LEVEL
+
     def pruned(self, ends: list[int]) -> list[int]:
         """Take back the weakest split until all that remain are significant and large enough."""
         count = ends[-1]
@@ -105,7 +127,7 @@ class _Series:
             weak = [
                 (self._gain(start, at, end), at)
                 for start, at, end in zip(ends, ends[1:], ends[2:], strict=False)
-                if self._gain(start, at, end) < needed or abs(self.mean(start, at) - self.mean(at, end)) < _LEAST_CHANGE
+                if self._gain(start, at, end) < needed or not self._parts_two_levels(start, at, end)
             ]
             if not weak:
                 break

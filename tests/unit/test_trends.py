@@ -1,5 +1,6 @@
 """Change points, trends, rolling baselines and rivals, on constructed runs."""
 
+import itertools
 import json
 import random
 
@@ -7,7 +8,7 @@ import pytest
 
 from ansible_collections.ssd.lab.plugins.plugin_utils.analysis import change_points
 from ansible_collections.ssd.lab.plugins.plugin_utils.report import build
-from support import chart_sources, read_manifest
+from support import REPO, chart_sources, read_manifest
 from support.constructed import NIGHTLY, Drive, construct, night
 
 
@@ -23,8 +24,10 @@ def test_a_simulation_of_thirty_runs():
         placed += len(found) == 1 and abs(found[0].index_after - first) <= 1
         alarms += bool(change_points.find(noisy(draw, [1] * 30)))
     print(f"of 2,000 steps {placed} were placed within one run, and of 2,000 flat series {alarms} had a change")
-    assert placed >= 1800
-    assert alarms < 100
+    manual = " ".join((REPO / "docs/ci.md").read_text().split())
+    assert f"placed within one run {placed:,} times; of 2,000 flat series, {alarms} were wrongly given" in manual
+    assert placed >= 1934
+    assert alarms <= 3
 
 
 @pytest.mark.parametrize(
@@ -40,6 +43,41 @@ def test_a_simulation_of_thirty_runs():
 )
 def test_shapes(levels, expected):
     assert [one.index_after for one in change_points.find(noisy(random.Random(2), levels))] == expected
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([100, 100, 100, 90, 90], [3]),
+        ([100, 100, 90, 90, 90], [2]),
+        ([100, 100, 90, 90], []),
+        ([100] * 9 + [50], []),
+        ([50] + [100] * 9, []),
+        ([100] * 8 + [50] + [100], []),
+        ([100] + [50] + [100] * 8, []),
+        ([100] * 5 + [50] + [100] * 5, []),
+        ([100] * 5 + [50] * 2 + [100] * 5, [5, 7]),
+        ([100] * 10 + [102.01] * 10, [10]),
+        ([100] * 10 + [97.99] * 10, [10]),
+        ([100] * 10 + [101.9] * 10, []),
+        ([100] * 10 + [98.1] * 10, []),
+    ],
+)
+def test_a_change_takes_five_runs_two_at_each_level_and_two_percent(values, expected):
+    assert [one.index_after for one in change_points.find(values)] == expected
+
+
+@pytest.mark.parametrize(("count", "most"), [(5, 20), (8, 20), (12, 20), (30, 10)])
+def test_a_single_bad_night_is_no_change_wherever_it_lies(count, most):
+    """Noise alone gives a change to up to 1 in 100 short series. With a bad night, that must still hold."""
+    draw, flat, with_a_bad_night = random.Random(4), 0, 0
+    for number in range(2000):
+        values = noisy(draw, [1] * count)
+        flat += bool(change_points.find(values))
+        values[number % count] *= draw.choice((0.5, 0.8, 0.9))
+        with_a_bad_night += bool(change_points.find(values))
+    print(f"of 2,000 series of {count}, {flat} had a change, and {with_a_bad_night} with one bad night")
+    assert max(flat, with_a_bad_night) <= most
 
 
 def test_a_trend_names_the_first_run_and_what_else_changed_and_reads_no_intervals(tmp_path, ssdlab):
@@ -63,6 +101,9 @@ def test_a_trend_names_the_first_run_and_what_else_changed_and_reads_no_interval
     }
     change = next(one for one in changes if one["metric"] == "iops")
     assert change["change"] == pytest.approx(-0.06, abs=0.01)
+    assert (change["before"], change["after"]) == pytest.approx((100_000, 94_000), rel=0.01)
+    assert change["change"] == pytest.approx(change["after"] / change["before"] - 1, abs=1e-4)
+    assert {(one["device"], one["load"]) for one in changes} == {("drive", "16T/16Q write"), ("drive", "16T/16Q read")}
     assert change["also_changed"] == ['the firmware was "1.0" and is "<2.0>"', 'the tag build was "5" and is "6"']
     (tmp_path / "trend.html").rename(tmp_path / "report.html")
     marks = [
@@ -70,6 +111,42 @@ def test_a_trend_names_the_first_run_and_what_else_changed_and_reads_no_interval
     ]
     assert marks[0] == [{"x": "2023-11-20T22:13:20.000Z", "text": "firmware <2.0>, build 6"}]
     assert "It takes 5 to find a change" in ssdlab("trend", "night-0", "latest")[1]
+
+
+def test_a_trend_selects_its_runs_and_figures_and_shows_the_spread_of_repeats(tmp_path, ssdlab):
+    for day in range(4):
+        levels = itertools.cycle([99_000, 99_000, 99_000, 101_000, 101_000, 101_000])
+        drive = Drive(level=lambda _, levels=levels: next(levels))
+        run = night(
+            tmp_path, day, drive, repeats=2, name="other" if day == 3 else "nightly", tags={"rack": str(day > 1)}
+        )
+        with run.editing() as manifest:
+            manifest.hosts["rig1"].platform["kernel"] = "6.1" if day else "5.10"
+            manifest.tests[0].conditions.update(driver="nvme", driver_version="2" if day == 3 else "1")
+
+    def charts(*options):
+        assert ssdlab("trend", "--output", "report.html", *options)[0] == 0
+        return list(map(json.loads, chart_sources(tmp_path)))
+
+    def days(*options):
+        return [time[8:10] for time in charts(*options)[0]["rows"][0]["x"]]
+
+    assert days() == ["14", "15", "16", "17"]
+    assert days("--campaign", "nightly") == ["14", "15", "16"]
+    assert days("--since", "2023-11-16") == ["16", "17"]
+    assert days("night-3", "night-0") == ["14", "17"]
+    for options, figures in {(): ["throughput", "99% latency"], ("--metric", "max"): ["maximum latency"]}.items():
+        assert [" ".join(chart["spec"]["title"]["text"]) for chart in charts(*options)] == [
+            f"stock, 4k, 16T/16Q {side}: {figure} over time" for side in ("write", "read") for figure in figures
+        ]
+    first = charts()[0]
+    assert [first["rows"][0][name] for name in ("low", "y", "high")] == [[99_000] * 4, [100_000] * 4, [101_000] * 4]
+    events = first["spec"]["layer"][-1]["data"]["values"]
+    assert [(one["x"][8:10], one["text"]) for one in events] == [
+        ("15", "kernel 6.1"),
+        ("16", "rack True"),
+        ("17", "driver nvme 2"),
+    ]
 
 
 def test_a_rolling_baseline_is_the_last_comparable_runs_that_passed(tmp_path, ssdlab):
