@@ -7,7 +7,7 @@ export PYTHONWARNINGS := ignore:DSA is deprecated
 
 HOST_CODE := ansible_collections.ssd.lab.plugins.module_utils
 
-.PHONY: review plan discover dist setup setup-windows setup-dev setup-rigs setup-guest setup-wine setup-influxdb2 lint test test-rigs test-all coverage bench
+.PHONY: review plan discover dist setup setup-windows setup-dev setup-rigs setup-guest setup-wine setup-influxdb2 lint test test-slow test-generated test-rigs test-all coverage bench
 
 ## Run a campaign. Arguments for ansible-playbook go in ARGS: make review ARGS="-i my-lab -e lab_campaign=storagereview"
 review: setup
@@ -74,9 +74,19 @@ TIMED = $(PYTEST) --reruns 2
 
 ## The linters, and the tests on this machine. Most of them wait for fio, so three workers share two cores.
 test: lint setup-rigs
-	$(PYTEST) -n 3 --dist worksteal -m "not throttled and not alone"
+	$(PYTEST) -n 3 --dist worksteal -m "not throttled and not alone and not slow"
 	$(TIMED) -n 2 --dist worksteal -m throttled
 	$(TIMED) -m alone
+
+## Whole playbooks that are killed, stopped and resumed, the guides, and a few generated campaigns.
+test-slow: setup-dev setup-rigs
+	$(PYTEST) -n 3 --dist worksteal -m slow
+
+SEEDS := 0:600
+
+## Many generated campaigns. For others: make test-generated SEEDS=600:1200
+test-generated: setup-dev setup-rigs
+	$(PYTEST) -q -n 3 tests/integration/test_generated.py --seeds $(SEEDS)
 
 ## The tests of Windows hosts under Wine, and those on emulated drives. Each of two workers has its own host.
 test-rigs: setup-dev setup-rigs setup-guest setup-wine
@@ -84,13 +94,13 @@ test-rigs: setup-dev setup-rigs setup-guest setup-wine
 	$(TIMED) tests/windows -m alone
 	$(PYTEST) -n 2 --dist loadfile --no-loadscope-reorder tests/guest
 
-## Both, with the tests marked `long`, which CI has no time for.
+## All that CI runs, with the tests marked `long`, which CI has no time for.
 test-all: BRIEF :=
-test-all: setup-influxdb2 test test-rigs
+test-all: setup-influxdb2 test test-slow test-rigs
 
 ## Which lines the tests of `make test` reach. Ansible's workers and the runner's zipapp are not followed.
 coverage: setup-dev setup-rigs
-	$(PYTEST) -n 3 --dist worksteal -m "not throttled and not alone" --cov --cov-report=term-missing:skip-covered
+	$(PYTEST) -n 3 --dist worksteal -m "not throttled and not alone and not slow" --cov --cov-report=term-missing:skip-covered
 
 ## Measure the lab itself, as root on an idle machine. For one part: make bench ARGS="--only handover --repeats 1"
 bench: setup-dev setup-rigs

@@ -21,7 +21,7 @@ pytest.register_assert_rewrite("support.browser", "support.published", "support.
 def pytest_addoption(parser):
     parser.addoption("--trace-ios", type=int, default=400_000, help="the length of the trace whose memory is measured")
     parser.addoption("--brief", action="store_true", help="leave out the tests that are marked `long`")
-    parser.addoption("--seeds", default="0:30", help="the generated campaigns, as a range of seeds")
+    parser.addoption("--seeds", default="0:20", help="the generated campaigns, as a range of seeds")
 
 
 def pytest_generate_tests(metafunc):

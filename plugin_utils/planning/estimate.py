@@ -122,7 +122,9 @@ def _of_sized_job(planned: PlannedJob, job: Job, recipe: Recipe) -> Estimate:
         return Estimate(job_file_bytes=written, untimed_job_files=is_untimed, untimed_bytes=moved * is_untimed)
     if planned.amount:
         return Estimate(graded_bytes=written, untimed_bytes=moved)
-    return Estimate(fill_bytes=written, untimed_bytes=moved)
+    # A fill is stated in whole passes, although it ends at the last whole block.
+    filled = max(moved, planned.passes * recipe.layout.capacity)
+    return Estimate(fill_bytes=filled * planned.writes, untimed_bytes=filled)
 
 
 def most_written(planned: PlannedJob, job: Job, recipe: Recipe) -> int:

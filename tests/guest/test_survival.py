@@ -1,14 +1,10 @@
 """A reboot, and drives that go away or fail, compared with a run that met neither."""
 
-import pytest
-
 from rigs import wait_for
 from support import brief, read_manifest, read_table
 from support.bench import Bench
 from support.drives import PATHS, SAS, SATA, SOLO
 from support.undisturbed import assert_as_undisturbed
-
-pytestmark = pytest.mark.long
 
 LOAD = {"fill": False, "threads": [1], "fio_options": {"rate_iops": 20}}
 FIRST = brief(precondition={"duration": "1s", "max_duration": "1s", "interval": "500ms", "threads": 1}, **LOAD)

@@ -2,8 +2,12 @@
 
 import json
 
+import pytest
+
 import rigs
 from support import recorded
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_generated_campaign_holds(campaign_seed, tmp_path, record_property):

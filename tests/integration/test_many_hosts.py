@@ -81,7 +81,7 @@ def test_devices_run_in_turn_or_together_and_the_results_say_which(lab):
     assert "Together with" in (lab.run / "report.html").read_text()
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_changed_campaign_or_a_swapped_drive_is_refused_with_the_difference(lab, loop_device):
     lab.hosts["rig"] = lab.local_host(loop_device)
     lab.campaign(brief())
@@ -102,7 +102,7 @@ def test_a_changed_campaign_or_a_swapped_drive_is_refused_with_the_difference(la
 
 
 @pytest.mark.parametrize("is_alive_at_the_stop", [True, False], ids=["live", "orphaned"])
-@pytest.mark.long
+@pytest.mark.slow
 def test_stop_ends_a_run_and_keeps_its_data(lab, loop_device, is_alive_at_the_stop):
     lab.hosts["rig"] = lab.local_host(loop_device)
     lab.campaign(brief(**GENTLE), LONG, brief(workloads=["fileserver"]))

@@ -67,7 +67,7 @@ def test_max_written_stops_a_test_at_the_limit(bench, loop_device):
     assert (loop.counters(loop_device["path"])["writes"] - before) * 4096 == pytest.approx(8 * MIB, rel=0.25)
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_max_time_stops_the_running_test_and_starts_no_other(lab):
     swinging = {"duration": "1s", "max_duration": "10min", "interval": "200ms", "min_drive_writes": 1000}
     lab.campaign(

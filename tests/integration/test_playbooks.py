@@ -88,7 +88,11 @@ def test_bad_input_gives_one_message_and_touches_nothing(lab, spoil, message):
 
 @pytest.mark.parametrize(
     "playbook",
-    ["review", *(pytest.param(name, marks=pytest.mark.long) for name in ("provision", "prepare", "stop", "collect"))],
+    [
+        "review",
+        pytest.param("stop", marks=pytest.mark.slow),
+        *(pytest.param(name, marks=pytest.mark.long) for name in ("provision", "prepare", "collect")),
+    ],
 )
 def test_a_tag_that_no_task_has_runs_nothing(lab, playbook):
     lab.campaign(brief())

@@ -76,7 +76,7 @@ def test_a_drive_that_loses_its_capacity_as_an_unplugged_one_does_is_said_to_hav
 
     def unplug(bench):
         some_intervals(bench)
-        loop.empty(loop_device["path"])
+        loop.shrink(loop_device["path"], 0)
 
     bench.meanwhile = unplug
     (test,) = bench.run(brief(fill=False, precondition={**LONG, "max_duration": "60s"}, fio_options={"rate_iops": 10}))

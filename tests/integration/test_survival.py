@@ -20,6 +20,8 @@ from support.bench import Bench
 from support.playbooks import said
 from support.undisturbed import assert_as_undisturbed
 
+pytestmark = pytest.mark.slow
+
 GENTLE = {"fill": False, "fio_options": {"rate_iops": 500}}
 COMMANDS = {"erase": "*python*AnsiballZ_host_prepare_test.py*", "collect": "*' fetch '*02-*"}
 TESTS = (brief(**GENTLE), brief(workloads=["4k"], step="2s", **GENTLE))
@@ -117,7 +119,6 @@ def small_disk(folder, size):
 
 
 @pytest.mark.parametrize("stage", COMMANDS)
-@pytest.mark.long
 def test_the_controller_is_killed_at_a_command(lab, check, stage):
     reached = pause_at(lab, COMMANDS[stage])
     with lab.playing() as playbook:
@@ -146,7 +147,6 @@ def test_the_controller_is_killed_during_a_workload_and_the_run_is_named_to_whoe
     check()
 
 
-@pytest.mark.long
 def test_the_controller_is_killed_while_it_publishes(lab, check, database):
     reached = threading.Event()
     with holding_proxy(database["url"], reached) as url:
@@ -161,7 +161,6 @@ def test_the_controller_is_killed_while_it_publishes(lab, check, database):
 
 
 @pytest.mark.parametrize(("victim", "status"), [("runner", "interrupted"), ("fio", "failed")])
-@pytest.mark.long
 def test_a_process_on_the_host_is_killed(lab, check, victim, status):
     with lab.playing() as playbook:
         runner = lab.wait_for_io("02")
@@ -178,7 +177,6 @@ def test_a_process_on_the_host_is_killed(lab, check, victim, status):
     assert not [row for row in kept if row["status"] == "ok" or row["in_result"] == "true"]
 
 
-@pytest.mark.long
 def test_the_runner_dies_while_no_playbook_is_there(lab, check):
     with lab.playing() as playbook:
         runner = lab.wait_for_io("02")
@@ -188,7 +186,6 @@ def test_the_runner_dies_while_no_playbook_is_there(lab, check):
     check([1, 2])
 
 
-@pytest.mark.long
 def test_ssh_drops_for_a_while(lab, check, server):
     with lab.playing() as playbook:
         lab.wait_for_io("02")
@@ -199,7 +196,6 @@ def test_ssh_drops_for_a_while(lab, check, server):
     check()
 
 
-@pytest.mark.long
 def test_the_hosts_disk_fills_up(lab, check):
     with small_disk(lab.home / "work", "70m") as fill:
         with lab.playing() as playbook:
@@ -214,7 +210,6 @@ def test_the_hosts_disk_fills_up(lab, check):
     check([1, 2])
 
 
-@pytest.mark.long
 def test_the_controllers_disk_fills_up(lab, check):
     with small_disk(lab.run.parent, "20m") as fill:
         with lab.playing() as playbook:
@@ -227,7 +222,6 @@ def test_the_controllers_disk_fills_up(lab, check):
         check()
 
 
-@pytest.mark.long
 def test_influxdb_is_down_for_the_whole_run(lab, check):
     folder = lab.home / "influxdb"
     pid, settings = influxdb_rig.start(folder)

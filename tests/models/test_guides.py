@@ -16,7 +16,7 @@ from support import REPO, brief, read_manifest
 from support.playbooks import Lab, environment, finish
 from support.simulated import BRISK
 
-pytestmark = pytest.mark.long
+pytestmark = pytest.mark.slow
 
 BLOCK = re.compile(r"```(\w+)\n(.*?)```", re.DOTALL)
 SECONDS = {"duration": "1s", "max_duration": "1s", "interval": "200ms", "threads": 1}

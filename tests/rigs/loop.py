@@ -39,16 +39,16 @@ def detach(path, backing):
         subprocess.run([program("losetup"), "--detach", path], check=True)
 
 
-def empty(path):
+def shrink(path, size):
     """A write that is under way can extend the file again."""
     device = Path("/sys/block", Path(path).name)
 
-    def is_empty():
-        os.truncate((device / "loop/backing_file").read_text().strip(), 0)
+    def has_shrunk():
+        os.truncate((device / "loop/backing_file").read_text().strip(), size)
         subprocess.run([program("losetup"), "--set-capacity", path], check=True)
-        return (device / "size").read_text().strip() == "0"
+        return int((device / "size").read_text()) * 512 == size
 
-    wait_for(is_empty, "the loop device to be empty")
+    wait_for(has_shrunk, "the loop device to shrink")
 
 
 @contextmanager

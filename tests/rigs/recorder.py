@@ -59,12 +59,13 @@ def marking_fio(fio, recorders, script):
     """Return a path that runs the real fio, and marks the record of each of its targets when the runner releases it.
 
     The mark is the path of the step's job file. The release is a line on standard input, which waits for the mark.
+    bash unblocks the signal that the runner has blocked for fio, so it is blocked again.
     """
     marks = "; ".join(f'grep -qw {one.path} "$step" && echo "$step" >>{one.mark_file}' for one in recorders)
     script.write_text(f"""#!/bin/bash
 [[ "$*" == *--exec_prerun* ]] || exec {fio} "$@"
 step="$PWD/${{@: -1}}"
-exec {fio} "$@" < <(read -r line && {{ {marks}; echo; cat; }})
+exec env --block-signal=CHLD {fio} "$@" < <(read -r line && {{ {marks}; echo; cat; }})
 """)
     script.chmod(0o755)
     return str(script)

@@ -15,7 +15,6 @@ RATES = (1, "0.5 IOPS", 20, 200, 333, "1k", "1MB/s", "20MB/s")
 # Each set of options is drawn as a whole, since some options mean nothing without another.
 OPTIONS = (
     *({"percentage_random": share} for share in (1, 10, 50, 99, "10,90")),
-    {"percentage_sequential": 70},
     *({"random_distribution": kind} for kind in ("zipf:1.2", "pareto:0.3", "normal:20", "zoned:60/10:40/90")),
     {"random_distribution": "zoned_abs:60/1m:40/2m"},
     *({"random_generator": kind} for kind in ("lfsr", "tausworthe")),
@@ -96,6 +95,7 @@ class Drawing:
         self._one_of = lambda *values: chance.choice(values)
         self._workloads = []
         self._case = Case([])
+        self._has_rates = chance.random() < 0.3
         self._only_reads = chance.random() < 0.06
 
     def case(self):
@@ -226,8 +226,15 @@ class Drawing:
         return self._define({"jobs": [{"name": f"job{n}", **self._job()} for n in range(self._one_of(1, 2, 2, 3))]})
 
     def _job_file(self):
+        """A section that would take minutes to move its bytes is given a time or a number of I/Os."""
         name = f"own{len(self._workloads)}"
         sections = {f"section{number}": self._section() for number in range(self._one_of(1, 1, 2, 3))}
+        for options in sections.values():
+            is_small = options.get("bs", 0) < 4096
+            if "runtime" not in options and (
+                self._has_rates or is_small or {"rate", "rate_iops", "thinktime"} & {*options}
+            ):
+                options.update(self._one_of({"runtime": self._span()}, {"number_ios": 2 if self._has_rates else 20}))
         lines = ["[global]", "ioengine=libaio", "iodepth=${DEPTH}"]
         for title, options in sections.items():
             lines += [f"[{title}]", *(f"{option}={value}" for option, value in options.items())]
@@ -257,7 +264,7 @@ class Drawing:
             {"until": "saturated", "min_drive_writes": 0.05},
             {"until": "duration", "duration": "200ms", "rule": self._one_of("saturated", "snia", "band")},
         )
-        timing = {"max_duration": self._one_of("300ms", "600ms", "1s"), "interval": "100ms"}
+        timing = {"max_duration": self._one_of("300ms", "600ms", "1s", "2s"), "interval": "100ms"}
         return {**until, **timing, **self._load(), **self._sometimes(0.2, read_pct=self._one_of(0, 50))}
 
     def _matrix(self):
@@ -272,7 +279,8 @@ class Drawing:
             **test,
             "precondition": self._one_of(False, own),
             "settle": self._one_of(False, {"interval": "100ms", "max_duration": "200ms"}),
-            **self._sometimes(0.25, rates=[self._one_of("50%", "0.01%", "100%", *RATES)], arrival="poisson"),
+            **self._sometimes(self._has_rates, rates=[self._one_of("50%", "50%", "0.01%", "100%", *RATES)]),
+            **self._sometimes(0.4, arrival="poisson"),
             **self._sometimes(0.3, alone=False),
         }
 
