@@ -66,12 +66,7 @@ def pytest_runtest_call():
 @pytest.fixture(params=["system", pytest.param("newest", marks=pytest.mark.long)])
 def fio(request):
     """The system's fio, and conda-forge's."""
-    if request.param == "system":
-        return rigs.program("fio")
-    newest = rigs.CACHE / "fio-newest/bin/fio"
-    if not newest.exists():
-        raise rigs.UnavailableError("conda-forge's fio is not installed; `make test` does that with micromamba")
-    return str(newest)
+    return rigs.program("fio") if request.param == "system" else rigs.newest_fio()
 
 
 @pytest.fixture

@@ -72,7 +72,7 @@ def erase_all(
         results.append(Erasure(access.entry.name, device.path, method.name, method.is_purge, done_on=method.done_on))
     for index, access in enumerate([] if dry_run else accesses):
         with guard.blaming(access.entry):
-            test, why_not = history.reusable(access.entry, caller, request.keep) if request.keep else (None, None)
+            test, why_not = history.reusable(access.entry, caller, request)
             if test:
                 results[index] = replace(results[index], method=NONE, purge=False, time=time.time(), reused=test)
                 continue

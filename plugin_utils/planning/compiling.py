@@ -190,6 +190,8 @@ class Recipe:
         }
         fixed = required.options(step, job, self.device.path, capacity, self.engine, seed, self.targets)
         job_file = render.job(self.loaded.templates[method.job_template or DEFAULT_TEMPLATE], name, fixed, context)
+        if job.trim:  # It has no buffers, and fio fails when it registers none.
+            job_file = job_file.without_option("fixedbufs")
         if job.replay:
             return render.with_logs(options.pinned(job_file, self.device.cpus), job.replay.files)
         if not job.rate and not (job.as_written and job.is_paced):

@@ -128,6 +128,17 @@ def test_a_sequential_step_that_goes_on_from_the_last_keeps_to_its_format(tmp_pa
     assert held_against_the_record(tmp_path, test, workloads=workloads)
 
 
+def test_a_job_that_trims_runs_although_fixed_buffers_are_asked_for(tmp_path):
+    workloads = [{"name": "own", "trim": True, "block_size": 65536, "fio_options": {"fixedbufs": 1}}]
+    test = {**UNPREPARED, "workloads": "own", "engine": "io_uring"}
+    assert held_against_the_record(tmp_path, test, workloads=workloads)
+
+
+def test_a_test_of_snia_can_have_a_volume(bench):
+    (test,) = bench.plan({"method": "snia-xsr", "volume": "jbod"}).tests
+    assert (test.record.device, test.record.shortened) == ("jbod", False)
+
+
 def test_a_trace_of_reads_is_replayed_on_a_read_only_drive(tmp_path):
     trace = "fio version 2 iolog\nx add\nx open\nx read 0 4096\nx read 8192 4096\n"
     test = {"method": "replay", "traces": "reads.iolog", "queue_depths": 1}

@@ -26,6 +26,8 @@ from support.bench import Bench
 from support.browser import opened, wait_until_drawn
 from support.constructed import NIGHTLY, Drive, construct, night
 
+pytestmark = pytest.mark.slow
+
 SOURCE = Path(report.__file__).parent
 DEMAND = {"threads": [2, 1], "queue_depths": [4, 1], "max_rounds": 5}
 SNIA = [

@@ -8,6 +8,8 @@ import pytest
 from support import REPO, brief, read_manifest, read_table
 from support.playbooks import TOOLS, finish, said
 
+pytestmark = pytest.mark.slow
+
 ONLY_BEGIN = {"roles": [{"role": "ssd.lab.plan", "plan_start": True}]}
 
 

@@ -21,6 +21,13 @@ def program(name, *folders):
     return found
 
 
+def newest_fio():
+    newest = CACHE / "fio-newest/bin/fio"
+    if not newest.exists():
+        raise UnavailableError("conda-forge's fio is not installed; `make test` does that with micromamba")
+    return str(newest)
+
+
 def need_root(purpose):
     if os.geteuid() != 0:
         raise UnavailableError(f"{purpose} needs root")

@@ -51,7 +51,16 @@ OPTIONS = (
     {"iomem_align": "4k", "clocksource": "clock_gettime"},
     {"percentile_list": "50:99", "description": "any text", "max_latency": "60s"},
     {"fixedbufs": 1, "registerfiles": 1},
-    {"nonvectored": 1},
+    {"nonvectored": 1, "force_async": 2},
+    {"sqthread_poll": 1, "sqthread_poll_cpu": 0, "registerfiles": 1},
+    {"userspace_reap": 1},
+    {"cmdprio_percentage": 50, "cmdprio_class": 2, "cmdprio": 3},
+    {"cpumask": 1, "mem_align": "4k"},
+    {"write_hint": "short"},
+    {"dedupe_percentage": 30, "dedupe_mode": "working_set", "dedupe_working_set_percentage": 5},
+    {"thinktime": "5ms", "thinktime_blocks_type": "issue", "thinktime_iotime": "20ms"},
+    {"write_iolog": "io"},
+    {"write_lat_log": "io", "log_avg_msec": 20, "log_max_value": 1, "log_prio": 1, "log_entries": 2048},
 )
 TEMPLATE = """[{{ name }}]
 {% for option, value in {**required, **options}.items() %}
@@ -142,7 +151,8 @@ class Drawing:
         if self._only_reads or self._chance.random() < 0.3:
             return {"name": f"whole{number}"}
         capacities = ({"capacity": amount} for amount in ("50%", "50%", "80%", "33.3%", "99.9%", "7MB", 5 * MIB + 512))
-        size = self._one_of(*capacities, {"overprovisioning": "55%"})
+        has_raw = all("raw_capacity" in drive.entry for drive in self._case.drives)
+        size = self._one_of(*capacities, *[{"overprovisioning": "55%"}] * has_raw)
         return {"name": f"part{number}", **size, **self._sometimes(0.03, sector_size=512, protection=False)}
 
     def _settings(self, share):

@@ -1,4 +1,4 @@
-"""The generator of campaigns draws from the whole schema. A new key fails here until it is drawn, or left out by name."""
+"""The generator draws from the whole schema. A new key fails here until it is drawn, or is left out by name."""
 
 import itertools
 import json
@@ -13,13 +13,8 @@ from support import REPO, generated
 NEED_OTHER_RIGS = {"drivers", "preset", "power_state", "max_temperature", "chunk", "file_size", "filesystem", "files"}
 # These say how to judge, what to install, and how to read a trace.
 NOT_OF_THE_LOAD = {"Gate", "DriverItem", "WindowsDriver", "SourceItem", "TraceFile", "TableLayout"}
-# These need what not every host has, such as polled queues, NUMA nodes or a newer fio.
-OPTIONS_LEFT_OUT = """
-    hipri sqthread_poll sqthread_poll_cpu force_async nowait userspace_reap cmdprio cmdprio_class cmdprio_percentage
-    cpumask numa_cpu_nodes numa_mem_policy write_hint mem_align percentage_sequential dedupe_mode
-    dedupe_working_set_percentage thinktime_blocks_type thinktime_iotime write_iolog log_entries log_max_value log_prio
-    log_window_value
-"""
+# These need a drive that polls or never blocks, or NUMA nodes. Most versions of fio refuse the last two.
+OPTIONS_LEFT_OUT = {"hipri", "nowait", "numa_cpu_nodes", "numa_mem_policy", "percentage_sequential", "log_window_value"}
 
 
 @pytest.fixture(scope="module")
@@ -45,4 +40,4 @@ def test_every_key_of_a_campaign_is_drawn(campaigns):
 
 
 def test_every_allowed_option_is_drawn():
-    assert options.ALLOWED - keys_in(list(generated.OPTIONS)) == set(OPTIONS_LEFT_OUT.split())
+    assert options.ALLOWED - keys_in(list(generated.OPTIONS)) == OPTIONS_LEFT_OUT

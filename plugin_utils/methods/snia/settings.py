@@ -45,9 +45,11 @@ def is_shorter(given: Method, specified: Method) -> bool:
 def _pairs(given: BaseModel, specified: BaseModel, prefix: str = "") -> Iterator[tuple[str, str, Any, Any]]:
     for key in type(given).model_fields:
         value, usual = getattr(given, key), getattr(specified, key)
+        if key in _NOT_COMPARED:
+            continue
         if isinstance(value, BaseModel):
             yield from _pairs(value, usual, f"{key}.")
-        elif key not in _NOT_COMPARED:
+        else:
             yield prefix + key, key, value, usual
 
 
