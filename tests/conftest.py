@@ -29,14 +29,15 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("campaign_seed", range(*map(int, metafunc.config.getoption("--seeds").split(":"))))
 
 
-def pytest_terminal_summary(terminalreporter):
-    """Say how many generated campaigns were run, since one that is refused passes too."""
-    passed = terminalreporter.stats.get("passed", [])
-    outcomes = Counter(value for report in passed for name, value in report.user_properties if name == "campaign")
-    if outcomes:
-        terminalreporter.line(
-            f"Generated campaigns: {', '.join(f'{count} {words}' for words, count in outcomes.items())}"
-        )
+def pytest_sessionfinish(session):
+    """A generated campaign that is refused passes too. So say how many were, and fail if that is a third of them."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    passed = reporter.stats.get("passed", []) if reporter else []
+    ran = Counter(value for report in passed for name, value in report.user_properties if name == "campaign ran")
+    if ran:
+        reporter.line(f"\nGenerated campaigns: {ran[True]} ran, and {ran[False]} were refused while planning")
+    if ran[False] > max(3, ran[True] / 2) and not hasattr(session.config, "workerinput"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
 def pytest_collection_modifyitems(config, items):

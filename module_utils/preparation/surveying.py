@@ -110,10 +110,13 @@ def _confirm_ended(access: Access) -> None:
         if not (earlier := unfinished.find(disk.device)):
             return
         asked = next((other for other in block.siblings(disk) if other.device.namespace == earlier.namespace), disk)
-        now = waiting.poll(lambda: asked, earlier.work, choice.drive(access).progress)
+        drive = choice.drive(access)
+        now = waiting.poll(lambda: asked, earlier.work, drive.progress)
         if now.running and now.share is None:
-            raise earlier.refusal("it is not ready for I/O; wait until it is, and try again")
+            raise earlier.refusal(f"it is not ready for I/O; wait until it is, and try again. {waiting.REVIVAL}")
         waiting.refuse_if_running(earlier.work, now)
+        if problem := drive.aftermath(asked, earlier.work, now):
+            raise LabError(f"an earlier {earlier.work} has ended, but {problem}")
         # The work may have changed the capacity or the sectors.
         for path in asked.paths:
             block.native.rescan(path)

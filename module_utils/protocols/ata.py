@@ -88,6 +88,11 @@ class AtaDrive(PlainDrive):
         # A reset breaks off a secure erase. It can leave the drive locked, and reads would then fail for good.
         return Progress(running=False) if "locked" in (_security(disk.device.path) or ()) else None
 
+    def aftermath(self, disk: Disk, work: str, ended: Progress) -> str | None:
+        if work != SECURE_ERASE:
+            return super().aftermath(disk, work, ended)
+        return _obstacle((_security(disk.device.path) or set()) - {"frozen"}, disk.device.path)
+
     def _erase_securely(self, method: str) -> None:
         with self.access.claimed() as claim:
             path = claim.device.path
@@ -97,6 +102,10 @@ class AtaDrive(PlainDrive):
                 _with_password("--security-set-pass", path)
                 with self._at_work(SECURE_ERASE, claim.device):
                     _with_password(_ERASE_OPTIONS[method], path, self.access.limits.timeout_s)
+            except LabError as error:
+                if unfinished.find(claim.device):
+                    raise LabError(f"{error}. Until then, {_obstacle({'enabled'}, path)}") from None
+                raise
             finally:
                 if not unfinished.find(claim.device):
                     _remove_password(path)

@@ -36,6 +36,10 @@ class Drive(ABC):
         """Ask the drive how far that kind of work has come, and change nothing. Return None if it does not tell."""
         return None
 
+    def aftermath(self, disk: Disk, work: str, ended: Progress) -> str | None:
+        """Say what the user has to mend after work whose end ssdlab did not wait for, or return None."""
+        return f"it failed. {waiting.REVIVAL}" if ended.has_failed and not block.native.is_readable(disk) else None
+
     def erased_span(self, method: str) -> int:
         return self.access.disk().device.capacity
 

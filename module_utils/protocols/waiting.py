@@ -18,6 +18,12 @@ from ..schema.errors import LabError
 from ..system.tools import ToolError
 from .access import Access
 
+# ssdlab cannot do this itself, since it proves each erase with markers that it writes first.
+REVIVAL = (
+    "A drive whose sanitize or format has failed takes no I/O until another succeeds. Send one with hdparm, "
+    "sg_sanitize, sg_format or nvme-cli, and ssdlab will take the drive again"
+)
+
 _LONGEST_POLL_S = 5.0
 
 

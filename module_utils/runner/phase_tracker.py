@@ -48,7 +48,9 @@ class PhaseTracker:
         """Take in the point of a step that has no rule, in case this rule refers to its phase."""
         if phase == self._stop_rule.graded_in and isinstance(self._saturation, FastSaturationTracker):
             self.graded_s += seconds
-            self._saturation.take_fresh(figures["iops"] or 0.0, is_whole=seconds < (step.jobs[0].most_s or math.inf))
+            # fio's times are whole milliseconds.
+            is_whole = seconds + 0.0005 < (step.jobs[0].most_s or math.inf)
+            self._saturation.take_fresh(figures["iops"] or 0.0, is_whole=is_whole)
 
     def take_interval(self, figures: Figures, seconds: float, tolerance_s: float) -> int | None:
         """Return the number of the value that the interval gave, if it gave one."""

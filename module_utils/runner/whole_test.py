@@ -73,7 +73,9 @@ def _keep_outcome(record: list[Event], event: Event) -> None:
 
 def _note_if_saturated(spec: Spec, test: SaturatingTest, record: list[Event]) -> None:
     """Note the drive as reusable if the test saturated it, or if it was saturated before and proved steady."""
-    result = next(event.result for event in record if isinstance(event, Verdict))
+    result = next((event.result for event in record if isinstance(event, Verdict)), None)
+    if result is None:
+        return
     is_steady = all(variable.steady for variable in result.variables.values())
     saturation = result.saturation or (test.saturation if is_steady else None)
     if saturation and saturation.steady:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 
+from ...module_utils.schema.job_file import JobFile
 from ...module_utils.schema.spec import Job
 from . import fio_syntax, shaping
 from .steps import PlannedJob
@@ -13,6 +15,8 @@ from .steps import PlannedJob
 _DIRECTIONS = ("read", "write", "trim")
 # Earlier versions take a sync for a direction with a rate of its own, and divide by that rate.
 _FIRST_TO_PACE_SYNCS = (3, 42)
+# In earlier versions, a thread that the host holds up in its spin has a negative time left, and sleeps for good.
+_FIRST_TO_SPIN_SAFELY = (3, 36)
 
 
 def limit(job: Job, direction: str) -> float:
@@ -20,24 +24,35 @@ def limit(job: Job, direction: str) -> float:
     labels, options = job.labels, shaping.from_text(job.labels.load_options)
     read_share = (labels.read_pct or 0) / 100
     share = read_share if direction == "read" else 1 - read_share
-    limits = [(_rate(options, direction, job.mean_block_size) or math.inf) * labels.threads]
-    if labels.offered_iops:
-        limits.append(labels.offered_iops * share * job.mean_block_size)
-    pause_s = fio_syntax.seconds(options.get("thinktime", "0"), bare_unit="us")
-    if pause_s and "thinktime_iotime" not in options:
-        # A thread rests once so many I/Os have completed, and by then it has filled its queue again.
-        ios = fio_syntax.size(options.get("thinktime_blocks", "1")) + (labels.queue_depth or 1) - 1
-        limits.append(ios * labels.threads / pause_s * share * job.mean_block_size)
+    limits = [labels.offered_iops * share * job.mean_block_size if labels.offered_iops else math.inf]
+    # fio also takes spellings that ssdlab cannot read, and such a limit is not known.
+    with suppress(ValueError):
+        limits.append((_rate(options, direction, job.mean_block_size) or math.inf) * labels.threads)
+    with suppress(ValueError):
+        pause_s = fio_syntax.seconds(options.get("thinktime", "0"), bare_unit="us")
+        if pause_s and "thinktime_iotime" not in options:
+            # A thread rests once so many I/Os have completed, and by then it has filled its queue again.
+            ios = fio_syntax.size(options.get("thinktime_blocks", "1")) + (labels.queue_depth or 1) - 1
+            limits.append(ios * labels.threads / pause_s * share * job.mean_block_size)
     return min(limits)
 
 
 def _rate(options: Mapping[str, str], direction: str, size: float) -> float:
     """Return a thread's limit in bytes a second, or 0. The last value of a list holds for the directions after it."""
     for name, factor in (("rate", 1), ("rate_iops", size)):
-        values = options.get(name, "").split(",")
+        values = re.split("[,:-]", options.get(name, ""))
         if value := values[min(_DIRECTIONS.index(direction), len(values) - 1)].strip():
             return fio_syntax.size(value) * factor
     return 0
+
+
+def without_risky_spin(job_file: JobFile, fio_version: str | None) -> JobFile:
+    """Have a job sleep through all of its pauses, if its fio would hang on spinning through a part of them."""
+    return job_file.without_option("thinktime_spin") if _is_before(fio_version, _FIRST_TO_SPIN_SAFELY) else job_file
+
+
+def _is_before(version: str | None, first: tuple[int, int]) -> bool:
+    return version is not None and tuple(map(int, re.findall(r"\d+", version)[:2])) < first
 
 
 def check_poisson(options: Mapping[str, str], job: PlannedJob, fio_version: str | None) -> None:
@@ -50,7 +65,7 @@ def check_poisson(options: Mapping[str, str], job: PlannedJob, fio_version: str 
         if _rate(options, direction, least) < least:
             raise ValueError(f"fio crashes on Poisson arrivals unless each thread may do one {direction} a second")
     syncs = [name for name in ("fsync", "fdatasync") if used["write"] and options.get(name, "0") != "0"]
-    if syncs and fio_version and tuple(map(int, re.findall(r"\d+", fio_version)[:2])) < _FIRST_TO_PACE_SYNCS:
+    if syncs and _is_before(fio_version, _FIRST_TO_PACE_SYNCS):
         raise ValueError(
             f"fio {fio_version} crashes on Poisson arrivals with {syncs[0]}; use even arrivals, "
             "`sync: o_dsync`, or fio 3.42 or later"

@@ -92,9 +92,14 @@ def as_text(shaping: Mapping[str, str]) -> str | None:
 
 def from_text(text: str | None) -> dict[str, str]:
     """Return the options in a label `load_options`."""
-    return dict(option.partition("=")[::2] for option in text.split("; ")) if text else {}
+    return dict(_pairs(text))
 
 
 def limits_in(text: str | None) -> list[str]:
     """Return the options in a label `load_options` that limit the rate."""
-    return [option for option in (text or "").split("; ") if option.partition("=")[0] in _LIMITS]
+    return [f"{name}={value}" for name, value in _pairs(text) if name in _LIMITS]
+
+
+def _pairs(text: str | None) -> list[tuple[str, str]]:
+    """The label of several jobs can have an option twice."""
+    return [option.partition("=")[::2] for option in text.split("; ")] if text else []

@@ -225,7 +225,7 @@ def fit(step: PlannedStep, layout: Layout, *, round_up: bool) -> PlannedStep:
 
 
 def with_ramp_that_ends(step: PlannedStep, capacity: int) -> PlannedStep:
-    """Leave out the ramp of a step in which a job may be over before the ramp is, since it would have no figures."""
+    """Leave out the ramp of a step in which a job may be over before the ramp is, since fio would time no I/O."""
     for job in step.jobs:
         fastest = min(_MOST_BYTES_PER_S, job.threads * job.queue_depth * job.mean_size / _LEAST_LATENCY_S)
         if job.as_written and not job.as_written.is_time_based and job.sized_bytes(capacity) < fastest * step.ramp_s:

@@ -53,4 +53,7 @@ def preparations(manifest: Manifest, test: TestRecord) -> Iterator[tuple[Entry, 
         request = replace(request, keep=test.layout, preconditioning=reuse.asked(recipes.of(manifest, [test])[0]))
     for member in test.prepared:
         device = manifest.device_of(test, member.name)
-        yield device.entry, request, format_for(wanted, method, device.survey).wanted()
+        # A drive that was planned to be discarded gets no purge that the plan did not name, which could take hours.
+        is_discarded = member.planned_erase.name == "discard" and test.driver is None
+        own = replace(request, method="discard") if is_discarded else request
+        yield device.entry, own, format_for(wanted, method, device.survey).wanted()

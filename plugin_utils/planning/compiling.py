@@ -190,6 +190,7 @@ class Recipe:
         }
         fixed = required.options(step, job, self.device.path, capacity, self.engine, seed, self.targets)
         job_file = render.job(self.loaded.templates[method.job_template or DEFAULT_TEMPLATE], name, fixed, context)
+        job_file = rates.without_risky_spin(job_file, self.fio_version)
         if job.trim:  # It has no buffers, and fio fails when it registers none.
             job_file = job_file.without_option("fixedbufs")
         if job.replay:

@@ -56,10 +56,6 @@ class Estimate:
     def time(self) -> PhaseCost:
         return PhaseCost(shortest_s=self.shortest_s, longest_s=self.longest_s, untimed_bytes=self.untimed_bytes)
 
-    @property
-    def sized_bytes(self) -> int:
-        return self.fill_bytes + self.graded_bytes + self.job_file_bytes + self.replayed_bytes
-
     def step_count(self) -> str:
         return " to ".join(dict.fromkeys(f"{count:,}" for count in (self.fewest_steps, self.most_steps)))
 

@@ -23,7 +23,7 @@ def asked(recipe: Recipe) -> Preconditioning | None:
         return None
     fresh, passes = replace(recipe, is_reused=False) if recipe.is_reused else recipe, 0
     for planned, phase in zip(fresh.planned(), fresh.compiled(), strict=True):
-        if phase.name == precondition.PHASE and (rule := phase.stop_rule):
+        if phase.name == precondition.PHASE and (rule := phase.stop_rule) and not phase.steps[0].skip:
             writes = _way_of_writing(phase.steps[0], recipe)
             return Preconditioning(passes, writes, rule.min_drive_writes or 0, rule.fast_drive_writes, rule.after_s)
         if any(step.measured for step in planned.steps):
@@ -43,7 +43,10 @@ def left(recipe: Recipe) -> Preconditioning | None:
 
 
 def _way_of_writing(step: Step, recipe: Recipe) -> dict[str, str]:
-    """Return what decides the state in which a step leaves the flash, by the words that messages use for it."""
+    """Return what decides the state in which a step leaves the flash, by the words that messages use for it.
+
+    This is stricter than the way of writing by which a matrix orders its loads, since no settling follows a change.
+    """
     labels = step.labels
     found = {
         "number of jobs": len(step.jobs),

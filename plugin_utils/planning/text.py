@@ -162,7 +162,7 @@ def _totals(plan: Plan) -> Iterator[str]:
         "Fills write {}.": total.fill_bytes,
         "Graded steps write at most {}, within the time of their preconditioning.": total.graded_bytes,
         "Jobs that end by size write at most {}.": total.job_file_bytes,
-        "Replays write {}.": total.replayed_bytes,
+        "Replays write at most {}.": total.replayed_bytes,
         "Rate-limited loads write up to {} at their rates.": round(total.limited_bytes),
     }
     yield from (sentence.format(display.size(amount)) for sentence, amount in amounts.items() if amount)

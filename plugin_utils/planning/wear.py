@@ -31,7 +31,7 @@ def check_limits(plan: Plan) -> None:
             raise LabError(
                 f"{manifest.campaign_source}: max_written leaves "
                 f"{display.decimal_size(max(0, left / len(test.prepared)))} for {name} on {host}, "
-                f"and its fills, graded writes and replays alone write {display.decimal_size(certain)}"
+                f"and its fills and replays alone write {display.decimal_size(certain)}"
             )
 
 
@@ -57,4 +57,10 @@ def lines(plan: Plan) -> Iterator[str]:
 
 def _certain(tests: list[PlannedTest]) -> float:
     """Return a drive's share of what its tests write however fast it is."""
-    return sum((one.estimate.sized_bytes - one.estimate.job_file_bytes) / len(one.record.prepared) for one in tests)
+    return sum((one.estimate.fill_bytes + _replayed(one)) / len(one.record.prepared) for one in tests)
+
+
+def _replayed(test: PlannedTest) -> int:
+    """Return the least that a test's replays write. Sizes that are rounded up to whole sectors add to it."""
+    steps = sum(step.replay is not None for phase in test.recipe.planned() for step in phase.steps)
+    return steps * test.recipe.trace.write_bytes if test.recipe.trace else 0

@@ -88,6 +88,18 @@ def test_the_plan_counts_a_rate_limited_load_at_its_rate(bench):
     assert "at 100 MB/s" not in printed
 
 
+@pytest.mark.parametrize("options", [{"thinktime": "1min"}, {"rate": "10MiB/s"}])
+def test_a_limit_that_only_fio_can_read_is_planned_as_none(bench, options):
+    assert "Timed steps write at least" in text.describe(bench.plan(UNPREPARED, fio_options=options))
+
+
+@pytest.mark.parametrize(("version", "is_kept"), [("3.35", False), ("3.36", True)])
+def test_a_fio_that_can_hang_in_a_spin_is_not_given_one(bench, version, is_kept):
+    bench.change_facts = lambda facts: facts["fio"].update(version=version)
+    (test,) = bench.plan(UNPREPARED, fio_options={"thinktime": "2ms", "thinktime_spin": "100us"}).tests
+    assert ("thinktime_spin" in test.recipe.compiled()[0].steps[0].job_file.options) == is_kept
+
+
 def test_the_forecast_gives_a_rate_limited_fill_its_time(bench):
     plan = bench.plan({**UNPREPARED, "fill": True, "read_pcts": 100}, fio_options={"rate": "32k"})
     plan.manifest.claims = {"rig": {"scratch": Claims(write_iops="100k", write_bandwidth="2GB/s")}}
@@ -100,12 +112,19 @@ def test_the_forecast_gives_a_rate_limited_fill_its_time(bench):
         {"rw": "write", "bs": 3 * MIB},
         {"rw": "trim", "bs": 3 * MIB, "time_based": 1, "runtime": "300ms"},
         {"rw": "randwrite", "bssplit": "4096/50:65536/50"},
-        {"rw": "randwrite", "bs": 4096, "number_ios": 3, "ramp_time": "1s"},
     ],
-    ids=["writes", "trims", "a mix without time", "a ramp that outlasts it"],
+    ids=["writes", "trims", "a mix without time"],
 )
 def test_a_job_file_keeps_to_its_format_and_its_sizes(tmp_path, section):
     assert held_against_the_record(tmp_path, {**UNPREPARED, "workloads": "own"}, section=section)
+
+
+def test_a_job_that_would_be_over_within_its_ramp_has_its_latency_measured(bench):
+    (bench.home / "own.fio").write_text("[job]\nrw=randwrite\nnumber_ios=30\nramp_time=10s\n")
+    bench.run({**UNPREPARED, "workloads": "own"}, workloads=[{"name": "own", "job_file": "own.fio"}])
+    (row,) = bench.rows("averages")
+    assert (row["status"], bool(row["lat_mean_us"])) == ("ok", True)
+    assert "the ramp was left out" in row["notes"]
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,6 @@ def test_a_generated_campaign_holds(campaign_seed, tmp_path, record_property):
     case = recorded.valid_case(campaign_seed, tmp_path)
     print(json.dumps(case.campaign), *case.drives, *case.files.values(), sep="\n")
     outcome = recorded.run(case, tmp_path, fio_for(campaign_seed))
-    record_property("campaign", "refused while planning" if outcome.refusal else "ran")
-    print("REFUSED", outcome.refusal)
+    record_property("campaign ran", outcome.refusal is None)
+    print(f"Refused: {outcome.refusal}" if outcome.refusal else f"The drives saw {outcome.ios:,} I/Os")
     assert not outcome.faults, "\n".join(outcome.faults)

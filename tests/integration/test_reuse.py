@@ -77,3 +77,10 @@ def test_a_matrix_that_measures_before_it_preconditions_is_always_erased(night, 
     assert "is erased in spite of `erase: none`" in text.describe(bench.plan(matrix))
     (record,) = bench.run(matrix)
     assert (record.reused, record.erase.method) == (None, "discard")
+
+
+def test_a_test_whose_preconditioning_is_skipped_ends_well(bench, make_loop):
+    bench.device = {"name": "loop", "path": make_loop(16 * MIB, sector_size=4096), "destroy_data": True}
+    matrix = {"method": "matrix", "erase": "none", "read_pcts": 100, "step": "100ms"}
+    (record,) = bench.run({**matrix, "precondition": {"workload": "own"}}, workloads=[{**OWN, "block_size": 512}])
+    assert (record.status, record.saturated) == ("ok", None)

@@ -114,6 +114,30 @@ def test_after_a_timeout_nothing_is_sent_until_the_work_has_ended(host, drives, 
     assert drives.erase(device, erase="discard")["method"] == "discard"
 
 
+@pytest.mark.parametrize(("kind", "quirks"), [("sata", {"registers": "missing"}), ("sata", {}), ("sas", {})])
+def test_a_sanitize_that_fails_after_its_timeout_is_named_with_the_way_out(host, drives, kind, quirks):
+    drive = plug(host, kind, sanitize="fail", looks=math.inf, **quirks)
+    with pytest.raises(LabError):
+        drives.erase(entry(drive), erase_timeout="1s")
+    drive.work.finish()
+    with pytest.raises(LabError, match="Send one with hdparm"):
+        drives.erase(entry(drive))
+    drive.sanitize = "succeed"
+    by_hand = {"sata": "hdparm --yes-i-know-what-i-am-doing --sanitize-block-erase", "sas": "sg_sanitize -B -Q -e"}
+    host.sh(f"{by_hand[kind]} {drive.path}")
+    drive.work.finish()
+    assert drives.erase(entry(drive), erase="discard")["method"] == "discard"
+
+
+def test_the_password_that_a_secure_erase_leaves_is_named_at_its_timeout_and_by_a_restore(host, drives):
+    drive = plug(host, "sata", loses_reply=True, looks=math.inf)
+    with pytest.raises(LabError, match="--security-disable ssdlab"):
+        drives.erase(entry(drive), erase="ata-secure-erase", erase_timeout="1s")
+    drive.work.name = None  # A reset breaks the erase off.
+    with pytest.raises(LabError, match="--security-disable ssdlab"):
+        drives.restore(entry(drive))
+
+
 def test_a_resumed_run_sends_nothing_to_a_drive_that_outlived_the_erase_that_started_it(host, drives):
     drive = plug(host, "sata", registers="no-sense", looks=math.inf)
     # The tool's parent is ssdlab's worker.

@@ -65,7 +65,7 @@ def marking_fio(fio, recorders, script):
     script.write_text(f"""#!/bin/bash
 [[ "$*" == *--exec_prerun* ]] || exec {fio} "$@"
 step="$PWD/${{@: -1}}"
-exec env --block-signal=CHLD {fio} "$@" < <(read -r line && {{ {marks}; echo; cat; }})
+exec env --block-signal=CHLD {fio} "$@" < <(exec 2>&-; read -r line && {{ {marks}; echo; cat; }})
 """)
     script.chmod(0o755)
     return str(script)

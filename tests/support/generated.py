@@ -20,7 +20,7 @@ OPTIONS = (
     *({"random_generator": kind} for kind in ("lfsr", "tausworthe")),
     {"norandommap": 0},
     {"norandommap": 0, "softrandommap": 1},
-    *({"rate_iops": limit} for limit in (100, 2000, "300,100", ",200")),
+    *({"rate_iops": limit} for limit in (100, 2000, "300,100", ",200", "100:200")),
     {"rate": "2m"},
     {"rate_iops": 400, "rate_process": "poisson"},
     {"rate_iops": 400, "rate_process": "poisson", "fsync": 4},

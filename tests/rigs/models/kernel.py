@@ -70,9 +70,9 @@ class Work:
             self.intrusions.append(command)
         return bool(self.name)
 
-    def answer_io(self, request):
+    def answer_io(self, request, is_in_failure_mode):
         is_refused = self.is_disturbed_by("write") if request == WRITE else self.look() is not None
-        return -errno.EIO if is_refused else 0
+        return -errno.EIO if is_refused or is_in_failure_mode() else 0
 
 
 class Medium:

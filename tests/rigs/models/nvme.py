@@ -148,7 +148,7 @@ class NvmeModel:
 
     def _ioctl(self, request, argument, memory):
         if request in (READ, WRITE):
-            return self.work.answer_io(request)
+            return self.work.answer_io(request, lambda: self.is_in_failure_mode)
         if request in (_RESET, _RESCAN):
             self.firmware = self._staged if request == _RESET and self._staged else self.firmware
             self._scan()

@@ -81,7 +81,7 @@ class ScsiModel:
     def _ioctl(self, request, argument, memory):
         """The offsets are those of struct sg_io_hdr."""
         if request in (READ, WRITE):
-            return self.work.answer_io(request)
+            return self.work.answer_io(request, lambda: self.is_in_failure_mode)
         if request != _SG_IO:
             return -errno.ENOTTY
         cdb_length, sense_room, length, data, cdb, sense_address = struct.unpack(
