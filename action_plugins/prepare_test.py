@@ -25,8 +25,8 @@ class ActionModule(DriveAction):
             for entry, request, wanted in batches.preparations(manifest, test):
                 options = {**arguments, "settings": asdict(request), "format": asdict(wanted)}
                 results.append(self.in_background("prepare_test", [entry], options))
+            changes.note_prepared(run, test.id, Preparation.of(results))
         except LabError as error:
             changes.fail(run, test.id, str(error))
             raise
-        changes.note_prepared(run, test.id, Preparation.of(results))
         return {"changed": True}

@@ -44,6 +44,15 @@ class Budget:
             elif isinstance(event, events.Point):
                 self._running.pop(event.step, None)
 
+    @property
+    def limits_writes(self) -> bool:
+        return self._allowed is not None
+
+    def note_first_rate(self, step: int, bytes_per_s: float) -> None:
+        """Take the speed at which a step begins to write, since its first interval can be minutes away."""
+        with self._lock:
+            self._rates[self._running[step].load] = bytes_per_s
+
     def spent(self) -> Limit | None:
         """Return the name of the limit that has been reached."""
         now = time.monotonic()

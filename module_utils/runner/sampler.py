@@ -14,6 +14,8 @@ from .bounds import OVERDUE_S
 from .intervals import Interval, Intervals, Stall, probe_period
 from .process import Dump, FioProcess
 
+_GLANCE_S = 0.25
+
 
 class Sampler:
     """Ask one step's fio for its status at each interval's end.
@@ -33,6 +35,21 @@ class Sampler:
         self._moved_at = origin
         self._moved = 0
         self.intervals = Intervals(step)
+
+    def first_write_rate(self) -> float | None:
+        """Return the bytes a second that a step writes at its start, or None if its first interval is as early."""
+        step = self._step
+        if step.ramp_s + step.interval_s < 4 * _GLANCE_S:
+            return None
+        # fio counts anew when a ramp ends, so a short one is waited for.
+        counted_from = 0.0 if step.ramp_s < 2 * _GLANCE_S else -step.ramp_s
+        if self._fio.io_ended.wait(max(0.0, counted_from + _GLANCE_S - self._now())):
+            return None
+        self._fio.request_status()
+        if (dump := self._await_dump()) is None:
+            return None
+        written: int = sum(job["write"]["io_bytes"] for job in dump.document["jobs"])
+        return written / max(_GLANCE_S, dump.time - self._origin - counted_from)
 
     def while_running(self) -> Iterator[Interval]:
         step = self._step

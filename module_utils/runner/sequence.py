@@ -15,6 +15,7 @@ from ..volumes.reaching import Reached
 from . import start_line
 from .barrier import Barrier
 from .bounds import TargetSizes
+from .budget import Budget
 from .cursor import Cursor
 from .journal import Journal
 from .process import FioProcess
@@ -39,6 +40,7 @@ class Sequence:
     """
 
     def __init__(self, spec: Spec, folder: Path, journal: Journal, targets: Reached, barrier: Barrier | None) -> None:
+        self.budget = Budget(spec.most_seconds, spec.most_bytes)
         self._barrier = barrier
         self._is_stopping = False
         self._spec = spec
@@ -156,7 +158,7 @@ class Sequence:
             fio = FioProcess(
                 program, job_file, scheduled.step.threads, self._targets.descriptors, self._spec.watchdog_s
             )
-            self._held.append(StepRun(scheduled, fio, job_file, self._journal, self._sizes))
+            self._held.append(StepRun(scheduled, fio, job_file, self._journal, self._sizes, self.budget))
 
     def _may_start(self, scheduled: ScheduledStep, current: StepRun | None) -> bool:
         held = [run.step for run in self._held]

@@ -15,6 +15,7 @@ from ..schema.events import Figures, JobFigures, Status
 from ..schema.spec import Job
 from .barrier import Barrier
 from .bounds import Bounds, TargetSizes
+from .budget import Budget
 from .intervals import Interval
 from .journal import Journal
 from .process import Dump, FioProcess
@@ -37,7 +38,13 @@ class StepRun:
     """
 
     def __init__(
-        self, scheduled: ScheduledStep, fio: FioProcess, job_file: Path, journal: Journal, sizes: TargetSizes
+        self,
+        scheduled: ScheduledStep,
+        fio: FioProcess,
+        job_file: Path,
+        journal: Journal,
+        sizes: TargetSizes,
+        budget: Budget,
     ) -> None:
         self.scheduled = scheduled
         self.step = scheduled.step
@@ -53,6 +60,7 @@ class StepRun:
         self._job_file = job_file
         self._journal = journal
         self._sizes = sizes
+        self._budget = budget
         self._bounds = Bounds(self.step)
         self.breach: str | None = None
         self._tracker = scheduled.tracker if scheduled.tracker and scheduled.tracker.by_interval else None
@@ -140,6 +148,8 @@ class StepRun:
                 jobs=step.labels_by_job,
             )
             self._journal.write(begun)
+            if self._budget.limits_writes and (rate := sampler.first_write_rate()) is not None:
+                self._budget.note_first_rate(step.number, rate)
             for interval in sampler.while_running():
                 self._record(interval)
             self._conclude(sampler, waited_ms)
@@ -252,7 +262,8 @@ class StepRun:
         if exit_status not in ((0, 128) if stopped else (0,)):
             return "failed", [ending, *notices], group
         if not self.fio.was_held:
-            return "failed", ["fio did not wait for its turn, so it may have run beside another step", *notices], group
+            problem = "a thread of fio did not start, or did not wait for its turn after the step before"
+            return "failed", [problem, *notices], group
         reported = final.document["jobs"] if final else []
         if shortfalls := [text for text in map(self._shortfall, self.step.jobs, reported) if text]:
             return "failed", [*shortfalls, *notices], group

@@ -107,7 +107,7 @@ def _run_on(targets: Reached, spec: Spec, folder: Path, journal: Journal) -> End
         sequence = Sequence(spec, folder, journal, targets, barrier)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: sequence.stop())
-        budget, spent = Budget(spec.most_seconds, spec.most_bytes), list[Limit]()
+        budget, spent = sequence.budget, list[Limit]()
         journal.listeners.append(budget.take)
         threading.Thread(target=_stop_when_told, args=(sequence, folder, budget, spent), daemon=True).start()
         journal.write(Start(journal.now(), os.getpid(), ", ".join(targets.paths), targets.transport()))

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+from ...module_utils.schema.errors import LabError
 from ..config import figures
 from ..jobs.workloads import TOTAL
 from ..runs import differences
@@ -197,6 +198,8 @@ class Trend:
 
     def conclude(self) -> list[Change]:
         """Leave out what is not comparable, and return the changes: the largest of the latest run first."""
+        if self._metrics and self._series and not self.series:
+            raise LabError(f"no result of these runs has a figure for {' or '.join(self._metrics)}")
         used: set[int] = set()
         unlike: dict[int, tuple[float, float]] = {}
         for series in self.series:
@@ -228,9 +231,8 @@ class Trend:
             if number in unlike:
                 usual, own = (json.loads(settings[int(one)]) for one in unlike[number])
                 part = "some of its results are" if number in used else "it is"
-                self.left_out[run.name] = (
-                    f"{part} not comparable with most others: {next(differences.between(usual, own))}"
-                )
+                found = "; ".join(differences.between(usual, own))
+                self.left_out[run.name] = f"{part} not comparable with most others: {found}"
             elif number not in used and len(self.runs) > 1:
                 self.left_out[run.name] = "it has no result in common with another run"
 

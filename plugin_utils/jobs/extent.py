@@ -14,6 +14,8 @@ from . import fio_syntax, shaping
 from .steps import PlannedJob
 
 _DISTRIBUTIONS_OF_BLOCKS = ("zipf", "pareto", "normal")
+# fio's LFSR fails for one seed in about as many as it has blocks. On a small range, its map visits each block once too.
+_FEWEST_BLOCKS_OF_LFSR = 2**20
 
 
 def confined(job_file: JobFile, job: PlannedJob, targets: int) -> JobFile:
@@ -35,6 +37,9 @@ def confined(job_file: JobFile, job: PlannedJob, targets: int) -> JobFile:
         size = size // grain * grain - (least - grain)
     if size < least:
         raise ValueError(f"a range of {display.size(whole)} is too small for blocks of {display.size(least)}")
+    if options.get("random_generator") == "lfsr" and size < least * _FEWEST_BLOCKS_OF_LFSR:
+        job_file = job_file.with_option("random_generator", "tausworthe64").with_option("norandommap", "0")
+        options = job_file.options
     if len(job.sizes) > 1 and options.get("norandommap", "0") == "0" and job.access == "random":
         # fio would cut each I/O short at the first block that its map has as visited.
         job_file = job_file.with_option("norandommap", "1")

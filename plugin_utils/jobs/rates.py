@@ -15,6 +15,8 @@ from .steps import PlannedJob
 _DIRECTIONS = ("read", "write", "trim")
 # Earlier versions take a sync for a direction with a rate of its own, and divide by that rate.
 _FIRST_TO_PACE_SYNCS = (3, 42)
+# Earlier versions turn `rate_iops` into bytes by the least size of a mix.
+_FIRST_TO_COUNT_IOPS = (3, 42)
 # In earlier versions, a thread that the host holds up in its spin has a negative time left, and sleeps for good.
 _FIRST_TO_SPIN_SAFELY = (3, 36)
 
@@ -51,12 +53,29 @@ def without_risky_spin(job_file: JobFile, fio_version: str | None) -> JobFile:
     return job_file.without_option("thinktime_spin") if _is_before(fio_version, _FIRST_TO_SPIN_SAFELY) else job_file
 
 
+def with_true_iops(job_file: JobFile, job: PlannedJob, fio_version: str | None) -> JobFile:
+    """Return the job with the `rate_iops` that this fio needs to run a mix of sizes at the one asked for."""
+    options, factor = job_file.options, job.mean_size / min(job.sizes)
+    is_even = "rate_iops" in options and options.get("rate_process") != "poisson"
+    if not (is_even and factor > 1 and _is_before(fio_version, _FIRST_TO_COUNT_IOPS)):
+        return job_file
+    values = re.split("[,:-]", options["rate_iops"])
+    with suppress(ValueError):
+        return job_file.with_option(
+            "rate_iops", ",".join(one.strip() and str(round(fio_syntax.size(one) * factor)) for one in values)
+        )
+    return job_file
+
+
 def _is_before(version: str | None, first: tuple[int, int]) -> bool:
     return version is not None and tuple(map(int, re.findall(r"\d+", version)[:2])) < first
 
 
-def check_poisson(options: Mapping[str, str], job: PlannedJob, fio_version: str | None) -> None:
-    """Raise ValueError for Poisson arrivals that would make fio divide by zero. `fio_version` is None if unknown."""
+def check(options: Mapping[str, str], job: PlannedJob, fio_version: str | None) -> None:
+    """Raise ValueError for rates that fio parses and then cannot run. `fio_version` is None if it is not known."""
+    for pair in (("rate", "rate_iops"), ("rate_min", "rate_iops_min")):
+        if all(options.get(name, "0") != "0" for name in pair):
+            raise ValueError(f"fio takes either {pair[0]} or {pair[1]}, and not both")
     if options.get("rate_process") != "poisson" or not {"rate", "rate_iops", "rate_min", "rate_iops_min"} & {*options}:
         return
     least = min(job.sizes)

@@ -138,6 +138,9 @@ class Recipe:
             template = self.method.job_template
             source = f"job_template {template}" if template else f"tests[{self.item}]: fio_options"
             raise LabError(f"{self.loaded.source}: {source}: {error}") from None
+        if not replay:  # The labels have the rates as they were asked for.
+            pairs = zip(files, step.jobs, strict=True)
+            files = [rates.with_true_iops(job_file, job, self.fio_version) for job_file, job in pairs]
         is_stream = is_alone and first.access == "sequential" and step.runtime_s is not None
         continues = is_stream and not first.as_written and not first.first_byte(capacity)
         return Step(
@@ -205,7 +208,7 @@ class Recipe:
 
     def _runnable(self, job_file: JobFile, job: PlannedJob, title: str) -> JobFile:
         try:
-            rates.check_poisson(job_file.options, job, self.fio_version)
+            rates.check(job_file.options, job, self.fio_version)
             return extent.confined(job_file, job, self.targets)
         except ValueError as error:
             where = job.as_written.origin if job.as_written else f"tests[{self.item}]: {title}"

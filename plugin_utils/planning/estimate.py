@@ -62,7 +62,11 @@ class Estimate:
     def duration(self) -> str:
         """Say how long the timed steps take, and name what takes as long as the drive needs."""
         span = " to ".join(dict.fromkeys(display.duration(seconds) for seconds in (self.shortest_s, self.longest_s)))
-        amounts = {"filling": self.fill_bytes, "replaying": self.untimed_replays, "job files": self.untimed_job_files}
+        amounts = {
+            "filling": self.fill_bytes,
+            "replaying": self.untimed_replays,
+            "running job files": self.untimed_job_files,
+        }
         if not (untimed := " and ".join(work for work, amount in amounts.items() if amount)):
             return span
         return f"{span}, plus {untimed}" if self.longest_s else f"the time for {untimed}"

@@ -50,7 +50,8 @@ def _way_of_writing(step: Step, recipe: Recipe) -> dict[str, str]:
     labels = step.labels
     found = {
         "number of jobs": len(step.jobs),
-        "kind of I/O": "none" if recipe.engine == "null" else "trims" if labels.read_pct is None else "writes",
+        "engine": "null" if recipe.engine == "null" else "one that does I/O",
+        "direction": "trims" if labels.read_pct is None else "writes",
         "access": labels.access,
         "block size": labels.block_size or labels.size_mix,
         "alignment": labels.align,

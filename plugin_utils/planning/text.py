@@ -28,7 +28,8 @@ def describe(plan: Plan, *, erases: bool = True) -> str:
     heading = f"Campaign {manifest.campaign.name}{' (shortened)' if manifest.shortened else ''}"
     count = display.count(len(manifest.tests), "test")
     if manifest.playbooks:
-        count += f", of which {sum(test.has_succeeded and test.is_final for test in manifest.tests)} are done"
+        done = sum(test.has_succeeded and test.is_final for test in manifest.tests)
+        count += f", of which {done} {'is' if done == 1 else 'are'} done"
     if not plan.tests:
         return "\n\n".join(filter(None, (f"{heading}: {count}", "\n".join(_circumstances(plan)))))
     headings = ("Host", "Device", "Format", "Capacity", "Method", "Workload", "Steps", "Duration", "Untimed I/O")

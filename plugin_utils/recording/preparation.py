@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...module_utils.schema import layout
+from ...module_utils.schema import display, layout
 from ...module_utils.schema.codec import decode
 from ...module_utils.schema.erasure import Erasure
 from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.layout import Layout
+from ...module_utils.schema.survey import Survey
 from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
 from ..runs.volumes import Conditions, Member
@@ -60,6 +61,8 @@ class Preparation:
             return planned
         name = planned.name
         erase, formatted = self.erasures.get(name), self.layouts.get(name)
+        if formatted and formatted.name == test.format and test.driver is None:
+            _check_capacity(planned, formatted, manifest.device_of(test, name).survey)
         # An erase prepares one test: the next finds the device used.
         used = (one.erase for other in manifest.attempts if other.host == test.host for one in other.prepared)
         if not formatted or formatted.name != test.format:
@@ -70,3 +73,16 @@ class Preparation:
             "conditions": self.conditions.get(name, {}),
         }
         return planned.model_copy(update=found)
+
+
+def _check_capacity(planned: Member, formatted: Layout, survey: Survey) -> None:
+    """Refuse a drive that has changed its capacity by itself. A resize, or other sectors, can change it as planned."""
+    sectors = survey.shape.sectors
+    keeps_its_sectors = (formatted.sector_size, formatted.protection) == (sectors.size, sectors.protection)
+    is_fixed = keeps_its_sectors and not (survey.resize or survey.presets)
+    if is_fixed and not layout.is_near(formatted.capacity, planned.layout.capacity, survey):
+        now, before = (display.size(one.capacity) for one in (formatted, planned.layout))
+        raise LabError(
+            f"device {planned.name!r}: the format {formatted.name!r} comes to {now} now, and was planned with "
+            f"{before}; give the drive its capacity back, or start another run"
+        )

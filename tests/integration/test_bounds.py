@@ -14,7 +14,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.planning import text
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning.compiling import Recipe
 from rigs import loop, wait_for
 from rigs.models import debian_programs
-from support import MIB, recorded
+from support import MIB, read_manifest, recorded
 from support.generated import Case, Drive
 
 LOADS = {"method": "matrix", "threads": 1, "queue_depths": 2, "step": "400ms", "ramp": 0}
@@ -238,6 +238,7 @@ def test_the_runner_refuses_a_job_without_a_bound(bench, monkeypatch):
             {},
             "unless each thread may do one write a second",
         ),
+        ({"fio_options": {"rate": "1m", "rate_iops": 100}}, {}, "either rate or rate_iops"),
         ({"fio_options": {"random_distribution": "zoned_abs:50/1g:50/1g"}}, {}, "zones .* reach to 2 GiB"),
         ({"block_size": 512, "fio_options": {"random_distribution": "zipf:1.2"}}, {}, "give the workload `align: 512`"),
     ],
@@ -260,3 +261,30 @@ def test_the_oldest_fio_gives_a_mix_of_sizes_its_poisson_rate(bench, make_loop):
     bench.run({**UNPREPARED, "workloads": "fileserver", "rates": 400, "arrival": "poisson", "step": "2s"})
     (row,) = bench.rows("averages")
     assert float(row["iops"]) == pytest.approx(400, rel=0.25)
+
+
+def test_a_mix_of_sizes_runs_at_its_rate_iops(runner, make_loop):
+    aimed(runner, make_loop).run({**UNPREPARED, "workloads": "webserver", "step": "2s"}, fio_options={"rate_iops": 500})
+    (row,) = runner.rows("averages")
+    assert (float(row["iops"]), row["load_options"]) == (pytest.approx(500, rel=0.4), "rate_iops=500")
+
+
+def test_max_written_does_not_wait_for_the_first_interval(bench, make_loop):
+    test = {**UNPREPARED, "read_pcts": 0, "step": "20s", "interval": "20s", "ramp": "5s"}
+    before = loop.counters(aimed(bench, make_loop).device["path"])["writes"]
+    (record,) = bench.run(test, max_written="4MiB", fio_options={"rate_iops": 500})
+    assert record.limit == "max_written"
+    assert (loop.counters(bench.device["path"])["writes"] - before) * 4096 < 8 * MIB
+
+
+@pytest.mark.slow
+def test_a_drive_whose_capacity_has_changed_since_the_plan_is_not_tested(lab, loop_device):
+    lab.hosts["rig"] = lab.local_host(loop_device)
+    backing = next(lab.home.glob("loop-*.img"))
+    grow = f'case "$*" in *prerun*) truncate -s 256M {backing}; losetup -c {loop_device["path"]};; esac'
+    lab.variables["lab_fio"] = lab.script("fio", f'{grow}\nexec {rigs.program("fio")} "$@"')
+    lab.campaign({**UNPREPARED, "read_pcts": 0}, formats=HALF, repeats=2)
+    assert lab.play().returncode == 2
+    first, second = read_manifest(lab.run)["tests"]
+    assert (first["status"], second["status"]) == ("ok", "failed")
+    assert "comes to 128 MiB now, and was planned with 32 MiB" in second["reason"]

@@ -139,6 +139,7 @@ def test_a_trend_selects_its_runs_and_figures_and_shows_the_spread_of_repeats(tm
         assert [" ".join(chart["spec"]["title"]["text"]) for chart in charts(*options)] == [
             f"stock, 4k, 16T/16Q {side}: {figure} over time" for side in ("write", "read") for figure in figures
         ]
+    assert "no result of these runs has a figure for trim_iops" in ssdlab("trend", "--metric", "trim_iops")[1]
     first = charts()[0]
     assert [first["rows"][0][name] for name in ("low", "y", "high")] == [[99_000] * 4, [100_000] * 4, [101_000] * 4]
     events = first["spec"]["layer"][-1]["data"]["values"]
