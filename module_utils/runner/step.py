@@ -286,7 +286,9 @@ class StepRun:
         # At the end of a ramp, fio counts the I/Os in flight in one of its figures and not in the other.
         ios = sum(groups.ios(totals[direction]) for direction in metrics.DIRECTIONS)
         whole_ios = ios * (1 - _COUNTING_ERROR) - 2 * job.labels.threads * (job.labels.queue_depth or 1)
-        if job.fixed_block_size and moved < whole_ios * job.mean_block_size:
+        # `bs` is the least size of a job, except in a replay, where it is the largest.
+        least_size = 0 if job.labels.access == "trace" else int(totals.get("job options", {}).get("bs", 0))
+        if moved < whole_ios * least_size:
             return f"fio's {ios:,} I/Os moved only {moved:,} bytes, as when a drive has been shorter for a time"
         each_s = min(step.runtime_s or 0, self._stopped_at - self.released_at - step.ramp_s - _START_S)
         # The group's run time is that of its longest job, but `job_runtime` is the sum over all.

@@ -38,11 +38,8 @@ def confined(job_file: JobFile, job: PlannedJob, targets: int) -> JobFile:
     if size < least:
         raise ValueError(f"a range of {display.size(whole)} is too small for blocks of {display.size(least)}")
     if options.get("random_generator") == "lfsr" and size < least * _FEWEST_BLOCKS_OF_LFSR:
-        job_file = job_file.with_option("random_generator", "tausworthe64").with_option("norandommap", "0")
-        options = job_file.options
-    if len(job.sizes) > 1 and options.get("norandommap", "0") == "0" and job.access == "random":
-        # fio would cut each I/O short at the first block that its map has as visited.
-        job_file = job_file.with_option("norandommap", "1")
+        job_file = job_file.with_option("random_generator", "tausworthe64")
+        job_file = job_file.with_option("norandommap", "0" if len(job.sizes) == 1 else "1")
     return job_file.with_option("size", str(size * targets))
 
 
@@ -78,6 +75,13 @@ def _check_zones(options: Mapping[str, str], size: int) -> None:
                 f"the zones of random_distribution reach to {display.size(end)}, "
                 f"and the job's range holds {display.size(size)}"
             )
+
+
+def cuts_sizes_short(job_file: JobFile) -> bool:
+    """Tell whether fio keeps a map of visited blocks for a mix of sizes. It then ends an I/O at the first of those."""
+    options = job_file.options
+    has_a_map = options.get("norandommap", "0") == "0" and options.get("random_generator") != "lfsr"
+    return "bssplit" in options and has_a_map and options.get("blockalign") == options["bs"]
 
 
 def most_seconds(job_file: JobFile) -> float | None:

@@ -198,7 +198,7 @@ class SectionReader:
                 self._left[name] = replace(option, value="log")
         found = {name: self.take(name, partial(_allowed, name), "") for name in list(self._left)}
         if job.access == "random" and "norandommap" not in found and job.as_written:
-            if job.as_written.is_time_based or list(job.sizes) != [job.align]:
+            if job.as_written.is_time_based or job.align != min(job.sizes):
                 self.changes[self.section.line] = "its offsets are drawn independently, as with norandommap"
             else:
                 found["norandommap"] = "0"

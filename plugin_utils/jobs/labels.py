@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import fields, replace
 from typing import Any
 
 from ...module_utils.schema.job_file import JobFile
 from ...module_utils.schema.labels import Labels, offered_together
-from . import required, shaping
+from . import extent, required, shaping
 from .steps import PlannedJob, PlannedStep
+
+_CUT_SHORT = "fio visited each block once, and so cut some I/Os of the mix short (`norandommap` keeps their sizes)"
 
 
 def of_plan(step: PlannedStep, job: PlannedJob, capacity: int, targets: int = 1) -> Labels:
@@ -57,14 +60,19 @@ def with_job_file(planned: Labels, job_file: JobFile) -> Labels:
             "define a workload with `access: sequential`"
         )
     align = int(job_file.options["blockalign"]) if planned.access == "random" else planned.align
-    return replace(planned, access=access, align=align, load_options=shaping.as_text(options))
+    note = _joined([planned.note, _CUT_SHORT if extent.cuts_sizes_short(job_file) else None])
+    return replace(planned, access=access, align=align, note=note, load_options=shaping.as_text(options))
+
+
+def _joined(texts: Iterable[str | None]) -> str | None:
+    """Return the different parts of labels that are lists, as one such label."""
+    return "; ".join(dict.fromkeys(part for text in texts if text for part in text.split("; "))) or None
 
 
 def together(jobs: list[Labels]) -> Labels:
     """Return the labels of a step, from those of its jobs."""
     names = [field.name for field in fields(Labels)]
     differing: Any = {name: None for name in names if len({getattr(job, name) for job in jobs}) > 1}
-    options = (option for job in jobs if job.load_options for option in job.load_options.split("; "))
     first = min(job.range_start for job in jobs)
     return replace(
         replace(jobs[0], **differing),
@@ -74,5 +82,6 @@ def together(jobs: list[Labels]) -> Labels:
         range_bytes=max(job.range_start + job.range_bytes for job in jobs) - first,
         offered_iops=offered_together(jobs),
         covers_range=all(job.covers_range for job in jobs),
-        load_options="; ".join(dict.fromkeys(options)) or None,
+        load_options=_joined(job.load_options for job in jobs),
+        note=_joined(job.note for job in jobs),
     )

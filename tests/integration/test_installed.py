@@ -12,6 +12,7 @@ from support import REPO, brief, read_manifest, read_table
 from support.playbooks import environment, finish
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "way", ["wheel with the oldest Ansible", pytest.param("repository with the newest", marks=pytest.mark.long)]
 )

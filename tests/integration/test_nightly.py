@@ -95,6 +95,7 @@ def test_the_plan_shows_the_share_of_the_rated_endurance(bench):
     assert "Endurance of scratch on rig: 0.89% of 1 PB or more, at its claimed speed" in text.describe(plan)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["loop", "file"])
 def test_a_drive_is_reused_while_it_is_as_a_saturating_test_left_it(bench, make_loop, kind):
     bench.device = (

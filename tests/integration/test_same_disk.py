@@ -33,6 +33,7 @@ def mounted_read_only(device, folder):
         subprocess.run([program("umount"), folder], check=True)
 
 
+@pytest.mark.slow
 def test_a_loop_device_that_is_given_another_image_between_two_tests(lab, loop_device):
     lab.hosts["rig"]["lab_devices"] = [loop_device]
     lab.campaign(brief(workloads=["8k-70-30", "fileserver"], step="2s"))
@@ -66,6 +67,7 @@ def test_one_image_behind_two_loop_devices_of_which_one_is_mounted(lab, loop_dev
     assert f"is in use as {twin}, which reaches the same blocks" in said(played)
 
 
+@pytest.mark.slow
 def test_a_scratch_file_that_was_put_to_other_use_after_a_kill(lab):
     lab.campaign(brief(step="60s"))
     with lab.playing() as playbook:

@@ -176,6 +176,7 @@ def test_an_interrupted_run_opens_as_it_is(interrupted, capsys):
     assert part_like(values(interrupted, "intervals"), before) == before
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_is_resumed(lab, interrupted, database):
     finished = [row for row in values(interrupted, "intervals") if row["status"] != "running"]
     lab.run.parent.mkdir()

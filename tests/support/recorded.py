@@ -247,6 +247,10 @@ class RecordedStep:
             return
         ios = [io for io in self.ios if io.kind in kinds]
         counts = Counter(io.size for io in ios)
+        if "cut some I/Os of the mix short" in row["notes"]:
+            if longer := [size for size in counts if not min(shares) <= size <= max(shares)]:
+                yield f"the drive saw I/Os of {longer} bytes, and the row has {shares}"
+            return
         if strange := set(counts) - set(shares):
             yield f"the drive saw I/Os of {sorted(strange)} bytes, and the row has {shares}"
         # Near the end of its range, a thread has room for only the smaller sizes. On a drive, that is next to nothing.
