@@ -7,6 +7,8 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+
 from rigs import is_alive, loop, program, wait_for
 from support import MIB, brief, read_manifest
 from support.playbooks import said
