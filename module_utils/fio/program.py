@@ -57,10 +57,7 @@ def choose_engine(fio: Fio, wanted: str) -> str:
         raise LabError(f"the engine {wanted} cannot do direct I/O on Windows; `engine: auto` suits both systems")
     candidates = PREFERRED_ENGINES if wanted == "auto" else (wanted,)
     for engine in candidates:
-        with tempfile.TemporaryDirectory() as folder:
-            Path(folder, "probe").write_bytes(bytes(4096))
-            options = ("--readonly", "--thread", "--name=probe", "--filename=probe", "--size=4096")
-            trial = _run([fio.path, *options, f"--ioengine={engine}"], folder)
+        trial = _read_a_page(fio, f"--ioengine={engine}")
         if trial.returncode == 0:
             return engine
     message = f"fio {fio.version} cannot use the engine {' or '.join(candidates)} here: {_complaint(trial)}"
@@ -88,6 +85,21 @@ def check_job(fio: Fio, job: str, engine: str | None, origin: str) -> None:
         trial = _run([fio.path, "--parse-only", *default, "trial.fio"], folder)
     if trial.returncode != 0:
         raise LabError(f"fio {fio.version} refuses the job from {origin}: {_complaint(trial)}")
+    # For direct I/O, older versions of fio give the hint by a call that Linux no longer has.
+    if hint := re.search(r"^write_hint=.*", job, re.MULTILINE):
+        trial = _read_a_page(fio, "--direct=1", f"--{hint[0]}")
+        if "write hint" in trial.stderr + trial.stdout:
+            raise LabError(
+                f"fio {fio.version} cannot give this kernel the {hint[0]} of the job from {origin}. {_NEWER}"
+            )
+
+
+def _read_a_page(fio: Fio, *options: str) -> subprocess.CompletedProcess[str]:
+    """Have fio read a small file of its own with these options."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "probe").write_bytes(bytes(4096))
+        job = ("--readonly", "--thread", "--name=probe", "--filename=probe", "--size=4096")
+        return _run([fio.path, *job, *options], folder)
 
 
 def _run(command: list[str], folder: str | None = None) -> subprocess.CompletedProcess[str]:

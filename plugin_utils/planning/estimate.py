@@ -97,7 +97,7 @@ def _of_step(step: PlannedStep, compiled: Step, phase: PlannedPhase, recipe: Rec
     timed = [(planned, job) for planned, job in jobs if job.most_bytes is None and write_share(planned)]
     limits = [(planned, job, rates.limit(job, "write")) for planned, job in timed]
     share = max((share_of_speed(planned) for planned, _, limit in limits if math.isinf(limit)), default=0.0)
-    limited_bytes = sum(limit * (step.ramp_s + (job.most_s or 0)) for _, job, limit in limits if math.isfinite(limit))
+    limited_bytes = sum(_at_its_rate(step, *one) for one in limits if math.isfinite(one[-1]))
     own = Estimate(
         fewest_steps=fewest_rounds,
         most_steps=phase.rounds,
@@ -110,6 +110,12 @@ def _of_step(step: PlannedStep, compiled: Step, phase: PlannedPhase, recipe: Rec
         memory_bytes=ios * _LOADED_LINE_BYTES * (2 if replay and replay.lead_s else 1),
     )
     return sum((_of_sized_job(planned, job, recipe) for planned, job in jobs if job.most_bytes), own)
+
+
+def _at_its_rate(step: PlannedStep, planned: PlannedJob, job: Job, bytes_per_s: float) -> float:
+    """Return what a timed job writes at its rate. fio 3.25 first fills each queue, and does so again after a ramp."""
+    unpaced_ios = planned.threads * (planned.queue_depth + 1) * (2 if step.ramp_s else 1)
+    return bytes_per_s * (step.ramp_s + (job.most_s or 0)) + unpaced_ios * max(planned.sizes)
 
 
 def _of_sized_job(planned: PlannedJob, job: Job, recipe: Recipe) -> Estimate:

@@ -288,3 +288,13 @@ def test_a_drive_whose_capacity_has_changed_since_the_plan_is_not_tested(lab, lo
     first, second = read_manifest(lab.run)["tests"]
     assert (first["status"], second["status"]) == ("ok", "failed")
     assert "comes to 128 MiB now, and was planned with 32 MiB" in second["reason"]
+
+
+def test_a_write_hint_is_either_given_to_the_kernel_or_refused_while_planning(runner, make_loop):
+    """Which of the two it is depends on the versions of fio and of Linux."""
+    try:
+        (record,) = aimed(runner, make_loop).run(UNPREPARED, fio_options={"write_hint": "short"})
+        outcome = record.status
+    except LabError as error:
+        outcome = str(error)
+    assert outcome == "ok" or "cannot give this kernel the write_hint=short" in outcome

@@ -189,11 +189,10 @@ class RecordedStep:
 
     @property
     def leeway_bytes(self):
-        """Return what a rate lets through beyond its figure: each thread's first I/Os, and what chance adds."""
+        """Return what Poisson arrivals can add to a rate by chance."""
         writes = [io.size for io in self.ios if io.kind == "write"]
         largest = max([0, *(size for row in self._jobs for size in _sizes(row))])
-        chance = _STANDARD_ERRORS * math.sqrt(len(writes)) if "poisson" in self._job_file else 0
-        return (2 * int(self._total["threads"]) + chance) * largest
+        return _STANDARD_ERRORS * math.sqrt(len(writes)) * largest if "poisson" in self._job_file else 0
 
     def faults(self):
         yield from self._strays[:1]
@@ -288,10 +287,13 @@ def _place(typed, capacity):
 
 
 def _format_bytes(case, name, drive):
+    """A format that is smaller than its drive is whole pages."""
     (wanted,) = (one for one in case.campaign["formats"] if one["name"] == name)
     if "overprovisioning" in wanted:
-        return drive.entry["raw_capacity"] - _place(wanted["overprovisioning"], drive.entry["raw_capacity"])
-    return _place(wanted.get("capacity", "100%"), drive.capacity)
+        exact = _place(f"{100 - int(wanted['overprovisioning'][:-1])}%", drive.entry["raw_capacity"])
+    else:
+        exact = _place(wanted.get("capacity", "100%"), drive.capacity)
+    return exact if exact == drive.capacity else exact // 4096 * 4096
 
 
 def _range_of_section(options, capacity):
