@@ -47,6 +47,7 @@ def test_an_engine_that_fio_cannot_load_is_a_package_on_the_red_hat_family(monke
     assert toolset.missing_engines(["libaio", "xnvme"]) == needed
 
 
+@pytest.mark.slow
 def test_the_oldest_fio_is_brought_from_the_controller_and_runs_a_review_burst_and_replay(lab):
     shutil.copy(debian_programs("bullseye") / "fio", lab.home / "old-fio")
     lab.variables["lab_fio"] = {"file": "old-fio"}

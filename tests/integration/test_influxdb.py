@@ -31,6 +31,7 @@ def publish(run, *options, token=influxdb_rig.TOKEN):
     return finish([TOOLS / "ssdlab", "publish", run, *options], env={**environment(), "INFLUX_TOKEN": token})
 
 
+@pytest.mark.slow
 def test_the_database_equals_the_tables_and_publishing_again_changes_nothing(lab, database):
     lab.hosts["rig"]["lab_devices"][0]["name"] = '=a,b c"\\ é'
     lab.variables.update(lab_influxdb=database, lab_tags={"build": 1042})

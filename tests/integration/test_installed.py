@@ -82,6 +82,7 @@ def test_an_ini_inventory(lab):
     assert read_manifest(lab.run)["status"] == "ok"
 
 
+@pytest.mark.slow
 def test_a_host_with_only_python_3_9(lab):
     oldest = rigs.CACHE / "python-oldest/bin/python"
     if not oldest.exists():

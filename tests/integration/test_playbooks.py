@@ -193,6 +193,7 @@ def test_a_host_that_lost_its_copy_still_leaves_the_intervals_and_a_report(lab):
     assert any("preconditioning" in chart for chart in chart_sources(lab.run))
 
 
+@pytest.mark.slow
 def test_erase_and_format_alone(lab):
     lab.scratch.write_bytes(b"old")
     lab.hosts["rig"]["lab_devices"][0]["destroy_data"] = True

@@ -96,6 +96,7 @@ def test_each_nvme_cli_erases_formats_resizes_and_restores(host, drives, version
     assert intel.sizes() == [1863 * GIB]
 
 
+@pytest.mark.slow
 def test_a_resize_that_costs_capacity_is_announced_recorded_and_accounted_for(host, lab):
     drive = host.plug("p4510")
     lab.hosts["rig"]["lab_devices"] = [entry(drive, resize="namespace")]
@@ -133,6 +134,7 @@ def test_a_temperature_limit_without_a_sensor_is_refused_while_planning(host, la
     assert "max_temperature" in said(played)
 
 
+@pytest.mark.slow
 def test_the_record_of_commands_has_no_password(host, lab):
     lab.hosts["rig"]["lab_devices"] = [entry(host.plug("frozen", features=["security"]))]
     lab.campaign(brief(fill=False))
