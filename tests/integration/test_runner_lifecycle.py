@@ -130,13 +130,16 @@ def test_a_fio_that_is_killed_fails_the_test_and_nothing_runs_after_it(runner, e
 def test_an_io_error_fails_the_step(runner, loop_device):
     runner.device = loop_device
 
-    def shrink(bench):
+    def refuse_writes(bench):
         some_intervals(bench)
-        os.truncate(next(bench.home.glob("loop-*.img")), 4096)
-        subprocess.run([program("losetup"), "--set-capacity", loop_device["path"]], check=True)
+        subprocess.run([program("blockdev"), "--setro", loop_device["path"]], check=True)
 
-    runner.meanwhile = shrink
-    (test,) = runner.run(brief(workloads=["4k"], precondition=LONG))
+    runner.meanwhile = refuse_writes
+    try:
+        (test,) = runner.run(brief(workloads=["4k"], precondition=LONG))
+    finally:
+        # The kernel keeps this flag for the loop device's next user.
+        subprocess.run([program("blockdev"), "--setrw", loop_device["path"]], check=True)
     assert test.status == "failed"
     assert [row["status"] for row in runner.rows("points")] == ["failed", "skipped", "skipped"]
     assert "error" in runner.rows("points")[0]["notes"]
