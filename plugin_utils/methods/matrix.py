@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
 
 from ...module_utils.schema.spec import StopRule, Tracked
 from ..jobs.amounts import Rate, TypedRate
-from ..jobs.steps import PlannedJob, PlannedPhase, PlannedStep
+from ..jobs.steps import Cell, PlannedJob, PlannedPhase, PlannedStep
 from ..jobs.workloads import BlockSize, Depth, ReadShare, Threads
 from ..validation import limits
 from ..validation.models import Name, Schema
@@ -161,7 +161,7 @@ class Matrix(Sweeping):
             runtime_s=self.settle.max_duration or interval_s * _MOST_SETTLING_VALUES,
             measured=False,
             workload=pattern.workload.name,
-            load=pattern.title,
+            cell=Cell(pattern.title),
         )
         stop_rule = StopRule("snia", [Tracked("IOPS")], every=1, until=["steady"], of_one_load=True)
         return PlannedPhase(f"settle-{next(numbers)}", [step], stop_rule=stop_rule)
@@ -173,22 +173,22 @@ class Matrix(Sweeping):
             jobs = [replace(job, is_poisson=self.arrival == "poisson") for job in pattern.jobs(threads, depth)]
             if all(jobs != step.jobs for step in peaks):
                 shown = (jobs[0].threads, jobs[0].queue_depth) if len(jobs) == 1 else (threads, depth)
-                sweep = ", {}T/{}Q".format(*shown) if pattern.takes_the_sweep or len(jobs) == 1 else ""
-                peaks.append(self._step(pattern, jobs, pattern.title + sweep))
+                sweep = shown if pattern.takes_the_sweep or len(jobs) == 1 else None
+                peaks.append(self._step(pattern, jobs, Cell(pattern.title, sweep)))
         if not self.rates or all(job.is_paced for job in peaks[0].jobs):
             return peaks
         paced = [self._at(rate, peak, slot) for slot, peak in enumerate(peaks) for rate in self.rates]
         return [*peaks, *paced] if self._has_shares else paced
 
-    def _step(self, pattern: Pattern, jobs: list[PlannedJob], load: str) -> PlannedStep:
+    def _step(self, pattern: Pattern, jobs: list[PlannedJob], cell: Cell) -> PlannedStep:
         runtime_s, ramp_s = (pattern.stage.runtime_s, pattern.stage.ramp_s) if pattern.stage else (self.step, self.ramp)
         interval_s = min(self.interval, runtime_s or math.inf)
-        step = PlannedStep(jobs, interval_s, runtime_s, ramp_s, workload=pattern.workload.name, load=load)
+        step = PlannedStep(jobs, interval_s, runtime_s, ramp_s, workload=pattern.workload.name, cell=cell)
         return self._with_safe_ramp(step)
 
     def _at(self, rate: Rate, peak: PlannedStep, slot: int) -> PlannedStep:
         jobs = [job if job.is_paced else replace(job, rate=rate) for job in peak.jobs]
-        step = replace(peak, jobs=jobs, rate=rate, load=f"{peak.load}, at {rate}")
+        step = replace(peak, jobs=jobs, rate=rate)
         return self._with_safe_ramp(replace(step, peak_slot=slot if rate.is_share else None))
 
     def _with_safe_ramp(self, step: PlannedStep) -> PlannedStep:
@@ -204,9 +204,9 @@ class Matrix(Sweeping):
     def _alone(self, pattern: Pattern, steps: list[PlannedStep]) -> list[PlannedStep]:
         """Return a step for each reader among several jobs by itself, to show what its neighbours cost it."""
         return [
-            replace(step, jobs=[job], measured=False, load=alone_load(str(step.load), str(job.name)))
+            replace(step, jobs=[job], measured=False, cell=replace(step.cell, alone=job.name))
             for step in steps
-            if self.alone and len(pattern.items) > 1 and step.rate is None
+            if self.alone and len(pattern.items) > 1 and step.cell and step.rate is None
             for job in step.jobs
             if not job.writes
         ]

@@ -11,7 +11,7 @@ from ...module_utils.disks import files
 from ...module_utils.schema import display
 from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.spec import Phase
-from ..jobs import options
+from ..jobs import options, steps
 from ..recording import changes
 from ..runs import departures
 from ..runs.folder import RunFolder
@@ -72,6 +72,7 @@ class Plan:
             patterns = [options.data_pattern(step.job_file) for phase in phases for step in phase.steps]
             record.data = next((pattern for pattern in patterns if pattern != "random"), "random")
             record.load_options = _load_options(recipe, phases)
+            record.cells = steps.cells_by_step(recipe.planned())
             record.warn_of(caveats.of_test(manifest, record))
             record.departures = departures.of_test(manifest, record)
             record.costs = {phase: cost.time() for phase, cost in costs.items()}

@@ -14,6 +14,7 @@ from ...module_utils.schema.layout import Layout
 from ...module_utils.schema.spec import StopRule
 from ...module_utils.schema.survey import EraseMethod
 from ...module_utils.schema.verdicts import PhaseResult, SteadyStateResult
+from ..jobs.steps import Cell
 from ..methods.shared import REMOTE
 from .cautions import Caution
 from .volumes import Conditions, Generator, Member, VolumeRecord
@@ -39,6 +40,7 @@ class TestRecord(BaseModel):
     `stop_rules` say how phases are to be judged, and `phase_results` how they were, both by phase.
     `verdict` and `saturation` are the first of the `phase_results` that failed, or else the last.
     `load_options` are the user's fio options that change the load of any of its steps.
+    `cells` say where steps lie in a matrix, by their numbers, unless their labels imply that. Format 2 had none.
     `cautions` are the codes of its `warnings`, and `limit` is the campaign's limit that stopped it.
     `rows` counts its rows by table, once it is `in_tables`, and `row_times` are the earliest and the latest of theirs.
     """
@@ -62,6 +64,7 @@ class TestRecord(BaseModel):
     shortened: bool
     data: str = "random"
     load_options: list[str] = Field(default_factory=list)
+    cells: dict[int, Cell] | None = None
     status: Status = "pending"
     reason: str | None = None
     limit: Limit | None = None
