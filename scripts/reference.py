@@ -1,4 +1,4 @@
-"""Write docs/lists.md, which lists the allowed fio options and the columns as the code has them."""
+"""Write docs/lists.md, which lists the allowed fio options, the columns and the cautions as the code has them."""
 
 from __future__ import annotations
 
@@ -6,14 +6,16 @@ import textwrap
 from pathlib import Path
 
 from ansible_collections.ssd.lab.plugins.plugin_utils.jobs.options import ALLOWED
+from ansible_collections.ssd.lab.plugins.plugin_utils.runs.cautions import REGISTRY, Figure
 from ansible_collections.ssd.lab.plugins.plugin_utils.tables.columns import COLUMNS, TABLES
 
 TYPES = {"str": "Text", "int": "Integer", "float": "Number", "bool": "Boolean", "datetime": "Time"}
+FIGURES = {Figure.NONE: "", Figure.SPEED: "Speed", Figure.LATENCY: "Latency", Figure.ALL: "Both"}
 
 
 def page() -> str:
     lines = [
-        "# Options and columns",
+        "# Options, columns and cautions",
         "",
         "<!-- scripts/reference.py writes this page from the code. -->",
         "",
@@ -33,6 +35,23 @@ def page() -> str:
     for one in COLUMNS.values():
         tables = "all" if len(one.tables) == len(TABLES) else ", ".join(one.tables)
         lines.append(f"| `{one.name}` | {one.title} | {one.unit} | {TYPES[one.type.__name__]} | {tables} |")
+    lines += [
+        "",
+        "## Cautions",
+        "",
+        "[Results](results.md#when-not-to-trust-a-figure) says when each is raised. A caution may make a drive",
+        "look better or worse than it is: in speed (IOPS and bandwidth), in latency, or in both. One that does neither",
+        "only describes the test.",
+        "",
+        "| Code | Shown as | Means | May look better | May look worse |",
+        "|---|---|---|---|---|",
+    ]
+    for code, kind in REGISTRY.items():
+        meaning = kind.clause + ("; not for loads that only read" if kind.needs_writes else "")
+        meaning += "; the figures are not fit to judge a drive by" if kind.disqualifies else ""
+        lines.append(
+            f"| `{code}` | {kind.words} | {meaning} | {FIGURES[kind.flatters]} | {FIGURES[kind.understates]} |"
+        )
     return "\n".join(lines) + "\n"
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import StrEnum, auto
+from enum import Flag, StrEnum, auto
 
 
 class Code(StrEnum):
@@ -49,55 +49,129 @@ class Code(StrEnum):
     SEE_NOTES = auto()
 
 
-_WORDS: dict[str, str] = {
-    Code.HOST_CPU: "host CPU",
-    Code.SERVERS_CACHE: "server's cache",
-    Code.TOGETHER: "other devices under load",
-    Code.NOT_ALL_TOGETHER: "other devices not always under load",
-    Code.SYNCS_APART: "latency without syncs",
-    Code.ANOTHER_ERASE: "erased another way",
-    Code.PAUSE_BEFORE: "idle beforehand",
+class Figure(Flag):
+    """The figures that a caution can bear on. `SPEED` is IOPS and bandwidth."""
+
+    NONE = 0
+    SPEED = auto()
+    LATENCY = auto()
+    ALL = SPEED | LATENCY
+
+
+class Effect(Flag):
+    """Whether a drive may look better than it is, or worse. A caution that does neither only describes the test."""
+
+    DESCRIBES = 0
+    FLATTERS = auto()
+    UNDERSTATES = auto()
+    EITHER = FLATTERS | UNDERSTATES
+
+
+@dataclass(frozen=True)
+class Kind:
+    """What a code means.
+
+    - `words` are short enough to stand beside a number, and the `clause` can stand under a chart.
+    - The drive may look better than it is in the figures that the caution `flatters`, and worse in those that it
+      `understates`. So a latency that is understated is too long.
+    - If it `disqualifies`, the figures describe something other than a drive under the published method.
+    - If it `needs_writes`, it does not apply to a load that only reads.
+    """
+
+    words: str
+    clause: str
+    flatters: Figure = Figure.NONE
+    understates: Figure = Figure.NONE
+    disqualifies: bool = False
+    needs_writes: bool = False
+
+    @property
+    def figures(self) -> Figure:
+        return self.flatters | self.understates
+
+    @property
+    def effect(self) -> Effect:
+        return self.effect_on(Figure.ALL)
+
+    def effect_on(self, figures: Figure) -> Effect:
+        better = Effect.FLATTERS if figures & self.flatters else Effect.DESCRIBES
+        worse = Effect.UNDERSTATES if figures & self.understates else Effect.DESCRIBES
+        return better | worse
+
+
+REGISTRY: dict[Code, Kind] = {
+    Code.SHORTENED_METHOD: Kind("shortened method", "not comparable with published reviews", disqualifies=True),
+    Code.NOT_STEADY: Kind("not steady", "the load had not become steady", flatters=Figure.ALL, understates=Figure.ALL),
+    Code.NOT_SATURATED: Kind("not saturated", "writes may yet become slower", flatters=Figure.ALL, needs_writes=True),
+    # Whoever ran fio chose the drive's state, as a campaign does that leaves out the erase.
+    Code.IMPORTED: Kind("imported", "how the drive was prepared is unknown"),
+    Code.ROUNDED: Kind("rounded", "fio's text output rounds the figures"),
+    Code.SYNTHETIC_TRACE: Kind("synthetic trace", "the trace was generated"),
+    Code.FILE_TARGET: Kind("file target", "a file was tested, not a drive", disqualifies=True),
+    # Whatever the erase did, the drive's saturation is judged by itself, and unwritten reads are counted.
+    Code.NOT_ERASED: Kind("not erased", "the drive was tested as it was found"),
+    Code.REUSED: Kind("reused", "the drive was taken as an earlier test left it"),
+    Code.NO_PURGE: Kind("no purge", "the erase may have left flash written"),
+    Code.ANOTHER_ERASE: Kind("erased another way", "the drive rejected the planned erase"),
+    # What the drive did not take back is spare flash.
+    Code.LOST_CAPACITY: Kind("lost capacity", "the drive did not take its whole size back", flatters=Figure.ALL),
+    Code.SHARED_DRIVE: Kind(
+        "shared drive", "the drive has other namespaces", flatters=Figure.ALL, understates=Figure.ALL
+    ),
+    Code.NOT_RESIZED: Kind("not resized", "the rest of the drive was only left unwritten"),
+    Code.TOGETHER: Kind(
+        "other devices under load", "other devices of the host were under load", understates=Figure.ALL
+    ),
+    Code.SERVERS_CACHE: Kind("server's cache", "reads may have come from the server's memory", flatters=Figure.ALL),
+    Code.SLOW_LINK: Kind("slow link", "the PCIe link ran below its best", understates=Figure.ALL),
+    Code.COMPRESSIBLE_DATA: Kind("compressible data", "a drive that compresses looks faster", flatters=Figure.ALL),
+    Code.REUSED_DATA: Kind("reused data", "a drive that deduplicates looks faster", flatters=Figure.ALL),
+    # A lighter load has less speed, and shorter queues.
+    Code.RATE_LIMIT: Kind(
+        "rate limit",
+        "fio limited the rate, so the drive may be faster",
+        flatters=Figure.LATENCY,
+        understates=Figure.SPEED,
+    ),
+    Code.CHANGED_LOAD: Kind("changed load", "fio ran with options that change the load"),
+    Code.THROTTLED: Kind("throttled", "the drive slowed down because of its temperature", understates=Figure.ALL),
+    Code.NULL_ENGINE: Kind("null engine", "no I/O reached the device", flatters=Figure.ALL, disqualifies=True),
+    # Nothing can tell whether the reads were of unwritten blocks.
+    Code.UNKNOWN_STATE: Kind("unknown state", "how the drive was last written is unknown", flatters=Figure.ALL),
+    Code.LOW_DEPTH: Kind(
+        "low depth", "fewer I/Os were in flight than were asked for", flatters=Figure.LATENCY, understates=Figure.SPEED
+    ),
+    Code.HOST_CPU: Kind("host CPU", "the host may have been the limit", understates=Figure.ALL),
+    Code.UNWRITTEN_READS: Kind(
+        "unwritten reads", "reads of unwritten blocks do not reach the flash", flatters=Figure.ALL
+    ),
+    Code.PAUSE_BEFORE: Kind("idle beforehand", "the drive had an unplanned rest before the step", flatters=Figure.ALL),
+    # For a while, some generators had the volume to themselves.
+    Code.NOT_IN_STEP: Kind("not in step", "the generators may have started at different times", flatters=Figure.ALL),
+    Code.REPLAY_TIMING: Kind("replay timing", "the replay was very short, or fell behind", flatters=Figure.ALL),
+    Code.CACHED: Kind("cached", "the I/O may have come from the page cache", flatters=Figure.ALL),
+    Code.WRONG_LABEL: Kind(
+        "wrong label", "the counted I/O does not fit the step's label", flatters=Figure.ALL, understates=Figure.ALL
+    ),
+    Code.NOT_ALL_TOGETHER: Kind(
+        "other devices not always under load", "some other devices were not under load throughout", flatters=Figure.ALL
+    ),
+    Code.SYNCS_APART: Kind(
+        "latency without syncs", "the latency of the writes leaves out that of their syncs", flatters=Figure.LATENCY
+    ),
+    Code.FELL_BEHIND: Kind(
+        "fell behind", "the offered rate was not reached, and latency leaves out the wait", flatters=Figure.LATENCY
+    ),
+    Code.UNWRITTEN_TRIMS: Kind("unwritten trims", "trims of unwritten blocks free nothing", flatters=Figure.ALL),
+    Code.SEE_NOTES: Kind("see notes", "the table of steps has a remark"),
 }
-# What each code means, as a clause that can stand under a chart.
-_CLAUSES: dict[str, str] = {
-    Code.SHORTENED_METHOD: "not comparable with published reviews",
-    Code.NOT_STEADY: "the load had not become steady",
-    Code.NOT_SATURATED: "writes may yet become slower",
-    Code.IMPORTED: "how the drive was prepared is unknown",
-    Code.ROUNDED: "fio's text output rounds the figures",
-    Code.SYNTHETIC_TRACE: "the trace was generated",
-    Code.FILE_TARGET: "a file was tested, not a drive",
-    Code.NOT_ERASED: "the drive was tested as it was found",
-    Code.REUSED: "the drive was taken as an earlier test left it",
-    Code.NO_PURGE: "the erase may have left flash written",
-    Code.ANOTHER_ERASE: "the drive rejected the planned erase",
-    Code.LOST_CAPACITY: "the drive did not take its whole size back",
-    Code.SHARED_DRIVE: "the drive has other namespaces",
-    Code.NOT_RESIZED: "the rest of the drive was only left unwritten",
-    Code.TOGETHER: "other devices of the host were under load",
-    Code.SERVERS_CACHE: "reads may have come from the server's memory",
-    Code.SLOW_LINK: "the PCIe link ran below its best",
-    Code.COMPRESSIBLE_DATA: "a drive that compresses looks faster",
-    Code.REUSED_DATA: "a drive that deduplicates looks faster",
-    Code.RATE_LIMIT: "fio limited the rate, so the drive may be faster",
-    Code.CHANGED_LOAD: "fio ran with options that change the load",
-    Code.THROTTLED: "the drive slowed down because of its temperature",
-    Code.NULL_ENGINE: "no I/O reached the device",
-    Code.UNKNOWN_STATE: "how the drive was last written is unknown",
-    Code.LOW_DEPTH: "fewer I/Os were in flight than were asked for",
-    Code.HOST_CPU: "the host may have been the limit",
-    Code.UNWRITTEN_READS: "reads of unwritten blocks do not reach the flash",
-    Code.PAUSE_BEFORE: "the drive had an unplanned rest before the step",
-    Code.NOT_IN_STEP: "the generators may have started at different times",
-    Code.REPLAY_TIMING: "the replay was very short, or fell behind",
-    Code.CACHED: "the I/O may have come from the page cache",
-    Code.WRONG_LABEL: "the counted I/O does not fit the step's label",
-    Code.NOT_ALL_TOGETHER: "some other devices were not under load throughout",
-    Code.SYNCS_APART: "the latency of the writes leaves out that of their syncs",
-    Code.FELL_BEHIND: "the offered rate was not reached, and latency leaves out the wait",
-    Code.UNWRITTEN_TRIMS: "trims of unwritten blocks free nothing",
-    Code.SEE_NOTES: "the table of steps has a remark",
-}
+
+
+def kind_of(code: str) -> Kind:
+    """Return what a stored code means. One of a later version may bear on any figure, in either direction."""
+    if code in REGISTRY:
+        return REGISTRY[Code(code)]
+    return Kind(code.replace("_", " "), "a later version of ssdlab explains it", Figure.ALL, Figure.ALL)
 
 
 @dataclass(frozen=True)
@@ -125,13 +199,13 @@ def columns(remarks: list[str], cautions: list[Caution]) -> dict[str, str | None
 
 def explained(code: str) -> str:
     """Return the words for a code, with their meaning."""
-    return f"{words([code])[0]} ({clause(code)})"
+    return f"{kind_of(code).words} ({clause(code)})"
 
 
 def clause(code: str) -> str:
-    return _CLAUSES.get(code, "a later version of ssdlab explains it")
+    return kind_of(code).clause
 
 
 def words(codes: Iterable[str]) -> list[str]:
     """Return a few words for each different code, short enough to stand beside a number."""
-    return [_WORDS.get(code, code.replace("_", " ")) for code in dict.fromkeys(codes)]
+    return [kind_of(code).words for code in dict.fromkeys(codes)]
