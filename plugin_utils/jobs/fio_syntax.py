@@ -1,4 +1,4 @@
-"""The syntax of fio's job files: sections, options, variables and numbers. Nothing here knows what an option does."""
+"""The language of fio's job files: sections, options, variables, numbers, mixes of sizes and the names of engines."""
 
 from __future__ import annotations
 
@@ -7,6 +7,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ..validation import limits
+
+# These engines have one I/O in flight for each thread, whatever `iodepth` says.
+SYNCHRONOUS_ENGINES = ("sync", "psync", "vsync", "pvsync", "pvsync2", "mmap")
+QUEUING_ENGINES = ("io_uring", "libaio", "aio", "posixaio", "windowsaio", "solarisaio")
+BLOCK_ENGINES = (*SYNCHRONOUS_ENGINES, *QUEUING_ENGINES)
+# These go through the page cache, unless a job says `direct=1`.
+BUFFERED_ENGINES = (*BLOCK_ENGINES, "splice")
+DEFAULT_ENGINE = "psync"
+# The engines that exist on one system only.
+ENGINE_SYSTEMS = {"windowsaio": "windows", "libaio": "linux", "io_uring": "linux"}
+
+DEFAULT_BLOCK_SIZE = 4096
 
 _ALIASES = {
     "readwrite": "rw",
@@ -135,6 +147,47 @@ def size(text: str, kb_base: int = 1024) -> int:
         raise ValueError(f"{text!r} is not a whole number or a size, such as 4k or 10g")
     base: int = kb_base if not found[3] else 1000 if kb_base == 1024 else 1024
     return int(int(found[1]) * base ** " kmgtp".index(found[2] or " "))
+
+
+def parse_size_range(text: str, kb_base: int = 1024) -> tuple[int, int]:
+    """Return the least and the greatest size of a `bsrange`, such as 4k-64k. A single size is both."""
+    ends = [size(end, kb_base) for end in re.split("[-:]", text.rstrip("-:"))]
+    return min(ends), max(ends)
+
+
+def parse_size_mix(text: str, kb_base: int = 1024) -> dict[int, int]:
+    """Return the percent of each size in a `bssplit` or in the label `size_mix`, such as 4k/70:64k/30.
+
+    As in fio, sizes without a share divide what the others leave, and the shares need not add up to 100.
+    """
+    pairs = [part.partition("/")[::2] for part in text.split(":") if part]
+    shares = [count(share, least=0, most=100) if share else None for _, share in pairs]
+    rest = max(0, 100 - sum(filter(None, shares))) // (shares.count(None) or 1)
+    mix: dict[int, int] = {}
+    for (typed, _), share in zip(pairs, shares, strict=True):
+        block_size = size(typed, kb_base)
+        mix[block_size] = mix.get(block_size, 0) + (rest if share is None else share)
+    return mix
+
+
+def format_size_mix(mix: Mapping[int, int]) -> str:
+    """Return the value of `bssplit`, which is also the label `size_mix`."""
+    return ":".join(f"{block_size}/{share}" for block_size, share in mix.items())
+
+
+def split_by_direction(text: str) -> list[str]:
+    """Return the parts of a value for reads, writes and trims. An empty part stands for fio's default.
+
+    The last part that is given also holds for the directions after it.
+    """
+    parts = [part.strip() for part in text.split(",")]
+    return [parts[min(place, len(parts) - 1)] for place in range(3)]
+
+
+def count(text: str, *, least: int = 1, most: int) -> int:
+    if not least <= (number := size(text)) <= most:
+        raise ValueError(f"{text} is not from {least} to {most:,}")
+    return number
 
 
 def seconds(text: str, bare_unit: str = "s") -> float:

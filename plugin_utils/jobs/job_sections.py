@@ -26,8 +26,6 @@ _PATTERNS = {
     "randtrim": ("random", [2]),
     "randrw": ("random", [0, 1]),
 }
-_UNQUEUED_ENGINES = ("sync", "psync", "vsync", "pvsync", "pvsync2", "mmap")
-_BLOCK_ENGINES = (*_UNQUEUED_ENGINES, "libaio", "aio", "io_uring", "posixaio", "windowsaio", "solarisaio")
 _REPLACED = {
     "filename directory": "the device is the target",
     "ioengine": "the test's `engine` is used",
@@ -67,7 +65,8 @@ class SectionReader:
         self.section = section
         self.changes: dict[int, str] = {}
         self._left, self._variables, self._origin = dict(section.options), variables, origin
-        self._size = partial(fio_syntax.size, kb_base=self.take("kb_base", _kb_base, 1024))
+        self._kb_base = self.take("kb_base", _kb_base, 1024)
+        self._size = partial(fio_syntax.size, kb_base=self._kb_base)
 
     def take(self, name: str, read: Callable[[str], T], default: T) -> T:
         if (option := self._left.pop(name, None)) is None:
@@ -89,10 +88,10 @@ class SectionReader:
             raise LineError(files.line, "nrfiles is not allowed: it names other targets, and a test has one")
         access, directions = self.take("rw", _pattern, _PATTERNS["read"])
         sizes = self._sizes(directions)
-        depth = self.take("iodepth", partial(_count, most=_MOST_DEPTH), 1)
+        depth = self.take("iodepth", partial(fio_syntax.count, most=_MOST_DEPTH), 1)
         job = PlannedJob(
             name=self.section.name,
-            threads=self.take("numjobs", partial(_count, most=_MOST_THREADS), 1),
+            threads=self.take("numjobs", partial(fio_syntax.count, most=_MOST_THREADS), 1),
             queue_depth=depth if self._has_a_queue(depth) else 1,
             read_pct=self._read_pct(directions),
             sizes=sizes,
@@ -107,12 +106,12 @@ class SectionReader:
     def _has_a_queue(self, depth: int) -> bool:
         """Tell whether the file's engine keeps several I/Os in flight. An engine whose name is not given may."""
         option, given = self._left.get("ioengine"), self.section.options.get("iodepth")
-        engine = self.known(option) if option else "psync"
-        if option and engine not in _BLOCK_ENGINES and "${" not in engine:
+        engine = self.known(option) if option else fio_syntax.DEFAULT_ENGINE
+        if option and engine not in fio_syntax.BLOCK_ENGINES and "${" not in engine:
             raise LineError(option.line, f"the engine {engine!r} does not do plain block I/O")
-        if engine in _UNQUEUED_ENGINES and given and depth > 1:
+        if engine in fio_syntax.SYNCHRONOUS_ENGINES and given and depth > 1:
             self.changes[given.line] = f"iodepth={depth} is ignored: as in fio, the engine {engine} has no queue"
-        return engine not in _UNQUEUED_ENGINES
+        return engine not in fio_syntax.SYNCHRONOUS_ENGINES
 
     def known(self, option: Option) -> str:
         """Return an option's value with its variables filled in, or as it is if one of them has no value."""
@@ -125,13 +124,13 @@ class SectionReader:
         shares = {"rwmixread": lambda share: share, "rwmixwrite": lambda share: 100 - share}
         read_pct = 50
         for name in [name for name in self._left if name in shares]:
-            read_pct = shares[name](self.take(name, partial(_count, least=0, most=100), 0))
+            read_pct = shares[name](self.take(name, partial(fio_syntax.count, least=0, most=100), 0))
         return read_pct if len(directions) > 1 else 100 if directions == [0] else 0
 
     def _access(self, access: str, directions: list[int]) -> str:
         """fio's random patterns are sequential with `percentage_random=0`."""
         option = self._left.get("percentage_random")
-        share = partial(_count, least=0, most=100)
+        share = partial(fio_syntax.count, least=0, most=100)
         given: list[int | None] = self.take("percentage_random", lambda text: _each(directions, text, share), [])
         shares = [100 if one is None else one for one in given]
         if option and access == "random" and set(shares) not in ({0}, {100}):
@@ -139,7 +138,7 @@ class SectionReader:
         return "sequential" if set(shares) == {0} else access
 
     def _sizes(self, directions: list[int]) -> dict[int, int]:
-        size = self.take("bs", lambda text: _of(directions, text, self._block), None) or 4096
+        size = self.take("bs", lambda text: _of(directions, text, self._block), None) or fio_syntax.DEFAULT_BLOCK_SIZE
         size = self.take("bsrange", lambda text: _of(directions, text, self._one_size), None) or size
         return self.take("bssplit", lambda text: _of(directions, text, self._mix), None) or {size: 100}
 
@@ -147,26 +146,21 @@ class SectionReader:
         return next(iter(workloads.size_mix(self._size(text))))
 
     def _one_size(self, text: str) -> int:
-        least, _, most = text.replace(":", "-").partition("-")
-        if self._block(least) != self._block(most or least):
+        least, most = fio_syntax.parse_size_range(text, self._kb_base)
+        if least != most:
             raise ValueError("ssdlab cannot label a range of sizes; give their shares with bssplit")
-        return self._block(least)
+        return next(iter(workloads.size_mix(least)))
 
     def _mix(self, text: str) -> dict[int, int]:
-        """As in fio, sizes without a share divide the rest among them, and the commonest size gets what is over."""
-        pairs = [part.partition("/")[::2] for part in text.split(":") if part]
-        shares = [_count(share, least=0, most=100) if share else None for _, share in pairs]
-        rest = (100 - sum(filter(None, shares))) // (shares.count(None) or 1)
-        mix: dict[int, int] = {}
-        for (size, _), share in zip(pairs, shares, strict=True):
-            mix[self._size(size)] = mix.get(self._size(size), 0) + (max(0, rest) if share is None else share)
+        """As in fio, the commonest size gets what the shares leave over."""
+        mix = fio_syntax.parse_size_mix(text, self._kb_base)
         if mix and sum(mix.values()) < 100:
             mix[max(reversed(mix), key=mix.__getitem__)] += 100 - sum(mix.values())
         return workloads.size_mix(mix)
 
     def _place(self, text: str) -> Place:
         if text.endswith("%"):
-            return Place(percent=_count(text[:-1], least=0, most=10**6))
+            return Place(percent=fio_syntax.count(text[:-1], least=0, most=10**6))
         return Place(size=self._size(text))
 
     def _amount(self, text: str) -> Place | None:
@@ -181,7 +175,7 @@ class SectionReader:
             size=self.take("size", self._amount, None) or file_size,
             stride=self.take("offset_increment", self._place, START),
             io_size=self.take("io_size", self._amount, None),
-            loops=self.take("loops", partial(_count, most=10**9), 1),
+            loops=self.take("loops", partial(fio_syntax.count, most=10**9), 1),
             ios=self.take("number_ios", self._size, 0) or None,
             runtime_s=runtime_s or None,
             is_time_based=is_time_based and runtime_s > 0,
@@ -206,9 +200,9 @@ class SectionReader:
 
 
 def _each(directions: list[int], text: str, read: Callable[[str], T]) -> list[T | None]:
-    """Read the parts of a list for reads, writes and trims that the job uses. Its last part holds for the rest."""
-    parts = [part.strip() for part in text.split(",")]
-    return [read(part) if (part := parts[min(place, len(parts) - 1)]) else None for place in directions]
+    """Read the parts of a list for reads, writes and trims that the job uses."""
+    parts = fio_syntax.split_by_direction(text)
+    return [read(parts[place]) if parts[place] else None for place in directions]
 
 
 def _of(directions: list[int], text: str, read: Callable[[str], T]) -> T | None:
@@ -232,12 +226,6 @@ def _pattern(text: str) -> tuple[str, list[int]]:
     if text.lower() not in _PATTERNS:
         raise ValueError(f"ssdlab cannot label the pattern {text!r}; it takes {', '.join(_PATTERNS)}")
     return _PATTERNS[text.lower()]
-
-
-def _count(text: str, *, least: int = 1, most: int) -> int:
-    if not least <= (count := fio_syntax.size(text)) <= most:
-        raise ValueError(f"{text} is not from {least} to {most:,}")
-    return count
 
 
 def _kb_base(text: str) -> int:

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...module_utils.schema.job_file import JobFile
 from ...module_utils.schema.labels import Labels, offered_together
-from . import extent, required, shaping
+from . import extent, fio_syntax, required, shaping
 from .steps import PlannedJob, PlannedStep
 
 _CUT_SHORT = "fio visited each block once, and so cut some I/Os of the mix short (`norandommap` keeps their sizes)"
@@ -29,7 +29,7 @@ def of_plan(step: PlannedStep, job: PlannedJob, capacity: int, targets: int = 1)
         access=job.access,
         range_bytes=size * targets,
         block_size=max(sizes) if len(sizes) == 1 else None,
-        size_mix=required.size_mix(sizes) if len(sizes) > 1 else None,
+        size_mix=fio_syntax.format_size_mix(sizes) if len(sizes) > 1 else None,
         align=None if job.access == "sequential" else job.align,
         idle_s=step.idle_after_s or None,
         covers_range=job.passes > 0,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...module_utils.schema import fio_filename
 from ...module_utils.schema.pacing import Pace
 from ..traces.iolog import Replay
+from . import fio_syntax
 from .steps import PlannedJob, PlannedStep
 
 _PATTERNS = {
@@ -57,7 +58,7 @@ def least_bytes(job: PlannedJob, capacity: int) -> int:
 
 
 def size_mix(sizes: dict[int, int]) -> str:
-    return ":".join(f"{size}/{share}" for size, share in sizes.items())
+    return fio_syntax.format_size_mix(sizes)
 
 
 def _replay(job: PlannedJob, replay: Replay, path: str) -> dict[str, object]:
@@ -98,7 +99,7 @@ def _sizes(sizes: dict[int, int]) -> dict[str, object]:
     size down to a multiple of the least, unless it is told not to.
     """
     least = min(sizes)
-    mix = {"bssplit": size_mix(sizes)} if len(sizes) > 1 else {}
+    mix = {"bssplit": fio_syntax.format_size_mix(sizes)} if len(sizes) > 1 else {}
     return {"bs": least, **mix, **({"bs_unaligned": 1} if any(size % least for size in sizes) else {})}
 
 

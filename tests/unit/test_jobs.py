@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.jobs import options
+from ansible_collections.ssd.lab.plugins.plugin_utils.jobs import fio_syntax, options
 from support import brief
 
 
@@ -106,3 +106,18 @@ def test_data_that_is_not_random_is_labelled_however_it_comes_about(bench, setti
     (test,) = bench.plan(brief(**setting)).tests
     assert test.record.data == pattern
     assert any(" data: " in warning for warning in test.record.warnings) is (pattern != "random")
+
+
+@pytest.mark.parametrize(
+    ("text", "kb_base", "mix"),
+    [
+        ("4096/70:65536/30", 1024, {4096: 70, 65536: 30}),
+        ("4k/50:8k:16k/", 1024, {4096: 50, 8192: 25, 16384: 25}),
+        ("4k/20:4096/20:8k/10", 1024, {4096: 40, 8192: 10}),
+        ("4k/60:4KiB/40", 1000, {4000: 60, 4096: 40}),
+        ("", 1024, {}),
+    ],
+)
+def test_a_mix_of_sizes_is_read_and_written(text, kb_base, mix):
+    assert fio_syntax.parse_size_mix(text, kb_base) == mix
+    assert fio_syntax.parse_size_mix(fio_syntax.format_size_mix(mix)) == mix
