@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import math
 from dataclasses import asdict, dataclass, field, replace
 
 from . import fio_filename
@@ -40,6 +41,11 @@ class Job:
     pace: Pace | None = None
     most_bytes: int | None = None
     most_s: float | None = None
+    most_bytes_per_s: dict[str, float] = field(default_factory=dict)
+
+    def rate_limit(self, direction: str) -> float:
+        """Return the most bytes a second that it may `read` or `write`. Without a known limit, that is infinite."""
+        return self.most_bytes_per_s.get(direction, math.inf)
 
 
 @dataclass(frozen=True)

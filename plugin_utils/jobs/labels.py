@@ -48,11 +48,15 @@ def of_plan(step: PlannedStep, job: PlannedJob, capacity: int, targets: int = 1)
     )
 
 
+def load_options(planned: Labels, job_file: JobFile) -> dict[str, str]:
+    """Return the options by which a checked job file changes the load. A job's own rate has labels of its own."""
+    options = shaping.in_effect(job_file.options, planned.read_pct, planned.access)
+    return {name: value for name, value in options.items() if not (planned.arrival and name in shaping.OF_RATES)}
+
+
 def with_job_file(planned: Labels, job_file: JobFile) -> Labels:
     """Add what a checked job file changes about the load. Raise ValueError for a load that no label can describe."""
-    options = shaping.in_effect(job_file.options, planned.read_pct, planned.access)
-    if planned.arrival:  # Its own rate has labels of its own.
-        options = {name: value for name, value in options.items() if name not in shaping.OF_RATES}
+    options = load_options(planned, job_file)
     access = shaping.access_with(options, planned.access) or planned.access
     if access == "sequential" and planned.access == "random":
         raise ValueError(

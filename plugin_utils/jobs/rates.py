@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from ...module_utils.schema.job_file import JobFile
-from ...module_utils.schema.spec import Job
-from . import fio_syntax, shaping
+from ...module_utils.schema.labels import Labels
+from . import fio_syntax
 from .steps import PlannedJob
 
 _DIRECTIONS = ("read", "write", "trim")
@@ -21,21 +21,25 @@ _FIRST_TO_COUNT_IOPS = (3, 42)
 _FIRST_TO_SPIN_SAFELY = (3, 36)
 
 
-def limit(job: Job, direction: str) -> float:
-    """Return the most bytes a second that a job reads or writes. Without a limit that is known, that is infinite."""
-    labels, options = job.labels, shaping.from_text(job.labels.load_options)
+def most_bytes_per_s(labels: Labels, options: Mapping[str, str], mean_size: float) -> dict[str, float]:
+    """Return the limits on a job's reads and writes, as far as it has any that are known."""
+    limits = {direction: _limit(labels, options, mean_size, direction) for direction in ("read", "write")}
+    return {direction: limit for direction, limit in limits.items() if math.isfinite(limit)}
+
+
+def _limit(labels: Labels, options: Mapping[str, str], mean_size: float, direction: str) -> float:
     read_share = (labels.read_pct or 0) / 100
     share = read_share if direction == "read" else 1 - read_share
-    limits = [labels.offered_iops * share * job.mean_block_size if labels.offered_iops else math.inf]
+    limits = [labels.offered_iops * share * mean_size if labels.offered_iops else math.inf]
     # fio also takes spellings that ssdlab cannot read, and such a limit is not known.
     with suppress(ValueError):
-        limits.append((_rate(options, direction, job.mean_block_size) or math.inf) * labels.threads)
+        limits.append((_rate(options, direction, mean_size) or math.inf) * labels.threads)
     with suppress(ValueError):
         pause_s = fio_syntax.seconds(options.get("thinktime", "0"), bare_unit="us")
         if pause_s and "thinktime_iotime" not in options:
             # A thread rests once so many I/Os have completed, and by then it has filled its queue again.
             ios = fio_syntax.size(options.get("thinktime_blocks", "1")) + (labels.queue_depth or 1) - 1
-            limits.append(ios * labels.threads / pause_s * share * job.mean_block_size)
+            limits.append(ios * labels.threads / pause_s * share * mean_size)
     return min(limits)
 
 

@@ -9,7 +9,8 @@ from . import fio_syntax
 
 MIXED = "mixed"
 _RATES = ("rate", "rate_iops")
-_LIMITS = (*_RATES, "thinktime")
+# The options that hold a job back.
+LIMITS = (*_RATES, "thinktime")
 _OF_LIMITS = ("rate_process", "rate_ignore_thinktime")
 # A job's own `rate` takes the place of these.
 OF_RATES = (*_RATES, "rate_process")
@@ -63,7 +64,7 @@ def _amount(name: str, text: str) -> int:
 
 def in_effect(options: Mapping[str, str], read_pct: int | None, access: str | None) -> dict[str, str]:
     """Return those of a job's options that make its load differ from what its other labels say."""
-    names = [*_LIMITS, *_OF_LIMITS, *_OF_THINKING, *_OF_THE_QUEUE]
+    names = [*LIMITS, *_OF_LIMITS, *_OF_THINKING, *_OF_THE_QUEUE]
     if read_pct != 100:
         names += _OF_WRITES
     if access == "random":
@@ -97,7 +98,7 @@ def from_text(text: str | None) -> dict[str, str]:
 
 def limits_in(text: str | None) -> list[str]:
     """Return the options in a label `load_options` that limit the rate."""
-    return [f"{name}={value}" for name, value in _pairs(text) if name in _LIMITS]
+    return [f"{name}={value}" for name, value in _pairs(text) if name in LIMITS]
 
 
 def _pairs(text: str | None) -> list[tuple[str, str]]:

@@ -102,7 +102,7 @@ class PlannedJob:
     @property
     def is_paced(self) -> bool:
         """Tell whether it has a rate or pauses of its own."""
-        return bool(self.rate or shaping.limits_in(shaping.as_text({**self.fio_options, **self.shape})))
+        return bool(self.rate) or any(name in shaping.LIMITS for name in (*self.fio_options, *self.shape))
 
     @property
     def longest_rest_s(self) -> float:

@@ -164,15 +164,17 @@ class Recipe:
 
     def _job(self, step: PlannedStep, job: PlannedJob, job_file: JobFile) -> Job:
         capacity = self.layout.capacity // self.targets
+        planned = labels.of_plan(step, job, capacity, self.targets)
         return Job(
             name=job.name if len(step.jobs) > 1 else None,
-            labels=labels.with_job_file(labels.of_plan(step, job, capacity, self.targets), job_file),
+            labels=labels.with_job_file(planned, job_file),
             mean_block_size=job.mean_size,
             fixed_block_size=len(job.sizes) == 1 and not job.replay,
             least_bytes=required.least_bytes(job, capacity) * self.targets,
             pace=required.pace(job) if job.rate and job.rate.is_share else None,
             most_bytes=extent.most_bytes(job_file, job),
             most_s=extent.most_seconds(job_file),
+            most_bytes_per_s=rates.most_bytes_per_s(planned, labels.load_options(planned, job_file), job.mean_size),
         )
 
     def _job_file(self, name: str, phase: str, step: PlannedStep, job: PlannedJob, seed: int) -> JobFile:

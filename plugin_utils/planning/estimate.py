@@ -9,7 +9,6 @@ from dataclasses import astuple, dataclass
 from ...module_utils.schema import display
 from ...module_utils.schema.spec import Job, Phase, Step
 from ...module_utils.steady_state import RULES
-from ..jobs import rates
 from ..jobs.steps import PlannedJob, PlannedPhase, PlannedStep, first_numbers
 from ..runs.test_record import PhaseCost
 from .compiling import Recipe
@@ -95,7 +94,7 @@ def _of_step(step: PlannedStep, compiled: Step, phase: PlannedPhase, recipe: Rec
     rows = len(step.jobs) + 1 if len(step.jobs) > 1 else 1
     jobs = list(zip(step.jobs, compiled.jobs, strict=True))
     timed = [(planned, job) for planned, job in jobs if job.most_bytes is None and write_share(planned)]
-    limits = [(planned, job, rates.limit(job, "write")) for planned, job in timed]
+    limits = [(planned, job, job.rate_limit("write")) for planned, job in timed]
     share = max((share_of_speed(planned) for planned, _, limit in limits if math.isinf(limit)), default=0.0)
     limited_bytes = sum(_at_its_rate(step, *one) for one in limits if math.isfinite(one[-1]))
     own = Estimate(

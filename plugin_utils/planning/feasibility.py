@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from ...module_utils.schema import display
 from ...module_utils.schema.spec import Job, StopRule
 from ...module_utils.steady_state import RULES, SATURATED
-from ..jobs import rates
 from ..runs.test_record import TestRecord
 from .compiling import Recipe
 
@@ -41,7 +40,7 @@ def _shortfall(seconds: float, writer: Job, stop_rule: StopRule, recipe: Recipe)
     needed = capacities * recipe.layout.capacity / seconds
     size = writer.mean_block_size
     fastest = min(_FASTEST_LINK.get(recipe.device.protocol or "", _FASTEST_OTHER), _MOST_IOPS * size)
-    ceiling = min(fastest * (100 - (writer.labels.read_pct or 0)) / 100, rates.limit(writer, "write"))
+    ceiling = min(fastest * (100 - (writer.labels.read_pct or 0)) / 100, writer.rate_limit("write"))
     demand = (
         f"writing {capacities:.3g} capacities in {display.duration(seconds)} takes "
         f"{display.decimal_size(needed)}/s of writes, or {needed / size:,.0f} write IOPS"

@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
-from ...module_utils.schema import display
 from ...module_utils.schema.spec import Job, Step
 from ...module_utils.steady_state import SATURATED
 from ..config.datasheet import Claims
-from ..jobs import rates
 from ..jobs.steps import PlannedJob, PlannedPhase, PlannedStep
+from ..runs.test_record import TestRecord
 from . import estimate
 from .compiling import Recipe
-
-if TYPE_CHECKING:
-    from .plan import Plan, PlannedTest
 
 ASSUMED_SPEED = 100e6
 
@@ -41,34 +37,17 @@ class Speeds(NamedTuple):
         return cls(random, sequential, claims.read_bandwidth or sequential)
 
 
-def lines(plan: Plan) -> Iterator[str]:
-    for (host, name), (seconds, written) in by_drive(plan).items():
-        yield (
-            f"At its claimed speeds, {name} on {host} takes about {display.duration(seconds)} without erases, "
-            f"and {display.decimal_size(written)} are written to it."
-        )
-
-
-def by_drive(plan: Plan) -> dict[tuple[str, str], Forecast]:
-    """Return a forecast for each drive that claims both speeds of writing, and is in no volume."""
-    in_volumes = {(t.record.host, one.name) for t in plan.tests if t.record.volume for one in t.record.prepared}
-    return {
-        place: of_drive(tests, Speeds.claimed(claims))
-        for place, tests in plan.tests_by_drive().items()
-        if (claims := plan.manifest.claims.get(place[0], {}).get(place[1]))
-        if claims.write_iops and claims.write_bandwidth and place not in in_volumes
-    }
-
-
-def of_drive(tests: list[PlannedTest], speeds: Speeds) -> Forecast:
-    """Return the forecast for one drive. In a volume, it takes an even share of the writes."""
+def forecast_drive(tests: Iterable[tuple[TestRecord, Recipe]], claims: Claims) -> Forecast:
+    """Return the forecast for the tests of one drive. In a volume, it takes an even share of the writes."""
     known: dict[object, Forecast] = {}
-    for test in tests:
-        if test.recipe.kind not in known:
-            drives = len(test.record.prepared)
-            whole = _of_test(test.recipe, Speeds(*(speed * drives for speed in speeds)))
-            known[test.recipe.kind] = Forecast(whole.seconds, whole.written_bytes / drives)
-    return _total(known[test.recipe.kind] for test in tests)
+    parts = []
+    for test, recipe in tests:
+        if recipe.kind not in known:
+            drives = len(test.prepared)
+            whole = _of_test(recipe, Speeds(*(speed * drives for speed in Speeds.claimed(claims))))
+            known[recipe.kind] = Forecast(whole.seconds, whole.written_bytes / drives)
+        parts.append(known[recipe.kind])
+    return _total(parts)
 
 
 def _total(parts: Iterable[Forecast]) -> Forecast:
@@ -100,7 +79,7 @@ def _of_step(step: PlannedStep, compiled: Step, phase: PlannedPhase, recipe: Rec
     for planned, job in zip(step.jobs, compiled.jobs, strict=True):
         speed = speeds.sequential if planned.access == "sequential" else speeds.random
         if job.most_bytes is None:
-            timed.append((speed * estimate.share_of_speed(planned), rates.limit(job, "write")))
+            timed.append((speed * estimate.share_of_speed(planned), job.rate_limit("write")))
         elif not planned.trim:
             sized.append(_of_sized_job(planned, job, recipe, speed, speeds.reading))
     # Jobs side by side share the drive.
@@ -113,7 +92,7 @@ def _of_sized_job(planned: PlannedJob, job: Job, recipe: Recipe, write_speed: fl
     written = estimate.most_written(planned, job, recipe)
     read = (job.most_bytes or 0) - written
     amounts = {"write": written, "read": read}
-    at_rates = (amount / limit for name, amount in amounts.items() if (limit := rates.limit(job, name)))
+    at_rates = (amount / limit for name, amount in amounts.items() if (limit := job.rate_limit(name)))
     seconds = max([written / write_speed + read / read_speed, *at_rates])
     done = min(1.0, (job.most_s or math.inf) / seconds)
     return Forecast(seconds * done, written * done)

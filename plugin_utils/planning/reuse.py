@@ -24,7 +24,7 @@ def asked(recipe: Recipe) -> Preconditioning | None:
     fresh, passes = replace(recipe, is_reused=False) if recipe.is_reused else recipe, 0
     for planned, phase in zip(fresh.planned(), fresh.compiled(), strict=True):
         if phase.name == precondition.PHASE and (rule := phase.stop_rule) and not phase.steps[0].skip:
-            writes = _way_of_writing(phase.steps[0], recipe)
+            writes = _describe_writes(phase.steps[0], recipe)
             return Preconditioning(passes, writes, rule.min_drive_writes or 0, rule.fast_drive_writes, rule.after_s)
         if any(step.measured for step in planned.steps):
             break
@@ -39,10 +39,10 @@ def left(recipe: Recipe) -> Preconditioning | None:
     phases = recipe.compiled()
     later = phases[[phase.name for phase in phases].index(precondition.PHASE) :]
     writing = (step for phase in later for step in phase.steps if not step.skip and step.labels.read_pct != 100)
-    return done if all(_way_of_writing(step, recipe) == done.writes for step in writing) else None
+    return done if all(_describe_writes(step, recipe) == done.writes for step in writing) else None
 
 
-def _way_of_writing(step: Step, recipe: Recipe) -> dict[str, str]:
+def _describe_writes(step: Step, recipe: Recipe) -> dict[str, str]:
     """Return what decides the state in which a step leaves the flash, by the words that messages use for it.
 
     This is stricter than the way of writing by which a matrix orders its loads, since no settling follows a change.

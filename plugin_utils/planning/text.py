@@ -12,7 +12,7 @@ from .. import terminal
 from ..methods.enterprise import Enterprise
 from ..runs.manifest import DeviceRecord
 from ..runs.test_record import TestRecord
-from . import feasibility, forecast, gate_checks, reuse, wear
+from . import feasibility, forecast, gate_checks, reuse
 from .estimate import Estimate
 from .plan import Plan, PlannedTest
 
@@ -171,10 +171,46 @@ def _totals(plan: Plan) -> Iterator[str]:
         at_speed, speed = map(display.decimal_size, (total.writing_s * forecast.ASSUMED_SPEED, forecast.ASSUMED_SPEED))
         steps = "Other timed steps" if total.limited_bytes else "Timed steps"
         yield f"{steps} write at least {at_speed} at {speed}/s, and more in proportion at a higher speed."
-    yield from forecast.lines(plan)
-    yield from wear.lines(plan)
+    yield from _forecasts(plan)
+    yield from _endurance(plan)
+    yield from _limits(plan)
     if destination := plan.manifest.influxdb:
         yield f"The results go to InfluxDB too, in the bucket {destination.bucket} at {destination.url}"
+
+
+def _forecasts(plan: Plan) -> Iterator[str]:
+    """Forecast each drive that claims both speeds of writing, and is in no volume."""
+    in_volumes = {(t.record.host, one.name) for t in plan.tests if t.record.volume for one in t.record.prepared}
+    for (host, name), tests in plan.tests_by_drive().items():
+        claims = plan.manifest.claims.get(host, {}).get(name)
+        if claims and claims.write_iops and claims.write_bandwidth and (host, name) not in in_volumes:
+            seconds, written = forecast.forecast_drive(((test.record, test.recipe) for test in tests), claims)
+            yield (
+                f"At its claimed speeds, {name} on {host} takes about {display.duration(seconds)} without erases, "
+                f"and {display.decimal_size(written)} are written to it."
+            )
+
+
+def _endurance(plan: Plan) -> Iterator[str]:
+    assumed = f"if it writes {display.decimal_size(forecast.ASSUMED_SPEED)}/s"
+    for (host, name), tests in plan.tests_by_drive().items():
+        claims = plan.manifest.claims.get(host, {}).get(name)
+        if claims and claims.endurance:
+            written = forecast.forecast_drive(((test.record, test.recipe) for test in tests), claims).written_bytes
+            basis = "at its claimed speed" if claims.write_iops or claims.write_bandwidth else assumed
+            yield (
+                f"Endurance of {name} on {host}: {written / claims.endurance * 100:.2g}% of "
+                f"{display.decimal_size(claims.endurance)} or more, {basis}"
+            )
+
+
+def _limits(plan: Plan) -> Iterator[str]:
+    campaign = plan.manifest.campaign
+    limits = [f"after {display.duration(campaign.max_time)}"] if campaign.max_time else []
+    if campaign.max_written:
+        limits.append(f"on a drive after {display.decimal_size(campaign.max_written)} of writes")
+    if limits:
+        yield f"Tests are stopped {', and '.join(limits)}."
 
 
 def _item(record: TestRecord) -> str:

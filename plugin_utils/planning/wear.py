@@ -1,15 +1,12 @@
-"""What a plan will write to each drive, against its rated endurance and the campaign's limits."""
+"""Refusing a plan that cannot keep to the campaign's `max_time` and `max_written`."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ...module_utils.schema import display
 from ...module_utils.schema.errors import LabError
 from ..runs import budget
-from . import forecast
-from .forecast import ASSUMED_SPEED, Speeds
 
 if TYPE_CHECKING:
     from .plan import Plan, PlannedTest
@@ -33,26 +30,6 @@ def check_limits(plan: Plan) -> None:
                 f"{display.decimal_size(max(0, left / len(test.prepared)))} for {name} on {host}, "
                 f"and its fills and replays alone write {display.decimal_size(certain)}"
             )
-
-
-def lines(plan: Plan) -> Iterator[str]:
-    campaign = plan.manifest.campaign
-    for (host, name), tests in plan.tests_by_drive().items():
-        claims = plan.manifest.claims.get(host, {}).get(name)
-        if claims and claims.endurance:
-            written = forecast.of_drive(tests, Speeds.claimed(claims)).written_bytes
-            is_claimed = claims.write_iops or claims.write_bandwidth
-            basis = "at its claimed speed" if is_claimed else f"if it writes {display.decimal_size(ASSUMED_SPEED)}/s"
-            yield (
-                f"Endurance of {name} on {host}: {written / claims.endurance * 100:.2g}% of "
-                f"{display.decimal_size(claims.endurance)} or more, {basis}"
-            )
-    limits = [f"after {display.duration(campaign.max_time)}"] if campaign.max_time else []
-    limits += (
-        [f"on a drive after {display.decimal_size(campaign.max_written)} of writes"] if campaign.max_written else []
-    )
-    if limits:
-        yield f"Tests are stopped {', and '.join(limits)}."
 
 
 def _certain(tests: list[PlannedTest]) -> float:
