@@ -13,8 +13,8 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.remote import collecting, 
 
 class ActionModule(LabAction):
     def act(self, arguments: Arguments) -> Result:
-        run = self.run_folder(arguments)
-        selected = running.select(run.manifest(), self.variables["inventory_hostname"], arguments["tests"])
+        run, server = self.run_folder(arguments), self.variables["inventory_hostname"]
+        selected = running.select(run.part_for(server), server, arguments["tests"])
         waiting = [test for test in selected if self.host_name in test.left_on]
         failures = []
         for test in waiting:

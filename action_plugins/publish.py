@@ -22,7 +22,7 @@ class ActionModule(LabAction):
         outage, is_whole = Outage(run, self.warn), not arguments["tests"]
         # The drives wait meanwhile, and the run's end catches up.
         is_hurried = not is_whole and not arguments["required"]
-        tests = publish.unpublished(run.manifest(), database, arguments["tests"])
+        tests = publish.unpublished(run, database, arguments["tests"])
         if (not tests and not is_whole) or (is_hurried and outage.is_resting):
             return {"changed": False, "lines": 0}
         timeouts = publish.BETWEEN_TESTS if is_hurried else publish.PATIENT

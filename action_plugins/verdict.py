@@ -14,6 +14,7 @@ class ActionModule(LabAction):
     def act(self, arguments: Arguments) -> Result:
         run = self.run_folder(arguments)
         interruption.watch(None)
+        run.close()
         for line in outcome.left_to_do(run):
             self.say(line)
         unrestored = [f"Not restored: {reason}" for reason in arguments["unrestored"]]

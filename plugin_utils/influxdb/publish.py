@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from ...module_utils.schema.errors import LabError
+from ..recording import changes
 from ..runs.folder import RunFolder
 from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
@@ -39,11 +40,15 @@ PATIENT = Timeouts(retries=4, timeout_s=30, total_s=math.inf, first_timeout_s=2 
 BETWEEN_TESTS = Timeouts(retries=0, timeout_s=TIMEOUT_S, total_s=30, first_timeout_s=TIMEOUT_S)
 
 
-def unpublished(manifest: Manifest, settings: Settings, test_ids: list[str] | None) -> list[TestRecord]:
+def unpublished(run: RunFolder, settings: Settings, test_ids: list[str] | None) -> list[TestRecord]:
     """Return those of the named tests, or of all, that are final and not known to be in this database."""
-    is_elsewhere = manifest.influxdb != settings.destination()
-    named = [test for test in manifest.attempts if not test_ids or test.id in test_ids]
-    return [test for test in named if test.is_final and (is_elsewhere or not test.published)]
+    found = []
+    for test_id in dict.fromkeys(test_ids or [""]):
+        manifest = run.part_with(test_id) if test_id else run.manifest()
+        is_elsewhere = manifest.influxdb != settings.destination()
+        named = (test for test in manifest.attempts if test_id in ("", test.id))
+        found += [test for test in named if test.is_final and (is_elsewhere or not test.published)]
+    return found
 
 
 def check(settings: Settings, manifest: Manifest, *, retries: int) -> str | None:
@@ -70,15 +75,17 @@ def publish(
     timeouts: Timeouts = PATIENT,
 ) -> int:
     """Return the number of lines written. `run_id` is the run's id in the database, if that is not its own."""
-    manifest = run.manifest()
-    # Reading all of the run's tables after each test would take ever longer.
+    # Reading all of the run and its tables after each test would take ever longer.
     from_own_rows = timeouts is BETWEEN_TESTS and all(own_rows.exist(run, test) for test in tests)
+    part = _published_part(run, settings, tests) if from_own_rows and not with_manifest else None
+    manifest = part or run.manifest()
     if not from_own_rows:
         integrity.check_tables(run, manifest)
+    is_noted = manifest.influxdb == settings.destination() and run_id is None
     manifest.run_id = run_id or _id_in(settings, manifest)
     reader = Reader(settings, retries=0, timeout_s=timeouts.first_timeout_s)
     reader.check_bucket()
-    presence = collision.look_up(reader, manifest, manifest.run_id)
+    presence = None if part else collision.look_up(reader, manifest, manifest.run_id)
     if presence and presence.is_taken:
         raise LabError(
             f"{reader.name} has another run with the id {manifest.run_id}; give this one an id of its own there: "
@@ -104,9 +111,23 @@ def publish(
             count += len(batch)
             batch = list(itertools.islice(lines, _BATCH))
             sending.result()
-    if run.is_writable:
+    if run.is_writable and is_noted and not with_manifest:
+        for test in tests:
+            changes.note_published(run, test)
+    elif run.is_writable:
         _mark(run, settings, tests, manifest.run_id)
     return count
+
+
+def _published_part(run: RunFolder, settings: Settings, tests: list[TestRecord]) -> Manifest | None:
+    """Return the part of the run for the tests' one host, if that host has published to this database before.
+
+    The run's id was free then, and any other run finds it taken since.
+    """
+    if len({test.host for test in tests}) != 1:
+        return None
+    part = run.part_for(tests[0].host)
+    return part if part.influxdb == settings.destination() and any(test.published for test in part.attempts) else None
 
 
 def _id_in(settings: Settings, manifest: Manifest) -> str:
@@ -148,6 +169,4 @@ def _mark(run: RunFolder, settings: Settings, tests: list[TestRecord], run_id: s
         manifest.influxdb = manifest.influxdb or settings.destination()
         if manifest.influxdb == settings.destination():
             manifest.published_as = None if run_id == manifest.run_id else run_id
-            sent = {(test.id, test.attempt, test.superseded) for test in tests}
-            for test in manifest.attempts:
-                test.published = test.published or (test.id, test.attempt, test.superseded) in sent
+            changes.mark_published(manifest, tests)

@@ -11,7 +11,7 @@ from ...module_utils.schema.errors import LabError
 from ..jobs.workloads import TOTAL
 from ..methods.matrix import MATRIX
 from ..planning import names
-from ..runs import format_1, listing
+from ..runs import listing, migrations
 from ..runs.folder import RunFolder
 from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
@@ -94,7 +94,7 @@ def _rows(reader: Reader, manifest: Manifest, test: TestRecord, table: str) -> l
     for stored in reader.select(schema.MEASUREMENTS[table], tags, test.row_times or ALL_TIME):
         typed = _typed(schema.as_measured(stored), TABLES[table])
         if "cautions" in TABLES[table] and stored.get("cautions") is None:
-            typed["cautions"] = format_1.cautions_of(typed.get("notes"))
+            typed["cautions"] = migrations.cautions_of(typed.get("notes"))
         row = {**typed, **identity}
         rows.append({**row, "workload": typed["workload"]} if test.method == MATRIX else row)
     seats = {generator.name: seat for seat, generator in enumerate(test.generators, 1)}

@@ -115,8 +115,11 @@ def unfinished(results_dir: str) -> Iterator[tuple[RunFolder, Manifest]]:
     for path in sorted(Path(results_dir).expanduser().glob("*/manifest.json")):
         run = RunFolder(path.parent.absolute())
         try:
-            if json.loads(path.read_bytes())["status"] == "running":
-                yield run, run.manifest()
+            # The file's own status is quick to read, and may be out of date only while it is `running`.
+            if json.loads(path.read_bytes())["status"] != "running":
+                continue
+            if (manifest := run.manifest()).status == "running":
+                yield run, manifest
         except (LabError, OSError, ValueError, KeyError, TypeError):
             continue
 

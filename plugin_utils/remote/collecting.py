@@ -12,9 +12,8 @@ from .following import Host, RemoteTest
 
 def collect(run: RunFolder, test_id: str, host: Host) -> None:
     """If this fails, what was copied so far still reaches the tables. The host's copy goes last."""
-    manifest = run.manifest()
+    manifest = run.part_for(run.host_of(test_id))
     test = manifest.test(test_id)
-    manifest = manifest.part_for(test.host)
     remotes = RemoteTest.all_of(run, manifest, test, host)
     others = [one for one in map(manifest.test, test.together) if one.left_on and not journals.has_ended(run.raw(one))]
     try:
@@ -34,5 +33,6 @@ def collect(run: RunFolder, test_id: str, host: Host) -> None:
     changes.note_collected(run, test_id, host.name, why, rebooted=rebooted)
     for one in present:
         one.remove()
+    run.close_if_over(test.host)
     if gone:
         raise LabError(f"{gone[0].folder} is not on the host")

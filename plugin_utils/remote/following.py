@@ -19,13 +19,13 @@ from ...module_utils.operations.runner import Options as RunnerOptions
 from ...module_utils.runner import folder
 from ...module_utils.runner.main import REPLY
 from ...module_utils.schema.errors import LabError
-from ..recording import changes
 from ..recording.live import Live
 from ..runs import journals
 from ..runs.folder import RunFolder
 from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
 from ..runs.volumes import Generator
+from ..tables import updating
 from ..tables.columns import Row
 from . import windows
 from .announcements import Progress
@@ -72,7 +72,7 @@ class RemoteTest:
         self.folder = path(rig.work_dir, "runs", f"{manifest.run_id}-{manifest.nonce}", name)
         self.test, self.generator = test, generator
         self.live = Live(manifest, test, generator)
-        self._run, self._publish = run, host.publish
+        self._publish = host.publish
         self._progress = Progress(test.title + (f", {generator.name}" if generator else ""), host.say)
         self.rebooted = self.is_full = False
         self._python, self._shell = rig.python, host.shell
@@ -103,12 +103,12 @@ class RemoteTest:
                     news.append(row)
             if not reply["running"]:
                 os.fsync(copy.fileno())
+            elif news:
+                updating.add_running(self._local, news)
         self.rebooted, self.is_full = reply["rebooted"], reply["full"]
         self._progress.tell(self.live)
-        if news and reply["running"]:
-            changes.note_intervals(self._run, news)
-            if self._publish:
-                self._publish(news)
+        if news and reply["running"] and self._publish:
+            self._publish(news)
         return bool(reply["running"] or reply["more"])
 
     def why_unfinished(self) -> str:

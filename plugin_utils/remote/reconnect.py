@@ -29,7 +29,7 @@ def patiently(attempt: Callable[[], T], patience_s: float, run: RunFolder | None
         try:
             return attempt()
         except UnreachableError as error:
-            if deadline is None and run and host in run.manifest().missing:
+            if deadline is None and run and host in run.part_for(host).missing:
                 raise
             deadline = deadline or time.monotonic() + patience_s
             if time.monotonic() >= deadline:

@@ -50,7 +50,8 @@ def run_tests(
     started: list[RemoteTest] = []
     for test in tests:
         try:
-            manifest = changes.begin(run, test.id, prepared)
+            changes.begin(run, test.id, prepared)
+            manifest = run.part_for(test.host)
             host.say(announcements.announcement(manifest, manifest.test(test.id)))
             if test.clients:
                 _start_sentry(run, manifest, manifest.test(test.id), host)
@@ -80,9 +81,8 @@ def start(
     peers: Sequence[str] = (),
 ) -> list[RemoteTest]:
     """Start a begun test's runners on this host. `peers` are the folders of the tests that it starts with."""
-    manifest = run.manifest()
+    manifest = run.part_for(run.host_of(test_id))
     test = manifest.test(test_id)
-    manifest = manifest.part_for(test.host)
     device, rig = manifest.device_of(test), manifest.rig(host.name)
     program = _program()
     remotes = RemoteTest.all_of(run, manifest, test, host)

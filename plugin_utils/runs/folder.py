@@ -1,24 +1,36 @@
-"""A run's folder. Hosts work side by side, so every change is made under a lock and replaces files whole."""
+"""A run's folder, and how its manifest and its tests' states are read and changed.
+
+manifest.json has the plan, and all tests. While it says `tests_are_copies`, each test's own file in state/ is the
+truth about that test. Otherwise the manifest is, and nothing in state/ counts. So a finished run is one file.
+
+Hosts work side by side, so every change is made under a lock, and takes effect by replacing one file.
+Reading takes no lock and writes nothing.
+"""
 
 from __future__ import annotations
 
 import fcntl
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...module_utils.schema.errors import LabError
 from ...module_utils.system import atomic
 from ..validation.models import validate
-from . import format_1
+from . import differences, migrations
 from .manifest import FORMAT_VERSION, Manifest
+from .state_files import StateFiles, stamp_of
 from .test_record import TestRecord
 from .volumes import Generator
 
 MANIFEST = "manifest.json"
+
+_locked: ContextVar[Path | None] = ContextVar("locked", default=None)
 
 
 @dataclass(frozen=True)
@@ -48,6 +60,10 @@ class RunFolder:
         return self.path / ".stop"
 
     @property
+    def state(self) -> StateFiles:
+        return StateFiles(self.path / "state")
+
+    @property
     def is_writable(self) -> bool:
         return os.access(self.path, os.W_OK)
 
@@ -59,30 +75,122 @@ class RunFolder:
         return self.path / "raw" / test.folder / own
 
     def manifest(self) -> Manifest:
-        try:
-            return parse(self.manifest_path.read_bytes(), str(self.manifest_path))
-        except (FileNotFoundError, NotADirectoryError):
-            raise LabError(f"{self.path} is not the folder of a run: it has no manifest.json") from None
+        """Return the whole run, with each test in its present state."""
+        while True:
+            try:
+                stamp, text = stamp_of([self.manifest_path]), self.manifest_path.read_bytes()
+            except (FileNotFoundError, NotADirectoryError):
+                raise LabError(f"{self.path} is not the folder of a run: it has no manifest.json") from None
+            manifest = parse(text, str(self.manifest_path))
+            if not manifest.tests_are_copies:
+                return manifest
+            # If another process has replaced the manifest meanwhile, it may have been writing or removing state/ too.
+            try:
+                self._bring_up_to_date(manifest)
+            except LabError:
+                if stamp == stamp_of([self.manifest_path]):
+                    raise
+            if stamp == stamp_of([self.manifest_path]):
+                return manifest
 
-    def save(self, manifest: Manifest) -> None:
-        manifest.settle_status()
-        atomic.write_text(self.manifest_path, manifest.model_dump_json(indent=1) + "\n")
+    def part_for(self, host: str) -> Manifest:
+        """Return a host's part of the manifest. While the run is under way, no other host's tests are read."""
+        return self._read_state(lambda: self.state.read_host(host)) or self.manifest().part_for(host)
+
+    def part_with(self, test_id: str) -> Manifest:
+        """Return a manifest that has this test, those that ran together with it, and perhaps no other."""
+        return self._read_state(lambda: self.state.read_test(test_id)) or self.manifest()
+
+    def host_of(self, test_id: str) -> str:
+        return self.part_with(test_id).test(test_id).host
 
     @contextmanager
     def locked(self) -> Iterator[None]:
+        """Keep other processes from changing the run. Whoever has the lock may take it again."""
+        if _locked.get() == self.path:
+            yield
+            return
         descriptor = os.open(self.path / ".lock", os.O_RDWR | os.O_CREAT, 0o666)
+        token = _locked.set(self.path)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX)
             yield
         finally:
+            _locked.reset(token)
             os.close(descriptor)
 
     @contextmanager
     def editing(self) -> Iterator[Manifest]:
+        """Lend the whole run. All that is changed in it takes effect together."""
         with self.locked():
             manifest = self.manifest()
             yield manifest
             self.save(manifest)
+
+    @contextmanager
+    def editing_test(self, test_id: str) -> Iterator[tuple[Manifest, TestRecord]]:
+        """Lend a test to be changed, with a manifest as from `part_with`, which must be left as it is."""
+        with self.locked():
+            if part := self._read_state(lambda: self.state.read_test(test_id)):
+                yield part, part.test(test_id)
+                self.state.write_test(part, test_id)
+            else:
+                with self.editing() as manifest:
+                    yield manifest, manifest.test(test_id)
+
+    def save(self, manifest: Manifest) -> None:
+        """Store a whole run, and give its tests files of their own if it is under way.
+
+        The first write is the one that counts. If the rest is cut short, the next change of a test makes up for it.
+        """
+        self._write(manifest)
+        if manifest.is_under_way:
+            self.state.write_all(manifest)
+            self._write(manifest.model_copy(update={"tests_are_copies": True}))
+            self.state.stamp(MANIFEST, [self.manifest_path])
+        else:
+            shutil.rmtree(self.state.path, ignore_errors=True)
+
+    def close(self) -> None:
+        """Put the tests' states in manifest.json, for other programs. A later change of a test undoes that."""
+        if self.state.path.exists():
+            with self.locked():
+                self._write(self.manifest())
+                shutil.rmtree(self.state.path, ignore_errors=True)
+
+    def close_if_over(self, host: str) -> None:
+        """Close the run if no host has work left. This one is asked first, and then those that tend to end last."""
+        if not self.part_for(host).is_under_way:
+            others = (self.part_for(other) for other in reversed(self.state.hosts()))
+            if not any(part.is_under_way for part in others):
+                self.close()
+
+    def _write(self, manifest: Manifest) -> None:
+        manifest.settle_status()
+        atomic.write_text(self.manifest_path, manifest.model_dump_json(indent=1) + "\n")
+
+    def _read_state(self, read: Callable[[], Manifest]) -> Manifest | None:
+        """Return a part of the run from state/, or None if only the whole manifest can tell.
+
+        The stamp shows that state/ was written for this very manifest, which so need not be read.
+        """
+        with suppress(LabError, OSError):
+            before = stamp_of([self.manifest_path])
+            if self.state.has_stamp(MANIFEST, [self.manifest_path]):
+                part = read()
+                part.settle_status()
+                return part if before == stamp_of([self.manifest_path]) else None
+        return None
+
+    def _bring_up_to_date(self, manifest: Manifest) -> None:
+        """Replace the copies of the tests, and all that follows from them."""
+        self.state.read_into(manifest, [test.id for test in manifest.tests])
+        manifest.tests_are_copies = False
+        manifest.settle_status()
+        if repeat := manifest.repeat_of:
+            for test in (test for test in manifest.attempts if test.started and test.id in repeat.conditions):
+                found = differences.between(repeat.conditions[test.id], test.all_conditions, f"{test.host}: ")
+                repeat.differences += [line for line in found if line not in repeat.differences]
 
 
 def parse(text: bytes, source: str) -> Manifest:
@@ -91,12 +199,11 @@ def parse(text: bytes, source: str) -> Manifest:
     except (ValueError, RecursionError) as error:
         raise LabError(f"{source} is damaged: {error}") from None
     version = data.get("format_version") if isinstance(data, dict) else None
-    if version == 1:
-        try:
-            format_1.upgrade_manifest(data)
-        except (TypeError, AttributeError) as error:
-            raise LabError(f"{source} is damaged: {error}") from None
-    elif version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         readable = f"this ssdlab reads 1 to {FORMAT_VERSION}"
         raise LabError(f"{source} has format_version {version}, and {readable}; upgrade it")
+    try:
+        migrations.upgrade_manifest(data)
+    except (TypeError, AttributeError) as error:
+        raise LabError(f"{source} is damaged: {error}") from None
     return validate(Manifest, data, source)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from datetime import UTC, datetime, timedelta
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
@@ -18,9 +18,10 @@ from ..traces.facts import TraceFacts
 from .test_record import TestRecord
 from .volumes import Conditions
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 NO_BASELINE = "none"
 _LISTED_BY_HOST = ("devices", "tests", "earlier_attempts")
+_KEYED_BY_HOST = ("hosts", "clients", "missing", "claims")
 
 
 class HostRecord(BaseModel):
@@ -95,7 +96,8 @@ class Manifest(BaseModel):
 
     `nonce` keeps apart, on a host, runs that share an id. `claims` are by host and device.
 
-    `format_1_table_bytes` are the sizes of tables whose tests were stored without the numbers of their rows.
+    `tests_are_copies` is true only in the stored file, while each test has a file of its own that may be newer.
+    `table_bytes` are the sizes of tables whose tests were stored without the numbers of their rows.
     `traces` are keyed by the path that they were read from. `playbooks` are the processes that have run it.
     `missing` says why a host is out of reach, and `changes` what was different when the run was resumed.
     `published_as` is its id in its database, if its own was taken there. `tags` are the user's `lab_tags`.
@@ -106,6 +108,7 @@ class Manifest(BaseModel):
     nonce: str
     created: datetime
     status: Literal["running", "ok", "failed", "stopped"] = "running"
+    tests_are_copies: bool = False
     stopped: datetime | None = None
     shortened: bool = False
     seed: int
@@ -132,7 +135,7 @@ class Manifest(BaseModel):
     judged: Judged | None = None
     influxdb: Destination | None = None
     published_as: str | None = None
-    format_1_table_bytes: dict[str, int] = Field(default_factory=dict)
+    table_bytes: dict[str, int] = Field(default_factory=dict)
 
     @property
     def playbook(self) -> int:
@@ -141,6 +144,11 @@ class Manifest(BaseModel):
     @property
     def attempts(self) -> list[TestRecord]:
         return [*self.earlier_attempts, *self.tests]
+
+    @property
+    def is_under_way(self) -> bool:
+        """Tell whether a test is still to run, or to be collected."""
+        return any(test.left_on or not (test.is_over or self.stopped) for test in self.tests)
 
     def hand_to(self, process: str) -> None:
         """Make the run that of another playbook, which gets the whole of `max_time`."""
@@ -160,12 +168,30 @@ class Manifest(BaseModel):
             self.judged = Judged(time=datetime.now(UTC), digest=digest)
 
     def part_for(self, host: str) -> Manifest:
-        """Return a copy to read, without other hosts' tests.
+        """Return a copy to read, with only this host, its clients and its tests. Its `status` is that of those tests.
 
         Each host has a process that keeps one while a test runs.
         """
         own = {name: [one for one in getattr(self, name) if one.host == host] for name in _LISTED_BY_HOST}
-        return self.model_copy(update=own)
+        return self._part(host, own)
+
+    def parts(self) -> dict[str, Manifest]:
+        """Return the part of each host and each client."""
+        own: dict[str, dict[str, list[Any]]] = {
+            host: {name: [] for name in _LISTED_BY_HOST} for host in (*self.hosts, *self.clients)
+        }
+        for name in _LISTED_BY_HOST:
+            for one in getattr(self, name):
+                own[one.host][name].append(one)
+        return {host: self._part(host, lists) for host, lists in own.items()}
+
+    def _part(self, host: str, lists: dict[str, list[Any]]) -> Manifest:
+        hosts = dict.fromkeys([host, *(client for test in lists["tests"] for client in test.clients)])
+        mappings = {name: getattr(self, name) for name in _KEYED_BY_HOST}
+        own = {name: {one: whole[one] for one in hosts if one in whole} for name, whole in mappings.items()}
+        part = self.model_copy(update={**lists, **own, "repeat_of": None, "changes": [], "gates": []})
+        part.settle_status()
+        return part
 
     def unpublished(self) -> list[TestRecord]:
         """Return the tests that are over, and that the run's database lacks."""

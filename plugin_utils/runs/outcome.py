@@ -34,7 +34,8 @@ def left_to_do(run: RunFolder) -> Iterator[str]:
 
 
 def how_to_go_on(run: RunFolder) -> str | None:
-    """Return words for a playbook that ends while its run is unfinished."""
+    """Close the run of a playbook that ends without a verdict, and return words for it if the run is unfinished."""
+    run.close()
     manifest = run.manifest()
     if manifest.status != "running":
         return None

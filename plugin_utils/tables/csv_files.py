@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TextIO
 
 from ...module_utils.schema.errors import LabError
-from ..runs import format_1
+from ..runs import migrations
 from ..runs.folder import RunFolder
 from .columns import TABLES, Row, Value
 
@@ -35,11 +35,11 @@ def write_header(stream: TextIO, table: str) -> None:
     stream.write(header_line(table).decode())
 
 
-def write_rows(stream: TextIO, table: str, rows: Iterable[Row], columns: Collection[str] = ()) -> int:
-    """Write today's columns, or the `columns` of a table that an earlier version began. Return the number of rows."""
+def write_rows(stream: TextIO, table: str, rows: Iterable[Row]) -> int:
+    """Return the number of rows."""
     writer, count = csv.writer(stream, lineterminator="\n"), 0
     for row in rows:
-        writer.writerow([cell(row.get(column)) for column in columns or TABLES[table]])
+        writer.writerow([cell(row.get(column)) for column in TABLES[table]])
         count += 1
     return count
 
@@ -81,8 +81,8 @@ def _columns(run: RunFolder, table: str, path: Path, line: bytes) -> list[str]:
         columns = next(csv.reader([line.decode("utf-8-sig")]), [])
     except (ValueError, csv.Error) as error:
         raise LabError(f"{path}: line 1 is damaged ({error}); {remedy(run)}") from None
-    if lost := [column for column in format_1.COLUMNS[table] if columns.count(column) != 1]:
-        which = f" (it needs one column {lost[0]!r})" if len(lost) < len(format_1.COLUMNS[table]) else ""
+    if lost := [column for column in migrations.COLUMNS[table] if columns.count(column) != 1]:
+        which = f" (it needs one column {lost[0]!r})" if len(lost) < len(migrations.COLUMNS[table]) else ""
         raise LabError(f"{path} is damaged: it does not have the columns that ssdlab wrote{which}; {remedy(run)}")
     return columns
 
@@ -109,7 +109,7 @@ def _rows(
             row: Row = dict.fromkeys(types)
             row.update([(name, parse(cells[place])) for place, name, parse in parsers if cells[place]])
             if lacks_cautions:
-                row["cautions"] = format_1.cautions_of(row.get("notes"))
+                row["cautions"] = migrations.cautions_of(row.get("notes"))
             yield row
     except (ValueError, LookupError, csv.Error) as error:
         raise LabError(f"{path}: line {reader.line_num + 1} is damaged ({error}); {remedy(run)}") from None

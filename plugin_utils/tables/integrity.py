@@ -59,7 +59,7 @@ def check_tables(run: RunFolder, manifest: Manifest, tables: Iterable[str] = TAB
             continue
         with run.table(table).open("rb") as stream:
             lines = Counter(line.endswith(b"\n") for line in stream)
-        # While a test runs, its lines could make up for lost ones.
+        # The lines of a test that is not final could make up for lost ones.
         if lines == {True: sum(count for _, count in expected) + 1} and not any(one.left_on for one in manifest.tests):
             continue
         stored: Counts = Counter()
@@ -79,9 +79,9 @@ def _expected_rows(
 ) -> list[tuple[TestRecord, int]]:
     """Return the tests whose number of rows is known, each with that number.
 
-    Format 1 noted only a table's size. If that has changed, the journals say how many rows there should be.
+    Where only a table's size was noted, and that has changed, the journals say how many rows there should be.
     """
-    noted, path = manifest.format_1_table_bytes.get(table), run.table(table)
+    noted, path = manifest.table_bytes.get(table), run.table(table)
     size, expected = path.stat().st_size, []
     for test in tests:
         if table in test.rows:

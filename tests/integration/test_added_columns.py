@@ -10,7 +10,7 @@ from influxdb_client.client.write_api import SYNCHRONOUS
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import reader, settings
 from ansible_collections.ssd.lab.plugins.plugin_utils.recording import changes
-from ansible_collections.ssd.lab.plugins.plugin_utils.runs import format_1
+from ansible_collections.ssd.lab.plugins.plugin_utils.runs import migrations
 from ansible_collections.ssd.lab.plugins.plugin_utils.runs.folder import RunFolder
 from ansible_collections.ssd.lab.plugins.plugin_utils.tables import csv_files
 from ansible_collections.ssd.lab.plugins.plugin_utils.tables.columns import TABLES
@@ -26,10 +26,10 @@ def run(tmp_path, monkeypatch):
     return RunFolder(tmp_path / "run")
 
 
-@pytest.mark.parametrize("table", format_1.COLUMNS)
+@pytest.mark.parametrize("table", migrations.COLUMNS)
 def test_a_later_column_is_empty_and_a_lost_one_is_damage(run, table):
     stored = read_table(run.path, table)
-    assert sorted(stored[0]) == sorted(format_1.COLUMNS[table])
+    assert sorted(stored[0]) == sorted(migrations.COLUMNS[table])
     expected = [(None, row["test"]) for row in stored]
     assert [(row["added"], row["test"]) for row in csv_files.read(run, table)] == expected
 
@@ -54,7 +54,7 @@ def test_an_older_run_goes_on_with_all_its_rows(run, monkeypatch):
     before = {table: [(row["test"], row["time"]) for row in csv_files.read(run, table)] for table in TABLES}
     with monkeypatch.context() as older:
         for table in TABLES:
-            older.setitem(TABLES, table, {column: TABLES[table][column] for column in format_1.COLUMNS[table]})
+            older.setitem(TABLES, table, {column: TABLES[table][column] for column in migrations.COLUMNS[table]})
         with run.editing() as manifest:
             *_, ending, going = manifest.tests
             for test in (ending, going):
@@ -62,11 +62,7 @@ def test_an_older_run_goes_on_with_all_its_rows(run, monkeypatch):
         for table in TABLES:
             run.table(table).unlink()
         changes.rebuild_tables(run)
+        changes.note_collected(run, ending.id, "rig", None, rebooted=False)
 
-    changes.note_intervals(run, [{"test": going.id, "status": "running", "iops": 7.0}])
-    assert read_table(run.path, "intervals")[-1]["iops"] == "7.0"
-    changes.note_collected(run, ending.id, "rig", None, rebooted=False)
-    last = read_table(run.path, "intervals")[-1]
-    assert (last["added"], last["test"], last["iops"]) == ("", going.id, "7.0")
     changes.note_collected(run, going.id, "rig", None, rebooted=False)
     assert {table: [(row["test"], row["time"]) for row in csv_files.read(run, table)] for table in TABLES} == before

@@ -40,7 +40,8 @@ def test_the_folder_influxdb_and_watch_show_a_phase_that_is_still_running(lab, d
                 )
                 first = wait_for(lambda: re.search(line, screen()), "the figures")
                 wait_for(lambda: (now := re.search(line, screen())) and now[2] != first[2], "less time left")
-            rows = read_table(lab.run, "intervals", status="running", phase="precondition")
+            (own,) = lab.run.glob("raw/rig/02-*")
+            rows = read_table(own, "running", status="running", phase="precondition")
             assert [float(row["elapsed_s"]) for row in rows if "/02-" in row["test"]][:3] == pytest.approx(
                 [0.5, 1, 1.5], abs=0.25
             )
@@ -61,5 +62,6 @@ def test_the_folder_influxdb_and_watch_show_a_phase_that_is_still_running(lab, d
     assert playbook.stdout.count("TASK [") == 2, "the stopped test's, and the verdict's"
     assert re.search(r"\[1/2\] .*left on this host takes at least 10 min \d+ s\.", playbook.stdout)
     assert not read_table(lab.run, "intervals", status="running")
+    assert not (own / "running.csv").exists()
     assert_database_equals_tables(database, lab.run)
     assert "Run run is failed" in finish([TOOLS / "ssdlab", "watch", lab.run]).stdout

@@ -9,6 +9,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils import cli
 from ansible_collections.ssd.lab.plugins.plugin_utils.recording import changes
 from ansible_collections.ssd.lab.plugins.plugin_utils.report import series
 from ansible_collections.ssd.lab.plugins.plugin_utils.runs.folder import RunFolder
+from ansible_collections.ssd.lab.plugins.plugin_utils.tables import updating
 from rigs import program
 from support import brief, read_manifest, read_table
 from support.bench import Bench
@@ -41,7 +42,7 @@ def test_the_public_columns_and_names_that_stay_text(run):
         (row, *_) = read_table(run, table)
         assert {*PUBLIC_COLUMNS.split(), "elapsed_s"} <= set(row)
         assert (row["device"], row["serial"], row["shortened"]) == ("'" + NAME, "", "true")
-    assert read_manifest(run)["format_version"] == 2
+    assert read_manifest(run)["format_version"] == 3
 
 
 def test_the_summary_needs_only_the_tables(run, capsys):
@@ -53,22 +54,21 @@ def test_the_summary_needs_only_the_tables(run, capsys):
     assert "(shortened)" in (run / "junit.xml").read_text()
 
 
-def test_a_running_tests_intervals_stay_behind_those_of_a_test_that_ends(run):
+def test_a_running_tests_intervals_are_in_a_file_of_its_own_until_it_ends(run):
     folder, before = RunFolder(run), read_table(run, "intervals")
     *_, ending, going = folder.manifest().tests
     with folder.editing() as manifest:
         for test in manifest.tests[-2:]:
             test.in_tables, test.left_on = False, ["rig"]
     changes.rebuild_tables(folder)
-    changes.note_intervals(
-        folder, [{"test": test.id, "status": "running", "iops": 1.0} for test in (going, ending, going)]
-    )
+    for test in (going, ending, going):
+        updating.add_running(folder.raw(test), [{"test": test.id, "status": "running", "iops": 1.0}])
     changes.note_collected(folder, ending.id, "rig", None, rebooted=False)
-    rows = read_table(run, "intervals")
-    assert rows[:-2] == [row for row in before if row["test"] != going.id]
-    assert [(row["test"], row["status"]) for row in rows[-2:]] == [(going.id, "running")] * 2
+    assert read_table(run, "intervals") == [row for row in before if row["test"] != going.id]
+    assert [(row["test"], row["iops"]) for row in read_table(folder.raw(going), "running")] == [(going.id, "1.0")] * 2
     changes.note_collected(folder, going.id, "rig", None, rebooted=False)
     assert read_table(run, "intervals") == before
+    assert not list(run.rglob("running.csv"))
 
 
 def test_tables_come_back_whole_from_the_journals(run, capsys):

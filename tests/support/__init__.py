@@ -23,7 +23,19 @@ def read_table(run, name, **wanted):
 
 
 def read_manifest(run):
-    return json.loads(Path(run, "manifest.json").read_text(encoding="utf-8"))
+    """The manifest with each test's present state, read without ssdlab's own reader."""
+    path = Path(run, "manifest.json")
+    manifest = json.loads(text := path.read_text(encoding="utf-8"))
+    if manifest.get("tests_are_copies"):
+        try:
+            states = [json.loads(Path(run, f"state/tests/{one['id']}.json").read_bytes()) for one in manifest["tests"]]
+        except (FileNotFoundError, ValueError):
+            if path.read_text(encoding="utf-8") == text:
+                raise
+            return read_manifest(run)
+        manifest["tests"] = [state["latest"] for state in states]
+        manifest["earlier_attempts"] = [test for state in states for test in state["earlier"]]
+    return manifest
 
 
 def chart_sources(run):
