@@ -1,4 +1,4 @@
-"""Validate devices and settings on the controller, then erase them."""
+"""Erase the devices of planned tests, or given devices once they and the settings have been validated."""
 
 from __future__ import annotations
 
@@ -10,11 +10,15 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Argu
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DriveAction
 from ansible_collections.ssd.lab.plugins.plugin_utils.config import inventory
 from ansible_collections.ssd.lab.plugins.plugin_utils.methods.erasing import EraseSettings
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning.batches import PlannedDevice
 from ansible_collections.ssd.lab.plugins.plugin_utils.validation.models import validate
 
 
 class ActionModule(DriveAction):
     def act(self, arguments: Arguments) -> Result:
+        if arguments["tests"] is not None:
+            erased = self.prepare_tests(self._erase_as_planned)
+            return {"changed": bool(erased), "devices": erased}
         entries = inventory.entries(arguments["devices"], self.host_name)
         settings = validate(EraseSettings, arguments["settings"], f"host {self.host_name}")
         if settings.erase == NONE and not arguments["keep"]:
@@ -22,3 +26,8 @@ class ActionModule(DriveAction):
         request = asdict(settings.erase_request(whole=arguments["whole"]))
         keep = arguments["keep"] if settings.erase == NONE else None
         return self.in_background("erase", entries, {"settings": {**request, "keep": keep}})
+
+    def _erase_as_planned(self, device: PlannedDevice) -> list[Result]:
+        if device.entry.read_only:
+            return []
+        return list(self.in_background("erase", [device.entry], {"settings": asdict(device.erase)})["devices"])

@@ -1,4 +1,4 @@
-"""Validate devices and a format on the controller, then format them."""
+"""Format the devices of planned tests, or given devices once they and the format have been validated."""
 
 from __future__ import annotations
 
@@ -9,11 +9,15 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action impor
 from ansible_collections.ssd.lab.plugins.plugin_utils.config import inventory
 from ansible_collections.ssd.lab.plugins.plugin_utils.config.formats import FormatItem
 from ansible_collections.ssd.lab.plugins.plugin_utils.methods.erasing import EraseSettings
+from ansible_collections.ssd.lab.plugins.plugin_utils.planning.batches import PlannedDevice
 from ansible_collections.ssd.lab.plugins.plugin_utils.validation.models import validate
 
 
 class ActionModule(DriveAction):
     def act(self, arguments: Arguments) -> Result:
+        if arguments["tests"] is not None:
+            formatted = self.prepare_tests(self._format_as_planned)
+            return {"changed": any(device["changed"] for device in formatted), "devices": formatted}
         source = f"host {self.host_name}"
         entries = inventory.entries(arguments["devices"], self.host_name)
         wanted = validate(FormatItem, arguments["format"], source, "format").wanted()
@@ -21,3 +25,10 @@ class ActionModule(DriveAction):
         return self.in_background(
             "format", entries, {**arguments, "format": asdict(wanted), "settings": asdict(request)}
         )
+
+    def _format_as_planned(self, device: PlannedDevice) -> list[Result]:
+        """Format a drive that has just been erased. A file's erase has made it anew, and it has nothing to set."""
+        if device.entry.read_only or device.entry.file:
+            return []
+        options = {"format": asdict(device.format), "erased": True}
+        return list(self.in_background("format", [device.entry], options)["devices"])

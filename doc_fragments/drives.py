@@ -12,6 +12,19 @@ options:
     required: true
 """
 
+    OR_TESTS = r"""
+options:
+  devices:
+    description: Items as in C(lab_devices).
+    type: raw
+  tests:
+    description:
+      - In place of O(devices), ids of tests of the run in O(run_dir). Their devices are prepared as the plan says.
+      - A test whose device fails is recorded as failed. The task fails only if no other test is left.
+    type: list
+    elements: str
+"""
+
     ERASING = r"""
 options:
   settings:

@@ -16,7 +16,7 @@ options:
   keep:
     description: With the method V(none), the layout in which a saturated drive is left as it is.
     type: dict
-extends_documentation_fragment: [ssd.lab.drives, ssd.lab.drives.erasing, ssd.lab.run.under_way]
+extends_documentation_fragment: [ssd.lab.drives.or_tests, ssd.lab.drives.erasing, ssd.lab.run.under_way]
 author: ssdlab maintainers
 """
 

@@ -10,14 +10,13 @@ description:
   - If the guard refuses one device, none is changed.
 options:
   format:
-    description: An item as in a campaign's C(formats).
+    description: An item as in a campaign's C(formats). It is required with O(devices).
     type: dict
-    required: true
   erased:
     description: Whether the whole drives have just been erased. If not, one that shrinks is erased first.
     type: bool
     default: false
-extends_documentation_fragment: [ssd.lab.drives, ssd.lab.drives.erasing, ssd.lab.run.under_way]
+extends_documentation_fragment: [ssd.lab.drives.or_tests, ssd.lab.drives.erasing, ssd.lab.run.under_way]
 author: ssdlab maintainers
 """
 

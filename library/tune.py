@@ -7,7 +7,7 @@ module: tune
 short_description: Set a host up for measuring
 description:
   - Sets the CPU governor and the devices' I/O scheduler, saving what they were, and reads the conditions of a test.
-extends_documentation_fragment: [ssd.lab.drives, ssd.lab.drives.tuning, ssd.lab.run.under_way]
+extends_documentation_fragment: [ssd.lab.drives.or_tests, ssd.lab.drives.tuning, ssd.lab.run.under_way]
 author: ssdlab maintainers
 """
 

@@ -8,7 +8,9 @@
   gather_facts: false
   tasks:
     - name: Collect all tests of the host
-      ansible.builtin.import_tasks: tasks/collect_host.yml
+      ansible.builtin.import_role:
+        name: ssd.lab.collect
+        tasks_from: if_reachable
 
 - name: Report
   ansible.builtin.import_playbook: finish.yml

@@ -29,7 +29,7 @@
         results_dir: "{{ plan_result.results_dir }}"
       when: inventory_hostname in plan_result.resumed_hosts
 
-    - name: Run this host's tests
+    - name: Run this host's tests, each as in tasks/test.yml
       ansible.builtin.include_tasks: tasks/batches.yml
       # Ansible loads the tasks of all items of a loop before it runs the first, so the batches come in groups.
       loop: "{{ plan_result.work[inventory_hostname] | default([]) | batch(10) }}"

@@ -25,7 +25,9 @@
       when: inventory_hostname in plan_result.devices | default([])
       block:
         - name: End the tests, and collect them
-          ansible.builtin.import_tasks: tasks/collect_host.yml
+          ansible.builtin.import_role:
+            name: ssd.lab.collect
+            tasks_from: if_reachable
 
         - name: Take the drives back
           ssd.lab.rejoin:

@@ -3,15 +3,23 @@
 from __future__ import annotations
 
 import uuid
+from collections.abc import Callable
 from dataclasses import asdict
+from typing import TypeVar
 
 from ...module_utils.schema.devices import Entry
 from ...module_utils.schema.errors import LabError
 from ..config import brought_fio, inventory
+from ..planning import batches
+from ..planning.batches import PlannedDevice
+from ..recording import changes
+from ..remote import running
 from ..runs import commands, playbook_process
 from ..runs.folder import RunFolder
 from . import packages
 from .action import Arguments, LabAction, Result
+
+T = TypeVar("T")
 
 
 class DriveAction(LabAction):
@@ -19,6 +27,33 @@ class DriveAction(LabAction):
 
     def entries(self, devices: object) -> list[Entry]:
         return inventory.entries(devices, self.host_name) if devices else []
+
+    def prepare_tests(self, prepare: Callable[[PlannedDevice], list[T]]) -> list[T]:
+        """Do one step of the preparation to each device of the task's `tests`, and return all that came of it.
+
+        A test whose device fails is recorded as failed, and so is passed over by later steps. Raise LabError only if
+        no other test is left.
+        """
+        run, test_ids = self.current_run, self.arguments["tests"]
+        if run is None:
+            raise LabError("`tests` needs the folder of their run as `run_dir`")
+        manifest = run.manifest().part_for(self.host_name)
+        named = running.select(manifest, self.host_name, test_ids) if test_ids else []
+        tests = [test for test in named if running.may_start(manifest, test)]
+        results: list[T] = []
+        failures = []
+        for test in tests:
+            try:
+                results += [result for device in batches.preparations(manifest, test) for result in prepare(device)]
+            except LabError as error:
+                if not self._task.check_mode:
+                    changes.fail(run, test.id, str(error))
+                failures.append(str(error))
+        if failures and len(failures) == len(tests):
+            raise LabError("\n".join(failures))
+        for failure in failures:
+            self.warn(f"A test has failed, and the others go on: {failure}")
+        return results
 
     def on_devices(self, name: str, entries: list[Entry], arguments: Arguments) -> Result:
         """Run a module. A drive's reservation does not count if its playbook has ended."""
@@ -76,15 +111,15 @@ class DriveAction(LabAction):
         """Run a module that may ask for packages, install those, and run it again."""
         result = self.on_devices(name, entries, arguments)
         installed: list[str] = []
-        changes: list[str] = []
+        earlier: list[str] = []
         while (wanted := result.pop("packages", None)) and not self._task.check_mode:
             if again := ", ".join(package for package in wanted if package in installed):
                 raise LabError(f"host {self.host_name}: the programs of {again} are missing, although it is installed")
             packages.install(self, wanted)
             installed += wanted
-            changes += result["changes"]
+            earlier += result["changes"]
             result = self.on_devices(name, entries, arguments)
-        return {**result, "changed": result["changed"] or bool(changes), "changes": [*changes, *result["changes"]]}
+        return {**result, "changed": result["changed"] or bool(earlier), "changes": [*earlier, *result["changes"]]}
 
     def in_background(self, name: str, entries: list[Entry], arguments: Arguments) -> Result:
         """Run a module that may return before its work on a drive is done, and call it again until it is."""

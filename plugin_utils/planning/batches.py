@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from ...module_utils.schema.devices import Entry
 from ...module_utils.schema.erasure import NONE, Request
@@ -22,6 +22,14 @@ class Description(TypedDict):
     driver: dict[str, object]
     devices: list[dict[str, object]]
     volume: bool
+
+
+class PlannedDevice(NamedTuple):
+    """A device of a test, with the erase and the format that it gets."""
+
+    entry: Entry
+    erase: Request
+    format: Format
 
 
 def of(manifest: Manifest, tests: Iterable[TestRecord]) -> list[list[TestRecord]]:
@@ -43,8 +51,7 @@ def describe(manifest: Manifest, batch: list[TestRecord]) -> Description:
     }
 
 
-def preparations(manifest: Manifest, test: TestRecord) -> Iterator[tuple[Entry, Request, Format]]:
-    """Yield each device of a test, with the erase and the format that it gets."""
+def preparations(manifest: Manifest, test: TestRecord) -> Iterator[PlannedDevice]:
     method = manifest.method_of(test)
     formats = manifest.campaign.formats
     wanted = next(item for item in formats if item.name == test.format)
@@ -56,4 +63,4 @@ def preparations(manifest: Manifest, test: TestRecord) -> Iterator[tuple[Entry, 
         # A drive that was planned to be discarded gets no purge that the plan did not name, which could take hours.
         is_discarded = member.planned_erase.name == "discard" and test.driver is None
         own = replace(request, method="discard") if is_discarded else request
-        yield device.entry, own, format_for(wanted, method, device.survey).wanted()
+        yield PlannedDevice(device.entry, own, format_for(wanted, method, device.survey).wanted())

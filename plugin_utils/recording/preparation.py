@@ -57,8 +57,6 @@ class Preparation:
 
     def member(self, manifest: Manifest, test: TestRecord, planned: Member) -> Member:
         """Return one of a test's devices as it has been prepared."""
-        if test.prepared_by == manifest.playbook:
-            return planned
         name = planned.name
         erase, formatted = self.erasures.get(name), self.layouts.get(name)
         if formatted and formatted.name == test.format and test.driver is None:

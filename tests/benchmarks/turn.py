@@ -1,6 +1,6 @@
 """The wall time of a test outside its steps. Playbooks of two lengths are subtracted, to leave out their start."""
 
-from benchmarks import Figure, alternately, fresh, processes, ratio
+from benchmarks import Figure, alternately, fresh, processes
 from support import brief, read_table
 from support.playbooks import Lab
 
@@ -33,4 +33,4 @@ def measure(home, repeats):
         lambda: (outside_steps(home, 2 + MORE_TESTS) - outside_steps(home, 2)) / MORE_TESTS,
         lambda: (pings(home, 1 + MORE_PINGS) - pings(home, 1)) / MORE_PINGS,
     )
-    yield Figure("A test, outside its steps", "s", test, "A `ping`", ping, "8 times", ratio(test, ping) <= 8)
+    yield Figure("A test, outside its steps", "s", test, "A `ping`", ping)

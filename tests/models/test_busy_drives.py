@@ -148,7 +148,7 @@ def test_a_resumed_run_sends_nothing_to_a_drive_that_outlived_the_erase_that_sta
     with pytest.raises(LabError, match="cut short"):
         drives.erase(entry(drive), job="job")
     drives.call("rejoin", entry(drive), run_id="resumed", is_testing=False)
-    error = attempt(drives.call, "prepare_test", entry(drive), settings={}, format={"name": "stock"}, governor="keep")
+    error = attempt(drives.erase, entry(drive))
     assert (drive.work.intrusions, drive.changes) == ([], ["sanitize-block"])
     assert "an earlier sanitize may still be running" in error
 

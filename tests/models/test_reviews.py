@@ -47,10 +47,10 @@ def test_each_model_is_prepared_for_a_test_and_keeps_its_size(host, drives, name
     drive, (keys, method) = host.plug(name), ERASABLE[name]
     device, size = entry(drive, **keys), drive.medium.size
     drives.listed = [{**entry(drive, namespace=2), "name": "sibling"}] if name == "shared" else []
-    wanted = {"name": "smaller", "capacity_pct": 80}
-    prepared = drives.call("prepare_test", device, settings={"whole": True}, format=wanted, governor="keep")
-    assert prepared["erased"][0]["method"] == method
-    assert (prepared["formatted"][0]["layout"]["capacity"], drive.medium.size) == (size * 8 // 10 // 4096 * 4096, size)
+    assert drives.erase(device, whole=True)["method"] == method
+    layout = drives.format(device, erased=True, capacity="80%")
+    assert drives.call("tune", device, governor="keep")["conditions"].keys() == {device["name"]}
+    assert (layout["capacity"], drive.medium.size) == (size * 8 // 10 // 4096 * 4096, size)
     if drive.path.startswith("/dev/nvme"):
         assert set(drive.changes()) <= {"format", "sanitize"}
 

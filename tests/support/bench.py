@@ -20,7 +20,6 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.config import inventory
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning import batches, manifest_builder, names, preflight
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning.plan import Plan
-from ansible_collections.ssd.lab.plugins.plugin_utils.recording import changes
 from ansible_collections.ssd.lab.plugins.plugin_utils.recording.preparation import Preparation
 from ansible_collections.ssd.lab.plugins.plugin_utils.remote import collecting, running, volumes
 from ansible_collections.ssd.lab.plugins.plugin_utils.remote.following import Host
@@ -68,12 +67,11 @@ class Bench:
         self.path = plan.run.path
         host = Host("rig", self._shell, self._start, print)
         for batch in plan.batches("rig"):
-            for test in batch:
-                results = [self._prepare(*one) for one in batches.preparations(plan.manifest, test)]
-                changes.note_prepared(plan.run, test.id, Preparation.of(results))
+            devices = (device for test in batch for device in batches.preparations(plan.manifest, test))
+            prepared = Preparation.of([self._prepare(*device) for device in devices])
             if batch[0].volume:
-                volumes.build(plan.run, batch[0].id, Preparation(), None, self._build)
-            running.run_tests(plan.run, batch, host, Preparation(), None)
+                volumes.build(plan.run, batch[0].id, prepared, None, self._build)
+            running.run_tests(plan.run, batch, host, prepared, None)
             for test in (test for test in plan.run.manifest().tests if test.left_on):
                 collecting.collect(plan.run, test.id, host)
             if batch[0].volume:

@@ -47,8 +47,14 @@ class WindowsBench(Bench):
         return self.modules.call("inspect_rig", self.devices(), **options, **TUNING)
 
     def _prepare(self, entry, request, wanted):
-        options = {"settings": asdict(request), "format": asdict(wanted), **dict.fromkeys(TUNING, "keep")}
-        return self.modules.call("prepare_test", asdict(entry), **options)
+        device, prepared = asdict(entry), {}
+        if not entry.read_only:
+            prepared["erased"] = self.modules.call("erase", device, settings=asdict(request))["devices"]
+        if not entry.read_only and not entry.file:
+            prepared["formatted"] = self.modules.call("format", device, format=asdict(wanted), erased=True)["devices"]
+        if not entry.file:
+            prepared["conditions"] = self.modules.tune(device, **dict.fromkeys(TUNING, "keep"))["conditions"]
+        return prepared
 
     def _volume(self, members, order):
         return self.modules.call("volume", list(map(asdict, members)), order=order, password=None)

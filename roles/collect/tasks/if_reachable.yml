@@ -2,9 +2,7 @@
 - name: Bring results home, if the host can be reached
   block:
     - name: Collect the results
-      ansible.builtin.import_role:
-        name: ssd.lab.collect
-        rolespec_validate: false
+      ansible.builtin.import_tasks: main.yml
   rescue:
     - name: Leave the rest on the host
       ansible.builtin.debug:
