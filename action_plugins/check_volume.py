@@ -27,7 +27,7 @@ class ActionModule(DriveAction):
             "work_dir": self.variable("lab_work_dir", "~/.ssdlab"),
         }
         try:
-            rig = self.tell_changes(self.inspect([], {**options, "trials": {}}))
+            rig = self.tell_changes(self.inspect([], {**options, "jobs_to_check": {}}))
             checked = self._check([], "client")
         except UnreachableError as error:
             return {"changed": False, "lost": f"a client of {self.variables['inventory_hostname']}: {error}"}

@@ -18,7 +18,7 @@ options:
     type: list
     elements: str
     default: [auto]
-  trials:
+  jobs_to_check:
     description: Job files that fio must be able to parse, keyed by where they come from.
     type: dict
     default: {}

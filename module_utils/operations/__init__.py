@@ -1,1 +1,1 @@
-"""The work of each Ansible module. Each file has the module's name, its `Options` and a function `run`."""
+"""The work that actions have a host do. Each operation is a function from a `Call` to a result."""

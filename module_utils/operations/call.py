@@ -13,9 +13,7 @@ from ..schema.devices import Caller, Entry
 from ..schema.errors import LabError, failure
 from ..system import background, command_log
 
-ARGUMENT_SPEC = {"request": {"type": "dict", "required": True}}
-
-# A module's options as Ansible hands them over, and its result as Ansible takes it.
+# An operation's options as its action sends them, and its result as Ansible takes it.
 Request = dict[str, Any]
 Result = dict[str, Any]
 T = TypeVar("T")
@@ -23,7 +21,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Call:
-    """One call of a module. `tell` reports the progress of work that runs in the background."""
+    """One call of an operation. `tell` reports the progress of work that runs in the background."""
 
     entries: list[Entry]
     caller: Caller
@@ -32,8 +30,11 @@ class Call:
     tell: background.Tell
 
     def read(self, kind: type[T]) -> T:
-        """Return the module's options as the dataclass `kind`."""
+        """Return the operation's options as the dataclass `kind`."""
         return decode(kind, self.options)
+
+
+Operation = Callable[[Call], Result]
 
 
 def changed(changes: list[str], **more: object) -> Result:
@@ -46,14 +47,12 @@ def lacking(packages: list[str]) -> Result:
     return changed([f"install {', '.join(packages)}"] if packages else [], packages=packages)
 
 
-def bound(work: Callable[[Call], Result], options: Request, *, dry_run: bool) -> background.Work:
+def bound(work: Operation, options: Request, *, dry_run: bool) -> background.Work:
     given, caller = decode(list[Entry], options.get("devices", [])), _caller(options)
     return lambda tell: work(Call(given, caller, options, dry_run, tell))
 
 
-def answer(
-    work: Callable[[Call], Result], options: Request, *, dry_run: bool, start: background.Start | None = None
-) -> Result:
+def answer(work: Operation, options: Request, *, dry_run: bool, start: background.Start | None = None) -> Result:
     try:
         result = background.run(options.get("job"), bound(work, options, dry_run=dry_run), start)
     except (LabError, OSError) as error:
@@ -62,7 +61,7 @@ def answer(
     return {**result, **_new_commands(options)}
 
 
-def recorded(work: Callable[[Call], Result]) -> Callable[[Call], Result]:
+def recorded(work: Operation) -> Operation:
     """Keep a record of the commands that an operation sends to drives. Outside a run, each day has its own."""
 
     @wraps(work)

@@ -23,7 +23,7 @@ class Options:
     rebooted: bool = False
 
 
-def run(call: Call) -> Result:
+def switch(call: Call) -> Result:
     options = call.read(Options)
     trial = options.trial
     outcome = drivers.switch(

@@ -24,7 +24,7 @@ class Options:
     password: str | None = None
 
 
-def run(call: Call) -> Result:
+def start(call: Call) -> Result:
     options = call.read(Options)
     zipapp = base64.b64decode(options.program)
     pid = starting.start(Path(options.folder), zipapp, options.spec, options.inputs, options.password)

@@ -1,4 +1,4 @@
-"""The program that stands in for the Python modules: the module `win_call` runs it with a request in a file."""
+"""What the module `linux_call` is to Linux: the program that `win_call` runs, with a request in a file."""
 
 from __future__ import annotations
 
@@ -6,15 +6,14 @@ import argparse
 import json
 import sys
 import time
-from importlib import import_module
 from pathlib import Path
 
 from ..platform.windows import job_objects
 from ..schema.errors import LabError
 from ..system import background
-from . import call
+from . import call, registry
 
-_START_PATIENCE_S = 60.0
+_START_TIMEOUT_S = 60.0
 
 
 def main() -> None:
@@ -25,7 +24,7 @@ def main() -> None:
     arguments = parser.parse_args()
     text = arguments.request.read_text(encoding="utf-8")
     request = json.loads(text)
-    work = import_module(f".{request['operation']}", __package__).run
+    work = registry.find(request["operation"])
     options, dry_run = request["options"], request["dry_run"]
     if arguments.log:
         sys.stderr = arguments.log.open("a", encoding="utf-8")
@@ -42,7 +41,7 @@ def _start_copy(job: str, request: str) -> None:
     copy.write_text(request, encoding="utf-8")
     try:
         worker = job_objects.spawn_detached([sys.executable, "-I", sys.argv[0], str(copy)], log)
-        deadline = time.monotonic() + _START_PATIENCE_S
+        deadline = time.monotonic() + _START_TIMEOUT_S
         while worker.poll() is None and not record.path.exists() and time.monotonic() < deadline:
             time.sleep(0.02)
         if not record.path.exists():

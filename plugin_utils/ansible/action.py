@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import errno
+import gc
+import json
 import os
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
@@ -15,6 +17,7 @@ from typing import Any, TypeVar
 from ansible.errors import AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
+from ansible.plugins.loader import filter_loader, test_loader
 from ansible.utils.display import Display
 
 from ...module_utils.schema.errors import LabError
@@ -29,13 +32,10 @@ from ..runs.folder import RunFolder
 from ..validation import units
 from . import (
     interruption,  # noqa: F401 - it must be loaded before the playbook forks
-    options,
     variables,
     windows_calls,
-    workers,
 )
-from .spellings import Spellings
-from .variables import plain
+from .variables import Spellings, plain
 
 Arguments = dict[str, Any]
 Result = dict[str, Any]
@@ -43,7 +43,20 @@ T = TypeVar("T")
 
 _LONGEST_CRASH = 1500
 
-workers.prepare()
+
+def _keep_workers_small() -> None:
+    """Prepare the playbook's own process, which forks a worker for each task and host. A test's lives for hours.
+
+    What the playbook has loaded before it forks, its workers share, until they write to it.
+    """
+    # Collecting garbage among what it inherited would make a worker copy all those pages, about 25 MB.
+    os.register_at_fork(after_in_child=gc.freeze)
+    # Asking for one loads all of Ansible's, as each worker would otherwise do for its task's first condition.
+    filter_loader.get("ansible.builtin.bool")
+    test_loader.get("ansible.builtin.truthy")
+
+
+_keep_workers_small()
 
 
 class LabAction(ActionBase):
@@ -57,7 +70,7 @@ class LabAction(ActionBase):
     variables: Arguments
     arguments: Arguments
     # Outside a run, only work that goes on without the connection is worth waiting for.
-    is_patient = False
+    waits_for_reconnection = False
 
     @abstractmethod
     def act(self, arguments: Arguments) -> Result:
@@ -66,7 +79,7 @@ class LabAction(ActionBase):
     def run(self, tmp: str | None = None, task_vars: Arguments | None = None) -> Result:
         super().run(tmp, task_vars)
         self.variables = task_vars or {}
-        spec = options.documented(type(self).__module__.rpartition(".")[2])
+        spec = variables.documented_options(type(self).__module__.rpartition(".")[2])
         _, arguments = self.validate_argument_spec(spec)  # type: ignore[no-untyped-call]
         if self._task.check_mode and not self.RUNS_IN_CHECK_MODE:
             return {"changed": False, "msg": "not run in check mode"}
@@ -147,8 +160,8 @@ class LabAction(ActionBase):
         database, run = self.influxdb(), self.current_run
         return Host(
             self.host_name,
-            lambda command: self._patiently(lambda: self._shell(command)),
-            lambda options: self._patiently(lambda: self._start_runner(asdict(options))),
+            lambda command: self._reconnecting(lambda: self._shell(command)),
+            lambda options: self._reconnecting(lambda: self._start_runner(asdict(options))),
             self.say,
             partial(live.send, database, Outage(run, self.warn)) if database and run else None,
         )
@@ -156,20 +169,21 @@ class LabAction(ActionBase):
     def probe(self) -> None:
         self._shell(windows.encoded("exit 0") if self.is_windows else "true")
 
-    def module(self, name: str, arguments: Arguments) -> Result:
-        return self._patiently(lambda: self._module(name, arguments))
+    def operation(self, name: str, arguments: Arguments) -> Result:
+        """Have the host do one of the operations in module_utils, and return its result."""
+        return self._reconnecting(lambda: self._operation(name, arguments))
 
-    def _patiently(self, attempt: Callable[[], T]) -> T:
+    def _reconnecting(self, attempt: Callable[[], T]) -> T:
         run, given = self.current_run, self.arguments.get("reconnect_s")
         try:
-            patience_s = units.seconds(self.variable("lab_reconnect_s", 600) if given is None else given)
+            timeout_s = units.seconds(self.variable("lab_reconnect_s", 600) if given is None else given)
         except ValueError as error:
             raise LabError(f"host {self.host_name}: lab_reconnect_s: {error}") from None
-        return patiently(attempt, patience_s if run or self.is_patient else 0, run, self.host_name)
+        return patiently(attempt, timeout_s if run or self.waits_for_reconnection else 0, run, self.host_name)
 
-    def _module(self, name: str, arguments: Arguments) -> Result:
+    def _operation(self, name: str, arguments: Arguments) -> Result:
         if not self.is_windows:
-            return self.execute(f"ssd.lab.host_{name}", {"request": arguments})
+            return self.execute("ssd.lab.linux_call", {"operation": name, "request": json.dumps(arguments)})
         may_install = self._may_install_on_windows(arguments)
         return windows_calls.call(self, name, arguments, may_install=may_install, dry_run=bool(self._task.check_mode))
 
@@ -237,7 +251,7 @@ class LabAction(ActionBase):
     def _start_runner(self, arguments: Arguments) -> None:
         """Start a runner, after copying its `inputs` from the controller."""
         with self.staged(arguments["inputs"], "input.zip") if arguments["inputs"] else nullcontext() as inputs:
-            self._module("runner", {**arguments, "inputs": inputs})
+            self._operation("runner", {**arguments, "inputs": inputs})
 
     def _shell(self, command: str) -> str:
         with self.connected():

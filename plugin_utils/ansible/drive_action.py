@@ -1,4 +1,4 @@
-"""What the actions on devices share: who is calling, and waiting for work that outlasts a connection."""
+"""What the actions on devices share: who is calling, the tools that they need, and work that outlasts a connection."""
 
 from __future__ import annotations
 
@@ -16,10 +16,11 @@ from ..recording import changes
 from ..remote import running
 from ..runs import commands, playbook_process
 from ..runs.folder import RunFolder
-from . import packages
 from .action import Arguments, LabAction, Result
 
 T = TypeVar("T")
+
+_FOR_APT = {"install_recommends": False, "fail_on_autoremove": True, "lock_timeout": 300}
 
 
 class DriveAction(LabAction):
@@ -56,7 +57,7 @@ class DriveAction(LabAction):
         return results
 
     def on_devices(self, name: str, entries: list[Entry], arguments: Arguments) -> Result:
-        """Run a module. A drive's reservation does not count if its playbook has ended."""
+        """Run an operation. A drive's reservation does not count if its playbook has ended."""
         listed = self.entries(self.variable("lab_devices"))
         ended: list[str] = []
         caller: Arguments = {
@@ -66,9 +67,9 @@ class DriveAction(LabAction):
         }
         run = self.current_run
         while True:
-            caller.update(self._of_run(run) if run else {})
+            caller.update(self._describe_run(run) if run else {})
             try:
-                result = self.module(name, {**arguments, "devices": list(map(asdict, entries)), "caller": caller})
+                result = self.operation(name, {**arguments, "devices": list(map(asdict, entries)), "caller": caller})
                 return self._keep_commands(run, result)
             except LabError as error:
                 holder = self._keep_commands(run, error.details).get("holder")
@@ -76,7 +77,7 @@ class DriveAction(LabAction):
                     raise
                 ended.append(holder)
 
-    def _of_run(self, run: RunFolder) -> Arguments:
+    def _describe_run(self, run: RunFolder) -> Arguments:
         """Return what the host must know of the run.
 
         A run that is over has no say in what a later play finds under the same names.
@@ -96,7 +97,7 @@ class DriveAction(LabAction):
         return reply
 
     def inspect(self, entries: list[Entry], arguments: Arguments) -> Result:
-        """Run the module `inspect_rig`, with the controller's fio if its argument `fio` names one."""
+        """Run the operation `inspect_rig`, with the controller's fio if its argument `fio` names one."""
         source = brought_fio.parse(arguments["fio"], self.host_name)
         if source is None:
             return self.with_tools("inspect_rig", entries, arguments)
@@ -108,25 +109,25 @@ class DriveAction(LabAction):
             return self.with_tools("inspect_rig", entries, {**arguments, "fio": upload, "fio_is_upload": True})
 
     def with_tools(self, name: str, entries: list[Entry], arguments: Arguments) -> Result:
-        """Run a module that may ask for packages, install those, and run it again."""
+        """Run an operation that may ask for packages, install those, and run it again."""
         result = self.on_devices(name, entries, arguments)
         installed: list[str] = []
         earlier: list[str] = []
         while (wanted := result.pop("packages", None)) and not self._task.check_mode:
             if again := ", ".join(package for package in wanted if package in installed):
                 raise LabError(f"host {self.host_name}: the programs of {again} are missing, although it is installed")
-            packages.install(self, wanted)
+            _install_packages(self, wanted)
             installed += wanted
             earlier += result["changes"]
             result = self.on_devices(name, entries, arguments)
         return {**result, "changed": result["changed"] or bool(earlier), "changes": [*earlier, *result["changes"]]}
 
     def in_background(self, name: str, entries: list[Entry], arguments: Arguments) -> Result:
-        """Run a module that may return before its work on a drive is done, and call it again until it is."""
+        """Run an operation that may return before its work on a drive is done, and call it again until it is."""
         if self._task.check_mode or all(entry.file for entry in entries):
             return self.on_devices(name, entries, arguments)
         arguments = {**arguments, "job": uuid.uuid4().hex}
-        self.is_patient, said = True, None
+        self.waits_for_reconnection, said = True, None
         while (result := self.on_devices(name, entries, arguments)).get("running"):
             if result["progress"] not in (None, said):
                 said = result["progress"]
@@ -146,3 +147,43 @@ class DriveAction(LabAction):
         for change in result["changes"]:
             self.say(f"{self.host_name}: {prefix}{change}")
         return result
+
+
+def _install_packages(action: LabAction, names: list[str]) -> None:
+    """Install the tools that a host lacks, with Ansible's own modules.
+
+    A driver's packages are installed on the host's side instead, because they have to be taken out again.
+    """
+    facts = action.execute("ansible.builtin.setup", {"gather_subset": ["!all", "!min", "pkg_mgr"]})
+    manager = facts["ansible_facts"]["ansible_pkg_mgr"]
+    if manager == "apt":
+        # One unreachable repository does not mean that the packages cannot be had, so a failure is passed over.
+        _run_action(
+            action, "ansible.builtin.package", {"use": manager, "update_cache": True, "update_cache_retries": 1}
+        )
+    options = _FOR_APT if manager == "apt" else {}
+    result = _run_action(action, "ansible.builtin.package", {"use": manager, "name": names, **options})
+    if result.get("failed"):
+        raise LabError(f"host {action.host_name}: {', '.join(names)} could not be installed: {result.get('msg')}")
+    if manager == "apt" and "samba" in names:
+        # Debian starts a server for everyone, on the port that a volume's own needs. Without systemd this fails.
+        for name in ("smbd", "nmbd"):
+            stopped = {"name": name, "state": "stopped", "enabled": False}
+            _run_action(action, "ansible.builtin.service", {"use": "systemd", **stopped})
+
+
+def _run_action(action: LabAction, name: str, arguments: Arguments) -> Result:
+    """Run another action as a part of this one's task, on its connection."""
+    task = action._task.copy()
+    task.action, task.args = name, arguments
+    other = action._shared_loader_obj.action_loader.get(
+        name,
+        task=task,
+        connection=action._connection,
+        play_context=action._play_context,
+        loader=action._loader,
+        templar=action._templar,
+        shared_loader_obj=action._shared_loader_obj,
+    )
+    with action.connected():
+        return dict(other.run(task_vars=action.variables))

@@ -9,7 +9,7 @@ from ansible.errors import AnsibleError
 from ansible.parsing.dataloader import DataLoader
 
 from ..config import slips
-from .spellings import Spellings
+from .variables import Spellings
 
 
 class _Listing(InventoryCLI):

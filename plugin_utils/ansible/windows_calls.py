@@ -1,4 +1,4 @@
-"""Running a module's work on a Windows host, which first needs a Python."""
+"""Running an operation on a Windows host, which first needs a Python."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def call(action: LabAction, name: str, arguments: Arguments, *, may_install: bool, dry_run: bool) -> Result:
-    """Return what the Python module of that name would."""
+    """Return the result of the operation of that name."""
     names = ["python", "fio"] if arguments.get("fio") == "fio" else ["python"]
     tools = [windows_tools.tool(one, action.variable(f"lab_windows_{one}"), action.host_name) for one in names]
     options = windows.call(name, arguments, tools, dry_run=dry_run)

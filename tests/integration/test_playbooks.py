@@ -140,6 +140,27 @@ def test_a_refused_erase_fails_its_test_and_the_next_device_runs(lab):
     assert late.read_text() == "precious\n"
 
 
+def test_a_review_erases_only_as_planned_and_a_refusal_spares_the_tests_beside_it(lab):
+    late, bystander = lab.home / "late.img", lab.home / "bystander.img"
+    scratch = lab.hosts["rig"]["lab_devices"][0]
+    lab.hosts["rig"] = lab.local_host({**scratch, "name": "late", "file": str(late)}, scratch)
+    appears = f'case "$*" in *measure*) echo precious > {late};; esac'
+    lab.variables["lab_fio"] = lab.script("fio", f'{appears}\nexec {program("fio")} "$@"')
+    lab.campaign(brief(devices=["scratch"], fill=False), brief(workloads=["4k"], together=True, fill=False))
+    bystander.write_text("precious")
+    other = [{**scratch, "file": str(bystander), "destroy_data": True}]
+    half = {"name": "stock", "capacity": "50%"}
+    variables = {"erase_devices": other, "erase_method": "bogus", "format_devices": other, "format_wanted": half}
+    played = lab.play("review.yml", "-e", json.dumps(variables))
+    assert (played.returncode, statuses(lab)) == (2, ["ok", "failed", "ok"]), played.stdout
+    first, refused, beside = read_manifest(lab.run)["tests"]
+    assert ("did not create it" in refused["reason"], refused["erase"]) == (True, None)
+    assert first["erase"]["time"] < beside["erase"]["time"]
+    for test in (first, beside):
+        assert (test["erase"]["method"], test["layout"]["capacity"]) == ("truncate", 32 * MIB)
+    assert (late.read_text(), bystander.read_text()) == ("precious\n", "precious")
+
+
 @pytest.mark.long
 def test_hosts_share_one_run_and_limit_still_reports(lab):
     for name in ("two", "left-out"):

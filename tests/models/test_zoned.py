@@ -21,7 +21,7 @@ def test_a_zoned_drive_is_refused_and_discovery_says_so(host, drives, name, zone
     drive = host.plug(name, zoned=zoned, **quirks)
     drive.medium.fill()
     device, message = entry(drive), rf"is a zoned drive \({zoned}\)"
-    planning = {"fio": "fio", "engines": [], "trials": {}, "work_dir": "/var/lib/ssdlab/work"}
+    planning = {"fio": "fio", "engines": [], "jobs_to_check": {}, "work_dir": "/var/lib/ssdlab/work"}
     for step in (
         lambda: drives.erase(device, erase="discard"),
         lambda: drives.format(device, capacity="80%"),

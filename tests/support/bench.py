@@ -6,8 +6,9 @@ import subprocess
 from dataclasses import asdict
 from pathlib import Path
 
-from ansible_collections.ssd.lab.plugins.module_utils.operations import inspect_rig, volume
+from ansible_collections.ssd.lab.plugins.module_utils.operations import inspection
 from ansible_collections.ssd.lab.plugins.module_utils.operations.call import Call
+from ansible_collections.ssd.lab.plugins.module_utils.operations.volumes import build_or_take_down
 from ansible_collections.ssd.lab.plugins.module_utils.preparation import erasing
 from ansible_collections.ssd.lab.plugins.module_utils.runner import starting
 from ansible_collections.ssd.lab.plugins.module_utils.schema import events
@@ -96,7 +97,7 @@ class Bench:
         return [int(pid) for pid in Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()]
 
     def _inspect(self, entries, engines, jobs):
-        return asdict(inspect_rig.inspect(entries, Caller(), self.fio, engines, jobs, str(self.home / "work")))
+        return asdict(inspection.inspect(entries, Caller(), self.fio, engines, jobs, str(self.home / "work")))
 
     def _prepare(self, entry, request, wanted):
         writable = [] if entry.read_only else [entry]
@@ -106,7 +107,7 @@ class Bench:
         return decode(Design, self._volume(members, asdict(order))["design"])
 
     def _volume(self, members, order):
-        return volume.run(Call(members, Caller(), {"order": order}, False, print))
+        return build_or_take_down(Call(members, Caller(), {"order": order}, False, print))
 
     def _start(self, options):
         self.before_start()

@@ -43,7 +43,13 @@ class WindowsBench(Bench):
         self.wine.path(HOME).mkdir()
 
     def _inspect(self, entries, engines, jobs):
-        options = {"fio": self.fio, "engines": engines, "trials": jobs, "work_dir": rf"{HOME}\work", "install": False}
+        options = {
+            "fio": self.fio,
+            "engines": engines,
+            "jobs_to_check": jobs,
+            "work_dir": rf"{HOME}\work",
+            "install": False,
+        }
         return self.modules.call("inspect_rig", self.devices(), **options, **TUNING)
 
     def _prepare(self, entry, request, wanted):

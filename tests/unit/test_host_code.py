@@ -1,17 +1,23 @@
-"""What crosses to a host: values as JSON, and the code of each module."""
+"""What crosses to a host: values as JSON, and the code of each operation."""
 
 import ast
 import json
 import subprocess
+import sys
 from dataclasses import asdict
+from pathlib import Path
 
 import pytest
+from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.testing import patch_module_args
 
 import rigs
+from ansible_collections.ssd.lab.plugins.module_utils.operations import registry
 from ansible_collections.ssd.lab.plugins.module_utils.schema.codec import decode
 from ansible_collections.ssd.lab.plugins.module_utils.schema.erasure import Limits, Request
 from ansible_collections.ssd.lab.plugins.module_utils.schema.layout import Layout
 from ansible_collections.ssd.lab.plugins.module_utils.schema.survey import Sectors, Shape, Survey
+from ansible_collections.ssd.lab.plugins.modules import linux_call
 from support import REPO
 
 HOST_CODE = REPO / "module_utils"
@@ -38,15 +44,17 @@ def test_the_oldest_python_reads_the_options_of_every_operation():
     oldest = rigs.CACHE / "python-oldest/bin/python"
     if not oldest.exists():
         raise rigs.UnavailableError("Python 3.9 is not installed; `make test` does that with micromamba")
-    names = [path.stem.removeprefix("host_") for path in REPO.glob("library/host_*.py")]
     program = """
-import importlib, sys
+import dataclasses, sys
+from module_utils.operations import registry
 from module_utils.schema import codec
-for name in sys.argv[1:]:
-    print(len(codec._field_decoders(importlib.import_module(f"module_utils.operations.{name}").Options)))
+for name in registry.OPERATIONS:
+    kinds = vars(sys.modules[registry.find(name).__module__]).values()
+    own = [kind for kind in kinds if dataclasses.is_dataclass(kind) and kind.__name__.endswith(("Options", "Settings"))]
+    print(min(len(codec._field_decoders(kind)) for kind in own))
 """
-    printed = subprocess.check_output([oldest, "-B", "-c", program, *names], cwd=REPO, text=True)
-    assert [int(count) > 0 for count in printed.split()] == [True] * len(names) != []
+    printed = subprocess.check_output([oldest, "-B", "-c", program], cwd=REPO, text=True)
+    assert [int(count) > 0 for count in printed.split()] == [True] * len(registry.OPERATIONS) != []
 
 
 def shipped(path, found):
@@ -61,16 +69,31 @@ def shipped(path, found):
     return found
 
 
+def test_a_linux_host_is_sent_every_operation_and_no_code_for_windows():
+    files = [path.relative_to(HOST_CODE) for path in shipped(HOST_CODE / "operations/registry.py", set())]
+    assert {Path(f"operations/{file}.py") for file, _ in registry.OPERATIONS.values()} <= set(files)
+    assert not [file for file in files if {"windows", "windows.py"} & set(file.parts)]
+
+
 @pytest.mark.parametrize(
-    ("operation", "needless"),
-    [
-        ("reserve", {"protocols", "runner"}),
-        ("erase", {"runner", "volumes", "drivers"}),
-        ("runner", {"protocols", "disks"}),
-    ],
+    ("operation", "needless"), [("erase", {"runner", "volumes", "drivers"}), ("runner", {"protocols", "disks"})]
 )
-def test_a_module_is_sent_without_the_code_that_it_does_not_need(operation, needless):
-    files = [path.relative_to(HOST_CODE) for path in shipped(HOST_CODE / f"operations/{operation}.py", set())]
-    print(operation, len(files))
-    assert "schema" in {file.parts[0] for file in files}
-    assert not [file for file in files if file.parts[0] in needless or {"windows", "windows.py"} & set(file.parts)]
+def test_a_call_compiles_no_code_that_it_does_not_need(operation, needless):
+    program = (
+        f"import sys, module_utils.operations.registry as registry; registry.find({operation!r}); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", program], cwd=REPO, text=True).split()
+    packages = {name.split(".")[1] for name in loaded if name.startswith("module_utils.")}
+    assert "schema" in packages
+    assert not packages & needless
+
+
+def test_a_password_reaches_neither_the_hosts_log_nor_the_reply(monkeypatch, capsys):
+    logged = []
+    monkeypatch.setattr(AnsibleModule, "log", lambda _, text, log_args: logged.append(f"{text} {log_args}"))
+    request = json.dumps({"format": {"name": "stock"}, "password": "open sesame"})
+    with patch_module_args({"operation": "provisioned", "request": request}), pytest.raises(SystemExit):
+        linux_call.main()
+    reply = capsys.readouterr().out
+    assert (json.loads(reply)["due"], "operation=provisioned" in logged[0]) == ([], True)
+    assert "sesame" not in f"{reply} {logged}"

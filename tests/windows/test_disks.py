@@ -4,7 +4,7 @@ from dataclasses import asdict, fields
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.operations import discover
+from ansible_collections.ssd.lab.plugins.module_utils.operations import inspection
 from ansible_collections.ssd.lab.plugins.module_utils.schema.codec import decode
 from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Caller, Device
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
@@ -40,7 +40,9 @@ def test_discovery_gives_label_serials_in_the_shape_that_linux_gives(wine, windo
     wine.add_disk("  SATA1", bus=SATA, IsBoot=True)
     drives = windows.discover()
     assert [drive["identity"] for drive in drives] == [{"serial": serial} for serial in ("LABEL1", "OLD2016", "SATA1")]
-    on_linux = next(asdict(one) for one in discover.discover([], Caller()) if one.device.path == loop_device["path"])
+    on_linux = next(
+        asdict(one) for one in inspection.list_drives([], Caller()) if one.device.path == loop_device["path"]
+    )
     assert (drives[0].keys(), drives[0]["survey"].keys()) == (on_linux.keys(), on_linux["survey"].keys())
     assert list(drives[0]["device"]) == [field.name for field in fields(Device)]
     text = drive_list.describe("win", decode(list[Discovered], drives))

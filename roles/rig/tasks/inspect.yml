@@ -7,7 +7,7 @@
     fio: "{{ rig_fio }}"
     work_dir: "{{ rig_work_dir }}"
     engines: "{{ rig_engines }}"
-    trials: "{{ rig_trials }}"
+    jobs_to_check: "{{ rig_trials }}"
     governor: "{{ rig_cpu_governor }}"
     scheduler: "{{ rig_io_scheduler }}"
     power_plan: "{{ rig_power_plan }}"

@@ -1,10 +1,12 @@
-"""Leaving a host as it was found."""
+"""The operations with which a run takes a host's drives, and gives them back."""
 
 from __future__ import annotations
 
+import math
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from ..disks import block, guard
+from ..disks import block, guard, reservation, saved
 from ..drivers.native import drivers
 from ..preparation import reserving, restoring
 from ..schema.devices import Caller, Entry
@@ -16,7 +18,50 @@ from .call import Call, Result, changed, recorded
 
 
 @dataclass(frozen=True)
-class Options:
+class ReserveOptions:
+    run_id: str
+
+
+def reserve(call: Call) -> Result:
+    """Keep other runs off a host's drives."""
+    return {
+        "changed": reserving.take_all(call.entries, call.caller, call.read(ReserveOptions).run_id, dry_run=call.dry_run)
+    }
+
+
+@dataclass(frozen=True)
+class RejoinOptions:
+    """While a test `is_testing` on the host, its volume stays."""
+
+    run_id: str
+    is_testing: bool
+
+
+def rejoin(call: Call) -> Result:
+    """Come back to a host whose run was interrupted."""
+    options = call.read(RejoinOptions)
+    return changed(_take_back(call.entries, call.caller, options.run_id, is_testing=options.is_testing, tell=call.tell))
+
+
+def _take_back(entries: list[Entry], caller: Caller, run_id: str, *, is_testing: bool, tell: Tell) -> list[str]:
+    """Wait for an erase that went on alone, and reserve the drives anew. Return the changes."""
+    for entry in (entry for entry in entries if not entry.file):
+        tell(f"{entry.name}: waiting for the erase or format that is under way")
+        with guard.blaming(entry):
+            if record := saved.find(entry):
+                reservation.check_holder(record.device, caller)
+                with reservation.busy(record.device, math.inf):  # It may have no device until then.
+                    pass
+            with suppress(block.AbsentError):
+                device = block.resolve(entry).device
+                reservation.check_holder(device, caller)
+                with reservation.busy(device, math.inf):
+                    reservation.take(device, caller, run_id)
+    return [] if is_testing else building.take_down(entries, caller, dry_run=False)
+
+
+@dataclass(frozen=True)
+class RestoreOptions:
     """How much is to be put back.
 
     Without `layouts`, drives stay in their last format. `take_over` frees the drives that other runs hold.
@@ -27,9 +72,10 @@ class Options:
 
 
 @recorded
-def run(call: Call) -> Result:
-    options = call.read(Options)
-    changes = end(
+def restore(call: Call) -> Result:
+    """Leave a host as it was found."""
+    options = call.read(RestoreOptions)
+    changes = _put_back(
         call.entries,
         call.caller,
         layouts=options.layouts,
@@ -40,7 +86,7 @@ def run(call: Call) -> Result:
     return changed(changes, driver_on_trial=bool(drivers.on_trial(call.caller)))
 
 
-def end(
+def _put_back(
     entries: list[Entry], caller: Caller, *, layouts: bool, take_over: bool, dry_run: bool, tell: Tell = silent
 ) -> list[str]:
     """Return the changes. One drive's failure does not keep the others from their turn."""

@@ -1,4 +1,4 @@
-"""Everything that planning needs to know of a host. Nothing is changed."""
+"""The operations that look at a host and its drives, and change neither."""
 
 from __future__ import annotations
 
@@ -6,19 +6,24 @@ import os
 import socket
 import sys
 import uuid
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from ..disks import block, files, fingerprint, guard, reservation
+from ..disks.block import Disk
 from ..drivers.native import drivers
 from ..fio import program
 from ..platform import facts
 from ..preparation import surveying, toolset
+from ..protocols import vendor
 from ..protocols.access import Access
+from ..schema.codec import decode
 from ..schema.devices import Caller, Device, Entry
 from ..schema.errors import LabError
-from ..schema.inspection import FioFacts, Inspected, Rig
-from ..system import boot, logind
+from ..schema.inspection import Contact, Discovered, FioFacts, Identified, Inspected, Rig
+from ..schema.vendors import Profile
+from ..system import boot, logind, state
 from ..telemetry import monitor
 from ..tuning.native import tuning
 from ..tuning.settings import Settings
@@ -29,7 +34,79 @@ _WORK_SPACE = 64 * 2**20
 
 
 @dataclass(frozen=True)
-class Options:
+class DiscoverOptions:
+    install: bool = False
+    profiles: list[Profile] = field(default_factory=list)
+
+
+def discover(call: Call) -> Result:
+    """List a host's drives, and what could be done with each."""
+    options = call.read(DiscoverOptions)
+    missing = toolset.missing(toolset.protocols_of(None))
+    packages = toolset.installable(missing) if options.install else []
+    return {**lacking(packages), "drives": list(map(asdict, list_drives(options.profiles, call.caller)))}
+
+
+def list_drives(profiles: list[Profile], caller: Caller) -> list[Discovered]:
+    return [
+        _describe(disk, profiles, caller)
+        for disk in block.native.disks()
+        if block.native.is_drive(disk) or any(vendor.detects(profile, disk) for profile in profiles)
+    ]
+
+
+def _describe(disk: Disk, profiles: list[Profile], caller: Caller) -> Discovered:
+    identity = block.identity(disk)
+    profile = next((profile for profile in profiles if vendor.detects(profile, disk)), None)
+    entry = decode(Entry, {"name": disk.device.path, **identity, "destroy_data": True})
+    found = Discovered(
+        device=disk.device,
+        identity=identity,
+        vendor=profile.name if profile else None,
+        link=block.native.link(disk),
+        partitions=block.native.partitions(disk),
+        holds=block.native.holds(disk),
+        other_paths=[path.device.path for path in disk.paths[1:]],
+    )
+    try:
+        # Not the whole guard: its exclusive open could get in the way of a disk that was not given to ssdlab.
+        guard.check_idle(block.resolve(entry), caller)
+    except (LabError, OSError) as error:
+        found = replace(found, off_limits=str(error))
+    if not state.is_privileged():
+        return replace(found, problem="what it can do, which only root may ask; set `ansible_become: true`")
+    for candidate in [replace(entry, vendor=profile), entry] if profile else [entry]:
+        try:
+            toolset.require(disk.device.protocol)
+            return replace(found, survey=surveying.survey(Access(candidate, caller)))
+        except (LabError, OSError) as error:
+            found = replace(found, problem=found.problem or str(error))
+    return found
+
+
+@dataclass(frozen=True)
+class IdentifyOptions:
+    fio_path: str
+
+
+def identify(call: Call) -> Result:
+    """Say what a host and its drives are now, for a run that is resumed."""
+    version = program.find(call.read(IdentifyOptions).fio_path).version
+    return {"changed": False, **asdict(Contact(facts.gather(), version, _drives(call.entries)))}
+
+
+def _drives(entries: list[Entry]) -> dict[str, Identified]:
+    """Return what each drive is now, whoever uses it. One that is not there is left out."""
+    found = {}
+    for entry in (entry for entry in entries if not entry.file):
+        with guard.blaming(entry), suppress(block.AbsentError):
+            device = block.resolve(entry).device
+            found[entry.name] = Identified(device, reservation.key(device))
+    return found
+
+
+@dataclass(frozen=True)
+class InspectRigOptions:
     """What the campaign asks of a host.
 
     With `fio_is_upload`, `fio` is a temporary copy of the controller's file.
@@ -37,14 +114,15 @@ class Options:
 
     fio: str
     engines: list[str]
-    trials: dict[str, str]
+    jobs_to_check: dict[str, str]
     work_dir: str
     install: bool = False
     fio_is_upload: bool = False
 
 
-def run(call: Call) -> Result:
-    options = call.read(Options)
+def inspect_rig(call: Call) -> Result:
+    """Find out everything that planning needs to know of a host."""
+    options = call.read(InspectRigOptions)
     missing = toolset.missing(toolset.protocols_of(call.entries), fio=options.fio == "fio")
     if options.install and options.fio == "fio":
         missing += toolset.missing_engines(options.engines)
@@ -53,15 +131,20 @@ def run(call: Call) -> Result:
     fio = options.fio
     if options.fio_is_upload:
         fio = program.keep(Path(fio), None if call.dry_run else Path(options.work_dir).expanduser() / "tools")
-    found = inspect(call.entries, call.caller, fio, options.engines, options.trials, options.work_dir)
+    found = inspect(call.entries, call.caller, fio, options.engines, options.jobs_to_check, options.work_dir)
     tuning.tune(call.entries, call.caller, call.read(Settings), dry_run=True)
     return changed([], **asdict(found))
 
 
 def inspect(
-    entries: list[Entry], caller: Caller, fio_name: str, engines: list[str], trials: dict[str, str], work_dir: str
+    entries: list[Entry],
+    caller: Caller,
+    fio_name: str,
+    engines: list[str],
+    jobs_to_check: dict[str, str],
+    work_dir: str,
 ) -> Rig:
-    """`trials` are jobs for fio to parse, keyed by where in the campaign they come from."""
+    """`jobs_to_check` are for fio to parse, keyed by where in the campaign they come from."""
     fio = program.find(fio_name)
     logind.check()
     devices = surveying.check_all(entries, caller)
@@ -79,7 +162,7 @@ def inspect(
     }
     files.check_space({**scratch, work: _WORK_SPACE})
     chosen = {name: program.choose_engine(fio, name) for name in engines}
-    for origin, job in trials.items():
+    for origin, job in jobs_to_check.items():
         program.check_job(fio, job, chosen.get("auto"), origin)
     return Rig(
         platform=facts.gather(),
