@@ -17,7 +17,7 @@ MEASUREMENT = "ssdlab_manifest"
 _PART = 4000
 # What publishing itself changes, and what is true only of the folder.
 _LEFT_OUT = {
-    **dict.fromkeys(("influxdb", "published_as", "table_bytes", "playbooks"), True),
+    **dict.fromkeys(("influxdb", "published_as", "table_bytes", "tests_are_copies", "playbooks"), True),
     **{key: {"__all__": {"published", "rows"}} for key in ("tests", "earlier_attempts")},
 }
 

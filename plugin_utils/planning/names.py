@@ -40,7 +40,7 @@ def run_folder(results_dir: str, run_id: str | None, campaign: str) -> RunFolder
     run = RunFolder.at(results_dir, run_id)
     if run.path.exists() and not run.manifest_path.exists():
         # A playbook that is killed while it creates its run leaves these.
-        own = (".lock", "traces", *(run.table(name).name for name in TABLES))
+        own = (".lock", "traces", "steps", *(run.table(name).name for name in TABLES))
         is_begun = (run.path / ".lock").exists() and not (run.path / "raw").exists()
         if not run.path.is_dir() or any(
             not is_begun or (path.name not in own and path.suffix != ".tmp") for path in run.path.iterdir()

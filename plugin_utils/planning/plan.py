@@ -10,7 +10,7 @@ from pathlib import Path
 from ...module_utils.disks import files
 from ...module_utils.schema import display
 from ...module_utils.schema.errors import LabError
-from ...module_utils.schema.spec import Phase
+from ...module_utils.schema.spec import Phase, StopRule
 from ..jobs import options, steps
 from ..recording import changes
 from ..runs import departures
@@ -20,7 +20,7 @@ from ..runs.test_record import TestRecord
 from ..tables import caveats
 from ..tables.columns import Row
 from ..traces import store
-from . import batches, estimate, loads, recipes, wear
+from . import batches, estimate, loads, recipes, stored_steps, wear
 from .batches import Description
 from .compiling import Recipe
 from .estimate import Estimate
@@ -41,16 +41,47 @@ class PlannedTest:
 
 
 @dataclass(frozen=True)
+class _Kind:
+    """What follows from the steps that tests of one kind share."""
+
+    costs: dict[str, Estimate]
+    skip: str | None
+    stop_rules: dict[str, StopRule]
+    data: str
+    load_options: list[str]
+    cells: dict[int, steps.Cell]
+
+    @classmethod
+    def from_recipe(cls, recipe: Recipe) -> _Kind:
+        costs, phases = estimate.by_phase(recipe), recipe.compiled()
+        patterns = (options.data_pattern(step.job_file) for phase in phases for step in phase.steps)
+        return cls(
+            costs=costs,
+            skip=recipes.skip_reason(recipe),
+            stop_rules={phase.name: phase.stop_rule for phase in phases if phase.stop_rule},
+            data=next((pattern for pattern in patterns if pattern != "random"), "random"),
+            load_options=_load_options(recipe, phases),
+            cells=steps.cells_by_step(recipe.planned()),
+        )
+
+    def describe_in(self, record: TestRecord) -> None:
+        record.stop_rules, record.data, record.load_options = self.stop_rules, self.data, self.load_options
+        record.cells, record.costs = self.cells, {phase: cost.time() for phase, cost in self.costs.items()}
+
+
+@dataclass(frozen=True)
 class Plan:
     """What a playbook is going to do, checked before any device is touched.
 
     `tests` are those that are still to do, on the `hosts` that this playbook works on.
+    `compiled` has a recipe for each kind of test and of generator, whose jobs have been rendered.
     """
 
     run: RunFolder
     manifest: Manifest
     hosts: list[str]
     tests: list[PlannedTest]
+    compiled: dict[Hashable, Recipe]
 
     @classmethod
     def checked(cls, run: RunFolder, manifest: Manifest, hosts: list[str], say: Callable[[str], None] = print) -> Plan:
@@ -58,28 +89,26 @@ class Plan:
         tests: list[PlannedTest] = []
         own = (test for test in manifest.tests if test.host in hosts and not (test.has_succeeded and test.is_final))
         records = [test.next_attempt() if test.is_final else test for test in own]
-        kinds: dict[Hashable, tuple[Recipe, dict[str, Estimate]]] = {}
+        stored_steps.check_stored(run, records)
+        kinds: dict[Hashable, _Kind] = {}
+        compiled: dict[Hashable, Recipe] = {}
         for record, own_recipe in zip(records, recipes.of(manifest, records), strict=True):
             if len(records) >= _MANY_TESTS and len(tests) % _MANY_TESTS == 0:
                 say(f"Checking the jobs of test {len(tests) + 1:,} of {len(records):,}")
-            if own_recipe.kind not in kinds:
-                kinds[own_recipe.kind] = own_recipe, estimate.by_phase(own_recipe)
-            recipe, costs = kinds[own_recipe.kind]
-            phases = recipe.compiled()
-            if record.generators:
-                _check_generators(manifest, record)
-            record.stop_rules = {phase.name: phase.stop_rule for phase in phases if phase.stop_rule}
-            patterns = [options.data_pattern(step.job_file) for phase in phases for step in phase.steps]
-            record.data = next((pattern for pattern in patterns if pattern != "random"), "random")
-            record.load_options = _load_options(recipe, phases)
-            record.cells = steps.cells_by_step(recipe.planned())
+            recipe = compiled.setdefault(own_recipe.kind, own_recipe)
+            if recipe.kind not in kinds:
+                kinds[recipe.kind] = _Kind.from_recipe(recipe)
+            kind = kinds[recipe.kind]
+            # A generator has less room than the whole test, and may have another fio.
+            for one in (recipes.of_generator(manifest, record, generator) for generator in record.generators):
+                compiled.setdefault(one.kind, one).compiled()
+            if not record.steps:
+                kind.describe_in(record)
             record.warn_of(caveats.of_test(manifest, record))
             record.departures = departures.of_test(manifest, record)
-            record.costs = {phase: cost.time() for phase, cost in costs.items()}
-            cost = sum(costs.values(), Estimate())
+            cost, skip = sum(kind.costs.values(), Estimate()), kind.skip
             _check_thermometers(manifest, record)
             _check_memory(manifest, record, cost.memory_bytes)
-            skip = recipes.skip_reason(recipe)
             generators = len(record.generators)
             cost = replace(
                 cost,
@@ -91,7 +120,7 @@ class Plan:
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
             raise LabError(f"lab_results_dir: {nearest} is not a folder that can be written")
         files.check_space({run.path: sum(test.estimate.result_bytes for test in tests)})
-        plan = cls(run, manifest, hosts, tests)
+        plan = cls(run, manifest, hosts, tests, compiled)
         wear.check_limits(plan)
         return plan
 
@@ -101,14 +130,21 @@ class Plan:
         original = Path(loaded.source).parent if loaded.original else None
         traces = self.manifest.traces.items()
         sources = {store.copy_in(original, trace) if original else Path(path): trace for path, trace in traces}
-        changes.create(self.run, self.manifest, sources)
+        self.run.path.mkdir(parents=True, exist_ok=True)
+        with self.run.locked():
+            self.store_steps()
+            changes.create(self.run, self.manifest, sources)
+
+    def store_steps(self) -> None:
+        planned = {test.record.id for test in self.tests}
+        tests = [test for test in self.manifest.tests if test.id in planned]
+        stored_steps.store_planned(self.run, self.manifest, tests, self.compiled)
 
     def record_skips(self) -> None:
         for test in self.tests:
             if test.skip:
-                changes.skip(
-                    self.run, test.record.id, recipes.of(self.manifest, [test.record])[0].compiled(), test.skip
-                )
+                phases = stored_steps.load(self.run, self.manifest, test.record).phases
+                changes.skip(self.run, test.record.id, phases, test.skip)
 
     def loads(self) -> list[Row]:
         """Return the labels of every result that is planned."""
@@ -146,13 +182,6 @@ def _load_options(recipe: Recipe, phases: list[Phase]) -> list[str]:
     built_in = {f"{name}={value}" for shape in shapes for name, value in shape.items()}
     texts = filter(None, (step.labels.load_options for phase in phases for step in phase.steps))
     return list(dict.fromkeys(option for text in texts for option in text.split("; ") if option not in built_in))
-
-
-def _check_generators(manifest: Manifest, test: TestRecord) -> None:
-    """Render the jobs of each kind of generator, which has less room than the whole test and may have another fio."""
-    own = (recipes.of_generator(manifest, test, generator) for generator in test.generators)
-    for recipe in {recipe.kind: recipe for recipe in own}.values():
-        recipe.compiled()
 
 
 def _check_thermometers(manifest: Manifest, test: TestRecord) -> None:

@@ -1,4 +1,4 @@
-"""Tests' steps are not stored: they follow from the manifest."""
+"""What each test of a manifest is compiled from."""
 
 from __future__ import annotations
 

@@ -8,15 +8,15 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from ...module_utils.schema.devices import Device, Entry
+from ...module_utils.schema.devices import Entry
 from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.inspection import Contact
 from .. import collection
 from ..config.campaign import Campaign
 from ..recording import attempts
-from ..runs import differences, outcome, playbook_process
+from ..runs import differences, migrations, outcome, playbook_process
 from ..runs.folder import RunFolder
-from ..runs.manifest import DeviceRecord, Manifest
+from ..runs.manifest import FORMAT_VERSION, Manifest
 from ..traces import facts
 from .loading import Loaded
 from .plan import Plan
@@ -66,6 +66,7 @@ def take_over(plan: Plan, process: str) -> None:
     manifest.stopped = None
     plan.run.stop_path.unlink(missing_ok=True)
     attempts.renew(plan.run, manifest, [test.record.id for test in plan.tests])
+    plan.store_steps()
 
 
 def check_drives(manifest: Manifest, contacts: Mapping[str, Contact]) -> None:
@@ -73,20 +74,12 @@ def check_drives(manifest: Manifest, contacts: Mapping[str, Contact]) -> None:
     found: list[str] = []
     for device in manifest.devices:
         if device.host in contacts and (now := contacts[device.host].devices.get(device.name)):
-            present = device.model_copy(update={"found": _as_recorded(now.found, device), "key": now.key})
+            present = device.model_copy(
+                update={"found": migrations.drive_as_recorded(now.found, device.found), "key": now.key}
+            )
             old, new = map(differences.of_drive, (device, present))
             found += differences.between(old, new, f"{device.name} on {device.host}: ")
     _refuse(manifest, found)
-
-
-def _as_recorded(now: Device, recorded: DeviceRecord) -> Device:
-    """Return a drive as the run recorded it, if the two differ only in the length of their names.
-
-    A stored run may know a SATA drive only by SCSI's fields: 16 characters of its model, and 4 of its firmware.
-    """
-    model, firmware, known = now.model or "", now.firmware or "", recorded.found
-    is_cut = known.model == model[:16].strip() and known.firmware == (firmware[4:].strip() or firmware)
-    return replace(now, model=known.model, firmware=known.firmware) if now.protocol == "ata" and is_cut else now
 
 
 def host_changes(manifest: Manifest, contacts: Mapping[str, Contact], versions: dict[str, str]) -> list[str]:
@@ -148,9 +141,18 @@ def _device_changes(host: str, before: list[Entry], now: list[Entry]) -> Iterato
 
 
 def _campaign_changes(manifest: Manifest, loaded: Loaded) -> Iterator[str]:
-    """A run keeps its own copy of the shipped job template, so that one may differ in a later ssdlab."""
+    """What ssdlab supplies may differ in a later release, and the run goes on with its own copy.
+
+    That holds for the default job template, for defaults, and for a shipped campaign.
+    """
+    campaign = loaded.campaign.resolved()
+    if (manifest.versions["ssdlab"], manifest.first_format) != (collection.VERSION, FORMAT_VERSION):
+        is_shipped = Path(loaded.source).resolve().parent == collection.CAMPAIGNS.resolve()
+        if is_shipped and campaign.name == manifest.campaign.name:
+            return
+        campaign = _with_stored_defaults(campaign, manifest)
     old = differences.of_campaign(manifest.campaign.resolved(), manifest.job_templates, _digests(manifest))
-    new = differences.of_campaign(_as_begun(loaded, manifest), loaded.templates, _present_digests(loaded))
+    new = differences.of_campaign(campaign, loaded.templates, _digests(manifest) | _present_digests(loaded))
     free = list(FREE_TO_CHANGE)
     # A campaign without a `name` is named after its file.
     if (old["name"], new["name"]) == (Path(manifest.campaign_source).stem, Path(loaded.source).stem):
@@ -173,22 +175,13 @@ def _present_digests(loaded: Loaded) -> dict[str, str]:
     return {path: facts.digest(Path(path)) for path in paths}
 
 
-def _as_begun(loaded: Loaded, manifest: Manifest) -> Campaign:
-    """Return the campaign with the defaults that held when a run of format 1 began. It goes on as it began."""
-    is_modern = Path(loaded.source).resolve() == (collection.CAMPAIGNS / "modern.yml").resolve()
-    tests = list(loaded.campaign.resolved().tests)
+def _with_stored_defaults(campaign: Campaign, manifest: Manifest) -> Campaign:
+    """Return a campaign in which each setting that a test leaves to ssdlab has the value that the run began with."""
+    tests = list(campaign.tests)
     for index, (before, test) in enumerate(zip(manifest.campaign.tests, tests, strict=False)):
-        if before.method != test.method:
-            continue
-        old, new, kept = dict(before), dict(test), {}
-        # The default was to fill only files.
-        if getattr(old.get("fill"), "when", None) == "files" and "fill" not in test.model_fields_set:
-            kept["fill"] = old["fill"]
-        # The shipped campaign `modern` did not have `fast: true`.
-        if is_modern and old.get("precondition") and new["precondition"]:
-            kept["precondition"] = new["precondition"].model_copy(update={"fast": old["precondition"].fast})
-        tests[index] = test.model_copy(update=kept)
-    return loaded.campaign.model_copy(update={"tests": tests})
+        if before.method == test.method:
+            tests[index] = test.model_copy(update={key: old for key, old in before if key not in test.model_fields_set})
+    return campaign.model_copy(update={"tests": tests})
 
 
 def _lost_packages(manifest: Manifest, loaded: Loaded) -> Iterator[str]:

@@ -62,6 +62,11 @@ def _without_used_erases(run: RunFolder, test: TestRecord, prepared: Preparation
     return replace(prepared, erasures=unused)
 
 
+def note_steps(run: RunFolder, test_id: str, way: str, name: str) -> None:
+    with run.editing_test(test_id) as (_, test):
+        test.steps[way] = name
+
+
 def note_volume(run: RunFolder, test_id: str, design: Design, share: Share | None) -> None:
     with run.editing_test(test_id) as (_, test):
         if test.volume:

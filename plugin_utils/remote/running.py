@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from ...module_utils.operations.runner import Options as RunnerOptions
 from ...module_utils.schema.devices import Entry
@@ -14,9 +14,8 @@ from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.spec import Spec
 from ...module_utils.schema.telemetry import Watch
 from ...module_utils.schema.volumes import Use
-from ..methods import precondition
-from ..planning import recipes, reuse
-from ..planning.compiling import Recipe
+from ..planning import stored_steps
+from ..planning.stored_steps import Steps
 from ..recording import changes
 from ..recording.preparation import Preparation
 from ..runs import budget
@@ -87,28 +86,30 @@ def start(
     program = _program()
     remotes = RemoteTest.all_of(run, manifest, test, host)
     for one in remotes:
-        recipe = (
-            recipes.of_generator(manifest, test, one.generator) if one.generator else recipes.of(manifest, [test])[0]
-        )
+        steps = stored_steps.load(run, manifest, test, one.generator)
+        layout = test.generator_layout if one.generator else test.layout
         # Only the total is judged.
-        phases = [replace(phase, stop_rule=None) if one.generator else phase for phase in recipe.compiled()]
+        phases = [replace(phase, stop_rule=None) if one.generator else phase for phase in steps.phases]
         left = budget.bytes_left(manifest, test)
         spec = Spec(
             fio=rig.fio.path,
             entry=device.entry,
-            layout=recipe.layout,
+            layout=layout,
             phases=phases,
             process=process,
-            watchdog_s=recipe.method.watchdog,
+            watchdog_s=manifest.method_of(test).watchdog,
             volume=_use(manifest, test, one),
             watch=_watch(manifest, test, one),
             most_seconds=budget.seconds_left(manifest),
             most_bytes=left and left / (len(test.generators) or 1),
-            reusable_as=_reusable_as(manifest, test, recipe),
+            reusable_as=_reusable_as(manifest, test, steps),
             planned=manifest.fingerprints(host.name),
             peers=[PurePosixPath(peer).name for peer in peers],
         )
-        inputs = _pack_inputs(run.path, recipe, run.raw(test) / "input.zip")
+        inputs = None
+        if trace := manifest.trace_of(test):
+            inputs = str(archive := run.raw(test) / "input.zip")
+            store.pack(run.path, trace, steps.replays, layout, archive)
         changes.note_on_host(run, test_id, host.name)
         host.start_runner(RunnerOptions(str(one.folder), program, spec.to_json(), inputs, password))
         if one.generator:
@@ -141,15 +142,14 @@ def _drives(manifest: Manifest, test: TestRecord) -> list[Entry]:
     return [entry for entry in entries if not entry.file]
 
 
-def _reusable_as(manifest: Manifest, test: TestRecord, recipe: Recipe) -> SaturatingTest | None:
+def _reusable_as(manifest: Manifest, test: TestRecord, steps: Steps) -> SaturatingTest | None:
     """Return the note that the runner completes if it leaves the drive saturated. A reused drive keeps its past."""
-    if (preconditioning := reuse.left(recipe)) is None:
+    if steps.leaves is None:
         return None
     if test.reused:
         return replace(test.reused, run=manifest.run_id)
-    (step,) = next(phase.steps for phase in recipe.planned() if phase.name == precondition.PHASE)
-    workload = step.workload or test.workload
-    return SaturatingTest(manifest.run_id, workload, preconditioning=preconditioning, unwritten_share=1.0)
+    workload = steps.preconditioned_by or test.workload
+    return SaturatingTest(manifest.run_id, workload, preconditioning=steps.leaves, unwritten_share=1.0)
 
 
 def _watch(manifest: Manifest, test: TestRecord, runner: RemoteTest) -> Watch | None:
@@ -168,11 +168,3 @@ def _use(manifest: Manifest, test: TestRecord, runner: RemoteTest) -> Use | None
     if test.clients and manifest.method_of(test).max_temperature is not None:
         names.append(f"the watch on the temperatures of {test.host}")
     return Use(manifest.volume_token(test), test.volume.design, names, seat, test.volume.share)
-
-
-def _pack_inputs(run: Path, recipe: Recipe, target: Path) -> str | None:
-    if recipe.trace is None:
-        return None
-    replays = [step.replay for phase in recipe.planned() for step in phase.steps if step.replay]
-    store.pack(run, recipe.trace, replays, recipe.layout, target)
-    return str(target)

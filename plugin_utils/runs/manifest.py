@@ -96,6 +96,7 @@ class Manifest(BaseModel):
 
     `nonce` keeps apart, on a host, runs that share an id. `claims` are by host and device.
 
+    `first_format` is the results format in which it was planned.
     `tests_are_copies` is true only in the stored file, while each test has a file of its own that may be newer.
     `table_bytes` are the sizes of tables whose tests were stored without the numbers of their rows.
     `traces` are keyed by the path that they were read from. `playbooks` are the processes that have run it.
@@ -104,6 +105,7 @@ class Manifest(BaseModel):
     """
 
     format_version: int = FORMAT_VERSION
+    first_format: int = FORMAT_VERSION
     run_id: str
     nonce: str
     created: datetime

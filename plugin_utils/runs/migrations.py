@@ -2,13 +2,16 @@
 
 Format 1 has sentences without codes, so the codes are found here from the sentences that it could have.
 Both formats keep all tests in the manifest, as a run of format 3 does that is not under way.
+Neither has compiled steps, which its unfinished tests get when it is resumed.
 """
 
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from typing import Any
 
+from ...module_utils.schema.devices import Device
 from .cautions import Code
 
 # The columns that the tables of every stored run have. Never add to them, since older runs lack a later column.
@@ -56,6 +59,7 @@ _NOTES = {
 
 def upgrade_manifest(manifest: dict[str, Any]) -> None:
     """Change the JSON of a manifest in place, if it is of an older format."""
+    manifest.setdefault("first_format", manifest["format_version"])
     if manifest["format_version"] == 1:
         _manifest_1_to_2(manifest)
     if manifest["format_version"] == 2:
@@ -74,6 +78,16 @@ def _manifest_1_to_2(manifest: dict[str, Any]) -> None:
 def _manifest_2_to_3(manifest: dict[str, Any]) -> None:
     manifest["format_version"] = 3
     manifest.setdefault("table_bytes", manifest.pop("format_1_table_bytes", {}))
+
+
+def drive_as_recorded(now: Device, recorded: Device) -> Device:
+    """Return a drive as its run recorded it, if the two differ only in the length of their names.
+
+    An older run may know a SATA drive only by SCSI's fields: 16 characters of its model, and 4 of its firmware.
+    """
+    model, firmware = now.model or "", now.firmware or ""
+    is_cut = recorded.model == model[:16].strip() and recorded.firmware == (firmware[4:].strip() or firmware)
+    return replace(now, model=recorded.model, firmware=recorded.firmware) if now.protocol == "ata" and is_cut else now
 
 
 def upgrade_event(event: dict[str, Any]) -> None:

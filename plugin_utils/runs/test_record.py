@@ -1,4 +1,4 @@
-"""What the manifest says of one test."""
+"""What a run knows of one test."""
 
 from __future__ import annotations
 
@@ -41,6 +41,7 @@ class TestRecord(BaseModel):
     `verdict` and `saturation` are the first of the `phase_results` that failed, or else the last.
     `load_options` are the user's fio options that change the load of any of its steps.
     `cells` say where steps lie in a matrix, by their numbers, unless their labels imply that. Format 2 had none.
+    `steps` name the files that have its compiled steps, by the way in which it begins.
     `cautions` are the codes of its `warnings`, and `limit` is the campaign's limit that stopped it.
     `rows` counts its rows by table, once it is `in_tables`, and `row_times` are the earliest and the latest of theirs.
     """
@@ -65,6 +66,7 @@ class TestRecord(BaseModel):
     data: str = "random"
     load_options: list[str] = Field(default_factory=list)
     cells: dict[int, Cell] | None = None
+    steps: dict[str, str] = Field(default_factory=dict)
     status: Status = "pending"
     reason: str | None = None
     limit: Limit | None = None

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from rigs import UnavailableError
 
 NAMES = (
-    *("handover", "overhead", "size", "saturation", "turn", "planning", "hosts", "endurance"),
+    *("handover", "overhead", "size", "saturation", "turn", "planning", "state", "hosts", "endurance"),
     *("report", "trend", "importing", "publishing"),
 )
 

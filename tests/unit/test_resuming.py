@@ -12,6 +12,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.config import inventory
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning import batches, resuming
 from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
 from ansible_collections.ssd.lab.plugins.plugin_utils.runs import differences
+from support import REPO, shipped
 
 MATRIX, BURST, SWEEP = {"method": "matrix"}, {"method": "burst"}, {"method": "enterprise", "workloads": "4k"}
 SPARE = {"name": "spare", "capacity": "80%"}
@@ -107,6 +108,24 @@ def test_one_change_is_one_line_with_both_values(bench, before, now, line):
     run = begun(bench, **before)
     assert refusal(bench, run, bench.home / "campaign.yml") == []
     assert refusal(bench, run, saved(bench.home / "campaign.yml", {**before, **now})) == [f"the campaign's {line}"]
+
+
+@pytest.mark.parametrize("earlier", [{"first_format": 1}, {"versions": {"ssdlab": "0.0.1"}}], ids=["format", "version"])
+def test_after_an_upgrade_a_run_keeps_the_defaults_and_the_shipped_campaign_that_it_began_with(bench, earlier):
+    (test,), rest = shipped.campaign("modern")
+    slow = {**test, "precondition": {**test["precondition"], "fast": False}}
+    modern, own = begun(bench, [slow], **rest), begun(bench, [{**SWEEP, "fill": {"when": "files"}}])
+    source = saved(bench.home / "campaign.yml", {"tests": [SWEEP]})
+    assert "fast was false and is true" in refusal(bench, modern, REPO / "campaigns/modern.yml")[0]
+    assert "fill.when" in refusal(bench, own, source)[0]
+    for run in (modern, own):
+        with run.editing() as manifest:
+            vars(manifest).update(earlier)
+    assert refusal(bench, modern, REPO / "campaigns/modern.yml") == refusal(bench, own, source) == []
+
+    assert refusal(bench, modern, REPO / "campaigns/burst.yml")
+    assert "fast" in refusal(bench, modern, saved(bench.home / "modern.yml", {"tests": [test], **rest}))[0]
+    assert "fill.when" in refusal(bench, own, saved(source, {"tests": [{**SWEEP, "fill": {"when": "never"}}]}))[0]
 
 
 def test_an_added_device_is_named(bench):
