@@ -12,7 +12,6 @@ from .labels import Labels
 from .verdicts import PhaseResult
 
 Figures = dict[str, Optional[float]]
-Cells = dict[str, Union[str, int, float, None]]
 Status = Literal["ok", "failed", "skipped", "interrupted"]
 Limit = Literal["max_time", "max_written"]
 
@@ -44,8 +43,8 @@ class Start:
 class Step:
     """A step has begun, or is `skipped`.
 
-    `lateness_ms` is how long after the other generators this one may have started. A journal of format 1 has no
-    `ramp_s`, `runtime_s` or `least_bytes`.
+    `lateness_ms` is how long after the other generators this one may have started. An imported step has the copy of
+    its file as `source`, and as `together` the other devices that the same fio had under load.
     """
 
     time: float
@@ -60,6 +59,8 @@ class Step:
     runtime_s: float | None = None
     least_bytes: int = 0
     jobs: dict[str, Labels] | None = None
+    source: str | None = None
+    together: str | None = None
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,11 @@ class Sample:
 
 @dataclass(frozen=True)
 class Point:
-    """A step is over. It has `figures` only if it ran to its end. The runner held it back for `waited_ms`."""
+    """A step is over. It has `figures` only if it ran to its end. The runner held it back for `waited_ms`.
+
+    Only an import sees the options of its jobs, so it assesses its points itself: their `notes` are complete, and
+    `cautions` has the codes. Its jobs can end in different ways, so each `job` has a point beside that of the total.
+    """
 
     time: float
     step: int
@@ -116,6 +121,8 @@ class Point:
     waited_ms: float | None = None
     traffic: list[str] | None = None
     jobs: dict[str, JobFigures] | None = None
+    job: str | None = None
+    cautions: list[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -125,16 +132,6 @@ class Verdict:
     time: float
     phase: str
     result: PhaseResult
-
-
-@dataclass(frozen=True)
-class Imported:
-    """A row was read from fio's own files: a step's, or one of its intervals. `source` is the copy of its file."""
-
-    time: float
-    row: Cells
-    is_interval: bool = False
-    source: str | None = None
 
 
 @dataclass(frozen=True)
@@ -148,7 +145,7 @@ class End:
     transport: str | None = None
 
 
-Event = Union[Start, Step, Interval, Sample, Point, Verdict, Imported, End]
+Event = Union[Start, Step, Interval, Sample, Point, Verdict, End]
 KINDS: dict[type, str] = {
     Start: "start",
     Step: "step",
@@ -156,6 +153,5 @@ KINDS: dict[type, str] = {
     Sample: "telemetry",
     Point: "point",
     Verdict: "verdict",
-    Imported: "imported",
     End: "end",
 }

@@ -18,6 +18,8 @@ class Labels:
     - Only a step that is `measured` is a result.
     - `recorded_span_s` is the length of a trace that is replayed with its own timing.
     - `note` says how the step differs from what the campaign asked for.
+    - Each imported job has its own `engine`. Where fio's output does not tell, its `threads` and `range_bytes` are 0,
+      and its `access` is empty.
     """
 
     threads: int
@@ -44,6 +46,7 @@ class Labels:
     range_start: int = 0
     settled_in: str | None = None
     precedes_preconditioning: bool = False
+    engine: str | None = None
 
 
 def offered_together(jobs: list[Labels]) -> float | None:

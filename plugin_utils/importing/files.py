@@ -22,7 +22,7 @@ _HEADING = re.compile(r": \(g=\d+\): rw=")
 
 
 @dataclass(frozen=True)
-class Run:
+class FioRun:
     """One run of fio. Only its JSON lists its options, and has figures that are not rounded."""
 
     source: Path
@@ -105,7 +105,7 @@ def _why_not_in(text: str) -> str:
     return "it holds no JSON, text report or terse output of fio's"
 
 
-def runs_in(path: Path) -> Iterator[Run]:
+def runs_in(path: Path) -> Iterator[FioRun]:
     """Yield a file's runs. Of one that fio printed in several formats, only the most exact is taken."""
     if path.stat().st_size > limits.IMPORTED_BYTES:
         raise LabError(f"it is over the limit of {display.size(limits.IMPORTED_BYTES)}")
@@ -120,7 +120,7 @@ def runs_in(path: Path) -> Iterator[Run]:
             earlier = set(known)
             for run in timeline.runs(_noting(read(text), known)):
                 if not _marks(run) <= earlier:
-                    yield Run(path, run, is_json=read is output.documents)
+                    yield FioRun(path, run, is_json=read is output.documents)
 
 
 def _noting(documents: Iterator[Output], known: set[object]) -> Iterator[Output]:

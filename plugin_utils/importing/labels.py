@@ -8,17 +8,21 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ...module_utils.fio import groups
 from ...module_utils.fio.groups import Job
+from ...module_utils.fio.metrics import DIRECTIONS
 from ...module_utils.fio.output import Document
-from ...module_utils.schema.events import Cells
-from ..jobs import fio_syntax, required, shaping
-from . import sizes
-from .sizes import Count, Sizes
+from ...module_utils.schema import display
+from ...module_utils.schema.labels import Labels
+from ..jobs import fio_syntax, shaping
 
 UNKNOWN = "unknown"
+UNLABELLED = Labels(threads=0, queue_depth=None, read_pct=None, access="", range_bytes=0)
+
+# The labels that fio's output can give.
+_KNOWN_LABELS = ("access", "read_pct", "engine", "threads", "queue_depth", "block_size", "size_mix", "load_options")
 
 _DIRECTIONS = {
     "read": {"read"},
@@ -33,13 +37,59 @@ _NO_PART_OF_THE_LOAD = re.compile(
     r"name|description|filename.*|directory|stonewall|new_group|wait_for|startdelay|group_reporting|randseed|"
     r"write_.*log|log_.*|per_job_logs|.*percentile.*|disk_util|unified_rw_reporting|exitall.*|exec_.*|kb_base|stats"
 )
-_IN_THE_LABELS = ("rw", "rwmixread", "rwmixwrite", "iodepth", "numjobs", *sizes.OPTIONS)
+_SIZE_OPTIONS = ("bs", "bsrange", "bssplit")
+_IN_THE_LABELS = ("rw", "rwmixread", "rwmixwrite", "iodepth", "numjobs", *_SIZE_OPTIONS)
 _STANDARD_ERRORS = 5
 _LEAST_SHARE_ERROR = 0.02
+_SECTOR = 512
+# Text rounds its bytes, and the end of a ramp counts the I/Os in flight in one figure and not in the other.
+_ROUNDING = 0.01
 
 
 @dataclass(frozen=True)
-class Entry:
+class Sizes:
+    """The sizes of one direction. `shares` has the percent of each, if they are listed one by one."""
+
+    least: int
+    most: int
+    shares: dict[int, int] = field(default_factory=dict)
+
+    @classmethod
+    def fixed(cls, size: int) -> Sizes:
+        return cls(size, size, {size: 100})
+
+    @property
+    def words(self) -> str:
+        return " to ".join(map(display.size, dict.fromkeys((self.least, self.most))))
+
+    def allow(self, count: Count) -> bool:
+        # To some versions of fio, 4KiB is 4,000 bytes.
+        slack = 0.03 + count.in_flight / count.ios
+        return self.least * (1 - slack) <= count.mean <= self.most * (1 + slack)
+
+
+@dataclass(frozen=True)
+class Count:
+    """The I/Os of one direction, and their bytes. `in_flight` of them may be counted in only one of the two."""
+
+    ios: int
+    moved: int
+    in_flight: int = 0
+
+    @property
+    def mean(self) -> float:
+        return self.moved / self.ios
+
+    def size(self) -> int | None:
+        """Return the one size that all the I/Os seem to have had, or None."""
+        if self.moved and self.moved % (self.ios * _SECTOR) == 0:
+            return self.moved // self.ios
+        nearest = int(2 ** round(math.log2(max(1, self.mean))))
+        return nearest if abs(self.mean / nearest - 1) <= _ROUNDING + min(0.1, self.in_flight / self.ios) else None
+
+
+@dataclass(frozen=True)
+class ListedJob:
     """One job of a document, which may stand for a whole group.
 
     `options` are those that can be trusted, and with `is_complete` any other has fio's default. `doubt` says why
@@ -68,37 +118,43 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Load:
+class AlikeJobs:
     """What some alike jobs did. `settings` has whatever else shapes it, or is None if that is not known."""
 
     name: str
-    row: Cells
+    labels: Labels
     settings: dict[str, str] | None
     doubts: list[str] = field(default_factory=list)
 
+    @property
+    def traits(self) -> dict[str, str]:
+        """Return all that can tell these jobs from others, as words."""
+        known = {**vars(self.labels), "threads": self.labels.threads or None, "access": self.labels.access or None}
+        return {**{name: str(known[name]) for name in _KNOWN_LABELS}, **(self.settings or {})}
 
-def entries(document: Document, jobs: list[Job], *, is_json: bool) -> list[Entry]:
+
+def read_jobs(document: Document, jobs: list[Job], *, is_json: bool) -> list[ListedJob]:
     names = Counter((job.get("hostname"), job.get("port"), job.get("jobname")) for job in jobs)
     is_clone = (names[job.get("hostname"), job.get("port"), job.get("jobname")] > 1 for job in jobs)
-    return [_entry(document, job, is_json, clone) for job, clone in zip(jobs, is_clone, strict=True)]
+    return [_read_job(document, job, is_json, clone) for job, clone in zip(jobs, is_clone, strict=True)]
 
 
-def _entry(document: Document, job: Job, is_json: bool, is_clone: bool) -> Entry:
+def _read_job(document: Document, job: Job, is_json: bool, is_clone: bool) -> ListedJob:
     # fio lists an option that was given without a value with an empty one.
     options = {fio_syntax.canonical(name): str(value or 1) for name, value in groups.options_of(document, job).items()}
     is_complete, seconds = is_json and bool(options), groups.runtime_s(job)
     running = job["job_runtime"] / 1000 / seconds if "job_runtime" in job and seconds else None
     counted = round(running) if running and abs(running - round(running)) < 0.1 else None
     listed = _whole(options.get("numjobs", "1" if running is not None and is_complete else ""))
-    entry = Entry(job, options, is_complete, 1 if is_clone else listed or counted)
+    entry = ListedJob(job, options, is_complete, 1 if is_clone else listed or counted)
     if not is_clone and is_complete and _has_several_sections(job, listed, running):
         own = {fio_syntax.canonical(name) for name in job.get("job options", {})}
         shared = {name: value for name, value in options.items() if name not in own}
         doubt = "fio reports several jobs as one, and lists the options of only the last"
-        entry = Entry(job, shared, not own & {*_IN_THE_LABELS, "direct", "buffered"}, counted, doubt)
+        entry = ListedJob(job, shared, not own & {*_IN_THE_LABELS, "direct", "buffered"}, counted, doubt)
     if _contradicts(entry):
         doubt = "its counts contradict the options that fio lists, so its labels come from the counts"
-        return Entry(job, {}, False, 1 if is_clone else counted, doubt)
+        return ListedJob(job, {}, False, 1 if is_clone else counted, doubt)
     return entry
 
 
@@ -111,15 +167,46 @@ def _whole(text: str) -> int | None:
     return int(text) if re.fullmatch(r"\d{1,9}", text, re.ASCII) else None
 
 
-def _pattern(entry: Entry) -> str:
+def _pattern(entry: ListedJob) -> str:
     return entry.options.get("rw", "read" if entry.is_complete else "").partition(":")[0]
 
 
-def _asked_sizes(entry: Entry) -> dict[str, Sizes]:
-    return sizes.asked(entry.options) if entry.is_complete or set(sizes.OPTIONS) & set(entry.options) else {}
+def _asked_sizes(entry: ListedJob) -> dict[str, Sizes]:
+    """Return the sizes of each direction, or nothing if they are not listed or cannot be read."""
+    options = entry.options
+    if not entry.is_complete and not set(_SIZE_OPTIONS) & set(options):
+        return {}
+    name = next((name for name in reversed(_SIZE_OPTIONS) if options.get(name)), "bs")
+    base = 1000 if options.get("kb_base") == "1000" else 1024
+    try:
+        each = [_parse_sizes(name, part, base) for part in fio_syntax.split_by_direction(options.get(name, ""))]
+    except ValueError:
+        return {}
+    least, most = min(one.least for one in each), max(one.most for one in each)
+    mixed = each[0] if each.count(each[0]) == len(each) else Sizes(least, most)
+    return {**dict(zip(DIRECTIONS, each, strict=True)), groups.MIXED: mixed}
 
 
-def _counts(alike: list[Entry]) -> dict[str, Count]:
+def _parse_sizes(option: str, text: str, base: int) -> Sizes:
+    if not text:
+        return Sizes.fixed(fio_syntax.DEFAULT_BLOCK_SIZE)
+    if option != "bssplit":
+        least, most = fio_syntax.parse_size_range(text, base)
+        return Sizes.fixed(least) if least == most else Sizes(least, most)
+    shares = {size: share for size, share in fio_syntax.parse_size_mix(text, base).items() if share}
+    return Sizes(min(shares), max(shares), shares if sum(shares.values()) == 100 else {})
+
+
+def _confirm_sizes(wanted: Sizes | None, count: Count) -> Sizes | None:
+    """Return the sizes of one direction: those that were asked for, unless the counts say otherwise."""
+    if wanted and wanted.allow(count) and (wanted.least < wanted.most or wanted.least % _SECTOR == 0):
+        return wanted
+    if size := count.size():
+        return Sizes.fixed(size)
+    return wanted if wanted and wanted.allow(count) else None
+
+
+def _counts(alike: list[ListedJob]) -> dict[str, Count]:
     found: dict[str, Count] = {}
     for entry in alike:
         in_flight = (entry.threads or 1) * (_whole(entry.options.get("iodepth", "")) or 1)
@@ -131,7 +218,7 @@ def _counts(alike: list[Entry]) -> dict[str, Count]:
     return found
 
 
-def _contradicts(entry: Entry) -> bool:
+def _contradicts(entry: ListedJob) -> bool:
     """Tell whether a job did I/O of a direction or of a size that its options rule out."""
     counts, wanted = _counts([entry]), _asked_sizes(entry)
     if "read_iolog" in entry.options:
@@ -142,37 +229,49 @@ def _contradicts(entry: Entry) -> bool:
     return any(name in wanted and not wanted[name].allow(count) for name, count in counts.items())
 
 
-def load(alike: list[Entry]) -> Load:
+def label_jobs(alike: list[ListedJob]) -> AlikeJobs:
     first, counts = alike[0], _counts(alike)
     is_replay = "read_iolog" in first.options
     pattern, wanted = ("", {}) if is_replay else (_pattern(first), _asked_sizes(first))
-    each = {name: sizes.confirmed(wanted.get(name), count) for name, count in counts.items()}
+    each = {name: _confirm_sizes(wanted.get(name), count) for name, count in counts.items()}
     read_pct = _read_pct(first, pattern, counts)
     access = ("random" if pattern.startswith("rand") else "sequential") if pattern else None
     shaped_by = shaping.in_effect(first.options, read_pct, access)
     threads = [entry.threads for entry in alike]
-    row: Cells = {
-        "access": "trace" if is_replay else shaping.access_with(shaped_by, access),
-        "read_pct": read_pct,
-        "engine": first.options.get("ioengine"),
-        "threads": sum(filter(None, threads)) if all(threads) else None,
-        "queue_depth": _whole(first.options.get("iodepth", "1" if first.is_complete else "")),
-        **_size_labels(each, read_pct),
-    }
-    if not row["block_size"] and not _is_one_mix(each):
+    mix = _size_mix(each, read_pct)
+    labels = Labels(
+        threads=sum(filter(None, threads)) if all(threads) else 0,
+        queue_depth=_whole(first.options.get("iodepth", "1" if first.is_complete else "")),
+        read_pct=read_pct,
+        access="trace" if is_replay else shaping.access_with(shaped_by, access) or "",
+        range_bytes=0,
+        block_size=min(mix) if len(mix) == 1 else None,
+        size_mix=fio_syntax.format_size_mix(mix) if len(mix) > 1 else None,
+        engine=first.options.get("ioengine"),
+    )
+    if not labels.block_size and not _is_one_mix(each):
         shaped_by |= {
-            name: first.options[name] for name in sizes.OPTIONS if name in first.options and first.is_complete
+            name: first.options[name] for name in _SIZE_OPTIONS if name in first.options and first.is_complete
         }
-    row["load_options"] = shaping.as_text(shaped_by)
+    labels = replace(labels, load_options=shaping.as_text(shaped_by))
     settings = {name: value for name, value in first.settings.items() if name not in _IN_THE_LABELS}
-    if not row["block_size"]:
-        settings |= {name: first.options[name] for name in sizes.OPTIONS if name in first.options}
-    name = _name(row, each) or str(first.job.get("jobname") or UNKNOWN)
+    if not labels.block_size:
+        settings |= {name: first.options[name] for name in _SIZE_OPTIONS if name in first.options}
+    name = _name(labels, each) or str(first.job.get("jobname") or UNKNOWN)
     doubts = list(dict.fromkeys(entry.doubt for entry in alike if entry.doubt))
-    return Load(name, row, settings if first.is_complete and not doubts else None, doubts)
+    return AlikeJobs(name, labels, settings if first.is_complete and not doubts else None, doubts)
 
 
-def _read_pct(entry: Entry, pattern: str, counts: dict[str, Count]) -> int | None:
+def label_total(jobs: list[Labels]) -> Labels:
+    """Return the labels of unlike jobs together. They are those that all of them share."""
+    shared = {name: value for name, value in vars(jobs[0]).items() if all(vars(job)[name] == value for job in jobs)}
+    threads = [job.threads for job in jobs]
+    shared["threads"] = sum(threads) if all(threads) else 0
+    shared.setdefault("access", shaping.MIXED if all(job.access for job in jobs) else "")
+    return replace(UNLABELLED, **shared)
+
+
+def _read_pct(entry: ListedJob, pattern: str, counts: dict[str, Count]) -> int | None:
     """Return the share of reads that was asked for, or the measured one where that is further off than by chance."""
     asked = {"read": 100, "write": 0, "rw": 50, "readwrite": 50}.get(pattern.removeprefix("rand"))
     is_given = asked != 50 or entry.is_complete
@@ -201,29 +300,23 @@ def _is_one_mix(each: dict[str, Sizes | None]) -> bool:
     return bool(found and found[0] and found[0].shares and found.count(found[0]) == len(found))
 
 
-def _size_labels(each: dict[str, Sizes | None], read_pct: int | None) -> Cells:
+def _size_mix(each: dict[str, Sizes | None], read_pct: int | None) -> dict[int, int]:
+    """Return the percent of the I/Os that have each size, or nothing if that is not known."""
     first = next(iter(each.values()), None)
     shares = first.shares if first and _is_one_mix(each) else {}
     read, write = each.get("read"), each.get("write")
     if not shares and read and write and read_pct and len(read.shares) == len(write.shares) == 1:
         shares = {read.least: read_pct, write.least: 100 - read_pct}
-    return {
-        "block_size": min(shares) if len(shares) == 1 else None,
-        "size_mix": required.size_mix(shares) if len(shares) > 1 else None,
-    }
+    return shares
 
 
-def _name(row: Cells, each: dict[str, Sizes | None]) -> str | None:
+def _name(labels: Labels, each: dict[str, Sizes | None]) -> str | None:
     """Name a load by its labels, or return None if they say too little."""
     known = {direction: one.words for direction, one in each.items() if one}
-    if row["access"] in (None, "trace") or not known or len(known) < len(each):
+    if labels.access in ("", "trace") or not known or len(known) < len(each):
         return None
-    reads = row["read_pct"]
-    mix = (
-        " and ".join(each)
-        if reads is None
-        else {100: "read", 0: "write"}.get(int(reads), f"{reads}/{100 - int(reads)}")
-    )
+    reads = labels.read_pct
+    mix = " and ".join(each) if reads is None else {100: "read", 0: "write"}.get(reads, f"{reads}/{100 - reads}")
     if len(set(known.values())) == 1:
-        return f"{next(iter(known.values()))} {row['access']} {mix}"
-    return f"{row['access']} {mix}, " + " and ".join(f"{words} {direction}s" for direction, words in known.items())
+        return f"{next(iter(known.values()))} {labels.access} {mix}"
+    return f"{labels.access} {mix}, " + " and ".join(f"{words} {direction}s" for direction, words in known.items())

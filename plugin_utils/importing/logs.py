@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 from ...module_utils.fio.metrics import DIRECTIONS
 from ...module_utils.schema.errors import LabError
-from ...module_utils.schema.events import Cells
 
 NAME = re.compile(r"(?P<name>.*)_(?P<kind>bw|iops|lat|clat|slat|clat_hist)(?:\.(?P<thread>\d{1,9}))?\.log(?:\..+)?")
 LINE = re.compile(r"\d+, \d+, [012], \d+")
@@ -136,7 +135,7 @@ class Intervals:
                 sums["lat weight"][index, line.direction] += seconds
         return end_ms
 
-    def rows(self) -> Iterator[Cells]:
+    def rows(self) -> Iterator[dict[str, float]]:
         # A job's last window reaches some of its logs and not others, by chance. It would count as no I/O in those.
         nearly_ms = self._end_ms - 1.5 * self._length_ms
         whole_ms = min((end for end in self._ends_of_windows if end >= nearly_ms), default=self._end_ms)
@@ -146,25 +145,27 @@ class Intervals:
             # A sliver at the end has too few I/Os for a rate.
             if index and seconds < self._length_ms / 2000:
                 return
-            row: Cells = {"elapsed_s": end_ms / 1000, "duration_s": seconds}
+            row = {"elapsed_s": end_ms / 1000, "duration_s": seconds}
             places = {f"{name}_": [(index, number)] for number, name in enumerate(DIRECTIONS)}
             for prefix, own in {"": [one for some in places.values() for one in some], **places}.items():
                 row |= {prefix + name: value for name, value in self._figures(own, seconds).items()}
             yield row
 
     def _figures(self, places: list[tuple[int, int]], seconds: float) -> dict[str, float]:
-        def of(name: str) -> dict[object, float]:
+        def amounts(name: str) -> dict[object, float]:
             own = self._sums.get(name, {})
             return {(place, thread): amount for place in places for thread, amount in own.get(place, {}).items()}
 
         rates = (("iops", "iops"), ("bytes_per_s", "bw"))
-        found = {column: round(sum(of(name).values()) / seconds, 3) for column, name in rates if name in self._sums}
-        spans, counts = of("lat weight"), of("iops")
-        means = {key: total / spans[key] for key, total in of("lat").items() if spans[key]}
+        found = {
+            column: round(sum(amounts(name).values()) / seconds, 3) for column, name in rates if name in self._sums
+        }
+        spans, counts = amounts("lat weight"), amounts("iops")
+        means = {key: total / spans[key] for key, total in amounts("lat").items() if spans[key]}
         # Without the counts, the means of several threads or directions cannot be joined.
         weights = {key: counts.get(key, 0.0) if len(means) > 1 else 1.0 for key in means}
         if total := sum(weights.values()):
             found["lat_mean_us"] = round(sum(means[key] * weights[key] for key in means) / total * self._us_in_unit, 4)
-        if longest := max(of("lat max").values(), default=0):
+        if longest := max(amounts("lat max").values(), default=0):
             found["lat_max_us"] = longest * self._us_in_unit
         return found

@@ -1,20 +1,25 @@
-"""Imported steps as the tests of a run."""
+"""Sorting imported steps into tests, and making a run of those.
+
+Steps are repeats of each other only if all that shapes their load is equal.
+"""
 
 from __future__ import annotations
 
 import secrets
 import shutil
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
 
 from ...module_utils.platform import facts
 from ...module_utils.runner import journal
 from ...module_utils.runner.folder import JOURNAL
 from ...module_utils.schema.devices import Device, Entry
 from ...module_utils.schema.errors import LabError
-from ...module_utils.schema.events import Cells, Imported
+from ...module_utils.schema.events import End, Event, Figures, Interval, Step
 from ...module_utils.schema.inspection import FioFacts
 from ...module_utils.schema.layout import Layout
 from ...module_utils.schema.survey import EraseMethod, Sectors, Shape, Survey
@@ -26,17 +31,25 @@ from ..recording import changes
 from ..runs.folder import RunFolder
 from ..runs.manifest import DeviceRecord, HostRecord, Manifest
 from ..runs.test_record import TestRecord
-from ..tables import caveats
+from ..tables import caveats, own_rows
 from ..validation.models import Name, validate
-from . import files, grouping, log_owners, steps
-from .grouping import Place
+from . import files, log_owners, steps
 from .labels import UNKNOWN
-from .steps import Step
+from .steps import ImportedStep
 
 _COPIES = "imported"
 _LEFT_OUT = "left-out.txt"
 _MOST_NAMED, _MOST_REASONS = 5, 10
-_LABELS = ("job", "threads", "queue_depth", "block_size", "size_mix", "read_pct", "load_options", "status")
+_LONGEST_NAME = 100
+
+
+class TestKey(NamedTuple):
+    """The test that a step belongs to."""
+
+    host: str
+    device: str
+    workload: str
+    repeat: int
 
 
 def create(
@@ -49,7 +62,7 @@ def create(
         raise LabError(f"{run.path} is a run already; use another --run-id")
     found = files.find(paths)
     read = [step for path in found.outputs for step in _read(path, found, is_one_device=bool(device))]
-    tests = grouping.by_test([*read, *log_owners.attach(read, found)], device)
+    tests = _group_by_test([*read, *log_owners.attach(read, found)], device)
     if not tests:
         raise LabError("\n".join(["there is nothing of fio's to import", *_left_out(found.left_out, None)]))
     manifest = Manifest(
@@ -70,7 +83,10 @@ def create(
     ]
     copies = _copy_sources(run, read)
     for test, own in zip(manifest.tests, tests.values(), strict=True):
-        _write_journal(run.raw(test), own, manifest.created.timestamp(), copies)
+        run.raw(test).mkdir(parents=True)
+        with (run.raw(test) / JOURNAL).open("w", encoding="utf-8") as stream:
+            stream.writelines(map(journal.line_of, _events(test, own, manifest.created.timestamp(), copies)))
+        own_rows.write(run, manifest, test)
     if found.left_out:
         lines = "".join(f"{path}: {reason}\n" for path, reason in sorted(found.left_out.items()))
         (run.path / _LEFT_OUT).write_text(lines, encoding="utf-8", errors="replace")
@@ -78,9 +94,9 @@ def create(
     return run
 
 
-def _read(path: Path, found: files.Found, *, is_one_device: bool) -> list[Step]:
+def _read(path: Path, found: files.Found, *, is_one_device: bool) -> list[ImportedStep]:
     """Return the steps of a file. Where it breaks off, those of the runs before that still count."""
-    read: list[Step] = []
+    read: list[ImportedStep] = []
     try:
         for run in files.runs_in(path):
             read += steps.of(run, is_one_device=is_one_device)
@@ -104,9 +120,77 @@ def _left_out(left_out: dict[Path, str], listing: str | None) -> Iterator[str]:
         yield f"{listing} in the run's folder names all {len(left_out):,} files that were left out."
 
 
-def _add_rigs(manifest: Manifest, tests: dict[Place, list[Step]]) -> None:
+def _group_by_test(steps: list[ImportedStep], device: str | None) -> dict[TestKey, list[ImportedStep]]:
+    """Return the tests in the order of their names, each with its steps from the lightest load on."""
+    steps = sorted(steps, key=lambda step: step.time or 0)
+    devices = _device_names(steps)
+    telling = _telling_options(steps, device)
+    given = _Names()
+    seen: Counter[object] = Counter()
+    tests: dict[TestKey, list[ImportedStep]] = defaultdict(list)
+    for step in steps:
+        where = (_name(step.host), device or devices[step.targets])
+        variant = tuple((option, (step.settings or {}).get(option)) for option in telling[step.workload])
+        key: tuple[object, ...] = (step.workload, variant)
+        words = [step.workload, *(f"{option}={value}" for option, value in variant if value is not None)]
+        seen[load := (where, key, _depth(step), step.settings is None)] += 1
+        repeat = seen[load]
+        taken = seen[where, key, _depth(step), step.settings is not None]
+        # Where fio does not list a step's options, nothing shows that it repeats another.
+        if step.settings is None and (repeat > 1 or taken):
+            key, words, repeat = (*key, repeat), [*words, f"from {step.source.name}"], 1
+        elif step.settings is not None and taken:
+            key, words = (*key, "listed"), [*words, "with its options"]
+        tests[TestKey(*where, given.assign(key, ", ".join(words)), repeat)].append(step)
+    return {place: sorted(tests[place], key=_depth) for place in sorted(tests)}
+
+
+def _depth(step: ImportedStep) -> tuple[int, int]:
+    return step.total.labels.threads, step.total.labels.queue_depth or 0
+
+
+def _telling_options(steps: list[ImportedStep], device: str | None) -> dict[str, list[str]]:
+    """Return for each workload the options in which steps differ that have the same device, threads and depth."""
+    firsts: dict[object, dict[str, str]] = {}
+    telling: dict[str, set[str]] = {step.workload: set() for step in steps}
+    for step in steps:
+        if step.settings is not None:
+            first = firsts.setdefault((step.host, device or step.targets, step.workload, _depth(step)), step.settings)
+            telling[step.workload] |= {option for option, _ in first.items() ^ step.settings.items()}
+    return {workload: sorted(options) for workload, options in telling.items()}
+
+
+def _device_names(steps: list[ImportedStep]) -> dict[tuple[str, ...], str]:
+    """Name each device by the last part of its path, or by all of it where that is needed to tell it from another."""
+    short = {step.targets: "+".join(PureWindowsPath(path).name or path for path in step.targets) for step in steps}
+    counts, given = Counter(short.values()), _Names()
+    return {
+        targets: given.assign(targets, name if counts[name] == 1 else "+".join(targets))
+        for targets, name in short.items()
+    }
+
+
+def _name(text: str, length: int = _LONGEST_NAME) -> str:
+    return "".join(filter(str.isprintable, text))[:length].strip().rstrip("\\ ") or UNKNOWN
+
+
+class _Names:
+    """Give different things different names, with a number where their words are the same."""
+
+    def __init__(self) -> None:
+        self._given: dict[object, str] = {}
+        self._counts: Counter[str] = Counter()
+
+    def assign(self, key: object, words: str) -> str:
+        if key not in self._given:
+            self._counts[name := _name(words, _LONGEST_NAME - 10)] += 1
+            self._given[key] = name if self._counts[name] == 1 else f"{name} #{self._counts[name]}"
+        return self._given[key]
+
+
+def _add_rigs(manifest: Manifest, tests: dict[TestKey, list[ImportedStep]]) -> None:
     """Add the hosts and the devices. A capacity and a sector size of 0 stand for unknown ones, and reach no table."""
-    by_host: dict[str, list[Step]] = {}
+    by_host: dict[str, list[ImportedStep]] = {}
     targets: dict[tuple[str, str], str] = {}
     for place, own in tests.items():
         by_host.setdefault(place.host, []).extend(own)
@@ -122,8 +206,8 @@ def _add_rigs(manifest: Manifest, tests: dict[Place, list[Step]]) -> None:
         manifest.devices.append(DeviceRecord(host=host, name=name, entry=Entry(name), found=device, survey=survey))
 
 
-def _record(number: int, place: Place, repeats: int, setup: str, own: list[Step]) -> TestRecord:
-    bad = next((step for step in own if step.row["status"] != "ok"), None)
+def _record(number: int, place: TestKey, repeats: int, setup: str, own: list[ImportedStep]) -> TestRecord:
+    bad = next((step for step in own if step.total.point.status != "ok"), None)
     times = [datetime.fromtimestamp(step.time, UTC) for step in own if step.time]
     test = TestRecord(
         id=names.test_id(place.host, number, place.device, place.workload),
@@ -133,19 +217,19 @@ def _record(number: int, place: Place, repeats: int, setup: str, own: list[Step]
         item=0,
         repeats=repeats,
         layout=Layout(setup, 0, 0, "none"),
-        engine=str(own[0].row.get("engine") or UNKNOWN),
+        engine=own[0].total.labels.engine or UNKNOWN,
         shortened=False,
         planned_erase=EraseMethod(UNKNOWN),
         status="failed" if bad else "ok",
-        reason=bad and f"{bad.source.name}: {bad.row['notes']}",
+        reason=bad and f"{bad.source.name}: {'; '.join(bad.total.point.notes)}",
         started=min(times, default=None),
         in_tables=True,
     )
-    test.warn_of([caveats.IMPORTED, *([caveats.ROUNDED] if any(step.is_rounded for step in own) else [])])
+    test.warn_of(caveats.assess_import(is_rounded=any(step.is_rounded for step in own)))
     return test
 
 
-def _copy_sources(run: RunFolder, read: list[Step]) -> dict[Path, str]:
+def _copy_sources(run: RunFolder, read: list[ImportedStep]) -> dict[Path, str]:
     """Keep a copy of each output, and return where it is in the run's folder."""
     sources = enumerate(dict.fromkeys(step.source for step in read), 1)
     copies = {source: f"{_COPIES}/{number:03}-{names.slug(source.name)}" for number, source in sources}
@@ -155,20 +239,29 @@ def _copy_sources(run: RunFolder, read: list[Step]) -> dict[Path, str]:
     return copies
 
 
-def _write_journal(folder: Path, own: list[Step], now: float, copies: dict[Path, str]) -> None:
-    """Write the rows as they are. `elapsed_s` runs on from one step's intervals to the next one's."""
-    folder.mkdir(parents=True)
-    offset_s = 0.0
-    with (folder / JOURNAL).open("w", encoding="utf-8") as stream:
-        for number, step in enumerate(own, 1):
-            place: Cells = {"phase": "measure", "round": 1, "step": number}
-            for row in step.rows:
-                known = {name: value for name, value in row.items() if value is not None}
-                stream.write(journal.line_of(Imported(step.time or now, place | known, source=copies.get(step.source))))
-            place |= {name: step.row.get(name) for name in _LABELS}
-            end_s = 0.0
-            for row in step.intervals:
-                end_s = float(str(row["elapsed_s"]))
-                cells = {**place, **row, "elapsed_s": round(offset_s + end_s, 3)}
-                stream.write(journal.line_of(Imported((step.time or now) + end_s, cells, is_interval=True)))
-            offset_s += end_s
+def _events(test: TestRecord, own: list[ImportedStep], now: float, copies: dict[Path, str]) -> Iterator[Event]:
+    """Yield the journal of a test. `elapsed_s` runs on from one step's intervals to the next one's."""
+    offset_s, end = 0.0, now
+    for number, step in enumerate(own, 1):
+        start, jobs = step.time or now, {name: job.labels for name, job in step.jobs.items()}
+        yield Step(
+            time=start,
+            step=number,
+            phase="measure",
+            round=1,
+            slot=number,
+            labels=step.total.labels,
+            jobs=jobs or None,
+            source=copies.get(step.source),
+            together=step.together,
+        )
+        end_s = 0.0
+        for row in step.intervals:
+            end_s = row["elapsed_s"]
+            figures: Figures = {name: value for name, value in row.items() if name not in ("elapsed_s", "duration_s")}
+            yield Interval(start + end_s, number, round(offset_s + end_s, 3), row["duration_s"], figures)
+        offset_s += end_s
+        end = start + (step.total.point.duration_s or 0)
+        for name, outcome in [(None, step.total), *step.jobs.items()]:
+            yield replace(outcome.point, time=end, step=number, job=name)
+    yield End(end, "ok" if test.status == "ok" else "failed", test.reason)

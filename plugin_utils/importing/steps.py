@@ -6,37 +6,42 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
 
 from ...module_utils.fio import groups, timeline
-from ...module_utils.fio.groups import Group
 from ...module_utils.fio.output import Document
 from ...module_utils.fio.timeline import Timed
-from ...module_utils.schema.events import Cells
-from ..jobs import shaping
+from ...module_utils.schema.events import Figures, Point
+from ...module_utils.schema.labels import Labels
+from ..jobs import fio_syntax
 from ..jobs.workloads import TOTAL
 from ..runs import cautions
-from ..runs.cautions import Caution, Code
-from ..tables import caveats, label_checks
-from ..tables.columns import Row, number
+from ..runs.cautions import Caution
+from ..tables import caveats
 from . import labels
-from .files import Run
-from .labels import UNKNOWN, Entry, Load
+from .files import FioRun
+from .labels import UNKNOWN, AlikeJobs, ListedJob
 
-_SYSTEMS = {"windowsaio": "windows", "libaio": "linux", "io_uring": "linux"}
-_UNQUEUED = ("sync", "psync", "vsync", "pvsync", "pvsync2", "mmap")
-_BUFFERED_BY_DEFAULT = (*_UNQUEUED, *_SYSTEMS, "posixaio", "splice")
 _MOST_NOTICES, _LONGEST_NOTICE = 5, 300
 
-Members = list[tuple[Timed, Entry]]
+Members = list[tuple[Timed, ListedJob]]
+
+
+class Outcome(NamedTuple):
+    """What some jobs did, and how that ended. The `point` gets its time and its step when the journal is written."""
+
+    labels: Labels
+    point: Point
 
 
 @dataclass
-class Step:
+class ImportedStep:
     """What ran on one device at one time.
 
-    - `rows` has the total first, and then any unlike jobs. `time` is its start, in seconds.
+    - `jobs` has the parts of the `total` by name, if they are unlike. `time` is its start, in seconds.
+    - `together` names the other devices that the same fio had under load.
     - `targets` are the files or devices that its jobs name.
     - `settings` are the options that shape the load and have no label, or None where fio does not list them.
     - `logs` has the names that its jobs gave their logs, each with the numbers of its threads if those are known.
@@ -44,7 +49,9 @@ class Step:
 
     source: Path
     workload: str
-    rows: list[Cells]
+    total: Outcome
+    jobs: dict[str, Outcome] = field(default_factory=dict)
+    together: str | None = None
     host: str = UNKNOWN
     targets: tuple[str, ...] = ()
     version: str = UNKNOWN
@@ -52,23 +59,23 @@ class Step:
     settings: dict[str, str] | None = None
     is_rounded: bool = False
     logs: dict[str, set[int] | None] = field(default_factory=dict)
-    intervals: list[Cells] = field(default_factory=list)
+    intervals: list[dict[str, float]] = field(default_factory=list)
 
     @property
-    def row(self) -> Cells:
-        return self.rows[0]
+    def rows(self) -> list[dict[str, object]]:
+        return [{**vars(one.labels), **vars(one.point)} for one in (self.total, *self.jobs.values())]
 
     @property
     def system(self) -> str | None:
-        return _SYSTEMS.get(str(self.row.get("engine")))
+        return fio_syntax.ENGINE_SYSTEMS.get(self.total.labels.engine or "")
 
 
-def of(run: Run, *, is_one_device: bool = False) -> list[Step]:
+def of(run: FioRun, *, is_one_device: bool = False) -> list[ImportedStep]:
     document = run.output.document
     with groups.expecting_fios_layout():
         found = timeline.steps(document)
         found = _concurrent(document, found) if run.is_json else found
-        members = [list(zip(one, _entries(run, one), strict=True)) for one in found]
+        members = [list(zip(one, _read_jobs(run, one), strict=True)) for one in found]
         threads = _thread_numbers([member for step in members for member in step])
         # fio tells only when the last step ended.
         end, lengths = timeline.printed_at(document), [timeline.span_s(one) for one in found]
@@ -80,8 +87,8 @@ def of(run: Run, *, is_one_device: bool = False) -> list[Step]:
         ]
 
 
-def _entries(run: Run, step: list[Timed]) -> list[Entry]:
-    return labels.entries(run.output.document, [one.job for one in step], is_json=run.is_json)
+def _read_jobs(run: FioRun, step: list[Timed]) -> list[ListedJob]:
+    return labels.read_jobs(run.output.document, [one.job for one in step], is_json=run.is_json)
 
 
 def _concurrent(document: Document, steps: list[list[Timed]]) -> list[list[Timed]]:
@@ -107,7 +114,7 @@ def _thread_numbers(members: Members) -> dict[int, set[int]]:
     return found
 
 
-def _targets(document: Document, entry: Entry) -> tuple[str, ...]:
+def _targets(document: Document, entry: ListedJob) -> tuple[str, ...]:
     """Return the files that a job names, or else its folders, or else the one disk that fio watched."""
     files, folders = (
         [part.replace("\\:", ":") for part in re.split(r"(?<!\\):", entry.options.get(name, "")) if part]
@@ -120,8 +127,8 @@ def _targets(document: Document, entry: Entry) -> tuple[str, ...]:
 
 
 def _by_device(
-    run: Run, members: Members, time: float | None, threads: dict[int, set[int]], is_one_device: bool
-) -> Iterator[Step]:
+    run: FioRun, members: Members, time: float | None, threads: dict[int, set[int]], is_one_device: bool
+) -> Iterator[ImportedStep]:
     document = run.output.document
     devices: dict[tuple[str, ...], Members] = {}
     for member in members:
@@ -132,25 +139,26 @@ def _by_device(
     if is_one_device:
         devices = {tuple(dict.fromkeys(name for names in devices for name in names)): members}
     for targets, own in devices.items():
-        name, rows, settings = _rows(run, own)
+        step = _measure_step(run, own)
         others = (PureWindowsPath(name).name or name for names in devices if names != targets for name in names)
         together = ", ".join(others) or None
         hosts = dict.fromkeys(str(timed.job["hostname"]) for timed, _ in own if timed.job.get("hostname"))
-        yield Step(
-            source=run.source,
-            workload=name,
-            rows=[{**row, "together": together} for row in rows],
+        yield replace(
+            step,
+            together=together,
             host="+".join(sorted(hosts)) or UNKNOWN,
             targets=targets,
             version=str(document.get("fio version") or UNKNOWN).removeprefix("fio-"),
             time=time,
-            settings=settings if settings is None or not together else {**settings, "together": together},
+            settings=step.settings
+            if step.settings is None or not together
+            else {**step.settings, "together": together},
             is_rounded=not run.is_json,
             logs=_logs(run, own, threads),
         )
 
 
-def _logs(run: Run, members: Members, threads: dict[int, set[int]]) -> dict[str, set[int] | None]:
+def _logs(run: FioRun, members: Members, threads: dict[int, set[int]]) -> dict[str, set[int] | None]:
     """A log is named by its option, or without a value after its job. Text lists no options, and may lend its name."""
     found: dict[str, set[int] | None] = {}
     for timed, _ in members:
@@ -163,58 +171,68 @@ def _logs(run: Run, members: Members, threads: dict[int, set[int]]) -> dict[str,
     return found
 
 
-def _rows(run: Run, members: Members) -> tuple[str, list[Cells], dict[str, str] | None]:
-    """Return the name, the rows and the settings of a step."""
-    kinds: dict[object, Members] = {}
+def _measure_step(run: FioRun, members: Members) -> ImportedStep:
+    """Return a step with its name, its outcomes and its settings."""
+    by_likeness: dict[object, Members] = {}
     for member in members:
-        kinds.setdefault(member[1].likeness, []).append(member)
-    loads = [labels.load([entry for _, entry in own]) for own in kinds.values()]
-    rows = [_row(run, own, load, own[0][1]) for own, load in zip(kinds.values(), loads, strict=True)]
-    if len(rows) == 1:
-        return loads[0].name, rows, loads[0].settings
-    names = _job_names(list(kinds.values()))
-    shared: Cells = {key: value for key, value in loads[0].row.items() if all(one.row[key] == value for one in loads)}
-    threads = [int(str(load.row["threads"] or 0)) for load in loads]
-    shared |= {"threads": sum(threads) if all(threads) else None, "job": TOTAL}
-    shared.setdefault("access", shaping.MIXED if all(load.row["access"] for load in loads) else None)
+        by_likeness.setdefault(member[1].likeness, []).append(member)
+    kinds = list(by_likeness.values())
+    loads = [labels.label_jobs([entry for _, entry in own]) for own in kinds]
+    outcomes = [_measure_job(run, own, load) for own, load in zip(kinds, loads, strict=True)]
+    if len(kinds) == 1:
+        return ImportedStep(run.source, loads[0].name, outcomes[0], settings=loads[0].settings)
+    names = _job_names(kinds)
+    jobs = dict(sorted(zip(names, outcomes, strict=True), key=lambda job: job[0]))
+    total = _measure(run, members, labels.label_total([load.labels for load in loads]))
+    found = caveats.assess_imported_total({name: job.point for name, job in jobs.items()})
     settings = {
-        f"{name}'s {key}": str(value)
-        for name, load in zip(names, loads, strict=True)
-        for key, value in {**load.row, **(load.settings or {})}.items()
+        f"{name}'s {key}": value for name, load in zip(names, loads, strict=True) for key, value in load.traits.items()
     }
-    jobs = sorted(
-        ({**row, "job": name} for name, row in zip(names, rows, strict=True)), key=lambda row: str(row["job"])
-    )
-    total = _row(run, members, Load("", shared, None), None, jobs)
     is_known = all(load.settings is not None for load in loads)
-    return " + ".join(dict.fromkeys(load.name for load in loads)), [total, *jobs], settings if is_known else None
+    workload = " + ".join(dict.fromkeys(load.name for load in loads))
+    return ImportedStep(
+        run.source, workload, _annotate(run, total, [], found), jobs, settings=settings if is_known else None
+    )
 
 
 def _job_names(kinds: list[Members]) -> list[str]:
-    """Return fio's name for each kind of job, with its host or a number where that is needed to tell them apart."""
+    """Return fio's name for each kind of job, with a number where that is needed to tell them apart."""
     jobs = [own[0][0].job for own in kinds]
     names = ["".join(filter(str.isprintable, str(job.get("jobname"))))[:80].strip("\\ ") or UNKNOWN for job in jobs]
     counts = Counter([*names, TOTAL])
-    return [f"{name} {number}" if counts[name] > 1 else name for number, name in enumerate(names, 1)]
+    numbered = [f"{name} {number}" for number, name in enumerate(names, 1)]
+    found = [name if counts[name] == 1 else other for name, other in zip(names, numbered, strict=True)]
+    # A job may have had the name that another gets with its number.
+    return found if len(set(found)) == len(found) else numbered
 
 
-def _row(run: Run, members: Members, load: Load, entry: Entry | None, jobs: list[Cells] | None = None) -> Cells:
-    """Return the row of alike jobs, of which `entry` is one, or else that of the total of the `jobs`."""
+def _measure_job(run: FioRun, members: Members, load: AlikeJobs) -> Outcome:
+    """Return the outcome of alike jobs, which count as the threads of one."""
+    outcome, entry = _measure(run, members, load.labels), members[0][1]
+    may_be_paced = not entry.is_complete or any(key.startswith(("rate", "thinktime")) for key in entry.options)
+    found = caveats.assess_imported_load(*outcome, may_be_paced=may_be_paced, is_buffered=_is_buffered(entry))
+    return _annotate(run, outcome, load.doubts, found)
+
+
+def _measure(run: FioRun, members: Members, listed: Labels) -> Outcome:
+    """Return the figures of some jobs, with fio's own remarks and the labels that the figures allow."""
     group = timeline.total(run.output, [timed for timed, _ in members])
-    row: Cells = {**load.row, **_result(group)}
-    remarks = [*(line[:_LONGEST_NOTICE] for line in _most_telling(group.warnings, run.output.notices)), *load.doubts]
+    remarks = [line[:_LONGEST_NOTICE] for line in _most_telling(group.warnings, run.output.notices)]
+    point = Point(0, 0, group.status, remarks)
     if group.status != "ok":
-        return row | cautions.columns(remarks, [])
+        return Outcome(listed, point)
+    figures: Figures = {name: value for name, value in group.columns().items() if value is not None}
+    point = replace(point, duration_s=group.runtime_s, figures=figures, cpu_pct=group.cpu_pct)
     # Little's law bounds the depth. Only a later [global] section can make the listed one too low.
-    if 0 < number({**row}, "threads") * number({**row}, "queue_depth") * 1.1 < number({**row}, "depth_achieved") - 0.5:
-        row["queue_depth"] = None
-    found = _cautions({**row}, entry) if entry else []
-    for job in jobs or ():
-        codes = [code for code in str(job["cautions"] or "").split() if code not in (Code.SEE_NOTES, Code.ROUNDED)]
-        found += [Caution(Code(code), f"the job {job['job']} is marked {cautions.words([code])[0]}") for code in codes]
-    if not run.is_json:
-        found.append(Caution(Code.ROUNDED, "its figures are rounded, as fio prints them in text"))
-    return row | cautions.columns(remarks, found)
+    is_too_low = 0 < listed.threads * (listed.queue_depth or 0) * 1.1 < round(caveats.depth_achieved(point), 2) - 0.5
+    return Outcome(replace(listed, queue_depth=None) if is_too_low else listed, point)
+
+
+def _annotate(run: FioRun, outcome: Outcome, doubts: list[str], found: list[Caution]) -> Outcome:
+    """Complete the notes of an outcome. One without figures has no cautions."""
+    found = [*found, *caveats.check_rounding(is_rounded=not run.is_json)] if outcome.point.figures else []
+    note = cautions.note([*outcome.point.notes, *doubts], found)
+    return Outcome(outcome.labels, replace(outcome.point, notes=[note.text] if note.text else [], cautions=note.codes))
 
 
 def _most_telling(warnings: list[str], notices: list[str]) -> list[str]:
@@ -223,32 +241,9 @@ def _most_telling(warnings: list[str], notices: list[str]) -> list[str]:
     return [line for line in warnings if line not in surplus]
 
 
-def _result(group: Group) -> Cells:
-    row: Cells = {"status": group.status}
-    if group.status == "ok":
-        row |= group.columns()
-        depth = (group.both["iops"] or 0) * (group.both["lat_mean_us"] or 0) / 1e6
-        row |= {"duration_s": group.runtime_s, "cpu_pct": group.cpu_pct, "depth_achieved": round(depth, 2) or None}
-    return row
-
-
-def _cautions(row: Row, entry: Entry) -> list[Caution]:
-    options, engine = entry.options, row["engine"] or "psync"
-    is_paced = not entry.is_complete or any(key.startswith(("rate", "thinktime")) for key in options)
-    depth = 1 if engine in _UNQUEUED else number(row, "queue_depth")
-    found = list(
-        caveats.of_point(
-            depth_asked=0 if is_paced or not row["depth_achieved"] else int(number(row, "threads") * depth),
-            depth=number(row, "depth_achieved"),
-            cpu_pct=number(row, "cpu_pct"),
-            host_cpu_pct=0,
-            unwritten_pct=0,
-            waited_ms=0,
-        )
-    )
+def _is_buffered(entry: ListedJob) -> bool:
+    """Tell whether a job is known to have gone through the page cache."""
+    options = entry.options
     is_direct = options.get("direct", "0") != "0" or options.get("buffered") == "0"
-    if not is_direct and (entry.is_complete or "direct" in options) and engine in _BUFFERED_BY_DEFAULT:
-        found.append(Caution(Code.CACHED, "its I/O was not direct, so it may have come from the page cache"))
-    for limit in shaping.limits_in(str(row["load_options"] or "")):
-        found.append(Caution(Code.RATE_LIMIT, f"its rate was limited by {limit}"))
-    return [*found, *label_checks.disagreements(row), *caveats.of_syncs(row)]
+    engine = options.get("ioengine", fio_syntax.DEFAULT_ENGINE)
+    return not is_direct and (entry.is_complete or "direct" in options) and engine in fio_syntax.BUFFERED_ENGINES

@@ -52,8 +52,8 @@ class Live:
             self.interval, self._phase_of_interval = event, step.phase
             return {
                 **self._identity,
-                **rows.of_step(step),
-                **rows.of_span(event),
+                **rows.step_columns(step),
+                **rows.span_columns(event),
                 "status": RUNNING,
                 "shortened": self.test.shortened,
                 "in_result": False,

@@ -77,11 +77,13 @@ def write_journal(run: RunFolder, test: TestRecord) -> None:
 def _step(test: TestRecord, parts: list[_Part], number: int) -> Iterator[Event]:
     steps = [part.steps[number] for part in parts if number in part.steps]
     first = steps[0]
-    jobs = {name: _of_all(labels, len(parts)) for name, labels in first.jobs.items()} if first.jobs else None
+    jobs = {name: _multiply_labels(labels, len(parts)) for name, labels in first.jobs.items()} if first.jobs else None
     lateness = [step.lateness_ms for step in steps if step.lateness_ms is not None]
     spread = max(lateness) if len(lateness) == len(parts) else None
     skipped = all(step.skipped for step in steps)
-    yield replace(first, labels=_of_all(first.labels, len(parts)), jobs=jobs, lateness_ms=spread, skipped=skipped)
+    yield replace(
+        first, labels=_multiply_labels(first.labels, len(parts)), jobs=jobs, lateness_ms=spread, skipped=skipped
+    )
     stop_rule = test.stop_rules.get(first.phase)
     tracker = PhaseTracker(Phase(first.phase, []), stop_rule, test.layout.capacity) if stop_rule else None
     for interval in _intervals([part.intervals.get(number, []) for part in parts]):
@@ -93,7 +95,7 @@ def _step(test: TestRecord, parts: list[_Part], number: int) -> Iterator[Event]:
         yield Verdict(first.time, first.phase, tracker.result())
 
 
-def _of_all(each: Labels, generators: int) -> Labels:
+def _multiply_labels(each: Labels, generators: int) -> Labels:
     return replace(each, threads=each.threads * generators, range_bytes=each.range_bytes * generators, seed=None)
 
 
@@ -111,7 +113,9 @@ def _intervals(each: list[list[Interval]]) -> Iterator[Interval]:
         lengths = [sum(one.duration_s for one in span) for span in spans]
         shares = [(one, one.duration_s / length) for span, length in zip(spans, lengths, strict=True) for one in span]
         last = spans[0][-1]
-        yield Interval(last.time, last.step, last.elapsed_s, round(lengths[0], 6), _sum(shares), jobs=_of_jobs(shares))
+        yield Interval(
+            last.time, last.step, last.elapsed_s, round(lengths[0], 6), _sum(shares), jobs=_sum_by_job(shares)
+        )
 
 
 def _point(step: Step, parts: list[_Part]) -> Point:
@@ -136,11 +140,11 @@ def _point(step: Step, parts: list[_Part]) -> Point:
         cpu_pct=max(point.cpu_pct or 0 for point in points),
         waited_ms=min(point.waited_ms or 0 for point in points),
         traffic=None,
-        jobs=_of_jobs(shares),
+        jobs=_sum_by_job(shares),
     )
 
 
-def _of_jobs(shares: Sequence[tuple[Interval | Point, float]]) -> dict[str, JobFigures] | None:
+def _sum_by_job(shares: Sequence[tuple[Interval | Point, float]]) -> dict[str, JobFigures] | None:
     by_name: dict[str, list[tuple[JobFigures, float]]] = {}
     for event, share in shares:
         for name, job in (event.jobs or {}).items():
@@ -152,10 +156,7 @@ def _of_jobs(shares: Sequence[tuple[Interval | Point, float]]) -> dict[str, JobF
 
 
 def _sum(shares: Sequence[tuple[Interval | Point | JobFigures, float]]) -> Figures:
-    """Return the figures of the events together, each weighted by its share.
-
-    A journal of format 1 has only the first two sides, the reads and the writes.
-    """
+    """Return the figures of the events together, each weighted by its share."""
     sides = [Traffic()] * len(metrics.Sides._fields)
     for event, share in shares:
         for index, packed in enumerate(event.traffic or ()):

@@ -188,13 +188,10 @@ class Note:
     codes: list[str]
 
 
-def columns(remarks: list[str], cautions: list[Caution]) -> dict[str, str | None]:
-    """Return a row's `notes` and `cautions`. The `remarks` have no code, since they are fio's words or a reason."""
-    codes = [one.code for one in cautions] or ([Code.SEE_NOTES] if remarks else [])
-    return {
-        "notes": "; ".join([*remarks, *(one.text for one in cautions)]) or None,
-        "cautions": " ".join(dict.fromkeys(codes)) or None,
-    }
+def note(remarks: list[str], cautions: list[Caution]) -> Note:
+    """Return all that is noted of a row. The `remarks` have no code, since they are fio's words or a reason."""
+    codes = [one.code.value for one in cautions] or ([Code.SEE_NOTES.value] if remarks else [])
+    return Note("; ".join([*remarks, *(one.text for one in cautions)]), list(dict.fromkeys(codes)))
 
 
 def explained(code: str) -> str:

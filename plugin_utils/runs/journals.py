@@ -7,15 +7,16 @@ import os
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from ...module_utils.runner.folder import JOURNAL
 from ...module_utils.schema.codec import decode
 from ...module_utils.schema.events import KINDS, End, Event
-from . import format_1
+from . import import_migration, migrations
 
 _TYPES = {kind: event for event, kind in KINDS.items()}
 _LONGEST_END = 2**16
+_DAMAGE = (ValueError, KeyError, TypeError, RecursionError)
 
 
 def read(folder: Path) -> Iterator[Event]:
@@ -23,18 +24,32 @@ def read(folder: Path) -> Iterator[Event]:
     path = folder / JOURNAL
     if path.exists():
         with path.open("rb") as stream:
-            yield from filter(None, map(parse, stream))
+            lines = import_migration.add_steps(filter(None, map(_load, stream)))
+            yield from filter(None, map(_decode, lines))
 
 
 def parse(line: bytes) -> Event | None:
     """Return a line's event, or None for what a crash leaves behind: an unfinished line, or zeros or other data."""
+    data = _load(line)
+    return _decode(data) if data else None
+
+
+def _load(line: bytes) -> dict[str, Any] | None:
     if not line.endswith(b"}\n") or b"\0" in line:
         return None
     try:
-        data = json.loads(line)
-        format_1.upgrade_event(data)
+        data: dict[str, Any] = json.loads(line)
+        migrations.upgrade_event(data)
+        import_migration.upgrade_event(data)
+    except _DAMAGE:
+        return None
+    return data
+
+
+def _decode(data: dict[str, Any]) -> Event | None:
+    try:
         return cast(Event, decode(_TYPES[data["kind"]], data))
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except _DAMAGE:
         return None
 
 

@@ -16,7 +16,7 @@ PHASE = "histogram"
 _BINS_A_DECADE = 20
 
 
-def bins(folder: Path, step: int) -> Iterator[Row]:
+def read_bins(folder: Path, step: int) -> Iterator[Row]:
     """Yield the rows of a step's histogram, or nothing if fio's output has not come home whole."""
     counts: Counter[int] = Counter()
     for path in folder.glob(f"*{step}-{PHASE}*.json"):

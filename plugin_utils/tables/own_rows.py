@@ -17,7 +17,7 @@ from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
 from . import csv_files
 from .columns import TABLES, Row
-from .rows import rows_of
+from .rows import open_tables
 
 
 def path(run: RunFolder, test: TestRecord, table: str) -> Path:
@@ -25,30 +25,34 @@ def path(run: RunFolder, test: TestRecord, table: str) -> Path:
 
 
 def exist(run: RunFolder, test: TestRecord) -> bool:
-    """Tell whether the test has its own rows. One that was stored in format 1, or read from InfluxDB, has none."""
+    """Tell whether the test has its own rows. One that was read from InfluxDB has none, for example."""
     return all(table in test.rows and (not test.rows[table] or path(run, test, table).exists()) for table in TABLES)
 
 
 def write(run: RunFolder, manifest: Manifest, test: TestRecord) -> None:
     """Make the test's rows from its journals, and note in its record how many there are. None need no file."""
     test.row_times = None
-    for table in TABLES:
-        target, rows = path(run, test, table), rows_of(run, manifest, test, table)
-        if (first := next(rows, None)) is None:
-            test.rows[table] = 0
-            continue
-        target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_suffix(".tmp")
-        with draft.open("wb") as packed:
-            with gzip.open(packed, "wt", compresslevel=1, encoding="utf-8", newline="") as stream:
-                csv_files.write_header(stream, table)
-                count = csv_files.write_rows(stream, table, _noting_times(test, itertools.chain([first], rows)))
-            packed.flush()
-            # An import is no measurement, and can have thousands of tests.
-            if test.method != IMPORTED:
-                os.fsync(packed.fileno())
-        draft.replace(target)
-        test.rows[table] = count
+    with open_tables(run, manifest, test) as tables:
+        for table, rows in tables.items():
+            test.rows[table] = _write_table(run, test, table, rows)
+
+
+def _write_table(run: RunFolder, test: TestRecord, table: str, rows: Iterator[Row]) -> int:
+    if (first := next(rows, None)) is None:
+        return 0
+    target = path(run, test, table)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_suffix(".tmp")
+    with draft.open("wb") as packed:
+        with gzip.open(packed, "wt", compresslevel=1, encoding="utf-8", newline="") as stream:
+            csv_files.write_header(stream, table)
+            count = csv_files.write_rows(stream, table, _noting_times(test, itertools.chain([first], rows)))
+        packed.flush()
+        # An import is no measurement, and can have thousands of tests.
+        if test.method != IMPORTED:
+            os.fsync(packed.fileno())
+    draft.replace(target)
+    return count
 
 
 def _noting_times(test: TestRecord, rows: Iterator[Row]) -> Iterator[Row]:

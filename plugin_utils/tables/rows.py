@@ -3,175 +3,234 @@
 from __future__ import annotations
 
 import bisect
+import itertools
+import os
+import pickle
 import statistics
+import tempfile
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import IO
 
-from ...module_utils.schema.events import Imported, Interval, Point, Sample, Step
+from ...module_utils.runner.folder import JOURNAL
+from ...module_utils.schema.events import Interval, Point, Sample, Step
 from ...module_utils.schema.labels import Labels
 from ...module_utils.unwritten import Unwritten
-from ..jobs import shaping
 from ..jobs.workloads import TOTAL
 from ..methods.imported import IMPORTED
-from ..runs import cautions, journals
-from ..runs.cautions import Caution, Code
+from ..runs import cautions, import_migration, journals
+from ..runs.cautions import Caution
 from ..runs.folder import RunFolder
 from ..runs.journals import moment
 from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
 from ..runs.volumes import Generator
-from . import averages, caveats, histograms, label_checks
-from .columns import Row, Value, number
-from .overlap import Overlap
+from . import caveats, histograms
+from .columns import FIGURES, TABLES, Row, Value
+
+_AVERAGED = (*FIGURES, "depth_achieved", "cpu_pct", "host_cpu_pct")
+_MOST_HELD_BYTES = 2**20
+# Another test may miss this share of a step, or the second within which they start, and still count as beside it.
+_MOST_MISSED_SHARE = 0.1
+_START_S = 1.0
+
+
+@contextmanager
+def open_tables(run: RunFolder, manifest: Manifest, test: TestRecord) -> Iterator[dict[str, Iterator[Row]]]:
+    """Read each of a test's journals once, and give the rows of every table.
+
+    The test's own rows come first, which are the total if it has generators, and then each generator's.
+    """
+    with ExitStack() as stack:
+
+        def read(generator: Generator | None) -> _Journal:
+            folder = run.raw(test, generator)
+            # The system's folder for temporary files may be in memory.
+            place = str(folder) if os.access(folder, os.W_OK) else None
+            return _Journal(
+                folder, test, stack.enter_context(tempfile.SpooledTemporaryFile(_MOST_HELD_BYTES, dir=place))
+            )
+
+        total, overlap = read(None), _Overlap(run, manifest, test)
+        parts = [_Rows(manifest, test, total, overlap)]
+        parts += [_Rows(manifest, test, read(one), overlap, generator=one, total=total) for one in test.generators]
+        yield {table: itertools.chain(*(getattr(part, table)() for part in parts)) for table in TABLES}
 
 
 def rows_of(run: RunFolder, manifest: Manifest, test: TestRecord, table: str) -> Iterator[Row]:
-    """Yield the test's own rows, which are the total if it has generators, and then each generator's."""
-    if test.method != IMPORTED:
-        for generator in (None, *test.generators):
-            yield from TestRows(run, manifest, test, generator).of(table)
-    elif table in ("points", "averages", "intervals"):
-        identity = manifest.identity_of(test)
-        for event in journals.read(run.raw(test)):
-            if isinstance(event, Imported) and event.is_interval == (table == "intervals"):
-                known: Row = {"time": moment(event), "in_result": event.row["status"] == "ok"}
-                yield {**identity, **event.row, **known}
+    """Yield a test's rows of one table."""
+    with open_tables(run, manifest, test) as tables:
+        yield from tables[table]
 
 
-def of_step(step: Step) -> Row:
-    """Return the columns that say which step a row is of."""
-    job = TOTAL if step.jobs else None
-    return {**_of_labels(step.labels), "phase": step.phase, "round": step.round, "step": step.step, "job": job}
+def step_columns(step: Step, job: str | None = None) -> Row:
+    """Return the columns that say which step a row is of, and which of its jobs unless it is their total."""
+    row = {**_label_columns(step.labels), "phase": step.phase, "round": step.round, "step": step.step}
+    if job and step.jobs:
+        return {**row, **_label_columns(step.jobs[job]), "seed": step.labels.seed, "job": job}
+    return {**row, "job": TOTAL if step.jobs else None}
 
 
-def _of_labels(labels: Labels) -> Row:
-    """A step has a workload only where its test has several."""
-    return {name: value for name, value in vars(labels).items() if name != "workload" or value}
+def _label_columns(labels: Labels) -> Row:
+    """Where a step has no workload or engine of its own, that of its test stands."""
+    row = {name: value for name, value in vars(labels).items() if value or name not in ("workload", "engine")}
+    return {**row, "threads": labels.threads or None, "access": labels.access or None}
 
 
-def of_span(event: Interval | Point) -> Row:
+def span_columns(event: Interval | Point) -> Row:
     """Return the columns that an interval or a point has measured."""
     return {"elapsed_s": event.elapsed_s, "duration_s": event.duration_s, **(event.figures or {})}
 
 
-class TestRows:
-    """The rows of one journal. Steps and points are few and held in memory, while intervals are streamed."""
+class _Journal:
+    """The events of one journal that belong in the tables, with its steps in the order of their numbers.
 
-    def __init__(self, run: RunFolder, manifest: Manifest, test: TestRecord, generator: Generator | None) -> None:
-        self._folder = run.raw(test, generator)
-        self._test = test
-        self._total: dict[int, Point] | None = None
-        if generator:
-            self._test = test.model_copy(update={"layout": test.generator_layout, "engine": generator.engine})
-            self._total = TestRows(run, manifest, test, None)._points
+    The row of an interval says how its step ended, which may be known only days of intervals later. So the intervals
+    wait in the `spool`, and only the other events are held in memory.
+    """
+
+    def __init__(self, folder: Path, test: TestRecord, spool: IO[bytes]) -> None:
+        self.folder = folder
+        self.samples: list[Sample] = []
+        self._points: dict[tuple[int, str | None], Point] = {}
+        self._spool, self._spooled = spool, 0
         steps: dict[int, Step] = {}
-        points: dict[int, Point] = {}
-        self._samples: list[Sample] = []
-        for event in journals.read(self._folder):
-            if isinstance(event, Sample):
-                self._samples.append(event)
-            elif isinstance(event, Step) and not self._is_surplus(event):
+        for event in journals.read(folder):
+            if isinstance(event, Interval):
+                pickle.dump(event, spool)
+                self._spooled += 1
+            elif isinstance(event, Sample):
+                self.samples.append(event)
+            elif isinstance(event, Step) and not _is_surplus(test, event):
                 steps[event.step] = event
             elif isinstance(event, Point):
-                points[event.step] = event
-        self._steps = dict(sorted(steps.items()))
-        self._points: dict[int, Point] = {
-            key: points.get(key) or _unfinished(step) for key, step in self._steps.items()
-        }
-        self._identity: Row = {**manifest.identity_of(test), "shortened": test.shortened}
-        self._identity.update(steady=test.steady, saturated=test.saturated)
+                self._points[event.step, event.job] = event
+        self.steps = dict(sorted(steps.items()))
+
+    def point(self, step: Step, job: str | None = None) -> Point:
+        """Return how a step ended, or one of its jobs."""
+        if point := self._points.get((step.step, job)):
+            return point
+        if job is None:
+            return Point(step.time, step.step, "interrupted", ["the step's end was not recorded"])
+        total = self.point(step)
+        if not total.jobs:
+            return replace(total, figures=None)
+        own = total.jobs[job]
+        return replace(total, figures=own.figures, cpu_pct=own.cpu_pct, duration_s=own.duration_s or total.duration_s)
+
+    def intervals(self) -> Iterator[tuple[Step, Interval]]:
+        offset = 0
+        for _ in range(self._spooled):
+            # Two tables may be reading at the same time.
+            self._spool.seek(offset)
+            interval = pickle.load(self._spool)
+            offset = self._spool.tell()
+            if step := self.steps.get(interval.step):
+                yield step, interval
+
+    def host_cpu_pct(self, start: float, end: float) -> float | None:
+        """Return the host's use of its CPUs, from the samples that lie within this time."""
+        first, last = (bisect.bisect(self.samples, time, key=lambda one: one.time) for time in (start, end))
+        inside = (one for one in self.samples[first:last] if one.time - (one.duration_s or 0) >= start)
+        shares = [one.host_cpu_pct for one in inside if one.host_cpu_pct is not None]
+        return round(statistics.fmean(shares), 1) if shares else None
+
+
+def _is_surplus(test: TestRecord, step: Step) -> bool:
+    """Tell whether the step's round only kept the device loaded while the one before was judged."""
+    result = test.phase_results.get(step.phase)
+    return result is not None and not result.by_interval and step.round > result.window[1]
+
+
+class _Overlap:
+    """The times at which the tests beside one test ran. They share a host, and so their journals share a clock."""
+
+    def __init__(self, run: RunFolder, manifest: Manifest, test: TestRecord) -> None:
+        others = (one for test_id in test.together for one in manifest.attempts if one.id == test_id)
+        self._spans = [(one.device, span) for one in others if (span := _find_span(run.raw(one)))]
+
+    def devices(self, start: float, end: float) -> list[str]:
+        """Return the other devices that were under load for the whole of this time."""
+        length = end - start
+        needed = length - max(length * _MOST_MISSED_SHARE, min(_START_S, length / 2))
+        return [device for device, (first, last) in self._spans if min(end, last) - max(start, first) >= needed]
+
+
+def _find_span(folder: Path) -> tuple[float, float] | None:
+    path = folder / JOURNAL
+    return _read_span(folder, path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None
+
+
+@lru_cache(maxsize=1024)
+def _read_span(folder: Path, *_version: int) -> tuple[float, float] | None:
+    """Return the time during which a test had its device under load: from its first step to its last interval."""
+    first = last = None
+    for event in journals.read(folder):
+        if isinstance(event, Step) and not event.skipped and first is None:
+            first = event.time
+        elif isinstance(event, Interval):
+            last = event.time
+    return None if first is None or last is None else (first, last)
+
+
+class _Rows:
+    """The rows of one journal, with a method for each table. A `generator` comes with the journal of the `total`."""
+
+    def __init__(
+        self,
+        manifest: Manifest,
+        test: TestRecord,
+        journal: _Journal,
+        overlap: _Overlap,
+        generator: Generator | None = None,
+        total: _Journal | None = None,
+    ) -> None:
+        self._test, self._journal, self._overlap, self._total = test, journal, overlap, total
+        self._capacity = (test.generator_layout if generator else test.layout).capacity
         self._is_read_only = manifest.device_of(test).entry.read_only
-        self._overlap = Overlap(run, manifest, test)
+        self._identity: Row = {**manifest.identity_of(test)}
+        # The record of an import only has stand-ins for these.
+        if test.method != IMPORTED:
+            self._identity.update(shortened=test.shortened, data=test.data, capacity_bytes=self._capacity)
+            self._identity["engine"] = generator.engine if generator else test.engine
         if test.generators:
             transports = dict.fromkeys(one.transport for one in ([generator] if generator else test.generators))
             self._identity["transport"] = "+".join(filter(None, transports)) or None
             self._identity["generator"] = generator.name if generator else TOTAL
 
-    def of(self, table: str) -> Iterator[Row]:
-        rows: Iterator[Row] = getattr(self, table)()
-        return rows
-
     def points(self) -> Iterator[Row]:
-        return (row for _, row in self._points_of_steps())
-
-    def _points_of_steps(self) -> Iterator[tuple[Step, Row]]:
-        """Yield each step's point, and after it those of its jobs if it has several."""
-        test = self._test
-        at_first = test.reused.unwritten_share if test.reused else 1.0
-        unwritten, written = Unwritten(self._steps.values(), test.layout.capacity, at_first), 0.0
-        for step in self._steps.values():
-            point, labels = self._points[step.step], step.labels
-            remarks, found = [*point.notes, *filter(None, [labels.note])], list[Caution]()
-            row = {**self._base(step), **of_span(point), "time": moment(step), "capacity_bytes": test.layout.capacity}
-            row.update(engine=test.engine, data=test.data, in_result=self._counts(step) and point.status == "ok")
-            if self._total is None:
-                row["start_spread_ms"] = step.lateness_ms
-                found += caveats.of_start(step.lateness_ms)
-            elif point.status == "ok" and self._total.get(step.step, _unfinished(step)).status != "ok":
-                row["in_result"] = False
-                remarks.append("another generator did not finish this step, so the load was less than asked")
-            if point.figures:
-                written += self._capacities(point)
-                row.update(cpu_pct=point.cpu_pct, drive_writes=round(written, 6))
-                unwritten.take(step, point)
-            rows = [row, *_of_jobs(step, point, row)]
-            own = [self._assess(step, point, one, unwritten) if point.figures else [] for one in rows]
-            # What is wrong with one job is also wrong with the total.
-            for one, its in zip(rows[1:], own[1:], strict=True):
-                own[0] += [replace(new, text=f"{one['job']}: {new.text}") for new in its if new not in own[0]]
-            for one, its in zip(rows, own, strict=True):
-                yield step, {**one, **cautions.columns(remarks, [*found, *its])}
-
-    def _assess(self, step: Step, point: Point, row: Row, unwritten: Unwritten) -> list[Caution]:
-        """Add to the row of a measured point how well its load was sustained, and return the cautions on it."""
-        labels, took_s = _labels_of(step, row), point.duration_s or 0.0
-        # Little's law: the I/Os in flight are their rate times the time that each takes.
-        depth = number(row, "iops") * number(row, "lat_mean_us") / 1e6
-        start = step.time + (step.ramp_s or 0)
-        beside = self._overlap.devices(start, start + took_s)
-        row.update(depth_achieved=round(depth, 2), together=", ".join(beside) or None)
-        row["host_cpu_pct"] = self._host_cpu_pct(step.time, step.time + took_s)
-        found = [*self._overlap.cautions(beside), *label_checks.disagreements(row), *caveats.of_syncs(row)]
-        row["unwritten_pct"] = None if self._is_read_only else unwritten.percent(labels)
-        is_total = row["job"] == TOTAL
-        if not is_total:
-            found += caveats.of_rate(row)
-        if not is_total and row.get("trim_iops"):
-            found += caveats.of_trims(number(row, "unwritten_pct"))
-        if labels.settled_in and row["steady"] is False:
-            found.append(Caution(Code.NOT_STEADY, "its load had not become steady when the time for that ran out"))
-        if labels.access == "trace":
-            found += caveats.of_replay(labels.recorded_span_s, took_s)
-        is_paced = is_total or labels.arrival or labels.recorded_span_s or shaping.limits_in(labels.load_options)
-        found += caveats.of_point(
-            depth_asked=0 if is_paced else labels.threads * (labels.queue_depth or 0),
-            depth=depth,
-            cpu_pct=number(row, "cpu_pct"),
-            host_cpu_pct=number(row, "host_cpu_pct"),
-            unwritten_pct=number(row, "unwritten_pct") if labels.read_pct and not is_total else 0,
-            # While a generator waits, the others keep the device loaded. A step at a rate has pauses by design.
-            waited_ms=(point.waited_ms or 0) if self._total is None and not labels.rate else 0,
-        )
-        return found
+        for _, row in self._point_rows:
+            yield row
 
     def intervals(self) -> Iterator[Row]:
         written, total = {}, 0.0
-        for point in self._points.values():
-            written[point.step] = total
-            total += self._capacities(point)
-        for event in journals.read(self._folder):
-            if isinstance(event, Interval) and (step := self._steps.get(event.step)):
-                written[event.step] += self._capacities(event)
-                row = {**self._base(step), **of_span(event), "time": moment(event)}
-                row["together"] = ", ".join(self._overlap.devices(event.time - event.duration_s, event.time)) or None
-                counts = self._counts(step, event) and row["status"] == "ok"
-                row.update(drive_writes=round(written[event.step], 6), in_result=counts)
-                yield from (row, *_of_jobs(step, event, row))
+        for step in self._journal.steps.values():
+            written[step.step] = total
+            total += self._drive_writes(self._journal.point(step))
+        for step, interval in self._journal.intervals():
+            written[step.step] += self._drive_writes(interval)
+            row = {**self._base(step), **span_columns(interval), "time": moment(interval)}
+            row["together"] = (
+                ", ".join(self._overlap.devices(interval.time - interval.duration_s, interval.time)) or None
+            )
+            row["in_result"] = self._counts(step, interval) and row["status"] == "ok"
+            row["drive_writes"] = round(written[step.step], 6) if self._capacity else None
+            yield row
+            for job, own in sorted((interval.jobs or {}).items()):
+                yield {**row, **step_columns(step, job), **own.figures}
 
     def averages(self) -> Iterator[Row]:
         """Yield a row for each measured load, with its figures over the measurement window."""
+        # An import measured each load once, and has no windows.
+        if self._test.method == IMPORTED:
+            yield from self.points()
+            return
         loads: dict[tuple[str, int, Value], list[Row]] = {}
-        for step, row in self._points_of_steps():
+        for step, row in self._point_rows:
             if self._counts(step):
                 loads.setdefault((step.phase, step.slot, row["job"]), []).append(row)
         for (phase, _, job), rows in loads.items():
@@ -180,7 +239,7 @@ class TestRows:
             if done and (judged := self._interval_window(phase)):
                 own = (row for row in self.intervals() if (row["phase"], row["job"]) == (phase, job))
                 parts, window = [row for row in own if row["in_result"]], judged
-            row = {**(done[-1] if done else rows[0]), **averages.combine(parts)}
+            row = {**(done[-1] if done else rows[0]), **_combine(parts)}
             if done and self._test.together:
                 # The round with the fewest others beside it stands for the window.
                 row["together"] = min((one["together"] for one in parts), key=lambda names: len(str(names or "")))
@@ -188,35 +247,100 @@ class TestRows:
 
     def telemetry(self) -> Iterator[Row]:
         """`elapsed_s` counts from the test's first step. The drives' samples are the test's own, and no generator's."""
-        run = [step for step in self._steps.values() if not step.skipped]
-        starts = [step.time for step in run]
-        # Tables of format 1 have negative times before the first step, and a rebuild keeps them.
-        counts_back = all(step.ramp_s is None for step in run)
-        for sample in self._samples:
-            if self._total is not None and sample.drive:
+        run = [step for step in self._journal.steps.values() if not step.skipped]
+        starts, times_earlier = [step.time for step in run], import_migration.times_earlier_samples(run)
+        for sample in self._journal.samples:
+            if self._total and sample.drive:
                 continue
             begun = bisect.bisect(starts, sample.time)
-            elapsed_s = round(sample.time - starts[0], 3) if begun or (run and counts_back) else None
+            elapsed_s = round(sample.time - starts[0], 3) if begun or times_earlier else None
             place: Row = {"time": moment(sample), "elapsed_s": elapsed_s}
             yield {**self._identity, **vars(sample), **place, "phase": run[begun - 1].phase if begun else None}
 
     def histograms(self) -> Iterator[Row]:
-        for step in self._steps.values():
-            if step.phase.startswith(histograms.PHASE) and self._points[step.step].status == "ok":
-                for one in histograms.bins(self._folder, step.step):
+        for step in self._journal.steps.values():
+            if step.phase.startswith(histograms.PHASE) and self._journal.point(step).status == "ok":
+                for one in histograms.read_bins(self._journal.folder, step.step):
                     yield {**self._base(step), "time": moment(step), **one}
 
-    def _host_cpu_pct(self, start: float, end: float) -> float | None:
-        """Return the host's use of its CPUs, from the samples that lie within this time."""
-        first, last = (bisect.bisect(self._samples, time, key=lambda one: one.time) for time in (start, end))
-        inside = (one for one in self._samples[first:last] if one.time - (one.duration_s or 0) >= start)
-        shares = [one.host_cpu_pct for one in inside if one.host_cpu_pct is not None]
-        return round(statistics.fmean(shares), 1) if shares else None
+    @cached_property
+    def _point_rows(self) -> list[tuple[Step, Row]]:
+        """Return the row of each step, and after it those of its jobs in the order of their names."""
+        reused, steps = self._test.reused, self._journal.steps.values()
+        unwritten, written = Unwritten(steps, self._capacity, reused.unwritten_share if reused else 1.0), 0.0
+        found = []
+        for step in steps:
+            total = self._journal.point(step)
+            rows = {job: self._point_row(step, job) for job in (None, *sorted(step.jobs or {}))}
+            if total.cautions is None:
+                if total.figures:
+                    written += self._drive_writes(total)
+                    unwritten.take(step, total)
+                self._assess_step(step, rows, unwritten, written)
+            found += [(step, row) for row in rows.values()]
+        return found
 
-    def _is_surplus(self, step: Step) -> bool:
-        """Tell whether the step's round only kept the device loaded while the one before was judged."""
-        result = self._test.phase_results.get(step.phase)
-        return result is not None and not result.by_interval and step.round > result.window[1]
+    def _point_row(self, step: Step, job: str | None) -> Row:
+        """Return what the journal itself says of a step, or of one of its jobs."""
+        point = self._journal.point(step, job)
+        row = {**self._base(step, job), **span_columns(point), "time": moment(step), "together": step.together}
+        row.update(_note_columns(cautions.Note("; ".join(point.notes), point.cautions or [])))
+        row["in_result"] = self._counts(step) and point.status == "ok"
+        if point.figures:
+            row.update(cpu_pct=point.cpu_pct, depth_achieved=round(caveats.depth_achieved(point), 2) or None)
+        return row
+
+    def _assess_step(self, step: Step, rows: dict[str | None, Row], unwritten: Unwritten, written: float) -> None:
+        """Add to a step's rows what follows from the rest of its test, and the cautions on them."""
+        point, shared = self._journal.point(step), Row()
+        remarks, on_all = [*point.notes, *filter(None, [step.labels.note])], list[Caution]()
+        if self._total is None:
+            shared["start_spread_ms"] = step.lateness_ms
+            on_all += caveats.check_start(step.lateness_ms)
+        elif point.status == "ok" and self._total.point(step).status != "ok":
+            shared["in_result"] = False
+            remarks.append("another generator did not finish this step, so the load was less than asked")
+        found: dict[str | None, list[Caution]] = {}
+        if point.figures:
+            shared["drive_writes"] = round(written, 6)
+            found = {job: self._assess_load(step, job, row, unwritten) for job, row in rows.items()}
+            found[None] = caveats.add_jobs(found[None], {job: own for job, own in found.items() if job})
+        for job, row in rows.items():
+            row.update(shared, **_note_columns(cautions.note(remarks, [*on_all, *found.get(job, [])])))
+
+    def _assess_load(self, step: Step, job: str | None, row: Row, unwritten: Unwritten) -> list[Caution]:
+        """Add to the row of a measured point how well its load was sustained, and return the cautions on it."""
+        labels = step.jobs[job] if job and step.jobs else step.labels
+        point, step_s = self._journal.point(step, job), self._journal.point(step).duration_s or 0.0
+        start = step.time + (step.ramp_s or 0)
+        beside = self._overlap.devices(start, start + step_s)
+        around = caveats.Circumstances(
+            is_total=bool(step.jobs) and job is None,
+            step_s=step_s,
+            steady=self._verdicts(step)["steady"],
+            other_devices=len(self._test.together),
+            loaded_devices=len(beside),
+            host_cpu_pct=self._journal.host_cpu_pct(step.time, step.time + step_s),
+            unwritten_pct=None if self._is_read_only else unwritten.percent(labels),
+            # While a generator waits, the others keep the device loaded.
+            waited_ms=None if self._total else point.waited_ms,
+        )
+        row.update(depth_achieved=round(caveats.depth_achieved(point), 2), together=", ".join(beside) or None)
+        row.update(host_cpu_pct=around.host_cpu_pct, unwritten_pct=around.unwritten_pct)
+        return caveats.assess_load(labels, point, around)
+
+    def _base(self, step: Step, job: str | None = None) -> Row:
+        status = self._journal.point(step, job).status
+        return {**self._identity, **step_columns(step, job), **self._verdicts(step), "status": status}
+
+    def _verdicts(self, step: Step) -> dict[str, bool | None]:
+        """Return the columns `steady` and `saturated`. They are the test's, unless the step's load was judged apart."""
+        test = self._test
+        steady, saturated = (None, None) if step.labels.precedes_preconditioning else (test.steady, test.saturated)
+        judged_in = step.labels.settled_in or step.phase
+        if (result := test.phase_results.get(judged_in)) and test.stop_rules[judged_in].of_one_load:
+            steady = all(variable.steady for variable in result.variables.values())
+        return {"steady": steady, "saturated": saturated}
 
     def _interval_window(self, phase: str) -> tuple[int, int] | None:
         result = self._test.phase_results.get(phase)
@@ -233,33 +357,20 @@ class TestRows:
             return (interval.value or 0) >= window[0]
         return result is None or result.by_interval or step.round >= result.window[0]
 
-    def _capacities(self, event: Interval | Point) -> float:
-        rate = event.figures["write_bytes_per_s"] if event.figures else None
-        return rate * (event.duration_s or 0) / self._test.layout.capacity if rate else 0.0
-
-    def _base(self, step: Step) -> Row:
-        row = {**self._identity, **of_step(step), "status": self._points[step.step].status}
-        if step.labels.precedes_preconditioning:
-            row.update(steady=None, saturated=None)
-        judged_in = step.labels.settled_in or step.phase
-        if (result := self._test.phase_results.get(judged_in)) and self._test.stop_rules[judged_in].of_one_load:
-            row["steady"] = all(variable.steady for variable in result.variables.values())
-        return row
+    def _drive_writes(self, event: Interval | Point) -> float:
+        rate = (event.figures or {}).get("write_bytes_per_s")
+        return rate * (event.duration_s or 0) / self._capacity if rate and self._capacity else 0.0
 
 
-def _labels_of(step: Step, row: Row) -> Labels:
-    return (step.jobs or {}).get(str(row["job"]), step.labels)
+def _note_columns(note: cautions.Note) -> Row:
+    return {"notes": note.text or None, "cautions": " ".join(note.codes) or None}
 
 
-def _of_jobs(step: Step, event: Interval | Point, total: Row) -> Iterator[Row]:
-    """Yield the row of each job, in the order of their names. It has the total's columns where it has none itself."""
-    for name, labels in sorted((step.jobs or {}).items()):
-        row = {**total, **_of_labels(labels), "seed": step.labels.seed, "job": name}
-        if event.jobs:
-            own = event.jobs[name]
-            row.update(own.figures, cpu_pct=own.cpu_pct, duration_s=own.duration_s or event.duration_s)
-        yield row
-
-
-def _unfinished(step: Step) -> Point:
-    return Point(step.time, step.step, "interrupted", ["the step's end was not recorded"])
+def _combine(rows: list[Row]) -> Row:
+    """Return the figures of a measurement window. Maxima are the highest of the rows', and others their plain mean."""
+    combined: Row = {}
+    for column in _AVERAGED:
+        if values := [value for row in rows if isinstance(value := row.get(column), int | float)]:
+            combined[column] = max(values) if column.endswith("lat_max_us") else round(statistics.fmean(values), 4)
+    durations = [value for row in rows if isinstance(value := row["duration_s"], int | float)]
+    return {**combined, "duration_s": round(sum(durations), 6) if durations else None}

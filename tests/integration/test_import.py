@@ -11,6 +11,21 @@ from rigs import free_port, influxdb, listens, program, wait_for
 from support import REPO, chart_sources, read_manifest, read_table
 
 SAMPLES = REPO.parent / "shared/samples"
+CASES = REPO / "tests/cases"
+NOT_IN_THE_JOURNAL = (
+    "run",
+    "test",
+    "host",
+    "os",
+    "device",
+    "format",
+    "method",
+    "workload",
+    "repeat",
+    "attempt",
+    "time",
+    "in_result",
+)
 
 
 @pytest.fixture(autouse=True)
@@ -117,3 +132,37 @@ def test_a_figure_that_is_not_finite_is_refused(tmp_path, capsys, number):
     (tmp_path / "bad.json").write_text(re.sub(r'"iops" : [\d.]+', f'"iops" : {number}', fio("--rw=read")))
     assert cli.main(["import", "bad.json"]) == 1
     assert f"bad.json: the JSON has {number} where" in capsys.readouterr().err
+
+
+def test_an_import_writes_the_events_of_a_runner(tmp_path):
+    assert cli.main(["import", str(CASES / "nogroup-two-jobs.json"), str(CASES / "log_iops.1.log")]) == 0
+    journals = [path.read_text().splitlines() for path in tmp_path.glob("results/*/raw/*/*/journal.jsonl")]
+    assert sorted([json.loads(line)["kind"] for line in lines] for lines in journals) == [
+        ["step", "interval", "interval", "interval", "point", "end"],
+        ["step", "point", "point", "point", "end"],
+    ]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_journal_of_a_stored_import_gives_the_rows_that_it_holds(tmp_path, version):
+    stored = (CASES / f"import-format-{version}.jsonl").read_text()
+    assert cli.main(["import", str(CASES / "default-bs.json"), "--run-id", "run"]) == 0
+    (journal,) = tmp_path.glob("results/run/raw/*/*/journal.jsonl")
+    journal.write_text(stored)
+    assert cli.main(["tables", "run"]) == 0
+    lines = list(map(json.loads, stored.splitlines()))
+    for table in ("points", "averages", "intervals"):
+        own = [line.get("row", line) for line in lines if line.get("is_interval", False) == (table == "intervals")]
+        for row, held in zip(read_table("results/run", table), own, strict=True):
+            filled = {name: cell for name, cell in row.items() if cell and name not in NOT_IN_THE_JOURNAL}
+            wanted = {name: str(held[name]) for name in row if held.get(name) is not None and name != "time"}
+            assert filled == ({**wanted, "cautions": "see_notes"} if version == 1 else wanted)
+
+
+def test_jobs_keep_a_row_each_whatever_their_names(tmp_path):
+    jobs = (["--name=a", "--bs=4k"], ["--name=a", "--bs=8k"], ["--name=a 1", "--bs=16k"])
+    common = ["--ioengine=null", "--size=1m", "--filename=nvme0n1", "--time_based", "--runtime=50ms"]
+    command = [program("fio"), "--output-format=json", "--output=out.json", *common]
+    subprocess.run([*command, *(word for job in jobs for word in job)], check=True)
+    assert cli.main(["import", "out.json", "--run-id", "run"]) == 0
+    assert sorted(row["block_size"] for row in read_table("results/run", "points")) == ["", "16384", "4096", "8192"]
