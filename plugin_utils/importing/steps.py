@@ -142,6 +142,8 @@ def _by_device(
         step = _measure_step(run, own)
         others = (PureWindowsPath(name).name or name for names in devices if names != targets for name in names)
         together = ", ".join(others) or None
+        if together and step.settings is not None:
+            step.settings["together"] = together
         hosts = dict.fromkeys(str(timed.job["hostname"]) for timed, _ in own if timed.job.get("hostname"))
         yield replace(
             step,
@@ -150,9 +152,6 @@ def _by_device(
             targets=targets,
             version=str(document.get("fio version") or UNKNOWN).removeprefix("fio-"),
             time=time,
-            settings=step.settings
-            if step.settings is None or not together
-            else {**step.settings, "together": together},
             is_rounded=not run.is_json,
             logs=_logs(run, own, threads),
         )

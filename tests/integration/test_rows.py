@@ -34,7 +34,8 @@ def test_concluding_a_test_opens_its_journal_twice(run, monkeypatch):
     assert read_table(run.path, "averages")[0]["window_end"]
 
 
-def test_the_intervals_of_a_long_step_take_no_memory(run):
+def test_the_intervals_of_a_long_step_take_no_memory(run, monkeypatch):
+    monkeypatch.setattr(rows, "_MOST_HELD_BYTES", 2**12)
     manifest = run.manifest()
     events = list(journals.read(run.raw(manifest.tests[0])))
     at = next(place for place, event in enumerate(events) if isinstance(event, Interval))
@@ -51,4 +52,4 @@ def test_the_intervals_of_a_long_step_take_no_memory(run):
         finally:
             tracemalloc.stop()
 
-    assert peak_bytes(2000) < 1.2 * peak_bytes(1000)
+    assert peak_bytes(100) * 1.2 > peak_bytes(400)
