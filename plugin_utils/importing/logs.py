@@ -50,10 +50,16 @@ class Log:
             raise LabError("it is empty")
         times = [line.time_ms for line in lines if line.direction == lines[0].direction]
         gaps = [after - before for before, after in itertools.pairwise(times) if after >= before]
-        gap_ms = statistics.median_low(gaps or [times[0] if times[0] < _EPOCH_MS else 1000])
+        gap_ms = _usual_gap_ms(gaps or [times[0] if times[0] < _EPOCH_MS else 1000])
         is_of_ios = lines[0].size and (kind == "lat" or gap_ms < _SLOWEST_IO_MS or lines[0].value == 1)
         window_ms = max(1, round(gap_ms, -1) if gap_ms >= 50 else gap_ms)
         return cls(path, kind, thread, None if is_of_ios else window_ms, lines[0])
+
+
+def _usual_gap_ms(gaps: list[int]) -> int:
+    """fio's times stray by a few milliseconds, which cancel out in the mean of the gaps that are near the median."""
+    median = statistics.median_low(gaps)
+    return round(statistics.fmean(gap for gap in gaps if abs(gap - median) <= median / 50))
 
 
 def _lines(path: Path) -> Iterator[Line]:

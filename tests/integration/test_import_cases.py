@@ -91,6 +91,11 @@ def test_a_log_alone_is_intervals(imported):
     ]
 
 
+def test_the_stray_times_of_a_short_log_do_not_change_its_window(imported, tmp_path):
+    (log := tmp_path / "a_iops.1.log").write_text("".join(f"{time}, 100, 1, 0, 0\n" for time in (1000, 2002, 2996)))
+    assert [(row["duration_s"], row["iops"]) for row in imported(log, table="intervals")] == [("1.0", "100.0")] * 3
+
+
 def test_what_is_left_out_is_named(imported, tmp_path, capsys):
     (folder := tmp_path / "old").mkdir()
     whole = (CASES / "appended.json").read_text()
