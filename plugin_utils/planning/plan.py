@@ -16,7 +16,7 @@ from ..recording import changes
 from ..runs import departures
 from ..runs.folder import RunFolder
 from ..runs.manifest import Manifest
-from ..runs.test_record import TestRecord
+from ..runs.test_record import PhaseCost, TestRecord
 from ..tables import caveats
 from ..tables.columns import Row
 from ..traces import store
@@ -44,7 +44,8 @@ class PlannedTest:
 class _Kind:
     """What follows from the steps that tests of one kind share."""
 
-    costs: dict[str, Estimate]
+    estimate: Estimate
+    costs: dict[str, PhaseCost]
     skip: str | None
     stop_rules: dict[str, StopRule]
     data: str
@@ -56,7 +57,8 @@ class _Kind:
         costs, phases = estimate.by_phase(recipe), recipe.compiled()
         patterns = (options.data_pattern(step.job_file) for phase in phases for step in phase.steps)
         return cls(
-            costs=costs,
+            estimate=sum(costs.values(), Estimate()),
+            costs={phase: cost.time() for phase, cost in costs.items()},
             skip=recipes.skip_reason(recipe),
             stop_rules={phase.name: phase.stop_rule for phase in phases if phase.stop_rule},
             data=next((pattern for pattern in patterns if pattern != "random"), "random"),
@@ -66,7 +68,7 @@ class _Kind:
 
     def describe_in(self, record: TestRecord) -> None:
         record.stop_rules, record.data, record.load_options = self.stop_rules, self.data, self.load_options
-        record.cells, record.costs = self.cells, {phase: cost.time() for phase, cost in self.costs.items()}
+        record.cells, record.costs = self.cells, self.costs
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,7 @@ class Plan:
                 kind.describe_in(record)
             record.warn_of(caveats.of_test(manifest, record))
             record.departures = departures.of_test(manifest, record)
-            cost, skip = sum(kind.costs.values(), Estimate()), kind.skip
+            cost, skip = kind.estimate, kind.skip
             _check_thermometers(manifest, record)
             _check_memory(manifest, record, cost.memory_bytes)
             generators = len(record.generators)

@@ -41,25 +41,13 @@ def create(run: RunFolder, manifest: Manifest, traces: Mapping[Path, TraceFacts]
         updating.note_complete(run)
 
 
-def note_prepared(run: RunFolder, test_id: str, prepared: Preparation) -> None:
-    """Keep what was read back from a test's devices, for when the same playbook starts it."""
-    with run.editing_test(test_id) as (manifest, test):
-        test.prepared_by = None
-        _without_used_erases(run, test, prepared).record(manifest, test)
-        test.prepared_by = manifest.playbook
-
-
 def begin(run: RunFolder, test_id: str, prepared: Preparation) -> None:
     with run.editing_test(test_id) as (manifest, test):
         prepared.check_driver(test)
-        _without_used_erases(run, test, prepared).record(manifest, test)
+        # An erase prepares one test, and this manifest may lack the others.
+        unused = {name: erase for name, erase in prepared.erasures.items() if not run.state.has_used(test.host, erase)}
+        replace(prepared, erasures=unused).record(manifest, test)
         test.status, test.started, test.playbook = "running", datetime.now(UTC), manifest.playbook
-
-
-def _without_used_erases(run: RunFolder, test: TestRecord, prepared: Preparation) -> Preparation:
-    """An erase prepares one test: the next finds the device used."""
-    unused = {name: erase for name, erase in prepared.erasures.items() if not run.state.has_used(test.host, erase)}
-    return replace(prepared, erasures=unused)
 
 
 def note_steps(run: RunFolder, test_id: str, way: str, name: str) -> None:

@@ -35,8 +35,7 @@ class TestRecord(BaseModel):
 
     `driver` is the name of one of the campaign's `drivers`. `layout` is as planned, and as read back once the test
     has started. `left_on` has a host from its runner's start until its files have been collected.
-    `playbook` counts the run's playbooks up to the one that ran it, and `prepared_by` up to the review that erased
-    its devices. `together` has the tests that ran beside it.
+    `playbook` counts the run's playbooks up to the one that ran it. `together` has the tests that ran beside it.
     `stop_rules` say how phases are to be judged, and `phase_results` how they were, both by phase.
     `verdict` and `saturation` are the first of the `phase_results` that failed, or else the last.
     `load_options` are the user's fio options that change the load of any of its steps.
@@ -87,7 +86,6 @@ class TestRecord(BaseModel):
     cautions: list[str] = Field(default_factory=list)
     together: list[str] = Field(default_factory=list)
     playbook: int | None = None
-    prepared_by: int | None = None
     rebooted: bool = False
     superseded: bool = False
     left_on: list[str] = Field(default_factory=list)
@@ -181,7 +179,7 @@ class TestRecord(BaseModel):
 
 _OF_ONE_ATTEMPT: Any = {
     **dict.fromkeys(("status", "reason", "erase", "conditions", "started", "ended", "together", "playbook"), True),
-    **dict.fromkeys(("prepared_by", "phase_results", "verdict", "saturation", "warnings", "rebooted"), True),
+    **dict.fromkeys(("phase_results", "verdict", "saturation", "warnings", "rebooted"), True),
     **dict.fromkeys(("limit", "cautions", "throttled", "written_bytes", "in_tables", "rows", "published"), True),
     "row_times": True,
     "volume": {"share": True, "members": {"__all__": {"erase", "conditions"}}},

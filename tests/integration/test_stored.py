@@ -5,6 +5,7 @@ An archive whose name ends in `interrupted` has a review whose playbook was kill
 what that test's runner left on the host.
 """
 
+import json
 import shutil
 import subprocess
 
@@ -23,6 +24,8 @@ from support import REPO, chart_sources, read_manifest, read_table
 from support.published import assert_database_equals_tables
 
 RENAMED = {"judging": "stop_rules", "judgements": "phase_results"}
+# A database is not told what is true only of the folder, and the last was true only of one playbook.
+NOT_KEPT = ("rows", "published", "prepared_by")
 MEASUREMENTS = ("point", "interval", "average", "telemetry", "histogram", "verdict")
 
 
@@ -38,14 +41,14 @@ def move_into(lab, run):
     lab.hosts["rig"]["lab_devices"][0]["size"] = "4MiB"
 
 
-@pytest.fixture(params=range(1, FORMAT_VERSION))
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
 def stored(request, tmp_path):
     return unpack(f"format-{request.param}", tmp_path)
 
 
-@pytest.fixture
-def interrupted(tmp_path):
-    return unpack("format-1-interrupted", tmp_path)
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+def interrupted(request, tmp_path):
+    return unpack(f"format-{request.param}-interrupted", tmp_path)
 
 
 @pytest.fixture
@@ -83,10 +86,7 @@ def assert_whole(opened, stored):
         rows = values(stored, table)
         assert rows
         assert part_like(values(opened, table), rows) == rows
-    # A database is not told what is true only of the folder.
-    tests = [
-        {key: one[key] for key in one if key not in ("rows", "published")} for one in read_manifest(stored)["tests"]
-    ]
+    tests = [{key: one[key] for key in one if key not in NOT_KEPT} for one in read_manifest(stored)["tests"]]
     assert part_like(RunFolder(opened).manifest().model_dump(mode="json")["tests"], tests) == tests
     assert cli.main(["report", str(opened)]) == 0
     assert len(chart_sources(opened)) >= len(tests)
@@ -168,9 +168,11 @@ def test_a_run_is_repeated_and_is_the_baseline_of_its_repeat(lab, capsys):
 
 
 def test_an_interrupted_run_opens_as_it_is(interrupted, capsys):
+    stored = {path: path.read_bytes() for path in interrupted.rglob("*") if path.is_file()}
     assert (ssdlab("report", interrupted), ssdlab("watch", interrupted, "--once")) == (0, 0)
     assert "1/3" in capsys.readouterr().out
     assert ssdlab("check", interrupted) == 2
+    assert {path: path.read_bytes() for path in stored} == stored
     before = [row for row in values(interrupted, "intervals") if row["status"] != "running"]
     assert ssdlab("tables", interrupted) == 0
     assert part_like(values(interrupted, "intervals"), before) == before
@@ -186,7 +188,7 @@ def test_an_interrupted_run_is_resumed(lab, interrupted, database):
     played = lab.play()
     assert played.returncode == 0, played.stdout
 
-    manifest = read_manifest(lab.run)
+    manifest = json.loads((lab.run / "manifest.json").read_text())
     assert [(test["status"], test["attempt"]) for test in manifest["tests"]] == [("ok", 1), ("ok", 2), ("ok", 1)]
     first = [row for row in values(lab.run, "intervals") if row["test"] == manifest["tests"][0]["id"]]
     assert part_like(first, finished) == finished

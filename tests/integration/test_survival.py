@@ -23,7 +23,7 @@ from support.undisturbed import assert_as_undisturbed
 pytestmark = pytest.mark.slow
 
 GENTLE = {"fill": False, "fio_options": {"rate_iops": 500}}
-COMMANDS = {"erase": "*python*AnsiballZ_host_prepare_test.py*", "collect": "*' fetch '*02-*"}
+COMMANDS = {"erase": "*python*AnsiballZ_linux_call.py*", "collect": "*' fetch '*02-*"}
 TESTS = (brief(**GENTLE), brief(workloads=["4k"], step="2s", **GENTLE))
 
 
@@ -48,6 +48,7 @@ def lab(lab, loop_device, database):
 def check(lab, undisturbed):
     def check(attempts=(1, 1)):
         assert_as_undisturbed(lab.run, undisturbed, list(attempts), lab.variables["lab_influxdb"])
+        assert not (lab.run / "state").exists()
         jobs = (lab.home / "jobs").read_text().splitlines()
         assert len(jobs) == len(set(jobs))
         assert len({job.split()[0] for job in jobs}) == sum(attempts)
