@@ -1,130 +1,146 @@
-"""One run against an earlier one."""
+"""A run against an earlier one, or against the last few that passed."""
 
 from __future__ import annotations
 
-import statistics
-from collections.abc import Callable, Iterator, Mapping
+import itertools
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 
-from ..runs.manifest import DeviceRecord
-from . import samples
-from .merging import Merger
-from .results import Results
-from .samples import Sample
+from ...module_utils.schema.errors import LabError
+from ..planning import baselines
+from ..runs import listing
+from ..runs.folder import RunFolder
+from ..tables.conditions import Drive
+from ..tables.result import Result
+from . import comparability, noise, repeats, summary
+from .noise import Level
+from .repeats import Repeats
+from .results import FOR_GATES, Results
 
-_DEVIATIONS = 2
 ONE_REPEAT = "With one repeat in the baseline the spread is unknown, so the tolerance alone decides."
-
-Place = tuple[str, str]
 
 
 @dataclass(frozen=True)
 class Change:
-    """How one result differs from the baseline's.
-
-    `loss` and `spread` are shares of the baseline. The spread is twice the deviation of the baseline's repeats.
+    """How one figure differs from the baseline's.
 
     The new run's scatter does not count, or a drive that collapses in some repeats would excuse itself.
     """
 
-    before: float
+    metric: str
+    before: Level
     now: float
-    loss: float
-    spread: float | None
+
+    @classmethod
+    def between(cls, before: Repeats, now: Repeats, metric: str) -> Change | None:
+        """Return None unless both have measured the figure."""
+        old, new = before.values(metric), now.mean(metric)
+        return cls(metric, Level.from_values(old), new) if old and new is not None else None
 
     def is_beyond(self, tolerance_pct: float) -> bool:
-        return round(abs(self.loss), 9) > max(tolerance_pct / 100, self.spread or 0)
+        return noise.is_beyond_noise(self.before, Level(self.now), tolerance_pct / 100)
 
     def is_too_noisy(self, tolerance_pct: float) -> bool:
         """Tell whether the spread would hide a loss of twice the tolerance."""
-        return round(self.spread or 0, 9) > 2 * tolerance_pct / 100
+        return round(self.before.spread or 0, 9) > 2 * tolerance_pct / 100
 
     def is_regression(self, tolerance_pct: float) -> bool:
-        return self.loss > 0 and self.is_beyond(tolerance_pct)
+        return repeats.loss(self.metric, self.now, self.before.mean) > 0 and self.is_beyond(tolerance_pct)
 
     @property
     def words(self) -> str:
-        return f"{self.now / self.before - 1:+z.1%}" if self.before else "from 0"
-
-
-def change(before: Sample, now: Sample, metric: str) -> Change | None:
-    sides = before.values(metric), now.values(metric)
-    if not all(sides):
-        return None
-    old, new = map(statistics.fmean, sides)
-    spread = _DEVIATIONS * statistics.stdev(sides[0]) / old if len(sides[0]) > 1 and old else None
-    return Change(old, new, samples.loss(metric, new, old), spread)
+        return f"{self.now / self.before.mean - 1:+z.1%}" if self.before.mean else "from 0"
 
 
 class Baseline:
     """An earlier run, matched to a new one drive by drive.
 
-    `pairs` gives a new drive's earlier self or its rival, starting from those that were `chosen`.
-    `differences` are all that the runs' settings and hosts have.
-
-    `lost` are the baseline's results that the new run lacks for the same drive. Each has the new run's `drive`.
+    `drives` gives a new drive's earlier self or its rival, starting from those that were `chosen`.
+    `lost` are the baseline's results that the new run lacks for the same drive. Each has the new run's drive.
     """
 
-    def __init__(self, base: Results, new: Results, chosen: Mapping[Place, DeviceRecord] | None = None) -> None:
+    def __init__(self, base: Results, new: Results, chosen: Mapping[Drive, Drive] | None = None) -> None:
         self.name = base.manifest.run_id
-        self._merger = Merger([base.manifest, new.manifest])
-        self._systems = [
-            {name: host.platform["os"] for name, host in one.manifest.hosts.items()} for one in (base, new)
-        ]
-        self._samples = {(one.drive.host, one.drive.name, one.load): one for one in samples.of(base)}
-        self.differences = self._merger.differences
-        self.pairs = _paired(base.manifest.devices, new.manifest.devices, chosen or {})
-        self.lost = list(self._lost(new))
+        self.drives = _pair_drives(base.drives, new.drives, chosen or {})
+        self.lost: list[Repeats] = []
+        self._earlier: dict[Hashable, Repeats] = {}
+        before, now = (_by_drive(repeats.group_by_load(one)) for one in (base, new))
+        for drive, earlier in self.drives.items():
+            pairs = comparability.pair_results(list(before[earlier]), list(now[drive]))
+            self._earlier |= {(drive, one.key): before[earlier][old] for one, old in pairs.items()}
+            present = set(map(_purpose, [*now[drive], *pairs.values()]))
+            self.lost += [
+                replace(one, first=replace(first, drive=drive))
+                for first, one in before[earlier].items()
+                if one.measured and _purpose(first) not in present
+            ]
 
-    def _lost(self, new: Results) -> Iterator[Sample]:
-        present = {(one.drive.host, one.drive.name, one.purpose) for one in samples.of(new)}
-        for drive in new.manifest.devices:
-            earlier = self.pairs.get((drive.host, drive.name))
-            for one in self._samples.values():
-                if one.drive is earlier and one.rows and (drive.host, drive.name, one.purpose) not in present:
-                    yield replace(one, drive=drive)
-
-    def of(self, sample: Sample) -> Sample | None:
-        earlier = self.pairs.get((sample.drive.host, sample.drive.name))
-        return self._samples.get((earlier.host, earlier.name, sample.load)) if earlier else None
-
-    def obstacle(self, before: Sample, now: Sample) -> str | None:
-        """Say why the two are not comparable, or return None."""
-        old, new = before.test.layout, now.test.layout
-        # A rival of another model is what it is, whatever its capacity.
-        is_resized = (
-            before.drive.found.model == now.drive.found.model and abs(old.capacity - new.capacity) > old.capacity / 100
-        )
-        obstacles = {
-            "the test's settings differ": now.load[0] in self._merger.unlike,
-            "only one of the two began with a fill": before.test.is_filled != now.test.is_filled,
-            "the capacity or the sectors differ": old.sector_size != new.sector_size or is_resized,
-            "the power state differs": old.power_state != new.power_state,
-            "the operating system differs": self._systems[0][before.drive.host] != self._systems[1][now.drive.host],
-        }
-        return next((words for words, applies in obstacles.items() if applies), None)
+    def find(self, now: Repeats) -> Repeats | None:
+        """Return the earlier results of a load, if any of them succeeded."""
+        before = self._earlier.get((now.first.drive, now.first.key))
+        return before if before and before.measured else None
 
 
-def _paired(
-    old: list[DeviceRecord], new: list[DeviceRecord], chosen: Mapping[Place, DeviceRecord]
-) -> dict[Place, DeviceRecord]:
-    """Pair the drives by serial, else by name: first on the same host, then on any. A lone drive pairs with a lone one.
+def _pair_drives(old: list[Drive], new: list[Drive], chosen: Mapping[Drive, Drive]) -> dict[Drive, Drive]:
+    if len(old) == len(new) == 1:
+        return {new[0]: old[0]}
+    free, waiting = [one for one in old if one not in chosen.values()], [one for one in new if one not in chosen]
+    pairs = {**chosen, **comparability.pair_drives(free, waiting, by_name_alone=True)}
+    return {drive: pairs[drive] for drive in new if drive in pairs}
 
-    Only what is unambiguous is paired.
-    """
-    keys: tuple[Callable[[DeviceRecord], object], ...] = (
-        lambda one: one.found.serial and (one.found.serial.lower(), one.found.namespace, one.host),
-        lambda one: one.found.serial and (one.found.serial.lower(), one.found.namespace),
-        lambda one: (one.host, one.name),
-        lambda one: one.name,
-        lambda _: len(old) == len(new) == 1,
-    )
-    pairs = dict(chosen)
-    for key in keys:
-        free = [one for one in old if not any(one is taken for taken in pairs.values())]
-        waiting = [one for one in new if (one.host, one.name) not in pairs and key(one)]
-        for device in waiting:
-            matches = [one for one in free if key(one) == key(device)]
-            if len(matches) == 1 and sum(key(one) == key(device) for one in waiting) == 1:
-                pairs[device.host, device.name] = matches[0]
-    return pairs
+
+def _by_drive(found: Iterable[Repeats]) -> dict[Drive, dict[Result, Repeats]]:
+    drives: dict[Drive, dict[Result, Repeats]] = defaultdict(dict)
+    for one in found:
+        drives[one.first.drive][one.first] = one
+    return drives
+
+
+def _purpose(result: Result) -> Hashable:
+    """Return what every run of the test measures. The load of a histogram is chosen by earlier results."""
+    return (result.case, result.setup, result.phase) if result.phase.startswith("histogram") else result.key
+
+
+def find_obstacle(before: Repeats, now: Repeats) -> str | None:
+    """Say why the two are not comparable, or return None."""
+    return next((one.aspect.value for one in comparability.list_differences(before.first, now.first)), None)
+
+
+class Pool:
+    """A gate's baseline: runs whose results count as the repeats of one, the newest first."""
+
+    def __init__(self, runs: list[Baseline], *, is_rolling: bool) -> None:
+        self._runs, self.is_rolling = runs, is_rolling
+        self.name = ", ".join(run.name for run in runs)
+        self.lost = runs[0].lost
+
+    def find(self, now: Repeats) -> Repeats | None:
+        found = [earlier for run in self._runs if (earlier := run.find(now))]
+        return replace(found[0], measured=[result for one in found for result in one.measured]) if found else None
+
+
+def read_pool(name: str, run: RunFolder, results: Results) -> Pool | None:
+    """Return the baseline that a manifest names, or None if it is a rolling one and no run qualifies."""
+    if (count := baselines.rolling_count(name)) is None:
+        return Pool([Baseline(Results.read([RunFolder(Path(name))], FOR_GATES), results)], is_rolling=False)
+    found = list(itertools.islice(_qualified(run, results), count))
+    return Pool(found, is_rolling=True) if found else None
+
+
+def _qualified(run: RunFolder, results: Results) -> Iterator[Baseline]:
+    """Yield the earlier runs of the campaign that passed and are comparable, the newest first."""
+    new, own = results.manifest, repeats.group_by_load(results)
+    for folder in listing.newest_first(run.path.parent, before=new.created):
+        try:
+            old = folder.manifest()
+            is_judged = bool(old.gates) or not old.campaign.gates
+            if old.campaign.name != new.campaign.name or not is_judged or summary.verdict(old) != "passed":
+                continue
+            earlier = Baseline(Results.read([folder], FOR_GATES), results)
+        except (LabError, OSError):
+            continue  # One damaged folder must not fail every later night. The gate names the runs that it used.
+        pairs = [(before, now) for now in own if (before := earlier.find(now))]
+        if pairs and not any(find_obstacle(*pair) for pair in pairs):
+            yield earlier

@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import itertools
 import math
-import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
+
+from .noise import typical_step
 
 FEWEST_VALUES = 5
 # One run alone is an accident, and not a level.
@@ -26,7 +27,7 @@ _SPIKE_DEVIATIONS, _CANDIDATE_DEVIATIONS = 5, 3.2
 _MEDIAN_DIFFERENCE = 0.954
 
 
-class Change(NamedTuple):
+class ChangePoint(NamedTuple):
     """`index_after` is that of the first value at the new level. The levels are geometric means."""
 
     index_after: int
@@ -38,17 +39,16 @@ class Change(NamedTuple):
         return self.after / self.before - 1
 
 
-def find(values: Sequence[float]) -> list[Change]:
+def find(values: Sequence[float]) -> list[ChangePoint]:
     """Return the changes in a series of positive values, in their order."""
     if len(values) < FEWEST_VALUES:
         return []
     logs = [math.log(value) for value in values]
-    differences = [abs(after - before) for before, after in itertools.pairwise(logs)]
-    noise = max(_LEAST_NOISE, statistics.median(differences) / _MEDIAN_DIFFERENCE)
+    noise = max(_LEAST_NOISE, typical_step(logs) / _MEDIAN_DIFFERENCE)
     series = _Series(_without_spikes(logs, noise))
     ends = series.pruned([0, *series.splits(0, len(logs), (_CANDIDATE_DEVIATIONS * noise) ** 2), len(logs)])
     levels = [math.exp(series.mean(start, end)) for start, end in itertools.pairwise(ends)]
-    return [Change(index, *pair) for index, pair in zip(ends[1:], itertools.pairwise(levels), strict=False)]
+    return [ChangePoint(index, *pair) for index, pair in zip(ends[1:], itertools.pairwise(levels), strict=False)]
 
 
 def _without_spikes(logs: list[float], noise: float) -> list[float]:

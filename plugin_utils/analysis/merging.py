@@ -7,28 +7,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...module_utils.schema.errors import LabError
-from ..config.campaign import Campaign
 from ..runs import differences
 from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
-
-# These only say which tests there are, or what is watched meanwhile.
-_NO_SETTINGS = (
-    "workloads",
-    "traces",
-    "formats",
-    "drivers",
-    "devices",
-    "repeats",
-    "origins",
-    "watchdog",
-    "max_temperature",
-    "telemetry",
-    "telemetry_interval",
-    "verify",
-    "erase_timeout",
-    "erase_stall",
-)
+from ..tables.result import Case, ResultReader
+from .comparability import Aspect, list_differences_of_conditions
 
 
 class Merger:
@@ -36,7 +19,7 @@ class Merger:
 
     In `manifest`, a test's id starts with its run's name, and so does that of a host that several runs have.
 
-    One run stays as it is. `unlike` are the groups whose tests had different settings.
+    One run stays as it is. `unlike` are the cases whose tests had different settings.
     """
 
     def __init__(self, runs: list[Manifest]) -> None:
@@ -51,9 +34,9 @@ class Merger:
         self._origins = {
             self.id_of(index, test.id): (index, test) for index, run in enumerate(runs) for test in run.tests
         }
-        self._items = [items_by_case(run) for run in runs]
+        self.readers = list(map(ResultReader, runs))
         self.manifest = runs[0] if len(runs) == 1 else self._merged()
-        self.unlike: set[tuple[str, int]] = set()
+        self.unlike: set[Case] = set()
         self.differences = list(dict.fromkeys(self._differences())) if len(runs) > 1 else []
 
     def id_of(self, index: int, test_id: str) -> str:
@@ -67,10 +50,10 @@ class Merger:
     def item_of(self, test: TestRecord) -> int:
         return self._origins[test.id][1].item
 
-    def group_of(self, test: TestRecord) -> tuple[str, int]:
-        """Tests are compared if they measure the same case, for the same time in their runs."""
+    def case_of(self, test: TestRecord) -> Case:
+        """Tests are shown together if they measure the same case, for the same time in their runs."""
         index, own = self._origins[test.id]
-        return own.case, self._items[index][own.case].index(own.item)
+        return self.readers[index].cases[own.id]
 
     def _merged(self) -> Manifest:
         names = " and ".join(dict.fromkeys(run.campaign.name for run in self.runs))
@@ -103,50 +86,37 @@ class Merger:
         whole.traces.update({f"{index}/{path}": trace for path, trace in run.traces.items()})
 
     def _differences(self) -> Iterator[str]:
-        firsts: dict[object, tuple[int, Any]] = {}
-        campaigns = [run.campaign.resolved() for run in self.runs]
-        for test_id, (index, test) in self._origins.items():
-            run, group = self.runs[index], self.group_of(test.model_copy(update={"id": test_id}))
-            sides: dict[object, tuple[str, Any]] = {
-                group: (f"{test.case}: ", settings_of(run, campaigns[index], test)),
-                (group, "fill"): (f"{test.case}: ", {"fill": _fills(run, test)}),
-                test.host: (f"{test.host}: ", {**differences.of_host(run.hosts[test.host]), "memory_bytes": None}),
-                None: ("the version of ", {"ssdlab": run.versions["ssdlab"]}),
-            }
-            for key, (where, facts) in sides.items():
-                first, before = firsts.setdefault(key, (index, facts))
-                if first == index:
-                    continue
-                for line in differences.between(before, facts, where):
-                    if key == group:
-                        self.unlike.add(group)
-                    yield f"From the run {self.names[first]} to {self.names[index]}, {line}."
+        """Hold each run against the first that has the same case, or the same host."""
+        firsts: dict[object, tuple[int, TestRecord]] = {}
+        for index, test in self._origins.values():
+            case = self.readers[index].cases[test.id]
+            for key, compare in {case: self._compare_tests, test.host: self._compare_hosts}.items():
+                first, earlier = firsts.setdefault(key, (index, test))
+                if first != index:
+                    yield from self._sentences(first, index, compare(first, earlier, index, test))
+        for index, run in enumerate(self.runs):
+            before, now = self.runs[0].versions["ssdlab"], run.versions["ssdlab"]
+            yield from self._sentences(0, index, differences.between(before, now, "the version of ssdlab"))
 
+    def _sentences(self, first: int, index: int, lines: Iterator[str]) -> Iterator[str]:
+        return (f"From the run {self.names[first]} to {self.names[index]}, {line}." for line in lines)
 
-def items_by_case(run: Manifest) -> dict[str, list[int]]:
-    """Return, for each case, the items of the campaign's `tests` that measure it."""
-    found: dict[str, set[int]] = {}
-    for test in run.tests:
-        found.setdefault(test.case, set()).add(test.item)
-    return {case: sorted(items) for case, items in found.items()}
+    def _compare_tests(self, first: int, earlier: TestRecord, index: int, test: TestRecord) -> Iterator[str]:
+        """The two may be of different drives and formats, so only what the campaign asks of all of them counts."""
+        before, now = self.readers[first].conditions[earlier.id], self.readers[index].conditions[test.id]
+        for difference in list_differences_of_conditions(before, now, is_one_model=False):
+            if difference.aspect is Aspect.SETTINGS:
+                self.unlike.add(self.readers[index].cases[test.id])
+                yield from difference.sentences(f"{test.case}: ")
+        yield from differences.between(
+            _fills(self.runs[first], earlier), _fills(self.runs[index], test), f"{test.case}: fill"
+        )
 
-
-def settings_of(run: Manifest, campaign: Campaign, test: TestRecord) -> dict[str, object]:
-    """Return what a test's settings mean: with the defaults of those that its version did not write."""
-    method, trace = campaign.tests[test.item], run.trace_of(test)
-    item = method.model_dump(mode="json", exclude=set(_NO_SETTINGS))
-    if "fill" in item:
-        # Whether it fills can depend on the device, so that is compared for each pair of tests.
-        del item["fill"]["when"]
-    used = (test.workload,) if test.workload in method.named_workloads() else method.named_workloads()
-    own = [one for one in campaign.workloads if one.name in used]
-    return {
-        **item,
-        "workload": {one.name: one.model_dump(mode="json") for one in own},
-        "job_files": [run.job_templates.get(one.job_file) for one in own if one.job_file],
-        "trace": trace and trace.model_dump(mode="json", include={"sha256", "format", "action", "layout", "span_s"}),
-        "job_template": run.job_templates.get(method.job_template or ""),
-    }
+    def _compare_hosts(self, first: int, _: TestRecord, index: int, test: TestRecord) -> Iterator[str]:
+        before, now = (
+            {**differences.of_host(self.runs[one].hosts[test.host]), "memory_bytes": None} for one in (first, index)
+        )
+        return differences.between(before, now, f"{test.host}: ")
 
 
 def _fills(run: Manifest, test: TestRecord) -> str:

@@ -1,31 +1,35 @@
-"""Runs as the report reads them."""
+"""Runs as gates, comparisons and the report read them."""
 
 from __future__ import annotations
 
-import itertools
-import operator
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import polars as pl
 
 from ..config.figures import OF_TELEMETRY
 from ..jobs.workloads import TOTAL
-from ..runs.cautions import Code
 from ..runs.folder import RunFolder
 from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
-from ..tables import csv_files, integrity
-from ..tables.columns import RUNNING, TABLES, Row, number
+from ..tables import frames, integrity
+from ..tables.columns import TABLES
+from ..tables.conditions import Drive
 from ..tables.metrics import METRICS
+from ..tables.result import Result
 from . import trust
 from .merging import Merger
 
-_BATCH = 10_000
-_INTERVALS = ("step", "elapsed_s", "duration_s", "drive_writes", *METRICS)
-_SAMPLES = ("duration_s", "host_cpu_pct", *OF_TELEMETRY)
 FOR_GATES = ("averages", "telemetry")
+# Of the tables that stay frames, these columns are read.
+_OF_FRAMES = {
+    "intervals": ("time", "phase", "step", "elapsed_s", "duration_s", "drive_writes", *METRICS),
+    "telemetry": ("time", "phase", "drive", "duration_s", "throttled", "host_cpu_pct", *OF_TELEMETRY),
+    "histograms": ("phase", "threads", "queue_depth", "latency_us", "ios"),
+}
+_PARTS = ("generator", "job")
 
 
 @dataclass(frozen=True)
@@ -54,61 +58,81 @@ class Results:
     def __init__(self, runs: list[Manifest]) -> None:
         self.runs, self.merger = runs, Merger(runs)
         self.manifest = self.merger.manifest
-        self.points: dict[str, list[Row]] = defaultdict(list)
-        self.averages: dict[str, list[Row]] = defaultdict(list)
-        self.generators: dict[str, list[Row]] = defaultdict(list)
-        self.jobs: dict[str, list[Row]] = defaultdict(list)
-        self.histograms: dict[str, list[Row]] = defaultdict(list)
+        self.points: dict[str, list[Result]] = defaultdict(list)
+        self.averages: dict[str, list[Result]] = defaultdict(list)
+        self.generators: dict[str, list[Result]] = defaultdict(list)
+        self.jobs: dict[str, list[Result]] = defaultdict(list)
         self.intervals: dict[str, pl.DataFrame] = {}
         self.telemetry: dict[str, pl.DataFrame] = {}
+        self.histograms: dict[str, pl.DataFrame] = {}
 
     @classmethod
     def read(cls, runs: list[RunFolder], tables: Collection[str] = TABLES) -> Results:
         """Read all the tables of some runs, or only those that are named."""
         results = cls([run.manifest() for run in runs])
+        shown = {test.id: test for test in results.manifest.tests}
         for index, run in enumerate(runs):
             integrity.check_tables(run, results.runs[index], tables)
-            tests = (test for test in results.runs[index].tests if test.in_tables)
-            results._add(
-                run, {f"{test.id} {test.attempt}": results.merger.id_of(index, test.id) for test in tests}, tables
-            )
+            tests = {
+                (test.id, test.attempt): (test, shown[results.merger.id_of(index, test.id)])
+                for test in results.runs[index].tests
+                if test.in_tables
+            }
+            # The telemetry comes first, because the averages get their readings from it.
+            for table in (table for table in (*_OF_FRAMES, "points", "averages") if table in tables):
+                for key, frame in _read_by_test(run, table).items():
+                    if key in tests:
+                        results._add(index, *tests[key], table, frame)
         for test in results.manifest.tests:
-            results._finish(test)
+            results._drop_idle_cautions(test)
         return results
 
-    def with_jobs(self, test: TestRecord) -> list[Row]:
+    @property
+    def drives(self) -> list[Drive]:
+        return [drive for reader in self.merger.readers for drive in reader.drives.values()]
+
+    def with_jobs(self, test: TestRecord) -> list[Result]:
         """Return a test's averages, each followed by those of its jobs."""
-        return sorted([*self.averages[test.id], *self.jobs[test.id]], key=lambda row: number(row, "step"))
+        return sorted([*self.averages[test.id], *self.jobs[test.id]], key=lambda one: one.step)
 
-    def measured(self, test: TestRecord) -> list[Row]:
-        return [row for row in self.averages[test.id] if row["status"] == "ok"]
+    def measured(self, test: TestRecord) -> list[Result]:
+        return [one for one in self.averages[test.id] if one.is_ok]
 
-    def _add(self, run: RunFolder, ids: dict[str, str], tables: Collection[str]) -> None:
-        for table in {"points", "averages", "histograms"}.intersection(tables):
-            for row in csv_files.read(run, table):
-                if (test_id := ids.get(f"{row['test']} {row['attempt']}")) is None:
-                    continue
-                is_of_a_generator, is_of_a_job = (row[column] not in (None, TOTAL) for column in ("generator", "job"))
-                if not is_of_a_generator and not is_of_a_job:
-                    getattr(self, table)[test_id].append(row)
-                elif table == "averages" and is_of_a_generator != is_of_a_job:
-                    (self.jobs if is_of_a_job else self.generators)[test_id].append(row)
-        if "intervals" in tables:
-            self.intervals |= _frames(run, "intervals", ids, dict.fromkeys(_INTERVALS, pl.Float64))
-        of_samples = {**dict.fromkeys(_SAMPLES, pl.Float64), "throttled": pl.Boolean, "drive": pl.String}
-        self.telemetry |= _frames(run, "telemetry", ids, of_samples)
+    def _add(self, index: int, stored: TestRecord, test: TestRecord, table: str, frame: pl.DataFrame) -> None:
+        """Take in a test's rows of one table. Among several runs, the `test` has another id than the `stored` one."""
+        if table in _OF_FRAMES:
+            getattr(self, table)[test.id] = frame
+            return
+        readings = _sum_up(self.telemetry[test.id]) if table == "averages" and test.id in self.telemetry else {}
+        rows = ({**row, **readings} for row in frame.iter_rows(named=True))
+        for read in self.merger.readers[index].read(stored, rows):
+            result = read if stored is test else replace(read, test=test)
+            is_of_a_generator, is_of_a_job = read.generator not in (None, TOTAL), read.position.is_one_of_several_jobs
+            if not is_of_a_generator and not is_of_a_job:
+                getattr(self, table)[test.id].append(result)
+            elif table == "averages" and is_of_a_generator != is_of_a_job:
+                (self.jobs if is_of_a_job else self.generators)[test.id].append(result)
 
-    def _finish(self, test: TestRecord) -> None:
-        """Give a test's results its readings, and take from it a caution that cannot apply to any of them."""
-        readings = _of_telemetry(self.telemetry[test.id]) if test.id in self.telemetry else {}
-        for row in self.with_jobs(test):
-            row.update(readings)
-        if Code.NOT_SATURATED in test.cautions and not trust.is_about_saturation(test, self.measured(test)):
-            at = test.cautions.index(Code.NOT_SATURATED)
+    def _drop_idle_cautions(self, test: TestRecord) -> None:
+        """Take from a test the cautions that cannot apply to any of its results."""
+        for code in set(test.cautions) - set(trust.cautions_of_test(test, self.measured(test))):
+            at = test.cautions.index(code)
             del test.cautions[at], test.warnings[at]
 
 
-def _of_telemetry(samples: pl.DataFrame) -> Row:
+def _read_by_test(run: RunFolder, table: str) -> dict[Any, pl.DataFrame]:
+    """Return a table's rows by test and attempt. One that stays a frame has no single jobs and generators."""
+    if table in _OF_FRAMES:
+        parts = [name for name in _PARTS if name in TABLES[table]]
+        frame = frames.read(run, table, ["test", "attempt", *parts, *_OF_FRAMES[table]])
+        frame = frame.filter(pl.col(name).fill_null(TOTAL) == TOTAL for name in parts).drop(parts)
+        frame = frame.with_columns(pl.col(pl.Datetime("us", "UTC")).dt.epoch("ms") / 1000)
+    else:
+        frame = frames.read(run, table, TABLES[table])
+    return frame.partition_by("test", "attempt", as_dict=True, include_key=False)
+
+
+def _sum_up(samples: pl.DataFrame) -> dict[str, float | None]:
     """Return a test's readings, for gates: the mean power, the last write amplification, and the highest of the rest.
 
     Of several drives, the highest counts.
@@ -119,30 +143,3 @@ def _of_telemetry(samples: pl.DataFrame) -> Row:
         "write_amplification": pl.col("write_amplification").drop_nulls().last(),
     }
     return samples.group_by("drive").agg(**usual | own).drop("drive").max().row(0, named=True)
-
-
-def _frames(
-    run: RunFolder, table: str, ids: dict[str, str], types: Mapping[str, type[pl.DataType]]
-) -> dict[str, pl.DataFrame]:
-    """Read some columns of a large table into a frame for each test. No more than a batch is ever held as rows."""
-    schema: dict[str, pl.DataType | type[pl.DataType]] = {
-        "test": pl.String,
-        "phase": pl.String,
-        "time": pl.Datetime("us", "UTC"),
-        **types,
-    }
-    stored = csv_files.read(run, table, only={*schema, "attempt", "generator", "job", "status"})
-    cells = operator.itemgetter(*list(schema)[1:])
-    rows = (
-        (test_id, *cells(row))
-        for row in stored
-        if (test_id := ids.get(f"{row['test']} {row['attempt']}"))
-        and row["generator"] in (None, TOTAL)
-        and row.get("job") in (None, TOTAL)
-        and row.get("status") != RUNNING
-    )
-    batches = [pl.DataFrame(schema=schema)]
-    while batch := list(itertools.islice(rows, _BATCH)):
-        batches.append(pl.DataFrame(batch, schema=schema, orient="row"))
-    frame = pl.concat(batches).with_columns(pl.col("time").dt.epoch("ms") / 1000)
-    return {str(key): part for (key,), part in frame.partition_by("test", as_dict=True, include_key=False).items()}

@@ -3,49 +3,62 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterable
 
 from ...module_utils.schema import display
 from .. import terminal
 from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
-from ..tables.columns import Row
-from ..tables.metrics import speed
-from . import spread, trust, words
+from ..tables.metrics import IOPS, MEAN, P99, Metric
+from ..tables.result import Result
+from . import trust, words
+from .noise import Level
 from .results import Results, Table
 
 _MOST_FAILURES = 20
 _MOST_PRINTED = 200
-_VERDICTS = ("steady", "saturated")
-_OF_A_SWEEP = ("phase", "workload", "access", "block_size", "size_mix", "read_pct", "rate", "job")
+_OF_A_SPREAD = (
+    *("Repeats", "IOPS", "Lowest", "Highest", "IOPS deviation"),
+    *("Mean ms", "Mean deviation", "p99 ms", "p99 deviation"),
+)
 
 
-def _heaviest(rows: list[Row]) -> list[Row]:
-    by_load = sorted(rows, key=words.outstanding)
-    return list({row["read_pct"]: row for row in by_load}.values())
+def by_outstanding(results: Iterable[Result]) -> list[Result]:
+    return sorted(results, key=lambda one: one.load.outstanding)
 
 
-def _small_blocks(rows: list[Row]) -> list[Row]:
-    usual = (row for row in rows if row["phase"] == "measure" and row["read_pct"] in (100, 65, 0))
-    return [row for row in usual if row["block_size"] == 4096]
+def _heaviest(results: list[Result]) -> list[Result]:
+    return list({one.load.read_pct: one for one in by_outstanding(results)}.values())
 
 
-def _heaviest_of_each_pattern(rows: list[Row]) -> list[Row]:
-    """Where there are rates, the peak stands for them. Of several jobs, each step counts, having no one depth."""
-    peaks = [row for row in rows if row["rate"] is None] or rows
-    keys = ("workload", "access", "block_size", "read_pct", "rate")
-    heaviest = {
-        (*(row[key] for key in keys), row["job"] and row["load"]): row for row in sorted(peaks, key=words.outstanding)
-    }
-    return [row for row in peaks if any(row is one for one in heaviest.values())]
+def _small_blocks(results: list[Result]) -> list[Result]:
+    usual = (one for one in results if one.phase == "measure" and one.load.read_pct in (100, 65, 0))
+    return [one for one in usual if one.load.block_size == 4096]
 
 
-def _phases(prefix: str) -> Callable[[list[Row]], list[Row]]:
-    return lambda rows: [row for row in rows if str(row["phase"]).startswith(prefix)]
+def _heaviest_of_each_pattern(results: list[Result]) -> list[Result]:
+    """Where there are rates, the peak stands for them."""
+    peaks = [one for one in results if one.load.rate is None] or results
+    heaviest = {sweep_key(one): one for one in by_outstanding(peaks)}
+    return [one for one in peaks if heaviest[sweep_key(one)] is one]
+
+
+def sweep_key(result: Result) -> Hashable:
+    """Return what is equal for results that differ only in their threads and depth.
+
+    Several jobs have no one depth, so each of their steps stands by itself.
+    """
+    position, load = result.position, result.load
+    jobs = (position.job, position.cell) if position.job else None
+    return position.phase, position.workload, jobs, load.access, load.sizes, load.read_pct, load.rate
+
+
+def _phases(prefix: str) -> Callable[[list[Result]], list[Result]]:
+    return lambda results: [one for one in results if one.phase.startswith(prefix)]
 
 
 # A method that is not listed shows all its results.
-_HEADLINES: dict[str, Callable[[list[Row]], list[Row]]] = {
+_HEADLINES: dict[str, Callable[[list[Result]], list[Result]]] = {
     **dict.fromkeys(("enterprise", "burst", "shared", "imported"), _heaviest),
     **dict.fromkeys(("snia-iops", "snia-latency"), _small_blocks),
     **dict.fromkeys(("snia-cbw", "snia-dirth"), _phases("histogram")),
@@ -58,30 +71,60 @@ def title(manifest: Manifest) -> str:
     return f"{manifest.campaign.name}{' (shortened)' if manifest.shortened else ''}"
 
 
-def headlines(results: Results, test: TestRecord) -> list[Row]:
-    return main_rows(test.method, results.measured(test))
+def headlines(results: Results, test: TestRecord) -> list[Result]:
+    return choose_main(test.method, results.measured(test))
 
 
-def main_rows(method: str, rows: list[Row]) -> list[Row]:
-    return _HEADLINES.get(method, list)(rows) or _heaviest(rows)
+def choose_main(method: str, results: list[Result]) -> list[Result]:
+    return _HEADLINES.get(method, list)(results) or _heaviest(results)
 
 
-def sweep_of(results: Results, test: TestRecord, row: Row) -> list[Row]:
-    """Return the results of a test that differ from this one only in their threads and depth."""
-    if row["job"] or row["rate"]:
-        return [row]
-    return [one for one in results.measured(test) if all(one[key] == row[key] for key in _OF_A_SWEEP)]
+def find_sweep(results: Results, result: Result) -> list[Result]:
+    """Return the results of its test that differ from this one only in their threads and depth."""
+    if result.job or result.load.rate:
+        return [result]
+    key = sweep_key(result)
+    return [one for one in results.measured(result.test) if sweep_key(one) == key]
 
 
-def peak_of(sweep: list[Row]) -> Row:
-    return max(sweep, key=lambda row: speed(row).of(row) or 0)
+def find_peak(sweep: list[Result]) -> Result:
+    return max(sweep, key=lambda one: one.speed or 0)
 
 
-def _verdicts(test: TestRecord, found: list[Row]) -> tuple[str, ...]:
+def _verdicts(test: TestRecord, found: list[Result]) -> tuple[str, str]:
     """A load of a matrix has its own."""
-    own = found[0] if found and found[0]["load"] else {"steady": test.steady, "saturated": test.saturated}
-    flags = {**own, "saturated": own["saturated"] if trust.is_about_saturation(test, found) else None}
-    return tuple(words.yes_or_not(None if flags[word] is None else bool(flags[word]), word) for word in _VERDICTS)
+    judged = found[0] if found and found[0].position.cell else test
+    saturated = judged.saturated if trust.has_lasting_writes(test, found) else None
+    return words.yes_or_not(judged.steady, "steady"), words.yes_or_not(saturated, "saturated")
+
+
+def spread_table(results: Iterable[Result]) -> Table:
+    """Return the means over the repeats. A deviation is the sample's, as a share of the mean."""
+    repeats: dict[Hashable, list[Result]] = {}
+    for one in (one for one in results if one.test.repeats > 1):
+        # A chosen step can have another load in each repeat, and is then not compared.
+        repeats.setdefault((one.test.host, one.test.device, one.key), []).append(one)
+    rows: list[tuple[object, ...]] = []
+    for own in repeats.values():
+        test, iops = own[0].test, _values(own, IOPS)
+        mean, deviation = _mean_and_deviation(iops)
+        rates = (mean, words.number(min(iops)), words.number(max(iops)), deviation)
+        latencies = (cell for metric in (MEAN, P99) for cell in _mean_and_deviation(_values(own, metric)))
+        names = (test.host, test.device, test.setup, test.case, words.name(own[0]))
+        rows.append((*names, str(len(own)), *rates, *latencies))
+    headings = ("Host", "Device", "Format", "Workload", "Load", *_OF_A_SPREAD)
+    return Table(headings, rows, _OF_A_SPREAD, "Spread of the repeats")
+
+
+def _values(results: list[Result], metric: Metric) -> list[float]:
+    return [value for one in results if (value := one.figure(metric)) is not None]
+
+
+def _mean_and_deviation(values: list[float]) -> tuple[str, str]:
+    if not values:
+        return "", ""
+    level = Level.from_values(values)
+    return words.number(level.mean), "" if level.variation is None else f"{level.variation:.1%}"
 
 
 def table(results: Results, *, with_warnings: bool = False) -> Table:
@@ -89,10 +132,10 @@ def table(results: Results, *, with_warnings: bool = False) -> Table:
     rows: list[tuple[object, ...]] = []
     for test in results.manifest.tests:
         names = (test.host, test.device, test.setup, test.case + test.which_repeat)
-        for found in [[row] for row in headlines(results, test)] or [[]]:
-            cells = (words.result(found[0]), *words.figures(found[0])) if found else ("",) * (len(words.NUMERIC) + 1)
-            peak = peak_of(sweep) if found and len(sweep := sweep_of(results, test, found[0])) > 1 else None
-            best = (words.number(peak["iops"]), words.depth(peak)) if peak else ("", "")
+        for found in [[one] for one in headlines(results, test)] or [[]]:
+            cells = (words.name(found[0]), *words.figures(found[0])) if found else ("",) * (len(words.NUMERIC) + 1)
+            peak = find_peak(sweep) if found and len(sweep := find_sweep(results, found[0])) > 1 else None
+            best = (words.number(peak.figure(IOPS)), words.depth(peak)) if peak else ("", "")
             row = (*names, *cells, *best, *_verdicts(test, found), test.status)
             rows.append((*row, trust.marks(test, found)) if with_warnings else row)
     numeric = (*words.NUMERIC, "Peak IOPS")
@@ -159,14 +202,14 @@ def _outcome(test: TestRecord) -> str:
 
 def text(results: Results) -> str:
     manifest = results.manifest
-    noted = sum(bool(row["notes"]) for test in manifest.tests for row in results.measured(test))
+    noted = sum(bool(one.note) for test in manifest.tests for one in results.measured(test))
     departing = sum(bool(test.departures) for test in manifest.tests)
     notes = []
     if noted:
         notes.append(f"The report has further cautions for {display.count(noted, 'result')}.")
     if departing:
         notes.append(f"The report lists how {display.count(departing, 'test')} departed from SNIA's specification.")
-    repeats = spread.table(manifest.tests, lambda test: headlines(results, test))
+    repeats = spread_table(one for test in manifest.tests for one in headlines(results, test))
     blocks = [
         f"Run {manifest.run_id}, campaign {title(manifest)}",
         _printed(table(results), manifest),

@@ -2,40 +2,32 @@
 
 from __future__ import annotations
 
-import itertools
-import json
-import operator
-from array import array
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple
+
+import polars as pl
 
 from ...module_utils.schema.errors import LabError
 from ..config import figures
 from ..jobs.workloads import TOTAL
 from ..runs import differences
-from ..runs.manifest import DeviceRecord, Manifest
+from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
-from ..tables.columns import Row
-from . import change_points, merging, samples, summary, words
-from .samples import METRICS
+from ..tables import load
+from ..tables.conditions import Drive
+from ..tables.metrics import charted
+from ..tables.result import Result, ResultReader
+from . import change_points, comparability, repeats, summary, words
+from .repeats import METRICS
 
-_LABELS = ("test", "attempt", "status", "generator", "method", "workload", "access", "rate", "load_options")
+# The column `load` is needed only for the cells of stored runs.
+_LABELS = (*load.LABELS, "step", "load")
 _IN_JSON = (
-    "format",
-    "driver",
-    "method",
-    "workload",
-    "phase",
-    "job",
-    "threads",
-    "queue_depth",
-    "block_size",
-    "read_pct",
+    *("format", "driver", "method", "workload", "phase", "job"),
+    *("threads", "queue_depth", "block_size", "read_pct"),
 )
-_NUMBERS_OF_A_POINT = 5
 
 
 @dataclass(frozen=True)
@@ -44,46 +36,44 @@ class Run:
     time: datetime
 
 
-@dataclass
-class Drive:
-    """One drive through the runs. `facts` are what else could explain a change, by the number of the run."""
+@dataclass(eq=False)
+class History:
+    """One drive through the runs, as it was last seen.
 
-    host: str
-    name: str
-    model: str
-    facts: dict[int, dict[str, object]] = field(default_factory=dict)
-
-    @property
-    def who(self) -> str:
-        return f"{self.name} on {self.host}"
-
-
-class Point(NamedTuple):
-    """The mean, the lowest and the highest of a result's repeats in one run."""
-
-    run: int
-    mean: float
-    low: float
-    high: float
-
-
-@dataclass
-class Series:
-    """One figure of one result of one drive. `load` is the same for other drives' series of that result."""
+    `facts` are what else could explain a change, by the number of the run. `tracks` are by the keys of their results.
+    """
 
     drive: Drive
-    load: object
-    what: str
-    row: Row
-    metric: str
+    facts: dict[int, dict[str, object]] = field(default_factory=dict)
+    tracks: dict[Hashable, Track] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Track:
+    """One load of one drive through the runs. `variants` has a result for each way in which it was measured."""
+
+    number: int
+    history: History
     is_main: bool
-    changes: list[Change] = field(default_factory=list)
-    # A run, its settings and the three values of each point, packed because a year has millions of them.
-    numbers: array[float] = field(default_factory=lambda: array("d"))
+    variants: list[Result]
+
+    @property
+    def result(self) -> Result:
+        return self.variants[-1]
+
+
+@dataclass(eq=False)
+class Series:
+    """One figure of a track. Its `points` have the `mean`, `low` and `high` of each comparable `run`, in their order."""
+
+    track: Track
+    metric: str
+    points: pl.DataFrame
+    changes: list[LevelChange] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class Change:
+class LevelChange:
     series: Series
     run: Run
     run_number: int
@@ -97,176 +87,189 @@ class Change:
 
     @property
     def is_worse(self) -> bool:
-        return samples.loss(self.series.metric, self.after, self.before) > 0
+        return repeats.loss(self.series.metric, self.after, self.before) > 0
 
     def as_mapping(self) -> dict[str, object]:
-        series, drive = self.series, self.series.drive
-        found = {"metric": series.metric, "run": self.run.name, "change": round(self.size, 4)}
-        levels = {"before": round(self.before, 6), "after": round(self.after, 6), "unit": METRICS[series.metric].unit}
-        labels = {"host": drive.host, "device": drive.name, "model": drive.model, "load": words.result(series.row)}
+        metric, result, drive = self.series.metric, self.series.track.result, self.series.track.history.drive
         return {
-            **found,
-            **levels,
-            **labels,
-            **{key: series.row[key] for key in _IN_JSON},
+            "metric": metric,
+            "run": self.run.name,
+            "change": round(self.size, 4),
+            "before": round(self.before, 6),
+            "after": round(self.after, 6),
+            "unit": METRICS[metric].unit,
+            "host": drive.host,
+            "device": drive.name,
+            "model": drive.model_or_name,
+            "load": words.name(result),
+            **{key: result.selectors[key] for key in _IN_JSON},
             "also_changed": self.also_changed,
         }
 
 
 class Trend:
-    """The history of some runs. Without `metrics`, each result has its speed and its 99% latency."""
+    """The history of some runs. Without `metrics`, each result has its speed and its 99% latency.
+
+    It reads these `columns` of the averages. `series` are there once it is concluded.
+    """
 
     def __init__(self, metrics: list[str]) -> None:
         self.runs: list[Run] = []
         self.left_out: dict[str, str] = {}
+        self.series: list[Series] = []
         self._metrics = metrics
-        wanted = (figures.COLUMNS[name] for name in metrics or ("iops", "bandwidth", "p99"))
-        self.columns = list(dict.fromkeys([*_LABELS, *samples.LOAD, *wanted]))
-        self._series: dict[object, list[Series]] = {}
-        self._drives: dict[object, Drive] = {}
-        self._settings: dict[str, int] = {}
-        self._usual: dict[int, float] = {}
+        self._figures = [figures.COLUMNS[name] for name in metrics or ("iops", "bandwidth", "p99")]
+        self.columns = ["test", "attempt", "status", "generator", *_LABELS, *self._figures]
+        self._histories: list[History] = []
+        self._tracks: list[Track] = []
+        self._rows: list[pl.DataFrame] = []
         self._seen: set[tuple[str, str]] = set()
+        # A year of runs has the same tests again and again, so their rows become results only the first time.
+        self._places: dict[Hashable, list[tuple[int, int]]] = {}
 
-    @property
-    def series(self) -> list[Series]:
-        return [one for own in self._series.values() for one in own if one.numbers]
-
-    def add(self, manifest: Manifest, averages: Iterable[Row]) -> None:
+    def add(self, manifest: Manifest, averages: pl.DataFrame) -> None:
         """Take in a run, in any order. One that is given again, as through a link, counts once."""
         if (manifest.run_id, manifest.nonce) in self._seen:
             return
         self._seen.add((manifest.run_id, manifest.nonce))
-        by_test: dict[object, list[Row]] = defaultdict(list)
-        for row in averages:
-            if row["status"] == "ok" and row["generator"] in (None, TOTAL):
-                by_test[row["test"], row["attempt"]].append(row)
-        number = len(self.runs)
+        number, reader = len(self.runs), ResultReader(manifest)
         self.runs.append(Run(manifest.run_id, manifest.began))
-        drives, items, settings = self._drives_of(manifest), merging.items_by_case(manifest), _Settings(manifest)
-        repeats: dict[object, tuple[int, list[Row]]] = {}
-        load_of = operator.itemgetter(*samples.LOAD)
-        for test in (test for test in manifest.tests if test.status == "ok"):
-            drive, rows = drives[test.host, test.device], by_test[test.id, test.attempt]
-            drive.facts.setdefault(number, _facts(manifest, test))
-            setting = self._settings.setdefault(settings.of(test), len(self._settings))
-            group = (test.case, items[test.case].index(test.item))
-            for row in rows:
-                if (key := (id(drive), group, load_of(row))) not in self._series:
-                    self._series[key] = self._new_series(drive, key[1:], test, row, rows)
-                repeats.setdefault(key, (setting, []))[1].append(row)
-        for found, (setting, rows) in repeats.items():
-            for series in self._series[found]:
-                if values := [value for value in map(METRICS[series.metric].of, rows) if value]:
-                    series.numbers.extend((number, setting, sum(values) / len(values), min(values), max(values)))
-
-    def _new_series(self, drive: Drive, load: object, test: TestRecord, row: Row, rows: list[Row]) -> list[Series]:
-        totals = [one for one in rows if one["job"] in (None, TOTAL)]
-        is_main = any(row is one for one in summary.main_rows(test.method, totals))
-        what = f"{test.setup}, {test.case}, {words.result(row)}"
-        return [
-            Series(drive, load, what, row, name, is_main) for name in self._metrics or (samples.speed_of(row), "p99")
+        histories = self._find_histories(list(reader.drives.values()))
+        rows = averages.filter(pl.col("status") == "ok", pl.col("generator").fill_null(TOTAL) == TOTAL)
+        by_test = rows.with_row_index().group_by("test", "attempt").agg("index", labels=pl.struct(_LABELS).hash())
+        stored = {(test_id, attempt): own for test_id, attempt, *own in by_test.iter_rows()}
+        kinds: dict[Hashable, list[int]] = {}
+        unknown: dict[History, dict[Hashable, list[Result]]] = {}
+        for test in (test for test in manifest.tests if test.status == "ok" and (test.id, test.attempt) in stored):
+            drive, (indexes, labels) = reader.drives[test.host, test.device], stored[test.id, test.attempt]
+            history, cells = histories[drive], tuple((test.cells or {}).items())
+            if number not in history.facts:
+                history.facts[number] = _facts(manifest, test, drive)
+            kind = (history, reader.cases[test.id], test.format, reader.conditions[test.id], cells, tuple(labels))
+            if kind not in self._places and kind not in kinds:
+                unknown.setdefault(history, {})[kind] = reader.read(test, rows[indexes].iter_rows(named=True))
+            kinds.setdefault(kind, []).extend(indexes)
+        for history, own in unknown.items():
+            taken = {track for kind in kinds for track, _ in self._places.get(kind, ())}
+            self._place(history, own, taken)
+        # The repeats of a test are of one kind.
+        places = [
+            place for kind, own in kinds.items() for place in self._places[kind] * (len(own) // len(self._places[kind]))
         ]
+        if places:
+            tracks, variants = map(pl.Series, zip(*places, strict=True))
+            chosen = rows.select(self._figures)[[index for own in kinds.values() for index in own]]
+            self._rows.append(chosen.with_columns(track=tracks, variant=variants, run=pl.lit(number)))
 
-    def _drives_of(self, manifest: Manifest) -> dict[tuple[str, str], Drive]:
-        """Know each drive again by its serial, or else by its host and name."""
+    def _find_histories(self, drives: list[Drive]) -> dict[Drive, History]:
+        known = {history.drive: history for history in self._histories}
+        pairs = comparability.pair_drives(list(known), drives, by_name_alone=False)
+        found = {drive: known[pairs[drive]] if drive in pairs else History(drive) for drive in drives}
+        for drive, history in found.items():
+            history.drive = drive
+        self._histories += [history for drive, history in found.items() if drive not in pairs]
+        return found
 
-        def keys(device: DeviceRecord) -> list[object]:
-            found = device.found
-            return [found.serial and ("serial", found.serial.lower(), found.namespace), (device.host, device.name)]
+    def _place(self, history: History, tests: dict[Hashable, list[Result]], taken: set[int]) -> None:
+        """Find a track and a variant for each result of these kinds of test. Other tests of their run have `taken` some."""
+        fresh = {one.key: one for results in tests.values() for one in results}
+        taken = taken | {history.tracks[key].number for key in fresh if key in history.tracks}
+        idle = {track.result: track for track in history.tracks.values() if track.number not in taken}
+        unseen = [one for key, one in fresh.items() if key not in history.tracks]
+        history.tracks |= {now.key: idle[old] for now, old in comparability.pair_results(list(idle), unseen).items()}
+        for kind, results in tests.items():
+            totals = [one for one in results if not one.position.is_one_of_several_jobs]
+            main = summary.choose_main(results[0].test.method, totals)
+            self._places[kind] = [self._follow(history, one, is_main=one in main) for one in results]
 
-        known: dict[tuple[str, str], Drive] = {}
-        for place, device in itertools.product(range(2), manifest.devices):
-            drive = self._drives.get(keys(device)[place])
-            if drive and not any(drive is taken for taken in known.values()):
-                known.setdefault((device.host, device.name), drive)
-        for device in manifest.devices:
-            new = Drive(device.host, device.name, device.found.model or device.name)
-            self._drives |= dict.fromkeys(filter(None, keys(device)), known.setdefault((device.host, device.name), new))
-        return known
+    def _follow(self, history: History, result: Result, *, is_main: bool) -> tuple[int, int]:
+        """Return the numbers of the result's track and variant, either of which may be new."""
+        if result.key not in history.tracks:
+            history.tracks[result.key] = Track(len(self._tracks), history, is_main, [])
+            self._tracks.append(history.tracks[result.key])
+        track = history.tracks[result.key]
+        ways = [(one.key, one.conditions, one.load) for one in track.variants]
+        if (way := (result.key, result.conditions, result.load)) in ways:
+            return track.number, ways.index(way)
+        track.variants.append(result)
+        return track.number, len(ways)
 
-    def points(self, series: Series) -> list[Point]:
-        """Return the comparable points of a series, in the order of time."""
-        runs, settings, *values = (series.numbers[place::_NUMBERS_OF_A_POINT] for place in range(_NUMBERS_OF_A_POINT))
-        usual = self._usual[id(series)]
-        found = (
-            Point(int(run), *own)
-            for run, setting, *own in zip(runs, settings, *values, strict=True)
-            if setting == usual
-        )
-        return sorted(found, key=lambda point: self.runs[point.run].time)
-
-    def conclude(self) -> list[Change]:
+    def conclude(self) -> list[LevelChange]:
         """Leave out what is not comparable, and return the changes: the largest of the latest run first."""
-        if self._metrics and self._series and not self.series:
-            raise LabError(f"no result of these runs has a figure for {' or '.join(self._metrics)}")
         used: set[int] = set()
-        unlike: dict[int, tuple[float, float]] = {}
-        for series in self.series:
-            runs, settings = (series.numbers[place::_NUMBERS_OF_A_POINT] for place in range(2))
-            counts = Counter(settings)
-            newest = (
-                settings[max(range(len(runs)), key=lambda at: self.runs[int(runs[at])].time)]
-                if len(counts) > 1
-                else None
-            )
-            usual = self._usual[id(series)] = max(counts, key=lambda one: (counts[one], one == newest))
-            unlike |= {int(run): (usual, one) for run, one in zip(runs, settings, strict=True) if one != usual}
-            points = self.points(series)
-            used.update(point.run for point in points if len(points) > 1)
-            series.changes = list(self._changes(series, points))
+        unlike: dict[int, tuple[Result, Result]] = {}
+        for (number,), points in self._points_by_track().items():
+            track = self._tracks[number]
+            usual, others = _choose_usual(track, points["variant"].to_list())
+            is_other = pl.col("variant").is_in(others)
+            for run, variant in points.filter(is_other).select("run", "variant").iter_rows() if others else ():
+                unlike[run] = usual, track.variants[variant]
+            for metric in self._metrics or (repeats.speed_metric(track.result.load), "p99"):
+                own = (points.filter(~is_other) if others else points).select("run", figures.COLUMNS[metric])
+                own = own.unnest(figures.COLUMNS[metric]).drop_nulls()
+                if own.height:
+                    self.series.append(series := Series(track, metric, own))
+                    series.changes = list(self._find_changes(series))
+                    used.update(own["run"].to_list() if own.height > 1 else ())
+        if self._metrics and self._tracks and not self.series:
+            raise LabError(f"no result of these runs has a figure for {' or '.join(self._metrics)}")
         self._name_left_out(used, unlike)
         changes = (change for series in self.series for change in series.changes)
         return sorted(changes, key=lambda change: (change.run.time, abs(change.size)), reverse=True)
 
-    def _changes(self, series: Series, points: list[Point]) -> Iterator[Change]:
-        for found in change_points.find([point.mean for point in points]):
-            last, first = points[found.index_after - 1].run, points[found.index_after].run
-            others = list(differences.between(series.drive.facts[last], series.drive.facts[first], "the "))
-            yield Change(series, self.runs[first], first, found.before, found.after, others)
+    def _points_by_track(self) -> dict[tuple[int], pl.DataFrame]:
+        """Return each track's runs in the order of time, with the mean and the extremes of each figure's repeats."""
+        if not self._rows:
+            return {}
+        levels = []
+        for column in self._figures:
+            values = pl.col(column).replace(0, None) / charted(column).divisor
+            levels.append(pl.struct(mean=values.mean(), low=values.min(), high=values.max()).alias(column))
+        times = pl.Series([run.time for run in self.runs])
+        points = pl.concat(self._rows).group_by("track", "run").agg(pl.first("variant"), *levels)
+        in_order = points.sort("track", pl.lit(times).gather(pl.col("run")), "run")
+        return in_order.partition_by("track", as_dict=True)
 
-    def _name_left_out(self, used: set[int], unlike: dict[int, tuple[float, float]]) -> None:
-        settings = list(self._settings)
+    def _find_changes(self, series: Series) -> Iterator[LevelChange]:
+        runs, facts = series.points["run"], series.track.history.facts
+        for found in change_points.find(series.points["mean"].to_list()):
+            last, first = runs[found.index_after - 1], runs[found.index_after]
+            others = list(differences.between(facts[last], facts[first], "the "))
+            yield LevelChange(series, self.runs[first], first, found.before, found.after, others)
+
+    def _name_left_out(self, used: set[int], unlike: dict[int, tuple[Result, Result]]) -> None:
         for number, run in enumerate(self.runs):
             if number in unlike:
-                usual, own = (json.loads(settings[int(one)]) for one in unlike[number])
                 part = "some of its results are" if number in used else "it is"
-                found = "; ".join(differences.between(usual, own))
-                self.left_out[run.name] = f"{part} not comparable with most others: {found}"
+                found = (line for one in comparability.list_differences(*unlike[number]) for line in one.sentences())
+                self.left_out[run.name] = f"{part} not comparable with most others: {'; '.join(found)}"
             elif number not in used and len(self.runs) > 1:
                 self.left_out[run.name] = "it has no result in common with another run"
 
 
-class _Settings:
-    """What must be equal for the results of two runs' tests to be comparable, as text."""
+def _choose_usual(track: Track, variants: list[int]) -> tuple[Result, list[int]]:
+    """Return the result with which most runs are comparable, and the variants that are not.
 
-    def __init__(self, manifest: Manifest) -> None:
-        self._manifest, self._campaign = manifest, manifest.campaign.resolved()
-        self._of_cases: dict[object, dict[str, object]] = {}
-
-    def of(self, test: TestRecord) -> str:
-        if (case := (test.item, test.workload)) not in self._of_cases:
-            self._of_cases[case] = merging.settings_of(self._manifest, self._campaign, test)
-        layout = test.layout
-        own = {
-            "capacity": float(f"{layout.capacity:.3g}"),
-            "sector_size": layout.sector_size,
-            "power_state": layout.power_state,
-            "filled": test.is_filled,
-            "os": self._manifest.hosts[test.host].platform["os"],
-        }
-        return json.dumps({**self._of_cases[case], **own}, sort_keys=True)
+    `variants` are those of the runs, in the order of time. Of equals, the newest wins.
+    """
+    counts, results = Counter(reversed(variants)), track.variants
+    unlike = {
+        one: [other for other in counts if comparability.list_differences(results[one], results[other])]
+        for one in counts
+    }
+    usual = min(counts, key=lambda one: sum(counts[other] for other in unlike[one]))
+    return results[usual], unlike[usual]
 
 
-def _facts(manifest: Manifest, test: TestRecord) -> dict[str, object]:
+def _facts(manifest: Manifest, test: TestRecord, drive: Drive) -> dict[str, object]:
     host, found = manifest.hosts[test.host], manifest.device_of(test).found
     driver = (test.conditions.get(key) or getattr(found, key) for key in ("driver", "driver_version"))
     return {
-        "firmware": found.firmware,
+        "firmware": drive.firmware,
         "kernel": host.platform.get("kernel"),
         "driver": " ".join(map(str, filter(None, driver))) or None,
-        "model": found.model,
-        "serial": found.serial,
+        "model": drive.model,
+        "serial": drive.serial,
         "host": test.host,
         "fio": host.fio.version,
         "ssdlab": manifest.versions.get("ssdlab"),

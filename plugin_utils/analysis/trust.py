@@ -9,12 +9,9 @@ from dataclasses import dataclass
 
 from ...module_utils.schema import display
 from ..runs import cautions
-from ..runs.cautions import Code
 from ..runs.test_record import TestRecord
-from ..tables.columns import Row
+from ..tables.result import Result
 
-# With these, the figures describe something else than a drive under the published method.
-_DISQUALIFYING = (Code.NULL_ENGINE, Code.FILE_TARGET, Code.SHORTENED_METHOD)
 _MOST_SENTENCES = 2
 
 
@@ -35,26 +32,29 @@ class Marks:
         return cls(tuple(dict.fromkeys(code for marks in each for code in marks.codes)))
 
 
-def is_about_saturation(test: TestRecord, rows: list[Row]) -> bool:
+def has_lasting_writes(test: TestRecord, results: list[Result]) -> bool:
     """Tell whether saturation matters to these results. A burst comes before it, and reads do not need it."""
-    return test.method != "burst" and not (rows and all(row.get("read_pct") == 100 for row in rows))
+    return test.method != "burst" and not (results and all(one.load.only_reads for one in results))
 
 
-def of_test(test: TestRecord, rows: list[Row]) -> list[str]:
+def cautions_of_test(test: TestRecord, results: list[Result]) -> list[str]:
     """Return the codes of those of a test's cautions that apply to these results of it."""
-    return [code for code in test.cautions if code != Code.NOT_SATURATED or is_about_saturation(test, rows)]
+    is_written = has_lasting_writes(test, results)
+    return [code for code in test.cautions if is_written or not cautions.kind_of(code).needs_writes]
 
 
-def _of_rows(rows: Iterable[Row]) -> list[str]:
-    return [code for row in rows for code in str(row["cautions"] or "").split()]
+def marks(test: TestRecord, results: list[Result]) -> Marks:
+    own = (code for one in results for code in one.cautions)
+    return Marks(tuple(dict.fromkeys([*cautions_of_test(test, results), *own])))
 
 
-def marks(test: TestRecord, rows: list[Row]) -> Marks:
-    return Marks(tuple(dict.fromkeys([*of_test(test, rows), *_of_rows(rows)])))
+def marks_on(*results: Result) -> Marks:
+    """Return the cautions on these results, which may be of several tests."""
+    return Marks.joined(marks(one.test, [one]) for one in results)
 
 
 @dataclass(frozen=True)
-class Entry:
+class Explanation:
     """One kind of caution. It has no `letter` if it applies to every result, and so needs no mark beside any."""
 
     code: str
@@ -64,20 +64,20 @@ class Entry:
     scope: str
 
 
-def entries(measured: list[tuple[TestRecord, list[Row]]]) -> list[Entry]:
+def explain(measured: list[tuple[TestRecord, list[Result]]]) -> list[Explanation]:
     """Return the cautions on some tests and their results: those that disqualify first, then those on whole tests."""
     sentences: dict[str, dict[str, None]] = {}
     tests: Counter[str] = Counter()
     reach: Counter[str] = Counter()
-    for test, rows in measured:
+    for test, results in measured:
         tests.update(test.cautions)
-        reach.update(code for row in rows for code in marks(test, [row]).codes)
+        reach.update(code for one in results for code in marks_on(one).codes)
         for code, sentence in zip(test.cautions, test.warnings, strict=False):
             sentences.setdefault(code, {})[sentence] = None
-    total, letters = sum(len(rows) for _, rows in measured), iter(string.ascii_letters)
+    total, letters = sum(len(results) for _, results in measured), iter(string.ascii_letters)
     found = []
-    for code in sorted({**tests, **reach}, key=lambda code: code not in _DISQUALIFYING):
-        title = cautions.words([code])[0]
+    for code in sorted({**tests, **reach}, key=lambda code: not cautions.kind_of(code).disqualifies):
+        title = cautions.kind_of(code).words
         is_everywhere = reach[code] == total
         scope = (
             f"{tests[code]} of {len(measured)} tests"
@@ -89,7 +89,7 @@ def entries(measured: list[tuple[TestRecord, list[Row]]]) -> list[Entry]:
             or f"{cautions.clause(code)}."
         )
         found.append(
-            Entry(
+            Explanation(
                 code,
                 "" if is_everywhere else next(letters, "*"),
                 title[0].upper() + title[1:],
@@ -105,11 +105,11 @@ def _without_title(sentence: str) -> str:
     return rest if rest and "," not in title else sentence
 
 
-def verdict(found: list[Entry], *, is_complete: bool) -> tuple[str, str]:
+def verdict(found: list[Explanation], *, is_complete: bool) -> tuple[str, str]:
     """Return how far a run can be trusted, as `good`, `warn` or `bad`, and in a sentence."""
     if not is_complete:
         return "bad", "The run is incomplete"
-    if any(one.code in _DISQUALIFYING and not one.letter for one in found):
+    if any(cautions.kind_of(one.code).disqualifies and not one.letter for one in found):
         return "warn", "These figures are not fit to judge a drive by"
     if found:
         return "warn", f"Read these figures with {display.count(len(found), 'caution')}"

@@ -1,15 +1,22 @@
-"""Figures, loads and verdicts as people read them."""
+"""Figures, loads and verdicts as people read them. Nothing is ever keyed by these words, or read back from them."""
 
 from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TypeVar
 
 from ...module_utils.schema import display
 from ...module_utils.schema.erasure import Erasure
 from ...module_utils.schema.verdicts import SteadyStateResult
 from ...module_utils.steady_state import SATURATED_FAST
-from ..jobs import shaping
 from ..jobs.workloads import TOTAL
 from ..runs.cautions import Note
-from ..tables.columns import Row, Value
+from ..tables.columns import Value
+from ..tables.load import Load
+from ..tables.metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99
+from ..tables.result import Result
+
+T = TypeVar("T")
 
 NUMERIC = ("IOPS", "MB/s", "Mean ms", "p99 ms", "Max ms")
 
@@ -22,88 +29,108 @@ def number(value: Value, divisor: float = 1) -> str:
     return f"{scaled:,.0f}" if abs(scaled) >= 99.95 or scaled == 0 else f"{scaled:#.3g}"
 
 
-def figures(row: Row) -> tuple[str, ...]:
+def figures(result: Result) -> tuple[str, ...]:
     """Return the figures that NUMERIC names, as text."""
-    latencies = (number(row[column], 1000) for column in ("lat_mean_us", "lat_p99_us", "lat_max_us"))
-    return (number(row["iops"]), number(row["bytes_per_s"], 1e6), *latencies)
+    return tuple(number(result.figure(metric)) for metric in (IOPS, BANDWIDTH, MEAN, P99, MAXIMUM))
 
 
-def depth(row: Row) -> str:
-    return f"{row['threads'] or '?'}T/{row['queue_depth'] or '?'}Q"
+def depth(result: Result) -> str:
+    return threads_and_depth(result.load.threads, result.load.queue_depth)
 
 
-def outstanding(row: Row) -> int:
-    """0 where an imported result does not say."""
-    return int(str(row["threads"] or 0)) * int(str(row["queue_depth"] or 0))
+def threads_and_depth(threads: int | None, queue_depth: int | None) -> str:
+    return f"{threads or '?'}T/{queue_depth or '?'}Q"
 
 
-def direction(row: Row) -> str:
-    return {"0": "write", "100": "read"}.get(str(row["read_pct"]), "") if row["access"] != "trace" else ""
+def direction(result: Result) -> str:
+    return "" if result.load.access == "trace" else {0: "write", 100: "read", None: ""}.get(result.load.read_pct, "")
 
 
-def mix(row: Row) -> str:
-    return f"{row['read_pct']}/{100 - int(str(row['read_pct']))}"
+def mix(result: Result) -> str:
+    reads = result.load.read_pct or 0
+    return f"{reads}/{100 - reads}"
 
 
-def block(row: Row) -> str:
-    return f"{int(str(row['block_size'])) / 1024:g} KiB"
+def block(result: Result) -> str:
+    return f"{(result.load.block_size or 0) / 1024:g} KiB"
 
 
-def load(row: Row) -> str:
+def sizes(load: Load) -> str:
+    if load.block_size:
+        return display.size(load.block_size)
+    return ", ".join(f"{share}% {display.size(size)}" for size, share in load.sizes)
+
+
+def step(result: Result, *, with_rate: bool = True) -> str:
     """Return what tells a step from the others of its phase."""
-    if row["method"] in ("snia-iops", "snia-latency"):
-        return f"{block(row)} {direction(row) or mix(row)}"
-    name = str(row["load"] or f"{depth(row)} {direction(row)}".strip())
-    return name if row["job"] in (None, TOTAL) else f"{name}, {row['job']}"
+    position = result.position
+    if position.method in ("snia-iops", "snia-latency"):
+        return f"{block(result)} {direction(result) or mix(result)}"
+    if position.cell:
+        text = position.cell.describe(result.load.rate if with_rate else None)
+    else:
+        text = f"{depth(result)} {direction(result)}".strip()
+    return f"{text}, {position.job}" if position.is_one_of_several_jobs else text
 
 
-def pattern(row: Row) -> str:
-    """Return a matrix's load without its threads, depth and rate."""
-    return str(row["load"]).removesuffix(f", at {row['rate']}").removesuffix(f", {depth(row)}")
+def pattern(result: Result) -> str:
+    """Return a matrix's load without its own threads, depth and rate."""
+    return result.pattern.describe() if result.pattern else ""
 
 
-def result(row: Row) -> str:
+def name(result: Result) -> str:
     """Return what tells an average from the others of its test."""
-    name = load(row) if row["phase"] == "measure" else f"{row['phase']}, {load(row)}"
-    limits = shaping.limits_in(str(row["load_options"] or ""))
-    if row["load"]:
-        limits = [limit for limit in limits if not limit.startswith("thinktime")]
-    return f"{name} at {' and '.join(limits)}" if limits else name
+    text = step(result) if result.phase == "measure" else f"{result.phase}, {step(result)}"
+    # In a matrix, pauses are part of the workload that is named already.
+    limits = [one for one in result.load.limits if not (result.position.cell and one.startswith("thinktime"))]
+    return f"{text} at {' and '.join(limits)}" if limits else text
 
 
-def subject(rows: list[Row]) -> str | None:
+def name_in_run(result: Result) -> str:
+    """Return what tells an average from the others of its drive."""
+    return f"{result.test.setup}, {result.test.case}, {name(result)}"
+
+
+def subject(results: list[Result]) -> str | None:
     """Say what some results have in common, as in "4 KiB random writes", or return None if they have nothing."""
 
-    def shared(column: str) -> Value:
-        values = {row[column] for row in rows}
+    def shared(value: Callable[[Result], T]) -> T | None:
+        values = set(map(value, results))
         return values.pop() if len(values) == 1 else None
 
-    if not rows:
+    if not results:
         return None
-    if shared("access") == "trace":
-        return f"Replay of {rows[0]['workload']}"
-    is_shaped = any(
-        row["job"] or row["size_mix"] or row["read_pct"] is None or row["access"] in (None, "mixed") for row in rows
-    )
-    if is_shaped or any(row["load"] and row["load_options"] for row in rows):
-        name, job = shared("workload"), shared("job")
-        return ", ".join(str(part) for part in (name, job) if part not in (None, TOTAL)) if name else None
-    size, access, reads = shared("block_size"), shared("access"), shared("read_pct")
-    kind = "I/O" if reads is None else f"{direction(rows[0])}s" if direction(rows[0]) else f"{mix(rows[0])} I/O"
-    text = " ".join(str(part) for part in (size and display.size(int(str(size))), access, kind) if part)
+    first, access = results[0], shared(lambda one: one.load.access)
+    if access == "trace":
+        return f"Replay of {first.position.workload}"
+    if any(map(_is_more_than_a_pattern, results)):
+        workload, job = shared(lambda one: one.position.workload), shared(lambda one: one.job)
+        return f"{workload}, {job}" if workload and job not in (None, TOTAL) else workload
+    size, reads = shared(lambda one: one.load.block_size), shared(lambda one: one.load.read_pct)
+    kind = "I/O" if reads is None else f"{direction(first)}s" if direction(first) else f"{mix(first)} I/O"
+    text = " ".join(part for part in (display.size(size) if size else "", access, kind) if part)
     return text[0].upper() + text[1:] if size or access else None
 
 
-def described(row: Row) -> str:
-    """Name a result in full, as in "4 KiB random writes at 16T/16Q"."""
-    if row["job"] or row["rate"]:
-        return result(row)
-    name = f"{subject([row]) or row['workload']} at {depth(row)}"
-    return name if row["phase"] == "measure" else f"{name}, in the phase {row['phase']}"
+def _is_more_than_a_pattern(result: Result) -> bool:
+    """Tell whether its size, access and read share would not do justice to a load."""
+    load = result.load
+    is_shaped = result.position.cell and load.options
+    return bool(
+        result.job or len(load.sizes) > 1 or load.read_pct is None or load.access in (None, "mixed") or is_shaped
+    )
 
 
-def notes(rows: list[Row]) -> list[Note | None]:
-    return [Note(str(row["notes"]), str(row["cautions"] or "").split()) if row["notes"] else None for row in rows]
+def name_in_full(result: Result) -> str:
+    """Name a result as in "4 KiB random writes at 16T/16Q"."""
+    if result.job or result.load.rate:
+        return name(result)
+    text = f"{subject([result]) or result.position.workload} at {depth(result)}"
+    return text if result.phase == "measure" else f"{text}, in the phase {result.phase}"
+
+
+def notes(results: list[Result]) -> list[Note | None]:
+    return [one.note for one in results]
 
 
 def yes_or_not(value: bool | None, word: str) -> str:

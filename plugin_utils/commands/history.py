@@ -17,7 +17,7 @@ from ..config import figures
 from ..runs import listing
 from ..runs.folder import RunFolder
 from ..runs.manifest import Manifest
-from ..tables import csv_files, integrity
+from ..tables import integrity
 from .runs import checked_file, database_of
 
 if TYPE_CHECKING:
@@ -76,6 +76,8 @@ def _is_wanted(arguments: argparse.Namespace, manifest: Manifest) -> bool:
 
 def _from_folders(arguments: argparse.Namespace, found: Trend) -> None:
     """A folder of runs stands for all of them. One that cannot be read is left out, by name."""
+    from ..tables import frames
+
     runs: list[RunFolder] = [] if arguments.runs else listing.newest_first(Path(arguments.results_dir))[::-1]
     for name in arguments.runs:
         run = listing.find(name, arguments.results_dir)
@@ -86,19 +88,20 @@ def _from_folders(arguments: argparse.Namespace, found: Trend) -> None:
         try:
             if _is_wanted(arguments, manifest := run.manifest()):
                 integrity.check_tables(run, manifest, ["averages"])
-                found.add(manifest, list(csv_files.read(run, "averages", only=found.columns)))
+                found.add(manifest, frames.read(run, "averages", found.columns))
         except (LabError, OSError) as error:
             found.left_out[run.path.name] = str(error)
 
 
 def _from_database(arguments: argparse.Namespace, found: Trend) -> None:
     from ..influxdb import queries, reader
+    from ..tables import frames
 
     with database_of(arguments, {}) as database:
         server = queries.Reader(database)
         for manifest in reader.manifests_in(database, [reader.id_for(database, name) for name in arguments.runs]):
             if _is_wanted(arguments, manifest):
-                found.add(manifest, reader.averages(server, manifest, found.columns))
+                found.add(manifest, frames.from_rows(reader.averages(server, manifest, found.columns), found.columns))
 
 
 def dashboards(arguments: argparse.Namespace) -> str:

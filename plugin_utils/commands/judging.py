@@ -23,23 +23,23 @@ def check(arguments: argparse.Namespace) -> tuple[str, int]:
 
     The manifest keeps the outcome of the run's own gates.
     """
-    from ..analysis import gating, summary
+    from ..analysis import gates, summary
     from ..analysis.results import Results
     from ..report import build
 
     run = only_run(arguments)
     results = Results.read([run])
     manifest = results.manifest
-    gates = (load(arguments.campaign).campaign if arguments.campaign else manifest.campaign).gates
-    base = baselines.find(arguments.baseline or manifest.baseline, run, gates)
-    manifest.gates = gating.judge(results, gates, base, run)
+    wanted = (load(arguments.campaign).campaign if arguments.campaign else manifest.campaign).gates
+    base = baselines.find(arguments.baseline or manifest.baseline, run, wanted)
+    manifest.gates = gates.judge(results, wanted, base, run)
     lines = [*summary.problems(manifest), *summary.unpublished(manifest), *summary.gates(manifest)]
     if run.is_writable:
         build.write_verdict(run, results)
     else:
         lines.append(f"{run.path} is read-only, so junit.xml and summary.md stay as they are.")
     verdict = summary.verdict(manifest)
-    state = {"running": " It is unfinished."}.get(manifest.status, "") + ("" if gates else " It has no gates.")
+    state = {"running": " It is unfinished."}.get(manifest.status, "") + ("" if wanted else " It has no gates.")
     return "\n".join([*lines, f"Run {manifest.run_id}: {verdict}.{state}"]), STATUSES[verdict]
 
 
@@ -54,7 +54,7 @@ def compare(arguments: argparse.Namespace) -> str:
         raise LabError(f"--tolerance: {error}") from None
     with runs_of(arguments) as (runs, _):
         base, new = (Results.read([run], FOR_GATES) for run in runs)
-    found = comparison.of(base, new, tolerance_pct, arguments.pair, every=arguments.all)
+    found = comparison.compare(base, new, tolerance_pct, arguments.pair, every=arguments.all)
     if arguments.output or arguments.url:
         page = checked_file(arguments.output or Path(_COMPARISON), "--output")
     elif runs[1].is_writable:

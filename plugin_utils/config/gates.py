@@ -81,16 +81,18 @@ class Gate(Schema):
         """Tell whether it checks a figure of every result that it selects."""
         return not self.steady and self.of_claimed is None
 
-    def selects(self, row: Mapping[str, object]) -> bool:
-        """Tell whether the gate applies to a row. A planned row lacks the labels that are not known yet.
+    def selects(self, selectors: Mapping[str, object]) -> bool:
+        """Tell whether the gate applies to a result. One that is only planned lacks the selectors that are not known yet.
 
-        The row of one job among several counts only for a gate that names it.
+        The result of one job among several counts only for a gate that names it.
         """
-        if not self.job and row.get("job") not in (None, TOTAL):
+        if not self.job and selectors.get("job") not in (None, TOTAL):
             return False
-        wanted = {key: values for key in (*SELECTORS, *LOADS) if key in row and (values := getattr(self, key))}
+        wanted = {key: values for key in (*SELECTORS, *LOADS) if key in selectors and (values := getattr(self, key))}
         return all(
-            row[key] in values if key in LOADS else str(row[key]).lower() in (str(one).lower() for one in values)
+            selectors[key] in values
+            if key in LOADS
+            else str(selectors[key]).lower() in (str(one).lower() for one in values)
             for key, values in wanted.items()
         )
 

@@ -1,6 +1,9 @@
-"""The results that a test is planned to give, as rows that have labels and no figures."""
+"""The results that a test is planned to give, which have loads and no figures yet."""
 
 from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 from ...module_utils.schema.labels import Labels
 from ..jobs import labels
@@ -8,32 +11,45 @@ from ..jobs.steps import PlannedStep
 from ..jobs.workloads import TOTAL
 from ..runs.manifest import Manifest
 from ..runs.test_record import TestRecord
-from ..tables.columns import Row
+from ..tables.load import Load, Position, selectors
+from ..tables.result import test_selectors
 from .compiling import Recipe
 
 
-def of_recipe(recipe: Recipe) -> list[Row]:
-    """Return a row for each measured step. One that cannot run has the reason in `skip`."""
+@dataclass(frozen=True)
+class PlannedResult:
+    """`selectors` are the values by which a gate can select it, as far as they are known yet.
+
+    `is_judged` says whether its test gets a verdict on steady state. One that cannot run has the reason in `skip`.
+    """
+
+    position: Position
+    load: Load
+    is_judged: bool
+    skip: str | None
+    selectors: dict[str, object] = field(default_factory=dict)
+
+    def knowing(self, more: dict[str, object]) -> PlannedResult:
+        return replace(self, selectors={**self.selectors, **more})
+
+
+def of_recipe(recipe: Recipe) -> Iterator[PlannedResult]:
+    """Yield the results of each measured step."""
     phases = recipe.planned()
     is_judged = any(phase.stop_rule and phase.stop_rule.rule for phase in phases)
-    test: Row = {"method": recipe.method.method, "workload": recipe.workload_name, "is_judged": is_judged}
-    return [
-        {**test, **row, "phase": phase.name, "skip": step.skip}
-        for phase in phases
-        for step in phase.steps
-        if step.measured
-        for row in _labels(step, recipe)
-    ]
+    for phase in phases:
+        for step in (step for step in phase.steps if step.measured):
+            workload = step.workload or recipe.workload_name
+            for job, own in _labels_by_job(step, recipe).items():
+                position = Position(recipe.method.method, workload, phase.name, job, step.cell)
+                load = Load.from_labels(vars(own))
+                yield PlannedResult(position, load, is_judged, step.skip, selectors(position, load))
 
 
-def _labels(step: PlannedStep, recipe: Recipe) -> list[Row]:
-    each = [labels.of_plan(step, job, recipe.layout.capacity) for job in step.jobs]
-    by_job: list[tuple[str | None, Labels]] = [(None, each[0])]
-    if len(each) > 1:
-        by_job = [(TOTAL, labels.together(each)), *zip((job.name for job in step.jobs), each, strict=True)]
-    return [{**vars(one), "job": name, "workload": one.workload or recipe.workload_name} for name, one in by_job]
+def _labels_by_job(step: PlannedStep, recipe: Recipe) -> dict[str | None, Labels]:
+    each = {job.name: labels.of_plan(step, job, recipe.layout.capacity) for job in step.jobs}
+    return {TOTAL: labels.together([*each.values()]), **each} if len(each) > 1 else {None: each[step.jobs[0].name]}
 
 
-def of_test(manifest: Manifest, test: TestRecord, recipe: Recipe) -> list[Row]:
-    identity = manifest.identity_of(test)
-    return [{**identity, **row} for row in of_recipe(recipe)]
+def of_test(manifest: Manifest, test: TestRecord, recipe: Recipe) -> list[PlannedResult]:
+    return [one.knowing(test_selectors(test)) for one in of_recipe(recipe)]

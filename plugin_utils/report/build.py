@@ -8,7 +8,7 @@ from pathlib import Path
 from ...module_utils.schema import display
 from ...module_utils.schema.errors import LabError
 from ...module_utils.system import atomic
-from ..analysis import gating, summary
+from ..analysis import gates, summary
 from ..analysis.results import FOR_GATES, Results
 from ..runs.folder import RunFolder
 from ..runs.manifest import GateResult
@@ -32,10 +32,10 @@ def build(runs: list[RunFolder], report: Path | None = None, publication: Public
 
 def judge(run: RunFolder) -> None:
     """Hold a run against its own gates and baseline, and keep the outcome in its manifest."""
-    if gates := run.manifest().campaign.gates:
+    if wanted := run.manifest().campaign.gates:
         results = Results.read([run], FOR_GATES)
         try:
-            judged = gating.judge(results, gates, results.manifest.baseline, run)
+            judged = gates.judge(results, wanted, results.manifest.baseline, run)
         except LabError as error:
             judged = [GateResult(title="all gates", status="failed", failures=[f"They cannot be judged: {error}"])]
         with run.editing() as manifest:

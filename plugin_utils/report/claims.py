@@ -57,18 +57,17 @@ def _entries(
         own = [member for member in members if member.look == look]
         claimed = claim(results.manifest.claims.get(own[0].test.host, {}).get(own[0].test.device))
         bars = [Curve(f"{subject}, claimed", look, [(figure.title, claimed)], is_guide=True)] if claimed else []
-        row = figure.chosen([row for member in own for row in results.measured(member.test)])
-        if not row:
+        measured = [one for member in own for one in results.measured(member.test)]
+        if (result := figure.choose(measured)) is None:
             if claimed:
-                sustained = ({**row, "method": None} for member in own for row in results.measured(member.test))
-                why = _ONLY_A_BURST if any(map(figure.fits, sustained)) else "no test measures it"
+                has_a_burst = any(figure.is_loaded_alike(one.position, one.load) for one in measured)
+                why = _ONLY_A_BURST if has_a_burst else "no test measures it"
                 yield (subject, words.number(claimed), "", "", why, Marks()), bars, Marks()
             continue
-        test = next(member.test for member in own if row in results.measured(member.test))
-        value, tags = figure.metric.of(row) or 0, trust.marks(test, [row])
+        value, marks = result.figure(figure.metric) or 0, trust.marks_on(result)
         numbers = (words.number(claimed), words.number(value), f"{value / claimed:.0%}" if claimed else "")
-        cells = (subject, *numbers, f"{test.case}, {words.depth(row)}", tags)
-        yield cells, [Curve(subject, look, [(figure.title, value)]), *bars], tags
+        cells = (subject, *numbers, f"{result.test.case}, {words.depth(result)}", marks)
+        yield cells, [Curve(subject, look, [(figure.title, value)]), *bars], marks
     for rival in results.manifest.rivals:
         if claimed := claim(rival.claimed):
             bar = Curve(f"{rival.name} ({_ONLY})", GREY, [(figure.title, claimed)], is_guide=True)

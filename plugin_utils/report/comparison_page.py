@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from ..analysis import samples, trust, words
+from ..analysis import repeats, trust, words
 from ..analysis.comparison import Comparison
-from ..analysis.samples import METRICS, Sample
+from ..analysis.repeats import METRICS, Repeats
 from ..runs import cautions
+from ..tables.result import Result
 from . import charts, page
 from .charts import Axis, Chart, Curve, Theme, Title
 from .contents import Contents, Section
@@ -16,7 +17,7 @@ _MOST_CHARTED_PAIRS = 12
 
 def render(comparison: Comparison, names: tuple[str, str]) -> str:
     """`names` are those of the two runs."""
-    by_drive: dict[str, list[tuple[Sample, Sample]]] = {}
+    by_drive: dict[str, list[tuple[Repeats, Repeats]]] = {}
     for before, now in comparison.pairs:
         if now.is_main:
             by_drive.setdefault(now.who if now.who == before.who else f"{now.who} against {before.who}", []).append(
@@ -28,13 +29,10 @@ def render(comparison: Comparison, names: tuple[str, str]) -> str:
     ]
     if blocks:
         sections.insert(0, Section("Main results", "results", blocks))
-    tests = {id(one.test): one.test for pair in comparison.pairs for one in pair}
-    doubts = trust.entries(
-        [
-            (test, [row for pair in comparison.pairs for one in pair if one.test is test for row in one.rows])
-            for test in tests.values()
-        ]
-    )
+    by_test: dict[int, list[Result]] = {}
+    for one in (one for pair in comparison.pairs for one in pair):
+        by_test.setdefault(id(one.first.test), []).extend(one.measured)
+    doubts = trust.explain([(results[0].test, results) for results in by_test.values()])
     contents = Contents(Theme(), dict(enumerate(names)), sections=sections)
     return page.render(
         "plain.html.j2",
@@ -46,17 +44,19 @@ def render(comparison: Comparison, names: tuple[str, str]) -> str:
     )
 
 
-def _charts(who: str, pairs: list[tuple[Sample, Sample]], names: tuple[str, str]) -> list[Chart]:
-    codes = trust.Marks.joined(trust.marks(one.test, one.rows) for pair in pairs for one in pair).codes
+def _charts(who: str, pairs: list[tuple[Repeats, Repeats]], names: tuple[str, str]) -> list[Chart]:
+    codes = trust.Marks.joined(trust.marks(one.first.test, one.measured) for pair in pairs for one in pair).codes
     drawn = []
     for metric in ("iops", "bandwidth", "p99"):
         figure = METRICS[metric]
         curves = [
-            Curve(f"{one.drive.name}, run {names[look]}", look, [(one.what, figure.of(row))], words.notes([row]))
+            Curve(
+                f"{one.first.drive.name}, run {names[look]}", look, [(one.what, row.figure(figure))], words.notes([row])
+            )
             for pair in pairs
-            if metric in ("p99", samples.speed_of(pair[1].first))
+            if metric in ("p99", repeats.speed_metric(pair[1].first.load))
             for look, one in enumerate(pair)
-            for row in one.rows
+            for row in one.measured
         ]
         title = Title(f"{who}: {figure.title.lower()}", "", (), tuple(map(cautions.explained, codes)))
         drawn += charts.bars(title, Axis("Result", "names"), Axis(figure.unit), curves)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ..analysis import spread
+from ..analysis import summary
 from ..analysis.results import Results, Table
 from . import claims, facts, findings, overview, series
 from .charts import Chart, Theme
@@ -55,7 +55,7 @@ class Contents:
             contents.sections.append(Section("Claimed against measured", "claims", blocks))
         for number, group in enumerate(groups, 1):
             own = SECTIONS[group.members[0].test.method](group)
-            repeats = spread.table((member.test for member in group.members), results.measured)
+            repeats = summary.spread_table(group.measured)
             blocks = [*own, latency.charts_of(group), health.charts_of(group), *efficiency.section(group), repeats]
             section = Section(group.name, f"workload-{number}", blocks, facts.points(results, group.members))
             contents.sections.append(section)
@@ -105,7 +105,7 @@ def _ranked(found: list[Finding]) -> list[Finding]:
 def _groups(results: Results, members: list[Series], theme: Theme) -> Iterator[Group]:
     groups: dict[tuple[str, int], list[Series]] = {}
     for member in members:
-        groups.setdefault(results.merger.group_of(member.test), []).append(member)
+        groups.setdefault(results.merger.case_of(member.test), []).append(member)
     counts = Counter(case for case, _ in groups)
     for (case, _), group in groups.items():
         item = results.merger.item_of(group[0].test)

@@ -155,9 +155,17 @@ def _reading(value: float | None) -> str | None:
 
 def points(results: Results, members: list[Series]) -> Table:
     rows: list[tuple[object, ...]] = [
-        (one.name, row["phase"], row["round"], words.load(row), *words.figures(row), row["status"], row["notes"] or "")
-        for one in members
-        for row in results.points[one.test.id]
+        (
+            member.name,
+            point.phase,
+            point.round,
+            words.step(point),
+            *words.figures(point),
+            point.status,
+            point.note.text if point.note else "",
+        )
+        for member in members
+        for point in results.points[member.test.id]
     ]
     return Table(("Series", "Phase", "Round", "Load", *words.NUMERIC, "Status", "Notes"), rows, words.NUMERIC)
 

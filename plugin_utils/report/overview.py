@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 
 from ...module_utils.schema import display
-from ..analysis import summary, trust, variation, words
+from ..analysis import summary, trust, words
 from ..analysis.results import Results
 from ..runs import cautions
-from ..tables.columns import Row
-from ..tables.metrics import speed
-from . import charts
+from ..tables.result import Result
+from . import charts, variation
 from .charts import Chart, Curve, Race, Theme, Title
 from .sections.group import Group
 from .series import Series
@@ -19,7 +18,7 @@ from .series import Series
 _MOST_WORKLOADS = 14
 _MOST_NAMED = 4
 
-Entries = list[tuple[Series, Row]]
+Entries = list[tuple[Series, Result]]
 
 
 def tested(results: Results) -> str:
@@ -53,28 +52,32 @@ def _listed(names: Iterable[str], plural: str) -> str:
 
 def headline(groups: list[Group], theme: Theme) -> list[Chart]:
     """Return the chart of each main result, with a sweep at its peak."""
-    found: dict[tuple[int, str], Entries] = {}
+    found: dict[tuple[int, Hashable], Entries] = {}
+    details: dict[Hashable, str] = {}
+    is_swept: set[Hashable] = set()
     for number, group in enumerate(groups):
         for member in group.members:
-            for row in summary.headlines(group.results, member.test):
-                peak = summary.peak_of(sweep := summary.sweep_of(group.results, member.test, row))
-                if speed(peak).of(peak):
-                    found.setdefault((number, _load(row, is_swept=len(sweep) > 1)), []).append((member, peak))
+            for result in summary.headlines(group.results, member.test):
+                peak = summary.find_peak(sweep := summary.find_sweep(group.results, result))
+                if peak.speed:
+                    key = (number, summary.sweep_key(result) if len(sweep) > 1 else result.key_in_test)
+                    found.setdefault(key, []).append((member, peak))
+                    details[key] = _detail(result, is_swept=len(sweep) > 1)
+                    is_swept |= {key} if len(sweep) > 1 else set()
     if not found:
         return []
     shown = dict(list(found.items())[:_MOST_WORKLOADS])
-    names = _names([(groups[number], load, own[0][1]) for (number, load), own in shown.items()])
+    names = _names([(groups[key[0]], details[key], own[0][1]) for key, own in shown.items()])
     curves, races = [], {}
     for name, own in zip(names, shown.values(), strict=True):
-        races[name] = Race(speed(own[0][1]).unit, _is_close(groups[0].results, own, theme))
-        curves += [Curve(one.subject, one.look, [(name, speed(row).of(row))], words.notes([row])) for one, row in own]
-    codes = trust.Marks.joined(trust.marks(one.test, [row]) for own in shown.values() for one, row in own).codes
-    is_swept = any(len(summary.sweep_of(groups[0].results, own[0][0].test, own[0][1])) > 1 for own in shown.values())
+        races[name] = Race(own[0][1].load.speed.unit, _is_close(groups[0].results, own, theme))
+        curves += [Curve(one.subject, one.look, [(name, result.speed)], [result.note]) for one, result in own]
+    codes = trust.marks_on(*(result for own in shown.values() for _, result in own)).codes
     more = f"The summary has {len(found) - len(shown)} more." if len(found) > len(shown) else ""
     text = "Speed by workload" + (", and the fastest in each" if len({curve.look for curve in curves}) > 1 else "")
     title = Title(
         text,
-        f"{'Each sweep is at its peak.' if is_swept else ''} {more}".strip(),
+        f"{'Each sweep is at its peak.' if is_swept & set(shown) else ''} {more}".strip(),
         (),
         tuple(map(cautions.explained, codes)),
         theme,
@@ -96,14 +99,14 @@ def _joined(curves: list[Curve]) -> list[Curve]:
     return list(found.values())
 
 
-def _load(row: Row, *, is_swept: bool) -> str:
+def _detail(row: Result, *, is_swept: bool) -> str:
     """Return what tells a main result from the others of its group, whatever the depth of its peak."""
     if not is_swept:
-        return words.result(row)
-    return words.pattern(row) if row["load"] else words.direction(row)
+        return words.name(row)
+    return words.pattern(row) if row.pattern else words.direction(row)
 
 
-def _names(results: list[tuple[Group, str, Row]]) -> list[str]:
+def _names(results: list[tuple[Group, str, Result]]) -> list[str]:
     """Name each result by its kind of I/O, and by as much more as tells it from the others."""
     names = [words.subject([row]) or group.name for group, _, row in results]
     for extra in ([group.name for group, _, _ in results], [load for _, load, _ in results]):
@@ -119,13 +122,8 @@ def _names(results: list[tuple[Group, str, Row]]) -> list[str]:
 
 def _is_close(results: Results, own: Entries, theme: Theme) -> bool:
     """Tell whether the two fastest are known to be within the variation of each other. A band counts as one."""
-    entrants: dict[int, variation.Evidence] = {}
-    for member, row in own:
-        entrants.setdefault(theme.style(member.look).number, []).append((member.test, row))
-    ranked = sorted(entrants.values(), key=lambda rows: -sum(speed(row).of(row) or 0 for _, row in rows) / len(rows))
-    if len(ranked) < 2:
-        return False
-    best, second = (variation.level(results, evidence) for evidence in ranked[:2])
-    return not variation.Level(best.mean, best.variation or 0).differs_from(
-        variation.Level(second.mean, second.variation or 0)
-    )
+    entrants: dict[int, list[Result]] = {}
+    for member, result in own:
+        entrants.setdefault(theme.style(member.look).number, []).append(result)
+    ranked = sorted(entrants.values(), key=lambda repeats: -sum(one.speed or 0 for one in repeats) / len(repeats))
+    return len(ranked) > 1 and not variation.are_apart(*(variation.measure_level(results, one) for one in ranked[:2]))

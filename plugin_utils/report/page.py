@@ -26,8 +26,8 @@ _SCRIPTS = ("drawing.js", "values.js", "saving.js", "page.js")
 
 def report(results: Results, contents: Contents, title: str | None) -> str:
     manifest = results.manifest
-    measured = [(test, [row for row in results.with_jobs(test) if row["status"] == "ok"]) for test in manifest.tests]
-    cautions = trust.entries(measured)
+    measured = [(test, [one for one in results.with_jobs(test) if one.is_ok]) for test in manifest.tests]
+    cautions = trust.explain(measured)
     return render(
         "report.html.j2",
         title or summary.title(manifest),
@@ -51,7 +51,7 @@ def report(results: Results, contents: Contents, title: str | None) -> str:
     )
 
 
-def render(template: str, title: str, contents: Contents, cautions: list[trust.Entry], **more: object) -> str:
+def render(template: str, title: str, contents: Contents, cautions: list[trust.Explanation], **more: object) -> str:
     """Fill in a template that extends page.html.j2."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_ASSETS),

@@ -9,9 +9,9 @@ from collections import Counter, defaultdict
 from ...module_utils.schema import display
 from .. import terminal
 from ..analysis import change_points, words
+from ..analysis.repeats import METRICS
 from ..analysis.results import Table
-from ..analysis.samples import METRICS
-from ..analysis.trends import Change, Series, Trend
+from ..analysis.trends import History, LevelChange, Series, Trend
 from . import charts, page
 from .charts import GREY, Axis, Chart, Curve, Style, Theme, Title
 from .contents import Contents, Section
@@ -22,7 +22,7 @@ _MOST_CHARTS, _MOST_ROWS, _MOST_PRINTED, _MOST_EVENTS = 60, 1000, 40, 12
 _NUMERIC = ("Before", "After", "Change")
 
 
-def heading(trend: Trend, changes: list[Change]) -> str:
+def heading(trend: Trend, changes: list[LevelChange]) -> str:
     times = sorted(run.time for run in trend.runs)
     span = f"{display.count(len(times), 'run')} from {times[0]:%Y-%m-%d} to {times[-1]:%Y-%m-%d}"
     if len(times) < change_points.FEWEST_VALUES:
@@ -35,11 +35,11 @@ def _left_out(trend: Trend) -> list[str]:
     return [f"Left out of the trend, {name}: {why}." for name, why in trend.left_out.items()]
 
 
-def _table(changes: list[Change]) -> Table:
+def _table(changes: list[LevelChange]) -> Table:
     rows: list[tuple[object, ...]] = [
         (
-            one.series.drive.who,
-            one.series.what,
+            one.series.track.history.drive.title,
+            words.name_in_run(one.series.track.result),
             f"{METRICS[one.series.metric].title} ({METRICS[one.series.metric].unit})",
             one.run.name,
             *map(words.number, (one.before, one.after)),
@@ -52,34 +52,38 @@ def _table(changes: list[Change]) -> Table:
     return Table(("Drive", "Result", "Figure", "First run", *_NUMERIC, "Verdict", "What else changed"), rows, _NUMERIC)
 
 
-def _more(changes: list[Change], shown: int) -> list[str]:
+def _more(changes: list[LevelChange], shown: int) -> list[str]:
     return [f"--json lists {len(changes) - shown:,} more changes."] if len(changes) > shown else []
 
 
-def text(trend: Trend, changes: list[Change]) -> str:
+def text(trend: Trend, changes: list[LevelChange]) -> str:
     table = _table(changes[:_MOST_PRINTED])
     printed = terminal.table(table.headings, [list(map(str, row)) for row in table.rows], _NUMERIC) if changes else ""
     blocks = (heading(trend, changes), printed, *_more(changes, _MOST_PRINTED), "\n".join(_left_out(trend)))
     return "\n\n".join(filter(None, blocks))
 
 
-def render(trend: Trend, changes: list[Change], *, every: bool) -> str:
+def render(trend: Trend, changes: list[LevelChange], *, every: bool) -> str:
     """Without `every`, only the main results and those that changed have a chart."""
-    drives = list({id(series.drive): series.drive for series in trend.series}.values())
-    looks, counts = {id(drive): look for look, drive in enumerate(drives)}, Counter(drive.model for drive in drives)
-    bands = [f"{counts[one.model]} x {one.model}" if counts[one.model] >= FEWEST_IN_A_BAND else None for one in drives]
-    names = [band or drive.who for band, drive in zip(bands, drives, strict=True)]
+    drives = {series.track.history: series.track.history.drive for series in trend.series}
+    looks, counts = (
+        {one: look for look, one in enumerate(drives)},
+        Counter(one.model_or_name for one in drives.values()),
+    )
+    models = (one.model_or_name for one in drives.values())
+    bands = [f"{counts[model]} x {model}" if counts[model] >= FEWEST_IN_A_BAND else None for model in models]
+    names = [band or drive.title for band, drive in zip(bands, drives.values(), strict=True)]
     numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
     theme = Theme({look: Style(numbers[name], band=bands[look]) for look, name in enumerate(names)})
     alike: dict[object, list[Series]] = defaultdict(list)
     for series in trend.series:
-        alike[series.drive.model, series.load, series.metric].append(series)
-    wanted = [own for own in alike.values() if every or own[0].is_main or any(one.changes for one in own)]
-    ranked = sorted(wanted, key=lambda own: (not own[0].is_main, -sum(len(one.changes) for one in own)))
+        alike[_model(series), series.track.result.key, series.metric].append(series)
+    wanted = [own for own in alike.values() if every or own[0].track.is_main or any(one.changes for one in own)]
+    ranked = sorted(wanted, key=lambda own: (not own[0].track.is_main, -sum(len(one.changes) for one in own)))
     shown = set(map(id, ranked if every else ranked[:_MOST_CHARTS]))
     by_model: dict[str, list[Chart]] = defaultdict(list)
     for own in (own for own in wanted if id(own) in shown):
-        by_model[own[0].drive.model] += _chart(trend, own, looks, theme)
+        by_model[_model(own[0])] += _chart(trend, own, looks, theme)
     sections = [
         Section(model, f"model-{number}", [Charts(own)]) for number, (model, own) in enumerate(by_model.items(), 1)
     ]
@@ -94,23 +98,25 @@ def render(trend: Trend, changes: list[Change], *, every: bool) -> str:
     return page.render("plain.html.j2", "Trend", contents, [], lead=heading(trend, changes), remarks=remarks)
 
 
-def _chart(trend: Trend, own: list[Series], looks: dict[int, int], theme: Theme) -> list[Chart]:
+def _model(series: Series) -> str:
+    return series.track.history.drive.model_or_name
+
+
+def _chart(trend: Trend, own: list[Series], looks: dict[History, int], theme: Theme) -> list[Chart]:
     metric, times = METRICS[own[0].metric], [run.time.strftime("%Y-%m-%dT%H:%M:%S.%f")[:-3] + "Z" for run in trend.runs]
     curves, spreads = [], []
     events: dict[str, dict[str, None]] = defaultdict(dict)
     for series in own:
-        points = trend.points(series)
-        ranges = [(one.low, one.high) for one in points] if any(one.low < one.high for one in points) else []
-        curves.append(
-            Curve(
-                series.drive.who, looks[id(series.drive)], [(times[one.run], one.mean) for one in points], ranges=ranges
-            )
-        )
-        spreads += [abs(after.mean / before.mean - 1) for before, after in itertools.pairwise(points)]
-        for run, what in _events(series, [one.run for one in points]):
+        history = series.track.history
+        runs, means, lows, highs = (series.points[name].to_list() for name in ("run", "mean", "low", "high"))
+        points: list[charts.Point] = [(times[run], mean) for run, mean in zip(runs, means, strict=True)]
+        ranges = list(zip(lows, highs, strict=True)) if lows != highs else []
+        curves.append(Curve(history.drive.title, looks[history], points, ranges=ranges))
+        spreads += [abs(after / before - 1) for before, after in itertools.pairwise(means)]
+        for run, what in _events(series, runs):
             events[times[run]][what] = None
         if len(own) == 1 and series.changes:
-            ends = [times[points[0].run], *(times[one.run_number] for one in series.changes), times[points[-1].run]]
+            ends = [times[runs[0]], *(times[one.run_number] for one in series.changes), times[runs[-1]]]
             levels = [series.changes[0].before, *(one.after for one in series.changes)]
             steps: list[charts.Point] = [
                 (end, level) for pair, level in zip(itertools.pairwise(ends), levels, strict=True) for end in pair
@@ -119,7 +125,8 @@ def _chart(trend: Trend, own: list[Series], looks: dict[int, int], theme: Theme)
     remarks = [f"From one run to the next it typically moves by {statistics.median(spreads):.1%}."] if spreads else []
     if len(own) < FEWEST_IN_A_BAND and any(curve.ranges for curve in curves):
         remarks.append("The shade spans a run's repeats.")
-    title = Title(f"{own[0].what}: {metric.title.lower()} over time", own[0].drive.model, tuple(remarks), theme=theme)
+    what = words.name_in_run(own[0].track.result)
+    title = Title(f"{what}: {metric.title.lower()} over time", _model(own[0]), tuple(remarks), theme=theme)
     marks = {time: ", ".join(texts) for time, texts in sorted(events.items())[-_MOST_EVENTS:]}
     return charts.lines(title, Axis("Start of the run (UTC)", "time"), Axis(metric.unit, "close"), curves, events=marks)
 
@@ -129,7 +136,7 @@ def _events(series: Series, runs: list[int]) -> list[tuple[int, str]]:
 
     One that changes in most runs, such as a build number, is marked only where the result changed too.
     """
-    facts = series.drive.facts
+    facts = series.track.history.facts
     found = [
         (run, name, value)
         for last, run in itertools.pairwise(runs)

@@ -5,51 +5,55 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from .columns import Row
-from .metrics import BANDWIDTH, IOPS, MEAN, Metric, speed
+from .load import Load, Position
+from .metrics import BANDWIDTH, IOPS, MEAN, Metric
+from .result import Result
 
 
 @dataclass(frozen=True)
 class Figure:
+    """`is_its_load` tells whether a plain load has the figure's pattern."""
+
     title: str
     metric: Metric
-    fits: Callable[[Row], bool]
+    is_its_load: Callable[[Load], bool]
 
     @property
     def name(self) -> str:
         """Return the metric's name in a gate."""
         return {IOPS: "iops", BANDWIDTH: "bandwidth", MEAN: "mean"}[self.metric]
 
-    def chosen(self, rows: list[Row]) -> Row | None:
+    def fits(self, position: Position, load: Load) -> bool:
+        """Tell whether a result stands for the figure. A burst of random writes is not what a datasheet means."""
+        is_a_burst = position.method == "burst" and load.access == "random" and not load.only_reads
+        return self.is_loaded_alike(position, load) and not is_a_burst
+
+    def is_loaded_alike(self, position: Position, load: Load) -> bool:
+        """Tell whether it is one job on the whole drive, as fast as it goes, and without syncs or pauses."""
+        is_shaped = position.cell and load.options
+        return not (position.job or load.rate or load.arrival or load.range or is_shaped) and self.is_its_load(load)
+
+    def choose(self, results: list[Result]) -> Result | None:
         """Return the best of each test's best loads, or for random writes the slowest of them."""
-        fitting = (row for row in rows if self.fits(row) and self.metric.of(row))
-        ranked = sorted(fitting, key=lambda row: self.metric.of(row) or 0, reverse=self.metric is MEAN)
-        bests = list({row["test"]: row for row in ranked}.values())
-        is_lowest = self.metric is MEAN or (self.metric is IOPS and any(row["read_pct"] != 100 for row in bests))
-        return (min if is_lowest else max)(bests, key=lambda row: self.metric.of(row) or 0, default=None)
+
+        def value(result: Result) -> float:
+            return result.figure(self.metric) or 0
+
+        fitting = (one for one in results if self.fits(one.position, one.load) and value(one))
+        bests = list({one.test.id: one for one in sorted(fitting, key=value, reverse=self.metric is MEAN)}.values())
+        is_lowest = self.metric is MEAN or (self.metric is IOPS and not all(one.load.only_reads for one in bests))
+        return (min if is_lowest else max)(bests, key=value, default=None)
 
 
-def _is_plain(row: Row) -> bool:
-    """Tell whether the load is one job on the whole drive, as fast as it goes, and without syncs or pauses."""
-    is_shaped = row.get("load") and row.get("load_options")
-    return not (row.get("job") or row.get("rate") or row.get("arrival") or row.get("range") or is_shaped)
-
-
-def _small(read_pct: int, *, alone: bool = False) -> Callable[[Row], bool]:
-    """A burst, and writes with pauses between them, are not what a datasheet means."""
-    wanted = {"access": "random", "block_size": 4096, "read_pct": read_pct, "idle_s": None}
-    wanted |= {"threads": 1, "queue_depth": 1} if alone else {}
-    return lambda row: (
-        _is_plain(row)
-        and all(row[key] == wanted[key] for key in wanted)
-        and (read_pct == 100 or row["method"] != "burst")
+def _small(read_pct: int, *, alone: bool = False) -> Callable[[Load], bool]:
+    return lambda load: (
+        (load.access, load.block_size, load.read_pct, load.idle_s) == ("random", 4096, read_pct, None)
+        and (not alone or load.depth == (1, 1))
     )
 
 
-def _large(read_pct: int) -> Callable[[Row], bool]:
-    return lambda row: (
-        _is_plain(row) and row["access"] == "sequential" and row["read_pct"] == read_pct and speed(row) is BANDWIDTH
-    )
+def _large(read_pct: int) -> Callable[[Load], bool]:
+    return lambda load: (load.access, load.read_pct, load.speed) == ("sequential", read_pct, BANDWIDTH)
 
 
 FIGURES = {
@@ -63,6 +67,6 @@ FIGURES = {
 }
 
 
-def keys_for(row: Row, metrics: list[str]) -> list[str]:
-    """Return the figures of these metrics that are measured under the load of this row."""
-    return [key for key, figure in FIGURES.items() if figure.name in metrics and figure.fits(row)]
+def keys_for(position: Position, load: Load, metrics: list[str]) -> list[str]:
+    """Return the figures of these metrics that are measured under this load."""
+    return [key for key, figure in FIGURES.items() if figure.name in metrics and figure.fits(position, load)]

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .columns import COLUMNS, Row
+from .columns import COLUMNS
 
-_LARGE_BLOCK = 128 * 1024
 _LARGER_UNITS = {"B/s": ("MB/s", 1e6), "µs": ("ms", 1000)}
 
 
@@ -16,9 +15,6 @@ class Metric:
     title: str
     unit: str
     divisor: float
-
-    def of(self, row: Row) -> float | None:
-        return value / self.divisor if isinstance(value := row.get(self.column), float) else None
 
 
 def charted(name: str) -> Metric:
@@ -36,8 +32,3 @@ P99 = charted("lat_p99_us")
 P9999 = charted("lat_p9999_us")
 P99999 = charted("lat_p99999_us")
 METRICS = {metric.column: metric for metric in (IOPS, BANDWIDTH, MEAN, MAXIMUM, DEVIATION, P99, P9999, P99999)}
-
-
-def speed(row: Row) -> Metric:
-    """Large blocks and traces are judged by their bytes."""
-    return BANDWIDTH if row["access"] == "trace" or int(str(row["block_size"] or 0)) >= _LARGE_BLOCK else IOPS

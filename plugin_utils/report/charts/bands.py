@@ -6,14 +6,13 @@ import statistics
 from collections import defaultdict
 from dataclasses import replace
 
+from ...analysis import noise
 from ...runs.cautions import Note
 from .model import Curve, Point, Theme
 
 _MOST_PLACES = 120
 _MOST_OUTLIERS = 4
 _LEAST_STRAY = 0.05
-# Iglewicz and Hoaglin's limit of 3.5 on the modified z-score, in median absolute deviations.
-_DEVIATIONS = 3.5 / 0.6745
 
 # A curve's points by where they lie among those of the others.
 Aligned = dict[object, tuple[float | str, float]]
@@ -61,9 +60,9 @@ def _band(label: str, curves: list[Curve]) -> list[Curve]:
         statistics.fmean([y / medians[place] - 1 for place, (_, y) in own.items() if medians[place]] or [0])
         for own in each
     ]
-    limit = max(_LEAST_STRAY, _DEVIATIONS * statistics.median(map(abs, strays)))
-    ranked = sorted(range(len(curves)), key=lambda at: -abs(strays[at]))
-    outliers = [at for at in ranked[:_MOST_OUTLIERS] if abs(strays[at]) > limit]
+    # A chart does not know which way is worse, so it shows those that stray either way.
+    strayed = noise.find_outliers(list(map(abs, strays)), _LEAST_STRAY)
+    outliers = sorted(strayed, key=lambda at: -abs(strays[at]))[:_MOST_OUTLIERS]
     columns = {
         place: found
         for place in places

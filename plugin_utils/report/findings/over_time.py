@@ -10,7 +10,7 @@ from dataclasses import replace
 import polars as pl
 
 from ....module_utils.schema import display
-from ...analysis import trust, words
+from ...analysis import noise, trust, words
 from ...methods import grading
 from ...tables.metrics import IOPS, MAXIMUM
 from ..charts import Chart
@@ -46,9 +46,8 @@ def settling(group: Group) -> Iterator[Finding]:
             continue
         burst, last = statistics.fmean(rates[: max(1, len(rates) // 100)]), rates[-max(3, len(rates) // 5) :]
         level = statistics.fmean(last)
-        # Differences between neighbours measure the noise without the drift.
-        noise = statistics.median(abs(after - before) for before, after in itertools.pairwise(last))
-        if not burst or not level or abs(burst - level) <= max(_LEAST_CHANGE * level, _TIMES_THE_NOISE * noise):
+        step = noise.typical_step(last)
+        if not burst or not level or abs(burst - level) <= max(_LEAST_CHANGE * level, _TIMES_THE_NOISE * step):
             continue
         told.add(band)
         smooth = frame["iops"].rolling_median(_SMOOTHED, min_samples=1, center=True).to_list()

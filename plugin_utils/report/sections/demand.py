@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ....module_utils.schema import display
-from ...analysis import words
-from ...tables.columns import Row
+from ...analysis import summary, words
 from ...tables.metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99, P99999
+from ...tables.result import Result
 from .. import charts
 from ..charts import Axis, Chart, Curve
 from ..series import Series
 from . import histograms, steady
 from .group import Block, Group, figures
 
-Figure = Callable[[Row], float | None]
+Figure = Callable[[Result], float | None]
 
 _OUTSTANDING = Axis("Outstanding I/Os (threads x depth)", "log")
 
@@ -23,17 +23,15 @@ def section(group: Group) -> list[Block]:
     drawn = []
     for member in group.members:
         drawn += [
-            _by_threads(group, member, "Demand variation", (_OUTSTANDING, words.outstanding), (Axis("IOPS"), IOPS.of)),
+            _by_threads(group, member, "Demand variation", (_OUTSTANDING, _outstanding), (Axis("IOPS"), _iops)),
             _by_threads(
                 group,
                 member,
                 "Demand intensity",
-                (Axis("IOPS"), IOPS.of),
-                (Axis("Average latency (ms)", "log"), MEAN.of),
+                (Axis("IOPS"), _iops),
+                (Axis("Average latency (ms)", "log"), lambda one: one.figure(MEAN)),
             ),
-            _by_threads(
-                group, member, "CPU used by fio", (_OUTSTANDING, words.outstanding), (Axis("% of one core"), _cpu)
-            ),
+            _by_threads(group, member, "CPU used by fio", (_OUTSTANDING, _outstanding), (Axis("% of one core"), _cpu)),
         ]
     drawn += [
         histograms.chart(group, f"histogram-{point}", f"{point.title()} point") for point in ("min", "mid", "max")
@@ -47,14 +45,23 @@ def section(group: Group) -> list[Block]:
     ]
 
 
-def _cpu(row: Row) -> float | None:
-    return each * int(str(row["threads"])) if isinstance(each := row["cpu_pct"], float) else None
+def _outstanding(result: Result) -> int:
+    return result.load.outstanding
+
+
+def _iops(result: Result) -> float | None:
+    return result.figure(IOPS)
+
+
+def _cpu(result: Result) -> float | None:
+    each = result.figures.get("cpu_pct")
+    return None if each is None else each * (result.load.threads or 0)
 
 
 def _by_threads(group: Group, member: Series, what: str, x: tuple[Axis, Figure], y: tuple[Axis, Figure]) -> list[Chart]:
-    lines: dict[int, list[Row]] = {}
-    for row in sorted(group.averages(member, phase="measure"), key=words.outstanding):
-        lines.setdefault(int(str(row["threads"])), []).append(row)
+    lines: dict[int, list[Result]] = {}
+    for row in summary.by_outstanding(group.averages(member, "measure")):
+        lines.setdefault(row.load.threads or 0, []).append(row)
     curves = [
         Curve(
             display.count(count, "thread"),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...analysis import trust, words
 from ...analysis.results import Table
-from ...tables.metrics import BANDWIDTH, IOPS, speed
+from ...tables.metrics import BANDWIDTH, IOPS
 from .. import charts
 from ..charts import Axis, Curve
 from . import readings
@@ -22,10 +22,10 @@ def section(group: Group) -> list[Block]:
     rows: list[tuple[object, ...]] = [
         (
             member.name,
-            words.result(row),
+            words.name(row),
             words.number(watts),
-            *(words.number((metric.of(row) or 0) / watts) for metric in (IOPS, BANDWIDTH)),
-            trust.marks(member.test, [row]),
+            *(words.number((row.figure(metric) or 0) / watts) for metric in (IOPS, BANDWIDTH)),
+            trust.marks_on(row),
         )
         for member, results in powered
         for row, watts in results
@@ -36,8 +36,10 @@ def section(group: Group) -> list[Block]:
     for metric in (IOPS, BANDWIDTH):
         curves = []
         for member, results in powered:
-            if own := [(row, watts) for row, watts in results if speed(row) is metric]:
-                points: list[charts.Point] = [(words.result(row), (metric.of(row) or 0) / watts) for row, watts in own]
+            if own := [(row, watts) for row, watts in results if row.load.speed is metric]:
+                points: list[charts.Point] = [
+                    (words.name(row), (row.figure(metric) or 0) / watts) for row, watts in own
+                ]
                 curves.append(Curve(member.label, member.look, points, words.notes([row for row, _ in own])))
         title = group.title(f"{metric.title} for each watt")
         drawn += charts.bars(title, Axis("", "names"), Axis(f"{metric.unit} for each watt"), curves)

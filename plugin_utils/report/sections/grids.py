@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ...analysis import trust, words
 from ...analysis.results import Table
-from ...tables.columns import Row
 from ...tables.metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99, P9999, P99999, Metric
+from ...tables.result import Result
 from .. import charts
 from ..charts import Axis, Chart, Curve
 from ..series import Series
@@ -40,9 +40,9 @@ def iops(group: Group) -> list[Block]:
 
 def throughput(group: Group) -> list[Block]:
     reads = [
-        Curve(member.label, member.look, [(int(str(row["round"])), BANDWIDTH.of(row)) for row in rows])
+        Curve(member.label, member.look, [(row.round or 0, row.figure(BANDWIDTH)) for row in rows])
         for member in group.members
-        if (rows := group.points(member, phase="measure", read_pct=100))
+        if (rows := [one for one in group.points(member, "measure") if one.load.only_reads])
     ]
     return [
         f"{group.description()} Figures are averages over the measurement window.",
@@ -73,8 +73,8 @@ def latency(group: Group) -> list[Block]:
 def _grid(group: Group, member: Series, metric: Metric) -> Table:
     cells: dict[str, dict[str, str]] = {}
     for row in group.results.averages[member.test.id]:
-        text = words.number(metric.of(row)) if row["status"] == "ok" else str(row["status"])
-        if row["status"] == "ok" and row["notes"]:
+        text = words.number(row.figure(metric)) if row.is_ok else row.status
+        if row.is_ok and row.note:
             text = f"* {text}"
         cells.setdefault(words.block(row), {})[words.mix(row)] = text
     mixes = tuple(dict.fromkeys(mix for line in cells.values() for mix in line))
@@ -87,16 +87,26 @@ def _overlaid(group: Group, metric: Metric) -> list[list[Chart]]:
     """Return the charts that compare the devices, since each grid shows only one."""
     if len(group.members) == 1:
         return []
-    small = group.compared(metric, _MIXES, words.mix, "4 KiB by reads/writes", phase="measure", block_size=4096)
-    return [small, group.compared(metric, _SIZES, words.block, "writes by size", phase="measure", read_pct=0)]
+    return [
+        group.compared(metric, _MIXES, words.mix, "4 KiB by reads/writes", _is_of_small_blocks),
+        group.compared(metric, _SIZES, words.block, "writes by size", _is_of_writes),
+    ]
+
+
+def _is_of_small_blocks(result: Result) -> bool:
+    return result.phase == "measure" and result.load.block_size == 4096
+
+
+def _is_of_writes(result: Result) -> bool:
+    return result.phase == "measure" and result.load.read_pct == 0
 
 
 def _mixes(group: Group, member: Series, metric: Metric) -> list[Curve]:
-    lines: dict[str, list[Row]] = {}
-    for row in sorted(group.averages(member, phase="measure"), key=lambda row: int(str(row["block_size"]))):
+    lines: dict[str, list[Result]] = {}
+    for row in sorted(group.averages(member, phase="measure"), key=lambda row: row.load.block_size or 0):
         lines.setdefault(words.mix(row), []).append(row)
     return [
-        Curve(mix, level, [(words.block(row), metric.of(row)) for row in rows], words.notes(rows), is_level=True)
+        Curve(mix, level, [(words.block(row), row.figure(metric)) for row in rows], words.notes(rows), is_level=True)
         for level, (mix, rows) in enumerate(lines.items())
     ]
 

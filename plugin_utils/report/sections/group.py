@@ -8,13 +8,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from ....module_utils.schema import display
 from ...analysis import trust, words
 from ...analysis.results import Results, Table
 from ...methods import grading, verify
 from ...runs import cautions
-from ...tables.columns import Row
 from ...tables.metrics import IOPS, Metric
+from ...tables.result import Result
 from .. import charts, series
 from ..charts import Axis, Chart, Curve, Theme, Title
 from ..series import Series
@@ -50,33 +49,37 @@ class Group:
     results: Results
     theme: Theme
 
-    def title(self, figure: str, detail: str = "", rows: list[Row] | None = None) -> Title:
+    def title(self, figure: str, detail: str = "", rows: list[Result] | None = None) -> Title:
         """Return the title of a chart of these results, or of all. It stands alone, with the cautions that apply."""
-        rows = rows or [row for member in self.members for row in self.averages(member)]
-        counts = Counter(code for member in self.members for code in trust.of_test(member.test, rows))
+        rows = rows or self.measured
+        counts = Counter(code for member in self.members for code in trust.cautions_of_test(member.test, rows))
         doubts = [
             cautions.explained(code)
             + (f" in {count} of {len(self.members)} tests" if count < len(self.members) else "")
             for code, count in counts.items()
         ]
         merger = self.results.merger
-        is_unlike = merger.group_of(self.members[0].test) in merger.unlike
+        is_unlike = merger.case_of(self.members[0].test) in merger.unlike
         subject = words.subject(rows) or self.name
         lowered = figure if figure[1:2].isupper() else figure[0].lower() + figure[1:]
         below = ", ".join(filter(None, (self.name if self.name != subject else "", detail)))
         remarks = ("The settings differ between the runs.",) if is_unlike else ()
         return Title(f"{subject}: {lowered}", below, remarks, tuple(doubts), self.theme)
 
-    def steps_in(self, data: Frames) -> list[Row]:
+    def steps_in(self, data: Frames) -> list[Result]:
         """Return the points of the steps that these intervals belong to."""
         steps = ((member, set(frame["step"])) for member, frame in data if "step" in frame.columns)
-        return [row for member, own in steps for row in self.results.points[member.test.id] if row["step"] in own]
+        return [row for member, own in steps for row in self.results.points[member.test.id] if row.step in own]
 
-    def averages(self, member: Series, **wanted: object) -> list[Row]:
-        return _matching(self.results.measured(member.test), wanted)
+    @property
+    def measured(self) -> list[Result]:
+        return [one for member in self.members for one in self.averages(member)]
 
-    def points(self, member: Series, **wanted: object) -> list[Row]:
-        return _matching(self.results.points[member.test.id], {"status": "ok", **wanted})
+    def averages(self, member: Series, phase: str | None = None) -> list[Result]:
+        return [one for one in self.results.measured(member.test) if phase in (None, one.phase)]
+
+    def points(self, member: Series, phase: str) -> list[Result]:
+        return [one for one in self.results.points[member.test.id] if one.is_ok and one.phase == phase]
 
     def intervals(self, phase: str | None = None, *, whole: bool = False) -> Frames:
         """Return the intervals of each test.
@@ -126,12 +129,17 @@ class Group:
         )
 
     def compared(
-        self, metric: Metric, x: Axis, place: Callable[[Row], str], detail: str, **wanted: object
+        self,
+        metric: Metric,
+        x: Axis,
+        place: Callable[[Result], str],
+        detail: str,
+        where: Callable[[Result], bool] = bool,
     ) -> list[Chart]:
         """Chart the averages of all members, as a line across many places or as bars for a few."""
-        found = [(member, self.averages(member, **wanted)) for member in self.members]
+        found = [(member, list(filter(where, self.averages(member)))) for member in self.members]
         curves = [
-            Curve(member.label, member.look, [(place(row), metric.of(row)) for row in rows], words.notes(rows))
+            Curve(member.label, member.look, [(place(row), row.figure(metric)) for row in rows], words.notes(rows))
             for member, rows in found
         ]
         draw = charts.lines if max(len(curve.points) for curve in curves) > 2 else charts.bars
@@ -148,32 +156,25 @@ class Group:
         rows: list[tuple[object, ...]] = [
             (
                 member.name,
-                words.result(row),
-                *(words.number(metric.of(row)) for metric in columns.values()),
-                trust.marks(member.test, [row]),
+                words.name(row),
+                *(words.number(row.figure(metric)) for metric in columns.values()),
+                trust.marks_on(row),
             )
             for member in self.members
             for row in self.results.with_jobs(member.test)
-            if row["status"] == "ok" and str(row["phase"]).startswith(prefix)
+            if row.is_ok and row.phase.startswith(prefix)
         ]
         return Table(("Series", "Load", *columns, "Warnings"), rows, tuple(columns), caption)
 
     def description(self) -> str:
         """Describe a section that has one workload."""
-        rows = [row for member in self.members for row in self.averages(member)]
-        if not rows:
+        loads = [one.load for one in self.measured]
+        if not loads:
             return "No step was measured."
-        mix = [part.split("/") for part in str(rows[0]["size_mix"] or "").split(":") if part]
-        sizes = ", ".join(f"{share}% {display.size(int(size))}" for size, share in mix)
-        shares = " and ".join(dict.fromkeys(f"{row['read_pct']}%" for row in rows))
-        before = {row["read_pct"] for member in self.members for row in self.points(member, phase="precondition")}
+        shares = " and ".join(dict.fromkeys(f"{load.read_pct}%" for load in loads))
+        before = {one.load.read_pct for member in self.members for one in self.points(member, "precondition")}
         return (
-            f"{str(rows[0]['access']).capitalize()} I/O of {sizes or display.size(int(str(rows[0]['block_size'])))}, "
-            f"measured with {shares} reads"
+            f"{str(loads[0].access).capitalize()} I/O of {words.sizes(loads[0])}, measured with {shares} reads"
             + "".join(f" after preconditioning with {share}% reads" for share in before)
             + "."
         )
-
-
-def _matching(rows: list[Row], wanted: dict[str, object]) -> list[Row]:
-    return [row for row in rows if all(row[column] == value for column, value in wanted.items())]

@@ -11,11 +11,14 @@ from .group import Group
 def chart(group: Group, phase: str, what: str) -> list[Chart]:
     curves = []
     for member in group.members:
-        rows = [row for row in group.results.histograms[member.test.id] if row["phase"] == phase]
-        counts = {float(str(row["latency_us"])) / 1000: int(str(row["ios"])) for row in rows}
-        if total := sum(counts.values()):
-            points: list[charts.Point] = [(latency, 100 * count / total) for latency, count in counts.items()]
-            curves.append(Curve(f"{member.label}, {words.depth(rows[0])}", member.look, points))
+        bins = group.results.histograms.get(member.test.id)
+        if bins is None or not (total := (bins := bins.filter(phase=phase))["ios"].sum()):
+            continue
+        points: list[charts.Point] = [
+            (latency_us / 1000, 100 * count / total) for latency_us, count in bins.select("latency_us", "ios").rows()
+        ]
+        depth = words.threads_and_depth(bins["threads"][0], bins["queue_depth"][0])
+        curves.append(Curve(f"{member.label}, {depth}", member.look, points))
     title = group.title(
         "Latency histogram", what, [row for member in group.members for row in group.points(member, phase=phase)]
     )

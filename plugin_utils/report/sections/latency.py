@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+
 from ...analysis import summary, words
-from ...tables.columns import Row
-from ...tables.metrics import IOPS, MEAN, P99, Metric
+from ...tables.metrics import IOPS, MEAN, P99, Metric, charted
+from ...tables.result import Result
 from .. import charts
 from ..charts import Axis, Chart, Curve
 from ..series import Series
@@ -30,35 +32,28 @@ def charts_of(group: Group) -> Charts:
     return Charts([*pairs, *_tails(group)], "Latency under load")
 
 
-def sweeps(group: Group, member: Series) -> dict[str, list[Row]]:
-    """Return, for each direction that has several effective depths, the fastest load at each of them."""
-    found: dict[str, dict[int, Row]] = {}
-    for row in sorted(group.averages(member, phase="measure"), key=lambda row: IOPS.of(row) or 0):
-        if not row["job"] and not row["arrival"]:
-            found.setdefault(_side(row), {})[words.outstanding(row)] = row
-    return {
-        side: [rows[depth] for depth in sorted(rows)] for side, rows in found.items() if len(rows) >= _FEWEST_DEPTHS
-    }
+def sweeps(group: Group, member: Series) -> dict[Hashable, list[Result]]:
+    """Return, for each pattern that has several effective depths, the fastest load at each of them."""
+    found: dict[Hashable, dict[int, Result]] = {}
+    for one in sorted(group.averages(member, "measure"), key=lambda one: one.figure(IOPS) or 0):
+        if not one.job and not one.load.arrival:
+            found.setdefault(one.pattern or (one.load.sizes, one.load.read_pct), {})[one.load.outstanding] = one
+    return {side: [own[depth] for depth in sorted(own)] for side, own in found.items() if len(own) >= _FEWEST_DEPTHS}
 
 
-def _side(row: Row) -> str:
-    """Return the words, without their plural's s, for the loads that differ from this one only in depth."""
-    return f"{words.pattern(row)} I/O" if row["load"] else words.direction(row)
-
-
-def against_iops(group: Group, metric: Metric = MEAN) -> dict[str, Chart]:
+def against_iops(group: Group, metric: Metric = MEAN) -> dict[Hashable, Chart]:
     """Return a chart for each side of the sweeps, with the load of each point."""
-    found: dict[str, list[tuple[Series, list[Row]]]] = {}
+    found: dict[Hashable, list[tuple[Series, list[Result]]]] = {}
     for member in group.members:
         for side, rows in sweeps(group, member).items():
             found.setdefault(side, []).append((member, rows))
-    drawn: dict[str, Chart] = {}
+    drawn: dict[Hashable, Chart] = {}
     for side, own in found.items():
         curves = [
             Curve(
                 member.label,
                 member.look,
-                [(IOPS.of(row) or 0, metric.of(row)) for row in rows],
+                [(row.figure(IOPS) or 0, row.figure(metric)) for row in rows],
                 words.notes(rows),
                 loads=list(map(words.depth, rows)),
             )
@@ -67,7 +62,7 @@ def against_iops(group: Group, metric: Metric = MEAN) -> dict[str, Chart]:
         rows = own[0][1]
         title = group.title(
             f"{metric.title} against IOPS",
-            f"{words.pattern(rows[0])} by depth" if rows[0]["load"] else "by depth",
+            f"{words.pattern(rows[0])} by depth" if rows[0].pattern else "by depth",
             rows,
         )
         if found_chart := charts.lines(title, Axis("IOPS"), Axis(f"{metric.title} (ms)"), curves):
@@ -77,21 +72,16 @@ def against_iops(group: Group, metric: Metric = MEAN) -> dict[str, Chart]:
 
 def _tails(group: Group) -> list[Chart]:
     """Return a chart for each of the main results."""
-    curves: dict[str, list[Curve]] = {}
-    results: dict[str, Row] = {}
+    curves: dict[Hashable, list[Curve]] = {}
+    results: dict[Hashable, Result] = {}
     for member in group.members:
-        for row in summary.headlines(group.results, member.test):
-            values = (row[f"lat_{name}_us"] for name in _TAIL.values())
+        for result in summary.headlines(group.results, member.test):
+            values = {place: result.figure(charted(f"lat_{name}_us")) for place, name in _TAIL.items()}
             points: list[charts.Point] = [
-                (place, value / 1000 if isinstance(value, float) else None)
-                for place, value in zip(_TAIL, values, strict=True)
-                if value is not None or place != "99.9999%"
+                (place, value) for place, value in values.items() if value is not None or place != "99.9999%"
             ]
-            results[words.result(row)] = row
-            curves.setdefault(words.result(row), []).append(Curve(member.label, member.look, points))
+            results[result.key_in_test] = result
+            curves.setdefault(result.key_in_test, []).append(Curve(member.label, member.look, points))
     axes = (Axis("Percentile", "names"), Axis("Latency (ms)", "log"))
-    return [
-        chart
-        for load, own in curves.items()
-        for chart in charts.lines(group.title("Tail latency", load, [results[load]]), *axes, own)
-    ]
+    titles = {key: group.title("Tail latency", words.name(result), [result]) for key, result in results.items()}
+    return [chart for key, own in curves.items() for chart in charts.lines(titles[key], *axes, own)]

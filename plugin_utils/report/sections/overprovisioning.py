@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 
 from ....module_utils.schema.layout import Layout
-from ...analysis import words
-from ...tables.columns import Row
-from ...tables.metrics import P9999, speed
+from ...analysis import comparability, summary, words
+from ...tables.metrics import P9999
+from ...tables.result import Result
 from .. import charts
 from ..charts import Axis, Chart, Curve
 from ..series import Series
@@ -17,35 +17,38 @@ from .group import Charts, Group
 
 _FEWEST_CAPACITIES = 3
 
-Sweep = list[tuple[Series, Row]]
+Sweep = list[tuple[Series, Result]]
 
 
 def charts_of(group: Group) -> Charts:
     """Chart the heaviest load of each pattern that writes at random."""
-    heaviest: dict[str, dict[str, tuple[Series, Row]]] = defaultdict(dict)
+    heaviest: dict[str, dict[str, tuple[Series, Result]]] = defaultdict(dict)
     for member in group.members:
-        for row in sorted(group.averages(member, access="random", rate=None), key=words.outstanding):
-            if row["read_pct"] not in (100, None):
-                heaviest[str(row["workload"])][member.test.id] = (member, row)
+        for row in summary.by_outstanding(group.averages(member)):
+            if row.load.access == "random" and not row.load.rate and row.load.read_pct not in (100, None):
+                heaviest[row.position.workload][member.test.id] = (member, row)
     drawn = [chart for results in heaviest.values() for chart in _of_pattern(group, list(results.values()))]
     return Charts(drawn, "Against over-provisioning")
 
 
 def _of_pattern(group: Group, results: Sweep) -> list[Chart]:
-    drives: dict[tuple[object, ...], Sweep] = defaultdict(list)
-    for member, row in sorted(results, key=lambda pair: -pair[0].test.layout.capacity):
-        test, layout = member.test, member.test.layout
-        settings = (layout.sector_size, layout.protection, layout.write_cache, layout.power_state)
-        drives[test.host, test.device, test.driver, test.repeat, settings].append((member, row))
-    sweeps = [one for one in drives.values() if len({m.test.layout.capacity for m, _ in one}) >= _FEWEST_CAPACITIES]
+    drives: dict[Hashable, Sweep] = defaultdict(list)
+    for member, result in sorted(results, key=lambda pair: -pair[1].conditions.capacity):
+        drives[member.test.host, member.test.device, member.test.repeat].append((member, result))
+    sweeps = [
+        sweep
+        for own in drives.values()
+        for sweep in comparability.group_alike(own, lambda pair: pair[1], but_for=comparability.OF_OVERPROVISIONING)
+        if len({result.conditions.capacity for _, result in sweep}) >= _FEWEST_CAPACITIES
+    ]
     if not sweeps:
         return []
     has_raw = all(one[0][0].test.layout.overprovisioning_of_usable_pct is not None for one in sweeps)
     x = Axis("Over-provisioning (% of the usable capacity)" if has_raw else "Capacity given up (% of the factory's)")
     row = sweeps[0][0][1]
-    figures: dict[tuple[str, str], Callable[[Series, Row], float | None]] = {
-        (speed(row).title, speed(row).unit): lambda _, row: speed(row).of(row),
-        (P9999.title, P9999.unit): lambda _, row: P9999.of(row),
+    figures: dict[tuple[str, str], Callable[[Series, Result], float | None]] = {
+        (row.load.speed.title, row.load.speed.unit): lambda _, row: row.speed,
+        (P9999.title, P9999.unit): lambda _, row: row.figure(P9999),
         ("Write amplification", "Flash bytes for each of the host's"): (
             lambda member, row: readings.write_amplification(group, member, row)
         ),
@@ -62,7 +65,7 @@ def _of_pattern(group: Group, results: Sweep) -> list[Chart]:
             for sweep in sweeps
         ]
         drawn += charts.lines(
-            group.title(f"{title} against over-provisioning", words.load(row), [row]), x, Axis(unit), curves
+            group.title(f"{title} against over-provisioning", words.step(row), [row]), x, Axis(unit), curves
         )
     return drawn
 

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import polars as pl
 
-from ...tables.columns import Row
+from ...tables.result import Result
 from ..series import Series
 from .group import Group
 
 
-def watts(group: Group, member: Series, row: Row) -> float | None:
+def watts(group: Group, member: Series, row: Result) -> float | None:
     """Return the mean power of all of a test's drives together, if each of them measures it."""
     means = [drive["power_w"].drop_nulls().to_list() for drive in _by_drive(group, member, row)]
     return sum(sum(values) / len(values) for values in means) if means and all(means) else None
 
 
-def write_amplification(group: Group, member: Series, row: Row) -> float | None:
+def write_amplification(group: Group, member: Series, row: Result) -> float | None:
     """Return the flash's bytes for each of the host's, between the step's first sample and its last."""
     counters = ["flash_bytes_written", "host_bytes_written"]
     drives = [drive.select(counters).drop_nulls() for drive in _by_drive(group, member, row)]
@@ -25,9 +25,9 @@ def write_amplification(group: Group, member: Series, row: Row) -> float | None:
     return float(flash / host) if flash > 0 and host > 0 else None
 
 
-def _by_drive(group: Group, member: Series, row: Row) -> list[pl.DataFrame]:
+def _by_drive(group: Group, member: Series, row: Result) -> list[pl.DataFrame]:
     samples, intervals = (table.get(member.test.id) for table in (group.results.telemetry, group.results.intervals))
-    if samples is None or intervals is None or (own := intervals.filter(step=row["step"])).is_empty():
+    if samples is None or intervals is None or (own := intervals.filter(step=row.step)).is_empty():
         return []
     is_during = pl.col("time").is_between(own["time"][0] - own["duration_s"][0], own["time"][-1])
     return [drive.filter(is_during) for drive in samples.partition_by("drive")]

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ...analysis import summary, words
 from ...analysis.results import Table
-from ...tables.columns import Row
 from ...tables.metrics import DEVIATION, IOPS, MAXIMUM, MEAN
+from ...tables.result import Result
 from .group import Block, Group, figures
 from .sweeps import over_loads
 
@@ -29,15 +29,15 @@ def section(group: Group) -> list[Block]:
 def _parts(group: Group) -> Table:
     rows: list[tuple[object, ...]] = []
     for member in group.members:
-        spreads = [row["start_spread_ms"] for row in group.results.points[member.test.id]]
-        widest = max((spread for spread in spreads if isinstance(spread, float)), default=None)
+        spreads = [row.figures.get("start_spread_ms") for row in group.results.points[member.test.id]]
+        widest = max((spread for spread in spreads if spread is not None), default=None)
         for total in summary.headlines(group.results, member.test):
-            own = (row for row in group.results.generators[member.test.id] if row["step"] == total["step"])
+            own = (row for row in group.results.generators[member.test.id] if row.step == total.step)
             rows += [(member.name, *_cells(row), "") for row in own]
             rows.append((member.name, *_cells(total), words.number(widest)))
     headings = ("Series", "Generator", "Transport", "Load", *words.NUMERIC, _SPREAD)
     return Table(headings, rows, (*words.NUMERIC, _SPREAD), "Each generator at the heaviest load")
 
 
-def _cells(row: Row) -> tuple[object, ...]:
-    return (row["generator"], row["transport"], words.load(row), *words.figures(row))
+def _cells(row: Result) -> tuple[object, ...]:
+    return (row.generator, row.transport, words.step(row), *words.figures(row))

@@ -12,8 +12,8 @@ from ....module_utils.schema.verdicts import SteadyStateResult
 from ....module_utils.steady_state import RULES
 from ...analysis import words
 from ...analysis.results import Table
-from ...tables.columns import Row
 from ...tables.metrics import IOPS, METRICS, Metric
+from ...tables.result import Result
 from .. import charts
 from ..charts import GREY, Axis, Chart, Curve
 from ..series import Series
@@ -84,12 +84,12 @@ def _values(group: Group, member: Series, phase: str, tracked: Tracked, every: i
     if every:
         frames = (frame for one, frame in group.intervals(phase) if one is member)
         return [value for frame in frames for value in frame[tracked.metric].gather_every(every, every - 1)]
-    rounds: dict[object, list[Row]] = {}
+    rounds: dict[object, list[Result]] = {}
     for row in group.results.points[member.test.id]:
-        if row["phase"] == phase:
-            rounds.setdefault(row["round"], []).append(row)
-    found = (rows[tracked.slot][tracked.metric] for rows in rounds.values() if len(rows) > tracked.slot)
-    return [value for value in found if isinstance(value, float)]
+        if row.phase == phase:
+            rounds.setdefault(row.round, []).append(row)
+    found = (rows[tracked.slot].figures.get(tracked.metric) for rows in rounds.values() if len(rows) > tracked.slot)
+    return [value for value in found if value is not None]
 
 
 def _window_chart(group: Group, variable: Variable) -> list[Chart]:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from ...analysis import words
 from ...tables.metrics import BANDWIDTH, DEVIATION, IOPS, MAXIMUM, MEAN, P99, Metric
+from ...tables.result import Result
 from ..charts import Axis, Chart
 from .group import Block, Group, figures
 
@@ -39,10 +42,16 @@ def imported(group: Group) -> list[Block]:
 
 def over_loads(group: Group, metric: Metric) -> list[Chart]:
     """Return one chart, or one for each read share where each has a sweep."""
-    rows = {words.load(row): row for member in group.members for row in group.averages(member)}.values()
-    shares = {row["read_pct"]: words.direction(row) for row in rows}
-    if len(rows) == len(shares):
-        return group.compared(metric, _LOADS, words.load, "measured steps")
-    details = {share: f"measured {word or 'step'}s" for share, word in shares.items()}
-    drawn = (group.compared(metric, _LOADS, words.depth, detail, read_pct=share) for share, detail in details.items())
+    loads = {one.key_in_test: one for one in group.measured}.values()
+    shares = {one.load.read_pct: words.direction(one) for one in loads}
+    if len(loads) == len(shares):
+        return group.compared(metric, _LOADS, words.step, "measured steps")
+    drawn = (
+        group.compared(metric, _LOADS, words.depth, f"measured {word or 'step'}s", partial(_has_read_share, share))
+        for share, word in shares.items()
+    )
     return [chart for some in drawn for chart in some]
+
+
+def _has_read_share(read_pct: int | None, result: Result) -> bool:
+    return result.load.read_pct == read_pct

@@ -42,11 +42,11 @@ def hir(group: Group) -> list[Block]:
     data = group.intervals()
     rows: list[tuple[object, ...]] = []
     for member in group.members:
-        by_phase = {str(row["phase"]): row for row in group.averages(member)}
+        by_phase = {row.phase: row for row in group.averages(member)}
         for phase, row in by_phase.items():
-            if isinstance(idle := row["idle_s"], float):
+            if (idle := row.load.idle_s) is not None:
                 after = by_phase.get(phase.replace("idle", "baseline"))
-                rested, busy = IOPS.of(row), IOPS.of(after) if after else None
+                rested, busy = row.figure(IOPS), after.figure(IOPS) if after else None
                 ratio = f"{rested / busy:.2f}" if rested and busy else ""
                 rows.append((member.name, display.duration(idle), words.number(rested), words.number(busy), ratio))
     return [

@@ -1,0 +1,102 @@
+"""A run's results by drive and load with the repeats of each, and the drives of one model beside each other."""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+
+from ..config import figures
+from ..config.gates import FEWEST_DRIVES
+from ..tables.load import Load
+from ..tables.metrics import BANDWIDTH, charted
+from ..tables.result import Result
+from . import noise, summary, words
+from .results import Results
+
+METRICS = {name: charted(column) for name, column in figures.COLUMNS.items()}
+
+
+@dataclass
+class Repeats:
+    """One load on one drive. The `first` of its results stands for all, and `measured` are those that succeeded."""
+
+    first: Result
+    is_main: bool = False
+    measured: list[Result] = field(default_factory=list)
+
+    @property
+    def who(self) -> str:
+        return self.first.drive.title
+
+    @property
+    def what(self) -> str:
+        return words.name_in_run(self.first)
+
+    def values(self, metric: str) -> list[float]:
+        return [value for one in self.measured if (value := one.figure(METRICS[metric])) is not None]
+
+    def mean(self, metric: str) -> float | None:
+        return statistics.fmean(values) if (values := self.values(metric)) else None
+
+
+def group_by_load(results: Results) -> list[Repeats]:
+    """Return each load that has a row. One that was skipped or failed every time has nothing `measured`."""
+    found: dict[Hashable, Repeats] = {}
+    for test in results.manifest.tests:
+        main = summary.headlines(results, test)
+        for result in results.with_jobs(test):
+            repeats = found.setdefault((result.drive, result.key), Repeats(result))
+            repeats.is_main |= result in main
+            if result.is_ok:
+                repeats.measured.append(result)
+    return list(found.values())
+
+
+@dataclass(frozen=True)
+class Fleet:
+    """The drives of one model under one load, each with its mean."""
+
+    model: str
+    metric: str
+    members: list[tuple[Repeats, float]]
+
+    @property
+    def values(self) -> list[float]:
+        return [value for _, value in self.members]
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.values)
+
+    def outliers(self, tolerance_pct: float) -> list[tuple[Repeats, float]]:
+        """Return the outliers, each with the share by which it is worse than the median."""
+        median = self.median
+        losses = [loss(self.metric, value, median) for value in self.values]
+        return [(self.members[at][0], losses[at]) for at in noise.find_outliers(losses, tolerance_pct / 100)]
+
+
+def group_by_model(found: Iterable[Repeats], metric: str) -> list[Fleet]:
+    """Group the results by model, system and load."""
+    fleets: dict[tuple[str, str | None, Hashable], list[tuple[Repeats, float]]] = {}
+    for one in found:
+        if (value := one.mean(metric)) is not None:
+            key = (one.first.drive.model_or_name, one.first.conditions.system, one.first.key)
+            fleets.setdefault(key, []).append((one, value))
+    return [Fleet(key[0], metric, members) for key, members in fleets.items() if len(members) >= FEWEST_DRIVES]
+
+
+def loss(metric: str, value: float, reference: float) -> float:
+    """Return the share by which a value is worse. Most figures other than rates are worse when they are higher."""
+    change = value / reference - 1 if reference else float("inf") if value else 0.0
+    return -change if figures.is_better_higher(metric) else change
+
+
+def shown(metric: str, value: float | None) -> str:
+    unit = "" if metric == "write_amplification" else METRICS[metric].unit
+    return "not measured" if value is None else f"{words.number(value)} {unit}".strip()
+
+
+def speed_metric(load: Load) -> str:
+    """Name the figure by which the speed of a load is judged."""
+    return "bandwidth" if load.speed is BANDWIDTH else "iops"
