@@ -64,7 +64,7 @@ class Track:
 
 @dataclass(eq=False)
 class Series:
-    """One figure of a track. Its `points` have the `mean`, `low` and `high` of each comparable `run`, in their order."""
+    """One figure of a track. Its `points` have the `mean`, `low` and `high` of each comparable `run`, by time."""
 
     track: Track
     metric: str
@@ -171,7 +171,7 @@ class Trend:
         return found
 
     def _place(self, history: History, tests: dict[Hashable, list[Result]], taken: set[int]) -> None:
-        """Find a track and a variant for each result of these kinds of test. Other tests of their run have `taken` some."""
+        """Find a track and a variant for each result of these kinds of test. Other tests have `taken` some tracks."""
         fresh = {one.key: one for results in tests.values() for one in results}
         taken = taken | {history.tracks[key].number for key in fresh if key in history.tracks}
         idle = {track.result: track for track in history.tracks.values() if track.number not in taken}

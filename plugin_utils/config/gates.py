@@ -82,7 +82,7 @@ class Gate(Schema):
         return not self.steady and self.of_claimed is None
 
     def selects(self, selectors: Mapping[str, object]) -> bool:
-        """Tell whether the gate applies to a result. One that is only planned lacks the selectors that are not known yet.
+        """Tell whether the gate applies to a result. A planned one lacks the selectors that are not known yet.
 
         The result of one job among several counts only for a gate that names it.
         """

@@ -2,13 +2,14 @@
 
 import json
 import random
+import statistics
 from itertools import count
-from types import SimpleNamespace
 
 import pytest
 
 from ansible_collections.ssd.lab.plugins.plugin_utils import cli
-from ansible_collections.ssd.lab.plugins.plugin_utils.analysis import baseline
+from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.baseline import Change
+from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.noise import Level
 from ansible_collections.ssd.lab.plugins.plugin_utils.recording import changes
 from support.constructed import Drive, construct
 
@@ -58,8 +59,7 @@ def test_slow_drives_do_not_hide_each_other(tmp_path, ssdlab):
 
 
 def is_red(before, now):
-    sides = (SimpleNamespace(values=lambda _, side=side: side) for side in (before, now))
-    change = baseline.change(*sides, "iops")
+    change = Change("iops", Level.from_values(before), statistics.fmean(now))
     return change.is_regression(3) or change.is_too_noisy(3)
 
 

@@ -51,8 +51,10 @@ def test_overprovisioning():
 
 
 def test_datasheet_measures_every_figure_that_a_drive_can_claim_after_one_preparation():
-    rows = loads.of_recipe(recipe("datasheet"))
-    assert [key for key, figure in FIGURES.items() if not any(map(figure.fits, rows))] == []
+    planned = list(loads.of_recipe(recipe("datasheet")))
+    assert [
+        key for key, figure in FIGURES.items() if not any(figure.fits(one.position, one.load) for one in planned)
+    ] == []
     names = [phase.name for phase in recipe("datasheet").planned()]
     assert names == ["fill", "measure", "settle-1", "measure", "grade", "precondition", "measure"]
 

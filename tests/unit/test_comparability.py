@@ -1,0 +1,111 @@
+"""Results are compared by what they are, and not by a name, a path or a wording. The runs are constructed."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from ansible_collections.ssd.lab.plugins.plugin_utils.analysis import comparability, noise, words
+from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.results import Results
+from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import history
+from ansible_collections.ssd.lab.plugins.plugin_utils.jobs.steps import Cell
+from ansible_collections.ssd.lab.plugins.plugin_utils.tables import csv_files
+from support import read_table
+from support.constructed import NIGHTLY, Drive, night
+
+MATRIX = {"method": "matrix", "fill": False, "precondition": False, "step": "1min", "threads": [2]}
+JOB_FILE = (
+    "[global]\nruntime=60\ntime_based\nrw=randread\n[{}]\n[writer]\nstonewall\nrw=randwrite\n[again]\nstonewall\n"
+)
+JOBS = [{"name": "r", "read_pct": 100, "block_size": "4k"}, {"name": "w", "read_pct": 0, "block_size": "8k"}]
+WITHIN_3 = [{"regression": "3%"}, {"regression": "3%", "job": "r"}]
+
+
+def matrix(home, day, level=1000, *, name="mine", job="first", text=JOB_FILE, setup="stock"):
+    (home / f"{name}.fio").write_text(text.format(job))
+    workloads = [{"name": name, "job_file": f"{name}.fio"}, {"name": "pair", "jobs": JOBS}]
+    test = {**MATRIX, "name": f"{name}-matrix", "workloads": [name, "pair", "4k"], "rates": ["50%"]}
+    drive = Drive(level=lambda _: level)
+    return night(home, day, drive, test=[test], workloads=workloads, formats=[{"name": setup}], gates=WITHIN_3)
+
+
+def series_of(run):
+    manifest = run.manifest()
+    lines = history.result_lines(manifest, manifest.tests, csv_files.read(run, "averages"))
+    return [line.replace("\\ ", "_").partition(" ")[0] for line in lines]
+
+
+def test_rewording_a_load_changes_no_baseline_trend_or_series(tmp_path, ssdlab, monkeypatch):
+    first = matrix(tmp_path, 0)
+    series = series_of(first)
+    monkeypatch.setattr(Cell, "describe", lambda cell, rate=None: "some load")
+    monkeypatch.setattr(words, "threads_and_depth", lambda *_: "some depth")
+    second = matrix(tmp_path, 1, level=500)
+    assert {row["load"] for row in read_table(second.path, "averages")} == {"some load"}
+    assert series_of(second) == series
+    assert len(set(series)) == len(series) == 16
+    assert sum(r"load=pair\,_2T/32Q\,_at_50%\,_r," in one for one in series) == 1
+    status, printed = ssdlab("check", "night-1", "--baseline", "night-0")
+    assert (status, "on 12 results" in printed, "-50.0%" in printed) == (1, True, True), printed
+    assert "not measured" not in printed
+    assert "no such result" not in printed
+    assert "Left out" not in ssdlab("trend")[1]
+
+
+def test_other_names_and_a_comment_change_nothing(tmp_path, ssdlab):
+    renamed = {"name": "other", "job": "reader", "setup": "full", "text": f"; A comment\n{JOB_FILE}"}
+    runs = [
+        matrix(tmp_path, day, *((1000,) if day < 3 else (500,)), **(renamed if day > 2 else {})) for day in range(5)
+    ]
+    status, printed = ssdlab("check", runs[3].path.name, "--baseline", "night-0")
+    assert (status, printed.count("-50.0%")) == (1, 14), printed
+    assert "Left out" not in ssdlab("trend", "--metric", "iops", "--json", "changes.json")[1]
+    changes = json.loads((tmp_path / "changes.json").read_text())
+    assert [(one["run"], one["format"], round(one["change"], 2)) for one in changes] == [("night-3", "full", -0.5)] * 16
+    matrix(tmp_path, 5, text=JOB_FILE.replace("runtime=60", "runtime=120"))
+    assert "the test's settings differ" in ssdlab("check", "night-5", "--baseline", "night-0")[1]
+
+
+def test_the_cells_of_a_stored_matrix_are_found_in_its_words(tmp_path):
+    run = matrix(tmp_path, 0, name="a, 1T/1Q")
+
+    def cells():
+        (points,) = Results.read([run]).points.values()
+        return [one.position.cell for one in points]
+
+    planned = cells()
+    assert Cell("pair", (2, 32), alone="r") in planned
+    with run.editing() as manifest:
+        manifest.tests[0].cells = None
+    assert cells() == planned
+
+
+def test_each_condition_is_a_difference_but_a_rival_is_what_it_is(tmp_path):
+    (before, _), *_ = Results.read([night(tmp_path, 0, Drive(), test=NIGHTLY)]).averages.values()
+    before = replace(before, conditions=replace(before.conditions, write_cache=False))
+
+    def aspects(model=before.drive.model, load=before.load, **conditions):
+        drive, changed = replace(before.drive, model=model), replace(before.conditions, **conditions)
+        found = comparability.list_differences(before, replace(before, drive=drive, conditions=changed, load=load))
+        return [one.aspect.name for one in found]
+
+    assert aspects(capacity=before.conditions.capacity * 0.995, write_cache=None, engine=None) == []
+    assert aspects(capacity=10**9, write_cache=True) == ["CAPACITY", "WRITE_CACHE"]
+    assert aspects("rival", capacity=10**9, write_cache=True) == []
+    assert aspects("rival", asked_write_cache=True) == ["WRITE_CACHE"]
+    assert aspects(protection=1, power_state=2, engine="psync") == ["SECTORS", "POWER_STATE", "ENGINE"]
+    assert aspects(load=replace(before.load, options=("fsync=1",))) == ["LOAD"]
+    assert aspects(load=replace(before.load, options=None, access="mixed")) == []
+
+    moved = replace(before.drive, host="rig9", name="moved", wwn="EUI.1")
+    others = [replace(before.drive, wwn="eui.2"), replace(before.drive, name="x", wwn="eui.1")]
+    assert comparability.pair_drives(others, [moved], by_name_alone=False) == {moved: others[1]}
+
+
+@pytest.mark.parametrize(
+    ("losses", "outliers"),
+    [([0, 0.001, -0.001, 0.04], [3]), ([0, 0.001, -0.001, 0.02], []), ([0, 0.05, -0.05, 0.02, 0.07], [4])],
+    ids=["beyond the tolerance", "within it", "scatter excuses twice the tolerance"],
+)
+def test_an_outlier(losses, outliers):
+    assert noise.find_outliers(losses, 0.03) == outliers
