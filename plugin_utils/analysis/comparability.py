@@ -146,11 +146,14 @@ def pair_results(old: Sequence[Result], new: Sequence[Result]) -> dict[Result, R
         is_known = one.test.method != IMPORTED
         return (one.conditions, one.phase, one.load, one.position.is_one_of_several_jobs) if is_known else None
 
-    return _pair(old, new, [lambda one: one.key, substance])
+    return _pair(old, new, [lambda one: one.key, substance], in_order=True)
 
 
-def _pair(old: Sequence[T], new: Sequence[T], keys: Iterable[Callable[[T], Hashable]]) -> dict[T, T]:
-    """Pair the items by each key in turn, where it leaves no doubt. A key of None pairs with nothing."""
+def _pair(old: Sequence[T], new: Sequence[T], keys: Iterable[Callable[[T], Hashable]], *, in_order: bool = False) -> dict[T, T]:
+    """Pair the items by each key in turn, where it leaves no doubt. A key of None pairs with nothing.
+
+    With `in_order`, several that share a key pair one by one, if both sides have as many.
+    """
     pairs: dict[T, T] = {}
     for key in keys:
         taken = set(pairs.values())
@@ -160,5 +163,7 @@ def _pair(old: Sequence[T], new: Sequence[T], keys: Iterable[Callable[[T], Hasha
         for one in (one for one in new if one not in pairs):
             sides[key(one)][1].append(one)
         sides.pop(None, None)
-        pairs |= {now[0]: before[0] for before, now in sides.values() if len(before) == len(now) == 1}
+        for before, now in sides.values():
+            if len(before) == len(now) and (in_order or len(now) == 1):
+                pairs.update(zip(now, before, strict=True))
     return pairs

@@ -67,7 +67,7 @@ def test_other_names_and_a_comment_change_nothing(tmp_path, ssdlab):
 
 
 def test_the_cells_of_a_stored_matrix_are_found_in_its_words(tmp_path):
-    run = matrix(tmp_path, 0, name="a, 1T/1Q")
+    run = matrix(tmp_path, 0, job="a, 9T/9Q, at 50%")
 
     def cells():
         (points,) = Results.read([run]).points.values()
