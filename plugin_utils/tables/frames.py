@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from ...module_utils.schema.errors import LabError
-from ..runs import format_1
+from ..runs import migrations
 from ..runs.folder import RunFolder
 from . import csv_files
 from .columns import COLUMNS, Row
@@ -40,7 +40,7 @@ def read(run: RunFolder, table: str, columns: Collection[str]) -> pl.DataFrame:
         _name_the_damaged_line(run, table)
     frame = frame.select(_cells(name, is_stored=name in stored) for name in columns)
     if "cautions" in columns and "cautions" not in stored:
-        return frame.with_columns(cautions=pl.col("notes").map_elements(format_1.cautions_of, pl.String))
+        return frame.with_columns(cautions=pl.col("notes").map_elements(migrations.cautions_of, pl.String))
     return frame
 
 
