@@ -9,6 +9,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from .noise import typical_step
@@ -59,12 +60,18 @@ def _without_spikes(logs: list[float], noise: float) -> list[float]:
     padded, far = [logs[2], *logs, logs[-3]], _SPIKE_DEVIATIONS * noise
     found = []
     for before, one, after in zip(padded, logs, padded[2:], strict=False):
-        middle = sorted((before, one, after))[1]
-        if abs(one - middle) <= far:
+        low, high = (before, after) if before < after else (after, before)
+        if low - far <= one <= high + far:
             found.append(one)
         else:
-            found.append((before + after) / 2 if abs(after - before) <= far else middle)
+            found.append((low + high) / 2 if high - low <= far else low if one < low else high)
     return found
+
+
+@lru_cache(maxsize=256)
+def _weights(count: int) -> list[tuple[int, float]]:
+    """Return each length that the left part of a split can have, with the weight of its squared excess."""
+    return [(left, count / (left * (count - left))) for left in range(_SHORTEST_LEVEL, count - _SHORTEST_LEVEL + 1)]
 
 
 class _Series:
@@ -82,13 +89,15 @@ class _Series:
 
     def _best(self, start: int, end: int) -> tuple[float, int]:
         """Return the highest `_gain` and its place. This loop takes most of the time, so it calls nothing."""
-        sums, count = self._sums, end - start
-        first, mean = sums[start], self.mean(start, end)
+        sums, first, mean = self._sums[start + _SHORTEST_LEVEL : end], self._sums[start], self.mean(start, end)
         gains = [
-            ((sums[start + left] - first - left * mean) ** 2 * count / (left * (count - left)), start + left)
-            for left in range(_SHORTEST_LEVEL, count - _SHORTEST_LEVEL + 1)
+            (excess := total - first - left * mean) * excess * weight
+            for total, (left, weight) in zip(sums, _weights(end - start), strict=False)
         ]
-        return max(gains, default=(0.0, start))
+        if not gains:
+            return 0.0, start
+        highest = max(gains)
+        return highest, end - _SHORTEST_LEVEL - gains[::-1].index(highest)
 
     def splits(self, start: int, end: int, least_gain: float) -> list[int]:
         gain, at = self._best(start, end)

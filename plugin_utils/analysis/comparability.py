@@ -149,13 +149,17 @@ def pair_results(old: Sequence[Result], new: Sequence[Result]) -> dict[Result, R
     return _pair(old, new, [lambda one: one.key, substance], in_order=True)
 
 
-def _pair(old: Sequence[T], new: Sequence[T], keys: Iterable[Callable[[T], Hashable]], *, in_order: bool = False) -> dict[T, T]:
+def _pair(
+    old: Sequence[T], new: Sequence[T], keys: Iterable[Callable[[T], Hashable]], *, in_order: bool = False
+) -> dict[T, T]:
     """Pair the items by each key in turn, where it leaves no doubt. A key of None pairs with nothing.
 
     With `in_order`, several that share a key pair one by one, if both sides have as many.
     """
     pairs: dict[T, T] = {}
     for key in keys:
+        if len(pairs) == min(len(old), len(new)):
+            break
         taken = set(pairs.values())
         sides: dict[Hashable, tuple[list[T], list[T]]] = defaultdict(lambda: ([], []))
         for one in (one for one in old if one not in taken):

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from array import array
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import compress
+from typing import Any
 
 import polars as pl
 
@@ -24,6 +27,8 @@ from .repeats import METRICS
 
 # The column `load` is needed only for the cells of stored runs.
 _LABELS = (*load.LABELS, "step", "load")
+_DIGEST = pl.struct(_LABELS).hash().alias("labels")
+_IS_MEASURED = (pl.col("status") == "ok") & (pl.col("generator").fill_null(TOTAL) == TOTAL)
 _IN_JSON = (
     *("format", "driver", "method", "workload", "phase", "job"),
     *("threads", "queue_depth", "block_size", "read_pct"),
@@ -64,11 +69,17 @@ class Track:
 
 @dataclass(eq=False)
 class Series:
-    """One figure of a track. Its `points` have the `mean`, `low` and `high` of each comparable `run`, by time."""
+    """One figure of a track, with the mean, the lowest and the highest of its repeats in each comparable run.
+
+    The `runs` are in the order of time. The values are packed, because a year has millions of them.
+    """
 
     track: Track
     metric: str
-    points: pl.DataFrame
+    runs: array[int]
+    means: array[float]
+    lows: array[float]
+    highs: array[float]
     changes: list[LevelChange] = field(default_factory=list)
 
 
@@ -107,6 +118,14 @@ class LevelChange:
         }
 
 
+@dataclass(eq=False)
+class _Kind:
+    """Tests that are alike in their drive, conditions and loads. Each of their rows has a track and a variant."""
+
+    tracks: list[int] = field(default_factory=list)
+    variants: list[int] = field(default_factory=list)
+
+
 class Trend:
     """The history of some runs. Without `metrics`, each result has its speed and its 99% latency.
 
@@ -123,9 +142,11 @@ class Trend:
         self._histories: list[History] = []
         self._tracks: list[Track] = []
         self._rows: list[pl.DataFrame] = []
+        self._row_count = 0
+        self._placed = {name: array("I") for name in ("row", "run", "track", "variant")}
         self._seen: set[tuple[str, str]] = set()
         # A year of runs has the same tests again and again, so their rows become results only the first time.
-        self._places: dict[Hashable, list[tuple[int, int]]] = {}
+        self._kinds: dict[Hashable, _Kind] = {}
 
     def add(self, manifest: Manifest, averages: pl.DataFrame) -> None:
         """Take in a run, in any order. One that is given again, as through a link, counts once."""
@@ -135,42 +156,39 @@ class Trend:
         number, reader = len(self.runs), ResultReader(manifest)
         self.runs.append(Run(manifest.run_id, manifest.began))
         histories = self._find_histories(list(reader.drives.values()))
-        rows = averages.filter(pl.col("status") == "ok", pl.col("generator").fill_null(TOTAL) == TOTAL)
-        by_test = rows.with_row_index().group_by("test", "attempt").agg("index", labels=pl.struct(_LABELS).hash())
-        stored = {(test_id, attempt): own for test_id, attempt, *own in by_test.iter_rows()}
-        kinds: dict[Hashable, list[int]] = {}
-        unknown: dict[History, dict[Hashable, list[Result]]] = {}
+        stored = _index_by_test(averages)
+        tests: list[tuple[_Kind, list[int]]] = []
+        unknown: dict[History, dict[_Kind, list[Result]]] = {}
         for test in (test for test in manifest.tests if test.status == "ok" and (test.id, test.attempt) in stored):
-            drive, (indexes, labels) = reader.drives[test.host, test.device], stored[test.id, test.attempt]
-            history, cells = histories[drive], tuple((test.cells or {}).items())
+            history, (indexes, labels) = histories[test.host, test.device], stored[test.id, test.attempt]
             if number not in history.facts:
-                history.facts[number] = _facts(manifest, test, drive)
-            kind = (history, reader.cases[test.id], test.format, reader.conditions[test.id], cells, tuple(labels))
-            if kind not in self._places and kind not in kinds:
-                unknown.setdefault(history, {})[kind] = reader.read(test, rows[indexes].iter_rows(named=True))
-            kinds.setdefault(kind, []).extend(indexes)
+                history.facts[number] = _facts(manifest, test, history.drive)
+            cells = tuple((test.cells or {}).items())
+            key = (history, reader.cases[test.id], test.format, reader.conditions[test.id], cells, tuple(labels))
+            if (kind := self._kinds.get(key)) is None:
+                kind = self._kinds[key] = _Kind()
+                unknown.setdefault(history, {})[kind] = reader.read(test, averages[indexes].iter_rows(named=True))
+            tests.append((kind, indexes))
         for history, own in unknown.items():
-            taken = {track for kind in kinds for track, _ in self._places.get(kind, ())}
-            self._place(history, own, taken)
-        # The repeats of a test are of one kind.
-        places = [
-            place for kind, own in kinds.items() for place in self._places[kind] * (len(own) // len(self._places[kind]))
-        ]
-        if places:
-            tracks, variants = map(pl.Series, zip(*places, strict=True))
-            chosen = rows.select(self._figures)[[index for own in kinds.values() for index in own]]
-            self._rows.append(chosen.with_columns(track=tracks, variant=variants, run=pl.lit(number)))
+            self._place(history, own, taken={track for kind, _ in tests for track in kind.tracks})
+        for kind, indexes in tests:
+            self._placed["row"].extend([self._row_count + index for index in indexes])
+            self._placed["run"].extend([number] * len(indexes))
+            self._placed["track"].extend(kind.tracks)
+            self._placed["variant"].extend(kind.variants)
+        self._rows.append(pl.DataFrame([averages[column] for column in self._figures]))
+        self._row_count += averages.height
 
-    def _find_histories(self, drives: list[Drive]) -> dict[Drive, History]:
+    def _find_histories(self, drives: list[Drive]) -> dict[tuple[str, str], History]:
         known = {history.drive: history for history in self._histories}
         pairs = comparability.pair_drives(list(known), drives, by_name_alone=False)
         found = {drive: known[pairs[drive]] if drive in pairs else History(drive) for drive in drives}
         for drive, history in found.items():
             history.drive = drive
         self._histories += [history for drive, history in found.items() if drive not in pairs]
-        return found
+        return {(drive.host, drive.name): history for drive, history in found.items()}
 
-    def _place(self, history: History, tests: dict[Hashable, list[Result]], taken: set[int]) -> None:
+    def _place(self, history: History, tests: dict[_Kind, list[Result]], taken: set[int]) -> None:
         """Find a track and a variant for each result of these kinds of test. Other tests have `taken` some tracks."""
         fresh = {one.key: one for results in tests.values() for one in results}
         taken = taken | {history.tracks[key].number for key in fresh if key in history.tracks}
@@ -180,7 +198,10 @@ class Trend:
         for kind, results in tests.items():
             totals = [one for one in results if not one.position.is_one_of_several_jobs]
             main = summary.choose_main(results[0].test.method, totals)
-            self._places[kind] = [self._follow(history, one, is_main=one in main) for one in results]
+            for result in results:
+                track, variant = self._follow(history, result, is_main=result in main)
+                kind.tracks.append(track)
+                kind.variants.append(variant)
 
     def _follow(self, history: History, result: Result, *, is_main: bool) -> tuple[int, int]:
         """Return the numbers of the result's track and variant, either of which may be new."""
@@ -198,41 +219,44 @@ class Trend:
         """Leave out what is not comparable, and return the changes: the largest of the latest run first."""
         used: set[int] = set()
         unlike: dict[int, tuple[Result, Result]] = {}
-        for (number,), points in self._points_by_track().items():
-            track = self._tracks[number]
-            usual, others = _choose_usual(track, points["variant"].to_list())
-            is_other = pl.col("variant").is_in(others)
-            for run, variant in points.filter(is_other).select("run", "variant").iter_rows() if others else ():
-                unlike[run] = usual, track.variants[variant]
+        for points in self._points_by_track():
+            track, runs, variants = self._tracks[points["track"]], points["run"], points["variant"]
+            usual, others = _choose_usual(track, variants)
+            unlike |= {
+                run: (usual, track.variants[one]) for run, one in zip(runs, variants, strict=True) if one in others
+            }
             for metric in self._metrics or (repeats.speed_metric(track.result.load), "p99"):
-                own = (points.filter(~is_other) if others else points).select("run", figures.COLUMNS[metric])
-                own = own.unnest(figures.COLUMNS[metric]).drop_nulls()
-                if own.height:
-                    self.series.append(series := Series(track, metric, own))
+                levels = [points[f"{name} {figures.COLUMNS[metric]}"] for name in ("mean", "min", "max")]
+                counts = [mean is not None and one not in others for mean, one in zip(levels[0], variants, strict=True)]
+                if any(counts):
+                    means, lows, highs = (array("d", compress(values, counts)) for values in levels)
+                    series = Series(track, metric, array("I", compress(runs, counts)), means, lows, highs)
                     series.changes = list(self._find_changes(series))
-                    used.update(own["run"].to_list() if own.height > 1 else ())
+                    self.series.append(series)
+                    used.update(series.runs if len(means) > 1 else ())
         if self._metrics and self._tracks and not self.series:
             raise LabError(f"no result of these runs has a figure for {' or '.join(self._metrics)}")
         self._name_left_out(used, unlike)
         changes = (change for series in self.series for change in series.changes)
         return sorted(changes, key=lambda change: (change.run.time, abs(change.size)), reverse=True)
 
-    def _points_by_track(self) -> dict[tuple[int], pl.DataFrame]:
-        """Return each track's runs in the order of time, with the mean and the extremes of each figure's repeats."""
-        if not self._rows:
-            return {}
-        levels = []
-        for column in self._figures:
-            values = pl.col(column).replace(0, None) / charted(column).divisor
-            levels.append(pl.struct(mean=values.mean(), low=values.min(), high=values.max()).alias(column))
-        times = pl.Series([run.time for run in self.runs])
-        points = pl.concat(self._rows).group_by("track", "run").agg(pl.first("variant"), *levels)
-        in_order = points.sort("track", pl.lit(times).gather(pl.col("run")), "run")
-        return in_order.partition_by("track", as_dict=True)
+    def _points_by_track(self) -> Iterator[dict[str, Any]]:
+        """Yield each track's runs in the order of time, with the mean and the extremes of each figure's repeats."""
+        if not self._tracks:
+            return iter(())
+        placed = pl.DataFrame({name: pl.Series(values, dtype=pl.UInt32) for name, values in self._placed.items()})
+        values = [pl.col(column).replace(0, None) / charted(column).divisor for column in self._figures]
+        rows = placed.hstack(pl.concat(self._rows)[placed["row"]].select(values))
+        each = pl.col(self._figures)
+        levels = (each.mean().name.prefix("mean "), each.min().name.prefix("min "), each.max().name.prefix("max "))
+        points = rows.group_by("track", "run").agg(pl.first("variant"), *levels)
+        times = pl.lit(pl.Series([run.time for run in self.runs])).gather(pl.col("run"))
+        by_track = points.sort("track", times, "run").group_by("track", maintain_order=True).agg(pl.all())
+        return by_track.iter_rows(named=True, buffer_size=8)
 
     def _find_changes(self, series: Series) -> Iterator[LevelChange]:
-        runs, facts = series.points["run"], series.track.history.facts
-        for found in change_points.find(series.points["mean"].to_list()):
+        runs, facts = series.runs, series.track.history.facts
+        for found in change_points.find(series.means):
             last, first = runs[found.index_after - 1], runs[found.index_after]
             others = list(differences.between(facts[last], facts[first], "the "))
             yield LevelChange(series, self.runs[first], first, found.before, found.after, others)
@@ -245,6 +269,13 @@ class Trend:
                 self.left_out[run.name] = f"{part} not comparable with most others: {'; '.join(found)}"
             elif number not in used and len(self.runs) > 1:
                 self.left_out[run.name] = "it has no result in common with another run"
+
+
+def _index_by_test(averages: pl.DataFrame) -> dict[tuple[str, int], tuple[list[int], list[int]]]:
+    """Return the numbers of each attempt's measured rows, and a digest of the labels of each."""
+    measured = averages.lazy().with_row_index().filter(_IS_MEASURED)
+    by_test = measured.group_by("test", "attempt").agg("index", _DIGEST).collect()
+    return {(test_id, attempt): (indexes, labels) for test_id, attempt, indexes, labels in by_test.iter_rows()}
 
 
 def _choose_usual(track: Track, variants: list[int]) -> tuple[Result, list[int]]:

@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import json
 import shutil
 from pathlib import Path
@@ -51,6 +52,8 @@ def trend(arguments: argparse.Namespace) -> str:
     from ..analysis.trends import Trend
     from ..report import trend_page
 
+    # Hundreds of manifests would have the collector go through all the libraries' objects again and again.
+    gc.freeze()
     page = checked_file(arguments.output, "--output")
     listed = arguments.json and checked_file(arguments.json, "--json")
     try:

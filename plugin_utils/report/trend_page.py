@@ -108,12 +108,12 @@ def _chart(trend: Trend, own: list[Series], looks: dict[History, int], theme: Th
     events: dict[str, dict[str, None]] = defaultdict(dict)
     for series in own:
         history = series.track.history
-        runs, means, lows, highs = (series.points[name].to_list() for name in ("run", "mean", "low", "high"))
+        runs, means, lows, highs = series.runs, series.means, series.lows, series.highs
         points: list[charts.Point] = [(times[run], mean) for run, mean in zip(runs, means, strict=True)]
         ranges = list(zip(lows, highs, strict=True)) if lows != highs else []
         curves.append(Curve(history.drive.title, looks[history], points, ranges=ranges))
         spreads += [abs(after / before - 1) for before, after in itertools.pairwise(means)]
-        for run, what in _events(series, runs):
+        for run, what in _events(series):
             events[times[run]][what] = None
         if len(own) == 1 and series.changes:
             ends = [times[runs[0]], *(times[one.run_number] for one in series.changes), times[runs[-1]]]
@@ -131,12 +131,12 @@ def _chart(trend: Trend, own: list[Series], looks: dict[History, int], theme: Th
     return charts.lines(title, Axis("Start of the run (UTC)", "time"), Axis(metric.unit, "close"), curves, events=marks)
 
 
-def _events(series: Series, runs: list[int]) -> list[tuple[int, str]]:
+def _events(series: Series) -> list[tuple[int, str]]:
     """Return each run at which a fact about the drive or its host changed, with its new value.
 
     One that changes in most runs, such as a build number, is marked only where the result changed too.
     """
-    facts = series.track.history.facts
+    runs, facts = series.runs, series.track.history.facts
     found = [
         (run, name, value)
         for last, run in itertools.pairwise(runs)

@@ -29,16 +29,15 @@ _CHUNK_BYTES = 2**22
 def read(run: RunFolder, table: str, columns: Collection[str]) -> pl.DataFrame:
     """Return some columns of a table. One that was added since the run was stored is empty."""
     path, stored = run.table(table), csv_files.header(run, table)
-    present = [name for name in columns if name in stored]
+    source = pl.scan_csv(path, schema_overrides=_schema(set(stored) & set(columns)), infer_schema=False, glob=False)
     try:
-        frame = pl.read_csv(path, columns=present, schema_overrides=_schema(present), infer_schema=False, glob=False)
+        frame = source.select(_cells(name, is_stored=name in stored) for name in columns).collect()
     except pl.exceptions.PolarsError as error:
         _name_the_damaged_line(run, table)
         raise LabError(f"{path} is damaged ({str(error).splitlines()[0]}); {csv_files.remedy(run)}") from None
     # Polars fills up a row that has lost cells, and so would give a figure as that of another column.
     if _count_separators(path) != (frame.height + 1) * (len(stored) - 1):
         _name_the_damaged_line(run, table)
-    frame = frame.select(_cells(name, is_stored=name in stored) for name in columns)
     if "cautions" in columns and "cautions" not in stored:
         return frame.with_columns(cautions=pl.col("notes").map_elements(migrations.cautions_of, pl.String))
     return frame
