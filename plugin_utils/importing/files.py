@@ -13,9 +13,12 @@ from ...module_utils.fio.output import Output
 from ...module_utils.schema import display
 from ...module_utils.schema.errors import LabError
 from ..validation import limits
-from . import logs, terse, text_report
+from . import terse, text_report
+
+LOG_NAME = re.compile(r"(?P<name>.*)_(?P<kind>bw|iops|lat|clat|slat|clat_hist)(?:\.(?P<thread>\d{1,9}))?\.log(?:\..+)?")
 
 _HEAD_BYTES = 2**20
+_LOG_LINE = re.compile(r"\d+, \d+, [012], \d+")
 _JSON = re.compile(r'"(fio version|jobname)"\s*:')
 _REPORT = re.compile(r": \(groupid=\d+, jobs=\d+\)")
 _HEADING = re.compile(r": \(g=\d+\): rw=")
@@ -78,7 +81,7 @@ def _sort(path: Path, found: Found) -> None:
             reason = "it is a hidden or linked folder, or a run" if path.is_dir() else "it is not a file"
         elif not path.stat().st_size:
             reason = "it is empty"
-        elif logs.NAME.fullmatch(path.name):
+        elif LOG_NAME.fullmatch(path.name):
             found.logs.append(path)
             return
         elif path in found.named or not (reason := _why_not(path)):
@@ -98,7 +101,7 @@ def _why_not(path: Path) -> str:
 def _why_not_in(text: str) -> str:
     if any(mark.search(text) for mark in (_JSON, _REPORT, _HEADING, terse.LINE)):
         return ""
-    if logs.LINE.match(text):
+    if _LOG_LINE.match(text):
         return "it may be a log of fio's, but its name does not end like _bw.1.log, _iops.1.log or _lat.1.log"
     if text.startswith("2;"):
         return "it may be terse output of version 2, and only later versions are read"

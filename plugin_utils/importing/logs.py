@@ -1,4 +1,7 @@
-"""Reading fio's logs of bandwidth, IOPS and latency into intervals."""
+"""Reading fio's logs of bandwidth, IOPS and latency into the intervals of the steps that wrote them.
+
+Logs without such a step make steps of their own.
+"""
 
 from __future__ import annotations
 
@@ -13,11 +16,16 @@ from typing import NamedTuple
 
 from ...module_utils.fio.metrics import DIRECTIONS
 from ...module_utils.schema.errors import LabError
+from ...module_utils.schema.events import Figures, Interval, Point
+from ..runs import cautions
+from .files import LOG_NAME, Found
+from .labels import UNLABELLED
+from .steps import ImportedStep, Outcome
 
-NAME = re.compile(r"(?P<name>.*)_(?P<kind>bw|iops|lat|clat|slat|clat_hist)(?:\.(?P<thread>\d{1,9}))?\.log(?:\..+)?")
-LINE = re.compile(r"\d+, \d+, [012], \d+")
-KINDS = ("iops", "bw", "lat")
-
+_KINDS = ("iops", "bw", "lat")
+_UNUSED = "it has only a part of the latency, and the log of total latency is the one that is read"
+_UNKNOWN_UNIT = "its latencies are in microseconds before fio 3, and nothing tells the version; import its output too"
+_FIRST_WITH_NANOSECONDS = (2, 99)
 _SAMPLED_LINES = 200
 _EPOCH_MS = 10**11
 _MOST_INTERVALS = 10**6
@@ -56,6 +64,86 @@ class Log:
         return cls(path, kind, thread, None if is_of_ios else window_ms, lines[0])
 
 
+def attach(steps: list[ImportedStep], found: Found) -> list[ImportedStep]:
+    """Give the steps their intervals, and return the steps that logs make alone."""
+    writers: dict[tuple[Path | None, str], list[ImportedStep]] = defaultdict(list)
+    for step in sorted(steps, key=lambda step: step.time or 0):
+        for name in step.logs:
+            writers[step.source.parent, name].append(step)
+            writers[None, name].append(step)
+    alone: dict[tuple[Path, str], ImportedStep] = {}
+    owned: dict[int, tuple[ImportedStep, list[Log]]] = {}
+    for path in found.logs:
+        if not (parts := LOG_NAME.fullmatch(path.name)) or parts["kind"] not in _KINDS:
+            found.left_out[path] = _UNUSED
+            continue
+        name, thread = parts["name"], int(parts["thread"]) if parts["thread"] else None
+        try:
+            log = Log.open(path, parts["kind"], thread)
+        except (LabError, OSError) as error:
+            found.leave_out(path, str(error))
+            continue
+        owner = _owner(writers, path.parent, name, thread)
+        owner = owner or alone.setdefault((path.parent, name), ImportedStep(path, name, _average([])))
+        owned.setdefault(id(owner), (owner, []))[1].append(log)
+    for step, own in owned.values():
+        step.intervals = _intervals(step, own, found)
+        if not step.intervals:
+            found.left_out |= {log.path: found.left_out.get(log.path, "it covers no time") for log in own}
+    for step in alone.values():
+        step.total = _average(step.intervals)
+    return [step for step in alone.values() if step.intervals]
+
+
+def _owner(
+    writers: dict[tuple[Path | None, str], list[ImportedStep]], folder: Path, name: str, thread: int | None
+) -> ImportedStep | None:
+    """Return the step that wrote a log. A run replaces the logs of earlier ones, so it is the latest that can have."""
+    anywhere = writers.get((None, name), [])
+    is_of_one_file = bool(anywhere) and anywhere[0].source == anywhere[-1].source
+    candidates = writers.get((folder, name)) or (anywhere if is_of_one_file else [])
+    if len(candidates) == 1:
+        return candidates[0]
+    return next((step for step in reversed(candidates) if thread in (step.logs[name] or ())), None)
+
+
+def _intervals(step: ImportedStep, own: list[Log], found: Found) -> list[Interval]:
+    version = re.match(r"(\d+)\.(\d+)", step.version)
+    is_old = bool(version) and tuple(map(int, version.groups() if version else ())) < _FIRST_WITH_NANOSECONDS
+    sums = _LogSums(own, ns_in_unit=1000 if is_old else 1)
+    for log in own:
+        try:
+            if log.kind == "lat" and not version and not log.first.has_priority:
+                raise LabError(_UNKNOWN_UNIT)
+            sums.add(log)
+        except (LabError, OSError) as error:
+            found.leave_out(log.path, str(error))
+    threads = {
+        kind: {log.thread for log in own if log.kind == kind and log.path not in found.left_out} for kind in _KINDS
+    }
+    expected = max(step.total.labels.threads, *map(len, threads.values()))
+    if any(0 < len(numbers) < expected and None not in numbers for numbers in threads.values()):
+        found.left_out |= {
+            log.path: "the logs of some of its job's threads are missing or damaged"
+            for log in own
+            if log.path not in found.left_out
+        }
+        return []
+    return list(sums.intervals())
+
+
+def _average(intervals: list[Interval]) -> Outcome:
+    """Return the outcome of a step that has only its logs."""
+    seconds = sum(one.duration_s for one in intervals)
+    rates = [name for name in (intervals[0].figures if intervals else ()) if name.endswith(("iops", "bytes_per_s"))]
+    figures: Figures = {
+        name: round(sum((one.figures[name] or 0) * one.duration_s for one in intervals) / seconds, 3) for name in rates
+    }
+    note = cautions.note(["it has only logs, so its rates are the mean of its intervals"], [])
+    point = Point(0, 0, "ok", [note.text], duration_s=round(seconds, 3), figures=figures, cautions=note.codes)
+    return Outcome(UNLABELLED, point)
+
+
 def _usual_gap_ms(gaps: list[int]) -> int:
     """fio's times stray by a few milliseconds, which cancel out in the mean of the gaps that are near the median."""
     median = statistics.median_low(gaps)
@@ -77,7 +165,7 @@ def _lines(path: Path) -> Iterator[Line]:
             yield line
 
 
-class Intervals:
+class _LogSums:
     """The sums of a step's logs, by interval.
 
     Each amount is kept by thread and direction, since a mean latency is weighed by its own I/Os.
@@ -141,7 +229,8 @@ class Intervals:
                 sums["lat weight"][index, line.direction] += seconds
         return end_ms
 
-    def rows(self) -> Iterator[dict[str, float]]:
+    def intervals(self) -> Iterator[Interval]:
+        """Yield the intervals, which get their time and their step when the journal is written."""
         # A job's last window reaches some of its logs and not others, by chance. It would count as no I/O in those.
         nearly_ms = self._end_ms - 1.5 * self._length_ms
         whole_ms = min((end for end in self._ends_of_windows if end >= nearly_ms), default=self._end_ms)
@@ -151,11 +240,11 @@ class Intervals:
             # A sliver at the end has too few I/Os for a rate.
             if index and seconds < self._length_ms / 2000:
                 return
-            row = {"elapsed_s": end_ms / 1000, "duration_s": seconds}
+            figures: Figures = {}
             places = {f"{name}_": [(index, number)] for number, name in enumerate(DIRECTIONS)}
             for prefix, own in {"": [one for some in places.values() for one in some], **places}.items():
-                row |= {prefix + name: value for name, value in self._figures(own, seconds).items()}
-            yield row
+                figures |= {prefix + name: value for name, value in self._figures(own, seconds).items()}
+            yield Interval(0, 0, end_ms / 1000, seconds, figures)
 
     def _figures(self, places: list[tuple[int, int]], seconds: float) -> dict[str, float]:
         def amounts(name: str) -> dict[object, float]:

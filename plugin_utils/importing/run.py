@@ -19,7 +19,7 @@ from ...module_utils.runner import journal
 from ...module_utils.runner.folder import JOURNAL
 from ...module_utils.schema.devices import Device, Entry
 from ...module_utils.schema.errors import LabError
-from ...module_utils.schema.events import End, Event, Figures, Interval, Step
+from ...module_utils.schema.events import End, Event, Step
 from ...module_utils.schema.inspection import FioFacts
 from ...module_utils.schema.layout import Layout
 from ...module_utils.schema.survey import EraseMethod, Sectors, Shape, Survey
@@ -33,7 +33,7 @@ from ..runs.manifest import DeviceRecord, HostRecord, Manifest
 from ..runs.test_record import TestRecord
 from ..tables import caveats, own_rows
 from ..validation.models import Name, validate
-from . import files, log_owners, steps
+from . import files, logs, steps
 from .labels import UNKNOWN
 from .steps import ImportedStep
 
@@ -62,7 +62,7 @@ def create(
         raise LabError(f"{run.path} is a run already; use another --run-id")
     found = files.find(paths)
     read = [step for path in found.outputs for step in _read(path, found, is_one_device=bool(device))]
-    tests = _group_by_test([*read, *log_owners.attach(read, found)], device)
+    tests = _group_by_test([*read, *logs.attach(read, found)], device)
     if not tests:
         raise LabError("\n".join(["there is nothing of fio's to import", *_left_out(found.left_out, None)]))
     manifest = Manifest(
@@ -99,7 +99,7 @@ def _read(path: Path, found: files.Found, *, is_one_device: bool) -> list[Import
     read: list[ImportedStep] = []
     try:
         for run in files.runs_in(path):
-            read += steps.of(run, is_one_device=is_one_device)
+            read += steps.find_steps(run, is_one_device=is_one_device)
     except (LabError, OSError) as error:
         if read:
             found.left_out[path] = f"only its beginning is imported: {error}"
@@ -255,12 +255,10 @@ def _events(test: TestRecord, own: list[ImportedStep], now: float, copies: dict[
             source=copies.get(step.source),
             together=step.together,
         )
-        end_s = 0.0
-        for row in step.intervals:
-            end_s = row["elapsed_s"]
-            figures: Figures = {name: value for name, value in row.items() if name not in ("elapsed_s", "duration_s")}
-            yield Interval(start + end_s, number, round(offset_s + end_s, 3), row["duration_s"], figures)
-        offset_s += end_s
+        for interval in step.intervals:
+            elapsed_s = round(offset_s + interval.elapsed_s, 3)
+            yield replace(interval, time=start + interval.elapsed_s, step=number, elapsed_s=elapsed_s)
+        offset_s += step.intervals[-1].elapsed_s if step.intervals else 0
         end = start + (step.total.point.duration_s or 0)
         for name, outcome in [(None, step.total), *step.jobs.items()]:
             yield replace(outcome.point, time=end, step=number, job=name)

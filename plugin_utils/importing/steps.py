@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ...module_utils.fio import groups, timeline
 from ...module_utils.fio.output import Document
 from ...module_utils.fio.timeline import Timed
-from ...module_utils.schema.events import Figures, Point
+from ...module_utils.schema.events import Figures, Interval, Point
 from ...module_utils.schema.labels import Labels
 from ..jobs import fio_syntax
 from ..jobs.workloads import TOTAL
@@ -59,18 +59,14 @@ class ImportedStep:
     settings: dict[str, str] | None = None
     is_rounded: bool = False
     logs: dict[str, set[int] | None] = field(default_factory=dict)
-    intervals: list[dict[str, float]] = field(default_factory=list)
-
-    @property
-    def rows(self) -> list[dict[str, object]]:
-        return [{**vars(one.labels), **vars(one.point)} for one in (self.total, *self.jobs.values())]
+    intervals: list[Interval] = field(default_factory=list)
 
     @property
     def system(self) -> str | None:
         return fio_syntax.ENGINE_SYSTEMS.get(self.total.labels.engine or "")
 
 
-def of(run: FioRun, *, is_one_device: bool = False) -> list[ImportedStep]:
+def find_steps(run: FioRun, *, is_one_device: bool = False) -> list[ImportedStep]:
     document = run.output.document
     with groups.expecting_fios_layout():
         found = timeline.steps(document)

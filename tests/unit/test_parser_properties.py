@@ -16,7 +16,7 @@ from ansible_collections.ssd.lab.plugins.module_utils.schema.vendors import Read
 from ansible_collections.ssd.lab.plugins.module_utils.telemetry import vendor
 from ansible_collections.ssd.lab.plugins.plugin_utils.config import datasheet, firmware, inventory, sharing, vendors
 from ansible_collections.ssd.lab.plugins.plugin_utils.config.campaign import Campaign
-from ansible_collections.ssd.lab.plugins.plugin_utils.importing import files, log_owners, steps
+from ansible_collections.ssd.lab.plugins.plugin_utils.importing import files, logs, steps
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import settings as influxdb
 from ansible_collections.ssd.lab.plugins.plugin_utils.jobs import render
 from ansible_collections.ssd.lab.plugins.plugin_utils.runs import folder, journals
@@ -155,7 +155,10 @@ def test_fio_output(printed, tmp_path, data):
 def import_steps(path):
     with suppress(LabError):
         for run in files.runs_in(path):
-            assert json.dumps([step.rows for step in steps.of(run)], allow_nan=False) != "[]"
+            assert (
+                json.dumps([(step.total, step.jobs) for step in steps.find_steps(run)], default=vars, allow_nan=False)
+                != "[]"
+            )
 
 
 @pytest.mark.parametrize("name", ["normal.txt", "terse.txt"])
@@ -177,8 +180,8 @@ def test_a_logs_intervals_are_the_sum_of_its_threads(tmp_path_factory, windows, 
     lines = [f"{1000 * number + stray}, {iops}, 1, 0, 0\n" for number, (iops, stray) in enumerate(windows, 1)]
     for thread in range(1, threads + 1):
         (folder / f"a_iops.{thread}.log").write_text("".join(lines))
-    (step,) = log_owners.attach([], files.find([folder]))
-    assert [row["write_iops"] for row in step.intervals] == [iops * threads for iops, _ in windows]
+    (step,) = logs.attach([], files.find([folder]))
+    assert [one.figures["write_iops"] for one in step.intervals] == [iops * threads for iops, _ in windows]
 
 
 @seeded
@@ -188,7 +191,7 @@ def test_a_log(tmp_path_factory, data, kind, size):
     valid = b"".join(b"%d, 100, 0, %s, 0\n" % (time, size) for time in (250, 500, 750))
     (folder / f"a_{kind}.1.log").write_bytes(damaged(data, valid, [b",", b"-", b"\n", b"0", b"9" * 30]))
     found = files.find([folder])
-    assert log_owners.attach([], found) or found.left_out
+    assert logs.attach([], found) or found.left_out
 
 
 TRACES = {
