@@ -22,7 +22,7 @@
       when: __lab_batch.volume
 
     - name: Run the phases
-      ansible.builtin.import_role: {name: ssd.lab.workload, rolespec_validate: false}
+      ansible.builtin.import_role: {name: ssd.lab.workload, tasks_from: planned}
   rescue:
     - name: Record the failure
       ansible.builtin.import_tasks: record_failure.yml
