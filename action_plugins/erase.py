@@ -17,7 +17,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.validation.models import v
 class ActionModule(DriveAction):
     def act(self, arguments: Arguments) -> Result:
         if arguments["tests"] is not None:
-            erased = self.prepare_tests(self._erase_as_planned)
+            erased = self.for_planned_devices(self._erase_as_planned)
             return {"changed": bool(erased), "devices": erased}
         entries = inventory.entries(arguments["devices"], self.host_name)
         settings = validate(EraseSettings, arguments["settings"], f"host {self.host_name}")

@@ -16,7 +16,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.validation.models import v
 class ActionModule(DriveAction):
     def act(self, arguments: Arguments) -> Result:
         if arguments["tests"] is not None:
-            formatted = self.prepare_tests(self._format_as_planned)
+            formatted = self.for_planned_devices(self._format_as_planned)
             return {"changed": any(device["changed"] for device in formatted), "devices": formatted}
         source = f"host {self.host_name}"
         entries = inventory.entries(arguments["devices"], self.host_name)

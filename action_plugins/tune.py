@@ -10,7 +10,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.planning.batches import Pl
 class ActionModule(DriveAction):
     def act(self, arguments: Arguments) -> Result:
         if arguments["tests"] is not None:
-            tuned = self.prepare_tests(self._tune_as_planned)
+            tuned = self.for_planned_devices(self._tune_as_planned)
             changes = [change for result in tuned for change in result["changes"]]
             conditions = {name: found for result in tuned for name, found in result["conditions"].items()}
             return {"changed": bool(changes), "changes": changes, "conditions": conditions}

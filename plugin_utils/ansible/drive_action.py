@@ -29,7 +29,7 @@ class DriveAction(LabAction):
     def entries(self, devices: object) -> list[Entry]:
         return inventory.entries(devices, self.host_name) if devices else []
 
-    def prepare_tests(self, prepare: Callable[[PlannedDevice], list[T]]) -> list[T]:
+    def for_planned_devices(self, prepare: Callable[[PlannedDevice], list[T]]) -> list[T]:
         """Do one step of the preparation to each device of the task's `tests`, and return all that came of it.
 
         A test whose device fails is recorded as failed, and so is passed over by later steps. Raise LabError only if
