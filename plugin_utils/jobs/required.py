@@ -57,10 +57,6 @@ def least_bytes(job: PlannedJob, capacity: int) -> int:
     return _share_of_passes(job, capacity) * job.threads
 
 
-def size_mix(sizes: dict[int, int]) -> str:
-    return fio_syntax.format_size_mix(sizes)
-
-
 def _replay(job: PlannedJob, replay: Replay, path: str) -> dict[str, object]:
     # When fio runs into the end of its log, it drops the I/Os in flight from its figures. `io_size` stops it first.
     limit = {"io_size": replay.total_bytes} if replay.parts == 1 else {}

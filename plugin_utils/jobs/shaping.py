@@ -91,16 +91,6 @@ def as_text(shaping: Mapping[str, str]) -> str | None:
     return "; ".join(f"{name}={value}" for name, value in shaping.items()) or None
 
 
-def from_text(text: str | None) -> dict[str, str]:
-    """Return the options in a label `load_options`."""
-    return dict(_pairs(text))
-
-
 def limits_in(text: str | None) -> list[str]:
     """Return the options in a label `load_options` that limit the rate."""
-    return [f"{name}={value}" for name, value in _pairs(text) if name in LIMITS]
-
-
-def _pairs(text: str | None) -> list[tuple[str, str]]:
-    """The label of several jobs can have an option twice."""
-    return [option.partition("=")[::2] for option in text.split("; ")] if text else []
+    return [option for option in (text or "").split("; ") if option.partition("=")[0] in LIMITS]
