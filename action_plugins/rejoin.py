@@ -11,8 +11,8 @@ class ActionModule(DriveAction):
     RUNS_IN_CHECK_MODE = False
 
     def act(self, arguments: Arguments) -> Result:
-        manifest = self.run_folder(arguments).manifest()
-        is_testing = any(test.left_on for test in manifest.tests if test.host == self.host_name)
+        manifest = self.run_folder(arguments).part_for(self.host_name)
+        is_testing = any(test.left_on for test in manifest.tests)
         options = {"run_id": manifest.run_id, "is_testing": is_testing}
         try:
             return self.tell_changes(self.in_background("rejoin", self.entries(arguments["devices"]), options))

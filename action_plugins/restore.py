@@ -9,7 +9,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action impor
 
 class ActionModule(DriveAction):
     def act(self, arguments: Arguments) -> Result:
-        if (run := self.current_run) and run.manifest().is_volume_in_use(self.host_name):
+        if (run := self.current_run) and run.part_for(self.host_name).is_volume_in_use(self.host_name):
             raise LabError(f"host {self.host_name}: its volume stays for a test that has not been collected")
         drives = [entry for entry in self.entries(arguments["devices"]) if not entry.file]
         if not drives:

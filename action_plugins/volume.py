@@ -20,7 +20,7 @@ class ActionModule(DriveAction):
 
     def act(self, arguments: Arguments) -> Result:
         run = self.run_folder(arguments)
-        manifest = run.manifest()
+        manifest = run.part_for(self.host_name)
         (test,) = running.select(manifest, self.host_name, [arguments["test"]])
         if not test.volume:
             raise LabError(f"the test {test.id} has no volume")

@@ -24,7 +24,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.runs.test_record import Te
 class ActionModule(LabAction):
     def act(self, arguments: Arguments) -> Result:
         run, server = self.run_folder(arguments), self.variables["inventory_hostname"]
-        manifest = run.manifest().part_for(server)
+        manifest = run.part_for(server)
         selected = running.select(manifest, server, arguments["tests"])
         if arguments["client"]:
             share = sharing.parse(self.variable_of(server, "lab_share"), server)
@@ -35,7 +35,7 @@ class ActionModule(LabAction):
         failures: list[str] = []
         begun: list[TestRecord] = []
         for batch in batches.of(manifest, selected):
-            now = run.manifest().part_for(server) if begun else manifest
+            now = run.part_for(server) if begun else manifest
             tests = [test for test in batch if running.may_start(now, now.test(test.id))]
             failures += running.run_tests(run, tests, self.host(), prepared, self.process)
             begun += tests

@@ -38,7 +38,7 @@ class DriveAction(LabAction):
         run, test_ids = self.current_run, self.arguments["tests"]
         if run is None:
             raise LabError("`tests` needs the folder of their run as `run_dir`")
-        manifest = run.manifest().part_for(self.host_name)
+        manifest = run.part_for(self.host_name)
         named = running.select(manifest, self.host_name, test_ids) if test_ids else []
         tests = [test for test in named if running.may_start(manifest, test)]
         results: list[T] = []
@@ -82,9 +82,10 @@ class DriveAction(LabAction):
 
         A run that is over has no say in what a later play finds under the same names.
         """
-        manifest = run.manifest()
+        manifest = run.part_for(self.host_name)
+        is_under_way = manifest.status == "running" or run.state.path.exists()
         return {
-            "planned": manifest.fingerprints(self.host_name) if manifest.status == "running" else {},
+            "planned": manifest.fingerprints(self.host_name) if is_under_way else {},
             "log": f"{manifest.run_id} {manifest.nonce} {self.host_name}",
             "last_logged": commands.last_id(run, self.host_name),
         }

@@ -18,13 +18,13 @@ from ..runs.folder import RunFolder
 from ..runs.manifest import Manifest
 from ..runs.test_record import PhaseCost, TestRecord
 from ..tables import caveats
-from ..tables.columns import Row
 from ..traces import store
 from . import batches, estimate, loads, recipes, stored_steps, wear
 from .batches import Description
 from .compiling import Recipe
 from .estimate import Estimate
 from .loading import Loaded
+from .loads import PlannedResult
 
 _MOST_MEMORY_SHARE = 0.8
 _MANY_TESTS = 200
@@ -148,8 +148,8 @@ class Plan:
                 phases = stored_steps.load(self.run, self.manifest, test.record).phases
                 changes.skip(self.run, test.record.id, phases, test.skip)
 
-    def loads(self) -> list[Row]:
-        """Return the labels of every result that is planned."""
+    def loads(self) -> list[PlannedResult]:
+        """Return every result that is planned."""
         return [row for test in self.tests for row in loads.of_test(self.manifest, test.record, test.recipe)]
 
     def batches(self, host: str) -> list[list[TestRecord]]:

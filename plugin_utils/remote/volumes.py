@@ -22,7 +22,7 @@ def members(manifest: Manifest, test: TestRecord) -> list[Entry]:
 
 def build(run: RunFolder, test_id: str, prepared: Preparation, share: Share | None, builder: Builder) -> None:
     """Build a test's volume, cut to its members' sizes as they were read back."""
-    manifest = run.manifest()
+    manifest = run.part_for(run.host_of(test_id))
     test = manifest.test(test_id)
     if volume := test.volume:
         volume.members = [prepared.member(manifest, test, planned) for planned in volume.members]

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-import json
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+
+from pydantic_core import from_json
 
 from ...module_utils.schema.errors import LabError
 from .folder import MANIFEST, RunFolder
 
 LATEST = "latest"
+_HEAD_BYTES = 1024
 
 
 def newest_first(results_dir: Path, before: datetime | None = None) -> list[RunFolder]:
@@ -25,8 +27,11 @@ def newest_first(results_dir: Path, before: datetime | None = None) -> list[RunF
 
 def _created(manifest: Path) -> datetime:
     """A run whose manifest is damaged goes by the time of that file, so that it is named and not passed over."""
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        return datetime.fromisoformat(json.loads(manifest.read_bytes())["created"]).astimezone(UTC)
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+        text = manifest.read_bytes()
+        # The time is among the first keys, unless another program has sorted them.
+        created = from_json(text[:_HEAD_BYTES], allow_partial=True).get("created") or from_json(text)["created"]
+        return datetime.fromisoformat(created).astimezone(UTC)
     return datetime.fromtimestamp(manifest.lstat().st_mtime, UTC)
 
 

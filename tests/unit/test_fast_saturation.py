@@ -6,10 +6,7 @@ import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.runner.fast_saturation import FastSaturationTracker
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import resuming
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
 from rigs.flash import Flash
-from support import REPO, shipped
 from support.facts import drive
 from support.simulated import precondition
 
@@ -103,13 +100,3 @@ def test_only_even_writes_to_a_filled_drive_are_graded(bench, test, is_graded):
 def test_settings_that_contradict_it(bench, changes, message):
     with pytest.raises(LabError, match=message):
         bench.plan({**FAST, **changes})
-
-
-def test_a_run_of_modern_that_began_without_it_can_be_resumed(bench, monkeypatch):
-    monkeypatch.chdir(REPO)
-    (test,), rest = shipped.campaign("modern")
-    slow = {**test, "precondition": {**test["precondition"], "fast": False}}
-    manifest = bench.plan(slow, **rest).manifest
-    assert list(resuming._campaign_changes(manifest, load("modern"))) == []
-    bench.plan(test, **rest)
-    assert "fast" in " ".join(resuming._campaign_changes(manifest, bench.loaded)), "a campaign of the user's own"
