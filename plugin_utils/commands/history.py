@@ -8,6 +8,7 @@ import argparse
 import gc
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,9 @@ from .runs import checked_file, database_of
 
 if TYPE_CHECKING:
     from ..analysis.trends import Trend
+
+# A manifest is many thousand objects that are freed at once. With less, the collector would go through each in vain.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def list_(arguments: argparse.Namespace) -> str:
@@ -52,8 +56,6 @@ def trend(arguments: argparse.Namespace) -> str:
     from ..analysis.trends import Trend
     from ..report import trend_page
 
-    # Hundreds of manifests would have the collector go through all the libraries' objects again and again.
-    gc.freeze()
     page = checked_file(arguments.output, "--output")
     listed = arguments.json and checked_file(arguments.json, "--json")
     try:
@@ -62,6 +64,7 @@ def trend(arguments: argparse.Namespace) -> str:
         raise LabError(f"--metric: {error}") from None
     if unread := [name for name in found.columns if name in figures.OF_TELEMETRY]:
         raise LabError(f"--metric: {unread[0]} is in the telemetry, and a trend reads only the averages")
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     (_from_database if arguments.url or arguments.bucket else _from_folders)(arguments, found)
     if not found.runs:
         raise LabError("\n".join(["there is no run to make a trend of", *found.left_out.values()]))
@@ -87,13 +90,16 @@ def _from_folders(arguments: argparse.Namespace, found: Trend) -> None:
         if not run.path.exists():
             raise LabError(f"{run.path} does not exist")
         runs += [run] if run.manifest_path.exists() else listing.newest_first(run.path)[::-1] or [run]
-    for run in runs:
-        try:
-            if _is_wanted(arguments, manifest := run.manifest()):
-                integrity.check_tables(run, manifest, ["averages"])
-                found.add(manifest, frames.read(run, "averages", found.columns))
-        except (LabError, OSError) as error:
-            found.left_out[run.path.name] = str(error)
+    # Polars reads a run's table on another core, while this one reads its manifest.
+    with ThreadPoolExecutor(1) as reader:
+        for run in runs:
+            averages = reader.submit(frames.read, run, "averages", found.columns)
+            try:
+                if _is_wanted(arguments, manifest := run.manifest()):
+                    integrity.check_tables(run, manifest, ["averages"])
+                    found.add(manifest, averages.result())
+            except (LabError, OSError) as error:
+                found.left_out[run.path.name] = str(error)
 
 
 def _from_database(arguments: argparse.Namespace, found: Trend) -> None:

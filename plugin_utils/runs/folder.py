@@ -10,7 +10,6 @@ Reading takes no lock and writes nothing.
 from __future__ import annotations
 
 import fcntl
-import json
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -18,6 +17,8 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
+
+from pydantic_core import from_json
 
 from ...module_utils.schema.errors import LabError
 from ...module_utils.system import atomic
@@ -195,8 +196,8 @@ class RunFolder:
 
 def parse(text: bytes, source: str) -> Manifest:
     try:
-        data = json.loads(text)
-    except (ValueError, RecursionError) as error:
+        data = from_json(text)
+    except ValueError as error:
         raise LabError(f"{source} is damaged: {error}") from None
     version = data.get("format_version") if isinstance(data, dict) else None
     if version not in range(1, FORMAT_VERSION + 1):
