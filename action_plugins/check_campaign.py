@@ -6,19 +6,11 @@ from ansible import constants
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Entry
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, Result
-from ansible_collections.ssd.lab.plugins.plugin_utils.config import datasheet, inventory, slips
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import (
-    clients,
-    fan_out,
-    gate_checks,
-    manifest_builder,
-    names,
-    preflight,
-    resuming,
-)
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
-from ansible_collections.ssd.lab.plugins.plugin_utils.validation import scalars
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, TaskResult
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import datasheet, inventory, variables
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan import checks, expand, names, resume
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan.loading import load
+from ansible_collections.ssd.lab.plugins.plugin_utils.validation import yaml_file
 
 # One run has one of each, so hosts cannot differ in them.
 _RUN_WIDE = ("lab_campaign", "lab_run_id", "lab_results_dir", "lab_influxdb", "lab_rivals", "lab_baseline", "lab_tags")
@@ -28,14 +20,14 @@ class ActionModule(LabAction):
     RUNS_IN_CHECK_MODE = True
     _requires_connection = False
 
-    def act(self, arguments: Arguments) -> Result:
+    def act(self, arguments: Arguments) -> TaskResult:
         loaded = load(arguments["campaign"])
         hostvars, playing = self.variables["hostvars"], self.variables["ansible_play_hosts_all"]
         for host in playing:
-            slips.check(hostvars[host], host)
+            variables.check_names(hostvars[host], host)
             self._check_timeout(host)
         for name in _RUN_WIDE:
-            values = {host: self.variable_of(host, name) for host in playing}
+            values = {host: self.host_variable(host, name) for host in playing}
             if other := next((host for host in playing if values[host] != values[playing[0]]), None):
                 raise LabError(f"hosts {playing[0]} and {other} differ in {name}; set it once, for the group all")
         if not (entries := self._entries(playing)):
@@ -45,31 +37,31 @@ class ActionModule(LabAction):
         known = self.variables["groups"]["all"]
         selects = loaded.campaign.gates or any(test.devices for test in loaded.campaign.tests)
         listed = self._entries(known) if selects else entries
-        manifest_builder.check_selections(loaded, {entry.name for own in listed.values() for entry in own})
+        expand.check_selections(loaded, {entry.name for own in listed.values() for entry in own})
         has_clients = any(test.driven_from() for test in loaded.campaign.tests)
-        shares = {host: self.variable_of(host, "lab_share") for host in entries if has_clients}
-        volumes = clients.needs(loaded, entries, shares, known)
+        shares = {host: self.host_variable(host, "lab_share") for host in entries if has_clients}
+        volumes = expand.find_volume_needs(loaded, entries, shares, known)
         in_use = {*entries, *(client for needs in volumes.values() for client in needs["clients"])}
         if idle := [host for host in playing if host not in in_use]:
             self.say(f"Left out, for having no lab_devices: {', '.join(idle)}")
         run = names.run_folder(arguments["results_dir"], arguments["run_id"], loaded.campaign.name)
         resumed = {}
         if run.manifest_path.exists():
-            resuming.check_same(run, loaded, entries, {host: needs["clients"] for host, needs in volumes.items()})
+            resume.check_same(run, loaded, entries, {host: needs["clients"] for host, needs in volumes.items()})
             resumed = {host: rig.fio.path for host, rig in run.manifest().hosts.items()}
         else:
-            self._name_rivals(arguments, entries)
+            self._name_unfinished(arguments, entries)
         # The gates in a run's own folder cannot be corrected, and must not keep it from being finished.
         if not (resumed and loaded.original):
-            gate_checks.check_campaign(loaded, listed)
+            checks.check_campaign_gates(loaded, listed)
         poll_interval_s = constants.config.get_config_value("DEFAULT_INTERNAL_POLL_INTERVAL")
-        for warning in fan_out.warnings(len(entries), self.variables["ansible_forks"], poll_interval_s):
+        for warning in checks.warn_of_ansible_settings(len(entries), self.variables["ansible_forks"], poll_interval_s):
             self.warn(warning)
         return {
             "changed": False,
-            "engines": preflight.engines(loaded),
-            "trials": preflight.jobs(loaded),
-            "drivers": preflight.drivers(loaded),
+            "engines": checks.needed_engines(loaded),
+            "jobs_to_check": checks.sample_jobs(loaded),
+            "drivers": checks.needed_drivers(loaded),
             "hosts_with_drivers": [host for host, own in entries.items() if any(entry.driver for entry in own)],
             "volumes": volumes,
             "resumed": resumed,
@@ -78,21 +70,21 @@ class ActionModule(LabAction):
     def _check_timeout(self, host: str) -> None:
         """This number goes to Ansible's own module `reboot`, which gets it as Ansible read it."""
         name = "lab_reboot_timeout_s"
-        if (typed := self.variable_of(host, name)) != (read := self.variables["hostvars"][host].get(name)):
+        if (typed := self.host_variable(host, name)) != (read := self.variables["hostvars"][host].get(name)):
             raise LabError(
-                f"host {host}: {name}: Ansible reads {scalars.spelling(typed)} as {read}; write the seconds plainly"
+                f"host {host}: {name}: Ansible reads {yaml_file.spelling(typed)} as {read}; write the seconds plainly"
             )
 
     def _entries(self, hosts: list[str]) -> dict[str, list[Entry]]:
-        listed = {host: self.variable_of(host, "lab_devices") for host in hosts}
+        listed = {host: self.host_variable(host, "lab_devices") for host in hosts}
         return {host: inventory.entries(items, host) for host, items in listed.items() if items}
 
-    def _name_rivals(self, arguments: Arguments, entries: dict[str, list[Entry]]) -> None:
+    def _name_unfinished(self, arguments: Arguments, entries: dict[str, list[Entry]]) -> None:
         """Name the unfinished runs on these devices, and refuse to start beside them unless an id was given.
 
         Whoever gives a new id means a new run.
         """
-        if rivals := "\n".join(resuming.rivals(arguments["results_dir"], entries)):
+        if unfinished := "\n".join(resume.describe_unfinished(arguments["results_dir"], entries)):
             if arguments["start"] and not arguments["run_id"] and not self._task.check_mode:
-                raise LabError(f"{rivals}\nTo leave it as it is and start another, give that one a lab_run_id.")
-            self.say(rivals)
+                raise LabError(f"{unfinished}\nTo leave it as it is and start another, give that one a lab_run_id.")
+            self.say(unfinished)

@@ -3,23 +3,19 @@
 from __future__ import annotations
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import (
-    Arguments,
-    LabAction,
-    Result,
-)
-from ansible_collections.ssd.lab.plugins.plugin_utils.remote import collecting, running
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, TaskResult
+from ansible_collections.ssd.lab.plugins.plugin_utils.execution import follow, start
 
 
 class ActionModule(LabAction):
-    def act(self, arguments: Arguments) -> Result:
+    def act(self, arguments: Arguments) -> TaskResult:
         run, server = self.run_folder(arguments), self.variables["inventory_hostname"]
-        selected = running.select(run.part_for(server), server, arguments["tests"])
+        selected = start.select(run.part_for(server), server, arguments["tests"])
         waiting = [test for test in selected if self.host_name in test.left_on]
         failures = []
         for test in waiting:
             try:
-                collecting.collect(run, test.id, self.host())
+                follow.collect(run, test.id, self.host())
             except LabError as error:
                 failures.append(f"{test.title} was not collected in full: {error}")
         if failures:

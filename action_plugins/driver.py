@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import asdict, replace
 
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, TaskResult
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DriveAction
-from ansible_collections.ssd.lab.plugins.plugin_utils.config.drivers import DriverItem, LocatedDriver
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign.drivers import DriverItem, LocatedDriver
 from ansible_collections.ssd.lab.plugins.plugin_utils.validation.models import validate
 
 
 class ActionModule(DriveAction):
-    def act(self, arguments: Arguments) -> Result:
+    def act(self, arguments: Arguments) -> TaskResult:
         names = arguments.pop("names")
         entries = [entry for entry in self.entries(arguments["devices"]) if names is None or entry.name in names]
         wanted, trial = self._driver(arguments.pop("wanted"), "wanted"), self._driver(arguments["trial"], "trial")

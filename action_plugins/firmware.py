@@ -5,14 +5,14 @@ from __future__ import annotations
 import tempfile
 from pathlib import Path
 
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, TaskResult
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DriveAction
-from ansible_collections.ssd.lab.plugins.plugin_utils.config import firmware
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import variables
 
 
 class ActionModule(DriveAction):
-    def act(self, arguments: Arguments) -> Result:
-        item = firmware.parse(arguments["image"], self.host_name)
+    def act(self, arguments: Arguments) -> TaskResult:
+        item = variables.parse_firmware(arguments["image"], self.host_name)
         drives = item.drives(self.entries(arguments["devices"]), self.host_name)
         image = {**item.model_dump(include={"model", "revision", "slot"}), "checksum": item.source.checksum}
         result = self.on_devices("firmware", drives, {"image": image})

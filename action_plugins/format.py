@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, TaskResult
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DriveAction
-from ansible_collections.ssd.lab.plugins.plugin_utils.config import inventory
-from ansible_collections.ssd.lab.plugins.plugin_utils.config.formats import FormatItem
-from ansible_collections.ssd.lab.plugins.plugin_utils.methods.erasing import EraseSettings
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning.batches import PlannedDevice
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import inventory
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign.model import FormatItem
+from ansible_collections.ssd.lab.plugins.plugin_utils.methods.settings import EraseSettings
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan.batches import PlannedDevice
 from ansible_collections.ssd.lab.plugins.plugin_utils.validation.models import validate
 
 
 class ActionModule(DriveAction):
-    def act(self, arguments: Arguments) -> Result:
+    def act(self, arguments: Arguments) -> TaskResult:
         if arguments["tests"] is not None:
             formatted = self.for_planned_devices(self._format_as_planned)
             return {"changed": any(device["changed"] for device in formatted), "devices": formatted}
@@ -26,7 +26,7 @@ class ActionModule(DriveAction):
             "format", entries, {**arguments, "format": asdict(wanted), "settings": asdict(request)}
         )
 
-    def _format_as_planned(self, device: PlannedDevice) -> list[Result]:
+    def _format_as_planned(self, device: PlannedDevice) -> list[TaskResult]:
         """Format a drive that has just been erased. A file's erase has made it anew, and it has nothing to set."""
         if device.entry.read_only or device.entry.file:
             return []

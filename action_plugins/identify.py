@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, TaskResult
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DriveAction
-from ansible_collections.ssd.lab.plugins.plugin_utils.remote.reconnect import UnreachableError
+from ansible_collections.ssd.lab.plugins.plugin_utils.execution.transport import UnreachableError
 
 
 class ActionModule(DriveAction):
-    def act(self, arguments: Arguments) -> Result:
+    def act(self, arguments: Arguments) -> TaskResult:
         try:
             if arguments["fio_path"]:
                 return self.on_devices("identify", self.entries(arguments["devices"]), arguments)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, TaskResult
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DriveAction
 
 
 class ActionModule(DriveAction):
-    def act(self, arguments: Arguments) -> Result:
+    def act(self, arguments: Arguments) -> TaskResult:
         return self.tell_changes(self.inspect(self.entries(arguments["devices"]), arguments))

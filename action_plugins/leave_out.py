@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, TaskResult
 
 
 class ActionModule(LabAction):
     RUNS_IN_CHECK_MODE = True
     _requires_connection = False
 
-    def act(self, arguments: Arguments) -> Result:
+    def act(self, arguments: Arguments) -> TaskResult:
         self.say(f"Left out, for having no lab_devices: {self.host_name}")
         return {"changed": False}

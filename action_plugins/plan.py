@@ -10,24 +10,18 @@ from ansible.release import __version__ as ansible_version
 from ansible_collections.ssd.lab.plugins.module_utils.schema.codec import decode
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.module_utils.schema.inspection import Contact, Rig
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible import interruption
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, Result
-from ansible_collections.ssd.lab.plugins.plugin_utils.config import datasheet, inventory
-from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import tags
-from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb.outage import Outage
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import (
-    baselines,
-    gate_checks,
-    manifest_builder,
-    names,
-    resuming,
-    text,
-)
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import Loaded, load
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning.plan import Plan
-from ansible_collections.ssd.lab.plugins.plugin_utils.runs.folder import RunFolder
-from ansible_collections.ssd.lab.plugins.plugin_utils.runs.manifest import Manifest
-from ansible_collections.ssd.lab.plugins.plugin_utils.validation import scalars
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible import action
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, TaskResult
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import datasheet, inventory
+from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import settings
+from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb.live import Outage
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan import checks, expand, names, resume, text
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan.loading import LoadedCampaign, load
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan.plan import Plan
+from ansible_collections.ssd.lab.plugins.plugin_utils.run import listing
+from ansible_collections.ssd.lab.plugins.plugin_utils.run.folder import RunFolder
+from ansible_collections.ssd.lab.plugins.plugin_utils.run.manifest import Manifest
+from ansible_collections.ssd.lab.plugins.plugin_utils.validation import yaml_file
 
 
 @dataclass
@@ -42,7 +36,7 @@ class Found:
     lost: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, hosts: list[Result]) -> Found:
+    def from_results(cls, hosts: list[TaskResult]) -> Found:
         """Sort the items of the option `found`."""
         found = cls()
         for one in hosts:
@@ -60,7 +54,7 @@ class Found:
         return found
 
 
-def _check_ready(host: str, rig: Result, own_trial: str | None) -> None:
+def _check_ready(host: str, rig: TaskResult, own_trial: str | None) -> None:
     if rig.get("changes") and "devices" not in rig:
         raise LabError(f"host {host} lacks tools that the plan needs, and check mode does not install them")
     if left := ", ".join(sorted(set(rig.get("drivers_on_trial", [])) - {own_trial})):
@@ -72,15 +66,15 @@ class ActionModule(LabAction):
     _requires_connection = False
     _database_error: LabError | None = None
 
-    def act(self, arguments: Arguments) -> Result:
-        loaded, found = load(arguments["campaign"]), Found.of(arguments["found"])
+    def act(self, arguments: Arguments) -> TaskResult:
+        loaded, found = load(arguments["campaign"]), Found.from_results(arguments["found"])
         if not found.new and not found.resumed and found.lost:
             raise LabError("\n".join(found.lost.values()))
         run = names.run_folder(arguments["results_dir"], arguments["run_id"], loaded.campaign.name)
         starts = arguments["start"] and not self._task.check_mode
         plan = (self._resume if run.manifest_path.exists() else self._create)(run, loaded, found, starts=starts)
         if starts:
-            interruption.watch(run)
+            action.watch_run(run)
             plan.record_skips()
         if self._database_error and starts:
             outage = Outage(run, self.warn)
@@ -104,31 +98,27 @@ class ActionModule(LabAction):
             "work": plan.work_by_host() if starts else {},
         }
 
-    def _create(self, run: RunFolder, loaded: Loaded, found: Found, *, starts: bool) -> Plan:
-        manifest = manifest_builder.plan(loaded, found.new, run.path.name, ansible_version)
+    def _create(self, run: RunFolder, loaded: LoadedCampaign, found: Found, *, starts: bool) -> Plan:
+        manifest = expand.build_manifest(loaded, found.new, run.path.name, ansible_version)
         manifest.missing, manifest.tags = found.lost, self._tags()
         self._note_expectations(run, manifest, loaded, list(found.new))
         self._check_influxdb(manifest)
         plan = Plan.checked(run, manifest, list(found.new), self.say)
         if loaded.campaign.gates and self._has_all_hosts(manifest):
-            gate_checks.check_run(manifest, loaded.campaign.gates, plan.loads())
+            checks.check_run_gates(manifest, loaded.campaign.gates, plan.loads())
         self.say(self._describe(plan))
         if starts:
             plan.create(loaded, self.process)
         return plan
 
-    def _resume(self, run: RunFolder, loaded: Loaded, found: Found, *, starts: bool) -> Plan:
+    def _resume(self, run: RunFolder, loaded: LoadedCampaign, found: Found, *, starts: bool) -> Plan:
         with run.editing() if starts else nullcontext(run.manifest()) as manifest:
-            resuming.check_free(manifest)
-            resuming.check_drives(manifest, found.resumed)
-            entries = {host: inventory.entries(self.variable_of(host, "lab_devices"), host) for host in found.resumed}
-            own = resuming.follow_moves(manifest, run, loaded, entries)
-            manifest.changes += resuming.host_changes(
-                manifest, found.resumed, manifest_builder.versions(ansible_version)
-            )
-            manifest_builder.add_hosts(
-                manifest, own, {host: found.new[host] for host in found.new if host not in manifest.hosts}
-            )
+            resume.check_free(manifest)
+            resume.check_drives(manifest, found.resumed)
+            entries = {host: inventory.entries(self.host_variable(host, "lab_devices"), host) for host in found.resumed}
+            own = resume.follow_moves(manifest, run, loaded, entries)
+            manifest.changes += resume.host_changes(manifest, found.resumed, expand.versions(ansible_version))
+            expand.add_hosts(manifest, own, {host: found.new[host] for host in found.new if host not in manifest.hosts})
             if (given := self._tags()) and given != manifest.tags:
                 self.warn("lab_tags has changed. A run keeps the tags that it began with.")
             hosts = [*found.resumed, *found.new]
@@ -139,11 +129,11 @@ class ActionModule(LabAction):
             plan = Plan.checked(run, manifest, hosts, self.say)
             self.say(f"Resuming the run {manifest.run_id}\n{self._describe(plan)}")
             if starts:
-                resuming.take_over(plan, self.process)
+                resume.take_over(plan, self.process)
         return plan
 
     def _tags(self) -> dict[str, str]:
-        return tags.parse(self.variable("lab_tags") or {}, self.host_name)
+        return settings.parse_tags(self.variable("lab_tags") or {}, self.host_name)
 
     def _describe(self, plan: Plan) -> str:
         return text.describe(plan, erases=self.arguments["erases"])
@@ -153,18 +143,18 @@ class ActionModule(LabAction):
         hostvars = self.variables["hostvars"]
         return not any("lab_devices" in hostvars[host] for host in hostvars if host not in manifest.hosts)
 
-    def _note_expectations(self, run: RunFolder, manifest: Manifest, loaded: Loaded, hosts: list[str]) -> None:
+    def _note_expectations(self, run: RunFolder, manifest: Manifest, loaded: LoadedCampaign, hosts: list[str]) -> None:
         """Put the gates, limits, baseline and datasheet figures in the manifest.
 
         These may change when a run is resumed.
         """
-        free = {name: getattr(loaded.campaign, name) for name in resuming.FREE_TO_CHANGE}
+        free = {name: getattr(loaded.campaign, name) for name in resume.FREE_TO_CHANGE}
         manifest.campaign = manifest.campaign.model_copy(update=free)
-        given = scalars.spelling(self.variable("lab_baseline", manifest.baseline))
-        manifest.baseline, manifest.gates = baselines.find(str(given or ""), run, loaded.campaign.gates), []
+        given = yaml_file.spelling(self.variable("lab_baseline", manifest.baseline))
+        manifest.baseline, manifest.gates = listing.find_baseline(str(given or ""), run, loaded.campaign.gates), []
         manifest.rivals = datasheet.rivals(self.variable("lab_rivals"), self.host_name)
         for host in hosts:
-            manifest.claims[host] = inventory.claims(self.variable_of(host, "lab_devices"), host)
+            manifest.claims[host] = inventory.parse_datasheets(self.host_variable(host, "lab_devices"), host)
 
     def _check_influxdb(self, manifest: Manifest) -> None:
         """Check that the database will take the run.

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, TaskResult
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DriveAction
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import provisioning
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan import batches
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan.loading import load
 
 
 class ActionModule(DriveAction):
-    def act(self, arguments: Arguments) -> Result:
+    def act(self, arguments: Arguments) -> TaskResult:
         loaded = load(arguments["campaign"])
-        wanted = provisioning.format_of(loaded, arguments["format"])
+        wanted = batches.choose_format(loaded, arguments["format"])
         entries = [] if self.is_windows else self.entries(arguments["devices"])
-        drives = provisioning.drives(entries, arguments["names"], self.host_name)
+        drives = batches.choose_drives(entries, arguments["names"], self.host_name)
         if drives:
             names = ", ".join(entry.name for entry in drives)
             self.say(f"{self.host_name}: to be erased, losing all data, and put in the format {wanted.name}: {names}")
@@ -23,5 +23,5 @@ class ActionModule(DriveAction):
             "changed": False,
             "devices": list(map(asdict, drives)),
             "format": wanted.model_dump(),
-            "erase": provisioning.erase_settings(loaded),
+            "erase": batches.erase_settings(loaded),
         }

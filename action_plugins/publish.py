@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, Result
-from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb.outage import Outage
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, TaskResult
+from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb.live import Outage
 
 
 class ActionModule(LabAction):
     _requires_connection = False
 
-    def act(self, arguments: Arguments) -> Result:
+    def act(self, arguments: Arguments) -> TaskResult:
         database = self.influxdb()
         if database is None:
             if arguments["required"]:
@@ -25,7 +25,7 @@ class ActionModule(LabAction):
         tests = publish.unpublished(run, database, arguments["tests"])
         if (not tests and not is_whole) or (is_hurried and outage.is_resting):
             return {"changed": False, "lines": 0}
-        timeouts = publish.BETWEEN_TESTS if is_hurried else publish.PATIENT
+        timeouts = publish.BETWEEN_TESTS if is_hurried else publish.LONG_TIMEOUTS
         try:
             lines = publish.publish(run, database, tests, with_manifest=is_whole, timeouts=timeouts)
         except LabError as error:

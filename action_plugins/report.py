@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, TaskResult
 
 
 class ActionModule(LabAction):
     _requires_connection = False
 
-    def act(self, arguments: Arguments) -> Result:
+    def act(self, arguments: Arguments) -> TaskResult:
         # Imported in the worker: the chart and table libraries start threads, which do not survive Ansible's fork.
         from ansible_collections.ssd.lab.plugins.plugin_utils.report import build  # noqa: PLC0415
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, Result
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, TaskResult
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DriveAction
 
 
 class ActionModule(DriveAction):
-    def act(self, arguments: Arguments) -> Result:
+    def act(self, arguments: Arguments) -> TaskResult:
         if (run := self.current_run) and run.part_for(self.host_name).is_volume_in_use(self.host_name):
             raise LabError(f"host {self.host_name}: its volume stays for a test that has not been collected")
         drives = [entry for entry in self.entries(arguments["devices"]) if not entry.file]

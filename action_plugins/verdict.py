@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible import interruption
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, Result
-from ansible_collections.ssd.lab.plugins.plugin_utils.runs import outcome
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible import action
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, TaskResult
+from ansible_collections.ssd.lab.plugins.plugin_utils.run import closing
 
 
 class ActionModule(LabAction):
     _requires_connection = False
 
-    def act(self, arguments: Arguments) -> Result:
+    def act(self, arguments: Arguments) -> TaskResult:
         run = self.run_folder(arguments)
-        interruption.watch(None)
+        action.watch_run(None)
         run.close()
-        for line in outcome.left_to_do(run):
+        for line in closing.left_to_do(run):
             self.say(line)
         unrestored = [f"Not restored: {reason}" for reason in arguments["unrestored"]]
         if unrestored:
@@ -23,9 +23,9 @@ class ActionModule(LabAction):
                 "\n".join([*unrestored, "To try again, run with the same inventory: ansible-playbook ssd.lab.restore"])
             )
         hosts = self.variables["ansible_play_hosts_all"]
-        (outcome.require_success if arguments["complete"] else outcome.require_collected)(run, hosts)
+        (closing.require_success if arguments["complete"] else closing.require_collected)(run, hosts)
         if arguments["complete"]:
-            outcome.require_gates(run)
+            closing.require_gates(run)
         if unrestored:
             raise LabError(f"the results are in, but {len(unrestored)} of the hosts are not restored")
         return {"changed": False}

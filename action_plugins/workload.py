@@ -3,41 +3,34 @@
 from __future__ import annotations
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import (
-    Arguments,
-    LabAction,
-    Result,
-)
-from ansible_collections.ssd.lab.plugins.plugin_utils.config import sharing
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, TaskResult
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import variables
+from ansible_collections.ssd.lab.plugins.plugin_utils.execution import start
 
 # The playbook loads this file before it forks, so that its workers share the 17 MB of InfluxDB's client.
-from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import (
-    schema,  # noqa: F401
-    writer,  # noqa: F401
-)
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import batches
-from ansible_collections.ssd.lab.plugins.plugin_utils.recording.preparation import Preparation
-from ansible_collections.ssd.lab.plugins.plugin_utils.remote import running
-from ansible_collections.ssd.lab.plugins.plugin_utils.runs.test_record import TestRecord
+from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import schema  # noqa: F401
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan import batches
+from ansible_collections.ssd.lab.plugins.plugin_utils.results.recording import Preparation
+from ansible_collections.ssd.lab.plugins.plugin_utils.run.test_record import TestRecord
 
 
 class ActionModule(LabAction):
-    def act(self, arguments: Arguments) -> Result:
+    def act(self, arguments: Arguments) -> TaskResult:
         run, server = self.run_folder(arguments), self.variables["inventory_hostname"]
         manifest = run.part_for(server)
-        selected = running.select(manifest, server, arguments["tests"])
+        selected = start.select(manifest, server, arguments["tests"])
         if arguments["client"]:
-            share = sharing.parse(self.variable_of(server, "lab_share"), server)
+            share = variables.parse_share(self.host_variable(server, "lab_share"), server)
             for test in selected:
-                running.start(run, test.id, self.host(), self.process, share.password.get_secret_value())
+                start.start_test(run, test.id, self.host(), self.process, share.password.get_secret_value())
             return {"changed": True}
-        prepared = Preparation.of(arguments["prepared"], arguments["driver"])
+        prepared = Preparation.from_results(arguments["prepared"], arguments["driver"])
         failures: list[str] = []
         begun: list[TestRecord] = []
-        for batch in batches.of(manifest, selected):
+        for batch in batches.group_tests(manifest, selected):
             now = run.part_for(server) if begun else manifest
-            tests = [test for test in batch if running.may_start(now, now.test(test.id))]
-            failures += running.run_tests(run, tests, self.host(), prepared, self.process)
+            tests = [test for test in batch if start.may_start(now, now.test(test.id))]
+            failures += start.run_tests(run, tests, self.host(), prepared, self.process)
             begun += tests
         if failures:
             raise LabError("\n".join(failures))

@@ -29,7 +29,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 engines: {description: The engines that the campaign asks for., type: list, returned: success}
-trials: {description: Jobs for M(ssd.lab.inspect_rig) to try., type: dict, returned: success}
+jobs_to_check: {description: Jobs for M(ssd.lab.inspect_rig) to try., type: dict, returned: success}
 volumes: {description: "By host, its C(volumes) and C(clients).", type: dict, returned: success}
 resumed: {description: "The hosts that the run has already, with their fio.", type: dict, returned: success}
 """

@@ -69,7 +69,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ansible_collections.ssd.lab.plugins.module_utils import steady_state
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.module_utils.schema.verdicts import SteadyStateResult
+from ansible_collections.ssd.lab.plugins.module_utils.schema.events import SteadyStateResult
 
 
 def judge(options: dict[str, Any]) -> SteadyStateResult:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from .schema.errors import LabError
-from .schema.verdicts import SteadyStateResult
+from .schema.events import SteadyStateResult
 
 # A series that sits exactly on a limit passes, whatever rounding its unit brings.
 _ROUNDING = 1e-9

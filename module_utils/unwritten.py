@@ -5,19 +5,19 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator
 
-from .schema.events import Event, Figures, Point, Step
+from .schema.events import Event, Figures, Point, StepStart
 from .schema.labels import Labels
 
 
 class Unwritten:
     """The unwritten share of each stretch between two ends of the steps' ranges, step by step."""
 
-    def __init__(self, steps: Iterable[Step], capacity: int, at_first: float) -> None:
+    def __init__(self, steps: Iterable[StepStart], capacity: int, at_first: float) -> None:
         jobs = (job for step in steps for job in (step.labels, *(step.jobs or {}).values()))
         ends = sorted({0, capacity, *(end for job in jobs for end in _ends(job))})
         self._shares = dict.fromkeys(zip(ends, ends[1:]), at_first)
 
-    def take(self, step: Step, point: Point) -> None:
+    def take(self, step: StepStart, point: Point) -> None:
         """Take in a step that has figures. Where its jobs overlap, trims count as coming after writes."""
         jobs = list(_jobs(step, point))
         for job, figures, seconds in jobs:
@@ -42,7 +42,7 @@ class Unwritten:
 
 def share_after(record: list[Event], capacity: int, at_first: float) -> float:
     """Return the share of a device that is unwritten after the steps and points of a test."""
-    steps = {event.step: event for event in record if isinstance(event, Step)}
+    steps = {event.step: event for event in record if isinstance(event, StepStart)}
     unwritten = Unwritten(steps.values(), capacity, at_first)
     for event in record:
         if isinstance(event, Point) and event.figures:
@@ -54,7 +54,7 @@ def _ends(job: Labels) -> tuple[int, int]:
     return job.range_start, job.range_start + job.range_bytes
 
 
-def _jobs(step: Step, point: Point) -> Iterator[tuple[Labels, Figures, float]]:
+def _jobs(step: StepStart, point: Point) -> Iterator[tuple[Labels, Figures, float]]:
     """Yield each job's labels and figures, and the time over which it had those."""
     if not (step.jobs and point.jobs):
         yield step.labels, point.figures or {}, point.duration_s or 0

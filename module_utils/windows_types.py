@@ -5,15 +5,15 @@ Shared code loads those modules by name, which hides their types.
 
 from __future__ import annotations
 
+from .drivers import windows
 from .drivers.native import Drivers
-from .drivers.windows import switch
 from .platform.disks import Disks
 from .platform.facts import Facts
 from .platform.files import Files
 from .platform.processes import Processes
 from .platform.sensors import Sensors
 from .platform.windows import disks, facts, files, processes, sensors
-from .protocols.base import Drive
+from .protocols.base import DriveControl
 from .protocols.windows import WindowsDrive
 from .tuning import windows as tuning
 from .tuning.native import Tuning
@@ -22,4 +22,4 @@ from .volumes.windows import client, server, storage
 
 PLATFORM: tuple[Disks, Facts, Files, Processes, Sensors] = (disks, facts, files, processes, sensors)
 VOLUMES: tuple[Client, Server, Storage] = (client, server, storage)
-OTHERS: tuple[Drivers, Tuning, type[Drive]] = (switch, tuning, WindowsDrive)
+OTHERS: tuple[Drivers, Tuning, type[DriveControl]] = (windows, tuning, WindowsDrive)

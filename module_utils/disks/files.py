@@ -1,24 +1,81 @@
-"""Files that stand in for a drive."""
+"""Files that stand in for a drive, and the note beside each which shows that ssdlab alone has written to it."""
 
 from __future__ import annotations
 
+import json
 import mmap
 import os
 import shutil
 import stat
-from contextlib import ExitStack, suppress
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from ..platform.files import native
-from ..schema import display, fio_filename
+from ..schema import display, job_file
 from ..schema.devices import Device, Entry
 from ..schema.errors import LabError
-from . import ownership
+from ..system import atomic
+
+_BEAT_S = 0.5
+# How long after the last beat a write may still have been ssdlab's own.
+_MARGIN_NS = 3 * 10**9
 
 __all__ = ["native"]
 
 # The only folder that is created for a file. Any other missing folder may be a mistyped mount point.
 HOME = "~/.ssdlab"
+
+
+def _note_path(path: Path) -> Path:
+    return path.with_name(f".{path.name}.ssdlab")
+
+
+def _write_note(path: Path, file: os.stat_result, *, writing: bool) -> None:
+    """While ssdlab is `writing`, the file's modification time is held against that of the note."""
+    state = {"inode": file.st_ino, "size": file.st_size, "modified_ns": None if writing else file.st_mtime_ns}
+    atomic.write_text(_note_path(path), json.dumps(state))
+
+
+@contextmanager
+def noting_writes(path: Path, file: os.stat_result) -> Iterator[None]:
+    """Touch the note all through this block, so that after a crash it tells when ssdlab stopped writing."""
+    _write_note(path, file, writing=True)
+    done = threading.Event()
+
+    def beat() -> None:
+        while not done.wait(_BEAT_S):
+            with suppress(OSError):
+                os.utime(_note_path(path))
+
+    beating = threading.Thread(target=beat, daemon=True)
+    beating.start()
+    try:
+        yield
+    finally:
+        done.set()
+        beating.join()
+
+
+def was_left_open(path: Path) -> bool:
+    return json.loads(_note_path(path).read_text(encoding="utf-8"))["modified_ns"] is None
+
+
+def _matches_note(path: Path, file: os.stat_result) -> bool:
+    try:
+        note = _note_path(path).lstat()
+        if note.st_uid != file.st_uid:
+            return False
+        state = json.loads(_note_path(path).read_text(encoding="utf-8"))
+        if state["inode"] != file.st_ino:
+            return False
+        if state["modified_ns"] is None:
+            # An erase passes through size 0.
+            return file.st_size in (0, state["size"]) and file.st_mtime_ns <= note.st_mtime_ns + _MARGIN_NS
+        return bool(state["modified_ns"] == file.st_mtime_ns)
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
 
 
 def resolve(entry: Entry) -> Device:
@@ -36,7 +93,7 @@ def resolve(entry: Entry) -> Device:
         raise _no_place(path)
     if not path.parent.is_dir() and path.parent != Path(HOME).expanduser().resolve():
         raise LabError(f"the folder {path.parent} does not exist")
-    fio_filename.escape(str(path))
+    job_file.escape_filename(str(path))
     sector_size = _direct_read_unit(path, entry.size or 0) if entry.read_only else _direct_io_unit(path)
     return Device("file", str(path), entry.size or 0, sector_size)
 
@@ -74,7 +131,7 @@ def is_ours(path: str, file: os.stat_result) -> bool:
 
     A note that a crash left open cannot tell a write just after the crash from ssdlab's own, but a signature can.
     """
-    return ownership.is_ours(Path(path), file) and not (ownership.was_left_open(Path(path)) and native.holds(path))
+    return _matches_note(Path(path), file) and not (was_left_open(Path(path)) and native.holds(path))
 
 
 def check_idle(device: Device, descriptor: int) -> None:
@@ -86,7 +143,7 @@ def create(device: Device) -> int:
     path = Path(device.path)
     path.parent.mkdir(exist_ok=True)
     descriptor = native.create(device.path)
-    ownership.claim(path, os.fstat(descriptor), writing=True)
+    _write_note(path, os.fstat(descriptor), writing=True)
     return descriptor
 
 

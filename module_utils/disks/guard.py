@@ -8,11 +8,14 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..schema.devices import Caller, Device, Entry
+from ..schema.devices import Caller, Device, Entry, Fingerprint
 from ..schema.errors import LabError
 from ..system import command_log
-from . import block, files, fingerprint, ownership, reservation, unfinished
+from . import block, files, reservation, unfinished
 from .block import Disk
+
+# A new driver, or a vendor's tool, may change these while the drive stays the same.
+DRIVER_DEPENDENT = ("model", "WWN", "capacity", "place", "attachment")
 
 
 @dataclass(frozen=True)
@@ -101,7 +104,7 @@ def _opened(entry: Entry, caller: Caller, *, write: bool) -> Iterator[tuple[Devi
         device = files.resolve(entry)
         descriptor = files.open_existing(entry, device, write=write)
         with nullcontext() if descriptor is None else _locked_file(descriptor, device):
-            fingerprint.check_file(entry, device.path, caller)
+            check_file_fingerprint(entry, device.path, caller)
             yield device, descriptor
         return
     disk = block.resolve(entry)
@@ -111,7 +114,7 @@ def _opened(entry: Entry, caller: Caller, *, write: bool) -> Iterator[tuple[Devi
             f"testing destroys all data on {disk.device.path}; to allow that, set `destroy_data: true` on it"
         )
     with block.held(entry, disk, write=write) as descriptor:
-        fingerprint.check_disk(entry, disk, caller)
+        check_disk_fingerprint(entry, disk, caller)
         yield disk.device, descriptor
 
 
@@ -119,7 +122,7 @@ def _opened(entry: Entry, caller: Caller, *, write: bool) -> Iterator[tuple[Devi
 def _locked_file(descriptor: int, device: Device) -> Iterator[int]:
     """Lock the open file, and close it at the end."""
     try:
-        reservation.lock_patiently(descriptor, f"{device.path} is locked: it is under test in another run")
+        reservation.lock_or_refuse(descriptor, f"{device.path} is locked: it is under test in another run")
         files.check_idle(device, descriptor)
         yield descriptor
     finally:
@@ -133,9 +136,61 @@ def _sized_file(descriptor: int, device: Device) -> Iterator[None]:
     ours = files.is_ours(device.path, os.fstat(descriptor))
     try:
         files.resize(descriptor, device)
-        with ownership.writing(path, os.fstat(descriptor)) if ours else nullcontext():
+        with files.noting_writes(path, os.fstat(descriptor)) if ours else nullcontext():
             yield
     finally:
         if ours:
             files.native.fix_modification_time(descriptor)
-            ownership.claim(path, os.fstat(descriptor), writing=False)
+            files._write_note(path, os.fstat(descriptor), writing=False)
+
+
+# What tells a device from one that takes its name later. A run notes it when planned, and each claim checks it.
+
+
+def fingerprint_disk(entry: Entry, disk: Disk) -> Fingerprint:
+    device = disk.device
+    if device.serial or device.wwn:
+        # An NVMe drive may give a namespace a new WWN when it is formatted or created.
+        marks = {"serial": device.serial, "model": device.model, "WWN": None if device.namespace else device.wwn}
+    else:
+        marks = dict(block.native.marks(disk))
+    changeable = DRIVER_DEPENDENT if entry.vendor or entry.driver else ()
+    return {name: value for name, value in marks.items() if value and name not in changeable}
+
+
+def fingerprint_file(path: str) -> Fingerprint:
+    """Return the fingerprint of a scratch file.
+
+    A file that ssdlab made needs no inode here: its note vouches for it, and it may be made again.
+    """
+    try:
+        file = os.stat(path)
+    except FileNotFoundError:
+        return {"path": path, "file": "none"}
+    if files.is_ours(path, file):
+        return {"path": path, "file": "none"}
+    return {"path": path, "file": block.native.file_mark(path, file.st_ino)}
+
+
+def check_disk_fingerprint(entry: Entry, disk: Disk, caller: Caller) -> None:
+    if planned := caller.planned.get(entry.key):
+        now = fingerprint_disk(entry, disk)
+        if now.get("boot") != planned.get("boot"):
+            now.pop("attachment", None)
+        now.pop("boot", None)
+        _compare(disk.device.path, planned, now)
+
+
+def check_file_fingerprint(entry: Entry, path: str, caller: Caller) -> None:
+    if planned := caller.planned.get(entry.key):
+        now = fingerprint_file(path)
+        _compare(path, planned, {name: value for name, value in now.items() if (name, value) != ("file", "none")})
+
+
+def _compare(path: str, planned: Fingerprint, now: Fingerprint) -> None:
+    for name, value in now.items():
+        if planned.get(name, value) != value:
+            raise LabError(
+                f"{path} is not the device that this run was planned for: its {name} was {planned[name]}, "
+                f"and is now {value}; put the planned device back and resume, or start a new run"
+            )

@@ -13,7 +13,7 @@ from ..system.state import Record
 from . import block
 
 _KIND = "reservations"
-_PATIENCE_S = 2.0
+_TIMEOUT_S = 2.0
 _busy_here: set[Record] = set()
 
 
@@ -27,13 +27,13 @@ def key(device: Device) -> str:
 
 def check(device: Device, caller: Caller) -> None:
     check_holder(device, caller)
-    if Record.of(_KIND, key(device)).path.with_suffix(".lock").exists():
+    if Record.at(_KIND, key(device)).path.with_suffix(".lock").exists():
         with busy(device):
             pass
 
 
 def check_holder(device: Device, caller: Caller) -> None:
-    holder = Record.of(_KIND, key(device)).read()
+    holder = Record.at(_KIND, key(device)).read()
     if _is_foreign(holder, caller):
         since = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(holder["time"]))
         raise LabError(
@@ -48,7 +48,7 @@ def take(device: Device, caller: Caller, run: str) -> bool:
     """Return whether that is a change."""
     with busy(device):
         check(device, caller)
-        record = Record.of(_KIND, key(device))
+        record = Record.at(_KIND, key(device))
         if record.read().get("process") == caller.process:
             return False
         record.write({"run": run, "process": caller.process, "time": time.time()})
@@ -56,11 +56,11 @@ def take(device: Device, caller: Caller, run: str) -> bool:
 
 
 def holder(device: Device) -> dict[str, str]:
-    return Record.of(_KIND, key(device)).read()
+    return Record.at(_KIND, key(device)).read()
 
 
 def release(device: Device) -> None:
-    Record.of(_KIND, key(device)).remove()
+    Record.at(_KIND, key(device)).remove()
 
 
 def other_holders(caller: Caller) -> dict[str, str]:
@@ -70,16 +70,16 @@ def other_holders(caller: Caller) -> dict[str, str]:
 
 
 @contextmanager
-def busy(device: Device, patience_s: float = _PATIENCE_S) -> Iterator[None]:
+def busy(device: Device, timeout_s: float = _TIMEOUT_S) -> Iterator[None]:
     """Hold the drive for a sequence of commands. It may be nested."""
-    record = Record.of(_KIND, key(device))
+    record = Record.at(_KIND, key(device))
     if device.kind == "file" or record in _busy_here:
         yield
         return
     record.path.parent.mkdir(parents=True, exist_ok=True)
     # The file stays afterwards: without it, two runs could each lock a file of that name.
     with record.path.with_suffix(".lock").open("ab") as lock:
-        lock_patiently(lock.fileno(), f"{device.path} is locked: another run is erasing or formatting it", patience_s)
+        lock_or_refuse(lock.fileno(), f"{device.path} is locked: another run is erasing or formatting it", timeout_s)
         _busy_here.add(record)
         try:
             yield
@@ -87,9 +87,9 @@ def busy(device: Device, patience_s: float = _PATIENCE_S) -> Iterator[None]:
             _busy_here.remove(record)
 
 
-def lock_patiently(descriptor: int, refusal: str, patience_s: float = _PATIENCE_S) -> None:
+def lock_or_refuse(descriptor: int, refusal: str, timeout_s: float = _TIMEOUT_S) -> None:
     """Others take a lock for a moment only to look."""
-    if not locks.acquire(descriptor, patience_s):
+    if not locks.acquire(descriptor, timeout_s):
         raise LabError(refusal)
 
 

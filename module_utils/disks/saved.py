@@ -55,7 +55,7 @@ class Saved:
     @property
     def record(self) -> Record:
         device = self.device
-        return Record.of(_KIND, f"{reservation.key(device)} {device.namespace or ''} {device.wwn or ''}".strip())
+        return Record.at(_KIND, f"{reservation.key(device)} {device.namespace or ''} {device.wwn or ''}".strip())
 
     def write(self) -> None:
         self.record.write(asdict(self))

@@ -45,4 +45,4 @@ def forget(device: Device) -> None:
 def _record(device: Device) -> Record:
     # Two drives can share a serial. A namespace's WWN is not the drive's, and a format may change it.
     wwn = None if device.namespace else device.wwn
-    return Record.of("unfinished", f"{reservation.key(device)} {wwn or ''}".strip())
+    return Record.at("unfinished", f"{reservation.key(device)} {wwn or ''}".strip())

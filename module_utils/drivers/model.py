@@ -9,18 +9,18 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from ..schema.codec import decode
-from ..schema.drivers import Source, WantedDriver
+from ..schema.devices import PackageSource, WantedDriver
 from ..schema.errors import LabError
 from ..system import state
 
 
-def staged_path(source: Source) -> Path:
+def staged_path(source: PackageSource) -> Path:
     """Return where a file or download is kept on the host. Package managers go by its ending."""
     name = re.sub(r"[^\w.+-]", "_", Path(source.file or urlsplit(source.url or "").path).name, flags=re.ASCII)
     return state.folder("downloads") / f"{(source.checksum or '').partition(':')[2][:16]}-{name}"
 
 
-def is_staged(source: Source) -> bool:
+def is_staged(source: PackageSource) -> bool:
     algorithm, _, digest = (source.checksum or "").partition(":")
     path = staged_path(source)
     return path.is_file() and hashlib.new(algorithm, path.read_bytes()).hexdigest() == digest
@@ -37,12 +37,12 @@ class Driver:
     name: str | None = None
     version: str | None = None
     parameters: dict[str, str] = field(default_factory=dict)
-    packages: list[Source] = field(default_factory=list)
-    dkms: Source | None = None
+    packages: list[PackageSource] = field(default_factory=list)
+    dkms: PackageSource | None = None
     replaces: str | None = None
 
     @classmethod
-    def of(cls, wanted: WantedDriver | None) -> Driver | None:
+    def from_wanted(cls, wanted: WantedDriver | None) -> Driver | None:
         """Return the part of a driver that is for Linux, if it has one."""
         return decode(cls, asdict(wanted)) if wanted and wanted.module else None
 
@@ -55,11 +55,11 @@ class Outcome:
     """
 
     changes: list[str] = field(default_factory=list)
-    fetch: list[Source] = field(default_factory=list)
+    fetch: list[PackageSource] = field(default_factory=list)
     reboot: bool = False
 
     @classmethod
-    def fetching(cls, sources: list[Source], *, dry_run: bool) -> Outcome:
+    def fetching(cls, sources: list[PackageSource], *, dry_run: bool) -> Outcome:
         if not dry_run:
             raise LabError(f"{staged_path(sources[0])} is missing or does not have its checksum")
         return cls([f"fetch {source.file or source.url}" for source in sources], sources)

@@ -5,8 +5,7 @@ from __future__ import annotations
 import sys
 from typing import Protocol
 
-from ..schema.devices import Caller, Entry
-from ..schema.drivers import WantedDriver
+from ..schema.devices import Caller, Entry, WantedDriver
 from ..system import windows_code
 from .model import Outcome
 
@@ -29,7 +28,7 @@ class Drivers(Protocol):
 
 
 if sys.platform == "win32":
-    drivers: Drivers = windows_code.load("drivers.windows.switch")
+    drivers: Drivers = windows_code.load("drivers.windows")
 else:
     from .linux import switch as linux_drivers
 

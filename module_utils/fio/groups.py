@@ -12,9 +12,8 @@ from typing import Any
 from ..schema.errors import LabError
 from ..schema.events import Figures, Status
 from . import metrics, output
-from .metrics import DIRECTIONS, Sides, Traffic
+from .metrics import DIRECTIONS, Sides, Tally, Traffic
 from .output import Document
-from .tally import Tally
 
 # One job in fio's JSON, and a part of it such as its reads.
 Job = dict[str, Any]
@@ -56,7 +55,7 @@ def expecting_fios_layout() -> Iterator[None]:
         raise LabError(f"the JSON is not laid out as fio's: {type(error).__name__} {error}") from None
 
 
-def of_all_jobs(document: Document, notices: list[str], *, stopped_early: bool = False) -> Group:
+def sum_jobs(document: Document, notices: list[str], *, stopped_early: bool = False) -> Group:
     """Return the total of jobs that all began at once.
 
     `stopped_early` says that the caller ended fio on purpose, so a short run time is no fault.
@@ -169,8 +168,8 @@ def _status(document: Document, jobs: list[Job], notices: list[str], stopped_ear
     if not any(map(runtime_s, jobs)):
         return "failed", "fio's jobs were over within a millisecond, which gives no rate"
     # An error in the text belongs to this group unless some other job owns up to it.
-    claimed = any(job.get("error") for job in document.get("jobs", []))
-    if not claimed and any(map(output.reports_error, notices)):
+    is_owned = any(job.get("error") for job in document.get("jobs", []))
+    if not is_owned and any(map(output.reports_error, notices)):
         return "failed", "fio reported an error"
     if stopped_early:
         return "ok", ""

@@ -11,6 +11,9 @@ from typing import Any
 
 from ..schema.errors import LabError
 
+READY = "READY"
+DONE = "DONE"
+
 Document = dict[str, Any]
 
 _OPENING = re.compile(r'\{\s*"')

@@ -57,11 +57,11 @@ def choose_engine(fio: Fio, wanted: str) -> str:
         raise LabError(f"the engine {wanted} cannot do direct I/O on Windows; `engine: auto` suits both systems")
     candidates = PREFERRED_ENGINES if wanted == "auto" else (wanted,)
     for engine in candidates:
-        trial = _read_a_page(fio, f"--ioengine={engine}")
-        if trial.returncode == 0:
+        probe = _read_a_page(fio, f"--ioengine={engine}")
+        if probe.returncode == 0:
             return engine
-    message = f"fio {fio.version} cannot use the engine {' or '.join(candidates)} here: {_complaint(trial)}"
-    if "not loadable" in trial.stderr + trial.stdout:
+    message = f"fio {fio.version} cannot use the engine {' or '.join(candidates)} here: {_complaint(probe)}"
+    if "not loadable" in probe.stderr + probe.stdout:
         raise EngineMissingError(f"{message}. The Red Hat family has it in the package fio-engine-{engine}", engine)
     raise LabError(message)
 
@@ -82,13 +82,13 @@ def check_job(fio: Fio, job: str, engine: str | None, origin: str) -> None:
     default = [f"--ioengine={engine}"] if engine else []
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "trial.fio").write_text(job, encoding="utf-8")
-        trial = _run([fio.path, "--parse-only", *default, "trial.fio"], folder)
-    if trial.returncode != 0:
-        raise LabError(f"fio {fio.version} refuses the job from {origin}: {_complaint(trial)}")
+        probe = _run([fio.path, "--parse-only", *default, "trial.fio"], folder)
+    if probe.returncode != 0:
+        raise LabError(f"fio {fio.version} refuses the job from {origin}: {_complaint(probe)}")
     # For direct I/O, older versions of fio give the hint by a call that Linux no longer has.
     if hint := re.search(r"^write_hint=.*", job, re.MULTILINE):
-        trial = _read_a_page(fio, "--direct=1", f"--{hint[0]}")
-        if "write hint" in trial.stderr + trial.stdout:
+        probe = _read_a_page(fio, "--direct=1", f"--{hint[0]}")
+        if "write hint" in probe.stderr + probe.stdout:
             raise LabError(
                 f"fio {fio.version} cannot give this kernel the {hint[0]} of the job from {origin}. {_NEWER}"
             )
@@ -117,6 +117,6 @@ def _run(command: list[str], folder: str | None = None) -> subprocess.CompletedP
         raise LabError(f"{command[0]} could not be run: {error}") from None
 
 
-def _complaint(trial: subprocess.CompletedProcess[str]) -> str:
-    lines = [line.strip() for line in (trial.stderr or trial.stdout).splitlines() if line.strip()]
-    return "; ".join(lines[:3]) or f"exit status {trial.returncode}"
+def _complaint(probe: subprocess.CompletedProcess[str]) -> str:
+    lines = [line.strip() for line in (probe.stderr or probe.stdout).splitlines() if line.strip()]
+    return "; ".join(lines[:3]) or f"exit status {probe.returncode}"

@@ -15,7 +15,7 @@ from ..system import background, command_log
 
 # An operation's options as its action sends them, and its result as Ansible takes it.
 Request = dict[str, Any]
-Result = dict[str, Any]
+Reply = dict[str, Any]
 T = TypeVar("T")
 
 
@@ -34,15 +34,15 @@ class Call:
         return decode(kind, self.options)
 
 
-Operation = Callable[[Call], Result]
+Operation = Callable[[Call], Reply]
 
 
-def changed(changes: list[str], **more: object) -> Result:
+def changed(changes: list[str], **more: object) -> Reply:
     """Return the result of an operation that lists its changes."""
     return {"changed": bool(changes), "changes": changes, **more}
 
 
-def lacking(packages: list[str]) -> Result:
+def lacking(packages: list[str]) -> Reply:
     """Return the result of an operation that is to be called again once these packages have been installed."""
     return changed([f"install {', '.join(packages)}"] if packages else [], packages=packages)
 
@@ -52,7 +52,7 @@ def bound(work: Operation, options: Request, *, dry_run: bool) -> background.Wor
     return lambda tell: work(Call(given, caller, options, dry_run, tell))
 
 
-def answer(work: Operation, options: Request, *, dry_run: bool, start: background.Start | None = None) -> Result:
+def answer(work: Operation, options: Request, *, dry_run: bool, start: background.Start | None = None) -> Reply:
     try:
         result = background.run(options.get("job"), bound(work, options, dry_run=dry_run), start)
     except (LabError, OSError) as error:
@@ -65,7 +65,7 @@ def recorded(work: Operation) -> Operation:
     """Keep a record of the commands that an operation sends to drives. Outside a run, each day has its own."""
 
     @wraps(work)
-    def with_record(call: Call) -> Result:
+    def with_record(call: Call) -> Reply:
         if call.dry_run or all(entry.file for entry in call.entries):
             return work(call)
         with command_log.recording(call.caller.log or time.strftime("%Y-%m-%d", time.gmtime())):
@@ -78,6 +78,6 @@ def _caller(options: Request) -> Caller:
     return decode(Caller, options.get("caller") or {})
 
 
-def _new_commands(options: Request) -> Result:
+def _new_commands(options: Request) -> Reply:
     caller = _caller(options)
     return {"commands": command_log.lines_after(caller.log, caller.last_logged)} if caller.log else {}

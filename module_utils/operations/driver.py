@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from ..drivers.model import staged_path
 from ..drivers.native import drivers
-from ..schema.drivers import WantedDriver
-from .call import Call, Result, changed
+from ..schema.devices import WantedDriver
+from .call import Call, Reply, changed
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Options:
     rebooted: bool = False
 
 
-def switch(call: Call) -> Result:
+def switch(call: Call) -> Reply:
     options = call.read(Options)
     trial = options.trial
     outcome = drivers.switch(

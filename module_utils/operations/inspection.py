@@ -10,7 +10,8 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-from ..disks import block, files, fingerprint, guard, reservation
+from .. import telemetry
+from ..disks import block, files, guard, reservation
 from ..disks.block import Disk
 from ..drivers.native import drivers
 from ..fio import program
@@ -19,15 +20,13 @@ from ..preparation import surveying, toolset
 from ..protocols import vendor
 from ..protocols.access import Access
 from ..schema.codec import decode
-from ..schema.devices import Caller, Device, Entry
+from ..schema.devices import Caller, Device, Entry, Profile
 from ..schema.errors import LabError
 from ..schema.inspection import Contact, Discovered, FioFacts, Identified, Inspected, Rig
-from ..schema.vendors import Profile
-from ..system import boot, logind, state
-from ..telemetry import monitor
+from ..system import background, kernel_files, state
 from ..tuning.native import tuning
 from ..tuning.settings import Settings
-from .call import Call, Result, changed, lacking
+from .call import Call, Reply, changed, lacking
 
 # Room for the journal and raw output of one test, which stay on the host until they are collected.
 _WORK_SPACE = 64 * 2**20
@@ -39,7 +38,7 @@ class DiscoverOptions:
     profiles: list[Profile] = field(default_factory=list)
 
 
-def discover(call: Call) -> Result:
+def discover(call: Call) -> Reply:
     """List a host's drives, and what could be done with each."""
     options = call.read(DiscoverOptions)
     missing = toolset.missing(toolset.protocols_of(None))
@@ -89,7 +88,7 @@ class IdentifyOptions:
     fio_path: str
 
 
-def identify(call: Call) -> Result:
+def identify(call: Call) -> Reply:
     """Say what a host and its drives are now, for a run that is resumed."""
     version = program.find(call.read(IdentifyOptions).fio_path).version
     return {"changed": False, **asdict(Contact(facts.gather(), version, _drives(call.entries)))}
@@ -120,7 +119,7 @@ class InspectRigOptions:
     fio_is_upload: bool = False
 
 
-def inspect_rig(call: Call) -> Result:
+def inspect_rig(call: Call) -> Reply:
     """Find out everything that planning needs to know of a host."""
     options = call.read(InspectRigOptions)
     missing = toolset.missing(toolset.protocols_of(call.entries), fio=options.fio == "fio")
@@ -146,7 +145,7 @@ def inspect(
 ) -> Rig:
     """`jobs_to_check` are for fio to parse, keyed by where in the campaign they come from."""
     fio = program.find(fio_name)
-    logind.check()
+    background.check_login()
     devices = surveying.check_all(entries, caller)
     described = {entry.name: _inspected(entry, device, caller) for entry, device in zip(entries, devices)}
     work = Path(work_dir).expanduser()
@@ -180,17 +179,17 @@ def _inspected(entry: Entry, device: Device, caller: Caller) -> Inspected:
         toolset.require(device.protocol)
         survey = surveying.survey(Access(entry, caller))
     if entry.file:
-        marks, holds = fingerprint.of_file(device.path), files.native.holds(device.path)
+        marks, holds = guard.fingerprint_file(device.path), files.native.holds(device.path)
     else:
         disk = block.resolve(entry)
-        marks, holds = fingerprint.of_disk(entry, disk), block.native.holds(disk)
-    has_thermometer = not entry.file and monitor.has_thermometer(entry)
+        marks, holds = guard.fingerprint_disk(entry, disk), block.native.holds(disk)
+    has_thermometer = not entry.file and telemetry.has_thermometer(entry)
     return Inspected(entry, device, survey, reservation.key(device), marks, holds, has_thermometer)
 
 
 def _place(device: Device) -> str:
     """Return text that is the same wherever this machine's device is reached from, also from within a container."""
-    machine = boot.boot_id() or f"{socket.gethostname()} {uuid.getnode()}"
+    machine = kernel_files.boot_id() or f"{socket.gethostname()} {uuid.getnode()}"
     if device.kind != "file":
         return f"{machine} {reservation.key(device)}"
     path = Path(device.path)

@@ -17,7 +17,7 @@ from ..schema.errors import LabError
 from ..schema.layout import Format, Layout
 from ..tuning.native import tuning
 from ..tuning.settings import Settings
-from .call import Call, Result, changed, recorded
+from .call import Call, Reply, changed, recorded
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class EraseOptions:
 
 
 @recorded
-def erase(call: Call) -> Result:
+def erase(call: Call) -> Reply:
     erased = erase_all(
         call.entries, call.caller, call.read(EraseOptions).settings, dry_run=call.dry_run, tell=call.tell
     )
@@ -43,7 +43,7 @@ class FormatOptions:
 
 
 @recorded
-def format_devices(call: Call) -> Result:
+def format_devices(call: Call) -> Reply:
     options = call.read(FormatOptions)
     request = None if options.erased else options.settings
     formatted = format_all(call.entries, call.caller, options.format, request, dry_run=call.dry_run, tell=call.tell)
@@ -51,7 +51,7 @@ def format_devices(call: Call) -> Result:
 
 
 @recorded
-def tune(call: Call) -> Result:
+def tune(call: Call) -> Reply:
     """Set a host up for measuring, and read the conditions of each device."""
     changes = tuning.tune(call.entries, call.caller, call.read(Settings), dry_run=call.dry_run)
     return changed(changes, conditions={entry.name: tuning.conditions(entry, call.caller) for entry in call.entries})
@@ -63,7 +63,7 @@ class FirmwareOptions:
 
 
 @recorded
-def update_firmware(call: Call) -> Result:
+def update_firmware(call: Call) -> Reply:
     """Update the firmware of drives of one model."""
     image = call.read(FirmwareOptions).image
     if call.dry_run:
@@ -85,7 +85,7 @@ class SealOptions:
 
 
 @recorded
-def seal_drives(call: Call) -> Result:
+def seal_drives(call: Call) -> Reply:
     """Make erased and formatted drives ready to be moved to a system that could not have done that."""
     options = call.read(SealOptions)
     return changed(_seal_all(call.entries, call.caller, options.host, options.erased, options.formatted))
@@ -123,7 +123,7 @@ class ProvisionedOptions:
     done: bool = False
 
 
-def check_provisioned(call: Call) -> Result:
+def check_provisioned(call: Call) -> Reply:
     """Say which devices are still to be provisioned, or note that they have been."""
     options = call.read(ProvisionedOptions)
     if not options.done:

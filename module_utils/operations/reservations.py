@@ -14,7 +14,7 @@ from ..schema.errors import LabError
 from ..system.background import Tell, silent
 from ..tuning.native import tuning
 from ..volumes import building
-from .call import Call, Result, changed, recorded
+from .call import Call, Reply, changed, recorded
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class ReserveOptions:
     run_id: str
 
 
-def reserve(call: Call) -> Result:
+def reserve(call: Call) -> Reply:
     """Keep other runs off a host's drives."""
     return {
         "changed": reserving.take_all(call.entries, call.caller, call.read(ReserveOptions).run_id, dry_run=call.dry_run)
@@ -37,7 +37,7 @@ class RejoinOptions:
     is_testing: bool
 
 
-def rejoin(call: Call) -> Result:
+def rejoin(call: Call) -> Reply:
     """Come back to a host whose run was interrupted."""
     options = call.read(RejoinOptions)
     return changed(_take_back(call.entries, call.caller, options.run_id, is_testing=options.is_testing, tell=call.tell))
@@ -72,7 +72,7 @@ class RestoreOptions:
 
 
 @recorded
-def restore(call: Call) -> Result:
+def restore(call: Call) -> Reply:
     """Leave a host as it was found."""
     options = call.read(RestoreOptions)
     changes = _put_back(

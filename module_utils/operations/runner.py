@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..runner import starting
-from .call import Call, Result
+from .call import Call, Reply
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Options:
     password: str | None = None
 
 
-def start(call: Call) -> Result:
+def start(call: Call) -> Reply:
     options = call.read(Options)
     zipapp = base64.b64decode(options.program)
     pid = starting.start(Path(options.folder), zipapp, options.spec, options.inputs, options.password)

@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass, field
 from ..preparation import toolset
 from ..schema.volumes import Design, Order, Share
 from ..volumes import building
-from ..volumes.made import Made
 from ..volumes.native import Client, Server, client, server, storage
-from .call import Call, Result, changed, lacking
+from ..volumes.record import VolumeParts
+from .call import Call, Reply, changed, lacking
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class CheckVolumeOptions:
     install: bool = False
 
 
-def check_volume(call: Call) -> Result:
+def check_volume(call: Call) -> Reply:
     """Check that a host can build and serve its volumes, or that a client can reach them."""
     options = call.read(CheckVolumeOptions)
     side: Client | Server = server if options.side == "server" else client
@@ -50,11 +50,11 @@ class VolumeOptions:
     password: str = ""
 
 
-def build_or_take_down(call: Call) -> Result:
+def build_or_take_down(call: Call) -> Reply:
     """Build a test's volume and share it, or take it down."""
     options = call.read(VolumeOptions)
     if (order := options.order) is None:
         return changed(building.take_down(call.entries, call.caller, dry_run=call.dry_run))
-    made = Made(order.token, order.name, order.design, call.entries)
+    made = VolumeParts(order.token, order.name, order.design, call.entries)
     design = building.build(made, call.caller, order.generators, order.share, options.password)
     return changed([f"build the volume {made.name}"], design=asdict(design))

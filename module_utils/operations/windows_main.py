@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-from ..platform.windows import job_objects
+from ..platform.windows import processes
 from ..schema.errors import LabError
 from ..system import background
 from . import call, registry
@@ -35,12 +35,12 @@ def main() -> None:
 
 
 def _start_copy(job: str, request: str) -> None:
-    record = background.record_of(job)
+    record = background.job_record(job)
     record.path.parent.mkdir(parents=True, exist_ok=True)
     copy, log = record.path.with_suffix(".request"), record.path.with_name("errors.log")
     copy.write_text(request, encoding="utf-8")
     try:
-        worker = job_objects.spawn_detached([sys.executable, "-I", sys.argv[0], str(copy)], log)
+        worker = processes.break_away([sys.executable, "-I", sys.argv[0], str(copy)], log)
         deadline = time.monotonic() + _START_TIMEOUT_S
         while worker.poll() is None and not record.path.exists() and time.monotonic() < deadline:
             time.sleep(0.02)

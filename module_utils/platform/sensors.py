@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from typing import Protocol
 
-from ..schema.nvme_logs import Reading
+from ..schema.nvme import Reading
 from ..system import windows_code
 from .disks import Disk
 

@@ -6,7 +6,7 @@ import time
 from dataclasses import replace
 
 from ..disks import block, guard, markers
-from ..protocols import choice, overwriting
+from ..protocols import base, choice
 from ..protocols.access import Access
 from ..schema.devices import Caller, Entry
 from ..schema.erasure import NONE, Erasure, Request
@@ -127,7 +127,7 @@ def _erase_by(access: Access, method: EraseMethod) -> Erasure:
     access.tell(f"erasing by {method.name}")
     began = time.monotonic()
     if method.name == OVERWRITE:
-        overwriting.run(access)
+        base.overwrite(access)
     else:
         drive.erase(method.name)
     duration_s = round(time.monotonic() - began, 3)

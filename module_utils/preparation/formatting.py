@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..disks import guard
+from ..disks import guard, saved
 from ..protocols import choice
 from ..protocols.access import Access
 from ..schema import layout
@@ -16,7 +16,7 @@ from ..schema.layout import RANGE, Format, Layout
 from ..schema.survey import Sectors, Survey
 from ..system.background import Tell, silent
 from ..system.tools import ToolError
-from . import capacity, erasing, power, surveying
+from . import capacity, erasing, surveying
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,10 @@ def _plan(access: Access, device: Device, wanted: Format, erase_request: Request
         survey.shape.write_cache,
     )
     return Formatting(
-        entry.name, device.path, planned, resizes or resets or power.is_pending(access, survey, planned.power_state)
+        entry.name,
+        device.path,
+        planned,
+        resizes or resets or is_power_state_pending(access, survey, planned.power_state),
     )
 
 
@@ -114,7 +117,7 @@ def _format(access: Access, wanted: Format, erase_request: Request | None, plann
             goal = _resize(access, survey, goal, size)
             survey = surveying.survey(access)
         survey = set_write_cache(access, survey, goal.write_cache)
-        power.set_state(access, survey, goal.power_state)
+        set_power_state(access, survey, goal.power_state)
     changed = planned.changed or survey.shape != before.shape
     return Formatting(entry.name, access.disk().device.path, _read_back(goal, survey, entry), changed)
 
@@ -158,3 +161,42 @@ def _read_back(goal: Layout, survey: Survey, entry: Entry) -> Layout:
     if survey.resize == "namespace" and held < min(goal.capacity, survey.full_capacity):
         goal = replace(goal, lost_bytes=min(goal.capacity, survey.full_capacity) - held)
     return goal.sized(held if follows_drive else min(held, goal.capacity), entry)
+
+
+# Holding an NVMe drive in a power state, and giving it its own back.
+#
+# The state is no part of a drive's shape, because an idle drive may leave it by itself.
+
+
+def is_power_state_pending(access: Access, survey: Survey, wanted: int | None) -> bool:
+    goal = _original(access) if wanted is None else wanted
+    return goal is not None and _present(access, survey) != goal
+
+
+def set_power_state(access: Access, survey: Survey, wanted: int | None) -> None:
+    """Without a `wanted` state, return to the one that ssdlab found. The drive's layout must have been saved."""
+    original = _original(access)
+    goal = original if wanted is None else wanted
+    if goal is None:
+        return
+    if original is None:
+        # A drive that sleeps does not tell which state it would wake in, and it starts in state 0.
+        surveying.remember(access.entry, power_state=_present(access, survey) or 0)
+    choice.drive(access).set_power_state(goal)
+    if (state := _present(access, survey)) not in (goal, None):
+        raise LabError(f"it is still in power state {state}, although setting state {goal} reported success")
+    if wanted is None:
+        surveying.remember(access.entry, power_state=None)
+
+
+def _original(access: Access) -> int | None:
+    record = saved.find(access.entry)
+    return record.power_state if record else None
+
+
+def _present(access: Access, survey: Survey) -> int | None:
+    """Return the drive's state, or None while it sleeps in one that takes no I/O."""
+    state = choice.drive(access).power().get("power_state")
+    if state is None:
+        raise LabError("it does not tell its power state")
+    return int(str(state)) if int(str(state)) in survey.power_states else None

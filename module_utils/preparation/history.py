@@ -16,7 +16,7 @@ from ..schema.devices import Caller, Entry, Facts
 from ..schema.erasure import Preconditioning, Request, SaturatingTest
 from ..schema.layout import Format, Layout
 from ..steady_state import SATURATED_FAST
-from ..system.boot import boot_id
+from ..system.kernel_files import boot_id
 from ..system.state import Record
 from . import surveying
 
@@ -94,7 +94,7 @@ def _provision(entry: Entry, caller: Caller, wanted: Format) -> dict[str, object
 
 def _record(kind: str, entry: Entry) -> Record:
     device = files.resolve(entry) if entry.file else block.resolve(entry).device
-    return Record.of(kind, device.path if entry.file else f"{reservation.key(device)} {device.namespace or ''}")
+    return Record.at(kind, device.path if entry.file else f"{reservation.key(device)} {device.namespace or ''}")
 
 
 def _counters(entry: Entry) -> Facts:

@@ -16,7 +16,7 @@ from ..schema.errors import LabError
 from ..schema.layout import is_near
 from ..schema.survey import Survey
 from ..system.background import Tell, silent
-from . import capacity, erasing, power, surveying
+from . import capacity, erasing, formatting, surveying
 from .formatting import set_sectors, set_write_cache
 
 
@@ -49,7 +49,7 @@ def _restore(access: Access, record: Saved, *, asked: str, dry_run: bool, take_o
         with surveying.changing(access) as before:
             survey = _resize(access, set_sectors(access, before, shape.sectors), shape.capacity)
             held = set_write_cache(access, survey, shape.write_cache).shape.capacity
-            power.set_state(access, survey, None)
+            formatting.set_power_state(access, survey, None)
         if held < shape.capacity:
             words.append(
                 f"{access.entry.name} would not take its old size again, and has lost {shape.capacity - held:,} bytes: "

@@ -16,7 +16,7 @@ from ..schema.erasure import Limits
 from ..schema.errors import LabError
 from ..system.background import Tell, silent
 
-_RETURN_PATIENCE_S = 60.0
+_RETURN_TIMEOUT_S = 60.0
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,8 @@ class Access:
         record.absent = way_back or WayBack()
         record.write()
 
-    def wait_until(self, is_ready: Callable[[Disk], bool], patience_s: float = _RETURN_PATIENCE_S) -> bool:
-        deadline = time.monotonic() + patience_s
+    def wait_until(self, is_ready: Callable[[Disk], bool], timeout_s: float = _RETURN_TIMEOUT_S) -> bool:
+        deadline = time.monotonic() + timeout_s
         while time.monotonic() < deadline:
             with suppress(block.AbsentError, OSError):
                 block.native.look_again()
@@ -72,7 +72,7 @@ class Access:
 
     def wait_for_return(self) -> None:
         if not self.wait_until(lambda disk: disk.device.capacity > 0):
-            raise LabError(f"the device did not come back within {_RETURN_PATIENCE_S:.0f} s")
+            raise LabError(f"the device did not come back within {_RETURN_TIMEOUT_S:.0f} s")
         self.note_absence()
 
     def _entry_for(self, other: Disk) -> Entry:

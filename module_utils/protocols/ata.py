@@ -8,20 +8,33 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..disks import unfinished
-from ..disks.unfinished import SECURE_ERASE
+from ..disks.saved import WayBack
+from ..disks.unfinished import SANITIZE, SECURE_ERASE
 from ..platform.linux.sysfs import Disk
 from ..schema.devices import Facts
 from ..schema.errors import LabError
 from ..schema.survey import EraseMethod, Survey
-from ..system import tools
-from . import ata_rescan, ata_sanitize
+from ..system import command_log, tools
+from ..system.tools import ToolError
+from . import waiting
+from .access import Access
 from .plain import PlainDrive
-from .waiting import Progress
+from .waiting import CommandStatus
 
 # An erase needs a password, and removes it again. This one is in the manual, for a drive that is left with it.
 PASSWORD = "ssdlab"
 
 _ERASE_OPTIONS = {"ata-secure-erase": "--security-erase", "ata-enhanced-erase": "--security-erase-enhanced"}
+
+# For each method, the command that `hdparm -I` lists and the option that sends it.
+_SANITIZE_METHODS = {
+    "ata-sanitize-block": ("BLOCK_ERASE_EXT", "--sanitize-block-erase"),
+    "ata-sanitize-crypto": ("CRYPTO_SCRAMBLE_EXT", "--sanitize-crypto-scramble"),
+}
+
+# The states of the standard's sanitize state machine.
+_FROZEN, _RUNNING, _FAILED = "SD1", "SD2", "SD3"
+_SUCCEEDED = "Completed Without Error"
 
 
 @dataclass(frozen=True)
@@ -75,20 +88,20 @@ class AtaDrive(PlainDrive):
         return replace(survey, full_capacity=native, resize="hpa")
 
     def erase(self, method: str) -> None:
-        if method in ata_sanitize.METHODS:
-            ata_sanitize.run(self.access, method)
+        if method in _SANITIZE_METHODS:
+            _sanitize(self.access, method)
         elif method in _ERASE_OPTIONS:
             self._erase_securely(method)
         else:
             super().erase(method)
 
-    def progress(self, disk: Disk, work: str) -> Progress | None:
+    def progress(self, disk: Disk, work: str) -> CommandStatus | None:
         if work != SECURE_ERASE:
-            return ata_sanitize.progress(disk, work)
+            return _sanitize_progress(disk, work)
         # A reset breaks off a secure erase. It can leave the drive locked, and reads would then fail for good.
-        return Progress(running=False) if "locked" in (_security(disk.device.path) or ()) else None
+        return CommandStatus(running=False) if "locked" in (_security(disk.device.path) or ()) else None
 
-    def aftermath(self, disk: Disk, work: str, ended: Progress) -> str | None:
+    def aftermath(self, disk: Disk, work: str, ended: CommandStatus) -> str | None:
         if work != SECURE_ERASE:
             return super().aftermath(disk, work, ended)
         return _obstacle((_security(disk.device.path) or set()) - {"frozen"}, disk.device.path)
@@ -117,8 +130,8 @@ class AtaDrive(PlainDrive):
             tools.run(["hdparm", f"-N{count}", "--yes-i-know-what-i-am-doing", claim.device.path], changes=True)
             if f"= {count}/" not in tools.run(["hdparm", "-N", claim.device.path]):
                 return capacity
-            way_back = ata_rescan.drop(self.access)
-        ata_rescan.bring_back(self.access, way_back)
+            way_back = _drop_from_kernel(self.access)
+        bring_back(self.access, way_back)
         return capacity
 
     def keep_size(self) -> None:
@@ -140,10 +153,10 @@ class AtaDrive(PlainDrive):
 
 
 def _sanitize_methods(identify: str, disk: Disk) -> list[EraseMethod]:
-    names, path = ata_sanitize.offered(identify), disk.device.path
+    names, path = _offered_sanitizes(identify), disk.device.path
     if not names:
         return []
-    blocked = ata_sanitize.obstacle(path) or _obstacle((security(identify) or set()) - {"frozen"}, path)
+    blocked = _sanitize_obstacle(path) or _obstacle((security(identify) or set()) - {"frozen"}, path)
     return [EraseMethod(name, blocked) for name in names]
 
 
@@ -185,3 +198,77 @@ def _remove_password(path: str) -> None:
             _with_password("--security-disable", path)
         if obstacle := _obstacle((_security(path) or set()) - {"frozen"}, path):
             raise LabError(f"the erase did not finish, and {obstacle}")
+
+
+# ATA SANITIZE, through hdparm. It needs no password, and a drive whose security is frozen may still take it.
+#
+# Some adapters do not return the drive's registers, and hdparm then takes them for zeros. It reports every command as
+# started, and the drive as idle even while it works. So "idle" tells nothing.
+
+
+def _offered_sanitizes(identify: str) -> list[str]:
+    """Return the methods that the output of `hdparm -I` lists."""
+    return [name for name, (command, _) in _SANITIZE_METHODS.items() if command in identify]
+
+
+def _sanitize_obstacle(path: str) -> str | None:
+    """Return why the drive would not take a sanitize. While one runs, the drive takes no I/O, and that is an error."""
+    printed = _status(path)
+    waiting.refuse_if_running(SANITIZE, _progress(printed))
+    if _FROZEN in printed:
+        return "its sanitize commands are frozen until the drive's power is cut"
+    return None
+
+
+def _sanitize_progress(disk: Disk, work: str) -> CommandStatus | None:
+    """After other work than a sanitize, an outcome may be that of an earlier sanitize, so only "running" counts."""
+    now = _progress(_status(disk.device.path))
+    return now if now and (now.running or work == SANITIZE) else None
+
+
+def _sanitize(access: Access, method: str) -> None:
+    with access.claimed() as claim:
+        command = ["hdparm", "--yes-i-know-what-i-am-doing", _SANITIZE_METHODS[method][1], claim.device.path]
+        try:
+            with waiting.noted(SANITIZE, claim.device), waiting.followed(access, SANITIZE, _sanitize_progress):
+                tools.run(command, changes=True)
+        except waiting.WorkFailedError as error:
+            raise LabError(f"{error}, and takes no I/O until one succeeds") from None
+
+
+def _status(path: str) -> str:
+    """A drive whose sanitize has failed aborts this command, and hdparm then names the state in its error."""
+    try:
+        return tools.run(["hdparm", "--sanitize-status", path])
+    except ToolError as error:
+        return str(error)
+
+
+def _progress(printed: str) -> CommandStatus | None:
+    if _RUNNING in printed:
+        found = re.search(r"Progress: 0x([0-9a-f]+)", printed)
+        return CommandStatus(running=True, share=int(found[1], 16) / 65536 if found else None)
+    if _FAILED in printed or _SUCCEEDED in printed:
+        return CommandStatus(running=False, has_failed=_FAILED in printed)
+    return None
+
+
+# Having the kernel take up a SATA drive's new size.
+#
+# libata keeps the size that it first saw, so the disk is dropped and found again. It must be dropped before the claim
+# ends: after the first failed read, libata would notice the new size, slow the link and drop the disk at its own time.
+
+
+def _drop_from_kernel(access: Access) -> WayBack:
+    """Have the kernel forget the disk, and return the way back."""
+    hardware = access.disk().hardware
+    host, *address = hardware.name.split(":")
+    way_back = WayBack(scan=f"/sys/class/scsi_host/host{host}/scan", address=" ".join(address))
+    access.note_absence(way_back)
+    command_log.write_attribute(hardware / "delete", "1")
+    return way_back
+
+
+def bring_back(access: Access, way_back: WayBack) -> None:
+    command_log.write_attribute(Path(way_back.scan), way_back.address)
+    access.wait_for_return()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import mmap
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,12 +14,15 @@ from ..schema.devices import Device, Facts
 from ..schema.erasure import Erasure
 from ..schema.errors import LabError
 from ..schema.survey import EraseMethod, Sectors, Shape, Survey
+from ..system import command_log
 from . import waiting
 from .access import Access
-from .waiting import Progress
+from .waiting import CommandStatus
+
+_BLOCK_BYTES = 8 * 2**20
 
 
-class Drive(ABC):
+class DriveControl(ABC):
     """Methods that change something claim the device for each command. The caller checks their effect."""
 
     # Whether ssdlab can change something of it that has to be restored.
@@ -32,11 +37,11 @@ class Drive(ABC):
     @abstractmethod
     def erase(self, method: str) -> None: ...
 
-    def progress(self, disk: Disk, work: str) -> Progress | None:
+    def progress(self, disk: Disk, work: str) -> CommandStatus | None:
         """Ask the drive how far that kind of work has come, and change nothing. Return None if it does not tell."""
         return None
 
-    def aftermath(self, disk: Disk, work: str, ended: Progress) -> str | None:
+    def aftermath(self, disk: Disk, work: str, ended: CommandStatus) -> str | None:
         """Say what the user has to mend after work whose end ssdlab did not wait for, or return None."""
         return f"it failed. {waiting.REVIVAL}" if ended.has_failed and not block.native.is_readable(disk) else None
 
@@ -101,7 +106,7 @@ class Drive(ABC):
             yield
 
 
-class FileDrive(Drive):
+class FileDrive(DriveControl):
     def survey(self) -> Survey:
         device = files.resolve(self.access.entry)
         return Survey.fixed(Shape(device.capacity, Sectors(device.sector_size)), [EraseMethod("truncate")])
@@ -113,3 +118,18 @@ class FileDrive(Drive):
         with self.access.claimed() as claim:
             files.native.set_size(claim.descriptor, 0)
             files.resize(claim.descriptor, claim.device)
+
+
+def overwrite(access: Access) -> None:
+    """This takes as long as one sequential fill. It has no time limit, since every write shows that it goes on."""
+    with access.claimed() as claim, files.native.direct(claim.descriptor), mmap.mmap(-1, _BLOCK_BYTES) as zeros:
+        capacity, written, told = claim.device.capacity, 0, None
+        with command_log.system_call("write", claim.device.path, f"{capacity} bytes of zeros"):
+            os.lseek(claim.descriptor, 0, os.SEEK_SET)
+            while written < capacity:
+                if (percent := 100 * written // capacity) != told:
+                    access.tell(f"the overwrite is at {percent}%")
+                    told = percent
+                with memoryview(zeros)[: capacity - written] as block:
+                    written += os.write(claim.descriptor, block)
+            os.fsync(claim.descriptor)

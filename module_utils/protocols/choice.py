@@ -8,23 +8,23 @@ from ..disks.saved import WayBack
 from ..system import windows_code
 from . import vendor
 from .access import Access
-from .base import Drive, FileDrive
+from .base import DriveControl, FileDrive
 
 if sys.platform == "win32":
     WindowsDrive = windows_code.load("protocols.windows").WindowsDrive
 else:
-    from . import ata_rescan, nvme_namespaces
+    from . import ata, nvme_namespaces
     from .ata import AtaDrive
     from .nvme import NvmeDrive
     from .plain import PlainDrive
     from .scsi import ScsiDrive
 
 
-def drive(access: Access) -> Drive:
+def drive(access: Access) -> DriveControl:
     if access.entry.file:
         return FileDrive(access)
     if sys.platform == "win32":
-        native: Drive = WindowsDrive(access)
+        native: DriveControl = WindowsDrive(access)
     else:
         kinds: dict[str | None, type[PlainDrive]] = {"nvme": NvmeDrive, "ata": AtaDrive, "scsi": ScsiDrive}
         native = kinds.get(access.disk().device.protocol, PlainDrive)(access)
@@ -38,4 +38,4 @@ def bring_back(access: Access, way_back: WayBack) -> None:
     elif way_back.namespace:
         nvme_namespaces.bring_back(access, way_back.namespace, way_back.controllers, way_back.sector_size)
     else:
-        ata_rescan.bring_back(access, way_back)
+        ata.bring_back(access, way_back)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -13,19 +14,27 @@ from ..platform.linux.sysfs import Disk
 from ..schema import display
 from ..schema.devices import Facts
 from ..schema.errors import LabError
-from ..schema.nvme_identity import Namespace
+from ..schema.nvme import Namespace
 from ..schema.survey import EraseMethod, Sectors, Shape, Survey
-from . import nvme_cli, nvme_namespaces, nvme_sanitize, waiting
-from .nvme_cli import NvmeCli, RejectedError
+from . import nvme_cli, nvme_namespaces, waiting
+from .access import Access
+from .nvme_cli import SANITIZE_LOG, NvmeCli, RejectedError
 from .nvme_namespaces import controller_of
 from .plain import PlainDrive
-from .waiting import Progress
+from .waiting import CommandStatus
 
 _ERASE_SETTINGS = {"nvme-format-user": 1, "nvme-format-crypto": 2}
 _READ_ONLY_WARNING = 8
 _POWER_FEATURE = 2
 _CACHE_FEATURE = 6
 _UNTOLD_CACHE = "the drive does not tell whether its cache is on"
+
+_SANITIZE_ACTIONS = {"nvme-sanitize-block": 2, "nvme-sanitize-crypto": 4}
+
+_EXIT_FAILURE_MODE = 1
+# Without this, a drive whose sanitize fails stays unusable until one succeeds.
+_ALLOW_UNRESTRICTED_EXIT = 8
+_DONE, _RUNNING, _FAILED, _DONE_WITH_DEALLOCATION = range(1, 5)
 
 
 def hidden(cli: NvmeCli, disk: Disk) -> list[str]:
@@ -43,7 +52,7 @@ class NvmeDrive(PlainDrive):
     def survey(self) -> Survey:
         disk = self.access.disk()
         cli = NvmeCli(controller_of(disk))
-        no_sanitize = nvme_sanitize.obstacle(cli)
+        no_sanitize = _sanitize_obstacle(cli)
         identity, namespace = cli.identity, cli.namespace(disk.device.namespace)
         waiting.refuse_if_running(FORMAT, _formatting(namespace))
         visible, unseen = siblings(disk), hidden(cli, disk)
@@ -72,9 +81,9 @@ class NvmeDrive(PlainDrive):
         return _with_capacity(survey, cli, namespace)
 
     def erase(self, method: str) -> None:
-        if method in nvme_sanitize.ACTIONS:
+        if method in _SANITIZE_ACTIONS:
             with self._command(reaches_all=True) as (cli, _):
-                nvme_sanitize.run(cli, method, self.access)
+                _sanitize(cli, method, self.access)
         elif method in _ERASE_SETTINGS:
             reaches_all = self._cli().identity.erase_reaches_all
             with self._command(reaches_all=reaches_all) as (cli, number):
@@ -82,10 +91,10 @@ class NvmeDrive(PlainDrive):
         else:
             super().erase(method)
 
-    def progress(self, disk: Disk, work: str) -> Progress | None:
+    def progress(self, disk: Disk, work: str) -> CommandStatus | None:
         """After other work than a sanitize, the log's outcome may be an earlier one's, so only "running" counts."""
         cli = NvmeCli(controller_of(disk))
-        now = None if work == FORMAT else nvme_sanitize.progress(cli)
+        now = None if work == FORMAT else _sanitize_progress(cli)
         if work == SANITIZE or (now and now.running):
             return now
         return _formatting(cli.namespace(disk.device.namespace))
@@ -163,9 +172,9 @@ class NvmeDrive(PlainDrive):
                 yield cli, claim.device.namespace
 
 
-def _formatting(namespace: Namespace) -> Progress | None:
+def _formatting(namespace: Namespace) -> CommandStatus | None:
     left = namespace.format_left_pct
-    return Progress(running=True, share=1 - left / 100) if left else None
+    return CommandStatus(running=True, share=1 - left / 100) if left else None
 
 
 def _write_cache(cli: NvmeCli) -> bool | None:
@@ -210,3 +219,39 @@ def _with_capacity(survey: Survey, cli: NvmeCli, namespace: Namespace) -> Survey
     if survey.no_resize:
         return replace(survey, factory_capacity=full)
     return replace(survey, factory_capacity=full, full_capacity=full, resize="namespace", grain=grain)
+
+
+# NVMe Sanitize. The command returns at once, and only the drive's log tells how it went.
+
+
+def _sanitize_progress(cli: NvmeCli) -> CommandStatus | None:
+    """Return what the drive's log says of its last sanitize, or None if it names none or an unknown state."""
+    if not (cli.identity.sanitizes_block or cli.identity.sanitizes_crypto):
+        return None
+    done, status = struct.unpack_from("<2H", cli.log(SANITIZE_LOG))
+    state = status & 7
+    if state == _RUNNING:
+        return CommandStatus(running=True, share=done / 65536)
+    if state in (_DONE, _FAILED, _DONE_WITH_DEALLOCATION):
+        return CommandStatus(running=False, has_failed=state == _FAILED)
+    return None
+
+
+def _sanitize_obstacle(cli: NvmeCli) -> str | None:
+    """Return why a sanitize could not be followed. While one runs, the drive takes no I/O, and that is an error."""
+    try:
+        waiting.refuse_if_running(SANITIZE, _sanitize_progress(cli))
+    except RejectedError:
+        return "the drive does not give its sanitize log, so the end of a sanitize could not be seen"
+    return None
+
+
+def _sanitize(cli: NvmeCli, method: str, access: Access) -> None:
+    try:
+        with waiting.noted(SANITIZE, access.disk().device):
+            cli.sanitize(_SANITIZE_ACTIONS[method] | _ALLOW_UNRESTRICTED_EXIT)
+            waiting.until_done(access, SANITIZE, lambda *_: _sanitize_progress(cli))
+    except waiting.WorkFailedError:
+        with suppress(LabError):
+            cli.sanitize(_EXIT_FAILURE_MODE)
+        raise

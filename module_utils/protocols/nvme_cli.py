@@ -17,7 +17,7 @@ from pathlib import Path
 from ..platform.linux import nvme_ioctl, sysfs
 from ..platform.linux.sysfs import Controller
 from ..schema.errors import LabError
-from ..schema.nvme_identity import PAGE_BYTES, Identity, Namespace, format_index
+from ..schema.nvme import IDENTIFY_BYTES, Identity, Namespace, format_index
 from ..schema.survey import Sectors
 from ..system import tools
 from ..system.tools import ToolError
@@ -112,7 +112,7 @@ class NvmeCli:
         self._admin("Namespace Management", 0, 0, write=page, timeout_s=timeout_s)
 
     def attach_namespace(self, number: int, controller_id: int, timeout_s: float) -> None:
-        controllers = struct.pack("<2H", 1, controller_id).ljust(PAGE_BYTES, b"\0")
+        controllers = struct.pack("<2H", 1, controller_id).ljust(IDENTIFY_BYTES, b"\0")
         self._admin("Namespace Attachment", number, 0, write=controllers, timeout_s=timeout_s)
 
     def rescan(self) -> None:
@@ -134,7 +134,7 @@ class NvmeCli:
         tools.run(["nvme", "reset", self.controller.path], timeout_s=_FIRMWARE_TIMEOUT_S, changes=True)
 
     def _identify(self, subject: int, number: int | None = 0) -> bytes:
-        return self._admin("Identify", number, subject, read=PAGE_BYTES)
+        return self._admin("Identify", number, subject, read=IDENTIFY_BYTES)
 
     def _admin(
         self,

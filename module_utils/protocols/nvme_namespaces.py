@@ -12,11 +12,11 @@ from ..disks import block
 from ..disks.saved import WayBack
 from ..platform.linux import sysfs
 from ..platform.linux.sysfs import Controller, Disk
-from ..schema import nvme_identity
+from ..schema import nvme
 from ..schema.devices import Entry
 from ..schema.errors import LabError
 from ..schema.layout import SMALLEST_CAPACITY
-from ..schema.nvme_identity import Namespace
+from ..schema.nvme import Namespace
 from ..system.tools import ToolError
 from . import nvme_cli
 from .access import Access
@@ -28,7 +28,7 @@ Blueprint = dict[str, int]
 _GIB = 2**30
 # How many whole GiB are tried below a size that the drive rejects.
 _STEPS_DOWN = 3
-_FREEING_PATIENCE_S = 30.0
+_FREEING_TIMEOUT_S = 30.0
 _PLACEMENT_FEATURE = 0x1D
 
 
@@ -64,7 +64,7 @@ def grain(cli: NvmeCli, namespace: Namespace) -> int:
     sizes = (0, 0)
     if cli.identity.tells_granularity:
         with suppress(RejectedError):
-            sizes = nvme_identity.granularities(cli.granularity_list(), namespace.sectors.code or 0)
+            sizes = nvme.granularities(cli.granularity_list(), namespace.sectors.code or 0)
     return math.lcm(4096, *(size or 1 for size in sizes))
 
 
@@ -137,7 +137,7 @@ def _page(blueprint: Blueprint, blocks: int) -> bytes:
     """
     given = blueprint if blueprint.get("endg-id") else {**blueprint, "nvmset-id": 0}
     fields = (given.get(name, 0) for name in ("flbas", "dps", "nmic", "anagrp-id", "nvmset-id", "endg-id", "lbstm"))
-    return struct.pack("<2Q10xB2x2B61xI4x2H280xQ", blocks, blocks, *fields).ljust(nvme_identity.PAGE_BYTES, b"\0")
+    return struct.pack("<2Q10xB2x2B61xI4x2H280xQ", blocks, blocks, *fields).ljust(nvme.IDENTIFY_BYTES, b"\0")
 
 
 def _stepping_down(capacity: int) -> list[int]:
@@ -160,7 +160,7 @@ def _wait_for_room(cli: NvmeCli) -> None:
 
     A drive may free a deleted namespace's capacity only after the command has returned.
     """
-    deadline, free_before = time.monotonic() + _FREEING_PATIENCE_S, cli.identity.unallocated_bytes
+    deadline, free_before = time.monotonic() + _FREEING_TIMEOUT_S, cli.identity.unallocated_bytes
     while cli.identify().unallocated_bytes <= free_before and time.monotonic() < deadline:
         time.sleep(0.5)
 

@@ -8,12 +8,12 @@ from dataclasses import replace
 
 from ..schema.survey import EraseMethod, Sectors, Shape, Survey
 from ..system import command_log
-from .base import Drive
+from .base import DriveControl
 
 _BLKDISCARD = 0x1277
 
 
-class PlainDrive(Drive):
+class PlainDrive(DriveControl):
     def survey(self) -> Survey:
         disk = self.access.disk()
         discards = int(disk.attribute("queue/discard_max_bytes") or 0) > 0

@@ -15,7 +15,7 @@ from ..system.kernel_files import read
 from ..system.tools import ToolError
 from . import waiting
 from .plain import PlainDrive
-from .waiting import Progress
+from .waiting import CommandStatus
 
 _SANITIZE = {"scsi-sanitize-block": ("--block", "block"), "scsi-sanitize-crypto": ("--crypto", "cryptographic")}
 _PROTECTION_OPTIONS = {0: ("--fmtpinfo=0",), 1: ("--fmtpinfo=2",), 2: ("--fmtpinfo=3",), 3: ("--fmtpinfo=3", "--pfu=1")}
@@ -35,7 +35,7 @@ class ScsiDrive(PlainDrive):
         disk, plain = self.access.disk(), super().survey()
         path = disk.device.path
         if running := _IN_PROGRESS.search(_why_not_ready(path) or ""):
-            waiting.refuse_if_running(running[1], Progress(running=True, share=_share(path)))
+            waiting.refuse_if_running(running[1], CommandStatus(running=True, share=_share(path)))
         # Empty for a drive that does not list its commands.
         commands = tools.run(["sg_opcodes", "--no-inquiry", path], check=False)
         methods = [
@@ -64,12 +64,12 @@ class ScsiDrive(PlainDrive):
         else:
             super().erase(method)
 
-    def progress(self, disk: Disk, work: str) -> Progress:
+    def progress(self, disk: Disk, work: str) -> CommandStatus:
         """The work has ended when the drive is ready, or says that it failed. Any other answer may hide its state."""
         reason = _why_not_ready(disk.device.path)
         if reason is None or _FAILED.search(reason):
-            return Progress(running=False, has_failed=reason is not None)
-        return Progress(running=True, share=_share(disk.device.path))
+            return CommandStatus(running=False, has_failed=reason is not None)
+        return CommandStatus(running=True, share=_share(disk.device.path))
 
     def find_factory_capacity(self) -> int | None:
         """Grow the drive as far as it goes, and return that capacity.

@@ -12,17 +12,16 @@ from ..disks import block, unfinished
 from ..disks.block import Disk
 from ..disks.saved import WayBack
 from ..disks.unfinished import VENDOR_COMMAND
-from ..schema.devices import Device, Facts
+from ..schema.devices import Device, Facts, Lookup, Profile, Readings, VendorCommands
 from ..schema.erasure import Erasure
 from ..schema.errors import LabError
 from ..schema.survey import EraseMethod, Sectors, Survey
-from ..schema.vendors import Commands, Lookup, Profile, Readings
 from ..system import tools
 from ..system.tools import ToolError
 from . import waiting
 from .access import Access
-from .base import Drive
-from .waiting import Progress
+from .base import DriveControl
+from .waiting import CommandStatus
 
 PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
 _PCI_VALUES = ("pci_domain", "pci_bus", "pci_slot", "pci_function")
@@ -44,12 +43,12 @@ def detects(profile: Profile, disk: Disk) -> bool:
     return bool(profile.detect and re.search(profile.detect, subject))
 
 
-class VendorDrive(Drive):
+class VendorDrive(DriveControl):
     """What the profile lacks is left to `native`, the drive's own commands."""
 
     HAS_LAYOUT = True
 
-    def __init__(self, access: Access, native: Drive, profile: Profile) -> None:
+    def __init__(self, access: Access, native: DriveControl, profile: Profile) -> None:
         super().__init__(access)
         self._native = native
         self._profile = for_this_system(profile)
@@ -98,7 +97,7 @@ class VendorDrive(Drive):
         else:
             self._native.erase(method)
 
-    def progress(self, disk: Disk, work: str) -> Progress | None:
+    def progress(self, disk: Disk, work: str) -> CommandStatus | None:
         return self._native.progress(disk, work)
 
     def take_preparation(self) -> Erasure | None:
@@ -164,7 +163,7 @@ class VendorDrive(Drive):
         return replace(section, command=[_fill(word, values) for word in section.command])
 
     def _run(
-        self, commands: Commands, *, capacity: int | None = None, sector_size: int | None = None, image: str = ""
+        self, commands: VendorCommands, *, capacity: int | None = None, sector_size: int | None = None, image: str = ""
     ) -> None:
         # These tools refuse a device that is open, so the claim ends just before the first of them starts.
         with self.access.claimed(self._reached) as claim:
@@ -267,7 +266,7 @@ class VendorDrive(Drive):
         }
 
 
-def bring_back(access: Access, attach: Commands) -> None:
+def bring_back(access: Access, attach: VendorCommands) -> None:
     for command in attach:
         tools.run(command, timeout_s=access.limits.timeout_s, changes=True)
     if access.wait_until(lambda _: True):

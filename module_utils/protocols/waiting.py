@@ -28,7 +28,7 @@ _LONGEST_POLL_S = 5.0
 
 
 @dataclass(frozen=True)
-class Progress:
+class CommandStatus:
     """How far a long command has come.
 
     `share` is None if the drive does not tell it. Work that `has_failed` has ended.
@@ -40,7 +40,7 @@ class Progress:
 
 
 # Asks a disk about a kind of work, and gives None if the drive does not tell.
-Ask = Callable[[Disk, str], "Progress | None"]
+Ask = Callable[[Disk, str], "CommandStatus | None"]
 
 
 class WorkFailedError(ToolError):
@@ -99,7 +99,7 @@ def until_done(access: Access, work: str, ask: Ask) -> None:
         raise WorkFailedError(f"the drive reports that the {work} failed")
 
 
-def poll(find_disk: Callable[[], Disk], work: str, ask: Ask) -> Progress:
+def poll(find_disk: Callable[[], Disk], work: str, ask: Ask) -> CommandStatus:
     """Return how far the work has come. A drive that neither answers nor can be read counts as still at work."""
     with suppress(LabError, OSError):
         disk = find_disk()
@@ -107,14 +107,14 @@ def poll(find_disk: Callable[[], Disk], work: str, ask: Ask) -> Progress:
             if now := ask(disk, work):
                 return now
         if block.native.is_readable(disk):
-            return Progress(running=False)
+            return CommandStatus(running=False)
         # The system may have asked the drive for its size while it was busy, and a vendor's tool may have changed it.
         if not disk.device.capacity or work == unfinished.VENDOR_COMMAND:
             block.native.rescan(disk)
-    return Progress(running=True)
+    return CommandStatus(running=True)
 
 
-def refuse_if_running(work: str, now: Progress | None) -> None:
+def refuse_if_running(work: str, now: CommandStatus | None) -> None:
     """Refuse a drive which says that it is at work, whoever started that."""
     if now and now.running:
         how_far = "" if now.share is None else f", at {now.share:.0%}"

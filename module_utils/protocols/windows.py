@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import asdict, replace
 
-from ..disks import block
+from ..disks import block, reservation, seal
+from ..disks.guard import Claim
 from ..disks.unfinished import FORMAT, SANITIZE
 from ..platform.windows import disks, ioctl
 from ..platform.windows.storage import Disk
+from ..schema.codec import decode
+from ..schema.devices import Device
 from ..schema.erasure import Erasure
 from ..schema.errors import LabError
-from ..schema.nvme_identity import Identity
+from ..schema.nvme import Identity
 from ..schema.survey import EraseMethod, Sectors, Shape, Survey
 from ..system import command_log, win32
+from ..system.state import Record
 from ..system.tools import ToolError
-from . import windows_seal
-from .base import Drive
+from .access import Access
+from .base import DriveControl
 
 _UNDER_LINUX = "Windows has no command for that; prepare the drive under Linux with the playbook ssd.lab.prepare"
 _BLOCK, _CRYPTO = "reinitialize-block", "reinitialize-crypto"
@@ -27,7 +32,7 @@ _ROUNDING = 0.001
 _TIMEOUTS = (121, 1460)
 
 
-class WindowsDrive(Drive):
+class WindowsDrive(DriveControl):
     def survey(self) -> Survey:
         disk = self.access.disk()
         identity, visible = disks.identify(disk), block.siblings(disk)
@@ -49,7 +54,7 @@ class WindowsDrive(Drive):
         if identity and identity.manages_namespaces and not survey.neighbours:
             is_whole = identity.is_filled_by(disk.device.capacity, grain=round(identity.total_bytes * _ROUNDING))
             survey = replace(survey, factory_capacity=disk.device.capacity if is_whole else identity.total_bytes)
-        return windows_seal.completed(survey, disk)
+        return _completed_by_seal(survey, disk)
 
     def erase(self, method: str) -> None:
         with self.access.claimed((lambda _: ()) if method == "discard" else block.siblings) as claim:
@@ -67,7 +72,7 @@ class WindowsDrive(Drive):
                     ) from None
 
     def take_preparation(self) -> Erasure | None:
-        return windows_seal.take(self.access)
+        return _take_seal(self.access)
 
     def unseen(self) -> str | None:
         """A maker's driver need not tell what the drive holds, and its tool is then trusted."""
@@ -122,3 +127,62 @@ def _unseen(disk: Disk, identity: Identity | None) -> str | None:
     seen = sum(one.device.capacity for one in (disk, *block.siblings(disk)))
     hidden = identity.total_bytes - identity.unallocated_bytes - seen if identity.manages_namespaces else 0
     return "a namespace that is not attached here" if hidden > identity.total_bytes * _ROUNDING else None
+
+
+# Taking over a drive that was prepared under Linux. It arrives with the seal of disks/seal.py.
+
+
+def _completed_by_seal(survey: Survey, disk: Disk) -> Survey:
+    """Add to a survey what the drive's seal says.
+
+    The erase counts once. The format stays known on this host for as long as the drive keeps its size.
+    """
+    found = _peek(disk)
+    if found and found.is_intact:
+        done = EraseMethod(found.erasure.method, done_on=found.host)
+        survey = replace(survey, erase_methods=[done, *survey.erase_methods])
+    known = found.format if found else _noted(disk.device)
+    if known is None or not known.describes(disk.device):
+        return survey
+    sectors = Sectors(disk.device.sector_size, known.protection)
+    shape = replace(survey.shape, sectors=sectors)
+    return replace(
+        survey,
+        shape=shape,
+        original=shape,
+        sector_formats=[sectors],
+        factory_capacity=known.factory_capacity,
+        resized_by=known.resized_by,
+    )
+
+
+def _take_seal(access: Access) -> Erasure | None:
+    """Remove the seal, and return its erase if that still holds."""
+    if _peek(access.disk()) is None:
+        return None
+    with access.claimed() as claim:
+        found = seal.read(claim)
+        if found is None:
+            return None
+        _record(claim.device).write(asdict(found.format))
+        seal.remove(claim)
+    return replace(found.erasure, done_on=found.host) if found.is_intact else None
+
+
+def _peek(disk: Disk) -> seal.Seal | None:
+    if disk.refusal:
+        return None
+    descriptor = win32.open_unbuffered(disk.device.path, win32.READ)
+    try:
+        return seal.read(Claim(disk.device, descriptor))
+    finally:
+        os.close(descriptor)
+
+
+def _noted(device: Device) -> seal.SealedFormat | None:
+    noted = _record(device).read()
+    return decode(seal.SealedFormat, noted) if noted else None
+
+
+def _record(device: Device) -> Record:
+    return Record.at("prepared", f"{reservation.key(device)} {device.namespace or ''}")

@@ -1,4 +1,4 @@
-"""Generators that start each step together, with no help from their clocks or from the controller.
+"""Runners that wait for each other: generators before each step, and tests that run together before their first.
 
 They share a file, in which each has a slot that says which step it waits for. A step starts when a generator reads
 that all have come. Each also beats in its slot, so the others notice when it is gone.
@@ -9,24 +9,28 @@ from __future__ import annotations
 import mmap
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from ..disks import files
 from ..schema import display
 from ..schema.volumes import SLOT_BYTES
+from . import workdir
 
 BEAT_S = 1.0
 _POLL_S = 0.001
 # The generators are started one after another, each by a task of its own.
-START_PATIENCE_S = 1800.0
+START_TIMEOUT_S = 1800.0
 _LAST_WORDS_S = 5.0
+
+_BATCH_POLL_S = 0.1
 
 
 class Slot(NamedTuple):
     """What one generator last wrote to the barrier's file.
 
-    Only a server's sentry gives a `reason`.
+    Only a server's temperature guard gives a `reason`.
     """
 
     step: int
@@ -54,7 +58,7 @@ class Barrier:
     Its own thread does all the I/O, which a lost share can hold up for minutes.
 
     `problem` says why the test cannot go on, and `is_stopped` that another generator was told to stop.
-    `reason` is what the server's sentry gave for either.
+    `reason` is what the server's temperature guard gave for either.
     """
 
     def __init__(self, path: Path, names: list[str], seat: int, silence_s: float) -> None:
@@ -128,6 +132,28 @@ class Barrier:
             self.is_stopped = True
         elif state == "failed":
             self.problem = f"{name} failed"
-        elif state == "running" and quiet_s > (self._silence_s if slot else START_PATIENCE_S):
+        elif state == "running" and quiet_s > (self._silence_s if slot else START_TIMEOUT_S):
             self.problem = f"{name} gave no sign of life for {display.duration(quiet_s)}"
         return step
+
+
+def wait_for_batch(folder: Path, peers: list[str], is_ending: Callable[[], bool]) -> None:
+    """Return when each of the tests in the folders `peers`, beside this one, is ready or will never be."""
+    if not peers:
+        return
+    (folder / workdir.READY).touch()
+    others = [folder.parent / name for name in peers]
+    deadline = time.monotonic() + START_TIMEOUT_S
+    for other in others:
+        while not (other / workdir.READY).exists() and not is_ending() and time.monotonic() < deadline:
+            # The controller follows a test only after it has started all that it could.
+            if any((one / workdir.FOLLOWED).exists() for one in (folder, *others)) and not _is_alive(other):
+                break
+            time.sleep(_BATCH_POLL_S)
+
+
+def _is_alive(folder: Path) -> bool:
+    try:
+        return (folder / workdir.LOCK).exists() and workdir.is_running(folder, after_s=_BATCH_POLL_S / 10)
+    except FileNotFoundError:
+        return False

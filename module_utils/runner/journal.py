@@ -12,11 +12,11 @@ from pathlib import Path
 from ..schema import events
 from ..schema.events import Event
 from ..schema.spec import Step
-from .folder import BALLAST, JOURNAL
+from .workdir import JOURNAL, RESERVED_SPACE
 
 # Syncing every interval would disturb a scratch file on the same disk.
 _SYNC_EVERY_S = 60.0
-_BALLAST_BYTES = 2**20
+_RESERVED_BYTES = 2**20
 
 
 def line_of(event: Event) -> str:
@@ -35,7 +35,7 @@ class Journal:
     def __init__(self, folder: Path) -> None:
         self._wall_offset = time.time() - time.monotonic()
         self._stream = (folder / JOURNAL).open("ab", buffering=0)
-        self._ballast = folder / BALLAST
+        self._reserved = folder / RESERVED_SPACE
         self._lock = threading.Lock()
         self._synced = time.monotonic()
         self.listeners: list[Callable[[Event], None]] = []
@@ -45,13 +45,13 @@ class Journal:
 
     def set_space_aside(self) -> None:
         """Take space that is given up when the disk fills, so that the journal can still say so."""
-        self._ballast.write_bytes(os.urandom(_BALLAST_BYTES))
+        self._reserved.write_bytes(os.urandom(_RESERVED_BYTES))
 
     def write(self, event: Event) -> None:
         line, is_last = line_of(event), isinstance(event, events.End)
         with self._lock:
             if is_last:
-                self._ballast.unlink(missing_ok=True)
+                self._reserved.unlink(missing_ok=True)
             self._append(line.encode())
             if is_last:
                 os.fsync(self._stream.fileno())
@@ -64,7 +64,7 @@ class Journal:
 
     def skip(self, phase: str, step: Step, reason: str) -> None:
         place = (step.number, phase, step.round, step.slot)
-        self.write(events.Step(self.now(), *place, step.labels, skipped=True, jobs=step.labels_by_job))
+        self.write(events.StepStart(self.now(), *place, step.labels, skipped=True, jobs=step.labels_by_job))
         self.write(events.Point(self.now(), step.number, "skipped", notes=[reason]))
 
     def _append(self, data: bytes) -> None:
@@ -74,9 +74,9 @@ class Journal:
             try:
                 data = data[self._stream.write(data) :]
             except OSError as error:
-                if not self._ballast.exists():
+                if not self._reserved.exists():
                     raise
-                self._ballast.unlink()
+                self._reserved.unlink()
                 refusal = error
         if refusal:
             raise refusal

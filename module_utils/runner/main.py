@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from ..schema.errors import LabError
-from . import folder as test_folder
+from . import workdir
 
 # Marks the reply among whatever a login shell or sudo prints.
 REPLY = "ssdlab-reply:"
@@ -28,20 +28,20 @@ def main() -> None:
     folder = arguments.folder.absolute()
     if arguments.command == "run":
         # Compiling it takes longer than all that the other commands do.
-        from .whole_test import run  # noqa: PLC0415
+        from .test import run  # noqa: PLC0415
 
         run(folder)
         return
     reply: object = {}
     try:
         if arguments.command == "follow":
-            reply = test_folder.follow(folder, arguments.offset, arguments.wait)
+            reply = workdir.follow(folder, arguments.offset, arguments.wait)
         elif arguments.command == "fetch":
-            reply = test_folder.fetch(folder, arguments.file, arguments.offset)
+            reply = workdir.fetch(folder, arguments.file, arguments.offset)
         elif arguments.command == "stop":
-            test_folder.stop(folder)
+            workdir.stop(folder)
         else:
-            test_folder.remove(folder)
+            workdir.remove(folder)
     except (LabError, OSError) as error:
         reply = {"error": str(error)}
     print(REPLY + json.dumps(reply))

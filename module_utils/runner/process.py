@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from ..fio import hooks, output
+from ..fio import output
 from ..platform.processes import native
 
 _MOST_NOTICES = 20
@@ -37,11 +37,11 @@ class FioProcess:
     `ready` is set once all jobs wait at the hold, and `io_ended` once all have done their last I/O.
 
     Both are also set when fio exits. `may_end` is set with `io_ended`, or sooner by whoever has seen enough.
-    `dumps` ends with None. `patience_s` is how long it may be silent.
+    `dumps` ends with None. `timeout_s` is how long it may be silent.
     """
 
-    def __init__(self, fio: list[str], job_file: Path, threads: int, hold: list[int], patience_s: float) -> None:
-        self.patience_s = patience_s
+    def __init__(self, fio: list[str], job_file: Path, threads: int, hold: list[int], timeout_s: float) -> None:
+        self.timeout_s = timeout_s
         self.is_hung = False
         self.ready = threading.Event()
         self.io_ended = threading.Event()
@@ -69,7 +69,7 @@ class FioProcess:
     def await_clock(self, loading_s: float) -> float:
         """Return the monotonic time from which a fio that was just started counts the times of a trace."""
         began = time.monotonic()
-        while not self.ready.wait(_CLOCK_POLL_S) and time.monotonic() - began < self.patience_s:
+        while not self.ready.wait(_CLOCK_POLL_S) and time.monotonic() - began < self.timeout_s:
             if (age_s := self._held.clock_age_s(loading_s)) is not None:
                 return max(began, time.monotonic() - age_s)
         return began
@@ -105,7 +105,7 @@ class FioProcess:
     def wait(self) -> int:
         if not self.is_hung:
             try:
-                self._process.wait(self.patience_s)
+                self._process.wait(self.timeout_s)
             except subprocess.TimeoutExpired:
                 self.abandon()
         status = self._process.poll()
@@ -151,10 +151,10 @@ class FioProcess:
                 line = raw.decode(native.JOB_ENCODING, errors="replace").strip()
                 # On Windows, the words of several jobs can share a line.
                 words = line.split()
-                if set(words) - {hooks.READY, hooks.DONE}:
+                if set(words) - {output.READY, output.DONE}:
                     self._notice(line)
-                ready += words.count(hooks.READY)
-                done += words.count(hooks.DONE)
+                ready += words.count(output.READY)
+                done += words.count(output.DONE)
                 if ready == self._threads:
                     self.was_held = True
                     self.ready.set()

@@ -11,15 +11,13 @@ from pathlib import Path
 from ..platform.processes import native
 from ..schema.events import Status
 from ..schema.spec import Spec
-from ..volumes.reaching import Reached
-from . import start_line
+from ..volumes.targets import Targets
+from . import barrier
 from .barrier import Barrier
-from .bounds import TargetSizes
-from .budget import Budget
-from .cursor import Cursor
 from .journal import Journal
+from .limits import Budget, TargetSizes
 from .process import FioProcess
-from .schedule import Schedule, ScheduledStep
+from .schedule import Cursor, Schedule, ScheduledStep
 from .step import StepRun
 
 # fio takes about 0.4 s to start. It gets this much, so behind short steps several are held at once.
@@ -29,7 +27,7 @@ _CHECK_S = 0.05
 # The time in which jobs that are awake end by themselves.
 _GRACE_S = 0.1
 # If one job fails to start, the others wait at the hold. Releasing them lets fio end and say why.
-_READY_PATIENCE_S = 30.0
+_READY_TIMEOUT_S = 30.0
 
 
 class Sequence:
@@ -39,7 +37,7 @@ class Sequence:
     surplus, it keeps the device loaded until the next phase is ready, and is no part of the results.
     """
 
-    def __init__(self, spec: Spec, folder: Path, journal: Journal, targets: Reached, barrier: Barrier | None) -> None:
+    def __init__(self, spec: Spec, folder: Path, journal: Journal, targets: Targets, barrier: Barrier | None) -> None:
         self.budget = Budget(spec.most_seconds, spec.most_bytes)
         self._barrier = barrier
         self._is_stopping = False
@@ -115,7 +113,7 @@ class Sequence:
             if self._held:
                 # Before the first step nothing is lost by waiting for all.
                 for run in [self._held[0]] if current else self._held:
-                    self._wait(run.fio.ready, until=time.monotonic() + _READY_PATIENCE_S)
+                    self._wait(run.fio.ready, until=time.monotonic() + _READY_TIMEOUT_S)
                 return self._held[0]
             if self._schedule.is_finished:
                 break
@@ -146,7 +144,7 @@ class Sequence:
         return upcoming
 
     def _wait_for_peers(self) -> None:
-        start_line.wait(self._folder, self._spec.peers, lambda: self._is_ending)
+        barrier.wait_for_batch(self._folder, self._spec.peers, lambda: self._is_ending)
 
     def _start_ahead(self, current: StepRun | None) -> None:
         while (scheduled := self._schedule.peek()) and self._may_start(scheduled, current):

@@ -11,11 +11,11 @@ from pathlib import Path
 
 from ..platform.processes import native
 from ..schema.errors import LabError
-from ..system import boot
-from .folder import BOOT, INPUT, JOURNAL, LOCK, LOG, PASSWORD, PROGRAM, SPEC
+from ..system import kernel_files
+from .workdir import BOOT, INPUT, JOURNAL, LOCK, LOG, PASSWORD, PROGRAM, SPEC
 
 # Mounting a share can take two minutes.
-_START_PATIENCE_S = 180.0
+_START_TIMEOUT_S = 180.0
 _POLL_S = 0.01
 
 
@@ -34,7 +34,7 @@ def start(
         (folder / JOURNAL).touch()
         (folder / PROGRAM).write_bytes(program)
         (folder / SPEC).write_text(spec, encoding="utf-8")
-        (folder / BOOT).write_text(boot.boot_mark(), encoding="utf-8")
+        (folder / BOOT).write_text(kernel_files.boot_mark(), encoding="utf-8")
         if inputs:
             with zipfile.ZipFile(inputs) as archive:
                 archive.extractall(folder / INPUT)
@@ -46,7 +46,7 @@ def start(
         shutil.rmtree(folder)
         raise LabError(f"the test could not be put in {folder}: {error}") from None
     runner = native.spawn_detached([sys.executable, "-I", str(folder / PROGRAM), "run", str(folder)], folder / LOG)
-    deadline = time.monotonic() + _START_PATIENCE_S
+    deadline = time.monotonic() + _START_TIMEOUT_S
     while time.monotonic() < deadline:
         exited = runner.poll() is not None
         if b"\n" in (folder / JOURNAL).read_bytes():

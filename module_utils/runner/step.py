@@ -14,12 +14,10 @@ from ..schema.errors import LabError
 from ..schema.events import Figures, JobFigures, Status
 from ..schema.spec import Job
 from .barrier import Barrier
-from .bounds import Bounds, TargetSizes
-from .budget import Budget
-from .intervals import Interval
+from .intervals import Interval, Sampler
 from .journal import Journal
+from .limits import Bounds, Budget, TargetSizes
 from .process import Dump, FioProcess
-from .sampler import Sampler
 from .schedule import ScheduledStep
 
 # What a busy host may take from the release to a thread's first I/O.
@@ -134,7 +132,7 @@ class StepRun:
     def _follow(self, sampler: Sampler, waited_ms: float | None) -> None:
         step = self.step
         try:
-            begun = events.Step(
+            begun = events.StepStart(
                 time=self._wall_origin - step.ramp_s,
                 step=step.number,
                 phase=self.scheduled.phase,
@@ -186,7 +184,7 @@ class StepRun:
             traffic=traffic,
             boundary=round(interval.end / self.step.interval_s) if traffic else None,
             jobs={
-                job.name: JobFigures(metrics.of_all(*sides), self._for_the_total(sides))
+                job.name: JobFigures(metrics.compute_figures(*sides), self._for_the_total(sides))
                 for job, sides in zip(self.step.jobs, interval.jobs)
                 if job.name
             }
@@ -229,9 +227,11 @@ class StepRun:
             sides, duration_s = (parts[-1], None) if self.step.runtime_s else (own, own_s)
             if job.name:
                 cpu_pct = reported["usr_cpu"] + reported["sys_cpu"]
-                jobs[job.name] = JobFigures(metrics.of_all(*sides), self._for_the_total(sides), cpu_pct, duration_s)
+                jobs[job.name] = JobFigures(
+                    metrics.compute_figures(*sides), self._for_the_total(sides), cpu_pct, duration_s
+                )
         summed = metrics.summed(parts)
-        figures = metrics.of_all(*summed) if jobs or self.step.rests else total.columns()
+        figures = metrics.compute_figures(*summed) if jobs or self.step.rests else total.columns()
         traffic = self._for_the_total(summed)
         return replace(point, figures=figures, cpu_pct=total.cpu_pct, traffic=traffic, jobs=jobs or None)
 
@@ -246,7 +246,7 @@ class StepRun:
         ending = f"fio was killed by signal {-exit_status}" if exit_status < 0 else f"fio exited with {exit_status}"
         group = self._total(final.document, notices) if final else None
         if self.fio.is_hung:
-            silence = display.duration(self.fio.patience_s)
+            silence = display.duration(self.fio.timeout_s)
             return (
                 "failed",
                 [f"fio or the device hung: nothing was heard for {silence}, so the watchdog ended it"],
@@ -274,7 +274,7 @@ class StepRun:
         if len(document.get("jobs", [])) != len(self.step.jobs):
             return None
         try:
-            return groups.of_all_jobs(document, notices, stopped_early=self._stopped_as is not None)
+            return groups.sum_jobs(document, notices, stopped_early=self._stopped_as is not None)
         except LabError:
             return None
 

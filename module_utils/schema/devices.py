@@ -1,4 +1,4 @@
-"""A device as the inventory names it, and as it is found on the host."""
+"""A device as the inventory names it, with its driver and its vendor's profile, and as it is found on the host."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ import json
 from dataclasses import dataclass, field
 from typing import Union
 
-from .drivers import WantedDriver
 from .errors import LabError
-from .vendors import Profile
+
+VendorCommands = list[list[str]]
 
 # The marks of one device, by the names that messages use for them.
 Fingerprint = dict[str, str]
@@ -18,6 +18,101 @@ Facts = dict[str, Union[str, int, float, None]]
 
 # The zoned models that leave the order of writes to the host. A drive-managed one behaves as any other drive.
 HOST_MANAGED, HOST_AWARE = "host-managed", "host-aware"
+
+
+@dataclass(frozen=True)
+class PackageSource:
+    """Where a driver's package or archive comes from.
+
+    It has one of `name`, in the host's repositories, `file`, on the controller, and `url`.
+    """
+
+    name: str | None = None
+    file: str | None = None
+    url: str | None = None
+    checksum: str | None = None
+    family: str | None = None
+
+
+@dataclass(frozen=True)
+class ForWindows:
+    """A driver for Windows.
+
+    `source` is an MSI or EXE installer, or a zip file in which `inf` is.
+    """
+
+    service: str
+    version: str | None = None
+    source: PackageSource | None = None
+    inf: str | None = None
+    arguments: list[str] = field(default_factory=list)
+    uninstall_arguments: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class WantedDriver:
+    """A driver for either system, or for both.
+
+    `windows` is for Windows hosts, and the other fields but `name` are for Linux.
+    """
+
+    name: str | None = None
+    module: str | None = None
+    version: str | None = None
+    parameters: dict[str, str] = field(default_factory=dict)
+    packages: list[PackageSource] = field(default_factory=list)
+    dkms: PackageSource | None = None
+    replaces: str | None = None
+    windows: ForWindows | None = None
+
+
+# A vendor profile that has been validated. docs/vendors.md describes its keys.
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """How to find a name in what a tool prints.
+
+    `pattern` is searched for in what `command` prints, or else in `text`.
+    """
+
+    command: list[str]
+    text: str
+    pattern: str
+
+
+@dataclass(frozen=True)
+class Readings:
+    """How to get a drive's readings from its maker's tool.
+
+    Each of the `patterns` has one group, around a number in what `command` prints.
+    """
+
+    command: list[str]
+    patterns: dict[str, str]
+    throttles_at: float | None = None
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    target: Lookup
+    description: str = ""
+    detect: str | None = None
+    answer: str = ""
+    detach: VendorCommands = field(default_factory=list)
+    attach: VendorCommands = field(default_factory=list)
+    erase: VendorCommands = field(default_factory=list)
+    resize: VendorCommands = field(default_factory=list)
+    overformat: VendorCommands = field(default_factory=list)
+    presets: dict[str, VendorCommands] = field(default_factory=dict)
+    sectors: VendorCommands = field(default_factory=list)
+    sector_sizes: list[int] = field(default_factory=list)
+    firmware: VendorCommands = field(default_factory=list)
+    model: Lookup | None = None
+    revision: Lookup | None = None
+    telemetry: Readings | None = None
+    windows: Profile | None = None
 
 
 def zoned_refusal(model: str | None) -> str | None:

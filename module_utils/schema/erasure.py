@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from .events import SteadyStateResult
 from .layout import Layout
-from .verdicts import SteadyStateResult
 
 NONE = "none"
 

@@ -9,11 +9,40 @@ from dataclasses import dataclass, field
 from typing import Literal, Optional, Union
 
 from .labels import Labels
-from .verdicts import PhaseResult
 
 Figures = dict[str, Optional[float]]
 Status = Literal["ok", "failed", "skipped", "interrupted"]
 Limit = Literal["max_time", "max_written"]
+
+
+@dataclass(frozen=True)
+class SteadyStateResult:
+    """The judgement of one window. Figures that cannot be computed are None.
+
+    `drive_writes` is the capacities written by the window's end, under the rule `saturated`.
+    """
+
+    steady: bool
+    rule: str
+    window_start: int | None = None
+    window_end: int | None = None
+    average: float | None = None
+    range_excursion: float | None = None
+    slope_excursion: float | None = None
+    drive_writes: float | None = None
+
+
+@dataclass(frozen=True)
+class PhaseResult:
+    """How one phase was judged. `window` is the first and last of the values that its result is averaged over.
+
+    A value is a round, or with `by_interval` an interval. `variables` are the tracked ones, by name.
+    """
+
+    by_interval: bool
+    window: tuple[int, int]
+    variables: dict[str, SteadyStateResult]
+    saturation: SteadyStateResult | None = None
 
 
 @dataclass(frozen=True)
@@ -40,7 +69,7 @@ class Start:
 
 
 @dataclass(frozen=True)
-class Step:
+class StepStart:
     """A step has begun, or is `skipped`.
 
     `lateness_ms` is how long after the other generators this one may have started. An imported step has the copy of
@@ -145,10 +174,10 @@ class End:
     transport: str | None = None
 
 
-Event = Union[Start, Step, Interval, Sample, Point, Verdict, End]
+Event = Union[Start, StepStart, Interval, Sample, Point, Verdict, End]
 KINDS: dict[type, str] = {
     Start: "start",
-    Step: "step",
+    StepStart: "step",
     Interval: "interval",
     Sample: "telemetry",
     Point: "point",

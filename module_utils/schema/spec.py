@@ -7,17 +7,24 @@ import json
 import math
 from dataclasses import asdict, dataclass, field, replace
 
-from . import fio_filename
+from . import job_file
 from .codec import decode
 from .devices import Caller, Device, Entry, Fingerprint
 from .erasure import SaturatingTest
 from .errors import LabError
-from .job_file import JobFile
+from .job_file import JobFile, Pace
 from .labels import Labels, offered_together
 from .layout import Layout
-from .pacing import Pace
-from .telemetry import Watch
 from .volumes import Use
+
+
+@dataclass(frozen=True)
+class Watch:
+    """The `devices` to sample. Without any, only the host is."""
+
+    interval_s: float
+    devices: list[Entry]
+    max_temperature: float | None = None
 
 
 def derive_seed(source: str) -> int:
@@ -224,7 +231,7 @@ class Spec:
     def check_jobs(self, paths: list[str]) -> None:
         """Refuse targets that the jobs were not made for or that fio cannot be given, and any job without a bound."""
         for path in paths:
-            fio_filename.escape(path)
+            job_file.escape_filename(path)
         for step in (step for phase in self.phases for step in phase.steps):
             if step.targets != len(paths):
                 raise LabError(f"the job {step.name} is for {step.targets} targets, not for {', '.join(paths)}")

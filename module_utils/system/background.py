@@ -6,29 +6,37 @@ An erase can take hours, and one that is cut short can leave a drive with a pass
 from __future__ import annotations
 
 import os
+import re
+import secrets
 import sys
+import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any
 
 from ..schema.errors import LabError, failure
-from . import locks, logind
+from . import locks, state, tools
+from .kernel_files import read
 from .state import Record
 
 Tell = Callable[[str], None]
 Work = Callable[[Tell], dict[str, Any]]
 Start = Callable[[str, Work], None]
 
-_PATIENCE_S = 15.0
+_LOCK_TIMEOUT_S = 15.0
+
+_LOGIND_TIMEOUT_S = 10.0
+_SYSTEMD = ("org.freedesktop.systemd1", "/org/freedesktop/systemd1", "org.freedesktop.systemd1.Manager")
+_LOGIND = ("org.freedesktop.login1", "/org/freedesktop/login1", "org.freedesktop.login1.Manager")
 
 
 def silent(_: str) -> None:
     """Report nothing, for work that nobody follows."""
 
 
-def record_of(job: str) -> Record:
-    return Record.of("jobs", job)
+def job_record(job: str) -> Record:
+    return Record.at("jobs", job)
 
 
 def run(job: str | None, work: Work, start: Start | None = None) -> dict[str, Any]:
@@ -38,11 +46,11 @@ def run(job: str | None, work: Work, start: Start | None = None) -> dict[str, An
     """
     if job is None:
         return work(silent)
-    record = record_of(job)
+    record = job_record(job)
     if not record.read():
         (start or _fork)(job, work)
     with _lock(record) as lock:
-        if not locks.acquire(lock.fileno(), _PATIENCE_S):
+        if not locks.acquire(lock.fileno(), _LOCK_TIMEOUT_S):
             return {"running": True, "progress": record.read().get("progress")}
     outcome = record.read()
     record.remove()
@@ -63,9 +71,9 @@ def work_here(job: str, work: Work) -> None:
 
 @contextmanager
 def _begun(job: str) -> Iterator[Record]:
-    record = record_of(job)
+    record = job_record(job)
     with _lock(record) as lock:
-        locks.acquire(lock.fileno(), _PATIENCE_S)
+        locks.acquire(lock.fileno(), _LOCK_TIMEOUT_S)
         record.write({"progress": None})
         yield record
 
@@ -79,7 +87,7 @@ def _fork(job: str, work: Work) -> None:
     """Do a job's work in a detached child. The child holds the job's lock until it ends."""
     if sys.platform == "win32":
         raise LabError("Windows cannot fork")
-    logind.leave_login()
+    leave_login()
     with _begun(job) as record:
         if os.fork() == 0:
             try:
@@ -100,3 +108,38 @@ def _perform(work: Work, record: Record) -> None:
         record.write({"failure": failure(error)})
     except Exception:
         record.write({"failure": failure(LabError(f"a fault in ssdlab: {traceback.format_exc()}"))})
+
+
+# Outliving the login. With `KillUserProcesses=yes`, logind ends all that a login started, `setsid` or not.
+
+
+def check_login() -> None:
+    """Refuse a host on which a test would end with the connection that started it."""
+    if not state.is_privileged() and "SSH_CONNECTION" in os.environ and _would_be_killed():
+        raise LabError(
+            "logind would end a test together with the login that started it; set `ansible_become: true`, "
+            "or KillUserProcesses=no in /etc/systemd/logind.conf"
+        )
+
+
+def leave_login() -> None:
+    """Move this process, and so all that it starts, to a systemd scope of its own. Only root may do that."""
+    if not state.is_privileged() or not _would_be_killed():
+        return
+    scope = (f"ssdlab-{secrets.token_hex(4)}.scope", "fail", 1, "PIDs", "au", 1, os.getpid(), 0)
+    tools.run(["busctl", "call", *_SYSTEMD, "StartTransientUnit", "ssa(sv)a(sa(sv))", *scope])
+    deadline = time.monotonic() + _LOGIND_TIMEOUT_S
+    while _is_in_a_login():
+        if time.monotonic() > deadline:
+            raise LabError("systemd did not take the work out of the login, with which logind would end it")
+        time.sleep(0.02)
+
+
+def _is_in_a_login() -> bool:
+    return bool(re.search(r"/session-[^/]+\.scope$", read("/proc/self/cgroup") or "", re.MULTILINE))
+
+
+def _would_be_killed() -> bool:
+    if not _is_in_a_login() or not tools.find("busctl"):
+        return False
+    return tools.run(["busctl", "get-property", *_LOGIND, "KillUserProcesses"], check=False).strip() == "b true"

@@ -152,7 +152,7 @@ def lines_after(name: str, last_id: str | None) -> list[str]:
 
 
 def _path(name: str) -> Path:
-    return Record.of(_KIND, name).path.with_suffix(".jsonl")
+    return Record.at(_KIND, name).path.with_suffix(".jsonl")
 
 
 def _secrets_in(words: Sequence[str]) -> list[str]:

@@ -38,8 +38,8 @@ else:
         return True
 
 
-def acquire(descriptor: int, patience_s: float = 0.0, pause_s: float = 0.02) -> bool:
-    deadline = time.monotonic() + patience_s
+def acquire(descriptor: int, timeout_s: float = 0.0, pause_s: float = 0.02) -> bool:
+    deadline = time.monotonic() + timeout_s
     while not _try(descriptor):
         if time.monotonic() >= deadline:
             return False

@@ -38,7 +38,7 @@ class Record:
     path: Path
 
     @classmethod
-    def of(cls, kind: str, key: str) -> Record:
+    def at(cls, kind: str, key: str) -> Record:
         readable = re.sub(r"\W+", "-", key, flags=re.ASCII)[:60].strip("-")
         return cls(folder(kind) / f"{readable}-{hashlib.sha256(key.encode()).hexdigest()[:8]}.json")
 

@@ -8,15 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..disks import block, guard, reservation
-from ..platform.linux import pci, sysfs
+from ..platform.linux import sysfs
 from ..platform.linux.sysfs import Disk
 from ..protocols import choice
 from ..protocols.access import Access
 from ..schema.devices import Caller, Entry, Facts
 from ..schema.errors import LabError
 from ..system import state
-from ..system.boot import boot_id
-from ..system.kernel_files import read
+from ..system.kernel_files import boot_id, read
 from .settings import Settings
 
 KEEP = "keep"
@@ -78,7 +77,7 @@ def conditions(entry: Entry, caller: Caller) -> Facts:
         return found
     access = Access(entry, caller)
     disk = access.disk()
-    link = pci.link(disk.hardware)
+    link = sysfs.pci_link(disk.hardware)
     return {
         **found,
         "io_scheduler": ", ".join(sorted({knob.value for knob in _schedulers(entry)})) or None,
@@ -87,7 +86,7 @@ def conditions(entry: Entry, caller: Caller) -> Facts:
         "numa_node": disk.device.numa_node,
         "pcie_link": link.current if link else None,
         "pcie_link_best": link.best if link else None,
-        "slot_power_limit_w": pci.slot_power_limit_w(disk.hardware),
+        "slot_power_limit_w": sysfs.slot_power_limit_w(disk.hardware),
         **choice.drive(access).power(),
     }
 
@@ -135,12 +134,12 @@ def _set(knob: _Knob, value: str) -> None:
 
 def _earlier() -> dict[str, str]:
     """Return the settings that were saved during this boot. A reboot has put everything back by itself."""
-    data = state.Record.of("settings", "host").read()
+    data = state.Record.at("settings", "host").read()
     return dict(data["values"]) if data and data["boot"] == boot_id() else {}
 
 
 def _save(values: dict[str, str]) -> None:
-    record = state.Record.of("settings", "host")
+    record = state.Record.at("settings", "host")
     if values:
         record.write({"boot": boot_id(), "values": values})
     else:

@@ -1,4 +1,4 @@
-"""The power plan: Windows' side of preparation/tuning.py."""
+"""The power plan on Windows."""
 
 from __future__ import annotations
 
@@ -91,4 +91,4 @@ def _active() -> str:
 
 
 def _record() -> Record:
-    return Record.of("settings", "power plan")
+    return Record.at("settings", "power plan")

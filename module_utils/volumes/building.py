@@ -13,20 +13,20 @@ from ..schema import display
 from ..schema.devices import Caller, Device, Entry
 from ..schema.errors import LabError
 from ..schema.volumes import BARRIER, SLOT_BYTES, STRIPE, Design, Share
-from . import made as records
-from .made import Made
+from . import record
 from .native import server, storage
+from .record import VolumeParts
 
 
-def build(made: Made, caller: Caller, generators: int, share: Share | None, password: str) -> Design:
+def build(made: VolumeParts, caller: Caller, generators: int, share: Share | None, password: str) -> Design:
     """Return the design as it came out: a pool takes some of its members' space."""
-    if any(other.token == made.token for other in records.every()):
+    if any(other.token == made.token for other in record.every()):
         take_down(made.members, caller, dry_run=False)
     guard.check_all(made.members, caller)
     with _holding(made.members, caller) as devices:
         made.write()
         made.folder.mkdir()
-        # The last slot is for the server's sentry.
+        # The last slot is for the server's temperature guard.
         (made.folder / BARRIER).write_bytes(bytes(SLOT_BYTES * (generators + 1)))
         disks = [device.path for device in devices]
         if made.design.layout == STRIPE:
@@ -53,7 +53,7 @@ def build(made: Made, caller: Caller, generators: int, share: Share | None, pass
 def take_down(entries: list[Entry], caller: Caller, *, dry_run: bool) -> list[str]:
     """Take down the volumes that any of these devices is in. Return the changes."""
     changes = []
-    for made in records.every():
+    for made in record.every():
         if any(entry.is_same(member) for entry in entries for member in made.members):
             changes.append(f"take down the volume {made.name}")
             for member in (member for member in made.members if not member.file):
@@ -64,7 +64,7 @@ def take_down(entries: list[Entry], caller: Caller, *, dry_run: bool) -> list[st
     return changes
 
 
-def _take_down(made: Made, caller: Caller) -> None:
+def _take_down(made: VolumeParts, caller: Caller) -> None:
     try:
         if made.shared:
             server.stop(made)
@@ -95,7 +95,7 @@ def _holding(members: list[Entry], caller: Caller) -> Iterator[list[Device]]:
         yield devices
 
 
-def _make_files(made: Made) -> None:
+def _make_files(made: VolumeParts) -> None:
     design = made.design
     for index in range(design.files):
         descriptor = files.native.create(str(made.folder.joinpath(*design.file_name(index))))

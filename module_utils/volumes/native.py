@@ -12,26 +12,26 @@ from ..platform.disks import Disk
 from ..schema.devices import Caller, Device
 from ..schema.volumes import Design, Share
 from ..system import windows_code
-from .made import Made
+from .record import VolumeParts
 
 
 class Storage(Protocol):
     def programs(self, design: Design) -> list[str]:
         """Return the programs that such a volume needs."""
 
-    def make_stripe(self, made: Made, members: list[Device]) -> None:
+    def make_stripe(self, made: VolumeParts, members: list[Device]) -> None:
         """Join the members into one disk."""
 
-    def find_stripe(self, made: Made) -> Disk:
+    def find_stripe(self, made: VolumeParts) -> Disk:
         """Return the volume's own stripe, or raise LabError."""
 
-    def claim_stripe(self, made: Made) -> tuple[Device, int]:
+    def claim_stripe(self, made: VolumeParts) -> tuple[Device, int]:
         """Return the stripe with a descriptor that holds it exclusively."""
 
-    def make_filesystem(self, made: Made, index: int, disk: str) -> None:
+    def make_filesystem(self, made: VolumeParts, index: int, disk: str) -> None:
         """Make one of the volume's file systems on a disk, and mount it."""
 
-    def take_down(self, made: Made, caller: Caller) -> None:
+    def take_down(self, made: VolumeParts, caller: Caller) -> None:
         """Remove as much of the volume as was made."""
 
 
@@ -41,10 +41,10 @@ class Server(Protocol):
     def check(self, share: Share) -> None:
         """Raise LabError if this host cannot serve the share."""
 
-    def start(self, made: Made, share: Share, password: str) -> None:
+    def start(self, made: VolumeParts, share: Share, password: str) -> None:
         """Offer the volume's folder to its clients."""
 
-    def stop(self, made: Made) -> None:
+    def stop(self, made: VolumeParts) -> None:
         """Withdraw the share."""
 
 

@@ -9,11 +9,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...module_utils.schema.errors import LabError
-from ..planning import baselines
-from ..runs import listing
-from ..runs.folder import RunFolder
-from ..tables.conditions import Drive
-from ..tables.result import Result
+from ..results.conditions import Drive
+from ..results.result import Result
+from ..run import listing
+from ..run.folder import RunFolder
 from . import comparability, noise, repeats, summary
 from .noise import Level
 from .repeats import Repeats
@@ -123,7 +122,7 @@ class Pool:
 
 def read_pool(name: str, run: RunFolder, results: Results) -> Pool | None:
     """Return the baseline that a manifest names, or None if it is a rolling one and no run qualifies."""
-    if (count := baselines.rolling_count(name)) is None:
+    if (count := listing.rolling_count(name)) is None:
         return Pool([Baseline(Results.read([RunFolder(Path(name))], FOR_GATES), results)], is_rolling=False)
     found = list(itertools.islice(_qualified(run, results), count))
     return Pool(found, is_rolling=True) if found else None

@@ -12,11 +12,11 @@ from dataclasses import asdict, dataclass
 from enum import Enum
 from typing import TypeVar
 
-from ..methods.imported import IMPORTED
-from ..runs import differences
-from ..tables.conditions import Conditions, Drive
-from ..tables.load import Load
-from ..tables.result import Result
+from ..methods.base import IMPORTED
+from ..results.conditions import Conditions, Drive
+from ..results.load import Load
+from ..results.result import Result
+from ..run import differences
 
 T = TypeVar("T")
 

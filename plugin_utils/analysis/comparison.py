@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ...module_utils.schema.errors import LabError
 from .. import terminal
-from ..tables.conditions import Drive
+from ..results.conditions import Drive
 from . import baseline, repeats, words
 from .baseline import Baseline, Change
 from .merging import Merger

@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..config import figures
-from ..config.gates import FEWEST_DRIVES, Gate
-from ..jobs.workloads import terabytes
-from ..methods.imported import IMPORTED
-from ..planning import gate_checks, loads, recipes
-from ..planning.loads import PlannedResult
-from ..runs.folder import RunFolder
-from ..runs.manifest import NO_BASELINE, GateResult
-from ..runs.test_record import TestRecord
-from ..tables import datasheet_figures
-from ..tables.conditions import Drive
-from ..tables.result import Result
+from ..campaign import figures
+from ..campaign.gates import FEWEST_DRIVES, Gate
+from ..fio.workloads import terabytes
+from ..methods.base import IMPORTED
+from ..plan import checks
+from ..plan.compile import PlannedResult, define_tests, list_test_loads
+from ..results import datasheet_figures
+from ..results.conditions import Drive
+from ..results.result import Result
+from ..run.folder import RunFolder
+from ..run.manifest import NO_BASELINE, GateResult
+from ..run.test_record import TestRecord
 from . import baseline, repeats, words
 from .baseline import Change, Pool
 from .repeats import METRICS, Repeats, shown
@@ -54,8 +54,8 @@ def _unfinished(results: Results) -> list[tuple[TestRecord, list[PlannedResult]]
     """Return each test that did not run to its end, with the results that it was planned to give."""
     manifest = results.manifest
     tests = [test for test in manifest.tests if test.status != "ok" and test.method != IMPORTED]
-    planned = zip(tests, recipes.of(manifest, tests) if tests else [], strict=True)
-    return [(test, loads.of_test(manifest, test, recipe)) for test, recipe in planned]
+    planned = zip(tests, define_tests(manifest, tests) if tests else [], strict=True)
+    return [(test, list_test_loads(manifest, test, definition)) for test, definition in planned]
 
 
 class _Judging:
@@ -105,7 +105,7 @@ class _Judging:
         if not gate.selects(result.selectors):
             return False
         if gate.of_claimed is not None:
-            return gate_checks.has_claim(self._results.manifest, gate, result)
+            return checks.has_claim(self._results.manifest, gate, result)
         return is_judged or not gate.steady
 
     def _check_limits(self) -> Iterator[Check]:

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...module_utils.schema.errors import LabError
-from ..runs import differences
-from ..runs.manifest import Manifest
-from ..runs.test_record import TestRecord
-from ..tables.result import Case, ResultReader
+from ..results.result import Case, ResultReader
+from ..run import differences
+from ..run.manifest import Manifest
+from ..run.test_record import TestRecord
 from .comparability import Aspect, list_differences_of_conditions
 
 
@@ -114,7 +114,8 @@ class Merger:
 
     def _compare_hosts(self, first: int, _: TestRecord, index: int, test: TestRecord) -> Iterator[str]:
         before, now = (
-            {**differences.of_host(self.runs[one].hosts[test.host]), "memory_bytes": None} for one in (first, index)
+            {**differences.comparable_host(self.runs[one].hosts[test.host]), "memory_bytes": None}
+            for one in (first, index)
         )
         return differences.between(before, now, f"{test.host}: ")
 

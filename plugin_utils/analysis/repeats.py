@@ -6,11 +6,11 @@ import statistics
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 
-from ..config import figures
-from ..config.gates import FEWEST_DRIVES
-from ..tables.load import Load
-from ..tables.metrics import BANDWIDTH, charted
-from ..tables.result import Result
+from ..campaign import figures
+from ..campaign.gates import FEWEST_DRIVES
+from ..results.load import Load
+from ..results.metrics import BANDWIDTH, charted
+from ..results.result import Result
 from . import noise, summary, words
 from .results import Results
 

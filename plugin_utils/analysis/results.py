@@ -9,16 +9,16 @@ from typing import Any
 
 import polars as pl
 
-from ..config.figures import OF_TELEMETRY
-from ..jobs.workloads import TOTAL
-from ..runs.folder import RunFolder
-from ..runs.manifest import Manifest
-from ..runs.test_record import TestRecord
-from ..tables import frames, integrity
-from ..tables.columns import TABLES
-from ..tables.conditions import Drive
-from ..tables.metrics import METRICS
-from ..tables.result import Result
+from ..campaign.figures import OF_TELEMETRY
+from ..fio.workloads import TOTAL
+from ..results import frames, store
+from ..results.columns import TABLES
+from ..results.conditions import Drive
+from ..results.metrics import METRICS
+from ..results.result import Result
+from ..run.folder import RunFolder
+from ..run.manifest import Manifest
+from ..run.test_record import TestRecord
 from . import trust
 from .merging import Merger
 
@@ -72,7 +72,7 @@ class Results:
         results = cls([run.manifest() for run in runs])
         shown = {test.id: test for test in results.manifest.tests}
         for index, run in enumerate(runs):
-            integrity.check_tables(run, results.runs[index], tables)
+            store.check_tables(run, results.runs[index], tables)
             tests = {
                 (test.id, test.attempt): (test, shown[results.merger.id_of(index, test.id)])
                 for test in results.runs[index].tests

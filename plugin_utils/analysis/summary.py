@@ -7,10 +7,10 @@ from collections.abc import Callable, Hashable, Iterable
 
 from ...module_utils.schema import display
 from .. import terminal
-from ..runs.manifest import Manifest
-from ..runs.test_record import TestRecord
-from ..tables.metrics import IOPS, MEAN, P99, Metric
-from ..tables.result import Result
+from ..results.metrics import IOPS, MEAN, P99, Metric
+from ..results.result import Result
+from ..run.manifest import Manifest
+from ..run.test_record import TestRecord
 from . import trust, words
 from .noise import Level
 from .results import Results, Table

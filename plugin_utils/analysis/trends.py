@@ -13,15 +13,15 @@ from typing import Any
 import polars as pl
 
 from ...module_utils.schema.errors import LabError
-from ..config import figures
-from ..jobs.workloads import TOTAL
-from ..runs import differences
-from ..runs.manifest import Manifest
-from ..runs.test_record import TestRecord
-from ..tables import load
-from ..tables.conditions import Drive
-from ..tables.metrics import charted
-from ..tables.result import Result, ResultReader
+from ..campaign import figures
+from ..fio.workloads import TOTAL
+from ..results import load
+from ..results.conditions import Drive
+from ..results.metrics import charted
+from ..results.result import Result, ResultReader
+from ..run import differences
+from ..run.manifest import Manifest
+from ..run.test_record import TestRecord
 from . import change_points, comparability, repeats, summary, words
 from .repeats import METRICS
 

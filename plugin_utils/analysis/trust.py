@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ...module_utils.schema import display
-from ..runs import cautions
-from ..runs.test_record import TestRecord
-from ..tables.result import Result
+from ..results.result import Result
+from ..run import cautions
+from ..run.test_record import TestRecord
 
 _MOST_SENTENCES = 2
 

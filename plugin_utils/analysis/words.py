@@ -7,14 +7,14 @@ from typing import TypeVar
 
 from ...module_utils.schema import display
 from ...module_utils.schema.erasure import Erasure
-from ...module_utils.schema.verdicts import SteadyStateResult
+from ...module_utils.schema.events import SteadyStateResult
 from ...module_utils.steady_state import SATURATED_FAST
-from ..jobs.workloads import TOTAL
-from ..runs.cautions import Note
-from ..tables.columns import Value
-from ..tables.load import Load
-from ..tables.metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99
-from ..tables.result import Result
+from ..fio.workloads import TOTAL
+from ..results.columns import Value
+from ..results.load import Load
+from ..results.metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99
+from ..results.result import Result
+from ..run.cautions import Note
 
 T = TypeVar("T")
 
@@ -91,7 +91,7 @@ def name_in_run(result: Result) -> str:
     return f"{result.test.setup}, {result.test.case}, {name(result)}"
 
 
-def subject(results: list[Result]) -> str | None:
+def context(results: list[Result]) -> str | None:
     """Say what some results have in common, as in "4 KiB random writes", or return None if they have nothing."""
 
     def shared(value: Callable[[Result], T]) -> T | None:
@@ -125,7 +125,7 @@ def name_in_full(result: Result) -> str:
     """Name a result as in "4 KiB random writes at 16T/16Q"."""
     if result.job or result.load.rate:
         return name(result)
-    text = f"{subject([result]) or result.position.workload} at {depth(result)}"
+    text = f"{context([result]) or result.position.workload} at {depth(result)}"
     return text if result.phase == "measure" else f"{text}, in the phase {result.phase}"
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import atexit
 import errno
 import gc
 import json
+import mmap
 import os
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
@@ -21,27 +23,27 @@ from ansible.plugins.loader import filter_loader, test_loader
 from ansible.utils.display import Display
 
 from ...module_utils.schema.errors import LabError
-from ..config import slips
+from ..campaign import variables as lab_variables
+from ..campaign.variables import WindowsTool
+from ..execution import transport
+from ..execution.follow import Host
+from ..execution.transport import UnreachableError, retry_while_unreachable
 from ..influxdb import live, settings
-from ..influxdb.outage import Outage
-from ..remote import lost_connection, python_check, windows
-from ..remote.following import Host
-from ..remote.reconnect import UnreachableError, patiently
-from ..runs import outcome, playbook_process
-from ..runs.folder import RunFolder
+from ..influxdb.live import Outage
+from ..run import closing, playbook_process
+from ..run.folder import RunFolder
 from ..validation import units
-from . import (
-    interruption,  # noqa: F401 - it must be loaded before the playbook forks
-    variables,
-    windows_calls,
-)
+from . import variables
 from .variables import Spellings, plain
 
 Arguments = dict[str, Any]
-Result = dict[str, Any]
+TaskResult = dict[str, Any]
 T = TypeVar("T")
 
 _LONGEST_CRASH = 1500
+
+_LONGEST_PATH = 4096
+_watched_run = mmap.mmap(-1, _LONGEST_PATH)
 
 
 def _keep_workers_small() -> None:
@@ -73,10 +75,10 @@ class LabAction(ActionBase):
     waits_for_reconnection = False
 
     @abstractmethod
-    def act(self, arguments: Arguments) -> Result:
+    def act(self, arguments: Arguments) -> TaskResult:
         """Do the work, or raise LabError."""
 
-    def run(self, tmp: str | None = None, task_vars: Arguments | None = None) -> Result:
+    def run(self, tmp: str | None = None, task_vars: Arguments | None = None) -> TaskResult:
         super().run(tmp, task_vars)
         self.variables = task_vars or {}
         spec = variables.documented_options(type(self).__module__.rpartition(".")[2])
@@ -86,13 +88,13 @@ class LabAction(ActionBase):
         self.arguments = plain(arguments)
         playbook_process.end_with_parent()
         try:
-            slips.check(self.variables, self.host_name)
+            lab_variables.check_names(self.variables, self.host_name)
             self.arguments |= variables.typed_options(self.host_name, self._task.args, spec, self._spellings)
             return self.act(dict(self.arguments))
         except (LabError, OSError) as error:
             run = self.current_run
             if run and isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-                remedy = f"Make room, and resume with the same inventory: {outcome.command(run, 'review')}"
+                remedy = f"Make room, and resume with the same inventory: {closing.command(run, 'review')}"
                 return {"failed": True, "msg": f"the controller's disk is full, at {run.path}. {remedy}"}
             return {"failed": True, "msg": str(error)}
 
@@ -128,12 +130,12 @@ class LabAction(ActionBase):
 
     def variable(self, name: str, default: object = None) -> Any:
         if self.arguments.get("client"):
-            return self.variable_of(self.host_name, name, default)
+            return self.host_variable(self.host_name, name, default)
         return variables.read(
             self.host_name, name, lambda: self._templar.template(self.variables.get(name, default)), self._spellings
         )
 
-    def variable_of(self, host: str, name: str, default: object = None) -> Any:
+    def host_variable(self, host: str, name: str, default: object = None) -> Any:
         return variables.read(host, name, lambda: self.variables["hostvars"][host].get(name, default), self._spellings)
 
     @cached_property
@@ -167,9 +169,9 @@ class LabAction(ActionBase):
         )
 
     def probe(self) -> None:
-        self._shell(windows.encoded("exit 0") if self.is_windows else "true")
+        self._shell(transport.encoded("exit 0") if self.is_windows else "true")
 
-    def operation(self, name: str, arguments: Arguments) -> Result:
+    def operation(self, name: str, arguments: Arguments) -> TaskResult:
         """Have the host do one of the operations in module_utils, and return its result."""
         return self._reconnecting(lambda: self._operation(name, arguments))
 
@@ -179,28 +181,30 @@ class LabAction(ActionBase):
             timeout_s = units.seconds(self.variable("lab_reconnect_s", 600) if given is None else given)
         except ValueError as error:
             raise LabError(f"host {self.host_name}: lab_reconnect_s: {error}") from None
-        return patiently(attempt, timeout_s if run or self.waits_for_reconnection else 0, run, self.host_name)
+        return retry_while_unreachable(
+            attempt, timeout_s if run or self.waits_for_reconnection else 0, run, self.host_name
+        )
 
-    def _operation(self, name: str, arguments: Arguments) -> Result:
+    def _operation(self, name: str, arguments: Arguments) -> TaskResult:
         if not self.is_windows:
             return self.execute("ssd.lab.linux_call", {"operation": name, "request": json.dumps(arguments)})
         may_install = self._may_install_on_windows(arguments)
-        return windows_calls.call(self, name, arguments, may_install=may_install, dry_run=bool(self._task.check_mode))
+        return _call_on_windows(self, name, arguments, may_install=may_install, dry_run=bool(self._task.check_mode))
 
-    def execute(self, module: str, arguments: Arguments) -> Result:
+    def execute(self, module: str, arguments: Arguments) -> TaskResult:
         with self.connected():
             result = self._execute_module(module, arguments, task_vars=self.variables)
         if result.get("failed") and "details" not in result and not self.is_windows:
             self._check_python()
         return self.checked(result)
 
-    def checked(self, result: Result) -> Result:
+    def checked(self, result: TaskResult) -> TaskResult:
         """Return a module's result, or raise LabError if it failed.
 
         A failure of ssdlab's own has `details`. Any other may be a crash, which is shown.
         """
         if result.get("failed"):
-            crash = "" if "details" in result else _crash_of(result)
+            crash = "" if "details" in result else _describe_crash(result)
             raise LabError(
                 f"host {self.host_name}: {result.get('msg', '')} {crash}".strip(), **result.get("details", {})
             )
@@ -211,7 +215,7 @@ class LabAction(ActionBase):
         named = self.variable("ansible_python_interpreter") or "auto"
         known = self.variables.get("ansible_facts", {}).get("discovered_interpreter_python")
         interpreter = str((self._discovered_interpreter or known or "python3") if named.startswith("auto") else named)
-        if problem := python_check.problem(interpreter, self._shell(python_check.command(interpreter))):
+        if problem := transport.python_problem(interpreter, self._shell(transport.python_check_command(interpreter))):
             raise LabError(f"host {self.host_name}: {problem}")
 
     @contextmanager
@@ -264,7 +268,7 @@ class LabAction(ActionBase):
         try:
             yield
         except Exception as error:
-            if not lost_connection.is_lost(error):
+            if not transport.is_connection_lost(error):
                 raise
             if self._connection.transport in ("winrm", "psrp"):
                 # These keep their dead shell. A reset forgets it, even if no other can be opened yet.
@@ -274,7 +278,7 @@ class LabAction(ActionBase):
             raise UnreachableError(f"host {self.host_name} cannot be reached: {error}") from None
 
 
-def _crash_of(result: Result) -> str:
+def _describe_crash(result: TaskResult) -> str:
     """Return what a module printed as it crashed.
 
     From 2.19 on, ansible-core gives an exception as an object, and prints nothing of it.
@@ -284,3 +288,68 @@ def _crash_of(result: Result) -> str:
     said += [result.get(key) for key in ("module_stderr", "module_stdout", "exception")]
     texts = (text.strip() for text in said if isinstance(text, str) and text != result.get("msg"))
     return "\n".join(filter(None, texts))[-_LONGEST_CRASH:]
+
+
+# Saying how to go on when a playbook ends before its run does, as after Ctrl-C.
+#
+# Only the workers know the run, and only the playbook's own process lives to the end. They share a page of memory.
+
+
+def watch_run(run: RunFolder | None) -> None:
+    """Name the run that this playbook works on, or None once all has been said about it."""
+    _watched_run[:] = os.fsencode(run.path if run else "").ljust(_LONGEST_PATH, b"\0")
+
+
+@atexit.register
+def _say_how_to_go_on() -> None:
+    if path := os.fsdecode(_watched_run[:].rstrip(b"\0")):
+        with suppress(LabError, OSError):
+            if words := closing.close_and_advise(RunFolder(Path(path))):
+                Display().display(words)
+
+
+def _call_on_windows(
+    action: LabAction, name: str, arguments: Arguments, *, may_install: bool, dry_run: bool
+) -> TaskResult:
+    """Return the result of the operation of that name."""
+    names = ["python", "fio"] if arguments.get("fio") == "fio" else ["python"]
+    tools = [
+        lab_variables.parse_windows_tool(one, action.variable(f"lab_windows_{one}"), action.host_name) for one in names
+    ]
+    options = transport.windows_call(name, arguments, tools, dry_run=dry_run)
+    result = action.execute("ssd.lab.win_call", options)
+    missing = [tool for tool in tools if tool.name in result["missing"]]
+    lacking = " and ".join(tool.name for tool in missing)
+    if missing and not may_install:
+        raise LabError(
+            f"host {action.host_name} has no {lacking} for ssdlab yet; "
+            "the review installs what is missing, and so does -e lab_install_tools=true without --check"
+        )
+    with action.outside_check_mode():
+        for tool in missing:
+            _install(action, tool)
+    if missing:
+        action.say(f"{action.host_name}: install {lacking}")
+        result = action.execute("ssd.lab.win_call", options)
+    reply = action.checked(json.loads(result["reply"]))
+    return {**reply, "changed": True} if missing else reply
+
+
+def _install(action: LabAction, tool: WindowsTool) -> None:
+    source = tool.source
+    with action.staged(source.file, tool.name + source.ending) as package:
+        if source.url:
+            _download(action, tool, package)
+        options = {"name": tool.name, "folder": tool.folder, "package": package, "checksum": source.checksum}
+        action.execute("ssd.lab.win_tool", options)
+
+
+def _download(action: LabAction, tool: WindowsTool, package: str) -> None:
+    remedy = f"without internet on the host, set lab_windows_{tool.name} to a copy on the controller"
+    try:
+        action.execute("ansible.windows.win_get_url", {"url": tool.source.url, "dest": package, "url_timeout": 120})
+    except LabError as error:
+        raise type(error)(f"{error}; {remedy}") from None
+    except AnsibleError as error:
+        install = "`ansible-galaxy collection install ansible.windows`"
+        raise LabError(f"{error} Windows hosts need the collection that {install} adds") from None

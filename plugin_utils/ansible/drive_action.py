@@ -9,14 +9,14 @@ from typing import TypeVar
 
 from ...module_utils.schema.devices import Entry
 from ...module_utils.schema.errors import LabError
-from ..config import brought_fio, inventory
-from ..planning import batches
-from ..planning.batches import PlannedDevice
-from ..recording import changes
-from ..remote import running
-from ..runs import commands, playbook_process
-from ..runs.folder import RunFolder
-from .action import Arguments, LabAction, Result
+from ..campaign import inventory, variables
+from ..execution import start
+from ..plan import batches
+from ..plan.batches import PlannedDevice
+from ..results import recording
+from ..run import folder, playbook_process
+from ..run.folder import RunFolder
+from .action import Arguments, LabAction, TaskResult
 
 T = TypeVar("T")
 
@@ -39,16 +39,16 @@ class DriveAction(LabAction):
         if run is None:
             raise LabError("`tests` needs the folder of their run as `run_dir`")
         manifest = run.part_for(self.host_name)
-        named = running.select(manifest, self.host_name, test_ids) if test_ids else []
-        tests = [test for test in named if running.may_start(manifest, test)]
+        named = start.select(manifest, self.host_name, test_ids) if test_ids else []
+        tests = [test for test in named if start.may_start(manifest, test)]
         results: list[T] = []
         failures = []
         for test in tests:
             try:
-                results += [result for device in batches.preparations(manifest, test) for result in prepare(device)]
+                results += [result for device in batches.planned_devices(manifest, test) for result in prepare(device)]
             except LabError as error:
                 if not self._task.check_mode:
-                    changes.fail(run, test.id, str(error))
+                    recording.fail(run, test.id, str(error))
                 failures.append(str(error))
         if failures and len(failures) == len(tests):
             raise LabError("\n".join(failures))
@@ -56,7 +56,7 @@ class DriveAction(LabAction):
             self.warn(f"A test has failed, and the others go on: {failure}")
         return results
 
-    def on_devices(self, name: str, entries: list[Entry], arguments: Arguments) -> Result:
+    def on_devices(self, name: str, entries: list[Entry], arguments: Arguments) -> TaskResult:
         """Run an operation. A drive's reservation does not count if its playbook has ended."""
         listed = self.entries(self.variable("lab_devices"))
         ended: list[str] = []
@@ -87,19 +87,19 @@ class DriveAction(LabAction):
         return {
             "planned": manifest.fingerprints(self.host_name) if is_under_way else {},
             "log": f"{manifest.run_id} {manifest.nonce} {self.host_name}",
-            "last_logged": commands.last_id(run, self.host_name),
+            "last_logged": folder.last_command_id(run, self.host_name),
         }
 
-    def _keep_commands(self, run: RunFolder | None, reply: Result) -> Result:
+    def _keep_commands(self, run: RunFolder | None, reply: TaskResult) -> TaskResult:
         """Move the host's record of commands from its reply to the run's folder."""
         lines = reply.pop("commands", [])
         if run:
-            commands.append(run, self.host_name, lines)
+            folder.append_commands(run, self.host_name, lines)
         return reply
 
-    def inspect(self, entries: list[Entry], arguments: Arguments) -> Result:
+    def inspect(self, entries: list[Entry], arguments: Arguments) -> TaskResult:
         """Run the operation `inspect_rig`, with the controller's fio if its argument `fio` names one."""
-        source = brought_fio.parse(arguments["fio"], self.host_name)
+        source = variables.parse_fio(arguments["fio"], self.host_name)
         if source is None:
             return self.with_tools("inspect_rig", entries, arguments)
         if self.is_windows:
@@ -109,7 +109,7 @@ class DriveAction(LabAction):
         with self.staged(str(source), "fio") as upload:
             return self.with_tools("inspect_rig", entries, {**arguments, "fio": upload, "fio_is_upload": True})
 
-    def with_tools(self, name: str, entries: list[Entry], arguments: Arguments) -> Result:
+    def with_tools(self, name: str, entries: list[Entry], arguments: Arguments) -> TaskResult:
         """Run an operation that may ask for packages, install those, and run it again."""
         result = self.on_devices(name, entries, arguments)
         installed: list[str] = []
@@ -123,7 +123,7 @@ class DriveAction(LabAction):
             result = self.on_devices(name, entries, arguments)
         return {**result, "changed": result["changed"] or bool(earlier), "changes": [*earlier, *result["changes"]]}
 
-    def in_background(self, name: str, entries: list[Entry], arguments: Arguments) -> Result:
+    def in_background(self, name: str, entries: list[Entry], arguments: Arguments) -> TaskResult:
         """Run an operation that may return before its work on a drive is done, and call it again until it is."""
         if self._task.check_mode or all(entry.file for entry in entries):
             return self.on_devices(name, entries, arguments)
@@ -143,7 +143,7 @@ class DriveAction(LabAction):
         run = self.current_run
         return playbook_process.has_ended(holder) or (run is not None and holder in run.manifest().playbooks[:-1])
 
-    def tell_changes(self, result: Result) -> Result:
+    def tell_changes(self, result: TaskResult) -> TaskResult:
         prefix = "would change: " if self._task.check_mode else ""
         for change in result["changes"]:
             self.say(f"{self.host_name}: {prefix}{change}")
@@ -173,7 +173,7 @@ def _install_packages(action: LabAction, names: list[str]) -> None:
             _run_action(action, "ansible.builtin.service", {"use": "systemd", **stopped})
 
 
-def _run_action(action: LabAction, name: str, arguments: Arguments) -> Result:
+def _run_action(action: LabAction, name: str, arguments: Arguments) -> TaskResult:
     """Run another action as a part of this one's task, on its connection."""
     task = action._task.copy()
     task.action, task.args = name, arguments

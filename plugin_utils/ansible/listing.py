@@ -8,7 +8,7 @@ from ansible.cli.inventory import InventoryCLI
 from ansible.errors import AnsibleError
 from ansible.parsing.dataloader import DataLoader
 
-from ..config import slips
+from ..campaign import variables as lab_variables
 from .variables import Spellings
 
 
@@ -16,7 +16,7 @@ class _Listing(InventoryCLI):
     def dump(self, stuff: dict[str, Any]) -> Any:  # type: ignore[override]
         spellings = Spellings(cast("DataLoader", self.loader))
         for host, variables in stuff["_meta"]["hostvars"].items():
-            for name in set(variables).intersection(slips.VARIABLES):
+            for name in set(variables).intersection(lab_variables.VARIABLES):
                 try:
                     variables[name] = spellings.marked(variables[name])
                 except ValueError as error:

@@ -25,8 +25,8 @@ from ansible.utils.plugin_docs import get_docstring
 
 from ...module_utils.schema.errors import LabError
 from .. import collection
-from ..validation import scalars
-from ..validation.credentials import SECRETS
+from ..validation import yaml_file
+from ..validation.models import SECRETS
 
 # A line and a column, each counted from 1.
 Place = tuple[int, int]
@@ -37,7 +37,7 @@ _KEYS_OF_A_SPEC = ("type", "elements", "required", "default", "choices")
 def plain(value: object) -> Any:
     """Return a copy in built-in types, free of Ansible's lazy and tagged ones."""
     text = json.dumps(value, default=lambda item: dict(item) if isinstance(item, Mapping) else str(item))
-    return json.loads(text, object_hook=scalars.from_json)
+    return json.loads(text, object_hook=yaml_file.from_json)
 
 
 def typed_options(
@@ -55,9 +55,9 @@ def typed_options(
         try:
             typed = plain(spellings.marked(value))
             if spec[name].get("elements") == "str":
-                typed = list(map(scalars.text, typed if isinstance(typed, list) else [typed]))
+                typed = list(map(yaml_file.scalar_text, typed if isinstance(typed, list) else [typed]))
             elif kind == "str":
-                typed = scalars.text(typed)
+                typed = yaml_file.scalar_text(typed)
             elif kind == "int":
                 if isinstance(typed, str):
                     raise ValueError(f"{typed} is not a whole number")
@@ -146,7 +146,7 @@ class Spellings:
         if isinstance(value, Mapping | list):
             return self.marked(value)
         typed = self._spelling(value, nodes)
-        return value if typed is None else scalars.to_json(typed)
+        return value if typed is None else yaml_file.to_json(typed)
 
     def _key(self, key: Any, mapping: Mapping[Any, Any]) -> Any:
         nodes = (one for node in self._nodes("mapping", mapping) for one, _ in node.value)

@@ -13,7 +13,7 @@ from ...module_utils.fio.output import Output
 from ...module_utils.schema import display
 from ...module_utils.schema.errors import LabError
 from ..validation import limits
-from . import terse, text_report
+from .text import TERSE_LINE, read_report, read_terse
 
 LOG_NAME = re.compile(r"(?P<name>.*)_(?P<kind>bw|iops|lat|clat|slat|clat_hist)(?:\.(?P<thread>\d{1,9}))?\.log(?:\..+)?")
 
@@ -99,7 +99,7 @@ def _why_not(path: Path) -> str:
 
 
 def _why_not_in(text: str) -> str:
-    if any(mark.search(text) for mark in (_JSON, _REPORT, _HEADING, terse.LINE)):
+    if any(mark.search(text) for mark in (_JSON, _REPORT, _HEADING, TERSE_LINE)):
         return ""
     if _LOG_LINE.match(text):
         return "it may be a log of fio's, but its name does not end like _bw.1.log, _iops.1.log or _lat.1.log"
@@ -113,7 +113,7 @@ def runs_in(path: Path) -> Iterator[FioRun]:
     if path.stat().st_size > limits.IMPORTED_BYTES:
         raise LabError(f"it is over the limit of {display.size(limits.IMPORTED_BYTES)}")
     text = _text(path.read_bytes())
-    readers = {_JSON: output.documents, _REPORT: text_report.documents, terse.LINE: terse.documents}
+    readers = {_JSON: output.documents, _REPORT: read_report, TERSE_LINE: read_terse}
     present = [read for mark, read in readers.items() if mark.search(text)]
     if not present:
         raise LabError(_why_not_in(text) or "fio's report ends before any result")

@@ -16,7 +16,7 @@ from ...module_utils.fio.metrics import DIRECTIONS
 from ...module_utils.fio.output import Document
 from ...module_utils.schema import display
 from ...module_utils.schema.labels import Labels
-from ..jobs import fio_syntax, shaping
+from ..fio import shaping, syntax
 
 UNKNOWN = "unknown"
 UNLABELLED = Labels(threads=0, queue_depth=None, read_pct=None, access="", range_bytes=0)
@@ -141,14 +141,14 @@ def read_jobs(document: Document, jobs: list[Job], *, is_json: bool) -> list[Lis
 
 def _read_job(document: Document, job: Job, is_json: bool, is_clone: bool) -> ListedJob:
     # fio lists an option that was given without a value with an empty one.
-    options = {fio_syntax.canonical(name): str(value or 1) for name, value in groups.options_of(document, job).items()}
+    options = {syntax.canonical(name): str(value or 1) for name, value in groups.options_of(document, job).items()}
     is_complete, seconds = is_json and bool(options), groups.runtime_s(job)
     running = job["job_runtime"] / 1000 / seconds if "job_runtime" in job and seconds else None
     counted = round(running) if running and abs(running - round(running)) < 0.1 else None
     listed = _whole(options.get("numjobs", "1" if running is not None and is_complete else ""))
     entry = ListedJob(job, options, is_complete, 1 if is_clone else listed or counted)
     if not is_clone and is_complete and _has_several_sections(job, listed, running):
-        own = {fio_syntax.canonical(name) for name in job.get("job options", {})}
+        own = {syntax.canonical(name) for name in job.get("job options", {})}
         shared = {name: value for name, value in options.items() if name not in own}
         doubt = "fio reports several jobs as one, and lists the options of only the last"
         entry = ListedJob(job, shared, not own & {*_IN_THE_LABELS, "direct", "buffered"}, counted, doubt)
@@ -179,7 +179,7 @@ def _asked_sizes(entry: ListedJob) -> dict[str, Sizes]:
     name = next((name for name in reversed(_SIZE_OPTIONS) if options.get(name)), "bs")
     base = 1000 if options.get("kb_base") == "1000" else 1024
     try:
-        each = [_parse_sizes(name, part, base) for part in fio_syntax.split_by_direction(options.get(name, ""))]
+        each = [_parse_sizes(name, part, base) for part in syntax.split_by_direction(options.get(name, ""))]
     except ValueError:
         return {}
     least, most = min(one.least for one in each), max(one.most for one in each)
@@ -189,11 +189,11 @@ def _asked_sizes(entry: ListedJob) -> dict[str, Sizes]:
 
 def _parse_sizes(option: str, text: str, base: int) -> Sizes:
     if not text:
-        return Sizes.fixed(fio_syntax.DEFAULT_BLOCK_SIZE)
+        return Sizes.fixed(syntax.DEFAULT_BLOCK_SIZE)
     if option != "bssplit":
-        least, most = fio_syntax.parse_size_range(text, base)
+        least, most = syntax.parse_size_range(text, base)
         return Sizes.fixed(least) if least == most else Sizes(least, most)
-    shares = {size: share for size, share in fio_syntax.parse_size_mix(text, base).items() if share}
+    shares = {size: share for size, share in syntax.parse_size_mix(text, base).items() if share}
     return Sizes(min(shares), max(shares), shares if sum(shares.values()) == 100 else {})
 
 
@@ -246,7 +246,7 @@ def label_jobs(alike: list[ListedJob]) -> AlikeJobs:
         access="trace" if is_replay else shaping.access_with(shaped_by, access) or "",
         range_bytes=0,
         block_size=min(mix) if len(mix) == 1 else None,
-        size_mix=fio_syntax.format_size_mix(mix) if len(mix) > 1 else None,
+        size_mix=syntax.format_size_mix(mix) if len(mix) > 1 else None,
         engine=first.options.get("ioengine"),
     )
     if not labels.block_size and not _is_one_mix(each):

@@ -16,22 +16,21 @@ from typing import NamedTuple
 
 from ...module_utils.platform import facts
 from ...module_utils.runner import journal
-from ...module_utils.runner.folder import JOURNAL
+from ...module_utils.runner.workdir import JOURNAL
 from ...module_utils.schema.devices import Device, Entry
 from ...module_utils.schema.errors import LabError
-from ...module_utils.schema.events import End, Event, Step
+from ...module_utils.schema.events import End, Event, StepStart
 from ...module_utils.schema.inspection import FioFacts
 from ...module_utils.schema.layout import Layout
 from ...module_utils.schema.survey import EraseMethod, Sectors, Shape, Survey
 from .. import collection
-from ..config.campaign import Campaign
-from ..methods.imported import IMPORTED
-from ..planning import names
-from ..recording import changes
-from ..runs.folder import RunFolder
-from ..runs.manifest import DeviceRecord, HostRecord, Manifest
-from ..runs.test_record import TestRecord
-from ..tables import caveats, own_rows
+from ..campaign.model import Campaign
+from ..methods.base import IMPORTED
+from ..plan import names
+from ..results import caution_rules, recording, store
+from ..run.folder import RunFolder
+from ..run.manifest import DeviceRecord, HostRecord, Manifest
+from ..run.test_record import TestRecord
 from ..validation.models import Name, validate
 from . import files, logs, steps
 from .labels import UNKNOWN
@@ -86,11 +85,11 @@ def create(
         run.raw(test).mkdir(parents=True)
         with (run.raw(test) / JOURNAL).open("w", encoding="utf-8") as stream:
             stream.writelines(map(journal.line_of, _events(test, own, manifest.created.timestamp(), copies)))
-        own_rows.write(run, manifest, test)
+        store.write_own_rows(run, manifest, test)
     if found.left_out:
         lines = "".join(f"{path}: {reason}\n" for path, reason in sorted(found.left_out.items()))
         (run.path / _LEFT_OUT).write_text(lines, encoding="utf-8", errors="replace")
-    changes.create(run, manifest, {})
+    recording.create(run, manifest, {})
     return run
 
 
@@ -225,7 +224,7 @@ def _record(number: int, place: TestKey, repeats: int, setup: str, own: list[Imp
         started=min(times, default=None),
         in_tables=True,
     )
-    test.warn_of(caveats.assess_import(is_rounded=any(step.is_rounded for step in own)))
+    test.warn_of(caution_rules.assess_import(is_rounded=any(step.is_rounded for step in own)))
     return test
 
 
@@ -244,7 +243,7 @@ def _events(test: TestRecord, own: list[ImportedStep], now: float, copies: dict[
     offset_s, end = 0.0, now
     for number, step in enumerate(own, 1):
         start, jobs = step.time or now, {name: job.labels for name, job in step.jobs.items()}
-        yield Step(
+        yield StepStart(
             time=start,
             step=number,
             phase="measure",

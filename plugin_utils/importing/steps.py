@@ -15,11 +15,11 @@ from ...module_utils.fio.output import Document
 from ...module_utils.fio.timeline import Timed
 from ...module_utils.schema.events import Figures, Interval, Point
 from ...module_utils.schema.labels import Labels
-from ..jobs import fio_syntax
-from ..jobs.workloads import TOTAL
-from ..runs import cautions
-from ..runs.cautions import Caution
-from ..tables import caveats
+from ..fio import syntax
+from ..fio.workloads import TOTAL
+from ..results import caution_rules
+from ..run import cautions
+from ..run.cautions import Caution
 from . import labels
 from .files import FioRun
 from .labels import UNKNOWN, AlikeJobs, ListedJob
@@ -63,7 +63,7 @@ class ImportedStep:
 
     @property
     def system(self) -> str | None:
-        return fio_syntax.ENGINE_SYSTEMS.get(self.total.labels.engine or "")
+        return syntax.ENGINE_SYSTEMS.get(self.total.labels.engine or "")
 
 
 def find_steps(run: FioRun, *, is_one_device: bool = False) -> list[ImportedStep]:
@@ -179,7 +179,7 @@ def _measure_step(run: FioRun, members: Members) -> ImportedStep:
     names = _job_names(kinds)
     jobs = dict(sorted(zip(names, outcomes, strict=True), key=lambda job: job[0]))
     total = _measure(run, members, labels.label_total([load.labels for load in loads]))
-    found = caveats.assess_imported_total({name: job.point for name, job in jobs.items()})
+    found = caution_rules.assess_imported_total({name: job.point for name, job in jobs.items()})
     settings = {
         f"{name}'s {key}": value for name, load in zip(names, loads, strict=True) for key, value in load.traits.items()
     }
@@ -205,7 +205,7 @@ def _measure_job(run: FioRun, members: Members, load: AlikeJobs) -> Outcome:
     """Return the outcome of alike jobs, which count as the threads of one."""
     outcome, entry = _measure(run, members, load.labels), members[0][1]
     may_be_paced = not entry.is_complete or any(key.startswith(("rate", "thinktime")) for key in entry.options)
-    found = caveats.assess_imported_load(*outcome, may_be_paced=may_be_paced, is_buffered=_is_buffered(entry))
+    found = caution_rules.assess_imported_load(*outcome, may_be_paced=may_be_paced, is_buffered=_is_buffered(entry))
     return _annotate(run, outcome, load.doubts, found)
 
 
@@ -219,13 +219,15 @@ def _measure(run: FioRun, members: Members, listed: Labels) -> Outcome:
     figures: Figures = {name: value for name, value in group.columns().items() if value is not None}
     point = replace(point, duration_s=group.runtime_s, figures=figures, cpu_pct=group.cpu_pct)
     # Little's law bounds the depth. Only a later [global] section can make the listed one too low.
-    is_too_low = 0 < listed.threads * (listed.queue_depth or 0) * 1.1 < round(caveats.depth_achieved(point), 2) - 0.5
+    is_too_low = (
+        0 < listed.threads * (listed.queue_depth or 0) * 1.1 < round(caution_rules.depth_achieved(point), 2) - 0.5
+    )
     return Outcome(replace(listed, queue_depth=None) if is_too_low else listed, point)
 
 
 def _annotate(run: FioRun, outcome: Outcome, doubts: list[str], found: list[Caution]) -> Outcome:
     """Complete the notes of an outcome. One without figures has no cautions."""
-    found = [*found, *caveats.check_rounding(is_rounded=not run.is_json)] if outcome.point.figures else []
+    found = [*found, *caution_rules.check_rounding(is_rounded=not run.is_json)] if outcome.point.figures else []
     note = cautions.note([*outcome.point.notes, *doubts], found)
     return Outcome(outcome.labels, replace(outcome.point, notes=[note.text] if note.text else [], cautions=note.codes))
 
@@ -240,5 +242,5 @@ def _is_buffered(entry: ListedJob) -> bool:
     """Tell whether a job is known to have gone through the page cache."""
     options = entry.options
     is_direct = options.get("direct", "0") != "0" or options.get("buffered") == "0"
-    engine = options.get("ioengine", fio_syntax.DEFAULT_ENGINE)
-    return not is_direct and (entry.is_complete or "direct" in options) and engine in fio_syntax.BUFFERED_ENGINES
+    engine = options.get("ioengine", syntax.DEFAULT_ENGINE)
+    return not is_direct and (entry.is_complete or "direct" in options) and engine in syntax.BUFFERED_ENGINES

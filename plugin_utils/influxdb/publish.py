@@ -8,22 +8,47 @@ import shlex
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ...module_utils.schema.errors import LabError
-from ..recording import changes
-from ..runs.folder import RunFolder
-from ..runs.manifest import Manifest
-from ..runs.test_record import TestRecord
-from ..tables import csv_files, integrity, own_rows
-from ..tables.columns import RUNNING, Row
-from . import collision, history, schema
-from .outage import TIMEOUT_S
-from .queries import Reader
+from ..results import recording, store
+from ..results.columns import RUNNING, Row
+from ..run.folder import RunFolder
+from ..run.manifest import Manifest
+from ..run.test_record import TestRecord
+from . import schema
+from .client import QueryRefusedError, Reader, connect
+from .live import TIMEOUT_S
 from .settings import Settings
-from .writer import connect
 
 _BATCH = 2000
+
+
+@dataclass(frozen=True)
+class Presence:
+    """What a database has under a run's id: another run, or perhaps this one's manifest as it is now."""
+
+    is_taken: bool
+    has_manifest: bool = False
+
+
+def look_up(reader: Reader, manifest: Manifest, run_id: str) -> Presence | None:
+    """Return None if the database answers no query."""
+    try:
+        stored = list(reader.select(schema.MANIFESTS, {"run": run_id}))
+        verdicts = [] if stored else list(reader.select(schema.VERDICTS, {"run": run_id}))
+    except QueryRefusedError:
+        return None
+    if own := [row for row in stored if row["time"] == manifest.created]:
+        # An import takes its time from its files. A manifest that is incomplete is mended by publishing again.
+        with suppress(LabError):
+            there = schema.parse_manifest(own, reader.name)
+            return Presence(there.nonce != manifest.nonce, schema.are_manifests_alike(there, manifest))
+        return Presence(is_taken=False)
+    # A run that has not ended has no manifest there, and each of its verdicts has the time of its test's start.
+    own_times = {manifest.created, *(test.started for test in manifest.attempts)}
+    return Presence(bool(stored) or any(row["time"] not in own_times for row in verdicts))
 
 
 @dataclass(frozen=True)
@@ -36,7 +61,7 @@ class Timeouts:
     first_timeout_s: int
 
 
-PATIENT = Timeouts(retries=4, timeout_s=30, total_s=math.inf, first_timeout_s=2 * TIMEOUT_S)
+LONG_TIMEOUTS = Timeouts(retries=4, timeout_s=30, total_s=math.inf, first_timeout_s=2 * TIMEOUT_S)
 BETWEEN_TESTS = Timeouts(retries=0, timeout_s=TIMEOUT_S, total_s=30, first_timeout_s=TIMEOUT_S)
 
 
@@ -57,7 +82,7 @@ def check(settings: Settings, manifest: Manifest, *, retries: int) -> str | None
     reader.check_bucket()
     with connect(settings, retries=retries, timeout_s=TIMEOUT_S) as writer:
         writer.check()
-    presence = collision.look_up(reader, manifest, run_id)
+    presence = look_up(reader, manifest, run_id)
     if presence and presence.is_taken:
         raise LabError(f"{reader.name} has another run with the id {run_id}; choose another lab_run_id")
     if presence is None:
@@ -72,20 +97,20 @@ def publish(
     *,
     with_manifest: bool,
     run_id: str | None = None,
-    timeouts: Timeouts = PATIENT,
+    timeouts: Timeouts = LONG_TIMEOUTS,
 ) -> int:
     """Return the number of lines written. `run_id` is the run's id in the database, if that is not its own."""
     # Reading all of the run and its tables after each test would take ever longer.
-    from_own_rows = timeouts is BETWEEN_TESTS and all(own_rows.exist(run, test) for test in tests)
+    from_own_rows = timeouts is BETWEEN_TESTS and all(store.has_own_rows(run, test) for test in tests)
     part = _published_part(run, settings, tests) if from_own_rows and not with_manifest else None
     manifest = part or run.manifest()
     if not from_own_rows:
-        integrity.check_tables(run, manifest)
+        store.check_tables(run, manifest)
     is_noted = manifest.influxdb == settings.destination() and run_id is None
     manifest.run_id = run_id or _id_in(settings, manifest)
     reader = Reader(settings, retries=0, timeout_s=timeouts.first_timeout_s)
     reader.check_bucket()
-    presence = None if part else collision.look_up(reader, manifest, manifest.run_id)
+    presence = None if part else look_up(reader, manifest, manifest.run_id)
     if presence and presence.is_taken:
         raise LabError(
             f"{reader.name} has another run with the id {manifest.run_id}; give this one an id of its own there: "
@@ -96,9 +121,7 @@ def publish(
     lines = _lines(run, manifest, tests, _own_rows if from_own_rows else _rows_in_table, reader.replaces_points)
     if with_manifest:
         is_there = presence and presence.has_manifest
-        lines = itertools.chain(
-            lines, history.gate_lines(manifest), [] if is_there else schema.manifest_lines(manifest)
-        )
+        lines = itertools.chain(lines, schema.gate_lines(manifest), [] if is_there else schema.manifest_lines(manifest))
     count, deadline = 0, time.monotonic() + timeouts.total_s
     # The next batch is made while the server takes this one. They still arrive in order.
     connection = connect(settings, retries=timeouts.retries, timeout_s=timeouts.timeout_s)
@@ -113,7 +136,7 @@ def publish(
             sending.result()
     if run.is_writable and is_noted and not with_manifest:
         for test in tests:
-            changes.note_published(run, test)
+            recording.note_published(run, test)
     elif run.is_writable:
         _mark(run, settings, tests, manifest.run_id)
     return count
@@ -135,12 +158,12 @@ def _id_in(settings: Settings, manifest: Manifest) -> str:
 
 
 def _own_rows(run: RunFolder, tests: list[TestRecord], table: str) -> Iterator[Row]:
-    return (row for test in tests for row in own_rows.read(run, test, table))
+    return (row for test in tests for row in store.read_own_rows(run, test, table))
 
 
 def _rows_in_table(run: RunFolder, tests: list[TestRecord], table: str) -> Iterator[Row]:
     wanted = {(test.id, test.attempt) for test in tests}
-    rows = csv_files.read(run, table, {test.id for test in tests}) if tests else ()
+    rows = store.read(run, table, {test.id for test in tests}) if tests else ()
     return (row for row in rows if (row["test"], row["attempt"]) in wanted and row.get("status") != RUNNING)
 
 
@@ -158,7 +181,7 @@ def _lines(
         for row in read(run, tests, table):
             lasting = schema.as_if_replaced(row) if row["test"] in may_be_retried else row
             yield schema.row_line(table, {**lasting, "run": manifest.run_id})
-    yield from history.result_lines(manifest, tests, read(run, tests, "averages"))
+    yield from schema.result_lines(manifest, tests, read(run, tests, "averages"))
     # Last, so that a verdict in the database means that the test is there in full.
     for test in tests:
         yield schema.verdict_line(manifest, test, can_change=can_change)
@@ -169,4 +192,4 @@ def _mark(run: RunFolder, settings: Settings, tests: list[TestRecord], run_id: s
         manifest.influxdb = manifest.influxdb or settings.destination()
         if manifest.influxdb == settings.destination():
             manifest.published_as = None if run_id == manifest.run_id else run_id
-            changes.mark_published(manifest, tests)
+            recording.mark_published(manifest, tests)

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+import base64
+import binascii
+import hashlib
+import zlib
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from math import isfinite
@@ -10,11 +14,23 @@ from typing import Any
 
 from influxdb_client.client.write.point import Point
 
-from ..jobs.workloads import TOTAL
-from ..runs.manifest import Manifest
-from ..runs.test_record import TestRecord
-from ..tables.columns import COLUMNS, IDENTITY, TABLES, Row, Value
-from . import manifests
+from ...module_utils.schema.errors import LabError
+from ..fio.workloads import TOTAL
+from ..results.columns import COLUMNS, FIGURES, IDENTITY, TABLES, Row, Value
+from ..results.load import Load, Position
+from ..results.result import read_position
+from ..run import folder
+from ..run.manifest import Manifest
+from ..run.test_record import TestRecord
+
+MANIFESTS = "ssdlab_manifest"
+
+_PART = 4000
+# What publishing itself changes, and what is true only of the folder.
+_LEFT_OUT = {
+    **dict.fromkeys(("influxdb", "published_as", "table_bytes", "tests_are_copies", "playbooks"), True),
+    **{key: {"__all__": {"published", "rows"}} for key in ("tests", "earlier_attempts")},
+}
 
 MEASUREMENTS = {
     "points": "ssdlab_point",
@@ -38,6 +54,54 @@ _OF_THE_STEP = {"step_in_result": bool}
 _IS_TOTAL = {"is_total": bool}
 _TAGS = {"part", "edition", *(name for name, column in COLUMNS.items() if column.place == "tag")}
 _ALWAYS_WRITTEN = {"reason", "warnings", *(name for name, column in COLUMNS.items() if column.place == "text")}
+
+RESULTS, GATES = "ssdlab_result", "ssdlab_gate"
+RESULT_TAGS = ("campaign", "model", "firmware", "format", "os", "host", "device", "workload", "load", "repeat")
+_RESULT_FIELDS: dict[str, type] = {
+    **dict.fromkeys(("run", "serial", "kernel", "driver_version", "cautions"), str),
+    **dict.fromkeys(("shortened", "steady", "saturated"), bool),
+    **dict.fromkeys(("threads", "queue_depth", "block_size", "read_pct", "capacity_bytes"), int),
+    **dict.fromkeys(("overprovisioning_of_raw_pct", "overprovisioning_of_usable_pct", *FIGURES), float),
+}
+_GATE_TAGS = ("campaign", "gate", "number")
+_GATE_FIELDS: dict[str, type] = {"run": str, "status": str, "passed": bool, "checked": int, "failures": int}
+
+
+def _packed(manifest: Manifest) -> bytes:
+    return manifest.model_dump_json(exclude=_LEFT_OUT).encode()  # type: ignore[arg-type]
+
+
+def manifest_rows(manifest: Manifest) -> list[Row]:
+    """Return the manifest as rows.
+
+    No row is ever replaced. Each state of the run is an `edition`, whose name sorts by how far the run has come.
+    """
+    packed = _packed(manifest)
+    progress = (manifest.playbook, sum(test.is_final for test in manifest.attempts), len(manifest.gates))
+    edition = "-".join([*(f"{count:06}" for count in progress), hashlib.sha256(packed).hexdigest()[:8]])
+    text = base64.b64encode(zlib.compress(packed)).decode()
+    parts = [text[start : start + _PART] for start in range(0, len(text), _PART)]
+    whole: Row = {"run": manifest.run_id, "edition": edition, "time": manifest.created, "parts": len(parts)}
+    return [{**whole, "part": number, "text": part} for number, part in enumerate(parts)]
+
+
+def are_manifests_alike(one: Manifest, other: Manifest) -> bool:
+    return _packed(one) == _packed(other)
+
+
+def parse_manifest(stored: list[Row], source: str) -> Manifest:
+    """Put the last edition of a manifest together from its rows. Of runs that share an id, it is the newest."""
+
+    def edition(row: Row) -> tuple[str, str]:
+        return str(row["time"]), str(row.get("edition") or "")
+
+    newest = max(map(edition, stored))
+    parts = {int(str(row["part"])): row for row in stored if edition(row) == newest}
+    try:
+        text = "".join(str(parts[number]["text"]) for number in range(int(str(parts[0]["parts"]))))
+        return folder.parse(zlib.decompress(base64.b64decode(text)), source)
+    except (KeyError, binascii.Error, zlib.error):
+        raise LabError(f"{source}: its manifest is incomplete; publish the run again") from None
 
 
 def as_if_replaced(row: Row) -> Row:
@@ -68,7 +132,7 @@ def _with_is_total(row: Row) -> Row:
 
 
 def manifest_lines(manifest: Manifest) -> list[str]:
-    return [_MANIFEST.line(row) for row in manifests.rows(manifest)]
+    return [_MANIFEST.line(row) for row in manifest_rows(manifest)]
 
 
 def verdict_line(manifest: Manifest, test: TestRecord, *, can_change: bool) -> str:
@@ -136,5 +200,74 @@ _TABLES = {
     for table, name in MEASUREMENTS.items()
 }
 _LIVE = Measurement(LIVE, {**TABLES["intervals"], **_IS_TOTAL, "temperature_c": float})
-_MANIFEST = Measurement(manifests.MEASUREMENT, {"run": str, "edition": str, "part": int, "parts": int, "text": str})
+_MANIFEST = Measurement(MANIFESTS, {"run": str, "edition": str, "part": int, "parts": int, "text": str})
 _VERDICTS = Measurement(VERDICTS, {**IDENTITY, **VERDICT_FIELDS})
+
+
+# The measurements for history across runs. The run is a field here, so a further run adds no series.
+
+
+def _measurement(name: str, tags: Iterable[str], fields: dict[str, type], manifest: Manifest) -> Measurement:
+    every = (*tags, *manifest.tags)
+    return Measurement(name, {**fields, **dict.fromkeys(every, str)}, every)
+
+
+def result_lines(manifest: Manifest, tests: list[TestRecord], averages: Iterable[Row]) -> Iterator[str]:
+    """Yield a line for each result of the tests that succeeded. Those are never run again, so no line changes."""
+    measurement = _measurement(RESULTS, RESULT_TAGS, _RESULT_FIELDS, manifest)
+    succeeded = {(test.id, test.attempt): test for test in tests if test.status == "ok"}
+    tags = {test.id: _describe_test(manifest, test) for test in succeeded.values()}
+    for row in averages:
+        test = succeeded.get((str(row["test"]), int(str(row["attempt"]))))
+        if test and row["status"] == "ok" and row["generator"] in (None, TOTAL):
+            name = _series_name(read_position(test, row), Load.from_labels(row))
+            yield measurement.line({**row, **tags[test.id], "load": name, **manifest.tags})
+
+
+def _series_name(position: Position, load: Load) -> str:
+    """Return the tag `load`. It joins a result to those of earlier runs, so its spelling never changes.
+
+    That is why it shares nothing with the words in which pages and tables show a load.
+    """
+    direction = {0: "write", 100: "read", None: ""}.get(load.read_pct if load.access != "trace" else None, "")
+    parts, limits = [] if position.phase == "measure" else [position.phase], load.limits
+    if cell := position.cell:
+        parts += [
+            cell.pattern,
+            "{}T/{}Q".format(*cell.sweep) if cell.sweep else "",
+            f"at {load.rate}" if load.rate else "",
+        ]
+        limits = tuple(limit for limit in limits if not limit.startswith("thinktime"))
+    elif position.method in ("snia-iops", "snia-latency"):
+        mix = f"{load.read_pct}/{100 - (load.read_pct or 0)}"
+        parts.append(f"{(load.block_size or 0) / 1024:g} KiB {direction or mix}")
+    else:
+        parts.append(f"{load.threads or '?'}T/{load.queue_depth or '?'}Q {direction}".strip())
+    name = ", ".join(filter(None, [*parts, position.job if position.is_one_of_several_jobs else ""]))
+    return f"{name} at {' and '.join(limits)}" if limits else name
+
+
+def _describe_test(manifest: Manifest, test: TestRecord) -> Row:
+    device = manifest.device_of(test).found
+    return {
+        **manifest.identity_of(test),
+        "campaign": manifest.campaign.name,
+        "model": device.model or test.device,
+        "format": test.setup,
+        "workload": test.case,
+        "kernel": manifest.hosts[test.host].platform.get("kernel"),
+        "driver_version": test.conditions.get("driver_version") or device.driver_version,
+    }
+
+
+def gate_lines(manifest: Manifest) -> Iterator[str]:
+    """Yield a line for each gate. A run that is judged again with another outcome has further lines, at that time."""
+    measurement = _measurement(GATES, _GATE_TAGS, _GATE_FIELDS, manifest)
+    time = manifest.judged.time if manifest.judged else manifest.created
+    for number, gate in enumerate(manifest.gates, 1):
+        labels = {"campaign": manifest.campaign.name, "gate": gate.title, "number": number, "run": manifest.run_id}
+        passed = None if gate.status == "skipped" else gate.status == "passed"
+        counts = {"checked": gate.checked, "failures": len(gate.failures)}
+        yield measurement.line(
+            {**labels, **counts, "status": gate.status, "passed": passed, "time": time, **manifest.tags}
+        )

@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-from .base import Method
-from .burst import Burst
-from .enterprise import Enterprise
-from .imported import IMPORTED, Imported
+from .base import IMPORTED, Imported, Method
 from .matrix import MATRIX, Matrix
 from .replay import TraceReplay
-from .shared import Shared
-from .snia.demand import Cbw, Dirth
-from .snia.grids import Iops, Latency, Throughput
-from .snia.writing import Hir, Wsat, Xsr
+from .snia import Cbw, Dirth, Hir, Iops, Latency, Throughput, Wsat, Xsr
+from .storagereview import Burst, Enterprise, Shared
 
 METHODS: dict[str, type[Method]] = {
     "enterprise": Enterprise,

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -12,18 +12,22 @@ from pydantic import AfterValidator, Field
 
 from ...module_utils.schema.layout import Layout
 from ...module_utils.steady_state import MIN_DRIVE_WRITES
-from ..jobs.job_files import JobFilePlan
-from ..jobs.steps import PlannedPhase
-from ..jobs.workloads import Workload
-from ..traces.facts import TraceFacts
-from ..traces.trace_file import TraceFile
+from ..fio.job_files import JobFilePlan
+from ..fio.steps import PlannedPhase, PlannedStep
+from ..fio.workloads import Workload
+from ..traces.reading import TraceFacts, TraceFile
 from ..validation import limits
 from ..validation.models import Name, Some, refuse_repeats
 from ..validation.units import Seconds
-from .settings import Settings
-from .volumes import VolumeItem
+from .settings import Settings, VolumeItem
 
 T = TypeVar("T")
+
+# The reviews give no step length; this one is ssdlab's choice.
+FULL_STEP_S = 60.0
+_FULL_RAMP_S = 5.0
+
+IMPORTED = "imported"
 
 
 def _distinct(values: list[T]) -> list[T]:
@@ -50,7 +54,7 @@ def tenth(seconds: float) -> float:
 
 
 @dataclass(frozen=True)
-class Subject:
+class MethodContext:
     """One test of a method. `name` is one of its `cases`. A drive that `is_reused` is already saturated.
 
     `job_files` are those of the workloads that have one, by the workload's name.
@@ -114,9 +118,31 @@ class Method(Settings):
         return None
 
     @abstractmethod
-    def phases(self, subject: Subject) -> list[PlannedPhase]:
+    def phases(self, context: MethodContext) -> list[PlannedPhase]:
         """Return the phases of one test, which begins on an erased device."""
 
     @abstractmethod
     def is_shortened(self) -> bool:
         """Tell whether it runs for less time than the published method."""
+
+
+class Sweeping(Method):
+    step: Span = FULL_STEP_S
+    ramp: Annotated[Seconds, Field(le=86400)] = after("step", lambda step: min(_FULL_RAMP_S, step / 10))
+    interval: Span = after("step", lambda step: min(1.0, step))
+
+    def sweep(self, workload: Workload, loads: Iterable[tuple[int, int, int]]) -> PlannedPhase:
+        """Return the measured phase, with a step for each load. Each load is a read share, threads and a depth."""
+        steps = [
+            PlannedStep.from_workload(workload, threads, depth, self.step, self.interval).with_each_job(read_pct=read)
+            for read, threads, depth in loads
+        ]
+        return PlannedPhase("measure", [replace(step, ramp_s=self.ramp) for step in steps])
+
+
+class Imported(Method):
+    def phases(self, context: MethodContext) -> list[PlannedPhase]:
+        raise ValueError("imported results cannot be run")
+
+    def is_shortened(self) -> bool:
+        return False

@@ -1,4 +1,4 @@
-"""Writing the whole device before a method's own phases."""
+"""Passes over the whole device: the fill before a method's own phases, and the verification after them."""
 
 from __future__ import annotations
 
@@ -6,11 +6,16 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, TypeAdapter
 
-from ..jobs.amounts import Place
-from ..jobs.steps import PlannedJob, PlannedPhase, PlannedStep, whole_sectors
-from ..jobs.workloads import BlockSize, Depth, Threads
+from ..fio.steps import PlannedJob, PlannedPhase, PlannedStep, whole_sectors
+from ..fio.workloads import BlockSize, Depth, Place, Threads
 from ..validation.models import Schema, Whole
-from .base import Span, Subject
+from .base import MethodContext, Span
+
+VERIFY_PHASES = ("verify-write", "verify-read")
+
+_INTERVAL_S = 10.0
+# The write leaves the reading to a step of its own, which ends at the first bad block.
+_CHECKSUMS = {"verify": "crc32c", "verify_fatal": "1", "verify_state_save": "0"}
 
 
 class Fill(Schema):
@@ -27,16 +32,22 @@ class Fill(Schema):
     interval: Span | None = None
 
     def phases(
-        self, subject: Subject, interval_s: float, name: str = "fill", range_pct: float = 100, *, needed: bool = True
+        self,
+        context: MethodContext,
+        interval_s: float,
+        name: str = "fill",
+        range_pct: float = 100,
+        *,
+        needed: bool = True,
     ) -> list[PlannedPhase]:
         """`needed` says whether the method would otherwise read blocks that were never written."""
-        if not {"always": True, "never": False, "files": subject.on_file, "auto": subject.on_file or needed}[self.when]:
+        if not {"always": True, "never": False, "files": context.on_file, "auto": context.on_file or needed}[self.when]:
             return []
         job = PlannedJob(
             threads=self.threads,
             queue_depth=self.queue_depth,
             read_pct=0,
-            sizes={whole_sectors(self.block_size, subject.layout): 100},
+            sizes={whole_sectors(self.block_size, context.layout): 100},
             access="sequential",
             align=4096,
             passes=self.passes,
@@ -54,3 +65,11 @@ def _flag(value: Any) -> Any:
 
 
 FLAG_OR_MAPPING = BeforeValidator(_flag)
+
+
+def verify_phases(context: MethodContext) -> list[PlannedPhase]:
+    ((write,),) = (phase.steps for phase in Fill(when="always").phases(context, _INTERVAL_S))
+    return [
+        PlannedPhase(VERIFY_PHASES[0], [write.with_each_job(shape={**_CHECKSUMS, "do_verify": "0"})]),
+        PlannedPhase(VERIFY_PHASES[1], [write.with_each_job(read_pct=100, shape=_CHECKSUMS)]),
+    ]

@@ -4,30 +4,127 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Hashable, Iterator
-from dataclasses import replace
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
 
 from ...module_utils.schema.spec import StopRule, Tracked
-from ..jobs.amounts import Rate, TypedRate
-from ..jobs.steps import Cell, PlannedJob, PlannedPhase, PlannedStep
-from ..jobs.workloads import BlockSize, Depth, ReadShare, Threads
+from ..fio.job_files import Stage
+from ..fio.steps import Cell, PlannedJob, PlannedPhase, PlannedStep
+from ..fio.workloads import BlockSize, Depth, JobItem, Rate, ReadShare, Threads, TypedRate, Workload, terabytes
 from ..validation import limits
 from ..validation.models import Name, Schema
-from . import patterns
-from .base import Distinct, Span, Subject
+from .base import FULL_STEP_S, Distinct, MethodContext, Span, Sweeping
 from .fill import FLAG_OR_MAPPING, Fill
-from .patterns import Pattern, Sequence
 from .precondition import Precondition
-from .sweep import FULL_STEP_S, Sweeping
+
+_UNITS = (("M", 2**20), ("k", 2**10), ("", 1))
 
 MATRIX = "matrix"
 ALONE = "alone"
 
 _MOST_SETTLING_VALUES = 25
 _AXES = ("access", "block_sizes", "read_pcts", "workloads", "threads", "queue_depths", "rates")
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """What runs in one step, apart from the test's threads, depth and rate.
+
+    `title` is the workload's name, with whatever tells its patterns apart.
+    The jobs are `items` or a job file's `stage`.
+    """
+
+    workload: Workload
+    title: str
+    items: list[JobItem]
+    stage: Stage | None = None
+
+    def jobs(self, threads: int = 1, depth: int = 1) -> list[PlannedJob]:
+        own = self.stage.jobs if self.stage else []
+        own = own or [replace(PlannedJob.from_item(item, threads, depth), name=item.name) for item in self.items]
+        return [replace(job, fio_options={**self.workload.fio_options, **job.fio_options}) for job in own]
+
+    @property
+    def takes_the_sweep(self) -> bool:
+        return any(item.threads is None or item.queue_depth is None for item in self.items)
+
+    @property
+    def writes(self) -> frozenset[Hashable]:
+        return way_of_writing(self.jobs())
+
+
+# A workload's patterns, which run one after another. Only a job file has several.
+Patterns = list[Pattern]
+
+
+def way_of_writing(jobs: Iterable[PlannedJob]) -> frozenset[Hashable]:
+    """Return what decides the state in which jobs leave the flash. It is empty for jobs that only read."""
+    return frozenset(
+        (job.access, tuple(job.sizes.items()), job.start, job.end, job.trim, job.as_written and job.as_written.size)
+        for job in jobs
+        if job.writes
+    )
+
+
+def grid_name(access: str, block_size: int, read_pct: int) -> str:
+    """Return the `workload` of a load that a matrix's lists give, such as 4k-random-70-30."""
+    size = next(f"{block_size // factor}{unit}" for unit, factor in _UNITS if block_size % factor == 0)
+    mix = {0: "write", 100: "read"}.get(read_pct, f"{read_pct}-{100 - read_pct}")
+    return f"{size}-{access}-{mix}"
+
+
+def grid_patterns(access: str, block_size: int, read_pct: int) -> Patterns:
+    name = grid_name(access, block_size, read_pct)
+    workload = Workload.model_validate({"name": name, "access": access, "block_size": block_size, "read_pct": read_pct})
+    return [Pattern(workload, name, [workload])]
+
+
+def expand_workload(workload: Workload, context: MethodContext) -> list[Patterns]:
+    if workload.job_file:
+        stages = context.job_files[workload.name].stages
+        titles = [f"{workload.name}, {stage.name}" if len(stages) > 1 else workload.name for stage in stages]
+        return [[Pattern(workload, title, [], stage) for title, stage in zip(titles, stages, strict=True)]]
+    if workload.is_two_way:
+        ways = {"read": 100, "write": 0}.items()
+        items = {word: workload.model_copy(update={"read_pct": share}) for word, share in ways}
+        return [[Pattern(workload, f"{workload.name} {word}", [item])] for word, item in items.items()]
+    jobs = workload.jobs or [workload]
+    if workload.per_tb:
+        jobs = [job.scaled(terabytes(context.layout.capacity)) for job in jobs]
+    return [[Pattern(workload, workload.name, jobs)]]
+
+
+def is_sequential(sequence: Patterns) -> bool:
+    """Tell whether it leaves the drive as a fill does."""
+    return all(job.access == "sequential" and not job.trim for pattern in sequence for job in pattern.jobs())
+
+
+def in_order(sequences: list[Patterns], prepared: frozenset[Hashable]) -> list[Patterns]:
+    """Sort loads for a drive that was last written in the way `prepared`.
+
+    Reads come first, and then the loads that write in the same way. Other random writes follow from small to large.
+    Sequential writes undo the fragmentation, and trims empty the drive, so those come last.
+    """
+    firsts: dict[frozenset[Hashable], int] = {}
+
+    def place(sequence: Patterns) -> tuple[object, ...]:
+        jobs = [job for pattern in sequence for job in pattern.jobs() if job.writes]
+        way = way_of_writing(jobs)
+        return (
+            bool(jobs),
+            way != prepared,
+            any(job.trim for job in jobs),
+            all(job.trim for job in jobs),
+            any(job.access == "sequential" for job in jobs),
+            min((job.mean_size for job in jobs), default=0),
+            firsts.setdefault(way, len(firsts)),
+            min((job.read_pct for job in jobs), default=0),
+        )
+
+    return sorted(sequences, key=place)
 
 
 class OwnPrecondition(Precondition):
@@ -91,16 +188,16 @@ class Matrix(Sweeping):
     def is_shortened(self) -> bool:
         return self.step < FULL_STEP_S or bool(self.precondition and self.precondition.is_shortened())
 
-    def phases(self, subject: Subject) -> list[PlannedPhase]:
-        sequences, settings = self._sequences(subject), None if subject.is_read_only else self.precondition
-        early = [one for one in sequences if patterns.is_sequential(one)]
+    def phases(self, context: MethodContext) -> list[PlannedPhase]:
+        sequences, settings = self._sequences(context), None if context.is_read_only else self.precondition
+        early = [one for one in sequences if is_sequential(one)]
         late, numbers = [one for one in sequences if one not in early], itertools.count(1)
-        phases = [] if subject.is_reused else self.fill.phases(subject, self.step)
+        phases = [] if context.is_reused else self.fill.phases(context, self.step)
         if settings is None:
             return [*phases, *self._measuring(early, None, numbers), *self._measuring(late, None, numbers)]
-        precondition = self._precondition(subject, settings, is_filled=bool(phases))
+        precondition = self._precondition(context, settings, is_filled=bool(phases))
         (writer,) = precondition[-1].steps[0].jobs
-        prepared = patterns.way_of_writing([writer])
+        prepared = way_of_writing([writer])
         if writer.access == "sequential":
             phases += [*precondition, *self._measuring(early, prepared, numbers)]
             return [*phases, *self._measuring(late, frozenset(), numbers)]
@@ -115,28 +212,28 @@ class Matrix(Sweeping):
             itertools.product(self.access or ["random"], self.block_sizes or [4096], self.read_pcts or [100, 0])
         )
 
-    def _sequences(self, subject: Subject) -> list[Sequence]:
-        named = (patterns.of_workload(subject.workloads[name], subject) for name in self.workloads or [])
-        return [*(patterns.of_grid(*cell) for cell in self._grid()), *itertools.chain(*named)]
+    def _sequences(self, context: MethodContext) -> list[Patterns]:
+        named = (expand_workload(context.workloads[name], context) for name in self.workloads or [])
+        return [*(grid_patterns(*cell) for cell in self._grid()), *itertools.chain(*named)]
 
     def _precondition(
-        self, subject: Subject, settings: OwnPrecondition, *, is_filled: bool = False
+        self, context: MethodContext, settings: OwnPrecondition, *, is_filled: bool = False
     ) -> list[PlannedPhase]:
-        workload = subject.workloads[settings.workload]
+        workload = context.workloads[settings.workload]
         if keys := workload.keys_for_matrix:
             raise ValueError(f"precondition.workload: {workload.name!r} has `{keys[0]}`; use one of a single pattern")
         return [
             replace(phase, steps=[replace(step, workload=workload.name) for step in phase.steps])
-            for phase in settings.phases(subject, workload, self, is_filled=is_filled)
+            for phase in settings.phases(context, workload, self, is_filled=is_filled)
         ]
 
     def _measuring(
-        self, sequences: list[Sequence], prepared: frozenset[Hashable] | None, numbers: Iterator[int]
+        self, sequences: list[Patterns], prepared: frozenset[Hashable] | None, numbers: Iterator[int]
     ) -> list[PlannedPhase]:
         """Return the phases of these loads on a drive that is `prepared` so. Without preconditioning, none settles."""
         phases: list[PlannedPhase] = []
         state, settled_in = prepared, None
-        for pattern in itertools.chain(*patterns.in_order(sequences, prepared or frozenset())):
+        for pattern in itertools.chain(*in_order(sequences, prepared or frozenset())):
             if state is not None and pattern.writes and pattern.writes != state:
                 state, settled_in = pattern.writes, None
                 if settling := self._settling(pattern, numbers):

@@ -10,14 +10,13 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, TypeAdapter, model_validator
 
 from .. import collection
-from ..jobs.steps import PlannedJob, PlannedPhase, PlannedStep, whole_sectors
-from ..jobs.workloads import BlockSize, Depth
-from ..traces.facts import TraceFacts
-from ..traces.iolog import LOADING_S_PER_IO, Replay
-from ..traces.trace_file import TraceFile
-from ..validation import lookup
+from ..fio.steps import PlannedJob, PlannedPhase, PlannedStep, whole_sectors
+from ..fio.workloads import BlockSize, Depth
+from ..traces.reading import TraceFacts, TraceFile
+from ..traces.store import LOADING_S_PER_IO, Replay
+from ..validation import models
 from ..validation.models import Name, Some, refuse_repeats
-from .base import Distinct, Method, Span, Subject, after
+from .base import Distinct, Method, MethodContext, Span, after
 from .fill import FLAG_OR_MAPPING, Fill
 
 _LIGHT, _HEAVY = 8, 48
@@ -44,7 +43,7 @@ class TraceReplay(Method):
         return self
 
     def located(self, folder: Path) -> Self:
-        paths = (lookup.find("trace", one.file, collection.TRACES, ".csv.gz", folder) for one in self.traces)
+        paths = (models.find_file("trace", one.file, collection.TRACES, ".csv.gz", folder) for one in self.traces)
         found = [one.at(str(path.absolute())) for one, path in zip(self.traces, paths, strict=True)]
         return self.model_copy(update={"traces": found})
 
@@ -57,18 +56,18 @@ class TraceReplay(Method):
     def is_shortened(self) -> bool:
         return False
 
-    def phases(self, subject: Subject) -> list[PlannedPhase]:
-        if subject.trace is None:
+    def phases(self, context: MethodContext) -> list[PlannedPhase]:
+        if context.trace is None:
             raise ValueError("its trace has not been read")
-        if self.timing == "recorded" and subject.trace.wild_time:
-            raise ValueError(f"{subject.trace.wild_time}; mend that, or use `timing: fastest`")
-        if self.timing == "recorded" and subject.trace.span_s is None:
+        if self.timing == "recorded" and context.trace.wild_time:
+            raise ValueError(f"{context.trace.wild_time}; mend that, or use `timing: fastest`")
+        if self.timing == "recorded" and context.trace.span_s is None:
             raise ValueError("the trace has no times, so `timing: recorded` is not possible")
-        steps = [self._step(subject, subject.trace, depth) for depth in self.queue_depths]
-        return [*self.fill.phases(subject, 60.0), PlannedPhase("measure", steps)]
+        steps = [self._step(context, context.trace, depth) for depth in self.queue_depths]
+        return [*self.fill.phases(context, 60.0), PlannedPhase("measure", steps)]
 
-    def _step(self, subject: Subject, trace: TraceFacts, depth: int) -> PlannedStep:
-        sector = subject.layout.sector_size
+    def _step(self, context: MethodContext, trace: TraceFacts, depth: int) -> PlannedStep:
+        sector = context.layout.sector_size
         amounts = (trace.ios, trace.bytes_by_sector[sector], math.lcm(self.align, sector))
         if self.timing == "recorded":
             # A thread that sleeps until its next I/O is due takes no completions, so each has only one in flight.
@@ -80,7 +79,7 @@ class TraceReplay(Method):
             threads=replay.parts,
             queue_depth=1 if replay.lead_s else depth,
             read_pct=round(100 * trace.reads / trace.ios),
-            sizes={whole_sectors(trace.largest, subject.layout): 100},
+            sizes={whole_sectors(trace.largest, context.layout): 100},
             access="trace",
             align=replay.align,
             replay=replace(replay, has_writes=trace.writes > 0),

@@ -5,8 +5,8 @@ from __future__ import annotations
 from ..analysis import repeats, trust, words
 from ..analysis.comparison import Comparison
 from ..analysis.repeats import METRICS, Repeats
-from ..runs import cautions
-from ..tables.result import Result
+from ..results.result import Result
+from ..run import cautions
 from . import charts, page
 from .charts import Axis, Chart, Curve, Theme, Title
 from .contents import Contents, Section
@@ -58,6 +58,6 @@ def _charts(who: str, pairs: list[tuple[Repeats, Repeats]], names: tuple[str, st
             for look, one in enumerate(pair)
             for row in one.measured
         ]
-        title = Title(f"{who}: {figure.title.lower()}", "", (), tuple(map(cautions.explained, codes)))
+        title = Title(f"{who}: {figure.title.lower()}", "", (), tuple(map(cautions.explain, codes)))
         drawn += charts.bars(title, Axis("Result", "names"), Axis(figure.unit), curves)
     return drawn

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 
 from ..analysis import summary
 from ..analysis.results import Results, Table
-from . import claims, facts, findings, overview, series
+from . import facts, findings, overview, series
 from .charts import Chart, Theme
 from .findings import Finding
-from .publishing import Publication
-from .sections import SECTIONS, efficiency, health, latency
+from .sections import SECTIONS, datasheet, latency, telemetry
 from .sections.group import Block, Charts, Group
 from .series import Series
+from .style import Publication
 
 
 @dataclass(frozen=True)
@@ -45,21 +45,27 @@ class Contents:
     findings: list[Finding] = field(default_factory=list)
 
     @classmethod
-    def of(cls, results: Results, publication: Publication | None = None) -> Contents:
-        members, theme = series.styled(results, series.of_tests(results), publication or Publication())
+    def from_results(cls, results: Results, publication: Publication | None = None) -> Contents:
+        members, theme = series.styled(results, series.make_series(results), publication or Publication())
         groups = list(_groups(results, members, theme))
         firsts = {theme.style(one.look).number: one for one in reversed(members)}
-        devices = {one.look: theme.style(one.look).band or one.subject for _, one in sorted(firsts.items())}
+        devices = {one.look: theme.style(one.look).band or one.context for _, one in sorted(firsts.items())}
         contents = cls(theme, devices, overview.headline(groups, theme))
-        if blocks := claims.section(results, members, theme):
+        if blocks := datasheet.section(results, members, theme):
             contents.sections.append(Section("Claimed against measured", "claims", blocks))
         for number, group in enumerate(groups, 1):
             own = SECTIONS[group.members[0].test.method](group)
             repeats = summary.spread_table(group.measured)
-            blocks = [*own, latency.charts_of(group), health.charts_of(group), *efficiency.section(group), repeats]
+            blocks = [
+                *own,
+                latency.charts_of(group),
+                telemetry.health_charts(group),
+                *telemetry.efficiency_section(group),
+                repeats,
+            ]
             section = Section(group.name, f"workload-{number}", blocks, facts.points(results, group.members))
             contents.sections.append(section)
-            contents._add_findings(findings.of(group), section)
+            contents._add_findings(findings.find_all(group), section)
         contents.findings = _ranked(contents.findings)
         return contents
 

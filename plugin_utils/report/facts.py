@@ -7,10 +7,9 @@ import polars as pl
 from ...module_utils.schema.layout import Layout
 from ..analysis import words
 from ..analysis.results import Results, Table
-from ..methods.imported import IMPORTED
-from ..runs.manifest import Manifest
-from ..runs.test_record import TestRecord
-from ..runs.volumes import Generator
+from ..methods.base import IMPORTED
+from ..run.manifest import Manifest
+from ..run.test_record import Generator, TestRecord
 from .series import Series
 
 

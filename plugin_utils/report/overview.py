@@ -8,10 +8,10 @@ from collections.abc import Hashable, Iterable
 from ...module_utils.schema import display
 from ..analysis import summary, trust, words
 from ..analysis.results import Results
-from ..runs import cautions
-from ..tables.result import Result
+from ..results.result import Result
+from ..run import cautions
 from . import charts, variation
-from .charts import Chart, Curve, Race, Theme, Title
+from .charts import Chart, Curve, Ranking, Theme, Title
 from .sections.group import Group
 from .series import Series
 
@@ -68,10 +68,10 @@ def headline(groups: list[Group], theme: Theme) -> list[Chart]:
         return []
     shown = dict(list(found.items())[:_MOST_WORKLOADS])
     names = _names([(groups[key[0]], details[key], own[0][1]) for key, own in shown.items()])
-    curves, races = [], {}
+    curves, rankings = [], {}
     for name, own in zip(names, shown.values(), strict=True):
-        races[name] = Race(own[0][1].load.speed.unit, _is_close(groups[0].results, own, theme))
-        curves += [Curve(one.subject, one.look, [(name, result.speed)], [result.note]) for one, result in own]
+        rankings[name] = Ranking(own[0][1].load.speed.unit, _is_close(groups[0].results, own, theme))
+        curves += [Curve(one.context, one.look, [(name, result.speed)], [result.note]) for one, result in own]
     codes = trust.marks_on(*(result for own in shown.values() for _, result in own)).codes
     more = f"The summary has {len(found) - len(shown)} more." if len(found) > len(shown) else ""
     text = "Speed by workload" + (", and the fastest in each" if len({curve.look for curve in curves}) > 1 else "")
@@ -79,10 +79,10 @@ def headline(groups: list[Group], theme: Theme) -> list[Chart]:
         text,
         f"{'Each sweep is at its peak.' if is_swept & set(shown) else ''} {more}".strip(),
         (),
-        tuple(map(cautions.explained, codes)),
+        tuple(map(cautions.explain, codes)),
         theme,
     )
-    return charts.leaders(title, _joined(curves), races)
+    return charts.leaders(title, _joined(curves), rankings)
 
 
 def _joined(curves: list[Curve]) -> list[Curve]:
@@ -108,7 +108,7 @@ def _detail(row: Result, *, is_swept: bool) -> str:
 
 def _names(results: list[tuple[Group, str, Result]]) -> list[str]:
     """Name each result by its kind of I/O, and by as much more as tells it from the others."""
-    names = [words.subject([row]) or group.name for group, _, row in results]
+    names = [words.context([row]) or group.name for group, _, row in results]
     for extra in ([group.name for group, _, _ in results], [load for _, load, _ in results]):
         kinds: dict[str, set[str]] = {}
         for name, more in zip(names, extra, strict=True):

@@ -6,7 +6,9 @@ import base64
 import hashlib
 import importlib.metadata
 import os
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import jinja2
@@ -14,14 +16,32 @@ import vl_convert
 
 from ...module_utils.system import atomic
 from ..analysis import summary, trust
-from ..analysis.results import Results
-from . import facts, overview, tidy
-from .charts import Curve, looks
+from ..analysis.results import Results, Table
+from ..analysis.trust import Marks
+from . import facts, overview
+from .charts import Curve, model
 from .contents import Contents
 
 _ASSETS = Path(__file__).parent / "assets"
 _GLOBALS = "window.vegaEmbed = vegaEmbed;"
 _SCRIPTS = ("drawing.js", "values.js", "saving.js", "page.js")
+
+_NAMES = (
+    "Host",
+    "Device",
+    "Drive",
+    "Model",
+    "Volume",
+    "Format",
+    "Workload",
+    "Series",
+    "Result",
+    "Figure",
+    "Variable",
+    "Load",
+)
+# On a page, the letter of a caution stands for these.
+_SAID_BY_MARKS = ("not steady", "not saturated")
 
 
 def report(results: Results, contents: Contents, title: str | None) -> str:
@@ -64,10 +84,10 @@ def render(template: str, title: str, contents: Contents, cautions: list[trust.E
     anchors, letters = contents.anchors(), {one.code: one.letter for one in cautions}
     environment.globals.update(
         anchor_of=lambda chart: anchors[id(chart)],
-        tidy=lambda table: tidy.tidy(table, letters),
+        fit_table=lambda table: fit_table(table, letters),
         cautions={one.code: one for one in cautions},
     )
-    devices = looks.key([Curve(name, look, []) for look, name in contents.devices.items()], contents.theme, "bar")
+    devices = model.look_key([Curve(name, look, []) for look, name in contents.devices.items()], contents.theme, "bar")
     return environment.get_template(template).render(
         title=title, contents=contents, devices=devices, scripts=_scripts(), **more
     )
@@ -91,3 +111,38 @@ def _vega() -> str:
         kept.parent.mkdir(parents=True, exist_ok=True)
         atomic.write_text(kept, bundle)
     return bundle
+
+
+@dataclass(frozen=True)
+class FittedTable:
+    """`names` counts the first columns, which name a row. `shared` has the cells that all rows had in common."""
+
+    table: Table
+    names: int
+    shared: dict[str, object]
+
+
+def fit_table(table: Table, letters: Mapping[str, str]) -> FittedTable:
+    """Drop the columns that are empty or all alike, and the marks of cautions that apply to everything."""
+
+    def shown(cell: object) -> object:
+        if isinstance(cell, Marks):
+            return Marks(tuple(code for code in cell.codes if letters.get(code)))
+        return "no" if cell in _SAID_BY_MARKS else cell
+
+    table = replace(table, rows=[tuple(map(shown, row)) for row in table.rows]).without_empty_columns()
+    columns = list(zip(*table.rows, strict=True))
+    # A verdict is empty where it does not apply, which tells no row from another.
+    for place, heading in enumerate(table.headings):
+        if heading in ("Steady", "Saturated") and set(columns[place]) <= {"yes", ""}:
+            columns[place] = tuple("yes" for _ in columns[place])
+    alike = [
+        place
+        for place, cells in enumerate(columns)
+        if len(cells) > 1 and len(set(cells)) == 1 and table.headings[place] not in (*table.numeric, "Warnings")
+    ]
+    if len(alike) == len(columns):
+        alike = []
+    kept = table.with_columns([place for place in range(len(columns)) if place not in alike])
+    names = next((place for place, heading in enumerate(kept.headings) if heading not in _NAMES), len(kept.headings))
+    return FittedTable(kept, max(1, names), {table.headings[place]: columns[place][0] for place in alike})

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from ..analysis.results import Results
-from ..runs.test_record import TestRecord
+from ..run.test_record import TestRecord
 from .charts import Style, Theme
-from .publishing import Publication
+from .style import Publication
 
 _MOST_BUCKETS = 400
 # The palette has seven colours.
@@ -25,21 +25,21 @@ class Series:
     """
 
     test: TestRecord
-    subject: str
+    context: str
     look: int
 
     @property
     def label(self) -> str:
         test = self.test
         flags = [*(["not steady"] if test.steady is False else []), *([test.status] if test.status != "ok" else [])]
-        return self.subject + (f" ({', '.join(flags)})" if flags else "")
+        return self.context + (f" ({', '.join(flags)})" if flags else "")
 
     @property
     def name(self) -> str:
         return self.label + self.test.which_repeat
 
 
-def of_tests(results: Results) -> list[Series]:
+def make_series(results: Results) -> list[Series]:
     """Return the series that the tests are drawn as.
 
     A name has only what is needed to tell its series from the others.
@@ -77,16 +77,16 @@ def styled(results: Results, members: list[Series], publication: Publication) ->
         for look in own
         if len(own) >= FEWEST_IN_A_BAND
     }
-    publication.check_series(dict.fromkeys([*bands.values(), *(one.subject for one in firsts.values())]))
+    publication.check_series(dict.fromkeys([*bands.values(), *(one.context for one in firsts.values())]))
     numbers: dict[str, int] = {}
     styles = {}
     for look, one in firsts.items():
-        name = bands.get(look, one.subject)
+        name = bands.get(look, one.context)
         wanted = publication.series.get(name)
         band = ((wanted and wanted.name) or name) if look in bands else None
         styles[look] = Style(numbers.setdefault(name, len(numbers)), wanted.colour if wanted else None, band)
     names = {name: wanted.name for name, wanted in publication.series.items() if wanted.name}
-    renamed = [replace(member, subject=names.get(member.subject, member.subject)) for member in members]
+    renamed = [replace(member, context=names.get(member.context, member.context)) for member in members]
     return renamed, Theme(styles, publication.width, publication.height)
 
 

@@ -7,8 +7,8 @@ import polars as pl
 from ..analysis import noise
 from ..analysis.noise import Level
 from ..analysis.results import Results
-from ..tables.metrics import IOPS
-from ..tables.result import Result
+from ..results.metrics import IOPS
+from ..results.result import Result
 
 LEAST_DIFFERENCE = 0.03
 _FEWEST_VALUES = 3

@@ -1,21 +1,30 @@
-"""Opening a trace, telling its format by its content, and naming the place of a mistake."""
+"""A campaign's trace: opening it, telling its format by its content, and finding what it holds in one checked pass."""
 
 from __future__ import annotations
 
 import gzip
+import hashlib
 import io
 import re
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Annotated, Any, Literal
 
+from pydantic import BaseModel, BeforeValidator, SerializerFunctionWrapHandler, model_serializer, model_validator
+
+from ...module_utils.schema import display
 from ...module_utils.schema.errors import LabError
-from . import blktrace, presets, text
-from .event import Event
+from .. import collection
+from ..validation.models import Schema, Text, unknown
+from . import formats, table
+from .formats import Event
 from .table import Table, TableLayout
+
+ACTIONS = {"queued": "Q", "issued": "D", "completed": "C"}
 
 BLKTRACE = "blktrace"
 BLKPARSE = "blkparse text"
@@ -25,6 +34,47 @@ _LONGEST_LINE = 8192
 _SAMPLED_LINES = 100
 _BOM = b"\xef\xbb\xbf"
 _OF_A_CPU = re.compile(r"(.+\.blktrace\.)\d+(\.gz)?")
+
+_SECTOR_SIZES = [2**power for power in range(9, 17)]
+_MOST_SOURCES = 1000
+_LONGEST_ORDINARY_PAUSE_NS = 3600 * 10**9
+_WILD_TIMES_THE_REST = 1000
+
+
+def _format(value: object) -> object:
+    """Check a name or a mapping by itself, so that a mistake is reported once and not for both."""
+    if isinstance(value, dict):
+        return TableLayout.model_validate(value)
+    if isinstance(value, TableLayout) or value is None:
+        return value
+    if str(value).lower() not in table.PRESET_NAMES:
+        raise ValueError(unknown("format", value, table.PRESET_NAMES))
+    return str(value).lower()
+
+
+class TraceFile(Schema):
+    """A trace, and how it is read. One with neither a `format` nor `requests` is written as its path alone."""
+
+    file: Text
+    format: Annotated[str | TableLayout | None, BeforeValidator(_format)] = None
+    requests: Literal["queued", "issued", "completed"] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _path_alone(cls, data: Any) -> Any:
+        return data if isinstance(data, dict | cls) else {"file": data}
+
+    @model_serializer(mode="wrap")
+    def _stored(self, whole: SerializerFunctionWrapHandler) -> Any:
+        return whole(self) if self.format or self.requests else self.file
+
+    @property
+    def name(self) -> str:
+        endings = r"(?i)(?<=.)(\.(csv|tsv|spc|iolog|log|txt|bin|trace|blktrace))?(\.gz)?$"
+        return re.sub(endings, "", Path(self.file).name, count=1)
+
+    def at(self, path: str) -> TraceFile:
+        return self.model_copy(update={"file": path})
 
 
 def parts_of(path: Path) -> list[Path]:
@@ -55,17 +105,17 @@ def format_of(path: Path, given: str | TableLayout | None = None) -> str:
     lines = [line.strip() for line in whole_lines if line.strip()][:_SAMPLED_LINES]
     line = lines[0] if lines else start.strip()
     if given:
-        return presets.named(given, lines).title
-    if blktrace.byte_order(start):
+        return table.find_preset(given, lines).title
+    if formats.byte_order(start):
         return BLKTRACE
     if line in (b"fio version 2 iolog", b"fio version 3 iolog"):
         return f"fio iolog v{line.split()[2].decode()}"
-    if text.BLKPARSE_EVENT.match(line) or text.BLKPARSE_SUMMARY.match(line):
+    if formats.BLKPARSE_EVENT.match(line) or formats.BLKPARSE_SUMMARY.match(line):
         return BLKPARSE
-    return _table_format(path, line, presets.fitting(lines))
+    return _table_format(path, line, table.fitting_presets(lines))
 
 
-def _table_format(path: Path, line: bytes, fitting: list[presets.Preset]) -> str:
+def _table_format(path: Path, line: bytes, fitting: list[table.Preset]) -> str:
     if len(fitting) == 1:
         return fitting[0].title
     if fitting:
@@ -75,7 +125,7 @@ def _table_format(path: Path, line: bytes, fitting: list[presets.Preset]) -> str
         raise LabError(f"{path}: it is empty")
     raise LabError(
         f"{path}: line 1 ({_shown(line)}) begins none of the formats that are recognised: fio's iolog, blktrace, "
-        f"blkparse's text, and the tables {', '.join(presets.NAMES)}. For a table in UTF-8, give the name or the "
+        f"blkparse's text, and the tables {', '.join(table.PRESET_NAMES)}. For a table in UTF-8, give the name or the "
         f"columns of its format, as in {{file: {path.name}, format: msr}}"
     )
 
@@ -101,20 +151,20 @@ def numbered_events(
 def _parser(trace_format: str, action: str, layout: TableLayout | None) -> Callable[[bytes], Event | None]:
     if layout:
         return Table(layout)
-    if trace_format in presets.BY_TITLE:
-        return presets.BY_TITLE[trace_format].parser()
-    return text.Blkparse(action) if trace_format == BLKPARSE else text.Iolog(int(trace_format[-1]))
+    if trace_format in table.PRESETS_BY_TITLE:
+        return table.PRESETS_BY_TITLE[trace_format].parser()
+    return formats.Blkparse(action) if trace_format == BLKPARSE else formats.Iolog(int(trace_format[-1]))
 
 
-def _records(parts: list[Path]) -> Iterator[blktrace.Record]:
+def _records(parts: list[Path]) -> Iterator[formats.BlktraceRecord]:
     with ExitStack() as stack:
-        yield from blktrace.merged([_records_of(part, stack.enter_context(_opened(part))) for part in parts])
+        yield from formats.merge_records([_records_of(part, stack.enter_context(_opened(part))) for part in parts])
 
 
-def _records_of(path: Path, stream: io.BufferedReader) -> Iterator[blktrace.Record]:
+def _records_of(path: Path, stream: io.BufferedReader) -> Iterator[formats.BlktraceRecord]:
     done = 0
     try:
-        for record in blktrace.records(stream, blktrace.byte_order(stream.peek(4)) or "<"):
+        for record in formats.blktrace_records(stream, formats.byte_order(stream.peek(4)) or "<"):
             done += 1
             yield record
     except ValueError as error:
@@ -157,3 +207,131 @@ def _opened(path: Path) -> Iterator[io.BufferedReader]:
 
 def _shown(line: bytes) -> str:
     return repr(line[:80].decode(errors="replace"))
+
+
+class TraceFacts(BaseModel):
+    """What one pass over a trace has counted.
+
+    - `sizes` counts the I/Os up to each power of two, and `left_out` those of the kinds that are not replayed.
+    - `layout` is that of a table which the campaign describes itself.
+    - `span_s` is None if the trace has no times, or one that `wild_time` names. `extent` ends its farthest I/O.
+    - `bytes_by_sector` is what it moves once each size is rounded up to a sector size.
+    """
+
+    name: str
+    sha256: str
+    format: str
+    action: str
+    layout: TableLayout | None = None
+    synthetic: bool
+    reads: int
+    writes: int
+    read_bytes: int
+    write_bytes: int
+    sizes: dict[int, int]
+    largest: int
+    span_s: float | None
+    wild_time: str | None = None
+    extent: int
+    sources: int
+    left_out: dict[str, int]
+    bytes_by_sector: dict[int, int]
+
+    @property
+    def ios(self) -> int:
+        return self.reads + self.writes
+
+
+def digest(path: Path) -> str:
+    found = hashlib.sha256()
+    for chunk in content(path):
+        found.update(chunk)
+    return found.hexdigest()
+
+
+def scan(trace: TraceFile) -> TraceFacts:
+    path = Path(trace.file)
+    trace_format = format_of(path, trace.format)
+    has_stages = trace_format in (BLKTRACE, BLKPARSE)
+    if trace.requests and not has_stages:
+        raise LabError(f"{path}: `requests` is for blktrace and blkparse, and this is {trace_format}")
+    # blktrace can be told to record only some stages.
+    for action in [ACTIONS[trace.requests]] if trace.requests else ACTIONS.values() if has_stages else "Q":
+        if found := _scan(trace, trace_format, action):
+            return found
+    raise LabError(
+        f"{path} holds no reads or writes" + (f" that are listed as {trace.requests}" if trace.requests else "")
+    )
+
+
+class _Times:
+    """Follow the times of a trace, to find its span and any one jump that dwarfs all else in it."""
+
+    def __init__(self) -> None:
+        self._first = self._last = self._previous = -1
+        self._ordinary_ns = self._longest_ns = self._longest_at = 0
+
+    def take(self, number: int, time_ns: int) -> None:
+        if self._first < 0:
+            self._first = self._previous = time_ns
+        jump_ns, self._previous, self._last = abs(time_ns - self._previous), time_ns, max(self._last, time_ns)
+        if jump_ns <= _LONGEST_ORDINARY_PAUSE_NS:
+            self._ordinary_ns += jump_ns
+        elif jump_ns > self._longest_ns:
+            self._longest_ns, self._longest_at = jump_ns, number
+
+    def span_s(self) -> float | None:
+        return (self._last - self._first) / 1e9 or None
+
+    def wild(self, unit: str) -> str | None:
+        if self._longest_ns <= _WILD_TIMES_THE_REST * self._ordinary_ns:
+            return None
+        jump, rest = (display.duration(ns / 1e9) for ns in (self._longest_ns, self._ordinary_ns))
+        return f"the time jumps by {jump} at {unit} {self._longest_at}, and the rest of the trace spans {rest}"
+
+
+def _scan(trace: TraceFile, trace_format: str, action: str) -> TraceFacts | None:
+    path, layout = Path(trace.file), trace.format if isinstance(trace.format, TableLayout) else None
+    kinds: Counter[str] = Counter()
+    moved: Counter[str] = Counter()
+    sectors: Counter[int] = Counter()
+    sources: set[bytes] = set()
+    times, extent = _Times(), 0
+    for number, (time_ns, kind, offset, size, source) in numbered_events(path, trace_format, action, layout):
+        kinds[kind] += 1
+        if kind in ("read", "write"):
+            moved[kind] += size
+            sectors[-(-size // 512)] += 1
+            times.take(number, time_ns)
+            extent = max(extent, offset + size)
+            if len(sources) < _MOST_SOURCES:
+                sources.add(source)
+    if not sectors:
+        return None
+    sizes: Counter[int] = Counter()
+    for length, count in sorted(sectors.items()):
+        sizes[512 << (length - 1).bit_length()] += count
+    wild_time = times.wild("record" if trace_format == BLKTRACE else "line")
+    return TraceFacts(
+        name=trace.name,
+        sha256=digest(path),
+        format=trace_format,
+        action=action,
+        layout=layout,
+        synthetic=path.resolve().parent == collection.TRACES.resolve(),
+        reads=kinds.pop("read", 0),
+        writes=kinds.pop("write", 0),
+        read_bytes=moved["read"],
+        write_bytes=moved["write"],
+        sizes=sizes,
+        largest=max(sectors) * 512,
+        span_s=None if wild_time else times.span_s(),
+        wild_time=wild_time,
+        extent=extent,
+        sources=len(sources),
+        left_out=kinds,
+        bytes_by_sector={
+            size: sum(-(-length * 512 // size) * size * count for length, count in sectors.items())
+            for size in _SECTOR_SIZES
+        },
+    )

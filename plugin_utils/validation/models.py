@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import difflib
+import os
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, TypeVar, get_args, get_origin
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Self, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from ...module_utils.schema.errors import LabError
-from . import scalars, yaml_file
+from . import yaml_file
 
 T = TypeVar("T")
 
@@ -44,6 +46,10 @@ _INSTEAD_OF_FIOS = {
 # The keys whose mappings' values go into job files.
 _FOR_FIO = ("fio_options", "variables")
 
+# The key of the secret in each variable.
+SECRETS = {"lab_influxdb": "token", "lab_share": "password"}
+_LIKENESS = 0.75
+
 
 class Schema(BaseModel):
     model_config = ConfigDict(frozen=True, hide_input_in_errors=True, allow_inf_nan=False)
@@ -73,12 +79,12 @@ def _for_fio(key: str, values: object) -> object:
     if not isinstance(values, dict):
         return values
     for name, value in values.items():
-        if isinstance(value, scalars.Spelt) and not re.fullmatch(r"[-+]?([0-9.]+|0x[0-9a-fA-F]+)", value.spelling):
+        if isinstance(value, yaml_file.Spelt) and not re.fullmatch(r"[-+]?([0-9.]+|0x[0-9a-fA-F]+)", value.spelling):
             raise ValueError(
                 f"{key}.{name}: fio does not read {value.spelling} as YAML does; "
                 "write a number in plain digits, or put text in quotes"
             )
-    return {scalars.spelling(name): scalars.spelling(value) for name, value in values.items()}
+    return {yaml_file.spelling(name): yaml_file.spelling(value) for name, value in values.items()}
 
 
 def _for_fios_key(key: object, known: Iterable[str]) -> str | None:
@@ -137,11 +143,11 @@ def _problem(details: ErrorDetails, root: str) -> str:
 
 def is_one_line(text: str) -> bool:
     """Free of control characters and line breaks. Unlike `isprintable`, it lets the joiners of some scripts pass."""
-    return not any(unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp") for character in text)
+    return text.isprintable() or not any(unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") for letter in text)
 
 
 def _name(value: object) -> str:
-    name = scalars.text(value).strip()
+    name = yaml_file.scalar_text(value).strip()
     # InfluxDB's line protocol cannot carry a line break, or a backslash at the end of a tag.
     if not 0 < len(name) <= _LONGEST_NAME or not is_one_line(name) or name.endswith("\\"):
         raise ValueError(f"a name must be one line of 1 to {_LONGEST_NAME} characters, not ending in a backslash")
@@ -150,7 +156,7 @@ def _name(value: object) -> str:
 
 def _text(value: object) -> str:
     if not isinstance(value, str):
-        raise ValueError(f"YAML does not read {scalars.spelling(value)} as text; put it in quotes")
+        raise ValueError(f"YAML does not read {yaml_file.spelling(value)} as text; put it in quotes")
     if not value.strip():
         raise ValueError("must not be empty")
     return value.strip()
@@ -174,3 +180,55 @@ Whole = Annotated[int, BeforeValidator(_not_a_flag)]
 Some = Annotated[list[T], Field(min_length=1), BeforeValidator(_listed)]
 # The same, and it may be empty.
 Many = Annotated[list[T], BeforeValidator(_listed)]
+
+
+def find_file(kind: str, name_or_path: str, shipped: Path, suffix: str = ".yml", folder: Path = Path()) -> Path:
+    """Return the file that a name or a path stands for.
+
+    A name is looked for in the user's own folder of that kind, such as ./campaigns, and then in ssdlab's.
+
+    A path starts from `folder`.
+    """
+    given = folder / Path(name_or_path).expanduser()
+    named = [place / f"{name_or_path}{suffix}" for place in (Path(shipped.name), shipped)]
+    for path in (given, *named):
+        if path.is_file():
+            return path
+    if given.suffix or len(Path(name_or_path).parts) > 1:
+        raise LabError(f"the file {given.absolute()} does not exist")
+    known = sorted({path.name.removesuffix(suffix) for one in named for path in one.parent.glob(f"*{suffix}")})
+    raise LabError(unknown(kind, name_or_path, known))
+
+
+class WithSecret(Schema):
+    """The secret, in the field `SECRET`, is taken from the environment's `VARIABLE` where it is not given."""
+
+    SECRET: ClassVar[str]
+    VARIABLE: ClassVar[str]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        """Refuse an unknown key, and take a missing secret from the environment.
+
+        A missing space or a comma makes a key of a secret, so only a slip in a known key is shown.
+        """
+        if not isinstance(data, dict):
+            return data
+        for key in (key for key in data if key not in cls.model_fields):
+            if str(key).isidentifier() and difflib.get_close_matches(str(key), cls.model_fields, cutoff=_LIKENESS):
+                raise ValueError(unknown("key", key, cls.model_fields))
+            raise ValueError(
+                f"it has an unknown key, which is not shown because it may be part of the {cls.SECRET}; "
+                f"choose from {', '.join(cls.model_fields)}"
+            )
+        given = os.environ.get(cls.VARIABLE)
+        return {cls.SECRET: given, **data} if given else data
+
+    @classmethod
+    def parse(cls, value: object, source: str, root: str) -> Self:
+        try:
+            data = yaml_file.structured(value, source)
+        except LabError:
+            raise LabError(f"{source}: {root}: not valid YAML") from None
+        return validate(cls, data, source, root)

@@ -9,7 +9,7 @@ from influxdb_client.client.write_api import SYNCHRONOUS
 
 import rigs
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import schema
-from ansible_collections.ssd.lab.plugins.plugin_utils.tables import csv_files
+from ansible_collections.ssd.lab.plugins.plugin_utils.results import store
 from benchmarks import Figure, fresh, processes, ratio
 from rigs import influxdb
 from support import brief
@@ -24,12 +24,12 @@ def long_run(home, count):
     """A real run, with its first interval repeated a second apart."""
     bench = Bench(fresh(home), rigs.program("fio"))
     bench.run(brief(fill=False))
-    run = csv_files.RunFolder(bench.path)
-    first = next(csv_files.read(run, "intervals"))
+    run = store.RunFolder(bench.path)
+    first = next(store.read(run, "intervals"))
     rows = ({**first, "time": first["time"] - timedelta(seconds=second)} for second in range(count, 0, -1))
     with run.table("intervals").open("w") as stream:
-        csv_files.write_header(stream, "intervals")
-        csv_files.write_rows(stream, "intervals", rows)
+        store.write_header(stream, "intervals")
+        store.write_rows(stream, "intervals", rows)
     return run
 
 
@@ -66,7 +66,7 @@ def by_client(server, ready):
 def measure(home, repeats):
     whole, tenth, ready = long_run(home, COUNT), long_run(home, COUNT // 10), home / "lines"
     with ready.open("w") as stream:
-        stream.writelines(schema.row_line("intervals", row) + "\n" for row in csv_files.read(whole, "intervals"))
+        stream.writelines(schema.row_line("intervals", row) + "\n" for row in store.read(whole, "intervals"))
     pid, server = influxdb.start(home / "influxdb")
     try:
         runs = [

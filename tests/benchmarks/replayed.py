@@ -7,7 +7,7 @@ import json
 import sys
 from pathlib import Path
 
-from ansible_collections.ssd.lab.plugins.module_utils.runner import whole_test  # noqa: F401 (its memory counts)
+from ansible_collections.ssd.lab.plugins.module_utils.runner import test  # noqa: F401 (its memory counts)
 from ansible_collections.ssd.lab.plugins.module_utils.runner.intervals import Intervals
 from ansible_collections.ssd.lab.plugins.module_utils.runner.journal import Journal
 from ansible_collections.ssd.lab.plugins.module_utils.runner.phase_tracker import PhaseTracker

@@ -3,7 +3,7 @@
 import random
 import subprocess
 
-from ansible_collections.ssd.lab.plugins.plugin_utils.methods import grading
+from ansible_collections.ssd.lab.plugins.plugin_utils.methods import precondition
 from benchmarks import Figure, fresh
 from rigs import CACHE, flash, program
 from rigs.flash import PAGE, Flash, Model
@@ -32,7 +32,7 @@ def served(home, model, raw_factor):
 
 def graded(model, pages, spare):
     model.fill()
-    model.write(round(spare * pages), grading.ZONE_SHARES)
+    model.write(round(spare * pages), precondition.ZONE_SHARES)
 
 
 def windows(model, pages, spare, count=20):

@@ -3,7 +3,7 @@
 import statistics
 import time
 
-from ansible_collections.ssd.lab.plugins.plugin_utils.runs import journals
+from ansible_collections.ssd.lab.plugins.plugin_utils.run import journals
 from benchmarks import Figure, alternately, fresh, loops, processes, ratio
 from rigs import is_alive, program
 from support import brief

@@ -5,9 +5,9 @@ import sys
 import time
 from collections import Counter
 
-from ansible_collections.ssd.lab.plugins.plugin_utils.recording import attempts, changes
-from ansible_collections.ssd.lab.plugins.plugin_utils.recording.preparation import Preparation
-from ansible_collections.ssd.lab.plugins.plugin_utils.runs.folder import RunFolder
+from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording
+from ansible_collections.ssd.lab.plugins.plugin_utils.results.recording import Preparation
+from ansible_collections.ssd.lab.plugins.plugin_utils.run.folder import RunFolder
 from benchmarks import Figure, alternately, fresh, ratio
 from support import brief
 from support.constructed import Drive, construct
@@ -32,7 +32,7 @@ def planned(finished, home, hosts, tests_of_a_host):
         for host in manifest.hosts
         for number in range(tests_of_a_host)
     ]
-    changes.create(run, manifest, {})
+    recording.create(run, manifest, {})
     for one in manifest.tests[:8]:
         shutil.copytree(finished.raw(test), run.raw(one))
     return run, iter(manifest.tests[:8])
@@ -49,12 +49,12 @@ def one_test(run, tests):
     test = next(tests)
     erased = {"name": test.device, "path": "", "method": "any", "purge": True, "time": time.time()}
     works = {
-        "see whether it is due": lambda: attempts.due(run, [test.id], 1),
-        "begin": lambda: changes.begin(run, test.id, Preparation.of([{"erased": [erased]}])),
-        "note its host": lambda: changes.note_on_host(run, test.id, test.host),
-        "fail": lambda: changes.fail(run, test.id, "for a reason"),
-        "conclude": lambda: changes.note_collected(run, test.id, test.host, None, rebooted=False),
-        "note it as published": lambda: changes.note_published(run, test),
+        "see whether it is due": lambda: recording.due_tests(run, [test.id], 1),
+        "begin": lambda: recording.begin(run, test.id, Preparation.from_results([{"erased": [erased]}])),
+        "note its host": lambda: recording.note_on_host(run, test.id, test.host),
+        "fail": lambda: recording.fail(run, test.id, "for a reason"),
+        "conclude": lambda: recording.note_collected(run, test.id, test.host, None, rebooted=False),
+        "note it as published": lambda: recording.note_published(run, test),
     }
     opened.clear()
     found = {name: milliseconds(work) for name, work in works.items()}

@@ -5,7 +5,7 @@ import json
 import pytest
 from ruamel.yaml import YAML
 
-from ansible_collections.ssd.lab.plugins.plugin_utils.config import inventory
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import inventory
 from rigs.guest import MIB
 from support import brief, read_manifest, read_table
 from support.drives import PATHS, SOLO, TWIN1

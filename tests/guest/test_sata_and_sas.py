@@ -9,7 +9,7 @@ from ansible_collections.ssd.lab.plugins.module_utils.disks import seal
 from ansible_collections.ssd.lab.plugins.module_utils.disks.guard import Claim
 from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Device
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.config.formats import FormatItem
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign.model import FormatItem
 from rigs.guest import MIB
 from support.drives import PATHS, SAS, SATA, STATE
 

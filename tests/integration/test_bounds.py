@@ -9,9 +9,9 @@ import pytest
 
 import rigs
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.config.datasheet import Claims
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import text
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning.compiling import Recipe
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign.datasheet import Datasheet
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan import text
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan.compile import CaseDefinition
 from rigs import loop, wait_for
 from rigs.models import debian_programs
 from support import MIB, read_manifest, recorded
@@ -80,7 +80,7 @@ def test_max_duration_bounds_the_graded_and_the_even_writes_together(bench, make
 def test_the_plan_counts_a_rate_limited_load_at_its_rate(bench):
     paced = {"name": "paced", "read_pct": 50, "block_size": "4k", "rate": "2MB/s"}
     plan = bench.plan({**UNPREPARED, "workloads": "paced", "step": "1h"}, workloads=[paced])
-    plan.manifest.claims = {"rig": {"scratch": Claims(write_iops="100k", write_bandwidth="2GB/s", endurance="1TB")}}
+    plan.manifest.claims = {"rig": {"scratch": Datasheet(write_iops="100k", write_bandwidth="2GB/s", endurance="1TB")}}
     printed = text.describe(plan)
     assert "and 3.6 GB are written to it" in printed
     assert "Endurance of scratch on rig: 0.36% of 1 TB" in printed
@@ -97,12 +97,12 @@ def test_a_limit_that_only_fio_can_read_is_planned_as_none(bench, options):
 def test_a_fio_that_can_hang_in_a_spin_is_not_given_one(bench, version, is_kept):
     bench.change_facts = lambda facts: facts["fio"].update(version=version)
     (test,) = bench.plan(UNPREPARED, fio_options={"thinktime": "2ms", "thinktime_spin": "100us"}).tests
-    assert ("thinktime_spin" in test.recipe.compiled()[0].steps[0].job_file.options) == is_kept
+    assert ("thinktime_spin" in test.definition.compiled()[0].steps[0].job_file.options) == is_kept
 
 
 def test_the_forecast_gives_a_rate_limited_fill_its_time(bench):
     plan = bench.plan({**UNPREPARED, "fill": True, "read_pcts": 100}, fio_options={"rate": "32k"})
-    plan.manifest.claims = {"rig": {"scratch": Claims(write_iops="100k", write_bandwidth="2GB/s")}}
+    plan.manifest.claims = {"rig": {"scratch": Datasheet(write_iops="100k", write_bandwidth="2GB/s")}}
     assert "takes about 17 min 4 s without erases" in text.describe(plan)
 
 
@@ -221,8 +221,8 @@ def test_the_runner_ends_a_fio_that_goes_past_the_bound_of_its_step(bench, mista
 
 
 def test_the_runner_refuses_a_job_without_a_bound(bench, monkeypatch):
-    job = Recipe._job
-    monkeypatch.setattr(Recipe, "_job", lambda *given: replace(job(*given), most_s=None))
+    job = CaseDefinition._job
+    monkeypatch.setattr(CaseDefinition, "_job", lambda *given: replace(job(*given), most_s=None))
     (record,) = bench.run(UNPREPARED)
     assert (record.status, bench.rows("points")) == ("failed", [])
     assert "has no bound in time or in bytes" in record.reason

@@ -4,7 +4,7 @@ import pytest
 
 from ansible_collections.ssd.lab.plugins.plugin_utils import cli
 from ansible_collections.ssd.lab.plugins.plugin_utils.report import build
-from ansible_collections.ssd.lab.plugins.plugin_utils.runs.folder import RunFolder
+from ansible_collections.ssd.lab.plugins.plugin_utils.run.folder import RunFolder
 from support import MIB, chart_sources, read_manifest, shipped
 
 SHORT = {"step": "300ms", "ramp": 0, "interval": "100ms", "settle": False}

@@ -8,11 +8,10 @@ import time
 import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import live, publish, settings, tags
-from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb.outage import Outage
-from ansible_collections.ssd.lab.plugins.plugin_utils.recording import attempts
+from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import live, publish, settings
+from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb.live import Outage
 from ansible_collections.ssd.lab.plugins.plugin_utils.report import build
-from ansible_collections.ssd.lab.plugins.plugin_utils.tables import csv_files
+from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording, store
 from rigs import influxdb, influxdb3
 from support import REPO, grafana, read_table
 from support.constructed import NIGHTLY, Drive, construct, night
@@ -94,7 +93,7 @@ def rounded(values):
 def publish_with_a_live_interval(runs, database, ssdlab, options):
     for run in runs:
         assert ssdlab("publish", run.path, *options(database))[0] == 0
-    rows = [{**row, "temperature_c": 50.0, "drive_writes": 0.5} for row in csv_files.read(runs[-1], "intervals")]
+    rows = [{**row, "temperature_c": 50.0, "drive_writes": 0.5} for row in store.read(runs[-1], "intervals")]
     last = [row for row in rows if row["time"] == rows[-1]["time"]]
     live.send(settings.parse(database, "test"), Outage(runs[-1], pytest.fail), last)
 
@@ -269,7 +268,7 @@ def test_on_version_3_no_point_is_replaced_and_no_database_is_created(tmp_path, 
             assert (tmp_path / "report.html").read_text() == (run.path / "report.html").read_text()
             with run.editing() as manifest:
                 manifest.hand_to("elsewhere 1 2")
-                attempts.renew(run, manifest, [manifest.tests[0].id])
+                recording.renew_test(run, manifest, [manifest.tests[0].id])
         assert len(read_table(run.path, "averages", status="interrupted")) == 2
         assert server.changed == []
     assert {row["device"] for row in influxdb.query(database, "SELECT * FROM ssdlab_average WHERE status = 'ok'")} == {
@@ -290,4 +289,4 @@ def test_on_version_3_no_point_is_replaced_and_no_database_is_created(tmp_path, 
 )
 def test_a_tag_that_cannot_be_kept_is_refused(given, words):
     with pytest.raises(LabError, match=words):
-        tags.parse(given, "rig")
+        settings.parse_tags(given, "rig")

@@ -8,7 +8,7 @@ import pytest
 
 import rigs
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import settings, writer
+from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import client, settings
 from rigs import influxdb as influxdb_rig
 from support import brief, read_manifest
 from support.playbooks import TOOLS, environment, finish
@@ -138,7 +138,7 @@ def stand_in():
         server.script, server.accepted = [], []
         threading.Thread(target=server.serve_forever, daemon=True).start()
         target = {"url": f"http://127.0.0.1:{server.server_port}", "bucket": "b", "token": SECRET}
-        with writer.connect(settings.parse(target, "test"), backoff_s=0.01) as server.writer:
+        with client.connect(settings.parse(target, "test"), backoff_s=0.01) as server.writer:
             yield server
         server.shutdown()
 

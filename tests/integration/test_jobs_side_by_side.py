@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from ansible_collections.ssd.lab.plugins.plugin_utils import cli
-from ansible_collections.ssd.lab.plugins.plugin_utils.jobs.amounts import Place
-from ansible_collections.ssd.lab.plugins.plugin_utils.jobs.steps import PlannedJob
-from ansible_collections.ssd.lab.plugins.plugin_utils.methods.sweep import Sweeping
+from ansible_collections.ssd.lab.plugins.plugin_utils.fio.steps import PlannedJob
+from ansible_collections.ssd.lab.plugins.plugin_utils.fio.workloads import Place
+from ansible_collections.ssd.lab.plugins.plugin_utils.methods.base import Sweeping
 from support import MIB, brief
 from support.published import assert_database_equals_tables
 

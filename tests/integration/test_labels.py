@@ -56,7 +56,7 @@ def test_an_option_that_would_contradict_the_labels_is_refused(bench, options, w
 )
 def test_an_option_that_changes_the_load_changes_the_labels(bench, options, access, named):
     (test,) = bench.plan(one_step(), fio_options=options).tests
-    labels = test.recipe.compiled()[-1].steps[0].labels
+    labels = test.definition.compiled()[-1].steps[0].labels
     assert (labels.access, labels.load_options) == (access, named)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.ssd.lab.plugins.plugin_utils import cli
-from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import reader, settings
+from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import download, settings
 from support import MIB, chart_sources, read_table
 from support.published import assert_database_equals_tables
 
@@ -76,7 +76,7 @@ def test_one_preparation_and_then_every_load_in_an_order_that_spoils_none(bench,
     monkeypatch.setenv("INFLUX_TOKEN", database["token"])
     assert cli.main(["publish", str(bench.path), "--url", database["url"], "--bucket", database["bucket"]]) == 0
     assert_database_equals_tables(database, bench.path)
-    opened = reader.download(settings.parse(database, "InfluxDB"), bench.path.name, bench.home / "opened")
+    opened = download.download(settings.parse(database, "InfluxDB"), bench.path.name, bench.home / "opened")
     assert [row["workload"] for row in read_table(opened.path, "averages")] == [row["workload"] for row in averages]
 
 

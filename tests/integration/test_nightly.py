@@ -7,8 +7,8 @@ import pytest
 
 import rigs
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.config.datasheet import Claims
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import text
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign.datasheet import Datasheet
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan import text
 from rigs import loop, wait_for
 from support import MIB, REPO, brief, read_manifest
 from support.playbooks import TOOLS, finish, said
@@ -90,7 +90,7 @@ def test_a_campaign_that_cannot_fit_its_limit_is_refused(bench, limit, words):
 
 def test_the_plan_shows_the_share_of_the_rated_endurance(bench):
     plan = bench.plan({"method": "enterprise", "workloads": "4k-write", "threads": 1, "queue_depths": 1, "fill": False})
-    plan.manifest.claims = {"rig": {"scratch": Claims(endurance="1PB", write_iops="100k")}}
+    plan.manifest.claims = {"rig": {"scratch": Datasheet(endurance="1PB", write_iops="100k")}}
     # 6 h and a minute at 409.6 MB/s are 8.87 TB.
     assert "Endurance of scratch on rig: 0.89% of 1 PB or more, at its claimed speed" in text.describe(plan)
 

@@ -11,7 +11,7 @@ from ansible_collections.ssd.lab.plugins.module_utils.preparation import formatt
 from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Caller
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.module_utils.schema.layout import Format
-from ansible_collections.ssd.lab.plugins.plugin_utils.config import inventory
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import inventory
 from rigs import wait_for
 from support import MIB, brief, read_manifest, read_table
 from support.bench import erase_all

@@ -6,10 +6,9 @@ import polars as pl
 import pytest
 
 from ansible_collections.ssd.lab.plugins.plugin_utils import cli
-from ansible_collections.ssd.lab.plugins.plugin_utils.recording import changes
 from ansible_collections.ssd.lab.plugins.plugin_utils.report import series
-from ansible_collections.ssd.lab.plugins.plugin_utils.runs.folder import RunFolder
-from ansible_collections.ssd.lab.plugins.plugin_utils.tables import updating
+from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording, store
+from ansible_collections.ssd.lab.plugins.plugin_utils.run.folder import RunFolder
 from rigs import program
 from support import brief, read_manifest, read_table
 from support.bench import Bench
@@ -60,13 +59,13 @@ def test_a_running_tests_intervals_are_in_a_file_of_its_own_until_it_ends(run):
     with folder.editing() as manifest:
         for test in manifest.tests[-2:]:
             test.in_tables, test.left_on = False, ["rig"]
-    changes.rebuild_tables(folder)
+    recording.rebuild_tables(folder)
     for test in (going, ending, going):
-        updating.add_running(folder.raw(test), [{"test": test.id, "status": "running", "iops": 1.0}])
-    changes.note_collected(folder, ending.id, "rig", None, rebooted=False)
+        store.add_running(folder.raw(test), [{"test": test.id, "status": "running", "iops": 1.0}])
+    recording.note_collected(folder, ending.id, "rig", None, rebooted=False)
     assert read_table(run, "intervals") == [row for row in before if row["test"] != going.id]
     assert [(row["test"], row["iops"]) for row in read_table(folder.raw(going), "running")] == [(going.id, "1.0")] * 2
-    changes.note_collected(folder, going.id, "rig", None, rebooted=False)
+    recording.note_collected(folder, going.id, "rig", None, rebooted=False)
     assert read_table(run, "intervals") == before
     assert not list(run.rglob("running.csv"))
 
@@ -83,12 +82,12 @@ def test_tables_come_back_whole_from_the_journals(run, capsys):
 def test_collecting_again_or_after_a_torn_append_counts_nothing_twice(run):
     folder, before = RunFolder(run), (run / "intervals.csv").read_bytes()
     last = folder.manifest().tests[-1].id
-    changes.conclude(folder, last)
+    recording.conclude(folder, last)
     assert (run / "intervals.csv").read_bytes() == before
     with folder.editing() as manifest:
         manifest.test(last).in_tables = False
     (run / "intervals.csv").write_bytes(before[:-100])
-    changes.conclude(folder, last)
+    recording.conclude(folder, last)
     assert (run / "intervals.csv").read_bytes() == before
 
 

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import text
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan import text
 from support import MIB, brief
 
 OWN = {"name": "own", "read_pct": 50, "block_size": "4k"}

@@ -8,9 +8,8 @@ import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.runner.journal import line_of
 from ansible_collections.ssd.lab.plugins.module_utils.schema.events import Interval
-from ansible_collections.ssd.lab.plugins.plugin_utils.recording import changes
-from ansible_collections.ssd.lab.plugins.plugin_utils.runs import journals
-from ansible_collections.ssd.lab.plugins.plugin_utils.tables import rows
+from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording, rows
+from ansible_collections.ssd.lab.plugins.plugin_utils.run import journals
 from support import read_table
 from support.constructed import Drive, construct
 
@@ -29,7 +28,7 @@ def test_concluding_a_test_opens_its_journal_twice(run, monkeypatch):
         return open_path(path, *arguments, **options)
 
     monkeypatch.setattr(type(run.path), "open", counting)
-    changes.conclude(run, run.manifest().tests[0].id)
+    recording.conclude(run, run.manifest().tests[0].id)
     assert opened["journal.jsonl"] == 2
     assert read_table(run.path, "averages")[0]["window_end"]
 
@@ -47,7 +46,7 @@ def test_the_intervals_of_a_long_step_take_no_memory(run, monkeypatch):
         (run.raw(longer) / "journal.jsonl").write_text("".join(map(line_of, [*events[:at], *more, *events[at:]])))
         tracemalloc.start()
         try:
-            assert sum(1 for _ in rows.rows_of(run, manifest, longer, "intervals")) > count
+            assert sum(1 for _ in rows.read_rows(run, manifest, longer, "intervals")) > count
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.config import inventory
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import inventory
 from rigs import is_alive, loop, program, wait_for
 from support import SHORT_CBW, brief
 from support.bench import erase_all

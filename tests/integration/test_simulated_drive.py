@@ -4,7 +4,7 @@ import pytest
 
 from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.results import Results, Table
 from ansible_collections.ssd.lab.plugins.plugin_utils.report.contents import Contents
-from ansible_collections.ssd.lab.plugins.plugin_utils.runs.folder import RunFolder
+from ansible_collections.ssd.lab.plugins.plugin_utils.run.folder import RunFolder
 from rigs import flash
 from rigs.flash import PAGE, Flash
 from rigs.models import debian_programs
@@ -15,7 +15,7 @@ pytestmark = pytest.mark.throttled
 
 
 def report(bench):
-    return Contents.of(Results.read([RunFolder(bench.path)]))
+    return Contents.from_results(Results.read([RunFolder(bench.path)]))
 
 
 def assert_saturated_fast(bench, tmp_path, model):

@@ -11,12 +11,11 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import resuming
-from ansible_collections.ssd.lab.plugins.plugin_utils.recording import attempts, changes
-from ansible_collections.ssd.lab.plugins.plugin_utils.recording.preparation import Preparation
-from ansible_collections.ssd.lab.plugins.plugin_utils.runs.folder import RunFolder
-from ansible_collections.ssd.lab.plugins.plugin_utils.runs.manifest import Repeat
-from ansible_collections.ssd.lab.plugins.plugin_utils.tables import integrity, updating
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan import resume
+from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording, store
+from ansible_collections.ssd.lab.plugins.plugin_utils.results.recording import Preparation
+from ansible_collections.ssd.lab.plugins.plugin_utils.run.folder import RunFolder
+from ansible_collections.ssd.lab.plugins.plugin_utils.run.manifest import Repeat
 from support import brief
 from support.constructed import Drive, construct
 
@@ -32,8 +31,8 @@ def run(finished, tmp_path):
     run = RunFolder(shutil.copytree(finished.path, tmp_path / "run"))
     with run.editing() as manifest:
         manifest.tests = [test.next_attempt().model_copy(update={"attempt": 1}) for test in manifest.tests]
-        updating.export(run, manifest)
-    updating.note_complete(run)
+        store.export(run, manifest)
+    store.note_complete(run)
     return run
 
 
@@ -58,18 +57,20 @@ def tables(run):
 
 
 def erased(time):
-    return Preparation.of([{"erased": [{"name": "drive", "path": "", "method": "any", "purge": True, "time": time}]}])
+    return Preparation.from_results(
+        [{"erased": [{"name": "drive", "path": "", "method": "any", "purge": True, "time": time}]}]
+    )
 
 
 def go_on(run, test_id):
     """Take a test to its end, from wherever it stands."""
     test = run.part_with(test_id).test(test_id)
     if test.status == "pending":
-        changes.begin(run, test_id, erased(int(test_id.partition("/")[2][:2])))
+        recording.begin(run, test_id, erased(int(test_id.partition("/")[2][:2])))
     if not test.is_final:
-        changes.note_on_host(run, test_id, test.host)
-        changes.note_collected(run, test_id, test.host, None, rebooted=False)
-    changes.note_published(run, test)
+        recording.note_on_host(run, test_id, test.host)
+        recording.note_collected(run, test_id, test.host, None, rebooted=False)
+    recording.note_published(run, test)
     run.close_if_over(test.host)
 
 
@@ -90,7 +91,7 @@ def killed_at_each_change(run, work):
     for allowed in itertools.count():
         copy = RunFolder(shutil.copytree(run.path, run.path.with_name(f"killed-{allowed}")))
         copy.state.stamp("manifest.json", [copy.manifest_path])
-        updating.note_complete(copy)
+        store.note_complete(copy)
         counter = itertools.count()
 
         def kill(event, arguments, allowed=allowed, counter=counter):
@@ -114,7 +115,7 @@ def test_a_test_runs_without_the_manifest_or_another_hosts_files(run):
         if path.endswith("manifest.json") or "rig2" in path:
             os._exit(9)
 
-    assert in_a_child(lambda: (attempts.due(run, [first], 1), go_on(run, first)), refuse) == 0
+    assert in_a_child(lambda: (recording.due_tests(run, [first], 1), go_on(run, first)), refuse) == 0
     assert statuses(run) == ["ok", "pending", "pending", "pending"]
     assert in_a_child(run.manifest, refuse) == 9
 
@@ -133,7 +134,7 @@ def test_a_finished_run_has_all_in_its_manifest(run, finished):
 def test_an_erase_counts_for_one_test_only(run):
     first, second, of_another_host, _ = ids(run)
     for test_id, time in ((first, 5), (second, 5.0), (of_another_host, 5)):
-        changes.begin(run, test_id, erased(time))
+        recording.begin(run, test_id, erased(time))
     assert [bool(test.erase) for test in run.manifest().tests[:3]] == [True, False, True]
 
 
@@ -141,7 +142,7 @@ def test_a_repeat_lists_what_differs_as_its_tests_begin(run):
     first = ids(run)[0]
     with run.editing() as manifest:
         manifest.repeat_of = Repeat(run_id="old", differences=[], conditions={first: {"drive": {"governor": "slow"}}})
-    changes.begin(run, first, Preparation(conditions={"drive": {"governor": "fast"}}))
+    recording.begin(run, first, Preparation(conditions={"drive": {"governor": "fast"}}))
     run.close()
     assert stored(run)["repeat_of"]["differences"] == ['rig1: drive.governor was "slow" and is "fast"']
 
@@ -152,7 +153,7 @@ def test_a_kill_at_any_point_of_a_test_loses_and_doubles_nothing(run, finished, 
     for test_id in test_ids[:done]:
         go_on(run, test_id)
     for copy in killed_at_each_change(run, lambda copy: go_on(copy, test_ids[done])):
-        integrity.check_tables(copy, copy.manifest())
+        store.check_tables(copy, copy.manifest())
         go_on(copy, test_ids[done])
         assert statuses(copy) == ["ok"] * (done + 1) + ["pending"] * (3 - done)
         for name, text in tables(copy).items():
@@ -165,19 +166,19 @@ def test_a_kill_at_any_point_of_a_test_loses_and_doubles_nothing(run, finished, 
 
 def test_a_kill_during_a_resume_renews_all_tests_or_none(run):
     for test_id in (failed := ids(run)[:2]):
-        changes.fail(run, test_id, "for a reason")
+        recording.fail(run, test_id, "for a reason")
 
     def resume(copy):
         with copy.editing() as manifest:
             manifest.hand_to("elsewhere 2 2")
-            attempts.renew(copy, manifest, failed)
+            recording.renew_test(copy, manifest, failed)
 
     seen = set()
     for copy in killed_at_each_change(run, resume):
         whole, part = copy.manifest(), copy.part_for("rig1")
         assert (part.tests, part.playbook) == (whole.tests[:2], whole.playbook)
         seen.add((whole.playbook, *(test.attempt for test in part.tests), len(whole.earlier_attempts)))
-        changes.fail(copy, ids(copy)[3], "later")
+        recording.fail(copy, ids(copy)[3], "later")
         assert statuses(copy) == [*(test.status for test in whole.tests[:3]), "failed"]
     assert seen == {(1, 1, 1, 0), (2, 2, 2, 2)}
 
@@ -196,11 +197,11 @@ def test_a_copy_without_hidden_files_is_whole_and_reading_changes_nothing(run):
 def test_a_later_manifest_goes_before_state_files_that_were_left_beside_it(run):
     first, second, *_ = ids(run)
     older = RunFolder(shutil.copytree(run.path, run.path.with_name("older")))
-    changes.fail(run, first, "for a reason")
+    recording.fail(run, first, "for a reason")
     run.close()
     shutil.copytree(run.path, older.path, dirs_exist_ok=True)
     assert older.part_with(first).test(first).status == "failed"
-    changes.fail(older, second, "for another")
+    recording.fail(older, second, "for another")
     assert statuses(older) == ["failed", "failed", "pending", "pending"]
 
 
@@ -218,18 +219,18 @@ def test_the_copy_in_the_manifest_never_stands_in_for_a_lost_state(run, damage, 
     go_on(run, first)
     damage(path := run.path / f"state/tests/{first}.json")
     before = files(run.path)
-    for use in (run.manifest, lambda: run.part_for("rig1"), lambda: changes.fail(run, first, "no")):
+    for use in (run.manifest, lambda: run.part_for("rig1"), lambda: recording.fail(run, first, "no")):
         with pytest.raises(LabError, match=f"{path} {words}"):
             use()
     assert files(run.path) == before
 
 
 def test_a_run_whose_playbook_was_killed_after_its_last_test_is_not_unfinished(run):
-    assert [found for found, _ in resuming.unfinished(str(run.path.parent))] == [run]
+    assert [found for found, _ in resume.unfinished(str(run.path.parent))] == [run]
     for test_id in ids(run):
-        changes.fail(run, test_id, "for a reason")
+        recording.fail(run, test_id, "for a reason")
     assert (stored(run)["status"], run.manifest().status) == ("running", "failed")
-    assert not list(resuming.unfinished(str(run.path.parent)))
+    assert not list(resume.unfinished(str(run.path.parent)))
 
 
 def test_readers_and_writers_of_tests_work_beside_one_who_closes_the_run(run):
@@ -237,7 +238,7 @@ def test_readers_and_writers_of_tests_work_beside_one_who_closes_the_run(run):
 
     def note(test_id):
         for count, host in enumerate(hosts, 1):
-            changes.note_on_host(run, test_id, host)
+            recording.note_on_host(run, test_id, host)
             assert run.manifest().test(test_id).left_on == run.part_with(test_id).test(test_id).left_on == hosts[:count]
 
     with ThreadPoolExecutor(len(test_ids)) as threads:

@@ -16,9 +16,9 @@ from influxdb_client.client.write_api import SYNCHRONOUS
 from ansible_collections.ssd.lab.plugins.plugin_utils import cli
 from ansible_collections.ssd.lab.plugins.plugin_utils.analysis import trust
 from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.results import Results
-from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import reader, settings
-from ansible_collections.ssd.lab.plugins.plugin_utils.runs.folder import RunFolder
-from ansible_collections.ssd.lab.plugins.plugin_utils.runs.manifest import FORMAT_VERSION
+from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import download, settings
+from ansible_collections.ssd.lab.plugins.plugin_utils.run.folder import RunFolder
+from ansible_collections.ssd.lab.plugins.plugin_utils.run.manifest import FORMAT_VERSION
 from rigs import influxdb
 from support import REPO, chart_sources, read_manifest, read_table
 from support.published import assert_database_equals_tables
@@ -99,7 +99,7 @@ def test_a_folder_opens_and_its_journals_give_its_tables(stored):
 
 
 def test_a_database_opens(stored, database, with_lines):
-    opened = reader.download(settings.parse(database, "InfluxDB"), "run", stored.with_name("opened"))
+    opened = download.download(settings.parse(database, "InfluxDB"), "run", stored.with_name("opened"))
     assert_whole(opened.path, stored)
     assert shown_cautions(opened.path) == shown_cautions(stored)
 

@@ -3,7 +3,7 @@
 import json
 import random
 
-from ansible_collections.ssd.lab.plugins.module_utils.schema.nvme_identity import Identity, Namespace
+from ansible_collections.ssd.lab.plugins.module_utils.schema.nvme import Identity, Namespace
 from rigs.models import nvme_pages
 from rigs.models.nvme_pages import page
 

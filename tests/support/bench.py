@@ -17,14 +17,14 @@ from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Call
 from ansible_collections.ssd.lab.plugins.module_utils.schema.erasure import Request
 from ansible_collections.ssd.lab.plugins.module_utils.schema.inspection import Rig
 from ansible_collections.ssd.lab.plugins.module_utils.schema.volumes import Design
-from ansible_collections.ssd.lab.plugins.plugin_utils.config import inventory
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import batches, manifest_builder, names, preflight
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning.plan import Plan
-from ansible_collections.ssd.lab.plugins.plugin_utils.recording.preparation import Preparation
-from ansible_collections.ssd.lab.plugins.plugin_utils.remote import collecting, running, volumes
-from ansible_collections.ssd.lab.plugins.plugin_utils.remote.following import Host
-from ansible_collections.ssd.lab.plugins.plugin_utils.runs import journals
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import inventory
+from ansible_collections.ssd.lab.plugins.plugin_utils.execution import follow, start
+from ansible_collections.ssd.lab.plugins.plugin_utils.execution.follow import Host
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan import batches, checks, expand, names
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan.loading import load
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan.plan import Plan
+from ansible_collections.ssd.lab.plugins.plugin_utils.results.recording import Preparation
+from ansible_collections.ssd.lab.plugins.plugin_utils.run import journals
 from support import read_table
 
 
@@ -53,11 +53,11 @@ class Bench:
         source.write_text(json.dumps({"tests": tests, **campaign}))
         self.loaded = loaded = load(str(source))
         entries = inventory.entries(self.devices(), "rig")
-        facts = self._inspect(entries, preflight.engines(loaded), preflight.jobs(loaded))
+        facts = self._inspect(entries, checks.needed_engines(loaded), checks.sample_jobs(loaded))
         self.change_facts(facts)
         run = names.run_folder(str(self.home / "results"), None, "bench")
         return Plan.checked(
-            run, manifest_builder.plan(loaded, {"rig": decode(Rig, facts)}, run.path.name, "none"), ["rig"]
+            run, expand.build_manifest(loaded, {"rig": decode(Rig, facts)}, run.path.name, "none"), ["rig"]
         )
 
     def run(self, *tests, **campaign):
@@ -68,15 +68,15 @@ class Bench:
         self.path = plan.run.path
         host = Host("rig", self._shell, self._start, print)
         for batch in plan.batches("rig"):
-            devices = (device for test in batch for device in batches.preparations(plan.manifest, test))
-            prepared = Preparation.of([self._prepare(*device) for device in devices])
+            devices = (device for test in batch for device in batches.planned_devices(plan.manifest, test))
+            prepared = Preparation.from_results([self._prepare(*device) for device in devices])
             if batch[0].volume:
-                volumes.build(plan.run, batch[0].id, prepared, None, self._build)
-            running.run_tests(plan.run, batch, host, prepared, None)
+                start.build_volume(plan.run, batch[0].id, prepared, None, self._build)
+            start.run_tests(plan.run, batch, host, prepared, None)
             for test in (test for test in plan.run.manifest().tests if test.left_on):
-                collecting.collect(plan.run, test.id, host)
+                follow.collect(plan.run, test.id, host)
             if batch[0].volume:
-                self._volume(volumes.members(plan.manifest, batch[0]), None)
+                self._volume(start.volume_members(plan.manifest, batch[0]), None)
         return plan.run.manifest().tests
 
     def devices(self):

@@ -15,13 +15,13 @@ from ansible_collections.ssd.lab.plugins.module_utils.schema.codec import decode
 from ansible_collections.ssd.lab.plugins.module_utils.schema.inspection import Rig
 from ansible_collections.ssd.lab.plugins.module_utils.schema.survey import EraseMethod
 from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.results import Results
-from ansible_collections.ssd.lab.plugins.plugin_utils.config import datasheet
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import manifest_builder, names
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning.plan import Plan
-from ansible_collections.ssd.lab.plugins.plugin_utils.recording import changes
-from ansible_collections.ssd.lab.plugins.plugin_utils.recording.preparation import Preparation
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import datasheet
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan import expand, names
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan.plan import Plan
 from ansible_collections.ssd.lab.plugins.plugin_utils.report.contents import Contents
-from ansible_collections.ssd.lab.plugins.plugin_utils.tables.columns import FIGURES
+from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording
+from ansible_collections.ssd.lab.plugins.plugin_utils.results.columns import FIGURES
+from ansible_collections.ssd.lab.plugins.plugin_utils.results.recording import Preparation
 from support.bench import Bench
 
 LABEL = "Constructed from published figures; nothing was measured."
@@ -64,9 +64,9 @@ def construct(home, *drives, test=TEST, rivals=(), run_id="constructed", began=1
     bench.plan(*(test if isinstance(test, list) else [{"fill": False, **test}]), description=LABEL, **campaign)
     rigs = {f"rig{number}": _rig(facts, drive) for number, drive in enumerate(drives, 1)}
     run = names.run_folder(str(home / "results"), run_id, "")
-    manifest = manifest_builder.plan(bench.loaded, rigs, run_id, "none")
+    manifest = expand.build_manifest(bench.loaded, rigs, run_id, "none")
     by_host = dict(zip(rigs, drives, strict=True))
-    manifest.claims = {host: {one.name: datasheet.Claims(**one.claimed)} for host, one in by_host.items()}
+    manifest.claims = {host: {one.name: datasheet.Datasheet(**one.claimed)} for host, one in by_host.items()}
     manifest.tags = tags or {}
     manifest.rivals = datasheet.rivals(list(rivals), "rig")
     plan = Plan.checked(run, manifest, list(rigs))
@@ -82,11 +82,11 @@ def construct(home, *drives, test=TEST, rivals=(), run_id="constructed", began=1
             "markers": 1,
         }
         conditions = {drive.name: {"pcie_link": drive.link, "pcie_link_best": "8.0 GT/s x4"}}
-        changes.begin(run, record.id, Preparation.of([{"erased": [erased], "conditions": conditions}]))
+        recording.begin(run, record.id, Preparation.from_results([{"erased": [erased], "conditions": conditions}]))
         run.raw(record).mkdir(parents=True)
-        lines = map(journal.line_of, _journal(drive, record, planned.recipe.compiled(), began, run.raw(record)))
+        lines = map(journal.line_of, _journal(drive, record, planned.definition.compiled(), began, run.raw(record)))
         (run.raw(record) / "journal.jsonl").write_text("".join(lines))
-        changes.conclude(run, record.id)
+        recording.conclude(run, record.id)
     with run.editing() as stored:
         stored.created = datetime.fromtimestamp(began, UTC)
         for record in stored.tests:
@@ -99,7 +99,7 @@ def night(home, day, *drives, test=NIGHTLY, **more):
 
 
 def contents(*runs):
-    return Contents.of(Results.read(list(runs)))
+    return Contents.from_results(Results.read(list(runs)))
 
 
 def _rig(facts, drive):
@@ -186,7 +186,7 @@ def _journal(drive, test, phases, began, folder):
         for step in _steps(phase, trackers, peaks):
             began, rates = now, _rates(drive, step, drive.level(test.format))
             place = (step.number, phase.name, step.round, step.slot)
-            yield events.Step(now, *place, step.labels, ramp_s=0.0, jobs=step.labels_by_job)
+            yield events.StepStart(now, *place, step.labels, ramp_s=0.0, jobs=step.labels_by_job)
             for index in range(max(1, round((step.runtime_s or UNTIMED_S) / 60))):
                 now, minute = now + 60, minute + 1
                 share = drive.course(index) * noise.uniform(1 - drive.noise, 1 + drive.noise) if tracker else 1

@@ -5,10 +5,10 @@ import subprocess
 from dataclasses import asdict
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.config import inventory, vendors
-from ansible_collections.ssd.lab.plugins.plugin_utils.config.drivers import DriverItem
-from ansible_collections.ssd.lab.plugins.plugin_utils.config.formats import FormatItem
-from ansible_collections.ssd.lab.plugins.plugin_utils.methods.erasing import EraseSettings
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import inventory, vendors
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign.drivers import DriverItem
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign.model import FormatItem
+from ansible_collections.ssd.lab.plugins.plugin_utils.methods.settings import EraseSettings
 
 
 def given(name, **keys):

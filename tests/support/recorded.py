@@ -13,8 +13,8 @@ from fractions import Fraction
 from pathlib import Path
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.commands import validating
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import text
+from ansible_collections.ssd.lab.plugins.plugin_utils.cli import inputs
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan import text
 from ansible_collections.ssd.lab.plugins.plugin_utils.report import build
 from rigs import recorder
 from rigs.recorder import LARGEST_WHOLE_IO
@@ -40,7 +40,7 @@ def valid_case(seed, home):
         for name, content in {**case.files, "campaign.yml": json.dumps(case.campaign)}.items():
             (home / name).write_text(content)
         try:
-            validating.campaign(str(home / "campaign.yml"))
+            inputs._validate_campaign(str(home / "campaign.yml"))
         except LabError:
             continue
         return case

@@ -3,11 +3,15 @@
 import random
 from typing import NamedTuple
 
-from ansible_collections.ssd.lab.plugins.module_utils.runner.fast_saturation import FastSaturationTracker
+from ansible_collections.ssd.lab.plugins.module_utils.runner.phase_tracker import FastSaturationTracker
+from ansible_collections.ssd.lab.plugins.module_utils.schema.events import SteadyStateResult
 from ansible_collections.ssd.lab.plugins.module_utils.schema.layout import Layout
-from ansible_collections.ssd.lab.plugins.module_utils.schema.verdicts import SteadyStateResult
 from ansible_collections.ssd.lab.plugins.module_utils.steady_state import MIN_DRIVE_WRITES, SaturationTracker
-from ansible_collections.ssd.lab.plugins.plugin_utils.methods import grading
+from ansible_collections.ssd.lab.plugins.plugin_utils.methods.precondition import (
+    GRADED_STEPS,
+    ZONE_SHARES,
+    GradedAmounts,
+)
 from rigs.flash import PAGE, Model
 
 MOST_WRITTEN = 12
@@ -27,12 +31,14 @@ def precondition(flash, raw_factor=1.0, noise=0.0, seed=0, values_a_fill=50, fas
     """`raw_factor` is the inventory's `raw_capacity` over the true one, or None where it has none."""
     draw, model, capacity = random.Random(seed), Model(flash, seed), flash.pages * PAGE
     spare_pct = None if raw_factor is None else 100 * max(0, flash.raw_capacity * raw_factor / capacity - 1)
-    amounts = grading.Amounts.of(Layout("stock", capacity, PAGE, "none", overprovisioning_of_usable_pct=spare_pct))
+    amounts = GradedAmounts.from_layout(
+        Layout("stock", capacity, PAGE, "none", overprovisioning_of_usable_pct=spare_pct)
+    )
     model.fill()
     tracker = FastSaturationTracker(amounts.even, MIN_DRIVE_WRITES) if fast else SaturationTracker()
-    for _ in range(grading.STEPS if fast else 0):
-        count = max(1, round(amounts.graded * flash.pages / grading.STEPS))
-        tracker.take_fresh(flash.speed * count / model.write(count, grading.ZONE_SHARES) * draw.gauss(1, noise))
+    for _ in range(GRADED_STEPS if fast else 0):
+        count = max(1, round(amounts.graded * flash.pages / GRADED_STEPS))
+        tracker.take_fresh(flash.speed * count / model.write(count, ZONE_SHARES) * draw.gauss(1, noise))
     written = 0
     while not tracker.has_passed() and written < MOST_WRITTEN * flash.pages:
         count = time = 0

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from dataclasses import asdict
 
-from ansible_collections.ssd.lab.plugins.plugin_utils.remote import zipapp
+from ansible_collections.ssd.lab.plugins.plugin_utils.execution import transport
 from rigs.windows import PYTHON
 from support.bench import Bench
 from support.modules import Modules
@@ -19,7 +19,7 @@ class WindowsModules(Modules):
     def __init__(self, wine):
         super().__init__("windows")
         self.wine = wine
-        (wine.rig / "ssdlab-test.pyz").write_bytes(zipapp.build("operations.windows_main"))
+        (wine.rig / "ssdlab-test.pyz").write_bytes(transport.build_zipapp("operations.windows_main"))
 
     def tune(self, device, **settings):
         return self.call("tune", device, **{**TUNING, **settings})

@@ -4,7 +4,7 @@ import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.preparation import erasing
 from ansible_collections.ssd.lab.plugins.module_utils.schema.survey import EraseMethod, Survey
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import batches
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan import batches
 from support import brief
 from support.facts import drive
 
@@ -20,7 +20,7 @@ def test_a_drive_that_was_planned_to_be_discarded_gets_no_purge_that_it_offers_l
     bench.change_facts = offer
     manifest = bench.plan(brief()).manifest
     (test,) = manifest.tests
-    (device,) = batches.preparations(manifest, test)
+    (device,) = batches.planned_devices(manifest, test)
     later = Survey.fixed(
         manifest.device_of(test).survey.shape, [EraseMethod("nvme-sanitize-block"), EraseMethod(offered)]
     )

@@ -2,10 +2,10 @@ import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.module_utils.schema.layout import Layout
-from ansible_collections.ssd.lab.plugins.plugin_utils.config import inventory
-from ansible_collections.ssd.lab.plugins.plugin_utils.config.campaign import Campaign
-from ansible_collections.ssd.lab.plugins.plugin_utils.methods.base import Subject
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import inventory
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign.model import Campaign
+from ansible_collections.ssd.lab.plugins.plugin_utils.methods.base import MethodContext
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan.loading import load
 from ansible_collections.ssd.lab.plugins.plugin_utils.validation import units
 
 DRIVE = Layout("stock", 10**12, 512, "none", None, None)
@@ -21,7 +21,7 @@ def read(tmp_path):
 
 
 def fills(campaign, on_file):
-    phases = campaign.tests[0].phases(Subject("4k", campaign.all_workloads(), DRIVE, on_file))
+    phases = campaign.tests[0].phases(MethodContext("4k", campaign.all_workloads(), DRIVE, on_file))
     steps = [step for phase in phases for step in phase.steps if phase.name == "fill"]
     return [(job.threads, job.queue_depth) for step in steps for job in step.jobs]
 

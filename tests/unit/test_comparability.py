@@ -7,9 +7,9 @@ import pytest
 
 from ansible_collections.ssd.lab.plugins.plugin_utils.analysis import comparability, noise, words
 from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.results import Results
-from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import history
-from ansible_collections.ssd.lab.plugins.plugin_utils.jobs.steps import Cell
-from ansible_collections.ssd.lab.plugins.plugin_utils.tables import csv_files
+from ansible_collections.ssd.lab.plugins.plugin_utils.fio.steps import Cell
+from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import schema
+from ansible_collections.ssd.lab.plugins.plugin_utils.results import store
 from support import read_table
 from support.constructed import NIGHTLY, Drive, night
 
@@ -31,7 +31,7 @@ def matrix(home, day, level=1000, *, name="mine", job="first", text=JOB_FILE, se
 
 def series_of(run):
     manifest = run.manifest()
-    lines = history.result_lines(manifest, manifest.tests, csv_files.read(run, "averages"))
+    lines = schema.result_lines(manifest, manifest.tests, store.read(run, "averages"))
     return [line.replace("\\ ", "_").partition(" ")[0] for line in lines]
 
 

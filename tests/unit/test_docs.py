@@ -7,13 +7,13 @@ import pytest
 from ruamel.yaml import YAML
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.survey import ERASE_METHODS, RESIZE_METHODS
-from ansible_collections.ssd.lab.plugins.plugin_utils.commands import validating
-from ansible_collections.ssd.lab.plugins.plugin_utils.config import vendors
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import vendors
+from ansible_collections.ssd.lab.plugins.plugin_utils.cli import inputs
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import schema
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
-from ansible_collections.ssd.lab.plugins.plugin_utils.report.publishing import Publication
-from ansible_collections.ssd.lab.plugins.plugin_utils.runs.cautions import Code
-from ansible_collections.ssd.lab.plugins.plugin_utils.tables.columns import IDENTITY, TABLES
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan.loading import load
+from ansible_collections.ssd.lab.plugins.plugin_utils.report.style import Publication
+from ansible_collections.ssd.lab.plugins.plugin_utils.results.columns import IDENTITY, TABLES
+from ansible_collections.ssd.lab.plugins.plugin_utils.run.cautions import Code
 from support import REPO
 from support.playbooks import TOOLS, finish
 
@@ -49,7 +49,7 @@ def test_an_example_is_valid(text, tmp_path):
     elif "erase" in data:
         assert vendors.load(str(path)).erase
     else:
-        assert [validating.PARSERS[name](value, "example") for name, value in lab_variables(data)]
+        assert [inputs.PARSERS[name](value, "example") for name, value in lab_variables(data)]
 
 
 @pytest.mark.parametrize(

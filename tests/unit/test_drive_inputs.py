@@ -7,8 +7,8 @@ from dataclasses import asdict
 import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.config import inventory, vendors
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import inventory, vendors
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan.loading import load
 
 ERASE = [["tool", "{target}"]]
 URL = "https://example.com/driver.deb"

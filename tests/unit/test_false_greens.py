@@ -10,7 +10,7 @@ import pytest
 from ansible_collections.ssd.lab.plugins.plugin_utils import cli
 from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.baseline import Change
 from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.noise import Level
-from ansible_collections.ssd.lab.plugins.plugin_utils.recording import changes
+from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording
 from support.constructed import Drive, construct
 
 TEST = {"method": "enterprise", "workloads": ["4k"], "precondition": {"duration": "10min", "min_drive_writes": 0.01}}
@@ -98,7 +98,7 @@ def test_a_test_that_left_no_row_fails_the_gate_too(tmp_path, ssdlab):
     run = construct(tmp_path, Drive("a"), Drive("b"), test=TEST, run_id="new")
     with run.editing() as manifest:
         manifest.tests[1].status, manifest.tests[1].in_tables = "pending", False
-    changes.fail(run, manifest.tests[1].id, "unplugged")
+    recording.fail(run, manifest.tests[1].id, "unplugged")
     printed = ssdlab("check", "new", gate=[{"metric": "iops", "min": 1}, {"steady": True}])[1]
     assert printed.count("b on rig2, stock, 4k: not measured, since the test's status is failed: unplugged") == 2
 

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.runner.fast_saturation import FastSaturationTracker
+from ansible_collections.ssd.lab.plugins.module_utils.runner.phase_tracker import FastSaturationTracker
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from rigs.flash import Flash
 from support.facts import drive
@@ -67,7 +67,7 @@ def test_a_drive_that_never_slows_is_left_to_the_usual_rule():
 
 
 def phases(bench, test):
-    return [phase.name for phase in bench.plan(test).tests[0].recipe.planned()]
+    return [phase.name for phase in bench.plan(test).tests[0].definition.planned()]
 
 
 @pytest.mark.parametrize(

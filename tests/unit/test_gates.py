@@ -6,7 +6,7 @@ from xml.etree import ElementTree as ET
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.plugin_utils.recording import changes
+from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording
 from support.constructed import Drive, construct
 
 TEST = {"method": "enterprise", "workloads": ["4k"], "precondition": {"duration": "10min", "min_drive_writes": 0.01}}
@@ -69,7 +69,7 @@ def test_a_drive_that_never_settled_fails_and_a_broken_run_is_told_from_that(tmp
     assert "| rig1 | \\<b\\>\\|x | stock |" in summary
     with run.editing() as manifest:
         manifest.tests[0].status = "pending"
-    changes.fail(run, manifest.tests[0].id, "unplugged")
+    recording.fail(run, manifest.tests[0].id, "unplugged")
     assert check({"metric": "iops", "min": 1})[0] == 2
 
 

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.plugin_utils.jobs import options
+from ansible_collections.ssd.lab.plugins.plugin_utils.fio import options
 from ansible_collections.ssd.lab.plugins.plugin_utils.methods import METHODS
 from support import REPO, generated
 

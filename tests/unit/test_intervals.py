@@ -5,9 +5,9 @@ from collections import Counter
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.fio.tally import LAST_BIN
-from ansible_collections.ssd.lab.plugins.module_utils.runner.cursor import Cursor
+from ansible_collections.ssd.lab.plugins.module_utils.fio.metrics import LAST_BIN
 from ansible_collections.ssd.lab.plugins.module_utils.runner.intervals import Intervals, Stall
+from ansible_collections.ssd.lab.plugins.module_utils.runner.schedule import Cursor
 from ansible_collections.ssd.lab.plugins.module_utils.schema.job_file import JobFile
 from ansible_collections.ssd.lab.plugins.module_utils.schema.labels import Labels
 from ansible_collections.ssd.lab.plugins.module_utils.schema.spec import Job, Step

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.jobs import fio_syntax, options
+from ansible_collections.ssd.lab.plugins.plugin_utils.fio import options, syntax
 from support import brief
 
 
@@ -73,7 +73,7 @@ def test_a_value_that_fio_refuses_is_found_when_planning(bench):
 
 def test_an_engines_own_option_is_known_with_the_automatic_engine(bench):
     plan = bench.plan(brief(fio_options={"cmdprio_percentage": 10}))
-    assert plan.tests[0].recipe.compiled()[-1].steps[0].job_file.options["cmdprio_percentage"] == "10"
+    assert plan.tests[0].definition.compiled()[-1].steps[0].job_file.options["cmdprio_percentage"] == "10"
 
 
 def test_every_allowed_option_exists_in_fio(fio):
@@ -119,5 +119,5 @@ def test_data_that_is_not_random_is_labelled_however_it_comes_about(bench, setti
     ],
 )
 def test_a_mix_of_sizes_is_read_and_written(text, kb_base, mix):
-    assert fio_syntax.parse_size_mix(text, kb_base) == mix
-    assert fio_syntax.parse_size_mix(fio_syntax.format_size_mix(mix)) == mix
+    assert syntax.parse_size_mix(text, kb_base) == mix
+    assert syntax.parse_size_mix(syntax.format_size_mix(mix)) == mix

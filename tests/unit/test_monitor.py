@@ -4,15 +4,15 @@ import threading
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.telemetry import monitor
-from ansible_collections.ssd.lab.plugins.module_utils.telemetry.drive import Drive
+from ansible_collections.ssd.lab.plugins.module_utils import telemetry
+from ansible_collections.ssd.lab.plugins.module_utils.telemetry import DriveReadings
 from rigs import wait_for
 
 
 def watched(sensor, limit, write=lambda _: None):
     """Return a monitor that has started, and an event that is set when it stops the test."""
     stopped = threading.Event()
-    watcher = monitor.Monitor(0.01, [Drive("d", [sensor], limit)], write, stopped.set)
+    watcher = telemetry.Monitor(0.01, [DriveReadings("d", [sensor], limit)], write, stopped.set)
     watcher.start()
     return watcher, stopped
 
@@ -37,7 +37,7 @@ def test_without_a_limit_a_fault_costs_one_sample():
 
 @pytest.mark.parametrize("fault", ["error", "silence", "hang"])
 def test_a_limit_that_can_no_longer_be_watched_stops_the_test(fault, monkeypatch):
-    monkeypatch.setattr(monitor, "_LONGEST_DELAY_S", 0.5)
+    monkeypatch.setattr(telemetry, "_LONGEST_DELAY_S", 0.5)
     has_begun, is_over = threading.Event(), threading.Event()
 
     def sensor():

@@ -4,24 +4,23 @@ import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Device
 from ansible_collections.ssd.lab.plugins.module_utils.schema.layout import Layout
-from ansible_collections.ssd.lab.plugins.plugin_utils.config import figures
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import loads
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning.compiling import Recipe
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
-from ansible_collections.ssd.lab.plugins.plugin_utils.tables.datasheet_figures import FIGURES
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import figures
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan.compile import CaseDefinition, list_loads
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan.loading import load
+from ansible_collections.ssd.lab.plugins.plugin_utils.results.datasheet_figures import FIGURES
 
 K, M, G, TB = 2**10, 2**20, 2**30, 10**12
 
 
-def recipe(campaign, item=0, capacity=TB):
+def definition(campaign, item=0, capacity=TB):
     loaded = load(campaign)
     drive = Device("block", "/dev/drive", capacity, 512), Layout("stock", capacity, 512, "none")
-    return Recipe(loaded, item, loaded.campaign.tests[item].name, *drive, "libaio", "seed")
+    return CaseDefinition(loaded, item, loaded.campaign.tests[item].name, *drive, "libaio", "seed")
 
 
 def measured(campaign, item=0, capacity=TB):
     """Each measured step, with the options that fio gets for each of its jobs."""
-    phases = recipe(campaign, item, capacity).compiled()
+    phases = definition(campaign, item, capacity).compiled()
     for step in (step for phase in phases if phase.name == "measure" for step in phase.steps):
         sections = step.job_text(["/drive"]).split("\n[")
         found = [dict(line.split("=", 1) for line in part.splitlines() if "=" in line) for part in sections]
@@ -41,7 +40,7 @@ def test_overprovisioning():
         "70%",
         "60%",
     ]
-    assert [phase.name for phase in recipe("overprovisioning").planned()] == [
+    assert [phase.name for phase in definition("overprovisioning").planned()] == [
         "fill",
         "grade",
         "precondition",
@@ -51,11 +50,11 @@ def test_overprovisioning():
 
 
 def test_datasheet_measures_every_figure_that_a_drive_can_claim_after_one_preparation():
-    planned = list(loads.of_recipe(recipe("datasheet")))
+    planned = list(list_loads(definition("datasheet")))
     assert [
         key for key, figure in FIGURES.items() if not any(figure.fits(one.position, one.load) for one in planned)
     ] == []
-    names = [phase.name for phase in recipe("datasheet").planned()]
+    names = [phase.name for phase in definition("datasheet").planned()]
     assert names == ["fill", "measure", "settle-1", "measure", "grade", "precondition", "measure"]
 
 
@@ -86,7 +85,7 @@ def test_client():
     expected = {(way, *one) for way in ("read", "write") for one in sequential}
     expected |= {(way, *one) for way in ("randread", "randwrite") for one in at_random}
     assert sorted(brief(job) for _, (job,) in measured("client", capacity=G)) == sorted(expected)
-    (fill,) = recipe("client", 1).compiled()[0].steps
+    (fill,) = definition("client", 1).compiled()[0].steps
     assert (fill.labels.block_size, fill.threads, fill.interval_s) == (M, 1, 0.5)
 
 

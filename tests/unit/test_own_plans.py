@@ -10,11 +10,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.module_utils.schema.pacing import Pace
-from ansible_collections.ssd.lab.plugins.plugin_utils.config.campaign import Campaign
-from ansible_collections.ssd.lab.plugins.plugin_utils.jobs import options
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import preflight, text
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
+from ansible_collections.ssd.lab.plugins.module_utils.schema.job_file import Pace
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign.model import Campaign
+from ansible_collections.ssd.lab.plugins.plugin_utils.fio import options
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan import checks, text
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan.loading import load
 
 JOB = {"name": "w", "read_pct": 0, "block_size": "4k"}
 SEVEN = """
@@ -42,7 +42,12 @@ def loaded(folder, *, job_file=None, **campaign):
 
 
 def steps(campaign):
-    return [step for recipe in preflight.recipes(campaign) for phase in recipe.compiled() for step in phase.steps]
+    return [
+        step
+        for definition in checks.sample_definitions(campaign)
+        for phase in definition.compiled()
+        for step in phase.steps
+    ]
 
 
 def test_seven_workloads_are_one_test_for_each_drive_and_format(bench):
@@ -54,9 +59,9 @@ def test_seven_workloads_are_one_test_for_each_drive_and_format(bench):
     plan = bench.plan(*stored["tests"], formats=stored["formats"], workloads=stored["workloads"])
     places = [(test.record.device, test.record.format) for test in plan.tests]
     assert places == [("scratch", "stock"), ("scratch", "spare"), ("other", "stock"), ("other", "spare")]
-    names = [phase.name for phase in plan.tests[0].recipe.planned()]
+    names = [phase.name for phase in plan.tests[0].definition.planned()]
     assert (names.count("fill"), names.count("precondition")) == (1, 1)
-    paced = [step for phase in plan.tests[0].recipe.compiled() for step in phase.steps if step.labels.rate]
+    paced = [step for phase in plan.tests[0].definition.compiled() for step in phase.steps if step.labels.rate]
     offered = [[job.labels.offered_iops for job in step.jobs] for step in paced if len(step.jobs) > 1]
     writer = pytest.approx(200e6 / 2**17)
     assert offered == [[None, writer], [20_000, writer], [pytest.approx(500e6 / 4096), writer]]

@@ -9,21 +9,21 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
-from ansible_collections.ssd.lab.plugins.module_utils.schema import nvme_logs
+from ansible_collections.ssd.lab.plugins.module_utils import telemetry
+from ansible_collections.ssd.lab.plugins.module_utils.schema import nvme
+from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Readings
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.module_utils.schema.events import End
-from ansible_collections.ssd.lab.plugins.module_utils.schema.vendors import Readings
-from ansible_collections.ssd.lab.plugins.module_utils.telemetry import vendor
-from ansible_collections.ssd.lab.plugins.plugin_utils.config import datasheet, firmware, inventory, sharing, vendors
-from ansible_collections.ssd.lab.plugins.plugin_utils.config.campaign import Campaign
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import datasheet, inventory, variables, vendors
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign.model import Campaign
+from ansible_collections.ssd.lab.plugins.plugin_utils.fio import render
 from ansible_collections.ssd.lab.plugins.plugin_utils.importing import files, logs, steps
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import settings as influxdb
-from ansible_collections.ssd.lab.plugins.plugin_utils.jobs import render
-from ansible_collections.ssd.lab.plugins.plugin_utils.runs import folder, journals
-from ansible_collections.ssd.lab.plugins.plugin_utils.tables import csv_files
-from ansible_collections.ssd.lab.plugins.plugin_utils.tables.columns import TABLES
-from ansible_collections.ssd.lab.plugins.plugin_utils.traces import facts
-from ansible_collections.ssd.lab.plugins.plugin_utils.traces.trace_file import TraceFile
+from ansible_collections.ssd.lab.plugins.plugin_utils.results import store
+from ansible_collections.ssd.lab.plugins.plugin_utils.results.columns import TABLES
+from ansible_collections.ssd.lab.plugins.plugin_utils.run import folder, journals
+from ansible_collections.ssd.lab.plugins.plugin_utils.traces import reading
+from ansible_collections.ssd.lab.plugins.plugin_utils.traces.reading import TraceFile
 from ansible_collections.ssd.lab.plugins.plugin_utils.validation import units, yaml_file
 from ansible_collections.ssd.lab.plugins.plugin_utils.validation.models import validate
 from rigs import program
@@ -89,9 +89,9 @@ DOCUMENTS = {
     ),
     "devices": (inventory.entries, [[DEVICE, {"name": "b", "wwn": "1", "driver": {"module": "m", "source": SOURCE}}]]),
     "influxdb": (influxdb.parse, [{"url": "http://localhost:1", "bucket": "b", "token": "t"}]),
-    "share": (sharing.parse, [{"address": "a", "clients": ["c"], "user": "u", "password": "p", "port": 1}]),
+    "share": (variables.parse_share, [{"address": "a", "clients": ["c"], "user": "u", "password": "p", "port": 1}]),
     "rivals": (datasheet.rivals, [[{"name": "r", "claimed": {"read_latency": "1ms", "endurance": "1PB"}}]]),
-    "firmware": (firmware.parse, [{"model": "m", "revision": "r", "source": SOURCE, "slot": 1}]),
+    "firmware": (variables.parse_firmware, [{"model": "m", "revision": "r", "source": SOURCE, "slot": 1}]),
     "vendor": (
         lambda value, _: validate(vendors.Profile, value, ""),
         [{"name": "v", **YAML(typ="safe").load(path)} for path in sorted(REPO.glob("vendors/*.yml"))],
@@ -210,7 +210,7 @@ def test_a_trace(tmp_path, data, name):
         damaged(data, TRACES[name], [b",", b"-", b"\n", b"nan", b"1e999", b"9" * 30, b"\x1f\x8b"])
     )
     with suppress(LabError):
-        assert facts.scan(TraceFile(file=str(tmp_path / name))).ios > 0
+        assert reading.scan(TraceFile(file=str(tmp_path / name))).ios > 0
 
 
 @seeded
@@ -223,7 +223,7 @@ def test_stored_results(tmp_path, data):
     table = f"{','.join(TABLES['telemetry'])}\n{row}\n".encode()
     (tmp_path / "telemetry.csv").write_bytes(damaged(data, table, [b",", b'"', b"\n", b"\r"]))
     with suppress(LabError):
-        list(csv_files.read(folder.RunFolder(tmp_path), "telemetry"))
+        list(store.read(folder.RunFolder(tmp_path), "telemetry"))
     with suppress(LabError):
         folder.parse(damaged(data, b'{"format_version": 1, "run_id": "a"}', [b"[" * 5000, b"null"]), "file")
     event = journals.parse(damaged(data, b'{"kind": "end", "time": 1, "status": "ok"}\n', [b"\0", b"}\n"]))
@@ -233,8 +233,8 @@ def test_stored_results(tmp_path, data):
 @seeded
 @given(page=st.binary(min_size=512, max_size=512) | st.binary(max_size=20), number=TYPED)
 def test_readings(page, number):
-    found = {**nvme_logs.smart(page), **nvme_logs.ocp(page)}
-    found |= vendor.parse(f"t={number}", Readings([], {"temperature_c": "t=(.*)"}, 70))
+    found = {**nvme.smart(page), **nvme.ocp(page)}
+    found |= telemetry.parse_vendor_output(f"t={number}", Readings([], {"temperature_c": "t=(.*)"}, 70))
     assert json.dumps(found, allow_nan=False)
 
 

@@ -4,7 +4,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import batches, text
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan import batches, text
 from support import REPO
 from support.facts import TB, drive
 
@@ -30,7 +30,7 @@ def test_a_purged_drive_has_no_departures_and_gets_the_profiles_cache(bench):
     bench.change_facts = drive()
     plan = bench.plan({"method": "snia-iops"}, {"method": "snia-iops", "profile": "client"}, {"method": "enterprise"})
     assert [test.departures for test in plan.manifest.tests[:2]] == [[], []]
-    prepared = [next(batches.preparations(plan.manifest, test)) for test in plan.manifest.tests[:3]]
+    prepared = [next(batches.planned_devices(plan.manifest, test)) for test in plan.manifest.tests[:3]]
     assert [wanted.write_cache for _, _, wanted in prepared] == [False, True, None]
     assert "281 to 1,401  4 h 40 min to 23 h 20 min, plus filling" in text.describe(plan)
 
@@ -105,5 +105,5 @@ def test_a_trace_that_the_host_cannot_hold_is_refused(bench):
 def test_enterprise_fills_where_preconditioning_may_leave_blocks_unwritten(bench, capacity, keys, is_filled):
     bench.change_facts = drive(capacity)
     plan = bench.plan({"method": "enterprise", "workloads": ["4k"], **keys})
-    assert (plan.tests[0].recipe.planned()[0].name == "fill") == is_filled
+    assert (plan.tests[0].definition.planned()[0].name == "fill") == is_filled
     assert ("fills scratch on rig first" in text.describe(plan)) == is_filled

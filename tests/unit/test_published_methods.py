@@ -7,9 +7,9 @@ import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Device
 from ansible_collections.ssd.lab.plugins.module_utils.schema.layout import Layout
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning.compiling import Recipe
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
-from ansible_collections.ssd.lab.plugins.plugin_utils.traces import facts
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan.compile import CaseDefinition
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan.loading import load
+from ansible_collections.ssd.lab.plugins.plugin_utils.traces import reading
 from support import REPO
 
 K, MINUTE, HOUR = 1024, 60, 3600
@@ -62,10 +62,10 @@ def compiled(campaign, method=None):
     drive = Device("block", "/dev/drive", CAPACITY, 512), Layout("stock", CAPACITY, 512, "none")
     found = {}
     for item, test in enumerate(loaded.campaign.tests):
-        traces = {one.name: facts.scan(one.at(str(REPO / one.file))) for one in test.trace_files()}
+        traces = {one.name: reading.scan(one.at(str(REPO / one.file))) for one in test.trace_files()}
         for case in test.cases() if method in (None, test.method) else []:
             assert test.is_shortened() == (campaign == "quick")
-            phases = Recipe(loaded, item, case, *drive, "libaio", "seed", traces.get(case)).compiled()
+            phases = CaseDefinition(loaded, item, case, *drive, "libaio", "seed", traces.get(case)).compiled()
             found[case] = {phase.name: phase for phase in phases}
     return found
 

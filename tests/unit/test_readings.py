@@ -3,8 +3,8 @@
 import pytest
 
 from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.results import Table
-from ansible_collections.ssd.lab.plugins.plugin_utils.config.datasheet import Claims
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import text
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign.datasheet import Datasheet
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan import text
 from ansible_collections.ssd.lab.plugins.plugin_utils.report.sections.fill import first_drop
 from support import shipped
 from support.constructed import Drive, construct, contents
@@ -67,7 +67,7 @@ def test_the_plan_forecasts_from_claimed_speeds_and_gives_overprovisioning_both_
     tests, _ = shipped.campaign("overprovisioning")
     plan = bench.plan(*tests, formats=[{"name": "roomy", "overprovisioning": "28%"}])
     assert "claimed" not in text.describe(plan)
-    claims = Claims(write_iops=10**9 / 4096, write_bandwidth="2000MB/s")
+    claims = Datasheet(write_iops=10**9 / 4096, write_bandwidth="2000MB/s")
     plan.manifest.claims = {"rig": {"scratch": claims}}
     printed = text.describe(plan)
     assert "over-provisioned by 28.0% of the raw capacity, which makers call 38.9%" in printed

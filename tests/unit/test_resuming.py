@@ -8,10 +8,10 @@ import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils import collection
-from ansible_collections.ssd.lab.plugins.plugin_utils.config import inventory
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import batches, resuming
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
-from ansible_collections.ssd.lab.plugins.plugin_utils.runs import differences
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import inventory
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan import batches, resume
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan.loading import load
+from ansible_collections.ssd.lab.plugins.plugin_utils.run import differences
 from support import REPO, shipped
 
 MATRIX, BURST, SWEEP = {"method": "matrix"}, {"method": "burst"}, {"method": "enterprise", "workloads": "4k"}
@@ -35,7 +35,7 @@ def begun(bench, tests, **campaign):
 def refusal(bench, run, source, devices=None):
     """The lines with which a resume is refused."""
     try:
-        resuming.check_same(run, load(str(source)), {"rig": inventory.entries(devices or bench.devices(), "rig")}, {})
+        resume.check_same(run, load(str(source)), {"rig": inventory.entries(devices or bench.devices(), "rig")}, {})
     except LabError as error:
         assert "cannot be resumed" in str(error)  # noqa: PT017
         return [line.strip() for line in str(error).splitlines()[1:]]
@@ -168,7 +168,7 @@ def test_files_may_move_and_get_other_names(bench):
     (line,) = refusal(bench, run, run.path)
     assert line.startswith(f"the driver new: {bench.home}/mine.deb cannot be read")
     with run.editing() as manifest:
-        resuming.follow_moves(manifest, run, load(str(moved)), {})
+        resume.follow_moves(manifest, run, load(str(moved)), {})
     assert refusal(bench, run, run.path) == []
     (package,) = batches.describe(run.manifest(), manifest.tests[:1])["driver"]["packages"]
     assert package["file"] == str(bench.home / "moved/other.deb")
@@ -208,8 +208,8 @@ def test_a_drives_package_and_profile_may_move_and_must_not_change(bench):
 
     (entry,), repeat = inventory.entries(drive(moved, "other"), "rig"), run.manifest()
     repeat.devices[0].entry = entry
-    assert differences.of_runs(manifest, repeat) == []
-    resuming.follow_moves(manifest, run, bench.loaded, {"rig": [entry]})
+    assert differences.between_runs(manifest, repeat) == []
+    resume.follow_moves(manifest, run, bench.loaded, {"rig": [entry]})
     assert manifest.devices[0].entry == replace(entry, vendor=replace(entry.vendor, name="mine"))
 
     (moved / "other.yml").write_text("erase: [[tool, --fast, '{target}']]\n")

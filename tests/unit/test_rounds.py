@@ -20,8 +20,8 @@ from ansible_collections.ssd.lab.plugins.module_utils.schema.spec import (
     StopRule,
     Tracked,
 )
-from ansible_collections.ssd.lab.plugins.plugin_utils.jobs import render
-from ansible_collections.ssd.lab.plugins.plugin_utils.runs import journals
+from ansible_collections.ssd.lab.plugins.plugin_utils.fio import render
+from ansible_collections.ssd.lab.plugins.plugin_utils.run import journals
 
 BOTH = StopRule("snia", [Tracked("a", 0), Tracked("b", 1)], until=["steady"])
 

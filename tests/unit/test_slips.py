@@ -5,7 +5,7 @@ import re
 import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.config import slips
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import variables
 from support import REPO
 
 
@@ -23,15 +23,15 @@ from support import REPO
 )
 def test_a_near_miss_is_refused(typed, meant):
     with pytest.raises(LabError, match=f"no variable {typed}; did you mean {meant}"):
-        slips.check([typed], "rig")
+        variables.check_names([typed], "rig")
 
 
 def test_only_the_near_miss_among_a_users_own_variables_is_named():
     own = ["lab_location", "lab_owner", "lab_rack", "lab_name", "lab_network", "label_format", "labels", "campaign"]
     with pytest.raises(LabError, match="no variable lab_fios;"):
-        slips.check([*own, *slips.VARIABLES, "lab_fios"], "rig")
+        variables.check_names([*own, *variables.VARIABLES, "lab_fios"], "rig")
 
 
 def test_the_known_variables_are_those_of_the_manual():
     manual = "".join(path.read_text() for path in (REPO / "README.md", *REPO.glob("docs/*.md")))
-    assert set(re.findall(r"\blab_[a-z_]+\b", manual)) == set(slips.VARIABLES)
+    assert set(re.findall(r"\blab_[a-z_]+\b", manual)) == set(variables.VARIABLES)

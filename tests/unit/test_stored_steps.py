@@ -6,9 +6,10 @@ import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.erasure import Erasure, SaturatingTest
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning import recipes, resuming, stored_steps
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning.plan import Plan
-from ansible_collections.ssd.lab.plugins.plugin_utils.recording import changes
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan import resume, stored_steps
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan.compile import define_generator, define_tests
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan.plan import Plan
+from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording
 from support import MIB, SHORT_CBW, brief
 
 MATRIX = {"method": "matrix", "workloads": ["4k"], "rates": ["50%", 1000]}
@@ -46,8 +47,8 @@ def planned(bench):
 
 
 def compiled(manifest, test, generator=None):
-    recipe = recipes.of_generator(manifest, test, generator) if generator else recipes.of(manifest, [test])[0]
-    return stored_steps.compile_steps(recipe)
+    definition = define_generator(manifest, test, generator) if generator else define_tests(manifest, [test])[0]
+    return stored_steps.compile_steps(definition)
 
 
 def read_differently(manifest):
@@ -82,10 +83,10 @@ def test_a_resume_and_a_new_attempt_go_on_from_what_was_stored(planned):
     reused = first.model_copy(update={"erase": Erasure("scratch", "", "none", False, reused=SaturatingTest("r", "4k"))})
     expected = [compiled(manifest, test) for test in (first, reused)]
     assert expected[0] != expected[1]
-    changes.fail(run, first.id, "for a reason")
+    recording.fail(run, first.id, "for a reason")
     with run.editing() as manifest:
         read_differently(manifest)
-        resuming.take_over(Plan.checked(run, manifest, ["rig"]), "elsewhere 2 2")
+        resume.take_over(Plan.checked(run, manifest, ["rig"]), "elsewhere 2 2")
     manifest = run.manifest()
     again = manifest.tests[0]
     assert (again.attempt, again.costs, manifest.tests[1].costs) == (2, first.costs, first.costs)

@@ -4,13 +4,13 @@ import struct
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.schema import nvme_logs
+from ansible_collections.ssd.lab.plugins.module_utils import telemetry
+from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Readings
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.module_utils.schema.events import Sample
-from ansible_collections.ssd.lab.plugins.module_utils.schema.vendors import Readings
-from ansible_collections.ssd.lab.plugins.module_utils.telemetry import vendor
-from ansible_collections.ssd.lab.plugins.module_utils.telemetry.drive import Drive
-from ansible_collections.ssd.lab.plugins.plugin_utils.config import datasheet, vendors
+from ansible_collections.ssd.lab.plugins.module_utils.schema.nvme import Logs
+from ansible_collections.ssd.lab.plugins.module_utils.telemetry import DriveReadings
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import datasheet, vendors
 
 OCP_GUID = 0xAFD514C97C6F4F9CA4F2BFEA2810AFC5
 
@@ -47,7 +47,7 @@ class Nvme:
 
 
 def second_sample(nvme, max_temperature=None, **changes):
-    drive = Drive("d", [nvme_logs.Logs(nvme.page).read], max_temperature)
+    drive = DriveReadings("d", [Logs(nvme.page).read], max_temperature)
     assert drive.sample(Sample(0))[1] is None, "what a drive had before the test is no alarm"
     nvme.state.update(changes)
     sample, alarm = drive.sample(Sample(0))
@@ -110,8 +110,8 @@ def test_a_vendors_tool():
         "flash_bytes": 1234567,
         "throttle_level": True,
     }
-    assert vendor.parse(printed, section) == expected
-    assert vendor.parse("Internal temperature: ... degC", section) == {}
+    assert telemetry.parse_vendor_output(printed, section) == expected
+    assert telemetry.parse_vendor_output("Internal temperature: ... degC", section) == {}
 
 
 def test_claims_keep_their_units_apart_and_survive_the_manifest():
@@ -121,9 +121,9 @@ def test_claims_keep_their_units_apart_and_survive_the_manifest():
         "read_iops": "1.5M",
         "read_latency": "0.08ms",
     }
-    parsed = datasheet.Claims(**given)
+    parsed = datasheet.Datasheet(**given)
     assert [getattr(parsed, key) for key in given] == [3e9, 1000 * 2**20, 1.5e6, 80]
-    assert datasheet.Claims.model_validate_json(parsed.model_dump_json()) == parsed
+    assert datasheet.Datasheet.model_validate_json(parsed.model_dump_json()) == parsed
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.module_utils.schema.layout import Layout
-from ansible_collections.ssd.lab.plugins.plugin_utils.traces import facts, iolog, reading, store
-from ansible_collections.ssd.lab.plugins.plugin_utils.traces.trace_file import TraceFile
+from ansible_collections.ssd.lab.plugins.plugin_utils.traces import reading, store
+from ansible_collections.ssd.lab.plugins.plugin_utils.traces.reading import TraceFile
 from ansible_collections.ssd.lab.plugins.plugin_utils.validation.models import validate
 from rigs import program
 from support import MIB, REPO
@@ -43,7 +43,7 @@ MSR = """128166372000000000,hm,0,Read,4096,8192,1331
 
 
 def scan(path, **how):
-    return facts.scan(validate(TraceFile, {"file": str(path), **how}, "campaign"))
+    return reading.scan(validate(TraceFile, {"file": str(path), **how}, "campaign"))
 
 
 def blktrace(order="<", stages=(1, 7, 8)):
@@ -138,8 +138,8 @@ def test_offsets_and_sizes_are_fitted_to_the_device(tmp_path):
     path = tmp_path / "trace"
     path.write_text(f"{MSR}128166372020000001,hm,1,Write,{2 * MIB - 512},6000,9\n")
     trace = scan(path)
-    replay = iolog.Replay(trace.ios, trace.bytes_by_sector[4096], 4096)
-    iolog.write(reading.events(path, trace.format, "Q"), replay, Layout("stock", MIB, 4096, "none"), tmp_path)
+    replay = store.Replay(trace.ios, trace.bytes_by_sector[4096], 4096)
+    store.write_logs(reading.events(path, trace.format, "Q"), replay, Layout("stock", MIB, 4096, "none"), tmp_path)
     lines = [line.split() for line in (tmp_path / "1-of-1.iolog").read_text().splitlines()[3:]]
     fitted = [("read", 4096, 8192), ("write", 0, 4096), ("read", 0, 65536), ("write", MIB - 8192, 8192)]
     assert [(kind, int(offset), int(size)) for _, kind, offset, size in lines] == fitted
@@ -248,12 +248,12 @@ CONVERT = """
 import sys
 from pathlib import Path
 from ansible_collections.ssd.lab.plugins.module_utils.schema.layout import Layout
-from ansible_collections.ssd.lab.plugins.plugin_utils.traces import facts, iolog, store
-from ansible_collections.ssd.lab.plugins.plugin_utils.traces.trace_file import TraceFile
+from ansible_collections.ssd.lab.plugins.plugin_utils.traces import reading, store
+from ansible_collections.ssd.lab.plugins.plugin_utils.traces.reading import TraceFile
 source, run = map(Path, sys.argv[1:])
-trace = facts.scan(TraceFile(file=str(source)))
+trace = reading.scan(TraceFile(file=str(source)))
 store.keep(run, source, trace)
-store.pack(run, trace, [iolog.Replay(trace.ios, 0, 4096)], Layout("stock", 2**40, 512, "none"), run / "input.zip")
+store.pack(run, trace, [store.Replay(trace.ios, 0, 4096)], Layout("stock", 2**40, 512, "none"), run / "input.zip")
 print(trace.ios, Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 """
 

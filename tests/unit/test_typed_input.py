@@ -9,9 +9,9 @@ from ruamel.yaml import YAML
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils import cli
-from ansible_collections.ssd.lab.plugins.plugin_utils.commands import validating
-from ansible_collections.ssd.lab.plugins.plugin_utils.config import json_schema
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import model
+from ansible_collections.ssd.lab.plugins.plugin_utils.cli import inputs
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan.loading import load
 from support import REPO
 
 CLEAN = """\
@@ -41,7 +41,7 @@ VARIANTS = {
         for new in news
     },
 }
-VALIDATOR = jsonschema.Draft202012Validator(json.loads(json_schema.text()))
+VALIDATOR = jsonschema.Draft202012Validator(json.loads(model.json_schema_text()))
 
 
 def saved(tmp_path, data, name="campaign.yml"):
@@ -97,10 +97,10 @@ def test_what_is_ambiguous_or_too_large_is_refused_at_once_with_its_cause(tmp_pa
 
 
 def test_the_published_schema_is_the_current_one_and_takes_the_shipped_campaigns():
-    assert (REPO / "docs/campaign.schema.json").read_text() == json_schema.text() + "\n", "run: ssdlab schema"
-    for path in (*REPO.glob("campaigns/*.yml"), REPO / "plugin_utils/starter/campaign.yml"):
+    assert (REPO / "docs/campaign.schema.json").read_text() == model.json_schema_text() + "\n", "run: ssdlab schema"
+    for path in (*REPO.glob("campaigns/*.yml"), REPO / "plugin_utils/cli/starter/campaign.yml"):
         VALIDATOR.validate(YAML(typ="safe").load(path))
-        assert "is valid" in validating.campaign(str(path))
+        assert "is valid" in inputs._validate_campaign(str(path))
 
 
 @pytest.mark.parametrize(
@@ -129,7 +129,7 @@ HOSTS = 'all:\n  hosts:\n    rig:\n      lab_devices:\n        - {name: a, seria
 )
 def test_an_inventory_is_read_as_ansible_reads_it(tmp_path, name, data):
     saved(tmp_path, data, name)
-    assert validating.hosts(tmp_path / name).endswith("is valid: 1 host with devices")
+    assert inputs._validate_hosts(tmp_path / name).endswith("is valid: 1 host with devices")
 
 
 @pytest.mark.parametrize(
@@ -139,4 +139,4 @@ def test_an_inventory_is_read_as_ansible_reads_it(tmp_path, name, data):
 def test_an_inventory_that_could_mean_another_drive_is_refused(tmp_path, old, new, words):
     saved(tmp_path, HOSTS.replace(old, new), "hosts.yml")
     with pytest.raises(LabError, match=words):
-        validating.hosts(tmp_path / "hosts.yml")
+        inputs._validate_hosts(tmp_path / "hosts.yml")

@@ -3,10 +3,10 @@
 import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.commands import validating
-from ansible_collections.ssd.lab.plugins.plugin_utils.config import vendors
-from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import settings, tags
-from ansible_collections.ssd.lab.plugins.plugin_utils.planning.loading import load
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import vendors
+from ansible_collections.ssd.lab.plugins.plugin_utils.cli import inputs
+from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import settings
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan.loading import load
 
 WORDS = ["01042", "12:30", "010", "1.10", "1e3", "0x1F", "0o17", "1_000", "+5", "no", "ON", "2026-01-05", "1042"]
 VERSIONS = ["", "%YAML 1.1\n---\n"]
@@ -36,7 +36,7 @@ def test_a_name_in_a_campaign_is_the_same_with_and_without_quotes(tmp_path, vers
 
 @pytest.mark.parametrize("word", WORDS)
 def test_a_variable_that_is_given_as_one_line_keeps_its_text(word):
-    assert tags.parse(f"{{build: {word} }}", "rig") == {"build": word}
+    assert settings.parse_tags(f"{{build: {word} }}", "rig") == {"build": word}
     assert settings.parse(f"{{url: 'http://localhost', bucket: {word} }}", "rig").bucket == word
 
 
@@ -79,7 +79,7 @@ def test_a_vendors_command_gets_its_arguments_as_they_were_typed(tmp_path):
 def test_validate_reads_an_inventory_as_a_playbook_does(tmp_path):
     devices = ", ".join(f"{{name: {name}, file: /{name}.img, size: 1G}}" for name in ("8", "010", "no", "1.10"))
     (tmp_path / "hosts.yml").write_text(f"all: {{hosts: {{rig: {{lab_devices: [{devices}]}}}}}}")
-    assert validating.hosts(tmp_path / "hosts.yml").endswith("is valid: 1 host with devices")
+    assert inputs._validate_hosts(tmp_path / "hosts.yml").endswith("is valid: 1 host with devices")
 
 
 @pytest.mark.parametrize(
@@ -92,4 +92,4 @@ def test_validate_reads_an_inventory_as_a_playbook_does(tmp_path):
 def test_validate_asks_for_quotes_where_the_text_is_lost(tmp_path, name, text, words):
     (tmp_path / name).write_text(text)
     with pytest.raises(LabError, match=words):
-        validating.hosts(tmp_path / name)
+        inputs._validate_hosts(tmp_path / name)

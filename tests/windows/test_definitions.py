@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 from ansible_collections.ssd.lab.plugins.module_utils.platform.windows import ioctl
-from ansible_collections.ssd.lab.plugins.plugin_utils.remote import windows as commands
+from ansible_collections.ssd.lab.plugins.plugin_utils.execution import transport
 from rigs import program
 from support import REPO
 
@@ -41,7 +41,7 @@ def test_the_scripts_use_only_what_powershell_5_has(wine):
     assert len(shipped) >= 5
     for path in shipped:
         shutil.copy(path, scripts)
-    encoded = commands.command(["Get-Disk", "it's"], needs="a", otherwise="b").split()[-1]
+    encoded = transport.windows_command(["Get-Disk", "it's"], needs="a", otherwise="b").split()[-1]
     (scripts / "command.ps1").write_text(base64.b64decode(encoded).decode("utf-16-le"))
     (scripts / "new.ps1").write_text("$a = $b ?? ($c ? 1 : $IsLinux); Get-Error && ConvertTo-Json -AsArray")
     shutil.copy(HERE / "syntax.ps1", wine.rig)

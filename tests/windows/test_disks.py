@@ -9,7 +9,7 @@ from ansible_collections.ssd.lab.plugins.module_utils.schema.codec import decode
 from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Caller, Device
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.module_utils.schema.inspection import Discovered
-from ansible_collections.ssd.lab.plugins.plugin_utils.remote import drive_list
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible import drive_list
 from rigs.windows import BALANCED
 from rigs.windows.listing import OLD_DATA, SATA
 from support import MIB, brief

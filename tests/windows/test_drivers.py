@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.config.drivers import DriverItem
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign.drivers import DriverItem
 from rigs.windows import BUILT
 from support.modules import given
 

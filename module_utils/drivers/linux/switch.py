@@ -11,10 +11,9 @@ from dataclasses import asdict, dataclass
 from ...disks import guard, reservation
 from ...protocols.access import Access
 from ...schema.codec import decode
-from ...schema.devices import Caller, Entry
-from ...schema.drivers import WantedDriver
+from ...schema.devices import Caller, Entry, WantedDriver
 from ...schema.errors import LabError
-from ...system.boot import boot_id
+from ...system.kernel_files import boot_id
 from ...system.state import Record
 from ..model import Driver, Outcome
 from . import files, kernel
@@ -46,7 +45,7 @@ def switch(
     rebooted: bool,
     dry_run: bool,
 ) -> Outcome:
-    tried = Driver.of(trial)
+    tried = Driver.from_wanted(trial)
     goals = _goals(entries, tried)
     if fetch := [source for goal in goals for source in files.unstaged(goal.driver)]:
         return Outcome.fetching(fetch, dry_run=dry_run)
@@ -75,7 +74,7 @@ def _goals(entries: list[Entry], trial: Driver | None) -> list[Goal]:
         return [Goal(trial, entries, trial=True)]
     goals: dict[str, Goal] = {}
     for entry in entries:
-        if (driver := Driver.of(entry.driver)) is None:
+        if (driver := Driver.from_wanted(entry.driver)) is None:
             continue
         goal = goals.setdefault(driver.module, Goal(driver, [], trial=False))
         if goal.driver != driver:
@@ -140,14 +139,14 @@ def _check_reboot(why: str, caller: Caller, *, may_reboot: bool) -> None:
 def _change_files(goals: list[Goal], over: list[Trial], reloads: list[str], caller: Caller) -> None:
     """Each record is written before the change that it undoes."""
     for module in reloads:
-        Record.of("reloads", module).write({"module": module, "boot": boot_id()})
+        Record.at("reloads", module).write({"module": module, "boot": boot_id()})
     for one in over:
         module = one.driver.module
         files.write_options(files.options_path(module, trial=True), None)
         files.uninstall(one.undo)
-        Record.of("trials", module).remove()
+        Record.at("trials", module).remove()
     for goal in goals:
-        driver, record = goal.driver, Record.of("trials", goal.driver.module)
+        driver, record = goal.driver, Record.at("trials", goal.driver.module)
         undo = files.undo_for(driver)
         if goal.trial and not record.read() and (undo != Undo() or files.options_text(driver)):
             record.write(asdict(Trial(driver, undo, caller.process)))
@@ -179,7 +178,7 @@ def _activate(
             _check_reboot(f"{module} cannot be unloaded: {obstacle}", caller, may_reboot=may_reboot)
             break
         wanted += unloaded
-        Record.of("reloads", module).remove()
+        Record.at("reloads", module).remove()
     if obstacle:
         kernel.update_initramfs()
         return True

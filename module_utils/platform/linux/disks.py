@@ -4,31 +4,79 @@ from __future__ import annotations
 
 import errno
 import fcntl
+import mmap
 import os
 import random
+import re
 import stat
 import struct
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from ...schema.devices import AbsentError, Device, Link, zoned_refusal
 from ...schema.errors import LabError
-from ...system import boot, locks, tools
+from ...system import kernel_files, locks, tools
 from ...system.kernel_files import read
-from . import contents, extents, multipath, pci, sysfs, usage
+from . import sysfs, usage
 from .sysfs import Disk
+
+# A disk on one of these has a single path, whatever serial its maker gave it.
+_SINGLE_PORT = re.compile(r"(usb|ata)\d+")
+_SAMPLE_BYTES = 2**16
 
 _BLKRRPART = 0x125F
 _FS_IOC_GETVERSION = 0x80087601
-_UDEV_PATIENCE_S = 10.0
-_CHECK_PATIENCE_S = 2.0
+_UDEV_TIMEOUT_S = 10.0
+_CHECK_TIMEOUT_S = 2.0
 _BLOCK_BYTES = 4096
 
 
+def fold_paths(disks: list[Disk]) -> list[Disk]:
+    """Return one disk for each drive or namespace, which is its first working path and carries the others."""
+    by_drive: dict[object, list[Disk]] = {}
+    for disk in disks:
+        by_drive.setdefault(_drive(disk), []).append(disk)
+    ordered = (sorted(paths, key=lambda path: (not _works(path), str(path.hardware))) for paths in by_drive.values())
+    return [replace(first, other_paths=tuple(others)) for first, *others in ordered]
+
+
+def hold_different_data(disk: Disk) -> bool:
+    """Tell whether the supposed paths are two drives after all. A path that cannot be read proves nothing."""
+    if not disk.other_paths:
+        return False
+    return len({sample for path in disk.paths if (sample := _sample(path, disk.device.capacity))}) > 1
+
+
+def _drive(disk: Disk) -> object:
+    device = disk.device
+    if device.namespace:
+        return disk.drive, device.namespace
+    has_one_port = any(map(_SINGLE_PORT.fullmatch, disk.hardware.parts))
+    return (device.serial, device.wwn) if device.serial and device.wwn and not has_one_port else disk.folder
+
+
+def _works(path: Disk) -> bool:
+    return read(path.hardware / "state") in (None, "running", "live")
+
+
+def _sample(path: Disk, capacity: int) -> bytes | None:
+    """Read the first and the last blocks past the page cache, which each path has for itself."""
+    try:
+        descriptor = os.open(path.device.path, os.O_RDONLY | os.O_DIRECT)
+        with open(descriptor, "rb", buffering=0), mmap.mmap(-1, 2 * _SAMPLE_BYTES) as data, memoryview(data) as view:
+            for start, offset in ((0, 0), (_SAMPLE_BYTES, max(0, capacity - _SAMPLE_BYTES))):
+                with view[start : start + _SAMPLE_BYTES] as part:
+                    os.preadv(descriptor, [part], offset)
+            return bytes(view)
+    except OSError:
+        return None
+
+
 def disks(keep: Callable[[Device], bool] = lambda _: True) -> list[Disk]:
-    return multipath.fold(sysfs.disks(lambda device, _: keep(device)))
+    return fold_paths(sysfs.disks(lambda device, _: keep(device)))
 
 
 def by_path(path: str) -> Disk:
@@ -81,22 +129,22 @@ def is_readable(disk: Disk) -> bool:
 
 def has_a_double(disk: Disk) -> bool:
     """Tell whether one of its other paths is really another drive, which its maker gave the same serial and WWN."""
-    return multipath.hold_different_data(disk)
+    return hold_different_data(disk)
 
 
 def holds(disk: Disk) -> list[str]:
-    return contents.describe(disk.device.path, map(sysfs.node_path, sysfs.partitions(disk.folder)))
+    return usage.describe_contents(disk.device.path, map(sysfs.node_path, sysfs.partitions(disk.folder)))
 
 
 def marks(disk: Disk) -> dict[str, str | None]:
     """Return what tells a disk without a serial from another one under the same name."""
-    behind = extents.backing(disk.folder)
+    behind = usage.backing(disk.folder)
     if behind:
         path = behind.path.removesuffix(" (deleted)")
         inode = None if behind.number else file_mark(behind.path, behind.inode)
         return {"image": path, "image file": inode, "offset": disk.attribute("loop/offset")}
     # The kernel numbers each disk that is attached, and begins again at each boot.
-    attachment = {"boot": boot.boot_id(), "attachment": disk.attribute("diskseq")}
+    attachment = {"boot": kernel_files.boot_id(), "attachment": disk.attribute("diskseq")}
     place = disk.attribute("dm/uuid") or disk.attribute("dm/name") or str(disk.hardware)
     return {"place": place, "capacity": None if disk.device.protocol else str(disk.device.capacity), **attachment}
 
@@ -133,7 +181,7 @@ def open_exclusively(disk: Disk, *, write: bool) -> int:
 
 def _open_when_free(path: str, flags: int) -> int:
     """Another playbook's check of the disk holds it for a moment, which is no reason to refuse it."""
-    deadline = time.monotonic() + _CHECK_PATIENCE_S
+    deadline = time.monotonic() + _CHECK_TIMEOUT_S
     while True:
         try:
             return os.open(path, flags)
@@ -153,7 +201,7 @@ def confirm(disk: Disk, descriptor: int, *, write: bool) -> bool:
 
 def lock(descriptor: int, device: Device) -> None:
     """Lock the device itself, so that all users meet the same lock, and udev does not probe between steps."""
-    if not locks.acquire(descriptor, _UDEV_PATIENCE_S):
+    if not locks.acquire(descriptor, _UDEV_TIMEOUT_S):
         raise LabError(f"{device.path} is locked: it is under test in another run")
 
 
@@ -180,7 +228,7 @@ def has_settled(disk: Disk) -> bool:
 
 def rescan(disk: Disk) -> None:
     for trigger in (disk.hardware / "rescan_controller", disk.hardware / "rescan"):
-        if trigger.exists() and not pci.is_function(disk.hardware):
+        if trigger.exists() and not sysfs.is_pci_function(disk.hardware):
             trigger.write_text("1")
 
 
@@ -196,12 +244,12 @@ def is_drive(disk: Disk) -> bool:
 
 def card(disk: Disk) -> str | None:
     """Return the address of its PCI function."""
-    function = pci.function(disk.hardware)
+    function = sysfs.pci_function(disk.hardware)
     return function.name if function else None
 
 
 def link(disk: Disk) -> Link | None:
-    return pci.link(disk.hardware)
+    return sysfs.pci_link(disk.hardware)
 
 
 def partitions(disk: Disk) -> int:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from . import contents, usage
+from . import usage
 
 
 def is_place_for_a_file(path: Path) -> bool:
@@ -22,7 +22,7 @@ def refusal(path: str, file: os.stat_result) -> str | None:
 
 
 def holds(path: str) -> list[str]:
-    return contents.describe(path)
+    return usage.describe_contents(path)
 
 
 def open_existing(path: str, *, write: bool) -> int:

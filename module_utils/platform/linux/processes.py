@@ -11,8 +11,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from ...fio.hooks import DONE, READY
-from ...system import logind
+from ...fio.output import DONE, READY
+from ...system import background
 
 JOB_ENCODING = "utf-8"
 
@@ -33,7 +33,7 @@ def prepare() -> None:
 
 
 def spawn_detached(command: list[str], log: Path) -> subprocess.Popen[bytes]:
-    logind.leave_login()
+    background.leave_login()
     with log.open("wb") as stream:
         return subprocess.Popen(
             command, cwd=log.parent, stdin=subprocess.DEVNULL, stdout=stream, stderr=stream, start_new_session=True

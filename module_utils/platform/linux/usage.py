@@ -1,4 +1,4 @@
-"""Who uses a disk.
+"""What a disk holds, where its blocks lie, and who uses it.
 
 The exclusive open is what refuses most users, in every mount namespace. This names them, and finds those that do
 not claim the disk: /etc/fstab, a loop device, a volume group without active volumes, ZFS in user space, and a
@@ -7,19 +7,148 @@ process such as a virtual machine.
 
 from __future__ import annotations
 
+import fcntl
 import os
 import re
-from collections.abc import Callable, Iterator
+import struct
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...system import command_log, tools
 from ...system.kernel_files import read
-from . import contents, extents, sysfs
+from . import sysfs
 from .sysfs import Disk
+
+_AMBIVALENT = 8
+_KINDS = {
+    "crypto_LUKS": "a LUKS volume",
+    "BitLocker": "a BitLocker volume",
+    "LVM2_member": "an LVM physical volume",
+    "linux_raid_member": "a member of an md array",
+    "ceph_bluestore": "a Ceph OSD",
+    "zfs_member": "a member of a ZFS pool",
+    "swap": "swap space",
+}
+# An Atari partition table has no magic number, so blkid sees one now and then in fio's random data.
+_TABLES = {"gpt": "a GPT partition table", "PMBR": "a GPT partition table", "dos": "an MBR partition table"}
+
+_LOOP_GET_STATUS64 = 0x4C05
+_LOOP_INFO64_SIZE = 232
 
 _PROC = Path("/proc")
 _SYSTEM_MOUNTS = ("/", "/boot", "/boot/efi", "/efi", "/usr", "/var")
 _TAGS = {"UUID": "by-uuid", "LABEL": "by-label", "PARTUUID": "by-partuuid", "PARTLABEL": "by-partlabel", "ID": "by-id"}
+
+
+def probe_contents(path: str) -> dict[str, str]:
+    """Return blkid's tags, such as TYPE and LABEL. There are none for a blank or unreadable device."""
+    if not tools.find("blkid"):
+        return {}
+    try:
+        with command_log.about(None):
+            printed = tools.run(["blkid", "--probe", "--output", "udev", path])
+    except tools.ToolError as error:
+        return {"USAGE": "ambivalent"} if error.status == _AMBIVALENT else {}
+    tags = {name: _decoded(value) for name, value in re.findall(r"^ID_(?:FS_)?(\w+)=(.*)", printed, re.MULTILINE)}
+    if "AMBIVALENT" in tags:
+        return {"USAGE": "ambivalent"}
+    return {**tags, "LABEL": tags.get("LABEL_ENC", "")}
+
+
+def describe_contents(path: str, partitions: Iterable[str] = ()) -> list[str]:
+    """Return a phrase for each thing that is found, such as `a LUKS volume labelled "home"`."""
+    tags = probe_contents(path)
+    found = [_TABLES.get(tags.get("PART_TABLE_TYPE", "")), _signature(tags)]
+    found += [f"{part} with {_signature(probe_contents(part)) or 'nothing known'}" for part in partitions]
+    return [phrase for phrase in found if phrase]
+
+
+def _signature(tags: dict[str, str]) -> str | None:
+    if tags.get("USAGE") == "ambivalent":
+        return "the signatures of several file systems"
+    if "TYPE" not in tags:
+        return None
+    other = "a file system" if tags.get("USAGE") == "filesystem" else "a signature"
+    label = f' labelled "{tags["LABEL"]}"' if tags["LABEL"] else ""
+    return _KINDS.get(tags["TYPE"], f"{other} of type {tags['TYPE']}") + label
+
+
+def _decoded(value: str) -> str:
+    """Undo blkid's escapes of printable characters. Control characters stay escaped, to keep them off a terminal."""
+    return re.sub(r"\\x([2-6][0-9a-f]|7[0-9a-e])", lambda code: chr(int(code[1], 16)), value)
+
+
+@dataclass(frozen=True)
+class Backing:
+    """What a loop device is attached to. `number` is set if that is a block device, and not a file."""
+
+    path: str
+    file_system: int
+    inode: int
+    number: str | None
+
+
+@dataclass(frozen=True)
+class Extent:
+    """A range of bytes. `base` is a whole disk's folder in sysfs, or a file's file system and inode."""
+
+    base: Path | tuple[int, int]
+    start: int
+    length: int
+
+    def overlaps(self, other: Extent) -> bool:
+        end = min(self.start + self.length, other.start + other.length)
+        return self.base == other.base and max(self.start, other.start) < end
+
+
+def backing(folder: Path) -> Backing | None:
+    """Ask the kernel, since the path in sysfs may be deleted or belong to another mount namespace."""
+    path = read(folder / "loop/backing_file")
+    if path is None:
+        return None
+    try:
+        with open(sysfs.node_path(folder), "rb", buffering=0) as loop:
+            status = fcntl.ioctl(loop, _LOOP_GET_STATUS64, bytes(_LOOP_INFO64_SIZE))
+        file_system, inode, node = struct.unpack_from("=QQQ", status)
+    except OSError:
+        # Only root may open a loop device, and a container may lack its node.
+        file_system = inode = node = 0
+        with suppress(OSError):
+            file = os.stat(path)
+            file_system, inode, node = file.st_dev, file.st_ino, file.st_rdev
+    return Backing(path, file_system, inode, f"{os.major(node)}:{os.minor(node)}" if node else None)
+
+
+def loops() -> list[Path]:
+    """Return the folders of the loop devices that are attached."""
+    return sorted(file.parent.parent for file in (sysfs.SYSFS / "block").glob("loop*/loop/backing_file"))
+
+
+def layers(folder: Path, *, into_members: bool = False) -> list[Extent]:
+    """Return the bytes that a disk or a partition covers in its whole disk, and in each layer beneath that.
+
+    sysfs does not say where on its members an md or device-mapper device lies, so `into_members` takes them whole.
+    """
+    return list(_descend(folder, 0, int(read(folder / "size") or 0) * 512, into_members))
+
+
+def _descend(folder: Path, start: int, length: int, into_members: bool) -> Iterator[Extent]:
+    folder = folder.resolve()
+    if (folder / "partition").exists():
+        start, folder = start + int(read(folder / "start") or 0) * 512, folder.parent
+    own = Extent(folder, start, length)
+    yield own
+    if behind := backing(folder):
+        start += int(read(folder / "loop/offset") or 0)
+        if behind.number:
+            yield from _descend(sysfs.SYSFS / "dev/block" / behind.number, start, length, into_members)
+        elif behind.inode:
+            yield replace(own, base=(behind.file_system, behind.inode), start=start)
+    if into_members:
+        for member in folder.glob("slaves/*"):
+            yield from layers(member, into_members=True)
 
 
 def reason(disk: Disk) -> str | None:
@@ -32,8 +161,8 @@ def reason(disk: Disk) -> str | None:
 
 
 def reason_for_file(path: str, file: os.stat_result) -> str | None:
-    for loop in extents.loops():
-        behind = extents.backing(loop)
+    for loop in loops():
+        behind = backing(loop)
         if behind and (behind.file_system, behind.inode) == (file.st_dev, file.st_ino):
             return f"is in use as {sysfs.node_path(loop)}"
     return next(_file_users(path), None)
@@ -92,7 +221,7 @@ def _holders(_: Nodes, above: Nodes) -> Iterator[str]:
 
 def _pools(parts: Nodes, _: Nodes) -> Iterator[str]:
     """Erasing a member would break a volume group or pool that has other disks."""
-    probed = [contents.probe(sysfs.node_path(folder)) for folder in parts.values()]
+    probed = [probe_contents(sysfs.node_path(folder)) for folder in parts.values()]
     if any(tags.get("TYPE") == "LVM2_member" for tags in probed):
         listed = _ask("pvs", "--readonly", "--noheadings", "--options", "pv_name,vg_name")
         for path, group in re.findall(r"^ *(\S+) +(\S+)", listed, re.MULTILINE):
@@ -110,17 +239,17 @@ def _ask(*command: str) -> str:
 
 def _sharers(folder: Path) -> Iterator[str]:
     """Find what reaches the disk's blocks by another way: a loop device, or a user of what lies beneath the disk."""
-    own = extents.layers(folder, into_members=True)
+    own = layers(folder, into_members=True)
     disks = [layer.base for layer in own if isinstance(layer.base, Path)]
 
     def is_reached_by(other: Path) -> bool:
-        return any(theirs.overlaps(ours) for theirs in extents.layers(other) for ours in own)
+        return any(theirs.overlaps(ours) for theirs in layers(other) for ours in own)
 
-    for loop in extents.loops():
+    for loop in loops():
         if loop.resolve() not in disks and is_reached_by(loop):
             yield f"is in use as {sysfs.node_path(loop)}, which reaches the same blocks"
     for disk in disks:
-        behind = extents.backing(disk)
+        behind = backing(disk)
         if behind and not behind.number:
             yield from (f"lies in {behind.path}, which {found}" for found in _file_users(behind.path))
     for disk in disks[1:]:

@@ -15,7 +15,7 @@ from typing import TypeVar
 
 from ...schema.devices import AbsentError, Device, Link, zoned_refusal
 from ...schema.errors import LabError
-from ...schema.nvme_identity import Identity
+from ...schema.nvme import Identity
 from ...system import pages, win32
 from . import ioctl, powershell, storage
 from .storage import Disk
@@ -23,7 +23,7 @@ from .storage import Disk
 T = TypeVar("T")
 
 # Windows itself opens a disk for a moment after it has changed.
-_PATIENCE_S = 3.0
+_TIMEOUT_S = 3.0
 _BLOCK_BYTES = 4096
 
 
@@ -85,7 +85,7 @@ def backing_file(device: Device) -> str:
 def open_exclusively(disk: Disk, *, write: bool) -> int:
     """fio has to open the disk too, so it is held alone only for a moment. That finds any other writer."""
     path, access = disk.device.path, win32.READ | win32.WRITE * write
-    deadline = time.monotonic() + _PATIENCE_S
+    deadline = time.monotonic() + _TIMEOUT_S
     while True:
         try:
             os.close(win32.open_unbuffered(path, access, win32.SHARE_READ))

@@ -1,4 +1,4 @@
-"""Windows' side of platform_facts.py. The registry's values do not depend on the host's language."""
+"""What a report says about a Windows host. The registry's values do not depend on the host's language."""
 
 from __future__ import annotations
 

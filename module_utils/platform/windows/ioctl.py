@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 
 from ...schema.devices import HOST_AWARE, HOST_MANAGED
-from ...schema.nvme_identity import Identity
+from ...schema.nvme import Identity
 
 STORAGE_QUERY_PROPERTY = 0x2D1400
 STORAGE_MANAGE_DATA_SET_ATTRIBUTES = 0x2D9404

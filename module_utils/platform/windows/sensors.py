@@ -7,8 +7,8 @@ import os
 import struct
 from contextlib import suppress
 
-from ...schema import nvme_logs
-from ...schema.nvme_logs import Reading
+from ...schema import nvme
+from ...schema.nvme import Reading
 from ...system import win32
 from . import ioctl
 from .storage import Disk
@@ -22,7 +22,7 @@ class DriveSensor:
 
     def __init__(self, disk: Disk, *, needs_temperature: bool = False) -> None:
         self._descriptor = win32.open_unbuffered(disk.device.path, 0)
-        self._logs = nvme_logs.Logs(self._page) if disk.device.protocol == "nvme" else None
+        self._logs = nvme.Logs(self._page) if disk.device.protocol == "nvme" else None
 
     def read(self) -> Reading:
         with suppress(OSError):
@@ -37,7 +37,7 @@ class DriveSensor:
         os.close(self._descriptor)
 
     def _page(self, number: int) -> bytes:
-        return ioctl.protocol_data(self._ask(ioctl.ask_for_log(number, nvme_logs.PAGE_BYTES)))
+        return ioctl.protocol_data(self._ask(ioctl.ask_for_log(number, nvme.LOG_BYTES)))
 
     def _ask(self, question: bytes) -> bytes:
         return win32.control(self._descriptor, ioctl.STORAGE_QUERY_PROPERTY, question, len(question))

@@ -17,25 +17,26 @@ from ...schema.errors import LabError
 from ...schema.volumes import BARRIER, Share
 from ...system import tools
 from ...system.kernel_files import read
-from ..made import Made
-from . import cache_limit
+from ..record import VolumeParts
 
 PROGRAMS = ["smbd"]
 
 # The named user acts as this account, which is given the test files and nothing else.
 _ACCOUNT = "nobody"
-_PATIENCE_S = 120.0
+_TIMEOUT_S = 120.0
 _FOLDERS = ("private dir", "lock directory", "state directory", "cache directory", "pid directory", "ncalrpc dir")
+
+_ROOT = Path("/sys/fs/cgroup")
 
 
 def check(share: Share) -> None:
     if share.rdma:
         raise LabError("lab_share.rdma: Samba cannot serve over RDMA; that takes a Windows server")
     _own_address(share)
-    cache_limit.check()
+    _check_cache_limit()
 
 
-def start(made: Made, share: Share, password: str) -> None:
+def start(made: VolumeParts, share: Share, password: str) -> None:
     address, home, account = _own_address(share), _home(made), pwd.getpwnam(_ACCOUNT)
     home.mkdir(mode=0o755)
     (home / "private").mkdir(mode=0o700)
@@ -47,7 +48,7 @@ def start(made: Made, share: Share, password: str) -> None:
         os.chown(made.folder.joinpath(*name), account.pw_uid, account.pw_gid)
     tools.run(["smbpasswd", "-c", _settings_file(made), "-s", "-a", _ACCOUNT], answer=f"{password}\n" * 2)
     command = [tools.find("smbd") or "smbd", "--foreground", "--no-process-group", "-s", str(_settings_file(made))]
-    group = cache_limit.create(made.public_name, made.design.server_cache_bytes)
+    group = _limit_cache(made.public_name, made.design.server_cache_bytes)
     with (home / "log").open("ab") as log:
         server = subprocess.Popen(
             [*command, "--debug-stdout"],
@@ -62,17 +63,17 @@ def start(made: Made, share: Share, password: str) -> None:
         raise LabError(f"Samba did not start: {' '.join((read(home / 'log') or 'it gave no reason').split())[-300:]}")
 
 
-def stop(made: Made) -> None:
+def stop(made: VolumeParts) -> None:
     for ending in (signal.SIGTERM, signal.SIGKILL):
-        for pid in {*_processes(made), *cache_limit.members(made.public_name)}:
+        for pid in {*_processes(made), *_limited_processes(made.public_name)}:
             with suppress(ProcessLookupError):
                 os.kill(pid, ending)
-        if _wait(lambda: not _processes(made) and cache_limit.remove(made.public_name), _PATIENCE_S / 4):
+        if _wait(lambda: not _processes(made) and _remove_cache_limit(made.public_name), _TIMEOUT_S / 4):
             break
     shutil.rmtree(_home(made), ignore_errors=True)
 
 
-def _settings(made: Made, share: Share, address: str) -> str:
+def _settings(made: VolumeParts, share: Share, address: str) -> str:
     home = _home(made)
     server = {
         **{key: home / "private" if key == "private dir" else home for key in _FOLDERS},
@@ -103,16 +104,16 @@ def _settings(made: Made, share: Share, address: str) -> str:
     )
 
 
-def _home(made: Made) -> Path:
+def _home(made: VolumeParts) -> Path:
     """Outside the share, and short enough for a socket's name."""
     return made.folder.with_suffix(".samba")
 
 
-def _settings_file(made: Made) -> Path:
+def _settings_file(made: VolumeParts) -> Path:
     return _home(made) / "smb.conf"
 
 
-def _processes(made: Made) -> list[int]:
+def _processes(made: VolumeParts) -> list[int]:
     """Return the process ids of the volume's Samba.
 
     The server and its helpers all have the volume's own settings on their command line.
@@ -144,10 +145,62 @@ def _listens(address: str, port: int) -> bool:
     return False
 
 
-def _wait(condition: Callable[[], bool], patience_s: float = _PATIENCE_S) -> bool:
-    deadline = time.monotonic() + patience_s
+def _wait(condition: Callable[[], bool], timeout_s: float = _TIMEOUT_S) -> bool:
+    deadline = time.monotonic() + timeout_s
     while not condition():
         if time.monotonic() > deadline:
             return False
         time.sleep(0.1)
     return True
+
+
+# Keeping a file server from answering out of the page cache, by a control group that limits its memory.
+#
+# A page is charged to the group of the process that first touches it, and only the server touches the test files.
+
+
+def _check_cache_limit() -> None:
+    if _hierarchy() is None:
+        raise LabError(
+            "lab_share: Samba would answer from this host's page cache, because its memory cannot be limited; "
+            f"that takes root, and the memory controller of control groups in {_ROOT}"
+        )
+
+
+def _limit_cache(name: str, limit_bytes: int) -> Path:
+    """Make the group, and return the file to which a process writes 0 to join it."""
+    _check_cache_limit()
+    parent, limit_file = _hierarchy() or (_ROOT, "")
+    try:
+        if parent == _ROOT and "memory" not in (read(parent / "cgroup.subtree_control") or "").split():
+            (parent / "cgroup.subtree_control").write_text("+memory", encoding="ascii")
+        (parent / name).mkdir(exist_ok=True)
+        (parent / name / limit_file).write_text(str(limit_bytes), encoding="ascii")
+    except OSError as error:
+        raise LabError(f"Samba's memory cannot be limited by a control group in {parent}: {error.strerror}") from None
+    return parent / name / "cgroup.procs"
+
+
+def _limited_processes(name: str) -> list[int]:
+    """Return the ids of the group's processes."""
+    hierarchy = _hierarchy()
+    return [int(pid) for pid in (read(hierarchy[0] / name / "cgroup.procs") or "").split()] if hierarchy else []
+
+
+def _remove_cache_limit(name: str) -> bool:
+    """Remove the control group, and tell whether it is gone. It stays for as long as a process is still ending."""
+    hierarchy = _hierarchy()
+    if hierarchy is None:
+        return True
+    with suppress(OSError):
+        (hierarchy[0] / name).rmdir()
+    return not (hierarchy[0] / name).exists()
+
+
+def _hierarchy() -> tuple[Path, str] | None:
+    """Return the folder of the memory controller, in version 2 or 1, and the name of a group's limit."""
+    if "memory" in (read(_ROOT / "cgroup.controllers") or "").split():
+        found = _ROOT, "memory.max"
+    else:
+        found = _ROOT / "memory", "memory.limit_in_bytes"
+    return found if os.access(found[0] / "cgroup.procs", os.W_OK) else None

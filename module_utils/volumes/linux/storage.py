@@ -18,7 +18,7 @@ from ...schema.errors import LabError
 from ...schema.volumes import STRIPE, Design
 from ...system import tools
 from ...system.kernel_files import read
-from ..made import Made
+from ..record import VolumeParts
 
 _TIMEOUT_S = 3600
 _BUILT = "/run/mdadm/map"
@@ -32,14 +32,14 @@ def programs(design: Design) -> list[str]:
     return needed
 
 
-def make_stripe(made: Made, members: list[Device]) -> None:
+def make_stripe(made: VolumeParts, members: list[Device]) -> None:
     shape = ["--level=0", f"--raid-devices={len(members)}", f"--chunk={(made.design.chunk or 0) // 1024}"]
     tools.run(["modprobe", "raid0"], check=False)
     tools.run(["mdadm", "--build", _link(made), *shape, *(member.path for member in members)])
     block.native.has_settled(find_stripe(made))
 
 
-def find_stripe(made: Made) -> Disk:
+def find_stripe(made: VolumeParts) -> Disk:
     path = _array(made)
     found = sysfs.disks(lambda device, _: device.path == path)
     given = {Path(block.resolve(member).device.path).name for member in made.members}
@@ -48,7 +48,7 @@ def find_stripe(made: Made) -> Disk:
     return found[0]
 
 
-def claim_stripe(made: Made) -> tuple[Device, int]:
+def claim_stripe(made: VolumeParts) -> tuple[Device, int]:
     disk = find_stripe(made)
     if reason := block.native.refusal(disk):
         raise LabError(f"{disk.device.path} {reason}")
@@ -59,7 +59,7 @@ def claim_stripe(made: Made) -> tuple[Device, int]:
     return disk.device, descriptor
 
 
-def make_filesystem(made: Made, index: int, disk: str) -> None:
+def make_filesystem(made: VolumeParts, index: int, disk: str) -> None:
     """Make one of the volume's file systems, and mount it.
 
     Nothing is left to initialise in the background, where it would disturb the test.
@@ -75,7 +75,7 @@ def make_filesystem(made: Made, index: int, disk: str) -> None:
     tools.run(["mount", "-t", made.design.filesystem, "-o", "noatime,nodev,nosuid", disk, made.mount_point(index)])
 
 
-def take_down(made: Made, caller: Caller) -> None:
+def take_down(made: VolumeParts, caller: Caller) -> None:
     for point in map(made.mount_point, range(len(made.filesystems))):
         if _is_mounted(point):
             tools.run(["umount", point], timeout_s=_TIMEOUT_S)
@@ -94,11 +94,11 @@ def _wipe_superblock(claim: guard.Claim, identity: str) -> None:
             markers.write_first_block(claim, b"")
 
 
-def _link(made: Made) -> str:
+def _link(made: VolumeParts) -> str:
     return f"/dev/md/{made.public_name}"
 
 
-def _array(made: Made) -> str | None:
+def _array(made: VolumeParts) -> str | None:
     """mdadm lists, until the next boot, which of the kernel's arrays it built under the volume's own name."""
     for name, *_, link in (line.split() for line in (read(_BUILT) or "").splitlines()):
         if link == _link(made) and read(sysfs.SYSFS / "block" / name / "md/metadata_version") == "none":

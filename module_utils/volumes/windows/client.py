@@ -1,4 +1,4 @@
-"""Windows' side of volumes/cifs.py. Nothing is cached, because every handle is unbuffered."""
+"""Reaching a share from Windows. Nothing is cached, because every handle is unbuffered."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Windows' side of volumes/samba.py. The user is an account that the host already knows."""
+"""Serving a volume from Windows. The user is an account that the host already knows."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from ...platform.windows import powershell
 from ...schema.errors import LabError
 from ...schema.volumes import BARRIER, SMB_PORT, Share
 from ...system import tools, win32
-from ..made import Made
+from ..record import VolumeParts
 
 PROGRAMS: list[str] = []
 
@@ -16,7 +16,7 @@ def check(share: Share) -> None:
         raise LabError(f"lab_share.port: Windows serves SMB only on port {SMB_PORT}")
 
 
-def start(made: Made, share: Share, password: str) -> None:
+def start(made: VolumeParts, share: Share, password: str) -> None:
     folders = [made.folder, *map(made.mount_point, range(made.design.disks))]
     written = [
         made.folder.joinpath(*name) for name in ((BARRIER,), *map(made.design.file_name, range(made.design.files)))
@@ -28,5 +28,5 @@ def start(made: Made, share: Share, password: str) -> None:
     powershell.ask("share the volume", "share", offer)
 
 
-def stop(made: Made) -> None:
+def stop(made: VolumeParts) -> None:
     powershell.ask("remove the share", "share", powershell.arguments(Name=made.public_name))

@@ -1,8 +1,7 @@
 """Charts as Vega-Lite specifications, which the page draws in the browser and `export` without one."""
 
-from .bar import bars
+from .bar import Ranking, bars, leaders
 from .heat import heat_map
-from .leaders import Race, leaders
 from .line import lines
 from .model import GREY, Axis, Chart, Curve, Point, Style, Theme, Title
 
@@ -12,7 +11,7 @@ __all__ = [
     "Chart",
     "Curve",
     "Point",
-    "Race",
+    "Ranking",
     "Style",
     "Theme",
     "Title",

@@ -1,13 +1,14 @@
-"""Bar charts."""
+"""Bar charts, and the chart that says which series was fastest in each workload."""
 
 from __future__ import annotations
 
 import statistics
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 
-from ...runs.cautions import Note
-from . import bands, looks
+from ...analysis import words
+from ...run.cautions import Note
+from . import frame, model
 from .frame import LISTS, about_bands, framed, noted, row_of, starred
 from .model import Axis, Chart, Curve, Spec, Title
 
@@ -15,6 +16,11 @@ BAR = 19
 # It parts the group in a bar's name from what is shown. No name of a user's has it.
 APART = "\n"
 FILL = {"color": {"field": "colour", "type": "nominal", "scale": None}}
+
+# More lines than these would not fit the first screen as bars.
+_MOST_LINES = 26
+_LONGEST_NAME = 26
+_NAMES, _FIGURES = Axis("Workload", "names"), Axis("IOPS or MB/s")
 
 
 def each_bar(curves: list[Curve]) -> Iterator[Curve]:
@@ -49,7 +55,7 @@ def names_axis(order: list[str]) -> Spec:
 def bars(title: Title, x: Axis, y: Axis, curves: list[Curve]) -> list[Chart]:
     """Return a chart of horizontal bars, each with its name beside it."""
     theme = title.theme
-    each = list(each_bar(bands.merged(curves, theme)))
+    each = list(each_bar(frame.merge_into_bands(curves, theme)))
     if not each:
         return []
     places, labels = (
@@ -63,7 +69,7 @@ def bars(title: Title, x: Axis, y: Axis, curves: list[Curve]) -> list[Chart]:
         name = f"{place}{APART}{place if len(labels) == 1 and len(places) > 1 else bar.label}"
         order |= dict.fromkeys([str(place), name] if len(places) > 1 and len(labels) > 1 else [name])
         text = starred(value, bar.notes[0] if bar.notes else None)
-        drawn = {"name": name, "colour": looks.colour(bar, theme), "end": bar.ranges[0][1] if bar.ranges else value}
+        drawn = {"name": name, "colour": model.colour(bar, theme), "end": bar.ranges[0][1] if bar.ranges else value}
         rows.append({**row_of(bar, x, y, theme), **drawn, "text": text})
     amount = {"type": "quantitative", "title": y.title, "axis": {"tickCount": 3, "grid": False}}
     faint = {"opacity": {"condition": {"test": "datum.guide", "value": 0.35}, "value": 1}}
@@ -87,7 +93,7 @@ def bars(title: Title, x: Axis, y: Axis, curves: list[Curve]) -> list[Chart]:
     }
     shared = (*_in_common(places, labels, x), *about_bands(each, theme, "with a line for their range"))
     brief, full = noted("*", each)
-    headings, key = ("Series", x.title or "Figure", y.title, "Note"), looks.key(each, theme, "bar")
+    headings, key = ("Series", x.title or "Figure", y.title, "Note"), model.look_key(each, theme, "bar")
     return [Chart(title, "bars", headings, framed(spec, title, (*shared, *full)), rows, (*shared, *brief), key)]
 
 
@@ -95,3 +101,120 @@ def _in_common(places: list[float | str], labels: list[str], x: Axis) -> tuple[s
     if len(places) == 1 and x.title:
         return (f"At {places[0]}.",)
     return (f"Of {labels[0]}.",) if len(places) > 1 and len(labels) == 1 else ()
+
+
+# The chart that says which series was fastest in each workload. Each workload has its own scale.
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The `unit` of one workload's figures, and whether its leader is ahead by less than the variation."""
+
+    unit: str
+    is_close: bool
+
+
+def leaders(title: Title, curves: list[Curve], rankings: Mapping[str, Ranking]) -> list[Chart]:
+    """Return bars where they fit, and otherwise a line of dots for each workload."""
+    theme = title.theme
+    each = list(each_bar(frame.merge_into_bands(curves, theme)))
+    if not each:
+        return []
+    by_place: dict[str, list[Curve]] = {}
+    for bar in each:
+        by_place.setdefault(str(bar.points[0][0]), []).append(bar)
+    is_alone = len({bar.label for bar in each}) == 1
+    as_bars = is_alone or len(each) + len(by_place) <= _MOST_LINES
+    if is_alone:
+        by_place = dict(sorted(by_place.items(), key=lambda item: rankings[item[0]].unit))
+    rows: list[Spec] = []
+    order: dict[str, None] = {}
+    for place, own in by_place.items():
+        ranking, best = rankings[place], max(own, key=_value)
+        # A lone series is drawn against its own highest figure of the same unit.
+        on_one_scale = (
+            [bar for bar in each if rankings[str(bar.points[0][0])].unit == ranking.unit] if is_alone else own
+        )
+        for bar in own:
+            is_leader = bar is best and len(own) > 1
+            name = f"{place}{APART}{bar.label if as_bars and not is_alone else place}"
+            order |= dict.fromkeys([place, name] if as_bars and not is_alone else [name])
+            scale = max(map(_value, on_one_scale)) or 1
+            low, high = bar.ranges[0] if bar.ranges else (_value(bar), _value(bar))
+            drawn = {
+                "name": name,
+                "colour": model.colour(bar, theme),
+                "shape": model.shape(bar, theme),
+                "leads": is_leader,
+            }
+            shares = {"share": _value(bar) / scale, "from": low / scale, "to": high / scale}
+            text = _text(bar, ranking, as_bars=as_bars, is_leader=is_leader) if as_bars or bar is best else ""
+            rows.append({**row_of(bar, _NAMES, _FIGURES, theme), **drawn, **shares, "text": text, "unit": ranking.unit})
+    spec = {
+        "height": len(order) * (BAR if as_bars and len(order) > 12 else BAR * 1.6),
+        "transform": [{"flatten": LISTS}],
+        "padding": {"left": 8, "top": 4, "right": 8, "bottom": 4},
+        "encoding": {"y": names_axis(list(order))},
+        "layer": _bars() if as_bars else _dots(list({bar.label: bar for bar in each}.values()), title),
+    }
+    remarks = about_bands(each, theme, "with a line for their range")
+    if is_alone and len({ranking.unit for ranking in rankings.values()}) > 1:
+        remarks += ("IOPS and MB/s each have a scale of their own.",)
+    headings, key = (
+        ("Series", _NAMES.title, _FIGURES.title, "Note"),
+        model.look_key(each, theme, "bar" if as_bars else "point"),
+    )
+    return [Chart(title, "leaders", headings, framed(spec, title, remarks), rows, remarks, key)]
+
+
+def _value(bar: Curve) -> float:
+    return bar.points[0][1] or 0
+
+
+def _text(bar: Curve, ranking: Ranking, *, as_bars: bool, is_leader: bool) -> str | list[str]:
+    figure = f"{words.number(_value(bar))} {ranking.unit}"
+    place = "ahead within the noise" if ranking.is_close else "fastest"
+    if as_bars or not is_leader:
+        return f"{figure}, {place}" if is_leader else figure
+    name = bar.label if len(bar.label) <= _LONGEST_NAME else f"{bar.label[: _LONGEST_NAME - 1]}…"
+    return [name, f"{figure}, {place}"]
+
+
+def _words(x: Spec, **mark: object) -> list[Spec]:
+    return [
+        {
+            "transform": [{"filter": which}],
+            "mark": {"type": "text", "align": "left", "fontSize": 11, "fontWeight": weight, **mark},
+            "encoding": {"x": x, "text": {"field": "text"}},
+        }
+        for which, weight in (("datum.leads", "bold"), ("!datum.leads", "normal"))
+    ]
+
+
+def _range(share: Spec, **more: Spec) -> Spec:
+    encoding = {"x": {**share, "field": "from"}, "x2": {"field": "to"}, **more}
+    return {"transform": [{"filter": "datum.from < datum.to"}], "mark": "rule", "encoding": encoding}
+
+
+def _bars() -> list[Spec]:
+    share = {"field": "share", "type": "quantitative", "axis": None, "scale": {"nice": False}}
+    bar = {"mark": {"type": "bar", "height": {"band": 0.8}}, "encoding": {"x": share, **FILL}}
+    return [bar, _range(share), *_words({**share, "field": "to"}, dx=5)]
+
+
+def _dots(series: list[Curve], title: Title) -> list[Spec]:
+    axis = {"format": "%", "tickCount": 4, "title": "Share of the fastest"}
+    share = {"field": "share", "type": "quantitative", "axis": axis, "scale": {"nice": False}}
+    legend = {"columns": 2, "title": None}
+
+    def by_series(values: list[str]) -> Spec:
+        scale = {"domain": [one.label for one in series], "range": values}
+        return {"field": "series", "type": "nominal", "scale": scale, "legend": legend}
+
+    colour = by_series([model.colour(one, title.theme) for one in series])
+    shape = by_series([model.shape(one, title.theme) for one in series])
+    dots = {
+        "mark": {"type": "point", "filled": True, "size": 80, "opacity": 0.9},
+        "encoding": {"x": share, "color": colour, "shape": shape},
+    }
+    return [_range(share, color=colour), dots, *_words({"value": "width"}, dx=12, dy=-5, lineHeight=12)]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from . import bands, looks
+from . import frame, model
 from .frame import LISTS, about_bands, channel, framed, noted, row_of
 from .model import Axis, Chart, Curve, Spec, Title
 
@@ -26,7 +26,7 @@ def lines(
 ) -> list[Chart]:
     """Return a line chart, or nothing if there is nothing to draw. `events` are marked at their places on the axis."""
     theme = title.theme
-    every = ((curve, row_of(curve, x, y, theme)) for curve in bands.merged(curves, theme))
+    every = ((curve, row_of(curve, x, y, theme)) for curve in frame.merge_into_bands(curves, theme))
     drawn = [(curve, row) for curve, row in every if any(value is not None for value in row["y"])]
     if not drawn:
         return []
@@ -56,16 +56,16 @@ def lines(
             "invalid": "break-paths-show-domains",
             "strokeJoin": "round",
         },
-        "encoding": {**order, "strokeDash": by_series([looks.dashes(curve, theme) for curve in by_label.values()])},
+        "encoding": {**order, "strokeDash": by_series([model.dashes(curve, theme) for curve in by_label.values()])},
     }
-    shapes = by_series([looks.shape(curve, theme) for curve in by_label.values()])
+    shapes = by_series([model.shape(curve, theme) for curve in by_label.values()])
     spec = {
         "height": theme.height,
         "transform": [{"flatten": LISTS}, *_as_dates(x), {"window": [{"op": "row_number", "as": "order"}]}],
         "encoding": {
             "x": channel("x", x, rows),
             "y": channel("y", y, rows),
-            "color": by_series([looks.colour(curve, theme, levels) for curve in by_label.values()]),
+            "color": by_series([model.colour(curve, theme, levels) for curve in by_label.values()]),
         },
         "layer": [
             *_ranges(rows),
@@ -77,7 +77,7 @@ def lines(
     }
     brief, full = noted("Hollow points:", shown if is_marked else [])
     of_bands = about_bands(shown, theme, "with their range shaded")
-    key = looks.key(shown, theme, "marked line" if is_marked else "line", levels)
+    key = model.look_key(shown, theme, "marked line" if is_marked else "line", levels)
     headings = ("Series", x.title, y.title, "Note")
     return [Chart(title, "lines", headings, framed(spec, title, (*of_bands, *full)), rows, (*of_bands, *brief), key)]
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from ..sections.group import Group
-from . import comparing, depths, over_time
+from . import comparing, over_time
 from .model import Finding
 
-_RULES = (comparing.find, over_time.settling, over_time.stalls, over_time.throttling, depths.find)
+_RULES = (comparing.find, over_time.settling, over_time.stalls, over_time.throttling, comparing.find_in_sweeps)
 
-__all__ = ["Finding", "of"]
+__all__ = ["Finding", "find_all"]
 
 
-def of(group: Group) -> list[Finding]:
+def find_all(group: Group) -> list[Finding]:
     return [finding for rule in _RULES for finding in rule(group)]

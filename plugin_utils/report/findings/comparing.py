@@ -1,4 +1,9 @@
-"""Findings between series that differ in one thing. Each needs a difference beyond the measured variation."""
+"""Findings between series that differ in one thing, and between the depths of a sweep.
+
+Each needs a difference beyond the measured variation.
+
+Findings between series that differ in one thing. Each needs a difference beyond the measured variation.
+"""
 
 from __future__ import annotations
 
@@ -13,12 +18,14 @@ from ....module_utils.schema.survey import OVERWRITE
 from ...analysis import comparability, noise, summary, trust, words
 from ...analysis.comparability import Aspect
 from ...analysis.noise import Level
-from ...config.gates import FEWEST_DRIVES
-from ...runs.test_record import TestRecord
-from ...tables.conditions import Drive
-from ...tables.result import Result
+from ...campaign.gates import FEWEST_DRIVES
+from ...results.conditions import Drive
+from ...results.metrics import IOPS, MEAN
+from ...results.result import Result
+from ...run.test_record import TestRecord
 from .. import charts, variation
 from ..charts import Axis, Chart, Curve
+from ..sections import latency
 from ..sections.group import Group
 from ..series import FEWEST_IN_A_BAND, Series
 from .model import Finding, is_a_drive, quoted, weight
@@ -26,6 +33,9 @@ from .model import Finding, is_a_drive, quoted, weight
 _LEAST_SHRINK = 0.01
 # Drives, formats and systems bring their own conditions. What was asked of them must be the same.
 _OF_THE_RIG = set(Aspect) - {Aspect.SETTINGS}
+
+_NEAR_PEAK, _FALLEN = 0.95, 0.9
+_LEAST_LATENCY_RATIO = 1.5
 
 
 @dataclass(frozen=True)
@@ -87,7 +97,7 @@ class _Field:
     def pooled(self, sides: list[_Side]) -> tuple[str, Level]:
         """Return the name and the level of one series, or of the band that these drives make."""
         if not self.is_banded(sides[0]):
-            return sides[0].member.subject, sides[0].level
+            return sides[0].member.context, sides[0].level
         means = [side.level.mean for side in sides]
         (drawn,) = (row for row in self.chart.rows if row["series"] == self._band_of(sides[0]))
         scatter = noise.scatter([mean / statistics.median(means) - 1 for mean in means])
@@ -145,8 +155,8 @@ def _grouped(entrants: list[list[_Side]], key: Callable[[_Side], object]) -> lis
 def _drives(field: _Field) -> Iterator[Finding]:
     """Set the fastest drive against the next of another model, or failing that against the slowest."""
     drives = [own for own in field.entrants() if is_a_drive(field.group.results, own[0].test)]
-    for rivals in _grouped(drives, lambda side: (side.test.setup, side.system)):
-        best, *rest = sorted(rivals, key=lambda own: -field.pooled(own)[1].mean)
+    for compared in _grouped(drives, lambda side: (side.test.setup, side.system)):
+        best, *rest = sorted(compared, key=lambda own: -field.pooled(own)[1].mean)
         others = [own for own in rest if own[0].drive.model_or_name != best[0].drive.model_or_name]
         tries = (
             field.compared("Drive against drive", 4, best, other, "{one} beats {other}")
@@ -166,7 +176,7 @@ def _outliers(field: _Field) -> Iterator[Finding]:
         losses = [1 - side.level.mean / median for side in own]
         for side in (own[at] for at in noise.find_outliers(losses, variation.LEAST_DIFFERENCE)):
             if variation.are_shown_to_differ(side.level, usual) and side.member.label in drawn:
-                lead = f"{quoted(side.member.subject)} falls behind the median of its model"
+                lead = f"{quoted(side.member.context)} falls behind the median of its model"
                 yield field.finding("Drive against drive", 5, lead, side.level, usual, [side])
 
 
@@ -204,3 +214,47 @@ def _systems(field: _Field) -> Iterator[Finding]:
         is_one = one[0].drive.identity == other[0].drive.identity
         if drive(one[0]) == drive(other[0]) or (is_one and drive(one[0])[1:] == drive(other[0])[1:]):
             yield from field.compared("Windows against Linux", 3, one, other, "{one} differs from {other}")
+
+
+# Findings in a sweep. A depth here is threads times each one's depth, at the fastest load that has it.
+
+
+def find_in_sweeps(group: Group) -> Iterator[Finding]:
+    drawn = latency.against_iops(group)
+    for member in (member for member in group.members if member.test.status == "ok"):
+        for side, rows in latency.sweeps(group, member).items():
+            # A drive in a band has no points of its own in the chart.
+            if side in drawn and any(row["series"] == member.label for row in drawn[side].rows):
+                yield from _judge_sweep(group, member, rows, drawn[side])
+
+
+def _judge_sweep(group: Group, member: Series, rows: list[Result], chart: Chart) -> Iterator[Finding]:
+    peak, deepest = max(rows, key=_iops), rows[-1]
+    knee = next(row for row in rows if _iops(row) >= _NEAR_PEAK * _iops(peak))
+    top, end = (variation.measure_level(group.results, [row]) for row in (peak, deepest))
+    name = f"In {words.context(rows) or group.name}, {quoted(member.name)}"
+    if _iops(deepest) < _FALLEN * _iops(peak) and variation.are_shown_to_differ(end, top):
+        text = (
+            f"{name} falls by {1 - _iops(deepest) / _iops(peak):.0%}, from {words.number(_iops(peak))} IOPS at "
+            f"{_depth(peak)} to {words.number(_iops(deepest))} at {_depth(deepest)}."
+        )
+        importance, marks = weight(1.5, top.mean, end.mean), trust.marks_on(peak, deepest)
+        yield Finding("Throughput that falls with depth", text, importance, chart, marks)
+    own, deep = knee.figure(MEAN), deepest.figure(MEAN)
+    # Where the peak itself varies by more than the margin, any of several depths could be the best.
+    is_sharp = top.variation is not None and top.variation < 1 - _NEAR_PEAK
+    if is_sharp and own and deep and deep >= _LEAST_LATENCY_RATIO * own:
+        text = (
+            f"{name} is best at {_depth(knee)}: {words.number(_iops(knee))} IOPS, "
+            f"{_iops(knee) / _iops(peak):.0%} of its peak, at {words.number(own)} ms. "
+            f"At {deepest.load.outstanding}, latency is {deep / own:.1f} times that."
+        )
+        yield Finding("The best depth", text, weight(0.5, own, deep), chart, trust.marks_on(knee, deepest))
+
+
+def _iops(row: Result) -> float:
+    return row.figure(IOPS) or 0
+
+
+def _depth(row: Result) -> str:
+    return f"depth {row.load.outstanding} ({words.depth(row)})"

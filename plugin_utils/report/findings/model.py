@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ...analysis.results import Results
 from ...analysis.trust import Marks
-from ...runs.test_record import TestRecord
+from ...run.test_record import TestRecord
 from ..charts import Chart
 
 

@@ -11,10 +11,10 @@ import polars as pl
 
 from ....module_utils.schema import display
 from ...analysis import noise, trust, words
-from ...methods import grading
-from ...tables.metrics import IOPS, MAXIMUM
+from ...methods import precondition
+from ...results.metrics import IOPS, MAXIMUM
 from ..charts import Chart
-from ..sections import health
+from ..sections import telemetry
 from ..sections.group import Frames, Group
 from ..series import Series
 from .model import Finding, is_a_drive, quoted, weight
@@ -59,22 +59,22 @@ def settling(group: Group) -> Iterator[Finding]:
         change = f"{'falls' if level < burst else 'climbs'} to {words.number(level)} ({level / burst:.0%} of that)"
         is_settled = member.test.steady is not False and settled <= len(rates) - _SMOOTHED
         end = f"settles after {display.duration(ends[settled - 1])}" if is_settled else "had not settled by the end"
-        load = words.subject(group.steps_in([(member, frame)])) or group.name
+        load = words.context(group.steps_in([(member, frame)])) or group.name
         text = f"In {load}, {quoted(member.name)} starts at {start}, and {change}. It {end}."
         yield Finding(
-            "Burst and steady level", text, weight(2, burst, level), drawn.of(member), trust.marks(member.test, [])
+            "Burst and steady level", text, weight(2, burst, level), drawn.draw(member), trust.marks(member.test, [])
         )
 
 
 def _settling_data(group: Group) -> tuple[Frames, str]:
     """Return the intervals from the erased drive to its steady level, with any graded writes."""
     phase, what = _SETTLING.get(group.members[0].test.method, ("", ""))
-    graded = {member.test.id for member, _ in group.intervals(grading.PHASE, whole=True)}
+    graded = {member.test.id for member, _ in group.intervals(precondition.GRADED_PHASE, whole=True)}
     if not graded:
         return group.intervals(phase) if phase else [], what
     began = (pl.col("time") - pl.col("duration_s")).min()
     both = (
-        (member, frame.filter(pl.col("phase").is_in([grading.PHASE, phase])))
+        (member, frame.filter(pl.col("phase").is_in([precondition.GRADED_PHASE, phase])))
         for member, frame in group.intervals(whole=True)
     )
     return [
@@ -89,7 +89,7 @@ class _Charts:
         self._group, self._draw = group, draw
         self._of_all: list[Chart] = []
 
-    def of(self, member: Series) -> Chart:
+    def draw(self, member: Series) -> Chart:
         group = self._group
         if group.theme.style(member.look).band:
             return self._draw(replace(group, name=f"{group.name}, {member.name}", members=[member]))[0]
@@ -98,7 +98,7 @@ class _Charts:
 
 
 def stalls(group: Group) -> Iterator[Finding]:
-    drawn = _Charts(group, lambda own: own.over_time(MAXIMUM, own.intervals(whole=True), health.WHOLE))
+    drawn = _Charts(group, lambda own: own.over_time(MAXIMUM, own.intervals(whole=True), telemetry.WHOLE))
     usual = pl.col("lat_mean_us").median().over("step")
     is_stall = (pl.col("lat_max_us") >= _STALL_US) & (pl.col("lat_max_us") >= _TIMES_THE_MEAN * usual)
     for member, frame in group.intervals(whole=True):
@@ -120,13 +120,13 @@ def stalls(group: Group) -> Iterator[Finding]:
             "Stalls",
             f"In {group.name}, {quoted(member.name)} {text}",
             _STALL_WEIGHT,
-            drawn.of(member),
+            drawn.draw(member),
             trust.marks(member.test, []),
         )
 
 
 def throttling(group: Group) -> Iterator[Finding]:
-    drawn = _Charts(group, lambda own: own.over_time(IOPS, own.intervals(whole=True), health.WHOLE))
+    drawn = _Charts(group, lambda own: own.over_time(IOPS, own.intervals(whole=True), telemetry.WHOLE))
     for member, frame in group.intervals(whole=True):
         if (samples := group.results.telemetry.get(member.test.id)) is None:
             continue
@@ -142,7 +142,7 @@ def throttling(group: Group) -> Iterator[Finding]:
                 f"first {display.duration(max(0, since - began))} into the test{heat}.{_cost(frame, own, since)}"
             )
             yield Finding(
-                "Thermal throttling", text, _THROTTLING_WEIGHT, drawn.of(member), trust.marks(member.test, [])
+                "Thermal throttling", text, _THROTTLING_WEIGHT, drawn.draw(member), trust.marks(member.test, [])
             )
 
 

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from . import demand, grids, matrix, replay, shared, sweeps, writing
+from . import matrix, replay, snia, storagereview
 from .group import Block, Group
 
 SECTIONS: dict[str, Callable[[Group], list[Block]]] = {
-    "enterprise": sweeps.enterprise,
-    "burst": sweeps.burst,
+    "enterprise": storagereview.enterprise,
+    "burst": storagereview.burst,
     "matrix": matrix.section,
-    "imported": sweeps.imported,
+    "imported": storagereview.imported,
     "replay": replay.section,
-    "shared": shared.section,
-    "snia-iops": grids.iops,
-    "snia-throughput": grids.throughput,
-    "snia-latency": grids.latency,
-    "snia-wsat": writing.wsat,
-    "snia-hir": writing.hir,
-    "snia-xsr": writing.xsr,
-    "snia-cbw": demand.section,
-    "snia-dirth": demand.section,
+    "shared": storagereview.shared,
+    "snia-iops": snia.iops,
+    "snia-throughput": snia.throughput,
+    "snia-latency": snia.latency,
+    "snia-wsat": snia.wsat,
+    "snia-hir": snia.hir,
+    "snia-xsr": snia.xsr,
+    "snia-cbw": snia.demand,
+    "snia-dirth": snia.demand,
 }

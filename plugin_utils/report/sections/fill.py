@@ -9,7 +9,7 @@ import polars as pl
 
 from ...analysis import trust, words
 from ...analysis.results import Table
-from ...tables.metrics import BANDWIDTH
+from ...results.metrics import BANDWIDTH
 from ..charts import Axis
 from .group import Block, Charts, Group
 

@@ -10,10 +10,10 @@ import polars as pl
 
 from ...analysis import trust, words
 from ...analysis.results import Results, Table
-from ...methods import grading, verify
-from ...runs import cautions
-from ...tables.metrics import IOPS, Metric
-from ...tables.result import Result
+from ...methods import fill, precondition
+from ...results.metrics import IOPS, Metric
+from ...results.result import Result
+from ...run import cautions
 from .. import charts, series
 from ..charts import Axis, Chart, Curve, Theme, Title
 from ..series import Series
@@ -54,17 +54,16 @@ class Group:
         rows = rows or self.measured
         counts = Counter(code for member in self.members for code in trust.cautions_of_test(member.test, rows))
         doubts = [
-            cautions.explained(code)
-            + (f" in {count} of {len(self.members)} tests" if count < len(self.members) else "")
+            cautions.explain(code) + (f" in {count} of {len(self.members)} tests" if count < len(self.members) else "")
             for code, count in counts.items()
         ]
         merger = self.results.merger
         is_unlike = merger.case_of(self.members[0].test) in merger.unlike
-        subject = words.subject(rows) or self.name
+        context = words.context(rows) or self.name
         lowered = figure if figure[1:2].isupper() else figure[0].lower() + figure[1:]
-        below = ", ".join(filter(None, (self.name if self.name != subject else "", detail)))
+        below = ", ".join(filter(None, (self.name if self.name != context else "", detail)))
         remarks = ("The settings differ between the runs.",) if is_unlike else ()
-        return Title(f"{subject}: {lowered}", below, remarks, tuple(doubts), self.theme)
+        return Title(f"{context}: {lowered}", below, remarks, tuple(doubts), self.theme)
 
     def steps_in(self, data: Frames) -> list[Result]:
         """Return the points of the steps that these intervals belong to."""
@@ -92,7 +91,9 @@ class Group:
             frame = (
                 frame
                 if whole
-                else frame.filter(~pl.col("phase").is_in(["fill", grading.PHASE, "wipc", *verify.PHASES]))
+                else frame.filter(
+                    ~pl.col("phase").is_in(["fill", precondition.GRADED_PHASE, "wipc", *fill.VERIFY_PHASES])
+                )
             )
             began = (pl.col("time") - pl.col("duration_s")).min()
             frame = frame.filter(phase=phase) if phase else frame.with_columns(elapsed_s=pl.col("time") - began)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from ...analysis import summary, words
-from ...tables.metrics import IOPS, MEAN, P99, Metric, charted
-from ...tables.result import Result
+from ...results.metrics import IOPS, MEAN, P99, Metric, charted
+from ...results.result import Result
 from .. import charts
 from ..charts import Axis, Chart, Curve
 from ..series import Series

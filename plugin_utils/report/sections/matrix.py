@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import cast
 
-from ...analysis import trust, words
+from ....module_utils.schema.layout import Layout
+from ...analysis import comparability, summary, trust, words
 from ...analysis.results import Table
-from ...jobs.workloads import TOTAL
+from ...fio.workloads import TOTAL
 from ...methods.matrix import ALONE, Matrix
-from ...tables.metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99, P9999, Metric, charted
-from ...tables.result import Result
+from ...results.metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99, P9999, Metric, charted
+from ...results.result import Result
 from .. import charts
 from ..charts import Axis, Chart, Curve
 from ..series import Series
-from . import fill, overprovisioning
+from . import fill, telemetry
 from .group import Block, Charts, Group
 
 Measured = list[tuple[Series, Result]]
@@ -23,6 +25,10 @@ Measured = list[tuple[Series, Result]]
 _ALWAYS_LISTED = (IOPS, BANDWIDTH, MEAN, P99, P9999, MAXIMUM)
 _OF_MIXES = ("read_bytes_per_s", "write_bytes_per_s", "trim_bytes_per_s", "read_lat_p9999_us", "write_lat_p9999_us")
 _LISTED_IF_MEASURED = ("offered_iops", "lat_p999999_us", "sync_lat_mean_us", "sync_lat_p99_us")
+
+_FEWEST_CAPACITIES = 3
+
+Sweep = list[tuple[Series, Result]]
 
 
 def section(group: Group) -> list[Block]:
@@ -32,7 +38,7 @@ def section(group: Group) -> list[Block]:
     plain = [(member, row) for member, row in measured if _is_plain(group, row)]
     before = group.intervals("precondition")
     return [
-        overprovisioning.charts_of(group),
+        _overprovisioning_charts(group),
         Charts(_by_workload(group, measured), "By workload"),
         Charts(_against_size(group, plain), "Against block size"),
         Charts(_against_reads(group, plain), "Against the share of reads"),
@@ -231,3 +237,63 @@ def _table(measured: Measured) -> Table:
         for member, row in measured
     ]
     return Table(("Series", "Load", *columns, "Steady", "Warnings"), rows, tuple(columns), "Results")
+
+
+def _overprovisioning_charts(group: Group) -> Charts:
+    """Chart the heaviest load of each pattern that writes at random."""
+    heaviest: dict[str, dict[str, tuple[Series, Result]]] = defaultdict(dict)
+    for member in group.members:
+        for row in summary.by_outstanding(group.averages(member)):
+            if row.load.access == "random" and not row.load.rate and row.load.read_pct not in (100, None):
+                heaviest[row.position.workload][member.test.id] = (member, row)
+    drawn = [chart for results in heaviest.values() for chart in _chart_pattern(group, list(results.values()))]
+    return Charts(drawn, "Against over-provisioning")
+
+
+def _chart_pattern(group: Group, results: Sweep) -> list[Chart]:
+    drives: dict[Hashable, Sweep] = defaultdict(list)
+    for member, result in sorted(results, key=lambda pair: -pair[1].conditions.capacity):
+        drives[member.test.host, member.test.device, member.test.repeat].append((member, result))
+    sweeps = [
+        sweep
+        for own in drives.values()
+        for sweep in comparability.group_alike(own, lambda pair: pair[1], but_for=comparability.OF_OVERPROVISIONING)
+        if len({result.conditions.capacity for _, result in sweep}) >= _FEWEST_CAPACITIES
+    ]
+    if not sweeps:
+        return []
+    has_raw = all(one[0][0].test.layout.overprovisioning_of_usable_pct is not None for one in sweeps)
+    x = Axis("Over-provisioning (% of the usable capacity)" if has_raw else "Capacity given up (% of the factory's)")
+    row = sweeps[0][0][1]
+    figures: dict[tuple[str, str], Callable[[Series, Result], float | None]] = {
+        (row.load.speed.title, row.load.speed.unit): lambda _, row: row.speed,
+        (P9999.title, P9999.unit): lambda _, row: row.figure(P9999),
+        ("Write amplification", "Flash bytes for each of the host's"): (
+            lambda member, row: telemetry.write_amplification(group, member, row)
+        ),
+    }
+    drawn: list[Chart] = []
+    for (title, unit), value in figures.items():
+        curves = [
+            Curve(
+                _name(sweep[0][0]),
+                sweep[0][0].look,
+                [(_place(member.test.layout, has_raw=has_raw), value(member, one)) for member, one in sweep],
+                words.notes([one for _, one in sweep]),
+            )
+            for sweep in sweeps
+        ]
+        drawn += charts.lines(
+            group.title(f"{title} against over-provisioning", words.step(row), [row]), x, Axis(unit), curves
+        )
+    return drawn
+
+
+def _name(largest: Series) -> str:
+    """Name the drive without a format. Its line has the colour of the largest."""
+    return largest.context.replace(f", {largest.test.format}", "", 1)
+
+
+def _place(layout: Layout, *, has_raw: bool) -> float:
+    given_up = round(100 * (1 - layout.capacity / (layout.factory_capacity or layout.capacity)), 2)
+    return (layout.overprovisioning_of_usable_pct or 0.0) if has_raw else given_up

@@ -10,10 +10,8 @@ from ....module_utils.schema import display
 from ...analysis import words
 from ...analysis.results import Table
 from ...methods.replay import TraceReplay
-from ...tables.metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99
-from ...traces.facts import TraceFacts
-from ...traces.reading import BLKPARSE, BLKTRACE
-from ...traces.trace_file import ACTIONS
+from ...results.metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99
+from ...traces.reading import ACTIONS, BLKPARSE, BLKTRACE, TraceFacts
 from .. import charts
 from ..charts import GREY, Axis, Curve
 from ..series import Series

@@ -11,7 +11,7 @@
   vars:
     rig_install: "{{ lab_install_tools | default(plan_start) }}"
     rig_engines: "{{ plan_needs.engines }}"
-    rig_trials: "{{ plan_needs.trials }}"
+    rig_trials: "{{ plan_needs.jobs_to_check }}"
 
 - name: Check the campaign's drivers
   ssd.lab.driver:

@@ -183,19 +183,19 @@ class NvmeModel:
         return self.spaces[number]
 
     def _identify(self, command):
-        subject, manages = command.cdw10 & 0xFF, "namespaces" in self.features
-        if subject == 0x00:
+        context, manages = command.cdw10 & 0xFF, "namespaces" in self.features
+        if context == 0x00:
             space = self._space(command.nsid)
             return pages.namespace(space) if space.is_attached else bytes(4096)
-        if subject == 0x01:
+        if context == 0x01:
             return pages.controller(self)
-        if subject == 0x05 and "storage-tags" in self.features:
+        if context == 0x05 and "storage-tags" in self.features:
             return pages.page(4096, (0, 7, self._space(command.nsid).storage_tag_mask))
-        if subject == 0x10 and manages:
+        if context == 0x10 and manages:
             return pages.number_list(sorted(self.spaces), 4)
-        if subject == 0x12 and manages:
+        if context == 0x12 and manages:
             return pages.number_list([1, self.CONTROLLER_ID] if self._space(command.nsid).is_attached else [0], 2)
-        require(subject == 0x16 and self.granularity, INVALID_FIELD)
+        require(context == 0x16 and self.granularity, INVALID_FIELD)
         return pages.granularity_list(self.granularity)
 
     def _get_log(self, command):

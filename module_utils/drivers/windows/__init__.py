@@ -1,1 +1,0 @@
-"""Drivers on Windows, which come as packages or installers."""

@@ -1,0 +1,123 @@
+"""A test's folder on the host: following its runner, and taking its files away.
+
+Each poll compiles what this imports, while the test runs.
+"""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import shutil
+import zlib
+from pathlib import Path
+from typing import TypedDict
+
+from ..schema.errors import LabError
+from ..system import kernel_files, locks
+
+JOURNAL = "journal.jsonl"
+RESERVED_SPACE = "reserved-space"
+PROGRAM = "runner.pyz"
+SPEC = "spec.json"
+LOCK = "runner.lock"
+LOG = "runner.log"
+BOOT = "boot"
+PASSWORD = "password"
+INPUT = "input"
+STOP = "stop"
+READY = "ready"
+FOLLOWED = "followed"
+
+_CHUNK = 4 * 2**20
+_POLL_S = 0.1
+_FULL_BYTES = 2**21
+
+
+class PollReply(TypedDict):
+    """The answer to one poll of a runner.
+
+    `data` is the next part of the journal in Base64, and with `more` the rest did not fit.
+    """
+
+    running: bool
+    data: str
+    more: bool
+    rebooted: bool
+    full: bool
+
+
+class Piece(TypedDict):
+    """A part of one of a test's files.
+
+    `data` is a part of the file `name`, compressed and in Base64.
+    """
+
+    name: str
+    offset: int
+    data: str
+
+
+class Fetched(TypedDict):
+    pieces: list[Piece]
+    next: list[int] | None
+
+
+def stop(folder: Path) -> None:
+    (folder / STOP).touch()
+
+
+def is_running(folder: Path, after_s: float = 0.0) -> bool:
+    """Tell whether the runner is alive, after waiting up to `after_s` for it to end.
+
+    The runner holds a lock for as long as it lives, which unlike a process id cannot be reused.
+    """
+    with (folder / LOCK).open("ab") as stream:
+        return not locks.acquire(stream.fileno(), after_s, _POLL_S)
+
+
+def follow(folder: Path, offset: int, wait_s: float) -> PollReply:
+    """Wait up to `wait_s` for the runner to end, then return the journal from `offset`."""
+    with contextlib.suppress(OSError):  # The disk may be full.
+        (folder / FOLLOWED).touch()
+    running = is_running(folder, wait_s)
+    data = _read(folder / JOURNAL, offset, _CHUNK)
+    return {
+        "running": running,
+        "data": base64.b64encode(data).decode(),
+        "more": len(data) == _CHUNK,
+        "rebooted": kernel_files.has_rebooted((folder / BOOT).read_text(encoding="utf-8")),
+        "full": shutil.disk_usage(folder).free < _FULL_BYTES,
+    }
+
+
+def fetch(folder: Path, file: int, offset: int) -> Fetched:
+    """Return pieces of the job files and fio's output, from that place on, and the `next` place or None.
+
+    It writes nothing, so it works on a full disk.
+    """
+    own = (PROGRAM, SPEC, LOCK, BOOT, PASSWORD, JOURNAL, RESERVED_SPACE)
+    paths = [path for path in sorted(folder.iterdir()) if path.is_file() and path.name not in own]
+    paths = [path for path in paths if path.stat().st_size]
+    pieces, room = list[Piece](), _CHUNK
+    while file < len(paths) and room > 0:
+        data = _read(paths[file], offset, _CHUNK)
+        packed = base64.b64encode(zlib.compress(data)).decode()
+        pieces.append({"name": paths[file].name, "offset": offset, "data": packed})
+        room -= len(packed)
+        file, offset = (file, offset + _CHUNK) if len(data) == _CHUNK else (file + 1, 0)
+    return {"pieces": pieces, "next": [file, offset] if file < len(paths) else None}
+
+
+def remove(folder: Path) -> None:
+    if is_running(folder) or not (folder / SPEC).is_file():
+        raise LabError(f"{folder} is not the folder of a finished test")
+    shutil.rmtree(folder)
+    with contextlib.suppress(OSError):  # The host's and the run's folders go with their last test.
+        folder.parent.rmdir()
+        folder.parent.parent.rmdir()
+
+
+def _read(path: Path, offset: int, size: int) -> bytes:
+    with path.open("rb") as stream:
+        stream.seek(offset)
+        return stream.read(size)

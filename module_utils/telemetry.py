@@ -1,0 +1,245 @@
+"""Sampling in a thread of its own, so that a drive that is slow to answer holds nothing up."""
+
+from __future__ import annotations
+
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from .disks import block
+from .platform.sensors import native
+from .protocols import choice
+from .protocols.access import Access
+from .protocols.vendor import VendorDrive
+from .schema import display
+from .schema.devices import Caller, Entry, Readings
+from .schema.errors import LabError
+from .schema.events import Sample, Status
+from .schema.nvme import WARNINGS, Reading
+from .schema.spec import Watch
+from .system import tools
+
+# A drive counts the host's bytes in units of 512,000, so less than this gives no ratio.
+_FEWEST_BYTES = 50 * 10**6
+# A busy drive may miss one question.
+_MOST_MISSES = 1
+
+_VENDOR_TOOL_TIMEOUT_S = 10
+
+_TIMEOUT_S = 20.0
+# A sample that is this late has hung.
+_LONGEST_DELAY_S = 60.0
+
+
+class Alarm(NamedTuple):
+    status: Status
+    reason: str
+
+
+def unwatched(cause: str) -> Alarm:
+    return Alarm("interrupted", f"stopped, because max_temperature can no longer be watched: {cause}")
+
+
+class DriveReadings:
+    def __init__(self, name: str, sources: list[Callable[[], Reading]], max_temperature: float | None) -> None:
+        self.name = name
+        self._sources, self.max_temperature = sources, max_temperature
+        self._first: Reading = {}
+        self._last: Reading = {}
+        self._misses = _MOST_MISSES
+
+    def sample(self, of_host: Sample) -> tuple[Sample, Alarm | None]:
+        """Add the drive's readings to a sample of the host, and return that with any alarm that they raise."""
+        now: Reading = {}
+        for source in self._sources:
+            with suppress(LabError, OSError):
+                now.update(source())
+        self._misses = 0 if "temperature_c" in now else self._misses + 1
+        self._first = {**now, **self._first}
+        grown = {key: now[key] - self._first[key] for key in now}
+        has_ratio = "flash_bytes" in now and grown.get("host_bytes", 0) >= _FEWEST_BYTES
+        sample = replace(
+            of_host,
+            drive=self.name,
+            temperature_c=now.get("temperature_c"),
+            throttled=self._is_throttled(now),
+            power_w=now.get("power_w"),
+            wear_pct=now.get("wear_pct"),
+            media_errors=_whole(now.get("media_errors")),
+            critical_warning=_whole(now.get("critical_warning")),
+            host_bytes_written=_whole(grown.get("host_bytes")),
+            flash_bytes_written=_whole(grown.get("flash_bytes")),
+            write_amplification=round(grown["flash_bytes"] / grown["host_bytes"], 3) if has_ratio else None,
+        )
+        self._last.update(now)
+        return sample, self._alarm(now, grown)
+
+    def _is_throttled(self, now: Reading) -> bool | None:
+        """Tell whether the drive has throttled since the last sample, or return None if it does not say."""
+        counters = [key for key in ("throttle_count", "throttle_events") if key in now]
+        signs = [now[key] > self._last.get(key, now[key]) for key in counters]
+        if "throttle_level" in now:
+            signs.append(now["throttle_level"] > 0)
+        return any(signs) if signs else None
+
+    def _alarm(self, now: Reading, grown: Reading) -> Alarm | None:
+        if now.get("resets"):
+            return Alarm("failed", f"the controller of {self.name} was reset")
+        if (errors := grown.get("media_errors", 0)) > 0:
+            return Alarm("failed", f"{self.name} reported {display.count(round(errors), 'new media error')}")
+        if bits := int(now.get("critical_warning", 0)):
+            causes = "".join(f": {words}" for bit, words in enumerate(WARNINGS) if bits >> bit & 1)
+            return Alarm(
+                "interrupted", f"stopped, because {self.name} gave the critical SMART warning {bits:#04x}{causes}"
+            )
+        if self.max_temperature is not None and (degrees := now.get("temperature_c", -273)) > self.max_temperature:
+            limit = f"max_temperature is {self.max_temperature:g} °C"
+            return Alarm("interrupted", f"stopped, because {self.name} reached {degrees:g} °C and {limit}")
+        if self.max_temperature is not None and self._misses > _MOST_MISSES:
+            return unwatched(f"{self.name} reports no temperature")
+        return None
+
+
+def _whole(count: float | None) -> int | None:
+    return None if count is None else round(count)
+
+
+def read_vendor_tool(section: Readings) -> Reading:
+    try:
+        return parse_vendor_output(tools.run(section.command, timeout_s=_VENDOR_TOOL_TIMEOUT_S), section)
+    except LabError:
+        return {}
+
+
+def parse_vendor_output(printed: str, section: Readings) -> Reading:
+    found: Reading = {}
+    for name, pattern in section.patterns.items():
+        match = re.search(pattern, printed, re.MULTILINE)
+        if match and re.fullmatch(r"-?\d[\d,]{0,40}(\.\d+)?", match[1] or ""):
+            found[name] = float(match[1].replace(",", ""))
+    if "life_pct" in found:
+        found["wear_pct"] = round(100 - found.pop("life_pct"), 2)
+    if section.throttles_at is not None and "temperature_c" in found:
+        found["throttle_level"] = found["temperature_c"] >= section.throttles_at
+    return found
+
+
+class Monitor:
+    """Sample the host and its drives at intervals, and pass each sample to `write`.
+
+    `alarm` is the first that was raised, and `on_alarm` is then called to end the test.
+    """
+
+    def __init__(
+        self,
+        interval_s: float,
+        drives: list[DriveReadings],
+        write: Callable[[Sample], None],
+        on_alarm: Callable[[], None],
+    ) -> None:
+        self.alarm: Alarm | None = None
+        self._interval_s, self._drives, self._write, self._on_alarm = interval_s, drives, write, on_alarm
+        self._cpu, self._sampled_at = native.cpu_times(), time.monotonic()
+        self._has_sampled, self._is_over = threading.Event(), threading.Event()
+        self._is_heard = True
+        self._limited = [drive for drive in drives if drive.max_temperature is not None]
+        self._beat_at = time.monotonic()
+        self._thread = threading.Thread(target=self._attend, daemon=True)
+
+    def start(self) -> None:
+        """Begin sampling, and wait for the first sample, so that a drive that is already in trouble gets no I/O."""
+        self._thread.start()
+        if self._limited:
+            threading.Thread(target=self._watch_for_hanging, daemon=True).start()
+        self._has_sampled.wait(2 * _LONGEST_DELAY_S if self._limited else _TIMEOUT_S)
+
+    def finish(self) -> None:
+        self._is_over.set()
+        self._thread.join(_TIMEOUT_S)
+        self._is_heard = False
+
+    def _attend(self) -> None:
+        self._try_to_sample(lambda: Sample(time.time()))
+        self._has_sampled.set()
+        is_last = False
+        while not is_last:
+            is_last = self._is_over.wait(self._interval_s)
+            self._try_to_sample(self._sample_host)
+
+    def _try_to_sample(self, of_host: Callable[[], Sample]) -> None:
+        """Take one sample. A fault costs one sample. Only a test with a limit cannot go on without."""
+        try:
+            self._sample(of_host())
+        except Exception as error:
+            if self._limited:
+                self._raise(unwatched(f"a sample failed with {error!r}"))
+        self._beat_at = time.monotonic()
+
+    def _watch_for_hanging(self) -> None:
+        while not self._is_over.wait(min(1.0, _LONGEST_DELAY_S)):
+            if time.monotonic() - self._beat_at > self._interval_s * self._has_sampled.is_set() + _LONGEST_DELAY_S:
+                self._raise(unwatched(f"a sensor has not answered for {_LONGEST_DELAY_S:.0f} s"))
+                self._has_sampled.set()
+
+    def _raise(self, alarm: Alarm) -> None:
+        if not self.alarm and (alarm.status == "failed" or not self._is_over.is_set()):
+            self.alarm = alarm
+            self._on_alarm()
+
+    def _sample_host(self) -> Sample:
+        cpu, now = native.cpu_times(), time.monotonic()
+        idle, total = (after - before for before, after in zip(self._cpu, cpu))
+        duration_s = round(now - self._sampled_at, 3)
+        self._cpu, self._sampled_at = cpu, now
+        cpu_pct = round(max(0.0, 100 - 100 * idle / total), 1) if total > 0 else None
+        return Sample(time.time(), duration_s=duration_s, host_cpu_pct=cpu_pct)
+
+    def _sample(self, of_host: Sample) -> None:
+        of_host = replace(of_host, host_memory_pct=native.memory_pct())
+        samples = [drive.sample(of_host) for drive in self._drives] or [(of_host, None)]
+        for sample, alarm in samples:
+            if alarm:
+                self._raise(alarm)
+            if self._is_heard:
+                self._write(sample)
+
+
+@contextmanager
+def monitoring(watch: Watch, write: Callable[[Sample], None], on_alarm: Callable[[], None]) -> Iterator[Monitor]:
+    with ExitStack() as stack:
+        limit = watch.max_temperature
+        drives = [
+            DriveReadings(entry.name, _sources(entry, stack, needs_temperature=limit is not None), limit)
+            for entry in watch.devices
+        ]
+        monitor = Monitor(watch.interval_s, drives, write, on_alarm)
+        monitor.start()
+        stack.callback(monitor.finish)
+        yield monitor
+
+
+def has_thermometer(entry: Entry) -> bool:
+    with ExitStack() as stack:
+        sample, _ = DriveReadings(entry.name, _sources(entry, stack, needs_temperature=True), None).sample(
+            Sample(time.time())
+        )
+    return sample.temperature_c is not None
+
+
+def _sources(entry: Entry, stack: ExitStack, *, needs_temperature: bool) -> list[Callable[[], Reading]]:
+    """Open the drive's sensors. A sensor that cannot be had costs its readings, and not the test."""
+    sources: list[Callable[[], Reading]] = []
+    with suppress(LabError, OSError):
+        sensor = native.open_sensor(block.resolve(entry), needs_temperature=needs_temperature)
+        stack.callback(sensor.close)
+        sources.append(sensor.read)
+    with suppress(LabError, OSError):
+        drive = choice.drive(Access(entry, Caller())) if entry.vendor else None
+        if isinstance(drive, VendorDrive) and (section := drive.telemetry()):
+            sources.append(partial(read_vendor_tool, section))
+    return sources

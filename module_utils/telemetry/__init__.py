@@ -1,1 +1,0 @@
-"""What the drives and the host say of themselves while a test runs."""

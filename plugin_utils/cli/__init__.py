@@ -1,0 +1,122 @@
+"""The `ssdlab` command, which works on files and never touches a host."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Callable
+from datetime import date
+from pathlib import Path
+
+from ...module_utils.schema.errors import LabError
+from .. import collection
+from . import history, inputs, judging, runs
+
+# What to print, and the exit status if it has one of its own.
+Handler = Callable[[argparse.Namespace], str | tuple[str, int]]
+
+
+def main(argv: list[str] | None = None) -> int:
+    status = 0
+    try:
+        try:
+            text, status = _run(_parser().parse_args(argv))
+            if text:
+                print(text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has seen enough. Python would otherwise fail again when it flushes at the exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return status
+
+
+def _run(arguments: argparse.Namespace) -> tuple[str, int]:
+    try:
+        outcome = arguments.handler(arguments)
+    except BrokenPipeError:
+        raise
+    except (LabError, OSError) as error:
+        print(f"ssdlab: {error}", file=sys.stderr)
+        return "", judging.STATUSES["broken"] if arguments.handler is judging.check else 1
+    except KeyboardInterrupt:
+        return "", 130
+    return (outcome, 0) if isinstance(outcome, str) else outcome
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="ssdlab", description="Work on ssdlab's campaigns and results.")
+    parser.add_argument("--version", action="version", version=f"ssdlab {collection.VERSION}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def add(name: str, handler: Handler, purpose: str, count: str | int = 0, url: str = "") -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
+        command.set_defaults(handler=handler)
+        if count:
+            command.add_argument("runs", metavar="RUN", nargs=count, help="a run's folder, its id, or `latest`")
+            command.add_argument("--results-dir", default="results", help="where to look for an id (default: results)")
+        if url:
+            group = command.add_argument_group("InfluxDB", f"{url} The token is read from ${runs.TOKEN_VARIABLE}.")
+            for option in ("url", "org", "bucket"):
+                group.add_argument(f"--{option}")
+            group.add_argument("--ca-file", help="the certificate authority of an https server")
+        return command
+
+    init = add("init", inputs.init, "write an inventory, a campaign and an ansible.cfg to start from")
+    init.add_argument("folder", nargs="?", type=Path, default=Path())
+    validate = add("validate", inputs.validate, "check campaigns and inventories, by default this folder's")
+    validate.add_argument("campaigns", metavar="CAMPAIGN", nargs="*")
+    validate.add_argument("-i", "--inventory", type=Path, action="append", default=[])
+    campaigns = add("campaigns", inputs.campaigns, "list the shipped campaigns, or print one to start from")
+    campaigns.add_argument("name", metavar="NAME", nargs="?")
+    add("schema", inputs.schema, "print the JSON Schema of a campaign")
+
+    listing = add("list", history.list_, "list the runs")
+    listing.add_argument("--results-dir", default="results", help="where they are (default: results)")
+    watch = add("watch", runs.watch, "show where each host of a run stands", 1)
+    watch.add_argument("--once", action="store_true", help="print it once, as without a terminal")
+    reading = "With --url and --bucket, each RUN that is not a folder is read from there."
+    report = add("report", runs.report, "write the report of a run, or one of several runs", "+", reading)
+    report.add_argument("--output", type=Path, help="the page (default: in the folder of one run, else ./report.html)")
+    export = add("export", runs.export, "write every chart of the report as files", "+", reading)
+    export.add_argument("--output", type=Path, help="the folder (default: charts in that of one run, else ./charts)")
+    export.add_argument("--format", action="append", choices=runs.FORMATS, help="can be repeated (default: all)")
+    for command in (report, export):
+        command.add_argument("--style", type=Path, help="a file with a title, names, colours, a size and charts")
+
+    check = add("check", judging.check, "exit with 0 if a run passes, 1 if a gate fails, and 2 if the run is broken", 1)
+    check.add_argument("--baseline", help="another run than its own baseline")
+    check.add_argument("--campaign", help="take the gates of this campaign")
+    compare = add("compare", judging.compare, "print how the second run differs from the first", 2, reading)
+    compare.add_argument(
+        "--pair", action="append", default=[], metavar="OLD=NEW", help="two drives to compare, by name"
+    )
+    compare.add_argument("--output", type=Path, help="the page (default: comparison.html in the second run's folder)")
+    compare.add_argument("--tolerance", default="3%", help="changes up to this are none (default: 3%%)")
+    compare.add_argument("--all", action="store_true", help="list every result, and not only the main and changed ones")
+    every = "With --url and --bucket, the runs are read from there."
+    trend = add(
+        "trend", history.trend, "show results over many runs, by default all, and find their changes", "*", every
+    )
+    trend.add_argument("--campaign", help="only the runs of the campaign with this name")
+    trend.add_argument("--since", type=date.fromisoformat, metavar="YYYY-MM-DD", help="only the runs from this day on")
+    trend.add_argument("--metric", action="append", default=[], help="as in a gate (default: the speed and p99)")
+    trend.add_argument("--all", action="store_true", help="chart every result, and not only the main and changed ones")
+    trend.add_argument("--output", type=Path, default=Path("trend.html"), help="the page (default: ./trend.html)")
+    trend.add_argument("--json", type=Path, metavar="FILE", help="also write the changes to this file")
+    dashboards = add("dashboards", history.dashboards, "write dashboards for Grafana")
+    dashboards.add_argument(
+        "--output", type=Path, default=Path("dashboards"), help="the folder (default: ./dashboards)"
+    )
+
+    importing = add("import", runs.import_, "make a run of fio's own outputs and logs")
+    importing.add_argument("paths", metavar="PATH", nargs="+", type=Path, help="a file, or a folder to search")
+    importing.add_argument("--results-dir", default="results", help="where the run goes (default: results)")
+    importing.add_argument("--run-id", help="(default: the time)")
+    importing.add_argument("--device", help="the drive's name (default: that of fio's target)")
+    importing.add_argument("--format", help="the name of the format that it was in (default: unknown)")
+    add("tables", runs.tables, "write the CSV tables again from raw/", 1)
+    publish = add("publish", runs.publish, "send a run to InfluxDB", 1, "By default, the one that the run used.")
+    publish.add_argument("--run-id", help="its id in the database, where another run has its own")
+    return parser

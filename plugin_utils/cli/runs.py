@@ -1,0 +1,131 @@
+"""The commands that present a run."""
+
+# ruff: noqa: PLC0415
+
+from __future__ import annotations
+
+import argparse
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ...module_utils.schema.errors import LabError
+from ..influxdb import settings
+from ..plan import names
+from ..results import recording
+from ..results.columns import TABLES
+from ..run import listing
+from ..run.folder import RunFolder
+
+TOKEN_VARIABLE = settings.Settings.VARIABLE
+FORMATS = ("svg", "png", "csv")
+
+_DATABASE = ("url", "org", "bucket", "ca_file")
+
+
+def only_run(arguments: argparse.Namespace) -> RunFolder:
+    return listing.find(arguments.runs[0], arguments.results_dir)
+
+
+@contextmanager
+def database_of(arguments: argparse.Namespace, defaults: dict[str, str]) -> Iterator[settings.Settings]:
+    wanted = {**defaults, **{key: value for key in _DATABASE if (value := getattr(arguments, key))}}
+    if "url" not in wanted or "bucket" not in wanted:
+        raise LabError("no database is named; give --url and --bucket")
+    database = settings.parse(wanted, "InfluxDB", root="")
+    token = database.token.get_secret_value()
+    try:
+        yield database
+    except LabError as error:
+        raise LabError(f"{error}{'' if token else f'; note that ${TOKEN_VARIABLE} is not set'}") from None
+
+
+@contextmanager
+def runs_of(arguments: argparse.Namespace) -> Iterator[tuple[list[RunFolder], Path | None]]:
+    """Lend the runs that the arguments name.
+
+    If they are one run with a folder, that comes too, as the home of the output.
+    """
+    if not (arguments.url or arguments.bucket):
+        runs = [listing.find(name, arguments.results_dir) for name in arguments.runs]
+        yield runs, runs[0].path if len(runs) == 1 else None
+        return
+    from ..influxdb import download
+
+    with tempfile.TemporaryDirectory(prefix="ssdlab-") as scratch:
+        given = {name: RunFolder(Path(name).expanduser().absolute()) for name in arguments.runs}
+        with database_of(arguments, {}) as database:
+            stored = {
+                name: download.id_for(database, name) for name, run in given.items() if not run.manifest_path.exists()
+            }
+            runs = [
+                download.download(database, stored[name], Path(scratch)) if name in stored else given[name]
+                for name in arguments.runs
+            ]
+        yield runs, None
+
+
+def checked_file(path: Path, option: str) -> Path:
+    if path.is_dir() or not path.parent.is_dir():
+        raise LabError(f"{option}: {path} must be a file in a folder that exists")
+    return path
+
+
+def report(arguments: argparse.Namespace) -> str:
+    from ..report import build
+    from ..report.style import Publication
+
+    publication = Publication.read(arguments.style)
+    with runs_of(arguments) as (runs, home):
+        page = arguments.output or (None if home else Path("report.html"))
+        return build.build(runs, page and checked_file(page, "--output"), publication)
+
+
+def export(arguments: argparse.Namespace) -> str:
+    from ..report import build
+    from ..report.style import Publication
+
+    publication = Publication.read(arguments.style)
+    with runs_of(arguments) as (runs, home):
+        folder = arguments.output or (home or Path()) / "charts"
+        return build.export(runs, folder, arguments.format or FORMATS, publication)
+
+
+def watch(arguments: argparse.Namespace) -> str:
+    from .watch import watch as show
+
+    show(only_run(arguments), once=arguments.once)
+    return ""
+
+
+def tables(arguments: argparse.Namespace) -> str:
+    run = only_run(arguments)
+    recording.rebuild_tables(run)
+    return f"Wrote {', '.join(run.table(name).name for name in TABLES)} in {run.path}"
+
+
+def publish(arguments: argparse.Namespace) -> str:
+    from ..influxdb.publish import publish as send
+
+    if arguments.run_id is not None:
+        names.check_run_id(arguments.run_id, "--run-id: ")
+    run = only_run(arguments)
+    manifest = run.manifest()
+    tests = [test for test in manifest.attempts if test.is_over]
+    with database_of(arguments, manifest.influxdb.model_dump() if manifest.influxdb else {}) as target:
+        lines = send(run, target, tests, with_manifest=True, run_id=arguments.run_id)
+    if manifest.unpublished() != run.manifest().unpublished():
+        from ..report import build
+
+        build.refresh_verdict(run)
+    count = sum(not test.superseded for test in tests)
+    return f"Published {count} of {len(manifest.tests)} tests ({lines:,} lines) to {target.bucket} at {target.url}"
+
+
+def import_(arguments: argparse.Namespace) -> str:
+    from ..importing import run
+    from ..report import build
+
+    made = run.create(arguments.paths, arguments.results_dir, arguments.run_id, arguments.device, arguments.format)
+    return build.build([made])

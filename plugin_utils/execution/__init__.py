@@ -1,0 +1,1 @@
+"""Running tests on hosts: starting a runner, following it, and collecting its files."""

@@ -1,0 +1,189 @@
+"""Running planned tests on a host."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from ...module_utils.operations.runner import Options as RunnerOptions
+from ...module_utils.schema.devices import Entry
+from ...module_utils.schema.erasure import SaturatingTest
+from ...module_utils.schema.errors import LabError
+from ...module_utils.schema.spec import Spec, Watch
+from ...module_utils.schema.volumes import Design, Order, Share, Use
+from ..plan import stored_steps
+from ..plan.stored_steps import Steps
+from ..results import recording
+from ..results.recording import Preparation
+from ..run import remaining
+from ..run.folder import RunFolder
+from ..run.manifest import Manifest
+from ..run.test_record import TestRecord
+from ..traces import store
+from ..validation.models import unknown
+from . import follow, transport
+from .follow import Host, RemoteTest
+
+# Has the host build a volume of these members, and returns its design as it came out.
+Builder = Callable[[list[Entry], Order], Design]
+
+
+def select(manifest: Manifest, host: str, test_ids: list[str] | None) -> list[TestRecord]:
+    """Return the named tests of a host, or all of them."""
+    own = {test.id: test for test in manifest.tests if test.host == host}
+    for test_id in test_ids or []:
+        if test_id not in own:
+            raise LabError(f"run {manifest.run_id}: {unknown('test', test_id, own)}")
+    return [own[test_id] for test_id in test_ids or own]
+
+
+def may_start(manifest: Manifest, test: TestRecord) -> bool:
+    return test.status == "pending" and not manifest.stopped and test.host not in manifest.missing
+
+
+def run_tests(
+    run: RunFolder, tests: list[TestRecord], host: Host, prepared: Preparation, process: str | None
+) -> list[str]:
+    """Run tests together, and return the failures, which are recorded. A test with clients is only begun."""
+    failures: dict[str, str] = {}
+    started: list[RemoteTest] = []
+    for test in tests:
+        try:
+            recording.begin(run, test.id, prepared)
+            manifest = run.part_for(test.host)
+            host.say(follow.announcement(manifest, manifest.test(test.id)))
+            if test.clients:
+                _start_temperature_guard(run, manifest, manifest.test(test.id), host)
+            else:
+                started += start_test(
+                    run, test.id, host, process, peers=[one.folder for one in tests if one is not test]
+                )
+        except LabError as error:
+            failures[test.id] = str(error)
+    recording.note_together(run, list(dict.fromkeys(one.test.id for one in started)))
+    try:
+        follow.follow(run, started)
+    except LabError as error:
+        failures.update({one.test.id: str(error) for one in started if one.live.end is None})
+    for one in started:
+        if one.live.end is None or one.live.end.status != "ok":
+            failures.setdefault(one.test.id, (one.live.end and one.live.end.reason) or one.why_unfinished())
+    for test_id, reason in failures.items():
+        recording.fail(run, test_id, reason)
+    return [f"{test.title}: {failures[test.id]}" for test in tests if test.id in failures]
+
+
+def start_test(
+    run: RunFolder,
+    test_id: str,
+    host: Host,
+    process: str | None,
+    password: str | None = None,
+    peers: Sequence[str] = (),
+) -> list[RemoteTest]:
+    """Start a begun test's runners on this host. `peers` are the folders of the tests that it starts with."""
+    manifest = run.part_for(run.host_of(test_id))
+    test = manifest.test(test_id)
+    device, rig = manifest.device_of(test), manifest.rig(host.name)
+    program = _program()
+    remotes = RemoteTest.on_host(run, manifest, test, host)
+    for one in remotes:
+        steps = stored_steps.load(run, manifest, test, one.generator)
+        layout = test.generator_layout if one.generator else test.layout
+        # Only the total is judged.
+        phases = [replace(phase, stop_rule=None) if one.generator else phase for phase in steps.phases]
+        left = remaining.bytes_left(manifest, test)
+        spec = Spec(
+            fio=rig.fio.path,
+            entry=device.entry,
+            layout=layout,
+            phases=phases,
+            process=process,
+            watchdog_s=manifest.method_of(test).watchdog,
+            volume=_use(manifest, test, one),
+            watch=_watch(manifest, test, one),
+            most_seconds=remaining.seconds_left(manifest),
+            most_bytes=left and left / (len(test.generators) or 1),
+            reusable_as=_reusable_as(manifest, test, steps),
+            planned=manifest.fingerprints(host.name),
+            peers=[PurePosixPath(peer).name for peer in peers],
+        )
+        inputs = None
+        if trace := manifest.trace_of(test):
+            inputs = str(archive := run.raw(test) / "input.zip")
+            store.pack(run.path, trace, steps.replays, layout, archive)
+        recording.note_on_host(run, test_id, host.name)
+        host.start_runner(RunnerOptions(str(one.folder), program, spec.to_json(), inputs, password))
+        if one.generator:
+            recording.note_started(run, test_id, one.generator.name)
+    return remotes
+
+
+def _start_temperature_guard(run: RunFolder, manifest: Manifest, test: TestRecord, host: Host) -> None:
+    """Start a runner that only watches the temperatures of a server's drives.
+
+    A server has no runner of its own in a test with clients, so its drives need one that only watches.
+    """
+    method = manifest.method_of(test)
+    if method.max_temperature is None or test.volume is None:
+        return
+    device = manifest.device_of(test)
+    use = Use(manifest.volume_token(test), test.volume.design, [], len(test.generators))
+    watch = Watch(method.telemetry_interval, _drives(manifest, test), method.max_temperature)
+    spec = Spec(fio="", entry=device.entry, layout=test.layout, phases=[], volume=use, watch=watch)
+    folder = f"{RemoteTest(run, manifest, test, None, host).folder}-temperature-guard"
+    host.start_runner(RunnerOptions(folder, _program(), spec.to_json()))
+
+
+def _program() -> str:
+    return base64.b64encode(transport.build_zipapp("runner.main")).decode()
+
+
+def _drives(manifest: Manifest, test: TestRecord) -> list[Entry]:
+    entries = (manifest.device_of(test, member.name).entry for member in test.prepared)
+    return [entry for entry in entries if not entry.file]
+
+
+def _reusable_as(manifest: Manifest, test: TestRecord, steps: Steps) -> SaturatingTest | None:
+    """Return the note that the runner completes if it leaves the drive saturated. A reused drive keeps its past."""
+    if steps.leaves is None:
+        return None
+    if test.reused:
+        return replace(test.reused, run=manifest.run_id)
+    workload = steps.preconditioned_by or test.workload
+    return SaturatingTest(manifest.run_id, workload, preconditioning=steps.leaves, unwritten_share=1.0)
+
+
+def _watch(manifest: Manifest, test: TestRecord, runner: RemoteTest) -> Watch | None:
+    """Return what a runner is to sample. The drives are watched by the first runner on their host."""
+    method = manifest.method_of(test)
+    has_drives = not test.clients and runner.generator in (None, *test.generators[:1])
+    drives = _drives(manifest, test) if has_drives else []
+    return Watch(method.telemetry_interval, drives, method.max_temperature) if method.telemetry else None
+
+
+def _use(manifest: Manifest, test: TestRecord, runner: RemoteTest) -> Use | None:
+    if test.volume is None:
+        return None
+    seat = test.generators.index(runner.generator) if runner.generator else 0
+    names = [generator.name for generator in test.generators]
+    if test.clients and manifest.method_of(test).max_temperature is not None:
+        names.append(f"the watch on the temperatures of {test.host}")
+    return Use(manifest.volume_token(test), test.volume.design, names, seat, test.volume.share)
+
+
+def volume_members(manifest: Manifest, test: TestRecord) -> list[Entry]:
+    return [manifest.device_of(test, member.name).entry for member in test.prepared]
+
+
+def build_volume(run: RunFolder, test_id: str, prepared: Preparation, share: Share | None, builder: Builder) -> None:
+    """Build a test's volume, cut to its members' sizes as they were read back."""
+    manifest = run.part_for(run.host_of(test_id))
+    test = manifest.test(test_id)
+    if volume := test.volume:
+        volume.members = [prepared.member(manifest, test, planned) for planned in volume.members]
+        volume.fit_to_members()
+        order = Order(manifest.volume_token(test), test.device, volume.design, len(test.generators), share)
+        recording.note_volume(run, test_id, builder(volume_members(manifest, test), order), share)

@@ -1,0 +1,192 @@
+"""How far and how fast fio goes with a job file: its range, its most bytes and its rates.
+
+Both follow from the file as it is rendered, so they hold whichever option or template had the last word.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+
+from ...module_utils.schema import display
+from ...module_utils.schema.job_file import JobFile
+from ...module_utils.schema.labels import Labels
+from . import shaping, syntax
+from .steps import PlannedJob
+
+_DISTRIBUTIONS_OF_BLOCKS = ("zipf", "pareto", "normal")
+# fio's LFSR fails for one seed in about as many as it has blocks. On a small range, its map visits each block once too.
+_FEWEST_BLOCKS_OF_LFSR = 2**20
+
+_DIRECTIONS = ("read", "write", "trim")
+# Earlier versions take a sync for a direction with a rate of its own, and divide by that rate.
+_FIRST_TO_PACE_SYNCS = (3, 42)
+# Earlier versions turn `rate_iops` into bytes by the least size of a mix.
+_FIRST_TO_COUNT_IOPS = (3, 42)
+# In earlier versions, a thread that the host holds up in its spin has a negative time left, and sleeps for good.
+_FIRST_TO_SPIN_SAFELY = (3, 36)
+
+
+def confined(job_file: JobFile, job: PlannedJob, targets: int) -> JobFile:
+    """Return the job file so that its I/O reaches all of its range and never leaves it, or raise ValueError.
+
+    fio checks where an I/O begins, and where it ends only in a mix of sizes. So an I/O of one size that follows
+    another can reach past `size`, which is therefore cut to the last place at which a whole one fits.
+    """
+    options, least = job_file.options, min(job.sizes)
+    size = whole = int(options["size"]) // targets
+    align = least
+    if job.access == "random":
+        align = _alignment(job, options)
+        job_file = job_file.with_option("blockalign", str(align))
+        _check_zones(options, size)
+    is_partly_sequential = shaping.access_with(shaping.in_effect(options, job.read_pct, job.access), None)
+    if len(job.sizes) == 1 and (job.access == "sequential" or is_partly_sequential or _numbers_its_blocks(options)):
+        grain = math.gcd(least, align)
+        size = size // grain * grain - (least - grain)
+    if size < least:
+        raise ValueError(f"a range of {display.size(whole)} is too small for blocks of {display.size(least)}")
+    if options.get("random_generator") == "lfsr" and size < least * _FEWEST_BLOCKS_OF_LFSR:
+        job_file = job_file.with_option("random_generator", "tausworthe64")
+        job_file = job_file.with_option("norandommap", "0" if len(job.sizes) == 1 else "1")
+    return job_file.with_option("size", str(size * targets))
+
+
+def _numbers_its_blocks(options: Mapping[str, str]) -> str | None:
+    """Return the option, if there is one, with which fio draws from the range's blocks of the least size."""
+    if (distribution := options.get("random_distribution", "")).startswith(_DISTRIBUTIONS_OF_BLOCKS):
+        return f"random_distribution={distribution}"
+    return "random_generator=lfsr" if options.get("random_generator") == "lfsr" else None
+
+
+def _alignment(job: PlannedJob, options: Mapping[str, str]) -> int:
+    """Return the alignment of a random job's offsets.
+
+    fio multiplies a block's number by the alignment. With less than a block, it would use only the start of the
+    range, and with more, most offsets would lie beyond its end.
+    """
+    least, option = min(job.sizes), _numbers_its_blocks(options)
+    if option and least % job.align:
+        raise ValueError(
+            f"with {option}, fio cannot align blocks of {display.size(least)} to {display.size(job.align)}; "
+            f"give the workload `align: {least}`"
+        )
+    return least if option else job.align
+
+
+def _check_zones(options: Mapping[str, str], size: int) -> None:
+    kind, _, lists = options.get("random_distribution", "").partition(":")
+    if kind.startswith("zoned") and options.get("random_generator") == "lfsr":
+        raise ValueError(f"random_generator=lfsr cannot keep to the zones of random_distribution={kind}")
+    for zones in lists.split(",") if kind == "zoned_abs" else []:
+        if (end := sum(syntax.size(zone.partition("/")[2]) for zone in zones.split(":") if zone)) > size:
+            raise ValueError(
+                f"the zones of random_distribution reach to {display.size(end)}, "
+                f"and the job's range holds {display.size(size)}"
+            )
+
+
+def cuts_sizes_short(job_file: JobFile) -> bool:
+    """Tell whether fio keeps a map of visited blocks for a mix of sizes. It then ends an I/O at the first of those."""
+    options = job_file.options
+    has_a_map = options.get("norandommap", "0") == "0" and options.get("random_generator") != "lfsr"
+    return "bssplit" in options and has_a_map and options.get("blockalign") == options["bs"]
+
+
+def most_seconds(job_file: JobFile) -> float | None:
+    """Return the longest time for which a job runs after its ramp, or None if only its size ends it."""
+    runtime = job_file.options.get("runtime")
+    return syntax.seconds(runtime) if runtime else None
+
+
+def most_bytes(job_file: JobFile, job: PlannedJob) -> int | None:
+    """Return the most bytes that all threads of a job move, or None if only its time ends it.
+
+    A thread begins another I/O for as long as it has not reached its amount.
+    """
+    options, largest = job_file.options, max(job.sizes)
+    if job.replay:
+        return job.replay.total_bytes
+    if "time_based" in options:
+        return None
+    amount = int(options.get("io_size", options["size"]))
+    each = math.ceil(amount / largest) * largest if len(job.sizes) == 1 else amount + largest
+    if "number_ios" in options:
+        each = min(each, int(options["number_ios"]) * largest)
+    return each * int(options.get("loops", 1)) * job.threads
+
+
+def most_bytes_per_s(labels: Labels, options: Mapping[str, str], mean_size: float) -> dict[str, float]:
+    """Return the limits on a job's reads and writes, as far as it has any that are known."""
+    limits = {direction: _limit(labels, options, mean_size, direction) for direction in ("read", "write")}
+    return {direction: limit for direction, limit in limits.items() if math.isfinite(limit)}
+
+
+def _limit(labels: Labels, options: Mapping[str, str], mean_size: float, direction: str) -> float:
+    read_share = (labels.read_pct or 0) / 100
+    share = read_share if direction == "read" else 1 - read_share
+    limits = [labels.offered_iops * share * mean_size if labels.offered_iops else math.inf]
+    # fio also takes spellings that ssdlab cannot read, and such a limit is not known.
+    with suppress(ValueError):
+        limits.append((_rate(options, direction, mean_size) or math.inf) * labels.threads)
+    with suppress(ValueError):
+        pause_s = syntax.seconds(options.get("thinktime", "0"), bare_unit="us")
+        if pause_s and "thinktime_iotime" not in options:
+            # A thread rests once so many I/Os have completed, and by then it has filled its queue again.
+            ios = syntax.size(options.get("thinktime_blocks", "1")) + (labels.queue_depth or 1) - 1
+            limits.append(ios * labels.threads / pause_s * share * mean_size)
+    return min(limits)
+
+
+def _rate(options: Mapping[str, str], direction: str, size: float) -> float:
+    """Return a thread's limit in bytes a second, or 0. The last value of a list holds for the directions after it."""
+    for name, factor in (("rate", 1), ("rate_iops", size)):
+        values = re.split("[,:-]", options.get(name, ""))
+        if value := values[min(_DIRECTIONS.index(direction), len(values) - 1)].strip():
+            return syntax.size(value) * factor
+    return 0
+
+
+def without_risky_spin(job_file: JobFile, fio_version: str | None) -> JobFile:
+    """Have a job sleep through all of its pauses, if its fio would hang on spinning through a part of them."""
+    return job_file.without_option("thinktime_spin") if _is_before(fio_version, _FIRST_TO_SPIN_SAFELY) else job_file
+
+
+def with_true_iops(job_file: JobFile, job: PlannedJob, fio_version: str | None) -> JobFile:
+    """Return the job with the `rate_iops` that this fio needs to run a mix of sizes at the one asked for."""
+    options, factor = job_file.options, job.mean_size / min(job.sizes)
+    is_even = "rate_iops" in options and options.get("rate_process") != "poisson"
+    if not (is_even and factor > 1 and _is_before(fio_version, _FIRST_TO_COUNT_IOPS)):
+        return job_file
+    values = re.split("[,:-]", options["rate_iops"])
+    with suppress(ValueError):
+        return job_file.with_option(
+            "rate_iops", ",".join(one.strip() and str(round(syntax.size(one) * factor)) for one in values)
+        )
+    return job_file
+
+
+def _is_before(version: str | None, first: tuple[int, int]) -> bool:
+    return version is not None and tuple(map(int, re.findall(r"\d+", version)[:2])) < first
+
+
+def check_rates(options: Mapping[str, str], job: PlannedJob, fio_version: str | None) -> None:
+    """Raise ValueError for rates that fio parses and then cannot run. `fio_version` is None if it is not known."""
+    for pair in (("rate", "rate_iops"), ("rate_min", "rate_iops_min")):
+        if all(options.get(name, "0") != "0" for name in pair):
+            raise ValueError(f"fio takes either {pair[0]} or {pair[1]}, and not both")
+    if options.get("rate_process") != "poisson" or not {"rate", "rate_iops", "rate_min", "rate_iops_min"} & {*options}:
+        return
+    least = min(job.sizes)
+    used = {"read": job.read_pct > 0, "write": job.writes and not job.trim, "trim": job.trim}
+    for direction in filter(used.get, used):
+        if _rate(options, direction, least) < least:
+            raise ValueError(f"fio crashes on Poisson arrivals unless each thread may do one {direction} a second")
+    syncs = [name for name in ("fsync", "fdatasync") if used["write"] and options.get(name, "0") != "0"]
+    if syncs and _is_before(fio_version, _FIRST_TO_PACE_SYNCS):
+        raise ValueError(
+            f"fio {fio_version} crashes on Poisson arrivals with {syncs[0]}; use even arrivals, "
+            "`sync: o_dsync`, or fio 3.42 or later"
+        )

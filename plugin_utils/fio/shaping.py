@@ -1,0 +1,96 @@
+"""The allowed fio options that change a step's load, and how they show in its labels."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ...module_utils.schema.job_file import JobFile
+from . import syntax
+
+MIXED = "mixed"
+_RATES = ("rate", "rate_iops")
+# The options that hold a job back.
+LIMITS = (*_RATES, "thinktime")
+_OF_LIMITS = ("rate_process", "rate_ignore_thinktime")
+# A job's own `rate` takes the place of these.
+OF_RATES = (*_RATES, "rate_process")
+_OF_THINKING = ("thinktime_spin", "thinktime_blocks", "thinktime_blocks_type", "thinktime_iotime")
+_OF_WRITES = ("fsync", "fdatasync", "sync", "write_hint")
+OF_RANDOM_IO = ("percentage_random", "percentage_sequential", "random_distribution")
+_OF_THE_QUEUE = (
+    *("iodepth_low", "iodepth_batch", "iodepth_batch_submit", "iodepth_batch_complete", "iodepth_batch_complete_min"),
+    *("iodepth_batch_complete_max", "serialize_overlap", "cmdprio_percentage", "prioclass"),
+)
+# The values with which an option does nothing, where that is not 0.
+_NEUTRAL = {"percentage_random": "100", "random_distribution": "random", "sync": "none", "write_hint": "none"}
+_MOST_SHARE_ERROR_PCT = 2.5
+
+
+def keep_read_share(job: JobFile, read_pct: int) -> JobFile:
+    """Divide a job's limits on the rate between its reads and writes. Raise ValueError if that cannot be done.
+
+    fio applies a limit to each direction, and gives the time that one may not use to the other. Undivided, any mix
+    would therefore run as 50/50.
+    """
+    options = job.options
+    for name in _RATES:
+        if name in options and 0 < read_pct < 100:
+            job = job.with_option(name, _divided(name, options[name], read_pct))
+    return job
+
+
+def _divided(name: str, value: str, read_pct: int) -> str:
+    limits = [_amount(name, part.strip()) for part in value.split(",")[:2]]
+    if not any(limits):
+        return value
+    if len(limits) == 1:
+        reads = round(limits[0] * read_pct / 100)
+        limits = [reads, limits[0] - reads]
+    if not all(limits) or abs(100 * limits[0] / sum(limits) - read_pct) > _MOST_SHARE_ERROR_PCT:
+        raise ValueError(
+            f"{name}={value} would change the mix of a step with {read_pct}% reads, because fio limits reads and "
+            "writes apart; give one limit that is large enough to be divided in that ratio"
+        )
+    return f"{limits[0]},{limits[1]}"
+
+
+def _amount(name: str, text: str) -> int:
+    """Read a number as fio does: k is 1024, Ki is 1000, and nothing means no limit."""
+    try:
+        return syntax.size(text or "0")
+    except ValueError:
+        raise ValueError(f"{name} has the value {text!r}; write a whole number, such as 5000 or 100m") from None
+
+
+def in_effect(options: Mapping[str, str], read_pct: int | None, access: str | None) -> dict[str, str]:
+    """Return those of a job's options that make its load differ from what its other labels say."""
+    names = [*LIMITS, *_OF_LIMITS, *_OF_THINKING, *_OF_THE_QUEUE]
+    if read_pct != 100:
+        names += _OF_WRITES
+    if access == "random":
+        names += OF_RANDOM_IO
+    found = {name: options[name] for name in names if options.get(name, "0") not in ("0", _NEUTRAL.get(name))}
+    if access == "random" and options.get("percentage_random") == "0":
+        found["percentage_random"] = "0"
+    # The default template sets this, and it keeps the queue as full as fio's own default does.
+    low, depth = found.get("iodepth_low", ""), options.get("iodepth", "")
+    if low.isdecimal() and depth.isdecimal() and int(low) >= int(depth) - 1:
+        del found["iodepth_low"]
+    return found
+
+
+def access_with(shaping: Mapping[str, str], access: str | None) -> str | None:
+    """Return the label `access` of a step that has these options in effect."""
+    if set(shaping.get("percentage_random", "").split(",")) == {"0"} or shaping.get("percentage_sequential") == "100":
+        return "sequential"
+    return MIXED if {"percentage_random", "percentage_sequential"} & set(shaping) else access
+
+
+def as_text(shaping: Mapping[str, str]) -> str | None:
+    """Return the label `load_options`. No allowed value has a semicolon."""
+    return "; ".join(f"{name}={value}" for name, value in shaping.items()) or None
+
+
+def limits_in(text: str | None) -> list[str]:
+    """Return the options in a label `load_options` that limit the rate."""
+    return [option for option in (text or "").split("; ") if option.partition("=")[0] in LIMITS]

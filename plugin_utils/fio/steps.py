@@ -1,0 +1,318 @@
+"""The phases and steps that methods are built from."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ...module_utils.schema import display
+from ...module_utils.schema.layout import Layout
+from ...module_utils.schema.spec import Choice, StopRule
+from ..traces.store import Replay
+from . import shaping, syntax
+from .workloads import END, START, JobItem, Place, Rate, Workload
+
+# More than any drive does: the latency of an I/O, and the bytes a second of four lanes of PCIe 6.
+_LEAST_LATENCY_S, _MOST_BYTES_PER_S = 5e-6, 32e9
+
+
+@dataclass(frozen=True)
+class AsWritten:
+    """How far and how long each thread of a job file's job goes. `origin` is the file and the line of its section.
+
+    Each thread has `size` from its own start, which lies `stride` after that of the thread before.
+    """
+
+    origin: str
+    size: Place | None = None
+    stride: Place = START
+    io_size: Place | None = None
+    loops: int = 1
+    ios: int | None = None
+    runtime_s: float | None = None
+    is_time_based: bool = False
+
+
+@dataclass(frozen=True)
+class PlannedJob:
+    """One load. It has a `name` if its step has other jobs too.
+
+    - `sizes` maps bytes to percent of the I/O count.
+    - It runs for the time of its step, or moves `passes` times the capacity or an `amount` of bytes, or replays a
+      trace. With `cut_off_s`, it ends after that time even if it has not moved its amount.
+    - Its I/O stays between `start` and `end`. With `trim`, it is all trims.
+    - Its `rate` is the total over its threads and directions.
+    - A job from a job file has its extent and its length `as_written` there.
+    - `shape` holds fio options that define it further, and `fio_options` those of the user's workload.
+    """
+
+    threads: int
+    queue_depth: int
+    read_pct: int
+    sizes: dict[int, int]
+    access: str
+    align: int
+    name: str | None = None
+    passes: int = 0
+    amount: int | None = None
+    cut_off_s: float | None = None
+    replay: Replay | None = None
+    trim: bool = False
+    start: Place = START
+    end: Place = END
+    rate: Rate | None = None
+    is_poisson: bool = False
+    as_written: AsWritten | None = None
+    shape: dict[str, str] = field(default_factory=dict)
+    fio_options: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def from_item(cls, item: JobItem, threads: int, depth: int) -> PlannedJob:
+        """The job's own threads and depth go before those of the test."""
+        return cls(
+            threads=item.threads or threads,
+            queue_depth=item.queue_depth or depth,
+            read_pct=item.read_share,
+            sizes=item.block_size or {},
+            access=item.access,
+            align=item.align,
+            trim=item.trim,
+            start=item.range[0],
+            end=item.range[1],
+            rate=item.rate,
+            shape=item.shape,
+            fio_options=item.fio_options,
+        )
+
+    @property
+    def mean_size(self) -> float:
+        if self.replay:
+            return self.replay.total_bytes / self.replay.ios
+        return sum(size * share for size, share in self.sizes.items()) / 100
+
+    @property
+    def writes(self) -> bool:
+        """Tell whether it changes the device, as a trim does too."""
+        return self.read_pct < 100
+
+    @property
+    def is_paced(self) -> bool:
+        """Tell whether it has a rate or pauses of its own."""
+        return bool(self.rate) or any(name in shaping.LIMITS for name in (*self.fio_options, *self.shape))
+
+    @property
+    def longest_rest_s(self) -> float:
+        """Return the usual time for which a thread does no I/O, as far as that is known before the test."""
+        thinking = {**self.fio_options, **self.shape}.get("thinktime", "0")
+        is_known = self.rate and not self.rate.is_share
+        gap_s = self.threads / self.rate.iops(self.mean_size) if self.rate and is_known else 0.0
+        return max(gap_s, syntax.seconds(thinking, bare_unit="us"))
+
+    def first_byte(self, capacity: int) -> int:
+        return math.ceil(self.start.within(capacity) / self._grain) * self._grain
+
+    def range_bytes(self, capacity: int) -> int:
+        end = capacity if self.end == END else self.end.within(capacity) // self._grain * self._grain
+        return end - self.first_byte(capacity)
+
+    def thread_extent(self, capacity: int) -> tuple[int, int]:
+        """Return the bytes that each thread of a job file's job has, and the distance between their starts.
+
+        As in fio, a size in percent ends where the device does.
+        """
+        written = self.as_written or AsWritten("")
+        stride = written.stride.within(capacity) // self._grain * self._grain
+        room = capacity - self.first_byte(capacity) - stride * (self.threads - 1)
+        size = written.size or END
+        return (size.size or min(room, size.within(capacity) // self._grain * self._grain)), stride
+
+    def sized_bytes(self, capacity: int) -> int:
+        """Return about the bytes that a job file's job moves if no time ends it."""
+        written = self.as_written or AsWritten("")
+        size = self.thread_extent(capacity)[0]
+        each = written.io_size.within(size) if written.io_size else size
+        return round(min(each, (written.ios or math.inf) * self.mean_size) * written.loops * self.threads)
+
+    @property
+    def _grain(self) -> int:
+        return math.gcd(self.align, 4096) if self.as_written else self.align
+
+
+@dataclass(frozen=True)
+class Cell:
+    """Where a step lies in its matrix, apart from its rate.
+
+    - `pattern` is the workload's name, with whatever tells its patterns apart.
+    - `sweep` has the threads and the depth that the step has from the test's lists, or those of its only job.
+    - `alone` names the job that runs by itself here, to show what its neighbours cost it.
+    """
+
+    pattern: str
+    sweep: tuple[int, int] | None = None
+    alone: str | None = None
+
+    def describe(self, rate: Rate | str | None = None) -> str:
+        """Return the cell in words, as the column `load` has it."""
+        sweep = self.sweep and "{}T/{}Q".format(*self.sweep)
+        return ", ".join(
+            filter(None, (self.pattern, sweep, f"at {rate}" if rate else None, self.alone and f"{self.alone} alone"))
+        )
+
+
+@dataclass(frozen=True)
+class PlannedStep:
+    """Jobs that run at the same time, with a common length, ramp and intervals.
+
+    Only a step that is `measured` is a result. A job that replays a trace is alone in its step.
+    Jobs whose rate is a share take it of what they reached in the step at `peak_slot` of the same phase.
+    The other fields are explained where they become `Labels`.
+    """
+
+    jobs: list[PlannedJob]
+    interval_s: float
+    runtime_s: float | None = None
+    ramp_s: float = 0.0
+    idle_after_s: float = 0.0
+    measured: bool = True
+    skip: str | None = None
+    note: str | None = None
+    workload: str | None = None
+    cell: Cell | None = None
+    rate: Rate | None = None
+    peak_slot: int | None = None
+    settled_in: str | None = None
+    precedes_preconditioning: bool = False
+
+    @classmethod
+    def from_workload(
+        cls, workload: Workload, threads: int, depth: int, runtime_s: float, interval_s: float
+    ) -> PlannedStep:
+        return cls([PlannedJob.from_item(workload, threads, depth)], min(interval_s, runtime_s), runtime_s)
+
+    @property
+    def load(self) -> str | None:
+        """Return a matrix's step in words."""
+        return self.cell.describe(self.rate) if self.cell else None
+
+    @property
+    def replay(self) -> Replay | None:
+        return self.jobs[0].replay
+
+    @property
+    def known_s(self) -> float:
+        """Return the step's length, as far as that does not depend on the device."""
+        paced_s = self.replay.lead_s + (self.replay.span_s or 0) if self.replay else 0
+        limits_s = [job.as_written.runtime_s or 0 for job in self.jobs if job.as_written]
+        return self.ramp_s + (self.runtime_s or max([paced_s, *limits_s])) + self.idle_after_s
+
+    @property
+    def least_s(self) -> float:
+        """Return the time that it takes on any device. A job that ends by size may be over before its runtime."""
+        written = [job.as_written for job in self.jobs if job.as_written]
+        if self.runtime_s or not written:
+            return self.known_s
+        return self.ramp_s + max((one.runtime_s or 0) * one.is_time_based for one in written)
+
+    @property
+    def rests(self) -> bool:
+        """Tell whether a thread does no I/O for a good part of an interval."""
+        return max(job.longest_rest_s for job in self.jobs) > self.interval_s / 4
+
+    def with_each_job(self, **changes: Any) -> PlannedStep:
+        """Return a copy in which every job has these values."""
+        return replace(self, jobs=[replace(job, **changes) for job in self.jobs])
+
+
+@dataclass(frozen=True)
+class PlannedPhase:
+    """A phase as a method describes it. Its fields mean what they do in the runner's `Phase`."""
+
+    name: str
+    steps: list[PlannedStep]
+    rounds: int = 1
+    stop_rule: StopRule | None = None
+    choice: Choice | None = None
+
+
+def fit(step: PlannedStep, layout: Layout, *, round_up: bool) -> PlannedStep:
+    """Adapt a step to the sector size, or mark it as skipped."""
+    sector = layout.sector_size
+    jobs = [replace(job, align=math.lcm(job.align, sector)) for job in step.jobs]
+    misfits = ", ".join(dict.fromkeys(str(size) for job in jobs for size in job.sizes if size % sector))
+    if not misfits:
+        return replace(step, jobs=jobs)
+    if not round_up:
+        reason = f"I/O of {misfits} bytes is not possible on {sector}-byte sectors; `small_blocks: round_up` runs it"
+        return replace(step, jobs=jobs, skip=reason)
+    note = f"I/O of {misfits} bytes was rounded up to {sector}-byte sectors"
+    return replace(step, jobs=[_rounded_up(job, layout) for job in jobs], note=note)
+
+
+def with_ramp_that_ends(step: PlannedStep, capacity: int) -> PlannedStep:
+    """Leave out the ramp of a step in which a job may be over before the ramp is, since fio would time no I/O."""
+    for job in step.jobs:
+        fastest = min(_MOST_BYTES_PER_S, job.threads * job.queue_depth * job.mean_size / _LEAST_LATENCY_S)
+        if job.as_written and not job.as_written.is_time_based and job.sized_bytes(capacity) < fastest * step.ramp_s:
+            note = f"the ramp was left out, because the job {job.name!r} could have moved all its bytes within it"
+            return replace(step, ramp_s=0.0, note="; ".join(filter(None, (step.note, note))))
+    return step
+
+
+def _rounded_up(job: PlannedJob, layout: Layout) -> PlannedJob:
+    sizes: Counter[int] = Counter()
+    for size, share in job.sizes.items():
+        sizes[whole_sectors(size, layout)] += share
+    return replace(job, sizes=dict(sizes))
+
+
+def whole_sectors(size: int, layout: Layout) -> int:
+    return math.ceil(size / layout.sector_size) * layout.sector_size
+
+
+def check_room(step: PlannedStep, layout: Layout) -> None:
+    capacity = layout.capacity
+    for job in step.jobs:
+        if job.as_written:
+            size, stride = job.thread_extent(capacity)
+            end = job.first_byte(capacity) + stride * (job.threads - 1) + max(size, *job.sizes)
+            if end > capacity or size < max(job.sizes):
+                problem = (
+                    f"reaches to {display.size(end)}" if end > capacity else "has less room than one of its blocks"
+                )
+                raise ValueError(
+                    f"{job.as_written.origin}: the job {problem}; the format holds {display.size(capacity)}"
+                )
+            continue
+        needed = max(*job.sizes, job.align) * (job.threads if job.access == "sequential" else 1)
+        room, whose = max(0, job.range_bytes(capacity)), f"the job {job.name!r}" if job.name else step.workload
+        if job.end.within(capacity) > capacity:
+            raise ValueError(
+                f"the `range` of {whose} ends at {job.end.words}, and the format holds {display.size(capacity)}"
+            )
+        if needed > room and whose and (job.start, job.end) != (START, END):
+            raise ValueError(f"{whose} needs {display.size(needed)}, but its `range` holds {display.size(room)}")
+        if needed > room:
+            raise ValueError(f"a step needs {display.size(needed)}, but the format holds {display.size(room)}")
+
+
+def cells_by_step(phases: list[PlannedPhase]) -> dict[int, Cell]:
+    """Return the cells of a matrix by the numbers of their steps, without those that a step's labels imply."""
+    return {
+        number: step.cell
+        for phase, first in zip(phases, first_numbers(phases), strict=False)
+        for number, step in enumerate(phase.steps, first)
+        if step.cell
+        if len(step.jobs) > 1 or step.cell != Cell(str(step.workload), (step.jobs[0].threads, step.jobs[0].queue_depth))
+    }
+
+
+def first_numbers(phases: list[PlannedPhase]) -> list[int]:
+    """Return the number of each phase's first step, and at the end the number after the last.
+
+    Numbers are set aside for all rounds, so that a step has the same one, and the same seed, in every run.
+    """
+    counts = (1 if phase.choice else len(phase.steps) * phase.rounds for phase in phases)
+    return list(itertools.accumulate(counts, initial=1))

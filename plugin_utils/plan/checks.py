@@ -1,0 +1,254 @@
+"""Checks before a run: what each host must accept, gates that nothing matches, and phases that are too short."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TypedDict
+
+from ...module_utils.schema import display
+from ...module_utils.schema.devices import Device, Entry
+from ...module_utils.schema.errors import LabError
+from ...module_utils.schema.layout import Layout
+from ...module_utils.schema.spec import Job, StopRule
+from ...module_utils.steady_state import RULES, SATURATED
+from ..campaign.gates import FEWEST_DRIVES, LOADS, SELECTORS, Gate
+from ..results import datasheet_figures
+from ..results.conditions import Drive
+from ..results.result import Result
+from ..run.manifest import Manifest
+from ..run.test_record import TestRecord
+from ..traces.reading import TraceFacts
+from ..validation.models import unknown
+from .compile import CaseDefinition, PlannedResult, list_loads
+from .loading import LoadedCampaign
+
+_NOWHERE = Device("file", "/dev/null", capacity=2**50, sector_size=512)
+_ANY_TRACE = TraceFacts.model_construct(  # type: ignore[call-arg]
+    reads=1, writes=1, largest=4096, span_s=1.0, bytes_by_sector={512: 8192, 4096: 8192}
+)
+
+_SECTOR_SIZES = (512, 4096)
+_ANY = Gate(steady=True)
+
+# Bytes a second over SATA, both ports of 24G SAS, and four lanes of PCIe 5.
+_FASTEST_LINK = {"ata": 600e6, "scsi": 4.8e9}
+_FASTEST_OTHER = 16e9
+_MOST_IOPS = 4e6
+# Above this rate of lasting writes, it depends on the drive.
+_COMMON_SPEED = 500e6
+
+_SHORTEST_POLL_S = 0.01
+
+
+class DriverUse(TypedDict):
+    """A campaign's `driver`, and the `names` of the devices that are tested with it, or None for all."""
+
+    driver: dict[str, object]
+    names: list[str] | None
+
+
+def needed_engines(loaded: LoadedCampaign) -> list[str]:
+    return sorted({test.engine for test in loaded.campaign.tests})
+
+
+def needed_drivers(loaded: LoadedCampaign) -> list[DriverUse]:
+    found: list[DriverUse] = []
+    for driver in loaded.campaign.drivers:
+        selections = [test.devices for test in loaded.campaign.tests if driver in loaded.campaign.drivers_of(test)]
+        names = None if None in selections else [name for selection in selections for name in selection or []]
+        found.append({"driver": driver.model_dump(), "names": names})
+    return found
+
+
+def sample_definitions(loaded: LoadedCampaign) -> Iterator[CaseDefinition]:
+    """Yield each case of each test, on a large device that is not there."""
+    stock = Layout("stock", _NOWHERE.capacity, _NOWHERE.sector_size, "none")
+    for item, test in enumerate(loaded.campaign.tests):
+        for name in test.cases():
+            yield CaseDefinition(loaded, item, name, _NOWHERE, stock, test.engine, seed="sample", trace=_ANY_TRACE)
+
+
+def sample_jobs(loaded: LoadedCampaign) -> dict[str, str]:
+    """Return jobs for each host's fio to parse, keyed by where they come from.
+
+    They are the last of each phase, for each set of options that users or their templates give.
+    """
+    found = {}
+    for definition in sample_definitions(loaded):
+        test, planned = definition.method, definition.planned()
+        given = (
+            job.fio_options or (step.workload and job.shape)
+            for one in planned
+            for step in one.steps
+            for job in step.jobs
+        )
+        if not (test.job_template or test.fio_options or any(given)):
+            continue
+        for wanted, phase in zip(planned, definition.compiled(), strict=True):
+            pairs = zip(wanted.steps, phase.steps, strict=True)
+            by_options = {str([(job.fio_options, job.shape) for job in one.jobs]): (one, step) for one, step in pairs}
+            for one, step in by_options.values():
+                what = step.labels.load or f"workload {definition.workload_name!r}"
+                # Each host chooses its own engine.
+                job_file = step.job_file.without_option("ioengine") if test.engine == "auto" else step.job_file
+                if test.engine == "auto" and any(job.shape.get("sync") == "dsync" for job in one.jobs):
+                    job_file = job_file.without_option("sync")  # Its value follows from the engine.
+                text = replace(step, job_file=job_file).job_text([_NOWHERE.path])
+                found[f"{loaded.source}: tests[{definition.item}], {what}, {phase.name}"] = text
+    return found
+
+
+def check_campaign_gates(loaded: LoadedCampaign, entries: Mapping[str, list[Entry]] | None = None) -> None:
+    """Check the gates against what the campaign measures on any drive, or on those of an inventory."""
+    if not loaded.campaign.gates:
+        return
+    possible = list(_possible_results(loaded))
+    volumes = {test.volume.name for test in loaded.campaign.tests if test.volume}
+    places = [
+        {"host": host, "device": name}
+        for host, own in (entries or {}).items()
+        for name in (*(one.name for one in own), *volumes)
+    ]
+    for index, gate in enumerate(loaded.campaign.gates):
+        problem = _mismatch(gate, [one.selectors for one in possible]) or _nothing_to_check(
+            gate, _select(gate, possible)
+        )
+        if problem := problem or (_mismatch(gate, places) if places else None):
+            raise LabError(f"{loaded.source}: gates[{index}] can never match: {problem}")
+
+
+def check_run_gates(manifest: Manifest, gates: list[Gate], planned: list[PlannedResult]) -> None:
+    """Check the gates against the results that are planned for a run that has all its hosts."""
+    for index, gate in enumerate(gates):
+        problem = _mismatch(gate, [one.selectors for one in planned])
+        if problem := problem or _lacking_drives(gate, manifest, _select(gate, planned)):
+            raise LabError(f"{manifest.campaign_source}: gates[{index}] can never match: {problem}")
+
+
+def doomed_gates(gates: list[Gate], planned: list[PlannedResult]) -> Iterator[str]:
+    """Name the gates that select a step that is skipped."""
+    for index, gate in enumerate(gates):
+        if gate.has_figures and any(one.skip for one in _select(gate, planned)):
+            yield f"gates[{index}] will fail, because it selects results that are skipped; narrow it to the others."
+
+
+def has_claim(manifest: Manifest, gate: Gate, result: Result | PlannedResult) -> bool:
+    """Tell whether the result's drive claims a figure of the gate's that is measured under its load."""
+    host, device = _place(result)
+    claimed = manifest.claims.get(host, {}).get(device)
+    keys = datasheet_figures.keys_for(result.position, result.load, gate.metrics)
+    return any(getattr(claimed, key, None) for key in keys)
+
+
+def _place(result: Result | PlannedResult) -> tuple[str, str]:
+    return str(result.selectors["host"]), str(result.selectors["device"])
+
+
+def _select(gate: Gate, planned: list[PlannedResult]) -> list[PlannedResult]:
+    return [one for one in planned if gate.selects(one.selectors)]
+
+
+def _possible_results(loaded: LoadedCampaign) -> Iterator[PlannedResult]:
+    """Yield each result that the campaign can give.
+
+    A selector that depends on the host, the drive or a trace is left out.
+    """
+    campaign = loaded.campaign
+    for definition, sector_size in itertools.product(sample_definitions(loaded), _SECTOR_SIZES):
+        test = definition.method
+        origins: Sequence[str | None] = test.driven_from() or [None]
+        setups = itertools.product(
+            [item.name for item in campaign.formats_of(test)],
+            [driver.name for driver in campaign.drivers_of(test)] or [None],
+            origins,
+        )
+        planned = list_loads(replace(definition, layout=replace(definition.layout, sector_size=sector_size)))
+        unknowns = ("threads", "read_pct") if test.trace_files() else ()
+        for (format_name, driver, origin), one in itertools.product(setups, planned):
+            known = {key: value for key, value in one.selectors.items() if key not in unknowns}
+            yield replace(one, selectors={**known, "format": format_name, "driver": driver, "origin": origin})
+
+
+def _mismatch(gate: Gate, candidates: Sequence[Mapping[str, object]]) -> str | None:
+    """Say why the gate matches none of these selectors, or return None.
+
+    Each value must match on its own too: a slip in one of two would halve the gate without a word.
+    """
+    for key in (*SELECTORS, *LOADS):
+        for value in getattr(gate, key) or []:
+            if not any(map(_ANY.model_copy(update={key: [value]}).selects, candidates)):
+                known = dict.fromkeys(str(one[key]) for one in candidates if one[key] is not None)
+                shown = f"{value:g}" if isinstance(value, float) else value
+                if key in LOADS and known:
+                    return f"no result has the {key} {shown}; choose from {', '.join(known)}"
+                return unknown(key, shown, known, "" if known else "the results have none")
+    return None if any(map(gate.selects, candidates)) else "no result has all that it selects"
+
+
+def _nothing_to_check(gate: Gate, chosen: list[PlannedResult]) -> str | None:
+    if gate.steady and not any(one.is_judged for one in chosen):
+        return "none of the tests that it selects is judged for steady state"
+    claimable = (datasheet_figures.keys_for(one.position, one.load, gate.metrics) for one in chosen)
+    if gate.of_claimed is not None and not any(claimable):
+        return "none of the results that it selects is measured as a datasheet's figure is"
+    return None
+
+
+def _lacking_drives(gate: Gate, manifest: Manifest, chosen: list[PlannedResult]) -> str | None:
+    if gate.of_claimed is not None and not any(has_claim(manifest, gate, one) for one in chosen):
+        return "no drive has a `claimed` figure that the selected tests measure"
+    if gate.outlier is not None:
+        places = set(map(_place, chosen))
+        drives = (Drive.from_record(one) for one in manifest.devices if (one.host, one.name) in places)
+        fleets = Counter((drive.model_or_name, manifest.hosts[drive.host].platform["os"]) for drive in drives)
+        if max(fleets.values()) < FEWEST_DRIVES:
+            return f"it takes {FEWEST_DRIVES} drives of one model"
+    return None
+
+
+def warn_of_short_phases(test: TestRecord, definition: CaseDefinition) -> Iterator[str]:
+    for phase, compiled in zip(definition.planned(), definition.compiled(), strict=True):
+        if stop_rule := phase.stop_rule:
+            step, jobs = phase.steps[stop_rule.tracked[0].slot], compiled.steps[stop_rule.tracked[0].slot].jobs
+            key = (
+                "settle.max_duration" if stop_rule.of_one_load else "max_duration" if stop_rule.every else "max_rounds"
+            )
+            values = step.known_s / step.interval_s / stop_rule.every if stop_rule.every else phase.rounds
+            if stop_rule.rule and round(values, 6) < (window := RULES[stop_rule.rule].window):
+                unit = "intervals" if stop_rule.every == 1 else "rounds"
+                yield f"The campaign's tests[{test.item}] cannot become steady: {key} is under {window} {unit}."
+            if SATURATED in stop_rule.until and (
+                problem := _shortfall(step.known_s * phase.rounds, jobs[0], stop_rule, definition)
+            ):
+                yield f"{test.device} on {test.host}, {test.setup}, {test.case}: {key} {problem}."
+
+
+def _shortfall(seconds: float, writer: Job, stop_rule: StopRule, definition: CaseDefinition) -> str | None:
+    capacities = stop_rule.fast_drive_writes or stop_rule.min_drive_writes or 0
+    needed = capacities * definition.layout.capacity / seconds
+    size = writer.mean_block_size
+    fastest = min(_FASTEST_LINK.get(definition.device.protocol or "", _FASTEST_OTHER), _MOST_IOPS * size)
+    ceiling = min(fastest * (100 - (writer.labels.read_pct or 0)) / 100, writer.rate_limit("write"))
+    demand = (
+        f"writing {capacities:.3g} capacities in {display.duration(seconds)} takes "
+        f"{display.decimal_size(needed)}/s of writes, or {needed / size:,.0f} write IOPS"
+    )
+    if needed > ceiling:
+        return f"cannot be enough to saturate it: {demand}, and the limit is {display.decimal_size(ceiling)}/s"
+    return f"may be too little to saturate it: {demand}" if needed > _COMMON_SPEED else None
+
+
+def warn_of_ansible_settings(hosts: int, forks: int, poll_interval_s: float) -> Iterator[str]:
+    if forks < hosts:
+        yield (
+            f"Only {forks} of the {hosts} hosts can run at once, because each takes a fork for as long as its test "
+            f"lasts. Add --forks {hosts}, or set `forks = {hosts}` under [defaults] in ansible.cfg."
+        )
+    if poll_interval_s < _SHORTEST_POLL_S:
+        yield (
+            f"Ansible polls every {poll_interval_s * 1000:g} ms, which keeps a core of the controller busy for the "
+            "whole run. Set `internal_poll_interval = 0.05` under [defaults] in ansible.cfg."
+        )

@@ -1,0 +1,328 @@
+"""From one test of a campaign to the phases and jobs that the runner executes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from ...module_utils.schema.devices import Device
+from ...module_utils.schema.errors import LabError
+from ...module_utils.schema.job_file import JobFile
+from ...module_utils.schema.labels import Labels
+from ...module_utils.schema.layout import Layout
+from ...module_utils.schema.spec import Job, Phase, Step, derive_seed
+from ..fio import bounds, labels, options, render, shaping, steps
+from ..fio.steps import PlannedJob, PlannedPhase, PlannedStep
+from ..fio.workloads import TOTAL
+from ..methods import fill
+from ..methods.base import Method, MethodContext
+from ..results.load import Load, Position, selectors
+from ..results.result import test_selectors
+from ..run.manifest import Manifest
+from ..run.test_record import Generator, TestRecord
+from ..traces.reading import TraceFacts
+from ..validation import limits
+from .loading import DEFAULT_TEMPLATE, LoadedCampaign
+
+
+@dataclass(frozen=True)
+class CaseDefinition:
+    """One case of `tests[item]`, on one device in one format. Steps take their seeds from `seed`.
+
+    The layout is divided equally among the `targets`, to which each thread sends I/O in turn.
+    `no_trims` says why they cannot be trimmed. With `is_reused`, the device is as an earlier test left it.
+    """
+
+    loaded: LoadedCampaign
+    item: int
+    workload_name: str
+    device: Device
+    layout: Layout
+    engine: str
+    seed: str
+    trace: TraceFacts | None = None
+    targets: int = 1
+    is_reused: bool = False
+    no_trims: str | None = None
+    is_read_only: bool = False
+    fio_version: str | None = None
+
+    @property
+    def method(self) -> Method:
+        return self.loaded.campaign.tests[self.item]
+
+    @property
+    def kind(self) -> Hashable:
+        """Return a key that is equal for definitions whose steps differ in their seeds alone."""
+        device = (self.device.kind, self.device.path, self.device.protocol, self.device.cpus, self.no_trims)
+        fio = (self.engine, self.fio_version)
+        return self.item, self.workload_name, device, self.layout, fio, self.targets, self.is_reused, self.is_read_only
+
+    def planned(self) -> list[PlannedPhase]:
+        return self._planned
+
+    @property
+    def context(self) -> MethodContext:
+        return MethodContext(
+            name=self.workload_name,
+            workloads=self.loaded.campaign.all_workloads(),
+            layout=self.layout,
+            on_file=self.device.kind == "file",
+            trace=self.trace,
+            is_reused=self.is_reused,
+            job_files=self.loaded.job_files,
+            is_read_only=self.is_read_only,
+        )
+
+    @cached_property
+    def _planned(self) -> list[PlannedPhase]:
+        context = self.context
+        try:
+            wanted = (*self.method.phases(context), *(fill.verify_phases(context) if self.method.verify else ()))
+            phases = [replace(phase, steps=list(map(self._fitted, phase.steps))) for phase in wanted]
+            if self.is_read_only:
+                phases = [phase for phase in phases if phase.name != "fill"]
+                self._refuse_writes(phases)
+            _check_count(phases)
+            for phase in phases:
+                for step in phase.steps:
+                    steps.check_room(step, replace(self.layout, capacity=self.layout.capacity // self.targets))
+        except ValueError as error:
+            where = f"tests[{self.item}]: workload {self.workload_name!r} in format {self.layout.name!r}"
+            raise LabError(f"{self.loaded.source}: {where}: {error}") from None
+        return phases
+
+    def _fitted(self, step: PlannedStep) -> PlannedStep:
+        step = steps.fit(step, self.layout, round_up=self.method.small_blocks == "round_up")
+        step = steps.with_ramp_that_ends(step, self.layout.capacity // self.targets)
+        if self.no_trims and any(job.trim for job in step.jobs):
+            return replace(step, skip=f"it has trims, and {self.no_trims}")
+        return step
+
+    def _refuse_writes(self, phases: list[PlannedPhase]) -> None:
+        for phase in phases:
+            for step in phase.steps:
+                # A trace's read share is rounded, so a few writes would not show in it.
+                if step.replay.has_writes if step.replay else any(job.writes for job in step.jobs):
+                    what = step.load or f"the phase {phase.name}"
+                    raise ValueError(
+                        f"{self.device.path} has `read_only: true`, and {what} would write to it; "
+                        "leave the device out with the test's `devices`, or measure only reads"
+                    )
+
+    def compiled(self) -> list[Phase]:
+        return self._compiled
+
+    @cached_property
+    def _compiled(self) -> list[Phase]:
+        planned = self.planned()
+        firsts = steps.first_numbers(planned)
+        digits = max(3, len(str(firsts[-1] - 1)))
+        phases, slots = [], Counter[str]()
+        for phase, first in zip(planned, firsts, strict=False):
+            own = []
+            for index, step in enumerate(phase.steps):
+                number = first + (0 if phase.choice else index)
+                # Phases of one name count their slots on, so that each load has its own row of averages.
+                compiled = self._step(f"{number:0{digits}}", slots[phase.name] + index, phase.name, step)
+                own.append(replace(compiled, peak_step=None if step.peak_slot is None else first + step.peak_slot))
+            if not phase.stop_rule and not phase.choice:
+                slots[phase.name] += len(own)
+            phases.append(Phase(phase.name, own, phase.rounds, phase.stop_rule, phase.choice))
+        return phases
+
+    def _step(self, number: str, slot: int, phase: str, step: PlannedStep) -> Step:
+        first, replay, is_alone = step.jobs[0], step.replay, len(step.jobs) == 1
+        name = f"{number}-{phase}-" + (f"{first.threads}t{first.queue_depth}q" if is_alone else f"{len(step.jobs)}jobs")
+        seed, capacity = derive_seed(f"{self.seed}/{int(number)}"), self.layout.capacity // self.targets
+        try:
+            files = [self._job_file(name, phase, step, job, seed) for job in step.jobs]
+            jobs = [self._job(step, job, job_file) for job, job_file in zip(step.jobs, files, strict=True)]
+        except ValueError as error:
+            template = self.method.job_template
+            source = f"job_template {template}" if template else f"tests[{self.item}]: fio_options"
+            raise LabError(f"{self.loaded.source}: {source}: {error}") from None
+        if not replay:  # The labels have the rates as they were asked for.
+            pairs = zip(files, step.jobs, strict=True)
+            files = [bounds.with_true_iops(job_file, job, self.fio_version) for job_file, job in pairs]
+        is_stream = is_alone and first.access == "sequential" and step.runtime_s is not None
+        continues = is_stream and not first.as_written and not first.first_byte(capacity)
+        return Step(
+            number=int(number),
+            name=name,
+            jobs=jobs,
+            job_file=files[0] if is_alone else render.side_by_side(files),
+            labels=replace(labels.together([job.labels for job in jobs]), seed=seed),
+            interval_s=step.interval_s,
+            runtime_s=step.runtime_s,
+            ramp_s=step.ramp_s,
+            idle_after_s=step.idle_after_s,
+            lead_s=replay.lead_s if replay else 0.0,
+            loading_s=replay.loading_s if replay else 0.0,
+            region_bytes=render.region_bytes(first, capacity) if continues else None,
+            targets=self.targets,
+            slot=slot,
+            skip=step.skip,
+            rests=step.workload is not None and step.rests,
+        )
+
+    def _job(self, step: PlannedStep, job: PlannedJob, job_file: JobFile) -> Job:
+        capacity = self.layout.capacity // self.targets
+        planned = labels.label_job(step, job, capacity, self.targets)
+        return Job(
+            name=job.name if len(step.jobs) > 1 else None,
+            labels=labels.with_job_file(planned, job_file),
+            mean_block_size=job.mean_size,
+            fixed_block_size=len(job.sizes) == 1 and not job.replay,
+            least_bytes=render.least_bytes(job, capacity) * self.targets,
+            pace=render.pace(job) if job.rate and job.rate.is_share else None,
+            most_bytes=bounds.most_bytes(job_file, job),
+            most_s=bounds.most_seconds(job_file),
+            most_bytes_per_s=bounds.most_bytes_per_s(planned, labels.load_options(planned, job_file), job.mean_size),
+        )
+
+    def _job_file(self, name: str, phase: str, step: PlannedStep, job: PlannedJob, seed: int) -> JobFile:
+        method, capacity = self.method, self.layout.capacity // self.targets
+        workload = step.workload or self.workload_name
+        shortened = " (shortened)" if method.is_shortened() else ""
+        given = {**method.fio_options, **job.fio_options}
+        if job.rate:
+            given = {option: value for option, value in given.items() if option not in shaping.OF_RATES}
+        context = {
+            "title": f"ssdlab: {method.method}{shortened}, workload {workload}, format {self.layout.name}",
+            "phase": phase,
+            "workload": workload,
+            "format": self.layout.name,
+            "step": {**vars(step), **vars(job)},
+            "data": method.data,
+            "options": given,
+        }
+        fixed = render.required_options(step, job, self.device.path, capacity, self.engine, seed, self.targets)
+        job_file = render.job(self.loaded.templates[method.job_template or DEFAULT_TEMPLATE], name, fixed, context)
+        job_file = bounds.without_risky_spin(job_file, self.fio_version)
+        if job.trim:  # It has no buffers, and fio fails when it registers none.
+            job_file = job_file.without_option("fixedbufs")
+        if job.replay:
+            return render.with_logs(options.pinned(job_file, self.device.cpus), job.replay.files)
+        if not job.rate and not (job.as_written and job.is_paced):
+            job_file = shaping.keep_read_share(job_file, job.read_pct)
+        if not step.skip:
+            job_file = self._runnable(job_file, job, step.load or f"the phase {phase} of {workload}")
+        if job.rate and job.rate.is_share:
+            job_file = render.with_marked_rate(job_file)
+        return options.pinned(job_file, self.device.cpus)
+
+    def _runnable(self, job_file: JobFile, job: PlannedJob, title: str) -> JobFile:
+        try:
+            bounds.check_rates(job_file.options, job, self.fio_version)
+            return bounds.confined(job_file, job, self.targets)
+        except ValueError as error:
+            where = job.as_written.origin if job.as_written else f"tests[{self.item}]: {title}"
+            raise LabError(f"{self.loaded.source}: {where}: {error}") from None
+
+
+def _check_count(phases: list[PlannedPhase]) -> None:
+    counts = {
+        "different steps": (sum(len(phase.steps) for phase in phases), limits.STEPS_OF_A_ROUND),
+        "steps in all rounds": (sum(len(phase.steps) * phase.rounds for phase in phases), limits.STEPS_OF_A_TEST),
+    }
+    for what, (count, most) in counts.items():
+        if count > most:
+            raise ValueError(f"it has {count:,} {what}, and the limit is {most:,}")
+
+
+def define_tests(manifest: Manifest, tests: list[TestRecord]) -> list[CaseDefinition]:
+    loaded = LoadedCampaign(manifest.campaign_source, manifest.campaign, manifest.job_templates)
+    return [
+        CaseDefinition(
+            loaded,
+            test.item,
+            test.workload,
+            manifest.device_of(test).found,
+            test.layout,
+            test.engine,
+            seed=f"{manifest.seed}/{test.id}",
+            trace=manifest.trace_of(test),
+            targets=test.volume.design.targets if test.volume else 1,
+            is_reused=test.reused is not None,
+            no_trims=_no_trims(manifest, test),
+            is_read_only=manifest.device_of(test).entry.read_only,
+            fio_version=None if test.clients else manifest.rig(test.host).fio.version,
+        )
+        for test in tests
+    ]
+
+
+def _no_trims(manifest: Manifest, test: TestRecord) -> str | None:
+    drives = [manifest.device_of(test, member.name) for member in test.prepared]
+    if manifest.hosts[test.host].platform["os"] == "windows":
+        return "fio cannot trim under Windows"
+    if any(drive.found.kind == "file" for drive in drives) or (test.volume and test.volume.design.filesystem):
+        return "a file cannot be trimmed"
+    if not all(any(method.name == "discard" for method in drive.survey.erase_methods) for drive in drives):
+        return "the device does not take them"
+    return None
+
+
+def define_generator(manifest: Manifest, test: TestRecord, generator: Generator) -> CaseDefinition:
+    """Return the test's steps on one generator's share of the targets, with seeds of its own."""
+    (whole,) = define_tests(manifest, [test])
+    return replace(
+        whole,
+        device=replace(whole.device, cpus=None) if test.clients else whole.device,
+        layout=test.generator_layout,
+        engine=generator.engine,
+        fio_version=manifest.rig(generator.host).fio.version,
+        seed=f"{whole.seed}/{test.generators.index(generator)}",
+        targets=whole.targets // len(test.generators),
+    )
+
+
+def skip_reason(definition: CaseDefinition) -> str | None:
+    """Say why a test is skipped, or return None.
+
+    A test whose measured steps are all impossible is not worth an erase.
+    """
+    reasons = [step.skip for phase in definition.planned() for step in phase.steps if step.measured]
+    return reasons[0] if all(reasons) else None
+
+
+@dataclass(frozen=True)
+class PlannedResult:
+    """`selectors` are the values by which a gate can select it, as far as they are known yet.
+
+    `is_judged` says whether its test gets a verdict on steady state. One that cannot run has the reason in `skip`.
+    """
+
+    position: Position
+    load: Load
+    is_judged: bool
+    skip: str | None
+    selectors: dict[str, object] = field(default_factory=dict)
+
+    def knowing(self, more: dict[str, object]) -> PlannedResult:
+        return replace(self, selectors={**self.selectors, **more})
+
+
+def list_loads(definition: CaseDefinition) -> Iterator[PlannedResult]:
+    """Yield the results of each measured step."""
+    phases = definition.planned()
+    is_judged = any(phase.stop_rule and phase.stop_rule.rule for phase in phases)
+    for phase in phases:
+        for step in (step for step in phase.steps if step.measured):
+            workload = step.workload or definition.workload_name
+            for job, own in _labels_by_job(step, definition).items():
+                position = Position(definition.method.method, workload, phase.name, job, step.cell)
+                load = Load.from_labels(vars(own))
+                yield PlannedResult(position, load, is_judged, step.skip, selectors(position, load))
+
+
+def _labels_by_job(step: PlannedStep, definition: CaseDefinition) -> dict[str | None, Labels]:
+    each = {job.name: labels.label_job(step, job, definition.layout.capacity) for job in step.jobs}
+    return {TOTAL: labels.together([*each.values()]), **each} if len(each) > 1 else {None: each[step.jobs[0].name]}
+
+
+def list_test_loads(manifest: Manifest, test: TestRecord, definition: CaseDefinition) -> list[PlannedResult]:
+    return [one.knowing(test_selectors(test)) for one in list_loads(definition)]

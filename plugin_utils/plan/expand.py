@@ -1,0 +1,364 @@
+"""From a campaign and what was found on the hosts to a manifest, with the tests and volumes of each host."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import platform
+import secrets
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any, TypedDict
+
+from ...module_utils.disks.guard import DRIVER_DEPENDENT
+from ...module_utils.preparation import erasing
+from ...module_utils.schema import display, layout
+from ...module_utils.schema.devices import Device, Entry
+from ...module_utils.schema.erasure import NONE
+from ...module_utils.schema.errors import LabError
+from ...module_utils.schema.inspection import Rig
+from ...module_utils.schema.survey import EraseMethod, Sectors, Shape, Survey
+from ...module_utils.schema.volumes import STRIPE, Design
+from .. import collection
+from ..campaign import variables
+from ..campaign.model import FormatItem
+from ..methods.base import Method
+from ..methods.settings import VolumeItem
+from ..methods.storagereview import LOCAL, REMOTE
+from ..run import differences
+from ..run.manifest import DeviceRecord, HostRecord, Manifest, Repeat
+from ..run.test_record import Generator, Member, TestRecord, VolumeRecord
+from ..traces import reading
+from ..traces.reading import TraceFacts
+from ..validation.models import first_mistake, unknown
+from . import names
+from .loading import LoadedCampaign
+
+_FILESYSTEMS = {"linux": ("ext4", "xfs"), "windows": ("ntfs",)}
+_LOCAL_GENERATORS = 2
+_MOST_FILLED = 0.97
+
+Rigs = Mapping[str, Rig]
+
+
+def member_names(test: Method, own: list[str]) -> list[str]:
+    """Return the names of the volume's members. A host that has none of the selected devices gets an empty list."""
+    present = [name for name in test.devices or own if name in own]
+    if present and len(present) < len(test.devices or own):
+        raise LabError(f"the volume needs {', '.join(test.devices or [])}, and the host has only {', '.join(present)}")
+    return present
+
+
+def plan_generators(
+    test: Method, origin: str | None, host: str, rigs: Mapping[str, HostRecord], clients: list[str]
+) -> list[Generator]:
+    if REMOTE in test.driven_from() and not clients:
+        raise LabError("it has no lab_share to name its clients; without clients, use `origins: [local]`")
+    if origin == LOCAL:
+        count = getattr(test, "generators", None) or len(clients) or _LOCAL_GENERATORS
+        places = {f"{LOCAL}-{number + 1}": host for number in range(count)}
+    else:
+        places = {client: client for client in clients if origin}
+    return [Generator(name=name, host=on, engine=rigs[on].fio.engines[test.engine]) for name, on in places.items()]
+
+
+def plan_volume(
+    item: VolumeItem, members: list[Member], devices: list[DeviceRecord], system: str, teams: list[int]
+) -> VolumeRecord:
+    """`teams` are the numbers of generators that are compared on it."""
+    if item.layout == STRIPE and len(members) < 2:
+        raise LabError("a stripe needs two devices or more")
+    for device in devices:
+        if device.found.kind == "file" and (item.layout == STRIPE or item.filesystem):
+            raise LabError(f"{device.name} is a file, so it can only be in a `jbod` without a file system")
+    filesystem = filesystem_on(system, item)
+    bare = Design(item.layout, len(members), 0, item.chunk)
+    fewest = math.lcm(bare.disks, *teams)
+    files = (item.files or fewest) if filesystem else 0
+    if (files or bare.disks) % fewest:
+        what = f"`files` must be a multiple of {fewest}" if filesystem else "give it a `file_size`"
+        raise LabError(f"its disks and its generators cannot each have an equal part; {what}")
+    size = (item.file_size or 0) // 4096 * 4096
+    volume = VolumeRecord(
+        design=Design(item.layout, len(members), 0, item.chunk, filesystem, files, size), members=members
+    )
+    volume.fit_to_members()
+    if size * files > (room := volume.design.member_bytes * len(members)) * _MOST_FILLED:
+        raise LabError(f"{files} files of {display.size(size)} do not fit in {display.size(room)}; lower `file_size`")
+    if not volume.design.member_bytes:
+        raise LabError("its members are smaller than one chunk")
+    return volume
+
+
+def filesystem_on(system: str, item: VolumeItem) -> str | None:
+    if item.filesystem not in (None, "auto", *_FILESYSTEMS[system]):
+        raise LabError(f"{system.capitalize()} cannot make {item.filesystem}; `filesystem: auto` suits both systems")
+    return _FILESYSTEMS[system][0] if item.filesystem == "auto" else item.filesystem
+
+
+def as_device(name: str, volume: VolumeRecord, members: list[DeviceRecord]) -> DeviceRecord:
+    """Return a record of the volume as if it were one device. The runner puts the real targets in place of its path."""
+
+    def joined(key: str) -> str | None:
+        return "+".join(dict.fromkeys(filter(None, (getattr(one.found, key) for one in members)))) or None
+
+    layout, places = volume.layout(), {member.found.cpus for member in members}
+    on_files = volume.design.filesystem or any(member.found.kind == "file" for member in members)
+    found = Device(
+        kind="file" if on_files else "block",
+        path="volume",
+        capacity=layout.capacity,
+        sector_size=layout.sector_size,
+        model=volume.describe(),
+        serial=joined("serial"),
+        firmware=joined("firmware"),
+        cpus=places.pop() if len(places) == 1 else None,
+    )
+    survey = Survey.fixed(Shape(layout.capacity, Sectors(layout.sector_size)), [])
+    names = [member.name for member in members]
+    return DeviceRecord(host=members[0].host, name=name, entry=Entry(name), found=found, survey=survey, members=names)
+
+
+class VolumeNeeds(TypedDict):
+    volumes: list[dict[str, object]]
+    clients: list[str]
+
+
+def find_volume_needs(
+    loaded: LoadedCampaign, entries: Mapping[str, list[Entry]], shares: Mapping[str, object], known: Collection[str]
+) -> dict[str, VolumeNeeds]:
+    """Return the `volumes` and `clients` of each host that has any.
+
+    `shares` is their `lab_share`, and `known` all hosts.
+    """
+    found: dict[str, VolumeNeeds] = {}
+    servers: dict[str, str] = {}
+    for host, own in entries.items():
+        names = {entry.name for entry in own}
+        tests = [test for test in loaded.campaign.tests if test.volume and names.intersection(test.devices or names)]
+        is_shared = shares.get(host) and any(REMOTE in test.driven_from() for test in tests)
+        clients = variables.parse_share(shares[host], host).clients if is_shared else []
+        for client in clients:
+            problems = {
+                unknown("host", client, known): client not in known,
+                f"{client} has devices to test itself, and one load would disturb the other": client in entries,
+                f"{client} is a client of {servers.get(client)} too; take turns with --limit": client in servers,
+            }
+            if problem := first_mistake(problems):
+                raise LabError(f"host {host}: lab_share.clients: {problem}")
+            servers[client] = host
+        if tests:
+            found[host] = {"volumes": [test.volume.model_dump() for test in tests if test.volume], "clients": clients}
+    return found
+
+
+def format_for(item: FormatItem, test: Method, survey: Survey) -> FormatItem:
+    """Return the campaign's format, with the cache as the method would have it."""
+    is_open = item.write_cache is None and survey.shape.write_cache is not None and not survey.no_cache
+    return item.model_copy(update={"write_cache": test.preferred_write_cache()}) if is_open else item
+
+
+class Expansion:
+    """Turn a campaign's items into the tests of one host.
+
+    `rigs` holds the host and its `clients`. `volumes` fills up as `tests` is read.
+    """
+
+    def __init__(
+        self,
+        loaded: LoadedCampaign,
+        host: str,
+        rigs: Mapping[str, HostRecord],
+        clients: list[str],
+        devices: list[DeviceRecord],
+    ) -> None:
+        self.volumes: dict[str, DeviceRecord] = {}
+        self._loaded, self._host, self._rigs, self._clients = loaded, host, rigs, clients
+        self._devices = {device.name: device for device in devices}
+        self._system = str(rigs[host].platform["os"])
+        self._numbers = itertools.count(1)
+        self._used: set[str] = set()
+
+    def tests(self) -> Iterator[TestRecord]:
+        """Drivers change least often, since that can take a reboot. Tests on several devices at once come last."""
+        campaign = self._loaded.campaign
+        drivers = [driver.name for driver in campaign.drivers if driver.is_for(self._system)] or [None]
+        if campaign.drivers and drivers == [None]:
+            key = "a `windows` section" if self._system == "windows" else "a `module`"
+            problem = f"no driver is for {self._system.capitalize()}; give one {key}"
+            raise LabError(f"{self._loaded.source}: host {self._host}: {problem}")
+        for driver in drivers:
+            items = [pair for pair in enumerate(campaign.tests) if driver in (pair[1].drivers or drivers)]
+            for name, (item, test) in itertools.product(self._devices, items):
+                if not test.volume and not test.together:
+                    yield from self._on_devices(driver, item, test, [name])
+            for item, test in items:
+                if test.volume:
+                    yield from self._on_volume(driver, item, test, test.volume)
+                elif test.together:
+                    yield from self._on_devices(driver, item, test, list(self._devices))
+
+    def _on_devices(self, driver: str | None, item: int, test: Method, devices: list[str]) -> Iterator[TestRecord]:
+        for wanted, workload, repeat in self._cases(test):
+            for name in (name for name in devices if name in (test.devices or devices)):
+                prepared = self._prepare(name, test, wanted)
+                facts = {"layout": prepared.layout, "planned_erase": prepared.planned_erase, "repeat": repeat}
+                yield self._record(name, driver, item, wanted, workload, **facts)
+
+    def _on_volume(self, driver: str | None, item: int, test: Method, asked: VolumeItem) -> Iterator[TestRecord]:
+        name = asked.name
+        origins: Sequence[str | None] = test.driven_from() or [None]
+        with self._blaming(f"volume {name!r}"):
+            devices = [self._devices[one] for one in member_names(test, list(self._devices))]
+            if devices and name in self._devices:
+                raise LabError("a device has that name too; give the volume another `name`")
+            teams = {
+                one: plan_generators(test, one, self._host, self._rigs, self._clients) for one in origins if devices
+            }
+        for (wanted, workload, repeat), origin in itertools.product(self._cases(test), teams):
+            members = [self._prepare(device.name, test, wanted) for device in devices]
+            with self._blaming(f"volume {name!r} in format {wanted.name!r}"):
+                sizes = [len(team) or 1 for team in teams.values()]
+                volume = plan_volume(asked, members, devices, self._system, sizes)
+                if test.trace_files() and volume.design.targets > 1:
+                    raise LabError("a trace is replayed on one target; use a stripe, raw or with one file")
+            self.volumes.setdefault(name, as_device(name, volume, devices))
+            weakest = min((member.planned_erase for member in members), key=lambda method: method.is_purge)
+            facts = {"layout": volume.layout(), "planned_erase": weakest, "repeat": repeat, "volume": volume}
+            team = [generator.model_copy() for generator in teams[origin]]
+            yield self._record(name, driver, item, wanted, workload, **facts, origin=origin, generators=team)
+
+    def _cases(self, test: Method) -> Iterator[tuple[FormatItem, str, int]]:
+        return itertools.product(self._loaded.campaign.formats_of(test), test.cases(), range(1, test.repeats + 1))
+
+    def _prepare(self, name: str, test: Method, wanted: FormatItem) -> Member:
+        device = self._devices[name]
+        with self._blaming(f"device {name!r}"):
+            erasing = _erase_method(device, test, is_used=name in self._used)
+            resolved = layout.resolve(format_for(wanted, test, device.survey).wanted(), device.entry, device.survey)
+        self._used.add(name)
+        return Member(name=name, layout=resolved, planned_erase=erasing)
+
+    def _record(
+        self, device: str, driver: str | None, item: int, wanted: FormatItem, workload: str, **facts: Any
+    ) -> TestRecord:
+        test = self._loaded.campaign.tests[item]
+        method = test.method if test.method not in ("enterprise", workload) else None
+        words = filter(None, (device, wanted.name, driver, method, facts.get("origin"), workload))
+        return TestRecord(
+            id=names.test_id(self._host, next(self._numbers), *words),
+            host=self._host,
+            device=device,
+            format=wanted.name,
+            driver=driver,
+            method=test.method,
+            workload=workload,
+            item=item,
+            repeats=test.repeats,
+            engine=self._rigs[self._host].fio.engines[test.engine],
+            shortened=test.is_shortened(),
+            **facts,
+        )
+
+    @contextmanager
+    def _blaming(self, context: str) -> Iterator[None]:
+        try:
+            yield
+        except LabError as error:
+            raise LabError(f"{self._loaded.source}: host {self._host}: {context}: {error}") from None
+
+
+def _erase_method(device: DeviceRecord, test: Method, *, is_used: bool) -> EraseMethod:
+    """Choose the erase of one test. An erase that another host did counts for the drive's first test."""
+    if device.entry.read_only:
+        if test.volume or test.require_purge:
+            raise LabError("it has `read_only: true`, so it can neither be in a volume nor meet `require_purge`")
+        return EraseMethod(NONE)
+    survey = device.survey.once_used() if is_used else device.survey
+    try:
+        return erasing.choose(device.entry, survey, test.erase_request(whole=True))
+    except LabError as error:
+        if survey == device.survey:
+            raise
+        raise LabError(f"its preparation counts for one test, and for the next {error}") from None
+
+
+def build_manifest(loaded: LoadedCampaign, rigs: Rigs, run_id: str, ansible_version: str) -> Manifest:
+    """`rigs` is what the `rig` role found on each host, with the same for its `clients`."""
+    campaign = loaded.campaign
+    manifest = Manifest(
+        run_id=run_id,
+        nonce=secrets.token_hex(4),
+        created=datetime.now(UTC),
+        seed=secrets.randbits(31) if campaign.seed is None else campaign.seed,
+        versions=versions(ansible_version),
+        campaign_source=loaded.source,
+        campaign=campaign,
+        job_templates=loaded.templates,
+        traces=_scan_traces(loaded),
+    )
+    add_hosts(manifest, loaded, rigs)
+    if not manifest.tests:
+        raise LabError(f"{loaded.source}: no test selects a device of the hosts in this run")
+    if original := loaded.original:
+        conditions = {test.id: test.all_conditions for test in original.tests if test.started}
+        found = differences.between_runs(original, manifest)
+        manifest.repeat_of = Repeat(run_id=original.run_id, differences=found, conditions=conditions)
+    return manifest
+
+
+def add_hosts(manifest: Manifest, loaded: LoadedCampaign, rigs: Rigs) -> None:
+    _refuse_shared_devices(rigs)
+    for host, rig in rigs.items():
+        clients = {name: HostRecord.from_rig(one) for name, one in rig.clients.items()}
+        manifest.hosts[host] = HostRecord.from_rig(rig)
+        manifest.clients.update(clients)
+        devices = [DeviceRecord(host=host, name=name, **vars(one)) for name, one in rig.devices.items()]
+        if loaded.campaign.drivers:
+            for device in devices:
+                marks = device.fingerprint.items()
+                device.fingerprint = {name: mark for name, mark in marks if name not in DRIVER_DEPENDENT}
+        expansion = Expansion(loaded, host, {**clients, host: manifest.hosts[host]}, list(clients), devices)
+        manifest.tests += expansion.tests()
+        manifest.devices += [*devices, *expansion.volumes.values()]
+    manifest.shortened = any(test.shortened for test in manifest.tests)
+
+
+def versions(ansible_version: str) -> dict[str, str]:
+    return {"ssdlab": collection.VERSION, "ansible_core": ansible_version, "python": platform.python_version()}
+
+
+def check_selections(loaded: LoadedCampaign, device_names: set[str]) -> None:
+    for item, test in enumerate(loaded.campaign.tests):
+        for name in test.devices or []:
+            if name not in device_names:
+                problem = unknown("device", name, sorted(device_names))
+                raise LabError(f"{loaded.source}: tests[{item}].devices: {problem}")
+
+
+def _refuse_shared_devices(rigs: Rigs) -> None:
+    """Hosts are tested side by side, so two names for one machine would erase a drive in the middle of a test."""
+    owners: dict[str, tuple[str, str]] = {}
+    for host, rig in rigs.items():
+        for name, place in rig.places.items():
+            other_host, other_name = owners.setdefault(place, (host, name))
+            if other_host != host:
+                raise LabError(
+                    f"hosts {other_host} and {host} are one machine, and their devices {other_name!r} and {name!r} "
+                    f"are one drive, {rig.devices[name].found.path}; list it on one host only"
+                )
+
+
+def _scan_traces(loaded: LoadedCampaign) -> dict[str, TraceFacts]:
+    if loaded.original:
+        return loaded.original.traces
+    listed = [one for test in loaded.campaign.tests for one in test.trace_files()]
+    files = {one.file: one for one in listed}
+    try:
+        for one in listed:
+            if one != files[one.file]:
+                raise LabError(f"{one.file} is read in two ways; name a link to it for one of them")
+        return {path: reading.scan(one) for path, one in files.items()}
+    except LabError as error:
+        raise LabError(f"{loaded.source}: trace {error}") from None

@@ -1,0 +1,51 @@
+"""Names of runs and tests, which are also names of folders."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from datetime import datetime
+
+from ...module_utils.schema.errors import LabError
+from ..results.columns import TABLES
+from ..run.folder import RunFolder
+
+_SAFE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
+
+
+def slug(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_]+", "-", name)[:40].strip("-") or "x"
+
+
+def test_id(host: str, number: int, *words: str) -> str:
+    # Two odd host names can share a slug.
+    folder = host if _SAFE.fullmatch(host) else f"{slug(host)}-{hashlib.sha256(host.encode()).hexdigest()[:6]}"
+    return f"{folder}/{number:02}-{'-'.join(map(slug, words))}"
+
+
+def check_run_id(run_id: str, source: str = "the id ") -> None:
+    if not _SAFE.fullmatch(run_id):
+        raise LabError(f"{source}{run_id!r} must be up to 100 letters, digits and ._-, starting with no sign")
+
+
+def run_folder(results_dir: str, run_id: str | None, campaign: str) -> RunFolder:
+    """Return the folder of a run, new or to be resumed. It is not created here."""
+    if not run_id:
+        run_id = stem = f"{datetime.now().astimezone():%Y%m%d-%H%M%S}-{slug(campaign)}"
+        number = 1
+        while RunFolder.at(results_dir, run_id).path.exists():
+            number += 1
+            run_id = f"{stem}-{number}"
+    check_run_id(run_id, "lab_run_id: ")
+    run = RunFolder.at(results_dir, run_id)
+    if run.path.exists() and not run.manifest_path.exists():
+        # A playbook that is killed while it creates its run leaves these.
+        own = (".lock", "traces", "steps", *(run.table(name).name for name in TABLES))
+        is_begun = (run.path / ".lock").exists() and not (run.path / "raw").exists()
+        if not run.path.is_dir() or any(
+            not is_begun or (path.name not in own and path.suffix != ".tmp") for path in run.path.iterdir()
+        ):
+            raise LabError(
+                f"lab_run_id: {run.path} holds something else than a run, which is never overwritten; use another id"
+            )
+    return run

@@ -1,0 +1,236 @@
+"""Going on with a run that has results already, finding the runs that are unfinished, and ending one early."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from ...module_utils.schema.devices import Entry
+from ...module_utils.schema.errors import LabError
+from ...module_utils.schema.inspection import Contact
+from .. import collection
+from ..campaign.model import Campaign
+from ..results import recording
+from ..run import closing, differences, migrations, playbook_process
+from ..run.folder import RunFolder
+from ..run.manifest import FORMAT_VERSION, Manifest
+from ..traces import reading
+from .loading import LoadedCampaign
+from .plan import Plan
+
+_MOST_LISTED = 20
+# The keys of a campaign that shape no measurement.
+FREE_TO_CHANGE = ("description", "gates", "max_time", "max_written")
+
+_POLL_S = 0.5
+
+
+def check_same(
+    run: RunFolder, loaded: LoadedCampaign, entries: Mapping[str, list[Entry]], clients: Mapping[str, list[str]]
+) -> None:
+    """`entries` and `clients` are the inventory's, of the hosts in this playbook."""
+    manifest = run.manifest()
+    check_free(manifest)
+    found = list(_campaign_changes(manifest, loaded))
+    for host in (host for host in manifest.hosts if host in entries):
+        before = [one.entry for one in manifest.devices if one.host == host and not one.members]
+        found += _device_changes(host, before, entries[host])
+        if planned := manifest.clients_of(host):
+            found += differences.between(planned, clients.get(host), f"{host}: lab_share.clients")
+    _refuse(manifest, found)
+
+
+def follow_moves(
+    manifest: Manifest, run: RunFolder, loaded: LoadedCampaign, entries: Mapping[str, list[Entry]]
+) -> LoadedCampaign:
+    """Note where the files lie now of which the run has no copy, and return the campaign as the run has it.
+
+    `check_same` has found that they hold what they held. Call this within `run.editing`.
+    """
+    manifest.campaign = manifest.campaign.model_copy(update={"drivers": loaded.campaign.drivers})
+    drivers = {(host, entry.name): entry.driver for host, own in entries.items() for entry in own}
+    for device in manifest.devices:
+        device.entry = replace(device.entry, driver=drivers.get((device.host, device.name), device.entry.driver))
+    if manifest.baseline and (baseline := Path(manifest.baseline)).is_absolute() and not baseline.exists():
+        beside = run.path.with_name(baseline.name)
+        manifest.baseline = str(beside if beside.exists() else baseline)
+    return LoadedCampaign(loaded.source, manifest.campaign.resolved(), manifest.job_templates)
+
+
+def take_over(plan: Plan, process: str) -> None:
+    """Make the run that of `process`, and give its unsuccessful tests another attempt.
+
+    Call this within `run.editing`.
+    """
+    manifest = plan.manifest
+    manifest.hand_to(process)
+    manifest.stopped = None
+    plan.run.stop_path.unlink(missing_ok=True)
+    recording.renew_test(plan.run, manifest, [test.record.id for test in plan.tests])
+    plan.store_steps()
+
+
+def check_drives(manifest: Manifest, contacts: Mapping[str, Contact]) -> None:
+    """`contacts` is what the module `identify` found on each host."""
+    found: list[str] = []
+    for device in manifest.devices:
+        if device.host in contacts and (now := contacts[device.host].devices.get(device.name)):
+            present = device.model_copy(
+                update={"found": migrations.drive_as_recorded(now.found, device.found), "key": now.key}
+            )
+            old, new = map(differences.comparable_drive, (device, present))
+            found += differences.between(old, new, f"{device.name} on {device.host}: ")
+    _refuse(manifest, found)
+
+
+def host_changes(manifest: Manifest, contacts: Mapping[str, Contact], versions: dict[str, str]) -> list[str]:
+    """List the changes that are no reason to refuse, and yet shape the results that are still to come."""
+    found = list(differences.between(manifest.versions, versions, "the version of "))
+    for host, contact in contacts.items():
+        now = {**contact.platform, "fio": contact.fio, "memory_bytes": None}
+        # The memory that a kernel reports differs a little from boot to boot.
+        before = {**differences.comparable_host(manifest.hosts[host]), "memory_bytes": None}
+        found += differences.between(before, now, f"{host}: ")
+    news = (line for line in found if not any(known.endswith(line) for known in manifest.changes))
+    return [f"Since {datetime.now(UTC):%Y-%m-%d %H:%M UTC}, {line}" for line in news]
+
+
+def check_free(manifest: Manifest) -> None:
+    """Refuse a run whose playbook is still alive.
+
+    A playbook on another controller cannot be seen, and is taken to be over.
+    """
+    if pid := manifest.playbooks and playbook_process.living_pid(manifest.playbooks[-1]):
+        raise LabError(f"run {manifest.run_id} is under way in the ansible-playbook with the process id {pid}")
+
+
+def unfinished(results_dir: str) -> Iterator[tuple[RunFolder, Manifest]]:
+    """Runs that were neither finished nor stopped. A folder that cannot be read is none of them."""
+    for path in sorted(Path(results_dir).expanduser().glob("*/manifest.json")):
+        run = RunFolder(path.parent.absolute())
+        try:
+            # The file's own status is quick to read, and may be out of date only while it is `running`.
+            if json.loads(path.read_bytes())["status"] != "running":
+                continue
+            if (manifest := run.manifest()).status == "running":
+                yield run, manifest
+        except (LabError, OSError, ValueError, KeyError, TypeError):
+            continue
+
+
+def describe_unfinished(results_dir: str, entries: Mapping[str, list[Entry]]) -> Iterator[str]:
+    """Describe each unfinished run that still has work for any of these devices."""
+    for run, manifest in unfinished(results_dir):
+        waiting = {(test.host, one.name) for test in manifest.tests if not test.is_final for one in test.prepared}
+        shared = [
+            f"{device.name} on {device.host}"
+            for device in manifest.devices
+            if (device.host, device.name) in waiting and any(map(device.entry.is_same, entries.get(device.host, [])))
+        ]
+        if shared:
+            yield (
+                f"The run {manifest.run_id} is unfinished on {', '.join(shared)}. With the same inventory,\n"
+                f"  resume it:  {closing.command(run, 'review')}\n  or end it:  {closing.command(run, 'stop')}"
+            )
+
+
+def _device_changes(host: str, before: list[Entry], now: list[Entry]) -> Iterator[str]:
+    old, new = ({entry.name: differences.comparable_entry(entry) for entry in entries} for entries in (before, now))
+    yield from differences.between(sorted(old), sorted(new), f"{host}: lab_devices")
+    for name in (name for name in old if name in new):
+        yield from differences.between(old[name], new[name], f"{host}: {name}")
+
+
+def _campaign_changes(manifest: Manifest, loaded: LoadedCampaign) -> Iterator[str]:
+    """What ssdlab supplies may differ in a later release, and the run goes on with its own copy.
+
+    That holds for the default job template, for defaults, and for a shipped campaign.
+    """
+    campaign = loaded.campaign.resolved()
+    if (manifest.versions["ssdlab"], manifest.first_format) != (collection.VERSION, FORMAT_VERSION):
+        is_shipped = Path(loaded.source).resolve().parent == collection.CAMPAIGNS.resolve()
+        if is_shipped and campaign.name == manifest.campaign.name:
+            return
+        campaign = _with_stored_defaults(campaign, manifest)
+    old = differences.comparable_campaign(manifest.campaign.resolved(), manifest.job_templates, _digests(manifest))
+    new = differences.comparable_campaign(campaign, loaded.templates, _digests(manifest) | _present_digests(loaded))
+    free = list(FREE_TO_CHANGE)
+    # A campaign without a `name` is named after its file.
+    if (old["name"], new["name"]) == (Path(manifest.campaign_source).stem, Path(loaded.source).stem):
+        free.append("name")
+    for one in (old, new):
+        one.update(dict.fromkeys(free), seed=manifest.seed if one["seed"] is None else one["seed"])
+    yield from differences.between(old, new, "the campaign's ")
+    if loaded.original:
+        yield from _lost_packages(manifest, loaded)
+
+
+def _digests(manifest: Manifest) -> dict[str, str]:
+    return {path: trace.sha256 for path, trace in manifest.traces.items()}
+
+
+def _present_digests(loaded: LoadedCampaign) -> dict[str, str]:
+    if loaded.original:
+        return _digests(loaded.original)
+    paths = {one.file for test in loaded.campaign.tests for one in test.trace_files()}
+    return {path: reading.digest(Path(path)) for path in paths}
+
+
+def _with_stored_defaults(campaign: Campaign, manifest: Manifest) -> Campaign:
+    """Return a campaign in which each setting that a test leaves to ssdlab has the value that the run began with."""
+    tests = list(campaign.tests)
+    for index, (before, test) in enumerate(zip(manifest.campaign.tests, tests, strict=False)):
+        if before.method == test.method:
+            tests[index] = test.model_copy(update={key: old for key, old in before if key not in test.model_fields_set})
+    return campaign.model_copy(update={"tests": tests})
+
+
+def _lost_packages(manifest: Manifest, loaded: LoadedCampaign) -> Iterator[str]:
+    """A run's folder has no copy of a driver's packages, so those that it still needs must be where they were."""
+    needed = {test.driver for test in manifest.tests if not test.has_succeeded}
+    for driver in (driver for driver in loaded.campaign.drivers if driver.name in needed):
+        try:
+            driver.located(Path())
+        except ValueError as error:
+            yield f"the driver {driver.name}: {error}; if it was moved, set lab_campaign to the campaign's own file"
+
+
+def _refuse(manifest: Manifest, found: list[str]) -> None:
+    if found := list(dict.fromkeys(found)):
+        more = [f"and {len(found) - _MOST_LISTED} more"] if len(found) > _MOST_LISTED else []
+        lines = "".join(f"\n  {line}" for line in (*found[:_MOST_LISTED], *more))
+        raise LabError(
+            f"run {manifest.run_id} cannot be resumed; put back what has changed, or use another lab_run_id:{lines}"
+        )
+
+
+def only_unfinished(results_dir: str) -> RunFolder:
+    runs = [run for run, _ in unfinished(results_dir)]
+    if len(runs) != 1:
+        names = ", ".join(run.path.name for run in runs)
+        found = f"several unfinished runs ({names})" if runs else "no unfinished run"
+        raise LabError(f"{results_dir} has {found}; name the one to stop with lab_run_id")
+    return runs[0]
+
+
+def stop(run: RunFolder, process: str, say: Callable[[str], None]) -> Manifest:
+    """Tell the run's playbook to stop, wait for it to end, and make the run that of `process`."""
+    run.manifest()
+    with run.editing() as manifest:
+        if manifest.status == "running":
+            manifest.stopped = datetime.now(UTC)
+            run.stop_path.touch()
+    last = manifest.playbooks[-1]
+    if pid := playbook_process.living_pid(last):
+        say(f"Waiting for the run's playbook (process {pid}) to end. An erase that is under way is finished first.")
+    while playbook_process.living_pid(last):
+        time.sleep(_POLL_S)
+    with run.editing() as manifest:
+        check_free(manifest)
+        manifest.playbooks.append(process)
+        manifest.missing = {host: manifest.missing[host] for host in manifest.absent()}
+    return manifest

@@ -1,0 +1,151 @@
+"""A test's compiled steps, which its run keeps so that a later version of ssdlab runs what was planned.
+
+Tests of one kind differ only in their seeds, so they share a file in steps/, which is named after its content.
+A test's record names a file for each way in which it may begin: on an erased or a reused drive, and by each generator.
+Steps are compiled after the plan only for a drive whose layout, as read back, has another shape than was planned.
+"""
+
+from __future__ import annotations
+
+import gzip
+import hashlib
+import json
+import os
+import zlib
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pydantic_core import to_json
+
+from ...module_utils.schema.codec import decode
+from ...module_utils.schema.erasure import Preconditioning
+from ...module_utils.schema.errors import LabError
+from ...module_utils.schema.spec import Phase, Step, derive_seed
+from ..methods import precondition
+from ..results import recording
+from ..run.folder import RunFolder
+from ..run.manifest import Manifest
+from ..run.test_record import Generator, TestRecord
+from ..traces.store import Replay
+from . import reuse
+from .compile import CaseDefinition, define_generator, define_tests
+
+FOLDER = "steps"
+# All of a layout that steps depend on, besides the name of its format.
+SHAPE = ("capacity", "sector_size", "factory_capacity", "overprovisioning_of_usable_pct")
+
+
+@dataclass(frozen=True)
+class Steps:
+    """All that a runner gets from the campaign's method.
+
+    `replays` say how its trace is written for fio. `leaves` is the preconditioning that the drive still has afterwards,
+    if a later test may reuse that, and `preconditioned_by` the workload that does it.
+    """
+
+    phases: list[Phase]
+    replays: list[Replay]
+    leaves: Preconditioning | None = None
+    preconditioned_by: str | None = None
+
+    def with_seeds(self, seed: str) -> Steps:
+        def seeded(step: Step) -> Step:
+            return replace(step, labels=replace(step.labels, seed=derive_seed(f"{seed}/{step.number}")))
+
+        return replace(self, phases=[replace(phase, steps=list(map(seeded, phase.steps))) for phase in self.phases])
+
+
+def compile_steps(definition: CaseDefinition) -> Steps:
+    planned, leaves = definition.planned(), reuse.left(definition)
+    workloads = (phase.steps[0].workload for phase in planned if leaves and phase.name == precondition.PHASE)
+    replays = [step.replay for phase in planned for step in phase.steps if step.replay]
+    return Steps(definition.compiled(), replays, leaves, next(workloads, None))
+
+
+def store_planned(
+    run: RunFolder, manifest: Manifest, tests: list[TestRecord], compiled: Mapping[Hashable, CaseDefinition]
+) -> None:
+    """Store the steps of those tests that have none and have not begun. `compiled` has definitions to use, by kind."""
+    names: dict[Hashable, str | None] = {}
+    for test in tests:
+        if test.steps or test.status != "pending":
+            continue
+        for generator, definition in _ways_to_begin(manifest, test, compiled):
+            if definition.kind not in names:
+                shared = compiled.get(definition.kind, definition)
+                names[definition.kind] = _store(run, compile_steps(shared)) if _can_be_shared(shared) else None
+            test.steps[_way(definition, generator)] = names[definition.kind] or _store(run, compile_steps(definition))
+
+
+def check_stored(run: RunFolder, tests: list[TestRecord]) -> None:
+    """Refuse a run that has lost steps, before a drive is erased for them."""
+    for name in {name for test in tests for name in test.steps.values()}:
+        _read(run, name)
+
+
+def load(run: RunFolder, manifest: Manifest, test: TestRecord, generator: Generator | None = None) -> Steps:
+    """Return the steps of a test or of one of its generators, for its drive as that was prepared."""
+    definition = define_generator(manifest, test, generator) if generator else define_tests(manifest, [test])[0]
+    if (name := test.steps.get(way := _way(definition, generator))) is None:
+        recording.note_steps(run, test.id, way, name := _store(run, compile_steps(definition)))
+    return decode(Steps, json.loads(_read(run, name))).with_seeds(definition.seed)
+
+
+def _ways_to_begin(
+    manifest: Manifest, test: TestRecord, compiled: Mapping[Hashable, CaseDefinition]
+) -> Iterator[tuple[Generator | None, CaseDefinition]]:
+    (whole,) = define_tests(manifest, [test])
+    if test.generators:
+        yield from ((generator, define_generator(manifest, test, generator)) for generator in test.generators)
+        return
+    yield None, whole
+    if reuse.asked(compiled.get(whole.kind, whole)):
+        yield None, replace(whole, is_reused=True)
+
+
+def _way(definition: CaseDefinition, generator: Generator | None) -> str:
+    words = [generator.name] if generator else []
+    words += ["reused"] if definition.is_reused else []
+    words += [f"{name}={value}" for name in SHAPE if (value := getattr(definition.layout, name)) is not None]
+    return ", ".join(words)
+
+
+def _can_be_shared(definition: CaseDefinition) -> bool:
+    """A job template of the user's own may write a step's seed in places that are not marked for it."""
+    if not definition.method.job_template:
+        return True
+    other = replace(definition, seed=f"{definition.seed}/other")
+    return compile_steps(definition).with_seeds(other.seed) == compile_steps(other)
+
+
+def _store(run: RunFolder, steps: Steps) -> str:
+    """Write a file of steps, and return its name."""
+    text = to_json(steps)
+    path = _path(run, name := _name_for(text))
+    path.parent.mkdir(exist_ok=True)
+    # Another host may be reading the same steps.
+    draft = path.with_suffix(f".{os.getpid()}.tmp")
+    with draft.open("wb") as stream:
+        stream.write(gzip.compress(text, compresslevel=1, mtime=0))
+        stream.flush()
+        os.fsync(stream.fileno())
+    draft.replace(path)
+    return name
+
+
+def _read(run: RunFolder, name: str) -> bytes:
+    path = _path(run, name)
+    with suppress(FileNotFoundError, EOFError, gzip.BadGzipFile, zlib.error):
+        if _name_for(text := gzip.decompress(path.read_bytes())) == name:
+            return text
+    raise LabError(f"{path} is missing or damaged, and has the steps of a test; put the file back, or start a new run")
+
+
+def _name_for(text: bytes) -> str:
+    return hashlib.sha256(text).hexdigest()[:16]
+
+
+def _path(run: RunFolder, name: str) -> Path:
+    return run.path / FOLDER / f"{name}.json.gz"

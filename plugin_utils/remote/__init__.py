@@ -1,1 +1,0 @@
-"""Shipping the runner to a host, and following it there."""

@@ -1,0 +1,74 @@
+"""Figures from datasheets beside those that were measured under the conditions that datasheets use."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...analysis import trust, words
+from ...analysis.results import Results, Table
+from ...analysis.trust import Marks
+from ...campaign.datasheet import Datasheet
+from ...results.datasheet_figures import FIGURES
+from ...run import cautions
+from .. import charts
+from ..charts import GREY, Axis, Curve, Theme, Title
+from ..series import Series
+from .group import Block, figures
+
+_NUMERIC = ("Claimed", "Measured", "Share of the claim")
+_ONLY = "datasheet only"
+_ONLY_A_BURST = "only a burst, which does not count: a datasheet gives the rate of a saturated drive"
+
+
+def section(results: Results, members: list[Series], theme: Theme) -> list[Block]:
+    rows: list[tuple[object, ...]] = []
+    drawn = []
+    for key, figure in FIGURES.items():
+        entries = list(_entries(results, members, key))
+        if any(curve.is_guide for _, curves, _ in entries for curve in curves):
+            rows += [(f"{figure.title} ({figure.metric.unit})", *cells) for cells, _, _ in entries]
+            doubts = tuple(map(cautions.explain, Marks.joined(marks for _, _, marks in entries).codes))
+            title = Title(
+                f"{figure.title}: claimed against measured", "Pale bars were not measured.", (), doubts, theme
+            )
+            curves = [curve for _, own, _ in entries for curve in own]
+            drawn.append(charts.bars(title, Axis("", "names"), Axis(figure.metric.unit), curves))
+    if not rows:
+        return []
+    return [
+        "Pale bars are a datasheet's figures, and were not measured. A measured figure is the best load of a test. Of "
+        "several tests the best counts, but for random writes the lowest, since a drive slows down until it is "
+        "saturated.",
+        Table(("Figure", "Series", *_NUMERIC, "Measured by", "Warnings"), rows, _NUMERIC),
+        figures(*drawn),
+    ]
+
+
+def _entries(
+    results: Results, members: list[Series], key: str
+) -> Iterator[tuple[tuple[object, ...], list[Curve], Marks]]:
+    """Yield each row's cells, its bars and its warnings."""
+    figure = FIGURES[key]
+
+    def claim(datasheet: Datasheet | None) -> float | None:
+        return value / figure.metric.divisor if datasheet and (value := getattr(datasheet, key)) else None
+
+    for look, context in {member.look: member.context for member in members}.items():
+        own = [member for member in members if member.look == look]
+        claimed = claim(results.manifest.claims.get(own[0].test.host, {}).get(own[0].test.device))
+        bars = [Curve(f"{context}, claimed", look, [(figure.title, claimed)], is_guide=True)] if claimed else []
+        measured = [one for member in own for one in results.measured(member.test)]
+        if (result := figure.choose(measured)) is None:
+            if claimed:
+                has_a_burst = any(figure.is_loaded_alike(one.position, one.load) for one in measured)
+                why = _ONLY_A_BURST if has_a_burst else "no test measures it"
+                yield (context, words.number(claimed), "", "", why, Marks()), bars, Marks()
+            continue
+        value, marks = result.figure(figure.metric) or 0, trust.marks_on(result)
+        numbers = (words.number(claimed), words.number(value), f"{value / claimed:.0%}" if claimed else "")
+        cells = (context, *numbers, f"{result.test.case}, {words.depth(result)}", marks)
+        yield cells, [Curve(context, look, [(figure.title, value)]), *bars], marks
+    for rival in results.manifest.rivals:
+        if claimed := claim(rival.claimed):
+            bar = Curve(f"{rival.name} ({_ONLY})", GREY, [(figure.title, claimed)], is_guide=True)
+            yield (bar.label, words.number(claimed), "", "", _ONLY, Marks()), [bar], Marks()

@@ -1,0 +1,99 @@
+"""What the drives said of themselves: their health over each test, and their speed for each watt."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import polars as pl
+
+from ...analysis import trust, words
+from ...analysis.results import Table
+from ...results.metrics import BANDWIDTH, IOPS, Metric, charted
+from ...results.result import Result
+from .. import charts
+from ..charts import Axis, Chart, Curve
+from ..series import Series
+from .group import Block, Charts, Group
+
+WHOLE = "whole test"
+TEMPERATURE = charted("temperature_c")
+_OTHERS = (charted("power_w"), charted("write_amplification"))
+
+_FIGURES = ("Power (W)", "IOPS for each watt", "MB/s for each watt")
+
+
+def mean_watts(group: Group, member: Series, row: Result) -> float | None:
+    """Return the mean power of all of a test's drives together, if each of them measures it."""
+    means = [drive["power_w"].drop_nulls().to_list() for drive in _by_drive(group, member, row)]
+    return sum(sum(values) / len(values) for values in means) if means and all(means) else None
+
+
+def write_amplification(group: Group, member: Series, row: Result) -> float | None:
+    """Return the flash's bytes for each of the host's, between the step's first sample and its last."""
+    counters = ["flash_bytes_written", "host_bytes_written"]
+    drives = [drive.select(counters).drop_nulls() for drive in _by_drive(group, member, row)]
+    if not drives or any(drive.height < 2 for drive in drives):
+        return None
+    flash, host = (sum(drive[name][-1] - drive[name][0] for drive in drives) for name in counters)
+    return float(flash / host) if flash > 0 and host > 0 else None
+
+
+def _by_drive(group: Group, member: Series, row: Result) -> list[pl.DataFrame]:
+    samples, intervals = (table.get(member.test.id) for table in (group.results.telemetry, group.results.intervals))
+    if samples is None or intervals is None or (own := intervals.filter(step=row.step)).is_empty():
+        return []
+    is_during = pl.col("time").is_between(own["time"][0] - own["duration_s"][0], own["time"][-1])
+    return [drive.filter(is_during) for drive in samples.partition_by("drive")]
+
+
+def health_charts(group: Group) -> Charts:
+    drawn = [chart for metric in (TEMPERATURE, *_OTHERS) for chart in over_time(group, metric)]
+    beside = group.over_time(BANDWIDTH, group.intervals(whole=True), WHOLE) if drawn else []
+    return Charts([*beside, *drawn], "Telemetry")
+
+
+def over_time(group: Group, metric: Metric) -> list[Chart]:
+    """Return a chart of a reading on the time axis of the tests' intervals."""
+    data: list[tuple[Series, pl.DataFrame]] = []
+    spans = group.intervals(whole=True)
+    for member, intervals in spans:
+        if (samples := group.results.telemetry.get(member.test.id)) is None:
+            continue
+        began = intervals["time"][0] - intervals["elapsed_s"][0]
+        for (drive,), own in samples.partition_by("drive", as_dict=True).items():
+            name = replace(member, context=f"{member.context}: {drive}") if member.test.volume else member
+            data.append((name, own.with_columns(elapsed_s=(pl.col("time") - began).clip(0))))
+    return group.over_time(metric, data, WHOLE, scaled_as=spans)
+
+
+def efficiency_section(group: Group) -> list[Block]:
+    powered = [
+        (member, [(row, watts) for row in group.averages(member) if (watts := mean_watts(group, member, row))])
+        for member in group.members
+        if member.test.id in group.results.telemetry and group.results.telemetry[member.test.id]["power_w"].count()
+    ]
+    rows: list[tuple[object, ...]] = [
+        (
+            member.name,
+            words.name(row),
+            words.number(watts),
+            *(words.number((row.figure(metric) or 0) / watts) for metric in (IOPS, BANDWIDTH)),
+            trust.marks_on(row),
+        )
+        for member, results in powered
+        for row, watts in results
+    ]
+    if not rows:
+        return []
+    drawn = []
+    for metric in (IOPS, BANDWIDTH):
+        curves = []
+        for member, results in powered:
+            if own := [(row, watts) for row, watts in results if row.load.speed is metric]:
+                points: list[charts.Point] = [
+                    (words.name(row), (row.figure(metric) or 0) / watts) for row, watts in own
+                ]
+                curves.append(Curve(member.label, member.look, points, words.notes([row for row, _ in own])))
+        title = group.title(f"{metric.title} for each watt")
+        drawn += charts.bars(title, Axis("", "names"), Axis(f"{metric.unit} for each watt"), curves)
+    return [Charts(drawn, "Efficiency"), Table(("Series", "Load", *_FIGURES, "Warnings"), rows, _FIGURES, "Efficiency")]

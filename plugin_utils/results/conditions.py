@@ -1,0 +1,169 @@
+"""The drive that a test measured, and all that was done to it and to its host."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Hashable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from ..campaign.model import Campaign
+from ..fio import job_files
+from ..fio.workloads import Workload
+from ..methods.matrix import MATRIX
+from ..run.manifest import DeviceRecord, Manifest
+from ..run.test_record import TestRecord
+
+# These keys of a test only name it, say which tests there are, or say what is watched meanwhile.
+_NO_SETTINGS = {
+    *("name", "workloads", "traces", "formats", "drivers", "devices", "repeats", "origins", "verify"),
+    *("watchdog", "max_temperature", "telemetry", "telemetry_interval", "erase_timeout", "erase_stall"),
+}
+
+
+@dataclass(frozen=True)
+class Drive:
+    """A drive, a file or a volume, under the `name` that it had on its `host`."""
+
+    host: str
+    name: str
+    serial: str | None
+    namespace: int | None
+    wwn: str | None
+    model: str | None
+    firmware: str | None
+    driver_version: str | None
+    capacity: int
+    is_file: bool
+
+    @classmethod
+    def from_record(cls, device: DeviceRecord) -> Drive:
+        found = device.found
+        return cls(
+            host=device.host,
+            name=device.name,
+            serial=found.serial,
+            namespace=found.namespace,
+            wwn=found.wwn,
+            model=found.model,
+            firmware=found.firmware,
+            driver_version=found.driver_version,
+            capacity=found.capacity,
+            is_file=found.kind == "file",
+        )
+
+    @property
+    def identity(self) -> Hashable:
+        """Return what is equal for the same drive, wherever and whenever it was tested.
+
+        A namespace that is made anew gets another WWN, so that counts only without a serial.
+        """
+        if self.serial:
+            return "serial", self.serial.lower(), self.namespace
+        return ("wwn", self.wwn.lower()) if self.wwn else ("name", self.host, self.name)
+
+    @property
+    def model_or_name(self) -> str:
+        return self.model or self.name
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} on {self.host}"
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What was done to a drive and its host, as it came out. What is not known is None.
+
+    - `settings` say how the test prepares and measures, with its workloads, as JSON that has no name and no path.
+    - `asked_write_cache` is what the format asked for, and `write_cache` what the drive then had.
+    - `driver` is one of the campaign's `drivers`, and `origin` is that of the test's generators.
+    """
+
+    settings: str
+    is_filled: bool
+    capacity: int
+    sector_size: int
+    protection: int
+    asked_write_cache: bool | None
+    write_cache: bool | None
+    power_state: int | None
+    engine: str | None
+    system: str | None
+    driver: str | None
+    origin: str | None
+
+
+def conditions_by_test(manifest: Manifest) -> dict[str, Conditions]:
+    campaign = manifest.campaign.resolved()
+    asked = {one.name: one.write_cache for one in campaign.formats}
+    cases = {(test.item, test.workload): test for test in manifest.tests}
+    settings = {case: json.dumps(_settings(manifest, campaign, test), sort_keys=True) for case, test in cases.items()}
+    found = {}
+    for test in manifest.tests:
+        layout, system = test.layout, manifest.hosts[test.host].platform["os"]
+        found[test.id] = Conditions(
+            settings=settings[test.item, test.workload],
+            is_filled=test.is_filled,
+            capacity=layout.capacity,
+            sector_size=layout.sector_size,
+            protection=layout.protection,
+            asked_write_cache=asked.get(test.format),
+            write_cache=layout.write_cache,
+            power_state=layout.power_state,
+            engine=None if test.engine == "unknown" else test.engine,
+            system=str(system) if system else None,
+            driver=test.driver,
+            origin=test.origin,
+        )
+    return found
+
+
+def _settings(manifest: Manifest, campaign: Campaign, test: TestRecord) -> dict[str, object]:
+    """Return what a test's settings mean, with the defaults of those that its version did not write."""
+    method, trace = campaign.tests[test.item], manifest.trace_of(test)
+    settings = method.model_dump(mode="json", exclude=_NO_SETTINGS)
+    if "fill" in settings:
+        # Whether it fills can depend on the device, so each test has that among its conditions.
+        del settings["fill"]["when"]
+    if settings["volume"]:
+        del settings["volume"]["name"]
+    own = {one.name: one for one in campaign.workloads if one.name in method.named_workloads()}
+    if writer := own.get((settings.get("precondition") or {}).get("workload", "")):
+        settings["precondition"]["workload"] = _definition(writer, manifest)
+    # In a matrix, a built-in workload is one more load, and changes nothing about the others.
+    is_one_workload = test.method != MATRIX and test.workload in method.named_workloads()
+    used = [campaign.all_workloads()[test.workload]] if is_one_workload else own.values()
+    definitions = sorted((_definition(one, manifest) for one in used), key=json.dumps)
+    return {
+        **settings,
+        "workload": definitions[0] if len(definitions) == 1 else definitions,
+        "trace": trace and trace.model_dump(mode="json", include={"sha256", "format", "action", "layout", "span_s"}),
+        "job_template": _without_comments(manifest.job_templates.get(method.job_template or "", "")),
+    }
+
+
+def _definition(workload: Workload, manifest: Manifest) -> dict[str, Any]:
+    """Return what a workload does, whatever it, its jobs and its job file are called."""
+    unnamed: Any = {"name": True, "variables": True, "jobs": {"__all__": {"name"}}}
+    found = workload.model_dump(mode="json", exclude=unnamed)
+    if workload.job_file:
+        found["job_file"] = _stages(manifest.job_templates[workload.job_file], workload)
+    return {**found, "shape": workload.shape, "is_two_way": workload.is_two_way}
+
+
+def _stages(text: str, workload: Workload) -> object:
+    """Return the jobs of a job file. One that an earlier version ran, and this one refuses, goes by its text."""
+    try:
+        stages = list(map(asdict, job_files.read(text, workload).stages))
+    except ValueError:
+        return {"lines": _without_comments(text), "variables": workload.variables}
+    for stage in stages:
+        del stage["name"]
+        for job in stage["jobs"]:
+            del job["name"], job["as_written"]["origin"]
+    return stages
+
+
+def _without_comments(text: str) -> list[str]:
+    return [line for line in map(str.strip, text.splitlines()) if line and not line.startswith((";", "#"))]

@@ -1,0 +1,71 @@
+"""The last words of a run."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Collection, Iterator
+
+from ...module_utils.schema.errors import LabError
+from .folder import RunFolder
+
+
+def command(run: RunFolder, playbook: str) -> str:
+    values = {"lab_run_id": run.path.name, "lab_results_dir": str(run.path.parent)}
+    values.update({"lab_campaign": str(run.path)} if playbook == "review" else {})
+    options = (f"-e {shlex.quote(f'{name}={shlex.quote(value)}')}" for name, value in values.items())
+    return f"ansible-playbook ssd.lab.{playbook} {' '.join(options)}"
+
+
+def left_to_do(run: RunFolder) -> Iterator[str]:
+    manifest = run.manifest()
+    tests = [test for test in manifest.tests if test.is_over]
+    if missing := len(manifest.unpublished()):
+        yield (
+            f"InfluxDB lacks {missing} of {len(tests)} tests. To catch up, set INFLUX_TOKEN and run: "
+            f"ssdlab publish {shlex.quote(str(run.path))}"
+        )
+    if hosts := sorted({host for test in manifest.tests for host in test.left_on}):
+        yield (
+            f"Some results are still on {', '.join(hosts)}. "
+            f"To only fetch them, run with the same inventory: {command(run, 'collect')}"
+        )
+    if manifest.status != "ok":
+        yield f"To run what is missing or did not succeed, run with the same inventory: {command(run, 'review')}"
+
+
+def close_and_advise(run: RunFolder) -> str | None:
+    """Close the run of a playbook that ends without a verdict, and return words for it if the run is unfinished."""
+    run.close()
+    manifest = run.manifest()
+    if manifest.status != "running":
+        return None
+    hosts = sorted({host for test in manifest.tests for host in test.left_on})
+    state = f"A test goes on running on {', '.join(hosts)}" if hosts else "An erase that has begun goes on"
+    return (
+        f"The run {manifest.run_id} is unfinished. {state}. With the same inventory,\n"
+        f"  resume it:  {command(run, 'review')}\n  or stop it: {command(run, 'stop')}"
+    )
+
+
+def require_success(run: RunFolder, hosts: Collection[str]) -> None:
+    """Raise LabError unless all tests of these hosts succeeded.
+
+    With --limit, the others are not this playbook's to answer for.
+    """
+    manifest = run.manifest()
+    tests = [test for test in manifest.tests if test.host in hosts]
+    if bad := [test for test in tests if not test.has_succeeded]:
+        raise LabError(f"{len(bad)} of {len(tests)} tests did not succeed; what they measured is in {run.path}")
+    if absent := [host for host in manifest.absent() if host in hosts]:
+        raise LabError(f"the run lacks {', '.join(absent)}; what the other hosts measured is in {run.path}")
+
+
+def require_gates(run: RunFolder) -> None:
+    gates = run.manifest().gates
+    if failed := sum(gate.status == "failed" for gate in gates):
+        raise LabError(f"the tests succeeded, and {failed} of {len(gates)} gates failed")
+
+
+def require_collected(run: RunFolder, hosts: Collection[str]) -> None:
+    if left := sorted({host for test in run.manifest().tests if test.host in hosts for host in test.left_on}):
+        raise LabError(f"a test may still be running on {', '.join(left)}")

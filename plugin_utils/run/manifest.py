@@ -1,0 +1,264 @@
+"""manifest.json: what a run is, and how far each of its tests has come."""
+
+from __future__ import annotations
+
+import hashlib
+from datetime import UTC, datetime, timedelta
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from ...module_utils.schema.devices import Device, Entry, Fingerprint
+from ...module_utils.schema.inspection import FioFacts, Rig
+from ...module_utils.schema.survey import Survey
+from ..campaign.datasheet import Datasheet, Rival
+from ..campaign.model import Campaign
+from ..methods.base import Method
+from ..traces.reading import TraceFacts
+from .test_record import RigSettings, TestRecord
+
+FORMAT_VERSION = 3
+NO_BASELINE = "none"
+_LISTED_BY_HOST = ("devices", "tests", "earlier_attempts")
+_KEYED_BY_HOST = ("hosts", "clients", "missing", "claims")
+
+
+class HostRecord(BaseModel):
+    platform: dict[str, str | int | None]
+    python: str
+    work_dir: str
+    fio: FioFacts
+
+    @classmethod
+    def from_rig(cls, rig: Rig) -> HostRecord:
+        return cls(platform=rig.platform, python=rig.python, work_dir=rig.work_dir, fio=rig.fio)
+
+
+class DeviceRecord(BaseModel):
+    """A device, or a volume, as it was when the run was planned.
+
+    `key` tells a drive from any other. A volume has the names of its `members`.
+
+    Each claim is checked against the `fingerprint`. What the device `holds` is for the plan alone, and is not stored.
+    """
+
+    host: str
+    name: str
+    entry: Entry
+    found: Device
+    survey: Survey
+    key: str | None = None
+    members: list[str] = Field(default_factory=list)
+    fingerprint: Fingerprint = Field(default_factory=dict)
+    holds: list[str] | None = Field(default=None, exclude=True)
+    has_thermometer: bool | None = None
+
+
+class Repeat(BaseModel):
+    """The run that this one repeats. `conditions` are those that its tests had, by test and device."""
+
+    run_id: str
+    differences: list[str]
+    conditions: dict[str, dict[str, RigSettings]]
+
+
+class GateResult(BaseModel):
+    """How one gate was judged.
+
+    `checked` counts the results that it was held against.
+    """
+
+    title: str
+    status: Literal["passed", "failed", "skipped"]
+    checked: int = 0
+    failures: list[str] = Field(default_factory=list)
+    notes: list[str] = Field(default_factory=list)
+
+
+class Judged(BaseModel):
+    """When the gates first came to their present outcome, and a digest of that."""
+
+    time: datetime
+    digest: str
+
+
+class Destination(BaseModel):
+    """Where a run is published. The token is never stored."""
+
+    url: str
+    org: str
+    bucket: str
+
+
+class Manifest(BaseModel):
+    """All that is known of a run, apart from its rows.
+
+    `nonce` keeps apart, on a host, runs that share an id. `claims` are by host and device.
+
+    `first_format` is the results format in which it was planned.
+    `tests_are_copies` is true only in the stored file, while each test has a file of its own that may be newer.
+    `table_bytes` are the sizes of tables whose tests were stored without the numbers of their rows.
+    `traces` are keyed by the path that they were read from. `playbooks` are the processes that have run it.
+    `missing` says why a host is out of reach, and `changes` what was different when the run was resumed.
+    `published_as` is its id in its database, if its own was taken there. `tags` are the user's `lab_tags`.
+    """
+
+    format_version: int = FORMAT_VERSION
+    first_format: int = FORMAT_VERSION
+    run_id: str
+    nonce: str
+    created: datetime
+    status: Literal["running", "ok", "failed", "stopped"] = "running"
+    tests_are_copies: bool = False
+    stopped: datetime | None = None
+    shortened: bool = False
+    seed: int
+    versions: dict[str, str]
+    campaign_source: str
+    campaign: Campaign
+    job_templates: dict[str, str]
+    traces: dict[str, TraceFacts] = Field(default_factory=dict)
+    repeat_of: Repeat | None = None
+    hosts: dict[str, HostRecord] = Field(default_factory=dict)
+    clients: dict[str, HostRecord] = Field(default_factory=dict)
+    missing: dict[str, str] = Field(default_factory=dict)
+    changes: list[str] = Field(default_factory=list)
+    playbooks: list[str] = Field(default_factory=list)
+    devices: list[DeviceRecord] = Field(default_factory=list)
+    tests: list[TestRecord] = Field(default_factory=list)
+    earlier_attempts: list[TestRecord] = Field(default_factory=list)
+    claims: dict[str, dict[str, Datasheet]] = Field(default_factory=dict)
+    tags: dict[str, str] = Field(default_factory=dict)
+    rivals: list[Rival] = Field(default_factory=list)
+    deadline: datetime | None = None
+    baseline: str | None = None
+    gates: list[GateResult] = Field(default_factory=list)
+    judged: Judged | None = None
+    influxdb: Destination | None = None
+    published_as: str | None = None
+    table_bytes: dict[str, int] = Field(default_factory=dict)
+
+    @property
+    def playbook(self) -> int:
+        return len(self.playbooks)
+
+    @property
+    def attempts(self) -> list[TestRecord]:
+        return [*self.earlier_attempts, *self.tests]
+
+    @property
+    def is_under_way(self) -> bool:
+        """Tell whether a test is still to run, or to be collected."""
+        return any(test.left_on or not (test.is_over or self.stopped) for test in self.tests)
+
+    def hand_to(self, process: str) -> None:
+        """Make the run that of another playbook, which gets the whole of `max_time`."""
+        self.playbooks.append(process)
+        seconds = self.campaign.max_time
+        self.deadline = None if seconds is None else datetime.now(UTC) + timedelta(seconds=seconds)
+
+    @property
+    def began(self) -> datetime:
+        """Return when the first test started. For an import, that is long before the run was created."""
+        return min((test.started for test in self.tests if test.started), default=self.created)
+
+    def note_gates(self, gates: list[GateResult]) -> None:
+        self.gates = gates
+        digest = hashlib.sha256("".join(gate.model_dump_json() for gate in gates).encode()).hexdigest()[:16]
+        if self.judged is None or self.judged.digest != digest:
+            self.judged = Judged(time=datetime.now(UTC), digest=digest)
+
+    def part_for(self, host: str) -> Manifest:
+        """Return a copy to read, with only this host, its clients and its tests. Its `status` is that of those tests.
+
+        Each host has a process that keeps one while a test runs.
+        """
+        own = {name: [one for one in getattr(self, name) if one.host == host] for name in _LISTED_BY_HOST}
+        return self._part(host, own)
+
+    def parts(self) -> dict[str, Manifest]:
+        """Return the part of each host and each client."""
+        own: dict[str, dict[str, list[Any]]] = {
+            host: {name: [] for name in _LISTED_BY_HOST} for host in (*self.hosts, *self.clients)
+        }
+        for name in _LISTED_BY_HOST:
+            for one in getattr(self, name):
+                own[one.host][name].append(one)
+        return {host: self._part(host, lists) for host, lists in own.items()}
+
+    def _part(self, host: str, lists: dict[str, list[Any]]) -> Manifest:
+        hosts = dict.fromkeys([host, *(client for test in lists["tests"] for client in test.clients)])
+        mappings = {name: getattr(self, name) for name in _KEYED_BY_HOST}
+        own = {name: {one: whole[one] for one in hosts if one in whole} for name, whole in mappings.items()}
+        part = self.model_copy(update={**lists, **own, "repeat_of": None, "changes": [], "gates": []})
+        part.settle_status()
+        return part
+
+    def unpublished(self) -> list[TestRecord]:
+        """Return the tests that are over, and that the run's database lacks."""
+        return [test for test in self.tests if self.influxdb and test.is_over and not test.published]
+
+    def absent(self) -> list[str]:
+        """Return the hosts for which nothing could be planned."""
+        return [host for host in self.missing if host not in self.hosts and host not in self.clients]
+
+    def rig(self, host: str) -> HostRecord:
+        return self.hosts.get(host) or self.clients[host]
+
+    def fingerprints(self, host: str) -> dict[str, Fingerprint]:
+        """Return what each of a host's devices was when it was planned, by the keys of their entries."""
+        return {one.entry.key: one.fingerprint for one in self.devices if one.host == host and one.fingerprint}
+
+    def clients_of(self, host: str) -> list[str]:
+        return next((test.clients for test in self.tests if test.host == host and test.clients), [])
+
+    def volume_token(self, test: TestRecord) -> str:
+        return hashlib.sha256(f"{self.nonce}/{test.folder}".encode()).hexdigest()[:12]
+
+    def is_volume_in_use(self, host: str) -> bool:
+        """Clients that can be reached are waited for, and so the share must stay."""
+        return any(test.host == host and test.volume and set(test.left_on) - set(self.missing) for test in self.tests)
+
+    def batch_of(self, test: TestRecord) -> object:
+        """Return a key that is the same for tests that run together."""
+        is_joint = self.method_of(test).together and not test.volume
+        return (test.host, test.driver, test.item, test.format, test.workload, test.repeat) if is_joint else test.id
+
+    def test(self, test_id: str) -> TestRecord:
+        return next(test for test in self.tests if test.id == test_id)
+
+    def device_of(self, test: TestRecord, member: str | None = None) -> DeviceRecord:
+        wanted = (test.host, member or test.device)
+        return next(device for device in self.devices if (device.host, device.name) == wanted)
+
+    def method_of(self, test: TestRecord) -> Method:
+        return self.campaign.tests[test.item]
+
+    def trace_of(self, test: TestRecord) -> TraceFacts | None:
+        traces = (self.traces[one.file] for one in self.method_of(test).trace_files())
+        return next((trace for trace in traces if trace.name == test.workload), None)
+
+    def identity_of(self, test: TestRecord) -> dict[str, str | float | None]:
+        """Return the columns that all rows of a test share."""
+        device = self.device_of(test).found
+        return {
+            **test.model_dump(include={"host", "device", "format", "driver", "method", "workload", "repeat"}),
+            "attempt": test.attempt,
+            "origin": test.origin,
+            "run": self.run_id,
+            "test": test.id,
+            "os": self.hosts[test.host].platform["os"],
+            "serial": device.serial,
+            "firmware": device.firmware,
+            "model": device.model,
+            "overprovisioning_of_raw_pct": test.layout.overprovisioning_of_raw_pct,
+            "overprovisioning_of_usable_pct": test.layout.overprovisioning_of_usable_pct,
+        }
+
+    def settle_status(self) -> None:
+        if all(test.has_succeeded and test.is_final for test in self.tests) and not self.absent():
+            self.status = "ok"
+        elif self.stopped:
+            self.status = "stopped"
+        else:
+            self.status = "failed" if all(test.is_final for test in self.tests) else "running"

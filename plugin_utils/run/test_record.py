@@ -1,0 +1,241 @@
+"""What a run knows of one test."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from ...module_utils.schema import display
+from ...module_utils.schema.devices import Facts
+from ...module_utils.schema.erasure import Erasure, SaturatingTest
+from ...module_utils.schema.events import Limit, PhaseResult, SteadyStateResult
+from ...module_utils.schema.layout import Layout
+from ...module_utils.schema.spec import StopRule
+from ...module_utils.schema.survey import EraseMethod
+from ...module_utils.schema.volumes import STRIPE, Design, Share
+from ..fio.steps import Cell
+from ..methods.storagereview import REMOTE
+from .cautions import Caution
+
+RigSettings = Facts
+
+Status = Literal["pending", "running", "ok", "failed", "skipped", "interrupted"]
+
+
+class Member(BaseModel):
+    """A device as one test has it prepared. `layout` is as planned, and as read back once the test has started."""
+
+    name: str
+    layout: Layout
+    planned_erase: EraseMethod
+    erase: Erasure | None = None
+    conditions: RigSettings = Field(default_factory=dict)
+
+
+class Generator(BaseModel):
+    """One of several runners that load a volume together. `transport` is `local`, `TCP` or `RDMA`."""
+
+    name: str
+    host: str
+    engine: str
+    started: bool = False
+    transport: str | None = None
+
+
+class VolumeRecord(BaseModel):
+    design: Design
+    members: list[Member]
+    share: Share | None = None
+
+    def fit_to_members(self) -> None:
+        """Have the volume take as much of each member as the smallest has."""
+        smallest, grain = min(member.layout.capacity for member in self.members), self.design.chunk or 4096
+        self.design = replace(self.design, member_bytes=smallest // grain * grain)
+
+    def layout(self) -> Layout:
+        layouts = [member.layout for member in self.members]
+        caches = {layout.write_cache for layout in layouts}
+        return Layout(
+            name=layouts[0].name,
+            capacity=self.design.targets * self.design.target_bytes,
+            sector_size=max(layout.sector_size for layout in layouts),
+            mechanism="none",
+            factory_capacity=sum(layout.factory_capacity or layout.capacity for layout in layouts),
+            write_cache=caches.pop() if len(caches) == 1 else None,
+        )
+
+    def describe(self) -> str:
+        design, names = self.design, ", ".join(member.name for member in self.members)
+        shape = f"a stripe of {names} in chunks of {display.size(design.chunk or 0)}"
+        files = f"{display.count(design.files, 'file')} of {display.size(design.file_size)}"
+        return (shape if design.layout == STRIPE else f"{names} side by side") + (
+            f", with {files} on {design.filesystem}" if design.filesystem else ", raw"
+        )
+
+
+class PhaseCost(BaseModel):
+    """What a phase will take. For `untimed_bytes`, that depends on the device."""
+
+    shortest_s: float = 0.0
+    longest_s: float = 0.0
+    untimed_bytes: int = 0
+
+
+class TestRecord(BaseModel):
+    """One attempt at a test. `item` is its index in the campaign's `tests`.
+
+    `driver` is the name of one of the campaign's `drivers`. `layout` is as planned, and as read back once the test
+    has started. `left_on` has a host from its runner's start until its files have been collected.
+    `playbook` counts the run's playbooks up to the one that ran it. `together` has the tests that ran beside it.
+    `stop_rules` say how phases are to be judged, and `phase_results` how they were, both by phase.
+    `verdict` and `saturation` are the first of the `phase_results` that failed, or else the last.
+    `load_options` are the user's fio options that change the load of any of its steps.
+    `cells` say where steps lie in a matrix, by their numbers, unless their labels imply that. Format 2 had none.
+    `steps` name the files that have its compiled steps, by the way in which it begins.
+    `cautions` are the codes of its `warnings`, and `limit` is the campaign's limit that stopped it.
+    `rows` counts its rows by table, once it is `in_tables`, and `row_times` are the earliest and the latest of theirs.
+    """
+
+    id: str
+    host: str
+    device: str
+    format: str
+    driver: str | None = None
+    method: str
+    workload: str
+    item: int
+    repeat: int = 1
+    repeats: int = 1
+    attempt: int = 1
+    origin: str | None = None
+    volume: VolumeRecord | None = None
+    generators: list[Generator] = Field(default_factory=list)
+    layout: Layout
+    engine: str
+    shortened: bool
+    data: str = "random"
+    load_options: list[str] = Field(default_factory=list)
+    cells: dict[int, Cell] | None = None
+    steps: dict[str, str] = Field(default_factory=dict)
+    status: Status = "pending"
+    reason: str | None = None
+    limit: Limit | None = None
+    planned_erase: EraseMethod
+    erase: Erasure | None = None
+    conditions: RigSettings = Field(default_factory=dict)
+    started: datetime | None = None
+    ended: datetime | None = None
+    costs: dict[str, PhaseCost] = Field(default_factory=dict)
+    throttled: bool = False
+    written_bytes: int = 0
+    stop_rules: dict[str, StopRule] = Field(default_factory=dict)
+    phase_results: dict[str, PhaseResult] = Field(default_factory=dict)
+    verdict: SteadyStateResult | None = None
+    saturation: SteadyStateResult | None = None
+    departures: list[str] = Field(default_factory=list)
+    warnings: list[str] = Field(default_factory=list)
+    cautions: list[str] = Field(default_factory=list)
+    together: list[str] = Field(default_factory=list)
+    playbook: int | None = None
+    rebooted: bool = False
+    superseded: bool = False
+    left_on: list[str] = Field(default_factory=list)
+    in_tables: bool = False
+    rows: dict[str, int] = Field(default_factory=dict)
+    row_times: tuple[datetime, datetime] | None = None
+    published: bool = False
+
+    @property
+    def is_over(self) -> bool:
+        return self.status not in ("pending", "running")
+
+    @property
+    def is_final(self) -> bool:
+        return self.is_over and not self.left_on
+
+    @property
+    def has_succeeded(self) -> bool:
+        return self.status in ("ok", "skipped")
+
+    @property
+    def folder(self) -> str:
+        """Return the name of the test's folder, under raw/ and on the host."""
+        return f"{self.id}-attempt-{self.attempt}" if self.attempt > 1 else self.id
+
+    @property
+    def clients(self) -> list[str]:
+        return [generator.host for generator in self.generators if self.origin == REMOTE]
+
+    @property
+    def generator_layout(self) -> Layout:
+        return replace(self.layout, capacity=self.layout.capacity // len(self.generators))
+
+    @property
+    def prepared(self) -> list[Member]:
+        """Return each device that the test erases: its own, or its volume's members."""
+        own = {key: getattr(self, key) for key in ("layout", "planned_erase", "erase", "conditions")}
+        return self.volume.members if self.volume else [Member.model_construct(name=self.device, **own)]
+
+    @property
+    def all_conditions(self) -> dict[str, RigSettings]:
+        return {member.name: member.conditions for member in self.prepared}
+
+    @property
+    def reused(self) -> SaturatingTest | None:
+        """Return the earlier test whose saturated drive this one took as it was."""
+        return self.erase.reused if self.erase else None
+
+    @property
+    def is_filled(self) -> bool:
+        """Tell whether a fill was planned. A test that reuses a filled drive counts, and so stays comparable."""
+        return "fill" in self.costs
+
+    @property
+    def steady(self) -> bool | None:
+        return self.verdict.steady if self.verdict else None
+
+    @property
+    def saturated(self) -> bool | None:
+        return self.saturation.steady if self.saturation else None
+
+    @property
+    def case(self) -> str:
+        """Name what the test measures."""
+        return (
+            self.workload if self.method in ("enterprise", "matrix", "imported") else f"{self.method} {self.workload}"
+        )
+
+    @property
+    def which_repeat(self) -> str:
+        return f", repeat {self.repeat}" if self.repeats > 1 else ""
+
+    @property
+    def setup(self) -> str:
+        """Name what is compared on one device: the format, the driver and the origin."""
+        return ", ".join(filter(None, (self.format, self.driver, self.origin)))
+
+    @property
+    def title(self) -> str:
+        return f"{self.device} on {self.host}, {self.setup}, {self.case}{self.which_repeat}"
+
+    def warn_of(self, cautions: list[Caution]) -> None:
+        self.warnings, self.cautions = [one.text for one in cautions], [one.code.value for one in cautions]
+
+    def next_attempt(self) -> TestRecord:
+        """Return the record of another attempt, with what was planned and nothing of what happened."""
+        fresh = TestRecord.model_validate(self.model_dump(exclude=_OF_ONE_ATTEMPT))
+        fresh.attempt += 1
+        return fresh
+
+
+_OF_ONE_ATTEMPT: Any = {
+    **dict.fromkeys(("status", "reason", "erase", "conditions", "started", "ended", "together", "playbook"), True),
+    **dict.fromkeys(("phase_results", "verdict", "saturation", "warnings", "rebooted"), True),
+    **dict.fromkeys(("limit", "cautions", "throttled", "written_bytes", "in_tables", "rows", "published"), True),
+    "row_times": True,
+    "volume": {"share": True, "members": {"__all__": {"erase", "conditions"}}},
+    "generators": {"__all__": {"started", "transport"}},
+}
