@@ -98,7 +98,7 @@ def list_differences_of_conditions(before: Conditions, now: Conditions, *, is_on
 
 def _describe_load(load: Load, *, with_options: bool) -> dict[str, object]:
     """Options can make random access mixed, so where they were not recorded, neither is compared."""
-    left_out = ("limits",) if with_options else ("limits", "options", "access", "jobs")
+    left_out = () if with_options else ("options", "access", "jobs")
     return {name: value for name, value in asdict(load).items() if name not in left_out}
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from ...module_utils.schema.job_file import JobFile
 from . import syntax
@@ -91,6 +91,11 @@ def as_text(shaping: Mapping[str, str]) -> str | None:
     return "; ".join(f"{name}={value}" for name, value in shaping.items()) or None
 
 
-def limits_in(text: str | None) -> list[str]:
-    """Return the options in a label `load_options` that limit the rate."""
-    return [option for option in (text or "").split("; ") if option.partition("=")[0] in LIMITS]
+def from_text(text: str | None) -> list[str]:
+    """Return the options in a label `load_options`, each as `name=value`. Several jobs can have one name twice."""
+    return text.split("; ") if text else []
+
+
+def limits_in(options: Iterable[str]) -> list[str]:
+    """Return those of the options that limit the rate."""
+    return [option for option in options if option.partition("=")[0] in LIMITS]

@@ -237,7 +237,7 @@ def _series_name(position: Position, load: Load) -> str:
             "{}T/{}Q".format(*cell.sweep) if cell.sweep else "",
             f"at {load.rate}" if load.rate else "",
         ]
-        limits = tuple(limit for limit in limits if not limit.startswith("thinktime"))
+        limits = [limit for limit in limits if not limit.startswith("thinktime")]
     elif position.method in ("snia-iops", "snia-latency"):
         mix = f"{load.read_pct}/{100 - (load.read_pct or 0)}"
         parts.append(f"{(load.block_size or 0) / 1024:g} KiB {direction or mix}")

@@ -11,7 +11,7 @@ from ...module_utils.disks import files
 from ...module_utils.schema import display
 from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.spec import Phase, StopRule
-from ..fio import options, steps
+from ..fio import options, shaping, steps
 from ..results import caution_rules, recording
 from ..run import departures, remaining
 from ..run.folder import RunFolder
@@ -182,8 +182,8 @@ def _load_options(definition: CaseDefinition, phases: list[Phase]) -> list[str]:
         for job in step.jobs
     )
     built_in = {f"{name}={value}" for shape in shapes for name, value in shape.items()}
-    texts = filter(None, (step.labels.load_options for phase in phases for step in phase.steps))
-    return list(dict.fromkeys(option for text in texts for option in text.split("; ") if option not in built_in))
+    given = (one for phase in phases for step in phase.steps for one in shaping.from_text(step.labels.load_options))
+    return list(dict.fromkeys(option for option in given if option not in built_in))
 
 
 def _check_thermometers(manifest: Manifest, test: TestRecord) -> None:

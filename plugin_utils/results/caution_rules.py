@@ -132,7 +132,7 @@ def _check_options(test: TestRecord) -> Iterator[tuple[Code, str]]:
     if test.data != "random":
         text = f"{test.data.capitalize()} data: a drive that compresses or deduplicates looks faster with it."
         yield Code.REUSED_DATA if test.data == "reused" else Code.COMPRESSIBLE_DATA, text
-    if limits := shaping.limits_in("; ".join(test.load_options)):
+    if limits := shaping.limits_in(test.load_options):
         text = f"Rate limit: each of fio's threads was held to {' and '.join(limits)}, so the drive may be faster."
         yield Code.RATE_LIMIT, text
     if others := [option for option in test.load_options if option not in limits]:
@@ -152,7 +152,7 @@ def assess_load(labels: Labels, point: Point, around: Circumstances) -> list[Cau
         found.append(Caution(Code.NOT_STEADY, "its load had not become steady when the time for that ran out"))
     if labels.access == "trace":
         found += _check_replay(labels.recorded_span_s, around.step_s)
-    is_paced = labels.arrival or labels.recorded_span_s or shaping.limits_in(labels.load_options)
+    is_paced = labels.arrival or labels.recorded_span_s or shaping.limits_in(shaping.from_text(labels.load_options))
     if not around.is_total and not is_paced:
         found += _check_depth(labels.threads * (labels.queue_depth or 0), depth_achieved(point))
     found += _check_cpu(point.cpu_pct, around.host_cpu_pct)
@@ -173,7 +173,7 @@ def assess_imported_load(labels: Labels, point: Point, *, may_be_paced: bool, is
     found += _check_cpu(point.cpu_pct, None)
     if is_buffered:
         found.append(Caution(Code.CACHED, "its I/O was not direct, so it may have come from the page cache"))
-    for limit in shaping.limits_in(labels.load_options):
+    for limit in shaping.limits_in(shaping.from_text(labels.load_options)):
         found.append(Caution(Code.RATE_LIMIT, f"its rate was limited by {limit}"))
     return [*found, *_check_labels(labels, point), *_check_syncs(point)]
 

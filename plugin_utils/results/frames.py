@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Collection, Iterable
 from datetime import datetime
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 import polars as pl
@@ -23,7 +23,6 @@ _TYPES: dict[type, pl.DataType] = {
     bool: pl.Boolean(),
     datetime: pl.Datetime("us", "UTC"),
 }
-_CHUNK_BYTES = 2**22
 
 
 def read(run: RunFolder, table: str, columns: Collection[str]) -> pl.DataFrame:
@@ -62,11 +61,10 @@ def _cells(name: str, *, is_stored: bool) -> pl.Expr:
 def _count_separators(path: Path) -> int:
     """Count the commas that stand outside quotes."""
     count = quotes = 0
-    with path.open("rb") as stream:
-        for chunk in iter(partial(stream.read, _CHUNK_BYTES), b""):
-            stretches = chunk.split(b'"')
-            count += sum(stretch.count(b",") for stretch in stretches[quotes % 2 :: 2])
-            quotes += len(stretches) - 1
+    for chunk in store.read_chunks(path):
+        stretches = chunk.split(b'"')
+        count += sum(stretch.count(b",") for stretch in stretches[quotes % 2 :: 2])
+        quotes += len(stretches) - 1
     return count
 
 

@@ -23,7 +23,6 @@ class Load:
     - `sizes` are pairs of bytes and their percent of the I/Os. A trace has none.
     - `rate` is the item of the matrix's `rates`, and `arrival` is set for any job that has a rate.
     - `options` are fio's options that change the load, such as `fsync=1`, or None if they were not recorded.
-      The `limits` are those among them that hold its rate down.
     """
 
     access: str | None
@@ -37,19 +36,17 @@ class Load:
     arrival: str | None
     idle_s: float | None
     options: tuple[str, ...] | None
-    limits: tuple[str, ...]
     jobs: tuple[Load, ...] = ()
 
     @classmethod
     def from_labels(cls, labels: Mapping[str, Any]) -> Load:
         """Read a row of a table, or the labels of a planned step."""
-        mix, size, options = labels["size_mix"], labels["block_size"], labels["load_options"]
+        mix, size = labels["size_mix"], labels["block_size"]
         sizes = syntax.parse_size_mix(mix) if mix else {size: 100} if size else {}
         return cls(
             **{name: labels[name] for name in _STORED_AS_THEY_ARE},
             sizes=tuple(sizes.items()),
-            options=tuple(options.split("; ")) if options else (),
-            limits=tuple(shaping.limits_in(options)),
+            options=tuple(shaping.from_text(labels["load_options"])),
         )
 
     @property
@@ -67,6 +64,11 @@ class Load:
         return (self.threads or 0) * (self.queue_depth or 0)
 
     @property
+    def limits(self) -> list[str]:
+        """Return those of its options that hold its rate down."""
+        return shaping.limits_in(self.options or ())
+
+    @property
     def only_reads(self) -> bool:
         return self.read_pct == 100
 
@@ -76,7 +78,7 @@ class Load:
         return BANDWIDTH if self.access == "trace" or (self.block_size or 0) >= _LARGE_BLOCK else IOPS
 
 
-_STORED_AS_THEY_ARE = [one.name for one in fields(Load) if one.name not in ("sizes", "options", "limits", "jobs")]
+_STORED_AS_THEY_ARE = [one.name for one in fields(Load) if one.name not in ("sizes", "options", "jobs")]
 # The columns from which a load and its position are read.
 LABELS = (*_STORED_AS_THEY_ARE, "size_mix", "block_size", "load_options", "workload", "phase", "job")
 

@@ -277,10 +277,10 @@ def check_tables(run: RunFolder, manifest: Manifest, tables: Iterable[str] = TAB
         expected = _expected_rows(run, manifest, tests, table)
         if not expected:
             continue
-        with run.table(table).open("rb") as stream:
-            lines = Counter(line.endswith(b"\n") for line in stream)
+        lines, is_cut = _count_lines(run.table(table))
         # The lines of a test that is not final could make up for lost ones.
-        if lines == {True: sum(count for _, count in expected) + 1} and not any(one.left_on for one in manifest.tests):
+        is_final = not any(one.left_on for one in manifest.tests)
+        if lines == sum(count for _, count in expected) + 1 and is_final and not is_cut:
             continue
         stored: Counts = Counter()
         _count(read(run, table, only=_COUNTED_BY), stored)
@@ -290,8 +290,21 @@ def check_tables(run: RunFolder, manifest: Manifest, tables: Iterable[str] = TAB
                     f"{run.table(table)} is damaged: it has {present} of the {count} rows of the test {test.id}; "
                     f"{remedy(run)}"
                 )
-        if lines[False]:
+        if is_cut:
             _check_last_cell(run, manifest, table)
+
+
+def _count_lines(path: Path) -> tuple[int, bool]:
+    """Return the number of whole lines, and whether an unfinished one follows them."""
+    lines, chunk = 0, b"\n"
+    for chunk in read_chunks(path):
+        lines += chunk.count(b"\n")
+    return lines, not chunk.endswith(b"\n")
+
+
+def read_chunks(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as stream:
+        yield from iter(lambda: stream.read(2**22), b"")
 
 
 def _expected_rows(

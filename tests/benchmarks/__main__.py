@@ -8,12 +8,33 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks import Figure, ratio, release
 from rigs import UnavailableError
 
 NAMES = (
     *("handover", "overhead", "size", "saturation", "turn", "planning", "state", "hosts", "endurance"),
     *("report", "trend", "importing", "publishing"),
 )
+
+# The most that each of these figures may be of the last release's.
+BESIDE_THE_RELEASE = {
+    "trend": {"Trend of 365 runs: time": 0.5},
+    "importing": {"Importing 10,000 outputs": 1},
+    "report": {"Report of 12 series: time": 1},
+}
+
+
+def measure(name, home, repeats):
+    figures = {}
+    for figure in importlib.import_module(f"benchmarks.{name}").measure(home, repeats):
+        figures[figure.name] = figure
+        yield figure
+    if shares := BESIDE_THE_RELEASE.get(name):
+        released = release.figures(home, name, repeats)
+        for title, share in shares.items():
+            own, baseline = figures[title], released[title]
+            holds = ratio(own.values, baseline) <= share
+            yield Figure(title, own.unit, own.values, release.COMMIT, baseline, f"{share:g} times", holds)
 
 
 def main():
@@ -28,7 +49,7 @@ def main():
     for name in arguments.only:
         with TemporaryDirectory(prefix="ssdlab-bench-", dir="/var/tmp") as home, redirect_stdout(io.StringIO()):
             try:
-                for figure in importlib.import_module(f"benchmarks.{name}").measure(Path(home), arguments.repeats):
+                for figure in measure(name, Path(home), arguments.repeats):
                     print(figure.row(), file=table, flush=True)
             except UnavailableError as error:
                 print(f"| {name} | Not measured: {error} | | | |", file=table, flush=True)

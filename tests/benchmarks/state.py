@@ -8,9 +8,26 @@ from collections import Counter
 from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.recording import Preparation
 from ansible_collections.ssd.lab.plugins.plugin_utils.run.folder import RunFolder
-from benchmarks import Figure, alternately, fresh, ratio
+from benchmarks import Figure, alternately, fresh, ratio, release
 from support import brief
 from support.constructed import Drive, construct
+
+# The same for the last release: the milliseconds of one change among 8,000 tests, and the reads of a journal.
+IN_THE_RELEASE = """
+import json, pathlib, sys, time
+from ansible_collections.ssd.lab.plugins.plugin_utils.recording import changes
+from support import brief
+from support.constructed import Drive, construct
+run, reads = construct(pathlib.Path(sys.argv[1]), Drive(), test=brief()), []
+(test,) = run.manifest().tests
+sys.addaudithook(lambda event, words: event == "open" and str(words[0]).endswith("journal.jsonl") and reads.append(1))
+changes.conclude(run, test.id)
+with run.editing() as manifest:
+    manifest.tests += [test.next_attempt().model_copy(update={"id": f"rig1/{number}"}) for number in range(7999)]
+began = time.perf_counter()
+changes.note_on_host(run, test.id, test.host)
+print(json.dumps([1000 * (time.perf_counter() - began), len(reads)]))
+"""
 
 opened = Counter()
 
@@ -78,4 +95,8 @@ def measure(home, repeats):
         yield figure(f"Concluding one of 8,000 tests on {where}", ["conclude"], results)
     yield figure("A host's look at its own of 8,000 tests on 1,000 hosts", ["see whether it is due"], large[0])
     reads = [one["reads"] for one in small]
-    yield Figure("Reads of a journal to conclude its test", "times", reads, target="1 or 2", holds=max(reads) <= 2)
+    change_ms, released_reads = release.run(home, IN_THE_RELEASE)
+    values = [one["note its host"] for one in large[1]]
+    yield Figure("One change of one of 8,000 tests", "ms", values, release.COMMIT, [change_ms])
+    name = "Reads of a journal to conclude its test"
+    yield Figure(name, "times", reads, release.COMMIT, [released_reads], "1 or 2", max(reads) <= 2)
