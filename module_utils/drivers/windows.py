@@ -1,6 +1,6 @@
 """Bringing a Windows host to the drivers that are wanted. An entry's driver stays, and a campaign's is on trial.
 
-Installing and removing one driver package. Only exit codes and files are read, never translated text.
+Of a package's installation, only exit codes and files are read, never translated text.
 """
 
 from __future__ import annotations

@@ -1,7 +1,5 @@
 """The metric columns, computed the same way for a step, an interval and any fio output.
 
-Latency statistics that can be pooled and subtracted.
-
 fio's status dumps are cumulative, so an interval is the difference of two. Counts, sums and sums of
 squares subtract exactly. Percentiles come from fio's histogram, whose bins are within 0.8%.
 """

@@ -25,6 +25,8 @@ class Options:
 
 
 def start(call: Call) -> Reply:
+    if call.dry_run:
+        return {"changed": True}
     options = call.read(Options)
     zipapp = base64.b64decode(options.program)
     pid = starting.start(Path(options.folder), zipapp, options.spec, options.inputs, options.password)

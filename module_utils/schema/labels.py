@@ -6,13 +6,39 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
+class Cell:
+    """Where a step lies in its matrix, apart from its rate.
+
+    - `pattern` is the workload's name, with whatever tells its patterns apart.
+    - `sweep` has the threads and the depth that the step has from the test's lists, or those of its only job.
+    - `alone` names the job that runs by itself here, to show what its neighbours cost it.
+    """
+
+    pattern: str
+    sweep: tuple[int, int] | None = None
+    alone: str | None = None
+
+    @classmethod
+    def implied_by(cls, phase: str, workload: str | None, threads: int, queue_depth: int | None) -> Cell | None:
+        """Return the cell that most steps with these labels have, and that a run therefore need not store."""
+        return cls(workload, (threads, queue_depth)) if phase == "measure" and workload and queue_depth else None
+
+    def describe(self, rate: str | None = None) -> str:
+        """Return the cell in words, as the column `load` has it."""
+        sweep = self.sweep and "{}T/{}Q".format(*self.sweep)
+        return ", ".join(
+            filter(None, (self.pattern, sweep, f"at {rate}" if rate else None, self.alone and f"{self.alone} alone"))
+        )
+
+
+@dataclass(frozen=True)
 class Labels:
     """The labels that name a column are copied to the step's rows. The others say how those rows are judged.
 
     - Of several jobs together, a label on which they differ is None, and `access` is then `mixed`.
     - The I/O stays within `range_bytes` from `range_start`, and with `covers_range` it reaches every block of them.
     - A job that trims has no `read_pct`.
-    - `workload` is set where a test has several, and `load` then tells a step from all others of the test.
+    - `workload` is set where a test has several, and a `cell` then tells its steps apart. `load` is that in words.
     - `settled_in` names the phase whose verdict is this step's own. A step that `precedes_preconditioning` has no
       part in the test's verdicts.
     - Only a step that is `measured` is a result.
@@ -39,6 +65,7 @@ class Labels:
     note: str | None = None
     workload: str | None = None
     load: str | None = None
+    cell: Cell | None = None
     rate: str | None = None
     offered_iops: float | None = None
     arrival: str | None = None

@@ -18,6 +18,11 @@
     driver_trial: "{{ __lab_batch.driver }}"
     volume_test: "{{ __lab_batch.tests[0] }}"
     workload_tests: "{{ __lab_due }}"
+    workload_prepared: &prepared
+      - erased: "{{ erase_result.devices }}"
+        formatted: "{{ format_result.devices }}"
+        conditions: "{{ rig_tuning.conditions }}"
+    volume_prepared: *prepared
     collect_tests: "{{ __lab_batch.tests }}"
     influxdb_tests: "{{ __lab_batch.tests }}"
     influxdb_required: false

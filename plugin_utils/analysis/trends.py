@@ -119,8 +119,8 @@ class LevelChange:
 
 
 @dataclass(eq=False)
-class _Kind:
-    """Tests that are alike in their drive, conditions and loads. Each of their rows has a track and a variant."""
+class _Placement:
+    """The track and the variant of each row of those tests that are alike in their drive, conditions and loads."""
 
     tracks: list[int] = field(default_factory=list)
     variants: list[int] = field(default_factory=list)
@@ -146,7 +146,7 @@ class Trend:
         self._placed = {name: array("I") for name in ("row", "run", "track", "variant")}
         self._seen: set[tuple[str, str]] = set()
         # A year of runs has the same tests again and again, so their rows become results only the first time.
-        self._kinds: dict[Hashable, _Kind] = {}
+        self._placements: dict[Hashable, _Placement] = {}
 
     def add(self, manifest: Manifest, averages: pl.DataFrame) -> None:
         """Take in a run, in any order. One that is given again, as through a link, counts once."""
@@ -157,25 +157,25 @@ class Trend:
         self.runs.append(Run(manifest.run_id, manifest.began))
         histories = self._find_histories(list(reader.drives.values()))
         stored = _index_by_test(averages)
-        tests: list[tuple[_Kind, list[int]]] = []
-        unknown: dict[History, dict[_Kind, list[Result]]] = {}
+        tests: list[tuple[_Placement, list[int]]] = []
+        unknown: dict[History, dict[_Placement, list[Result]]] = {}
         for test in (test for test in manifest.tests if test.status == "ok" and (test.id, test.attempt) in stored):
             history, (indexes, labels) = histories[test.host, test.device], stored[test.id, test.attempt]
             if number not in history.facts:
                 history.facts[number] = _facts(manifest, test, history.drive)
             cells = tuple((test.cells or {}).items())
             key = (history, reader.cases[test.id], test.format, reader.conditions[test.id], cells, tuple(labels))
-            if (kind := self._kinds.get(key)) is None:
-                kind = self._kinds[key] = _Kind()
-                unknown.setdefault(history, {})[kind] = reader.read(test, averages[indexes].iter_rows(named=True))
-            tests.append((kind, indexes))
+            if (placement := self._placements.get(key)) is None:
+                placement = self._placements[key] = _Placement()
+                unknown.setdefault(history, {})[placement] = reader.read(test, averages[indexes].iter_rows(named=True))
+            tests.append((placement, indexes))
         for history, own in unknown.items():
-            self._place(history, own, taken={track for kind, _ in tests for track in kind.tracks})
-        for kind, indexes in tests:
+            self._place(history, own, taken={track for placement, _ in tests for track in placement.tracks})
+        for placement, indexes in tests:
             self._placed["row"].extend([self._row_count + index for index in indexes])
             self._placed["run"].extend([number] * len(indexes))
-            self._placed["track"].extend(kind.tracks)
-            self._placed["variant"].extend(kind.variants)
+            self._placed["track"].extend(placement.tracks)
+            self._placed["variant"].extend(placement.variants)
         self._rows.append(pl.DataFrame([averages[column] for column in self._figures]))
         self._row_count += averages.height
 
@@ -188,20 +188,27 @@ class Trend:
         self._histories += [history for drive, history in found.items() if drive not in pairs]
         return {(drive.host, drive.name): history for drive, history in found.items()}
 
-    def _place(self, history: History, tests: dict[_Kind, list[Result]], taken: set[int]) -> None:
-        """Find a track and a variant for each result of these kinds of test. Other tests have `taken` some tracks."""
+    def _place(self, history: History, tests: dict[_Placement, list[Result]], taken: set[int]) -> None:
+        """Find a track and a variant for each result of these tests. Other tests have `taken` some tracks."""
         fresh = {one.key: one for results in tests.values() for one in results}
         taken = taken | {history.tracks[key].number for key in fresh if key in history.tracks}
         idle = {track.result: track for track in history.tracks.values() if track.number not in taken}
         unseen = [one for key, one in fresh.items() if key not in history.tracks]
-        history.tracks |= {now.key: idle[old] for now, old in comparability.pair_results(list(idle), unseen).items()}
-        for kind, results in tests.items():
+        for now, old in comparability.pair_results(list(idle), unseen).items():
+            self._rename(idle[old], now.key)
+        for placement, results in tests.items():
             totals = [one for one in results if not one.position.is_one_of_several_jobs]
             main = summary.choose_main(results[0].test.method, totals)
             for result in results:
                 track, variant = self._follow(history, result, is_main=result in main)
-                kind.tracks.append(track)
-                kind.variants.append(variant)
+                placement.tracks.append(track)
+                placement.variants.append(variant)
+
+    def _rename(self, track: Track, key: Hashable) -> None:
+        """Give a track another key, and forget the old one, which a later run may use for something else."""
+        history = track.history
+        history.tracks = {**{old: one for old, one in history.tracks.items() if one is not track}, key: track}
+        self._placements = {tests: one for tests, one in self._placements.items() if track.number not in one.tracks}
 
     def _follow(self, history: History, result: Result, *, is_main: bool) -> tuple[int, int]:
         """Return the numbers of the result's track and variant, either of which may be new."""

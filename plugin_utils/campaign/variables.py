@@ -1,6 +1,6 @@
 """ssdlab's variables beside `lab_devices`: misspelt names, fio, firmware, shares and the tools for Windows.
 
-Variables whose names are almost ssdlab's. Ansible would ignore them, and the default would apply in silence.
+A name that is almost ssdlab's is refused, because Ansible would ignore it, and the default would apply in silence.
 """
 
 from __future__ import annotations

@@ -1,6 +1,6 @@
 """How far and how fast fio goes with a job file: its range, its most bytes and its rates.
 
-Both follow from the file as it is rendered, so they hold whichever option or template had the last word.
+All three follow from the file as it is rendered, so they hold whichever option or template had the last word.
 """
 
 from __future__ import annotations

@@ -1,6 +1,6 @@
 """A user's own job file for fio, as steps of ssdlab's own jobs.
 
-One section of a job file as a job of ssdlab's own. Its other options must pass the allow-list.
+Each section becomes a job. Those of its options that do not define the job must pass the allow-list.
 """
 
 from __future__ import annotations

@@ -38,6 +38,7 @@ def label_job(step: PlannedStep, job: PlannedJob, capacity: int, targets: int = 
         note=step.note,
         workload=step.workload,
         load=step.load,
+        cell=step.cell,
         rate=str(step.rate) if step.rate else None,
         offered_iops=limit[1] if limit else None,
         arrival=("poisson" if job.is_poisson else "even") if job.rate else None,

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...module_utils.schema import display
+from ...module_utils.schema.labels import Cell
 from ...module_utils.schema.layout import Layout
 from ...module_utils.schema.spec import Choice, StopRule
 from ..traces.store import Replay
@@ -142,27 +143,6 @@ class PlannedJob:
 
 
 @dataclass(frozen=True)
-class Cell:
-    """Where a step lies in its matrix, apart from its rate.
-
-    - `pattern` is the workload's name, with whatever tells its patterns apart.
-    - `sweep` has the threads and the depth that the step has from the test's lists, or those of its only job.
-    - `alone` names the job that runs by itself here, to show what its neighbours cost it.
-    """
-
-    pattern: str
-    sweep: tuple[int, int] | None = None
-    alone: str | None = None
-
-    def describe(self, rate: Rate | str | None = None) -> str:
-        """Return the cell in words, as the column `load` has it."""
-        sweep = self.sweep and "{}T/{}Q".format(*self.sweep)
-        return ", ".join(
-            filter(None, (self.pattern, sweep, f"at {rate}" if rate else None, self.alone and f"{self.alone} alone"))
-        )
-
-
-@dataclass(frozen=True)
 class PlannedStep:
     """Jobs that run at the same time, with a common length, ramp and intervals.
 
@@ -195,7 +175,7 @@ class PlannedStep:
     @property
     def load(self) -> str | None:
         """Return a matrix's step in words."""
-        return self.cell.describe(self.rate) if self.cell else None
+        return self.cell.describe(str(self.rate or "")) if self.cell else None
 
     @property
     def replay(self) -> Replay | None:
@@ -296,17 +276,6 @@ def check_room(step: PlannedStep, layout: Layout) -> None:
             raise ValueError(f"{whose} needs {display.size(needed)}, but its `range` holds {display.size(room)}")
         if needed > room:
             raise ValueError(f"a step needs {display.size(needed)}, but the format holds {display.size(room)}")
-
-
-def cells_by_step(phases: list[PlannedPhase]) -> dict[int, Cell]:
-    """Return the cells of a matrix by the numbers of their steps, without those that a step's labels imply."""
-    return {
-        number: step.cell
-        for phase, first in zip(phases, first_numbers(phases), strict=False)
-        for number, step in enumerate(phase.steps, first)
-        if step.cell
-        if len(step.jobs) > 1 or step.cell != Cell(str(step.workload), (step.jobs[0].threads, step.jobs[0].queue_depth))
-    }
 
 
 def first_numbers(phases: list[PlannedPhase]) -> list[int]:

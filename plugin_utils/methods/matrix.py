@@ -10,9 +10,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
 
+from ...module_utils.schema.labels import Cell
 from ...module_utils.schema.spec import StopRule, Tracked
 from ..fio.job_files import Stage
-from ..fio.steps import Cell, PlannedJob, PlannedPhase, PlannedStep
+from ..fio.steps import PlannedJob, PlannedPhase, PlannedStep
 from ..fio.workloads import BlockSize, Depth, JobItem, Rate, ReadShare, Threads, TypedRate, Workload, terabytes
 from ..validation import limits
 from ..validation.models import Name, Schema
@@ -307,10 +308,6 @@ class Matrix(Sweeping):
             for job in step.jobs
             if not job.writes
         ]
-
-
-def alone_load(load: str, job: str) -> str:
-    return f"{load}, {job} alone"
 
 
 def _extend(phases: list[PlannedPhase], steps: list[PlannedStep]) -> None:

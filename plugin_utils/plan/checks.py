@@ -22,7 +22,7 @@ from ..run.manifest import Manifest
 from ..run.test_record import TestRecord
 from ..traces.reading import TraceFacts
 from ..validation.models import unknown
-from .compile import CaseDefinition, PlannedResult, list_loads
+from .compile import PlannedCase, PlannedResult, list_loads
 from .loading import LoadedCampaign
 
 _NOWHERE = Device("file", "/dev/null", capacity=2**50, sector_size=512)
@@ -63,12 +63,12 @@ def needed_drivers(loaded: LoadedCampaign) -> list[DriverUse]:
     return found
 
 
-def sample_definitions(loaded: LoadedCampaign) -> Iterator[CaseDefinition]:
+def sample_definitions(loaded: LoadedCampaign) -> Iterator[PlannedCase]:
     """Yield each case of each test, on a large device that is not there."""
     stock = Layout("stock", _NOWHERE.capacity, _NOWHERE.sector_size, "none")
     for item, test in enumerate(loaded.campaign.tests):
         for name in test.cases():
-            yield CaseDefinition(loaded, item, name, _NOWHERE, stock, test.engine, seed="sample", trace=_ANY_TRACE)
+            yield PlannedCase(loaded, item, name, _NOWHERE, stock, test.engine, seed="sample", trace=_ANY_TRACE)
 
 
 def sample_jobs(loaded: LoadedCampaign) -> dict[str, str]:
@@ -209,7 +209,7 @@ def _lacking_drives(gate: Gate, manifest: Manifest, chosen: list[PlannedResult])
     return None
 
 
-def warn_of_short_phases(test: TestRecord, definition: CaseDefinition) -> Iterator[str]:
+def warn_of_short_phases(test: TestRecord, definition: PlannedCase) -> Iterator[str]:
     for phase, compiled in zip(definition.planned(), definition.compiled(), strict=True):
         if stop_rule := phase.stop_rule:
             step, jobs = phase.steps[stop_rule.tracked[0].slot], compiled.steps[stop_rule.tracked[0].slot].jobs
@@ -226,7 +226,7 @@ def warn_of_short_phases(test: TestRecord, definition: CaseDefinition) -> Iterat
                 yield f"{test.device} on {test.host}, {test.setup}, {test.case}: {key} {problem}."
 
 
-def _shortfall(seconds: float, writer: Job, stop_rule: StopRule, definition: CaseDefinition) -> str | None:
+def _shortfall(seconds: float, writer: Job, stop_rule: StopRule, definition: PlannedCase) -> str | None:
     capacities = stop_rule.fast_drive_writes or stop_rule.min_drive_writes or 0
     needed = capacities * definition.layout.capacity / seconds
     size = writer.mean_block_size

@@ -19,7 +19,7 @@ from ..fio.workloads import TOTAL
 from ..methods import fill
 from ..methods.base import Method, MethodContext
 from ..results.load import Load, Position, selectors
-from ..results.result import test_selectors
+from ..results.result import selectors_of_test
 from ..run.manifest import Manifest
 from ..run.test_record import Generator, TestRecord
 from ..traces.reading import TraceFacts
@@ -28,7 +28,7 @@ from .loading import DEFAULT_TEMPLATE, LoadedCampaign
 
 
 @dataclass(frozen=True)
-class CaseDefinition:
+class PlannedCase:
     """One case of `tests[item]`, on one device in one format. Steps take their seeds from `seed`.
 
     The layout is divided equally among the `targets`, to which each thread sends I/O in turn.
@@ -233,10 +233,10 @@ def _check_count(phases: list[PlannedPhase]) -> None:
             raise ValueError(f"it has {count:,} {what}, and the limit is {most:,}")
 
 
-def define_tests(manifest: Manifest, tests: list[TestRecord]) -> list[CaseDefinition]:
+def define_tests(manifest: Manifest, tests: list[TestRecord]) -> list[PlannedCase]:
     loaded = LoadedCampaign(manifest.campaign_source, manifest.campaign, manifest.job_templates)
     return [
-        CaseDefinition(
+        PlannedCase(
             loaded,
             test.item,
             test.workload,
@@ -266,7 +266,7 @@ def _no_trims(manifest: Manifest, test: TestRecord) -> str | None:
     return None
 
 
-def define_generator(manifest: Manifest, test: TestRecord, generator: Generator) -> CaseDefinition:
+def define_generator(manifest: Manifest, test: TestRecord, generator: Generator) -> PlannedCase:
     """Return the test's steps on one generator's share of the targets, with seeds of its own."""
     (whole,) = define_tests(manifest, [test])
     return replace(
@@ -280,7 +280,7 @@ def define_generator(manifest: Manifest, test: TestRecord, generator: Generator)
     )
 
 
-def skip_reason(definition: CaseDefinition) -> str | None:
+def skip_reason(definition: PlannedCase) -> str | None:
     """Say why a test is skipped, or return None.
 
     A test whose measured steps are all impossible is not worth an erase.
@@ -306,7 +306,7 @@ class PlannedResult:
         return replace(self, selectors={**self.selectors, **more})
 
 
-def list_loads(definition: CaseDefinition) -> Iterator[PlannedResult]:
+def list_loads(definition: PlannedCase) -> Iterator[PlannedResult]:
     """Yield the results of each measured step."""
     phases = definition.planned()
     is_judged = any(phase.stop_rule and phase.stop_rule.rule for phase in phases)
@@ -319,10 +319,10 @@ def list_loads(definition: CaseDefinition) -> Iterator[PlannedResult]:
                 yield PlannedResult(position, load, is_judged, step.skip, selectors(position, load))
 
 
-def _labels_by_job(step: PlannedStep, definition: CaseDefinition) -> dict[str | None, Labels]:
+def _labels_by_job(step: PlannedStep, definition: PlannedCase) -> dict[str | None, Labels]:
     each = {job.name: labels.label_job(step, job, definition.layout.capacity) for job in step.jobs}
     return {TOTAL: labels.together([*each.values()]), **each} if len(each) > 1 else {None: each[step.jobs[0].name]}
 
 
-def list_test_loads(manifest: Manifest, test: TestRecord, definition: CaseDefinition) -> list[PlannedResult]:
-    return [one.knowing(test_selectors(test)) for one in list_loads(definition)]
+def list_test_loads(manifest: Manifest, test: TestRecord, definition: PlannedCase) -> list[PlannedResult]:
+    return [one.knowing(selectors_of_test(test)) for one in list_loads(definition)]

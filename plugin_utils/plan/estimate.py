@@ -13,7 +13,7 @@ from ...module_utils.steady_state import RULES, SATURATED
 from ..campaign.datasheet import Datasheet
 from ..fio.steps import PlannedJob, PlannedPhase, PlannedStep, first_numbers
 from ..run.test_record import PhaseCost, TestRecord
-from .compile import CaseDefinition
+from .compile import PlannedCase
 
 # An interval in the journal and in the table; a step's job file and output; an I/O of a trace, on its way to the host.
 _INTERVAL_BYTES = 2_000
@@ -75,7 +75,7 @@ class Estimate:
         return f"{span}, plus {untimed}" if self.longest_s else f"the time for {untimed}"
 
 
-def by_phase(definition: CaseDefinition) -> dict[str, Estimate]:
+def by_phase(definition: PlannedCase) -> dict[str, Estimate]:
     """Return the cost of each phase in order. A name that comes again has the number of its first step after it."""
     found: dict[str, Estimate] = {}
     phases = definition.planned()
@@ -93,7 +93,7 @@ def steps_that_run(phase: PlannedPhase, compiled: Phase) -> Iterator[tuple[Plann
     yield from sorted(pairs, key=lambda pair: pair[1].threads)[-1:] if phase.choice else pairs
 
 
-def _estimate_step(step: PlannedStep, compiled: Step, phase: PlannedPhase, definition: CaseDefinition) -> Estimate:
+def _estimate_step(step: PlannedStep, compiled: Step, phase: PlannedPhase, definition: PlannedCase) -> Estimate:
     fewest_rounds, shortest_s = earliest_end(step, phase)
     replay = step.replay
     ios = replay.ios if replay else 0
@@ -123,7 +123,7 @@ def _at_its_rate(step: PlannedStep, planned: PlannedJob, job: Job, bytes_per_s: 
     return bytes_per_s * (step.ramp_s + (job.most_s or 0)) + unpaced_ios * max(planned.sizes)
 
 
-def _estimate_sized_job(planned: PlannedJob, job: Job, definition: CaseDefinition) -> Estimate:
+def _estimate_sized_job(planned: PlannedJob, job: Job, definition: PlannedCase) -> Estimate:
     moved, written = job.most_bytes or 0, most_written(planned, job, definition)
     if planned.replay:
         is_untimed = not planned.replay.lead_s
@@ -138,7 +138,7 @@ def _estimate_sized_job(planned: PlannedJob, job: Job, definition: CaseDefinitio
     return Estimate(fill_bytes=filled * planned.writes, untimed_bytes=filled)
 
 
-def most_written(planned: PlannedJob, job: Job, definition: CaseDefinition) -> int:
+def most_written(planned: PlannedJob, job: Job, definition: PlannedCase) -> int:
     """Return the most that a job writes which ends by size."""
     moved, share = job.most_bytes or 0, write_share(planned)
     if planned.replay and definition.trace:
@@ -191,7 +191,7 @@ class Speeds(NamedTuple):
         return cls(random, sequential, datasheet.read_bandwidth or sequential)
 
 
-def forecast_drive(tests: Iterable[tuple[TestRecord, CaseDefinition]], datasheet: Datasheet) -> Forecast:
+def forecast_drive(tests: Iterable[tuple[TestRecord, PlannedCase]], datasheet: Datasheet) -> Forecast:
     """Return the forecast for the tests of one drive. In a volume, it takes an even share of the writes."""
     known: dict[object, Forecast] = {}
     parts = []
@@ -209,7 +209,7 @@ def _total(parts: Iterable[Forecast]) -> Forecast:
     return Forecast(sum(seconds), sum(written))
 
 
-def _forecast_test(definition: CaseDefinition, speeds: Speeds) -> Forecast:
+def _forecast_test(definition: PlannedCase, speeds: Speeds) -> Forecast:
     parts: list[Forecast] = []
     for phase, compiled in zip(definition.planned(), definition.compiled(), strict=True):
         steps = list(steps_that_run(phase, compiled))
@@ -225,7 +225,7 @@ def _forecast_test(definition: CaseDefinition, speeds: Speeds) -> Forecast:
 
 
 def _forecast_step(
-    step: PlannedStep, compiled: Step, phase: PlannedPhase, definition: CaseDefinition, speeds: Speeds
+    step: PlannedStep, compiled: Step, phase: PlannedPhase, definition: PlannedCase, speeds: Speeds
 ) -> Forecast:
     """Return a step's part in the shortest course of its phase. One that waits for saturation lasts an interval."""
     rounds, seconds = earliest_end(step, phase)
@@ -245,7 +245,7 @@ def _forecast_step(
 
 
 def _forecast_sized_job(
-    planned: PlannedJob, job: Job, definition: CaseDefinition, write_speed: float, read_speed: float
+    planned: PlannedJob, job: Job, definition: PlannedCase, write_speed: float, read_speed: float
 ) -> Forecast:
     written = most_written(planned, job, definition)
     read = (job.most_bytes or 0) - written

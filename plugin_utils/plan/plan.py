@@ -11,7 +11,7 @@ from ...module_utils.disks import files
 from ...module_utils.schema import display
 from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.spec import Phase, StopRule
-from ..fio import options, shaping, steps
+from ..fio import options, shaping
 from ..results import caution_rules, recording
 from ..run import departures, remaining
 from ..run.folder import RunFolder
@@ -20,7 +20,7 @@ from ..run.test_record import PhaseCost, TestRecord
 from ..traces import store
 from . import batches, estimate, stored_steps
 from .batches import BatchDescription
-from .compile import CaseDefinition, PlannedResult, define_generator, define_tests, list_test_loads, skip_reason
+from .compile import PlannedCase, PlannedResult, define_generator, define_tests, list_test_loads, skip_reason
 from .estimate import Estimate
 from .loading import LoadedCampaign
 
@@ -33,13 +33,13 @@ class PlannedTest:
     """A test that is still to do. Tests of one kind share a `definition`, so its seeds may be another test's."""
 
     record: TestRecord
-    definition: CaseDefinition
+    definition: PlannedCase
     estimate: Estimate
     skip: str | None
 
 
 @dataclass(frozen=True)
-class _Kind:
+class _TestKind:
     """What follows from the steps that tests of one kind share."""
 
     estimate: Estimate
@@ -48,10 +48,9 @@ class _Kind:
     stop_rules: dict[str, StopRule]
     data: str
     load_options: list[str]
-    cells: dict[int, steps.Cell]
 
     @classmethod
-    def from_definition(cls, definition: CaseDefinition) -> _Kind:
+    def from_definition(cls, definition: PlannedCase) -> _TestKind:
         costs, phases = estimate.by_phase(definition), definition.compiled()
         patterns = (options.data_pattern(step.job_file) for phase in phases for step in phase.steps)
         return cls(
@@ -61,12 +60,11 @@ class _Kind:
             stop_rules={phase.name: phase.stop_rule for phase in phases if phase.stop_rule},
             data=next((pattern for pattern in patterns if pattern != "random"), "random"),
             load_options=_load_options(definition, phases),
-            cells=steps.cells_by_step(definition.planned()),
         )
 
     def describe_in(self, record: TestRecord) -> None:
         record.stop_rules, record.data, record.load_options = self.stop_rules, self.data, self.load_options
-        record.cells, record.costs = self.cells, self.costs
+        record.costs = self.costs
 
 
 @dataclass(frozen=True)
@@ -81,7 +79,7 @@ class Plan:
     manifest: Manifest
     hosts: list[str]
     tests: list[PlannedTest]
-    compiled: dict[Hashable, CaseDefinition]
+    compiled: dict[Hashable, PlannedCase]
 
     @classmethod
     def checked(cls, run: RunFolder, manifest: Manifest, hosts: list[str], say: Callable[[str], None] = print) -> Plan:
@@ -90,14 +88,14 @@ class Plan:
         own = (test for test in manifest.tests if test.host in hosts and not (test.has_succeeded and test.is_final))
         records = [test.next_attempt() if test.is_final else test for test in own]
         stored_steps.check_stored(run, records)
-        kinds: dict[Hashable, _Kind] = {}
-        compiled: dict[Hashable, CaseDefinition] = {}
+        kinds: dict[Hashable, _TestKind] = {}
+        compiled: dict[Hashable, PlannedCase] = {}
         for record, own_definition in zip(records, define_tests(manifest, records), strict=True):
             if len(records) >= _MANY_TESTS and len(tests) % _MANY_TESTS == 0:
                 say(f"Checking the jobs of test {len(tests) + 1:,} of {len(records):,}")
             definition = compiled.setdefault(own_definition.kind, own_definition)
             if definition.kind not in kinds:
-                kinds[definition.kind] = _Kind.from_definition(definition)
+                kinds[definition.kind] = _TestKind.from_definition(definition)
             kind = kinds[definition.kind]
             # A generator has less room than the whole test, and may have another fio.
             for one in (define_generator(manifest, record, generator) for generator in record.generators):
@@ -173,7 +171,7 @@ class Plan:
         return {host: [batches.describe(self.manifest, one) for one in self.batches(host)] for host in self.hosts}
 
 
-def _load_options(definition: CaseDefinition, phases: list[Phase]) -> list[str]:
+def _load_options(definition: PlannedCase, phases: list[Phase]) -> list[str]:
     """Leave out the options that define a workload, whose rows are labelled with them."""
     shapes = (
         {**job.shape, **(job.fio_options if job.as_written else {})}

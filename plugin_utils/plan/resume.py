@@ -70,7 +70,7 @@ def take_over(plan: Plan, process: str) -> None:
     manifest.hand_to(process)
     manifest.stopped = None
     plan.run.stop_path.unlink(missing_ok=True)
-    recording.renew_test(plan.run, manifest, [test.record.id for test in plan.tests])
+    recording.renew_tests(plan.run, manifest, [test.record.id for test in plan.tests])
     plan.store_steps()
 
 

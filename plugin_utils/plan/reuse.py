@@ -11,10 +11,10 @@ from ...module_utils.schema.erasure import NONE, Preconditioning
 from ...module_utils.schema.spec import Step
 from ..fio import options
 from ..methods import precondition
-from .compile import CaseDefinition
+from .compile import PlannedCase
 
 
-def asked(definition: CaseDefinition) -> Preconditioning | None:
+def asked(definition: PlannedCase) -> Preconditioning | None:
     """Return what the test does to an erased drive before it measures, or None if it cannot take a reused one.
 
     A test cannot take one if it measures anything on a drive that it has not preconditioned.
@@ -32,7 +32,7 @@ def asked(definition: CaseDefinition) -> Preconditioning | None:
     return None
 
 
-def left(definition: CaseDefinition) -> Preconditioning | None:
+def left(definition: PlannedCase) -> Preconditioning | None:
     """Return the preconditioning that the drive still has after the test, or None if a later step writes otherwise."""
     if (done := asked(definition)) is None:
         return None
@@ -42,7 +42,7 @@ def left(definition: CaseDefinition) -> Preconditioning | None:
     return done if all(_describe_writes(step, definition) == done.writes for step in writing) else None
 
 
-def _describe_writes(step: Step, definition: CaseDefinition) -> dict[str, str]:
+def _describe_writes(step: Step, definition: PlannedCase) -> dict[str, str]:
     """Return what decides the state in which a step leaves the flash, by the words that messages use for it.
 
     This is stricter than the way of writing by which a matrix orders its loads, since no settling follows a change.

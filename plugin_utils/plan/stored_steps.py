@@ -30,7 +30,7 @@ from ..run.manifest import Manifest
 from ..run.test_record import Generator, TestRecord
 from ..traces.store import Replay
 from . import reuse
-from .compile import CaseDefinition, define_generator, define_tests
+from .compile import PlannedCase, define_generator, define_tests
 
 FOLDER = "steps"
 # All of a layout that steps depend on, besides the name of its format.
@@ -57,7 +57,7 @@ class Steps:
         return replace(self, phases=[replace(phase, steps=list(map(seeded, phase.steps))) for phase in self.phases])
 
 
-def compile_steps(definition: CaseDefinition) -> Steps:
+def compile_steps(definition: PlannedCase) -> Steps:
     planned, leaves = definition.planned(), reuse.left(definition)
     workloads = (phase.steps[0].workload for phase in planned if leaves and phase.name == precondition.PHASE)
     replays = [step.replay for phase in planned for step in phase.steps if step.replay]
@@ -65,7 +65,7 @@ def compile_steps(definition: CaseDefinition) -> Steps:
 
 
 def store_planned(
-    run: RunFolder, manifest: Manifest, tests: list[TestRecord], compiled: Mapping[Hashable, CaseDefinition]
+    run: RunFolder, manifest: Manifest, tests: list[TestRecord], compiled: Mapping[Hashable, PlannedCase]
 ) -> None:
     """Store the steps of those tests that have none and have not begun. `compiled` has definitions to use, by kind."""
     names: dict[Hashable, str | None] = {}
@@ -94,8 +94,8 @@ def load(run: RunFolder, manifest: Manifest, test: TestRecord, generator: Genera
 
 
 def _ways_to_begin(
-    manifest: Manifest, test: TestRecord, compiled: Mapping[Hashable, CaseDefinition]
-) -> Iterator[tuple[Generator | None, CaseDefinition]]:
+    manifest: Manifest, test: TestRecord, compiled: Mapping[Hashable, PlannedCase]
+) -> Iterator[tuple[Generator | None, PlannedCase]]:
     (whole,) = define_tests(manifest, [test])
     if test.generators:
         yield from ((generator, define_generator(manifest, test, generator)) for generator in test.generators)
@@ -105,14 +105,14 @@ def _ways_to_begin(
         yield None, replace(whole, is_reused=True)
 
 
-def _way(definition: CaseDefinition, generator: Generator | None) -> str:
+def _way(definition: PlannedCase, generator: Generator | None) -> str:
     words = [generator.name] if generator else []
     words += ["reused"] if definition.is_reused else []
     words += [f"{name}={value}" for name in SHAPE if (value := getattr(definition.layout, name)) is not None]
     return ", ".join(words)
 
 
-def _can_be_shared(definition: CaseDefinition) -> bool:
+def _can_be_shared(definition: PlannedCase) -> bool:
     """A job template of the user's own may write a step's seed in places that are not marked for it."""
     if not definition.method.job_template:
         return True

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Collection, Iterable
 from datetime import datetime
 from functools import cache
@@ -10,7 +9,6 @@ from pathlib import Path
 
 import polars as pl
 
-from ...module_utils.schema.errors import LabError
 from ..run import migrations
 from ..run.folder import RunFolder
 from . import store
@@ -31,19 +29,18 @@ def read(run: RunFolder, table: str, columns: Collection[str]) -> pl.DataFrame:
     source = pl.scan_csv(path, schema_overrides=_schema(set(stored) & set(columns)), infer_schema=False, glob=False)
     try:
         frame = source.select(_cells(name, is_stored=name in stored) for name in columns).collect()
-    except pl.exceptions.PolarsError as error:
-        _name_the_damaged_line(run, table)
-        raise LabError(f"{path} is damaged ({str(error).splitlines()[0]}); {store.remedy(run)}") from None
-    # Polars fills up a row that has lost cells, and so would give a figure as that of another column.
-    if _count_separators(path) != (frame.height + 1) * (len(stored) - 1):
-        _name_the_damaged_line(run, table)
+    except pl.exceptions.PolarsError:
+        frame = None
+    # Polars fills up a row that has lost cells, and cannot tell a damaged line from one that is being appended.
+    if frame is None or _count_separators(path) != (frame.height + 1) * (len(stored) - 1):
+        return from_rows(store.read(run, table, only=columns), columns)
     if "cautions" in columns and "cautions" not in stored:
         return frame.with_columns(cautions=pl.col("notes").map_elements(migrations.cautions_of, pl.String))
     return frame
 
 
 def from_rows(rows: Iterable[Row], columns: Collection[str]) -> pl.DataFrame:
-    return pl.DataFrame(list(rows), schema=_schema(columns))
+    return pl.DataFrame(rows, schema=_schema(columns))
 
 
 def _schema(columns: Iterable[str]) -> dict[str, pl.DataType]:
@@ -55,7 +52,8 @@ def _cells(name: str, *, is_stored: bool) -> pl.Expr:
     kind = COLUMNS[name].type
     if not is_stored:
         return pl.lit(None, _TYPES[kind]).alias(name)
-    return pl.col(name).str.strip_prefix("'") if kind is str else pl.col(name)
+    # A spreadsheet may put an empty cell in quotes too.
+    return pl.col(name).replace("", None).str.strip_prefix("'") if kind is str else pl.col(name)
 
 
 def _count_separators(path: Path) -> int:
@@ -66,8 +64,3 @@ def _count_separators(path: Path) -> int:
         count += sum(stretch.count(b",") for stretch in stretches[quotes % 2 :: 2])
         quotes += len(stretches) - 1
     return count
-
-
-def _name_the_damaged_line(run: RunFolder, table: str) -> None:
-    """Raise LabError for the first line that is damaged, whose number Polars does not tell."""
-    deque(store.read(run, table), maxlen=0)

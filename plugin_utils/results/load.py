@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
+from ...module_utils.schema.labels import Cell
 from ..fio import shaping, syntax
-from ..fio.steps import Cell
 from ..fio.workloads import TOTAL
 from .metrics import BANDWIDTH, IOPS, Metric
 

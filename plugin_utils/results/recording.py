@@ -1,4 +1,4 @@
-"""The changes that a run makes to its folder, from its creation to each test's outcome.
+"""The changes that a run makes to its folder, from its creation to each test's preparation, outcome and attempts.
 
 A change of one test reads and writes only that test, and can be repeated after a kill.
 """
@@ -268,7 +268,7 @@ def due_tests(run: RunFolder, test_ids: list[str], restarts: int) -> tuple[list[
         return [], False
     if is_renewed := any(_may_renew(manifest, manifest.test(one), restarts) for one in test_ids):
         with run.editing() as manifest:
-            renew_test(run, manifest, test_ids, restarts)
+            renew_tests(run, manifest, test_ids, restarts)
     waiting = (test for test in map(manifest.test, test_ids) if test.status == "pending")
     limits = {test.id: remaining.spent(manifest, test) for test in waiting}
     for test_id, limit in limits.items():
@@ -277,7 +277,7 @@ def due_tests(run: RunFolder, test_ids: list[str], restarts: int) -> tuple[list[
     return [test_id for test_id, limit in limits.items() if not limit], is_renewed
 
 
-def renew_test(run: RunFolder, manifest: Manifest, test_ids: list[str], restarts: int = 0) -> None:
+def renew_tests(run: RunFolder, manifest: Manifest, test_ids: list[str], restarts: int = 0) -> None:
     """Give another attempt to the tests that may have one.
 
     Call this within `run.editing`. An earlier attempt keeps its files and rows, and is published again with its marks.

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..fio.steps import Cell
+from ...module_utils.schema.labels import Cell
 from ..fio.workloads import TOTAL
 from ..methods.base import IMPORTED
 from ..methods.matrix import MATRIX
@@ -102,10 +102,10 @@ class Result:
 
     @property
     def selectors(self) -> dict[str, object]:
-        return {**test_selectors(self.test), **selectors(self.position, self.load)}
+        return {**selectors_of_test(self.test), **selectors(self.position, self.load)}
 
 
-def test_selectors(test: TestRecord) -> dict[str, object]:
+def selectors_of_test(test: TestRecord) -> dict[str, object]:
     """Return the values by which a gate can select a test, under the gate's own keys."""
     return {key: getattr(test, key) for key in ("host", "device", "format", "driver", "origin")}
 
@@ -118,7 +118,7 @@ def read_position(test: TestRecord, row: Mapping[str, Any]) -> Position:
 def _read_cell(test: TestRecord, row: Mapping[str, Any]) -> Cell | None:
     if test.cells is None:
         return migrations.read_cell(row)
-    implied = Cell(row["workload"], (row["threads"], row["queue_depth"])) if row["phase"] == "measure" else None
+    implied = Cell.implied_by(row["phase"], row["workload"], row["threads"], row["queue_depth"])
     return test.cells.get(row["step"], implied)
 
 
@@ -128,6 +128,7 @@ class ResultReader:
     def __init__(self, manifest: Manifest) -> None:
         self.drives = {(one.host, one.name): Drive.from_record(one) for one in manifest.devices}
         self.conditions = conditions_by_test(manifest)
+        self._may_lack_options = migrations.may_lack_options(manifest.first_format)
         items: dict[str, set[int]] = defaultdict(set)
         for test in manifest.tests:
             items[test.case].add(test.item)
@@ -149,7 +150,7 @@ class ResultReader:
 
     def _result(self, test: TestRecord, row: Mapping[str, Any]) -> Result:
         load, notes = Load.from_labels(row), row.get("notes")
-        if not load.options and test.method != IMPORTED and migrations.may_lack_options(test):
+        if not load.options and self._may_lack_options and test.method != IMPORTED:
             load = replace(load, options=None)
         return Result(
             test=test,

@@ -6,9 +6,7 @@ truth about that test. Otherwise the manifest is, and nothing in state/ counts. 
 Hosts work side by side, so every change is made under a lock, and takes effect by replacing one file.
 Reading takes no lock and writes nothing.
 
-The folder state/ of a run that is under way, in which each test has a file that is changed without the others.
-
-Besides those files, it has what a host needs of the manifest, so that no task has to read the whole run.
+Beside the tests' files, state/ has what a host needs of the manifest, so that no task has to read the whole run.
 """
 
 from __future__ import annotations
@@ -55,7 +53,7 @@ class StoredState(BaseModel):
     earlier: list[TestRecord]
 
 
-class TestList(BaseModel):
+class _HostsTests(BaseModel):
     ids: list[str]
 
 
@@ -69,7 +67,9 @@ class StateFiles:
         for host, part in manifest.parts().items():
             plan = part.model_copy(update={"tests": [], "earlier_attempts": []})
             contents[self._host_file("plans", host)] = plan.model_dump_json()
-            contents[self._host_file("lists", host)] = TestList(ids=[test.id for test in part.tests]).model_dump_json()
+            contents[self._host_file("lists", host)] = _HostsTests(
+                ids=[test.id for test in part.tests]
+            ).model_dump_json()
             for test in part.tests:
                 contents[self._test_file(test.id)] = _attempts(part, test).model_dump_json()
         contents.update({mark: "" for test in manifest.attempts for mark in self._erase_marks(test)})
@@ -91,7 +91,7 @@ class StateFiles:
     def read_host(self, host: str) -> Manifest:
         """Return a host's part of the manifest, with all its tests."""
         part = _read(Manifest, self._host_file("plans", host))
-        self.read_into(part, _read(TestList, self._host_file("lists", host)).ids)
+        self.read_into(part, _read(_HostsTests, self._host_file("lists", host)).ids)
         return part
 
     def read_test(self, test_id: str) -> Manifest:

@@ -1,4 +1,4 @@
-"""manifest.json: what a run is, and how far each of its tests has come."""
+"""manifest.json: a run's plan, with its hosts, its devices and its tests."""
 
 from __future__ import annotations
 

@@ -10,15 +10,14 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from ...module_utils.fio.metrics import Sides, Traffic
 from ...module_utils.schema.devices import Device
 from ...module_utils.schema.events import StepStart
-from ..fio.steps import Cell
+from ...module_utils.schema.labels import Cell
 from .cautions import Code
-from .test_record import TestRecord
 
 # The columns that the tables of every stored run have. Never add to them, since older runs lack a later column.
 _PHASE = (
@@ -109,11 +108,14 @@ def drive_as_recorded(now: Device, recorded: Device) -> Device:
 
 
 def upgrade_event(event: dict[str, Any]) -> None:
-    """Change the JSON of a journal's line in place, if it is of format 1.
+    """Change the JSON of a journal's line in place, if it is of an older format.
 
     A line is recognised by what it lacks. The manifest cannot say, because a runner of the last release may still be
     writing when its run is resumed.
     """
+    if event["kind"] == "step" and event["labels"].get("load") and "cell" not in event["labels"]:
+        cell = read_cell({"rate": None, **event["labels"], "phase": event["phase"]})
+        event["labels"]["cell"] = cell and asdict(cell)
     if event["kind"] == "step" and "skipped" not in event:
         event["skipped"] = "lateness_ms" not in event
     elif event["kind"] == "verdict" and "result" not in event:
@@ -201,6 +203,6 @@ def read_cell(row: Mapping[str, Any]) -> Cell | None:
     return Cell(f"{row['workload']}{rest}", (int(threads), int(depth)) if threads and depth else None, job or None)
 
 
-def may_lack_options(test: TestRecord) -> bool:
-    """Tell whether the test may have run under format 1, whose rows do not have the options that change a load."""
-    return test.cells is None
+def may_lack_options(first_format: int) -> bool:
+    """Tell whether a run began in format 1, whose rows do not have the options that change a load."""
+    return first_format == 1

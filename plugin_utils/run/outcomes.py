@@ -1,4 +1,4 @@
-"""What a test's journals say of the test as a whole."""
+"""What a test's journals say of the test as a whole, and the journal of its generators' total."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from ...module_utils.schema.events import (
     StepStart,
     Verdict,
 )
-from ...module_utils.schema.labels import Labels
+from ...module_utils.schema.labels import Cell, Labels
 from ...module_utils.schema.spec import Phase
 from ...module_utils.steady_state import SATURATED
 from ...module_utils.system import atomic
@@ -38,6 +38,7 @@ def read(run: RunFolder, test: TestRecord) -> None:
     last, has_measured_writes, written = None, False, 0.0
     measured: dict[int, bool] = {}
     ramps_s: dict[int, float] = {}
+    cells: dict[int, Cell] = {}
     for last in journals.read(run.raw(test)):
         if isinstance(last, Verdict):
             test.phase_results[last.phase] = last.result
@@ -47,11 +48,19 @@ def read(run: RunFolder, test: TestRecord) -> None:
             test.throttled = True
         elif isinstance(last, StepStart):
             ramps_s[last.step], measured[last.step] = last.ramp_s or 0, last.labels.measured
+            cells |= _unusual_cell(last)
         elif isinstance(last, Point) and measured.get(last.step) and last.figures and last.figures["write_iops"]:
             has_measured_writes = True
-    test.written_bytes = round(written)
+    test.written_bytes, test.cells = round(written), cells
     _set_verdicts(test, has_measured_writes=has_measured_writes)
     _set_status(test, last)
+
+
+def _unusual_cell(step: StepStart) -> dict[int, Cell]:
+    """Return a matrix's cell by the number of its step, unless its labels imply it."""
+    labels = step.labels
+    implied = Cell.implied_by(step.phase, labels.workload, labels.threads, labels.queue_depth)
+    return {step.step: labels.cell} if labels.cell and (step.jobs or labels.cell != implied) else {}
 
 
 def _set_verdicts(test: TestRecord, *, has_measured_writes: bool) -> None:

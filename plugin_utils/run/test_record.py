@@ -12,11 +12,11 @@ from ...module_utils.schema import display
 from ...module_utils.schema.devices import Facts
 from ...module_utils.schema.erasure import Erasure, SaturatingTest
 from ...module_utils.schema.events import Limit, PhaseResult, SteadyStateResult
+from ...module_utils.schema.labels import Cell
 from ...module_utils.schema.layout import Layout
 from ...module_utils.schema.spec import StopRule
 from ...module_utils.schema.survey import EraseMethod
 from ...module_utils.schema.volumes import STRIPE, Design, Share
-from ..fio.steps import Cell
 from ..methods.storagereview import REMOTE
 from .cautions import Caution
 
@@ -93,7 +93,7 @@ class TestRecord(BaseModel):
     `stop_rules` say how phases are to be judged, and `phase_results` how they were, both by phase.
     `verdict` and `saturation` are the first of the `phase_results` that failed, or else the last.
     `load_options` are the user's fio options that change the load of any of its steps.
-    `cells` say where steps lie in a matrix, by their numbers, unless their labels imply that. Format 2 had none.
+    `cells` say where the steps that ran lie in a matrix, by number, unless their labels imply that. Format 2 had none.
     `steps` name the files that have its compiled steps, by the way in which it begins.
     `cautions` are the codes of its `warnings`, and `limit` is the campaign's limit that stopped it.
     `rows` counts its rows by table, once it is `in_tables`, and `row_times` are the earliest and the latest of theirs.

@@ -11,7 +11,7 @@ import rigs
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaign.datasheet import Datasheet
 from ansible_collections.ssd.lab.plugins.plugin_utils.plan import text
-from ansible_collections.ssd.lab.plugins.plugin_utils.plan.compile import CaseDefinition
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan.compile import PlannedCase
 from rigs import loop, wait_for
 from rigs.models import debian_programs
 from support import MIB, read_manifest, recorded
@@ -221,8 +221,8 @@ def test_the_runner_ends_a_fio_that_goes_past_the_bound_of_its_step(bench, mista
 
 
 def test_the_runner_refuses_a_job_without_a_bound(bench, monkeypatch):
-    job = CaseDefinition._job
-    monkeypatch.setattr(CaseDefinition, "_job", lambda *given: replace(job(*given), most_s=None))
+    job = PlannedCase._job
+    monkeypatch.setattr(PlannedCase, "_job", lambda *given: replace(job(*given), most_s=None))
     (record,) = bench.run(UNPREPARED)
     assert (record.status, bench.rows("points")) == ("failed", [])
     assert "has no bound in time or in bytes" in record.reason

@@ -268,7 +268,7 @@ def test_on_version_3_no_point_is_replaced_and_no_database_is_created(tmp_path, 
             assert (tmp_path / "report.html").read_text() == (run.path / "report.html").read_text()
             with run.editing() as manifest:
                 manifest.hand_to("elsewhere 1 2")
-                recording.renew_test(run, manifest, [manifest.tests[0].id])
+                recording.renew_tests(run, manifest, [manifest.tests[0].id])
         assert len(read_table(run.path, "averages", status="interrupted")) == 2
         assert server.changed == []
     assert {row["device"] for row in influxdb.query(database, "SELECT * FROM ssdlab_average WHERE status = 'ok'")} == {

@@ -149,7 +149,7 @@ def test_a_review_erases_only_as_planned_and_a_refusal_spares_the_tests_beside_i
     lab.campaign(brief(devices=["scratch"], fill=False), brief(workloads=["4k"], together=True, fill=False))
     bystander.write_text("precious")
     other = [{**scratch, "file": str(bystander), "destroy_data": True}]
-    half = {"name": "stock", "capacity": "50%"}
+    half, lab.variables["workload_prepared"] = {"name": "stock", "capacity": "50%"}, []
     variables = {"erase_devices": other, "erase_method": "bogus", "format_devices": other, "format_wanted": half}
     played = lab.play("review.yml", "-e", json.dumps(variables))
     assert (played.returncode, statuses(lab)) == (2, ["ok", "failed", "ok"]), played.stdout

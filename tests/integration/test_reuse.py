@@ -4,7 +4,10 @@ import math
 
 import pytest
 
+from ansible_collections.ssd.lab.plugins.plugin_utils.analysis import words
+from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.results import Results
 from ansible_collections.ssd.lab.plugins.plugin_utils.plan import text
+from ansible_collections.ssd.lab.plugins.plugin_utils.run.folder import RunFolder
 from support import MIB, brief
 
 OWN = {"name": "own", "read_pct": 50, "block_size": "4k"}
@@ -84,3 +87,16 @@ def test_a_test_whose_preconditioning_is_skipped_ends_well(bench, make_loop):
     matrix = {"method": "matrix", "erase": "none", "read_pcts": 100, "step": "100ms"}
     (record,) = bench.run({**matrix, "precondition": {"workload": "own"}}, workloads=[{**OWN, "block_size": 512}])
     assert (record.status, record.saturated) == ("ok", None)
+
+
+def test_the_loads_of_a_matrix_keep_their_names_on_a_reused_drive(bench, make_loop):
+    """Without its fill, each step has another number."""
+    bench.device = {"name": "loop", "path": make_loop(16 * MIB), "destroy_data": True}
+    test = {"method": "matrix", "workloads": ["pair"], "threads": [1], "queue_depths": [1, 2], "step": "100ms"}
+    settings = {"erase": "none", "fill": True, "precondition": {**SMOKE, "workload": "own"}, "settle": False}
+    pair = {"name": "pair", "jobs": [{"name": name, "read_pct": 100, "block_size": "4k"} for name in "ab"]}
+    for is_reused in (False, True):
+        (record,) = bench.run({**test, **settings}, workloads=[pair, {**OWN, "fio_options": {"rate_iops": 400}}])
+        assert bool(record.reused) == is_reused
+        shown = [words.step(one) for one in Results.read([RunFolder(bench.path)]).averages[record.id]]
+        assert shown == [row["load"] for row in bench.rows("averages", job="total")]

@@ -171,7 +171,7 @@ def test_a_kill_during_a_resume_renews_all_tests_or_none(run):
     def resume(copy):
         with copy.editing() as manifest:
             manifest.hand_to("elsewhere 2 2")
-            recording.renew_test(copy, manifest, failed)
+            recording.renew_tests(copy, manifest, failed)
 
     seen = set()
     for copy in killed_at_each_change(run, resume):

@@ -1,15 +1,17 @@
 """Results are compared by what they are, and not by a name, a path or a wording. The runs are constructed."""
 
+import csv
 import json
 from dataclasses import replace
 
 import pytest
 
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.schema.labels import Cell
 from ansible_collections.ssd.lab.plugins.plugin_utils.analysis import comparability, noise, words
 from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.results import Results
-from ansible_collections.ssd.lab.plugins.plugin_utils.fio.steps import Cell
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import schema
-from ansible_collections.ssd.lab.plugins.plugin_utils.results import store
+from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording, store
 from support import read_table
 from support.constructed import NIGHTLY, Drive, night
 
@@ -78,6 +80,43 @@ def test_the_cells_of_a_stored_matrix_are_found_in_its_words(tmp_path):
     with run.editing() as manifest:
         manifest.tests[0].cells = None
     assert cells() == planned
+    (journal,) = run.path.glob("raw/*/*/journal.jsonl")
+    events = list(map(json.loads, journal.read_text().splitlines()))
+    assert len([event["labels"].pop("cell") for event in events if event["kind"] == "step"]) == len(planned)
+    journal.write_text("".join(f"{json.dumps(event)}\n" for event in events))
+    recording.conclude(run, run.manifest().tests[0].id)
+    assert run.manifest().tests[0].cells
+    assert cells() == planned
+
+
+def test_a_name_that_is_used_again_for_another_format_has_a_line_of_its_own(tmp_path, ssdlab):
+    drive = Drive(level=lambda name: 300_000 if name == "op" and len(formats) > 1 else 100_000)
+    for day, formats in enumerate(
+        [[{"name": "op"}], [{"name": "full"}], *[[{"name": "full"}, {"name": "op", "capacity": "50%"}]] * 4]
+    ):
+        night(tmp_path, day, drive, formats=formats)
+    printed = ssdlab("trend")[1]
+    assert ("have 0 changes" in printed, "Left out" in printed) == (True, False), printed
+
+
+def test_a_table_is_read_with_all_cells_in_quotes_and_while_a_row_is_appended(tmp_path):
+    run = night(tmp_path, 0, Drive())
+    path = run.table("averages")
+
+    def read():
+        return [(one.key, one.figures) for own in Results.read([run], ["averages"]).averages.values() for one in own]
+
+    clean, text = read(), path.read_text()
+    assert len(clean) == 2
+    with path.open("w", newline="") as stream:
+        csv.writer(stream, quoting=csv.QUOTE_ALL).writerows(csv.reader(text.splitlines()))
+    assert read() == clean
+    last = text.splitlines()[-1]
+    path.write_text(text + last[: last.index("2023-11") + 6])
+    assert read() == clean
+    path.write_text(text.replace(",stock,", ",", 1))
+    with pytest.raises(LabError, match="line 2 is damaged"):
+        read()
 
 
 def test_each_condition_is_a_difference_but_a_rival_is_what_it_is(tmp_path):

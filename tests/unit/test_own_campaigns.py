@@ -5,7 +5,7 @@ import pytest
 from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Device
 from ansible_collections.ssd.lab.plugins.module_utils.schema.layout import Layout
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import figures
-from ansible_collections.ssd.lab.plugins.plugin_utils.plan.compile import CaseDefinition, list_loads
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan.compile import PlannedCase, list_loads
 from ansible_collections.ssd.lab.plugins.plugin_utils.plan.loading import load
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.datasheet_figures import FIGURES
 
@@ -15,7 +15,7 @@ K, M, G, TB = 2**10, 2**20, 2**30, 10**12
 def definition(campaign, item=0, capacity=TB):
     loaded = load(campaign)
     drive = Device("block", "/dev/drive", capacity, 512), Layout("stock", capacity, 512, "none")
-    return CaseDefinition(loaded, item, loaded.campaign.tests[item].name, *drive, "libaio", "seed")
+    return PlannedCase(loaded, item, loaded.campaign.tests[item].name, *drive, "libaio", "seed")
 
 
 def measured(campaign, item=0, capacity=TB):

@@ -7,7 +7,7 @@ import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Device
 from ansible_collections.ssd.lab.plugins.module_utils.schema.layout import Layout
-from ansible_collections.ssd.lab.plugins.plugin_utils.plan.compile import CaseDefinition
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan.compile import PlannedCase
 from ansible_collections.ssd.lab.plugins.plugin_utils.plan.loading import load
 from ansible_collections.ssd.lab.plugins.plugin_utils.traces import reading
 from support import REPO
@@ -65,7 +65,7 @@ def compiled(campaign, method=None):
         traces = {one.name: reading.scan(one.at(str(REPO / one.file))) for one in test.trace_files()}
         for case in test.cases() if method in (None, test.method) else []:
             assert test.is_shortened() == (campaign == "quick")
-            phases = CaseDefinition(loaded, item, case, *drive, "libaio", "seed", traces.get(case)).compiled()
+            phases = PlannedCase(loaded, item, case, *drive, "libaio", "seed", traces.get(case)).compiled()
             found[case] = {phase.name: phase for phase in phases}
     return found
 

@@ -1,8 +1,6 @@
 """Findings between series that differ in one thing, and between the depths of a sweep.
 
 Each needs a difference beyond the measured variation.
-
-Findings between series that differ in one thing. Each needs a difference beyond the measured variation.
 """
 
 from __future__ import annotations
