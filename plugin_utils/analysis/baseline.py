@@ -104,7 +104,9 @@ def _purpose(result: Result) -> Hashable:
 
 def find_obstacle(before: Repeats, now: Repeats) -> str | None:
     """Say why the two are not comparable, or return None."""
-    return next((one.aspect.value for one in comparability.list_differences(before.first, now.first)), None)
+    for difference in comparability.list_differences(before.first, now.first):
+        return ": ".join([difference.aspect.value, *itertools.islice(difference.sentences(), 1)])
+    return None
 
 
 class Pool:

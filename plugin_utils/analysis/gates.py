@@ -180,7 +180,7 @@ class _Judging:
         for now in self._chosen:
             case = now.first.test.case
             if (before := pool.find(now)) is None:
-                self._notes.append(f"The baseline {pool.name} has no such result for {now.who}, in {case}.")
+                self._notes.append(f"The baseline {pool.name} has no such result for {now.who}, in {now.what}.")
             elif obstacle := baseline.find_obstacle(before, now):
                 yield Check(False, f"{now.who}, {case}: not comparable with {pool.name}: {obstacle}")
             else:

@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...module_utils.schema.errors import LabError
+from ..results.conditions import define_workload
 from ..results.result import Case, ResultReader
 from ..run import differences
 from ..run.manifest import Manifest
 from ..run.test_record import TestRecord
-from .comparability import Aspect, list_differences_of_conditions
+from .comparability import Aspect, Difference, list_differences_of_conditions
 
 
 class Merger:
@@ -86,11 +87,16 @@ class Merger:
         whole.traces.update({f"{index}/{path}": trace for path, trace in run.traces.items()})
 
     def _differences(self) -> Iterator[str]:
-        """Hold each run against the first that has the same case, or the same host."""
+        """Hold each run against the first that has the same case, the same drive in it, or the same host."""
         firsts: dict[object, tuple[int, TestRecord]] = {}
         for index, test in self._origins.values():
-            case = self.readers[index].cases[test.id]
-            for key, compare in {case: self._compare_tests, test.host: self._compare_hosts}.items():
+            case, drive = self.readers[index].cases[test.id], self.readers[index].drives[test.host, test.device]
+            comparisons = {
+                case: self._compare_settings,
+                (case, drive.identity, test.setup): self._compare_conditions,
+                test.host: self._compare_hosts,
+            }
+            for key, compare in comparisons.items():
                 first, earlier = firsts.setdefault(key, (index, test))
                 if first != index:
                     yield from self._sentences(first, index, compare(first, earlier, index, test))
@@ -101,16 +107,35 @@ class Merger:
     def _sentences(self, first: int, index: int, lines: Iterator[str]) -> Iterator[str]:
         return (f"From the run {self.names[first]} to {self.names[index]}, {line}." for line in lines)
 
-    def _compare_tests(self, first: int, earlier: TestRecord, index: int, test: TestRecord) -> Iterator[str]:
-        """The two may be of different drives and formats, so only what the campaign asks of all of them counts."""
+    def _list_differences(self, first: int, earlier: TestRecord, index: int, test: TestRecord) -> list[Difference]:
         before, now = self.readers[first].conditions[earlier.id], self.readers[index].conditions[test.id]
-        for difference in list_differences_of_conditions(before, now, is_one_model=False):
-            if difference.aspect is Aspect.SETTINGS:
-                self.unlike.add(self.readers[index].cases[test.id])
-                yield from difference.sentences(f"{test.case}: ")
+        return list_differences_of_conditions(before, now, is_one_model=True)
+
+    def _compare_settings(self, first: int, earlier: TestRecord, index: int, test: TestRecord) -> Iterator[str]:
+        """Name what the campaigns ask differently. Charts go by a workload's name, so that must mean the same too."""
+        old, new = _define_workloads(self.runs[first], earlier), _define_workloads(self.runs[index], test)
+        where = f"{test.case}: "
+        lines = [
+            line
+            for name in old
+            if name in new
+            for line in differences.between(old[name], new[name], f"{where}workload.{name}")
+        ]
+        said = {"workload": None} if lines else {}
+        for one in self._list_differences(first, earlier, index, test):
+            if one.aspect is Aspect.SETTINGS:
+                lines += differences.between({**one.before, **said}, {**one.now, **said}, where)
+        if lines:
+            self.unlike.add(self.readers[index].cases[test.id])
+        yield from lines
         yield from differences.between(
-            _fills(self.runs[first], earlier), _fills(self.runs[index], test), f"{test.case}: fill"
+            _fills(self.runs[first], earlier), _fills(self.runs[index], test), f"{where}fill"
         )
+
+    def _compare_conditions(self, first: int, earlier: TestRecord, index: int, test: TestRecord) -> Iterator[str]:
+        for one in self._list_differences(first, earlier, index, test):
+            if one.aspect not in (Aspect.SETTINGS, Aspect.FILL, Aspect.SYSTEM):
+                yield from one.sentences(f"{test.device} on {test.host}, {test.setup}: ")
 
     def _compare_hosts(self, first: int, _: TestRecord, index: int, test: TestRecord) -> Iterator[str]:
         before, now = (
@@ -118,6 +143,12 @@ class Merger:
             for one in (first, index)
         )
         return differences.between(before, now, f"{test.host}: ")
+
+
+def _define_workloads(run: Manifest, test: TestRecord) -> dict[str, object]:
+    named = run.method_of(test).named_workloads()
+    used = [test.workload] if test.workload in named else named
+    return {one.name: define_workload(one, run) for one in run.campaign.workloads if one.name in used}
 
 
 def _fills(run: Manifest, test: TestRecord) -> str:

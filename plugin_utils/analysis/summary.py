@@ -49,8 +49,8 @@ def sweep_key(result: Result) -> Hashable:
     Several jobs have no one depth, so each of their steps stands by itself.
     """
     position, load = result.position, result.load
-    jobs = (position.job, position.cell) if position.job else None
-    return position.phase, position.workload, jobs, load.access, load.sizes, load.read_pct, load.rate
+    cell = position.cell if position.job else result.pattern
+    return position.phase, position.workload, position.job, cell, load.access, load.sizes, load.read_pct, load.rate
 
 
 def _phases(prefix: str) -> Callable[[list[Result]], list[Result]]:

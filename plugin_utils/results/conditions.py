@@ -130,11 +130,11 @@ def _settings(manifest: Manifest, campaign: Campaign, test: TestRecord) -> dict[
         del settings["volume"]["name"]
     own = {one.name: one for one in campaign.workloads if one.name in method.named_workloads()}
     if writer := own.get((settings.get("precondition") or {}).get("workload", "")):
-        settings["precondition"]["workload"] = _definition(writer, manifest)
+        settings["precondition"]["workload"] = define_workload(writer, manifest)
     # In a matrix, a built-in workload is one more load, and changes nothing about the others.
     is_one_workload = test.method != MATRIX and test.workload in method.named_workloads()
     used = [campaign.all_workloads()[test.workload]] if is_one_workload else own.values()
-    definitions = sorted((_definition(one, manifest) for one in used), key=json.dumps)
+    definitions = sorted((define_workload(one, manifest) for one in used), key=json.dumps)
     return {
         **settings,
         "workload": definitions[0] if len(definitions) == 1 else definitions,
@@ -143,7 +143,7 @@ def _settings(manifest: Manifest, campaign: Campaign, test: TestRecord) -> dict[
     }
 
 
-def _definition(workload: Workload, manifest: Manifest) -> dict[str, Any]:
+def define_workload(workload: Workload, manifest: Manifest) -> dict[str, Any]:
     """Return what a workload does, whatever it, its jobs and its job file are called."""
     unnamed: Any = {"name": True, "variables": True, "jobs": {"__all__": {"name"}}}
     found = workload.model_dump(mode="json", exclude=unnamed)
@@ -162,6 +162,8 @@ def _stages(text: str, workload: Workload) -> object:
         del stage["name"]
         for job in stage["jobs"]:
             del job["name"], job["as_written"]["origin"]
+            if stage["runtime_s"]:
+                del job["as_written"]["runtime_s"]
     return stages
 
 

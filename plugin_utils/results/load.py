@@ -8,7 +8,7 @@ from typing import Any
 
 from ...module_utils.schema.labels import Cell
 from ..fio import shaping, syntax
-from ..fio.workloads import TOTAL
+from ..fio.workloads import TOTAL, Rate
 from .metrics import BANDWIDTH, IOPS, Metric
 
 _LARGE_BLOCK = 128 * 1024
@@ -46,6 +46,7 @@ class Load:
         return cls(
             **{name: labels[name] for name in _STORED_AS_THEY_ARE},
             sizes=tuple(sizes.items()),
+            rate=labels["rate"] and _as_planned(labels["rate"]),
             options=tuple(shaping.from_text(labels["load_options"])),
         )
 
@@ -78,9 +79,17 @@ class Load:
         return BANDWIDTH if self.access == "trace" or (self.block_size or 0) >= _LARGE_BLOCK else IOPS
 
 
-_STORED_AS_THEY_ARE = [one.name for one in fields(Load) if one.name not in ("sizes", "options", "jobs")]
+def _as_planned(rate: str) -> str:
+    """A spreadsheet saves 50% as 50.00%."""
+    try:
+        return str(Rate.parse(rate))
+    except ValueError:
+        return rate
+
+
+_STORED_AS_THEY_ARE = [one.name for one in fields(Load) if one.name not in ("sizes", "rate", "options", "jobs")]
 # The columns from which a load and its position are read.
-LABELS = (*_STORED_AS_THEY_ARE, "size_mix", "block_size", "load_options", "workload", "phase", "job")
+LABELS = (*_STORED_AS_THEY_ARE, "size_mix", "block_size", "rate", "load_options", "workload", "phase", "job")
 
 
 @dataclass(frozen=True)

@@ -196,7 +196,8 @@ def read_cell(row: Mapping[str, Any]) -> Cell | None:
     """Return the cell of a matrix's step, which format 2 had only within the words of the column `load`."""
     if not row["load"]:
         return None
-    words = row["load"].removeprefix(row["workload"]).removesuffix(f", at {row['rate']}")
+    words = row["load"].removeprefix(row["workload"])
+    words = words.rpartition(", at ")[0] if row["rate"] else words
     sweep = r"(?:, (\d+)T/(\d+)Q)?"
     found = re.fullmatch(rf"(){sweep}, (.*) alone" if row["phase"] == "alone" else rf"(.*?){sweep}()", words)
     rest, threads, depth, job = found.groups() if found else (words, None, None, None)

@@ -8,7 +8,7 @@ import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.module_utils.schema.labels import Cell
-from ansible_collections.ssd.lab.plugins.plugin_utils.analysis import comparability, noise, words
+from ansible_collections.ssd.lab.plugins.plugin_utils.analysis import comparability, noise, summary, words
 from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.results import Results
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import schema
 from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording, store
@@ -87,6 +87,32 @@ def test_the_cells_of_a_stored_matrix_are_found_in_its_words(tmp_path):
     recording.conclude(run, run.manifest().tests[0].id)
     assert run.manifest().tests[0].cells
     assert cells() == planned
+
+
+def test_a_merged_report_names_swapped_workloads_and_another_capacity(tmp_path, ssdlab):
+    for day, (names, capacity) in enumerate([("ab", "50%"), ("ba", "25%")]):
+        workloads = [{**job, "name": name} for name, job in zip(names, JOBS, strict=True)]
+        test, formats = {**MATRIX, "workloads": ["a", "b"]}, [{"name": "small", "capacity": capacity}]
+        night(tmp_path, day, Drive(), test=[test], workloads=workloads, formats=formats)
+    printed = ssdlab("report", "night-0", "night-1", "--output", "both.html")[1]
+    assert "matrix: workload.a.read_pct was 100 and is 0." in printed
+    assert "drive on rig1, small: capacity was 160000000000 and is 80000000000." in printed
+
+
+def test_a_run_of_format_2_is_paired_after_a_rename_and_a_spreadsheet(tmp_path, ssdlab):
+    base = matrix(tmp_path, 0, text=JOB_FILE + "[beside]\nrate_iops=10\n")
+    with base.editing() as manifest:
+        manifest.first_format, manifest.tests[0].cells = 2, None
+    base.table("averages").write_text(base.table("averages").read_text().replace(",50%,", ",50.00%,"))
+    matrix(tmp_path, 1, text=JOB_FILE + "[beside]\nrate_iops=10\n", setup="renamed")
+    status, printed = ssdlab("check", "night-1", "--baseline", "night-0")
+    assert (status, "on 12 results" in printed) == (0, True), printed
+
+
+def test_equal_sections_of_a_job_file_are_no_sweep(tmp_path):
+    results = Results.read([matrix(tmp_path, 0)])
+    shown = [words.pattern(one) for one in summary.headlines(results, results.manifest.tests[0])]
+    assert [name for name in shown if name.startswith("mine")] == ["mine, first", "mine, writer", "mine, again"]
 
 
 def test_a_name_that_is_used_again_for_another_format_has_a_line_of_its_own(tmp_path, ssdlab):
