@@ -48,6 +48,7 @@ class FioProcess:
         self.may_end = threading.Event()
         self.io_ended_at = 0.0
         self.was_held = False
+        self.has_done_all = False
         self.dumps: queue.SimpleQueue[Dump | None] = queue.SimpleQueue()
         self.notices: list[str] = []
         self._threads = threads
@@ -159,6 +160,7 @@ class FioProcess:
                     self.was_held = True
                     self.ready.set()
                 if done == self._threads:
+                    self.has_done_all = True
                     self._end_io()
         self.ready.set()
         self._end_io()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import signal
 import threading
 import time
 from dataclasses import replace
@@ -242,6 +243,9 @@ class StepRun:
     def _assess(self, final: Dump | None, exit_status: int) -> tuple[Status, list[str], groups.Group | None]:
         """fio can exit 0 without I/O, and fail with `error: 0`, so its exit status and its output both count."""
         stopped = self._stopped_as is not None
+        # On a busy host, a thread can still be returning when fio has printed its totals and frees its memory.
+        if exit_status == -signal.SIGSEGV and self.fio.has_done_all:
+            exit_status = 0
         notices = [line for line in self.fio.notices if not (stopped and output.reports_signal(line))]
         ending = f"fio was killed by signal {-exit_status}" if exit_status < 0 else f"fio exited with {exit_status}"
         group = self._total(final.document, notices) if final else None

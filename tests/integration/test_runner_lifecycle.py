@@ -127,6 +127,18 @@ def test_a_fio_that_is_killed_fails_the_test_and_nothing_runs_after_it(runner, e
     assert len(runner.rows("intervals")) >= 4
 
 
+@pytest.mark.parametrize(("before_the_crash", "status"), [("{fio}", "ok"), ("{fio} >/dev/null", "failed")])
+def test_a_fio_that_crashes_as_it_exits_counts_only_with_its_totals(bench, before_the_crash, status):
+    fio, script = f'{program("fio")} "$@"', bench.home / "fio"
+    crash = f"ulimit -c 0; {before_the_crash.format(fio=fio)}; kill -SEGV $$"
+    script.write_text(f'#!/bin/sh\ncase "$*" in *exec_prerun*) {crash};; *) exec {fio};; esac\n')
+    script.chmod(0o755)
+    bench.fio = str(script)
+    loads = {"fill": False, "threads": [2], "queue_depths": [1], "step": "200ms"}
+    (test,) = bench.run({"method": "burst", "workloads": ["database"], **loads})
+    assert (test.status, [bool(row["iops"]) for row in bench.rows("points")]) == (status, [status == "ok"]), test.reason
+
+
 def test_an_io_error_fails_the_step(runner, loop_device):
     runner.device = loop_device
 
