@@ -58,7 +58,8 @@ def test_a_raw_capacity_without_a_spare_gives_no_graded_writes(bench, make_loop,
 
 
 def test_the_plan_states_the_graded_writes(bench, make_loop):
-    test = {**LOADS, "precondition": {"max_duration": "8s", "interval": "100ms", "threads": 1}, "read_pcts": 100}
+    """Each graded step gets a share of `max_duration`, which is long here, so that only its bytes end it."""
+    test = {**LOADS, "precondition": {"max_duration": "10min", "interval": "100ms", "threads": 1}, "read_pcts": 100}
     printed = text.describe(aimed(bench, make_loop, raw_capacity=20 * MIB).plan(test))
     assert "Fills write 16 MiB.\nGraded steps write at most 4 MiB" in printed
     assert re.search(r"plus filling +20.97 MB", printed)
