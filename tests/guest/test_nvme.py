@@ -18,7 +18,7 @@ def cache(drives):
     return drives.guest.sh(f"/usr/sbin/nvme get-feature {CONTROLLER.format('SOLO0001')} -f 6")[-1]
 
 
-@pytest.mark.parametrize("version", ["1.12", "2.3", "2.13"])
+@pytest.mark.parametrize("version", ["2.3", *(pytest.param(one, marks=pytest.mark.long) for one in ("1.12", "2.13"))])
 def test_each_nvme_cli_erases_formats_and_restores(drives, version):
     if version in OTHER_VERSIONS:
         script = f'#!/bin/sh\nexec {OTHER_VERSIONS[version]} "$@"\n'

@@ -12,10 +12,8 @@ from support import REPO, brief, read_manifest, read_table
 from support.playbooks import environment, finish
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "way", ["wheel with the oldest Ansible", pytest.param("repository with the newest", marks=pytest.mark.long)]
-)
+@pytest.mark.long
+@pytest.mark.parametrize("way", ["wheel with the oldest Ansible", "repository with the newest"])
 def test_a_review_after_pip_install_in_an_empty_folder(tmp_path, way):
     venv, folder = tmp_path / "venv", tmp_path / "elsewhere"
     folder.mkdir()

@@ -23,7 +23,7 @@ def outcomes(lab):
     return [(test["host"], test["status"]) for test in read_manifest(lab.run)["tests"]]
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_slow_a_failed_and_an_unreachable_host_delay_no_other_and_the_report_names_them(lab):
     gate = f'case "$*" in *json+*) until [ -e {lab.home}/go ]; do sleep 0.1; done ;; esac'
     broken = 'case "$*" in *json+*) echo "fio: broken on purpose" >&2; exit 1 ;; esac'
