@@ -1,4 +1,4 @@
-"""A run's tables as Polars reads them. Ansible's workers do without this, since it would double their memory."""
+"""A run's tables as Polars reads them. Ansible's workers do without this, to save their memory."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What a step's jobs did, and where the step lies in its test. Stored labels are read here, and nowhere else."""
+"""What a step's jobs did, and where the step lies in its test."""
 
 from __future__ import annotations
 
