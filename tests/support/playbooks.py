@@ -1,5 +1,6 @@
 """Running ansible-playbook as a user does."""
 
+import glob
 import json
 import os
 import re
@@ -102,8 +103,13 @@ class Lab:
 
     def wait_for_io(self, number):
         """Return the process id of that test's runner, once it has two intervals."""
-        journals = lambda: (path.read_text() for path in self.home.glob(f"work/runs/*/*/{number}-*/journal.jsonl"))  # noqa: E731
-        (journal,) = wait_for(lambda: [text for text in journals() if text.count('"interval"') >= 2], "I/O", 180)
+
+        def journals():
+            # The folders of an earlier test are removed meanwhile, which Path.glob does not bear.
+            found = glob.glob(f"work/runs/*/*/{number}-*/journal.jsonl", root_dir=self.home)
+            return [text for path in found if (text := (self.home / path).read_text()).count('"interval"') >= 2]
+
+        (journal,) = wait_for(journals, "I/O", 180)
         return json.loads(journal.partition("\n")[0])["pid"]
 
     def script(self, name, body):
