@@ -10,6 +10,7 @@ from ansible.release import __version__ as ansible_version
 from ansible_collections.ssd.lab.plugins.module_utils.schema.codec import decode
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.module_utils.schema.inspection import Contact, Rig
+from ansible_collections.ssd.lab.plugins.plugin_utils.analysis import foresight
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible import action
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, TaskResult
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import datasheet, inventory
@@ -20,7 +21,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.plan.loading import Loaded
 from ansible_collections.ssd.lab.plugins.plugin_utils.plan.plan import Plan
 from ansible_collections.ssd.lab.plugins.plugin_utils.run import listing
 from ansible_collections.ssd.lab.plugins.plugin_utils.run.folder import RunFolder
-from ansible_collections.ssd.lab.plugins.plugin_utils.run.manifest import Manifest
+from ansible_collections.ssd.lab.plugins.plugin_utils.run.manifest import Judgement, Manifest
 from ansible_collections.ssd.lab.plugins.plugin_utils.validation import yaml_file
 
 
@@ -101,6 +102,7 @@ class ActionModule(LabAction):
     def _create(self, run: RunFolder, loaded: LoadedCampaign, found: Found, *, starts: bool) -> Plan:
         manifest = expand.build_manifest(loaded, found.new, run.path.name, ansible_version)
         manifest.missing, manifest.tags = found.lost, self._tags()
+        listing.place_last(manifest, (order[0] for _, order in listing.list_in_order(run.path.parent)))
         self._note_expectations(run, manifest, loaded, list(found.new))
         self._check_influxdb(manifest)
         plan = Plan.checked(run, manifest, list(found.new), self.say)
@@ -136,7 +138,8 @@ class ActionModule(LabAction):
         return settings.parse_tags(self.variable("lab_tags") or {}, self.host_name)
 
     def _describe(self, plan: Plan) -> str:
-        return text.describe(plan, erases=self.arguments["erases"])
+        blocks = (text.describe(plan, erases=self.arguments["erases"]), "\n".join(foresight.warn_of_gates(plan)))
+        return "\n\n".join(filter(None, blocks))
 
     def _has_all_hosts(self, manifest: Manifest) -> bool:
         """Tell whether no host with devices is still to join the run, from --limit or by coming back."""
@@ -151,7 +154,8 @@ class ActionModule(LabAction):
         free = {name: getattr(loaded.campaign, name) for name in resume.FREE_TO_CHANGE}
         manifest.campaign = manifest.campaign.model_copy(update=free)
         given = yaml_file.spelling(self.variable("lab_baseline", manifest.baseline))
-        manifest.baseline, manifest.gates = listing.find_baseline(str(given or ""), run, loaded.campaign.gates), []
+        manifest.baseline = listing.find_baseline(str(given or ""), run, loaded.campaign.gates)
+        manifest.take_judgement(Judgement())
         manifest.rivals = datasheet.rivals(self.variable("lab_rivals"), self.host_name)
         for host in hosts:
             manifest.claims[host] = inventory.parse_datasheets(self.host_variable(host, "lab_devices"), host)
@@ -167,6 +171,8 @@ class ActionModule(LabAction):
             try:
                 if doubt := publish.check(database, manifest, retries=2 if database.required else 0):
                     self.warn(doubt)
+                elif not manifest.playbooks:
+                    listing.place_last(manifest, publish.list_dates(database))
             except LabError as error:
                 if database.required and not manifest.playbooks:
                     raise LabError(f"{error}; with `required: false` in lab_influxdb, the run starts anyway") from None

@@ -35,7 +35,7 @@ class ActionModule(LabAction):
             return {"changed": False}
         outage.end()
         if tests and is_whole:
-            from ansible_collections.ssd.lab.plugins.plugin_utils.report import build  # noqa: PLC0415 - as in report
+            from ansible_collections.ssd.lab.plugins.plugin_utils.report import verdict  # noqa: PLC0415 - as in report
 
-            build.refresh_verdict(run)
+            verdict.refresh(run)
         return {"changed": bool(tests), "lines": lines}

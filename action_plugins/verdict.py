@@ -22,10 +22,14 @@ class ActionModule(LabAction):
             self.say(
                 "\n".join([*unrestored, "To try again, run with the same inventory: ansible-playbook ssd.lab.restore"])
             )
-        hosts = self.variables["ansible_play_hosts_all"]
-        (closing.require_success if arguments["complete"] else closing.require_collected)(run, hosts)
-        if arguments["complete"]:
-            closing.require_gates(run)
+        find = closing.find_failure if arguments["complete"] else closing.find_uncollected
+        failure = find(run, self.variables["ansible_play_hosts_all"])
+        # A host that has left the play can no longer fail it.
+        blamed = sorted(set(failure.hosts) & set(self.variables["ansible_play_hosts"])) if failure else []
+        if failure and blamed and arguments["by_host"]:
+            return {"changed": False, "failures": dict.fromkeys(blamed, failure.message)}
+        if failure:
+            raise LabError(failure.message)
         if unrestored:
             raise LabError(f"the results are in, but {len(unrestored)} of the hosts are not restored")
-        return {"changed": False}
+        return {"changed": False, "failures": {}}

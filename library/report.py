@@ -6,7 +6,7 @@ DOCUMENTATION = r"""
 module: report
 short_description: Write a run's report
 description:
-  - Writes report.html and junit.xml, and prints the summary.
+  - Judges the run's gates, writes report.html, junit.xml and summary.md, and prints the summary.
 extends_documentation_fragment: [ssd.lab.run]
 author: ssdlab maintainers
 """

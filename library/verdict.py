@@ -13,6 +13,10 @@ options:
     description: Whether all tests must have succeeded. If not, they need only be collected.
     type: bool
     default: true
+  by_host:
+    description: Whether to return C(failures), a message for each host that is to blame, for a later task to fail it.
+    type: bool
+    default: false
   unrestored:
     description: Why each host that could not be restored was not. Any such reason fails the task.
     type: list

@@ -23,4 +23,11 @@
         results_dir: "{{ report_results_dir }}"
         complete: "{{ __lab_complete | default(true) }}"
         unrestored: "{{ groups.all | map('extract', hostvars, '__lab_unrestored') | select('defined') }}"
+        by_host: true
+      register: __lab_verdict
       run_once: true
+
+    - name: Fail each host whose tests or drives did not pass
+      ansible.builtin.fail:
+        msg: "{{ __lab_verdict.failures[inventory_hostname] }}"
+      when: inventory_hostname in __lab_verdict.failures | default({})

@@ -5,9 +5,9 @@ from __future__ import annotations
 import textwrap
 from pathlib import Path
 
+from ansible_collections.ssd.lab.plugins.plugin_utils.cautions import REGISTRY, Figure
 from ansible_collections.ssd.lab.plugins.plugin_utils.fio.options import ALLOWED
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.columns import COLUMNS, TABLES
-from ansible_collections.ssd.lab.plugins.plugin_utils.run.cautions import REGISTRY, Figure
 
 TYPES = {"str": "Text", "int": "Integer", "float": "Number", "bool": "Boolean", "datetime": "Time"}
 FIGURES = {Figure.NONE: "", Figure.SPEED: "Speed", Figure.LATENCY: "Latency", Figure.ALL: "Both"}

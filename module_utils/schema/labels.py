@@ -40,7 +40,8 @@ class Labels:
     - A job that trims has no `read_pct`.
     - `workload` is set where a test has several, and a `cell` then tells its steps apart. `load` is that in words.
     - `settled_in` names the phase whose verdict is this step's own. A step that `precedes_preconditioning` has no
-      part in the test's verdicts.
+      part in the test's verdicts. Nor has one that `is_unsettled`, since the way of writing has changed and nothing
+      has judged the drive since. For one that `follows_trims`, the drive's saturation is a thing of the past.
     - Only a step that is `measured` is a result.
     - `recorded_span_s` is the length of a trace that is replayed with its own timing.
     - `note` says how the step differs from what the campaign asked for.
@@ -73,6 +74,8 @@ class Labels:
     range_start: int = 0
     settled_in: str | None = None
     precedes_preconditioning: bool = False
+    is_unsettled: bool = False
+    follows_trims: bool = False
     engine: str | None = None
 
 

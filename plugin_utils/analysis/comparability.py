@@ -5,14 +5,15 @@ Gates, comparisons, trends, merged reports and findings all decide that here.
 
 from __future__ import annotations
 
+import itertools
 import json
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from enum import Enum
+from enum import Enum, IntEnum, auto
 from typing import TypeVar
 
-from ..methods.base import IMPORTED
+from ..fio import syntax
 from ..results.conditions import Conditions, Drive
 from ..results.load import Load
 from ..results.result import Result
@@ -21,6 +22,14 @@ from ..run import differences
 T = TypeVar("T")
 
 _SAME_CAPACITY = 0.01
+# The parts of a load that an imported output can have, in words.
+_TOLD_BY_FIO = {
+    "access": "the access",
+    "sizes": "the sizes",
+    "read_pct": "the read share",
+    "threads": "the threads",
+    "queue_depth": "the depth",
+}
 
 
 class Aspect(Enum):
@@ -54,17 +63,60 @@ class Difference:
     def sentences(self, where: str = "") -> Iterator[str]:
         return differences.between(self.before, self.now, where)
 
+    def describe(self) -> str:
+        """Return the aspect and the first of its values that differs."""
+        return ": ".join([self.aspect.value, *itertools.islice(self.sentences(), 1)])
+
 
 def list_differences(before: Result, now: Result) -> list[Difference]:
-    """Return all that keeps two results from being compared. What they were measured on is no such thing."""
+    """Return all that keeps two results from being compared. What they were measured on is no such thing.
+
+    What is not known of either is no difference, and `describe_unknowns` says what that is.
+    """
     found = list_differences_of_conditions(
         before.conditions, now.conditions, is_one_model=before.drive.model == now.drive.model
     )
+    if before.conditions.is_imported != now.conditions.is_imported:
+        return found + _list_differences_from_import(before, now)
     if before.load == now.load:
         return found
     has_options = None not in (before.load.options, now.load.options)
     old, new = (_describe_load(one.load, with_options=has_options) for one in (before, now))
     return found if old == new else [*found, Difference(Aspect.LOAD, old, new)]
+
+
+def _list_differences_from_import(before: Result, now: Result) -> list[Difference]:
+    """ssdlab runs a job file with an engine of its own choice, which matters if only one of the two can queue I/Os."""
+    imported = before if before.conditions.is_imported else now
+    told = [name for name in _TOLD_BY_FIO if getattr(imported.load, name) not in (None, ())]
+    old, new = (
+        {**{name: getattr(one.load, name) for name in told}, "options": sorted(set(one.load.options or ()))}
+        for one in (before, now)
+    )
+    found = [Difference(Aspect.LOAD, old, new)] if old != new else []
+    engines = [one.conditions.engine for one in (before, now)]
+    can_queue = {engine not in syntax.SYNCHRONOUS_ENGINES for engine in engines if engine}
+    if len(can_queue) > 1 and now.load.queue_depth != 1:
+        found.append(Difference(Aspect.ENGINE, {"engine": engines[0]}, {"engine": engines[1]}))
+    return found
+
+
+def describe_difference(before: Result, now: Result) -> str | None:
+    """Say why two results are not comparable, or return None."""
+    return next((one.describe() for one in list_differences(before, now)), None)
+
+
+def describe_unknowns(before: Result, now: Result) -> str | None:
+    """Say what could not be compared of an imported result and one that ssdlab measured, or return None."""
+    if before.conditions.is_imported == now.conditions.is_imported:
+        return None
+    imported, own = (before, now) if before.conditions.is_imported else (now, before)
+    untold = [words for name, words in _TOLD_BY_FIO.items() if getattr(imported.load, name) is None]
+    unknown = ", ".join(["the drive's format", "its write cache", "the range", *untold])
+    text = f"fio's output does not tell {unknown}, or how the drive was prepared, so those are not compared."
+    if (engine := imported.conditions.engine) and engine != own.conditions.engine:
+        text += f" The import used the engine {engine}, and the run {own.conditions.engine}."
+    return text
 
 
 def list_differences_of_conditions(before: Conditions, now: Conditions, *, is_one_model: bool) -> list[Difference]:
@@ -75,6 +127,9 @@ def list_differences_of_conditions(before: Conditions, now: Conditions, *, is_on
     def are_known(name: str) -> bool:
         return None not in (getattr(before, name), getattr(now, name))
 
+    if before.is_imported != now.is_imported:
+        is_other = are_known("system") and before.system != now.system
+        return [Difference(Aspect.SYSTEM, {"system": before.system}, {"system": now.system})] if is_other else []
     is_resized = abs(before.capacity - now.capacity) > before.capacity * _SAME_CAPACITY
     compared = {
         Aspect.FILL: ["is_filled"],
@@ -91,8 +146,9 @@ def list_differences_of_conditions(before: Conditions, now: Conditions, *, is_on
         Difference(aspect, *({name: getattr(one, name) for name in names} for one in (before, now)))
         for aspect, names in compared.items()
     ]
-    if before.settings != now.settings:
-        found.insert(0, Difference(Aspect.SETTINGS, json.loads(before.settings), json.loads(now.settings)))
+    if (before.settings, before.workload) != (now.settings, now.workload):
+        old, new = ({**json.loads(one.settings), "workload": json.loads(one.workload)} for one in (before, now))
+        found.insert(0, Difference(Aspect.SETTINGS, old, new))
     return [one for one in found if one.before != one.now]
 
 
@@ -118,35 +174,81 @@ def differ_only_in(one: Result, other: Result, aspects: Collection[Aspect]) -> b
     return all(difference.aspect in aspects for difference in list_differences(one, other))
 
 
-def pair_drives(old: Sequence[Drive], new: Sequence[Drive], *, by_name_alone: bool) -> dict[Drive, Drive]:
-    """Return the earlier self of each new drive, or else the one of its model that had its place.
+class Likeness(IntEnum):
+    """What a drive must have in common with an earlier one to be paired with it, from the most to the least."""
 
-    With `by_name_alone`, any drive of its name will do after that.
-    """
-    keys: list[Callable[[Drive], Hashable]] = [
+    IDENTITY = auto()
+    MODEL_AND_PLACE = auto()
+    NAME = auto()
+
+
+def pair_drives(old: Sequence[Drive], new: Sequence[Drive], least: Likeness) -> dict[Drive, Drive]:
+    """Return the earlier self of each new drive, or else the one that is most like it."""
+    keys: list[tuple[Likeness, Callable[[Drive], Hashable]]] = [
         # Emulated and cheap drives can share a serial.
-        lambda one: (one.identity, one.host, one.name),
-        lambda one: (one.identity, one.host),
-        lambda one: one.identity,
-        lambda one: (one.host, one.name, one.model),
+        (Likeness.IDENTITY, lambda one: (one.identity, one.host, one.name)),
+        (Likeness.IDENTITY, lambda one: (one.identity, one.host)),
+        (Likeness.IDENTITY, lambda one: one.identity),
+        (Likeness.MODEL_AND_PLACE, lambda one: (one.host, one.name, one.model)),
+        (Likeness.NAME, lambda one: (one.host, one.name)),
+        (Likeness.NAME, lambda one: one.name),
     ]
-    if by_name_alone:
-        keys += [lambda one: (one.host, one.name), lambda one: one.name]
-    return _pair(old, new, keys)
+    return _pair(old, new, [key for likeness, key in keys if likeness <= least])
+
+
+def pair_runs(old: list[Drive], new: list[Drive], chosen: Mapping[Drive, list[Drive]]) -> dict[Drive, list[Drive]]:
+    """Pair the drives of two runs, starting from those that were `chosen`."""
+    if len(old) == len(new) == 1:
+        return {new[0]: old}
+    taken = {one for own in chosen.values() for one in own}
+    free, waiting = [one for one in old if one not in taken], [one for one in new if one not in chosen]
+    pairs = {drive: [one] for drive, one in pair_drives(free, waiting, Likeness.NAME).items()} | {**chosen}
+    return {drive: pairs[drive] for drive in new if drive in pairs}
+
+
+def pair_rivals(candidates: Iterable[Drive], rivals: Sequence[Drive]) -> dict[Drive, list[Drive]]:
+    """Return for each candidate the rival on its own host, or else all of them."""
+    return {drive: [one for one in rivals if one.host == drive.host] or list(rivals) for drive in candidates}
 
 
 def pair_results(old: Sequence[Result], new: Sequence[Result]) -> dict[Result, Result]:
     """Return the earlier result for each new one of a drive. Of each side, give one result for each key.
 
-    A result whose format, test, workload or job has another name now is known by what it is. Only an import is not,
-    since its names are all that tell some of its loads apart.
+    A result whose format, test, workload or job has another name now is known by what it is. Two imports are not,
+    since their names are all that tell some of their loads apart.
     """
 
     def substance(one: Result) -> Hashable:
-        is_known = one.test.method != IMPORTED
-        return (one.conditions, one.phase, one.load, one.position.is_one_of_several_jobs) if is_known else None
+        return None if one.conditions.is_imported else (one.conditions, role_of(one), one.load)
 
-    return _pair(old, new, [lambda one: one.key, substance], in_order=True)
+    def task(one: Result) -> Hashable:
+        """Drives that get one task from different items of a campaign come out with conditions of their own."""
+        asked = (one.conditions.settings, one.conditions.workload, one.setup)
+        return None if one.conditions.is_imported else (asked, role_of(one), one.load)
+
+    pairs = _pair(
+        old, new, [lambda one: (one.key, one.conditions), substance, lambda one: one.key, task], in_order=True
+    )
+    return pairs | _pair_with_imports(old, [one for one in new if one not in pairs])
+
+
+def role_of(result: Result) -> Hashable:
+    """Return the part that a result has in its test, whatever it is called."""
+    return result.phase, result.position.is_one_of_several_jobs
+
+
+def _pair_with_imports(old: Sequence[Result], new: Sequence[Result]) -> dict[Result, Result]:
+    """Pair an imported result and one that ssdlab measured, where only one earlier result has the load."""
+    by_origin: dict[bool, list[Result]] = defaultdict(list)
+    for one in old:
+        by_origin[one.conditions.is_imported].append(one)
+    pairs = {}
+    for now in new:
+        others = (one for one in by_origin[not now.conditions.is_imported] if role_of(one) == role_of(now))
+        alike = [one for one in others if differ_only_in(one, now, (Aspect.ENGINE, Aspect.SYSTEM))]
+        if len(alike) == 1:
+            pairs[now] = alike[0]
+    return pairs
 
 
 def _pair(

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...module_utils.schema.errors import LabError
-from .. import terminal
+from .. import cautions, terminal
 from ..results.conditions import Drive
-from . import baseline, repeats, words
+from . import baseline, comparability, repeats, words
 from .baseline import Baseline, Change
 from .merging import Merger
 from .noise import Level
@@ -16,18 +17,27 @@ from .repeats import METRICS, Repeats
 from .results import Results, Table
 
 _CHANGES = ("Drive", "Result", "Figure", "Before", "Now", "Change", "Spread", "Verdict")
-_TOO_NOISY = "baseline too noisy"
+_OF_TWO_DRIVES = ("Drive", "Result", "Figure", "Reference", "Own", "Change", "Spread", "Verdict")
+_WORSE, _BETTER, _TOO_NOISY, _INCONCLUSIVE = "WORSE", "better", "baseline too noisy", "inconclusive"
 _FLEETS = ("Model", "Result", "Figure", "Drives", "Lowest", "Median", "Highest", "Deviation", "Outliers")
+_MOST_DECIDING = 3
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """`pairs` are the results that both runs have, and `remarks` say what else differs or is missing."""
+    """`pairs` are the comparable results that both sides have, and `remarks` say what else differs or is missing.
 
+    `sides` name the reference and what is held against it. `verdicts` have, for each drive that was held against
+    another, a sentence and the results that decided it.
+    """
+
+    sides: tuple[str, str]
+    is_one_run: bool
     heading: str
     remarks: list[str]
     pairs: list[tuple[Repeats, Repeats]]
     changes: Table
+    verdicts: dict[str, list[str]]
     conclusion: str
     fleets: Table
 
@@ -36,102 +46,176 @@ class Comparison:
             terminal.table(one.headings, [list(map(str, row)) for row in one.rows], one.numeric) if one.rows else ""
             for one in (self.changes, self.fleets)
         )
+        verdicts = ("\n  ".join([sentence, *reasons]) for sentence, reasons in self.verdicts.items())
         blocks = (
             self.heading,
             "\n".join(self.remarks),
             changes,
+            "\n".join(verdicts),
             self.conclusion,
             fleets and f"{self.fleets.caption}:\n{fleets}",
         )
         return "\n\n".join(filter(None, blocks))
 
 
+@dataclass(frozen=True)
+class _Line:
+    """One figure of one result beside the reference's. Its `verdict` is empty if the two are alike."""
+
+    now: Repeats
+    change: Change
+    verdict: str
+
+    @property
+    def cells(self) -> tuple[object, ...]:
+        change = self.change
+        figure = "p99 ms" if change.metric == "p99" else METRICS[change.metric].unit
+        numbers = (words.number(change.before.mean), words.number(change.now), change.words)
+        spread = "" if change.before.spread is None else f"{change.before.spread:.1%}"
+        return self.now.who, self.now.what, figure, *numbers, spread, self.verdict
+
+
 def compare(base: Results, new: Results, tolerance_pct: float, pairings: list[str], *, every: bool) -> Comparison:
-    """Compare two runs. Without `every`, the table has only the main results and those whose speed has changed."""
-    differences = Merger([base.manifest, new.manifest]).differences
-    earlier, found = Baseline(base, new, _read_pairings(base, new, pairings)), repeats.group_by_load(new)
-    pairs = [(before, now) for now in found if (before := earlier.find(now))]
-    obstacles = dict.fromkeys(
-        f"Not comparable: {now.who}, {now.first.test.case}: {why}."
-        for before, now in pairs
-        if (why := baseline.find_obstacle(before, now))
-    )
-    rows = [row for before, now in pairs for row in _changes(before, now, tolerance_pct, every=every)]
+    """Compare two runs, or the drives of one that `pairings` name.
+
+    Without `every`, the table has only the main results and those whose speed has changed.
+    """
+    found, chosen = repeats.group_by_load(new), _read_pairings(base, new, pairings)
+    if base is new:
+        earlier, remarks = Baseline(found, found, chosen), []
+        sides = (_list_names([one for own in chosen.values() for one in own]), _list_names(list(chosen)))
+    else:
+        remarks = Merger([base.manifest, new.manifest]).differences
+        earlier = Baseline(repeats.group_by_load(base), found, comparability.pair_runs(base.drives, new.drives, chosen))
+        sides = (base.manifest.run_id, new.manifest.run_id)
+    pairs = [(before, now) for now in found if (before := earlier.find(now)) and before.measured]
+    obstacles = {now.first: comparability.describe_difference(before.first, now.first) for before, now in pairs}
+    comparable = [(before, now) for before, now in pairs if now.measured and not obstacles[now.first]]
+    lines = [line for pair in pairs for line in _judge(*pair, tolerance_pct, obstacles[pair[1].first], every=every)]
     lacking = [*(now for _, now in pairs if not now.measured), *earlier.lost]
-    remarks = [*_drives(earlier, base, new), *differences, *obstacles]
+    remarks = [
+        *_drives(earlier, base, new),
+        *remarks,
+        *(f"Not comparable: {one.drive.title}, {one.test.case}: {why}." for one, why in obstacles.items() if why),
+        *filter(None, (comparability.describe_unknowns(before.first, now.first) for before, now in comparable)),
+        *(f"Not measured{'' if base is new else ' now'}: {one.who}, {one.what}." for one in lacking),
+    ]
+    headings = _OF_TWO_DRIVES if base is new else _CHANGES
+    advice = "" if earlier.drives else " To set one drive against another, give --pair OLD=NEW."
     return Comparison(
-        heading=f"{new.manifest.run_id} against {earlier.name}, with a tolerance of {tolerance_pct:g}%",
-        remarks=[*remarks, *(f"Not measured now: {one.who}, {one.what}." for one in lacking)],
-        pairs=[(before, now) for before, now in pairs if now.measured and not baseline.find_obstacle(before, now)],
-        changes=Table(_CHANGES, list(map(tuple, rows)), _CHANGES[3:7]),
-        conclusion=_conclusion(rows, tolerance_pct, has_pairs=bool(earlier.drives)),
+        sides=sides,
+        is_one_run=base is new,
+        heading=f"{sides[1]} against {sides[0]}, with a tolerance of {tolerance_pct:g}%",
+        remarks=list(dict.fromkeys(remarks)),
+        pairs=comparable,
+        changes=Table(headings, [line.cells for line in lines], headings[3:7]),
+        verdicts=_judge_drives(earlier, lines, {one.first.drive for one in lacking}),
+        conclusion=_conclusion(lines, tolerance_pct)
+        if comparable
+        else f"Not comparable: there is no result in common.{advice}",
         fleets=Table(_FLEETS, list(_fleets(found, tolerance_pct)), _FLEETS[3:8], "Drives of one model, now"),
     )
 
 
-def _conclusion(rows: list[list[str]], tolerance_pct: float, *, has_pairs: bool) -> str:
-    if not rows:
-        advice = "" if has_pairs else " To set one drive against another, give --pair OLD=NEW."
-        return f"Not comparable: the runs have no result in common.{advice}"
-    worse, better, noisy = (sum(row[-1] == word for row in rows) for word in ("WORSE", "better", _TOO_NOISY))
-    sentences = [f"Worse: {worse}. Better: {better}."]
-    if noisy:
-        sentences.append(f"With a baseline too noisy to show a loss of {2 * tolerance_pct:g}%: {noisy}.")
-    if any(not row[-2] for row in rows):
+def _list_names(drives: list[Drive]) -> str:
+    return " and ".join(dict.fromkeys(one.name for one in drives))
+
+
+def _conclusion(lines: list[_Line], tolerance_pct: float) -> str:
+    counts = Counter(line.verdict.partition(":")[0] for line in lines)
+    sentences = [f"Worse: {counts[_WORSE]}. Better: {counts[_BETTER]}."]
+    if counts[_INCONCLUSIVE]:
+        sentences.append(f"Inconclusive, because of a caution on only one side: {counts[_INCONCLUSIVE]}.")
+    if counts[_TOO_NOISY]:
+        sentences.append(f"With a baseline too noisy to show a loss of {2 * tolerance_pct:g}%: {counts[_TOO_NOISY]}.")
+    if any(line.change.before.spread is None for line in lines):
         sentences.append(baseline.ONE_REPEAT)
     return " ".join(sentences)
 
 
-def _read_pairings(base: Results, new: Results, pairings: list[str]) -> dict[Drive, Drive]:
+def _read_pairings(base: Results, new: Results, pairings: list[str]) -> dict[Drive, list[Drive]]:
     """Read the values of --pair. A name can hold an equals sign, so each of those is tried as the divide."""
-    chosen: dict[Drive, Drive] = {}
+    chosen: dict[Drive, list[Drive]] = {}
     for text in pairings:
         divides = (at for at, letter in enumerate(text) if letter == "=")
         sides = ((_named(base, text[:at]), _named(new, text[at + 1 :])) for at in divides)
-        old, now = next((pair for pair in sides if len(pair[0]) == 1 and pair[1]), ([], []))
+        old, now = next((pair for pair in sides if all(pair)), ([], []))
         if not old:
             known = (", ".join(f"{one.host}/{one.name}" for one in run.drives) for run in (base, new))
             raise LabError("--pair {!r} must be OLD=NEW, with one of {} before one of {}".format(text, *known))
-        chosen |= dict.fromkeys(now, old[0])
+        candidates = [one for one in now if base is not new or one not in old]
+        if not candidates:
+            raise LabError(f"--pair {text!r} holds a drive against itself")
+        chosen |= comparability.pair_rivals(candidates, old)
     return chosen
 
 
 def _named(run: Results, name: str) -> list[Drive]:
-    return [one for one in run.drives if name.strip() in (one.name, f"{one.host}/{one.name}")]
+    return [one for one in run.drives if one.is_named(name)]
 
 
 def _drives(earlier: Baseline, base: Results, new: Results) -> Iterator[str]:
-    for drive in new.drives:
-        if (before := earlier.drives.get(drive)) is None:
+    for drive in earlier.drives if base is new else new.drives:
+        if (own := earlier.drives.get(drive)) is None:
             yield f"{drive.title} is only in {new.manifest.run_id}."
             continue
-        if (before.name, before.host) != (drive.name, drive.host):
-            yield f"{drive.title} is compared with {before.title}."
-        for key in ("model", "serial", "firmware", "driver_version"):
-            old, now = getattr(before, key), getattr(drive, key)
+        if [one.title for one in own] != [drive.title]:
+            yield f"{drive.title} is compared with {' and '.join(one.title for one in own)}."
+        for key in ("model", "serial", "firmware", "driver_version") if base is not new else ():
+            old, now = getattr(own[0], key), getattr(drive, key)
             if old != now:
                 yield f"{drive.title}: its {key.replace('_', ' ')} was {old or 'unknown'} and is {now or 'unknown'}."
-    yield from (f"{one.title} is only in {earlier.name}." for one in base.drives if one not in earlier.drives.values())
+    paired = {one for own in earlier.drives.values() for one in own}
+    if base is not new:
+        yield from (f"{one.title} is only in {base.manifest.run_id}." for one in base.drives if one not in paired)
 
 
-def _changes(before: Repeats, now: Repeats, tolerance_pct: float, *, every: bool) -> Iterator[list[str]]:
+def _judge(
+    before: Repeats, now: Repeats, tolerance_pct: float, obstacle: str | None, *, every: bool
+) -> Iterator[_Line]:
     for metric in (repeats.speed_metric(now.first.load), "p99"):
         if (change := Change.between(before, now, metric)) is None:
             continue
         verdict = _verdict(change, tolerance_pct)
         if every or now.is_main or (verdict and metric != "p99"):
-            verdict = "not comparable" if baseline.find_obstacle(before, now) else verdict
-            numbers = (words.number(change.before.mean), words.number(change.now), change.words)
-            spread = "" if change.before.spread is None else f"{change.before.spread:.1%}"
-            yield [now.who, now.what, "p99 ms" if metric == "p99" else METRICS[metric].unit, *numbers, spread, verdict]
+            yield _Line(now, change, "not comparable" if obstacle else verdict)
 
 
 def _verdict(change: Change, tolerance_pct: float) -> str:
-    if change.is_regression(tolerance_pct):
-        return "WORSE"
-    if change.is_too_noisy(tolerance_pct):
-        return _TOO_NOISY
-    return "better" if change.is_beyond(tolerance_pct) else ""
+    ruling = change.rule(tolerance_pct)
+    if ruling.status == "inconclusive":
+        codes = sorted(one.code for one in ruling.doubts)
+        return f"{_INCONCLUSIVE}: {', '.join(cautions.words(codes))}" if codes else _TOO_NOISY
+    return _WORSE if ruling.status == "failed" else _BETTER if change.is_beyond(tolerance_pct) else ""
+
+
+def _judge_drives(earlier: Baseline, lines: list[_Line], incomplete: set[Drive]) -> dict[str, list[str]]:
+    """Say how each drive did that was held against another. The results that decided it are the furthest apart."""
+    by_drive: dict[Drive, list[_Line]] = {}
+    for line in lines:
+        by_drive.setdefault(line.now.first.drive, []).append(line)
+    verdicts = {}
+    for drive, own in by_drive.items():
+        if all(one.identity == drive.identity for one in earlier.drives[drive]):
+            continue
+        worse, better = ([one for one in own if one.verdict == word] for word in (_WORSE, _BETTER))
+        unsure = [one for one in own if one.verdict not in (_WORSE, _BETTER, "")]
+        if worse:
+            word, deciding = f"worse in {len(worse)} of {len(own)} figures, and better in {len(better)}", worse
+        elif unsure or drive in incomplete:
+            word, deciding = _INCONCLUSIVE, unsure
+        else:
+            word = f"better in {len(better)} of {len(own)} figures, and worse in none" if better else "as good"
+            deciding = better or own
+        rivals = " and ".join(one.title for one in earlier.drives[drive])
+        furthest = sorted(deciding, key=lambda one: -abs(one.change.loss))[:_MOST_DECIDING]
+        verdicts[f"{drive.title} against {rivals}: {word}."] = list(map(_describe_ratio, furthest))
+    return verdicts
+
+
+def _describe_ratio(line: _Line) -> str:
+    text = f"{line.now.what}: {line.change.as_ratio_to('the reference')}"
+    return text if line.verdict in (_WORSE, _BETTER, "") else f"{text} ({line.verdict})"
 
 
 def _fleets(found: list[Repeats], tolerance_pct: float) -> Iterator[tuple[object, ...]]:

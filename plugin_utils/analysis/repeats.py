@@ -11,7 +11,7 @@ from ..campaign.gates import FEWEST_DRIVES
 from ..results.load import Load
 from ..results.metrics import BANDWIDTH, charted
 from ..results.result import Result
-from . import noise, summary, words
+from . import comparability, noise, summary, words
 from .results import Results
 
 METRICS = {name: charted(column) for name, column in figures.COLUMNS.items()}
@@ -37,7 +37,9 @@ class Repeats:
         return [value for one in self.measured if (value := one.figure(METRICS[metric])) is not None]
 
     def mean(self, metric: str) -> float | None:
-        return statistics.fmean(values) if (values := self.values(metric)) else None
+        """Return None unless every repeat has the figure, since one that lacks it may have been the worst."""
+        values = self.values(metric)
+        return statistics.fmean(values) if values and len(values) == len(self.measured) else None
 
 
 def group_by_load(results: Results) -> list[Repeats]:
@@ -69,6 +71,12 @@ class Fleet:
     def median(self) -> float:
         return statistics.median(self.values)
 
+    @property
+    def middle(self) -> list[Repeats]:
+        """Return the one or two members from which the median comes."""
+        ranked = [one for one, _ in sorted(self.members, key=lambda member: member[1])]
+        return ranked[(len(ranked) - 1) // 2 : len(ranked) // 2 + 1]
+
     def outliers(self, tolerance_pct: float) -> list[tuple[Repeats, float]]:
         """Return the outliers, each with the share by which it is worse than the median."""
         median = self.median
@@ -77,13 +85,17 @@ class Fleet:
 
 
 def group_by_model(found: Iterable[Repeats], metric: str) -> list[Fleet]:
-    """Group the results by model, system and load."""
-    fleets: dict[tuple[str, str | None, Hashable], list[tuple[Repeats, float]]] = {}
+    """Group the comparable results of each model, where there are enough of them."""
+    by_model: dict[tuple[str, Hashable], list[tuple[Repeats, float]]] = {}
     for one in found:
         if (value := one.mean(metric)) is not None:
-            key = (one.first.drive.model_or_name, one.first.conditions.system, one.first.key)
-            fleets.setdefault(key, []).append((one, value))
-    return [Fleet(key[0], metric, members) for key, members in fleets.items() if len(members) >= FEWEST_DRIVES]
+            by_model.setdefault((one.first.drive.model_or_name, one.first.key), []).append((one, value))
+    return [
+        Fleet(model, metric, members)
+        for (model, _), own in by_model.items()
+        for members in comparability.group_alike(own, lambda member: member[0].first, but_for=())
+        if len(members) >= FEWEST_DRIVES
+    ]
 
 
 def loss(metric: str, value: float, reference: float) -> float:
@@ -95,6 +107,11 @@ def loss(metric: str, value: float, reference: float) -> float:
 def shown(metric: str, value: float | None) -> str:
     unit = "" if metric == "write_amplification" else METRICS[metric].unit
     return "not measured" if value is None else f"{words.number(value)} {unit}".strip()
+
+
+def relate(value: float, reference: float) -> str:
+    """Return the words between a figure and what it is held against."""
+    return f"is {value / reference:.2f} times" if reference else "against"
 
 
 def speed_metric(load: Load) -> str:

@@ -103,7 +103,8 @@ class Results:
         if table in _OF_FRAMES:
             getattr(self, table)[test.id] = frame
             return
-        readings = _sum_up(self.telemetry[test.id]) if table == "averages" and test.id in self.telemetry else {}
+        samples = self.telemetry.get(test.id) if table == "averages" else None
+        readings = {} if samples is None else frames.sum_up_telemetry(samples).row(0, named=True)
         rows = ({**row, **readings} for row in frame.iter_rows(named=True))
         for read in self.merger.readers[index].read(stored, rows):
             result = read if stored is test else replace(read, test=test)
@@ -130,16 +131,3 @@ def _read_by_test(run: RunFolder, table: str) -> dict[Any, pl.DataFrame]:
     else:
         frame = frames.read(run, table, TABLES[table])
     return frame.partition_by("test", "attempt", as_dict=True, include_key=False)
-
-
-def _sum_up(samples: pl.DataFrame) -> dict[str, float | None]:
-    """Return a test's readings, for gates: the mean power, the last write amplification, and the highest of the rest.
-
-    Of several drives, the highest counts.
-    """
-    usual = {name: pl.col(name).max() for name in OF_TELEMETRY}
-    own = {
-        "power_w": pl.col("power_w").mean(),
-        "write_amplification": pl.col("write_amplification").drop_nulls().last(),
-    }
-    return samples.group_by("drive").agg(**usual | own).drop("drive").max().row(0, named=True)

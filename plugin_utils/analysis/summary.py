@@ -9,7 +9,7 @@ from ...module_utils.schema import display
 from .. import terminal
 from ..results.metrics import IOPS, MEAN, P99, Metric
 from ..results.result import Result
-from ..run.manifest import Manifest
+from ..run.manifest import STATUSES, DriveVerdict, GateResult, Manifest
 from ..run.test_record import TestRecord
 from . import trust, words
 from .noise import Level
@@ -170,21 +170,47 @@ def unpublished(manifest: Manifest) -> list[str]:
 
 def gates(manifest: Manifest) -> list[str]:
     """Return a line for each gate's outcome. The lines under a gate are indented."""
-    found = []
+    found = ["The gates have not been judged; `ssdlab check` does that."] if manifest.lacks_judgement else []
     for gate in manifest.gates:
-        count = f", on {display.count(gate.checked, 'result')}" if gate.checked else ""
-        left_out = len(gate.failures) - _MOST_FAILURES
-        more = [f"and {left_out} more, in junit.xml"] if left_out > 0 else []
-        found.append(f"Gate {gate.status.upper() if gate.failures else gate.status}: {gate.title}{count}")
-        found += [f"  {line}" for line in (*gate.failures[:_MOST_FAILURES], *more, *gate.notes[:_MOST_FAILURES])]
+        word = gate.status.upper() if gate.reasons else gate.status
+        found.append(f"Gate {word}: {gate.title}{_count_results(gate)}")
+        found += [f"  {line}" for lines in (gate.reasons, gate.notes) for line in _first_few(lines, "in junit.xml")]
     return found
 
 
-def verdict(manifest: Manifest) -> str:
-    """Return `passed`, `failed` or `broken`. A run that is broken is that, whatever its gates say."""
-    if manifest.status != "ok":
-        return "broken"
-    return "failed" if any(gate.failures for gate in manifest.gates) else "passed"
+def _count_results(gate: GateResult) -> str:
+    whole, own = display.count(gate.checked, "result"), gate.counts.get(gate.status, gate.checked)
+    if not gate.checked or not own:
+        return ""
+    return f", on {whole}" if own == gate.checked else f", on {own:,} of {whole}"
+
+
+def _first_few(lines: list[str], place: str) -> list[str]:
+    more = [f"and {len(lines) - _MOST_FAILURES:,} more, {place}"] if lines[_MOST_FAILURES:] else []
+    return [*lines[:_MOST_FAILURES], *more]
+
+
+def rank_drives(manifest: Manifest) -> list[DriveVerdict]:
+    """Return the verdict on each drive, the worst first. That on a run's only drive is the gates' own."""
+    if len({(test.host, test.device) for test in manifest.tests}) < 2:
+        return []
+    return sorted(manifest.drive_verdicts, key=lambda one: STATUSES.index(one.status))
+
+
+def drives(manifest: Manifest) -> list[str]:
+    """Return a line for each drive's verdict, and indented under it the results that decided it."""
+    ranked = rank_drives(manifest)
+    found = [
+        line
+        for one in ranked[:_MOST_FAILURES]
+        for line in (f"Drive {one.status}: {one.device} on {one.host}", *(f"  {reason}" for reason in one.reasons))
+    ]
+    rest = Counter(one.status for one in ranked[_MOST_FAILURES:])
+    return found + [f"Further drives {status}: {count:,}" for status, count in rest.items()]
+
+
+def acceptance(manifest: Manifest) -> list[str]:
+    return [manifest.accepted.describe(manifest.run_id)] if manifest.accepted else []
 
 
 def history(manifest: Manifest) -> list[str]:
@@ -193,7 +219,7 @@ def history(manifest: Manifest) -> list[str]:
     if repeat := manifest.repeat_of:
         found.append(f"This repeats the run {repeat.run_id}{'' if repeat.differences else ', with no difference'}.")
         found += [f"Unlike there, {line}" for line in repeat.differences]
-    return [*found, *manifest.changes]
+    return [*found, *manifest.changes, *acceptance(manifest)]
 
 
 def _outcome(test: TestRecord) -> str:
@@ -219,6 +245,7 @@ def text(results: Results) -> str:
         "\n".join(history(manifest)),
         "\n".join(problems(manifest)),
         "\n".join(gates(manifest)),
+        "\n".join(drives(manifest)),
     ]
     return "\n\n".join(str(block) for block in blocks if block)
 

@@ -8,8 +8,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ...module_utils.schema import display
+from .. import cautions
+from ..cautions import Code
 from ..results.result import Result
-from ..run import cautions
 from ..run.test_record import TestRecord
 
 _MOST_SENTENCES = 2
@@ -38,9 +39,17 @@ def has_lasting_writes(test: TestRecord, results: list[Result]) -> bool:
 
 
 def cautions_of_test(test: TestRecord, results: list[Result]) -> list[str]:
-    """Return the codes of those of a test's cautions that apply to these results of it."""
+    """Return the codes of those of a test's cautions that apply to these results of it.
+
+    A load of a matrix can have verdicts of its own, or come before those of its test.
+    """
     is_written = has_lasting_writes(test, results)
-    return [code for code in test.cautions if is_written or not cautions.kind_of(code).needs_writes]
+    applies: dict[str, bool] = {
+        Code.NOT_STEADY: any(one.steady is False for one in results),
+        Code.NOT_SATURATED: any(one.saturated is False for one in results) or not test.is_filled,
+    }
+    own = (code for code in test.cautions if not results or applies.get(code, True))
+    return [code for code in own if is_written or not cautions.kind_of(code).needs_writes]
 
 
 def marks(test: TestRecord, results: list[Result]) -> Marks:

@@ -9,12 +9,12 @@ from ...module_utils.schema import display
 from ...module_utils.schema.erasure import Erasure
 from ...module_utils.schema.events import SteadyStateResult
 from ...module_utils.steady_state import SATURATED_FAST
+from ..cautions import Note
 from ..fio.workloads import TOTAL
 from ..results.columns import Value
 from ..results.load import Load
 from ..results.metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99
 from ..results.result import Result
-from ..run.cautions import Note
 
 T = TypeVar("T")
 

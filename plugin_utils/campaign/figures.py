@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from ...module_utils.fio import metrics
+from ..cautions import Figure
 from ..validation import units
 from ..validation.models import unknown
 from . import datasheet
@@ -45,6 +46,15 @@ def is_rate(figure: str) -> bool:
 
 def is_better_higher(figure: str) -> bool:
     return is_rate(figure) or figure == "depth_achieved"
+
+
+def figure_of(metric: str) -> Figure:
+    """Return the kind of figure by which cautions say what they bear on."""
+    if is_rate(metric):
+        return Figure.SPEED
+    if COLUMNS[metric].endswith("_us"):
+        return Figure.LATENCY
+    return Figure.WEAR if metric in ("write_amplification", "flash_bytes_written") else Figure.NONE
 
 
 def amount(figure: str, value: object) -> float:

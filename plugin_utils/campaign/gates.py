@@ -7,8 +7,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from ..cautions import Code
 from ..fio.workloads import TOTAL, TypedRate
-from ..validation.models import Name, Schema, Some, Whole
+from ..validation.models import Name, Schema, Some, Whole, unknown
 from ..validation.units import Percent, Size
 from . import figures
 
@@ -20,10 +21,18 @@ _KINDS = ("min", "max", "of_claimed", "steady", "regression", "outlier")
 Share = Annotated[Percent, Field(le=1000)]
 
 
+def _code(value: object) -> str:
+    """Read a caution's code, which may also be typed with spaces or hyphens."""
+    if (code := str(value).strip().lower().replace(" ", "_").replace("-", "_")) not in list(Code):
+        raise ValueError(unknown("caution", value, list(Code), "docs/lists.md has their codes"))
+    return code
+
+
 class Gate(Schema):
     """A condition that a run's results must meet.
 
-    `min` and `max` stay as they were typed, since their unit depends on the metric.
+    `min` and `max` stay as they were typed, since their unit depends on the metric. `against` names a device of the
+    same run, which takes the place of the baseline. `accept` has the cautions that the gate passes over.
     """
 
     name: Name | None = None
@@ -35,6 +44,8 @@ class Gate(Schema):
     steady: Literal[True] | None = None
     regression: Share | None = None
     outlier: Share | None = None
+    against: Name | None = None
+    accept: Some[Annotated[Code, BeforeValidator(_code)]] | None = None
 
     host: Some[Name] | None = None
     device: Some[Name] | None = None
@@ -57,7 +68,7 @@ class Gate(Schema):
         if len(kinds) != 1:
             raise ValueError("give one of `min` and `max`, `of_claimed`, `steady`, `regression` and `outlier`")
         if kinds == {"limit"}:
-            if len(self.metric or []) != 1:
+            if len(self.metrics) != 1:
                 raise ValueError("`min` and `max` need one `metric`, such as iops, bandwidth or p99")
             for limit in filter(None, (self.min, self.max)):
                 figures.amount(self.metrics[0], limit)
@@ -65,6 +76,8 @@ class Gate(Schema):
                 raise ValueError("`min` and `max` must not be empty")
         if self.per_tb and (kinds != {"limit"} or not figures.is_rate(self.metrics[0])):
             raise ValueError("`per_tb` scales the `min` and `max` of iops or bandwidth")
+        if self.against and self.regression is None:
+            raise ValueError("`against` needs `regression`, which says how much worse than that device a drive may be")
         if self.steady and self.metric:
             raise ValueError("`steady` takes no `metric`")
         if self.of_claimed is not None and set(self.metrics) - {"iops", "bandwidth", "mean"}:
@@ -79,6 +92,10 @@ class Gate(Schema):
     def has_figures(self) -> bool:
         """Tell whether it checks a figure of every result that it selects."""
         return not self.steady and self.of_claimed is None
+
+    @property
+    def needs_baseline(self) -> bool:
+        return self.regression is not None and not self.against
 
     def selects(self, selectors: Mapping[str, object]) -> bool:
         """Tell whether the gate applies to a result. A planned one lacks the selectors that are not known yet.
@@ -106,7 +123,7 @@ class Gate(Schema):
             self.of_claimed is not None
             and f"{self.of_claimed:g}% of the claimed {' and '.join(self.metric or ['figures'])}",
             self.steady and "steady state",
-            self.regression is not None and f"{what} within {self.regression:g}% of the baseline",
+            self.regression is not None and f"{what} within {self.regression:g}% of {self.against or 'the baseline'}",
             self.outlier is not None and f"{what} within {self.outlier:g}% of the model's other drives",
         )
         chosen = ((key, getattr(self, key)) for key in (*SELECTORS, *LOADS))

@@ -85,14 +85,20 @@ def _parser() -> argparse.ArgumentParser:
     for command in (report, export):
         command.add_argument("--style", type=Path, help="a file with a title, names, colours, a size and charts")
 
-    check = add("check", judging.check, "exit with 0 if a run passes, 1 if a gate fails, and 2 if the run is broken", 1)
-    check.add_argument("--baseline", help="another run than its own baseline")
-    check.add_argument("--campaign", help="take the gates of this campaign")
-    compare = add("compare", judging.compare, "print how the second run differs from the first", 2, reading)
+    history_too = "A rolling baseline is also read from there, and so is a RUN that has no folder."
+    purpose = "exit with 0 if a run passes, 1 if a gate fails or is inconclusive, and 2 if the run is broken"
+    check = add("check", judging.check, purpose, 1, history_too)
+    check.add_argument("--baseline", help="judge it against this baseline: a run, last-5, or none")
+    check.add_argument("--campaign", help="judge it against the gates of this campaign")
+    purpose = "take a run as the new level of rolling baselines"
+    accept = add("accept", judging.accept, purpose, 1, "It is recorded there too, by default in the run's own.")
+    accept.add_argument("--reason", help="why, for those who read later verdicts")
+    purpose = "print how a second run differs from the first, or one drive of a run from another"
+    compare = add("compare", judging.compare, purpose, "+", reading)
     compare.add_argument(
-        "--pair", action="append", default=[], metavar="OLD=NEW", help="two drives to compare, by name"
+        "--pair", action="append", default=[], metavar="OLD=NEW", help="hold the drive NEW against OLD, by their names"
     )
-    compare.add_argument("--output", type=Path, help="the page (default: comparison.html in the second run's folder)")
+    compare.add_argument("--output", type=Path, help="the page (default: comparison.html in the last run's folder)")
     compare.add_argument("--tolerance", default="3%", help="changes up to this are none (default: 3%%)")
     compare.add_argument("--all", action="store_true", help="list every result, and not only the main and changed ones")
     every = "With --url and --bucket, the runs are read from there."

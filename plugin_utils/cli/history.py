@@ -41,8 +41,8 @@ def list_(arguments: argparse.Namespace) -> str:
             continue
         drives = list(dict.fromkeys(test.device for test in manifest.tests))
         done = f"{sum(test.has_succeeded for test in manifest.tests)} of {len(manifest.tests)}"
-        states = {"running": "unfinished", "stopped": "stopped"}
-        outcome = states.get(manifest.status) or summary.verdict(manifest)
+        state = {"running": "unfinished", "stopped": "stopped"}.get(manifest.status)
+        outcome = ", ".join(filter(None, (manifest.verdict, state, "accepted" if manifest.accepted else None)))
         names = ", ".join(drives) if len(drives) <= 3 else f"{len(manifest.devices)} devices"
         rows.append(
             [run.path.name, f"{manifest.created:%Y-%m-%d %H:%M}", summary.title(manifest), names, done, outcome]
@@ -103,14 +103,18 @@ def _from_folders(arguments: argparse.Namespace, found: Trend) -> None:
 
 
 def _from_database(arguments: argparse.Namespace, found: Trend) -> None:
-    from ..influxdb import client, download
-    from ..results import frames
+    from ..analysis.history import Gap
+    from ..influxdb import download
 
     with database_of(arguments, {}) as database:
-        server = client.Reader(database)
-        for manifest in download.manifests_in(database, [download.id_for(database, name) for name in arguments.runs]):
-            if _is_wanted(arguments, manifest):
-                found.add(manifest, frames.from_rows(download.averages(server, manifest, found.columns), found.columns))
+        for run in download.runs_in(database, [download.id_for(database, name) for name in arguments.runs]):
+            try:
+                if isinstance(run, Gap):
+                    found.left_out[run.name] = run.why
+                elif _is_wanted(arguments, run.manifest):
+                    found.add(run.manifest, run.read("averages", found.columns))
+            except LabError as error:
+                found.left_out[run.name] = str(error)
 
 
 def dashboards(arguments: argparse.Namespace) -> str:

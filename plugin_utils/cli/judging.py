@@ -5,45 +5,130 @@
 from __future__ import annotations
 
 import argparse
+import getpass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ...module_utils.schema.errors import LabError
 from ...module_utils.system import atomic
 from ..plan.loading import load
+from ..results import store
 from ..run import listing
+from ..run.folder import RunFolder
+from ..run.manifest import NO_BASELINE, Acceptance
 from ..validation import units
-from .runs import checked_file, only_run, runs_of
+from ..validation.models import Name, validate
+from .runs import checked_file, database_of, history_elsewhere, judge_if_due, only_run, runs_of
 
-STATUSES = {"passed": 0, "failed": 1, "broken": 2}
+if TYPE_CHECKING:
+    from ..analysis.results import Results
+    from ..report.verdict import SecondOpinion
+
+STATUSES = {"passed": 0, "failed": 1, "inconclusive": 1, "not judged": 1, "broken": 2}
 _COMPARISON = "comparison.html"
 
 
-def check(arguments: argparse.Namespace) -> tuple[str, int]:
-    """Judge a run's gates again, and return the text and the exit status.
-
-    The manifest keeps the outcome of the run's own gates.
-    """
-    from ..analysis import gates, summary
-    from ..analysis.results import Results
-    from ..report import build
-
-    run = only_run(arguments)
-    results = Results.read([run])
-    manifest = results.manifest
-    wanted = (load(arguments.campaign).campaign if arguments.campaign else manifest.campaign).gates
-    base = listing.find_baseline(arguments.baseline or manifest.baseline, run, wanted)
-    manifest.gates = gates.judge(results, wanted, base, run)
-    lines = [*summary.problems(manifest), *summary.unpublished(manifest), *summary.gates(manifest)]
-    if run.is_writable:
-        build.write_verdict(run, results)
+@contextmanager
+def _run_anywhere(arguments: argparse.Namespace) -> Iterator[tuple[RunFolder, bool]]:
+    """Lend the run that is named, and tell whether it has a folder. One that has none comes from the database."""
+    name, has_database = arguments.runs[0], arguments.url or arguments.bucket
+    is_latest = name == listing.LATEST and listing.newest_first(Path(arguments.results_dir))
+    if not has_database or is_latest or RunFolder.named(name, arguments.results_dir).manifest_path.exists():
+        yield only_run(arguments), True
     else:
-        lines.append(f"{run.path} is read-only, so junit.xml and summary.md stay as they are.")
-    verdict = summary.verdict(manifest)
-    state = {"running": " It is unfinished."}.get(manifest.status, "") + ("" if wanted else " It has no gates.")
-    return "\n".join([*lines, f"Run {manifest.run_id}: {verdict}.{state}"]), STATUSES[verdict]
+        with runs_of(arguments) as (runs, _):
+            yield runs[0], False
 
 
-def compare(arguments: argparse.Namespace) -> str:
+def check(arguments: argparse.Namespace) -> tuple[str, int]:
+    """Return a run's verdict as text and as an exit status. Other gates or another baseline leave its own as it is."""
+    from ..analysis import summary
+    from ..analysis.results import Results
+    from ..report import verdict
+
+    with _run_anywhere(arguments) as (run, has_folder):
+        judge_if_due(run, arguments)
+        results = Results.read([run])
+        manifest = results.manifest
+        if manifest.lacks_judgement:
+            manifest.take_judgement(verdict.judge_own(run, history_elsewhere(arguments, manifest)))
+        has_other_baseline = arguments.baseline and any(gate.needs_baseline for gate in manifest.campaign.gates)
+        opinion = _judge_otherwise(run, results, arguments) if arguments.campaign or has_other_baseline else None
+        parts = (summary.problems, summary.unpublished, summary.gates, summary.drives, summary.acceptance)
+        lines = [line for part in parts for line in part(manifest)]
+        if not has_folder:
+            lines.append("The run has no folder here, so no junit.xml or summary.md is written.")
+        elif run.is_writable:
+            verdict.write(run, results, opinion)
+        else:
+            lines.append(f"{run.path} is read-only, so junit.xml and summary.md stay as they are.")
+    state = {"running": " It is unfinished."}.get(manifest.status, "") + ("" if manifest.gates else " It has no gates.")
+    last = f"Run {manifest.run_id}: {verdict.describe(manifest, opinion)}.{state}"
+    return "\n".join([*lines, last]), STATUSES[manifest.verdict]
+
+
+def _judge_otherwise(run: RunFolder, results: Results, arguments: argparse.Namespace) -> SecondOpinion:
+    """Give the manifest of the `results` the outcome of the gates and the baseline that the arguments name."""
+    from ..analysis import gates
+    from ..report.verdict import SecondOpinion
+
+    manifest = results.manifest
+    own, wanted = (
+        manifest.verdict,
+        (load(arguments.campaign).campaign if arguments.campaign else manifest.campaign).gates,
+    )
+    if arguments.campaign and not wanted:
+        raise LabError(f"--campaign: {arguments.campaign} has no gates")
+    base = listing.find_baseline(arguments.baseline or manifest.baseline, run, wanted)
+    manifest.take_judgement(gates.judge(run, results, wanted, base, history_elsewhere(arguments, manifest)))
+    against = (
+        arguments.campaign and f"the gates of {arguments.campaign}",
+        base and ("no baseline" if base == NO_BASELINE else f"the baseline {Path(base).name}"),
+    )
+    return SecondOpinion(" and ".join(filter(None, against)), own)
+
+
+def accept(arguments: argparse.Namespace) -> str:
+    """Record that rolling baselines begin anew with a run: in its folder, and in the database that has it."""
+    from ..report import verdict
+
+    reason = arguments.reason and validate(Name, arguments.reason, "--reason")
+    with _run_anywhere(arguments) as (run, has_folder):
+        manifest = run.manifest()
+        if manifest.status == "running":
+            raise LabError(f"the run {manifest.run_id} is unfinished; resume it or stop it first")
+        if not any(test.status == "ok" for test in manifest.tests):
+            raise LabError(f"no test of the run {manifest.run_id} succeeded, so it has no level to accept")
+        store.check_tables(run, manifest, ["averages"])
+        judge_if_due(run, arguments)
+        with run.editing() as manifest:
+            manifest.accepted = Acceptance(time=datetime.now(UTC), user=getpass.getuser(), reason=reason or None)
+        verdict.refresh(run)
+        lines = [f"Rolling baselines now begin with {manifest.run_id}. Its own verdict stays {manifest.verdict}."]
+        if manifest.influxdb or arguments.url or arguments.bucket:
+            lines.append(_publish_acceptance(run, arguments, is_required=not has_folder))
+    return "\n".join(lines)
+
+
+def _publish_acceptance(run: RunFolder, arguments: argparse.Namespace, *, is_required: bool) -> str:
+    from ..influxdb.publish import publish
+
+    own = run.manifest().influxdb
+    try:
+        with database_of(arguments, own.model_dump() if own else {}) as database:
+            publish(run, database, [], with_manifest=True)
+    except LabError as error:
+        if is_required:
+            raise
+        return f"Only the run's folder has that: {error}. `ssdlab publish` sends it."
+    return f"{database.title} has that too."
+
+
+def compare(arguments: argparse.Namespace) -> tuple[str, int]:
+    """Compare two runs, or two drives of one. The exit status is 1 if nothing could be compared."""
     from ..analysis import comparison
     from ..analysis.results import FOR_GATES, Results
     from ..report import comparison_page
@@ -52,14 +137,17 @@ def compare(arguments: argparse.Namespace) -> str:
         tolerance_pct = units.percent(arguments.tolerance)
     except ValueError as error:
         raise LabError(f"--tolerance: {error}") from None
+    if len(arguments.runs) > 2 or not (arguments.runs[1:] or arguments.pair):
+        raise LabError("give two runs, or one run and two of its drives as --pair INCUMBENT=CANDIDATE")
     with runs_of(arguments) as (runs, _):
-        base, new = (Results.read([run], FOR_GATES) for run in runs)
-    found = comparison.compare(base, new, tolerance_pct, arguments.pair, every=arguments.all)
+        read = [Results.read([run], FOR_GATES) for run in runs]
+    found = comparison.compare(read[0], read[-1], tolerance_pct, arguments.pair, every=arguments.all)
+    status = 0 if found.pairs else 1
     if arguments.output or arguments.url:
         page = checked_file(arguments.output or Path(_COMPARISON), "--output")
-    elif runs[1].is_writable:
-        page = runs[1].path / _COMPARISON
+    elif runs[-1].is_writable:
+        page = runs[-1].path / _COMPARISON
     else:
-        return f"{found.text()}\n\n{runs[1].path} is read-only; for a page, give --output."
-    atomic.write_text(page, comparison_page.render(found, (base.manifest.run_id, new.manifest.run_id)))
-    return f"{found.text()}\n\nPage: {page}"
+        return f"{found.text()}\n\n{runs[-1].path} is read-only; for a page, give --output.", status
+    atomic.write_text(page, comparison_page.render(found))
+    return f"{found.text()}\n\nPage: {page}", status

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ...module_utils.schema.errors import LabError
 from ..influxdb import settings
@@ -17,6 +18,10 @@ from ..results import recording
 from ..results.columns import TABLES
 from ..run import listing
 from ..run.folder import RunFolder
+from ..run.manifest import Manifest
+
+if TYPE_CHECKING:
+    from ..analysis.history import Gap, StoredRun
 
 TOKEN_VARIABLE = settings.Settings.VARIABLE
 FORMATS = ("svg", "png", "csv")
@@ -66,6 +71,24 @@ def runs_of(arguments: argparse.Namespace) -> Iterator[tuple[list[RunFolder], Pa
         yield runs, None
 
 
+def history_elsewhere(arguments: argparse.Namespace, manifest: Manifest) -> Iterator[StoredRun | Gap]:
+    """Yield the runs in the database that the arguments name, or else in the run's own, if there is one."""
+    if manifest.influxdb or arguments.url or arguments.bucket:
+        from ..influxdb import download
+
+        with database_of(arguments, manifest.influxdb.model_dump() if manifest.influxdb else {}) as database:
+            yield from download.runs_in(database)
+
+
+def judge_if_due(run: RunFolder, arguments: argparse.Namespace) -> None:
+    """Give a run its verdict if it has ended without one, as when its playbook wrote no report."""
+    manifest = run.manifest()
+    if manifest.lacks_judgement and manifest.status != "running" and run.is_writable:
+        from ..report import verdict
+
+        verdict.judge(run, history_elsewhere(arguments, manifest))
+
+
 def checked_file(path: Path, option: str) -> Path:
     if path.is_dir() or not path.parent.is_dir():
         raise LabError(f"{option}: {path} must be a file in a folder that exists")
@@ -78,6 +101,8 @@ def report(arguments: argparse.Namespace) -> str:
 
     publication = Publication.read(arguments.style)
     with runs_of(arguments) as (runs, home):
+        if home:
+            judge_if_due(runs[0], arguments)
         page = arguments.output or (None if home else Path("report.html"))
         return build.build(runs, page and checked_file(page, "--output"), publication)
 
@@ -111,14 +136,15 @@ def publish(arguments: argparse.Namespace) -> str:
     if arguments.run_id is not None:
         names.check_run_id(arguments.run_id, "--run-id: ")
     run = only_run(arguments)
+    judge_if_due(run, arguments)
     manifest = run.manifest()
     tests = [test for test in manifest.attempts if test.is_over]
     with database_of(arguments, manifest.influxdb.model_dump() if manifest.influxdb else {}) as target:
         lines = send(run, target, tests, with_manifest=True, run_id=arguments.run_id)
     if manifest.unpublished() != run.manifest().unpublished():
-        from ..report import build
+        from ..report import verdict
 
-        build.refresh_verdict(run)
+        verdict.refresh(run)
     count = sum(not test.superseded for test in tests)
     return f"Published {count} of {len(manifest.tests)} tests ({lines:,} lines) to {target.bucket} at {target.url}"
 

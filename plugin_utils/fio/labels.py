@@ -46,6 +46,8 @@ def label_job(step: PlannedStep, job: PlannedJob, capacity: int, targets: int = 
         range_start=first * targets,
         settled_in=step.settled_in,
         precedes_preconditioning=step.precedes_preconditioning,
+        is_unsettled=step.is_unsettled,
+        follows_trims=step.follows_trims,
     )
 
 

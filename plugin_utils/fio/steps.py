@@ -165,6 +165,8 @@ class PlannedStep:
     peak_slot: int | None = None
     settled_in: str | None = None
     precedes_preconditioning: bool = False
+    is_unsettled: bool = False
+    follows_trims: bool = False
 
     @classmethod
     def from_workload(

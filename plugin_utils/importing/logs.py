@@ -17,7 +17,7 @@ from typing import NamedTuple
 from ...module_utils.fio.metrics import DIRECTIONS
 from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.events import Figures, Interval, Point
-from ..run import cautions
+from .. import cautions
 from .files import LOG_NAME, Found
 from .labels import UNLABELLED
 from .steps import ImportedStep, Outcome

@@ -15,11 +15,11 @@ from ...module_utils.fio.output import Document
 from ...module_utils.fio.timeline import Timed
 from ...module_utils.schema.events import Figures, Interval, Point
 from ...module_utils.schema.labels import Labels
+from .. import cautions
+from ..cautions import Caution
 from ..fio import syntax
 from ..fio.workloads import TOTAL
 from ..results import caution_rules
-from ..run import cautions
-from ..run.cautions import Caution
 from . import labels
 from .files import FioRun
 from .labels import UNKNOWN, AlikeJobs, ListedJob

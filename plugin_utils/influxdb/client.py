@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from http import HTTPStatus
-from typing import Any
+from typing import Any, cast
 
 import urllib3
 from influxdb_client.client.influxdb_client import InfluxDBClient
@@ -150,6 +150,11 @@ def _cause(error: BaseException | None) -> str:
 
 class QueryRefusedError(LabError):
     """The server answered, but not with rows. A token may be allowed only to write."""
+
+
+def time_of(row: Row) -> datetime:
+    """Return the time of a row that a `Reader` has selected."""
+    return cast("datetime", row["time"])
 
 
 class Reader:

@@ -5,20 +5,24 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterator
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
+import polars as pl
+
 from ...module_utils.schema.errors import LabError
+from ..analysis.history import Gap, StoredRun
 from ..fio.workloads import TOTAL
 from ..methods.matrix import MATRIX
 from ..plan import names
-from ..results import store
+from ..results import frames, store
 from ..results.columns import TABLES, Row
 from ..run import listing, migrations
 from ..run.folder import RunFolder
-from ..run.manifest import Manifest
+from ..run.manifest import Manifest, order_of
 from ..run.test_record import TestRecord
 from . import schema
-from .client import ALL_TIME, Reader
+from .client import ALL_TIME, Reader, time_of
 from .settings import Settings
 
 
@@ -50,8 +54,8 @@ def download(settings: Settings, run_id: str, into: Path) -> RunFolder:
     return run
 
 
-def manifests_in(settings: Settings, run_ids: Collection[str] = ()) -> Iterator[Manifest]:
-    """Yield the manifests of the runs that are named, or of all."""
+def runs_in(settings: Settings, run_ids: Collection[str] = ()) -> Iterator[StoredRun | Gap]:
+    """Yield the runs that are named, or all. The database is not asked until the first is needed."""
     reader = Reader(settings)
     by_run: dict[str, list[Row]] = {run_id: [] for run_id in run_ids}
     for row in reader.select(schema.MANIFESTS, {}):
@@ -60,31 +64,44 @@ def manifests_in(settings: Settings, run_ids: Collection[str] = ()) -> Iterator[
     for run_id, stored in by_run.items():
         if not stored:
             raise LabError(f"{reader.name} has no run {run_id}")
-        yield schema.parse_manifest(stored, f"{reader.name}, run {run_id}")
+        try:
+            manifest = schema.parse_manifest(stored, f"{reader.name}, run {run_id}")
+        except LabError as error:
+            yield Gap(run_id, order_of(time_of(stored[-1]), None), str(error))
+        else:
+            yield StoredRun(manifest, partial(_read_table, reader, manifest))
 
 
 def id_for(settings: Settings, name: str) -> str:
     """Return the id that a name stands for: itself, or for `latest` that of the run that was created last."""
     if name != listing.LATEST:
         return name
-    created = {str(row["run"]): str(row["time"]) for row in Reader(settings).select(schema.MANIFESTS, {"part": 0})}
-    return name if name in created else max(created, key=created.__getitem__, default=name)
+    orders = {one.name: one.order for one in runs_in(settings)}
+    return name if name in orders else max(orders, key=orders.__getitem__, default=name)
 
 
-def averages(reader: Reader, manifest: Manifest, columns: Collection[str]) -> Iterator[Row]:
-    """Yield some columns of a run's results, with one query."""
-    tests = {test.id: test for test in manifest.tests if test.in_tables}
-    times = [time for test in tests.values() for time in test.row_times or ALL_TIME] or list(ALL_TIME)
-    types = {name: TABLES["averages"][name] for name in columns}
-    for stored in reader.select(
-        schema.MEASUREMENTS["averages"], {"run": manifest.run_id}, (min(times), max(times)), types
-    ):
-        yield {**dict.fromkeys(types), **_typed(stored, types)}
+def _read_table(reader: Reader, manifest: Manifest, table: str, columns: Collection[str]) -> pl.DataFrame:
+    """Return some columns of a run's table, with one query."""
+    tests = [test for test in manifest.tests if test.in_tables]
+    times = [time for test in tests for time in test.row_times or ALL_TIME] or list(ALL_TIME)
+    types = {name: TABLES[table][name] for name in columns}
+    stored = reader.select(schema.MEASUREMENTS[table], {"run": manifest.run_id}, (min(times), max(times)), types)
+    rows = [{**dict.fromkeys(types), **_typed(one, types)} for one in sorted(stored, key=time_of)]
+    present = {(row["test"], row["attempt"]) for row in rows}
+    for test in tests:
+        if table == "averages" and test.status == "ok" and (test.id, test.attempt) not in present:
+            raise LabError(
+                f"{reader.name} lacks the test {test.id} of the run {manifest.run_id}; publish the run again"
+            )
+    return frames.from_rows(rows, columns)
 
 
 def _typed(stored: Row, types: dict[str, type]) -> Row:
     given = ((name, kind, stored.get(name)) for name, kind in types.items())
-    return {name: value if kind is datetime else kind(value) for name, kind, value in given if value not in (None, "")}
+    typed = {name: value if kind is datetime else kind(value) for name, kind, value in given if value not in (None, "")}
+    if "cautions" in types and stored.get("cautions") is None:
+        typed["cautions"] = migrations.cautions_of(typed.get("notes"))
+    return typed
 
 
 def _rows(reader: Reader, manifest: Manifest, test: TestRecord, table: str) -> list[Row]:
@@ -93,8 +110,6 @@ def _rows(reader: Reader, manifest: Manifest, test: TestRecord, table: str) -> l
     tags, identity = {"run": manifest.run_id, "test": test.id, "attempt": test.attempt}, manifest.identity_of(test)
     for stored in reader.select(schema.MEASUREMENTS[table], tags, test.row_times or ALL_TIME):
         typed = _typed(schema.as_measured(stored), TABLES[table])
-        if "cautions" in TABLES[table] and stored.get("cautions") is None:
-            typed["cautions"] = migrations.cautions_of(typed.get("notes"))
         row = {**typed, **identity}
         rows.append({**row, "workload": typed["workload"]} if test.method == MATRIX else row)
     seats = {generator.name: seat for seat, generator in enumerate(test.generators, 1)}

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 
 from ...module_utils.schema.errors import LabError
 from ..results import recording, store
@@ -18,7 +19,7 @@ from ..run.folder import RunFolder
 from ..run.manifest import Manifest
 from ..run.test_record import TestRecord
 from . import schema
-from .client import QueryRefusedError, Reader, connect
+from .client import QueryRefusedError, Reader, connect, time_of
 from .live import TIMEOUT_S
 from .settings import Settings
 
@@ -88,6 +89,14 @@ def check(settings: Settings, manifest: Manifest, *, retries: int) -> str | None
     if presence is None:
         return f"{reader.name} answers no query with this token, so nothing shows whether it has another run {run_id}."
     return None
+
+
+def list_dates(settings: Settings) -> list[datetime]:
+    """Return when each of a database's runs was created, or nothing if it answers no query."""
+    with suppress(QueryRefusedError):
+        reader = Reader(settings, retries=0, timeout_s=LONG_TIMEOUTS.timeout_s)
+        return list(map(time_of, reader.select(schema.MANIFESTS, {"part": 0})))
+    return []
 
 
 def publish(

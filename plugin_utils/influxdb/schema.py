@@ -64,7 +64,12 @@ _RESULT_FIELDS: dict[str, type] = {
     **dict.fromkeys(("overprovisioning_of_raw_pct", "overprovisioning_of_usable_pct", *FIGURES), float),
 }
 _GATE_TAGS = ("campaign", "gate", "number")
-_GATE_FIELDS: dict[str, type] = {"run": str, "status": str, "passed": bool, "checked": int, "failures": int}
+_GATE_FIELDS: dict[str, type] = {
+    **dict.fromkeys(("run", "status", "run_verdict"), str),
+    "passed": bool,
+    "checked": int,
+    "failures": int,
+}
 
 
 def _packed(manifest: Manifest) -> bytes:
@@ -78,7 +83,9 @@ def manifest_rows(manifest: Manifest) -> list[Row]:
     """
     packed = _packed(manifest)
     progress = (manifest.playbook, sum(test.is_final for test in manifest.attempts), len(manifest.gates))
-    edition = "-".join([*(f"{count:06}" for count in progress), hashlib.sha256(packed).hexdigest()[:8]])
+    # The letter sorts after the digest that the editions of older releases have in this place.
+    decided = sorted(f"t{one.time:%Y%m%d%H%M%S%f}" for one in (manifest.judged, manifest.accepted) if one)[-1:]
+    edition = "-".join([*(f"{count:06}" for count in progress), *decided, hashlib.sha256(packed).hexdigest()[:8]])
     text = base64.b64encode(zlib.compress(packed)).decode()
     parts = [text[start : start + _PART] for start in range(0, len(text), _PART)]
     whole: Row = {"run": manifest.run_id, "edition": edition, "time": manifest.created, "parts": len(parts)}
@@ -267,7 +274,7 @@ def gate_lines(manifest: Manifest) -> Iterator[str]:
     for number, gate in enumerate(manifest.gates, 1):
         labels = {"campaign": manifest.campaign.name, "gate": gate.title, "number": number, "run": manifest.run_id}
         passed = None if gate.status == "skipped" else gate.status == "passed"
-        counts = {"checked": gate.checked, "failures": len(gate.failures)}
+        counts = {"checked": gate.checked, "failures": len(gate.failures), "run_verdict": manifest.verdict}
         yield measurement.line(
             {**labels, **counts, "status": gate.status, "passed": passed, "time": time, **manifest.tags}
         )

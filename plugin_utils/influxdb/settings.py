@@ -59,7 +59,7 @@ def parse(value: object, source: str, root: str = "lab_influxdb") -> Settings:
     return Settings.parse(value, source, root)
 
 
-_TAKEN |= {"result", "table"}
+_TAKEN |= {"result", "table", "run_verdict"}
 
 
 def _key(name: str) -> str:

@@ -233,15 +233,21 @@ class Matrix(Sweeping):
     ) -> list[PlannedPhase]:
         """Return the phases of these loads on a drive that is `prepared` so. Without preconditioning, none settles."""
         phases: list[PlannedPhase] = []
-        state, settled_in = prepared, None
+        state, settled_in, is_unsettled, is_trimmed = prepared, None, False, False
         for pattern in itertools.chain(*in_order(sequences, prepared or frozenset())):
             if state is not None and pattern.writes and pattern.writes != state:
-                state, settled_in = pattern.writes, None
-                if settling := self._settling(pattern, numbers):
-                    phases.append(settling)
-                    settled_in = settling.name
-            steps = [replace(step, settled_in=settled_in) for step in self._steps(pattern)]
-            if alone := [replace(one, settled_in=settled_in) for one in self._alone(pattern, steps)]:
+                settling = self._settling(pattern, numbers)
+                phases += [settling] if settling else []
+                state, settled_in, is_unsettled = pattern.writes, settling.name if settling else None, not settling
+            # Trims that are part of a load leave the drive as that load is meant to find it.
+            has_trims = any(job.trim for job in pattern.jobs())
+            follows_trims = state is not None and is_trimmed and not has_trims
+            is_trimmed |= has_trims
+            steps = [
+                replace(step, settled_in=settled_in, is_unsettled=is_unsettled, follows_trims=follows_trims)
+                for step in self._steps(pattern)
+            ]
+            if alone := self._alone(pattern, steps):
                 phases.append(PlannedPhase(ALONE, alone))
             _extend(phases, steps)
         return phases

@@ -16,7 +16,7 @@ from ...module_utils.schema.spec import Job, StopRule
 from ...module_utils.steady_state import RULES, SATURATED
 from ..campaign.gates import FEWEST_DRIVES, LOADS, SELECTORS, Gate
 from ..results import datasheet_figures
-from ..results.conditions import Drive
+from ..results.conditions import Drive, is_meant_by
 from ..results.result import Result
 from ..run.manifest import Manifest
 from ..run.test_record import TestRecord
@@ -116,7 +116,7 @@ def check_campaign_gates(loaded: LoadedCampaign, entries: Mapping[str, list[Entr
         problem = _mismatch(gate, [one.selectors for one in possible]) or _nothing_to_check(
             gate, _select(gate, possible)
         )
-        if problem := problem or (_mismatch(gate, places) if places else None):
+        if problem := problem or (_mismatch(gate, places) or _lacking_rival(gate, places) if places else None):
             raise LabError(f"{loaded.source}: gates[{index}] can never match: {problem}")
 
 
@@ -124,15 +124,9 @@ def check_run_gates(manifest: Manifest, gates: list[Gate], planned: list[Planned
     """Check the gates against the results that are planned for a run that has all its hosts."""
     for index, gate in enumerate(gates):
         problem = _mismatch(gate, [one.selectors for one in planned])
+        problem = problem or _lacking_rival(gate, [one.selectors for one in planned])
         if problem := problem or _lacking_drives(gate, manifest, _select(gate, planned)):
             raise LabError(f"{manifest.campaign_source}: gates[{index}] can never match: {problem}")
-
-
-def doomed_gates(gates: list[Gate], planned: list[PlannedResult]) -> Iterator[str]:
-    """Name the gates that select a step that is skipped."""
-    for index, gate in enumerate(gates):
-        if gate.has_figures and any(one.skip for one in _select(gate, planned)):
-            yield f"gates[{index}] will fail, because it selects results that are skipped; narrow it to the others."
 
 
 def has_claim(manifest: Manifest, gate: Gate, result: Result | PlannedResult) -> bool:
@@ -188,6 +182,17 @@ def _mismatch(gate: Gate, candidates: Sequence[Mapping[str, object]]) -> str | N
     return None if any(map(gate.selects, candidates)) else "no result has all that it selects"
 
 
+def _lacking_rival(gate: Gate, candidates: Sequence[Mapping[str, object]]) -> str | None:
+    """Say why `against` leaves nothing to compare among these selectors, or return None."""
+    if not gate.against:
+        return None
+    is_rival = [is_meant_by(gate.against, str(one["host"]), str(one["device"])) for one in candidates]
+    if not any(is_rival):
+        return unknown("device", gate.against, dict.fromkeys(str(one["device"]) for one in candidates))
+    others = (one for one, is_it in zip(candidates, is_rival, strict=True) if not is_it)
+    return None if any(map(gate.selects, others)) else f"it selects no other device than {gate.against}"
+
+
 def _nothing_to_check(gate: Gate, chosen: list[PlannedResult]) -> str | None:
     if gate.steady and not any(one.is_judged for one in chosen):
         return "none of the tests that it selects is judged for steady state"
@@ -226,12 +231,36 @@ def warn_of_short_phases(test: TestRecord, definition: PlannedCase) -> Iterator[
                 yield f"{test.device} on {test.host}, {test.setup}, {test.case}: {key} {problem}."
 
 
+def can_saturate(definition: PlannedCase) -> bool:
+    """Tell whether the test judges saturation, and has the time to write enough for that on the fastest drive."""
+    for phase, compiled in zip(definition.planned(), definition.compiled(), strict=True):
+        if (stop_rule := phase.stop_rule) and stop_rule.min_drive_writes:
+            slot = stop_rule.tracked[0].slot
+            seconds, writer = phase.steps[slot].known_s * phase.rounds, compiled.steps[slot].jobs[0]
+            # The other steps of a round write too.
+            if phase.steps[1:] or _bytes_to_saturate(stop_rule, definition) <= seconds * _fastest(writer, definition):
+                return True
+    return False
+
+
+def _bytes_to_saturate(stop_rule: StopRule, definition: PlannedCase) -> float:
+    return (stop_rule.fast_drive_writes or stop_rule.min_drive_writes or 0) * definition.layout.capacity
+
+
+def _fastest(writer: Job, definition: PlannedCase) -> float:
+    """Return the most bytes that a job could write in a second."""
+    link = _FASTEST_LINK.get(definition.device.protocol or "", _FASTEST_OTHER)
+    fastest = min(link, _MOST_IOPS * writer.mean_block_size)
+    return min(fastest * (100 - (writer.labels.read_pct or 0)) / 100, writer.rate_limit("write"))
+
+
 def _shortfall(seconds: float, writer: Job, stop_rule: StopRule, definition: PlannedCase) -> str | None:
-    capacities = stop_rule.fast_drive_writes or stop_rule.min_drive_writes or 0
-    needed = capacities * definition.layout.capacity / seconds
-    size = writer.mean_block_size
-    fastest = min(_FASTEST_LINK.get(definition.device.protocol or "", _FASTEST_OTHER), _MOST_IOPS * size)
-    ceiling = min(fastest * (100 - (writer.labels.read_pct or 0)) / 100, writer.rate_limit("write"))
+    whole, ceiling, size = (
+        _bytes_to_saturate(stop_rule, definition),
+        _fastest(writer, definition),
+        writer.mean_block_size,
+    )
+    capacities, needed = whole / definition.layout.capacity, whole / seconds
     demand = (
         f"writing {capacities:.3g} capacities in {display.duration(seconds)} takes "
         f"{display.decimal_size(needed)}/s of writes, or {needed / size:,.0f} write IOPS"

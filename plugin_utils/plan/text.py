@@ -33,7 +33,6 @@ def describe(plan: Plan, *, erases: bool = True) -> str:
     if not plan.tests:
         return "\n\n".join(filter(None, (f"{heading}: {count}", "\n".join(_circumstances(plan)))))
     headings = ("Host", "Device", "Format", "Capacity", "Method", "Workload", "Steps", "Duration", "Untimed I/O")
-    gates = plan.tests[0].definition.loaded.campaign.gates
     blocks = [
         f"{heading}: {count}",
         terminal.table(headings, map(_row, plan.tests), numeric=("Capacity", "Steps", "Untimed I/O")),
@@ -42,7 +41,6 @@ def describe(plan: Plan, *, erases: bool = True) -> str:
         "\n".join(_job_files(plan)),
         "\n".join(_totals(plan)),
         "\n".join(dict.fromkeys(note for test in plan.tests for note in _notes(test))),
-        "\n".join(checks.doomed_gates(gates, plan.loads()) if gates else []),
         "\n".join(_drivers_left_out(plan)),
         "\n".join(_departures(plan)),
         "\n".join(_circumstances(plan)),

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from .. import cautions
 from ..analysis import repeats, trust, words
 from ..analysis.comparison import Comparison
 from ..analysis.repeats import METRICS, Repeats
 from ..results.result import Result
-from ..run import cautions
 from . import charts, page
 from .charts import Axis, Chart, Curve, Theme, Title
 from .contents import Contents, Section
@@ -15,8 +15,8 @@ from .sections.group import Block, Charts
 _MOST_CHARTED_PAIRS = 12
 
 
-def render(comparison: Comparison, names: tuple[str, str]) -> str:
-    """`names` are those of the two runs."""
+def render(comparison: Comparison) -> str:
+    names = comparison.sides
     by_drive: dict[str, list[tuple[Repeats, Repeats]]] = {}
     for before, now in comparison.pairs:
         if now.is_main:
@@ -25,7 +25,8 @@ def render(comparison: Comparison, names: tuple[str, str]) -> str:
             )
     sections = [Section("Changes", "changes", [comparison.changes, comparison.fleets])]
     blocks: list[Block] = [
-        Charts(_charts(who, own, names)) for who, own in list(by_drive.items())[:_MOST_CHARTED_PAIRS]
+        Charts(_charts(who, own, None if comparison.is_one_run else names))
+        for who, own in list(by_drive.items())[:_MOST_CHARTED_PAIRS]
     ]
     if blocks:
         sections.insert(0, Section("Main results", "results", blocks))
@@ -41,17 +42,22 @@ def render(comparison: Comparison, names: tuple[str, str]) -> str:
         doubts,
         lead=f"{comparison.heading}. {comparison.conclusion}",
         remarks=comparison.remarks,
+        verdicts=comparison.verdicts,
     )
 
 
-def _charts(who: str, pairs: list[tuple[Repeats, Repeats]], names: tuple[str, str]) -> list[Chart]:
+def _charts(who: str, pairs: list[tuple[Repeats, Repeats]], runs: tuple[str, str] | None) -> list[Chart]:
+    """`runs` names the two sides, unless they are of one run."""
     codes = trust.Marks.joined(trust.marks(one.first.test, one.measured) for pair in pairs for one in pair).codes
     drawn = []
     for metric in ("iops", "bandwidth", "p99"):
         figure = METRICS[metric]
         curves = [
             Curve(
-                f"{one.first.drive.name}, run {names[look]}", look, [(one.what, row.figure(figure))], words.notes([row])
+                f"{one.first.drive.name}, run {runs[look]}" if runs else one.who,
+                look,
+                [(one.what, row.figure(figure))],
+                words.notes([row]),
             )
             for pair in pairs
             if metric in ("p99", repeats.speed_metric(pair[1].first.load))

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 
 from ...module_utils.schema import display
+from .. import cautions
 from ..analysis import summary, trust, words
 from ..analysis.results import Results
 from ..results.result import Result
-from ..run import cautions
 from . import charts, variation
 from .charts import Chart, Curve, Ranking, Theme, Title
 from .sections.group import Group

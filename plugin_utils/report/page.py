@@ -18,6 +18,7 @@ from ...module_utils.system import atomic
 from ..analysis import summary, trust
 from ..analysis.results import Results, Table
 from ..analysis.trust import Marks
+from ..run.manifest import STATUSES
 from . import facts, overview
 from .charts import Curve, model
 from .contents import Contents
@@ -59,7 +60,8 @@ def report(results: Results, contents: Contents, title: str | None) -> str:
         summary=summary.table(results, with_warnings=True),
         problems=summary.problems(manifest),
         differences=results.merger.differences,
-        gates=[gate for run in results.runs for gate in run.gates],
+        gates=sorted((gate for run in results.runs for gate in run.gates), key=lambda one: STATUSES.index(one.status)),
+        drives=[one for run in results.runs for one in summary.rank_drives(run)],
         history=summary.history(manifest),
         conditions=[
             facts.formats(manifest),

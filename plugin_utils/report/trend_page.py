@@ -9,9 +9,10 @@ from collections import Counter, defaultdict
 from ...module_utils.schema import display
 from .. import terminal
 from ..analysis import change_points, words
+from ..analysis.history import DriveHistory
 from ..analysis.repeats import METRICS
 from ..analysis.results import Table
-from ..analysis.trends import History, LevelChange, Series, Trend
+from ..analysis.trends import LevelChange, Series, Trend
 from . import charts, page
 from .charts import GREY, Axis, Chart, Curve, Style, Theme, Title
 from .contents import Contents, Section
@@ -31,15 +32,21 @@ def heading(trend: Trend, changes: list[LevelChange]) -> str:
     return f"{span} have {display.count(len(changes), 'change')}{worse}."
 
 
-def _left_out(trend: Trend) -> list[str]:
-    return [f"Left out of the trend, {name}: {why}." for name, why in trend.left_out.items()]
+def _remarks(trend: Trend) -> list[str]:
+    """Name the runs that cannot be read, and those with which new lines begin."""
+    new_lines = dict.fromkeys(
+        f"New lines begin with {trend.runs[one.runs[0]].name}, where {one.begins_with}."
+        for one in trend.series
+        if one.begins_with
+    )
+    return [*(f"Left out of the trend, {name}: {why}." for name, why in trend.left_out.items()), *new_lines]
 
 
 def _table(changes: list[LevelChange]) -> Table:
     rows: list[tuple[object, ...]] = [
         (
-            one.series.track.history.drive.title,
-            words.name_in_run(one.series.track.result),
+            one.series.track.owner.drive.title,
+            words.name_in_run(one.series.result),
             f"{METRICS[one.series.metric].title} ({METRICS[one.series.metric].unit})",
             one.run.name,
             *map(words.number, (one.before, one.after)),
@@ -59,13 +66,13 @@ def _more(changes: list[LevelChange], shown: int) -> list[str]:
 def text(trend: Trend, changes: list[LevelChange]) -> str:
     table = _table(changes[:_MOST_PRINTED])
     printed = terminal.table(table.headings, [list(map(str, row)) for row in table.rows], _NUMERIC) if changes else ""
-    blocks = (heading(trend, changes), printed, *_more(changes, _MOST_PRINTED), "\n".join(_left_out(trend)))
+    blocks = (heading(trend, changes), printed, *_more(changes, _MOST_PRINTED), "\n".join(_remarks(trend)))
     return "\n\n".join(filter(None, blocks))
 
 
 def render(trend: Trend, changes: list[LevelChange], *, every: bool) -> str:
     """Without `every`, only the main results and those that changed have a chart."""
-    drives = {series.track.history: series.track.history.drive for series in trend.series}
+    drives = {series.track.owner: series.track.owner.drive for series in trend.series}
     looks, counts = (
         {one: look for look, one in enumerate(drives)},
         Counter(one.model_or_name for one in drives.values()),
@@ -90,32 +97,38 @@ def render(trend: Trend, changes: list[LevelChange], *, every: bool) -> str:
     if changes:
         sections.append(Section("Changes", "changes", [_table(changes[:_MOST_ROWS]), *_more(changes, _MOST_ROWS)]))
     contents = Contents(theme, {names.index(name): name for name in numbers}, sections=sections)
-    remarks = _left_out(trend)
+    remarks = _remarks(trend)
     if len(alike) > len(shown):
         remarks.append(
             f"{len(shown)} of {len(alike)} figures have a chart: main results and changed ones. --all draws the rest."
         )
-    return page.render("plain.html.j2", "Trend", contents, [], lead=heading(trend, changes), remarks=remarks)
+    return page.render(
+        "plain.html.j2", "Trend", contents, [], lead=heading(trend, changes), remarks=remarks, verdicts={}
+    )
 
 
 def _model(series: Series) -> str:
-    return series.track.history.drive.model_or_name
+    return series.track.owner.drive.model_or_name
 
 
-def _chart(trend: Trend, own: list[Series], looks: dict[History, int], theme: Theme) -> list[Chart]:
+def _chart(trend: Trend, own: list[Series], looks: dict[DriveHistory, int], theme: Theme) -> list[Chart]:
     metric, times = METRICS[own[0].metric], [run.time.strftime("%Y-%m-%dT%H:%M:%S.%f")[:-3] + "Z" for run in trend.runs]
-    curves, spreads = [], []
+    curves, spreads, lines = [], [], Counter[DriveHistory]()
+    is_one_drive = len({series.track.owner for series in own}) == 1
     events: dict[str, dict[str, None]] = defaultdict(dict)
     for series in own:
-        history = series.track.history
+        owner = series.track.owner
         runs, means, lows, highs = series.runs, series.means, series.lows, series.highs
         points: list[charts.Point] = [(times[run], mean) for run, mean in zip(runs, means, strict=True)]
         ranges = list(zip(lows, highs, strict=True)) if lows != highs else []
-        curves.append(Curve(history.drive.title, looks[history], points, ranges=ranges))
+        curves.append(Curve(owner.drive.title, looks[owner], points, ranges=ranges, piece=lines[owner]))
+        lines[owner] += 1
+        if series.begins_with:
+            events[times[runs[0]]][series.begins_with.rpartition(": ")[2]] = None
         spreads += [abs(after / before - 1) for before, after in itertools.pairwise(means)]
-        for run, what in _events(series):
+        for run, what in _events(trend, series):
             events[times[run]][what] = None
-        if len(own) == 1 and series.changes:
+        if is_one_drive and series.changes:
             ends = [times[runs[0]], *(times[one.run_number] for one in series.changes), times[runs[-1]]]
             levels = [series.changes[0].before, *(one.after for one in series.changes)]
             steps: list[charts.Point] = [
@@ -131,16 +144,16 @@ def _chart(trend: Trend, own: list[Series], looks: dict[History, int], theme: Th
     return charts.lines(title, Axis("Start of the run (UTC)", "time"), Axis(metric.unit, "close"), curves, events=marks)
 
 
-def _events(series: Series) -> list[tuple[int, str]]:
+def _events(trend: Trend, series: Series) -> list[tuple[int, str]]:
     """Return each run at which a fact about the drive or its host changed, with its new value.
 
     One that changes in most runs, such as a build number, is marked only where the result changed too.
     """
-    runs, facts = series.runs, series.track.history.facts
+    runs, facts = series.runs, trend.facts[series.track.owner]
     found = [
         (run, name, value)
         for last, run in itertools.pairwise(runs)
-        if facts[last] != facts[run]
+        if facts[last] is not facts[run]
         for name in {**facts[last], **facts[run]}
         if facts[last].get(name) != (value := facts[run].get(name))
     ]

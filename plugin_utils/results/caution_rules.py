@@ -10,8 +10,8 @@ from ...module_utils.schema import display
 from ...module_utils.schema.events import Point
 from ...module_utils.schema.labels import Labels
 from ...module_utils.schema.survey import OVERWRITE
+from ..cautions import Caution, Code, kind_of
 from ..fio import shaping, syntax
-from ..run.cautions import Caution, Code, kind_of
 from ..run.manifest import Manifest
 from ..run.test_record import TestRecord
 
@@ -19,6 +19,7 @@ _LEAST_DEPTH_SHARE = 0.9
 _LEAST_RATE_SHARE = 0.97
 _POISSON_DEVIATIONS = 4
 _MOST_CPU_PCT = 90
+_SYNCS = ("fsync=", "fdatasync=")
 _MOST_CACHED = 0.02
 _MOST_UNWRITTEN_PCT = 1
 _MOST_UNWRITTEN_TRIMMED_PCT = 50
@@ -145,7 +146,7 @@ def _check_options(test: TestRecord) -> Iterator[tuple[Code, str]]:
 
 def assess_load(labels: Labels, point: Point, around: Circumstances) -> list[Caution]:
     """Return the cautions on what a runner measured of one job, or of the total of several."""
-    found = [*_check_other_devices(around), *_check_labels(labels, point), *_check_syncs(point)]
+    found = [*_check_other_devices(around), *_check_labels(labels, point), *assess_plan(labels, point)]
     if not around.is_total:
         found += [*_check_rate(labels, point), *_check_trims(point, around.unwritten_pct)]
     if labels.settled_in and around.steady is False:
@@ -164,6 +165,11 @@ def assess_load(labels: Labels, point: Point, around: Circumstances) -> list[Cau
     return found
 
 
+def assess_plan(labels: Labels, point: Point | None = None) -> list[Caution]:
+    """Return the cautions on a load that follow from its labels, and so are known before it has a `point`."""
+    return [*_check_syncs(labels, point), *_check_verdicts(labels)]
+
+
 def assess_imported_load(labels: Labels, point: Point, *, may_be_paced: bool, is_buffered: bool) -> list[Caution]:
     """Return the cautions on an imported job. What fio's output does not show raises none."""
     found: list[Caution] = []
@@ -175,7 +181,7 @@ def assess_imported_load(labels: Labels, point: Point, *, may_be_paced: bool, is
         found.append(Caution(Code.CACHED, "its I/O was not direct, so it may have come from the page cache"))
     for limit in shaping.limits_in(shaping.from_text(labels.load_options)):
         found.append(Caution(Code.RATE_LIMIT, f"its rate was limited by {limit}"))
-    return [*found, *_check_labels(labels, point), *_check_syncs(point)]
+    return [*found, *_check_labels(labels, point), *_check_syncs(labels, point)]
 
 
 def add_jobs(total: list[Caution], jobs: Mapping[str, list[Caution]]) -> list[Caution]:
@@ -251,10 +257,23 @@ def _check_sizes(labels: Labels, point: Point, count: float) -> Iterator[Caution
         yield Caution(Code.WRONG_LABEL, text)
 
 
-def _check_syncs(point: Point) -> Iterator[Caution]:
-    if (mean_us := (point.figures or {}).get("sync_lat_mean_us")) is not None:
+def _check_syncs(labels: Labels, point: Point | None) -> Iterator[Caution]:
+    """Not every version of fio times every kind of sync."""
+    if point and (mean_us := (point.figures or {}).get("sync_lat_mean_us")) is not None:
         text = f"each sync took {mean_us / 1000:.3g} ms on average, which the latency of the writes leaves out"
         yield Caution(Code.SYNCS_APART, text)
+    elif any(option.startswith(_SYNCS) for option in shaping.from_text(labels.load_options)):
+        yield Caution(Code.SYNCS_APART, "the latency of its writes leaves out their syncs")
+
+
+def _check_verdicts(labels: Labels) -> Iterator[Caution]:
+    """A job without a read share trims, unless it is the total of several, which gets the cautions of each."""
+    if not labels.measured or labels.read_pct in (None, 100):
+        return
+    if labels.follows_trims:
+        yield Caution(Code.NOT_JUDGED, "the drive was trimmed before it, and so may no longer have been saturated")
+    elif labels.is_unsettled:
+        yield Caution(Code.NOT_JUDGED, "it writes in another way than the loads before it, and nothing let it settle")
 
 
 def _check_rate(labels: Labels, point: Point) -> Iterator[Caution]:

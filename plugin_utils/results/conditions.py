@@ -10,6 +10,7 @@ from typing import Any
 from ..campaign.model import Campaign
 from ..fio import job_files
 from ..fio.workloads import Workload
+from ..methods.base import IMPORTED
 from ..methods.matrix import MATRIX
 from ..run.manifest import DeviceRecord, Manifest
 from ..run.test_record import TestRecord
@@ -19,6 +20,14 @@ _NO_SETTINGS = {
     *("name", "workloads", "traces", "formats", "drivers", "devices", "repeats", "origins", "verify"),
     *("watchdog", "max_temperature", "telemetry", "telemetry_interval", "erase_timeout", "erase_stall"),
 }
+# In these methods, each load is a result by itself, whichever others the test has.
+_OF_INDEPENDENT_LOADS = (MATRIX, "enterprise")
+_LISTS_OF_LOADS = {"access", "block_sizes", "read_pcts", "threads", "queue_depths", "rates", "alone", "sweep_4k"}
+
+
+def is_meant_by(name: str, host: str, device: str) -> bool:
+    """Tell whether a user means a device by this name, which may have the host and a slash before it."""
+    return name.strip().lower() in (device.lower(), f"{host}/{device}".lower())
 
 
 @dataclass(frozen=True)
@@ -60,11 +69,14 @@ class Drive:
         """
         if self.serial:
             return "serial", self.serial.lower(), self.namespace
-        return ("wwn", self.wwn.lower()) if self.wwn else ("name", self.host, self.name)
+        return ("wwn", self.wwn.lower()) if self.wwn else ("name", self.host, self.name, self.model)
 
     @property
     def model_or_name(self) -> str:
         return self.model or self.name
+
+    def is_named(self, name: str) -> bool:
+        return is_meant_by(name, self.host, self.name)
 
     @property
     def title(self) -> str:
@@ -75,12 +87,15 @@ class Drive:
 class Conditions:
     """What was done to a drive and its host, as it came out. What is not known is None.
 
-    - `settings` say how the test prepares and measures, with its workloads, as JSON that has no name and no path.
+    - `settings` say how the test prepares and measures, as JSON that has no name and no path.
+    - `workload` is the definition of the load's workload, likewise. A matrix has one only for those of the user's own.
     - `asked_write_cache` is what the format asked for, and `write_cache` what the drive then had.
     - `driver` is one of the campaign's `drivers`, and `origin` is that of the test's generators.
     """
 
     settings: str
+    workload: str
+    is_imported: bool
     is_filled: bool
     capacity: int
     sector_size: int
@@ -95,15 +110,19 @@ class Conditions:
 
 
 def conditions_by_test(manifest: Manifest) -> dict[str, Conditions]:
+    """Return what all loads of a test have in common."""
     campaign = manifest.campaign.resolved()
     asked = {one.name: one.write_cache for one in campaign.formats}
     cases = {(test.item, test.workload): test for test in manifest.tests}
     settings = {case: json.dumps(_settings(manifest, campaign, test), sort_keys=True) for case, test in cases.items()}
+    workloads = {case: json.dumps(_workload(manifest, campaign, test), sort_keys=True) for case, test in cases.items()}
     found = {}
     for test in manifest.tests:
         layout, system = test.layout, manifest.hosts[test.host].platform["os"]
         found[test.id] = Conditions(
             settings=settings[test.item, test.workload],
+            workload=workloads[test.item, test.workload],
+            is_imported=test.method == IMPORTED,
             is_filled=test.is_filled,
             capacity=layout.capacity,
             sector_size=layout.sector_size,
@@ -122,7 +141,8 @@ def conditions_by_test(manifest: Manifest) -> dict[str, Conditions]:
 def _settings(manifest: Manifest, campaign: Campaign, test: TestRecord) -> dict[str, object]:
     """Return what a test's settings mean, with the defaults of those that its version did not write."""
     method, trace = campaign.tests[test.item], manifest.trace_of(test)
-    settings = method.model_dump(mode="json", exclude=_NO_SETTINGS)
+    lists = {*_LISTS_OF_LOADS, "interval"} if test.method in _OF_INDEPENDENT_LOADS else set()
+    settings = method.model_dump(mode="json", exclude=_NO_SETTINGS | lists)
     if "fill" in settings:
         # Whether it fills can depend on the device, so each test has that among its conditions.
         del settings["fill"]["when"]
@@ -131,16 +151,23 @@ def _settings(manifest: Manifest, campaign: Campaign, test: TestRecord) -> dict[
     own = {one.name: one for one in campaign.workloads if one.name in method.named_workloads()}
     if writer := own.get((settings.get("precondition") or {}).get("workload", "")):
         settings["precondition"]["workload"] = define_workload(writer, manifest)
-    # In a matrix, a built-in workload is one more load, and changes nothing about the others.
-    is_one_workload = test.method != MATRIX and test.workload in method.named_workloads()
-    used = [campaign.all_workloads()[test.workload]] if is_one_workload else own.values()
-    definitions = sorted((define_workload(one, manifest) for one in used), key=json.dumps)
     return {
         **settings,
-        "workload": definitions[0] if len(definitions) == 1 else definitions,
         "trace": trace and trace.model_dump(mode="json", include={"sha256", "format", "action", "layout", "span_s"}),
         "job_template": _without_comments(manifest.job_templates.get(method.job_template or "", "")),
     }
+
+
+def _workload(manifest: Manifest, campaign: Campaign, test: TestRecord) -> object:
+    is_one_workload = test.method != MATRIX and test.workload in campaign.tests[test.item].named_workloads()
+    return define_workload(campaign.all_workloads()[test.workload], manifest) if is_one_workload else None
+
+
+def define_own_workloads(manifest: Manifest) -> dict[str, str]:
+    """Return each workload that the campaign defines and a matrix uses, as `Conditions` has it."""
+    used = {name for test in manifest.campaign.tests if test.method == MATRIX for name in test.named_workloads()}
+    own = (one for one in manifest.campaign.workloads if one.name in used)
+    return {one.name: json.dumps(define_workload(one, manifest), sort_keys=True) for one in own}
 
 
 def define_workload(workload: Workload, manifest: Manifest) -> dict[str, Any]:

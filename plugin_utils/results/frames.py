@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from functools import cache
 from pathlib import Path
 
 import polars as pl
 
+from ..campaign.figures import OF_TELEMETRY
 from ..run import migrations
 from ..run.folder import RunFolder
 from . import store
@@ -41,6 +42,20 @@ def read(run: RunFolder, table: str, columns: Collection[str]) -> pl.DataFrame:
 
 def from_rows(rows: Iterable[Row], columns: Collection[str]) -> pl.DataFrame:
     return pl.DataFrame(rows, schema=_schema(columns))
+
+
+def sum_up_telemetry(samples: pl.DataFrame, by: Sequence[str] = ()) -> pl.DataFrame:
+    """Return a test's readings, for gates: the mean power, the last write amplification, and the highest of the rest.
+
+    Of several drives, the highest counts. With the columns that tell tests apart, each of those has a row.
+    """
+    usual = {name: pl.col(name).max() for name in OF_TELEMETRY}
+    own = {
+        "power_w": pl.col("power_w").mean(),
+        "write_amplification": pl.col("write_amplification").drop_nulls().last(),
+    }
+    by_drive = samples.group_by(*by, "drive").agg(**usual | own).drop("drive")
+    return by_drive.group_by(by).max() if by else by_drive.max()
 
 
 def _schema(columns: Iterable[str]) -> dict[str, pl.DataType]:

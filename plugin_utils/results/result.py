@@ -8,15 +8,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...module_utils.schema.labels import Cell
+from ..cautions import Note
 from ..fio.workloads import TOTAL
 from ..methods.base import IMPORTED
 from ..methods.matrix import MATRIX
 from ..run import migrations
-from ..run.cautions import Note
 from ..run.manifest import Manifest
 from ..run.test_record import TestRecord
 from .columns import TABLES
-from .conditions import Conditions, Drive, conditions_by_test
+from .conditions import Conditions, Drive, conditions_by_test, define_own_workloads
 from .load import Load, Position, selectors
 from .metrics import Metric
 
@@ -128,6 +128,7 @@ class ResultReader:
     def __init__(self, manifest: Manifest) -> None:
         self.drives = {(one.host, one.name): Drive.from_record(one) for one in manifest.devices}
         self.conditions = conditions_by_test(manifest)
+        self.own_workloads = define_own_workloads(manifest)
         self._may_lack_options = migrations.may_lack_options(manifest.first_format)
         items: dict[str, set[int]] = defaultdict(set)
         for test in manifest.tests:
@@ -148,6 +149,11 @@ class ResultReader:
             for one in results
         ]
 
+    def _conditions_of(self, test: TestRecord, workload: str) -> Conditions:
+        if test.method == MATRIX and workload in self.own_workloads:
+            return replace(self.conditions[test.id], workload=self.own_workloads[workload])
+        return self.conditions[test.id]
+
     def _result(self, test: TestRecord, row: Mapping[str, Any]) -> Result:
         load, notes = Load.from_labels(row), row.get("notes")
         if not load.options and self._may_lack_options and test.method != IMPORTED:
@@ -156,7 +162,7 @@ class ResultReader:
             test=test,
             case=self.cases[test.id],
             drive=self.drives[test.host, test.device],
-            conditions=self.conditions[test.id],
+            conditions=self._conditions_of(test, row["workload"]),
             position=read_position(test, row),
             load=load,
             figures={name: value for name, value in row.items() if value is not None and name in _NUMBERS},

@@ -23,10 +23,11 @@ from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.events import Interval, Point, Sample, StepStart
 from ...module_utils.schema.labels import Labels
 from ...module_utils.unwritten import Unwritten
+from .. import cautions
+from ..cautions import Caution
 from ..fio.workloads import TOTAL
 from ..methods.base import IMPORTED
-from ..run import cautions, journals, migrations
-from ..run.cautions import Caution
+from ..run import journals, migrations
 from ..run.folder import RunFolder
 from ..run.journals import time_of_event
 from ..run.manifest import Manifest
@@ -342,9 +343,12 @@ class _Rows:
 
     def _verdicts(self, step: StepStart) -> dict[str, bool | None]:
         """Return the columns `steady` and `saturated`. They are the test's, unless the step's load was judged apart."""
-        test = self._test
-        steady, saturated = (None, None) if step.labels.precedes_preconditioning else (test.steady, test.saturated)
-        judged_in = step.labels.settled_in or step.phase
+        test, labels = self._test, step.labels
+        is_apart = labels.precedes_preconditioning or labels.is_unsettled or labels.follows_trims
+        # That a drive was not saturated stays true, whatever is done to it next.
+        has_lapsed = labels.precedes_preconditioning or (is_apart and test.saturated)
+        steady, saturated = None if is_apart else test.steady, None if has_lapsed else test.saturated
+        judged_in = labels.settled_in or step.phase
         if (result := test.phase_results.get(judged_in)) and test.stop_rules[judged_in].of_one_load:
             steady = all(variable.steady for variable in result.variables.values())
         return {"steady": steady, "saturated": saturated}

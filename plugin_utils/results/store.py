@@ -22,9 +22,9 @@ from ...module_utils.runner.workdir import JOURNAL
 from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.events import End
 from ...module_utils.system import atomic
+from ..cautions import Code
 from ..methods.base import IMPORTED
 from ..run import journals, migrations
-from ..run.cautions import Code
 from ..run.folder import RunFolder
 from ..run.manifest import Manifest
 from ..run.test_record import TestRecord

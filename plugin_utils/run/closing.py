@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import shlex
+from collections import Counter
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 
-from ...module_utils.schema.errors import LabError
 from .folder import RunFolder
 
 
@@ -47,25 +48,34 @@ def close_and_advise(run: RunFolder) -> str | None:
     )
 
 
-def require_success(run: RunFolder, hosts: Collection[str]) -> None:
-    """Raise LabError unless all tests of these hosts succeeded.
+@dataclass(frozen=True)
+class Failure:
+    """Why a playbook fails, and the `hosts` that this is about. There are none if it is about the whole run."""
 
-    With --limit, the others are not this playbook's to answer for.
+    message: str
+    hosts: list[str]
+
+
+def find_failure(run: RunFolder, hosts: Collection[str]) -> Failure | None:
+    """Return None if all tests of these hosts succeeded and the gates passed.
+
+    With --limit, the tests of the others are not this playbook's to answer for.
     """
     manifest = run.manifest()
     tests = [test for test in manifest.tests if test.host in hosts]
-    if bad := [test for test in tests if not test.has_succeeded]:
-        raise LabError(f"{len(bad)} of {len(tests)} tests did not succeed; what they measured is in {run.path}")
+    if bad := [test.host for test in tests if not test.has_succeeded]:
+        return Failure(f"{len(bad)} of {len(tests)} tests did not succeed; what they measured is in {run.path}", bad)
     if absent := [host for host in manifest.absent() if host in hosts]:
-        raise LabError(f"the run lacks {', '.join(absent)}; what the other hosts measured is in {run.path}")
+        return Failure(f"the run lacks {', '.join(absent)}; what the other hosts measured is in {run.path}", absent)
+    counts, total = Counter[str](gate.status for gate in manifest.gates), len(manifest.gates)
+    words = {"failed": "failed", "inconclusive": "are inconclusive"}
+    outcomes = [f"{counts[status]} of {total} gates {text}" for status, text in words.items() if counts[status]]
+    if not outcomes:
+        return None
+    blamed = [one.host for one in manifest.drive_verdicts if one.status in ("failed", "inconclusive")]
+    return Failure(f"the tests succeeded, and {' and '.join(outcomes)}", blamed)
 
 
-def require_gates(run: RunFolder) -> None:
-    gates = run.manifest().gates
-    if failed := sum(gate.status == "failed" for gate in gates):
-        raise LabError(f"the tests succeeded, and {failed} of {len(gates)} gates failed")
-
-
-def require_collected(run: RunFolder, hosts: Collection[str]) -> None:
-    if left := sorted({host for test in run.manifest().tests if test.host in hosts for host in test.left_on}):
-        raise LabError(f"a test may still be running on {', '.join(left)}")
+def find_uncollected(run: RunFolder, hosts: Collection[str]) -> Failure | None:
+    left = sorted({host for test in run.manifest().tests if test.host in hosts for host in test.left_on})
+    return Failure(f"a test may still be running on {', '.join(left)}", left) if left else None

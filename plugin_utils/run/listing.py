@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,39 +13,67 @@ from pydantic_core import from_json
 from ...module_utils.schema.errors import LabError
 from ..campaign.gates import Gate
 from .folder import MANIFEST, RunFolder
-from .manifest import NO_BASELINE
+from .manifest import NO_BASELINE, Manifest, Order, order_of
 
 LATEST = "latest"
 _HEAD_BYTES = 1024
 
 
-def newest_first(results_dir: Path, before: datetime | None = None) -> list[RunFolder]:
-    """Return each run once, by the time of its creation. A link to a run is no further run."""
-    paths = sorted(
-        results_dir.expanduser().absolute().glob(f"*/{MANIFEST}"), key=lambda path: not path.parent.is_symlink()
-    )
-    created = {path.parent: _created(path) for path in {path.resolve(): path for path in paths}.values()}
-    kept = (folder for folder, time in created.items() if before is None or time < before)
-    return [RunFolder(folder) for folder in sorted(kept, key=lambda folder: (created[folder], folder), reverse=True)]
+def newest_first(results_dir: Path) -> list[RunFolder]:
+    return [run for run, _ in list_in_order(results_dir)][::-1]
 
 
-def _created(manifest: Path) -> datetime:
-    """A run whose manifest is damaged goes by the time of that file, so that it is named and not passed over."""
+def list_in_order(results_dir: Path) -> list[tuple[RunFolder, Order]]:
+    """Return each run once with its place in time, the oldest first. A link to a run is no further run.
+
+    A run whose manifest is damaged or lost is listed too, so that it is named and not passed over.
+    """
+    home = results_dir.expanduser().absolute()
+    paths = [*home.glob("*/averages.csv"), *home.glob(f"*/{MANIFEST}")]
+    paths.sort(key=lambda path: not path.parent.is_symlink())
+    orders = {path.parent: _read_order(path) for path in {path.parent.resolve(): path for path in paths}.values()}
+    return [(RunFolder(folder), orders[folder]) for folder in sorted(orders, key=lambda one: (orders[one], one))]
+
+
+def _read_order(path: Path) -> Order:
+    """A file that is no whole manifest goes by its own time."""
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-        text = manifest.read_bytes()
-        # The time is among the first keys, unless another program has sorted them.
-        created = from_json(text[:_HEAD_BYTES], allow_partial=True).get("created") or from_json(text)["created"]
-        return datetime.fromisoformat(created).astimezone(UTC)
-    return datetime.fromtimestamp(manifest.lstat().st_mtime, UTC)
+        with path.open("rb") as stream:
+            head = from_json(stream.read(_HEAD_BYTES), allow_partial=True)
+        # The times are among the first keys, unless another program has sorted them.
+        keys = head if "created" in head and "status" in head else from_json(path.read_bytes())
+        created, follows = keys["created"], keys.get("follows")
+        return order_of(_parse_time(created), _parse_time(follows) if follows else None)
+    return order_of(datetime.fromtimestamp(path.lstat().st_mtime, UTC), None)
 
 
-def find(name: str, results_dir: str | Path, before: datetime | None = None) -> RunFolder:
+def _parse_time(text: str) -> datetime:
+    return datetime.fromisoformat(text).astimezone(UTC)
+
+
+def is_earlier(order: Order, own: Order) -> bool:
+    """Tell whether a run came before another. One that is dated after the present was made by a clock that was ahead.
+
+    A run that `follows` that one has its real time last.
+    """
+    time = order[0] if order == order_of(order[0], None) else order[1]
+    return order < own or time > datetime.now(UTC)
+
+
+def place_last(manifest: Manifest, dates: Iterable[datetime]) -> None:
+    """Have a new run come after the runs with these dates, even if the clock was ahead when they were made."""
+    latest = max([*dates, manifest.follows or manifest.created])
+    manifest.follows = latest if latest > manifest.created else None
+
+
+def find(name: str, results_dir: str | Path, before: RunFolder | None = None) -> RunFolder:
     """Return the run that a folder, an id or `latest` stands for. A run that is itself named so comes first."""
     run = RunFolder.named(name, results_dir)
     if name != LATEST or run.manifest_path.exists():
         return run
-    if found := newest_first(Path(results_dir), before):
-        return found[0]
+    own = before.manifest().order if before and before.manifest_path.exists() else None
+    if found := [one for one, order in list_in_order(Path(results_dir)) if own is None or order < own]:
+        return found[-1]
     raise LabError(f"{Path(results_dir).absolute()} has no run that could be the latest")
 
 
@@ -59,7 +88,7 @@ def find_baseline(name: str | None, run: RunFolder, gates: list[Gate]) -> str | 
 
     A rolling baseline stays as it is named, since its runs are chosen when the gates are judged.
     """
-    if not any(gate.regression is not None for gate in gates):
+    if not any(gate.needs_baseline for gate in gates):
         return None
     if not name:
         raise LabError(
@@ -68,7 +97,7 @@ def find_baseline(name: str | None, run: RunFolder, gates: list[Gate]) -> str | 
     if name.lower() == NO_BASELINE:
         return NO_BASELINE
     try:
-        base = find(name, run.path.parent, run.manifest().created if run.manifest_path.exists() else None)
+        base = find(name, run.path.parent, run)
         if rolling_count(name) and not base.manifest_path.exists():
             return name.lower()
         base.manifest()

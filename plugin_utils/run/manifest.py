@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, Field
 
@@ -21,6 +22,23 @@ FORMAT_VERSION = 3
 NO_BASELINE = "none"
 _LISTED_BY_HOST = ("devices", "tests", "earlier_attempts")
 _KEYED_BY_HOST = ("hosts", "clients", "missing", "claims")
+
+GateStatus = Literal["failed", "inconclusive", "passed", "skipped"]
+# From the worst on.
+STATUSES: tuple[GateStatus, ...] = get_args(GateStatus)
+Verdict = Literal["passed", "failed", "inconclusive", "broken", "not judged"]
+# What runs are sorted by.
+Order = tuple[datetime, datetime]
+
+
+def worst(statuses: Iterable[GateStatus]) -> GateStatus:
+    """Return the status of several checks or gates together. Nothing passes unless one of them has."""
+    return min(statuses, key=STATUSES.index, default="skipped")
+
+
+def order_of(created: datetime, follows: datetime | None) -> Order:
+    """Return a run's place in time. One that `follows` a run whose clock was ahead comes after that."""
+    return (follows, created) if follows else (created, datetime.min.replace(tzinfo=UTC))
 
 
 class HostRecord(BaseModel):
@@ -65,14 +83,51 @@ class Repeat(BaseModel):
 class GateResult(BaseModel):
     """How one gate was judged.
 
-    `checked` counts the results that it was held against.
+    `checked` counts the results that it was held against, and `counts` has them by status. Each of the `failures` is a
+    result that missed it, and each of the `doubts` is something for which the evidence is lacking.
     """
 
     title: str
-    status: Literal["passed", "failed", "skipped"]
+    status: GateStatus
     checked: int = 0
+    counts: dict[GateStatus, int] = Field(default_factory=dict)
     failures: list[str] = Field(default_factory=list)
+    doubts: list[str] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
+
+    @property
+    def reasons(self) -> list[str]:
+        """Return all that keeps it from passing."""
+        return [*self.failures, *(f"Inconclusive: {one}" if self.failures else one for one in self.doubts)]
+
+
+class DriveVerdict(BaseModel):
+    """What all gates together say of one drive, and the few results that decided that."""
+
+    host: str
+    device: str
+    status: GateStatus
+    reasons: list[str]
+
+
+class Judgement(BaseModel):
+    """The outcome of holding a run against some gates. Its fields are those of a manifest."""
+
+    gates: list[GateResult] = Field(default_factory=list)
+    drive_verdicts: list[DriveVerdict] = Field(default_factory=list)
+    held_levels: dict[str, dict[str, float]] = Field(default_factory=dict)
+
+
+class Acceptance(BaseModel):
+    """That somebody took a run as the new level of rolling baselines."""
+
+    time: datetime
+    user: str
+    reason: str | None = None
+
+    def describe(self, run_id: str) -> str:
+        reason = f": {self.reason}" if self.reason else "."
+        return f"{self.user} accepted {run_id} as the new level on {self.time:%Y-%m-%d}{reason}"
 
 
 class Judged(BaseModel):
@@ -101,6 +156,8 @@ class Manifest(BaseModel):
     `traces` are keyed by the path that they were read from. `playbooks` are the processes that have run it.
     `missing` says why a host is out of reach, and `changes` what was different when the run was resumed.
     `published_as` is its id in its database, if its own was taken there. `tags` are the user's `lab_tags`.
+    `follows` is the date of an earlier run, if that is later than this one's own.
+    `held_levels` are the best levels of a rolling baseline, by metric and result. They outlive the runs that held them.
     """
 
     format_version: int = FORMAT_VERSION
@@ -108,6 +165,7 @@ class Manifest(BaseModel):
     run_id: str
     nonce: str
     created: datetime
+    follows: datetime | None = None
     status: Literal["running", "ok", "failed", "stopped"] = "running"
     tests_are_copies: bool = False
     stopped: datetime | None = None
@@ -133,7 +191,10 @@ class Manifest(BaseModel):
     deadline: datetime | None = None
     baseline: str | None = None
     gates: list[GateResult] = Field(default_factory=list)
+    drive_verdicts: list[DriveVerdict] = Field(default_factory=list)
+    held_levels: dict[str, dict[str, float]] = Field(default_factory=dict)
     judged: Judged | None = None
+    accepted: Acceptance | None = None
     influxdb: Destination | None = None
     published_as: str | None = None
     table_bytes: dict[str, int] = Field(default_factory=dict)
@@ -162,9 +223,32 @@ class Manifest(BaseModel):
         """Return when the first test started. For an import, that is long before the run was created."""
         return min((test.started for test in self.tests if test.started), default=self.created)
 
-    def note_gates(self, gates: list[GateResult]) -> None:
-        self.gates = gates
-        digest = hashlib.sha256("".join(gate.model_dump_json() for gate in gates).encode()).hexdigest()[:16]
+    @property
+    def order(self) -> Order:
+        return order_of(self.created, self.follows)
+
+    @property
+    def lacks_judgement(self) -> bool:
+        return bool(self.campaign.gates) and not self.gates
+
+    @property
+    def verdict(self) -> Verdict:
+        """Return the one word for the run. One that is broken is that, whatever its gates say."""
+        if self.status != "ok":
+            return "broken"
+        if self.lacks_judgement:
+            return "not judged"
+        status = worst(gate.status for gate in self.gates)
+        return "passed" if status == "skipped" else status
+
+    def take_judgement(self, judgement: Judgement) -> None:
+        for name, value in judgement:
+            setattr(self, name, value)
+
+    def note_judgement(self, judgement: Judgement) -> None:
+        """Take the outcome of the run's own gates, and note the time if it is a new one."""
+        self.take_judgement(judgement)
+        digest = hashlib.sha256("".join(gate.model_dump_json() for gate in self.gates).encode()).hexdigest()[:16]
         if self.judged is None or self.judged.digest != digest:
             self.judged = Judged(time=datetime.now(UTC), digest=digest)
 
@@ -190,7 +274,7 @@ class Manifest(BaseModel):
         hosts = dict.fromkeys([host, *(client for test in lists["tests"] for client in test.clients)])
         mappings = {name: getattr(self, name) for name in _KEYED_BY_HOST}
         own = {name: {one: whole[one] for one in hosts if one in whole} for name, whole in mappings.items()}
-        part = self.model_copy(update={**lists, **own, "repeat_of": None, "changes": [], "gates": []})
+        part = self.model_copy(update={**lists, **own, **dict(Judgement()), "repeat_of": None, "changes": []})
         part.settle_status()
         return part
 

@@ -17,7 +17,7 @@ from ...module_utils.fio.metrics import Sides, Traffic
 from ...module_utils.schema.devices import Device
 from ...module_utils.schema.events import StepStart
 from ...module_utils.schema.labels import Cell
-from .cautions import Code
+from ..cautions import Code
 
 # The columns that the tables of every stored run have. Never add to them, since older runs lack a later column.
 _PHASE = (

@@ -17,8 +17,8 @@ from ...module_utils.schema.layout import Layout
 from ...module_utils.schema.spec import StopRule
 from ...module_utils.schema.survey import EraseMethod
 from ...module_utils.schema.volumes import STRIPE, Design, Share
+from ..cautions import Caution
 from ..methods.storagereview import REMOTE
-from .cautions import Caution
 
 RigSettings = Facts
 

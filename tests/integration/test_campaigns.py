@@ -3,7 +3,7 @@
 import pytest
 
 from ansible_collections.ssd.lab.plugins.plugin_utils import cli
-from ansible_collections.ssd.lab.plugins.plugin_utils.report import build
+from ansible_collections.ssd.lab.plugins.plugin_utils.report import verdict
 from ansible_collections.ssd.lab.plugins.plugin_utils.run.folder import RunFolder
 from support import MIB, chart_sources, read_manifest, shipped
 
@@ -47,7 +47,7 @@ def test_hyperscale_runs_and_its_gates_are_scaled(bench, make_loop):
     ]
     assert {record.status for record in bench.run(*tests, **rest)} == {"ok"}
     assert {row["status"] for row in bench.rows("averages")} == {"ok"}
-    build.judge(RunFolder(bench.path))
+    verdict.judge(RunFolder(bench.path))
     assert cli.main(["report", str(bench.path)]) == 0
     assert "bandwidth of trims" in " ".join(chart_sources(bench.path))
     *own, met, missed, few = read_manifest(bench.path)["gates"]

@@ -13,13 +13,13 @@ from types import SimpleNamespace
 import pytest
 
 from ansible_collections.ssd.lab.plugins.plugin_utils import cli, report
+from ansible_collections.ssd.lab.plugins.plugin_utils.cautions import Code, Note
 from ansible_collections.ssd.lab.plugins.plugin_utils.report import charts, page
 from ansible_collections.ssd.lab.plugins.plugin_utils.report.build import FORMATS
 from ansible_collections.ssd.lab.plugins.plugin_utils.report.charts import Axis, Chart, Curve, Theme, Title
 from ansible_collections.ssd.lab.plugins.plugin_utils.report.contents import Contents, Section
 from ansible_collections.ssd.lab.plugins.plugin_utils.report.sections import SECTIONS
 from ansible_collections.ssd.lab.plugins.plugin_utils.report.sections.group import Charts
-from ansible_collections.ssd.lab.plugins.plugin_utils.run.cautions import Code, Note
 from rigs import program
 from support import marks, read_manifest
 from support.bench import Bench

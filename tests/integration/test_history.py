@@ -10,7 +10,7 @@ import pytest
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import live, publish, settings
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb.live import Outage
-from ansible_collections.ssd.lab.plugins.plugin_utils.report import build
+from ansible_collections.ssd.lab.plugins.plugin_utils.report import verdict
 from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording, store
 from rigs import influxdb, influxdb3
 from support import REPO, grafana, read_table
@@ -41,7 +41,7 @@ def nights(home):
         began = time.time() - 3600 - (5 - day) * 86_400
         gates = [{"name": "fast", "metric": "iops", "min": "95k"}]
         runs.append(construct(home, drive, test=NIGHTLY, run_id=f"night-{day}", began=began, tags=TAGS, gates=gates))
-        build.judge(runs[-1])
+        verdict.judge(runs[-1])
     return runs
 
 
@@ -165,7 +165,7 @@ def test_a_variable_selects_exactly_its_values_however_awkward(tmp_path, either_
     common |= {"began": time.time() - 3600, "gates": [{"name": "fast", "metric": "iops", "min": "5k"}]}
     twin = Drive("twin", model="1.9+", level=lambda _: 1000)
     for run_id, name, members in (("1.0", campaign, drives), ("1x0", "2024/q1 Bob's x", [twin])):
-        build.judge(run := construct(tmp_path, *members, run_id=run_id, name=name, **common))
+        verdict.judge(run := construct(tmp_path, *members, run_id=run_id, name=name, **common))
         assert ssdlab("publish", run.path, *options(either_influxdb))[0] == 0
     models = list(levels)
     for rule in grafana.RULES:

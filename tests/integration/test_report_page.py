@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.sync_api import sync_playwright
 
-from ansible_collections.ssd.lab.plugins.plugin_utils.report import build
+from ansible_collections.ssd.lab.plugins.plugin_utils.report import build, verdict
 from rigs import program
 from support import brief
 from support.bench import Bench
@@ -19,7 +19,7 @@ IN_WINDOW = "(one) => (({top, bottom, left, right}) => top >= 0 && left >= 0 && 
 
 
 def page_of(run):
-    build.judge(run)
+    verdict.judge(run)
     build.build([run])
     return run.path / "report.html"
 

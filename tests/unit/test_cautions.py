@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.plugin_utils.run.cautions import REGISTRY, Code, Effect, Figure, kind_of
+from ansible_collections.ssd.lab.plugins.plugin_utils.cautions import REGISTRY, Code, Effect, Figure, kind_of
 from support import REPO
 
 

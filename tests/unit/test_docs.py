@@ -8,12 +8,12 @@ from ruamel.yaml import YAML
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.survey import ERASE_METHODS, RESIZE_METHODS
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import vendors
+from ansible_collections.ssd.lab.plugins.plugin_utils.cautions import Code
 from ansible_collections.ssd.lab.plugins.plugin_utils.cli import inputs
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import schema
 from ansible_collections.ssd.lab.plugins.plugin_utils.plan.loading import load
 from ansible_collections.ssd.lab.plugins.plugin_utils.report.style import Publication
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.columns import IDENTITY, TABLES
-from ansible_collections.ssd.lab.plugins.plugin_utils.run.cautions import Code
 from support import REPO
 from support.playbooks import TOOLS, finish
 

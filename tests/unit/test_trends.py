@@ -7,7 +7,7 @@ import random
 import pytest
 
 from ansible_collections.ssd.lab.plugins.plugin_utils.analysis import change_points
-from ansible_collections.ssd.lab.plugins.plugin_utils.report import build
+from ansible_collections.ssd.lab.plugins.plugin_utils.report import verdict
 from support import REPO, chart_sources, read_manifest
 from support.constructed import NIGHTLY, Drive, construct, night
 
@@ -155,7 +155,7 @@ def test_a_rolling_baseline_is_the_last_comparable_runs_that_passed(tmp_path, ss
         run = night(tmp_path, day, Drive(level=lambda _: level), test={**NIGHTLY, **test}, gates=[{"regression": "3%"}])
         with run.editing() as manifest:
             manifest.baseline = "last-3"
-        build.judge(run)
+        verdict.judge(run)
         return read_manifest(run.path)["gates"][0]
 
     assert judged(0, 100_000)["status"] == "skipped"

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from ...analysis import words
-from ...run.cautions import Note
+from ...cautions import Note
 from . import frame, model
 from .frame import LISTS, about_bands, framed, noted, row_of, starred
 from .model import Axis, Chart, Curve, Spec, Title

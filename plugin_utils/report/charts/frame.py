@@ -8,9 +8,9 @@ import textwrap
 from collections import defaultdict
 from dataclasses import replace
 
+from ... import cautions
 from ...analysis import noise, words
-from ...run import cautions
-from ...run.cautions import Note
+from ...cautions import Note
 from . import model
 from .model import Axis, Curve, Point, Spec, Theme, Title
 
@@ -148,13 +148,13 @@ def about_bands(curves: list[Curve], theme: Theme, how: str) -> tuple[str, ...]:
 
 def merge_into_bands(curves: list[Curve], theme: Theme) -> list[Curve]:
     """Return the curves, with a band's median and outliers in the place of its drives."""
-    groups: dict[object, list[Curve]] = defaultdict(list)
+    groups: dict[tuple[object, int], list[Curve]] = defaultdict(list)
     for curve in curves:
         band = None if curve.is_level or curve.is_guide else theme.style(curve.look).band
-        groups[band or id(curve)].append(curve)
+        groups[band or id(curve), curve.piece].append(curve)
     return [
         curve
-        for band, own in groups.items()
+        for (band, _), own in groups.items()
         for curve in (_band(str(band), own) if len({one.look for one in own}) > 2 else own)
     ]
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...run.cautions import Note
+from ...cautions import Note
 
 # A part of a Vega-Lite specification, or one row of its data.
 Spec = dict[str, Any]
@@ -30,7 +30,8 @@ class Curve:
     """Curves with one `label` share an entry in the legend.
 
     `look` numbers a tested device, or with `is_level` one of some ordered levels, such as read shares. A guide is no
-    measurement. An `outlier` has its rank among those that stray from a band.
+    measurement. An `outlier` has its rank among those that stray from a band. A device's line can have several
+    pieces, and only those with one number make a band.
 
     The other lists are empty or have an item for each point. A point that has a note is drawn hollow, `loads` name the
     points, and `ranges` are the lowest and the highest of the values that each stands for.
@@ -45,6 +46,7 @@ class Curve:
     loads: list[str] = field(default_factory=list)
     ranges: list[tuple[float, float]] = field(default_factory=list)
     outlier: int | None = None
+    piece: int = 0
 
 
 @dataclass(frozen=True)

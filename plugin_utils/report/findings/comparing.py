@@ -204,13 +204,15 @@ def _overprovisioning(field: _Field) -> Iterator[Finding]:
 
 
 def _systems(field: _Field) -> Iterator[Finding]:
-    def drive(side: _Side) -> tuple[object, ...]:
-        return side.drive.model_or_name, float(f"{side.test.layout.capacity:.2g}"), side.test.format, side.test.origin
+    def are_alike(one: _Side, other: _Side) -> bool:
+        is_one = one.drive.identity == other.drive.identity or one.drive.model_or_name == other.drive.model_or_name
+        conditions = one.result.conditions, other.result.conditions
+        aspects = {one.aspect for one in comparability.list_differences_of_conditions(*conditions, is_one_model=True)}
+        return is_one and one.test.format == other.test.format and not aspects & {Aspect.CAPACITY, Aspect.ORIGIN}
 
     windows, linux = ([own for own in field.entrants() if own[0].system == system] for system in ("windows", "linux"))
     for one, other in itertools.product(windows, linux):
-        is_one = one[0].drive.identity == other[0].drive.identity
-        if drive(one[0]) == drive(other[0]) or (is_one and drive(one[0])[1:] == drive(other[0])[1:]):
+        if are_alike(one[0], other[0]):
             yield from field.compared("Windows against Linux", 3, one, other, "{one} differs from {other}")
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ... import cautions
 from ...analysis import trust, words
 from ...analysis.results import Results, Table
 from ...analysis.trust import Marks
 from ...campaign.datasheet import Datasheet
 from ...results.datasheet_figures import FIGURES
-from ...run import cautions
 from .. import charts
 from ..charts import GREY, Axis, Curve, Theme, Title
 from ..series import Series

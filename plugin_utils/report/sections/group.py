@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from ... import cautions
 from ...analysis import trust, words
 from ...analysis.results import Results, Table
 from ...methods import fill, precondition
 from ...results.metrics import IOPS, Metric
 from ...results.result import Result
-from ...run import cautions
 from .. import charts, series
 from ..charts import Axis, Chart, Curve, Theme, Title
 from ..series import Series

@@ -1,0 +1,93 @@
+"""What cautions do to a verdict.
+
+A figure that meets its mark passes only if no caution could have flattered it. One that misses fails only if no caution
+could have understated it. Anything else is inconclusive.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+
+from .. import cautions
+from ..campaign import figures
+from ..cautions import Code, Effect, Figure
+from ..results.load import Load
+from ..results.result import Result
+from ..run.manifest import GateStatus
+from . import trust
+
+_OPPOSITE = {Effect.FLATTERS: Effect.UNDERSTATES, Effect.UNDERSTATES: Effect.FLATTERS}
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A caution that bears on a figure. One that `is_of_the_reference` is on what the figure is compared with."""
+
+    code: str
+    effect: Effect
+    is_of_the_reference: bool = False
+
+    def turned_round(self) -> Doubt:
+        return replace(self, effect=_OPPOSITE.get(self.effect, self.effect))
+
+
+Doubts = frozenset[Doubt]
+NONE: Doubts = frozenset()
+
+
+def find(results: Iterable[Result], metric: str | None, accepted: Collection[str] = ()) -> Doubts:
+    """Return the doubts on a metric of these results, or with None on their verdict on steady state."""
+    return NONE.union(*(from_codes(trust.marks_on(one).codes, one.load, metric, accepted) for one in results))
+
+
+def from_codes(codes: Iterable[str], load: Load, metric: str | None, accepted: Collection[str]) -> Doubts:
+    """Return the doubts that these cautions on a load cast on one of its metrics."""
+    figure = figures.figure_of(metric) if metric else Figure.STEADINESS
+    bearing = (code for code in codes if code not in accepted and not _spares(code, load, metric or ""))
+    return frozenset(Doubt(code, effect) for code in bearing if (effect := cautions.kind_of(code).effect_on(figure)))
+
+
+def _spares(code: str, load: Load, metric: str) -> bool:
+    """Tell whether this load or this direction is an exception to what a caution bears on."""
+    if code == Code.SYNCS_APART:
+        return metric.startswith(("sync_", "read_", "trim_"))
+    if code == Code.LOW_DEPTH:
+        # A single I/O waits in no queue, however long the host takes to send the next.
+        return load.outstanding == 1 and not figures.is_rate(metric or "iops")
+    return cautions.kind_of(code).needs_writes and load.only_reads
+
+
+def between(reference: Doubts, own: Doubts) -> Doubts:
+    """Return the doubts on a comparison. What both sides share cancels, and what flatters one understates the other."""
+    shared = {one for one in reference & own if cautions.kind_of(one.code).cancels}
+    theirs = (replace(one.turned_round(), is_of_the_reference=True) for one in reference - own)
+    return (own - shared).union(theirs)
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """The status of one check, and the `doubts` that made it inconclusive."""
+
+    status: GateStatus
+    doubts: Doubts = NONE
+
+    def explain(self, reference: str = "the baseline") -> str:
+        """Return the end of a sentence about the figure, which is empty unless there are doubts."""
+        named = (
+            f"{f'{reference} has' if one.is_of_the_reference else 'it has'} the caution {one.code} "
+            f"({cautions.clause(one.code)})"
+            for one in sorted(self.doubts, key=lambda one: (one.is_of_the_reference, one.code))
+        )
+        return f", but {', and '.join(named)}" if self.doubts else ""
+
+
+def rule(doubts: Iterable[Doubt], *, is_met: bool) -> Ruling:
+    """Judge a figure that has met its mark or missed it."""
+    in_the_way = frozenset(one for one in doubts if one.effect & (Effect.FLATTERS if is_met else Effect.UNDERSTATES))
+    return Ruling("inconclusive", in_the_way) if in_the_way else Ruling("passed" if is_met else "failed")
+
+
+def on_a_limit(doubts: Doubts, metric: str, *, is_minimum: bool) -> Doubts:
+    """Return the doubts as a limit sees them. To a `max` on IOPS, a figure that is too low looks better than it is."""
+    return doubts if is_minimum == figures.is_better_higher(metric) else frozenset(map(Doubt.turned_round, doubts))

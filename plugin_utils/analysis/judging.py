@@ -1,0 +1,142 @@
+"""What every kind of gate does: it checks each thing that it selects, and passes only if all of those have."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from ..campaign.gates import Gate
+from ..methods.base import IMPORTED
+from ..plan.compile import PlannedResult, define_tests, list_test_loads
+from ..results.result import Result
+from ..run.folder import RunFolder
+from ..run.manifest import GateResult, GateStatus, worst
+from ..run.test_record import TestRecord
+from . import comparability, repeats, trust, words
+from .baseline import Baseline
+from .history import Gap, StoredRun
+from .repeats import Repeats
+from .results import FOR_GATES, Results
+from .rolling import RollingBaseline
+
+
+@dataclass(frozen=True)
+class Check:
+    """One thing that a gate was held against, and what was found.
+
+    `place` is the host and the name of the drive that it is about. `loss` is the share by which a figure is worse than
+    what it was held against, less what the gate allows.
+    """
+
+    status: GateStatus
+    place: tuple[str, str] | None
+    evidence: str
+    loss: float = 0.0
+
+    @classmethod
+    def on(cls, one: Repeats, status: GateStatus, text: str, loss: float = 0.0) -> Check:
+        return cls(status, (one.first.drive.host, one.first.drive.name), f"{one.what}: {text}", loss)
+
+    @classmethod
+    def on_test(cls, test: TestRecord, status: GateStatus, text: str, part: str = "") -> Check:
+        what = f"{test.setup}, {test.case}{test.which_repeat}" + (f", {part}" if part else "")
+        return cls(status, (test.host, test.device), f"{what}: {text}")
+
+    def __str__(self) -> str:
+        return f"{self.place[1]} on {self.place[0]}, {self.evidence}" if self.place else self.evidence
+
+
+@dataclass
+class Evidence:
+    """All that the gates of a run are judged on. Each part is read when a gate first needs it."""
+
+    run: RunFolder
+    results: Results
+    gates: list[Gate]
+    base: str | None
+    elsewhere: Iterable[StoredRun | Gap]
+
+    @cached_property
+    def held_levels(self) -> dict[str, dict[str, float]]:
+        return defaultdict(dict)
+
+    @cached_property
+    def loads(self) -> list[Repeats]:
+        return repeats.group_by_load(self.results)
+
+    @cached_property
+    def unfinished(self) -> list[tuple[TestRecord, list[PlannedResult]]]:
+        """Return each test that did not run to its end, with the results that it was planned to give."""
+        manifest = self.results.manifest
+        tests = [test for test in manifest.tests if test.status != "ok" and test.method != IMPORTED]
+        planned = zip(tests, define_tests(manifest, tests) if tests else [], strict=True)
+        return [(test, list_test_loads(manifest, test, definition)) for test, definition in planned]
+
+    @cached_property
+    def fixed_baseline(self) -> tuple[str, Baseline]:
+        earlier = Results.read([RunFolder(Path(self.base or ""))], FOR_GATES)
+        drives = comparability.pair_runs(earlier.drives, self.results.drives, {})
+        return earlier.manifest.run_id, Baseline(repeats.group_by_load(earlier), self.loads, drives)
+
+    @cached_property
+    def rolling_baseline(self) -> RollingBaseline:
+        metrics = dict.fromkeys(metric for gate in self.gates if gate.needs_baseline for metric in gate.metrics)
+        return RollingBaseline(self.run, metrics, self.elsewhere)
+
+
+class Judging:
+    """One gate, and the measured results that it selects. Each kind of gate has its own `check_measured`."""
+
+    def __init__(self, gate: Gate, evidence: Evidence) -> None:
+        self.gate, self.evidence, self.accepted = gate, evidence, gate.accept or []
+        self.manifest = evidence.results.manifest
+        self.chosen = [one for one in evidence.loads if one.measured and gate.selects(one.first.selectors)]
+        self.notes: list[str] = []
+
+    @cached_property
+    def checks(self) -> list[Check]:
+        found = [*self._check_unmeasured(), *self.check_measured()]
+        return found or [Check("inconclusive", None, "It matches no result.")]
+
+    def conclude(self) -> GateResult:
+        lines: dict[GateStatus, dict[str, None]] = defaultdict(dict)
+        for one in self.checks:
+            lines[one.status][str(one)] = None
+        marked = {code for one in self.chosen for code in trust.marks_on(*one.measured).codes}
+        passed_over = [code.value for code in self.accepted if code in marked]
+        notes = [f"It accepts {' and '.join(passed_over)}."] if passed_over else []
+        counts = Counter(one.status for one in self.checks if one.place)
+        return GateResult(
+            title=self.gate.title,
+            status=worst(lines),
+            checked=counts.total() - counts["skipped"],
+            counts=dict(counts),
+            failures=list(lines["failed"]),
+            doubts=list(lines["inconclusive"]),
+            notes=list(dict.fromkeys([*notes, *self.notes, *lines["skipped"]])),
+        )
+
+    def check_measured(self) -> Iterator[Check]:
+        raise NotImplementedError
+
+    def would_check(self, result: Result | PlannedResult) -> bool:
+        return self.gate.selects(result.selectors)
+
+    def _check_unmeasured(self) -> Iterator[Check]:
+        """Name what the gate would have checked, had it been measured."""
+        for test, planned in self.evidence.unfinished:
+            if any(map(self.would_check, planned)):
+                reason = f": {test.reason}" if test.reason else ""
+                yield Check.on_test(
+                    test, "inconclusive", f"not measured, since the test's status is {test.status}{reason}"
+                )
+        for test in self.manifest.tests:
+            if test.status != "ok" and test.method != IMPORTED:
+                continue
+            for one in self.evidence.results.with_jobs(test):
+                if not one.is_ok and self.would_check(one):
+                    text = f"not measured, since the step's status is {one.status}"
+                    yield Check.on_test(test, "inconclusive", text, words.name(one))
