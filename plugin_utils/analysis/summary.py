@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 
@@ -17,6 +18,7 @@ from .results import Results, Table
 
 _MOST_FAILURES = 20
 _MOST_PRINTED = 200
+_FEW_DRIVES = 6
 _OF_A_SPREAD = (
     *("Repeats", "IOPS", "Lowest", "Highest", "IOPS deviation"),
     *("Mean ms", "Mean deviation", "p99 ms", "p99 deviation"),
@@ -198,15 +200,22 @@ def rank_drives(manifest: Manifest) -> list[DriveVerdict]:
 
 
 def drives(manifest: Manifest) -> list[str]:
-    """Return a line for each drive's verdict, and indented under it the results that decided it."""
+    """Return a line for each drive's verdict, and indented under it the results that decided it.
+
+    Among many drives, only those that did not pass have their results listed.
+    """
     ranked = rank_drives(manifest)
+    is_few = len(ranked) <= _FEW_DRIVES
+    explained = [one for one in ranked if is_few or one.status in ("failed", "inconclusive")][:_MOST_FAILURES]
     found = [
         line
-        for one in ranked[:_MOST_FAILURES]
-        for line in (f"Drive {one.status}: {one.device} on {one.host}", *(f"  {reason}" for reason in one.reasons))
+        for one in explained
+        for line in (f"Drive {one.status}: {one.title}", *(f"  {reason}" for reason in one.reasons))
     ]
-    rest = Counter(one.status for one in ranked[_MOST_FAILURES:])
-    return found + [f"Further drives {status}: {count:,}" for status, count in rest.items()]
+    for status, own in itertools.groupby(ranked[len(explained) :], key=lambda one: one.status):
+        names = _first_few([one.title for one in own], "in the report")
+        found.append(f"Drives {status}: {', '.join(names)}")
+    return found
 
 
 def acceptance(manifest: Manifest) -> list[str]:

@@ -109,6 +109,10 @@ class DriveVerdict(BaseModel):
     status: GateStatus
     reasons: list[str]
 
+    @property
+    def title(self) -> str:
+        return f"{self.device} on {self.host}"
+
 
 class Judgement(BaseModel):
     """The outcome of holding a run against some gates. Its fields are those of a manifest."""

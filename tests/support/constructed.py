@@ -53,25 +53,35 @@ class Drive:
     claimed: dict = field(default_factory=dict)
     model: str | None = None
     firmware: str | None = None
+    serial: str | None = None
     kind: str = "block"
     noise: float = 0.01
 
 
-def construct(home, *drives, test=TEST, rivals=(), run_id="constructed", began=1.7e9, tags=None, **campaign):
-    """Each drive has a host of its own. `test` is one of the campaign's tests, or a list of them. Return the run."""
+def plan(home, *drives, test=TEST, rivals=(), run_id="constructed", tags=None, **campaign):
+    """Each drive has a host of its own. `test` is one of the campaign's tests, or a list of them.
+
+    Return the plan and its campaign.
+    """
     bench, facts = Bench(home), {}
     bench.change_facts = facts.update
     bench.plan(*(test if isinstance(test, list) else [{"fill": False, **test}]), description=LABEL, **campaign)
     rigs = {f"rig{number}": _rig(facts, drive) for number, drive in enumerate(drives, 1)}
     run = names.run_folder(str(home / "results"), run_id, "")
     manifest = expand.build_manifest(bench.loaded, rigs, run_id, "none")
-    by_host = dict(zip(rigs, drives, strict=True))
-    manifest.claims = {host: {one.name: datasheet.Datasheet(**one.claimed)} for host, one in by_host.items()}
+    by_host = zip(rigs, drives, strict=True)
+    manifest.claims = {host: {one.name: datasheet.Datasheet(**one.claimed)} for host, one in by_host}
     manifest.tags = tags or {}
     manifest.rivals = datasheet.rivals(list(rivals), "rig")
-    plan = Plan.checked(run, manifest, list(rigs))
-    plan.create(bench.loaded, "elsewhere 1 1")
-    for planned in plan.tests:
+    return Plan.checked(run, manifest, list(rigs)), bench.loaded
+
+
+def construct(home, *drives, began=1.7e9, **more):
+    """Return the run of such a `plan`."""
+    whole, loaded = plan(home, *drives, **more)
+    run, by_host = whole.run, dict(zip(whole.hosts, drives, strict=True))
+    whole.create(loaded, "elsewhere 1 1")
+    for planned in whole.tests:
         record, drive = planned.record, by_host[planned.record.host]
         erased = {
             "name": drive.name,
@@ -109,7 +119,7 @@ def _rig(facts, drive):
     rig["places"] = {}
     device["entry"].update(name=drive.name, file=None, size=None, serial="S")
     device["found"].update(kind=drive.kind, capacity=320 * 10**9, protocol="nvme", model=drive.model or drive.name)
-    device["found"].update(firmware=drive.firmware)
+    device["found"].update(firmware=drive.firmware, serial=drive.serial)
     shape = {"capacity": 320 * 10**9, "sectors": {"size": 512}, "write_cache": None}
     erases = [vars(EraseMethod("nvme-format-user"))]
     device["survey"].update(shape=shape, original=shape, full_capacity=320 * 10**9, erase_methods=erases)

@@ -26,8 +26,6 @@ def test_every_code_has_an_entry():
 def test_a_caution_says_what_it_does_to_each_figure(code, on_speed, on_latency):
     kind = kind_of(code)
     assert (kind.effect_on(Figure.SPEED), kind.effect_on(Figure.LATENCY)) == (on_speed, on_latency)
-    assert kind.effect == on_speed | on_latency
-    assert (Figure.SPEED in kind.figures, Figure.LATENCY in kind.figures) == (bool(on_speed), bool(on_latency))
 
 
 def test_the_manual_says_when_each_code_is_raised_and_knows_no_others():

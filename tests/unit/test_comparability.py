@@ -164,7 +164,7 @@ def test_each_condition_is_a_difference_but_a_rival_is_what_it_is(tmp_path):
 
     moved = replace(before.drive, host="rig9", name="moved", wwn="EUI.1")
     others = [replace(before.drive, wwn="eui.2"), replace(before.drive, name="x", wwn="eui.1")]
-    assert comparability.pair_drives(others, [moved], by_name_alone=False) == {moved: others[1]}
+    assert comparability.pair_drives(others, [moved], comparability.Likeness.IDENTITY) == {moved: others[1]}
 
 
 @pytest.mark.parametrize(

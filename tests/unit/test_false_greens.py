@@ -41,7 +41,7 @@ def repeats(home, run_id, *levels):
     ("base", "new", "words", "compared"),
     [
         ((500, 500, 500), (500, 10, 10), "173 IOPS, was 500 IOPS (-65.3%", "WORSE"),
-        ((450, 500, 550), (450, 450, 450), "the baseline is too noisy to show a loss of 6%", "baseline too noisy"),
+        ((450, 500, 550), (450, 450, 450), "the baseline base is too noisy to show a loss of 6%", "baseline too noisy"),
     ],
 )
 def test_scatter_excuses_no_loss(tmp_path, ssdlab, base, new, words, compared):
@@ -60,7 +60,7 @@ def test_slow_drives_do_not_hide_each_other(tmp_path, ssdlab):
 
 def is_red(before, now):
     change = Change("iops", Level.from_values(before), statistics.fmean(now))
-    return change.is_regression(3) or change.is_too_noisy(3)
+    return change.rule(3).status != "passed"
 
 
 def test_the_regression_gate_in_a_simulation_of_three_repeats_with_1_percent_of_noise():
@@ -84,14 +84,14 @@ def test_the_regression_gate_in_a_simulation_of_three_repeats_with_1_percent_of_
 
 def test_a_skipped_test_fails_the_gate_that_selects_it(bench, capsys):
     loads = {"fill": False, "threads": [1], "queue_depths": [1], "step": "200ms"}
-    gates = [{"metric": "iops", "min": 1}, {"metric": "iops", "min": 1, "workload": "database"}]
+    gates = [{"metric": "iops", "min": 1}, {"metric": "duration_s", "min": "1ms", "workload": "database"}]
     test = {"method": "burst", "workloads": ["database", "fileserver"], **loads}
     tests = bench.run(test, formats=[{"name": "4kn", "sector_size": 4096}], gates=gates)
     assert [test.status for test in tests] == ["ok", "skipped"]
     assert cli.main(["check", str(bench.path)]) == 1
     printed = capsys.readouterr().out
     assert "burst fileserver: not measured, since the test's status is skipped" in printed
-    assert "Gate passed: iops at least 1 (workload database)" in printed
+    assert "Gate passed: duration_s at least 1ms (workload database)" in printed
 
 
 def test_a_test_that_left_no_row_fails_the_gate_too(tmp_path, ssdlab):

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from xml.etree import ElementTree as ET
 
 import pytest
@@ -32,6 +33,11 @@ def check(tmp_path, ssdlab):
     [
         ({"metric": "iops", "min": "100k"}, 0, "Gate passed: iops at least 100k, on 2 results"),
         ({"metric": "IOPS", "min": 100001, "read_pct": 0}, 1, "16T/16Q write: 100,000 IOPS"),
+        ({"min": 1000}, 0, "Gate passed: iops at least 1000, on 2 results"),
+        ({"min": 1, "accept": "fell_behnd"}, 2, "unknown caution 'fell_behnd'; did you mean 'fell_behind'?"),
+        ({"min": 1, "accept": ["Fell behind"]}, 0, "passed"),
+        ({"min": 1, "against": "drive"}, 2, "`against` needs `regression`"),
+        ({"regression": "3%", "against": "other"}, 1, "The run has no device other."),
         ({"metric": "bandwidth", "min": "409MB/s"}, 0, "passed"),
         ({"metric": "bandwidth", "min": "409MiB/s"}, 1, "410 MB/s"),
         ({"metric": "p99.9", "max": "10.3ms"}, 0, "passed"),
@@ -46,7 +52,7 @@ def check(tmp_path, ssdlab):
         ({"of_claimed": "81%"}, 1, "100,000 IOPS is 80% of the claim of 125,000 IOPS"),
         ({"of_claimed": "50%", "metric": "bandwidth"}, 1, "It matches no result."),
         ({"steady": True, "device": "drive"}, 0, "passed"),
-        ({"outlier": "3%"}, 1, "It takes 3 drives of one model."),
+        ({"outlier": "3%"}, 1, "it takes 3 drives of one model"),
         (REGRESSION, 2, "a gate needs a baseline"),
         ({"metric": "p99", "max": 5}, 2, "5' is not a latency"),
         ({"metric": "iops", "min": 1, "steady": True}, 2, "give one of"),
@@ -94,10 +100,9 @@ def test_one_slow_drive_among_24_is_found_by_its_past_and_by_its_like(tmp_path, 
     construct(tmp_path, *fleet(1, None), test=TEST, run_id="base")
     construct(tmp_path, *fleet(2, 17), test=TEST, run_id="new")
     for status, printed in (check(REGRESSION, "--baseline", "base"), check({"outlier": "3%"})):
-        assert (status, printed.count("drive on rig"), printed.count("drive on rig17")) == (
-            1,
-            *[printed.count("rig17")] * 2,
-        )
+        blamed, _, passed = printed.partition("Drives passed: ")
+        assert (status, set(re.findall(r"rig\d+", blamed)), "rig17" in passed) == (1, {"rig17"}, False)
+        assert re.search(r"Gate FAILED: .*, on (2 of 48|6 of 144) results", blamed)
     assert (
         "With one repeat in the baseline the spread is unknown, so the tolerance alone decides."
         in check(REGRESSION, "--baseline", "base")[1]
@@ -124,8 +129,9 @@ def test_runs_with_other_settings_are_not_comparable(tmp_path, check, ssdlab):
     construct(tmp_path, Drive(), test=TEST, run_id="base")
     construct(tmp_path, Drive(), test={**TEST, "step": "2min"}, run_id="new")
     status, printed = check(REGRESSION, "--baseline", "base")
-    assert (status, "not comparable with base: the test's settings differ" in printed) == (1, True)
+    assert (status, "not comparable with the baseline base: the test's settings differ" in printed) == (1, True)
     printed = ssdlab("compare", "base", "new")[1]
     assert "step was 60.0 and is 120.0" in printed
     assert "Not comparable: drive on rig1, 4k" in printed
+    assert ssdlab("compare", "base", "new")[0] == 1
     assert check(REGRESSION, "--baseline", "none") == (0, check(REGRESSION, "--baseline", "None")[1])

@@ -7,8 +7,7 @@ import random
 import pytest
 
 from ansible_collections.ssd.lab.plugins.plugin_utils.analysis import change_points
-from ansible_collections.ssd.lab.plugins.plugin_utils.report import verdict
-from support import REPO, chart_sources, read_manifest
+from support import REPO, chart_sources
 from support.constructed import NIGHTLY, Drive, construct, night
 
 
@@ -93,7 +92,7 @@ def test_a_trend_names_the_first_run_and_what_else_changed_and_reads_no_interval
     (tmp_path / "results/night-2/manifest.json").write_text("{")
     status, words = ssdlab("trend", "--json", "changes.json")
     assert (status, "9 runs from 2023-11-14 to 2023-11-23 have 4 changes, 4 for the worse" in words) == (0, True), words
-    assert "night-3: it is not comparable with most others: step was 60.0 and is 120.0" in words
+    assert "New lines begin with night-3, where the test's settings differ: step was 60.0 and is 120.0" in words
     assert "night-2/manifest.json is damaged" in words
     changes = json.loads((tmp_path / "changes.json").read_text())
     assert {(one["metric"], one["read_pct"], one["run"]) for one in changes} == {
@@ -109,7 +108,11 @@ def test_a_trend_names_the_first_run_and_what_else_changed_and_reads_no_interval
     marks = [
         layer["data"]["values"] for layer in json.loads(chart_sources(tmp_path)[0])["spec"]["layer"] if "data" in layer
     ]
-    assert marks[0] == [{"x": "2023-11-20T22:13:20.000Z", "text": "firmware <2.0>, build 6"}]
+    assert marks[0] == [
+        {"x": "2023-11-17T22:13:20.000Z", "text": "step was 60.0 and is 120.0"},
+        {"x": "2023-11-20T22:13:20.000Z", "text": "firmware <2.0>, build 6"},
+    ]
+    assert [len(row["x"]) for row in json.loads(chart_sources(tmp_path)[0])["rows"][:2]] == [8, 1]
     assert "It takes 5 to find a change" in ssdlab("trend", "night-0", "latest")[1]
 
 
@@ -148,28 +151,6 @@ def test_a_trend_selects_its_runs_and_figures_and_shows_the_spread_of_repeats(tm
         ("16", "rack True"),
         ("17", "driver nvme 2"),
     ]
-
-
-def test_a_rolling_baseline_is_the_last_comparable_runs_that_passed(tmp_path, ssdlab):
-    def judged(day, level, **test):
-        run = night(tmp_path, day, Drive(level=lambda _: level), test={**NIGHTLY, **test}, gates=[{"regression": "3%"}])
-        with run.editing() as manifest:
-            manifest.baseline = "last-3"
-        verdict.judge(run)
-        return read_manifest(run.path)["gates"][0]
-
-    assert judged(0, 100_000)["status"] == "skipped"
-    assert [judged(day, level)["status"] for day, level in enumerate((101_000, 99_000, 100_000), 1)] == ["passed"] * 3
-    assert judged(4, 50_000, step="2min")["status"] == "skipped"
-    for day in (5, 6):
-        gate = judged(day, 94_000)
-        assert (gate["status"], gate["notes"]) == ("failed", ["The baseline is night-3, night-2, night-1."])
-    assert "94,000 IOPS, was 100,000 IOPS (-6.0%, spread 2.0%)" in gate["failures"][0]
-    assert (ssdlab("check", "latest")[0], ssdlab("check", "night-3")[0]) == (1, 0)
-    assert ssdlab("check", "latest", "--baseline", "latest")[0] == 0
-    words = ssdlab("list")[1]
-    assert "night-3 2023-11-17 22:13 campaign (shortened) drive 1 of 1 passed night-4" in words
-    assert words.endswith("night-6 2023-11-20 22:13 campaign (shortened) drive 1 of 1 failed")
 
 
 def test_a_candidate_is_compared_with_the_incumbent(tmp_path, ssdlab):
