@@ -14,7 +14,7 @@ from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.spec import Spec, Watch
 from ...module_utils.schema.volumes import Design, Order, Share, Use
 from ..plan import stored_steps
-from ..plan.stored_steps import Steps
+from ..plan.stored_steps import StoredSteps
 from ..results import recording
 from ..results.recording import Preparation
 from ..run import remaining
@@ -146,7 +146,7 @@ def _drives(manifest: Manifest, test: TestRecord) -> list[Entry]:
     return [entry for entry in entries if not entry.file]
 
 
-def _reusable_as(manifest: Manifest, test: TestRecord, steps: Steps) -> SaturatingTest | None:
+def _reusable_as(manifest: Manifest, test: TestRecord, steps: StoredSteps) -> SaturatingTest | None:
     """Return the note that the runner completes if it leaves the drive saturated. A reused drive keeps its past."""
     if steps.leaves is None:
         return None

@@ -18,8 +18,6 @@ from ..methods.settings import EraseSettings
 from ..run.manifest import Manifest
 from ..run.test_record import TestRecord
 from ..validation.models import unknown
-from . import reuse
-from .compile import define_tests
 from .expand import format_for
 from .loading import LoadedCampaign
 
@@ -66,7 +64,7 @@ def planned_devices(manifest: Manifest, test: TestRecord) -> Iterator[PlannedDev
     wanted = next(item for item in formats if item.name == test.format)
     request = method.erase_request(whole=True)
     if method.erase == NONE:
-        request = replace(request, keep=test.layout, preconditioning=reuse.asked(define_tests(manifest, [test])[0]))
+        request = replace(request, keep=test.layout, preconditioning=test.asked_preconditioning)
     for member in test.prepared:
         device = manifest.device_of(test, member.name)
         # A drive that was planned to be discarded gets no purge that the plan did not name, which could take hours.

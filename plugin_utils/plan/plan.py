@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ...module_utils.disks import files
 from ...module_utils.schema import display
+from ...module_utils.schema.erasure import Preconditioning
 from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.spec import Phase, StopRule
 from ..fio import options, shaping
@@ -18,9 +19,9 @@ from ..run.folder import RunFolder
 from ..run.manifest import Manifest
 from ..run.test_record import PhaseCost, TestRecord
 from ..traces import store
-from . import batches, estimate, stored_steps
+from . import batches, estimate, reuse, stored_steps
 from .batches import BatchDescription
-from .compile import PlannedCase, PlannedResult, define_generator, define_tests, list_test_loads, skip_reason
+from .compile import PlannedCase, PlannedResult, list_test_loads, skip_reason
 from .estimate import Estimate
 from .loading import LoadedCampaign
 
@@ -48,6 +49,7 @@ class _TestKind:
     stop_rules: dict[str, StopRule]
     data: str
     load_options: list[str]
+    asked_preconditioning: Preconditioning | None
 
     @classmethod
     def from_definition(cls, definition: PlannedCase) -> _TestKind:
@@ -60,11 +62,12 @@ class _TestKind:
             stop_rules={phase.name: phase.stop_rule for phase in phases if phase.stop_rule},
             data=next((pattern for pattern in patterns if pattern != "random"), "random"),
             load_options=_load_options(definition, phases),
+            asked_preconditioning=reuse.asked(definition),
         )
 
     def describe_in(self, record: TestRecord) -> None:
         record.stop_rules, record.data, record.load_options = self.stop_rules, self.data, self.load_options
-        record.costs = self.costs
+        record.costs, record.asked_preconditioning = self.costs, self.asked_preconditioning
 
 
 @dataclass(frozen=True)
@@ -83,22 +86,26 @@ class Plan:
 
     @classmethod
     def checked(cls, run: RunFolder, manifest: Manifest, hosts: list[str], say: Callable[[str], None] = print) -> Plan:
-        """Render every job and see that the results fit, so that neither can fail after an erase."""
+        """Render every job and see that the results fit, so that neither can fail after an erase.
+
+        A test that has stored steps is planned from those, however this version would compile it.
+        """
         tests: list[PlannedTest] = []
         own = (test for test in manifest.tests if test.host in hosts and not (test.has_succeeded and test.is_final))
         records = [test.next_attempt() if test.is_final else test for test in own]
         stored_steps.check_stored(run, records)
         kinds: dict[Hashable, _TestKind] = {}
         compiled: dict[Hashable, PlannedCase] = {}
-        for record, own_definition in zip(records, define_tests(manifest, records), strict=True):
+        for record in records:
             if len(records) >= _MANY_TESTS and len(tests) % _MANY_TESTS == 0:
                 say(f"Checking the jobs of test {len(tests) + 1:,} of {len(records):,}")
+            own_definition = stored_steps.define(run, manifest, record)
             definition = compiled.setdefault(own_definition.kind, own_definition)
             if definition.kind not in kinds:
                 kinds[definition.kind] = _TestKind.from_definition(definition)
             kind = kinds[definition.kind]
             # A generator has less room than the whole test, and may have another fio.
-            for one in (define_generator(manifest, record, generator) for generator in record.generators):
+            for one in (stored_steps.define(run, manifest, record, generator) for generator in record.generators):
                 compiled.setdefault(one.kind, one).compiled()
             if not record.steps:
                 kind.describe_in(record)

@@ -71,6 +71,9 @@ def take_over(plan: Plan, process: str) -> None:
     manifest.stopped = None
     plan.run.stop_path.unlink(missing_ok=True)
     recording.renew_tests(plan.run, manifest, [test.record.id for test in plan.tests])
+    # A new attempt is as the plan has described it, which differs from the last if that had no stored steps.
+    planned = {(test.record.id, test.record.attempt): test.record for test in plan.tests}
+    manifest.tests = [planned.get((test.id, test.attempt), test) for test in manifest.tests]
     plan.store_steps()
 
 

@@ -2,6 +2,7 @@
 
 Tests of one kind differ only in their seeds, so they share a file in steps/, which is named after its content.
 A test's record names a file for each way in which it may begin: on an erased or a reused drive, and by each generator.
+The plan of a resume takes all that it decides and states about a test from these files, and asks no method for phases.
 Steps are compiled after the plan only for a drive whose layout, as read back, has another shape than was planned.
 """
 
@@ -14,8 +15,10 @@ import os
 import zlib
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from pydantic_core import to_json
 
@@ -23,6 +26,7 @@ from ...module_utils.schema.codec import decode
 from ...module_utils.schema.erasure import Preconditioning
 from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.spec import Phase, Step, derive_seed
+from ..fio.steps import PlannedPhase
 from ..methods import precondition
 from ..results import recording
 from ..run.folder import RunFolder
@@ -38,30 +42,65 @@ SHAPE = ("capacity", "sector_size", "factory_capacity", "overprovisioning_of_usa
 
 
 @dataclass(frozen=True)
-class Steps:
+class StoredSteps:
     """All that a runner gets from the campaign's method.
 
     `replays` say how its trace is written for fio. `leaves` is the preconditioning that the drive still has afterwards,
     if a later test may reuse that, and `preconditioned_by` the workload that does it.
+    `planned` are the phases as the method described them, from which costs, skips and the plan's notes follow.
     """
 
     phases: list[Phase]
     replays: list[Replay]
     leaves: Preconditioning | None = None
     preconditioned_by: str | None = None
+    planned: list[PlannedPhase] = field(default_factory=list)
 
-    def with_seeds(self, seed: str) -> Steps:
+    def with_seeds(self, seed: str) -> StoredSteps:
         def seeded(step: Step) -> Step:
             return replace(step, labels=replace(step.labels, seed=derive_seed(f"{seed}/{step.number}")))
 
         return replace(self, phases=[replace(phase, steps=list(map(seeded, phase.steps))) for phase in self.phases])
 
 
-def compile_steps(definition: PlannedCase) -> Steps:
+@dataclass(frozen=True, kw_only=True)
+class _StoredCase(PlannedCase):
+    """A definition that has the stored steps, if `names` has a file for its way to begin. Its seeds may be another's."""
+
+    run: RunFolder
+    names: Mapping[str, str]
+    generator: Generator | None
+
+    @property
+    def name(self) -> str | None:
+        return self.names.get(_way(self, self.generator))
+
+    @property
+    def kind(self) -> Hashable:
+        return (super().kind, self.name) if self.name else super().kind
+
+    def planned(self) -> list[PlannedPhase]:
+        return (self._stored and self._stored.planned) or super().planned()
+
+    def compiled(self) -> list[Phase]:
+        return self._stored.phases if self._stored else super().compiled()
+
+    @cached_property
+    def _stored(self) -> StoredSteps | None:
+        return _decode(_read(self.run, self.name)) if self.name else None
+
+
+def define(run: RunFolder, manifest: Manifest, test: TestRecord, generator: Generator | None = None) -> PlannedCase:
+    """Return the definition of a test or of one of its generators, which compiles only what has not been stored."""
+    definition = define_generator(manifest, test, generator) if generator else define_tests(manifest, [test])[0]
+    return _StoredCase(**vars(definition), run=run, names=dict(test.steps), generator=generator)
+
+
+def compile_steps(definition: PlannedCase) -> StoredSteps:
     planned, leaves = definition.planned(), reuse.left(definition)
     workloads = (phase.steps[0].workload for phase in planned if leaves and phase.name == precondition.PHASE)
     replays = [step.replay for phase in planned for step in phase.steps if step.replay]
-    return Steps(definition.compiled(), replays, leaves, next(workloads, None))
+    return StoredSteps(definition.compiled(), replays, leaves, next(workloads, None), planned)
 
 
 def store_planned(
@@ -72,7 +111,7 @@ def store_planned(
     for test in tests:
         if test.steps or test.status != "pending":
             continue
-        for generator, definition in _ways_to_begin(manifest, test, compiled):
+        for generator, definition in _ways_to_begin(manifest, test):
             if definition.kind not in names:
                 shared = compiled.get(definition.kind, definition)
                 names[definition.kind] = _store(run, compile_steps(shared)) if _can_be_shared(shared) else None
@@ -85,23 +124,19 @@ def check_stored(run: RunFolder, tests: list[TestRecord]) -> None:
         _read(run, name)
 
 
-def load(run: RunFolder, manifest: Manifest, test: TestRecord, generator: Generator | None = None) -> Steps:
+def load(run: RunFolder, manifest: Manifest, test: TestRecord, generator: Generator | None = None) -> StoredSteps:
     """Return the steps of a test or of one of its generators, for its drive as that was prepared."""
-    definition = define_generator(manifest, test, generator) if generator else define_tests(manifest, [test])[0]
+    definition = define(run, manifest, test, generator)
     if (name := test.steps.get(way := _way(definition, generator))) is None:
         recording.note_steps(run, test.id, way, name := _store(run, compile_steps(definition)))
-    return decode(Steps, json.loads(_read(run, name))).with_seeds(definition.seed)
+    return _decode(_read(run, name)).with_seeds(definition.seed)
 
 
-def _ways_to_begin(
-    manifest: Manifest, test: TestRecord, compiled: Mapping[Hashable, PlannedCase]
-) -> Iterator[tuple[Generator | None, PlannedCase]]:
+def _ways_to_begin(manifest: Manifest, test: TestRecord) -> Iterator[tuple[Generator | None, PlannedCase]]:
     (whole,) = define_tests(manifest, [test])
-    if test.generators:
-        yield from ((generator, define_generator(manifest, test, generator)) for generator in test.generators)
-        return
     yield None, whole
-    if reuse.asked(compiled.get(whole.kind, whole)):
+    yield from ((generator, define_generator(manifest, test, generator)) for generator in test.generators)
+    if test.asked_preconditioning and not test.generators:
         yield None, replace(whole, is_reused=True)
 
 
@@ -120,7 +155,7 @@ def _can_be_shared(definition: PlannedCase) -> bool:
     return compile_steps(definition).with_seeds(other.seed) == compile_steps(other)
 
 
-def _store(run: RunFolder, steps: Steps) -> str:
+def _store(run: RunFolder, steps: StoredSteps) -> str:
     """Write a file of steps, and return its name."""
     text = to_json(steps)
     path = _path(run, name := _name_for(text))
@@ -141,6 +176,16 @@ def _read(run: RunFolder, name: str) -> bytes:
         if _name_for(text := gzip.decompress(path.read_bytes())) == name:
             return text
     raise LabError(f"{path} is missing or damaged, and has the steps of a test; put the file back, or start a new run")
+
+
+def _decode(text: bytes) -> StoredSteps:
+    def with_whole_sizes(found: dict[str, Any]) -> dict[str, Any]:
+        """JSON has only text for keys, and those of a job's `sizes` are numbers."""
+        if "sizes" in found:
+            found["sizes"] = {int(size): share for size, share in found["sizes"].items()}
+        return found
+
+    return decode(StoredSteps, json.loads(text, object_hook=with_whole_sizes))
 
 
 def _name_for(text: bytes) -> str:

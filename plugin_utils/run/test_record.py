@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from ...module_utils.schema import display
 from ...module_utils.schema.devices import Facts
-from ...module_utils.schema.erasure import Erasure, SaturatingTest
+from ...module_utils.schema.erasure import Erasure, Preconditioning, SaturatingTest
 from ...module_utils.schema.events import Limit, PhaseResult, SteadyStateResult
 from ...module_utils.schema.labels import Cell
 from ...module_utils.schema.layout import Layout
@@ -95,6 +95,7 @@ class TestRecord(BaseModel):
     `load_options` are the user's fio options that change the load of any of its steps.
     `cells` say where the steps that ran lie in a matrix, by number, unless their labels imply that. Format 2 had none.
     `steps` name the files that have its compiled steps, by the way in which it begins.
+    With `asked_preconditioning`, it skips its erase if an earlier test has left the drive in that state.
     `cautions` are the codes of its `warnings`, and `limit` is the campaign's limit that stopped it.
     `rows` counts its rows by table, once it is `in_tables`, and `row_times` are the earliest and the latest of theirs.
     """
@@ -120,6 +121,7 @@ class TestRecord(BaseModel):
     load_options: list[str] = Field(default_factory=list)
     cells: dict[int, Cell] | None = None
     steps: dict[str, str] = Field(default_factory=dict)
+    asked_preconditioning: Preconditioning | None = None
     status: Status = "pending"
     reason: str | None = None
     limit: Limit | None = None

@@ -6,7 +6,7 @@ import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.erasure import Erasure, SaturatingTest
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.plan import resume, stored_steps
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan import batches, resume, stored_steps, text
 from ansible_collections.ssd.lab.plugins.plugin_utils.plan.compile import define_generator, define_tests
 from ansible_collections.ssd.lab.plugins.plugin_utils.plan.plan import Plan
 from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording
@@ -64,7 +64,7 @@ def test_the_stored_steps_are_a_tests_own(planned, test):
     assert loaded == [compiled(manifest, *runner) for runner in runners]
     assert len({steps.phases[0].steps[0].labels.seed for steps in loaded}) == len(runners) >= 4
     assert run.manifest() == manifest, "nothing had to be compiled after the plan"
-    assert len(list(run.path.glob("steps/*"))) == (4 if "job_template" in test else 1 if "volume" in test else 2)
+    assert len(list(run.path.glob("steps/*"))) == (4 if "job_template" in test else 2)
 
 
 @pytest.mark.parametrize("test", TESTS.values(), ids=TESTS)
@@ -92,6 +92,46 @@ def test_a_resume_and_a_new_attempt_go_on_from_what_was_stored(planned):
     assert (again.attempt, again.costs, manifest.tests[1].costs) == (2, first.costs, first.costs)
     assert compiled(manifest, again) != expected[0]
     assert [stored_steps.load(run, manifest, test) for test in (again, reused)] == expected
+
+
+def stated(run):
+    """All that the plan of a resume says and decides."""
+    plan = Plan.checked(run, run.manifest(), ["rig"])
+    erases = [one.erase for test in plan.tests for one in batches.planned_devices(plan.manifest, test.record)]
+    return text.describe(plan), plan.loads(), [test.estimate for test in plan.tests], plan.work_by_host(), erases
+
+
+@pytest.mark.parametrize(
+    "test", [brief(erase="none"), TESTS["replay"], TESTS["generators"]], ids=lambda one: one["method"]
+)
+def test_a_resume_is_planned_from_the_stored_steps_although_the_method_now_refuses(planned, monkeypatch, test):
+    def refuse(*_):
+        raise ValueError("a later version does not allow this")
+
+    run, manifest = planned(test)
+    with run.editing() as edited:
+        for one in edited.tests:
+            one.steps = {}
+    from_the_method = stated(run)
+    assert all(bool(erase.preconditioning) == ("erase" in test) for erase in from_the_method[-1])
+    with run.editing() as edited:
+        edited.tests = manifest.tests
+    monkeypatch.setattr(type(manifest.campaign.tests[0]), "phases", refuse)
+    with pytest.raises(LabError, match="a later version"):
+        compiled(manifest, manifest.tests[0])
+    assert stated(run) == from_the_method
+
+
+def test_a_failed_test_without_stored_steps_is_described_by_those_that_it_gets(planned):
+    run, manifest = planned(brief(erase="none"))
+    recording.fail(run, manifest.tests[0].id, "for a reason")
+    with run.editing() as edited:
+        edited.tests[0].steps, edited.tests[0].asked_preconditioning = {}, None
+        read_differently(edited)
+        resume.take_over(Plan.checked(run, edited, ["rig"]), "elsewhere 2 2")
+    again, other, *_ = run.manifest().tests
+    assert again.asked_preconditioning == other.asked_preconditioning is not None
+    assert (again.costs["measure"].longest_s, other.costs["measure"].longest_s) == pytest.approx((77.05, 0.55))
 
 
 def test_a_drive_that_came_out_smaller_gets_steps_for_that_size_and_keeps_them(planned):
