@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
@@ -25,16 +26,20 @@ _LONGEST = 80
 # How much of two long values is shown before the place where they part.
 _LEAD = 20
 _DIGITS_SHOWN = 12
+_JINJA_COMMENT = re.compile(r"\{#.*?#\}", re.DOTALL)
 
 
 @dataclass(frozen=True)
 class _File:
-    """A file that is compared by its content. Its `place` only names it in a message."""
+    """A file that is compared by its content. Its `place` only names it in a message.
+
+    A job file or a job template has the `lines` that count, by their numbers.
+    """
 
     kind: str
     place: str
     checksum: str
-    text: str | None = None
+    lines: dict[int, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -80,12 +85,25 @@ def comparable_campaign(campaign: Campaign, templates: Mapping[str, str], digest
         found = {key: described(getattr(value, key), one) for key, one in dumped.items()}
         for key in ("job_template", "job_file"):
             if (name := found.get(key, "")) in templates:
-                checksum = hashlib.sha256(templates[name].encode()).hexdigest()
-                found[key] = _File(key.replace("_", " "), name, checksum, templates[name])
+                lines = without_comments(templates[name])
+                checksum = hashlib.sha256("\n".join(lines.values()).encode()).hexdigest()
+                found[key] = _File(key.replace("_", " "), name, checksum, lines)
         return _with_following(found, value, campaign)
 
     whole: dict[str, Any] = described(campaign, campaign.model_dump(mode="json"))
     return whole
+
+
+def without_comments(text: str) -> dict[int, str]:
+    """Return the lines of a job file or a job template by their numbers, without comments and blank lines."""
+    lines = _JINJA_COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text).split("\n")
+    found = {}
+    for number, line in enumerate(lines, 1):
+        setting = re.split("[;#]", line)[0]
+        # Jinja runs a statement even in one of fio's comments, and an expression may have these signs in a string.
+        if kept := (line if "{%" in line or "{{" in setting else setting).strip():
+            found[number] = kept
+    return found
 
 
 def comparable_entry(entry: Entry) -> dict[str, Any]:
@@ -199,13 +217,13 @@ def _between_files(old: _File, new: _File) -> Iterator[str]:
     if old.checksum == new.checksum:
         return
     changed = f"the {old.kind} {old.place} has changed" + ("" if old.place == new.place else f" to {new.place}")
-    if old.text is None or new.text is None:
+    if old.lines is None or new.lines is None:
         before, now = (one.checksum[: one.checksum.index(":") + 1 + _DIGITS_SHOWN] for one in (old, new))
         yield f"{changed}: its checksum was {before} and is {now}"
     else:
-        pairs = enumerate(zip_longest(old.text.split("\n"), new.text.split("\n")), 1)
-        number, lines = next((number, lines) for number, lines in pairs if lines[0] != lines[1])
-        yield from _was_and_is(*lines, f"{changed}: line {number}")
+        pairs = zip_longest(old.lines.items(), new.lines.items(), fillvalue=(0, None))
+        (old_number, was), (number, line) = next((one, other) for one, other in pairs if one[1] != other[1])
+        yield from _was_and_is(was, line, f"{changed}: line {number or old_number}")
 
 
 def _between_items(old: list[Any], new: list[Any], where: str) -> Iterator[str]:

@@ -194,6 +194,23 @@ def test_a_changed_file_is_refused_by_name(bench, folder, name, old, new, kind, 
     assert end in line
 
 
+def test_comments_and_blank_lines_are_no_change(bench):
+    run, source = begun(bench, **with_files(bench.home, "mine")), bench.home / "campaign.yml"
+    job_file, template = (
+        "; Reads\n\n[job]\n  rw=randread  # all\nbs=4k\n",
+        "{# Two\nlines #}\n[{{ name }}]\n\n; {{ phase }}\n",
+    )
+    (bench.home / "mine.fio").write_text(job_file)
+    (bench.home / "mine.j2").write_text(f"{template}nice=1\n")
+    assert refusal(bench, run, source) == []
+    (bench.home / "mine.fio").write_text(job_file.replace("bs=4k", "; bs=4k"))
+    (bench.home / "mine.j2").write_text(f"{template}; {{% set name = 'other' %}}\nnice=1\n")
+    assert sorted(refusal(bench, run, source)) == [
+        'the job file mine.fio has changed: line 3 was "bs=4k" and is not set',
+        """the job template mine.j2 has changed: line 6 was "nice=1" and is "; {% set name = 'other' %}\"""",
+    ]
+
+
 def test_a_drives_package_and_profile_may_move_and_must_not_change(bench):
     def drive(folder, stem):
         driver = {"module": "nvme", "packages": [{"file": str(folder / f"{stem}.deb")}]}
