@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 import time
@@ -9,21 +10,34 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, TextIO
+
+
+@contextmanager
+def replacing_bytes(path: Path, *, sync: bool = True) -> Iterator[BinaryIO]:
+    """Yield a stream whose content takes the place of `path` once it is on disk.
+
+    Without `sync` it does so at once, which outlasts a kill but not a loss of power.
+    """
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("xb") as stream:
+            yield stream
+            stream.flush()
+            if sync:
+                os.fsync(stream.fileno())
+        _replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[TextIO]:
     """Yield a text stream whose content takes the place of `path` once it is on disk."""
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        with draft.open("x", encoding="utf-8", newline="") as stream:
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        _replace(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing_bytes(path) as raw:
+        stream = io.TextIOWrapper(raw, encoding="utf-8", newline="")
+        yield stream
+        stream.detach()
 
 
 def write_text(path: Path, text: str) -> None:

@@ -18,6 +18,7 @@
     driver_trial: "{{ __lab_batch.driver }}"
     volume_test: "{{ __lab_batch.tests[0] }}"
     workload_tests: "{{ __lab_due }}"
+    # The roles' defaults say the same, but a variable of the inventory would go before those.
     workload_prepared: &prepared
       - erased: "{{ erase_result.devices }}"
         formatted: "{{ format_result.devices }}"

@@ -11,7 +11,6 @@ from __future__ import annotations
 import gzip
 import hashlib
 import json
-import os
 import zlib
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import suppress
@@ -26,6 +25,7 @@ from ...module_utils.schema.codec import decode
 from ...module_utils.schema.erasure import Preconditioning
 from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.spec import Phase, Step, derive_seed
+from ...module_utils.system import atomic
 from ..fio.steps import PlannedPhase
 from ..methods import precondition
 from ..results import recording
@@ -65,7 +65,7 @@ class StoredSteps:
 
 @dataclass(frozen=True, kw_only=True)
 class _StoredCase(PlannedCase):
-    """A definition that has the stored steps, if `names` has a file for its way to begin. Its seeds may be another's."""
+    """A definition with stored steps, if `names` has a file for its way to begin. The seeds may be another's."""
 
     run: RunFolder
     names: Mapping[str, str]
@@ -161,12 +161,8 @@ def _store(run: RunFolder, steps: StoredSteps) -> str:
     path = _path(run, name := _name_for(text))
     path.parent.mkdir(exist_ok=True)
     # Another host may be reading the same steps.
-    draft = path.with_suffix(f".{os.getpid()}.tmp")
-    with draft.open("wb") as stream:
+    with atomic.replacing_bytes(path) as stream:
         stream.write(gzip.compress(text, compresslevel=1, mtime=0))
-        stream.flush()
-        os.fsync(stream.fileno())
-    draft.replace(path)
     return name
 
 

@@ -74,18 +74,12 @@ class Preparation:
     def member(self, manifest: Manifest, test: TestRecord, planned: Member) -> Member:
         """Return one of a test's devices as it has been prepared."""
         name = planned.name
-        erase, formatted = self.erasures.get(name), self.layouts.get(name)
+        formatted = self.layouts.get(name)
         if formatted and formatted.name == test.format and test.driver is None:
             _check_capacity(planned, formatted, manifest.device_of(test, name).survey)
-        # An erase prepares one test: the next finds the device used.
-        used = (one.erase for other in manifest.attempts if other.host == test.host for one in other.prepared)
         if not formatted or formatted.name != test.format:
             formatted = layout.unformatted(planned.layout, manifest.device_of(test, name).survey)
-        found = {
-            "layout": formatted,
-            "erase": None if erase in used else erase,
-            "conditions": self.conditions.get(name, {}),
-        }
+        found = {"layout": formatted, "erase": self.erasures.get(name), "conditions": self.conditions.get(name, {})}
         return planned.model_copy(update=found)
 
 
@@ -118,10 +112,18 @@ def create(run: RunFolder, manifest: Manifest, traces: Mapping[Path, TraceFacts]
 def begin(run: RunFolder, test_id: str, prepared: Preparation) -> None:
     with run.editing_test(test_id) as (manifest, test):
         prepared.check_driver(test)
-        # An erase prepares one test, and this manifest may lack the others.
-        unused = {name: erase for name, erase in prepared.erasures.items() if not run.state.has_used(test.host, erase)}
+        unused = {name: one for name, one in prepared.erasures.items() if not _is_used(run, manifest, test.host, one)}
         replace(prepared, erasures=unused).record(manifest, test)
         test.status, test.started, test.playbook = "running", datetime.now(UTC), manifest.playbook
+
+
+def _is_used(run: RunFolder, manifest: Manifest, host: str, erase: Erasure) -> bool:
+    """An erase prepares one test: the next finds the device used.
+
+    While tests have files of their own, the manifest lacks the other tests, and their erases are marked instead.
+    """
+    used = (one.erase for test in manifest.attempts if test.host == host for one in test.prepared)
+    return erase in used or run.state.has_used(host, erase)
 
 
 def note_steps(run: RunFolder, test_id: str, way: str, name: str) -> None:

@@ -195,17 +195,13 @@ def _write_table(run: RunFolder, test: TestRecord, table: str, rows: Iterator[Ro
         return 0
     target = own_rows_path(run, test, table)
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_suffix(".tmp")
-    with draft.open("wb") as packed:
-        with gzip.open(packed, "wt", compresslevel=1, encoding="utf-8", newline="") as stream:
-            write_header(stream, table)
-            count = write_rows(stream, table, _noting_times(test, itertools.chain([first], rows)))
-        packed.flush()
+    with (
         # An import is no measurement, and can have thousands of tests.
-        if test.method != IMPORTED:
-            os.fsync(packed.fileno())
-    draft.replace(target)
-    return count
+        atomic.replacing_bytes(target, sync=test.method != IMPORTED) as packed,
+        gzip.open(packed, "wt", compresslevel=1, encoding="utf-8", newline="") as stream,
+    ):
+        write_header(stream, table)
+        return write_rows(stream, table, _noting_times(test, itertools.chain([first], rows)))
 
 
 def _noting_times(test: TestRecord, rows: Iterator[Row]) -> Iterator[Row]:
