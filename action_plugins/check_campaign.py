@@ -45,14 +45,16 @@ class ActionModule(LabAction):
         if idle := [host for host in playing if host not in in_use]:
             self.say(f"Left out, for having no lab_devices: {', '.join(idle)}")
         run = names.run_folder(arguments["results_dir"], arguments["run_id"], loaded.campaign.name)
-        resumed = {}
+        resumed, has_new_gates = {}, True
         if run.manifest_path.exists():
             resume.check_same(run, loaded, entries, {host: needs["clients"] for host, needs in volumes.items()})
-            resumed = {host: rig.fio.path for host, rig in run.manifest().hosts.items()}
+            manifest = run.manifest()
+            resumed = {host: rig.fio.path for host, rig in manifest.hosts.items()}
+            has_new_gates = loaded.campaign.gates != manifest.campaign.gates
         else:
             self._name_unfinished(arguments, entries)
-        # The gates in a run's own folder cannot be corrected, and must not keep it from being finished.
-        if not (resumed and loaded.original):
+        # A run goes on from its stored steps, so the campaign is compiled only for gates and hosts that are new to it.
+        if has_new_gates:
             checks.check_campaign_gates(loaded, listed)
         poll_interval_s = constants.config.get_config_value("DEFAULT_INTERNAL_POLL_INTERVAL")
         for warning in checks.warn_of_ansible_settings(len(entries), self.variables["ansible_forks"], poll_interval_s):
@@ -60,7 +62,7 @@ class ActionModule(LabAction):
         return {
             "changed": False,
             "engines": checks.needed_engines(loaded),
-            "jobs_to_check": checks.sample_jobs(loaded),
+            "jobs_to_check": checks.sample_jobs(loaded) if entries.keys() - resumed.keys() else {},
             "drivers": checks.needed_drivers(loaded),
             "hosts_with_drivers": [host for host, own in entries.items() if any(entry.driver for entry in own)],
             "volumes": volumes,

@@ -102,7 +102,7 @@ class ActionModule(LabAction):
     def _create(self, run: RunFolder, loaded: LoadedCampaign, found: Found, *, starts: bool) -> Plan:
         manifest = expand.build_manifest(loaded, found.new, run.path.name, ansible_version)
         manifest.missing, manifest.tags = found.lost, self._tags()
-        listing.place_last(manifest, (order[0] for _, order in listing.list_in_order(run.path.parent)))
+        listing.place_last(manifest, listing.list_dates(run.path.parent))
         self._note_expectations(run, manifest, loaded, list(found.new))
         self._check_influxdb(manifest)
         plan = Plan.checked(run, manifest, list(found.new), self.say)

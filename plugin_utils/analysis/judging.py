@@ -10,7 +10,8 @@ from pathlib import Path
 
 from ..campaign.gates import Gate
 from ..methods.base import IMPORTED
-from ..plan.compile import PlannedResult, define_tests, list_test_loads
+from ..plan import stored_steps
+from ..plan.compile import PlannedCase, PlannedResult, define_tests, list_test_loads
 from ..results.result import Result
 from ..run.folder import RunFolder
 from ..run.manifest import GateResult, GateStatus, worst
@@ -72,8 +73,13 @@ class Evidence:
         """Return each test that did not run to its end, with the results that it was planned to give."""
         manifest = self.results.manifest
         tests = [test for test in manifest.tests if test.status != "ok" and test.method != IMPORTED]
-        planned = zip(tests, define_tests(manifest, tests) if tests else [], strict=True)
-        return [(test, list_test_loads(manifest, test, definition)) for test, definition in planned]
+        return [(test, list_test_loads(manifest, test, self._define(test))) for test in tests]
+
+    def _define(self, test: TestRecord) -> PlannedCase:
+        """A run that comes from a database has no stored steps."""
+        if (self.run.path / stored_steps.FOLDER).exists():
+            return stored_steps.define(self.run, self.results.manifest, test)
+        return define_tests(self.results.manifest, [test])[0]
 
     @cached_property
     def fixed_baseline(self) -> tuple[str, Baseline]:

@@ -81,7 +81,7 @@ class Levels:
         elif found.ruling.doubts and found.change.loss <= self._tolerance_pct / 100:
             # Only the level is in doubt, and this reading is no worse.
             self._count_in([reading])
-        elif found.ruling.doubts or not (self._held or self._counted[1:]):
+        elif found.ruling.doubts or (not found.window[1:] and found.reference not in self._held.values()):
             self._against_the_level.append(reading)
             if len(self._against_the_level) == OVERRULING:
                 self._counted, self.overruled = [], found.reference

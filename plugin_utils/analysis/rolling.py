@@ -16,7 +16,7 @@ from ..results.conditions import Drive
 from ..results.result import Result
 from ..run import listing
 from ..run.folder import RunFolder
-from ..run.manifest import Acceptance, Judged, Manifest, Order
+from ..run.manifest import Acceptance, Judged, Manifest, Order, order_of
 from . import comparability, doubts, history
 from .comparability import Likeness
 from .history import DriveHistory, Gap, History, StoredRun, Track
@@ -99,12 +99,11 @@ class RollingBaseline:
                 levels.hold(Reading(number, held, own))
             levels.take(Reading(number, value / divisor, own))
         window = [self.runs[one.run].order for one in levels.window(doubts.find(now.measured, metric, accepted))]
-        since = min(window) if len(window) >= count else restart.order if restart else None
-        gaps = [
-            gap
-            for gap in self._gaps.values()
-            if (since is None or gap.order > since) and _has_drive(gap.drives, now.first.drive)
-        ]
+        starts = [min(window)] if len(window) >= count else []
+        # Whoever accepts a run also accepts that the runs which are there by then cannot be read.
+        starts += [restart.order, order_of(restart.accepted.time, None)] if restart and restart.accepted else []
+        later = (gap for gap in self._gaps.values() if all(gap.order > start for start in starts))
+        gaps = [gap for gap in later if _has_drive(gap.drives, now.first.drive)]
         return Past(levels, unlike, gaps, restart)
 
     def _earlier(self, track: Track, *columns: str) -> Iterator[tuple[Any, ...]]:
@@ -118,20 +117,21 @@ class RollingBaseline:
         Where names have changed places, that is the track of another key.
         """
         own, role = owner.tracks[now.first.key], comparability.role_of(now.first)
-        others = (one for one in owner.tracks.values() if one is not own and one.result.load == now.first.load)
-        for track in (own, *others):
-            earlier = {variants[0]: number for number, variants in self._earlier(track)}
-            comparable = {
-                place
-                for place, one in enumerate(track.variants)
-                if comparability.role_of(one) == role and not comparability.list_differences(one, now.first)
+        others = [one for one in owner.tracks.values() if one is not own and one.result.load == now.first.load]
+        unlike = None
+        for track in [own] if now.first.conditions.is_imported else [own, *others]:
+            latest = {variants[0]: number for number, variants in self._earlier(track)}
+            differences = {
+                place: comparability.describe_difference(track.variants[place], now.first)
+                for place in latest
+                if comparability.role_of(track.variants[place]) == role
             }
-            if comparable & earlier.keys() and (track is own or not now.first.conditions.is_imported):
+            if comparable := {place for place, why in differences.items() if not why}:
                 return track, comparable, None
-        for number, variants in reversed(list(self._earlier(own))):
-            if why := comparability.describe_difference(own.variants[variants[0]], now.first):
-                return own, set(), (self.runs[number].name, why)
-        return own, set(), None
+            if differences and not unlike:
+                last = max(differences, key=lambda place: self.runs[latest[place]].order)
+                unlike = self.runs[latest[last]].name, str(differences[last])
+        return own, set(), unlike
 
     def _take(self, run: StoredRun | Gap) -> None:
         """A run counts once, from the first place where it can be read. It may have been accepted in either."""

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 from ..validation import units, yaml_file
 from ..validation.models import Name, Schema, Some, refuse_repeats, validate
 
-_MICROSECONDS = {"us": 1, "µs": 1, "μs": 1, "ms": 1000}
+_MICROSECONDS = {"us": 1, "µs": 1, "μs": 1, "ms": 1000, "s": 1_000_000}
 
 
 def latency(value: object) -> float:

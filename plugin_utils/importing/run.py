@@ -28,6 +28,7 @@ from ..campaign.model import Campaign
 from ..methods.base import IMPORTED
 from ..plan import names
 from ..results import caution_rules, recording, store
+from ..run import listing
 from ..run.folder import RunFolder
 from ..run.manifest import DeviceRecord, HostRecord, Manifest
 from ..run.test_record import TestRecord
@@ -75,6 +76,7 @@ def create(
         job_templates={},
         changes=list(_left_out(found.left_out, _LEFT_OUT)),
     )
+    listing.place_last(manifest, listing.list_dates(run.path.parent))
     _add_rigs(manifest, tests)
     repeats = Counter(place[:3] for place in tests)
     manifest.tests = [

@@ -12,6 +12,7 @@ from ..fio import job_files
 from ..fio.workloads import Workload
 from ..methods.base import IMPORTED
 from ..methods.matrix import MATRIX
+from ..run.differences import without_comments
 from ..run.manifest import DeviceRecord, Manifest
 from ..run.test_record import TestRecord
 
@@ -154,7 +155,7 @@ def _settings(manifest: Manifest, campaign: Campaign, test: TestRecord) -> dict[
     return {
         **settings,
         "trace": trace and trace.model_dump(mode="json", include={"sha256", "format", "action", "layout", "span_s"}),
-        "job_template": _without_comments(manifest.job_templates.get(method.job_template or "", "")),
+        "job_template": _lines_of(manifest.job_templates.get(method.job_template or "", "")),
     }
 
 
@@ -168,6 +169,10 @@ def define_own_workloads(manifest: Manifest) -> dict[str, str]:
     used = {name for test in manifest.campaign.tests if test.method == MATRIX for name in test.named_workloads()}
     own = (one for one in manifest.campaign.workloads if one.name in used)
     return {one.name: json.dumps(define_workload(one, manifest), sort_keys=True) for one in own}
+
+
+def _lines_of(text: str) -> list[str]:
+    return list(without_comments(text).values())
 
 
 def define_workload(workload: Workload, manifest: Manifest) -> dict[str, Any]:
@@ -184,7 +189,7 @@ def _stages(text: str, workload: Workload) -> object:
     try:
         stages = list(map(asdict, job_files.read(text, workload).stages))
     except ValueError:
-        return {"lines": _without_comments(text), "variables": workload.variables}
+        return {"lines": _lines_of(text), "variables": workload.variables}
     for stage in stages:
         del stage["name"]
         for job in stage["jobs"]:
@@ -192,7 +197,3 @@ def _stages(text: str, workload: Workload) -> object:
             if stage["runtime_s"]:
                 del job["as_written"]["runtime_s"]
     return stages
-
-
-def _without_comments(text: str) -> list[str]:
-    return [line for line in map(str.strip, text.splitlines()) if line and not line.startswith((";", "#"))]

@@ -60,6 +60,10 @@ def is_earlier(order: Order, own: Order) -> bool:
     return order < own or time > datetime.now(UTC)
 
 
+def list_dates(results_dir: Path) -> list[datetime]:
+    return [date for _, (date, _) in list_in_order(results_dir)]
+
+
 def place_last(manifest: Manifest, dates: Iterable[datetime]) -> None:
     """Have a new run come after the runs with these dates, even if the clock was ahead when they were made."""
     latest = max([*dates, manifest.follows or manifest.created])

@@ -138,7 +138,7 @@ def _figures(drive, labels, iops, peak_us=0):
         "lat_mean_us": mean_us,
         "lat_max_us": max(peak_us, mean_us * 10),
         **{
-            f"write_{name}": value * (1 - labels.read_pct / 100)
+            f"write_{name}": value * (0 if labels.read_pct is None else 1 - labels.read_pct / 100)
             for name, value in (("iops", iops), ("bytes_per_s", rate))
         },
     }

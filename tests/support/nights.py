@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 import polars as pl
 
 from ansible_collections.ssd.lab.plugins.plugin_utils.report import verdict
+from ansible_collections.ssd.lab.plugins.plugin_utils.run import listing
 from ansible_collections.ssd.lab.plugins.plugin_utils.run.folder import RunFolder
 from support.constructed import TEST, construct
 
@@ -31,6 +32,8 @@ def copy(original, home, day, iops, cautions=None, *, baseline="last-5", judged=
     for test in manifest["tests"]:
         test["started"] = created
     run.manifest_path.write_text(json.dumps({**manifest, **fields}))
+    with run.editing() as stored:
+        listing.place_last(stored, listing.list_dates(run.path.parent))
     averages = pl.read_csv(run.table("averages"), infer_schema=False)
 
     def by_device(given):

@@ -170,7 +170,7 @@ WORKLOADS = [
         ({"workloads": ["4k-write"], "precondition": False}, {"regression": "3%", "against": "rival"}, None),
         ({"workloads": ["scan"], "precondition": False, "fill": False}, {"min": 1}, "unwritten_reads"),
         ({"workloads": ["scan"], "precondition": False}, {"min": 1}, None),
-        ({"workloads": ["scan"], "data": "zeros"}, {"min": 1}, "compressible_data"),
+        ({"workloads": ["scan"], "data": "reused"}, {"min": 1}, "reused_data"),
     ],
 )
 def test_the_plan_names_the_gate_that_then_is_inconclusive(tmp_path, test, gate, code):

@@ -1,6 +1,5 @@
 """Rolling baselines, over generated histories. The runs are constructed."""
 
-import json
 import os
 import random
 import shutil
@@ -13,7 +12,6 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.doubts import Dou
 from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.levels import Levels, Reading
 from ansible_collections.ssd.lab.plugins.plugin_utils.cautions import Effect
 from ansible_collections.ssd.lab.plugins.plugin_utils.report import verdict
-from ansible_collections.ssd.lab.plugins.plugin_utils.run import listing
 from support import nights
 from support.constructed import Drive
 
@@ -59,8 +57,9 @@ def test_a_longer_latency_is_the_loss():
     assert "".join(follow([5, 5, 4, 4, 4, 5], "p99")) == "s....F"
 
 
-def test_200_simulated_years_of_nights_with_1_percent_of_noise():
-    draw, years = random.Random(1), 200
+@pytest.mark.parametrize("years", [20, pytest.param(200, marks=pytest.mark.long)])
+def test_simulated_years_of_nights_with_1_percent_of_noise(years):
+    draw = random.Random(1)
     reds, caught, declines = 0, 0, []
     for _ in range(years):
         levels = Levels("iops", 5, 3)
@@ -167,9 +166,8 @@ def test_taking_evidence_away_never_turns_a_gate_green_and_accepting_ends_any_re
         damage(tmp_path / f"results/night-{day}", way)
         assert green_drives() <= whole, (day, way)
     assert ssdlab("accept", last.path)[0] == 0
-    for day in (count, count + 1):
-        run = nights.copy(originals["both"], tmp_path, day, values)
-    for day in range(count + 2, count + 4 if code else 0):
+    # The first night without the accepted run's caution may be in doubt.
+    for day in range(count, count + 1 + bool(code)):
         run = nights.copy(originals["both"], tmp_path, day, values)
     assert run.manifest().verdict == "passed", run.manifest().gates
 
@@ -233,12 +231,8 @@ def test_a_level_outlives_the_runs_that_held_it(tmp_path, night):
     assert "190 IOPS, was 200 IOPS" in night(3, 190).failures[0]
 
 
-def test_a_run_that_was_made_while_the_clock_was_ahead_is_an_earlier_run(tmp_path, originals, night, ssdlab):
+def test_a_run_that_was_made_while_the_clock_was_ahead_is_an_earlier_run(night, ssdlab):
     ahead = datetime.now(UTC) + timedelta(days=30)
     night(0, 600, created=ahead.isoformat())
-    assert night(1, 100).status == "failed"
-    run = nights.copy(originals["a"], tmp_path, 2, 100)
-    with run.editing() as manifest:
-        listing.place_last(manifest, [order[0] for _, order in listing.list_in_order(tmp_path / "results")])
-    assert json.loads(run.manifest_path.read_text())["follows"]
+    assert [night(day, 100).status for day in (1, 2)] == ["failed", "failed"]
     assert "Run night-2: failed." in ssdlab("check", "latest")[1]
