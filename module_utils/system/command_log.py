@@ -13,7 +13,7 @@ import re
 import secrets
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
@@ -74,8 +74,9 @@ def recording(name: str) -> Iterator[None]:
     path = _path(name)
     path.parent.mkdir(parents=True, exist_ok=True)
     for old in path.parent.glob("*.jsonl"):
-        if old != path and old.stat().st_mtime < time.time() - _KEPT_FOR_S:
-            old.unlink(missing_ok=True)
+        with suppress(FileNotFoundError):  # Another run has removed it first.
+            if old != path and old.stat().st_mtime < time.time() - _KEPT_FOR_S:
+                old.unlink()
     token = _log.set(_Log(path))
     try:
         yield
