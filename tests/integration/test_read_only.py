@@ -12,7 +12,7 @@ from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Call
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.module_utils.schema.layout import Format
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import inventory
-from rigs import wait_for
+from rigs import paused, wait_for
 from support import MIB, brief, read_manifest, read_table
 from support.bench import erase_all
 
@@ -56,10 +56,12 @@ def test_no_descriptor_can_write_and_fio_is_locked_too(bench, kept):
     def look(bench):
         wait_for(lambda: bench.records("interval"), "an interval")
         target = kept.get("path") or kept["file"]
-        for pid in (bench.pid, bench.fio_pids()[0]):
-            own = [link.name for link in Path(f"/proc/{pid}/fd").iterdir() if str(link.resolve()) == target]
-            flags.extend(int(Path(f"/proc/{pid}/fdinfo/{name}").read_text().split()[3], 8) for name in own)
-        commands.append(Path(f"/proc/{bench.fio_pids()[0]}/cmdline").read_text().split("\0"))
+        fio = bench.fio_pids()[0]
+        with paused(fio), paused(bench.pid):
+            for pid in (bench.pid, fio):
+                own = [link.name for link in Path(f"/proc/{pid}/fd").iterdir() if str(link.resolve()) == target]
+                flags.extend(int(Path(f"/proc/{pid}/fdinfo/{name}").read_text().split()[3], 8) for name in own)
+            commands.append(Path(f"/proc/{fio}/cmdline").read_text().split("\0"))
 
     flags, commands = [], []
     bench.device, bench.meanwhile = kept, look

@@ -2,8 +2,10 @@
 
 import csv
 import os
+import re
 import shutil
 import subprocess
+from decimal import ROUND_HALF_UP, Context, Decimal
 from xml.etree import ElementTree as ET
 
 import pytest
@@ -166,23 +168,27 @@ def test_hover_zoom_hiding_log_scale_and_saving(run, tmp_path):
                 figure.locator(f"button[name={name}]").click()
             saving.value.save_as(tmp_path / saving.value.suggested_filename)
 
-        figure.locator(".role-mark.mark-symbol path").first.hover(force=True)
-        first = read_table(run, "averages", method="enterprise")[0]
-        assert f"IOPS: {float(first['iops']):,.6g}" in page.locator("#tip").inner_text()
-        before = scale("domain()")
-        page.keyboard.down("Control")
-        page.mouse.wheel(0, -300)
-        page.keyboard.up("Control")
-        page.wait_for_timeout(500)
-        assert scale("domain()")[1] - scale("domain()")[0] < before[1] - before[0]
-        figure.locator("button[name=log]").click()
-        wait_until_drawn(page)
-        assert scale("type") == "log"
         figure.locator(".legend button").first.click()
         assert series() == set(NAMES[1:])
         page.get_by_text("Series (1 hidden)").click()
         page.locator("#devices input").last.uncheck()
         assert series() == {NAMES[1]}
+        page.keyboard.press("Escape")
+
+        # The devices' points can lie on each other, so the tip is read while one device is shown.
+        figure.locator(".role-mark.mark-symbol path").first.hover(force=True)
+        first = read_table(run, "averages", method="enterprise", device=NAMES[1])[0]
+        shown = re.search(r"IOPS: ([\d,.]+)", page.locator("#tip").inner_text())[1]
+        assert Decimal(shown.replace(",", "")) == Context(6, ROUND_HALF_UP).create_decimal(first["iops"])
+        before = scale("domain()")
+        page.keyboard.down("Control")
+        page.mouse.wheel(0, -300)
+        page.keyboard.up("Control")
+        page.wait_for_function("(one) => one.view.data('zoom_store').length", arg=figure.element_handle())
+        assert scale("domain()")[1] - scale("domain()")[0] < before[1] - before[0]
+        figure.locator("button[name=log]").click()
+        wait_until_drawn(page)
+        assert scale("type") == "log"
     assert page_and_command_agree(tmp_path, anchor)
     count = (run / "report.html").read_text().count("<figure ")
     assert [len(list((tmp_path / "all").glob(f"*.{name}"))) for name in ("svg", "png", "csv")] == [count] * 3

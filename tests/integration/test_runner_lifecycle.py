@@ -13,7 +13,7 @@ import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import inventory
-from rigs import is_alive, loop, program, wait_for
+from rigs import is_alive, loop, paused, program, wait_for
 from support import SHORT_CBW, brief
 from support.bench import erase_all
 
@@ -76,7 +76,8 @@ def test_a_drive_that_loses_its_capacity_as_an_unplugged_one_does_is_said_to_hav
 
     def unplug(bench):
         some_intervals(bench)
-        loop.shrink(loop_device["path"], 0)
+        with paused(bench.fio_pids()[0]):
+            loop.shrink(loop_device["path"], 0)
 
     bench.meanwhile = unplug
     (test,) = bench.run(brief(fill=False, precondition={**LONG, "max_duration": "60s"}, fio_options={"rate_iops": 10}))
@@ -97,7 +98,7 @@ def test_killing_the_runner_stops_all_io_and_keeps_what_was_measured(runner, loo
         seen["intervals"] = len(bench.records("interval"))
         os.kill(bench.pid, ending)
         wait_for(lambda: not any(map(is_alive, [bench.pid, *children])), "fio to die", seconds=5)
-        time.sleep(0.2)
+        loop.wait_until_idle(loop_device["path"])
         seen["counters"] = loop.counters(loop_device["path"])
         time.sleep(1)
         seen["later"] = loop.counters(loop_device["path"])
@@ -165,13 +166,12 @@ def test_a_device_under_test_is_refused_to_others(runner, request, kind):
 
     def intrude(bench):
         assert os.getsid(bench.pid) == bench.pid, "the runner is detached"
-        with pytest.raises(
-            LabError, match="under test in another run" if kind == "file" else "has it open for writing"
-        ):
+        words = "under test in another run" if kind == "file" else "has it open for writing"
+        with paused(bench.pid), pytest.raises(LabError, match=words):
             erase_all(inventory.entries([bench.device], "rig"))
 
     runner.meanwhile = intrude
-    (test,) = runner.run(brief(step="4s"))
+    (test,) = runner.run(brief())
     assert test.status == "ok"
     assert not list((runner.home / "work").rglob("*.jsonl")), "the host's copy goes once it is collected"
 

@@ -73,7 +73,9 @@ def test_an_80_percent_format_erases_all_and_leaves_the_last_fifth_unwritten(run
 def test_every_step_and_thread_has_its_own_offsets_and_a_seed_repeats_them(runner):
     test = brief(workloads=["4k"], fill=False, threads=[2], queue_depths=[1], ramp=0)
     test["precondition"]["queue_depth"] = 1
-    campaign = {"seed": 7, "fio_options": {"write_lat_log": "io", "log_offset": True}}
+    # No disk is asked, since a busy one does not give each thread 50 I/Os in a step.
+    options = {"write_lat_log": "io", "log_offset": True, "rate_iops": 5000}
+    campaign = {"seed": 7, "engine": "null", "fio_options": options}
     runner.run(test, **campaign)
     first = [tuple(thread[:50]) for thread in offsets(runner, "")]
     assert len(set(first)) == 6

@@ -75,10 +75,10 @@ def test_a_scratch_file_that_was_put_to_other_use_after_a_kill(lab):
     with lab.playing() as playbook:
         runner = lab.wait_for_io("01")
         playbook.kill()
-        children = Path(f"/proc/{runner}/task").glob("*/children")
-        killed = [runner, *(int(pid) for listing in children for pid in listing.read_text().split())]
-        for pid in killed:
-            os.kill(pid, signal.SIGKILL)
+        # It starts no other fio once it is stopped, and the kernel kills those that it has.
+        os.kill(runner, signal.SIGSTOP)
+        killed = [runner, *map(int, Path(f"/proc/{runner}/task/{runner}/children").read_text().split())]
+        os.kill(runner, signal.SIGKILL)
     wait_for(lambda: not any(map(is_alive, killed)), "the runner to end")
     make_file_system(lab.scratch)
     before = checksum(lab.scratch)

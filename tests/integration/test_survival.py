@@ -73,7 +73,7 @@ def pause_at(lab, pattern):
 
 
 @contextmanager
-def holding_proxy(url, reached):
+def holding_proxy(url, reached, is_over):
     """It passes writes on to InfluxDB, and sits on the reply to the first that stored rows of the second test."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -86,7 +86,7 @@ def holding_proxy(url, reached):
                 status = error.code
             if status == 204 and b"rig/02-" in body and not reached.is_set():
                 reached.set()
-                time.sleep(2)
+                is_over.wait(120)
             with suppress(OSError):
                 self.send_response(status)
                 self.end_headers()
@@ -149,13 +149,14 @@ def test_the_controller_is_killed_during_a_workload_and_the_run_is_named_to_whoe
 
 
 def test_the_controller_is_killed_while_it_publishes(lab, check, database):
-    reached = threading.Event()
-    with holding_proxy(database["url"], reached) as url:
+    reached, is_over = threading.Event(), threading.Event()
+    with holding_proxy(database["url"], reached, is_over) as url:
         lab.variables["lab_influxdb"] = {**database, "url": url}
         with lab.playing() as playbook:
             assert reached.wait(120)
             playbook.kill()
         assert [test["published"] for test in read_manifest(lab.run)["tests"]] == [True, False]
+        is_over.set()
         resume(lab)
     lab.variables["lab_influxdb"] = database
     check()

@@ -5,9 +5,12 @@ import shutil
 import signal
 import socket
 import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "ssdlab")
+
+_PORTS = []
 
 
 class UnavailableError(Exception):
@@ -34,9 +37,14 @@ def need_root(purpose):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """Return a port that the kernel gives to nobody else while this process lives.
+
+    It refuses connections until a server binds to it with SO_REUSEADDR, as servers do, and again once that has ended.
+    """
+    _PORTS.append(holder := socket.socket())
+    holder.bind(("127.0.0.1", 0))
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    return holder.getsockname()[1]
 
 
 def listens(port):
@@ -53,11 +61,30 @@ def wait_for(condition, what, seconds=60):
     return outcome
 
 
+def _states(pid):
+    """Return the letters for the states of a process's threads, without those that have ended."""
+    states = set()
+    with suppress(FileNotFoundError, ProcessLookupError):
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            with suppress(FileNotFoundError, ProcessLookupError):
+                states.add(Path(f"/proc/{pid}/task/{thread}/stat").read_text().rpartition(")")[2].split()[0])
+    return states - {"Z", "X"}
+
+
 def is_alive(pid):
+    """Its first thread can have ended while another still has I/O under way."""
+    return bool(_states(pid))
+
+
+@contextmanager
+def paused(pid):
+    """Keep a process where it is, so that the block can take any time."""
+    os.kill(pid, signal.SIGSTOP)
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return False
+        wait_for(lambda: _states(pid) == {"T"}, f"process {pid} to pause")
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
 
 
 def stop(pid, folder):

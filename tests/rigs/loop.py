@@ -18,6 +18,14 @@ def check():
         raise UnavailableError("this machine has no loop devices")
 
 
+@contextmanager
+def _turn():
+    """One at a time: of two that find one free device, the loser has it open for a moment, and the guard sees that."""
+    with open("/dev/loop-control", "rb") as control:
+        fcntl.flock(control, fcntl.LOCK_EX)
+        yield
+
+
 def attach(backing, size, sector_size=512):
     check()
     with open(backing, "xb") as stream:
@@ -27,9 +35,7 @@ def attach(backing, size, sector_size=512):
 
 def attach_existing(backing, sector_size=512):
     command = [program("losetup"), "--find", "--show", "--direct-io=on", f"--sector-size={sector_size}", backing]
-    # One at a time: of two that find the same free device, the loser has it open for a moment, and the guard sees that.
-    with open(__file__, "rb") as turn:
-        fcntl.flock(turn, fcntl.LOCK_EX)
+    with _turn():
         return subprocess.check_output(command, text=True).strip()
 
 
@@ -40,15 +46,10 @@ def detach(path, backing):
 
 
 def shrink(path, size):
-    """A write that is under way can extend the file again."""
-    device = Path("/sys/block", Path(path).name)
-
-    def has_shrunk():
-        os.truncate((device / "loop/backing_file").read_text().strip(), size)
-        subprocess.run([program("losetup"), "--set-capacity", path], check=True)
-        return int((device / "size").read_text()) * 512 == size
-
-    wait_for(has_shrunk, "the loop device to shrink")
+    """Nothing may write meanwhile, since a write would extend the file again."""
+    wait_until_idle(path)
+    os.truncate(Path("/sys/block", Path(path).name, "loop/backing_file").read_text().strip(), size)
+    subprocess.run([program("losetup"), "--set-capacity", path], check=True)
 
 
 @contextmanager
@@ -58,8 +59,7 @@ def swapped(path, other, data):
     other.write_bytes(data)
 
     def attach_to(backing, instead_of):
-        with open(__file__, "rb") as turn:
-            fcntl.flock(turn, fcntl.LOCK_EX)
+        with _turn():
             detach(path, instead_of)
             wait_for(lambda: not Path("/sys/block", Path(path).name, "loop").exists(), "the loop device to be free")
             subprocess.run([program("losetup"), "--direct-io=on", path, backing], check=True)
@@ -75,6 +75,10 @@ def counters(path):
     """Reads and writes completed, and requests in flight, as the kernel counts them."""
     fields = [int(field) for field in Path("/sys/block", Path(path).name, "stat").read_text().split()]
     return {"reads": fields[0], "writes": fields[4], "in_flight": fields[8], "discards": fields[11]}
+
+
+def wait_until_idle(path):
+    wait_for(lambda: not counters(path)["in_flight"], "the I/O in flight to end")
 
 
 class Throttle:

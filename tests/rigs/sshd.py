@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 from rigs import account, free_port, listens, program, stop, wait_for
@@ -63,7 +64,8 @@ class Server:
         children = subprocess.run(["ps", "-o", "pid=", "--ppid", str(self.pid)], capture_output=True, check=False)
         stop(self.pid, self.folder)
         for pid in children.stdout.split():
-            os.kill(int(pid), signal.SIGKILL)
+            with suppress(ProcessLookupError):
+                os.kill(int(pid), signal.SIGKILL)
 
     def restore(self):
         self.pid = launch(self.folder, self.variables["ansible_port"])
