@@ -106,11 +106,16 @@ def loop_device(make_loop):
 
 
 @pytest.fixture
-def throttle(runner, make_loop):
-    """Points the runner at a loop device, and returns the throttle between them. A disk would add stalls of its own."""
-    loop_device = {"name": "loop", "path": make_loop(in_memory=True), "destroy_data": True}
-    with loop.throttled(loop_device["path"]) as control:
-        runner.device = loop_device
+def memory_device(make_loop):
+    """For a test that counts on a rate or a time. A disk would add stalls of its own."""
+    return {"name": "loop", "path": make_loop(in_memory=True), "destroy_data": True}
+
+
+@pytest.fixture
+def throttle(runner, memory_device):
+    """Points the runner at a loop device, and returns the throttle between them."""
+    with loop.throttled(memory_device["path"]) as control:
+        runner.device = memory_device
         runner.fio = control.wrap(runner.fio, runner.home / "throttled-fio")
         yield control
 

@@ -39,7 +39,8 @@ def held_against_the_record(home, test, *, entry=WRITABLE, workloads=(), section
 
 
 def aimed(bench, make_loop, **entry):
-    bench.device = {"name": "loop", "path": make_loop(16 * MIB), "destroy_data": True, **entry}
+    """The drive is in memory, since a disk's stalls would change the rates and times that are counted on."""
+    bench.device = {"name": "loop", "path": make_loop(16 * MIB, in_memory=True), "destroy_data": True, **entry}
     return bench
 
 

@@ -108,7 +108,10 @@ def test_the_output_of_a_client_of_two_servers_is_their_total(tmp_path):
             server.wait()
     assert cli.main(["import", "both.json", "--run-id", "run", "--device", "pair"]) == 0
     (row,) = read_table("results/run", "points")
-    assert (row["device"], row["block_size"], float(row["iops"])) == ("pair", "8192", pytest.approx(2000, rel=0.2))
+    printed = (tmp_path / "both.json").read_text()
+    first, second, _ = (one["read"] for one in json.loads(printed[printed.index("{") :])["client_stats"])
+    assert (row["device"], row["block_size"], first["total_ios"], second["total_ios"]) == ("pair", "8192", 1024, 1024)
+    assert float(row["iops"]) == pytest.approx(2048_000 / max(first["runtime"], second["runtime"]), rel=0.001)
     assert read_manifest("results/run")["status"] == "ok"
 
 

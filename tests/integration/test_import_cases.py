@@ -194,6 +194,7 @@ def test_a_jobs_logs_are_its_intervals(run_fio, imported, tmp_path, window_ms):
     logs = [f"--write_{kind}_log=out/mine" for kind in ("bw", "iops", "lat")]
     job = [
         "--name=a",
+        "--ioengine=null",
         "--rw=randrw",
         "--rate_iops=300,100",
         "--numjobs=2",

@@ -17,7 +17,8 @@ def one_step(workload="8k-70-30", **keys):
     return {"method": "burst", "workloads": [workload], **loads, **keys}
 
 
-def test_a_limit_on_the_rate_keeps_the_mix_and_is_named_wherever_the_result_is(runner, capsys):
+def test_a_limit_on_the_rate_keeps_the_mix_and_is_named_wherever_the_result_is(runner, memory_device, capsys):
+    runner.device = memory_device
     runner.run(one_step(step="2s", fill=False, queue_depths=[2, 4]), fio_options={"rate_iops": 1000})
     row = runner.rows("averages")[-1]
     assert float(row["read_iops"]) / float(row["iops"]) == pytest.approx(0.7, abs=0.03)
@@ -75,7 +76,8 @@ def test_a_step_whose_counts_contradict_its_labels_has_a_note(bench):
 
 
 @pytest.mark.parametrize("option", ["fsync", "fdatasync"])
-def test_syncs_have_their_own_latency(runner, option):
+def test_syncs_have_their_own_latency(runner, memory_device, option):
+    runner.device = memory_device
     plain, ramped = (one_step("4k-write", fill=False, interval="250ms", ramp=ramp) for ramp in (0, "1s"))
     runner.run(plain, ramped, one_step("webserver", fill=False, step="200ms"), fio_options={option: 1}, engine="psync")
     exact, after_ramp, reading = runner.rows("averages")
@@ -126,13 +128,13 @@ def test_the_others_start_although_one_of_them_cannot(bench):
     assert [test.status for test in tests] == ["ok", "failed", "ok"]
 
 
-def test_a_pause_does_not_count_as_writing(bench, loop_device):
-    bench.device = loop_device
+def test_a_pause_does_not_count_as_writing(bench, memory_device):
+    bench.device = memory_device
     hir = {"method": "snia-hir", "step": "500ms", "round": "1s", "bursts": 20, "idles": ["2s"], "max_rounds": 1}
-    before = loop.counters(loop_device["path"])["writes"]
+    before = loop.counters(memory_device["path"])["writes"]
     (test,) = bench.run(hir, max_written="4MiB", fio_options={"rate_iops": 100})
     assert (test.status, test.reason) == ("interrupted", "stopped, because max_written was reached")
-    assert (loop.counters(loop_device["path"])["writes"] - before) * 4096 == pytest.approx(4 * MIB, rel=0.2)
+    assert (loop.counters(memory_device["path"])["writes"] - before) * 4096 == pytest.approx(4 * MIB, rel=0.2)
 
 
 def test_sequential_steps_of_a_second_do_not_return_to_the_same_blocks(runner):

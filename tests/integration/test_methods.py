@@ -50,8 +50,8 @@ def test_rounds_on_large_sectors_skip_small_blocks_and_average_the_window(runner
     assert verdict.average == pytest.approx(float(runner.rows("averages", read_pct=0, block_size=4096)[0]["iops"]))
 
 
-def test_write_saturation_goes_on_until_its_capacities_and_judges_one_interval_a_round(bench):
-    bench.device["size"] = "4MiB"
+def test_write_saturation_goes_on_until_its_capacities_and_judges_one_interval_a_round(bench, make_loop):
+    bench.device = {"name": "loop", "path": make_loop(4 * MIB, in_memory=True), "destroy_data": True}
     (test,) = bench.run(
         {"method": "snia-wsat", "interval": "200ms", "round": "400ms", "max_duration": "20s", "threads": 1},
         fio_options={"rate_iops": 1200},

@@ -200,7 +200,8 @@ def test_a_job_file_from_the_results_runs_by_hand(runner):
     assert "IOPS=" in rerun.stdout
 
 
-def test_the_watchdog_ends_a_fio_that_hangs(runner):
+def test_the_watchdog_ends_a_fio_that_hangs(runner, memory_device):
+    runner.device = memory_device
     hung = []
 
     def freeze(bench):

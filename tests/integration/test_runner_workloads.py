@@ -33,7 +33,8 @@ def offsets(bench, pattern):
 
 
 @pytest.mark.parametrize("workload", PUBLISHED)
-def test_the_published_mix_is_issued_within_an_80_percent_format(runner, workload):
+def test_the_published_mix_is_issued_within_an_80_percent_format(runner, make_loop, workload):
+    runner.device = {"name": "loop", "path": make_loop(32 * MIB, in_memory=True), "destroy_data": True}
     test = brief(workloads=[workload], precondition=ALONE, threads=[1], queue_depths=[32], step="1500ms")
     runner.run(test, formats=[{"name": "hp", "capacity": "80%"}], fio_options={"write_iolog": "io"})
     read_pct, sizes = PUBLISHED[workload]

@@ -47,7 +47,10 @@ def test_a_jbod_spreads_the_load_evenly_over_the_same_range_of_each_member(bench
     assert blocks[1] == [True] * 8192 + [False] * 8192
 
 
-def test_the_total_of_generators_is_that_of_all_their_ios(bench):
+def test_the_total_of_generators_is_that_of_all_their_ios(bench, make_loop):
+    bench.device, *bench.more_devices = (
+        {"name": name, "path": make_loop(32 * MIB, in_memory=True), "destroy_data": True} for name in ("one", "two")
+    )
     (test,) = bench.run(shared(), fio_options={"write_lat_log": "io", "log_offset": 1, "rate_iops": 700})
     assert (test.status, test.reason) == ("ok", None)
     rows = bench.rows("points", step=4)

@@ -105,16 +105,16 @@ class Medium:
 
 
 class Kernel:
-    """Paths are those on the host, which is reached from outside through `root`."""
+    """Paths are those on the host, which is reached from outside through `root`. New media go in `folder`."""
 
     def __init__(self, root, folder, stack):
-        self.root, self._folder, self._stack = root, folder, stack
+        self.root, self.folder, self._stack = root, folder, stack
         self.handlers = {}
         self._media = 0
 
     def medium(self, size):
         self._media += 1
-        file = self._folder / f"medium-{self._media}.img"
+        file = self.folder / f"medium-{self._media}.img"
         return self._kept(Medium(file, loop.attach(file, size), size))
 
     def twin(self, medium):
