@@ -2,6 +2,7 @@
 
 import os
 import re
+import statistics
 import time
 from dataclasses import replace
 
@@ -260,9 +261,10 @@ def test_poisson_arrivals_with_syncs_are_planned_for_a_fio_that_can_run_them(ben
 
 def test_the_oldest_fio_gives_a_mix_of_sizes_its_poisson_rate(bench, make_loop):
     aimed(bench, make_loop).fio = str(debian_programs("bullseye") / "fio")
-    bench.run({**UNPREPARED, "workloads": "fileserver", "rates": 400, "arrival": "poisson", "step": "2s"})
-    (row,) = bench.rows("averages")
-    assert float(row["iops"]) == pytest.approx(400, rel=0.25)
+    load = {"workloads": "fileserver", "rates": 400, "arrival": "poisson", "step": "2s", "interval": "200ms"}
+    assert bench.run({**UNPREPARED, **load})[0].status == "ok"
+    # A pause of the machine at the step's end would be in the average, and is only one of the intervals.
+    assert statistics.median(float(row["iops"]) for row in bench.rows("intervals")) == pytest.approx(400, rel=0.25)
 
 
 def test_a_mix_of_sizes_runs_at_its_rate_iops(runner, make_loop):
