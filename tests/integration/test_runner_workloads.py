@@ -33,7 +33,8 @@ def offsets(bench, pattern):
 
 
 @pytest.mark.parametrize("workload", PUBLISHED)
-def test_the_published_mix_is_issued_within_an_80_percent_format(runner, workload):
+def test_the_published_mix_is_issued_within_an_80_percent_format(runner, make_loop, workload):
+    runner.device = {"name": "loop", "path": make_loop(32 * MIB, in_memory=True), "destroy_data": True}
     test = brief(workloads=[workload], precondition=ALONE, threads=[1], queue_depths=[32], step="1500ms")
     runner.run(test, formats=[{"name": "hp", "capacity": "80%"}], fio_options={"write_iolog": "io"})
     read_pct, sizes = PUBLISHED[workload]
@@ -73,7 +74,9 @@ def test_an_80_percent_format_erases_all_and_leaves_the_last_fifth_unwritten(run
 def test_every_step_and_thread_has_its_own_offsets_and_a_seed_repeats_them(runner):
     test = brief(workloads=["4k"], fill=False, threads=[2], queue_depths=[1], ramp=0)
     test["precondition"]["queue_depth"] = 1
-    campaign = {"seed": 7, "fio_options": {"write_lat_log": "io", "log_offset": True}}
+    # No disk is asked, since a busy one does not give each thread 50 I/Os in a step.
+    options = {"write_lat_log": "io", "log_offset": True, "rate_iops": 5000}
+    campaign = {"seed": 7, "engine": "null", "fio_options": options}
     runner.run(test, **campaign)
     first = [tuple(thread[:50]) for thread in offsets(runner, "")]
     assert len(set(first)) == 6
