@@ -137,43 +137,44 @@ tests:
     precondition: false
     ramp: 0
     step: 60s
+# The mixes trim the same blocks again and again, and FioSynth's targets allow for that.
 gates:
-  - {workload: [l2r6, l2r9], metric: read_bandwidth, min: 68MiB/s, per_tb: true}
-  - {workload: l2r6, metric: write_bandwidth, min: 72MiB/s, per_tb: true}
-  - {workload: l2r6, metric: trim_bandwidth, min: 117MiB/s, per_tb: true}
-  - {workload: l2r9, metric: write_bandwidth, min: 93MiB/s, per_tb: true}
-  - {workload: l2r9, metric: trim_bandwidth, min: 156MiB/s, per_tb: true}
-  - {workload: myrocks, metric: read_bandwidth, min: 210MiB/s, per_tb: true}
-  - {workload: myrocks, metric: write_bandwidth, min: 101MiB/s, per_tb: true}
-  - {workload: myrocks, metric: trim_bandwidth, min: 22MiB/s, per_tb: true}
-  - {workload: fleaf, metric: read_bandwidth, min: 320MiB/s, per_tb: true}
-  - {workload: fleaf, metric: write_bandwidth, min: 87MiB/s, per_tb: true}
-  - {workload: fleaf, metric: trim_bandwidth, min: 89MiB/s, per_tb: true}
+  - {workload: [l2r6, l2r9], metric: read_bandwidth, min: 68MiB/s, per_tb: true, accept: unwritten_trims}
+  - {workload: l2r6, metric: write_bandwidth, min: 72MiB/s, per_tb: true, accept: unwritten_trims}
+  - {workload: l2r6, metric: trim_bandwidth, min: 117MiB/s, per_tb: true, accept: unwritten_trims}
+  - {workload: l2r9, metric: write_bandwidth, min: 93MiB/s, per_tb: true, accept: unwritten_trims}
+  - {workload: l2r9, metric: trim_bandwidth, min: 156MiB/s, per_tb: true, accept: unwritten_trims}
+  - {workload: myrocks, metric: read_bandwidth, min: 210MiB/s, per_tb: true, accept: unwritten_trims}
+  - {workload: myrocks, metric: write_bandwidth, min: 101MiB/s, per_tb: true, accept: unwritten_trims}
+  - {workload: myrocks, metric: trim_bandwidth, min: 22MiB/s, per_tb: true, accept: unwritten_trims}
+  - {workload: fleaf, metric: read_bandwidth, min: 320MiB/s, per_tb: true, accept: unwritten_trims}
+  - {workload: fleaf, metric: write_bandwidth, min: 87MiB/s, per_tb: true, accept: unwritten_trims}
+  - {workload: fleaf, metric: trim_bandwidth, min: 89MiB/s, per_tb: true, accept: unwritten_trims}
   - {workload: b-cache, metric: read_bandwidth, min: 164MiB/s, per_tb: true}
   - {workload: b-cache, metric: write_bandwidth, min: 96MiB/s, per_tb: true}
-  - {workload: search-lm, metric: read_bandwidth, min: 2550MiB/s}
-  - {workload: search-lm, metric: write_bandwidth, min: 12MiB/s}
-  - {workload: search-lm, metric: trim_bandwidth, min: 130MiB/s}
-  - {workload: [l2r6, l2r9, myrocks, fleaf, search-lm], metric: read_p99, max: 1.5ms}
+  - {workload: search-lm, metric: read_bandwidth, min: 2550MiB/s, accept: unwritten_trims}
+  - {workload: search-lm, metric: write_bandwidth, min: 12MiB/s, accept: unwritten_trims}
+  - {workload: search-lm, metric: trim_bandwidth, min: 130MiB/s, accept: unwritten_trims}
+  - {workload: [l2r6, l2r9, myrocks, fleaf, search-lm], metric: read_p99, max: 1.5ms, accept: unwritten_trims}
   - {workload: b-cache, metric: read_p99, max: 1ms}
-  - {workload: [l2r6, l2r9, myrocks, fleaf], metric: read_p99.99, max: 2.5ms}
+  - {workload: [l2r6, l2r9, myrocks, fleaf], metric: read_p99.99, max: 2.5ms, accept: unwritten_trims}
   - {workload: b-cache, metric: read_p99.99, max: 2ms}
-  - {workload: search-lm, metric: read_p99.99, max: 5ms}
+  - {workload: search-lm, metric: read_p99.99, max: 5ms, accept: unwritten_trims}
   # FioSynth gives this one target for the 99.99999th percentile, which its jobs do not record.
-  - {workload: l2r6, metric: read_p99.9999, max: 5ms}
-  - {workload: l2r9, metric: read_p99.9999, max: 8ms}
-  - {workload: myrocks, metric: read_p99.9999, max: 8.5ms}
-  - {workload: fleaf, metric: read_p99.9999, max: 10ms}
-  - {workload: [b-cache, search-lm], metric: read_p99.9999, max: 15ms}
-  - {workload: [l2r6, l2r9], metric: read_max, max: 10ms}
-  - {workload: [myrocks, fleaf], metric: read_max, max: 15ms}
-  - {workload: [b-cache, search-lm], metric: read_max, max: 20ms}
-  - {workload: [l2r6, myrocks], metric: write_p99.99, max: 8ms}
-  - {workload: l2r9, metric: write_p99.99, max: 10ms}
-  - {workload: fleaf, metric: write_p99.99, max: 12ms}
-  - {workload: [b-cache, search-lm], metric: write_p99.99, max: 15ms}
-  - {workload: [l2r6, l2r9, myrocks, fleaf], metric: write_p99.9999, max: 15ms}
-  - {workload: [b-cache, search-lm], metric: write_p99.9999, max: 20ms}
-  - {workload: [l2r6, l2r9, myrocks], metric: write_max, max: 20ms}
-  - {workload: [fleaf, search-lm], metric: write_max, max: 25ms}
+  - {workload: l2r6, metric: read_p99.9999, max: 5ms, accept: unwritten_trims}
+  - {workload: l2r9, metric: read_p99.9999, max: 8ms, accept: unwritten_trims}
+  - {workload: myrocks, metric: read_p99.9999, max: 8.5ms, accept: unwritten_trims}
+  - {workload: fleaf, metric: read_p99.9999, max: 10ms, accept: unwritten_trims}
+  - {workload: [b-cache, search-lm], metric: read_p99.9999, max: 15ms, accept: unwritten_trims}
+  - {workload: [l2r6, l2r9], metric: read_max, max: 10ms, accept: unwritten_trims}
+  - {workload: [myrocks, fleaf], metric: read_max, max: 15ms, accept: unwritten_trims}
+  - {workload: [b-cache, search-lm], metric: read_max, max: 20ms, accept: unwritten_trims}
+  - {workload: [l2r6, myrocks], metric: write_p99.99, max: 8ms, accept: unwritten_trims}
+  - {workload: l2r9, metric: write_p99.99, max: 10ms, accept: unwritten_trims}
+  - {workload: fleaf, metric: write_p99.99, max: 12ms, accept: unwritten_trims}
+  - {workload: [b-cache, search-lm], metric: write_p99.99, max: 15ms, accept: unwritten_trims}
+  - {workload: [l2r6, l2r9, myrocks, fleaf], metric: write_p99.9999, max: 15ms, accept: unwritten_trims}
+  - {workload: [b-cache, search-lm], metric: write_p99.9999, max: 20ms, accept: unwritten_trims}
+  - {workload: [l2r6, l2r9, myrocks], metric: write_max, max: 20ms, accept: unwritten_trims}
+  - {workload: [fleaf, search-lm], metric: write_max, max: 25ms, accept: unwritten_trims}
   - {workload: b-cache, metric: write_max, max: 30ms}

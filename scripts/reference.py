@@ -10,7 +10,16 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.fio.options import ALLOWED
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.columns import COLUMNS, TABLES
 
 TYPES = {"str": "Text", "int": "Integer", "float": "Number", "bool": "Boolean", "datetime": "Time"}
-FIGURES = {Figure.NONE: "", Figure.SPEED: "Speed", Figure.LATENCY: "Latency", Figure.ALL: "Both"}
+FIGURES = {
+    Figure.SPEED: "speed",
+    Figure.LATENCY: "latency",
+    Figure.WEAR: "write amplification",
+    Figure.STEADINESS: "steadiness",
+}
+
+
+def listed(figures: Figure) -> str:
+    return ", ".join(FIGURES[one] for one in figures).capitalize()
 
 
 def page() -> str:
@@ -40,8 +49,10 @@ def page() -> str:
         "## Cautions",
         "",
         "[Results](results.md#when-not-to-trust-a-figure) says when each is raised. A caution may make a drive",
-        "look better or worse than it is: in speed (IOPS and bandwidth), in latency, or in both. One that does neither",
-        "only describes the test.",
+        "look better or worse than it is, which makes a gate on such a figure [inconclusive](ci.md#inconclusive).",
+        "Speed is IOPS and bandwidth. A caution that does neither only describes the test.",
+        "",
+        "`syncs_apart` spares the latencies of reads, trims and syncs, and `low_depth` that of one I/O at a time.",
         "",
         "| Code | Shown as | Means | May look better | May look worse |",
         "|---|---|---|---|---|",
@@ -49,9 +60,7 @@ def page() -> str:
     for code, kind in REGISTRY.items():
         meaning = kind.clause + ("; not for loads that only read" if kind.needs_writes else "")
         meaning += "; the figures are not fit to judge a drive by" if kind.disqualifies else ""
-        lines.append(
-            f"| `{code}` | {kind.words} | {meaning} | {FIGURES[kind.flatters]} | {FIGURES[kind.understates]} |"
-        )
+        lines.append(f"| `{code}` | {kind.words} | {meaning} | {listed(kind.flatters)} | {listed(kind.understates)} |")
     return "\n".join(lines) + "\n"
 
 

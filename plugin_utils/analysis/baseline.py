@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
+from ..cautions import Code
 from ..results.conditions import Drive
 from ..results.result import Result
 from . import comparability, doubts, noise, repeats
@@ -33,6 +34,9 @@ class Change:
         """Return None unless both have measured the figure."""
         if before.mean(metric) is None or (value := now.mean(metric)) is None:
             return None
+        if before.first.load.limits and now.first.load.limits:
+            # Both have the limit, although a job file's own is no caution on its run as it is on an import.
+            accepted = [*accepted, Code.RATE_LIMIT]
         found = doubts.between(*(doubts.find(one.measured, metric, accepted) for one in (before, now)))
         return cls(metric, Level.from_values(before.values(metric)), value, found)
 

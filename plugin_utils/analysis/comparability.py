@@ -9,7 +9,7 @@ import itertools
 import json
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from enum import Enum, IntEnum, auto
 from typing import TypeVar
 
@@ -29,6 +29,7 @@ _TOLD_BY_FIO = {
     "read_pct": "the read share",
     "threads": "the threads",
     "queue_depth": "the depth",
+    "options": "the options that change the load",
 }
 
 
@@ -88,17 +89,19 @@ def list_differences(before: Result, now: Result) -> list[Difference]:
 def _list_differences_from_import(before: Result, now: Result) -> list[Difference]:
     """ssdlab runs a job file with an engine of its own choice, which matters if only one of the two can queue I/Os."""
     imported = before if before.conditions.is_imported else now
-    told = [name for name in _TOLD_BY_FIO if getattr(imported.load, name) not in (None, ())]
-    old, new = (
-        {**{name: getattr(one.load, name) for name in told}, "options": sorted(set(one.load.options or ()))}
-        for one in (before, now)
-    )
+    told = [name for name in _TOLD_BY_FIO if name not in _list_untold(imported.load)]
+    loads = (replace(one.load, options=tuple(sorted(set(one.load.options or ())))) for one in (before, now))
+    old, new = ({name: getattr(load, name) for name in told} for load in loads)
     found = [Difference(Aspect.LOAD, old, new)] if old != new else []
     engines = [one.conditions.engine for one in (before, now)]
     can_queue = {engine not in syntax.SYNCHRONOUS_ENGINES for engine in engines if engine}
     if len(can_queue) > 1 and now.load.queue_depth != 1:
         found.append(Difference(Aspect.ENGINE, {"engine": engines[0]}, {"engine": engines[1]}))
     return found
+
+
+def _list_untold(load: Load) -> list[str]:
+    return [name for name in _TOLD_BY_FIO if getattr(load, name) is None or (name == "sizes" and not load.sizes)]
 
 
 def describe_difference(before: Result, now: Result) -> str | None:
@@ -111,7 +114,7 @@ def describe_unknowns(before: Result, now: Result) -> str | None:
     if before.conditions.is_imported == now.conditions.is_imported:
         return None
     imported, own = (before, now) if before.conditions.is_imported else (now, before)
-    untold = [words for name, words in _TOLD_BY_FIO.items() if getattr(imported.load, name) is None]
+    untold = [_TOLD_BY_FIO[name] for name in _list_untold(imported.load)]
     unknown = ", ".join(["the drive's format", "its write cache", "the range", *untold])
     text = f"fio's output does not tell {unknown}, or how the drive was prepared, so those are not compared."
     if (engine := imported.conditions.engine) and engine != own.conditions.engine:

@@ -111,7 +111,10 @@ def shown(metric: str, value: float | None) -> str:
 
 def relate(value: float, reference: float) -> str:
     """Return the words between a figure and what it is held against."""
-    return f"is {value / reference:.2f} times" if reference else "against"
+    if not reference:
+        return "against"
+    ratio = value / reference
+    return f"is {f'{ratio:.2f}' if 0.1 <= ratio < 10 else words.number(ratio)} times"
 
 
 def speed_metric(load: Load) -> str:

@@ -83,9 +83,9 @@ def manifest_rows(manifest: Manifest) -> list[Row]:
     """
     packed = _packed(manifest)
     progress = (manifest.playbook, sum(test.is_final for test in manifest.attempts), len(manifest.gates))
-    # The letter sorts after the digest that the editions of older releases have in this place.
+    # The letter sorts after all digits, so the latest verdict or acceptance comes first, whoever has recorded it.
     decided = sorted(f"t{one.time:%Y%m%d%H%M%S%f}" for one in (manifest.judged, manifest.accepted) if one)[-1:]
-    edition = "-".join([*(f"{count:06}" for count in progress), *decided, hashlib.sha256(packed).hexdigest()[:8]])
+    edition = "-".join([*decided, *(f"{count:06}" for count in progress), hashlib.sha256(packed).hexdigest()[:8]])
     text = base64.b64encode(zlib.compress(packed)).decode()
     parts = [text[start : start + _PART] for start in range(0, len(text), _PART)]
     whole: Row = {"run": manifest.run_id, "edition": edition, "time": manifest.created, "parts": len(parts)}

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...module_utils.schema.labels import Cell
-from ..cautions import Note
+from ..cautions import Code, Note
 from ..fio.workloads import TOTAL
 from ..methods.base import IMPORTED
 from ..methods.matrix import MATRIX
@@ -156,7 +156,9 @@ class ResultReader:
 
     def _result(self, test: TestRecord, row: Mapping[str, Any]) -> Result:
         load, notes = Load.from_labels(row), row.get("notes")
-        if not load.options and self._may_lack_options and test.method != IMPORTED:
+        # fio lists no options in the outputs that it rounds.
+        may_lack_options = Code.ROUNDED in test.cautions if test.method == IMPORTED else self._may_lack_options
+        if not load.options and may_lack_options:
             load = replace(load, options=None)
         return Result(
             test=test,

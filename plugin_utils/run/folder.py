@@ -12,6 +12,7 @@ Beside the tests' files, state/ has what a host needs of the manifest, so that n
 from __future__ import annotations
 
 import fcntl
+import glob
 import hashlib
 import json
 import os
@@ -86,7 +87,8 @@ class StateFiles:
             mark.touch()
 
     def hosts(self) -> list[str]:
-        return sorted(unquote(path.stem) for path in self.path.glob("plans/*.json"))
+        # Another host may be removing the folder, which Path.glob does not bear.
+        return sorted(unquote(Path(name).stem) for name in glob.glob("*.json", root_dir=self.path / "plans"))
 
     def read_host(self, host: str) -> Manifest:
         """Return a host's part of the manifest, with all its tests."""

@@ -12,9 +12,10 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import live, publ
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb.live import Outage
 from ansible_collections.ssd.lab.plugins.plugin_utils.report import verdict
 from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording, store
-from rigs import influxdb, influxdb3
+from rigs import free_port, influxdb, influxdb3
 from support import REPO, grafana, read_table
 from support.constructed import NIGHTLY, Drive, construct, night
+from support.nights import copy, template
 from support.published import assert_database_equals_tables
 
 MODEL = 'Model, "A"=1/\\ é'
@@ -217,6 +218,24 @@ def assert_trend_and_report_are_those_of_the_folders(ssdlab, options, home):
         ("night-3", -0.1)
     ] * 2
     assert (home / "report.html").read_text().splitlines() == (home / "folder.html").read_text().splitlines()
+
+
+def test_a_rolling_baseline_and_an_acceptance_need_no_folder(tmp_path, either_influxdb, ssdlab, options):
+    gates = [{"metric": ["iops", "temperature_c"], "regression": "3%"}]
+    original, words = template(tmp_path / "original", Drive(), gates=gates), options(either_influxdb)
+    for day, iops in enumerate((200, 200, 100)):
+        run = copy(original, tmp_path / str(day), day, iops, judged=False)
+        assert ssdlab("publish", run.path, *words)[0] == 0
+    assert run.manifest().gates[0].counts == {"failed": 1, "passed": 1}
+    assert ssdlab("check", "night-2", *words)[0] == 1
+    later = copy(original, tmp_path / "3", 3, 100, judged=False)
+    assert ssdlab("check", later.path, *words)[0] == 1
+    assert ssdlab("accept", "latest", *words)[1].startswith("Rolling baselines now begin with night-2.")
+    status, printed = ssdlab("check", later.path, "--baseline", "last-5", *words)
+    assert (status, "accepted night-2 as the new level" in printed) == (0, True), printed
+    away = options({**either_influxdb, "url": f"http://127.0.0.1:{free_port()}"})
+    status, printed = ssdlab("check", later.path, "--baseline", "last-5", *away)
+    assert (status, "its history cannot be read: InfluxDB at" in printed) == (1, True), printed
 
 
 def test_the_dashboards_are_what_the_sdk_builds(ssdlab, tmp_path):

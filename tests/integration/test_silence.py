@@ -54,6 +54,7 @@ def test_the_plan_of_a_playbook_that_does_not_erase_says_what_is_overwritten(lab
     [
         ({"metric": "iops", "min": 1, "device": "scrach"}, "unknown device 'scrach'; did you mean 'scratch'?"),
         ({"outlier": "5%"}, "it takes 3 drives of one model"),
+        ({"regression": "5%", "against": "scrach"}, "unknown device 'scrach'; did you mean 'scratch'?"),
     ],
 )
 def test_the_plan_refuses_a_gate_that_these_drives_can_never_match(lab, gate, words):

@@ -6,13 +6,15 @@ campaign is cut to seconds while it is reviewed.
 
 import json
 import re
+import tempfile
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 import yaml
 
 from rigs import flash
-from support import REPO, brief, read_manifest
+from support import OF_A_SHORT_RUN, REPO, brief, read_manifest
 from support.playbooks import Lab, environment, finish
 from support.simulated import BRISK
 
@@ -37,6 +39,7 @@ def outline(text):
 def shortened(campaign, changes):
     text = campaign.read_text()
     data = yaml.safe_load(text)
+    data["gates"] = [{**gate, "accept": OF_A_SHORT_RUN} for gate in data.get("gates", [])]
     campaign.write_text(json.dumps({**data, "tests": [{**test, **changes} for test in data["tests"]]}))
     yield
     campaign.write_text(text)
@@ -116,7 +119,15 @@ def test_an_overprovisioning_sweep(started, tmp_path):
     assert len(list(started.glob("results/sweep/charts/*.svg"))) == 1
 
 
-def test_a_nightly_gate(started):
+@pytest.fixture
+def in_memory(host):
+    """The drives that are plugged in after this do not wait for the machine's disk."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        host.kernel.folder = Path(folder)
+        yield
+
+
+def test_a_nightly_gate(in_memory, started):
     """A limit on the rate makes the two nights alike."""
     follow("nightly", started, {**MATRIX, "step": "3s", "threads": 1, "fio_options": {"rate_iops": 500}})
     assert [gate["status"] for gate in read_manifest(started / "results/night-2")["gates"]] == ["passed", "passed"]

@@ -45,6 +45,10 @@ def chart_sources(run):
     )
 
 
+# The cautions that come and go in a run of seconds on a busy machine, for a gate to accept.
+OF_A_SHORT_RUN = ["not_steady", "not_saturated", "pause_before", "host_cpu", "low_depth"]
+
+
 def brief(**overrides):
     """A campaign's test that is over in about a second and a half."""
     return {

@@ -142,12 +142,15 @@ def test_a_matrix_runs_jobs_rates_syncs_and_a_job_file_and_skips_its_trims(bench
         {"name": "trims", "trim": True, "block_size": "1M"},
     ]
     test = {"method": "matrix", "workloads": ["pair", "mine", "trims"], "rates": "50%", "step": "2s", "ramp": 0}
-    bare = {"fill": False, "precondition": False, "alone": False, "threads": 1, "queue_depths": 2}
+    bare = {"fill": False, "precondition": False, "alone": False, "threads": 1, "queue_depths": 2, "interval": "400ms"}
     (record,) = bench.run({**test, **bare}, workloads=workloads)
     assert (record.status, record.reason) == ("ok", None)
     peak, paced = bench.rows("averages", job="reader")
     assert float(paced["offered_iops"]) == pytest.approx(float(peak["iops"]) / 2, rel=0.001)
-    assert [float(row["iops"]) for row in bench.rows("averages", job="writer")] == pytest.approx([100, 100], rel=0.1)
+    # The median is of the intervals in which the disk did not stall.
+    steps = (bench.rows("intervals", job="writer", step=row["step"]) for row in (peak, paced))
+    rates = [statistics.median(float(row["iops"]) for row in rows) for rows in steps]
+    assert rates == pytest.approx([100, 100], rel=0.1)
     own = bench.rows("averages", workload="mine")[0]
     assert round(float(own["iops"]) * float(own["duration_s"])) == 32
     assert {row["notes"] for row in bench.rows("averages", workload="trims")} == {
