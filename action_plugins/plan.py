@@ -168,6 +168,7 @@ class ActionModule(LabAction):
         if database := self.influxdb():
             from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import publish  # noqa: PLC0415 - slow
 
+            doubt = None
             try:
                 if doubt := publish.check(database, manifest, retries=2 if database.required else 0):
                     self.warn(doubt)
@@ -177,4 +178,6 @@ class ActionModule(LabAction):
                 if database.required and not manifest.playbooks:
                     raise LabError(f"{error}; with `required: false` in lab_influxdb, the run starts anyway") from None
                 self._database_error = error
+            if (doubt or self._database_error) and listing.rolling_count(manifest.baseline or ""):
+                self.warn("The gates with a rolling baseline will not pass unless InfluxDB can be read by then.")
             manifest.influxdb = manifest.influxdb or database.destination()

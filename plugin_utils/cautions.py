@@ -89,7 +89,8 @@ class Kind:
       `understates`. So a latency that is understated is too long. Gates follow these, so they have no default.
     - If it `disqualifies`, the figures describe something other than a drive under the published method.
     - If it `needs_writes`, it does not apply to a load that only reads.
-    - If it `cancels`, two results that both have it can be compared as if neither had.
+    - If it `cancels`, two results that both have it can be compared as if neither had. That is true of a state, and
+      not of a part that is missing from the figure, which may be of any size.
     """
 
     words: str
@@ -160,10 +161,18 @@ REGISTRY: dict[Code, Kind] = {
         "other devices not always under load", "some other devices were not under load throughout", _PERFORMANCE, _NONE
     ),
     Code.SYNCS_APART: Kind(
-        "latency without syncs", "the latency of the writes leaves out that of their syncs", _LATENCY, _NONE
+        "latency without syncs",
+        "the latency of the writes leaves out that of their syncs",
+        _LATENCY,
+        _NONE,
+        cancels=False,
     ),
     Code.FELL_BEHIND: Kind(
-        "fell behind", "the offered rate was not reached, and latency leaves out the wait", _LATENCY, _NONE
+        "fell behind",
+        "the offered rate was not reached, and latency leaves out the wait",
+        _LATENCY,
+        _NONE,
+        cancels=False,
     ),
     Code.UNWRITTEN_TRIMS: Kind("unwritten trims", "trims of unwritten blocks free nothing", _PERFORMANCE, _NONE),
     Code.NOT_JUDGED: Kind(
@@ -177,7 +186,7 @@ def kind_of(code: str) -> Kind:
     """Return what a stored code means. One of a later version may bear on any figure, in either direction."""
     if code in REGISTRY:
         return REGISTRY[Code(code)]
-    return Kind(code.replace("_", " "), "a later version of ssdlab explains it", _ALL, _ALL)
+    return Kind(code.replace("_", " "), "a later version of ssdlab explains it", _ALL, _ALL, cancels=False)
 
 
 @dataclass(frozen=True)

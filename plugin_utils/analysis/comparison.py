@@ -65,6 +65,7 @@ class _Line:
     now: Repeats
     change: Change
     verdict: str
+    is_notable: bool
 
     @property
     def cells(self) -> tuple[object, ...]:
@@ -91,7 +92,8 @@ def compare(base: Results, new: Results, tolerance_pct: float, pairings: list[st
     pairs = [(before, now) for now in found if (before := earlier.find(now)) and before.measured]
     obstacles = {now.first: comparability.describe_difference(before.first, now.first) for before, now in pairs}
     comparable = [(before, now) for before, now in pairs if now.measured and not obstacles[now.first]]
-    lines = [line for pair in pairs for line in _judge(*pair, tolerance_pct, obstacles[pair[1].first], every=every)]
+    judged = [line for pair in pairs for line in _judge(*pair, tolerance_pct, obstacles[pair[1].first])]
+    lines = [line for line in judged if every or line.is_notable]
     lacking = [*(now for _, now in pairs if not now.measured), *earlier.lost]
     remarks = [
         *_drives(earlier, base, new),
@@ -109,7 +111,7 @@ def compare(base: Results, new: Results, tolerance_pct: float, pairings: list[st
         remarks=list(dict.fromkeys(remarks)),
         pairs=comparable,
         changes=Table(headings, [line.cells for line in lines], headings[3:7]),
-        verdicts=_judge_drives(earlier, lines, {one.first.drive for one in lacking}),
+        verdicts=_judge_drives(earlier, judged, {one.first.drive for one in lacking}),
         conclusion=_conclusion(lines, tolerance_pct)
         if comparable
         else f"Not comparable: there is no result in common.{advice}",
@@ -170,15 +172,14 @@ def _drives(earlier: Baseline, base: Results, new: Results) -> Iterator[str]:
         yield from (f"{one.title} is only in {base.manifest.run_id}." for one in base.drives if one not in paired)
 
 
-def _judge(
-    before: Repeats, now: Repeats, tolerance_pct: float, obstacle: str | None, *, every: bool
-) -> Iterator[_Line]:
+def _judge(before: Repeats, now: Repeats, tolerance_pct: float, obstacle: str | None) -> Iterator[_Line]:
+    """One drive's latency strays too much from run to run for a change in a lesser result to be notable."""
+    is_rival = before.first.drive.identity != now.first.drive.identity
     for metric in (repeats.speed_metric(now.first.load), "p99"):
-        if (change := Change.between(before, now, metric)) is None:
-            continue
-        verdict = _verdict(change, tolerance_pct)
-        if every or now.is_main or (verdict and metric != "p99"):
-            yield _Line(now, change, "not comparable" if obstacle else verdict)
+        if change := Change.between(before, now, metric):
+            verdict = _verdict(change, tolerance_pct)
+            is_notable = now.is_main or (bool(verdict) and (metric != "p99" or is_rival))
+            yield _Line(now, change, "not comparable" if obstacle else verdict, is_notable)
 
 
 def _verdict(change: Change, tolerance_pct: float) -> str:

@@ -61,7 +61,7 @@ def _spares(code: str, load: Load, metric: str) -> bool:
 def between(reference: Doubts, own: Doubts) -> Doubts:
     """Return the doubts on a comparison. What both sides share cancels, and what flatters one understates the other."""
     shared = {one for one in reference & own if cautions.kind_of(one.code).cancels}
-    theirs = (replace(one.turned_round(), is_of_the_reference=True) for one in reference - own)
+    theirs = (replace(one.turned_round(), is_of_the_reference=True) for one in reference - shared)
     return (own - shared).union(theirs)
 
 

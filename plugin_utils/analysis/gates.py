@@ -34,8 +34,8 @@ def judge(
     judgings = [_judging_for(gate)(gate, evidence) for gate in gates]
     return Judgement(
         gates=[one.conclude() for one in judgings],
-        drive_verdicts=list(_judge_drives(check for one in judgings for check in one.checks)),
-        held_levels=evidence.held_levels,
+        drive_verdicts=list(_judge_drives(check for one in judgings for check in one.checks_by_drive())),
+        levels=evidence.levels,
     )
 
 

@@ -51,12 +51,16 @@ class StoredRun:
 
 @dataclass(frozen=True)
 class Gap:
-    """A run that cannot be read. Its `drives` are None if not even those are known."""
+    """A run that cannot be read. Its `drives` are None if not even those are known.
+
+    Unless it `is_dated`, its `order` is only the time of a file.
+    """
 
     name: str
     order: Order
     why: str
     drives: list[Drive] | None = None
+    is_dated: bool = True
 
 
 def _read_whole_table(run: RunFolder, manifest: Manifest, table: str, columns: Collection[str]) -> pl.DataFrame:
@@ -70,7 +74,7 @@ def runs_in(results_dir: Path) -> Iterator[StoredRun | Gap]:
         try:
             yield StoredRun.from_folder(run)
         except (LabError, OSError) as error:
-            yield Gap(run.path.name, order, str(error))
+            yield Gap(run.path.name, order, str(error), is_dated=listing.read_order(run.manifest_path) is not None)
 
 
 @dataclass(eq=False)
@@ -104,6 +108,14 @@ class _Placement:
     variants: array[int] = field(default_factory=lambda: array("I"))
 
 
+@dataclass(frozen=True)
+class Averages:
+    """A run's averages. `by_test` has the numbers of each attempt's measured rows, with a digest of their labels."""
+
+    frame: pl.DataFrame
+    by_test: dict[tuple[str, int], tuple[list[int], list[int]]]
+
+
 class History:
     """The `figures` of some runs, by track. Runs are numbered as they are added.
 
@@ -123,11 +135,17 @@ class History:
         # A year of runs has the same tests again and again, so their rows become results only the first time.
         self._placements: dict[Hashable, _Placement] = {}
 
-    def add(self, manifest: Manifest, averages: pl.DataFrame) -> dict[tuple[str, str], DriveHistory]:
+    def index(self, averages: pl.DataFrame) -> Averages:
+        """Prepare a run's averages for `add`. Another thread may do that meanwhile."""
+        measured = averages.lazy().with_row_index().filter(_IS_MEASURED)
+        by_test = measured.group_by("test", "attempt").agg("index", labels=pl.struct(self._labels).hash()).collect()
+        return Averages(averages, {(test, attempt): (rows, labels) for test, attempt, rows, labels in by_test.rows()})
+
+    def add(self, manifest: Manifest, indexed: Averages) -> dict[tuple[str, str], DriveHistory]:
         """Take in a run, and return the history of each of its drives, by host and name."""
         number, reader = len(self._rows), ResultReader(manifest)
         owners = self._find_owners(list(reader.drives.values()))
-        stored, workloads = self._index_by_test(averages), tuple(reader.own_workloads.items())
+        averages, stored, workloads = indexed.frame, indexed.by_test, tuple(reader.own_workloads.items())
         tests: list[tuple[_Placement, list[int]]] = []
         unknown: dict[DriveHistory, dict[_Placement, list[Result]]] = {}
         for test in (test for test in manifest.tests if test.status == "ok" and (test.id, test.attempt) in stored):
@@ -165,12 +183,6 @@ class History:
         for length, number in points["track"].rle().struct.unnest().iter_rows():
             yield self.tracks[number], points.slice(start, length)
             start += length
-
-    def _index_by_test(self, averages: pl.DataFrame) -> dict[tuple[str, int], tuple[list[int], list[int]]]:
-        """Return the numbers of each attempt's measured rows, and a digest of the labels of each."""
-        measured = averages.lazy().with_row_index().filter(_IS_MEASURED)
-        by_test = measured.group_by("test", "attempt").agg("index", labels=pl.struct(self._labels).hash()).collect()
-        return {(test_id, attempt): (indexes, labels) for test_id, attempt, indexes, labels in by_test.iter_rows()}
 
     def _find_owners(self, drives: list[Drive]) -> dict[tuple[str, str], DriveHistory]:
         known = {one.drive: one for one in self._drives}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from ..plan import stored_steps
 from ..plan.compile import PlannedCase, PlannedResult, define_tests, list_test_loads
 from ..results.result import Result
 from ..run.folder import RunFolder
-from ..run.manifest import GateResult, GateStatus, worst
+from ..run.manifest import GateResult, GateStatus, LevelRecord, worst
 from ..run.test_record import TestRecord
 from . import comparability, repeats, trust, words
 from .baseline import Baseline
@@ -61,7 +61,8 @@ class Evidence:
     elsewhere: Iterable[StoredRun | Gap]
 
     @cached_property
-    def held_levels(self) -> dict[str, dict[str, float]]:
+    def levels(self) -> dict[str, dict[str, LevelRecord]]:
+        """Return the records that the gates with a rolling baseline fill in."""
         return defaultdict(dict)
 
     @cached_property
@@ -124,6 +125,14 @@ class Judging:
             doubts=list(lines["inconclusive"]),
             notes=list(dict.fromkeys([*notes, *self.notes, *lines["skipped"]])),
         )
+
+    def checks_by_drive(self) -> Iterator[Check]:
+        """A doubt about the whole gate is one about each drive that it selects and could not check."""
+        yield from (one for one in self.checks if one.place)
+        checked = {one.place for one in self.checks if one.status != "skipped"}
+        places = dict.fromkeys((one.first.drive.host, one.first.drive.name) for one in self.chosen)
+        for doubt in (one for one in self.checks if not one.place and one.status == "inconclusive"):
+            yield from (replace(doubt, place=place) for place in places if place not in checked)
 
     def check_measured(self) -> Iterator[Check]:
         raise NotImplementedError

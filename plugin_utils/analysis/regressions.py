@@ -93,17 +93,22 @@ class _RollingChecks:
 
     def __init__(self, judging: Regressions, count: int) -> None:
         self._judging, self._count, self._baseline = judging, count, judging.evidence.rolling_baseline
-        self._used: set[int] = set()
+        self._used: set[str] = set()
 
     def check_all(self) -> list[Check]:
-        judging, runs = self._judging, self._baseline.runs
-        found = [
-            check for now in judging.chosen for metric in judging.gate.metrics for check in self._check(now, metric)
-        ]
-        if used := sorted((runs[number] for number in self._used), key=lambda one: one.order, reverse=True):
+        """A test that did not succeed is in doubt already, and what it measured has no part in any level."""
+        judging, earlier = self._judging, self._baseline
+        whole = (one for one in judging.chosen if all(result.test.status == "ok" for result in one.measured))
+        found = [check for now in whole for metric in judging.gate.metrics for check in self._check(now, metric)]
+        used = sorted((one for one in earlier.runs if one.name in self._used), key=lambda one: one.order, reverse=True)
+        if used:
             judging.notes.insert(0, f"The baseline is {', '.join(one.name for one in used)}.")
-        if self._baseline.outage and used:
-            judging.notes.append(f"Only the runs in the folder count, since {self._baseline.outage}")
+        if earlier.outage:
+            found.insert(
+                0, Check("inconclusive", None, f"The history in the database cannot be read: {earlier.outage}")
+            )
+        elif any(one.status in ("failed", "inconclusive") for one in found):
+            judging.notes.append(f"To take this run as the new level: ssdlab accept {judging.manifest.run_id}")
         return found
 
     def _check(self, now: Repeats, metric: str) -> Iterator[Check]:
@@ -111,46 +116,40 @@ class _RollingChecks:
         if (value := now.mean(metric)) is None:
             yield Check.on(now, "inconclusive", f"{metric} was not measured")
             return
-        past = self._baseline.find(now, metric, self._count, judging.tolerance_pct, judging.accepted)
-        reading = Reading(len(self._baseline.runs), value, doubts.find(now.measured, metric, judging.accepted))
-        found = past.levels.judge(reading)
-        if best := past.levels.best_held(reading.doubts):
-            judging.evidence.held_levels[metric].setdefault(rolling.place_of(now.first), best.value)
+        past = self._baseline.find(now, metric, judging.gate, self._count)
+        reading = Reading(judging.manifest.run_id, value, doubts.find(now.measured, metric, judging.accepted))
         for gap in past.gaps:
-            remedy = "Mend or remove that run, or take a later one as the level with `ssdlab accept`."
-            yield Check("inconclusive", None, f"The earlier run {gap.name} cannot be read: {gap.why}. {remedy}")
-        if found:
-            self._note_origin(past, found)
-            yield self._describe(now, found, is_incomplete=bool(past.gaps))
-        elif past.gaps or self._baseline.outage:
-            cause = "" if past.gaps else f": {self._baseline.outage}"
-            yield Check.on(now, "inconclusive", f"its history cannot be read{cause}")
+            yield Check("inconclusive", None, f"The run {gap.name} cannot be read, so mend or remove it: {gap.why}")
+        is_incomplete = bool(past.gaps or self._baseline.outage)
+        if found := past.levels.judge(reading):
+            self._note_origin(past, reading)
+            yield self._describe(now, found, is_incomplete=is_incomplete)
+        elif is_incomplete:
+            yield Check.on(now, "inconclusive", "its history cannot be read")
         elif past.unlike:
-            yield Check.on(
-                now, "skipped", "it has no history under these conditions. Since {}, {}".format(*past.unlike)
-            )
+            name, why = past.unlike
+            yield Check.on(now, "skipped", f"it has no history under these conditions. Since {name}, {why}")
         else:
             yield Check.on(now, "skipped", "no earlier run has this result of this drive")
+        if record := past.record_after(reading):
+            key = rolling.key_of_record(now.first, metric, judging.gate)
+            judging.evidence.levels[now.first.test.id].setdefault(key, record)
 
-    def _note_origin(self, past: Past, found: Finding) -> None:
-        notes, runs = self._judging.notes, self._baseline.runs
-        used = {one.run for one in found.window}
+    def _note_origin(self, past: Past, reading: Reading) -> None:
+        notes, used = self._judging.notes, {one.run for one in past.levels.window(reading.doubts)}
         self._used |= used
-        if (run := past.accepted) and run.accepted and any(runs[number] is run for number in used):
+        if (run := past.accepted) and run.accepted and run.name in used:
             notes.append(run.accepted.describe(run.name))
-        if past.levels.overruled and len(used) < self._count:
-            name = runs[past.levels.overruled.run].name
-            notes.append(
-                f"The level of {name} no longer counts: {levels.OVERRULING} runs in a row did not bear it out."
-            )
+        if (old := past.levels.overruled) and len(used) < self._count:
+            notes.append(f"The level of {old.run} no longer counts: {levels.OVERRULING} runs agreed on a worse one.")
 
     def _describe(self, now: Repeats, found: Finding, *, is_incomplete: bool) -> Check:
         change, allowed = found.change, self._judging.tolerance_pct / 100
         text = f"{_describe(change)} ({change.words})"
         if found.is_decline:
-            name, allowed = self._baseline.runs[found.reference.run].name, allowed * levels.DECLINE
+            allowed *= levels.DECLINE
             text = f"{change.figure} has declined from the best level that was held, "
-            text += f"{shown(change.metric, change.before.mean)} as of {name} ({change.words})"
+            text += f"{shown(change.metric, change.before.mean)} as in {found.reference.run} ({change.words})"
         text += ", but a part of its history cannot be read" if is_incomplete else found.ruling.explain()
         return Check.on(now, "inconclusive" if is_incomplete else found.ruling.status, text, change.loss - allowed)
 

@@ -1,9 +1,14 @@
-"""A rolling baseline: the earlier results of each drive, in a folder and in a database."""
+"""A rolling baseline: the earlier results of each drive, in a folder and in a database.
+
+The levels follow from going through those results in their order. Each run also records the levels as it left them, and
+the latest such record counts too. So a level is not lost with the runs that it came from.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cache
 from typing import Any
 
@@ -11,15 +16,16 @@ import polars as pl
 
 from ...module_utils.schema.errors import LabError
 from ..campaign import figures
+from ..campaign.gates import Gate
 from ..results import frames
 from ..results.conditions import Drive
-from ..results.result import Result
+from ..results.result import Result, ResultReader
 from ..run import listing
 from ..run.folder import RunFolder
-from ..run.manifest import Acceptance, Judged, Manifest, Order, order_of
+from ..run.manifest import Acceptance, LevelRecord, Manifest, Order, StoredLevel
 from . import comparability, doubts, history
 from .comparability import Likeness
-from .history import DriveHistory, Gap, History, StoredRun, Track
+from .history import Averages, DriveHistory, Gap, History, StoredRun, Track
 from .levels import Levels, Reading
 from .repeats import METRICS, Repeats
 
@@ -30,7 +36,6 @@ _OF_A_TEST = ("test", "attempt")
 class EarlierRun:
     name: str
     order: Order
-    judged: Judged | None
     accepted: Acceptance | None
 
 
@@ -40,17 +45,30 @@ class Past:
 
     `unlike` names the latest run that has the result under other conditions, and says what differs.
     `gaps` are the runs that cannot be read, and that would have had a part in the level.
+    `accepted` is the run with which the levels begin anew, and `since` is when the latest such run was accepted.
     """
 
     levels: Levels
     unlike: tuple[str, str] | None
     gaps: list[Gap]
     accepted: EarlierRun | None
+    since: datetime | None
+
+    def record_after(self, reading: Reading) -> LevelRecord | None:
+        """Take in the present run's reading, and return the levels as that leaves them."""
+        self.levels.take(reading)
+        if (level := self.levels.level(reading.doubts)) is None:
+            return None
+        return LevelRecord(level=_store(level), held=list(map(_store, self.levels.held.values())), since=self.since)
 
 
-def place_of(result: Result) -> str:
-    """Return the key of a result in a manifest's `held_levels`."""
-    return f"{result.test.id}/{result.step}/{result.job or ''}"
+def _store(level: Reading) -> StoredLevel:
+    return StoredLevel(run=level.run, value=level.value, cautions=sorted(one.code for one in level.doubts))
+
+
+def key_of_record(result: Result, metric: str, gate: Gate) -> str:
+    """Return the key of a figure's levels among those of its test. What a gate accepts bears on them."""
+    return " ".join([metric, str(result.step), *filter(None, [result.job]), *sorted(gate.accept or ())])
 
 
 class RollingBaseline:
@@ -58,15 +76,15 @@ class RollingBaseline:
 
     def __init__(self, run: RunFolder, metrics: Collection[str], elsewhere: Iterable[StoredRun | Gap]) -> None:
         own = StoredRun.from_folder(run)
-        self._manifest, self._metrics = own.manifest, metrics
-        self._drives = _drives_of(own.manifest)
+        self._manifest, self._drives = own.manifest, _drives_of(own.manifest)
+        self._kinds = _kinds_of_tests(own.manifest)
         self._columns = [figures.COLUMNS[metric] for metric in metrics]
-        kept = [*self._columns, *(f"held {metric}" for metric in metrics)]
-        self._history = History(kept, Likeness.IDENTITY, with_cautions=True)
+        self._history = History(self._columns, Likeness.IDENTITY, with_cautions=True)
         self.runs: list[EarlierRun] = []
         self.outage: str | None = None
         self._gaps: dict[str, Gap] = {}
-        self._numbers: dict[tuple[str, str], int] = {}
+        self._numbers: dict[Hashable, int] = {}
+        self._records: dict[Hashable, tuple[Order, dict[str, LevelRecord]]] = {}
         for one in history.runs_in(run.path.parent):
             self._take(one)
         try:
@@ -77,52 +95,54 @@ class RollingBaseline:
         self._owners = self._history.add(own.manifest, self._read(own))
         # A figure counts only if every repeat has it.
         means = (pl.when(pl.col(name).null_count() == 0).then(pl.col(name).mean()) for name in self._columns)
-        held = pl.col("^held .*$").drop_nulls().first()
         ranks = {order: rank for rank, order in enumerate(sorted(one.order for one in self.runs))}
-        in_order = [*(ranks[one.order] for one in self.runs), len(ranks)]
-        self._points = dict(self._history.points(in_order, *means, held, pl.col("variant")))
+        in_order = [*(ranks[one.order] for one in self.runs), len(self.runs)]
+        self._points = dict(self._history.points(in_order, *means, pl.col("variant")))
 
-    def find(self, now: Repeats, metric: str, count: int, tolerance_pct: float, accepted: Collection[str]) -> Past:
+    def find(self, now: Repeats, metric: str, gate: Gate, count: int) -> Past:
         """Go through the earlier values of a figure as if each had been held against the gate in its time."""
-        track, comparable, unlike = self._choose_track(self._owners[now.first.drive.host, now.first.drive.name], now)
+        result, accepted = now.first, gate.accept or []
+        track, comparable, unlike = self._choose_track(self._owners[result.drive.host, result.drive.name], result)
         doubts_on = cache(lambda variant: doubts.find([track.variants[variant]], metric, accepted))
-        levels, restart, divisor = Levels(metric, count, tolerance_pct), None, METRICS[metric].divisor
-        for number, variants, value, held in self._earlier(track, figures.COLUMNS[metric], f"held {metric}"):
-            if value is None or variants[0] not in comparable:
-                continue
-            run, own = self.runs[number], doubts.NONE.union(*map(doubts_on, variants))
-            if run.accepted:
-                levels.accept(Reading(number, value / divisor, own))
-                restart = run
-                continue
-            if held is not None and _is_judged_since(run, restart):
-                levels.hold(Reading(number, held, own))
-            levels.take(Reading(number, value / divisor, own))
-        window = [self.runs[one.run].order for one in levels.window(doubts.find(now.measured, metric, accepted))]
-        starts = [min(window)] if len(window) >= count else []
-        # Whoever accepts a run also accepts that the runs which are there by then cannot be read.
-        starts += [restart.order, order_of(restart.accepted.time, None)] if restart and restart.accepted else []
-        later = (gap for gap in self._gaps.values() if all(gap.order > start for start in starts))
-        gaps = [gap for gap in later if _has_drive(gap.drives, now.first.drive)]
-        return Past(levels, unlike, gaps, restart)
+        levels, restart, since, orders = Levels(metric, count, gate.regression or 0), None, None, {}
+        for number, variants, value in self._earlier(track, figures.COLUMNS[metric]):
+            if value is not None and variants[0] in comparable:
+                run, own = self.runs[number], doubts.NONE.union(*map(doubts_on, variants))
+                orders[run.name] = run.order
+                (levels.accept if run.accepted else levels.take)(
+                    Reading(run.name, value / METRICS[metric].divisor, own)
+                )
+                restart, since = (run, run.accepted.time) if run.accepted else (restart, since)
+        record = self._records.get(self._kinds[result.test.id], (None, {}))[1].get(key_of_record(result, metric, gate))
+        if record and (since is None or (record.since and record.since >= since)):
+            level, *held = (
+                Reading(one.run, one.value, doubts.from_codes(one.cautions, result.load, metric, accepted))
+                for one in (record.level, *record.held)
+            )
+            levels.recall(level, held)
+            since = record.since
+        window = levels.window(doubts.find(now.measured, metric, accepted))
+        start = orders[window[-1].run] if len(window) >= count else restart.order if restart else None
+        covered = restart.accepted.unreadable if restart and restart.accepted else []
+        later = (gap for gap in self._gaps.values() if (start is None or gap.order > start) and gap.name not in covered)
+        return Past(levels, unlike, [gap for gap in later if _has_drive(gap.drives, result.drive)], restart, since)
 
     def _earlier(self, track: Track, *columns: str) -> Iterator[tuple[Any, ...]]:
         """Yield the number of each earlier run that has a track, the variants of its repeats, and these columns."""
         rows = zip(*(self._points[track][name].to_list() for name in ("run", "variant", *columns)), strict=True)
         return (row for row in rows if row[0] < len(self.runs))
 
-    def _choose_track(self, owner: DriveHistory, now: Repeats) -> tuple[Track, set[int], tuple[str, str] | None]:
+    def _choose_track(self, owner: DriveHistory, result: Result) -> tuple[Track, set[int], tuple[str, str] | None]:
         """Return the track with a result's history, its comparable variants, and what differs in the latest other one.
 
         Where names have changed places, that is the track of another key.
         """
-        own, role = owner.tracks[now.first.key], comparability.role_of(now.first)
-        others = [one for one in owner.tracks.values() if one is not own and one.result.load == now.first.load]
-        unlike = None
-        for track in [own] if now.first.conditions.is_imported else [own, *others]:
+        own, role, unlike = owner.tracks[result.key], comparability.role_of(result), None
+        others = [one for one in owner.tracks.values() if one is not own and one.result.load == result.load]
+        for track in [own] if result.conditions.is_imported else [own, *others]:
             latest = {variants[0]: number for number, variants in self._earlier(track)}
             differences = {
-                place: comparability.describe_difference(track.variants[place], now.first)
+                place: comparability.describe_difference(track.variants[place], result)
                 for place in latest
                 if comparability.role_of(track.variants[place]) == role
             }
@@ -136,45 +156,60 @@ class RollingBaseline:
     def _take(self, run: StoredRun | Gap) -> None:
         """A run counts once, from the first place where it can be read. It may have been accepted in either."""
         if isinstance(run, Gap):
-            if run.name not in (self._manifest.run_id, *(one.name for one in self.runs)):
+            is_later = run.is_dated and not listing.is_earlier(run.order, self._manifest.order)
+            if not is_later and run.name not in (self._manifest.run_id, *(one.name for one in self.runs)):
                 self._gaps.setdefault(run.name, run)
             return
         manifest = run.manifest
-        key, drives = (manifest.nonce, manifest.created.isoformat()), _drives_of(manifest)
-        earlier = EarlierRun(manifest.run_id, manifest.order, manifest.judged, manifest.accepted)
+        key, drives = (manifest.nonce, manifest.created), _drives_of(manifest)
+        earlier = EarlierRun(run.name, run.order, manifest.accepted)
         if key in self._numbers:
             if manifest.accepted:
                 self.runs[self._numbers[key]] = earlier
             return
-        is_own = (manifest.nonce, manifest.created) == (self._manifest.nonce, self._manifest.created)
+        is_own = key == (self._manifest.nonce, self._manifest.created)
         is_related = any(_has_drive(drives, one) for one in self._drives)
-        if is_own or not is_related or not listing.is_earlier(manifest.order, self._manifest.order):
-            self._gaps.pop(manifest.run_id, None)
+        if is_own or not is_related or not listing.is_earlier(run.order, self._manifest.order):
+            self._gaps.pop(run.name, None)
             return
+        self._take_records(manifest)
         try:
             self._history.add(manifest, self._read(run))
         except (LabError, OSError) as error:
-            self._gaps.setdefault(manifest.run_id, Gap(manifest.run_id, manifest.order, str(error), drives))
+            self._gaps.setdefault(run.name, Gap(run.name, run.order, str(error), drives))
             return
-        self._gaps.pop(manifest.run_id, None)
+        self._gaps.pop(run.name, None)
         self._numbers[key] = len(self.runs)
         self.runs.append(earlier)
 
-    def _read(self, run: StoredRun) -> pl.DataFrame:
-        """Return a run's averages, with its tests' readings and the levels that it knew to have been held."""
+    def _take_records(self, manifest: Manifest) -> None:
+        """Keep the latest records of each kind of test. They need no table, so a damaged one loses none."""
+        for test_id, kind in _kinds_of_tests(manifest).items() if manifest.levels else ():
+            is_latest = kind not in self._records or manifest.order > self._records[kind][0]
+            if is_latest and test_id in manifest.levels:
+                self._records[kind] = manifest.order, manifest.levels[test_id]
+
+    def _read(self, run: StoredRun) -> Averages:
+        """Return a run's averages, with the readings of their tests' telemetry."""
         sampled = [name for name in self._columns if name in figures.OF_TELEMETRY]
         found = run.read("averages", [*self._history.columns, *(one for one in self._columns if one not in sampled)])
         if sampled:
             samples = run.read("telemetry", [*_OF_A_TEST, "drive", *figures.OF_TELEMETRY])
             found = found.join(frames.sum_up_telemetry(samples, _OF_A_TEST), _OF_A_TEST, "left", maintain_order="left")
-        place = pl.concat_str("test", "step", pl.col("job").fill_null(""), separator="/")
-        held = {
-            f"held {metric}": place.replace_strict(levels, default=None, return_dtype=pl.Float64)
-            if (levels := run.manifest.held_levels.get(metric))
-            else pl.lit(None, pl.Float64)
-            for metric in self._metrics
-        }
-        return found.with_columns(**held)
+        return self._history.index(found)
+
+
+def _kinds_of_tests(manifest: Manifest) -> dict[str, Hashable]:
+    """Return for each test what is equal for those of any run that have the same steps on the same drive."""
+    reader = ResultReader(manifest)
+    items = [(item.model_dump_json(), *reader.own_workloads.items()) for item in manifest.campaign.tests]
+    return {
+        test.id: (
+            *(reader.drives[test.host, test.device].identity, test.host, test.device, test.format),
+            *(reader.cases[test.id], reader.conditions[test.id], items[test.item]),
+        )
+        for test in manifest.tests
+    }
 
 
 def _drives_of(manifest: Manifest) -> list[Drive]:
@@ -184,8 +219,3 @@ def _drives_of(manifest: Manifest) -> list[Drive]:
 def _has_drive(drives: list[Drive] | None, drive: Drive) -> bool:
     """Tell whether a run may have this drive."""
     return drives is None or any(one.identity == drive.identity for one in drives)
-
-
-def _is_judged_since(run: EarlierRun, restart: EarlierRun | None) -> bool:
-    """Tell whether a run knew, when it was judged, that an earlier one is accepted."""
-    return not (restart and restart.accepted and run.judged) or run.judged.time > restart.accepted.time

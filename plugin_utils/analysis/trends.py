@@ -20,7 +20,7 @@ from ..run.manifest import Manifest
 from ..run.test_record import TestRecord
 from . import change_points, comparability, repeats, words
 from .comparability import Likeness
-from .history import DriveHistory, History, Track
+from .history import Averages, DriveHistory, History, Track
 from .repeats import METRICS
 
 _IN_JSON = (
@@ -105,9 +105,10 @@ class Trend:
         self._figures = [figures.COLUMNS[name] for name in metrics or ("iops", "bandwidth", "p99")]
         self._history = History(self._figures, Likeness.MODEL_AND_PLACE)
         self.columns = [*self._history.columns, *self._figures]
+        self.index = self._history.index
         self._seen: set[tuple[str, str]] = set()
 
-    def add(self, manifest: Manifest, averages: pl.DataFrame) -> None:
+    def add(self, manifest: Manifest, averages: Averages) -> None:
         """Take in a run, in any order. One that is given again, as through a link, counts once."""
         if (manifest.run_id, manifest.nonce) in self._seen:
             return

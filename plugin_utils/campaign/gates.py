@@ -89,11 +89,6 @@ class Gate(Schema):
         return self.metric or (["iops", "bandwidth", "mean"] if self.of_claimed is not None else ["iops"])
 
     @property
-    def has_figures(self) -> bool:
-        """Tell whether it checks a figure of every result that it selects."""
-        return not self.steady and self.of_claimed is None
-
-    @property
     def needs_baseline(self) -> bool:
         return self.regression is not None and not self.against
 

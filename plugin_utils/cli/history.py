@@ -6,8 +6,10 @@ from __future__ import annotations
 
 import argparse
 import gc
+import itertools
 import json
 import shutil
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,10 +25,12 @@ from ..run.manifest import Manifest
 from .runs import checked_file, database_of
 
 if TYPE_CHECKING:
+    from ..analysis.history import Averages
     from ..analysis.trends import Trend
 
 # A manifest is many thousand objects that are freed at once. With less, the collector would go through each in vain.
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_READ_AHEAD = 4
 
 
 def list_(arguments: argparse.Namespace) -> str:
@@ -90,10 +94,17 @@ def _from_folders(arguments: argparse.Namespace, found: Trend) -> None:
         if not run.path.exists():
             raise LabError(f"{run.path} does not exist")
         runs += [run] if run.manifest_path.exists() else listing.newest_first(run.path)[::-1] or [run]
-    # Polars reads a run's table on another core, while this one reads its manifest.
+
+    def read(run: RunFolder) -> Averages:
+        return found.index(frames.read(run, "averages", found.columns))
+
+    # Polars reads the next few tables on another core, while this one reads the manifests.
     with ThreadPoolExecutor(1) as reader:
+        reads = (reader.submit(read, run) for run in runs)
+        ahead = deque(itertools.islice(reads, _READ_AHEAD))
         for run in runs:
-            averages = reader.submit(frames.read, run, "averages", found.columns)
+            ahead.extend(itertools.islice(reads, 1))
+            averages = ahead.popleft()
             try:
                 if _is_wanted(arguments, manifest := run.manifest()):
                     store.check_tables(run, manifest, ["averages"])
@@ -112,7 +123,7 @@ def _from_database(arguments: argparse.Namespace, found: Trend) -> None:
                 if isinstance(run, Gap):
                     found.left_out[run.name] = run.why
                 elif _is_wanted(arguments, run.manifest):
-                    found.add(run.manifest, run.read("averages", found.columns))
+                    found.add(run.manifest, found.index(run.read("averages", found.columns)))
             except LabError as error:
                 found.left_out[run.name] = str(error)
 

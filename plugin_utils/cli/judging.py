@@ -93,6 +93,7 @@ def _judge_otherwise(run: RunFolder, results: Results, arguments: argparse.Names
 
 def accept(arguments: argparse.Namespace) -> str:
     """Record that rolling baselines begin anew with a run: in its folder, and in the database that has it."""
+    from ..analysis import history
     from ..report import verdict
 
     reason = arguments.reason and validate(Name, arguments.reason, "--reason")
@@ -104,8 +105,10 @@ def accept(arguments: argparse.Namespace) -> str:
             raise LabError(f"no test of the run {manifest.run_id} succeeded, so it has no level to accept")
         store.check_tables(run, manifest, ["averages"])
         judge_if_due(run, arguments)
+        unreadable = [one.name for one in history.runs_in(run.path.parent) if isinstance(one, history.Gap)]
         with run.editing() as manifest:
-            manifest.accepted = Acceptance(time=datetime.now(UTC), user=getpass.getuser(), reason=reason or None)
+            user, now = getpass.getuser(), datetime.now(UTC)
+            manifest.accepted = Acceptance(time=now, user=user, reason=reason or None, unreadable=unreadable)
         verdict.refresh(run)
         lines = [f"Rolling baselines now begin with {manifest.run_id}. Its own verdict stays {manifest.verdict}."]
         if manifest.influxdb or arguments.url or arguments.bucket:

@@ -26,17 +26,20 @@ def newest_first(results_dir: Path) -> list[RunFolder]:
 def list_in_order(results_dir: Path) -> list[tuple[RunFolder, Order]]:
     """Return each run once with its place in time, the oldest first. A link to a run is no further run.
 
-    A run whose manifest is damaged or lost is listed too, so that it is named and not passed over.
+    A run whose manifest is damaged or lost goes by the time of a file, so that it is named and not passed over.
     """
     home = results_dir.expanduser().absolute()
     paths = [*home.glob("*/averages.csv"), *home.glob(f"*/{MANIFEST}")]
     paths.sort(key=lambda path: not path.parent.is_symlink())
-    orders = {path.parent: _read_order(path) for path in {path.parent.resolve(): path for path in paths}.values()}
+    orders = {
+        path.parent: read_order(path) or order_of(datetime.fromtimestamp(path.lstat().st_mtime, UTC), None)
+        for path in {path.parent.resolve(): path for path in paths}.values()
+    }
     return [(RunFolder(folder), orders[folder]) for folder in sorted(orders, key=lambda one: (orders[one], one))]
 
 
-def _read_order(path: Path) -> Order:
-    """A file that is no whole manifest goes by its own time."""
+def read_order(path: Path) -> Order | None:
+    """Return the place in time that a manifest gives, or None if it is too damaged to tell."""
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
         with path.open("rb") as stream:
             head = from_json(stream.read(_HEAD_BYTES), allow_partial=True)
@@ -44,7 +47,7 @@ def _read_order(path: Path) -> Order:
         keys = head if "created" in head and "status" in head else from_json(path.read_bytes())
         created, follows = keys["created"], keys.get("follows")
         return order_of(_parse_time(created), _parse_time(follows) if follows else None)
-    return order_of(datetime.fromtimestamp(path.lstat().st_mtime, UTC), None)
+    return None
 
 
 def _parse_time(text: str) -> datetime:

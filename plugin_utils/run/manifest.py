@@ -114,20 +114,37 @@ class DriveVerdict(BaseModel):
         return f"{self.device} on {self.host}"
 
 
+class StoredLevel(BaseModel):
+    """A level of a rolling baseline: the `value` that a `run` had, with the `cautions` that bear on it."""
+
+    run: str
+    value: float
+    cautions: list[str] = Field(default_factory=list)
+
+
+class LevelRecord(BaseModel):
+    """The level of one figure after a run, the best that were `held`, and the time of the last acceptance."""
+
+    level: StoredLevel
+    held: list[StoredLevel]
+    since: datetime | None = None
+
+
 class Judgement(BaseModel):
     """The outcome of holding a run against some gates. Its fields are those of a manifest."""
 
     gates: list[GateResult] = Field(default_factory=list)
     drive_verdicts: list[DriveVerdict] = Field(default_factory=list)
-    held_levels: dict[str, dict[str, float]] = Field(default_factory=dict)
+    levels: dict[str, dict[str, LevelRecord]] = Field(default_factory=dict)
 
 
 class Acceptance(BaseModel):
-    """That somebody took a run as the new level of rolling baselines."""
+    """That somebody took a run as the new level of rolling baselines, whatever the `unreadable` runs may have."""
 
     time: datetime
     user: str
     reason: str | None = None
+    unreadable: list[str] = Field(default_factory=list)
 
     def describe(self, run_id: str) -> str:
         reason = f": {self.reason}" if self.reason else "."
@@ -161,7 +178,7 @@ class Manifest(BaseModel):
     `missing` says why a host is out of reach, and `changes` what was different when the run was resumed.
     `published_as` is its id in its database, if its own was taken there. `tags` are the user's `lab_tags`.
     `follows` is the date of an earlier run, if that is later than this one's own.
-    `held_levels` are the best levels of a rolling baseline, by metric and result. They outlive the runs that held them.
+    `levels` are those of a rolling baseline, by test and figure.
     """
 
     format_version: int = FORMAT_VERSION
@@ -196,7 +213,7 @@ class Manifest(BaseModel):
     baseline: str | None = None
     gates: list[GateResult] = Field(default_factory=list)
     drive_verdicts: list[DriveVerdict] = Field(default_factory=list)
-    held_levels: dict[str, dict[str, float]] = Field(default_factory=dict)
+    levels: dict[str, dict[str, LevelRecord]] = Field(default_factory=dict)
     judged: Judged | None = None
     accepted: Acceptance | None = None
     influxdb: Destination | None = None

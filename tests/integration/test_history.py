@@ -235,7 +235,7 @@ def test_a_rolling_baseline_and_an_acceptance_need_no_folder(tmp_path, either_in
     assert (status, "accepted night-2 as the new level" in printed) == (0, True), printed
     away = options({**either_influxdb, "url": f"http://127.0.0.1:{free_port()}"})
     status, printed = ssdlab("check", later.path, "--baseline", "last-5", *away)
-    assert (status, "its history cannot be read: InfluxDB at" in printed) == (1, True), printed
+    assert (status, "The history in the database cannot be read: InfluxDB at" in printed) == (1, True), printed
 
 
 def test_the_dashboards_are_what_the_sdk_builds(ssdlab, tmp_path):

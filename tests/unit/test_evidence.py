@@ -54,6 +54,7 @@ TABLE = {
     "see_notes": "....",
 }
 LATER = {"of_a_later_version": "????"}
+NEVER_CANCELLED = ("null_engine", "syncs_apart", "fell_behind", *LATER)
 SPEED, LATENCY, WEAR, STEADINESS = range(4)
 # Each kind of gate on the drive `own`, with the figure that it goes by. It is met until that figure is made worse.
 GATES = [
@@ -120,7 +121,7 @@ def test_a_caution_against_every_kind_of_gate(fleet, code, effects):
         if code in TABLE and effect != ".":
             assert fleet(gate, code, is_met=is_met, accept=[code]) == expected(".", is_met=is_met), case
         if "regression" in gate or "outlier" in gate:
-            shared = effect if code == "null_engine" else "."
+            shared = "?" if code in NEVER_CANCELLED and effect != "." else "."
             assert fleet(gate, code, code, is_met=is_met) == expected(shared, is_met=is_met), case
             assert fleet(gate, None, code, is_met=is_met) == expected(turned_round(effect), is_met=is_met), case
     for limit, is_met in (("110k", True), ("90k", False)):

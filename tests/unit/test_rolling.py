@@ -23,11 +23,11 @@ FLATTERED, UNDERSTATED = (
 LETTERS = {"passed": ".", "failed": "F", "inconclusive": "?", "skipped": "s"}
 
 
-def follow(values, metric="iops"):
+def follow(values, metric="iops", count=5):
     """Yield the letter of each night's status. A value may come with its doubts."""
-    levels = Levels(metric, 5, 3)
+    levels = Levels(metric, count, 3)
     for night, value in enumerate(values):
-        reading = Reading(night, *(value if isinstance(value, tuple) else (value,)))
+        reading = Reading(str(night), *(value if isinstance(value, tuple) else (value,)))
         found = levels.judge(reading)
         yield LETTERS[found.ruling.status if found else "skipped"]
         levels.take(reading)
@@ -41,6 +41,7 @@ def follow(values, metric="iops"):
         ([200, 300, 200, 200], "s..."),
         ([200, 200, *[190] * 8, 200], "s.FFFFFFFF."),
         ([300, *[200] * 5], "sFFF.."),
+        ([600, 100, 50, 20, 50], "sFFFF"),
         ([100, 100, 99, 98, 97.1, 96.2, 95.3, 94.5, 93.9, 93.9], "s.......FF"),
         ([(300, FLATTERED), (300, FLATTERED), *[200] * 5], "s.???.."),
         ([(100, UNDERSTATED), (100, UNDERSTATED), 100, 100], "s.?."),
@@ -51,6 +52,10 @@ def follow(values, metric="iops"):
 )
 def test_a_history(values, letters):
     assert "".join(follow(values)) == letters
+
+
+def test_against_only_the_last_night_neither_a_lucky_one_nor_a_loss_becomes_the_level_for_good():
+    assert "".join(follow([200, 200, 230, *[200] * 5, *[190] * 5], count=1)) == "s..FFF..FFFFF"
 
 
 def test_a_longer_latency_is_the_loss():
@@ -65,7 +70,7 @@ def test_simulated_years_of_nights_with_1_percent_of_noise(years):
         levels = Levels("iops", 5, 3)
 
         def status(level, levels=levels):
-            reading = Reading(0, draw.gauss(level, level / 100))
+            reading = Reading("", draw.gauss(level, level / 100))
             found = levels.judge(reading)
             return reading, found and found.ruling.status
 
@@ -160,9 +165,9 @@ def test_taking_evidence_away_never_turns_a_gate_green_and_accepting_ends_any_re
         return {one.device for one in verdict.judge_own(last).drive_verdicts if one.status in ("passed", "skipped")}
 
     whole = green_drives()
-    # Nothing can tell that a run was deleted, so that is done only to those whose level a later run has recorded.
+    # Nothing can tell that the latest run was deleted, so the one before this is only damaged.
     for day in draw.sample(range(count - 1), 4):
-        way = draw.choice(("table", "manifest", "no manifest", *(["deleted"] if day < 2 else [])))
+        way = draw.choice(("table", "manifest", "no manifest", *(["deleted"] if day < count - 2 else [])))
         damage(tmp_path / f"results/night-{day}", way)
         assert green_drives() <= whole, (day, way)
     assert ssdlab("accept", last.path)[0] == 0
@@ -170,13 +175,20 @@ def test_taking_evidence_away_never_turns_a_gate_green_and_accepting_ends_any_re
     for day in range(count, count + 1 + bool(code)):
         run = nights.copy(originals["both"], tmp_path, day, values)
     assert run.manifest().verdict == "passed", run.manifest().gates
+    for path in sorted(tmp_path.glob("results/*")):
+        if path != run.path:
+            damage(path, "deleted")
+    assert nights.copy(originals["both"], tmp_path, 20, values).manifest().verdict == "passed"
 
 
 def test_a_loss_stays_red_until_it_is_accepted(tmp_path, night, ssdlab):
     assert [night(day, iops).status for day, iops in enumerate([200, 230, 230, 230])] == ["skipped", *["passed"] * 3]
     for day in (4, 5):
         gate = night(day, 200)
-        assert gate.notes == ["The baseline is night-3, night-2, night-1, night-0."]
+        assert gate.notes == [
+            "The baseline is night-3, night-2, night-1, night-0.",
+            f"To take this run as the new level: ssdlab accept night-{day}",
+        ]
         assert gate.failures == [
             "a on rig1, stock, 4k-write, 16T/16Q write: throughput 200 IOPS, was 230 IOPS (-13.0%)"
         ]
@@ -219,16 +231,48 @@ def test_damaged_history_is_inconclusive_until_five_results_have_followed(tmp_pa
     # A folder without its manifest goes by the time of its table.
     for path in tmp_path.glob("results/night-0/*"):
         os.utime(path, (0, nights.FIRST_NIGHT.timestamp()))
-    gates = [night(day, 100) for day in range(1, 7)]
+    gates = [night(day, 600) for day in range(1, 7)]
     assert [gate.status for gate in gates] == [*["inconclusive"] * 5, "passed"]
-    assert gates[0].doubts[0].startswith("The earlier run night-0 cannot be read: ")
+    assert gates[0].doubts[0].startswith("The run night-0 cannot be read, so mend or remove it: ")
 
 
-def test_a_level_outlives_the_runs_that_held_it(tmp_path, night):
-    assert [night(day, iops).status for day, iops in enumerate([200, 200, 190])] == ["skipped", "passed", "failed"]
-    for day in (0, 1):
+@pytest.mark.parametrize("way", ["deleted", "table"])
+def test_a_level_outlives_the_runs_that_it_came_from(tmp_path, night, way):
+    """Each night, all runs are lost but the last."""
+    for day, iops in enumerate([200, 200, *[190] * 7]):
+        gate = night(day, iops)
+        if day > 1:
+            assert "190 IOPS, was 200 IOPS" in " ".join(gate.reasons), day
+        if day:
+            damage(tmp_path / f"results/night-{day - 1}", way)
+
+
+def test_deleting_an_accepted_run_does_not_bring_the_old_level_back(tmp_path, night, ssdlab):
+    assert [night(day, iops).status for day, iops in enumerate([230, 230, 200, 200])][2:] == ["failed"] * 2
+    assert (ssdlab("accept", "night-2")[0], night(4, 200).status) == (0, "passed")
+    for day in range(3):
         damage(tmp_path / f"results/night-{day}", "deleted")
-    assert "190 IOPS, was 200 IOPS" in night(3, 190).failures[0]
+    assert night(5, 200).status == "passed"
+
+
+def test_what_one_gate_accepts_is_no_level_for_another(tmp_path):
+    gates = [{"regression": "3%", "accept": "unwritten_reads"}, *WITHIN_3]
+    original = nights.template(tmp_path / "original", Drive(), gates=gates)
+    for day in range(6):
+        run = nights.copy(original, tmp_path, day, *((300, "unwritten_reads") if day < 2 else (200,)))
+    assert [gate.status for gate in run.manifest().gates] == ["failed", "passed"]
+
+
+def test_a_test_that_failed_after_its_measurement_and_a_damaged_later_run(tmp_path, originals, night, ssdlab):
+    night(0, 200)
+    run = nights.copy(originals["a"], tmp_path, 1, 200, judged=False)
+    with run.editing() as manifest:
+        manifest.tests[0].status = "failed"
+    status, printed = ssdlab("check", "night-1")
+    assert (status, "Gate INCONCLUSIVE" in printed) == (2, True), printed
+    assert [night(day, 200).status for day in (2, 3)] == ["passed"] * 2
+    damage(tmp_path / "results/night-3", "manifest")
+    assert ssdlab("check", "night-2", "--baseline", "last-5")[0] == 0
 
 
 def test_a_run_that_was_made_while_the_clock_was_ahead_is_an_earlier_run(night, ssdlab):

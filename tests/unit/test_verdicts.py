@@ -72,6 +72,14 @@ def test_a_fixed_baseline_that_is_damaged_or_has_nothing_in_common_is_inconclusi
     )
 
 
+def test_no_drive_passes_beside_a_gate_that_could_not_be_judged(tmp_path, rivals, ssdlab):
+    (tmp_path / "gates.yml").write_text("tests: [{method: matrix}]\ngates: [{min: 1}, {regression: 3%}]")
+    nights.copy(rivals, tmp_path, 0, 600).table("averages").write_text("")
+    nights.copy(rivals, tmp_path, 1, 100)
+    printed = ssdlab("check", "night-1", "--campaign", "gates.yml", "--baseline", "night-0")[1]
+    assert (printed.count("Drive inconclusive"), "Drive passed" in printed) == (4, False)
+
+
 def test_candidates_on_other_hosts_are_held_against_the_incumbent(tmp_path, rivals, ssdlab):
     speeds = {"incumbent": 1000, "fast": 1200, "slow": 800, "limited": 800}
     run = nights.copy(rivals, tmp_path, 0, speeds, {"limited": "host_cpu"}, baseline=None)
