@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.module_utils.schema.volumes import Design
-from ansible_collections.ssd.lab.plugins.module_utils.tuning.settings import Settings
+from ansible_collections.ssd.lab.plugins.module_utils.tuning.settings import HostSettings
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, TaskResult
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.drive_action import DriveAction
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import variables
@@ -21,7 +21,7 @@ class ActionModule(DriveAction):
             designs = [asdict(self._design(VolumeItem.model_validate(item))) for item in arguments["volumes"]]
             return self._check(designs, "server" if arguments["shared"] else None)
         options = {
-            **asdict(Settings(governor="keep", scheduler="keep", power_plan="keep")),
+            **asdict(HostSettings(governor="keep", scheduler="keep", power_plan="keep")),
             **{key: arguments[key] for key in ("engines", "install")},
             "fio": self.variable("lab_fio", "fio"),
             "work_dir": self.variable("lab_work_dir", "~/.ssdlab"),

@@ -26,7 +26,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.validation import yaml_fil
 
 
 @dataclass
-class Found:
+class FoundHosts:
     """What the role found on the hosts, by host.
 
     A host is `new` to the run or `resumed`, or else `lost` says why it is out of reach.
@@ -37,7 +37,7 @@ class Found:
     lost: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def from_results(cls, hosts: list[TaskResult]) -> Found:
+    def from_results(cls, hosts: list[TaskResult]) -> FoundHosts:
         """Sort the items of the option `found`."""
         found = cls()
         for one in hosts:
@@ -68,7 +68,7 @@ class ActionModule(LabAction):
     _database_error: LabError | None = None
 
     def act(self, arguments: Arguments) -> TaskResult:
-        loaded, found = load(arguments["campaign"]), Found.from_results(arguments["found"])
+        loaded, found = load(arguments["campaign"]), FoundHosts.from_results(arguments["found"])
         if not found.new and not found.resumed and found.lost:
             raise LabError("\n".join(found.lost.values()))
         run = names.run_folder(arguments["results_dir"], arguments["run_id"], loaded.campaign.name)
@@ -99,7 +99,7 @@ class ActionModule(LabAction):
             "work": plan.work_by_host() if starts else {},
         }
 
-    def _create(self, run: RunFolder, loaded: LoadedCampaign, found: Found, *, starts: bool) -> Plan:
+    def _create(self, run: RunFolder, loaded: LoadedCampaign, found: FoundHosts, *, starts: bool) -> Plan:
         manifest = expand.build_manifest(loaded, found.new, run.path.name, ansible_version)
         manifest.missing, manifest.tags = found.lost, self._tags()
         listing.place_last(manifest, listing.list_dates(run.path.parent))
@@ -113,7 +113,7 @@ class ActionModule(LabAction):
             plan.create(loaded, self.process)
         return plan
 
-    def _resume(self, run: RunFolder, loaded: LoadedCampaign, found: Found, *, starts: bool) -> Plan:
+    def _resume(self, run: RunFolder, loaded: LoadedCampaign, found: FoundHosts, *, starts: bool) -> Plan:
         with run.editing() if starts else nullcontext(run.manifest()) as manifest:
             resume.check_free(manifest)
             resume.check_drives(manifest, found.resumed)

@@ -48,7 +48,7 @@ class Driver:
 
 
 @dataclass
-class Outcome:
+class DriverChange:
     """What a change of drivers did, or would do.
 
     `fetch` has to reach the host first. With `reboot`, the changes wait for one.
@@ -59,7 +59,7 @@ class Outcome:
     reboot: bool = False
 
     @classmethod
-    def fetching(cls, sources: list[PackageSource], *, dry_run: bool) -> Outcome:
+    def fetching(cls, sources: list[PackageSource], *, dry_run: bool) -> DriverChange:
         if not dry_run:
             raise LabError(f"{staged_path(sources[0])} is missing or does not have its checksum")
         return cls([f"fetch {source.file or source.url}" for source in sources], sources)

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from ..schema.devices import Caller, Entry, WantedDriver
 from ..system import windows_code
-from .model import Outcome
+from .model import DriverChange
 
 
 class Drivers(Protocol):
@@ -20,7 +20,7 @@ class Drivers(Protocol):
         may_reboot: bool,
         rebooted: bool,
         dry_run: bool,
-    ) -> Outcome:
+    ) -> DriverChange:
         """Give the devices the campaign's driver `trial`, or without one the drivers that their entries name."""
 
     def on_trial(self, caller: Caller) -> list[str]:

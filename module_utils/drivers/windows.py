@@ -20,7 +20,7 @@ from ..schema.errors import LabError
 from ..system import tools, win32
 from ..system.state import Record
 from ..system.tools import ToolError
-from .model import Outcome, is_staged, staged_path
+from .model import DriverChange, is_staged, staged_path
 
 _TIMEOUT_S = 3600
 _REBOOT_NEEDED, _REBOOT_BEGUN = 3010, 1641
@@ -122,15 +122,15 @@ def switch(
     may_reboot: bool,
     rebooted: bool,
     dry_run: bool,
-) -> Outcome:
+) -> DriverChange:
     tried = Driver.from_wanted(trial)
     goals = [(tried, entries)] if tried else _own_goals(entries)
     fetch = [driver.source for driver, _ in goals if driver.source and not is_staged(driver.source)]
     if fetch:
-        return Outcome.fetching(fetch, dry_run=dry_run)
+        return DriverChange.fetching(fetch, dry_run=dry_run)
     over = [] if rebooted else _finished_trials(tried, caller)
     due = [] if rebooted else [driver for driver, own in goals if _is_due(driver, own)]
-    outcome = Outcome([f"take out the driver {one.driver.title}" for one in over])
+    outcome = DriverChange([f"take out the driver {one.driver.title}" for one in over])
     outcome.changes += [f"install {driver.title}" for driver in due]
     if outcome.changes and (runs := sorted(set(reservation.other_holders(caller).values()))):
         raise LabError(

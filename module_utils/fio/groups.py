@@ -25,7 +25,7 @@ _COMPLETE_SHARE = 0.9
 
 
 @dataclass(frozen=True)
-class Group:
+class JobGroup:
     """Jobs that ran together. Unless the status is `ok`, the figures are None."""
 
     status: Status
@@ -55,7 +55,7 @@ def expecting_fios_layout() -> Iterator[None]:
         raise LabError(f"the JSON is not laid out as fio's: {type(error).__name__} {error}") from None
 
 
-def sum_jobs(document: Document, notices: list[str], *, stopped_early: bool = False) -> Group:
+def sum_jobs(document: Document, notices: list[str], *, stopped_early: bool = False) -> JobGroup:
     """Return the total of jobs that all began at once.
 
     `stopped_early` says that the caller ended fio on purpose, so a short run time is no fault.
@@ -140,7 +140,7 @@ def sync_traffic(job: Job, runtime_s: float) -> Traffic:
 
 def total(
     document: Document, jobs: list[Job], notices: list[str], span_s: float, *, stopped_early: bool = False
-) -> Group:
+) -> JobGroup:
     """Return the figures of jobs that ran within `span_s`. Each rate is their I/Os over that time."""
     each = [active_sides(job) for job in jobs]
     active = [side for own in each for side in own.values()]
@@ -148,7 +148,7 @@ def total(
     status, reason = _status(document, jobs, notices, stopped_early)
     if status != "ok":
         blank = metrics.unmeasured
-        return Group(status, [reason, *notices], blank(), blank(), blank(), blank(), blank(), span_s, cpu_pct)
+        return JobGroup(status, [reason, *notices], blank(), blank(), blank(), blank(), blank(), span_s, cpu_pct)
     is_unified = any(MIXED in own for own in each)
     read, write, trim = (
         metrics.unmeasured() if is_unified else _figures([own[name] for own in each if name in own], span_s)
@@ -156,7 +156,7 @@ def total(
     )
     warnings = [*notices, *_limits(document, jobs, active)]
     sync = metrics.sync_figures(sum((sync_traffic(job, span_s) for job in jobs), Traffic()))
-    return Group(status, warnings, _figures(active, span_s), read, write, trim, sync, span_s, cpu_pct)
+    return JobGroup(status, warnings, _figures(active, span_s), read, write, trim, sync, span_s, cpu_pct)
 
 
 def _status(document: Document, jobs: list[Job], notices: list[str], stopped_early: bool) -> tuple[Status, str]:

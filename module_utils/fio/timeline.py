@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from ..schema.errors import LabError
 from . import groups, output
-from .groups import Group, Job
+from .groups import Job, JobGroup
 from .output import Document, Output
 
 # fio starts its threads one by one, so jobs that begin closer together than this begin at once.
@@ -30,13 +30,13 @@ class Timed:
     remarks: list[str] = field(default_factory=list)
 
 
-def from_text(text: str) -> list[Group]:
+def from_text(text: str) -> list[JobGroup]:
     """Return the figures of each step of each run."""
     with groups.expecting_fios_layout():
         return [total(run, step) for run in runs(output.documents(text)) for step in steps(run.document)]
 
 
-def total(run: Output, jobs: list[Timed]) -> Group:
+def total(run: Output, jobs: list[Timed]) -> JobGroup:
     remarks = dict.fromkeys(remark for one in jobs for remark in one.remarks)
     return groups.total(run.document, [one.job for one in jobs], [*run.notices, *remarks], span_s(jobs))
 

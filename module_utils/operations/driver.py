@@ -12,7 +12,7 @@ from .call import Call, Reply, changed
 
 
 @dataclass(frozen=True)
-class Options:
+class DriverOptions:
     """The driver that is wanted, and whether the host may reboot for it.
 
     `trial` is a campaign's driver.
@@ -24,7 +24,7 @@ class Options:
 
 
 def switch(call: Call) -> Reply:
-    options = call.read(Options)
+    options = call.read(DriverOptions)
     trial = options.trial
     outcome = drivers.switch(
         call.entries, trial, call.caller, may_reboot=options.may_reboot, rebooted=options.rebooted, dry_run=call.dry_run

@@ -25,7 +25,7 @@ from ..schema.errors import LabError
 from ..schema.inspection import Contact, Discovered, FioFacts, Identified, Inspected, Rig
 from ..system import background, kernel_files, state
 from ..tuning.native import tuning
-from ..tuning.settings import Settings
+from ..tuning.settings import HostSettings
 from .call import Call, Reply, changed, lacking
 
 # Room for the journal and raw output of one test, which stay on the host until they are collected.
@@ -131,7 +131,7 @@ def inspect_rig(call: Call) -> Reply:
     if options.fio_is_upload:
         fio = program.keep(Path(fio), None if call.dry_run else Path(options.work_dir).expanduser() / "tools")
     found = inspect(call.entries, call.caller, fio, options.engines, options.jobs_to_check, options.work_dir)
-    tuning.tune(call.entries, call.caller, call.read(Settings), dry_run=True)
+    tuning.tune(call.entries, call.caller, call.read(HostSettings), dry_run=True)
     return changed([], **asdict(found))
 
 

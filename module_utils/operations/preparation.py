@@ -16,7 +16,7 @@ from ..schema.erasure import Erasure, Request
 from ..schema.errors import LabError
 from ..schema.layout import Format, Layout
 from ..tuning.native import tuning
-from ..tuning.settings import Settings
+from ..tuning.settings import HostSettings
 from .call import Call, Reply, changed, recorded
 
 
@@ -53,7 +53,7 @@ def format_devices(call: Call) -> Reply:
 @recorded
 def tune(call: Call) -> Reply:
     """Set a host up for measuring, and read the conditions of each device."""
-    changes = tuning.tune(call.entries, call.caller, call.read(Settings), dry_run=call.dry_run)
+    changes = tuning.tune(call.entries, call.caller, call.read(HostSettings), dry_run=call.dry_run)
     return changed(changes, conditions={entry.name: tuning.conditions(entry, call.caller) for entry in call.entries})
 
 

@@ -11,7 +11,7 @@ from .call import Call, Reply
 
 
 @dataclass(frozen=True)
-class Options:
+class RunnerOptions:
     """All that a runner needs, and the folder that it works in.
 
     `program` is the zipapp in Base64, and `spec` the test as JSON.
@@ -27,7 +27,7 @@ class Options:
 def start(call: Call) -> Reply:
     if call.dry_run:
         return {"changed": True}
-    options = call.read(Options)
+    options = call.read(RunnerOptions)
     zipapp = base64.b64decode(options.program)
     pid = starting.start(Path(options.folder), zipapp, options.spec, options.inputs, options.password)
     return {"changed": True, "pid": pid}

@@ -57,7 +57,7 @@ class Work:
 
 
 @dataclass(frozen=True)
-class Interval:
+class IntervalTraffic:
     """The I/O between two moments of a step.
 
     `jobs` has the traffic of each job.
@@ -95,7 +95,9 @@ class Intervals:
         self.due = step.interval_s
         self.sampled_at = 0.0
 
-    def add(self, document: Document, time: float, stall: Stall | None, *, final: bool = False) -> Iterator[Interval]:
+    def add(
+        self, document: Document, time: float, stall: Stall | None, *, final: bool = False
+    ) -> Iterator[IntervalTraffic]:
         """Take in the dump printed at `time`, and yield the intervals that it closes."""
         length = self._step.interval_s
         fresh = self._since_last(document, late=not final and time - self.due > length * _LATE_SHARE)
@@ -142,11 +144,11 @@ class Intervals:
     def _extend(self, work: tuple[Work, ...] | list[Work]) -> None:
         self._open = [held + more for held, more in zip(self._open, work)]
 
-    def _close(self, end: float) -> Interval:
+    def _close(self, end: float) -> IntervalTraffic:
         seconds = end - self._start
         each = [Traffic(one.tally.count / seconds, one.size / seconds, one.tally) for one in self._open]
         jobs = [Sides(*each[first : first + _SIDES]) for first in range(0, len(each), _SIDES)]
-        interval = Interval(self._start, end, jobs)
+        interval = IntervalTraffic(self._start, end, jobs)
         self._start, self._open = end, [Work()] * len(each)
         return interval
 
@@ -185,7 +187,7 @@ class Sampler:
         written: int = sum(job["write"]["io_bytes"] for job in dump.document["jobs"])
         return written / max(_GLANCE_S, dump.time - self._origin - counted_from)
 
-    def while_running(self) -> Iterator[Interval]:
+    def while_running(self) -> Iterator[IntervalTraffic]:
         step = self._step
         while True:
             due = self.intervals.due
@@ -210,7 +212,7 @@ class Sampler:
                 self._take(1.0)
         return self._last
 
-    def rest(self, final: Dump, runtime_s: float) -> Iterator[Interval]:
+    def rest(self, final: Dump, runtime_s: float) -> Iterator[IntervalTraffic]:
         return self.intervals.add(final.document, runtime_s, self._stall, final=True)
 
     def _await_dump(self) -> Dump | None:

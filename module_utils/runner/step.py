@@ -15,7 +15,7 @@ from ..schema.errors import LabError
 from ..schema.events import Figures, JobFigures, Status
 from ..schema.spec import Job
 from .barrier import Barrier
-from .intervals import Interval, Sampler
+from .intervals import IntervalTraffic, Sampler
 from .journal import Journal
 from .limits import Bounds, Budget, TargetSizes
 from .process import Dump, FioProcess
@@ -163,7 +163,7 @@ class StepRun:
         if self.breach:
             self.stop("failed")
 
-    def _record(self, interval: Interval, *, is_tail: bool = False) -> None:
+    def _record(self, interval: IntervalTraffic, *, is_tail: bool = False) -> None:
         if self.breach and self._sizes.loss():
             return  # fio counts a read past a drive's end as done.
         seconds = interval.end - interval.start
@@ -217,7 +217,7 @@ class StepRun:
         self.status, self.reason = status, "; ".join(notes[:3])
 
     def _with_figures(
-        self, point: events.Point, document: output.Document, total: groups.Group, seconds: float
+        self, point: events.Point, document: output.Document, total: groups.JobGroup, seconds: float
     ) -> events.Point:
         """Spread each job's I/O over the step's `seconds`. One that ends by size has its own time in its row."""
         jobs, parts = {}, []
@@ -240,7 +240,7 @@ class StepRun:
         """Return the packed histograms if this runner is one of several generators, whose total needs them."""
         return None if self._lateness_ms is None else [side.packed() for side in traffic]
 
-    def _assess(self, final: Dump | None, exit_status: int) -> tuple[Status, list[str], groups.Group | None]:
+    def _assess(self, final: Dump | None, exit_status: int) -> tuple[Status, list[str], groups.JobGroup | None]:
         """fio can exit 0 without I/O, and fail with `error: 0`, so its exit status and its output both count."""
         stopped = self._stopped_as is not None
         # On a busy host, a thread can still be returning when fio has printed its totals and frees its memory.
@@ -273,7 +273,7 @@ class StepRun:
             return "failed", [*shortfalls, *notices], group
         return "ok", group.warnings, group
 
-    def _total(self, document: output.Document, notices: list[str]) -> groups.Group | None:
+    def _total(self, document: output.Document, notices: list[str]) -> groups.JobGroup | None:
         """Return all jobs together, or None if fio's output lacks any of them."""
         if len(document.get("jobs", [])) != len(self.step.jobs):
             return None

@@ -32,7 +32,7 @@ _SHORT_OUTPUT = 80
 
 
 @dataclass
-class Outcome:
+class CommandResult:
     """What came of a command. `status` stays None if the command did not end, and `output` is bytes if binary."""
 
     status: int | None = None
@@ -95,12 +95,12 @@ def about(device: str | None) -> Iterator[None]:
 
 
 @contextmanager
-def command(words: Sequence[str], *, changes: bool = False, purpose: str = "") -> Iterator[Outcome]:
+def command(words: Sequence[str], *, changes: bool = False, purpose: str = "") -> Iterator[CommandResult]:
     """Record one command, whose outcome the block fills in.
 
     A command that `changes` the drive also gets a line before it is sent, in case the host does not survive it.
     """
-    log, device, outcome = _log.get(), _device.get(), Outcome()
+    log, device, outcome = _log.get(), _device.get(), CommandResult()
     if log is None or device is None:
         yield outcome
         return
@@ -125,7 +125,7 @@ def command(words: Sequence[str], *, changes: bool = False, purpose: str = "") -
 
 
 @contextmanager
-def system_call(*words: object, changes: bool = True) -> Iterator[Outcome]:
+def system_call(*words: object, changes: bool = True) -> Iterator[CommandResult]:
     """Record an ioctl or a write. Its status is 0 or the system's error number, unless the block sets another."""
     with command([str(word) for word in words], changes=changes) as outcome:
         try:

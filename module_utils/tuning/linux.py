@@ -16,7 +16,7 @@ from ..schema.devices import Caller, Entry, Facts
 from ..schema.errors import LabError
 from ..system import state
 from ..system.kernel_files import boot_id, read
-from .settings import Settings
+from .settings import HostSettings
 
 KEEP = "keep"
 
@@ -42,7 +42,7 @@ class _Knob:
         return wanted
 
 
-def tune(entries: list[Entry], caller: Caller, settings: Settings, *, dry_run: bool) -> list[str]:
+def tune(entries: list[Entry], caller: Caller, settings: HostSettings, *, dry_run: bool) -> list[str]:
     """Return the changes. A host that tests only files is left alone."""
     drives = [entry for entry in entries if not entry.file]
     guard.check_all(drives, caller)

@@ -7,11 +7,11 @@ from typing import Protocol
 
 from ..schema.devices import Caller, Entry, Facts
 from ..system import windows_code
-from .settings import Settings
+from .settings import HostSettings
 
 
 class Tuning(Protocol):
-    def tune(self, entries: list[Entry], caller: Caller, settings: Settings, *, dry_run: bool) -> list[str]:
+    def tune(self, entries: list[Entry], caller: Caller, settings: HostSettings, *, dry_run: bool) -> list[str]:
         """Apply the settings, keep the earlier values, and return the changes."""
 
     def put_back(self, entries: list[Entry], caller: Caller, *, dry_run: bool) -> list[str]:

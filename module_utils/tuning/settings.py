@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Settings:
+class HostSettings:
     """The host's settings that shape a measurement.
 
     `auto` is the best for measuring where the host offers it, and `keep` leaves a setting as it is.

@@ -9,7 +9,7 @@ from ..schema.devices import Caller, Entry, Facts
 from ..schema.errors import LabError
 from ..system import tools, win32
 from ..system.state import Record
-from .settings import Settings
+from .settings import HostSettings
 
 _HIGH_PERFORMANCE = "8c5e7fda-e8bf-4a96-9a85-a6e23a8c635c"
 # powercfg prints the names in the host's language.
@@ -21,7 +21,7 @@ _NAMES = {
 _GUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
-def tune(entries: list[Entry], caller: Caller, settings: Settings, *, dry_run: bool) -> list[str]:
+def tune(entries: list[Entry], caller: Caller, settings: HostSettings, *, dry_run: bool) -> list[str]:
     """Return the changes. A host that tests only files is left alone."""
     plan = settings.power_plan.strip().strip("{}").lower()
     if plan not in ("auto", "keep") and not _GUID.fullmatch(plan):

@@ -86,8 +86,8 @@ def compare(base: Results, new: Results, tolerance_pct: float, pairings: list[st
         earlier, remarks = Baseline(found, found, chosen), []
         sides = (_list_names([one for own in chosen.values() for one in own]), _list_names(list(chosen)))
     else:
-        remarks = Merger([base.manifest, new.manifest]).differences
         earlier = Baseline(repeats.group_by_load(base), found, comparability.pair_runs(base.drives, new.drives, chosen))
+        remarks = [*_drives(earlier, base, new), *Merger([base.manifest, new.manifest]).differences]
         sides = (base.manifest.run_id, new.manifest.run_id)
     pairs = [(before, now) for now in found if (before := earlier.find(now)) and before.measured]
     obstacles = {now.first: comparability.describe_difference(before.first, now.first) for before, now in pairs}
@@ -96,7 +96,6 @@ def compare(base: Results, new: Results, tolerance_pct: float, pairings: list[st
     lines = [line for line in judged if every or line.is_notable]
     lacking = [*(now for _, now in pairs if not now.measured), *earlier.lost]
     remarks = [
-        *_drives(earlier, base, new),
         *remarks,
         *(f"Not comparable: {one.drive.title}, {one.test.case}: {why}." for one, why in obstacles.items() if why),
         *filter(None, (comparability.describe_unknowns(before.first, now.first) for before, now in comparable)),
@@ -157,19 +156,18 @@ def _named(run: Results, name: str) -> list[Drive]:
 
 
 def _drives(earlier: Baseline, base: Results, new: Results) -> Iterator[str]:
-    for drive in earlier.drives if base is new else new.drives:
+    for drive in new.drives:
         if (own := earlier.drives.get(drive)) is None:
             yield f"{drive.title} is only in {new.manifest.run_id}."
             continue
         if [one.title for one in own] != [drive.title]:
             yield f"{drive.title} is compared with {' and '.join(one.title for one in own)}."
-        for key in ("model", "serial", "firmware", "driver_version") if base is not new else ():
+        for key in ("model", "serial", "firmware", "driver_version"):
             old, now = getattr(own[0], key), getattr(drive, key)
             if old != now:
                 yield f"{drive.title}: its {key.replace('_', ' ')} was {old or 'unknown'} and is {now or 'unknown'}."
     paired = {one for own in earlier.drives.values() for one in own}
-    if base is not new:
-        yield from (f"{one.title} is only in {base.manifest.run_id}." for one in base.drives if one not in paired)
+    yield from (f"{one.title} is only in {base.manifest.run_id}." for one in base.drives if one not in paired)
 
 
 def _judge(before: Repeats, now: Repeats, tolerance_pct: float, obstacle: str | None) -> Iterator[_Line]:
@@ -202,7 +200,10 @@ def _judge_drives(earlier: Baseline, lines: list[_Line], incomplete: set[Drive])
         worse, better = ([one for one in own if one.verdict == word] for word in (_WORSE, _BETTER))
         unsure = [one for one in own if one.verdict not in (_WORSE, _BETTER, "")]
         if worse:
-            word, deciding = f"worse in {len(worse)} of {len(own)} figures, and better in {len(better)}", worse
+            word, deciding = (
+                f"worse in {len(worse)} of {len(own)} figures, and better in {len(better) or 'none'}",
+                worse,
+            )
         elif unsure or drive in incomplete:
             word, deciding = _INCONCLUSIVE, unsure
         else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -29,16 +30,16 @@ class Check:
     """One thing that a gate was held against, and what was found.
 
     `place` is the host and the name of the drive that it is about. `loss` is the share by which a figure is worse than
-    what it was held against, less what the gate allows.
+    what it was held against, less what the gate allows. A check without a figure has the least.
     """
 
     status: GateStatus
     place: tuple[str, str] | None
     evidence: str
-    loss: float = 0.0
+    loss: float = -math.inf
 
     @classmethod
-    def on(cls, one: Repeats, status: GateStatus, text: str, loss: float = 0.0) -> Check:
+    def on(cls, one: Repeats, status: GateStatus, text: str, loss: float = -math.inf) -> Check:
         return cls(status, (one.first.drive.host, one.first.drive.name), f"{one.what}: {text}", loss)
 
     @classmethod

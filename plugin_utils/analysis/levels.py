@@ -33,7 +33,7 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Finding:
+class Standing:
     """How a reading stands to its `reference`, which is the best level that was held if it `is_decline`."""
 
     ruling: Ruling
@@ -71,7 +71,7 @@ class Levels:
         for one in held:
             self._hold(one)
 
-    def judge(self, reading: Reading) -> Finding | None:
+    def judge(self, reading: Reading) -> Standing | None:
         """Return None if there is nothing to compare it with."""
         if (level := self.level(reading.doubts)) is None:
             return None
@@ -116,9 +116,9 @@ class Levels:
         others = (self._compare(reading, best, is_decline=False) for best in self.held.values())
         return len(self.window(reading.doubts)) <= 1 and all(one.ruling.status != "failed" for one in others)
 
-    def _compare(self, reading: Reading, level: Reading, *, is_decline: bool) -> Finding:
+    def _compare(self, reading: Reading, level: Reading, *, is_decline: bool) -> Standing:
         change = Change(self._metric, Level(level.value), reading.value, doubts.between(level.doubts, reading.doubts))
-        return Finding(change.rule(self._tolerance_pct * (DECLINE if is_decline else 1)), change, level, is_decline)
+        return Standing(change.rule(self._tolerance_pct * (DECLINE if is_decline else 1)), change, level, is_decline)
 
     def _count_in(self, readings: list[Reading]) -> None:
         self._counted += readings

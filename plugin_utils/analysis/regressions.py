@@ -11,7 +11,7 @@ from ..run.manifest import NO_BASELINE
 from . import baseline, comparability, doubts, levels, rolling
 from .baseline import Baseline, Change
 from .judging import Check, Judging
-from .levels import Finding, Reading
+from .levels import Reading, Standing
 from .repeats import Repeats, shown
 from .rolling import Past
 
@@ -143,7 +143,7 @@ class _RollingChecks:
         if (old := past.levels.overruled) and len(used) < self._count:
             notes.append(f"The level of {old.run} no longer counts: {levels.OVERRULING} runs agreed on a worse one.")
 
-    def _describe(self, now: Repeats, found: Finding, *, is_incomplete: bool) -> Check:
+    def _describe(self, now: Repeats, found: Standing, *, is_incomplete: bool) -> Check:
         change, allowed = found.change, self._judging.tolerance_pct / 100
         text = f"{_describe(change)} ({change.words})"
         if found.is_decline:

@@ -36,7 +36,7 @@ class Run:
 
 
 @dataclass(eq=False)
-class Series:
+class TrendLine:
     """One figure of a track under one set of conditions: the mean, the lowest and the highest of each run's repeats.
 
     `result` stands for those conditions, and `begins_with` says how they differ from those of the track's line before.
@@ -56,7 +56,7 @@ class Series:
 
 @dataclass(frozen=True)
 class LevelChange:
-    series: Series
+    series: TrendLine
     run: Run
     run_number: int
     before: float
@@ -99,7 +99,7 @@ class Trend:
     def __init__(self, metrics: list[str]) -> None:
         self.runs: list[Run] = []
         self.left_out: dict[str, str] = {}
-        self.series: list[Series] = []
+        self.series: list[TrendLine] = []
         self.facts: dict[DriveHistory, dict[int, dict[str, object]]] = defaultdict(dict)
         self._metrics = metrics
         self._figures = [figures.COLUMNS[name] for name in metrics or ("iops", "bandwidth", "p99")]
@@ -139,7 +139,7 @@ class Trend:
         changes = (change for series in self.series for change in series.changes)
         return sorted(changes, key=lambda change: (change.run.time, abs(change.size)), reverse=True)
 
-    def _find_series(self, track: Track, points: pl.DataFrame) -> Iterator[Series]:
+    def _find_series(self, track: Track, points: pl.DataFrame) -> Iterator[TrendLine]:
         """Yield a line for each metric and each set of conditions, in the order in which those first came."""
         variants = points["variant"].unique(maintain_order=True).to_list() if track.variants[1:] else [0]
         lines, before = comparability.group_alike(variants, track.variants.__getitem__, but_for=()), None
@@ -154,9 +154,9 @@ class Trend:
                 if measured.height:
                     means, lows, highs = (array("d", measured[name].to_list()) for name in names)
                     runs = array("I", measured["run"].to_list())
-                    yield Series(track, result, begins_with, metric, runs, means, lows, highs)
+                    yield TrendLine(track, result, begins_with, metric, runs, means, lows, highs)
 
-    def _find_changes(self, series: Series) -> Iterator[LevelChange]:
+    def _find_changes(self, series: TrendLine) -> Iterator[LevelChange]:
         runs, facts = series.runs, self.facts[series.track.owner]
         for found in change_points.find(series.means):
             last, first = runs[found.index_after - 1], runs[found.index_after]

@@ -15,7 +15,7 @@ from ..fio.workloads import BUILT_IN, Workload
 from ..methods import METHODS, RECORDED
 from ..methods.base import Method
 from ..methods.matrix import MATRIX
-from ..methods.settings import Settings
+from ..methods.settings import CommonSettings
 from ..validation import limits, units
 from ..validation.models import Many, Name, Schema, Some, Whole, first_mistake, refuse_repeats, unknown
 from ..validation.units import Seconds, Size
@@ -119,7 +119,7 @@ def _refuse_jobs_for_matrix(workloads: list[Workload], index: int) -> None:
             )
 
 
-class Campaign(Settings):
+class Campaign(CommonSettings):
     name: Name
     description: str = ""
     seed: Annotated[Whole, Field(ge=0)] | None = None

@@ -53,7 +53,7 @@ def _compiled(pattern: str, key: str) -> re.Pattern[str]:
 Command = Annotated[list[str], BeforeValidator(_command)]
 
 
-class Target(Schema):
+class TargetLookup(Schema):
     """How to find the tool's own name for a drive.
 
     `pattern` is searched for in what `command` prints, or else in `text`.
@@ -81,7 +81,7 @@ class Target(Schema):
         return self
 
 
-class Answer(Target):
+class Answer(TargetLookup):
     """What the tool says of a drive whose target is known."""
 
     PLACEHOLDERS = ("target", *DISK_VALUES)
@@ -109,11 +109,11 @@ class Telemetry(Schema):
         return self
 
 
-class Profile(Schema):
+class ProfileFile(Schema):
     name: Name
     description: str = ""
     detect: str | None = None
-    target: Target = Field(default_factory=Target)
+    target: TargetLookup = Field(default_factory=TargetLookup)
     answer: str = ""
     detach: list[Command] = Field(default_factory=list)
     attach: list[Command] = Field(default_factory=list)
@@ -127,7 +127,7 @@ class Profile(Schema):
     model: Answer | None = None
     revision: Answer | None = None
     telemetry: Telemetry | None = None
-    windows: Profile | None = None
+    windows: ProfileFile | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -168,13 +168,13 @@ class Profile(Schema):
         return self
 
 
-def load(name_or_path: str) -> Profile:
+def load(name_or_path: str) -> ProfileFile:
     path = models.find_file("vendor", name_or_path, collection.VENDORS)
     data = yaml_file.read(path)
-    return validate(Profile, {"name": path.stem, **data} if isinstance(data, dict) else data, str(path))
+    return validate(ProfileFile, {"name": path.stem, **data} if isinstance(data, dict) else data, str(path))
 
 
-def every() -> list[Profile]:
+def every() -> list[ProfileFile]:
     folders = (Path(collection.VENDORS.name), collection.VENDORS)
     return [load(name) for name in sorted({path.stem for folder in folders for path in folder.glob("*.yml")})]
 
@@ -188,4 +188,4 @@ def _named(value: object) -> object:
 
 
 # A profile's name, its path, or the profile itself.
-Vendor = Annotated[Profile, BeforeValidator(_named)]
+Vendor = Annotated[ProfileFile, BeforeValidator(_named)]

@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
-from ...module_utils.operations.runner import Options as RunnerOptions
+from ...module_utils.operations.runner import RunnerOptions
 from ...module_utils.runner import workdir
 from ...module_utils.runner.main import REPLY
 from ...module_utils.schema import display

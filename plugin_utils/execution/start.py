@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from ...module_utils.operations.runner import Options as RunnerOptions
+from ...module_utils.operations.runner import RunnerOptions
 from ...module_utils.schema.devices import Entry
 from ...module_utils.schema.erasure import SaturatingTest
 from ...module_utils.schema.errors import LabError

@@ -14,7 +14,7 @@ from typing import TypeVar
 
 from . import options, syntax, workloads
 from .steps import AsWritten, PlannedJob
-from .syntax import LineError, Option, Section
+from .syntax import JobSection, LineError, Option
 from .workloads import MOST_JOBS, START, TOTAL, Place, Workload
 
 T = TypeVar("T")
@@ -68,7 +68,7 @@ def _by_option(table: Mapping[str, str]) -> dict[str, str]:
 class SectionReader:
     """Take a section's options one by one. `changes` lists, by line, each that is replaced or ignored."""
 
-    def __init__(self, section: Section, variables: Mapping[str, str], origin: str) -> None:
+    def __init__(self, section: JobSection, variables: Mapping[str, str], origin: str) -> None:
         self.section = section
         self.changes: dict[int, str] = {}
         self._left, self._variables, self._origin = dict(section.options), variables, origin

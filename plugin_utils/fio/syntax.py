@@ -59,7 +59,7 @@ class Option:
 
 
 @dataclass(frozen=True)
-class Section:
+class JobSection:
     """A job, with its own options and those of the [global] sections before it. Of one given twice, it has the last."""
 
     name: str
@@ -79,13 +79,13 @@ def canonical(name: str) -> str:
     return _ALIASES.get(name, name)
 
 
-def sections(text: str, variables: Mapping[str, str]) -> list[Section]:
+def sections(text: str, variables: Mapping[str, str]) -> list[JobSection]:
     """Return the jobs. A file with only [global] is one job, as it is to fio when a `--name` is given with it.
 
     Each job repeats the global options, and each ${NAME} repeats a variable, so a small file can stand for gigabytes.
     What it stands for is therefore counted before it is made.
     """
-    jobs: list[Section] = []
+    jobs: list[JobSection] = []
     shared: dict[str, Option] = {}
     shared_lengths: dict[str, int] = {}
     current, length = None, 0
@@ -96,7 +96,7 @@ def sections(text: str, variables: Mapping[str, str]) -> list[Section]:
                 raise LineError(number, "a section's name must end in ]")
             name = line[1:-1].strip()
             if name != "global":
-                jobs.append(Section(name, number, dict(shared)))
+                jobs.append(JobSection(name, number, dict(shared)))
                 length += sum(shared_lengths.values())
             current = shared if name == "global" else jobs[-1].options
         elif re.match(r"include\b", line):
@@ -113,7 +113,7 @@ def sections(text: str, variables: Mapping[str, str]) -> list[Section]:
             if current is shared:
                 shared_lengths[name] = filled
         _check_limits(number, len(jobs), length)
-    return [Section("job", min(one.line for one in shared.values()), shared)] if shared and not jobs else jobs
+    return [JobSection("job", min(one.line for one in shared.values()), shared)] if shared and not jobs else jobs
 
 
 def _check_limits(line: int, jobs: int, length: int) -> None:

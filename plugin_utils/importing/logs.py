@@ -20,7 +20,7 @@ from ...module_utils.schema.events import Figures, Interval, Point
 from .. import cautions
 from .files import LOG_NAME, Found
 from .labels import UNLABELLED
-from .steps import ImportedStep, Outcome
+from .steps import ImportedPoint, ImportedStep
 
 _KINDS = ("iops", "bw", "lat")
 _UNUSED = "it has only a part of the latency, and the log of total latency is the one that is read"
@@ -33,7 +33,7 @@ _MOST_INTERVALS = 10**6
 _SLOWEST_IO_MS = 400
 
 
-class Line(NamedTuple):
+class LogLine(NamedTuple):
     time_ms: int
     value: int
     direction: int
@@ -49,7 +49,7 @@ class Log:
     kind: str
     thread: int | None
     window_ms: int | None
-    first: Line
+    first: LogLine
 
     @classmethod
     def open(cls, path: Path, kind: str, thread: int | None) -> Log:
@@ -132,7 +132,7 @@ def _intervals(step: ImportedStep, own: list[Log], found: Found) -> list[Interva
     return list(sums.intervals())
 
 
-def _average(intervals: list[Interval]) -> Outcome:
+def _average(intervals: list[Interval]) -> ImportedPoint:
     """Return the outcome of a step that has only its logs."""
     seconds = sum(one.duration_s for one in intervals)
     rates = [name for name in (intervals[0].figures if intervals else ()) if name.endswith(("iops", "bytes_per_s"))]
@@ -141,7 +141,7 @@ def _average(intervals: list[Interval]) -> Outcome:
     }
     note = cautions.note(["it has only logs, so its rates are the mean of its intervals"], [])
     point = Point(0, 0, "ok", [note.text], duration_s=round(seconds, 3), figures=figures, cautions=note.codes)
-    return Outcome(UNLABELLED, point)
+    return ImportedPoint(UNLABELLED, point)
 
 
 def _usual_gap_ms(gaps: list[int]) -> int:
@@ -150,12 +150,12 @@ def _usual_gap_ms(gaps: list[int]) -> int:
     return round(statistics.fmean(gap for gap in gaps if abs(gap - median) <= median / 50))
 
 
-def _lines(path: Path) -> Iterator[Line]:
+def _lines(path: Path) -> Iterator[LogLine]:
     with path.open(encoding="utf-8-sig", errors="replace") as stream:
         for number, text in enumerate(stream, 1):
             cells = text.split(",")
             try:
-                line = Line(int(cells[0]), int(cells[1]), int(cells[2]), int(cells[3]), len(cells) > 4)
+                line = LogLine(int(cells[0]), int(cells[1]), int(cells[2]), int(cells[3]), len(cells) > 4)
             except (ValueError, IndexError):
                 if text.strip():
                     raise LabError(f"line {number} is not a time, a value, a direction and a size") from None
@@ -201,7 +201,7 @@ class _LogSums:
             for place, amount in own.items():
                 self._sums[name].setdefault(place, {})[log.thread] = amount
 
-    def _add_io(self, sums: dict[str, dict[tuple[int, int], float]], log: Log, line: Line, time_ms: int) -> None:
+    def _add_io(self, sums: dict[str, dict[tuple[int, int], float]], log: Log, line: LogLine, time_ms: int) -> None:
         place = (max(0, time_ms - 1) // self._length_ms, line.direction)
         sums["iops"][place] += 1
         sums["bw"][place] += line.size
@@ -211,7 +211,7 @@ class _LogSums:
             sums["lat max"][place] = max(sums["lat max"][place], line.value)
 
     def _add_window(
-        self, sums: dict[str, dict[tuple[int, int], float]], log: Log, line: Line, end_ms: int, last_ms: int
+        self, sums: dict[str, dict[tuple[int, int], float]], log: Log, line: LogLine, end_ms: int, last_ms: int
     ) -> int:
         """Spread a line over the intervals that its window overlaps, and return the window's end.
 

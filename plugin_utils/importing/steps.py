@@ -29,7 +29,7 @@ _MOST_NOTICES, _LONGEST_NOTICE = 5, 300
 Members = list[tuple[Timed, ListedJob]]
 
 
-class Outcome(NamedTuple):
+class ImportedPoint(NamedTuple):
     """What some jobs did, and how that ended. The `point` gets its time and its step when the journal is written."""
 
     labels: Labels
@@ -49,8 +49,8 @@ class ImportedStep:
 
     source: Path
     workload: str
-    total: Outcome
-    jobs: dict[str, Outcome] = field(default_factory=dict)
+    total: ImportedPoint
+    jobs: dict[str, ImportedPoint] = field(default_factory=dict)
     together: str | None = None
     host: str = UNKNOWN
     targets: tuple[str, ...] = ()
@@ -201,7 +201,7 @@ def _job_names(kinds: list[Members]) -> list[str]:
     return found if len(set(found)) == len(found) else numbered
 
 
-def _measure_job(run: FioRun, members: Members, load: AlikeJobs) -> Outcome:
+def _measure_job(run: FioRun, members: Members, load: AlikeJobs) -> ImportedPoint:
     """Return the outcome of alike jobs, which count as the threads of one."""
     outcome, entry = _measure(run, members, load.labels), members[0][1]
     may_be_paced = not entry.is_complete or any(key.startswith(("rate", "thinktime")) for key in entry.options)
@@ -209,27 +209,29 @@ def _measure_job(run: FioRun, members: Members, load: AlikeJobs) -> Outcome:
     return _annotate(run, outcome, load.doubts, found)
 
 
-def _measure(run: FioRun, members: Members, listed: Labels) -> Outcome:
+def _measure(run: FioRun, members: Members, listed: Labels) -> ImportedPoint:
     """Return the figures of some jobs, with fio's own remarks and the labels that the figures allow."""
     group = timeline.total(run.output, [timed for timed, _ in members])
     remarks = [line[:_LONGEST_NOTICE] for line in _most_telling(group.warnings, run.output.notices)]
     point = Point(0, 0, group.status, remarks)
     if group.status != "ok":
-        return Outcome(listed, point)
+        return ImportedPoint(listed, point)
     figures: Figures = {name: value for name, value in group.columns().items() if value is not None}
     point = replace(point, duration_s=group.runtime_s, figures=figures, cpu_pct=group.cpu_pct)
     # Little's law bounds the depth. Only a later [global] section can make the listed one too low.
     is_too_low = (
         0 < listed.threads * (listed.queue_depth or 0) * 1.1 < round(caution_rules.depth_achieved(point), 2) - 0.5
     )
-    return Outcome(replace(listed, queue_depth=None) if is_too_low else listed, point)
+    return ImportedPoint(replace(listed, queue_depth=None) if is_too_low else listed, point)
 
 
-def _annotate(run: FioRun, outcome: Outcome, doubts: list[str], found: list[Caution]) -> Outcome:
+def _annotate(run: FioRun, outcome: ImportedPoint, doubts: list[str], found: list[Caution]) -> ImportedPoint:
     """Complete the notes of an outcome. One without figures has no cautions."""
     found = [*found, *caution_rules.check_rounding(is_rounded=not run.is_json)] if outcome.point.figures else []
     note = cautions.note([*outcome.point.notes, *doubts], found)
-    return Outcome(outcome.labels, replace(outcome.point, notes=[note.text] if note.text else [], cautions=note.codes))
+    return ImportedPoint(
+        outcome.labels, replace(outcome.point, notes=[note.text] if note.text else [], cautions=note.codes)
+    )
 
 
 def _most_telling(warnings: list[str], notices: list[str]) -> list[str]:

@@ -19,7 +19,7 @@ from ..traces.reading import TraceFacts, TraceFile
 from ..validation import limits
 from ..validation.models import Name, Some, refuse_repeats
 from ..validation.units import Seconds
-from .settings import Settings, VolumeItem
+from .settings import CommonSettings, VolumeItem
 
 T = TypeVar("T")
 
@@ -82,7 +82,7 @@ class MethodContext:
         return given or max(MIN_DRIVE_WRITES, round(2 * factory / self.layout.capacity, 1))
 
 
-class Method(Settings):
+class Method(CommonSettings):
     method: str
     formats: Some[Name] | None = None
     drivers: Some[Name] | None = None

@@ -73,7 +73,7 @@ class VolumeItem(Schema):
         return self
 
 
-class Settings(JobSettings, EraseSettings):
+class CommonSettings(JobSettings, EraseSettings):
     repeats: Annotated[Whole, Field(ge=1, le=100)] = 1
     together: bool = False
     verify: bool = False
@@ -82,6 +82,6 @@ class Settings(JobSettings, EraseSettings):
     telemetry_interval: Annotated[Seconds, Field(ge=0.1, le=3600)] = 10.0
     max_temperature: Annotated[float, BeforeValidator(celsius), Field(gt=0, le=150)] | None = None
 
-    def inheriting(self, parent: Settings) -> Self:
-        unset = {key: getattr(parent, key) for key in Settings.model_fields if key not in self.model_fields_set}
+    def inheriting(self, parent: CommonSettings) -> Self:
+        unset = {key: getattr(parent, key) for key in CommonSettings.model_fields if key not in self.model_fields_set}
         return self.model_copy(update={**unset, "fio_options": {**parent.fio_options, **self.fio_options}})

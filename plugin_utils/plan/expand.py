@@ -27,7 +27,7 @@ from ..methods.base import Method
 from ..methods.settings import VolumeItem
 from ..methods.storagereview import LOCAL, REMOTE
 from ..run import differences
-from ..run.manifest import DeviceRecord, HostRecord, Manifest, Repeat
+from ..run.manifest import DeviceRecord, HostRecord, Manifest, RepeatedRun
 from ..run.test_record import Generator, Member, TestRecord, VolumeRecord
 from ..traces import reading
 from ..traces.reading import TraceFacts
@@ -304,7 +304,7 @@ def build_manifest(loaded: LoadedCampaign, rigs: Rigs, run_id: str, ansible_vers
     if original := loaded.original:
         conditions = {test.id: test.all_conditions for test in original.tests if test.started}
         found = differences.between_runs(original, manifest)
-        manifest.repeat_of = Repeat(run_id=original.run_id, differences=found, conditions=conditions)
+        manifest.repeat_of = RepeatedRun(run_id=original.run_id, differences=found, conditions=conditions)
     return manifest
 
 

@@ -14,7 +14,7 @@ import json
 import zlib
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -52,9 +52,9 @@ class StoredSteps:
 
     phases: list[Phase]
     replays: list[Replay]
-    leaves: Preconditioning | None = None
-    preconditioned_by: str | None = None
-    planned: list[PlannedPhase] = field(default_factory=list)
+    leaves: Preconditioning | None
+    preconditioned_by: str | None
+    planned: list[PlannedPhase]
 
     def with_seeds(self, seed: str) -> StoredSteps:
         def seeded(step: Step) -> Step:
@@ -80,7 +80,7 @@ class _StoredCase(PlannedCase):
         return (super().kind, self.name) if self.name else super().kind
 
     def planned(self) -> list[PlannedPhase]:
-        return (self._stored and self._stored.planned) or super().planned()
+        return self._stored.planned if self._stored else super().planned()
 
     def compiled(self) -> list[Phase]:
         return self._stored.phases if self._stored else super().compiled()

@@ -12,7 +12,7 @@ from ..analysis import change_points, words
 from ..analysis.history import DriveHistory
 from ..analysis.repeats import METRICS
 from ..analysis.results import Table
-from ..analysis.trends import LevelChange, Series, Trend
+from ..analysis.trends import LevelChange, Trend, TrendLine
 from . import charts, page
 from .charts import GREY, Axis, Chart, Curve, Style, Theme, Title
 from .contents import Contents, Section
@@ -82,7 +82,7 @@ def render(trend: Trend, changes: list[LevelChange], *, every: bool) -> str:
     names = [band or drive.title for band, drive in zip(bands, drives.values(), strict=True)]
     numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
     theme = Theme({look: Style(numbers[name], band=bands[look]) for look, name in enumerate(names)})
-    alike: dict[object, list[Series]] = defaultdict(list)
+    alike: dict[object, list[TrendLine]] = defaultdict(list)
     for series in trend.series:
         alike[_model(series), series.track.result.key, series.metric].append(series)
     wanted = [own for own in alike.values() if every or own[0].track.is_main or any(one.changes for one in own)]
@@ -107,11 +107,11 @@ def render(trend: Trend, changes: list[LevelChange], *, every: bool) -> str:
     )
 
 
-def _model(series: Series) -> str:
+def _model(series: TrendLine) -> str:
     return series.track.owner.drive.model_or_name
 
 
-def _chart(trend: Trend, own: list[Series], looks: dict[DriveHistory, int], theme: Theme) -> list[Chart]:
+def _chart(trend: Trend, own: list[TrendLine], looks: dict[DriveHistory, int], theme: Theme) -> list[Chart]:
     metric, times = METRICS[own[0].metric], [run.time.strftime("%Y-%m-%dT%H:%M:%S.%f")[:-3] + "Z" for run in trend.runs]
     curves, spreads, lines = [], [], Counter[DriveHistory]()
     is_one_drive = len({series.track.owner for series in own}) == 1
@@ -144,7 +144,7 @@ def _chart(trend: Trend, own: list[Series], looks: dict[DriveHistory, int], them
     return charts.lines(title, Axis("Start of the run (UTC)", "time"), Axis(metric.unit, "close"), curves, events=marks)
 
 
-def _events(trend: Trend, series: Series) -> list[tuple[int, str]]:
+def _events(trend: Trend, series: TrendLine) -> list[tuple[int, str]]:
     """Return each run at which a fact about the drive or its host changed, with its new value.
 
     One that changes in most runs, such as a build number, is marked only where the result changed too.

@@ -13,7 +13,7 @@ from ..analysis import gates, summary
 from ..analysis.history import Gap, StoredRun
 from ..analysis.results import FOR_GATES, Results, Table
 from ..run.folder import RunFolder
-from ..run.manifest import GateResult, Judgement, Manifest, Verdict
+from ..run.manifest import GateResult, Judgement, Manifest, RunVerdict
 
 _ELEMENTS = {
     **dict.fromkeys(("failed", "inconclusive"), "failure"),
@@ -30,7 +30,7 @@ class SecondOpinion:
     """That a run was judged `against` other gates or another baseline than its own, and the `own` verdict."""
 
     against: str
-    own: Verdict
+    own: RunVerdict
 
     def __str__(self) -> str:
         return f"against {self.against}; the run's own verdict is {self.own}"

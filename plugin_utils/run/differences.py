@@ -16,7 +16,7 @@ from pydantic import BaseModel
 
 from ...module_utils.schema.devices import Entry
 from ..campaign.model import Campaign
-from ..methods.settings import Settings
+from ..methods.settings import CommonSettings
 from ..traces.reading import TraceFile
 from ..validation.sources import SourceItem
 from .manifest import DeviceRecord, HostRecord, Manifest
@@ -193,7 +193,9 @@ def _with_following(found: dict[str, Any], model: BaseModel, campaign: Campaign)
         if field.default_factory_takes_validated_data:
             follows = values[key] == field.get_default(call_default_factory=True, validated_data=values)
         else:
-            is_inherited = isinstance(model, Settings) and model is not campaign and key in Settings.model_fields
+            is_inherited = (
+                isinstance(model, CommonSettings) and model is not campaign and key in CommonSettings.model_fields
+            )
             follows = is_inherited and values[key] == getattr(campaign, key)
             if is_inherited and key == "fio_options":
                 # A test inherits these one by one, and so it also follows the campaign in lacking one.

@@ -26,7 +26,7 @@ _KEYED_BY_HOST = ("hosts", "clients", "missing", "claims")
 GateStatus = Literal["failed", "inconclusive", "passed", "skipped"]
 # From the worst on.
 STATUSES: tuple[GateStatus, ...] = get_args(GateStatus)
-Verdict = Literal["passed", "failed", "inconclusive", "broken", "not judged"]
+RunVerdict = Literal["passed", "failed", "inconclusive", "broken", "not judged"]
 # What runs are sorted by.
 Order = tuple[datetime, datetime]
 
@@ -72,7 +72,7 @@ class DeviceRecord(BaseModel):
     has_thermometer: bool | None = None
 
 
-class Repeat(BaseModel):
+class RepeatedRun(BaseModel):
     """The run that this one repeats. `conditions` are those that its tests had, by test and device."""
 
     run_id: str
@@ -197,7 +197,7 @@ class Manifest(BaseModel):
     campaign: Campaign
     job_templates: dict[str, str]
     traces: dict[str, TraceFacts] = Field(default_factory=dict)
-    repeat_of: Repeat | None = None
+    repeat_of: RepeatedRun | None = None
     hosts: dict[str, HostRecord] = Field(default_factory=dict)
     clients: dict[str, HostRecord] = Field(default_factory=dict)
     missing: dict[str, str] = Field(default_factory=dict)
@@ -253,7 +253,7 @@ class Manifest(BaseModel):
         return bool(self.campaign.gates) and not self.gates
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> RunVerdict:
         """Return the one word for the run. One that is broken is that, whatever its gates say."""
         if self.status != "ok":
             return "broken"

@@ -22,7 +22,7 @@ from .. import collection
 from ..validation.models import Schema, Text, unknown
 from . import formats, table
 from .formats import Event
-from .table import Table, TableLayout
+from .table import TableLayout, TableParser
 
 ACTIONS = {"queued": "Q", "issued": "D", "completed": "C"}
 
@@ -150,7 +150,7 @@ def numbered_events(
 
 def _parser(trace_format: str, action: str, layout: TableLayout | None) -> Callable[[bytes], Event | None]:
     if layout:
-        return Table(layout)
+        return TableParser(layout)
     if trace_format in table.PRESETS_BY_TITLE:
         return table.PRESETS_BY_TITLE[trace_format].parser()
     return formats.Blkparse(action) if trace_format == BLKPARSE else formats.Iolog(int(trace_format[-1]))

@@ -55,7 +55,7 @@ class TableLayout(Schema):
         return [self.kind, self.offset, self.size, *([self.time] if self.time else []), *self.disk]
 
 
-class Table:
+class TableParser:
     """Parse the lines of one table. Its first line shows the separator, and may be a header.
 
     `header` has the usual names of all its columns, if it has a published layout. A header with those names may have
@@ -141,8 +141,8 @@ class Preset:
     has_dates: bool = False
     blank_kind: str | None = None
 
-    def parser(self) -> Table:
-        return Table(self.layout, tuple(self.header.split()), self.blank_kind)
+    def parser(self) -> TableParser:
+        return TableParser(self.layout, tuple(self.header.split()), self.blank_kind)
 
     def fits(self, lines: list[bytes], *, is_named: bool) -> bool:
         parse = self.parser()

@@ -15,7 +15,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.plan import resume
 from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording, store
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.recording import Preparation
 from ansible_collections.ssd.lab.plugins.plugin_utils.run.folder import RunFolder
-from ansible_collections.ssd.lab.plugins.plugin_utils.run.manifest import Repeat
+from ansible_collections.ssd.lab.plugins.plugin_utils.run.manifest import RepeatedRun
 from support import brief
 from support.constructed import Drive, construct
 
@@ -141,7 +141,9 @@ def test_an_erase_counts_for_one_test_only(run):
 def test_a_repeat_lists_what_differs_as_its_tests_begin(run):
     first = ids(run)[0]
     with run.editing() as manifest:
-        manifest.repeat_of = Repeat(run_id="old", differences=[], conditions={first: {"drive": {"governor": "slow"}}})
+        manifest.repeat_of = RepeatedRun(
+            run_id="old", differences=[], conditions={first: {"drive": {"governor": "slow"}}}
+        )
     recording.begin(run, first, Preparation(conditions={"drive": {"governor": "fast"}}))
     run.close()
     assert stored(run)["repeat_of"]["differences"] == ['rig1: drive.governor was "slow" and is "fast"']

@@ -93,7 +93,7 @@ DOCUMENTS = {
     "rivals": (datasheet.rivals, [[{"name": "r", "claimed": {"read_latency": "1ms", "endurance": "1PB"}}]]),
     "firmware": (variables.parse_firmware, [{"model": "m", "revision": "r", "source": SOURCE, "slot": 1}]),
     "vendor": (
-        lambda value, _: validate(vendors.Profile, value, ""),
+        lambda value, _: validate(vendors.ProfileFile, value, ""),
         [{"name": "v", **YAML(typ="safe").load(path)} for path in sorted(REPO.glob("vendors/*.yml"))],
     ),
 }

@@ -98,7 +98,7 @@ def test_candidates_on_other_hosts_are_held_against_the_incumbent(tmp_path, riva
     assert status == 0
     for words in (
         "fast on rig2 against incumbent on rig1: better in 1 of 2 figures, and worse in none.",
-        f"slow on rig3 against incumbent on rig1: worse in 1 of 2 figures, and better in 0. {load} 800 IOPS is 0.80",
+        f"slow on rig3 against incumbent on rig1: worse in 1 of 2 figures, and better in none. {load} 800 IOPS is 0.80",
         "limited on rig4 against incumbent on rig1: inconclusive.",
     ):
         assert words in printed

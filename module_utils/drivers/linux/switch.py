@@ -15,7 +15,7 @@ from ...schema.devices import Caller, Entry, WantedDriver
 from ...schema.errors import LabError
 from ...system.kernel_files import boot_id
 from ...system.state import Record
-from ..model import Driver, Outcome
+from ..model import Driver, DriverChange
 from . import files, kernel
 from .files import Undo
 
@@ -44,12 +44,12 @@ def switch(
     may_reboot: bool,
     rebooted: bool,
     dry_run: bool,
-) -> Outcome:
+) -> DriverChange:
     tried = Driver.from_wanted(trial)
     goals = _goals(entries, tried)
     if fetch := [source for goal in goals for source in files.unstaged(goal.driver)]:
-        return Outcome.fetching(fetch, dry_run=dry_run)
-    outcome = Outcome()
+        return DriverChange.fetching(fetch, dry_run=dry_run)
+    outcome = DriverChange()
     if not rebooted:
         over = _finished_trials(tried, caller)
         reloads = _survey(goals, over, outcome.changes)
