@@ -48,6 +48,8 @@ class Code(StrEnum):
     UNWRITTEN_TRIMS = auto()
     NOT_JUDGED = auto()
     SEE_NOTES = auto()
+    # This one is about a comparison, and is in no table.
+    OTHER_RATE = auto()
 
 
 class Figure(Flag):
@@ -179,6 +181,9 @@ REGISTRY: dict[Code, Kind] = {
         "not judged", "nothing shows that the drive had settled under these writes", _ALL, _NONE, needs_writes=True
     ),
     Code.SEE_NOTES: Kind("see notes", "the table of steps has a remark", _NONE, _NONE),
+    Code.OTHER_RATE: Kind(
+        "other rate", "the same share of another peak is another load", _LATENCY, _LATENCY, cancels=False
+    ),
 }
 
 

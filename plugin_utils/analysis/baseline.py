@@ -38,6 +38,8 @@ class Change:
             # Both have the limit, although a job file's own is no caution on its run as it is on an import.
             accepted = [*accepted, Code.RATE_LIMIT]
         found = doubts.between(*(doubts.find(one.measured, metric, accepted) for one in (before, now)))
+        if doubts.goes_by_rate(now.first.load, metric, accepted):
+            found |= doubts.between_rates(before.mean("iops"), now.mean("iops"))
         return cls(metric, Level.from_values(before.values(metric)), value, found)
 
     @property

@@ -65,7 +65,6 @@ class _Line:
     now: Repeats
     change: Change
     verdict: str
-    is_notable: bool
 
     @property
     def cells(self) -> tuple[object, ...]:
@@ -79,7 +78,7 @@ class _Line:
 def compare(base: Results, new: Results, tolerance_pct: float, pairings: list[str], *, every: bool) -> Comparison:
     """Compare two runs, or the drives of one that `pairings` name.
 
-    Without `every`, the table has only the main results and those whose speed has changed.
+    Without `every`, the table has only the main results and those that have changed.
     """
     found, chosen = repeats.group_by_load(new), _read_pairings(base, new, pairings)
     if base is new:
@@ -93,7 +92,7 @@ def compare(base: Results, new: Results, tolerance_pct: float, pairings: list[st
     obstacles = {now.first: comparability.describe_difference(before.first, now.first) for before, now in pairs}
     comparable = [(before, now) for before, now in pairs if now.measured and not obstacles[now.first]]
     judged = [line for pair in pairs for line in _judge(*pair, tolerance_pct, obstacles[pair[1].first])]
-    lines = [line for line in judged if every or line.is_notable]
+    lines = [line for line in judged if every or line.now.is_main or line.verdict]
     lacking = [*(now for _, now in pairs if not now.measured), *earlier.lost]
     remarks = [
         *remarks,
@@ -171,13 +170,9 @@ def _drives(earlier: Baseline, base: Results, new: Results) -> Iterator[str]:
 
 
 def _judge(before: Repeats, now: Repeats, tolerance_pct: float, obstacle: str | None) -> Iterator[_Line]:
-    """One drive's latency strays too much from run to run for a change in a lesser result to be notable."""
-    is_rival = before.first.drive.identity != now.first.drive.identity
     for metric in (repeats.speed_metric(now.first.load), "p99"):
         if change := Change.between(before, now, metric):
-            verdict = _verdict(change, tolerance_pct)
-            is_notable = now.is_main or (bool(verdict) and (metric != "p99" or is_rival))
-            yield _Line(now, change, "not comparable" if obstacle else verdict, is_notable)
+            yield _Line(now, change, "not comparable" if obstacle else _verdict(change, tolerance_pct))
 
 
 def _verdict(change: Change, tolerance_pct: float) -> str:

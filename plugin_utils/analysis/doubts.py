@@ -17,6 +17,8 @@ from ..results.result import Result
 from ..run.manifest import GateStatus
 from . import trust
 
+HAS_THE_CAUTION = "has the caution"
+_SAME_RATE = 0.05
 _OPPOSITE = {Effect.FLATTERS: Effect.UNDERSTATES, Effect.UNDERSTATES: Effect.FLATTERS}
 
 
@@ -65,6 +67,18 @@ def between(reference: Doubts, own: Doubts) -> Doubts:
     return (own - shared).union(theirs)
 
 
+def goes_by_rate(load: Load, metric: str, accepted: Collection[str]) -> bool:
+    """Tell whether a comparison of this figure depends on the IOPS that the load came to."""
+    return load.is_share_of_peak and bool(from_codes([Code.OTHER_RATE], load, metric, accepted))
+
+
+def between_rates(reference: float | None, own: float | None) -> Doubts:
+    """Return the doubt on latencies at two rates. The drive with the higher peak has had the heavier load."""
+    if not reference or not own or abs(own / reference - 1) <= _SAME_RATE:
+        return NONE
+    return frozenset([Doubt(Code.OTHER_RATE, Effect.UNDERSTATES if own > reference else Effect.FLATTERS)])
+
+
 @dataclass(frozen=True)
 class Ruling:
     """The status of one check, and the `doubts` that made it inconclusive."""
@@ -75,7 +89,7 @@ class Ruling:
     def explain(self, reference: str = "the baseline") -> str:
         """Return the end of a sentence about the figure, which is empty unless there are doubts."""
         named = (
-            f"{f'{reference} has' if one.is_of_the_reference else 'it has'} the caution {one.code} "
+            f"{reference if one.is_of_the_reference else 'it'} {HAS_THE_CAUTION} {one.code} "
             f"({cautions.clause(one.code)})"
             for one in sorted(self.doubts, key=lambda one: (one.is_of_the_reference, one.code))
         )

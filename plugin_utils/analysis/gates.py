@@ -60,7 +60,7 @@ class _Limits(Judging):
             if value is None and metric.endswith("p999999") and not gate.min:
                 value, remark = one.mean(metric.replace("p999999", "max")), ", the maximum of under a million I/Os"
             if value is None:
-                yield Check.on(one, "inconclusive", f"{metric} was not measured")
+                yield Check.unmeasured(one, metric)
                 continue
             each = [
                 self._check_limit(one, value, limit, remark, is_minimum=is_minimum)
@@ -84,6 +84,8 @@ class _Limits(Judging):
 
 class _Steadiness(Judging):
     """A load that only reads, and a burst, need no verdict. Any other load does."""
+
+    NOTHING = "None of the results that it selects has a verdict on steady state."
 
     def would_check(self, result: Result | PlannedResult) -> bool:
         return super().would_check(result) and (not isinstance(result, PlannedResult) or result.is_judged)
@@ -150,7 +152,7 @@ class _Outliers(Judging):
             compared = {one.first for fleet in fleets for one, _ in fleet.members}
             for one in (one for one in self.chosen if one.first not in compared):
                 lack = f"it takes {FEWEST_DRIVES} drives of one model, under the same conditions"
-                yield Check.on(one, "inconclusive", f"{metric} was not measured" if one.mean(metric) is None else lack)
+                yield Check.unmeasured(one, metric) if one.mean(metric) is None else Check.on(one, "inconclusive", lack)
 
     def _check_fleet(self, fleet: repeats.Fleet) -> Iterator[Check]:
         metric, median, tolerance_pct = fleet.metric, fleet.median, self.gate.outlier or 0

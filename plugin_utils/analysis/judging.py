@@ -17,7 +17,7 @@ from ..results.result import Result
 from ..run.folder import RunFolder
 from ..run.manifest import GateResult, GateStatus, LevelRecord, worst
 from ..run.test_record import TestRecord
-from . import comparability, repeats, trust, words
+from . import comparability, doubts, repeats, trust, words
 from .baseline import Baseline
 from .history import Gap, StoredRun
 from .repeats import Repeats
@@ -41,6 +41,10 @@ class Check:
     @classmethod
     def on(cls, one: Repeats, status: GateStatus, text: str, loss: float = -math.inf) -> Check:
         return cls(status, (one.first.drive.host, one.first.drive.name), f"{one.what}: {text}", loss)
+
+    @classmethod
+    def unmeasured(cls, one: Repeats, metric: str) -> Check:
+        return cls.on(one, "inconclusive", f"{metric} was not measured; if this load has none, narrow the gate")
 
     @classmethod
     def on_test(cls, test: TestRecord, status: GateStatus, text: str, part: str = "") -> Check:
@@ -98,6 +102,8 @@ class Evidence:
 class Judging:
     """One gate, and the measured results that it selects. Each kind of gate has its own `check_measured`."""
 
+    NOTHING = "It matches no result."
+
     def __init__(self, gate: Gate, evidence: Evidence) -> None:
         self.gate, self.evidence, self.accepted = gate, evidence, gate.accept or []
         self.manifest = evidence.results.manifest
@@ -107,7 +113,7 @@ class Judging:
     @cached_property
     def checks(self) -> list[Check]:
         found = [*self._check_unmeasured(), *self.check_measured()]
-        return found or [Check("inconclusive", None, "It matches no result.")]
+        return found or [Check("inconclusive", None, self.NOTHING)]
 
     def conclude(self) -> GateResult:
         lines: dict[GateStatus, dict[str, None]] = defaultdict(dict)
@@ -116,10 +122,12 @@ class Judging:
         marked = {code for one in self.chosen for code in trust.marks_on(*one.measured).codes}
         passed_over = [code.value for code in self.accepted if code in marked]
         notes = [f"It accepts {' and '.join(passed_over)}."] if passed_over else []
+        if any(doubts.HAS_THE_CAUTION in one for one in lines["inconclusive"]):
+            notes.append("To pass over a caution knowingly, list its code in the gate's `accept`.")
         counts = Counter(one.status for one in self.checks if one.place)
         return GateResult(
             title=self.gate.title,
-            status=worst(lines),
+            status=worst(one.status for one in self.checks),
             checked=counts.total() - counts["skipped"],
             counts=dict(counts),
             failures=list(lines["failed"]),

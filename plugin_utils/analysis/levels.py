@@ -8,7 +8,7 @@ held is remembered, so that a decline cannot take the level with it in small ste
 from __future__ import annotations
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..campaign import figures
 from ..run.manifest import worst
@@ -25,11 +25,12 @@ OVERRULING = 3
 
 @dataclass(frozen=True)
 class Reading:
-    """The figure in the `run` of this name, with the doubts on it."""
+    """The figure in the `run` of this name, with the doubts on it, and the IOPS of its load if those matter."""
 
     run: str
     value: float
     doubts: Doubts = doubts.NONE
+    rate: float | None = None
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,11 @@ class Levels:
     """Give it the readings in their order.
 
     `held` has the best level that was held under each set of doubts. `overruled` is the latest level that later
-    readings have overruled.
+    readings have overruled. `inherited` is the level from before the conditions changed.
     """
 
-    def __init__(self, metric: str, count: int, tolerance_pct: float) -> None:
+    def __init__(self, metric: str, count: int, tolerance_pct: float, inherited: Reading | None = None) -> None:
+        self.inherited = inherited
         self._metric, self._count, self._tolerance_pct = metric, count, tolerance_pct
         self._sign = 1 if figures.is_better_higher(metric) else -1
         self._counted: list[Reading] = []
@@ -72,9 +74,14 @@ class Levels:
             self._hold(one)
 
     def judge(self, reading: Reading) -> Standing | None:
-        """Return None if there is nothing to compare it with."""
+        """Return None if there is nothing to compare it with.
+
+        Other conditions may explain a loss, but nothing shows that they do.
+        """
         if (level := self.level(reading.doubts)) is None:
-            return None
+            found_before = self.inherited and self._compare(reading, self.inherited, is_decline=False)
+            is_loss = found_before and found_before.change.loss > self._tolerance_pct / 100
+            return replace(found_before, ruling=Ruling("inconclusive")) if found_before and is_loss else None
         found = [self._compare(reading, level, is_decline=False)]
         for best in self.held.values():
             decline = self._compare(reading, best, is_decline=True)
@@ -88,7 +95,7 @@ class Levels:
         found = self.judge(reading)
         if found is None or found.ruling.status == "passed":
             self._count_in([reading])
-        elif any(not one.is_of_the_reference for one in found.ruling.doubts):
+        elif found.reference is self.inherited or any(not one.is_of_the_reference for one in found.ruling.doubts):
             return
         elif found.ruling.doubts and found.change.loss <= self._tolerance_pct / 100:
             # Only the level is in doubt, and this reading is no worse.
@@ -113,11 +120,16 @@ class Levels:
         return list(itertools.islice(sound, count)) or self._counted[: -count - 1 : -1]
 
     def _misses_only_one_reading(self, reading: Reading) -> bool:
-        others = (self._compare(reading, best, is_decline=False) for best in self.held.values())
-        return len(self.window(reading.doubts)) <= 1 and all(one.ruling.status != "failed" for one in others)
+        """Tell whether the level is one reading that may have been lucky, and this is no decline by any other."""
+        if len(window := self.window(reading.doubts)) > 1:
+            return False
+        held = [self._compare(reading, best, is_decline=False) for best in self.held.values()]
+        others = held or [self._compare(reading, one, is_decline=True) for one in window]
+        return all(one.ruling.status != "failed" for one in others)
 
     def _compare(self, reading: Reading, level: Reading, *, is_decline: bool) -> Standing:
-        change = Change(self._metric, Level(level.value), reading.value, doubts.between(level.doubts, reading.doubts))
+        found = doubts.between(level.doubts, reading.doubts) | doubts.between_rates(level.rate, reading.rate)
+        change = Change(self._metric, Level(level.value), reading.value, found)
         return Standing(change.rule(self._tolerance_pct * (DECLINE if is_decline else 1)), change, level, is_decline)
 
     def _count_in(self, readings: list[Reading]) -> None:

@@ -76,8 +76,10 @@ class Regressions(Judging):
                 yield Check.on(lost, "inconclusive", f"not measured, although {name} has it")
 
     def _check_change(self, before: Repeats, now: Repeats, metric: str, name: str) -> Check:
+        if now.mean(metric) is None:
+            return Check.unmeasured(now, metric)
         if (change := Change.between(before, now, metric, self.accepted)) is None:
-            return Check.on(now, "inconclusive", f"{metric} was not measured both here and in {name}")
+            return Check.on(now, "inconclusive", f"{name} has no figure for {metric}")
         if (spread := change.before.spread) is None:
             self.notes.append(baseline.ONE_REPEAT)
         ruling = change.rule(self.tolerance_pct)
@@ -114,16 +116,17 @@ class _RollingChecks:
     def _check(self, now: Repeats, metric: str) -> Iterator[Check]:
         judging = self._judging
         if (value := now.mean(metric)) is None:
-            yield Check.on(now, "inconclusive", f"{metric} was not measured")
+            yield Check.unmeasured(now, metric)
             return
         past = self._baseline.find(now, metric, judging.gate, self._count)
-        reading = Reading(judging.manifest.run_id, value, doubts.find(now.measured, metric, judging.accepted))
+        rate = now.mean("iops") if doubts.goes_by_rate(now.first.load, metric, judging.accepted) else None
+        reading = Reading(judging.manifest.run_id, value, doubts.find(now.measured, metric, judging.accepted), rate)
         for gap in past.gaps:
-            yield Check("inconclusive", None, f"The run {gap.name} cannot be read, so mend or remove it: {gap.why}")
+            yield Check("inconclusive", None, f"The run {gap.name} cannot be read: {gap.why}")
         is_incomplete = bool(past.gaps or self._baseline.outage)
         if found := past.levels.judge(reading):
             self._note_origin(past, reading)
-            yield self._describe(now, found, is_incomplete=is_incomplete)
+            yield self._describe(now, past, found, is_incomplete=is_incomplete)
         elif is_incomplete:
             yield Check.on(now, "inconclusive", "its history cannot be read")
         elif past.unlike:
@@ -143,13 +146,15 @@ class _RollingChecks:
         if (old := past.levels.overruled) and len(used) < self._count:
             notes.append(f"The level of {old.run} no longer counts: {levels.OVERRULING} runs agreed on a worse one.")
 
-    def _describe(self, now: Repeats, found: Standing, *, is_incomplete: bool) -> Check:
+    def _describe(self, now: Repeats, past: Past, found: Standing, *, is_incomplete: bool) -> Check:
         change, allowed = found.change, self._judging.tolerance_pct / 100
         text = f"{_describe(change)} ({change.words})"
         if found.is_decline:
             allowed *= levels.DECLINE
             text = f"{change.figure} has declined from the best level that was held, "
             text += f"{shown(change.metric, change.before.mean)} as in {found.reference.run} ({change.words})"
+        if past.unlike and found.reference is past.levels.inherited:
+            text += ", but since {}, {}".format(*past.unlike)
         text += ", but a part of its history cannot be read" if is_incomplete else found.ruling.explain()
         return Check.on(now, "inconclusive" if is_incomplete else found.ruling.status, text, change.loss - allowed)
 

@@ -114,7 +114,9 @@ def relate(value: float, reference: float) -> str:
     if not reference:
         return "against"
     ratio = value / reference
-    return f"is {f'{ratio:.2f}' if 0.1 <= ratio < 10 else words.number(ratio)} times"
+    if ratio < 0.01:
+        return "is under 0.01 times"
+    return f"is {f'{ratio:.2f}' if ratio < 10 else words.number(ratio)} times"
 
 
 def speed_metric(load: Load) -> str:

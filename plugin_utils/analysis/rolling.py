@@ -6,6 +6,7 @@ the latest such record counts too. So a level is not lost with the runs that it 
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -25,7 +26,7 @@ from ..run.folder import RunFolder
 from ..run.manifest import Acceptance, LevelRecord, Manifest, Order, StoredLevel
 from . import comparability, doubts, history
 from .comparability import Likeness
-from .history import Averages, DriveHistory, Gap, History, StoredRun, Track
+from .history import Averages, Gap, History, StoredRun, Track
 from .levels import Levels, Reading
 from .repeats import METRICS, Repeats
 
@@ -39,11 +40,21 @@ class EarlierRun:
     accepted: Acceptance | None
 
 
+@dataclass
+class _Line:
+    """The levels of a figure under the conditions of one `result`. The rest is as in `Past`."""
+
+    result: Result
+    levels: Levels
+    unlike: tuple[str, str] | None
+    accepted: EarlierRun | None = None
+
+
 @dataclass(frozen=True)
 class Past:
     """The history of one figure of one result.
 
-    `unlike` names the latest run that has the result under other conditions, and says what differs.
+    `unlike` names the last run before the conditions changed, and says what differs.
     `gaps` are the runs that cannot be read, and that would have had a part in the level.
     `accepted` is the run with which the levels begin anew, and `since` is when the latest such run was accepted.
     """
@@ -63,7 +74,8 @@ class Past:
 
 
 def _store(level: Reading) -> StoredLevel:
-    return StoredLevel(run=level.run, value=level.value, cautions=sorted(one.code for one in level.doubts))
+    codes = sorted(one.code for one in level.doubts)
+    return StoredLevel(run=level.run, value=level.value, cautions=codes, rate=level.rate)
 
 
 def key_of_record(result: Result, metric: str, gate: Gate) -> str:
@@ -78,7 +90,7 @@ class RollingBaseline:
         own = StoredRun.from_folder(run)
         self._manifest, self._drives = own.manifest, _drives_of(own.manifest)
         self._kinds = _kinds_of_tests(own.manifest)
-        self._columns = [figures.COLUMNS[metric] for metric in metrics]
+        self._columns = list(dict.fromkeys(figures.COLUMNS[metric] for metric in (*metrics, "iops")))
         self._history = History(self._columns, Likeness.IDENTITY, with_cautions=True)
         self.runs: list[EarlierRun] = []
         self.outage: str | None = None
@@ -95,63 +107,78 @@ class RollingBaseline:
         self._owners = self._history.add(own.manifest, self._read(own))
         # A figure counts only if every repeat has it.
         means = (pl.when(pl.col(name).null_count() == 0).then(pl.col(name).mean()) for name in self._columns)
+        self._orders = {one.name: one.order for one in self.runs}
         ranks = {order: rank for rank, order in enumerate(sorted(one.order for one in self.runs))}
         in_order = [*(ranks[one.order] for one in self.runs), len(self.runs)]
         self._points = dict(self._history.points(in_order, *means, pl.col("variant")))
 
     def find(self, now: Repeats, metric: str, gate: Gate, count: int) -> Past:
-        """Go through the earlier values of a figure as if each had been held against the gate in its time."""
+        """Return the history of a figure, with what the latest run has recorded of it."""
         result, accepted = now.first, gate.accept or []
-        track, comparable, unlike = self._choose_track(self._owners[result.drive.host, result.drive.name], result)
-        doubts_on = cache(lambda variant: doubts.find([track.variants[variant]], metric, accepted))
-        levels, restart, since, orders = Levels(metric, count, gate.regression or 0), None, None, {}
-        for number, variants, value in self._earlier(track, figures.COLUMNS[metric]):
-            if value is not None and variants[0] in comparable:
-                run, own = self.runs[number], doubts.NONE.union(*map(doubts_on, variants))
-                orders[run.name] = run.order
-                (levels.accept if run.accepted else levels.take)(
-                    Reading(run.name, value / METRICS[metric].divisor, own)
-                )
-                restart, since = (run, run.accepted.time) if run.accepted else (restart, since)
+        line = self._replay(result, metric, gate, count)
+        levels, restart = line.levels, line.accepted
+        since = restart.accepted.time if restart and restart.accepted else None
         record = self._records.get(self._kinds[result.test.id], (None, {}))[1].get(key_of_record(result, metric, gate))
         if record and (since is None or (record.since and record.since >= since)):
             level, *held = (
-                Reading(one.run, one.value, doubts.from_codes(one.cautions, result.load, metric, accepted))
+                Reading(one.run, one.value, doubts.from_codes(one.cautions, result.load, metric, accepted), one.rate)
                 for one in (record.level, *record.held)
             )
             levels.recall(level, held)
             since = record.since
         window = levels.window(doubts.find(now.measured, metric, accepted))
-        start = orders[window[-1].run] if len(window) >= count else restart.order if restart else None
+        start = self._orders[window[-1].run] if len(window) >= count else restart.order if restart else None
         covered = restart.accepted.unreadable if restart and restart.accepted else []
         later = (gap for gap in self._gaps.values() if (start is None or gap.order > start) and gap.name not in covered)
-        return Past(levels, unlike, [gap for gap in later if _has_drive(gap.drives, result.drive)], restart, since)
+        return Past(levels, line.unlike, [gap for gap in later if _has_drive(gap.drives, result.drive)], restart, since)
+
+    def _replay(self, result: Result, metric: str, gate: Gate, count: int) -> _Line:
+        """Go through the earlier values of a figure as if each had been held against the gate in its time.
+
+        Each set of conditions has a line of its own. Return that of the result.
+        """
+        track, accepted, lines = self._choose_track(result), gate.accept or [], list[_Line]()
+        last: tuple[_Line, Reading] | None = None
+
+        def line_of(one: Result) -> _Line:
+            if line := next((line for line in lines if not comparability.list_differences(line.result, one)), None):
+                return line
+            inherited = last and (last[0].levels.level(last[1].doubts) or last[0].levels.inherited)
+            unlike = last and (last[1].run, str(comparability.describe_difference(last[0].result, one)))
+            lines.append(_Line(one, Levels(metric, count, gate.regression or 0, inherited), unlike))
+            return lines[-1]
+
+        line_at = cache(lambda variant: line_of(track.variants[variant]))
+        doubts_on = cache(lambda variant: doubts.find([track.variants[variant]], metric, accepted))
+        has_rate = doubts.goes_by_rate(result.load, metric, accepted)
+        for number, variants, value, iops in self._earlier(track, figures.COLUMNS[metric], "iops"):
+            if value is not None:
+                run, line, own = self.runs[number], line_at(variants[0]), doubts.NONE.union(*map(doubts_on, variants))
+                reading = Reading(run.name, value / METRICS[metric].divisor, own, iops if has_rate else None)
+                (line.levels.accept if run.accepted else line.levels.take)(reading)
+                line.accepted, last = run if run.accepted else line.accepted, (line, reading)
+        return line_of(result)
 
     def _earlier(self, track: Track, *columns: str) -> Iterator[tuple[Any, ...]]:
         """Yield the number of each earlier run that has a track, the variants of its repeats, and these columns."""
         rows = zip(*(self._points[track][name].to_list() for name in ("run", "variant", *columns)), strict=True)
         return (row for row in rows if row[0] < len(self.runs))
 
-    def _choose_track(self, owner: DriveHistory, result: Result) -> tuple[Track, set[int], tuple[str, str] | None]:
-        """Return the track with a result's history, its comparable variants, and what differs in the latest other one.
-
-        Where names have changed places, that is the track of another key.
-        """
-        own, role, unlike = owner.tracks[result.key], comparability.role_of(result), None
-        others = [one for one in owner.tracks.values() if one is not own and one.result.load == result.load]
-        for track in [own] if result.conditions.is_imported else [own, *others]:
-            latest = {variants[0]: number for number, variants in self._earlier(track)}
-            differences = {
-                place: comparability.describe_difference(track.variants[place], result)
-                for place in latest
-                if comparability.role_of(track.variants[place]) == role
-            }
-            if comparable := {place for place, why in differences.items() if not why}:
-                return track, comparable, None
-            if differences and not unlike:
-                last = max(differences, key=lambda place: self.runs[latest[place]].order)
-                unlike = self.runs[latest[last]].name, str(differences[last])
-        return own, set(), unlike
+    def _choose_track(self, result: Result) -> Track:
+        """Return the track with a result's history. Where names have changed places, that is the one of another key."""
+        owner, role = self._owners[result.drive.host, result.drive.name], comparability.role_of(result)
+        own = owner.tracks[result.key]
+        others = (one for one in owner.tracks.values() if one is not own and one.result.load == result.load)
+        with_history = []
+        for track in [own] if result.conditions.is_imported else itertools.chain([own], others):
+            earlier = [track.variants[place] for place in {variants[0] for _, variants in self._earlier(track)}]
+            alike = [one for one in earlier if comparability.role_of(one) == role]
+            if any(not comparability.list_differences(one, result) for one in alike):
+                return track
+            # A track that this run goes on with has the history of another result.
+            if alike and (track is own or self._points[track]["run"][-1] < len(self.runs)):
+                with_history.append(track)
+        return next(iter(with_history), own)
 
     def _take(self, run: StoredRun | Gap) -> None:
         """A run counts once, from the first place where it can be read. It may have been accepted in either."""

@@ -112,11 +112,11 @@ def accept(arguments: argparse.Namespace) -> str:
         verdict.refresh(run)
         lines = [f"Rolling baselines now begin with {manifest.run_id}. Its own verdict stays {manifest.verdict}."]
         if manifest.influxdb or arguments.url or arguments.bucket:
-            lines.append(_publish_acceptance(run, arguments, is_required=not has_folder))
+            lines.append(_publish_acceptance(run, arguments, has_folder=has_folder))
     return "\n".join(lines)
 
 
-def _publish_acceptance(run: RunFolder, arguments: argparse.Namespace, *, is_required: bool) -> str:
+def _publish_acceptance(run: RunFolder, arguments: argparse.Namespace, *, has_folder: bool) -> str:
     from ..influxdb.publish import publish
 
     own = run.manifest().influxdb
@@ -124,9 +124,8 @@ def _publish_acceptance(run: RunFolder, arguments: argparse.Namespace, *, is_req
         with database_of(arguments, own.model_dump() if own else {}) as database:
             publish(run, database, [], with_manifest=True)
     except LabError as error:
-        if is_required:
-            raise
-        return f"Only the run's folder has that: {error}. `ssdlab publish` sends it."
+        kept = "; the run's folder has the acceptance, and `ssdlab publish` sends it" if has_folder else ""
+        raise LabError(f"{error}{kept}") from None
     return f"{database.title} has that too."
 
 

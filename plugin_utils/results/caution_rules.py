@@ -11,7 +11,7 @@ from ...module_utils.schema.events import Point
 from ...module_utils.schema.labels import Labels
 from ...module_utils.schema.survey import OVERWRITE
 from ..cautions import Caution, Code, kind_of
-from ..fio import shaping, syntax
+from ..fio import bounds, shaping, syntax
 from ..run.manifest import Manifest
 from ..run.test_record import TestRecord
 
@@ -181,7 +181,7 @@ def assess_imported_load(labels: Labels, point: Point, *, may_be_paced: bool, is
         found.append(Caution(Code.CACHED, "its I/O was not direct, so it may have come from the page cache"))
     for limit in shaping.limits_in(shaping.from_text(labels.load_options)):
         found.append(Caution(Code.RATE_LIMIT, f"its rate was limited by {limit}"))
-    return [*found, *_check_labels(labels, point), *_check_syncs(labels, point)]
+    return [*found, *_check_rate(labels, point), *_check_labels(labels, point), *_check_syncs(labels, point)]
 
 
 def add_jobs(total: list[Caution], jobs: Mapping[str, list[Caution]]) -> list[Caution]:
@@ -279,11 +279,23 @@ def _check_verdicts(labels: Labels) -> Iterator[Caution]:
 def _check_rate(labels: Labels, point: Point) -> Iterator[Caution]:
     """Poisson arrivals stray from their rate by chance, and the last I/O of each thread may not have been due yet."""
     seconds = point.duration_s or 0
-    due, done = (labels.offered_iops or 0) * seconds, _figure(point, "iops") * seconds
-    chance = _POISSON_DEVIATIONS * math.sqrt(due) if labels.arrival == "poisson" else 0
+    due, done = (labels.offered_iops or _iops_at_the_limit(labels, point)) * seconds, _figure(point, "iops") * seconds
+    is_poisson = labels.arrival == "poisson" or "rate_process=poisson" in shaping.from_text(labels.load_options)
+    chance = _POISSON_DEVIATIONS * math.sqrt(due) if is_poisson else 0
     if done < due * _LEAST_RATE_SHARE - chance - 2 * labels.threads:
         text = f"it fell behind, with {done / due:.0%} of the offered I/Os, and its latency leaves out their wait"
         yield Caution(Code.FELL_BEHIND, text)
+
+
+def _iops_at_the_limit(labels: Labels, point: Point) -> float:
+    """Return the IOPS that fio's own `rate` or `rate_iops` asks of a measured job, or 0 if they ask for none."""
+    options = dict(option.split("=", 1) for option in shaping.from_text(labels.load_options))
+    size = _figure(point, "bytes_per_s") / (_figure(point, "iops") or 1)
+    if not (labels.measured and size) or labels.read_pct is None or "thinktime" in options:
+        return 0
+    limits = bounds.most_bytes_per_s(labels, options, size)
+    directions = {100: ["read"], 0: ["write"]}.get(labels.read_pct, ["read", "write"])
+    return sum(limits[one] for one in directions) / size if limits.keys() >= set(directions) else 0
 
 
 def _check_trims(point: Point, unwritten_pct: float | None) -> Iterator[Caution]:

@@ -70,6 +70,10 @@ class Load:
         return shaping.limits_in(self.options or ())
 
     @property
+    def is_share_of_peak(self) -> bool:
+        return self.rate is not None and self.rate.endswith("%")
+
+    @property
     def only_reads(self) -> bool:
         return self.read_pct == 100
 

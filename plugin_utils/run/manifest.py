@@ -120,6 +120,7 @@ class StoredLevel(BaseModel):
     run: str
     value: float
     cautions: list[str] = Field(default_factory=list)
+    rate: float | None = None
 
 
 class LevelRecord(BaseModel):

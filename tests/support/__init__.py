@@ -46,7 +46,7 @@ def chart_sources(run):
 
 
 # The cautions that come and go in a run of seconds on a busy machine, for a gate to accept.
-OF_A_SHORT_RUN = ["not_steady", "not_saturated", "pause_before", "host_cpu", "low_depth"]
+OF_A_SHORT_RUN = ["not_steady", "not_saturated", "pause_before", "host_cpu", "low_depth", "fell_behind"]
 
 
 def brief(**overrides):

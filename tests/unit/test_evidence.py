@@ -52,9 +52,10 @@ TABLE = {
     "unwritten_trims": "++..",
     "not_judged": "++++",
     "see_notes": "....",
+    "other_rate": ".?..",
 }
 LATER = {"of_a_later_version": "????"}
-NEVER_CANCELLED = ("null_engine", "syncs_apart", "fell_behind", *LATER)
+NEVER_CANCELLED = ("null_engine", "syncs_apart", "fell_behind", "other_rate", *LATER)
 SPEED, LATENCY, WEAR, STEADINESS = range(4)
 # Each kind of gate on the drive `own`, with the figure that it goes by. It is met until that figure is made worse.
 GATES = [
@@ -197,6 +198,27 @@ def test_the_plan_names_the_gate_that_then_is_inconclusive(tmp_path, test, gate,
 def test_the_plan_names_a_gate_that_lacks_what_it_needs(tmp_path, test, gate, words):
     planned, _ = plan(tmp_path, Drive("own"), Drive("rival", os="windows"), test=[{**MATRIX, **test}], gates=[gate])
     assert [words in one for one in foresight.warn_of_gates(planned)] == [True] * bool(words)
+
+
+@pytest.mark.parametrize(("level", "status"), [(5_000, "inconclusive"), (20_000, "passed")])
+def test_a_rate_in_a_job_file_is_a_load_that_the_drive_must_carry(tmp_path, level, status):
+    (tmp_path / "mine.fio").write_text("[mine]\nrw=randread\nrate_iops=10000\nnumjobs=2\nruntime=60\ntime_based\n")
+    drive, workloads = Drive(level=lambda _: level, scaling=lambda _: 1), [{"name": "mine", "job_file": "mine.fio"}]
+    run = construct(tmp_path, drive, test=[{**MATRIX, "workloads": ["mine"]}], workloads=workloads)
+    assert gates.judge(run, Results.read([run]), [Gate(metric="p99", max="1s")], None).gates[0].status == status
+
+
+def test_latencies_at_a_share_of_two_different_peaks_decide_nothing(tmp_path):
+    """A constructed drive's latency falls as its rate rises, so the slower one misses with the lighter load."""
+    drives = [Drive(name, level=lambda _, at=at: at) for name, at in (("rival", 1000), ("fast", 2000), ("slow", 500))]
+    run = construct(tmp_path, *drives, test=[{**MATRIX, "workloads": ["scan"], "rates": "50%"}], workloads=WORKLOADS)
+
+    def statuses(tolerance):
+        gate = Gate(metric="p99", regression=tolerance, against="rival", rate="50%")
+        return [one.status for one in gates.judge(run, Results.read([run]), [gate], None).drive_verdicts]
+
+    assert statuses("5%") == ["passed", "failed"]
+    assert statuses("200%") == ["passed", "inconclusive"]
 
 
 def test_a_load_inherits_no_verdict_that_was_not_about_it(tmp_path):

@@ -40,7 +40,8 @@ def follow(values, metric="iops", count=5):
         ([200, 200, 300, 200, 200], "s...."),
         ([200, 300, 200, 200], "s..."),
         ([200, 200, *[190] * 8, 200], "s.FFFFFFFF."),
-        ([300, *[200] * 5], "sFFF.."),
+        ([210, *[200] * 5], "sFFF.."),
+        ([600, *[100] * 7], "sFFFFFFF"),
         ([600, 100, 50, 20, 50], "sFFFF"),
         ([100, 100, 99, 98, 97.1, 96.2, 95.3, 94.5, 93.9, 93.9], "s.......FF"),
         ([(300, FLATTERED), (300, FLATTERED), *[200] * 5], "s.???.."),
@@ -109,8 +110,9 @@ def test_a_worse_result_never_passes_where_a_better_one_does_not_and_a_sound_dri
         value, own = past.pop()
         ranks = [list(follow([*past, (value * share, own)]))[-1] for share in (1.3, 1, 0.96, 0.9, 0.2)]
         assert ranks == sorted(ranks, key=lambda letter: letter != "."), seed
-        # A sound drive is as fast as it has ever been twice, without a caution.
-        sound = sorted([value, value, *(one for one, _ in past)])[-2]
+        # A sound drive has no caution, and is as fast as it was on its first such night and on all others but one.
+        first = next((one for one, found in past if not found), 0)
+        sound = max(first, sorted([value, value, *(one for one, _ in past)])[-2])
         assert list(follow([*past, *[sound] * 5]))[-1] == ".", seed
 
 
@@ -209,9 +211,16 @@ def test_each_drive_has_its_own_history_whatever_it_and_its_campaign_are_called(
     assert statuses == ["skipped", "skipped", "passed", "passed"]
     gate = night(4, 100, "renamed")
     assert (gate.counts, gate.failures[0].startswith("c on rig2, full")) == ({"failed": 1, "passed": 1}, True)
-    gate = night(5, 100, "longer")
-    assert gate.status == "skipped"
-    assert "under these conditions. Since night-4, the test's settings differ: step was 60.0" in gate.notes[0]
+
+
+def test_a_loss_that_comes_with_other_conditions_is_in_doubt_until_it_is_accepted(night, ssdlab):
+    night(0, 600, "both")
+    for day in range(1, 5):
+        gate = night(day, {"a": 100, "b": 600}, "longer")
+        assert gate.counts == {"inconclusive": 1, "passed" if day > 1 else "skipped": 1}
+        assert "was 600 IOPS (-83.3%), but since night-0, the test's settings differ: step was 60.0" in gate.doubts[0]
+        assert ("no history under these conditions. Since night-0" in gate.notes[-1]) == (day == 1)
+    assert (ssdlab("accept", "latest")[0], night(5, {"a": 100, "b": 600}, "longer").status) == (0, "passed")
 
 
 def test_a_matrix_keeps_its_history_when_other_loads_come_and_go(tmp_path):
@@ -233,7 +242,7 @@ def test_damaged_history_is_inconclusive_until_five_results_have_followed(tmp_pa
         os.utime(path, (0, nights.FIRST_NIGHT.timestamp()))
     gates = [night(day, 600) for day in range(1, 7)]
     assert [gate.status for gate in gates] == [*["inconclusive"] * 5, "passed"]
-    assert gates[0].doubts[0].startswith("The run night-0 cannot be read, so mend or remove it: ")
+    assert gates[0].doubts[0].startswith("The run night-0 cannot be read: ")
 
 
 @pytest.mark.parametrize("way", ["deleted", "table"])
