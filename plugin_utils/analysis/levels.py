@@ -120,12 +120,13 @@ class Levels:
         return list(itertools.islice(sound, count)) or self._counted[: -count - 1 : -1]
 
     def _misses_only_one_reading(self, reading: Reading) -> bool:
-        """Tell whether the level is one reading that may have been lucky, and this is no decline by any other."""
-        if len(window := self.window(reading.doubts)) > 1:
+        """Tell whether the level is one lucky reading, as an earlier level or a small miss suggests."""
+        if len(window := self.window(reading.doubts)) != 1:
             return False
-        held = [self._compare(reading, best, is_decline=False) for best in self.held.values()]
-        others = held or [self._compare(reading, one, is_decline=True) for one in window]
-        return all(one.ruling.status != "failed" for one in others)
+        others = [one for one in self.held.values() or self._counted[:1] if one not in window]
+        is_borne_out = any(self._compare(reading, one, is_decline=False).ruling.status == "passed" for one in others)
+        is_near = not self.held and self._compare(reading, window[0], is_decline=True).ruling.status == "passed"
+        return is_borne_out or is_near
 
     def _compare(self, reading: Reading, level: Reading, *, is_decline: bool) -> Standing:
         found = doubts.between(level.doubts, reading.doubts) | doubts.between_rates(level.rate, reading.rate)

@@ -110,10 +110,10 @@ def test_a_worse_result_never_passes_where_a_better_one_does_not_and_a_sound_dri
         value, own = past.pop()
         ranks = [list(follow([*past, (value * share, own)]))[-1] for share in (1.3, 1, 0.96, 0.9, 0.2)]
         assert ranks == sorted(ranks, key=lambda letter: letter != "."), seed
-        # A sound drive has no caution, and is as fast as it was on its first such night and on all others but one.
-        first = next((one for one, found in past if not found), 0)
-        sound = max(first, sorted([value, value, *(one for one, _ in past)])[-2])
-        assert list(follow([*past, *[sound] * 5]))[-1] == ".", seed
+        # A sound drive is as fast as on its first night, and as on all others but one.
+        values = [1000, *(one for one, _ in past)]
+        sound = max(1000, sorted([0, *values])[-2])
+        assert list(follow([1000, *past, *[sound] * 5]))[-1] == ".", seed
 
 
 @pytest.fixture(scope="module")
