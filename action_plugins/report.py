@@ -10,13 +10,15 @@ class ActionModule(LabAction):
 
     def act(self, arguments: Arguments) -> TaskResult:
         # Imported in the worker: the chart and table libraries start threads, which do not survive Ansible's fork.
-        from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import download  # noqa: PLC0415
+        from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import download, settings  # noqa: PLC0415
         from ansible_collections.ssd.lab.plugins.plugin_utils.report import build, verdict  # noqa: PLC0415
 
         run = self.run_folder(arguments)
         page = run.path / "report.html"
         before = page.read_bytes() if page.exists() else None
-        database = self.influxdb()
+        # A run that is judged again has the history that it had, even if this playbook was given no lab_influxdb.
+        own = run.manifest().influxdb
+        database = self.influxdb() or (own and settings.parse(own.model_dump(), str(run.manifest_path)))
         verdict.judge(run, download.runs_in(database) if database else ())
         self.say(build.build([run]))
         return {"changed": page.read_bytes() != before, "path": str(page)}

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from functools import cache
 
 from .. import cautions
 from ..campaign import figures
@@ -60,6 +61,7 @@ def _spares(code: str, load: Load, metric: str) -> bool:
     return cautions.kind_of(code).needs_writes and load.only_reads
 
 
+@cache
 def between(reference: Doubts, own: Doubts) -> Doubts:
     """Return the doubts on a comparison. What both sides share cancels, and what flatters one understates the other."""
     shared = {one for one in reference & own if cautions.kind_of(one.code).cancels}
@@ -96,7 +98,8 @@ class Ruling:
         return f", but {', and '.join(named)}" if self.doubts else ""
 
 
-def rule(doubts: Iterable[Doubt], *, is_met: bool) -> Ruling:
+@cache
+def rule(doubts: Doubts, *, is_met: bool) -> Ruling:
     """Judge a figure that has met its mark or missed it."""
     in_the_way = frozenset(one for one in doubts if one.effect & (Effect.FLATTERS if is_met else Effect.UNDERSTATES))
     return Ruling("inconclusive", in_the_way) if in_the_way else Ruling("passed" if is_met else "failed")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cache
 
 from ...module_utils.fio import metrics
 from ..cautions import Figure
@@ -44,6 +45,7 @@ def is_rate(figure: str) -> bool:
     return COLUMNS[figure].endswith(("iops", "bytes_per_s"))
 
 
+@cache
 def is_better_higher(figure: str) -> bool:
     return is_rate(figure) or figure == "depth_achieved"
 

@@ -1,7 +1,8 @@
-"""`ssdlab trend` over a year of nightly runs of 24 drives."""
+"""`ssdlab trend`, and a gate with a rolling baseline, over a year of nightly runs of 24 drives."""
 
 import json
 import random
+import shutil
 from datetime import datetime, timedelta
 
 import polars as pl
@@ -33,6 +34,18 @@ def trend(results):
     return cost.seconds, cost.peak_mb
 
 
+def rolling_gate(first, results):
+    """Judge the speed and the 99% latency of every result of the last night."""
+    last = max(results.glob("night-*"), key=lambda folder: int(folder.name.removeprefix("night-")))
+    for table in ("points", "intervals", "telemetry", "histograms"):
+        shutil.copy(first.table(table), last)
+    gates = results / "gates.yml"
+    gates.write_text("{tests: [{method: matrix}], gates: [{metric: [iops, p99], regression: 10%}]}")
+    cost = processes.cost_of([TOOLS / "ssdlab", "check", last, "--baseline", "last-5", "--campaign", gates])
+    assert "on 864 results" in (last / "summary.md").read_text()
+    return cost.seconds
+
+
 def measure(home, repeats):
     drives = [Drive(f"drive{number}", model="M") for number in range(24)]
     first = construct(fresh(home), *drives, test={**NIGHTLY, "workloads": ["4k", "8k-70-30"]})
@@ -42,3 +55,5 @@ def measure(home, repeats):
         values, baseline = ([one[index] for one in each] for each in runs)
         holds = max(values) < limit
         yield Figure(f"Trend of 365 runs: {name}", unit, values, "36 runs", baseline, f"{limit:,} {unit}", holds)
+    values, baseline = alternately(repeats, lambda: rolling_gate(first, year), lambda: rolling_gate(first, tenth))
+    yield Figure("A rolling baseline of 365 runs", "s", values, "36 runs", baseline, "30 s", max(values) < 30)
