@@ -24,7 +24,7 @@ Share = Annotated[Percent, Field(le=1000)]
 def _code(value: object) -> str:
     """Read a caution's code, which may also be typed with spaces or hyphens."""
     if (code := str(value).strip().lower().replace(" ", "_").replace("-", "_")) not in list(Code):
-        raise ValueError(unknown("caution", value, list(Code), "docs/lists.md has their codes"))
+        raise ValueError(unknown("caution", value, [one.value for one in Code], "docs/lists.md has their codes"))
     return code
 
 

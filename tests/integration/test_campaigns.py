@@ -5,7 +5,7 @@ import pytest
 from ansible_collections.ssd.lab.plugins.plugin_utils import cli
 from ansible_collections.ssd.lab.plugins.plugin_utils.report import verdict
 from ansible_collections.ssd.lab.plugins.plugin_utils.run.folder import RunFolder
-from support import MIB, chart_sources, read_manifest, shipped
+from support import MIB, OF_A_SHORT_RUN, chart_sources, read_manifest, shipped
 
 SHORT = {"step": "300ms", "ramp": 0, "interval": "100ms", "settle": False}
 BRIEF = {"precondition": {"max_duration": "500ms", "interval": "100ms"}}
@@ -45,13 +45,15 @@ def test_hyperscale_runs_and_its_gates_are_scaled(bench, make_loop):
         {"name": "missed", "workload": "myrocks", "metric": "read_bandwidth", "min": "300MiB/s", "per_tb": True},
         {"name": "few", "workload": "fleaf", "metric": "write_p99.9999", "max": "1us"},
     ]
+    for gate in rest["gates"][-3:]:
+        gate["accept"] = [*OF_A_SHORT_RUN, "unwritten_reads", "unwritten_trims"]
     assert {record.status for record in bench.run(*tests, **rest)} == {"ok"}
     assert {row["status"] for row in bench.rows("averages")} == {"ok"}
     verdict.judge(RunFolder(bench.path))
     assert cli.main(["report", str(bench.path)]) == 0
     assert "bandwidth of trims" in " ".join(chart_sources(bench.path))
     *own, met, missed, few = read_manifest(bench.path)["gates"]
-    assert not any("not measured" in failure for gate in own for failure in gate["failures"])
+    assert not [line for gate in own for line in gate["doubts"] if "not measured" in line or "unwritten_trims" in line]
     assert (met["status"], missed["status"]) == ("passed", "failed")
     assert missed["failures"][0].endswith("MB/s on 0.2 TB")
     assert few["failures"][0].endswith("the maximum of under a million I/Os")

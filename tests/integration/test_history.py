@@ -40,7 +40,7 @@ def nights(home):
         drive = Drive(model=MODEL, firmware=firmware, level=lambda _, iops=level + day: iops)
         drive.sample = lambda _: {"temperature_c": 50, "host_cpu_pct": 10}
         began = time.time() - 3600 - (5 - day) * 86_400
-        gates = [{"name": "fast", "metric": "iops", "min": "95k"}]
+        gates = [{"name": "fast", "metric": "iops", "min": "95k", "accept": "unwritten_reads"}]
         runs.append(construct(home, drive, test=NIGHTLY, run_id=f"night-{day}", began=began, tags=TAGS, gates=gates))
         verdict.judge(runs[-1])
     return runs

@@ -131,7 +131,7 @@ def test_ctrl_c_says_how_to_resume_and_how_to_stop(lab):
 
 def test_check_and_publish_work_on_a_read_only_folder(tmp_path, database):
     rigs.need_root("a read-only mount")
-    run = construct(tmp_path, Drive(), test=TEST, gates=[{"metric": "iops", "min": 1}]).path
+    run = construct(tmp_path, Drive(), test=TEST, gates=[{"min": 1, "read_pct": 0}]).path
     read_only = ["unshare", "--mount", "sh", "-c", 'mount --bind -o ro "$0" "$0" && exec "$@"', run]
     checked = ssdlab("check", run, before=read_only)
     assert (checked.returncode, "Gate passed" in checked.stdout) == (0, True), checked.stdout

@@ -84,7 +84,7 @@ def test_the_governor_is_set_and_put_back_by_the_last_run_to_end(tree, disks, mo
         tree(f"{CPUFREQ}/policy{number}", {**offered, "scaling_governor": governor}) / "scaling_governor"
         for number, governor in enumerate(("powersave", "schedutil"))
     ]
-    entries, ours, settings = [Entry("a", serial="SAS987")], Caller(process="ours"), linux.Settings()
+    entries, ours, settings = [Entry("a", serial="SAS987")], Caller(process="ours"), linux.HostSettings()
 
     def governors():
         return [path.read_text() for path in policies]
@@ -97,7 +97,7 @@ def test_the_governor_is_set_and_put_back_by_the_last_run_to_end(tree, disks, mo
     assert linux.tune(entries, ours, settings, dry_run=False) == []
     assert linux.conditions(entries[0], ours)["cpu_governor"] == "performance"
     with pytest.raises(LabError, match="cannot be 'turbo'; choose from performance, powersave"):
-        linux.tune(entries, ours, linux.Settings(governor="turbo"), dry_run=False)
+        linux.tune(entries, ours, linux.HostSettings(governor="turbo"), dry_run=False)
     reservation.take(disks[0].device, Caller(process="theirs"), "other")
     assert linux.put_back(entries, ours, dry_run=False) == []
     linux.put_back([], Caller(process="theirs"), dry_run=False)

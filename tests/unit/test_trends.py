@@ -112,7 +112,10 @@ def test_a_trend_names_the_first_run_and_what_else_changed_and_reads_no_interval
         {"x": "2023-11-17T22:13:20.000Z", "text": "step was 60.0 and is 120.0"},
         {"x": "2023-11-20T22:13:20.000Z", "text": "firmware <2.0>, build 6"},
     ]
-    assert [len(row["x"]) for row in json.loads(chart_sources(tmp_path)[0])["rows"][:2]] == [8, 1]
+    assert [len(row["x"]) for row in json.loads(chart_sources(tmp_path)[0])["rows"] if row["series"] != "Level"] == [
+        8,
+        1,
+    ]
     assert "It takes 5 to find a change" in ssdlab("trend", "night-0", "latest")[1]
 
 
