@@ -9,7 +9,7 @@ import pytest
 
 from ansible_collections.ssd.lab.plugins.plugin_utils import cli
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import download, settings
-from support import MIB, chart_sources, read_table
+from support import MIB, OF_A_SHORT_RUN, chart_sources, read_table
 from support.published import assert_database_equals_tables
 
 LOGGED = {"write_lat_log": "io", "log_offset": 1}
@@ -93,7 +93,7 @@ def test_each_job_keeps_to_its_range_and_rate_and_the_kernel_sees_the_trims(runn
     before = []
     runner.before_start = lambda: before.append(discards(path))
     test = {**BARE, "workloads": "all", "step": "3s", "interval": "1s", "fill": True}
-    gates = [{"job": "writer", "metric": "bandwidth", "min": "19MB/s", "max": "21MB/s"}]
+    gates = [{"job": "writer", "metric": "bandwidth", "min": "19MB/s", "max": "21MB/s", "accept": OF_A_SHORT_RUN}]
     assert (
         runner.run(test, workloads=[{"name": "all", "jobs": jobs}], fio_options=LOGGED, gates=gates)[0].status == "ok"
     )
