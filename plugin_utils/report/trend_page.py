@@ -102,9 +102,7 @@ def render(trend: Trend, changes: list[LevelChange], *, every: bool) -> str:
         remarks.append(
             f"{len(shown)} of {len(alike)} figures have a chart: main results and changed ones. --all draws the rest."
         )
-    return page.render(
-        "plain.html.j2", "Trend", contents, [], lead=heading(trend, changes), remarks=remarks, verdicts={}
-    )
+    return page.render("plain.html.j2", "Trend", contents, [], lead=heading(trend, changes), remarks=remarks)
 
 
 def _model(series: TrendLine) -> str:

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from support import REPO, brief, read_manifest, read_table
+from support import OF_A_SHORT_RUN, REPO, brief, read_manifest, read_table
 from support.playbooks import TOOLS, finish, said
 
 pytestmark = pytest.mark.slow
@@ -18,7 +18,7 @@ def test_a_run_goes_on_to_its_end_after_its_files_and_results_have_moved(lab, be
     tests = [{"method": "replay", "traces": "mine.csv", **quick}]
     tests.append({"method": "matrix", "workloads": "w", "precondition": False, **quick})
     campaign = {"workloads": [{"name": "w", "job_file": "mine.fio"}]}
-    campaign["gates"] = [{"metric": "iops", "regression": "1000%", "workload": "mine"}]
+    campaign["gates"] = [{"metric": "iops", "regression": "1000%", "workload": "mine", "accept": OF_A_SHORT_RUN}]
     (lab.home / "mine.csv").write_text("".join(f"{time},host,0,Write,{time * 4096},4096,1\n" for time in range(99)))
     (lab.home / "mine.fio").write_text("[job]\nrw=write\nsize=1m\n")
     bench.run(*tests, **campaign)

@@ -20,7 +20,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import download, 
 from ansible_collections.ssd.lab.plugins.plugin_utils.run.folder import RunFolder
 from ansible_collections.ssd.lab.plugins.plugin_utils.run.manifest import FORMAT_VERSION
 from rigs import influxdb
-from support import REPO, chart_sources, read_manifest, read_table
+from support import OF_A_SHORT_RUN, REPO, chart_sources, read_manifest, read_table
 from support.published import assert_database_equals_tables
 
 RENAMED = {"judging": "stop_rules", "judgements": "phase_results"}
@@ -160,7 +160,8 @@ def test_a_run_is_repeated_and_is_the_baseline_of_its_repeat(lab, capsys):
         return [[row[key] for key in ("test", "step", "seed", "queue_depth")] for row in read_table(run, "points")]
 
     assert loads(again) == loads(stored)
-    lab.campaign(*read_manifest(again)["campaign"]["tests"][:1], gates=[{"metric": "iops", "regression": "99%"}])
+    gate = {"metric": "iops", "regression": "99%", "accept": OF_A_SHORT_RUN}
+    lab.campaign(*read_manifest(again)["campaign"]["tests"][:1], gates=[gate])
     assert ssdlab("check", again, "--baseline", stored, "--campaign", lab.home / "campaign.yml") == 0
     assert "of the baseline, on 6 results" in capsys.readouterr().out
     assert ssdlab("compare", stored, again, "--all") == 0
