@@ -1,5 +1,7 @@
 """A reboot, and drives that go away or fail, compared with a run that met neither."""
 
+import pytest
+
 from rigs import wait_for
 from support import brief, read_manifest, read_table
 from support.bench import Bench
@@ -40,6 +42,7 @@ def test_after_a_crash_of_the_host_the_test_starts_again_from_its_erase(drives, 
     assert {row["status"] for row in read_table(lab.run, "intervals", workload="4k", attempt=1)} == {"interrupted"}
 
 
+@pytest.mark.long
 def test_a_drive_that_is_unplugged_and_one_that_returns_errors_cost_only_their_own_tests(drives, lab, database):
     guest = drives.guest
     lab.hosts["guest"]["lab_devices"] = [{**SAS, "erase": "discard"}, {**SATA, "erase": "discard"}, SOLO]
@@ -66,6 +69,7 @@ def test_a_drive_that_is_unplugged_and_one_that_returns_errors_cost_only_their_o
     assert_as_undisturbed(lab.run, undisturbed(lab.home / "calm", SECOND), [2, 2, 1], database, devices=3)
 
 
+@pytest.mark.long
 def test_a_test_outlives_a_login_whose_processes_logind_kills(drives, lab):
     guest = drives.guest
     lab.hosts["guest"]["lab_devices"] = [SOLO]
