@@ -120,11 +120,15 @@ def test_an_overprovisioning_sweep(started, tmp_path):
 
 
 @pytest.fixture
-def in_memory(host):
-    """The drives that are plugged in after this do not wait for the machine's disk."""
+def memory_folder():
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
-        host.kernel.folder = Path(folder)
-        yield
+        yield Path(folder)
+
+
+@pytest.fixture
+def in_memory(memory_folder, host):
+    """The drives that are plugged in after this do not wait for the machine's disk. Their folder outlives the host."""
+    host.kernel.folder = memory_folder
 
 
 def test_a_nightly_gate(in_memory, started):
