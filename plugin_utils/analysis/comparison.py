@@ -59,7 +59,7 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class _Line:
+class _ComparedFigure:
     """One figure of one result beside the reference's. Its `verdict` is empty if the two are alike."""
 
     now: Repeats
@@ -121,7 +121,7 @@ def _list_names(drives: list[Drive]) -> str:
     return " and ".join(dict.fromkeys(one.name for one in drives))
 
 
-def _conclusion(lines: list[_Line], tolerance_pct: float) -> str:
+def _conclusion(lines: list[_ComparedFigure], tolerance_pct: float) -> str:
     counts = Counter(line.verdict.partition(":")[0] for line in lines)
     sentences = [f"Worse: {counts[_WORSE]}. Better: {counts[_BETTER]}."]
     if counts[_INCONCLUSIVE]:
@@ -169,10 +169,10 @@ def _drives(earlier: Baseline, base: Results, new: Results) -> Iterator[str]:
     yield from (f"{one.title} is only in {base.manifest.run_id}." for one in base.drives if one not in paired)
 
 
-def _judge(before: Repeats, now: Repeats, tolerance_pct: float, obstacle: str | None) -> Iterator[_Line]:
+def _judge(before: Repeats, now: Repeats, tolerance_pct: float, obstacle: str | None) -> Iterator[_ComparedFigure]:
     for metric in (repeats.speed_metric(now.first.load), "p99"):
         if change := Change.between(before, now, metric):
-            yield _Line(now, change, "not comparable" if obstacle else _verdict(change, tolerance_pct))
+            yield _ComparedFigure(now, change, "not comparable" if obstacle else _verdict(change, tolerance_pct))
 
 
 def _verdict(change: Change, tolerance_pct: float) -> str:
@@ -183,9 +183,9 @@ def _verdict(change: Change, tolerance_pct: float) -> str:
     return _WORSE if ruling.status == "failed" else _BETTER if change.is_beyond(tolerance_pct) else ""
 
 
-def _judge_drives(earlier: Baseline, lines: list[_Line], incomplete: set[Drive]) -> dict[str, list[str]]:
+def _judge_drives(earlier: Baseline, lines: list[_ComparedFigure], incomplete: set[Drive]) -> dict[str, list[str]]:
     """Say how each drive did that was held against another. The results that decided it are the furthest apart."""
-    by_drive: dict[Drive, list[_Line]] = {}
+    by_drive: dict[Drive, list[_ComparedFigure]] = {}
     for line in lines:
         by_drive.setdefault(line.now.first.drive, []).append(line)
     verdicts = {}
@@ -210,7 +210,7 @@ def _judge_drives(earlier: Baseline, lines: list[_Line], incomplete: set[Drive])
     return verdicts
 
 
-def _describe_ratio(line: _Line) -> str:
+def _describe_ratio(line: _ComparedFigure) -> str:
     text = f"{line.now.what}: {line.change.as_ratio_to('the reference')}"
     return text if line.verdict in (_WORSE, _BETTER, "") else f"{text} ({line.verdict})"
 

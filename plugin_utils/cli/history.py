@@ -117,7 +117,7 @@ def _from_database(arguments: argparse.Namespace, found: Trend) -> None:
     from ..analysis.history import Gap
     from ..influxdb import download
 
-    with database_of(arguments, {}) as database:
+    with database_of(arguments) as database:
         for run in download.runs_in(database, [download.id_for(database, name) for name in arguments.runs]):
             try:
                 if isinstance(run, Gap):

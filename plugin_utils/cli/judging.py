@@ -119,9 +119,8 @@ def accept(arguments: argparse.Namespace) -> str:
 def _publish_acceptance(run: RunFolder, arguments: argparse.Namespace, *, has_folder: bool) -> str:
     from ..influxdb.publish import publish
 
-    own = run.manifest().influxdb
     try:
-        with database_of(arguments, own.model_dump() if own else {}) as database:
+        with database_of(arguments, run.manifest().influxdb) as database:
             publish(run, database, [], with_manifest=True)
     except LabError as error:
         kept = "; the run's folder has the acceptance, and `ssdlab publish` sends it" if has_folder else ""

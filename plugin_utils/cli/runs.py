@@ -18,7 +18,7 @@ from ..results import recording
 from ..results.columns import TABLES
 from ..run import listing
 from ..run.folder import RunFolder
-from ..run.manifest import Manifest
+from ..run.manifest import Destination, Manifest
 
 if TYPE_CHECKING:
     from ..analysis.history import Gap, StoredRun
@@ -34,7 +34,9 @@ def only_run(arguments: argparse.Namespace) -> RunFolder:
 
 
 @contextmanager
-def database_of(arguments: argparse.Namespace, defaults: dict[str, str]) -> Iterator[settings.Settings]:
+def database_of(arguments: argparse.Namespace, own: Destination | None = None) -> Iterator[settings.Settings]:
+    """Lend the database that the arguments name. What they leave out is as in a run's `own`."""
+    defaults = own.model_dump() if own else {}
     wanted = {**defaults, **{key: value for key in _DATABASE if (value := getattr(arguments, key))}}
     if "url" not in wanted or "bucket" not in wanted:
         raise LabError("no database is named; give --url and --bucket")
@@ -60,7 +62,7 @@ def runs_of(arguments: argparse.Namespace) -> Iterator[tuple[list[RunFolder], Pa
 
     with tempfile.TemporaryDirectory(prefix="ssdlab-") as scratch:
         given = {name: RunFolder(Path(name).expanduser().absolute()) for name in arguments.runs}
-        with database_of(arguments, {}) as database:
+        with database_of(arguments) as database:
             stored = {
                 name: download.id_for(database, name) for name, run in given.items() if not run.manifest_path.exists()
             }
@@ -76,7 +78,7 @@ def history_elsewhere(arguments: argparse.Namespace, manifest: Manifest) -> Iter
     if manifest.influxdb or arguments.url or arguments.bucket:
         from ..influxdb import download
 
-        with database_of(arguments, manifest.influxdb.model_dump() if manifest.influxdb else {}) as database:
+        with database_of(arguments, manifest.influxdb) as database:
             yield from download.runs_in(database)
 
 
@@ -139,7 +141,7 @@ def publish(arguments: argparse.Namespace) -> str:
     judge_if_due(run, arguments)
     manifest = run.manifest()
     tests = [test for test in manifest.attempts if test.is_over]
-    with database_of(arguments, manifest.influxdb.model_dump() if manifest.influxdb else {}) as target:
+    with database_of(arguments, manifest.influxdb) as target:
         lines = send(run, target, tests, with_manifest=True, run_id=arguments.run_id)
     if manifest.unpublished() != run.manifest().unpublished():
         from ..report import verdict
