@@ -1,6 +1,8 @@
 ---
 name: client
 description: CrystalDiskMark's loads on an almost empty drive, and TechPowerUp's way to find the size of the SLC cache.
+# Its loads stay as they were published, whatever the drive's indirection unit.
+align_to_unit: false
 formats:
   - name: stock
   - {name: 1GiB, capacity: 1GiB}

@@ -1,6 +1,8 @@
 ---
 name: hyperscale
 description: The mixes, trim rates and targets of Meta's FioSynth (its suites of 1H25). It is no test of conformance.
+# Its loads stay as they were published, whatever the drive's indirection unit.
+align_to_unit: false
 watchdog: 30min
 # FioSynth's targets are for the latency that fio reports, so the gates hold that, and not the response time.
 latency: fio

@@ -23,4 +23,4 @@ tests:
     rates: [5%, 10%, 25%, 50%, 75%, 90%, 95%]
     arrival: poisson
     precondition: {max_duration: 72h}
-    step: 130s
+    step: {precision: 1%, min: 30s, max: 30min}

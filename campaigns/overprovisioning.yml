@@ -15,4 +15,4 @@ tests:
     precondition: {max_duration: 72h}
     threads: [16]
     queue_depths: [16]
-    step: 10min
+    step: {precision: 1%, min: 1min, max: 1h}

@@ -1,6 +1,8 @@
 ---
 name: sync-writes
 description: Writes that wait for the flash, as in Ceph's journal test and PostgreSQL's pg_test_fsync, on the raw drive.
+# Its loads stay as they were published, whatever the drive's indirection unit.
+align_to_unit: false
 workloads:
   - {name: ceph-journal, access: sequential, read_pct: 0, block_size: 4k, sync: o_sync, queue_depth: 1}
   # PostgreSQL's log is kept in files of 16 MiB.

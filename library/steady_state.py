@@ -21,6 +21,7 @@ options:
       - With V(band), the fitted line of four values stays within 90% and 110% of their average.
       - With V(saturated), O(min_drive_writes) capacities have been written, and across the last two the fitted line
         rises or falls by less than 3% of the average. Unlike the others, it does not pass on a new drive's plateau.
+        Where the values swing, as in a sawtooth, the line is fitted through three or more whole swings.
     type: str
     choices: [snia, band, saturated]
     default: snia
@@ -60,6 +61,11 @@ slope_excursion:
   type: float
   returned: with a positive average
 drive_writes: {description: The capacities written by the window's end., type: float, returned: for saturated}
+swings:
+  description:
+    - Their C(low), C(mean) and C(high), their C(period) as a number of values, and whether that C(is_regular).
+  type: dict
+  returned: for saturated, if the values swing
 """
 
 from dataclasses import asdict
@@ -97,7 +103,11 @@ def main() -> None:
         verdict = judge(module.params)
     except LabError as error:
         module.fail_json(msg=str(error))
-    module.exit_json(changed=False, **asdict(verdict))
+    returned = asdict(verdict)
+    if swings := returned.pop("swings"):
+        shape = {name: swings[name] for name in ("low", "mean", "high", "is_regular")}
+        returned["swings"] = {**shape, "period": swings["period_s"]}
+    module.exit_json(changed=False, **returned)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from .schema.errors import LabError
 from .schema.events import SteadyStateResult
+from .swings import SwingWatch
 
 # A series that sits exactly on a limit passes, whatever rounding its unit brings.
 _ROUNDING = 1e-9
@@ -34,11 +35,13 @@ RULES = {
 
 SATURATED = "saturated"
 SATURATED_FAST = "saturated-fast"
+WHOLE_SWINGS = "whole-swings"
+PRECISE = "precise"
 MIN_DRIVE_WRITES = 4.0
 SATURATION_SPAN = 2.0
 MAX_DRIFT = 0.03
 # A dip and its recovery have a level fitted line, so the window's quarters must also agree this well.
-_MAX_SWING = 0.1
+_QUARTERS_APART = 0.1
 # Noise can level the line for a moment, so it must stay level while this share of the window is written.
 _HOLD = 0.125
 _FEWEST_VALUES = 5
@@ -81,7 +84,7 @@ class SteadyStateTracker:
 
 
 class _Stretch(NamedTuple):
-    """Successive values, from number `first` on. `began` and `middle` are in capacities written."""
+    """Successive values, from number `first` on. `began` and `middle` are in capacities written, or in seconds."""
 
     first: int
     began: float
@@ -102,13 +105,14 @@ class SaturationTracker:
     """Judge a series over data written instead of time, so that the plateau before garbage collection does not pass.
 
     Values that wrote little are pooled, which keeps its memory constant however slow the drive.
-    `span` is the capacities that the window holds.
+    `span` is the capacities that the window holds. The caller gives the `watch` the same series, before each value and
+    in finer intervals if it has those. Where that finds swings, the window grows to a whole number of them.
     """
 
-    def __init__(self, minimum: float = MIN_DRIVE_WRITES, span: float | None = None) -> None:
+    def __init__(self, watch: SwingWatch, minimum: float = MIN_DRIVE_WRITES, span: float | None = None) -> None:
         if not (math.isfinite(minimum) and minimum > 0):
             raise LabError(f"min_drive_writes is {minimum!r}; it must be a finite number above 0")
-        self._minimum = minimum
+        self._watch, self._minimum = watch, minimum
         self._span = span or min(SATURATION_SPAN, minimum / 2)
         self._window: deque[_Stretch] = deque()
         self._seen = 0
@@ -143,29 +147,58 @@ class SaturationTracker:
         whole = functools.reduce(_Stretch.joined, window)
         if whole.mean <= 0:
             return SteadyStateResult(False, SATURATED, whole.first, self._seen, whole.mean, drive_writes=written)
-        length = written - whole.began
-        places = [(stretch.middle - whole.middle) / length for stretch in window]
-        rise = math.fsum(one.weight * x * (one.mean / whole.mean) for one, x in zip(window, places))
-        drift = abs(rise / math.fsum(one.weight * x * x for one, x in zip(window, places)))
-        quarters = itertools.groupby(window, lambda one: min(3, int(4 * (one.middle - whole.began) / length)))
-        levels = [functools.reduce(_Stretch.joined, quarter).mean / whole.mean for _, quarter in quarters]
-        steady = drift < MAX_DRIFT - _ROUNDING and max(levels) - min(levels) <= _MAX_SWING + _ROUNDING
-        spread = (whole.high - whole.low) / whole.mean
-        return SteadyStateResult(steady, SATURATED, whole.first, self._seen, whole.mean, spread, drift, written)
+        swings = self._watch.swings
+        found = replace(_judge_level(window, written, self._seen), swings=swings)
+        if swings and swings.is_regular:
+            # Parts of swings at the window's ends tilt its line, and could level that of a decline.
+            found = replace(found, steady=False)
+        if not found.steady:
+            found = judge_whole_swings(self._watch, self._seen, whole.weight) or found
+        return replace(found, rule=SATURATED, drive_writes=written)
+
+
+def judge_whole_swings(watch: SwingWatch, values: int, least_s: float = 0.0) -> SteadyStateResult | None:
+    """Judge whether the swings of the last `least_s` or more are level. Return None if there are too few of them.
+
+    The window is given in the numbers of the `values` that the series has had so far.
+    """
+    series, cuts, stretches = watch.series, watch.cut_into_swings(least_s), []
+    for start, end in zip(cuts, cuts[1:]):
+        first, mean = int(values * start / series.seconds) + 1, series.mean(start, end)
+        stretches.append(_Stretch(first, start, (start + end) / 2, end - start, mean, mean, mean))
+    if not any(one.mean > 0 for one in stretches):
+        return None
+    return replace(_judge_level(stretches, cuts[-1], values), rule=WHOLE_SWINGS, swings=watch.swings)
+
+
+def _judge_level(window: Sequence[_Stretch], end: float, last: int) -> SteadyStateResult:
+    """Judge whether stretches are level. They reach to the place `end`, and to the value of the number `last`."""
+    whole = functools.reduce(_Stretch.joined, window)
+    length = end - whole.began
+    places = [(stretch.middle - whole.middle) / length for stretch in window]
+    rise = math.fsum(one.weight * x * (one.mean / whole.mean) for one, x in zip(window, places))
+    drift = abs(rise / math.fsum(one.weight * x * x for one, x in zip(window, places)))
+    quarters = itertools.groupby(window, lambda one: min(3, int(4 * (one.middle - whole.began) / length)))
+    levels = [functools.reduce(_Stretch.joined, quarter).mean / whole.mean for _, quarter in quarters]
+    steady = drift < MAX_DRIFT - _ROUNDING and max(levels) - min(levels) <= _QUARTERS_APART + _ROUNDING
+    spread = (whole.high - whole.low) / whole.mean
+    return SteadyStateResult(steady, SATURATED, whole.first, last, whole.mean, spread, drift)
 
 
 def first_saturated(
     values: Iterable[object], drive_writes: Iterable[object], minimum: float = MIN_DRIVE_WRITES
 ) -> SteadyStateResult:
-    """Return the first window that passes, else the last one."""
+    """Return the first window that passes, else the last one. Each value counts as a second."""
     numbers, amounts = _measurements(values, "value"), _measurements(drive_writes, "drive_writes item")
     if len(numbers) != len(amounts):
         raise LabError(f"there are {len(numbers)} values and {len(amounts)} drive_writes; each value needs one")
     for position, (before, after) in enumerate(zip(amounts, amounts[1:]), 2):
         if after < before:
             raise LabError(f"drive_writes item {position} is less than the one before; give the total so far")
-    judge = SaturationTracker(minimum)
+    watch = SwingWatch()
+    judge = SaturationTracker(watch, minimum)
     for number, written in zip(numbers, amounts):
+        watch.series.add(number, 1.0)
         judge.add(number, written)
         if judge.has_passed():
             break

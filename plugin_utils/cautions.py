@@ -54,6 +54,7 @@ class Code(StrEnum):
     CLOCK_SET = auto()
     UNWRITTEN_TRIMS = auto()
     NOT_JUDGED = auto()
+    IMPRECISE = auto()
     SEE_NOTES = auto()
     # This one is about a comparison, and is in no table.
     OTHER_RATE = auto()
@@ -212,6 +213,8 @@ REGISTRY: dict[Code, Kind] = {
     Code.NOT_JUDGED: Kind(
         "not judged", "nothing shows that the drive had settled under these writes", _ALL, _NONE, needs_writes=True
     ),
+    # Gates allow for the error itself. A step that cannot tell its error is also not steady.
+    Code.IMPRECISE: Kind("imprecise", "the step reached its `max` before it was as precise as was asked", _NONE, _NONE),
     Code.SEE_NOTES: Kind("see notes", "the table of steps has a remark", _NONE, _NONE),
     Code.OTHER_RATE: Kind(
         "other rate", "the same share of another peak is another load", _LATENCY, _LATENCY, cancels=False

@@ -154,7 +154,7 @@ def _resize(access: Access, survey: Survey, goal: Layout, size: int | str) -> La
 
 def _read_back(goal: Layout, survey: Survey, entry: Entry) -> Layout:
     held = survey.shape.capacity
-    goal = replace(goal, write_cache=survey.shape.write_cache)
+    goal = replace(goal, write_cache=survey.shape.write_cache, indirection_unit=layout.unit_of(entry, survey))
     if goal.is_resized and not goal.preset and held > goal.capacity and not layout.is_near(held, goal.capacity, survey):
         return replace(goal, mechanism=RANGE, note="the drive would not shrink")
     follows_drive = goal.is_resized or (goal.mechanism == "none" and capacity.whole(survey) is not None)

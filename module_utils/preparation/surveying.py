@@ -55,7 +55,7 @@ def _survey_settings(access: Access) -> Survey:
     entry, found = access.entry, choice.drive(access).survey()
     if entry.read_only:
         why = "its entry has `read_only: true`"
-        fixed = Survey.fixed(found.shape, [])
+        fixed = replace(Survey.fixed(found.shape, []), indirection_unit=found.indirection_unit)
         return replace(fixed, no_resize=why, no_sectors=why, no_cache=why, no_power=why, neighbours=found.neighbours)
     if entry.file:
         return found

@@ -77,6 +77,7 @@ class NvmeDrive(PlainDrive):
             no_power=shared,
             neighbours=neighbours,
             failure=_failure(cli, disk, has_neighbours=bool(neighbours)),
+            indirection_unit=namespace.indirection_unit,
         )
         return _with_capacity(survey, cli, namespace)
 

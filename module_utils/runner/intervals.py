@@ -27,7 +27,9 @@ from .process import Dump, FioProcess
 _LATE_SHARE = 0.1
 _SIDES = len(Sides._fields)
 
-_GLANCE_S = 0.25
+_FIRST_RATE_S = 0.25
+# Swings of a minute would not show in intervals of a minute, so a judged step is also looked at in between.
+_SHORTEST_GLANCE_S, _MOST_GLANCES = 1.0, 30
 
 
 @dataclass(frozen=True)
@@ -158,6 +160,7 @@ class Sampler:
 
     `origin` is the monotonic time at which the step's ramp ends. `inspect` is called with each dump as it comes,
     and `on_overdue` from time to time while fio goes on past the step's end, whether or not it still prints.
+    If `on_glance` is set and the intervals are long, it gets the IOPS and the length of each part of them.
     """
 
     def __init__(
@@ -180,21 +183,24 @@ class Sampler:
         self._moved_at = origin
         self._moved = 0
         self.intervals = Intervals(step)
+        self.on_glance: Callable[[float, float], None] | None = None
+        self._glance_s = step.interval_s / max(1, min(_MOST_GLANCES, int(step.interval_s / _SHORTEST_GLANCE_S)))
+        self._glanced_at, self._glanced_ios = 0.0, 0
 
     def first_write_rate(self) -> float | None:
         """Return the bytes a second that a step writes at its start, or None if its first interval is as early."""
         step = self._step
-        if step.ramp_s + step.interval_s < 4 * _GLANCE_S:
+        if step.ramp_s + step.interval_s < 4 * _FIRST_RATE_S:
             return None
         # fio counts anew when a ramp ends, so a short one is waited for.
-        counted_from = 0.0 if step.ramp_s < 2 * _GLANCE_S else -step.ramp_s
-        if self._fio.io_ended.wait(max(0.0, counted_from + _GLANCE_S - self._now())):
+        counted_from = 0.0 if step.ramp_s < 2 * _FIRST_RATE_S else -step.ramp_s
+        if self._fio.io_ended.wait(max(0.0, counted_from + _FIRST_RATE_S - self._now())):
             return None
         self._fio.request_status()
         if (dump := self._await_dump()) is None:
             return None
         written: int = sum(job["write"]["io_bytes"] for job in dump.document["jobs"])
-        return written / max(_GLANCE_S, dump.time - self._origin - counted_from)
+        return written / max(_FIRST_RATE_S, dump.time - self._origin - counted_from)
 
     def while_running(self) -> Iterator[IntervalTraffic]:
         step = self._step
@@ -202,17 +208,29 @@ class Sampler:
             due = self.intervals.due
             # fio's final output closes the last interval, unless a stall makes the step overrun.
             is_last = step.runtime_s is not None and due > step.runtime_s - step.interval_s / 2
-            if self._fio.io_ended.wait(max(0.0, due - self._now())):
+            glance_at = self._glanced_at + self._glance_s if self.on_glance else math.inf
+            is_glance = glance_at < due - self._glance_s / 2
+            if self._fio.io_ended.wait(max(0.0, (glance_at if is_glance else due) - self._now())):
                 return
-            if not is_last:
+            if is_glance or not is_last:
                 self._fio.request_status()
             dump = self._await_dump()
             if dump is None or self._fio.io_ended.is_set():
                 return
-            if is_last:
-                continue
-            stall, self._stall = self._stall, None
-            yield from self.intervals.add(dump.document, dump.time - self._origin, stall)
+            self._glance(dump)
+            if is_glance and dump.time - self._origin < due:
+                self._stall = None
+            elif not is_last:
+                stall, self._stall = self._stall, None
+                yield from self.intervals.add(dump.document, dump.time - self._origin, stall)
+
+    def _glance(self, dump: Dump) -> None:
+        at = dump.time - self._origin
+        if self.on_glance and self._glance_s < self._step.interval_s and at > self._glanced_at:
+            ios = sum(groups.ios(job[side]) for job in dump.document["jobs"] for side in DIRECTIONS)
+            self.on_glance((ios - self._glanced_ios) / (at - self._glanced_at), at - self._glanced_at)
+            self._glanced_ios = ios
+        self._glanced_at = at
 
     def final_dump(self) -> Dump | None:
         """Wait for fio's last document."""

@@ -6,10 +6,12 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from ..schema.events import Figures, Verdict
+from ..schema.events import Figures, Swings, Verdict
 from ..schema.spec import Choice, Phase, Spec, Step
+from ..swings import find_largest
 from .journal import Journal
 from .phase_tracker import PhaseTracker
+from .step_tracker import StepTracker
 
 _GRAIN = 2**20
 _MARGIN = 1.25
@@ -23,6 +25,7 @@ class ScheduledStep:
     phase: str
     step: Step
     tracker: PhaseTracker | None
+    step_tracker: StepTracker | None = None
 
     @property
     def is_surplus(self) -> bool:
@@ -40,10 +43,11 @@ class Schedule:
         self.is_finished = False
         self._journal = journal
         self._trackers = {
-            phase.name: PhaseTracker(phase, phase.stop_rule, spec.layout.capacity)
+            phase.name: PhaseTracker(phase, phase.stop_rule, spec.layout.capacity, lambda: self._swings)
             for phase in spec.phases
             if phase.stop_rule
         }
+        self._swings: Swings | None = spec.swings
         self._abandoned = False
         self._peaks: dict[int, list[float]] = {step.peak_step: [] for step in _steps(spec) if step.peak_step}
         self._steps = (scheduled for phase in spec.phases for scheduled in self._steps_of(phase))
@@ -72,7 +76,9 @@ class Schedule:
         if scheduled.tracker:
             scheduled.tracker.take_point(scheduled.step, figures, seconds)
             if scheduled.tracker.is_complete:
-                self._journal.write(Verdict(self._journal.now(), scheduled.phase, scheduled.tracker.result()))
+                result = scheduled.tracker.result()
+                self._swings = find_largest([self._swings, result.swings])
+                self._journal.write(Verdict(self._journal.now(), scheduled.phase, result))
         else:
             for tracker in self._trackers.values():
                 tracker.take_other(scheduled.phase, scheduled.step, figures, seconds)
@@ -97,7 +103,8 @@ class Schedule:
                     yield None
                 peaks = self._peaks.get(step.peak_step or 0)
                 paced = step.at_shares_of(peaks) if peaks else step
-                yield ScheduledStep(phase.name, paced.in_round(number, len(phase.steps)), tracker)
+                own = StepTracker(paced, paced.precision, lambda: self._swings) if paced.precision else None
+                yield ScheduledStep(phase.name, paced.in_round(number, len(phase.steps)), tracker, own)
 
     def _chosen(self, phase: Phase, choice: Choice) -> Iterator[ScheduledStep | None]:
         source = self._trackers[choice.phase]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 from collections import deque
@@ -180,14 +181,15 @@ class Sequence:
         # Behind a sequential step, the next must wait to learn where that one ends.
         if len(held) >= _MOST_HELD or (held and held[-1].region_bytes):
             return False
-        return sum(step.timed_s + step.idle_after_s for step in held) < _LEAD_S
+        return sum(step.least_s + step.idle_after_s for step in held) < _LEAD_S
 
     def _follow_cursor(self, current: StepRun) -> None:
         seconds = current.step.timed_s
         if self._wait(
             current.settled, current.released_at + seconds - _LEAD_S, unless=lambda: current.scheduled.is_surplus
         ):
-            seconds = time.monotonic() - current.released_at
+            # A step that has ended by itself goes on until the next one is ready.
+            seconds = time.monotonic() - current.released_at + (_LEAD_S if current.step.precision else 0)
         if not current.scheduled.is_surplus:
             self._cursor.advance(current.step, seconds, current.bytes_per_s())
 
@@ -197,12 +199,12 @@ class Sequence:
         def has_news() -> bool:
             return current.scheduled.is_surplus or unless()
 
-        if current.is_open_ended and (self._wait(current.settled, unless=current.is_due) or current.is_due()):
+        rests = current.step.rests and current.step.runtime_s
+        ends_at = current.released_at + current.step.timed_s + _GRACE_S if rests else math.inf
+        if current.is_open_ended and (self._wait(current.settled, ends_at, current.is_due) or current.is_due()):
             current.stop("ok")
-        if current.step.rests and current.step.runtime_s:
-            ends_at = current.released_at + current.step.timed_s + _GRACE_S
-            if not self._wait(current.fio.io_ended, ends_at, unless=has_news) and time.monotonic() >= ends_at:
-                current.stop("ok")
+        if rests and not self._wait(current.fio.io_ended, ends_at, unless=has_news) and time.monotonic() >= ends_at:
+            current.stop("ok")
         if not self._wait(current.fio.io_ended, unless=has_news) and (self._is_ending or not unless()):
             current.stop("ok" if current.scheduled.is_surplus else "interrupted")
             current.fio.io_ended.wait()

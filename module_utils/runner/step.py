@@ -74,6 +74,7 @@ class StepRun:
         self._bounds = Bounds(self.step)
         self.breach: str | None = None
         self._tracker = scheduled.tracker if scheduled.tracker and scheduled.tracker.by_interval else None
+        self._step_tracker = scheduled.step_tracker
         self._stopped_as: Status | None = None
         self._stopped_at = float("inf")
         self._sampler: Sampler | None = None
@@ -85,7 +86,7 @@ class StepRun:
 
     @property
     def is_open_ended(self) -> bool:
-        return self._tracker is not None
+        return self._tracker is not None or self._step_tracker is not None
 
     def is_due(self) -> bool:
         """Tell whether an open-ended step has used up the time that the graded writes before it have left."""
@@ -107,6 +108,7 @@ class StepRun:
         origin = self.released_at + self.step.ramp_s
         self._offset_s = origin - (phase_began or self.released_at)
         self._sampler = Sampler(self.step, self.fio, origin, self._inspect, self._end_if_the_clock_was_set)
+        self._sampler.on_glance = self._take_glance if self._tracker else None
         waited_ms = round((self.released_at - due) * 1000, 1) if due else None
         self._thread = threading.Thread(target=self._follow, args=(self._sampler, waited_ms), daemon=True)
         self._thread.start()
@@ -188,6 +190,10 @@ class StepRun:
         if self.breach:
             self.stop("failed")
 
+    def _take_glance(self, iops: float, seconds: float) -> None:
+        if self._tracker and not self._tracker.is_over:
+            self._tracker.take_glance(iops, seconds)
+
     def _end_if_the_clock_was_set(self) -> None:
         """End an overdue step whose fio would go on until a clock that was set back has caught up."""
         if not (set_s := self._find_clock_set_s()):
@@ -204,7 +210,7 @@ class StepRun:
         seconds = interval.end - interval.start
         is_sliver = is_tail and seconds < self.step.interval_s / 2
         tracker, value = self._tracker, None
-        if tracker and tracker.is_over and is_sliver:
+        if self._has_its_verdict and is_sliver:
             return  # The moment between the verdict and the stop counts in the point alone.
         if tracker and not tracker.is_over and not is_sliver:
             # Dumps come a few milliseconds to either side of the boundary.
@@ -228,8 +234,14 @@ class StepRun:
             jobs=jobs or None,
         )
         self._journal.write(response.add_to_event(event, self.step, responses))
-        if tracker and tracker.is_over:
+        if self._step_tracker and not self._step_tracker.is_over and not is_sliver:
+            self._step_tracker.take(event)
+        if self._has_its_verdict:
             self.settled.set()
+
+    @property
+    def _has_its_verdict(self) -> bool:
+        return any(tracker and tracker.is_over for tracker in (self._tracker, self._step_tracker))
 
     def _conclude(self, sampler: Sampler, waited_ms: float | None) -> None:
         final = sampler.final_dump()
@@ -249,6 +261,7 @@ class StepRun:
             point = replace(point, elapsed_s=round(self._offset_s + seconds, 3), duration_s=seconds)
             if status == "ok":
                 point = self._with_figures(point, final.document, group, seconds)
+                point = replace(point, ending=self._step_tracker.conclude()) if self._step_tracker else point
                 self.figures, self.seconds = point.figures or {}, seconds
                 self.figures_of_jobs = [job.figures for job in (point.jobs or {}).values()]
         host = self._host.conclude(final.document if final and point.figures else None) if self._host else None

@@ -146,6 +146,7 @@ class Entry:
     destroy_data: bool = False
     read_only: bool = False
     cpus: str | None = None
+    indirection_unit: int | None = None
 
     @property
     def key(self) -> str:

@@ -20,10 +20,32 @@ Limit = Literal["max_time", "max_written"]
 
 
 @dataclass(frozen=True)
+class Swings:
+    """A drive's IOPS go from `low` to `high` and back around their `mean`, once in `period_s`.
+
+    Swings that are not regular have that length on average. `rewritten_bytes` is what the drive takes in one of them,
+    counted in whole indirection units.
+    """
+
+    period_s: float
+    low: float
+    mean: float
+    high: float
+    is_regular: bool = True
+    rewritten_bytes: float | None = None
+
+    @property
+    def size(self) -> float:
+        """Return the distance from the lowest to the highest, as a share of the mean."""
+        return (self.high - self.low) / self.mean if self.mean else 0.0
+
+
+@dataclass(frozen=True)
 class SteadyStateResult:
     """The judgement of one window. Figures that cannot be computed are None.
 
-    `drive_writes` is the capacities written by the window's end, under the rule `saturated`.
+    `drive_writes` is the capacities written by the window's end, under the rule `saturated`. It counts each indirection
+    unit that a write touched as a whole. `swings` are those at the window's end.
     """
 
     steady: bool
@@ -34,6 +56,7 @@ class SteadyStateResult:
     range_excursion: float | None = None
     slope_excursion: float | None = None
     drive_writes: float | None = None
+    swings: Swings | None = None
 
 
 @dataclass(frozen=True)
@@ -47,6 +70,21 @@ class PhaseResult:
     window: tuple[int, int]
     variables: dict[str, SteadyStateResult]
     saturation: SteadyStateResult | None = None
+
+    @property
+    def swings(self) -> Swings | None:
+        return next((one.swings for one in (self.saturation, *self.variables.values()) if one and one.swings), None)
+
+
+@dataclass(frozen=True)
+class Ending:
+    """A step that ends by itself had these `errors`, by job. If it ran out of time, it says what it `lacked`.
+
+    The errors are shares of the mean IOPS, and the total has the empty name.
+    """
+
+    errors: dict[str, float | None]
+    lacked: str | None = None
 
 
 @dataclass(frozen=True)
@@ -176,6 +214,7 @@ class Point:
     clock_set_s: float | None = None
     host: HostUse | None = None
     responses: list[str] | None = None
+    ending: Ending | None = None
 
 
 @dataclass(frozen=True)

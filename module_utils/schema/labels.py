@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -47,6 +48,8 @@ class Labels:
     - `recorded_span_s` is the length of a trace that is replayed with its own timing.
     - `buffers` is `stamped` where fio writes the same random buffers again, with a new stamp in each sector.
     - `unlimited` names the I/O, such as `reads`, that fio's own rate leaves without a limit.
+    - `unit_wear` is the bytes of the indirection units that its writes touch, for each byte that they have. Of several
+      jobs, it is the least of any that writes.
     - `note` says how the step differs from what the campaign asked for.
     - Each imported job has its own `engine`. Where fio's output does not tell, its `threads` and `range_bytes` are 0,
       and its `access` is empty.
@@ -82,6 +85,7 @@ class Labels:
     engine: str | None = None
     buffers: str | None = None
     unlimited: str | None = None
+    unit_wear: float = 1.0
 
     @property
     def has_rate(self) -> bool:
@@ -96,6 +100,10 @@ class Labels:
     @property
     def is_poisson(self) -> bool:
         return self.arrival == "poisson" or "rate_process=poisson" in (self.load_options or "")
+
+
+def least_unit_wear(jobs: Iterable[Labels]) -> float:
+    return min((job.unit_wear for job in jobs if job.read_pct not in (None, 100)), default=1.0)
 
 
 def offered_together(jobs: list[Labels]) -> float | None:

@@ -46,7 +46,7 @@ class Layout:
     `mechanism` is `none`, the drive's own way to resize, or `restricted range`: the rest stays unwritten.
 
     `note` says why it is not the mechanism that was planned. `lost_bytes` is by how much a resized drive fell short
-    of the capacity that was asked for.
+    of the capacity that was asked for. `indirection_unit` is the inventory's, or else the drive's own word.
     """
 
     name: str
@@ -62,6 +62,7 @@ class Layout:
     note: str | None = None
     lost_bytes: int | None = None
     power_state: int | None = None
+    indirection_unit: int | None = None
 
     @property
     def is_resized(self) -> bool:
@@ -72,6 +73,7 @@ class Layout:
         parts = (
             display.decimal_size(self.capacity) + ("" if how == "none" else f" by {how}"),
             f"{self.sector_size}-byte sectors",
+            self.indirection_unit and f"indirection unit {display.size(self.indirection_unit)}",
             self.protection and f"protection type {self.protection}",
             self.write_cache is not None and f"write cache {'on' if self.write_cache else 'off'}",
             self.power_state is not None and f"power state {self.power_state}",
@@ -114,7 +116,12 @@ def resolve(wanted: Format, entry: Entry, survey: Survey) -> Layout:
     layout = Layout(
         wanted.name, capacity, sectors.size, mechanism, protection=sectors.protection, power_state=wanted.power_state
     )
-    return replace(layout, factory_capacity=factory, write_cache=write_cache, preset=preset).sized(capacity, entry)
+    layout = replace(layout, factory_capacity=factory, write_cache=write_cache, preset=preset)
+    return replace(layout, indirection_unit=unit_of(entry, survey)).sized(capacity, entry)
+
+
+def unit_of(entry: Entry, survey: Survey) -> int | None:
+    return entry.indirection_unit or survey.indirection_unit
 
 
 def is_near(capacity: int, wanted: int, survey: Survey) -> bool:

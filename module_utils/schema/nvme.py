@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from .health import read_fields
-from .survey import PROTECTION_BYTES, Sectors
+from .survey import INDIRECTION_UNITS, PROTECTION_BYTES, Sectors
 
 IDENTIFY_BYTES = 4096
 
@@ -127,6 +127,7 @@ class Namespace:
     """What ssdlab needs of Identify Namespace. A format's `code` is FLBAS, with DPS in the byte above.
 
     `format_left_pct` is how much of a running Format NVM is left. It is 0 if none runs, or if the drive does not tell.
+    `indirection_unit` is in bytes, if the drive gives one.
     """
 
     blocks: int
@@ -137,6 +138,7 @@ class Namespace:
     nvm_set: int
     endurance_group: int
     format_left_pct: int
+    indirection_unit: int | None = None
 
     @classmethod
     def parse(cls, page: bytes) -> Namespace:
@@ -170,7 +172,17 @@ class Namespace:
             nvm_set=number(page, 100, 2),
             endurance_group=number(page, 102, 2),
             format_left_pct=fpi & 0x7F if fpi & 0x80 else 0,
+            indirection_unit=_read_indirection_unit(page, sectors(flbas, dps).size),
         )
+
+
+def _read_indirection_unit(page: bytes, sector_size: int) -> int | None:
+    """NPWG and NPWA count sectors from 0, and hold only if bit 4 or 5 of NSFEAT is set.
+
+    Only OCP makes NPWG the unit. Other drives give a flash page there with a smaller alignment, so the lesser counts.
+    """
+    unit = (min(number(page, 64, 2), number(page, 66, 2)) + 1) * sector_size
+    return unit if page[24] & 0x30 and unit in INDIRECTION_UNITS else None
 
 
 def format_index(flbas: int) -> int:

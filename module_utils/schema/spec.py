@@ -13,6 +13,7 @@ from .cpus import CpuRequest
 from .devices import Caller, Device, Entry, Fingerprint
 from .erasure import SaturatingTest
 from .errors import LabError
+from .events import Swings
 from .integrity import IntegrityPlan, PowerCuts
 from .job_file import JobFile, Pace
 from .labels import Labels, offered_together
@@ -58,6 +59,19 @@ class Job:
 
 
 @dataclass(frozen=True)
+class Precision:
+    """A load may end after `least_s`, once the `error` of its mean IOPS is at most this share.
+
+    It must also have the `fewest_ios`. Those are by job, where the total has the empty name, and then by the column of
+    the IOPS that count them.
+    """
+
+    error: float
+    least_s: float
+    fewest_ios: dict[str, dict[str, int]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Step:
     """One fio process, which runs the `jobs` in `job_file`. Without `runtime_s` they end by size.
 
@@ -68,6 +82,7 @@ class Step:
       Of that time, `loading_s` is allowed for reading its trace.
     - `peak_step` is the number of the step that measures the peaks of the jobs that have a `pace`.
     - In a step that `rests`, a job may be asleep at the end. Some versions of fio would wait for it to wake.
+    - A step with a `precision` ends by itself, and its `runtime_s` is the most that it takes.
     """
 
     number: int
@@ -88,6 +103,7 @@ class Step:
     skip: str | None = None
     peak_step: int | None = None
     rests: bool = False
+    precision: Precision | None = None
 
     @property
     def threads(self) -> int:
@@ -100,6 +116,10 @@ class Step:
     @property
     def timed_s(self) -> float:
         return self.ramp_s + (self.runtime_s or 0)
+
+    @property
+    def least_s(self) -> float:
+        return self.ramp_s + self.precision.least_s if self.precision else self.timed_s
 
     def in_round(self, round_number: int, steps_per_round: int) -> Step:
         """Return this step of the first round with the number, name and seed that it has in another."""
@@ -148,6 +168,10 @@ class StopRule:
       The time of that phase counts towards the length of this one.
     - The phase ends once it is all that `until` lists, of `steady`, `saturated` and `written` (which is
       `drive_writes` capacities), and has lasted `after_s` and `after_values`.
+    - With a `precision`, it is steady once the later half of its intervals has that. The `rule` then judges only a
+      phase that ran out of time, by equal parts of that half.
+    - With `allows_swings`, a load whose whole swings are level is steady too, whatever the `rule` makes of its values.
+    - Saturation counts whole indirection units. If it `doubts_the_unit`, it does so only where the speed bears it out.
     - The verdict of a rule that is `of_one_load` belongs to the steps that follow the phase, and not to the test.
     """
 
@@ -162,6 +186,9 @@ class StopRule:
     of_one_load: bool = False
     fast_drive_writes: float | None = None
     graded_in: str | None = None
+    precision: Precision | None = None
+    allows_swings: bool = False
+    doubts_the_unit: bool = False
 
 
 @dataclass(frozen=True)
@@ -199,7 +226,7 @@ class Spec:
 
     With a `volume`, the entry is only its name. fio may complete nothing for `watchdog_s`.
     With `reusable_as`, a drive that it leaves saturated is noted as reusable. That has any `saturation` that the test
-    inherits. `planned` is what the devices were when the run was planned.
+    inherits. `swings` are those that a reused drive has shown. `planned` is what the devices were when the run was planned.
     `peers` are the folders of the tests that start together with it. `integrity` follows the phases.
     The other drives `on_its_switch` lose their power with its own.
     `drives` are those whose health it reads, and `log` names the host's record of commands.
@@ -227,6 +254,7 @@ class Spec:
     log: str = ""
     cpu_requests: list[CpuRequest] = field(default_factory=lambda: [CpuRequest()])
     cpu_seat: int = 0
+    swings: Swings | None = None
 
     @property
     def caller(self) -> Caller:

@@ -29,6 +29,8 @@ ERASE_METHODS = (*PURGES, "discard", OVERWRITE)
 RESIZE_METHODS = ("namespace", "hpa", "scsi", "vendor")
 # What T10 protection information adds to a sector.
 PROTECTION_BYTES = 8
+# The bytes that one entry of a drive's map can stand for, and that it rewrites for any smaller write.
+INDIRECTION_UNITS = tuple(2**power for power in range(12, 21))
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,7 @@ class Survey:
     - `neighbours` are the drive's other namespaces.
     - `failure` says what shows that the drive has failed.
     - `io_paths` is None for a volume, and in the runs of earlier releases.
+    - `indirection_unit` is what the drive says, in its present sector format.
     """
 
     shape: Shape
@@ -111,6 +114,7 @@ class Survey:
     resizable_by: str | None = None
     failure: str | None = None
     io_paths: IoPaths | None = None
+    indirection_unit: int | None = None
 
     def check_alive(self) -> None:
         if self.failure:

@@ -86,8 +86,21 @@ def list_differences(before: Result, now: Result) -> list[Difference]:
     if before.load == now.load:
         return found
     has_options = None not in (before.load.options, now.load.options)
-    old, new = (_describe_load(one.load, with_options=has_options) for one in (before, now))
+    loads = [one.load for one in (before, now)]
+    if before.drive.model_or_name != now.drive.model_or_name and _have_their_own_alignments(before, now):
+        loads = [_without_alignment(load) for load in loads]
+    old, new = (_describe_load(load, with_options=has_options) for load in loads)
     return found if old == new else [*found, Difference(Aspect.LOAD, old, new)]
+
+
+def _have_their_own_alignments(*results: Result) -> bool:
+    """Tell whether the drives' indirection units are all that made the alignments of these results differ."""
+    return all(one.conditions.aligns_to_unit for one in results) and len({one.conditions.unit for one in results}) > 1
+
+
+def _without_alignment(load: Load) -> Load:
+    """A range is rounded to the unit as well. What the campaign asked of both is among the conditions."""
+    return replace(load, align=None, range=None, jobs=tuple(map(_without_alignment, load.jobs)))
 
 
 def _list_differences_from_import(before: Result, now: Result) -> list[Difference]:

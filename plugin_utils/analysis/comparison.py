@@ -19,6 +19,7 @@ from .results import Results, Table
 _CHANGES = ("Drive", "Result", "Figure", "Before", "Now", "Change", "Spread", "Verdict")
 _OF_TWO_DRIVES = ("Drive", "Result", "Figure", "Reference", "Own", "Change", "Spread", "Verdict")
 _WORSE, _BETTER, _TOO_NOISY, _INCONCLUSIVE = "WORSE", "better", "baseline too noisy", "inconclusive"
+_WITHIN_ERROR = "too imprecise to tell"
 _FLEETS = ("Model", "Result", "Figure", "Drives", "Lowest", "Median", "Highest", "Deviation", "Outliers")
 _MOST_DECIDING = 3
 _OF_FIOS_LATENCY = (
@@ -77,7 +78,7 @@ class _ComparedFigure:
         change = self.change
         figure = "p99 ms" if change.metric == "p99" else METRICS[change.metric].unit
         numbers = (words.number(change.before.mean), words.number(change.now), change.words)
-        spread = "" if change.before.spread is None else f"{change.before.spread:.1%}"
+        spread = "" if change.spread is None else f"{change.spread:.1%}"
         marks = trust.marks_on(*self.before.measured, *self.now.measured)
         return self.now.who, self.now.what, figure, *numbers, spread, self.verdict, marks
 
@@ -141,7 +142,9 @@ def _conclusion(lines: list[_ComparedFigure], tolerance_pct: float) -> str:
         sentences.append(f"Inconclusive, because of a caution: {counts[_INCONCLUSIVE]}.")
     if counts[_TOO_NOISY]:
         sentences.append(f"With a baseline too noisy to show a loss of {2 * tolerance_pct:g}%: {counts[_TOO_NOISY]}.")
-    if any(line.change.before.spread is None for line in lines):
+    if counts[_WITHIN_ERROR]:
+        sentences.append(f"With an error too large to tell: {counts[_WITHIN_ERROR]}.")
+    if any(line.change.spread is None for line in lines):
         sentences.append(baseline.ONE_REPEAT)
     return " ".join(sentences)
 
@@ -193,9 +196,11 @@ def _judge(before: Repeats, now: Repeats, tolerance_pct: float, obstacle: str | 
 def _verdict(change: Change, tolerance_pct: float) -> str:
     ruling = change.rule(tolerance_pct)
     if ruling.status == "inconclusive":
+        if ruling.error is not None:
+            return _WITHIN_ERROR
         codes = sorted(one.code for one in ruling.doubts)
         return f"{_INCONCLUSIVE}: {', '.join(cautions.words(codes))}" if codes else _TOO_NOISY
-    return _WORSE if ruling.status == "failed" else _BETTER if change.is_beyond(tolerance_pct) else ""
+    return _WORSE if ruling.status == "failed" else _BETTER if change.is_a_gain(tolerance_pct) else ""
 
 
 def _judge_drives(earlier: Baseline, lines: list[_ComparedFigure], incomplete: set[Drive]) -> dict[str, list[str]]:

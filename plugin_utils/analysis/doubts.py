@@ -16,7 +16,7 @@ from ..cautions import Code, Effect, Figure
 from ..results.load import Load
 from ..results.result import Result
 from ..run.manifest import GateStatus
-from . import trust
+from . import noise, trust, words
 
 HAS_THE_CAUTION = "has the caution"
 _SAME_RATE = 0.05
@@ -83,13 +83,25 @@ def between_rates(reference: float | None, own: float | None) -> Doubts:
 
 @dataclass(frozen=True)
 class Ruling:
-    """The status of one check, and the `doubts` that made it inconclusive."""
+    """The status of one check, and the `doubts` that made it inconclusive, or else the `error` that did."""
 
     status: GateStatus
     doubts: Doubts = NONE
+    error: float | None = None
+
+    def allowing_for(self, error: float | None, value: float, mark: float) -> Ruling:
+        """A figure has neither met nor missed a mark that lies within its error."""
+        is_open = self.status != "inconclusive" and noise.is_within_error(value, error, mark)
+        return Ruling("inconclusive", error=error) if is_open else self
+
+    @property
+    def is_about_its_own_figure(self) -> bool:
+        return self.error is not None or any(not one.is_of_the_reference for one in self.doubts)
 
     def explain(self, reference: str = "the baseline") -> str:
         """Return the end of a sentence about the figure, which is empty unless there are doubts."""
+        if self.error is not None:
+            return f", but its error of {words.error(self.error)} leaves that open; measure it for longer"
         named = (
             f"{reference if one.is_of_the_reference else 'it'} {HAS_THE_CAUTION} {one.code} "
             f"({cautions.clause(one.code)})"

@@ -83,6 +83,7 @@ class _Limits(Judging):
         limit = figures.amount(metric, typed) / METRICS[metric].divisor * factor
         found = doubts.on_a_limit(doubts.find(one.measured, metric, self.accepted), metric, is_minimum=is_minimum)
         ruling = doubts.rule(found, is_met=value >= limit if is_minimum else value <= limit)
+        ruling = ruling.allowing_for(one.error(metric), value, limit)
         text = f"{shown(metric, value)} {relate(value, limit)} the limit of {shown(metric, limit)}"
         text += f" on {factor:g} TB" if self.gate.per_tb else ""
         excess = value / limit - 1 if limit else 0.0
@@ -130,7 +131,7 @@ class _Claims(Judging):
             by_series.setdefault((one.first.drive, one.first.test.setup), []).extend(one.measured)
         for (drive, setup), own in by_series.items():
             claimed = self.manifest.claims.get(drive.host, {}).get(drive.name)
-            for key, figure in datasheet_figures.FIGURES.items():
+            for key, figure in datasheet_figures.rated_by(claimed).items():
                 fitting = [one for one in own if figure.fits(one.position, one.load)]
                 if fitting and figure.name in self.gate.metrics and (claim := getattr(claimed, key, None)):
                     status, text, loss = self._check_claim(figure, fitting, claim / figure.metric.divisor)
@@ -146,6 +147,8 @@ class _Claims(Judging):
         share = claim / value if metric == "mean" else value / claim
         is_met = round(share - least, 8) >= 0
         ruling = doubts.rule(doubts.find([result] if is_met else fitting, metric, self.accepted), is_met=is_met)
+        has_repeats = len({one.test.id for one in fitting if one.key == result.key}) > 1
+        ruling = ruling.allowing_for(None if has_repeats else result.error(figure.metric), value, least * claim)
         text = f"{shown(metric, value)} is {share:.0%} of the claim of {shown(metric, claim)}"
         return ruling.status, text + ruling.explain(), least - share
 
@@ -168,6 +171,8 @@ class _Outliers(Judging):
         for one, value in fleet.members:
             found = doubts.between(usual, doubts.find(one.measured, metric, self.accepted))
             ruling, loss = doubts.rule(found, is_met=one.first not in outliers), repeats.loss(metric, value, median)
+            if one.first in outliers or loss <= tolerance_pct / 100:
+                ruling = ruling.allowing_for(one.error(metric), value, median * (1 - tolerance_pct / 100))
             relation = f"is {loss:.1%} worse than" if one.first in outliers else relate(value, median)
             text = (
                 f"{shown(metric, value)} {relation} the median of {len(fleet.members)} drives, {shown(metric, median)}"

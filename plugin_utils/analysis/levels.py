@@ -25,12 +25,16 @@ OVERRULING = 3
 
 @dataclass(frozen=True)
 class Reading:
-    """The figure in the `run` of this name, with the doubts on it, and the IOPS of its load if those matter."""
+    """The figure in the `run` of this name, with the doubts on it, and the IOPS of its load if those matter.
+
+    `error` is that of a figure without repeats.
+    """
 
     run: str
     value: float
     doubts: Doubts = doubts.NONE
     rate: float | None = None
+    error: float | None = None
 
 
 @dataclass(frozen=True)
@@ -95,7 +99,7 @@ class Levels:
         found = self.judge(reading)
         if found is None or found.ruling.status == "passed":
             self._count_in([reading])
-        elif found.reference is self.inherited or any(not one.is_of_the_reference for one in found.ruling.doubts):
+        elif found.reference is self.inherited or found.ruling.is_about_its_own_figure:
             return
         elif found.ruling.doubts and found.change.loss <= self._tolerance_pct / 100:
             # Only the level is in doubt, and this reading is no worse.
@@ -130,7 +134,7 @@ class Levels:
 
     def _compare(self, reading: Reading, level: Reading, *, is_decline: bool) -> Standing:
         found = doubts.between(level.doubts, reading.doubts) | doubts.between_rates(level.rate, reading.rate)
-        change = Change(self._metric, Level(level.value), reading.value, found)
+        change = Change(self._metric, Level(level.value), reading.value, found, error=reading.error)
         return Standing(change.rule(self._tolerance_pct * (DECLINE if is_decline else 1)), change, level, is_decline)
 
     def _count_in(self, readings: list[Reading]) -> None:

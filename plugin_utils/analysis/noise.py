@@ -30,6 +30,10 @@ class Level:
             return cls(mean)
         return cls(mean, math.sqrt(math.fsum((value - mean) ** 2 for value in values) / (len(values) - 1)) / mean)
 
+    @classmethod
+    def from_error(cls, mean: float, error: float) -> Level:
+        return cls(mean, error / _DEVIATIONS)
+
     @property
     def spread(self) -> float | None:
         """Return the share by which a value may be off by chance."""
@@ -45,6 +49,11 @@ def is_beyond_noise(base: Level, other: Level, tolerance: float) -> bool:
     margin = max(noise, tolerance * base.mean)
     apart = abs(other.mean - base.mean)
     return apart > margin and not math.isclose(apart, margin)
+
+
+def is_within_error(value: float, error: float | None, mark: float) -> bool:
+    """Tell whether a mark lies within the error of a value, which is a share of that value."""
+    return abs(value - mark) < (error or 0) * value
 
 
 def typical_step(series: Sequence[float]) -> float:

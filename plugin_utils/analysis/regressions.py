@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 from ...module_utils.schema.errors import LabError
@@ -80,7 +81,7 @@ class Regressions(Judging):
             return Check.unmeasured(now, metric)
         if (change := Change.between(before, now, metric, self.accepted)) is None:
             return Check.on(now, "inconclusive", f"{name} has no figure for {metric}")
-        if (spread := change.before.spread) is None:
+        if (spread := change.spread) is None:
             self.notes.append(baseline.ONE_REPEAT)
         ruling = change.rule(self.tolerance_pct)
         text = change.as_ratio_to(name) if self.gate.against else _describe(change)
@@ -121,6 +122,7 @@ class _RollingChecks:
         past = self._baseline.find(now, metric, judging.gate, self._count)
         rate = now.mean("iops") if doubts.goes_by_rate(now.first.load, metric, judging.accepted) else None
         reading = Reading(judging.manifest.run_id, value, doubts.find(now.measured, metric, judging.accepted), rate)
+        reading = replace(reading, error=now.error(metric))
         for gap in past.gaps:
             yield Check("inconclusive", None, f"The run {gap.name} cannot be read: {gap.why}")
         is_incomplete = bool(past.gaps or self._baseline.outage)

@@ -41,6 +41,10 @@ class Repeats:
         values = self.values(metric)
         return statistics.fmean(values) if values and len(values) == len(self.measured) else None
 
+    def error(self, metric: str) -> float | None:
+        """Return the error of a figure that was measured once. Of repeats, their own scatter tells more."""
+        return self.measured[0].error(METRICS[metric]) if len(self.measured) == 1 else None
+
 
 def group_by_load(results: Results) -> list[Repeats]:
     """Return each load that has a row. One that was skipped or failed every time has nothing `measured`."""

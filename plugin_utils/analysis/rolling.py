@@ -19,6 +19,7 @@ from ...module_utils.schema.errors import LabError
 from ..campaign import figures
 from ..campaign.gates import Gate
 from ..results import frames
+from ..results.columns import ERROR
 from ..results.conditions import Drive
 from ..results.result import Result, ResultReader
 from ..run import listing
@@ -90,7 +91,7 @@ class RollingBaseline:
         own = StoredRun.from_folder(run)
         self._manifest, self._drives = own.manifest, _drives_of(own.manifest)
         self._kinds = _kinds_of_tests(own.manifest)
-        self._columns = list(dict.fromkeys(figures.COLUMNS[metric] for metric in (*metrics, "iops")))
+        self._columns = list(dict.fromkeys(figures.COLUMNS[metric] for metric in (*metrics, "iops"))) + [ERROR]
         self._history = History(self._columns, Likeness.IDENTITY, with_cautions=True)
         self.runs: list[EarlierRun] = []
         self.outage: str | None = None
@@ -151,10 +152,11 @@ class RollingBaseline:
         line_at = cache(lambda variant: line_of(track.variants[variant]))
         doubts_on = cache(lambda variant: doubts.find([track.variants[variant]], metric, accepted))
         has_rate = doubts.goes_by_rate(result.load, metric, accepted)
-        for number, variants, value, iops in self._earlier(track, figures.COLUMNS[metric], "iops"):
+        for number, variants, value, iops, error_pct in self._earlier(track, figures.COLUMNS[metric], "iops", ERROR):
             if value is not None:
                 run, line, own = self.runs[number], line_at(variants[0]), doubts.NONE.union(*map(doubts_on, variants))
-                reading = Reading(run.name, value / METRICS[metric].divisor, own, iops if has_rate else None)
+                error = error_pct / 100 if error_pct and len(variants) == 1 and METRICS[metric].follows_iops else None
+                reading = Reading(run.name, value / METRICS[metric].divisor, own, iops if has_rate else None, error)
                 (line.levels.accept if run.accepted else line.levels.take)(reading)
                 line.accepted, last = run if run.accepted else line.accepted, (line, reading)
         return line_of(result)

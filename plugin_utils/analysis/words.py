@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from ...module_utils.schema import display
 from ...module_utils.schema.erasure import Erasure
-from ...module_utils.schema.events import SteadyStateResult
-from ...module_utils.steady_state import SATURATED_FAST
+from ...module_utils.schema.events import SteadyStateResult, Swings
+from ...module_utils.steady_state import SATURATED_FAST, WHOLE_SWINGS
 from ..cautions import Note
 from ..fio.workloads import TOTAL
 from ..results.columns import Value, name_response_time
@@ -18,7 +18,7 @@ from ..results.result import Result
 
 T = TypeVar("T")
 
-NUMERIC = ("IOPS", "MB/s", "Mean ms", "p99 ms", "Max ms")
+NUMERIC = ("IOPS", "Error", "MB/s", "Mean ms", "p99 ms", "Max ms")
 
 
 def number(value: Value, divisor: float = 1) -> str:
@@ -29,9 +29,17 @@ def number(value: Value, divisor: float = 1) -> str:
     return f"{scaled:,.0f}" if abs(scaled) >= 99.95 or scaled == 0 else f"{scaled:#.3g}"
 
 
+def error(share: float | None) -> str:
+    """Return an error to two significant digits, and nothing for one that is not known."""
+    if share is None:
+        return ""
+    return f"±{share:.0%}" if share >= 0.0995 else f"±{share:.1%}" if share >= 0.00995 else f"±{share:.2%}"
+
+
 def figures(result: Result) -> tuple[str, ...]:
     """Return the figures that NUMERIC names, as text."""
-    return tuple(number(result.figure(metric)) for metric in (IOPS, BANDWIDTH, MEAN, P99, MAXIMUM))
+    iops, *others = (number(result.figure(metric)) for metric in (IOPS, BANDWIDTH, MEAN, P99, MAXIMUM))
+    return iops, error(result.error(IOPS)), *others
 
 
 def as_timed(title: str, results: list[Result]) -> str:
@@ -153,6 +161,8 @@ def steadiness(verdict: SteadyStateResult | None) -> str:
     if verdict is None:
         return "not judged"
     word = "steady" if verdict.steady else "not steady"
+    if verdict.rule == WHOLE_SWINGS:
+        return f"{word} (over whole swings, drift {verdict.slope_excursion:.1%})"
     if verdict.range_excursion is None:
         return f"{word}: too few values with I/O for the {verdict.rule} rule"
     return (
@@ -170,6 +180,12 @@ def saturation(verdict: SteadyStateResult | None) -> str:
     drift = "" if verdict.slope_excursion is None else f", drift {verdict.slope_excursion:.1%}"
     way = "by the fast rule, " if verdict.rule == SATURATED_FAST else ""
     return f"{word} ({way}{number(verdict.drive_writes)} capacities written{drift})"
+
+
+def swings(found: Swings) -> str:
+    length = f"{'every' if found.is_regular else 'unevenly, about every'} {display.duration(found.period_s)}"
+    shares = f"{found.low / found.mean - 1:+.0%} to {found.high / found.mean - 1:+.0%}"
+    return f"from {number(found.low)} to {number(found.high)} IOPS ({shares}), {length}"
 
 
 def erasure(done: Erasure | None) -> str:

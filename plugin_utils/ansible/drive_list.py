@@ -77,6 +77,7 @@ def _abilities(survey: Survey) -> dict[str, str | None]:
         "Failed": survey.failure,
         "Factory": f"{factory:,} bytes, so it has been resized" if factory not in (None, shape.capacity) else None,
         "Sectors": f"{shape.sectors}; it offers {sizes[0]}" + (sizes[1] and f", and {sizes[1]} with protection"),
+        "Unit": f"it gives an indirection unit of {display.size(unit)}" if (unit := survey.indirection_unit) else None,
         "Cache": {True: "on", False: "off", None: None}[shape.write_cache],
         "Erase": ", ".join(erases) or "none; with `erase: overwrite`, it is overwritten, which is no purge",
         "Blocked": "; ".join(blocked),

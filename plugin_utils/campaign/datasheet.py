@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from typing import Annotated, Self
+from typing import Annotated, Self, get_args
 
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
+from ..fio.workloads import BlockSize, RatedFigure
 from ..validation import units, yaml_file
 from ..validation.models import Name, Schema, Some, refuse_repeats, validate
 
@@ -31,7 +32,7 @@ class Datasheet(Schema):
     """A datasheet's figures, in IOPS, bytes a second and microseconds.
 
     `endurance` is the bytes that may be written in the drive's life. With `power_loss_protection`, it must keep
-    every write that it has acknowledged.
+    every write that it has acknowledged. `rated_at` has the size of the I/Os of each figure that is not for 4 KiB.
     """
 
     read_iops: Iops | None = None
@@ -43,6 +44,14 @@ class Datasheet(Schema):
     write_latency: Latency | None = None
     endurance: Annotated[units.Size, Field(ge=10**9)] | None = None
     power_loss_protection: bool | None = None
+    rated_at: dict[RatedFigure, BlockSize] = Field(default_factory=dict)
+
+    def rated_size(self, figure: RatedFigure) -> int:
+        return self.rated_at.get(figure, 4096)
+
+    @classmethod
+    def rating_all_at(cls, size: int) -> Datasheet:
+        return cls(rated_at=dict.fromkeys(get_args(RatedFigure), size))
 
 
 class Rival(Schema):

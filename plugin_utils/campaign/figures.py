@@ -63,6 +63,12 @@ def fewest_ios(figure: str) -> int | None:
     return metrics.FEWEST_IOS.get(f"lat_{figure.rpartition('_')[2]}_us")
 
 
+def counted_by(figure: str) -> str:
+    """Return the column of IOPS that counts the I/Os of a latency."""
+    side = figure.partition("_")[0]
+    return f"{side}_iops" if side in (*metrics.DIRECTIONS, "sync") else "iops"
+
+
 def is_rate(figure: str) -> bool:
     return COLUMNS.get(figure, figure).endswith(("iops", "bytes_per_s"))
 

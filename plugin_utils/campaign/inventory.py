@@ -11,6 +11,7 @@ from ...module_utils.schema.codec import decode
 from ...module_utils.schema.cpus import format_list, parse_list
 from ...module_utils.schema.devices import Entry
 from ...module_utils.schema.layout import SMALLEST_CAPACITY
+from ...module_utils.schema.survey import INDIRECTION_UNITS
 from ..methods.settings import EraseMethod, ResizeMethod
 from ..validation import yaml_file
 from ..validation.models import Name, Schema, Some, Text, Whole, refuse_repeats, validate, validate_unseen
@@ -37,6 +38,14 @@ def _cpu_list(value: object) -> str:
     return format_list(parse_list(",".join(map(str, parts))))
 
 
+def _indirection_unit(size: int) -> int:
+    if size not in INDIRECTION_UNITS:
+        raise ValueError(
+            f"{size:,} bytes is not a power of two from 4k to 1M; note that 16k is 16384 and 16kB is 16000"
+        )
+    return size
+
+
 FullPath = Annotated[str, AfterValidator(_full_path)]
 CpuList = Annotated[str, BeforeValidator(_cpu_list)]
 
@@ -51,6 +60,7 @@ class DeviceItem(Schema):
     size: Size | None = None
     raw_capacity: Size | None = None
     factory_capacity: Size | None = None
+    indirection_unit: Annotated[Size, AfterValidator(_indirection_unit)] | None = None
     erase: EraseMethod | None = None
     resize: ResizeMethod = "auto"
     vendor: Vendor | None = None

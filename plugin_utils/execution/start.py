@@ -120,6 +120,7 @@ def start_test(
             log=manifest.name_command_log(host.name),
             cpu_requests=requests,
             cpu_seat=seat,
+            swings=test.inherited_swings,
         )
         inputs = None
         if trace := manifest.trace_of(test):

@@ -7,15 +7,18 @@ from dataclasses import fields, replace
 from typing import Any
 
 from ...module_utils.schema.job_file import JobFile
-from ...module_utils.schema.labels import Labels, offered_together
+from ...module_utils.schema.labels import Labels, least_unit_wear, offered_together
 from . import bounds, buffers, render, shaping, syntax
 from .steps import PlannedJob, PlannedStep
 
 _CUT_SHORT = "fio visited each block once, and so cut some I/Os of the mix short (`norandommap` keeps their sizes)"
 
 
-def label_job(step: PlannedStep, job: PlannedJob, capacity: int, targets: int = 1) -> Labels:
-    """Return the labels that follow from the method alone. `capacity` is that of each of the `targets`."""
+def label_job(step: PlannedStep, job: PlannedJob, capacity: int, targets: int = 1, unit: int | None = None) -> Labels:
+    """Return the labels that follow from the method alone. `capacity` is that of each of the `targets`.
+
+    `unit` is the drive's indirection unit.
+    """
     sizes = {} if job.replay else job.sizes
     first, size, limit = job.first_byte(capacity), job.range_bytes(capacity), render.rate_limit(job)
     if job.as_written:
@@ -48,6 +51,7 @@ def label_job(step: PlannedStep, job: PlannedJob, capacity: int, targets: int = 
         precedes_preconditioning=step.precedes_preconditioning,
         is_unsettled=step.is_unsettled,
         follows_trims=step.follows_trims,
+        unit_wear=job.unit_wear(unit),
     )
 
 
@@ -101,4 +105,5 @@ def together(jobs: list[Labels]) -> Labels:
         load_options=_joined(job.load_options for job in jobs),
         note=_joined(job.note for job in jobs),
         unlimited=next((job.unlimited for job in jobs if job.unlimited), None),
+        unit_wear=least_unit_wear(jobs),
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Mapping
 from functools import cache
@@ -145,7 +146,7 @@ def required_options(
 
 def region_bytes(job: PlannedJob, capacity: int) -> int:
     """Return the distance between the threads of a sequential job, which would otherwise share their offsets."""
-    grain = max(job.sizes) if len(job.sizes) == 1 else job.align
+    grain = math.lcm(max(job.sizes) if len(job.sizes) == 1 else job.align, job.unit)
     return job.range_bytes(capacity) // grain // job.threads * grain
 
 

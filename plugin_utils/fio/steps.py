@@ -11,10 +11,10 @@ from typing import Any
 from ...module_utils.schema import display
 from ...module_utils.schema.labels import Cell
 from ...module_utils.schema.layout import Layout
-from ...module_utils.schema.spec import Choice, StopRule
+from ...module_utils.schema.spec import Choice, Precision, StopRule
 from ..traces.store import Replay
 from . import shaping, syntax
-from .workloads import END, START, JobItem, Place, Rate, Workload
+from .workloads import END, START, USUAL_ALIGN, JobItem, Place, Rate, Workload
 
 # More than any drive does: the latency of an I/O, and the bytes a second of four lanes of PCIe 6.
 _LEAST_LATENCY_S, _MOST_BYTES_PER_S = 5e-6, 32e9
@@ -46,6 +46,8 @@ class PlannedJob:
       trace. With `cut_off_s`, it ends after that time even if it has not moved its amount.
     - Its I/O stays between `start` and `end`. With `trim`, it is all trims.
     - Its `rate` is the total over its threads and directions.
+    - If it `follows_unit`, its alignment and its range are fitted to the drive's indirection unit. It then has that as
+      its `unit`, which is otherwise 1.
     - Its writes go to the FDP handles of its `placement`.
     - A job from a job file has its extent and its length `as_written` there.
     - `shape` holds fio options that define it further, and `fio_options` those of the user's workload.
@@ -71,6 +73,8 @@ class PlannedJob:
     placement: list[int] = field(default_factory=list)
     shape: dict[str, str] = field(default_factory=dict)
     fio_options: dict[str, str] = field(default_factory=dict)
+    follows_unit: bool = False
+    unit: int = 1
 
     @classmethod
     def from_item(cls, item: JobItem, threads: int, depth: int) -> PlannedJob:
@@ -81,7 +85,8 @@ class PlannedJob:
             read_pct=item.read_share,
             sizes=item.block_size or {},
             access=item.access,
-            align=item.align,
+            align=item.align or USUAL_ALIGN,
+            follows_unit=item.align is None,
             trim=item.trim,
             start=item.range[0],
             end=item.range[1],
@@ -115,6 +120,23 @@ class PlannedJob:
         gap_s = self.threads / self.rate.iops(self.mean_size) if self.rate and is_known else 0.0
         return max(gap_s, syntax.seconds(thinking, bare_unit="us"))
 
+    def aligned_to(self, unit: int) -> PlannedJob:
+        """Align I/O to the lesser of its size and the unit, and trims to the unit, since a part of one frees nothing."""
+        whole_pages = max(USUAL_ALIGN, min(self.sizes) // USUAL_ALIGN * USUAL_ALIGN)
+        return replace(self, unit=unit, align=unit if self.trim else min(unit, whole_pages))
+
+    def unit_wear(self, unit: int | None) -> float:
+        """Return the bytes of the indirection units that its writes touch, for each byte that they have.
+
+        A drive gathers sequential writes into whole units. Units of 4 KiB are what the rules for saturation presume.
+        """
+        is_scattered = self.access == "random" and self.writes and not self.trim and not self.replay
+        if not unit or unit <= USUAL_ALIGN or not is_scattered:
+            return 1.0
+        starts = range(0, unit, math.gcd(self.align, unit))
+        touched = (share * math.ceil((start + size) / unit) for size, share in self.sizes.items() for start in starts)
+        return round(sum(touched) / 100 / len(starts) * unit / self.mean_size, 6)
+
     def first_byte(self, capacity: int) -> int:
         return math.ceil(self.start.within(capacity) / self._grain) * self._grain
 
@@ -142,7 +164,7 @@ class PlannedJob:
 
     @property
     def _grain(self) -> int:
-        return math.gcd(self.align, 4096) if self.as_written else self.align
+        return math.gcd(self.align, 4096) if self.as_written else math.lcm(self.align, self.unit)
 
 
 @dataclass(frozen=True)
@@ -151,6 +173,7 @@ class PlannedStep:
 
     Only a step that is `measured` is a result. A job that replays a trace is alone in its step.
     Jobs whose rate is a share take it of what they reached in the step at `peak_slot` of the same phase.
+    With a `precision`, it ends by itself, and `runtime_s` is the most that it takes.
     The other fields are explained where they become `Labels`.
     """
 
@@ -170,6 +193,7 @@ class PlannedStep:
     precedes_preconditioning: bool = False
     is_unsettled: bool = False
     follows_trims: bool = False
+    precision: Precision | None = None
 
     @classmethod
     def from_workload(
@@ -197,6 +221,8 @@ class PlannedStep:
     def least_s(self) -> float:
         """Return the time that it takes on any device. A job that ends by size may be over before its runtime."""
         written = [job.as_written for job in self.jobs if job.as_written]
+        if self.precision:
+            return self.ramp_s + self.precision.least_s
         if self.runtime_s or not written:
             return self.known_s
         return self.ramp_s + max((one.runtime_s or 0) * one.is_time_based for one in written)

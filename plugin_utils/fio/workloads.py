@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal, Self
 
@@ -16,6 +17,7 @@ from .options import FioOptions
 _LEAST_IOPS, _MOST_IOPS = 0.1, 1e9
 _MOST_BYTES_PER_S = 1e13
 _LEAST_PLACE = 4096
+USUAL_ALIGN = 4096
 
 _MOST_SIZES = 64  # fio's limit for bssplit
 _LARGEST_BLOCK = 2**30
@@ -142,6 +144,7 @@ BlockSize = Annotated[units.Size, AfterValidator(_whole_sectors)]
 Threads = Annotated[Whole, Field(ge=1, le=1024)]
 Depth = Annotated[Whole, Field(ge=1, le=MOST_DEPTH)]
 PlacementHandle = Annotated[Whole, Field(ge=0, lt=MOST_PLACEMENTS)]
+RatedFigure = Literal["read_iops", "write_iops", "mixed_iops", "read_latency", "write_latency"]
 ReadShare = Annotated[int, BeforeValidator(_whole_percent)]
 
 # The fio options that complete a built-in workload. CBW's zones are those of JESD219.
@@ -189,7 +192,8 @@ class BurstItem(Schema):
 class JobItem(Schema):
     """A pattern of I/O. What it does not say of its threads, depth and rate, the test does.
 
-    `block_size` is one size, or a mapping of sizes to their shares of the I/O count.
+    `block_size` is one size, or a mapping of sizes to their shares of the I/O count. Without `align`, its offsets
+    follow the drive's indirection unit.
     Its writes go in turn to the handles of its `placement`, on a drive with Flexible Data Placement.
     """
 
@@ -197,7 +201,7 @@ class JobItem(Schema):
     read_pct: ReadShare | None = None
     block_size: Annotated[dict[int, int], BeforeValidator(size_mix)] | None = None
     access: Literal["random", "sequential"] = "random"
-    align: BlockSize = 4096
+    align: BlockSize | None = None
     sync: Literal["fsync", "fdatasync", "o_sync", "o_dsync"] | None = None
     placement: Annotated[Some[PlacementHandle], AfterValidator(_in_order)] | None = None
     fio_options: FioOptions = Field(default_factory=dict)
@@ -259,11 +263,15 @@ class JobItem(Schema):
 
 
 class Workload(JobItem):
-    """One job, or several `jobs` that run side by side, or the jobs of a `job_file` of fio's."""
+    """One job, or several `jobs` that run side by side, or the jobs of a `job_file` of fio's.
+
+    On a drive whose datasheet gives a size for the figure that it is `rated_as`, it has that size.
+    """
 
     jobs: Annotated[Many[JobItem], Field(max_length=MOST_JOBS)] = Field(default_factory=list)
     job_file: Text | None = None
     per_tb: bool = False
+    rated_as: RatedFigure | None = None
     variables: dict[str, Annotated[str, BeforeValidator(_variable)]] = Field(default_factory=dict)
 
     def _mistakes(self) -> dict[str, object]:
@@ -274,6 +282,7 @@ class Workload(JobItem):
         place = "each of its `jobs`" if self.jobs else "its `job_file`"
         return {
             "`per_tb` cannot scale a `job_file`": self.per_tb and self.job_file,
+            "`rated_as` is for a workload of one job": self.rated_as,
             "give `jobs` or a `job_file`, not both": self.jobs and self.job_file,
             f"`{'`, `'.join(stray)}` must be given in {place}": stray,
             "`variables` are for a `job_file`": self.variables and not self.job_file,
@@ -281,6 +290,10 @@ class Workload(JobItem):
                 job.name.lower() == TOTAL for job in self.jobs
             ),
         }
+
+    def at_rated_size(self, sizes: Mapping[RatedFigure, int]) -> Self:
+        size = self.rated_as and sizes.get(self.rated_as)
+        return self.model_copy(update={"block_size": {size: 100}}) if size else self
 
     @property
     def keys_for_matrix(self) -> list[str]:
@@ -297,27 +310,29 @@ class Workload(JobItem):
         return self.name in _TWO_WAY
 
 
-def _built_in(name: str, read_pct: int, block_size: object, access: str = "random") -> Workload:
-    return Workload.model_validate({"name": name, "read_pct": read_pct, "block_size": block_size, "access": access})
+def published(name: str, read_pct: int, block_size: object, access: str = "random") -> Workload:
+    """Return a workload of a published method, which has the same alignment on any drive."""
+    pattern = {"read_pct": read_pct, "block_size": block_size, "access": access, "align": USUAL_ALIGN}
+    return Workload.model_validate({"name": name, **pattern})
 
 
 BUILT_IN = {
     workload.name: workload
     for workload in (
-        _built_in("4k", 100, "4k"),
-        _built_in("8k-70-30", 70, "8k"),
-        _built_in("fileserver", 80, {512: 10, "1k": 5, "2k": 5, "4k": 60, "8k": 2, "16k": 4, "32k": 4, "64k": 10}),
-        _built_in(
+        published("4k", 100, "4k"),
+        published("8k-70-30", 70, "8k"),
+        published("fileserver", 80, {512: 10, "1k": 5, "2k": 5, "4k": 60, "8k": 2, "16k": 4, "32k": 4, "64k": 10}),
+        published(
             "webserver",
             100,
             {512: 22, "1k": 15, "2k": 8, "4k": 23, "8k": 15, "16k": 2, "32k": 6, "64k": 7, "128k": 1, "512k": 1},
         ),
-        _built_in("database", 67, "8k"),
-        _built_in("workstation", 80, "8k"),
-        _built_in("2m-sequential", 100, "2M", "sequential"),
-        _built_in("2m-random", 100, "2M"),
-        _built_in("4k-write", 0, "4k"),
-        _built_in(
+        published("database", 67, "8k"),
+        published("workstation", 80, "8k"),
+        published("2m-sequential", 100, "2M", "sequential"),
+        published("2m-random", 100, "2M"),
+        published("4k-write", 0, "4k"),
+        published(
             "cbw",
             40,
             {512: 4, **dict.fromkeys(range(1024, 4096, 512), 1), 4096: 67, 8192: 10, 16384: 7, 32768: 3, 65536: 3},

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from ...module_utils.schema.layout import Layout
 from ...module_utils.steady_state import MIN_DRIVE_WRITES
 from ..fio.job_files import JobFilePlan
-from ..fio.steps import PlannedPhase, PlannedStep
-from ..fio.workloads import Workload
+from ..fio.steps import PlannedJob, PlannedPhase, PlannedStep
+from ..fio.workloads import USUAL_ALIGN, Workload
 from ..traces.reading import TraceFacts, TraceFile
 from ..validation import limits
 from ..validation.models import Name, Some, refuse_repeats
@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 # The reviews give no step length; this one is ssdlab's choice.
 FULL_STEP_S = 60.0
-_FULL_RAMP_S = 5.0
+FULL_RAMP_S = 5.0
 
 IMPORTED = "imported"
 
@@ -39,6 +39,7 @@ def _distinct(values: list[T]) -> list[T]:
 
 # fio looks for a status request every 10 ms, so shorter spans cannot be timed.
 Span = Annotated[Seconds, Field(ge=0.1, le=365 * 86400)]
+Ramp = Annotated[Seconds, Field(le=86400)]
 DriveWrites = Annotated[float, Field(gt=0, le=1000, strict=True)]
 Distinct = Annotated[Some[T], AfterValidator(_distinct)]
 
@@ -72,6 +73,10 @@ class MethodContext:
     @property
     def workload(self) -> Workload:
         return self.workloads[self.name]
+
+    def fit_to_unit(self, job: PlannedJob, method: Method) -> PlannedJob:
+        unit = self.layout.indirection_unit or 0
+        return job.aligned_to(unit) if method.align_to_unit and job.follows_unit and unit > USUAL_ALIGN else job
 
     def drive_writes_needed(self, given: float | None) -> float:
         """Return the capacities to write before the drive can count as saturated.
@@ -126,9 +131,17 @@ class Method(CommonSettings):
         """Tell whether it runs for less time than the published method."""
 
 
+def _refuse_precision(step: object) -> object:
+    if isinstance(step, dict):
+        raise ValueError(
+            "a published method has steps of a fixed length; only `matrix` can end them by their precision"
+        )
+    return step
+
+
 class Sweeping(Method):
-    step: Span = FULL_STEP_S
-    ramp: Annotated[Seconds, Field(le=86400)] = after("step", lambda step: min(_FULL_RAMP_S, step / 10))
+    step: Annotated[Span, BeforeValidator(_refuse_precision)] = FULL_STEP_S
+    ramp: Ramp = after("step", lambda step: min(FULL_RAMP_S, step / 10))
     interval: Span = after("step", lambda step: min(1.0, step))
 
     def sweep(self, workload: Workload, loads: Iterable[tuple[int, int, int]]) -> PlannedPhase:

@@ -8,16 +8,18 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, Tag, TypeAdapter, model_validator
 
+from ...module_utils.precision import FEWEST_INTERVALS
 from ...module_utils.schema.labels import Cell
-from ...module_utils.schema.spec import StopRule, Tracked
+from ...module_utils.schema.spec import Precision, StopRule, Tracked
 from ..fio.job_files import Stage
 from ..fio.steps import PlannedJob, PlannedPhase, PlannedStep
 from ..fio.workloads import BlockSize, Depth, JobItem, Rate, ReadShare, Threads, TypedRate, Workload, terabytes
 from ..validation import limits
-from ..validation.models import Name, Schema
-from .base import FULL_STEP_S, Distinct, MethodContext, Span, Sweeping
+from ..validation.models import AS_A_MAPPING, AS_ONE_VALUE, Name, Schema
+from ..validation.units import Percent
+from .base import FULL_RAMP_S, FULL_STEP_S, Distinct, Method, MethodContext, Ramp, Span, after
 from .fill import FLAG_OR_MAPPING, Fill
 from .precondition import Precondition
 
@@ -25,8 +27,11 @@ _UNITS = (("M", 2**20), ("k", 2**10), ("", 1))
 
 MATRIX = "matrix"
 ALONE = "alone"
+SETTLE = "settle"
 
 _MOST_SETTLING_VALUES = 25
+# Settling is judged by its later half, which may be somewhat longer than a step.
+_MOST_SETTLING_STEPS = 2.5
 _AXES = ("access", "block_sizes", "read_pcts", "workloads", "threads", "queue_depths", "rates")
 
 
@@ -156,7 +161,41 @@ def _switch(value: Any) -> Any:
     return value
 
 
-class Matrix(Sweeping):
+class PreciseStep(Schema):
+    """A step that ends once the error of its mean is at most the `precision`."""
+
+    precision: Annotated[Percent, Field(ge=0.01, le=50)] = 1.0
+    min: Span = 10.0
+    max: Span = after("min", lambda least: max(600.0, least))
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.max < self.min:
+            raise ValueError(f"`max` ({self.max:g} s) is less than `min` ({self.min:g} s)")
+        return self
+
+
+def _kind_of_step(value: object) -> str:
+    return AS_A_MAPPING if isinstance(value, dict | PreciseStep) else AS_ONE_VALUE
+
+
+StepLength = Annotated[
+    Annotated[Span, Tag(AS_ONE_VALUE)] | Annotated[PreciseStep, Tag(AS_A_MAPPING)], Discriminator(_kind_of_step)
+]
+
+
+def _usual_ramp(step: float | PreciseStep) -> float:
+    return min(FULL_RAMP_S, step.min / 5 if isinstance(step, PreciseStep) else step / 10)
+
+
+def _usual_interval(step: float | PreciseStep) -> float:
+    return min(1.0, max(0.1, step.min / 10) if isinstance(step, PreciseStep) else step)
+
+
+class Matrix(Method):
+    step: StepLength = FULL_STEP_S
+    ramp: Ramp = after("step", _usual_ramp)
+    interval: Span = after("step", _usual_interval)
     name: Name = MATRIX
     access: Distinct[Literal["random", "sequential"]] | None = None
     block_sizes: Distinct[BlockSize] | None = None
@@ -183,6 +222,23 @@ class Matrix(Sweeping):
             )
         return self
 
+    @model_validator(mode="after")
+    def _can_be_precise(self) -> Self:
+        if self._precision and self._longest_s < FEWEST_INTERVALS * self.interval - 1e-9:
+            raise ValueError(
+                f"a step needs {FEWEST_INTERVALS} intervals to tell its error, and `step.max` has room for only "
+                f"{int(self._longest_s / self.interval)}; raise it, or shorten `interval`"
+            )
+        return self
+
+    @property
+    def _precision(self) -> Precision | None:
+        return Precision(self.step.precision / 100, self.step.min) if isinstance(self.step, PreciseStep) else None
+
+    @property
+    def _longest_s(self) -> float:
+        return self.step.max if isinstance(self.step, PreciseStep) else self.step
+
     @property
     def _has_shares(self) -> bool:
         return any(rate.is_share for rate in self.rates or [])
@@ -195,13 +251,15 @@ class Matrix(Sweeping):
         return [self.name]
 
     def is_shortened(self) -> bool:
-        return self.step < FULL_STEP_S or bool(self.precondition and self.precondition.is_shortened())
+        is_short = self._precision is None and self._longest_s < FULL_STEP_S
+        return is_short or bool(self.precondition and self.precondition.is_shortened())
 
     def phases(self, context: MethodContext) -> list[PlannedPhase]:
         sequences, settings = self._sequences(context), None if context.is_read_only else self.precondition
         early = [one for one in sequences if is_sequential(one)]
         late, numbers = [one for one in sequences if one not in early], itertools.count(1)
-        phases = [] if context.is_reused else self.fill.phases(context, self.step)
+        interval_s = min(FULL_STEP_S, self._longest_s) if self._precision else self._longest_s
+        phases = [] if context.is_reused else self.fill.phases(context, interval_s)
         if settings is None:
             return [*phases, *self._measuring(early, None, numbers), *self._measuring(late, None, numbers)]
         precondition = self._precondition(context, settings, is_filled=bool(phases))
@@ -242,11 +300,14 @@ class Matrix(Sweeping):
         """Return the phases of these loads on a drive that is `prepared` so. Without preconditioning, none settles."""
         phases: list[PlannedPhase] = []
         state, settled_in, is_unsettled, is_trimmed = prepared, None, False, False
+        rest_s = 0.0
         for pattern in itertools.chain(*in_order(sequences, prepared or frozenset())):
-            if state is not None and pattern.writes and pattern.writes != state:
-                settling = self._settling(pattern, numbers)
+            is_new = pattern.writes != state
+            if state is not None and pattern.writes and (is_new or rest_s):
+                settling = self._settling(pattern, numbers, rest_s)
                 phases += [settling] if settling else []
-                state, settled_in, is_unsettled = pattern.writes, settling.name if settling else None, not settling
+                if settling or is_new:
+                    state, settled_in, is_unsettled = pattern.writes, settling.name if settling else None, not settling
             # Trims that are part of a load leave the drive as that load is meant to find it.
             has_trims = any(job.trim for job in pattern.jobs())
             follows_trims = state is not None and is_trimmed and not has_trims
@@ -258,25 +319,35 @@ class Matrix(Sweeping):
             if alone := self._alone(pattern, steps):
                 phases.append(PlannedPhase(ALONE, alone))
             _extend(phases, steps)
+            # A drive that is only read collects ahead. A short step could then be over before that lead is used up.
+            is_resting = bool(prepared and self._precision) and not pattern.writes
+            rest_s = rest_s + sum(step.least_s for step in steps) if is_resting else 0.0
         return phases
 
-    def _settling(self, pattern: Pattern, numbers: Iterator[int]) -> PlannedPhase | None:
-        """Run the pattern's heaviest load until it is steady. One that ends by size or only trims is left as it is."""
+    def _settling(self, pattern: Pattern, numbers: Iterator[int], rest_s: float) -> PlannedPhase | None:
+        """Run the pattern's heaviest load until it is steady, and for as long as the drive has had a rest from writes.
+
+        A load that ends by size or only trims is left as it is.
+        """
         jobs = pattern.jobs(max(self.threads), max(self.queue_depths))
         is_timed = pattern.stage is None or pattern.stage.runtime_s
         if self.settle is None or not is_timed or all(job.trim for job in jobs if job.writes):
             return None
-        interval_s = self.settle.interval or self.step
+        interval_s = self.settle.interval or (self.interval if self._precision else self._longest_s)
+        usual_s = _MOST_SETTLING_VALUES * interval_s
+        if self._precision:
+            usual_s = max(usual_s, rest_s + _MOST_SETTLING_STEPS * self._longest_s)
         step = PlannedStep(
             jobs=jobs,
             interval_s=interval_s,
-            runtime_s=self.settle.max_duration or interval_s * _MOST_SETTLING_VALUES,
+            runtime_s=self.settle.max_duration or usual_s,
             measured=False,
             workload=pattern.workload.name,
             cell=Cell(pattern.title),
         )
-        stop_rule = StopRule("snia", [Tracked("IOPS")], every=1, until=["steady"], of_one_load=True)
-        return PlannedPhase(f"settle-{next(numbers)}", [step], stop_rule=stop_rule)
+        stop_rule = StopRule("snia", [Tracked("IOPS")], every=1, until=["steady"], of_one_load=True, allows_swings=True)
+        stop_rule = replace(stop_rule, precision=self._precision, after_s=rest_s)
+        return PlannedPhase(f"{SETTLE}-{next(numbers)}", [step], stop_rule=stop_rule)
 
     def _steps(self, pattern: Pattern) -> list[PlannedStep]:
         """Return a step for each threads and depth, and then for each of those at each rate."""
@@ -293,10 +364,11 @@ class Matrix(Sweeping):
         return [*peaks, *paced] if self._has_shares else paced
 
     def _step(self, pattern: Pattern, jobs: list[PlannedJob], cell: Cell) -> PlannedStep:
-        runtime_s, ramp_s = (pattern.stage.runtime_s, pattern.stage.ramp_s) if pattern.stage else (self.step, self.ramp)
+        stage = pattern.stage
+        runtime_s, ramp_s = (stage.runtime_s, stage.ramp_s) if stage else (self._longest_s, self.ramp)
         interval_s = min(self.interval, runtime_s or math.inf)
         step = PlannedStep(jobs, interval_s, runtime_s, ramp_s, workload=pattern.workload.name, cell=cell)
-        return self._with_safe_ramp(step)
+        return self._with_safe_ramp(replace(step, precision=None if stage else self._precision))
 
     def _at(self, rate: Rate, peak: PlannedStep, slot: int) -> PlannedStep:
         jobs = [job if job.is_paced else replace(job, rate=rate) for job in peak.jobs]

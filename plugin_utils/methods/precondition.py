@@ -78,7 +78,8 @@ class Precondition(Schema):
         is_sooner = stop_rule and amounts.even < (stop_rule.min_drive_writes or 0)
         if not (stop_rule and self.fast and is_filled and is_sooner and _is_even_on_a_drive(step, context, method)):
             return [phase]
-        if (graded := graded_phase(step, amounts.graded * context.layout.capacity)) is None:
+        unit_wear = context.fit_to_unit(step.jobs[0], method).unit_wear(context.layout.indirection_unit)
+        if (graded := graded_phase(step, amounts.graded * context.layout.capacity / unit_wear)) is None:
             return [replace(phase, steps=[replace(step, note=NO_SPARE)])]
         stop_rule = replace(stop_rule, fast_drive_writes=amounts.even, graded_in=GRADED_PHASE)
         return [graded, replace(phase, stop_rule=stop_rule)]
@@ -95,6 +96,7 @@ class Precondition(Schema):
             min_drive_writes=context.drive_writes_needed(self.min_drive_writes),
             until=[SATURATED if self.rule == SATURATED else "steady"],
             after_s=0 if self.until == SATURATED else self.duration,
+            allows_swings=self.rule == SATURATED,
         )
         if context.is_reused:
             stop_rule = replace(stop_rule, min_drive_writes=None, until=["steady"], after_s=0)

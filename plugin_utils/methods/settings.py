@@ -77,6 +77,7 @@ class CommonSettings(JobSettings, EraseSettings):
     repeats: Annotated[Whole, Field(ge=1, le=100)] = 1
     together: bool = False
     verify: bool = False
+    align_to_unit: bool = True
     latency: Annotated[Literal["response", "fio"], _LOWER] = "response"
     watchdog: Annotated[Seconds, Field(ge=1, le=7 * 86400)] = 600.0
     telemetry: bool = True

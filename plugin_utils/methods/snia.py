@@ -13,7 +13,7 @@ from ...module_utils.schema import display
 from ...module_utils.schema.spec import Choice, StopRule, Tracked
 from ...module_utils.steady_state import RULES, SATURATED
 from ..fio.steps import PlannedPhase, PlannedStep
-from ..fio.workloads import BlockSize, Depth, Place, ReadShare, Threads, Workload
+from ..fio.workloads import BlockSize, Depth, Place, ReadShare, Threads, Workload, published
 from ..validation.models import Name, Some, Whole
 from ..validation.units import Percent, Seconds
 from .base import Distinct, DriveWrites, Method, MethodContext, Span, after, tenth
@@ -161,7 +161,7 @@ class Preconditioned(Rounds):
 
 
 def _pattern(read_pct: int, size: int, access: str = "random") -> Workload:
-    return Workload.model_validate({"name": access, "read_pct": read_pct, "block_size": size, "access": access})
+    return published(access, read_pct, size, access)
 
 
 def _mix(read_pct: int, size: int) -> str:
@@ -305,7 +305,7 @@ class Xsr(Snia):
         stop_rule = StopRule(None, _IOPS, every=1, min_drive_writes=context.drive_writes_needed(self.min_drive_writes))
         phases = []
         for name, (access, size, seconds) in segments.items():
-            workload = Workload.model_validate({"name": name, "read_pct": 0, "block_size": size, "access": access})
+            workload = published(name, 0, size, access)
             step = self.timed(workload, self.threads, self.queue_depth, seconds)
             phases.append(PlannedPhase(name, [step], stop_rule=stop_rule))
         return phases

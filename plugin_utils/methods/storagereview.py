@@ -146,7 +146,9 @@ class Shared(Sweeping):
         workload, fixed = context.workload, self.fixed
         step = PlannedStep.from_workload(workload, fixed.threads, fixed.queue_depth, fixed.duration, fixed.interval)
         writes = context.drive_writes_needed(fixed.min_drive_writes) if workload.read_share < 100 else None
-        stop_rule = StopRule(rule="snia", tracked=[Tracked("IOPS")], every=1, min_drive_writes=writes)
+        stop_rule = StopRule(
+            rule="snia", tracked=[Tracked("IOPS")], every=1, min_drive_writes=writes, allows_swings=True
+        )
         shares = (0, 100) if workload.is_two_way else (workload.read_share,)
         return [
             *self.fill.phases(context, fixed.interval),

@@ -15,6 +15,7 @@ from ...module_utils.schema.layout import Layout
 from ...module_utils.schema.spec import Job, StopRule
 from ...module_utils.steady_state import RULES, SATURATED
 from ..campaign import figures
+from ..campaign.datasheet import Datasheet
 from ..campaign.gates import FEWEST_DRIVES, LOADS, SELECTORS, Gate
 from ..methods.base import Method
 from ..methods.integrity import Integrity
@@ -177,7 +178,7 @@ def has_claim(manifest: Manifest, gate: Gate, result: Result | PlannedResult) ->
     """Tell whether the result's drive claims a figure of the gate's that is measured under its load."""
     host, device = _place(result)
     claimed = manifest.claims.get(host, {}).get(device)
-    keys = datasheet_figures.keys_for(result.position, result.load, gate.metrics)
+    keys = datasheet_figures.keys_for(claimed, result.position, result.load, gate.metrics)
     return any(getattr(claimed, key, None) for key in keys)
 
 
@@ -233,7 +234,9 @@ def _lacking_rival(gate: Gate, candidates: Sequence[Mapping[str, object]]) -> st
 def _nothing_to_check(gate: Gate, chosen: list[PlannedResult]) -> str | None:
     if gate.steady and not any(one.is_judged for one in chosen):
         return "none of the tests that it selects is judged for steady state"
-    claimable = (datasheet_figures.keys_for(one.position, one.load, gate.metrics) for one in chosen)
+    # Some drive may be rated at the size that a load has.
+    rated = ((Datasheet.rating_all_at(one.load.block_size or 4096), one) for one in chosen)
+    claimable = (datasheet_figures.keys_for(sheet, one.position, one.load, gate.metrics) for sheet, one in rated)
     if gate.of_claimed is not None and not any(claimable):
         return "none of the results that it selects is measured as a datasheet's figure is"
     return None
@@ -262,6 +265,11 @@ def warn_of_short_phases(test: TestRecord, definition: PlannedCase) -> Iterator[
             if stop_rule.rule and round(values, 6) < (window := RULES[stop_rule.rule].window):
                 unit = "intervals" if stop_rule.every == 1 else "rounds"
                 yield f"The campaign's tests[{test.item}] cannot become steady: {key} is under {window} {unit}."
+            if stop_rule.precision and step.known_s < max(2 * stop_rule.precision.least_s, stop_rule.after_s):
+                yield (
+                    f"The campaign's tests[{test.item}] cannot settle by precision: {key} is under twice `step.min`, "
+                    "or under the time of the reads before it."
+                )
             if SATURATED in stop_rule.until and (
                 problem := _shortfall(step.known_s * phase.rounds, jobs[0], stop_rule, definition)
             ):
@@ -275,13 +283,15 @@ def can_saturate(definition: PlannedCase) -> bool:
             slot = stop_rule.tracked[0].slot
             seconds, writer = phase.steps[slot].known_s * phase.rounds, compiled.steps[slot].jobs[0]
             # The other steps of a round write too.
-            if phase.steps[1:] or _bytes_to_saturate(stop_rule, definition) <= seconds * _fastest(writer, definition):
+            needed = _bytes_to_saturate(stop_rule, writer, definition)
+            if phase.steps[1:] or needed <= seconds * _fastest(writer, definition):
                 return True
     return False
 
 
-def _bytes_to_saturate(stop_rule: StopRule, definition: PlannedCase) -> float:
-    return (stop_rule.fast_drive_writes or stop_rule.min_drive_writes or 0) * definition.layout.capacity
+def _bytes_to_saturate(stop_rule: StopRule, writer: Job, definition: PlannedCase) -> float:
+    capacities = stop_rule.fast_drive_writes or stop_rule.min_drive_writes or 0
+    return capacities * definition.layout.capacity / writer.labels.unit_wear
 
 
 def _fastest(writer: Job, definition: PlannedCase) -> float:
@@ -293,7 +303,7 @@ def _fastest(writer: Job, definition: PlannedCase) -> float:
 
 def _shortfall(seconds: float, writer: Job, stop_rule: StopRule, definition: PlannedCase) -> str | None:
     whole, ceiling, size = (
-        _bytes_to_saturate(stop_rule, definition),
+        _bytes_to_saturate(stop_rule, writer, definition),
         _fastest(writer, definition),
         writer.mean_block_size,
     )

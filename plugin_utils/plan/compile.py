@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,9 +16,10 @@ from ...module_utils.schema.job_file import JobFile
 from ...module_utils.schema.labels import Labels
 from ...module_utils.schema.layout import Layout
 from ...module_utils.schema.spec import Job, Phase, Step, derive_seed
+from ..campaign import figures
 from ..fio import bounds, buffers, labels, passthrough, render, shaping, steps
 from ..fio.steps import PlannedJob, PlannedPhase, PlannedStep
-from ..fio.workloads import TOTAL
+from ..fio.workloads import TOTAL, RatedFigure
 from ..methods.base import Method, MethodContext
 from ..methods.integrity import Integrity, plan_verify
 from ..results.load import Load, Position, selectors
@@ -38,6 +39,8 @@ class PlannedCase:
     The layout is divided equally among the `targets`, to which each thread sends I/O in turn.
     `no_trims` says why they cannot be trimmed. With `is_reused`, the device is as an earlier test left it.
     `offered` says what each target can do beside ordinary I/O, by its name, as far as that is known.
+    `rated_sizes` are the sizes of I/O for which the drive's datasheet gives its figures. `is_unit_given` says whether
+    the layout's indirection unit is from the inventory.
     """
 
     loaded: LoadedCampaign
@@ -55,6 +58,8 @@ class PlannedCase:
     fio_version: str | None = None
     system: str = "linux"
     offered: dict[str, IoPaths] = field(default_factory=dict)
+    rated_sizes: Mapping[RatedFigure, int] = field(default_factory=dict)
+    is_unit_given: bool = False
 
     @property
     def method(self) -> Method:
@@ -65,7 +70,8 @@ class PlannedCase:
         """Return a key that is equal for definitions whose steps differ in their seeds alone."""
         device = (self.device.kind, self.device.path, self.device.protocol, self.no_trims, repr(self.offered))
         fio = (self.engine, self.fio_version, self.system)
-        return self.item, self.workload_name, device, self.layout, fio, self.targets, self.is_reused, self.is_read_only
+        layout = (self.layout, self.is_unit_given, *self.rated_sizes.items())
+        return self.item, self.workload_name, device, layout, fio, self.targets, self.is_reused, self.is_read_only
 
     def planned(self) -> list[PlannedPhase]:
         return self._planned
@@ -77,11 +83,12 @@ class PlannedCase:
             return self.method.passes(self.context, span)
         return plan_verify(self.planned(), self.context, span) if self.method.verify else None
 
-    @property
+    @cached_property
     def context(self) -> MethodContext:
+        workloads = self.loaded.campaign.all_workloads()
         return MethodContext(
             name=self.workload_name,
-            workloads=self.loaded.campaign.all_workloads(),
+            workloads={name: one.at_rated_size(self.rated_sizes) for name, one in workloads.items()},
             layout=self.layout,
             on_file=self.device.kind == "file",
             trace=self.trace,
@@ -110,6 +117,7 @@ class PlannedCase:
         return phases
 
     def _fitted(self, step: PlannedStep) -> PlannedStep:
+        step = replace(step, jobs=[self.context.fit_to_unit(job, self.method) for job in step.jobs])
         step = steps.fit(step, self.layout, round_up=self.method.small_blocks == "round_up")
         step = steps.with_ramp_that_ends(step, self.layout.capacity // self.targets)
         if self.no_trims and any(job.trim for job in step.jobs):
@@ -157,7 +165,10 @@ class PlannedCase:
                 own.append(replace(compiled, peak_step=None if step.peak_slot is None else first + step.peak_slot))
             if not phase.stop_rule and not phase.choice:
                 slots[phase.name] += len(own)
-            phases.append(Phase(phase.name, own, phase.rounds, phase.stop_rule, phase.choice))
+            stop_rule = phase.stop_rule
+            if stop_rule and not self.is_unit_given and any(step.labels.unit_wear > 1 for step in own):
+                stop_rule = replace(stop_rule, doubts_the_unit=True)
+            phases.append(Phase(phase.name, own, phase.rounds, stop_rule, phase.choice))
         return phases
 
     def _step(self, number: str, slot: int, phase: str, step: PlannedStep) -> Step:
@@ -196,11 +207,32 @@ class PlannedCase:
             slot=slot,
             skip=step.skip,
             rests=step.workload is not None and step.rests,
+            precision=step.precision and replace(step.precision, fewest_ios=self._count_ios_for_gates(phase, step)),
         )
+
+    def _count_ios_for_gates(self, phase: str, step: PlannedStep) -> dict[str, dict[str, int]]:
+        """Return the I/Os that the percentiles of the campaign's gates take, as `Precision` has them.
+
+        Tests on different devices share their steps, so a gate counts for all of them.
+        """
+        needs: dict[str, dict[str, int]] = {}
+        for result in _list_results(self, phase, step) if step.measured else ():
+            name = result.position.job if result.position.is_one_of_several_jobs else None
+            columns = {column for job in step.jobs if name in (None, job.name) for column in _list_rates(job)}
+            gates = (
+                one
+                for one in self.loaded.campaign.gates
+                if one.selects({**result.selectors, "format": self.layout.name})
+            )
+            for metric in (metric for gate in gates for metric in gate.metrics):
+                if (fewest := figures.fewest_ios(metric)) and (column := figures.counted_by(metric)) in columns:
+                    own = needs.setdefault(name or "", {})
+                    own[column] = max(fewest, own.get(column, 0))
+        return needs
 
     def _job(self, step: PlannedStep, job: PlannedJob, job_file: JobFile) -> Job:
         capacity = self.layout.capacity // self.targets
-        planned = labels.label_job(step, job, capacity, self.targets)
+        planned = labels.label_job(step, job, capacity, self.targets, self.layout.indirection_unit)
         return Job(
             name=job.name if len(step.jobs) > 1 else None,
             labels=labels.with_job_file(planned, job_file),
@@ -268,6 +300,13 @@ class PlannedCase:
             raise LabError(f"{self.loaded.source}: {where}: {error}") from None
 
 
+def _list_rates(job: PlannedJob) -> list[str]:
+    """Return the columns of IOPS in which a job has I/O."""
+    directions = ["trim"] if job.trim else shaping.directions_of(job.read_pct)
+    has_syncs = any(name in {**job.fio_options, **job.shape} for name in ("fsync", "fdatasync"))
+    return ["iops", *(f"{side}_iops" for side in directions), *(["sync_iops"] if has_syncs else [])]
+
+
 def _check_count(phases: list[PlannedPhase]) -> None:
     counts = {
         "different steps": (sum(len(phase.steps) for phase in phases), limits.STEPS_OF_A_ROUND),
@@ -297,6 +336,8 @@ def define_tests(manifest: Manifest, tests: list[TestRecord]) -> list[PlannedCas
             fio_version=None if test.clients else manifest.rig(test.host).fio.version,
             system=str(manifest.rig(test.host).platform["os"]),
             offered=io_paths.foresee(manifest, test),
+            rated_sizes=claimed.rated_at if (claimed := manifest.claims.get(test.host, {}).get(test.device)) else {},
+            is_unit_given=manifest.device_of(test).entry.indirection_unit is not None,
         )
         for test in tests
     ]
@@ -359,11 +400,17 @@ def list_loads(definition: PlannedCase) -> Iterator[PlannedResult]:
     is_judged = any(phase.stop_rule and phase.stop_rule.rule for phase in phases)
     for phase in phases:
         for step in (step for step in phase.steps if step.measured):
-            workload = step.workload or definition.workload_name
-            for job, own in _labels_by_job(step, definition).items():
-                position = Position(definition.method.method, workload, phase.name, job, step.cell)
-                load = Load.from_labels(vars(own))
-                yield PlannedResult(position, load, is_judged, step.skip, selectors(position, load))
+            yield from _list_results(definition, phase.name, step, is_judged=is_judged)
+
+
+def _list_results(
+    definition: PlannedCase, phase: str, step: PlannedStep, *, is_judged: bool = False
+) -> Iterator[PlannedResult]:
+    workload = step.workload or definition.workload_name
+    for job, own in _labels_by_job(step, definition).items():
+        position = Position(definition.method.method, workload, phase, job, step.cell)
+        load = Load.from_labels(vars(own))
+        yield PlannedResult(position, load, is_judged, step.skip, selectors(position, load))
 
 
 def _labels_by_job(step: PlannedStep, definition: PlannedCase) -> dict[str | None, Labels]:

@@ -202,25 +202,35 @@ def earliest_end(step: PlannedStep, phase: PlannedPhase) -> tuple[int, float]:
     )
     if stop_rule.every is None:
         return min(phase.rounds, values), step.known_s
+    if stop_rule.precision:
+        return 1, min(step.known_s, max(stop_rule.after_s, 2 * stop_rule.precision.least_s))
     return 1, min(step.known_s, max(stop_rule.after_s, values * stop_rule.every * step.interval_s))
 
 
 class Forecast(NamedTuple):
+    """The least that tests take. `worn_bytes` are the `written_bytes`, with each indirection unit counted whole.
+
+    `more_s` is the time that they can take beyond that, if every step that may end by itself runs to its limit.
+    """
+
     seconds: float
     written_bytes: float
+    worn_bytes: float
+    more_s: float = 0.0
 
 
 class Speeds(NamedTuple):
-    """The bytes a second of a drive's random writes, its sequential writes and its reads."""
+    """The bytes a second of a drive's random writes in whole indirection units, its sequential writes and its reads."""
 
     random: float
     sequential: float
     reading: float
 
     @classmethod
-    def claimed(cls, datasheet: Datasheet) -> Speeds:
+    def claimed(cls, datasheet: Datasheet, unit: int | None) -> Speeds:
         """Once a drive is saturated, it takes about as many bytes in random writes of any size."""
-        random = datasheet.write_iops * 4096 if datasheet.write_iops else datasheet.write_bandwidth or ASSUMED_SPEED
+        size = max(datasheet.rated_size("write_iops"), unit or 0)
+        random = datasheet.write_iops * size if datasheet.write_iops else datasheet.write_bandwidth or ASSUMED_SPEED
         sequential = datasheet.write_bandwidth or random
         return cls(random, sequential, datasheet.read_bandwidth or sequential)
 
@@ -232,15 +242,16 @@ def forecast_drive(tests: Iterable[tuple[TestRecord, PlannedCase]], datasheet: D
     for test, definition in tests:
         if definition.kind not in known:
             drives = len(test.prepared)
-            whole = _forecast_test(definition, Speeds(*(speed * drives for speed in Speeds.claimed(datasheet))))
-            known[definition.kind] = Forecast(whole.seconds, whole.written_bytes / drives)
+            speeds = Speeds.claimed(datasheet, definition.layout.indirection_unit)
+            whole = _forecast_test(definition, Speeds(*(speed * drives for speed in speeds)))
+            shared = {"written_bytes": whole.written_bytes / drives, "worn_bytes": whole.worn_bytes / drives}
+            known[definition.kind] = whole._replace(**shared)
         parts.append(known[definition.kind])
     return _total(parts)
 
 
 def _total(parts: Iterable[Forecast]) -> Forecast:
-    seconds, written = zip(Forecast(0, 0), *parts, strict=True)
-    return Forecast(sum(seconds), sum(written))
+    return Forecast(*map(sum, zip(Forecast(0, 0, 0), *parts, strict=True)))
 
 
 def _forecast_test(definition: PlannedCase, speeds: Speeds) -> Forecast:
@@ -248,20 +259,19 @@ def _forecast_test(definition: PlannedCase, speeds: Speeds) -> Forecast:
     for phase, compiled in zip(definition.planned(), definition.compiled(), strict=True):
         steps = list(steps_that_run(phase, compiled))
         part, rule = _total(_forecast_step(*pair, phase, definition, speeds) for pair in steps), phase.stop_rule
+        graded_s = parts[-1].seconds if rule and rule.graded_in else 0
+        longest_s = sum(step.known_s for step, _ in steps) * phase.rounds - graded_s
         if rule and SATURATED in rule.until and part.written_bytes:
-            graded_s = parts[-1].seconds if rule.graded_in else 0
-            longest_s = sum(step.known_s for step, _ in steps) * phase.rounds - graded_s
             needed = (rule.fast_drive_writes or rule.min_drive_writes or 0) * definition.layout.capacity
-            factor = max(1, min(needed / part.written_bytes, longest_s / part.seconds))
-            part = Forecast(part.seconds * factor, part.written_bytes * factor)
-        parts.append(part)
+            factor = max(1, min(needed / part.worn_bytes, longest_s / part.seconds))
+            part = Forecast(*(amount * factor for amount in part))
+        parts.append(part._replace(more_s=max(0.0, longest_s - part.seconds)))
     if plan := definition.integrity():
         (written, read), (scattered, _) = _count_bytes(plan), _count_bytes(plan, only_random=True)
         seconds = scattered / speeds.random + (written - scattered) / speeds.sequential + read / speeds.reading
         timed_s = len(plan.interruptions) * plan.load_s * (1 + EARLIEST_SHARE) / 2
-        parts.append(
-            Forecast(seconds * definition.targets + timed_s, written * definition.targets + timed_s * speeds.random)
-        )
+        all_written = written * definition.targets + timed_s * speeds.random
+        parts.append(Forecast(seconds * definition.targets + timed_s, all_written, all_written))
     return _total(parts)
 
 
@@ -271,18 +281,25 @@ def _forecast_step(
     """Return a step's part in the shortest course of its phase. One that waits for saturation lasts an interval."""
     rounds, seconds = earliest_end(step, phase)
     seconds = seconds or (step.interval_s if step.runtime_s else 0.0)
-    timed: list[tuple[float, float]] = []
+    timed: list[tuple[float, float, float]] = []
     sized: list[Forecast] = []
     for planned, job in zip(step.jobs, compiled.jobs, strict=True):
-        speed = speeds.sequential if planned.access == "sequential" else speeds.random
+        wear = job.labels.unit_wear
+        speed = speeds.sequential if planned.access == "sequential" else speeds.random / wear
         if job.most_bytes is None:
-            timed.append((speed * share_of_speed(planned), job.rate_limit("write")))
+            timed.append((speed * share_of_speed(planned), job.rate_limit("write"), wear))
         elif not planned.trim:
             sized.append(_forecast_sized_job(planned, job, definition, speed, speeds.reading))
-    # Jobs side by side share the drive.
-    rate = min(sum(min(pair) for pair in timed), max((speed for speed, _ in timed), default=0))
+    rate = _share_drive([(speed, limit) for speed, limit, _ in timed])
+    worn_rate = _share_drive([(speed * wear, limit * wear) for speed, limit, wear in timed])
     written = rate * (seconds - step.idle_after_s) + sum(part.written_bytes for part in sized)
-    return Forecast(max([seconds, *(part.seconds for part in sized)]) * rounds, written * rounds)
+    worn = worn_rate * (seconds - step.idle_after_s) + sum(part.worn_bytes for part in sized)
+    return Forecast(max([seconds, *(part.seconds for part in sized)]) * rounds, written * rounds, worn * rounds)
+
+
+def _share_drive(jobs: list[tuple[float, float]]) -> float:
+    """Return the speed of jobs that run side by side. Each has its speed when alone, and its limit."""
+    return min(sum(map(min, jobs)), max((speed for speed, _ in jobs), default=0))
 
 
 def _forecast_sized_job(
@@ -294,4 +311,4 @@ def _forecast_sized_job(
     at_rates = (amount / limit for name, amount in amounts.items() if (limit := job.rate_limit(name)))
     seconds = max([written / write_speed + read / read_speed, *at_rates])
     done = min(1.0, (job.most_s or math.inf) / seconds)
-    return Forecast(seconds * done, written * done)
+    return Forecast(seconds * done, written * done, written * done * job.labels.unit_wear)

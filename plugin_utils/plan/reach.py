@@ -14,12 +14,10 @@ from ...module_utils.schema.cpus import parse_list
 from ...module_utils.schema.inspection import ThreadSpeed
 from ...module_utils.schema.spec import Step
 from ..campaign.datasheet import Datasheet
-from ..results.datasheet_figures import FIGURES, DatasheetFigure
+from ..results.datasheet_figures import DatasheetFigure, rated_by
 from ..results.load import Load, Position
 from ..results.metrics import BANDWIDTH, IOPS
 from .plan import Plan, PlannedTest
-
-_SPEEDS = {key: figure for key, figure in FIGURES.items() if figure.metric in (IOPS, BANDWIDTH)}
 
 
 class _Reach(NamedTuple):
@@ -30,8 +28,12 @@ class _Reach(NamedTuple):
     cpus: float
 
 
+def _speeds(datasheet: Datasheet) -> dict[str, DatasheetFigure]:
+    return {key: figure for key, figure in rated_by(datasheet).items() if figure.metric in (IOPS, BANDWIDTH)}
+
+
 def claims_speed(datasheet: Datasheet) -> bool:
-    return any(getattr(datasheet, key) for key in _SPEEDS)
+    return any(getattr(datasheet, key) for key in _speeds(datasheet))
 
 
 def warn_of_claims(plan: Plan) -> Iterator[str]:
@@ -41,7 +43,7 @@ def warn_of_claims(plan: Plan) -> Iterator[str]:
         if datasheet is None or speed is None:
             continue
         cpus = {test.record.id: _count_cpus(plan, test, speed) for test in tests if not test.record.volume}
-        for key, figure in _SPEEDS.items():
+        for key, figure in _speeds(datasheet).items():
             if claimed := getattr(datasheet, key):
                 reaches = (
                     _reach(step, figure, speed, cpus[test.record.id])

@@ -39,7 +39,7 @@ from .compile import PlannedCase, define_generator, define_tests
 
 FOLDER = "steps"
 # All of a layout that steps depend on, besides the name of its format.
-SHAPE = ("capacity", "sector_size", "factory_capacity", "overprovisioning_of_usable_pct")
+SHAPE = ("capacity", "sector_size", "factory_capacity", "overprovisioning_of_usable_pct", "indirection_unit")
 
 
 @dataclass(frozen=True)

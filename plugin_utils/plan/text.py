@@ -9,6 +9,7 @@ from ...module_utils.schema.erasure import NONE
 from ...module_utils.schema.layout import Layout
 from ...module_utils.schema.survey import OVERWRITE
 from .. import terminal
+from ..fio.workloads import USUAL_ALIGN
 from ..methods.integrity import Integrity, drive_writes_to_collect
 from ..methods.storagereview import Enterprise
 from ..run.manifest import DeviceRecord
@@ -17,6 +18,7 @@ from . import checks, estimate, reach, reuse
 from .estimate import Estimate
 from .plan import Plan, PlannedTest
 
+_NOTABLY_MORE = 1.005
 _RESIZE_RISK = "The drive is resized, as its entry asks. Some drives do not get their exact factory size back."
 _OVERWRITE_COST = (
     "An overwrite is no purge. It writes the whole device once more for each test, which is not counted below."
@@ -185,11 +187,15 @@ def _forecasts(plan: Plan) -> Iterator[str]:
     for (host, name), tests in plan.tests_by_drive().items():
         datasheet = plan.manifest.claims.get(host, {}).get(name)
         if datasheet and datasheet.write_iops and datasheet.write_bandwidth and (host, name) not in in_volumes:
-            seconds, written = estimate.forecast_drive(((test.record, test.definition) for test in tests), datasheet)
-            yield (
-                f"At its claimed speeds, {name} on {host} takes about {display.duration(seconds)} without erases, "
-                f"and {display.decimal_size(written)} are written to it."
-            )
+            least = estimate.forecast_drive(((test.record, test.definition) for test in tests), datasheet)
+            text = f"At its claimed speeds, {name} on {host} takes about {display.duration(least.seconds)} without erases, "
+            text += f"and {display.decimal_size(least.written_bytes)} are written to it."
+            if least.worn_bytes > least.written_bytes * _NOTABLY_MORE:
+                text += f" In whole indirection units, that is {display.decimal_size(least.worn_bytes)}."
+            if least.seconds + least.more_s > least.seconds * _NOTABLY_MORE:
+                longest = display.duration(least.seconds + least.more_s)
+                text += f" If nothing settles or becomes precise before its limit, it takes {longest}."
+            yield text
 
 
 def _endurance(plan: Plan) -> Iterator[str]:
@@ -197,9 +203,7 @@ def _endurance(plan: Plan) -> Iterator[str]:
     for (host, name), tests in plan.tests_by_drive().items():
         datasheet = plan.manifest.claims.get(host, {}).get(name)
         if datasheet and datasheet.endurance:
-            written = estimate.forecast_drive(
-                ((test.record, test.definition) for test in tests), datasheet
-            ).written_bytes
+            written = estimate.forecast_drive(((test.record, test.definition) for test in tests), datasheet).worn_bytes
             basis = "at its claimed speed" if datasheet.write_iops or datasheet.write_bandwidth else assumed
             yield (
                 f"Endurance of {name} on {host}: {written / datasheet.endurance * 100:.2g}% of "
@@ -232,6 +236,7 @@ def _notes(test: PlannedTest) -> Iterator[str]:
         yield f"{_item(record)} starts on the devices of a host together."
     yield from _fill_notes(test)
     yield from _collector_notes(test)
+    yield from _unit_notes(test)
     yield from record.warnings
     if test.skip:
         yield f"Skipped: {test.record.title}: {test.skip}."
@@ -275,6 +280,22 @@ def _collector_notes(test: PlannedTest) -> Iterator[str]:
                 f"{_item(test.record)} may write too little to make the collector of {test.record.device} move data; "
                 f"without `drive_writes` it is {needed}."
             )
+
+
+def _unit_notes(test: PlannedTest) -> Iterator[str]:
+    """Say what the writes cost that are smaller than the drive's indirection unit, or are not aligned to it."""
+    unit, record = test.definition.layout.indirection_unit or 0, test.record
+    if test.skip or unit <= USUAL_ALIGN:
+        return
+    steps = (step for phase in test.definition.compiled() for step in phase.steps if not step.skip)
+    wears = {(round(job.mean_block_size), job.labels.unit_wear) for step in steps for job in step.jobs}
+    costs = [f"{wear:.3g} times for {display.size(size)}" for size, wear in sorted(wears) if wear > _NOTABLY_MORE]
+    if costs:
+        source = "the inventory" if test.definition.is_unit_given else "the drive"
+        yield (
+            f"According to {source}, {record.device} on {record.host} rewrites {display.size(unit)} for any part of "
+            f"that. So the random writes of tests[{record.item}] wear it more than their bytes say: {', '.join(costs)}."
+        )
 
 
 def _drivers_left_out(plan: Plan) -> Iterator[str]:

@@ -60,6 +60,7 @@ def _charts(who: str, pairs: list[tuple[Repeats, Repeats]], runs: tuple[str, str
                 look,
                 [(one.what, row.figure(figure))],
                 words.notes([row]),
+                errors=[row.error(figure)],
             )
             for pair in pairs
             if metric in ("p99", repeats.speed_metric(pair[1].first.load))

@@ -60,6 +60,7 @@ class Contents:
             own = SECTIONS[group.members[0].test.method](group)
             repeats = summary.spread_table(group.measured)
             blocks = [
+                *group.describe_swings(),
                 *own,
                 latency.charts_of(group),
                 telemetry.health_charts(group),

@@ -9,6 +9,7 @@ from ...module_utils.schema import display
 from .. import cautions
 from ..analysis import summary, trust, words
 from ..analysis.results import Results
+from ..results.metrics import IOPS
 from ..results.result import Result
 from . import charts, variation
 from .charts import Chart, Curve, Ranking, Theme, Title
@@ -75,7 +76,10 @@ def headline(groups: list[Group], theme: Theme) -> list[Chart]:
             _is_close(groups[0].results, own, theme),
             trust.is_host_limited(result for _, result in own),
         )
-        curves += [Curve(one.context, one.look, [(name, result.speed)], [result.note]) for one, result in own]
+        curves += [
+            Curve(one.context, one.look, [(name, result.speed)], [result.note], errors=[result.error(IOPS)])
+            for one, result in own
+        ]
     codes = trust.marks_on(*(result for own in shown.values() for _, result in own)).codes
     more = f"The summary has {len(found) - len(shown)} more." if len(found) > len(shown) else ""
     if any(len(group.ranked) < len(group.members) for group in groups):
@@ -107,6 +111,7 @@ def _joined(curves: list[Curve]) -> list[Curve]:
         )
         whole.points.extend(curve.points)
         whole.notes.extend(curve.notes)
+        whole.errors.extend(curve.errors)
     return list(found.values())
 
 

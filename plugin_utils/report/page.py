@@ -19,7 +19,7 @@ from ..analysis import summary, trust, words
 from ..analysis.results import Results, Table
 from ..analysis.trust import Marks
 from ..run.manifest import STATUSES
-from . import facts, overview
+from . import facts, overview, rig_time
 from .charts import Curve, model
 from .contents import Contents
 
@@ -74,6 +74,7 @@ def report(results: Results, contents: Contents, title: str | None) -> str:
             facts.formats(manifest),
             facts.volumes(manifest),
             facts.conditions(manifest),
+            rig_time.table(results),
             facts.health(results),
         ],
         platform=[facts.hosts(manifest), facts.devices(manifest), facts.settings(manifest)],

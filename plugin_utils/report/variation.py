@@ -26,7 +26,12 @@ def are_shown_to_differ(one: Level, other: Level) -> bool:
 
 
 def measure_level(results: Results, repeats: list[Result]) -> Level:
-    """Return the speed of a result, with the larger of its variations between repeats and within them."""
+    """Return the speed of a result, with the larger of its variations between repeats and within them.
+
+    Without repeats, its error stands for both, if that is known.
+    """
+    if len(repeats) == 1 and (error := repeats[0].error(IOPS)) is not None:
+        return Level.from_error(repeats[0].speed or 0, error)
     between = Level.from_values([one.speed or 0 for one in repeats])
     known = [between.variation, *(_within(results, one) for one in repeats)]
     return Level(between.mean, max((one for one in known if one is not None), default=None))

@@ -55,6 +55,7 @@ class Circumstances:
     links: list[LinkUse]
     unwritten_pct: float | None
     waited_ms: float | None
+    has_an_error: bool = False
     wants_responses: bool = True
 
 
@@ -175,6 +176,7 @@ def assess_load(labels: Labels, point: Point, around: Circumstances) -> list[Cau
         )
     if labels.settled_in and around.steady is False:
         found.append(Caution(Code.NOT_STEADY, "its load had not become steady when the time for that ran out"))
+    found += _check_ending(point, has_an_error=around.has_an_error)
     if labels.access == "trace":
         found += _check_replay(labels.recorded_span_s, around.step_s)
     is_paced = labels.arrival or labels.recorded_span_s or shaping.limits_in(shaping.from_text(labels.load_options))
@@ -253,6 +255,13 @@ def _check_timing(labels: Labels, point: Point, *, wants_responses: bool) -> Ite
         if labels.unlimited:
             cause = f"the rate sets no limit on its {labels.unlimited}, and nothing says when those were due"
         yield Caution(Code.NO_RESPONSE_TIME, f"{cause}, so its latency is fio's own, {omission}")
+
+
+def _check_ending(point: Point, *, has_an_error: bool) -> Iterator[Caution]:
+    if point.ending and point.ending.lacked:
+        yield Caution(Code.IMPRECISE, f"the step ran until its `max`, and {point.ending.lacked}")
+        if not has_an_error:
+            yield Caution(Code.NOT_STEADY, "nothing shows that its mean would last")
 
 
 def _check_other_devices(around: Circumstances) -> Iterator[Caution]:

@@ -15,6 +15,8 @@ Row = dict[str, Value]
 RUNNING = "running"
 # The `timing` of a load whose latency is judged by its response times.
 RESPONSE = "response"
+# Half the width of the 95% interval of a result's IOPS.
+ERROR = "iops_error_pct"
 
 
 @dataclass(frozen=True)
@@ -117,6 +119,7 @@ _REGISTRY = (
     Column("duration_s", float, "Duration", (*_MEASURED, *_TELEMETRY), "s"),
     Column("drive_writes", float, "Data written", _MEASURED, "Capacities"),
     *_FIGURES,
+    Column(ERROR, float, "Error of the throughput", _RESULTS, "%"),
     Column("depth_achieved", float, "Depth achieved", _RESULTS, "I/Os in flight"),
     Column("cpu_pct", float, "CPU of a fio thread", _RESULTS, "%"),
     Column("busiest_thread_pct", float, "CPU that the busiest fio thread used or waited for", _RESULTS, "%"),
@@ -152,6 +155,7 @@ _REGISTRY = (
     Column("align", int, "Alignment", _RESULTS, "B"),
     Column("seed", int, "Seed", ("points",)),
     Column("capacity_bytes", int, "Capacity", _RESULTS, "B"),
+    Column("indirection_unit", int, "Indirection unit", _RESULTS, "B"),
     Column("model", str, "Model", _RESULTS),
     Column("overprovisioning_of_raw_pct", float, "Spare, of the raw capacity", _RESULTS, "%"),
     Column("overprovisioning_of_usable_pct", float, "Spare, of the usable capacity", _RESULTS, "%"),

@@ -10,7 +10,7 @@ from typing import Any
 from ...module_utils.schema.cpus import parse_list
 from ..campaign.model import Campaign
 from ..fio import job_files
-from ..fio.workloads import Workload
+from ..fio.workloads import USUAL_ALIGN, Workload
 from ..methods.base import IMPORTED
 from ..methods.matrix import MATRIX
 from ..run.differences import without_comments
@@ -23,7 +23,7 @@ UNCONTROLLED = "none, by an earlier ssdlab"
 _NO_SETTINGS = {
     *("name", "workloads", "traces", "formats", "drivers", "devices", "repeats", "origins", "verify"),
     *("watchdog", "max_temperature", "telemetry", "telemetry_interval", "erase_timeout", "erase_stall"),
-    "latency",  # Each load has its own `timing`.
+    *("latency", "align_to_unit"),  # Each load has its own `timing` and `align`.
 }
 # In these methods, each load is a result by itself, whichever others the test has.
 _OF_INDEPENDENT_LOADS = (MATRIX, "enterprise")
@@ -96,6 +96,7 @@ class Conditions:
     - `workload` is the definition of the load's workload, likewise. A matrix has one only for those of the user's own.
     - `asked_write_cache` is what the format asked for, and `write_cache` what the drive then had.
     - `driver` is one of the campaign's `drivers`, and `origin` is that of the test's generators.
+    - `unit` is the drive's indirection unit, and `aligns_to_unit` says whether the user's own loads were fitted to it.
     - `given_cpus` counts the device's `cpus`.
     - `cpu_control` says what ssdlab did to the host's CPUs, or is `UNCONTROLLED` for a version that did nothing.
     """
@@ -117,6 +118,8 @@ class Conditions:
     origin: str | None
     cpu_control: str | None
     given_cpus: int | None
+    unit: int = USUAL_ALIGN
+    aligns_to_unit: bool = True
 
 
 def conditions_by_test(manifest: Manifest) -> dict[str, Conditions]:
@@ -147,6 +150,8 @@ def conditions_by_test(manifest: Manifest) -> dict[str, Conditions]:
             origin=test.origin,
             cpu_control=_describe_cpu_control(test),
             given_cpus=len(parse_list(cpus)) if (cpus := manifest.device_of(test).entry.cpus) else None,
+            unit=layout.indirection_unit or USUAL_ALIGN,
+            aligns_to_unit=campaign.tests[test.item].align_to_unit,
         )
     return found
 
@@ -199,6 +204,10 @@ def define_workload(workload: Workload, manifest: Manifest) -> dict[str, Any]:
     """Return what a workload does, whatever it, its jobs and its job file are called."""
     unnamed: Any = {"name": True, "variables": True, "jobs": {"__all__": {"name"}}}
     found = workload.model_dump(mode="json", exclude=unnamed)
+    # A load has the alignment and the size that it came to.
+    del found["rated_as"]
+    for item in (found, *found["jobs"]):
+        item["align"] = item["align"] or USUAL_ALIGN
     if workload.job_file:
         found["job_file"] = _stages(manifest.job_templates[workload.job_file], workload)
     return {**found, "shape": workload.shape, "is_two_way": workload.is_two_way}

@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from ...module_utils.schema import display
+from ..campaign.datasheet import Datasheet
+from ..fio.workloads import RatedFigure
 from .load import Load, Position
 from .metrics import BANDWIDTH, IOPS, MEAN, Metric
 from .result import Result
@@ -45,9 +48,9 @@ class DatasheetFigure:
         return (min if is_lowest else max)(bests, key=value, default=None)
 
 
-def _small(read_pct: int, *, alone: bool = False) -> Callable[[Load], bool]:
+def _small(read_pct: int, size: int, *, alone: bool = False) -> Callable[[Load], bool]:
     return lambda load: (
-        (load.access, load.block_size, load.read_pct, load.idle_s) == ("random", 4096, read_pct, None)
+        (load.access, load.block_size, load.read_pct, load.idle_s) == ("random", size, read_pct, None)
         and (not alone or load.depth == (1, 1))
     )
 
@@ -56,17 +59,25 @@ def _large(read_pct: int) -> Callable[[Load], bool]:
     return lambda load: (load.access, load.read_pct, load.speed) == ("sequential", read_pct, BANDWIDTH)
 
 
-FIGURES = {
-    "read_iops": DatasheetFigure("Random 4 KiB reads", IOPS, _small(100)),
-    "write_iops": DatasheetFigure("Random 4 KiB writes", IOPS, _small(0)),
-    "mixed_iops": DatasheetFigure("Random 4 KiB, 70% reads", IOPS, _small(70)),
-    "read_bandwidth": DatasheetFigure("Sequential reads", BANDWIDTH, _large(100)),
-    "write_bandwidth": DatasheetFigure("Sequential writes", BANDWIDTH, _large(0)),
-    "read_latency": DatasheetFigure("Latency of one 4 KiB read", MEAN, _small(100, alone=True)),
-    "write_latency": DatasheetFigure("Latency of one 4 KiB write", MEAN, _small(0, alone=True)),
-}
+def rated_by(datasheet: Datasheet | None) -> dict[str, DatasheetFigure]:
+    """Return each figure, for the size of I/O at which this datasheet gives it."""
+
+    def small(key: RatedFigure, title: str, metric: Metric, read_pct: int) -> dict[str, DatasheetFigure]:
+        size = (datasheet or Datasheet()).rated_size(key)
+        is_its_load = _small(read_pct, size, alone=metric is MEAN)
+        return {key: DatasheetFigure(title.format(display.size(size)), metric, is_its_load)}
+
+    return {
+        **small("read_iops", "Random {} reads", IOPS, 100),
+        **small("write_iops", "Random {} writes", IOPS, 0),
+        **small("mixed_iops", "Random {}, 70% reads", IOPS, 70),
+        "read_bandwidth": DatasheetFigure("Sequential reads", BANDWIDTH, _large(100)),
+        "write_bandwidth": DatasheetFigure("Sequential writes", BANDWIDTH, _large(0)),
+        **small("read_latency", "Latency of one {} read", MEAN, 100),
+        **small("write_latency", "Latency of one {} write", MEAN, 0),
+    }
 
 
-def keys_for(position: Position, load: Load, metrics: list[str]) -> list[str]:
+def keys_for(datasheet: Datasheet | None, position: Position, load: Load, metrics: list[str]) -> list[str]:
     """Return the figures of these metrics that are measured under this load."""
-    return [key for key, figure in FIGURES.items() if figure.name in metrics and figure.fits(position, load)]
+    return [key for key, one in rated_by(datasheet).items() if one.name in metrics and one.fits(position, load)]

@@ -15,7 +15,7 @@ from ..methods.matrix import MATRIX
 from ..run import migrations
 from ..run.manifest import Manifest
 from ..run.test_record import TestRecord
-from .columns import TABLES
+from .columns import ERROR, TABLES
 from .conditions import Conditions, Drive, conditions_by_test, define_own_workloads
 from .load import Load, Position, selectors
 from .metrics import Metric
@@ -54,6 +54,10 @@ class Result:
     def figure(self, metric: Metric) -> float | None:
         """Return a figure in the unit that readers see, or None if it was not measured."""
         return None if (value := self.figures.get(metric.column)) is None else value / metric.divisor
+
+    def error(self, metric: Metric) -> float | None:
+        """Return the share by which a figure may be off, for those that follow the IOPS. It may be unknown."""
+        return self.figures[ERROR] / 100 if ERROR in self.figures and metric.follows_iops else None
 
     @property
     def speed(self) -> float | None:

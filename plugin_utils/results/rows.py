@@ -34,8 +34,8 @@ from ..run.folder import RunFolder
 from ..run.journals import time_of_event
 from ..run.manifest import Manifest
 from ..run.test_record import Generator, TestRecord
-from . import caution_rules, host_limits
-from .columns import FIGURES, RESPONSE, TABLES, Row, Value
+from . import caution_rules, errors, host_limits
+from .columns import ERROR, FIGURES, RESPONSE, TABLES, Row, Value
 from .host_limits import CpuEvidence, Flow
 
 _AVERAGED = (*FIGURES, "depth_achieved", "cpu_pct", "host_cpu_pct", *host_limits.COLUMNS)
@@ -111,6 +111,7 @@ class _Journal:
         self.folder = folder
         self.runners = [self]
         self.samples: list[Sample] = []
+        self.errors = errors.StepErrors(test)
         self._points: dict[tuple[int, str | None], Point] = {}
         self._spool, self._spooled = spool, 0
         steps: dict[int, StepStart] = {}
@@ -118,10 +119,12 @@ class _Journal:
             if isinstance(event, Interval):
                 pickle.dump(event, spool)
                 self._spooled += 1
+                self.errors.add(event)
             elif isinstance(event, Sample):
                 self.samples.append(event)
             elif isinstance(event, StepStart) and not _is_surplus(test, event):
                 steps[event.step] = event
+                self.errors.begin(event)
             elif isinstance(event, Point):
                 self._points[event.step, event.job] = event
         self.steps = dict(sorted(steps.items()))
@@ -291,7 +294,7 @@ class _Rows:
             if done and (judged := self._interval_window(phase)):
                 own = (row for row in self.intervals() if (row["phase"], row["job"]) == (phase, job))
                 parts, window = [row for row in own if row["in_result"]], judged
-            row = {**(done[-1] if done else rows[0]), **_combine(parts)}
+            row = {**(done[-1] if done else rows[0]), **_combine(parts), ERROR: errors.combine_rounds(parts)}
             if done and self._test.together:
                 # The round with the fewest others beside it stands for the window.
                 row["together"] = min((one["together"] for one in parts), key=lambda names: len(str(names or "")))
@@ -340,6 +343,7 @@ class _Rows:
         row["in_result"] = self._counts(step) and point.status == "ok"
         if point.figures:
             row.update(cpu_pct=point.cpu_pct, depth_achieved=round(caution_rules.depth_achieved(point), 2) or None)
+            row[ERROR] = self._journal.errors.find(self._journal.point(step), job)
         return row
 
     def _assess_step(self, step: StepStart, rows: dict[str | None, Row], unwritten: Unwritten, written: float) -> None:
@@ -382,6 +386,7 @@ class _Rows:
             unwritten_pct=None if self._is_read_only else unwritten.percent(labels),
             # While a generator waits, the others keep the device loaded.
             waited_ms=None if self._total else point.waited_ms,
+            has_an_error=row[ERROR] is not None,
         )
         row.update(depth_achieved=round(caution_rules.depth_achieved(point), 2), together=", ".join(beside) or None)
         row.update(

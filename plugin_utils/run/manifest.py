@@ -393,6 +393,7 @@ class Manifest(BaseModel):
             "model": device.model,
             "overprovisioning_of_raw_pct": test.layout.overprovisioning_of_raw_pct,
             "overprovisioning_of_usable_pct": test.layout.overprovisioning_of_usable_pct,
+            "indirection_unit": test.layout.indirection_unit,
         }
 
     def settle_status(self) -> None:

@@ -12,12 +12,13 @@ from ...module_utils.schema import display
 from ...module_utils.schema.cpus import CpuSetup
 from ...module_utils.schema.devices import Facts
 from ...module_utils.schema.erasure import Erasure, Preconditioning, SaturatingTest
-from ...module_utils.schema.events import Limit, PhaseResult, SteadyStateResult
+from ...module_utils.schema.events import Limit, PhaseResult, SteadyStateResult, Swings
 from ...module_utils.schema.labels import Cell
 from ...module_utils.schema.layout import Layout
 from ...module_utils.schema.spec import StopRule
 from ...module_utils.schema.survey import EraseMethod
 from ...module_utils.schema.volumes import STRIPE, Design, Share
+from ...module_utils.swings import find_largest
 from ..cautions import Caution
 from ..methods.integrity import INTEGRITY
 from ..methods.storagereview import REMOTE
@@ -228,6 +229,16 @@ class TestRecord(BaseModel):
     def reused(self) -> SaturatingTest | None:
         """Return the earlier test whose saturated drive this one took as it was."""
         return self.erase.reused if self.erase else None
+
+    @property
+    def inherited_swings(self) -> Swings | None:
+        """Return the swings that a reused drive showed in the test that saturated it."""
+        return self.reused.saturation.swings if self.reused and self.reused.saturation else None
+
+    @property
+    def swings(self) -> Swings | None:
+        """Return the largest swings that any of its judged phases has shown."""
+        return find_largest([self.inherited_swings, *(one.swings for one in self.phase_results.values())])
 
     @property
     def is_filled(self) -> bool:

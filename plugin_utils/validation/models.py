@@ -50,6 +50,9 @@ _FOR_FIO = ("fio_options", "variables")
 SECRETS = {"lab_influxdb": "token", "lab_share": "password"}
 _LIKENESS = 0.75
 
+# The tags of a key that can be given in two forms. Messages leave them out of its path.
+AS_A_MAPPING, AS_ONE_VALUE = "as a mapping", "as one value"
+
 
 class Schema(BaseModel):
     model_config = ConfigDict(frozen=True, hide_input_in_errors=True, allow_inf_nan=False)
@@ -135,7 +138,8 @@ def validate(kind: type[T], data: object, source: str, root: str = "") -> T:
 
 
 def _problem(details: ErrorDetails, root: str) -> str:
-    path = root + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in details["loc"])
+    parts = (part for part in details["loc"] if part not in (AS_A_MAPPING, AS_ONE_VALUE, "[key]"))
+    path = root + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in parts)
     message = _PLAIN_WORDS.get(details["type"], details["msg"])
     message = message.removeprefix("Value error, ").replace("Input should", "must")
     return f"{path.lstrip('.')}: {message}" if path else message

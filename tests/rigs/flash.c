@@ -1,4 +1,4 @@
-/* A flash drive: page mapping, one greedy collector, a spare, discard, and an SLC cache.
+/* A flash drive: page mapping, one collector, a spare, discard, an SLC cache, and a sawtooth.
  *
  * As a library it is the model alone, and counts time instead of spending it. With -DWITH_FUSE it is a program that
  * serves the model as the file `drive`, in real time, and its counters as the file `counters`.
@@ -6,6 +6,10 @@
  * A page written to the flash, by the host or by the collector, takes one unit of time. The cache is the hardest kind
  * for a rule to see through: it is empty again when writes turn from sequential to random, takes pages at three times
  * the speed, and they reach the flash unseen. So it adds a step in front of the plateau.
+ *
+ * A page is the indirection unit, so a write to a part of one costs the whole. The collector takes the block with the
+ * fewest valid pages, or else the oldest. Once it has begun, the speed of writes can rise from 1 - `swing` to
+ * 1 + `swing` of its mean in each `period` that is spent writing.
  */
 #define _GNU_SOURCE
 #include <stdint.h>
@@ -21,33 +25,55 @@ typedef struct {
     int *owner;  /* for each physical page, its logical one */
     int *valid;  /* for each block, its valid pages, or NONE while it is free or open */
     int *unused; /* the free blocks */
-    int unused_count, open, used, open_valid, was_random;
-    double flash_writes, time;
+    int *next, *previous; /* rings of the blocks with equally many valid pages, whose heads come after the blocks */
+    int unused_count, open, used, open_valid, was_random, takes_oldest, is_collecting;
+    double flash_writes, time, swing, period;
     uint64_t seed;
 } Drive;
 
 static int *filled(int count) { return memset(malloc(count * sizeof(int)), 0xff, count * sizeof(int)); }
 
-Drive *drive_new(int pages, int blocks, int block_pages, int cache_pages, uint64_t seed) {
+Drive *drive_new(int pages, int blocks, int block_pages, int cache_pages, int takes_oldest, double swing,
+                 double period, uint64_t seed) {
     Drive *drive = calloc(1, sizeof *drive);
     *drive = (Drive){.pages = pages, .blocks = blocks, .block_pages = block_pages, .cache_pages = cache_pages,
                      .place = filled(pages), .owner = filled(blocks * block_pages), .valid = filled(blocks),
-                     .unused = filled(blocks), .seed = seed};
+                     .unused = filled(blocks), .next = filled(blocks + block_pages + 1),
+                     .previous = filled(blocks + block_pages + 1), .takes_oldest = takes_oldest, .swing = swing,
+                     .period = period, .seed = seed};
+    for (int head = blocks; head <= blocks + block_pages; head++) drive->next[head] = drive->previous[head] = head;
     for (int block = blocks - 1; block > 0; block--) drive->unused[drive->unused_count++] = block;
     return drive;
 }
 
 void drive_free(Drive *drive) {
-    free(drive->place), free(drive->owner), free(drive->valid), free(drive->unused), free(drive);
+    free(drive->place), free(drive->owner), free(drive->valid), free(drive->unused);
+    free(drive->next), free(drive->previous), free(drive);
 }
 
 double drive_flash_writes(Drive *drive) { return drive->flash_writes; }
+
+/* Give a block another count of valid pages, or NONE, and move it to that ring. */
+static void recount(Drive *drive, int block, int valid) {
+    int *next = drive->next, *previous = drive->previous, head = drive->blocks + valid;
+    if (drive->valid[block] != NONE) next[previous[block]] = next[block], previous[next[block]] = previous[block];
+    if ((drive->valid[block] = valid) == NONE) return;
+    next[block] = head, previous[block] = previous[head];
+    next[previous[head]] = block, previous[head] = block;
+}
+
+static void spend_writing(Drive *drive, double units) {
+    double turns = drive->time / drive->period;
+    int swings = drive->is_collecting && drive->swing;
+    drive->time += swings ? units / (1 + drive->swing * (2 * (turns - (int64_t)turns) - 1)) : units;
+}
 
 static void forget(Drive *drive, int page) {
     int old = drive->place[page];
     if (old == NONE) return;
     int block = old / drive->block_pages;
-    --*(block == drive->open ? &drive->open_valid : &drive->valid[block]);
+    if (block == drive->open) drive->open_valid--;
+    else recount(drive, block, drive->valid[block] - 1);
     drive->owner[old] = drive->place[page] = NONE;
 }
 
@@ -57,21 +83,24 @@ static void program(Drive *drive, int page) {
     drive->open_valid++, drive->flash_writes++;
 }
 
-/* Without a free block, the one with the fewest valid pages is erased, and those are written again. */
+static int choose_victim(Drive *drive) {
+    if (drive->takes_oldest) return (drive->open + 1) % drive->blocks;
+    int head = drive->blocks;
+    while (drive->next[head] == head) head++;
+    return drive->next[head];
+}
+
+/* Without a free block, the collector's victim is erased, and its valid pages are written again. */
 static void open_next(Drive *drive) {
-    drive->valid[drive->open] = drive->open_valid;
-    int next = drive->unused_count ? drive->unused[--drive->unused_count] : NONE;
-    if (next == NONE) {
-        next = 0;
-        for (int block = 1; block < drive->blocks; block++)
-            if (drive->valid[block] < drive->valid[next]) next = block;
-    }
-    drive->valid[drive->open = next] = NONE;
+    recount(drive, drive->open, drive->open_valid);
+    int next = drive->unused_count ? drive->unused[--drive->unused_count] : choose_victim(drive);
+    drive->is_collecting = drive->valid[next] > 0;
+    recount(drive, drive->open = next, NONE);
     drive->used = drive->open_valid = 0;
     for (int place = next * drive->block_pages; place < (next + 1) * drive->block_pages; place++) {
         int page = drive->owner[place];
         drive->owner[place] = NONE;
-        if (page != NONE) program(drive, page), drive->time++;
+        if (page != NONE) program(drive, page), spend_writing(drive, 1);
     }
 }
 
@@ -81,7 +110,7 @@ static void write_page(Drive *drive, int page, int is_random) {
     forget(drive, page);
     while (drive->used == drive->block_pages) open_next(drive);
     program(drive, page);
-    drive->time += drive->cached < drive->cache_pages ? (drive->cached++, 1 / CACHE_SPEEDUP) : 1;
+    spend_writing(drive, drive->cached < drive->cache_pages ? (drive->cached++, 1 / CACHE_SPEEDUP) : 1);
 }
 
 static int draw(Drive *drive, int below) {
@@ -107,6 +136,16 @@ double drive_write_randomly(Drive *drive, int count, const int *shares, int zone
     return drive->time - began;
 }
 
+/* Write runs of so many pages, one after the other from `first`, or if that is NONE each at a random place. */
+double drive_write_runs(Drive *drive, int count, int length, int first) {
+    double began = drive->time;
+    for (int run = 0; run < count; run++) {
+        int start = first == NONE ? draw(drive, drive->pages - length + 1) : first + run * length;
+        for (int page = start; page < start + length; page++) write_page(drive, page % drive->pages, first == NONE);
+    }
+    return drive->time - began;
+}
+
 double drive_write_these(Drive *drive, int count, const int *pages) {
     double began = drive->time;
     while (count--) write_page(drive, *pages++, 1);
@@ -120,7 +159,7 @@ double drive_write_these(Drive *drive, int count, const int *pages) {
 #include <stdio.h>
 #include <time.h>
 
-#define PAGE 4096
+#define SECTOR 4096
 #define READ_COST 0.25
 /* The drive may fall this far behind the clock and catch up, so that a pause of this process does not slow it. */
 #define SLACK_S 0.05
@@ -128,6 +167,7 @@ double drive_write_these(Drive *drive, int count, const int *pages) {
 static Drive *served;
 static char *data;
 static double unit_s, busy_until;
+static off_t page_bytes;
 
 static void spend(double units) {
     struct timespec clock;
@@ -145,7 +185,7 @@ static int on_getattr(const char *path, struct stat *found, struct fuse_file_inf
     if (!strcmp(path, "/")) return found->st_mode = S_IFDIR | 0700, 0;
     if (!is_drive(path) && strcmp(path, "/counters")) return -ENOENT;
     found->st_mode = S_IFREG | 0600;
-    found->st_size = is_drive(path) ? (off_t)served->pages * PAGE : 0;
+    found->st_size = is_drive(path) ? served->pages * page_bytes : 0;
     return 0;
 }
 
@@ -154,33 +194,35 @@ static int on_open(const char *path, struct fuse_file_info *file) { return file-
 static int on_read(const char *path, char *buffer, size_t size, off_t offset, struct fuse_file_info *file) {
     if (!is_drive(path)) return offset ? 0 : snprintf(buffer, size, "%.0f\n", served->flash_writes);
     memcpy(buffer, data + offset, size);
-    spend(READ_COST * size / PAGE);
+    spend(READ_COST * size / page_bytes);
     return size;
 }
 
 static int on_write(const char *path, const char *buffer, size_t size, off_t offset, struct fuse_file_info *file) {
     double began = served->time;
     memcpy(data + offset, buffer, size);
-    for (off_t page = offset / PAGE; page * PAGE < offset + (off_t)size; page++)
-        write_page(served, page, size < 16 * PAGE);
+    for (off_t page = offset / page_bytes; page * page_bytes < offset + (off_t)size; page++)
+        write_page(served, page, size < 16 * SECTOR);
     spend(served->time - began);
     return size;
 }
 
 static int on_fallocate(const char *path, int mode, off_t offset, off_t size, struct fuse_file_info *file) {
     memset(data + offset, 0, size);
-    for (off_t page = (offset + PAGE - 1) / PAGE; (page + 1) * PAGE <= offset + size; page++) forget(served, page);
-    if (size >= (off_t)served->pages * PAGE / 2) served->cached = 0;
+    for (off_t page = (offset + page_bytes - 1) / page_bytes; (page + 1) * page_bytes <= offset + size; page++)
+        forget(served, page);
+    if (size >= served->pages * page_bytes / 2) served->cached = 0;
     return 0;
 }
 
-static int on_statfs(const char *path, struct statvfs *found) { return found->f_bsize = found->f_frsize = PAGE, 0; }
+static int on_statfs(const char *path, struct statvfs *found) { return found->f_bsize = found->f_frsize = SECTOR, 0; }
 
-/* flash FOLDER PAGES BLOCKS BLOCK_PAGES CACHE_PAGES PAGES_A_SECOND */
+/* flash FOLDER PAGES BLOCKS BLOCK_PAGES CACHE_PAGES TAKES_OLDEST SWING PERIOD PAGES_A_SECOND PAGE_BYTES */
 int main(int count, char **words) {
-    served = drive_new(atoi(words[2]), atoi(words[3]), atoi(words[4]), atoi(words[5]), 0);
-    data = calloc(served->pages, PAGE);
-    unit_s = 1 / atof(words[6]);
+    served = drive_new(atoi(words[2]), atoi(words[3]), atoi(words[4]), atoi(words[5]), atoi(words[6]), atof(words[7]),
+                       atof(words[8]), 0);
+    unit_s = 1 / atof(words[9]), page_bytes = atoi(words[10]);
+    data = calloc(served->pages, page_bytes);
     struct fuse_operations operations = {.getattr = on_getattr, .open = on_open, .read = on_read, .write = on_write,
                                          .fallocate = on_fallocate, .statfs = on_statfs};
     char *arguments[] = {words[0], "-f", "-s", words[1]};

@@ -3,7 +3,7 @@
 import ctypes
 import functools
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rigs import fuse
@@ -16,20 +16,31 @@ SOURCE = Path(__file__).with_name("flash.c")
 def _library():
     library = ctypes.CDLL(fuse.built(SOURCE, "-shared", "-fPIC"))
     library.drive_new.restype = ctypes.c_void_p
-    for name in ("flash_writes", "fill", "write_randomly", "write_these"):
+    for name in ("flash_writes", "fill", "write_randomly", "write_runs", "write_these"):
         getattr(library, f"drive_{name}").restype = ctypes.c_double
     return library
 
 
 @dataclass(frozen=True)
 class Flash:
-    """`spare` is a share of the raw flash, and `cache` of the capacity. `speed` is the pages written in a second."""
+    """`spare` is a share of the raw flash, and `cache` of the capacity. `speed` is the pages written in a second.
+
+    A page has `unit` bytes. With a `swing`, the speed of writes is a sawtooth of `period_s`, by that share to each side.
+    """
 
     spare: float
     cache: float = 0.0
     pages: int = 32768
     block_pages: int = 64
     speed: float = 8000
+    unit: int = PAGE
+    takes_oldest: bool = False
+    swing: float = 0.0
+    period_s: float = 1.0
+
+    @property
+    def capacity(self):
+        return self.pages * self.unit
 
     @property
     def blocks(self):
@@ -37,16 +48,20 @@ class Flash:
 
     @property
     def raw_capacity(self):
-        return self.blocks * self.block_pages * PAGE
+        return self.blocks * self.block_pages * self.unit
 
     @property
     def shape(self):
-        return self.pages, self.blocks, self.block_pages, round(self.cache * self.pages)
+        return self.pages, self.blocks, self.block_pages, round(self.cache * self.pages), int(self.takes_oldest)
+
+    @property
+    def sawtooth(self):
+        return self.swing, self.period_s * self.speed
 
     def true_iops(self, used=1.0):
         """The lasting level of even 4 KiB writes to a share of the capacity, as the mean over four capacities."""
         pages = round(self.pages * used)
-        model = Model(Flash(1 - pages * PAGE / self.raw_capacity, 0, pages, self.block_pages))
+        model = Model(replace(self, spare=1 - pages * self.unit / self.raw_capacity, cache=0, pages=pages, swing=0))
         model.fill()
         model.write(4 * pages)
         return self.speed * 4 * pages / model.write(4 * pages)
@@ -57,7 +72,8 @@ class Model:
 
     def __init__(self, flash, seed=1):
         self._pages, self._library = flash.pages, _library()
-        self._drive = ctypes.c_void_p(self._library.drive_new(*flash.shape, ctypes.c_uint64(seed)))
+        sawtooth = map(ctypes.c_double, flash.sawtooth)
+        self._drive = ctypes.c_void_p(self._library.drive_new(*flash.shape, *sawtooth, ctypes.c_uint64(seed)))
 
     def __del__(self):
         self._library.drive_free(self._drive)
@@ -68,6 +84,9 @@ class Model:
     def write(self, count, zone_shares=(100,)):
         shares = (ctypes.c_int * len(zone_shares))(*zone_shares)
         return self._library.drive_write_randomly(self._drive, count, shares, len(shares))
+
+    def write_runs(self, count, length, first=-1):
+        return self._library.drive_write_runs(self._drive, count, length, first)
 
     def write_these(self, pages):
         return self._library.drive_write_these(self._drive, len(pages), (ctypes.c_int * len(pages))(*pages))
@@ -91,5 +110,5 @@ class Served:
 @contextmanager
 def served(flash, folder):
     """The drive as a loop device over a FUSE file in a new folder."""
-    with fuse.block_device(SOURCE, folder, (*flash.shape, flash.speed), PAGE) as path:
+    with fuse.block_device(SOURCE, folder, (*flash.shape, *flash.sawtooth, flash.speed, flash.unit), PAGE) as path:
         yield Served(path, folder, flash)

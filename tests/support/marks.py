@@ -96,6 +96,10 @@ def _stretches(row, name):
             yield list(own)
 
 
+def _error_bars(rows):
+    return sum(bool(error and value) for row in rows for error, value in zip(row["error"], row["y"], strict=False))
+
+
 def _lines(chart, seen):
     rows, spec = chart["rows"], chart["spec"]
     joined, alone = [], []
@@ -116,7 +120,7 @@ def _lines(chart, seen):
     yield from _count("corners of shades", seen["area"], sum(2 * len(own) for _, own in ranges if len(own) > 1))
     whiskers = sum(len(own) == 1 and row["low"][own[0]] < row["high"][own[0]] for row, own in ranges)
     events = next((layer["data"]["values"] for layer in spec["layer"] if "data" in layer), [])
-    yield from _count("rules", seen["rule"], whiskers + len(events))
+    yield from _count("rules", seen["rule"], whiskers + _error_bars(rows) + len(events))
     named = [[row["load"][at] for own in _stretches(row, "y") for at in own] for row in rows if row["load"]]
     # Of more than two curves, one has the names for all.
     counts = {sum(map(len, named))} if len(named) <= 2 else set(map(len, named))
@@ -129,7 +133,7 @@ def _bars(chart, seen):
     values = [row["y"][0] for row in rows if row["y"][0]]
     yield from _count("bars", seen["rect"], len(values))
     yield from _to_scale("bars", [0, *(x for x, _ in seen["rect"])], [0, *values], rising=True)
-    yield from _count("whiskers", seen["rule"], sum(row["low"] < row["high"] for row in rows))
+    yield from _count("whiskers", seen["rule"], sum(row["low"] < row["high"] for row in rows) + _error_bars(rows))
     yield from _count("figures", seen["text"], len(rows))
 
 
@@ -139,7 +143,7 @@ def _leaders(chart, seen):
     yield from _to_scale(
         "bars or dots", [0, *(x for x, _ in places)], [0, *(row["share"] for row in rows)], rising=True
     )
-    yield from _count("whiskers", seen["rule"], sum(row["low"] < row["high"] for row in rows))
+    yield from _count("whiskers", seen["rule"], sum(row["low"] < row["high"] for row in rows) + _error_bars(rows))
     yield from _count("figures", seen["text"], sum(bool(row["text"]) for row in rows))
 
 

@@ -7,6 +7,7 @@ from ansible_collections.ssd.lab.plugins.module_utils.runner.phase_tracker impor
 from ansible_collections.ssd.lab.plugins.module_utils.schema.events import SteadyStateResult
 from ansible_collections.ssd.lab.plugins.module_utils.schema.layout import Layout
 from ansible_collections.ssd.lab.plugins.module_utils.steady_state import MIN_DRIVE_WRITES, SaturationTracker
+from ansible_collections.ssd.lab.plugins.module_utils.swings import SwingWatch
 from ansible_collections.ssd.lab.plugins.plugin_utils.methods.precondition import (
     GRADED_STEPS,
     ZONE_SHARES,
@@ -35,7 +36,8 @@ def precondition(flash, raw_factor=1.0, noise=0.0, seed=0, values_a_fill=50, fas
         Layout("stock", capacity, PAGE, "none", overprovisioning_of_usable_pct=spare_pct)
     )
     model.fill()
-    tracker = FastSaturationTracker(amounts.even, MIN_DRIVE_WRITES) if fast else SaturationTracker()
+    watch = SwingWatch()
+    tracker = FastSaturationTracker(watch, amounts.even, MIN_DRIVE_WRITES) if fast else SaturationTracker(watch)
     for _ in range(GRADED_STEPS if fast else 0):
         count = max(1, round(amounts.graded * flash.pages / GRADED_STEPS))
         tracker.take_fresh(flash.speed * count / model.write(count, ZONE_SHARES) * draw.gauss(1, noise))
@@ -45,7 +47,8 @@ def precondition(flash, raw_factor=1.0, noise=0.0, seed=0, values_a_fill=50, fas
         while time < flash.pages / values_a_fill:
             count, time = count + 32, time + model.write(32)
         written += count
-        tracker.add(flash.speed * count / time * draw.gauss(1, noise), written / flash.pages, time)
+        watch.series.add(iops := flash.speed * count / time * draw.gauss(1, noise), time)
+        tracker.add(iops, written / flash.pages, time)
     verdict, flash_writes, truth = tracker.verdict(), model.flash_writes(), flash.true_iops()
     following = flash.speed * (flash.pages // 20) / model.write(flash.pages // 20)
     return Outcome(verdict, flash_writes, verdict.average / truth, following / truth)
@@ -54,7 +57,8 @@ def precondition(flash, raw_factor=1.0, noise=0.0, seed=0, values_a_fill=50, fas
 def aim_at(bench, drive, raw_factor=1.0):
     """Give a bench the simulated drive in place of its scratch file."""
     raw = {"raw_capacity": round(drive.flash.raw_capacity * raw_factor)} if raw_factor else {}
-    bench.device = {"name": "flash", "path": drive.path, "destroy_data": True, **raw}
+    unit = {"indirection_unit": drive.flash.unit} if drive.flash.unit > PAGE else {}
+    bench.device = {"name": "flash", "path": drive.path, "destroy_data": True, **raw, **unit}
 
 
 def only_reading(**precondition):

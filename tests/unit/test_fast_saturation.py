@@ -6,6 +6,7 @@ import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.runner.phase_tracker import FastSaturationTracker
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.swings import SwingWatch
 from rigs.flash import Flash
 from support.facts import drive
 from support.simulated import precondition
@@ -58,7 +59,7 @@ def test_two_hundred_drives():
 
 
 def test_a_drive_that_never_slows_is_left_to_the_usual_rule():
-    tracker, count = FastSaturationTracker(0.5, 4), 0
+    tracker, count = FastSaturationTracker(SwingWatch(), 0.5, 4), 0
     tracker.take_fresh(1100)
     while not tracker.has_passed():
         count += 1

@@ -9,7 +9,7 @@ from ansible_collections.ssd.lab.plugins.module_utils.schema.layout import Layou
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import figures
 from ansible_collections.ssd.lab.plugins.plugin_utils.plan.compile import PlannedCase, list_loads
 from ansible_collections.ssd.lab.plugins.plugin_utils.plan.loading import load
-from ansible_collections.ssd.lab.plugins.plugin_utils.results.datasheet_figures import FIGURES
+from ansible_collections.ssd.lab.plugins.plugin_utils.results.datasheet_figures import rated_by
 
 K, M, G, TB = 2**10, 2**20, 2**30, 10**12
 
@@ -54,7 +54,7 @@ def test_overprovisioning():
 def test_datasheet_measures_every_figure_that_a_drive_can_claim_after_one_preparation():
     planned = list(list_loads(definition("datasheet")))
     assert [
-        key for key, figure in FIGURES.items() if not any(figure.fits(one.position, one.load) for one in planned)
+        key for key, figure in rated_by(None).items() if not any(figure.fits(one.position, one.load) for one in planned)
     ] == []
     names = [phase.name for phase in definition("datasheet").planned()]
     assert names == ["fill", "measure", "settle-1", "measure", "grade", "precondition", "measure"]

@@ -11,6 +11,7 @@ from ansible_collections.ssd.lab.plugins.module_utils.steady_state import (
     first_saturated,
     first_steady,
 )
+from ansible_collections.ssd.lab.plugins.module_utils.swings import SwingWatch
 from support import REPO
 
 CURVES = REPO.parent / "shared/samples/gc-curves.json"
@@ -87,7 +88,7 @@ def test_a_level_series_is_not_saturated_before_the_minimum():
 
 
 def test_memory_is_bounded_however_little_a_value_writes():
-    judge = SaturationTracker()
+    judge = SaturationTracker(SwingWatch())
     for count in range(1, 20_000):
         judge.add(100, count / 10_000)
     assert len(judge._window) <= 201

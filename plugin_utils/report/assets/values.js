@@ -38,7 +38,8 @@ function showTip(figure, point, x, y) {
   const text = (value) => (typeof value === "number" ? value.toLocaleString("en", { maximumSignificantDigits: 6 }) : value);
   const [, across, up] = figure.chart.headings;
   const range = row.low.length ? `From ${text(row.low[at])} to ${text(row.high[at])}` : null;
-  const figures = [`${across}: ${text(row.x[at])}`, `${row.unit ?? up}: ${text(row.y[at])}`];
+  const error = row.error[at] ? ` ± ${row.error[at].toPrecision(2) * 1}%` : "";
+  const figures = [`${across}: ${text(row.x[at])}`, `${row.unit ?? up}: ${text(row.y[at])}${error}`];
   tip.textContent = [row.series, row.load[at], ...figures, range, row.note[at]].filter(Boolean).join("\n");
   const { clientWidth, clientHeight } = document.documentElement;
   const within = (at, size, room) => Math.max(MARGIN, Math.min(at + 14 + size < room ? at + 14 : at - 14 - size, room - size - MARGIN));

@@ -24,7 +24,10 @@ _NAMES, _FIGURES = Axis("Workload", "names"), Axis("IOPS or MB/s")
 
 
 def each_bar(curves: list[Curve]) -> Iterator[Curve]:
-    """Yield a curve of one point for each place and label. Curves with one label give their mean, with their range."""
+    """Yield a curve of one point for each place and label. Curves with one label give their mean, with their range.
+
+    That range takes the place of their errors.
+    """
     found: dict[float | str, dict[str, list[tuple[Curve, int, float]]]] = {}
     for curve in curves:
         for at, (place, value) in enumerate(curve.points):
@@ -37,7 +40,13 @@ def each_bar(curves: list[Curve]) -> Iterator[Curve]:
             first, at, _ = own[0]
             point = (place, statistics.fmean(value for _, _, value in own))
             ranges = [(min(ends), max(ends))] if len(ends) > 1 else []
-            yield replace(first, points=[point], notes=notes[:1], ranges=ranges, loads=first.loads[at : at + 1])
+            loads, errors = first.loads[at : at + 1], [] if ranges else first.errors[at : at + 1]
+            yield replace(first, points=[point], notes=notes[:1], ranges=ranges, loads=loads, errors=errors)
+
+
+def _far_end(bar: Curve) -> float:
+    """Return where a bar ends together with its range or its error."""
+    return bar.ranges[0][1] if bar.ranges else _value(bar) * (1 + (bar.errors[0] or 0 if bar.errors else 0))
 
 
 def names_axis(order: list[str]) -> Spec:
@@ -69,7 +78,7 @@ def bars(title: Title, x: Axis, y: Axis, curves: list[Curve]) -> list[Chart]:
         name = f"{place}{APART}{place if len(labels) == 1 and len(places) > 1 else bar.label}"
         order |= dict.fromkeys([str(place), name] if len(places) > 1 and len(labels) > 1 else [name])
         text = starred(value, bar.notes[0] if bar.notes else None)
-        drawn = {"name": name, "colour": model.colour(bar, theme), "end": bar.ranges[0][1] if bar.ranges else value}
+        drawn = {"name": name, "colour": model.colour(bar, theme), "end": _far_end(bar)}
         rows.append({**row_of(bar, x, y, theme), **drawn, "text": text})
     amount = {"type": "quantitative", "title": y.title, "axis": {"tickCount": 3, "grid": False}}
     faint = {"opacity": {"condition": {"test": "datum.guide", "value": 0.35}, "value": 1}}
@@ -85,6 +94,7 @@ def bars(title: Title, x: Axis, y: Axis, curves: list[Curve]) -> list[Chart]:
                 "encoding": {"x": {"field": "y", **amount}, **FILL, **faint},
             },
             *([whisker] if any(bar.ranges for bar in each) else []),
+            *frame.error_bars(rows, "x"),
             {
                 "mark": {"type": "text", "align": "left", "dx": 4, "fontSize": 11},
                 "encoding": {"x": {"field": "end", **amount}, "text": {"field": "text"}},
@@ -92,6 +102,7 @@ def bars(title: Title, x: Axis, y: Axis, curves: list[Curve]) -> list[Chart]:
         ],
     }
     shared = (*_in_common(places, labels, x), *about_bands(each, theme, "with a line for their range"))
+    shared += frame.about_errors(rows)
     brief, full = noted("*", each)
     headings, key = ("Series", x.title or "Figure", y.title, "Note"), model.look_key(each, theme, "bar")
     return [Chart(title, "bars", headings, framed(spec, title, (*shared, *full)), rows, (*shared, *brief), key)]
@@ -151,17 +162,23 @@ def leaders(title: Title, curves: list[Curve], rankings: Mapping[str, Ranking]) 
                 "shape": model.shape(bar, theme),
                 "leads": is_best and not ranking.is_host_limited,
             }
-            shares = {"share": _value(bar) / scale, "from": low / scale, "to": high / scale}
+            shares = {
+                "share": _value(bar) / scale,
+                "from": low / scale,
+                "to": high / scale,
+                "end": _far_end(bar) / scale,
+            }
             text = _text(bar, ranking, as_bars=as_bars, is_best=is_best) if as_bars or bar is best else ""
             rows.append({**row_of(bar, _NAMES, _FIGURES, theme), **drawn, **shares, "text": text, "unit": ranking.unit})
-    spec = {
+    spec: Spec = {
         "height": len(order) * (BAR if as_bars and len(order) > 12 else BAR * 1.6),
         "transform": [{"flatten": LISTS}],
         "padding": {"left": 8, "top": 4, "right": 8, "bottom": 4},
         "encoding": {"y": names_axis(list(order))},
         "layer": _bars() if as_bars else _dots(list({bar.label: bar for bar in each}.values()), title),
     }
-    remarks = about_bands(each, theme, "with a line for their range")
+    spec["layer"][1:1] = frame.error_bars(rows, "x", "share")
+    remarks = (*about_bands(each, theme, "with a line for their range"), *frame.about_errors(rows))
     if is_alone and len({ranking.unit for ranking in rankings.values()}) > 1:
         remarks += ("IOPS and MB/s each have a scale of their own.",)
     brief, full = noted("*", each)
@@ -206,7 +223,7 @@ def _range(share: Spec, **more: Spec) -> Spec:
 def _bars() -> list[Spec]:
     share = {"field": "share", "type": "quantitative", "axis": None, "scale": {"nice": False}}
     bar = {"mark": {"type": "bar", "height": {"band": 0.8}}, "encoding": {"x": share, **FILL}}
-    return [bar, _range(share), *_words({**share, "field": "to"}, dx=5)]
+    return [bar, _range(share), *_words({**share, "field": "end"}, dx=5)]
 
 
 def _dots(series: list[Curve], title: Title) -> list[Spec]:

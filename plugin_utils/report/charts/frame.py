@@ -14,7 +14,7 @@ from ...cautions import Note
 from . import model
 from .model import Axis, Curve, Point, Spec, Theme, Title
 
-LISTS = ["x", "y", "note", "load", "low", "high"]
+LISTS = ["x", "y", "note", "load", "low", "high", "error"]
 
 # The pixels that a letter takes, on the wide side.
 _TITLE_LETTER, _LETTER = 9, 5.6
@@ -58,6 +58,7 @@ def row_of(curve: Curve, x: Axis, y: Axis, theme: Theme) -> Spec:
     """A logarithmic scale has no place for 0."""
     kept = [at for at, (across, _) in enumerate(curve.points) if across or x.kind != "log"]
     values = (curve.points[at][1] for at in kept)
+    errors = [curve.errors[at] for at in kept] if curve.errors else []
     return {
         "series": curve.label,
         "device": model.device_look(curve, theme),
@@ -68,7 +69,30 @@ def row_of(curve: Curve, x: Axis, y: Axis, theme: Theme) -> Spec:
         "load": [curve.loads[at] for at in kept] if curve.loads else [],
         "low": [_short(curve.ranges[at][0]) for at in kept] if curve.ranges else [],
         "high": [_short(curve.ranges[at][1]) for at in kept] if curve.ranges else [],
+        "error": [_short(share and share * 100) for share in errors] if any(errors) else [],
     }
+
+
+def error_bars(rows: list[Spec], along: str, field: str = "y") -> list[Spec]:
+    """Return the layer that draws each known error as a line through its value, `along` the axis x or y."""
+    if not any(row["error"] for row in rows):
+        return []
+    return [
+        {
+            "transform": [
+                {"filter": f"datum.error > 0 && datum.{field} > 0"},
+                # A logarithmic scale has no place for 0.
+                {"calculate": f"datum.{field} * max(0.01, 1 - datum.error / 100)", "as": "below"},
+                {"calculate": f"datum.{field} * (1 + datum.error / 100)", "as": "above"},
+            ],
+            "mark": {"type": "rule", "strokeWidth": 1.5},
+            "encoding": {along: {"field": "below", "type": "quantitative"}, f"{along}2": {"field": "above"}},
+        }
+    ]
+
+
+def about_errors(rows: list[Spec]) -> tuple[str, ...]:
+    return ("Error bars are 95% intervals.",) if any(row["error"] for row in rows) else ()
 
 
 def _short(value: float | str | None) -> float | str | None:

@@ -70,16 +70,17 @@ def lines(
         "layer": [
             *_ranges(rows),
             line,
+            *frame.error_bars(rows, "y"),
             *(_markers(rows, shapes) if is_marked else _lone_points(rows)),
             *_loads(rows),
             *_events(events or {}),
         ],
     }
     brief, full = noted("Hollow points:", shown if is_marked else [])
-    of_bands = about_bands(shown, theme, "with their range shaded")
+    remarks = (*about_bands(shown, theme, "with their range shaded"), *frame.about_errors(rows))
     key = model.look_key(shown, theme, "marked line" if is_marked else "line", levels)
     headings = ("Series", x.title, y.title, "Note")
-    return [Chart(title, "lines", headings, framed(spec, title, (*of_bands, *full)), rows, (*of_bands, *brief), key)]
+    return [Chart(title, "lines", headings, framed(spec, title, (*remarks, *full)), rows, (*remarks, *brief), key)]
 
 
 def _as_dates(x: Axis) -> list[Spec]:

@@ -14,7 +14,7 @@ Point = tuple[float | str, float | None]
 
 # The look of what is no tested device.
 GREY = -1
-_OPTIONAL_COLUMNS = {"load": "Load", "low": "Lowest", "high": "Highest"}
+_OPTIONAL_COLUMNS = {"load": "Load", "low": "Lowest", "high": "Highest", "error": "Error (%)"}
 
 # Okabe and Ito's palette for colour-blind readers, without its yellow, which is faint on white.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -34,7 +34,8 @@ class Curve:
     pieces, and only those with one number make a band.
 
     The other lists are empty or have an item for each point. A point that has a note is drawn hollow, `loads` name the
-    points, and `ranges` are the lowest and the highest of the values that each stands for.
+    points, and `ranges` are the lowest and the highest of the values that each stands for. `errors` are half the
+    widths of their 95% intervals, as shares.
     """
 
     label: str
@@ -47,6 +48,7 @@ class Curve:
     ranges: list[tuple[float, float]] = field(default_factory=list)
     outlier: int | None = None
     piece: int = 0
+    errors: list[float | None] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

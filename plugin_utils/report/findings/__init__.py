@@ -6,7 +6,14 @@ from ..sections.group import Group
 from . import comparing, over_time
 from .model import Finding
 
-_RULES = (comparing.find, over_time.settling, over_time.stalls, over_time.throttling, comparing.find_in_sweeps)
+_RULES = (
+    comparing.find,
+    over_time.settling,
+    over_time.swinging,
+    over_time.stalls,
+    over_time.throttling,
+    comparing.find_in_sweeps,
+)
 
 __all__ = ["Finding", "find_all"]
 

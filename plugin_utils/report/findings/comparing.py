@@ -22,9 +22,9 @@ from ...results.metrics import IOPS, MEAN
 from ...results.result import Result
 from ...run.test_record import TestRecord
 from .. import charts, variation
-from ..charts import Axis, Chart, Curve
+from ..charts import Axis, Chart
 from ..sections import latency
-from ..sections.group import Group
+from ..sections.group import Group, curve_of_results
 from ..series import FEWEST_IN_A_BAND, Series
 from .model import Finding, is_a_drive, quoted, weight
 
@@ -77,9 +77,7 @@ class _Field:
     @cached_property
     def chart(self) -> Chart:
         metric, load = self.row.load.speed, words.name(self.row)
-        curves = [
-            Curve(one.label, one.look, [(load, row.figure(metric))], words.notes([row])) for one, row in self._results
-        ]
+        curves = [curve_of_results(one.label, one.look, [row], metric, lambda _: load) for one, row in self._results]
         title = self.group.title(metric.title, words.name(self.row), [self.row])
         return charts.bars(title, Axis("", "names"), Axis(metric.unit), curves)[0]
 

@@ -45,13 +45,17 @@ def settling(group: Group) -> Iterator[Finding]:
         if len(rates) < _FEWEST_INTERVALS or not is_a_drive(group.results, member.test) or (band and band in told):
             continue
         burst, last = statistics.fmean(rates[: max(1, len(rates) // 100)]), rates[-max(3, len(rates) // 5) :]
-        level = statistics.fmean(last)
-        step = noise.typical_step(last)
+        swings = member.test.saturation and member.test.saturation.swings
+        level, step = swings.mean if swings else statistics.fmean(last), noise.typical_step(last)
+        low, high = (swings.low, swings.high) if swings else (level, level)
         if not burst or not level or abs(burst - level) <= max(_LEAST_CHANGE * level, _TIMES_THE_NOISE * step):
+            continue
+        if low <= burst <= high:
             continue
         told.add(band)
         smooth = frame["iops"].rolling_median(_SMOOTHED, min_samples=1, center=True).to_list()
-        settled = max((at + 1 for at, rate in enumerate(smooth) if abs(rate - level) > _BAND * level), default=1)
+        strays = (at + 1 for at, rate in enumerate(smooth) if not low * (1 - _BAND) <= rate <= high * (1 + _BAND))
+        settled = max(strays, default=1)
         held = next((at for at, rate in enumerate(smooth) if abs(rate - burst) > _BAND * burst), 0)
         start = f"{words.number(burst)} IOPS"
         if held >= _SMOOTHED:
@@ -64,6 +68,16 @@ def settling(group: Group) -> Iterator[Finding]:
         yield Finding(
             "Burst and steady level", text, weight(2, burst, level), drawn.draw(member), trust.marks(member.test, [])
         )
+
+
+def swinging(group: Group) -> Iterator[Finding]:
+    drawn = _Charts(group, lambda own: own.over_time(IOPS, own.intervals(whole=True), telemetry.WHOLE))
+    for member, _ in group.intervals(whole=True):
+        swings = member.test.swings
+        if swings and swings.size >= _LEAST_CHANGE and is_a_drive(group.results, member.test):
+            text = f"In {group.name}, {quoted(member.name)} swings under lasting writes {words.swings(swings)}."
+            importance = weight(2, swings.high, swings.mean)
+            yield Finding("Swings", text, importance, drawn.draw(member), trust.marks(member.test, []))
 
 
 def _settling_data(group: Group) -> tuple[Frames, str]:

@@ -9,7 +9,7 @@ from ...analysis import trust, words
 from ...analysis.results import Results, Table
 from ...analysis.trust import Marks
 from ...campaign.datasheet import Datasheet
-from ...results.datasheet_figures import FIGURES
+from ...results.datasheet_figures import DatasheetFigure, rated_by
 from .. import charts
 from ..charts import GREY, Axis, Curve, Theme, Title
 from ..series import Series
@@ -23,8 +23,8 @@ _ONLY_A_BURST = "only a burst, which does not count: a datasheet gives the rate 
 def section(results: Results, members: list[Series], theme: Theme) -> list[Block]:
     rows: list[tuple[object, ...]] = []
     drawn = []
-    for key, figure in FIGURES.items():
-        entries = list(_entries(results, members, key))
+    for key, figure in _list_figures(results):
+        entries = list(_entries(results, members, key, figure))
         if any(curve.is_guide for _, curves, _ in entries for curve in curves):
             rows += [(f"{figure.title} ({figure.metric.unit})", *cells) for cells, _, _ in entries]
             doubts = tuple(map(cautions.explain, Marks.joined(marks for _, _, marks in entries).codes))
@@ -44,14 +44,25 @@ def section(results: Results, members: list[Series], theme: Theme) -> list[Block
     ]
 
 
+def _list_figures(results: Results) -> list[tuple[str, DatasheetFigure]]:
+    """Return each figure once for every size at which a datasheet gives it."""
+    manifest = results.manifest
+    sheets = [
+        *(one for own in manifest.claims.values() for one in own.values()),
+        *(one.claimed for one in manifest.rivals),
+    ]
+    rated = list(map(rated_by, sheets))
+    return list({own[key].title: (key, own[key]) for key in rated_by(None) for own in rated}.values())
+
+
 def _entries(
-    results: Results, members: list[Series], key: str
+    results: Results, members: list[Series], key: str, figure: DatasheetFigure
 ) -> Iterator[tuple[tuple[object, ...], list[Curve], Marks]]:
     """Yield each row's cells, its bars and its warnings."""
-    figure = FIGURES[key]
 
     def claim(datasheet: Datasheet | None) -> float | None:
-        return value / figure.metric.divisor if datasheet and (value := getattr(datasheet, key)) else None
+        is_at_this_size = rated_by(datasheet)[key].title == figure.title
+        return value / figure.metric.divisor if is_at_this_size and (value := getattr(datasheet, key, None)) else None
 
     for look, context in {member.look: member.context for member in members}.items():
         own = [member for member in members if member.look == look]
@@ -67,7 +78,7 @@ def _entries(
         value, marks = result.figure(figure.metric) or 0, trust.marks_on(result)
         numbers = (words.number(claimed), words.number(value), f"{value / claimed:.0%}" if claimed else "")
         cells = (context, *numbers, f"{result.test.case}, {words.depth(result)}", marks)
-        yield cells, [Curve(context, look, [(figure.title, value)]), *bars], marks
+        yield cells, [Curve(context, look, [(figure.title, value)], errors=[result.error(figure.metric)]), *bars], marks
     for rival in results.manifest.rivals:
         if claimed := claim(rival.claimed):
             bar = Curve(f"{rival.name} ({_ONLY})", GREY, [(figure.title, claimed)], is_guide=True)

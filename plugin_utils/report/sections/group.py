@@ -37,6 +37,14 @@ Block = Charts | Table | Listing | str
 Frames = list[tuple[Series, pl.DataFrame]]
 
 
+def curve_of_results(
+    label: str, look: int, results: list[Result], metric: Metric, place: Callable[[Result], str | float]
+) -> Curve:
+    """Return a curve with a point for each result, which has that result's note and error."""
+    points = [(place(one), one.figure(metric)) for one in results]
+    return Curve(label, look, points, words.notes(results), errors=[one.error(metric) for one in results])
+
+
 def figures(*drawn: list[Chart]) -> Charts:
     return Charts([chart for some in drawn for chart in some])
 
@@ -147,10 +155,7 @@ class Group:
     ) -> list[Chart]:
         """Chart the averages of all members, as a line across many places or as bars for a few."""
         found = [(member, list(filter(where, self.averages(member)))) for member in self.members]
-        curves = [
-            Curve(member.label, member.look, [(place(row), row.figure(metric)) for row in rows], words.notes(rows))
-            for member, rows in found
-        ]
+        curves = [curve_of_results(member.label, member.look, rows, metric, place) for member, rows in found]
         draw = charts.lines if max(len(curve.points) for curve in curves) > 2 else charts.bars
         return draw(
             self.title(metric.title, detail, [row for _, rows in found for row in rows]),
@@ -174,6 +179,11 @@ class Group:
             if row.is_ok and row.phase.startswith(prefix)
         ]
         return Table(("Series", "Load", *columns, "Warnings"), rows, tuple(columns), caption)
+
+    def describe_swings(self) -> list[Block]:
+        """Say how large and how long the swings were of each drive whose writes had any before they were measured."""
+        lines = [f"{one.name}: {words.swings(swings)}." for one in self.members if (swings := one.test.swings)]
+        return [Listing("Swings of the speed under lasting writes, which the errors allow for", lines)] if lines else []
 
     def description(self) -> str:
         """Describe a section that has one workload."""

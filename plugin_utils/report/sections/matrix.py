@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import cast
 
+from ....module_utils.schema import display
 from ....module_utils.schema.layout import Layout
 from ...analysis import comparability, summary, trust, words
 from ...analysis.results import Table
@@ -18,7 +19,7 @@ from .. import charts
 from ..charts import Axis, Chart, Curve
 from ..series import Series
 from . import fill, telemetry
-from .group import Block, Charts, Group
+from .group import Block, Charts, Group, curve_of_results
 
 Measured = list[tuple[Series, Result]]
 
@@ -82,10 +83,7 @@ def _heaviest(measured: Measured) -> Measured:
 
 def _curves(measured: Measured, metric: Metric, place: Callable[[Result], str | float]) -> list[Curve]:
     """Return a curve for each series. `place` says where a row lies on the horizontal axis."""
-    return [
-        Curve(member.label, member.look, [(place(row), row.figure(metric)) for row in rows], words.notes(rows))
-        for member, rows in _by_member(measured)
-    ]
+    return [curve_of_results(member.label, member.look, rows, metric, place) for member, rows in _by_member(measured)]
 
 
 def _across(
@@ -233,12 +231,15 @@ def _table(measured: Measured) -> Table:
             member.name,
             words.name(row),
             *(words.number(row.figure(metric)) for metric in columns.values()),
+            words.error(row.error(IOPS)),
+            display.duration(row.figures["duration_s"]),
             words.yes_or_not(row.steady, "steady"),
             trust.marks_on(row),
         )
         for member, row in measured
     ]
-    return Table(("Series", "Load", *columns, "Steady", "Warnings"), rows, tuple(columns), "Results")
+    numeric = (*columns, "Error of the speed", "Measured for")
+    return Table(("Series", "Load", *numeric, "Steady", "Warnings"), rows, numeric, "Results")
 
 
 def _overprovisioning_charts(group: Group) -> Charts:
@@ -282,6 +283,7 @@ def _chart_pattern(group: Group, results: Sweep) -> list[Chart]:
                 sweep[0][0].look,
                 [(_place(member.test.layout, has_raw=has_raw), value(member, one)) for member, one in sweep],
                 words.notes([one for _, one in sweep]),
+                errors=[one.error(IOPS) for _, one in sweep] if title == row.load.speed.title else [],
             )
             for sweep in sweeps
         ]

@@ -20,7 +20,7 @@ from ...results.result import Result
 from .. import charts
 from ..charts import GREY, Axis, Chart, Curve
 from ..series import Series
-from .group import Block, Group, Listing, figures
+from .group import Block, Group, Listing, curve_of_results, figures
 
 _ROUNDS = Axis("Round", "whole")
 _NUMERIC = ("Average", "Range", "Allowed range", "Slope", "Allowed slope")
@@ -191,7 +191,7 @@ def iops(group: Group) -> list[Block]:
 
 def throughput(group: Group) -> list[Block]:
     reads = [
-        Curve(member.label, member.look, [(row.round or 0, row.figure(BANDWIDTH)) for row in rows], words.notes(rows))
+        curve_of_results(member.label, member.look, rows, BANDWIDTH, lambda row: row.round or 0)
         for member in group.members
         if (rows := [one for one in group.points(member, "measure") if one.load.only_reads])
     ]
@@ -257,7 +257,7 @@ def _mixes(group: Group, member: Series, metric: Metric) -> list[Curve]:
     for row in sorted(group.averages(member, phase="measure"), key=lambda row: row.load.block_size or 0):
         lines.setdefault(words.mix(row), []).append(row)
     return [
-        Curve(mix, level, [(words.block(row), row.figure(metric)) for row in rows], words.notes(rows), is_level=True)
+        replace(curve_of_results(mix, level, rows, metric, words.block), is_level=True)
         for level, (mix, rows) in enumerate(lines.items())
     ]
 
