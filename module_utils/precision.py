@@ -17,11 +17,13 @@ from typing import Any, NamedTuple
 
 from .schema.events import Interval, Swings
 from .schema.labels import Labels, least_unit_wear
-from .schema.spec import Precision
+from .schema.spec import Precision, StopRule
 from .series import Series
 from .swings import find_regular
 
 FEWEST_INTERVALS = 8
+# Settling is judged without this share of its time at the start.
+ADAPTING_SHARE = 1 / 3
 _MOST_BINS, _MOST_WAVES = 64, 32
 # The variance of each model's drift, in variances of its white noise.
 _STRENGTHS = (1, 30, 1000)
@@ -99,8 +101,7 @@ def estimate_mean(series: Series, expected: ExpectedSwings | None = None, start:
         left_s = max(left_s, expected.shortest_s - seconds - series.interval_s / 2)
         unseen = expected.error * min(1.0, expected.longest_s / seconds - 1)
         # Within a swing, a slope is what the intervals are expected to show.
-        is_explained = error is None and expected.error and seconds < expected.longest_s / 2
-        error = unseen if is_explained else None if error is None else max(error, unseen)
+        error = (expected.error or None) if error is None else max(error, unseen)
     return MeanEstimate(error if error is not None and math.isfinite(error) else None, own, left_s)
 
 
@@ -115,8 +116,7 @@ def _error_under_swings(series: Series, start: float, period_s: float) -> float 
     end = series.seconds
     mean, count = series.mean(start, end), series.count_since(start)
     # Every stretch of one period has the true mean, wherever it begins.
-    starts = (start + (end - start - period_s) * (index + 0.5) / _MOST_BINS for index in range(_MOST_BINS))
-    offset = abs(fmean(series.mean(one, one + period_s) for one in starts) / mean - 1)
+    offset = abs(series.mean_of_stretches(start, end, period_s) / mean - 1)
     swings = max(2, int((end - start) / period_s + 2 * _END_OF_A_SWING))
     first = end - swings * period_s
     if first < start - 2 * _END_OF_A_SWING * period_s - series.interval_s:
@@ -217,6 +217,11 @@ class StepSeries:
     def expect(self, earlier: Swings | None) -> ExpectedSwings | None:
         seconds = self.by_job[None].seconds
         return ExpectedSwings.for_load(earlier, self._jobs, seconds and self._written_bytes / seconds)
+
+
+def least_settling_s(stop_rule: StopRule) -> float:
+    """Return the time before which a phase cannot end by its precision."""
+    return max(stop_rule.after_s, stop_rule.precision.least_s / (1 - ADAPTING_SHARE) if stop_rule.precision else 0)
 
 
 class PrecisionWatch:

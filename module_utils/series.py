@@ -7,6 +7,7 @@ import bisect
 # A point is kept if it lies at least this share of its age after the one before.
 _RESOLUTION = 0.001
 _FEWEST_BEFORE_THINNING = 4096
+_STRETCHES = 64
 
 
 class Series:
@@ -43,6 +44,11 @@ class Series:
 
     def mean(self, start: float, end: float) -> float:
         return (self._total_at(end) - self._total_at(start)) / (end - start)
+
+    def mean_of_stretches(self, start: float, end: float, length_s: float) -> float:
+        """Return the mean of all stretches of a length between two moments, in which the ends count for less."""
+        starts = (start + (end - start - length_s) * (index + 0.5) / _STRETCHES for index in range(_STRETCHES))
+        return sum(self.mean(one, one + length_s) for one in starts) / _STRETCHES
 
     def resample(self, start: float, end: float, count: int) -> list[float]:
         """Return the means of so many equal parts of the time from `start` to `end`."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
+import statistics
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -44,6 +45,9 @@ MAX_DRIFT = 0.03
 _QUARTERS_APART = 0.1
 # Noise can level the line for a moment, so it must stay level while this share of the window is written.
 _HOLD = 0.125
+# Parts of swings tilt the line up and down by turns. So unless the swings are known, it must stay level for longer if
+# the values have a standard deviation of more than this share.
+_WILD_DEVIATION, _HOLD_WHEN_WILD = 0.1, 1.0
 _FEWEST_VALUES = 5
 _MOST_STRETCHES = 200
 
@@ -117,7 +121,7 @@ class SaturationTracker:
         self._window: deque[_Stretch] = deque()
         self._seen = 0
         self._written = 0.0
-        self._level_since = math.inf
+        self._level_since, self._hold = math.inf, _HOLD
 
     def add(self, value: float, written: float, seconds: float = 1.0) -> None:
         """`written` is the capacities written by the value's end."""
@@ -131,13 +135,20 @@ class SaturationTracker:
         while len(window) > _FEWEST_VALUES and written - window[1].began >= self._span - _ROUNDING:
             window.popleft()
         if written >= self._minimum - self._span:
-            self._level_since = min(self._level_since, written) if self._newest().steady else math.inf
+            newest = self._newest()
+            self._level_since = min(self._level_since, written) if newest.steady else math.inf
+            self._hold = _HOLD_WHEN_WILD if newest.steady and newest.rule != WHOLE_SWINGS and self._is_wild() else _HOLD
 
     def has_passed(self) -> bool:
-        return self._written + _ROUNDING >= max(self._minimum, self._level_since + self._span * _HOLD)
+        return self._written + _ROUNDING >= max(self._minimum, self._level_since + self._span * self._hold)
 
     def verdict(self) -> SteadyStateResult:
-        return replace(self._newest(), steady=self.has_passed())
+        return replace(self._newest(), steady=self.has_passed(), rule=SATURATED)
+
+    def _is_wild(self) -> bool:
+        means = [stretch.mean for stretch in self._window]
+        mean = statistics.fmean(means)
+        return statistics.fmean((one - mean) ** 2 for one in means) > (_WILD_DEVIATION * mean) ** 2
 
     def _newest(self) -> SteadyStateResult:
         """Return the newest window, which is steady if it is level."""
@@ -149,12 +160,10 @@ class SaturationTracker:
             return SteadyStateResult(False, SATURATED, whole.first, self._seen, whole.mean, drive_writes=written)
         swings = self._watch.swings
         found = replace(_judge_level(window, written, self._seen), swings=swings)
-        if swings and swings.is_regular:
+        if swings:
             # Parts of swings at the window's ends tilt its line, and could level that of a decline.
             found = replace(found, steady=False)
-        if not found.steady:
-            found = judge_whole_swings(self._watch, self._seen, whole.weight) or found
-        return replace(found, rule=SATURATED, drive_writes=written)
+        return replace(judge_whole_swings(self._watch, self._seen, whole.weight) or found, drive_writes=written)
 
 
 def judge_whole_swings(watch: SwingWatch, values: int, least_s: float = 0.0) -> SteadyStateResult | None:
@@ -162,13 +171,14 @@ def judge_whole_swings(watch: SwingWatch, values: int, least_s: float = 0.0) -> 
 
     The window is given in the numbers of the `values` that the series has had so far.
     """
-    series, cuts, stretches = watch.series, watch.cut_into_swings(least_s), []
-    for start, end in zip(cuts, cuts[1:]):
-        first, mean = int(values * start / series.seconds) + 1, series.mean(start, end)
-        stretches.append(_Stretch(first, start, (start + end) / 2, end - start, mean, mean, mean))
+    seconds = watch.series.seconds
+    stretches = [
+        _Stretch(int(values * start / seconds) + 1, start, (start + end) / 2, end - start, mean, mean, mean)
+        for start, end, mean in watch.average_out(least_s)
+    ]
     if not any(one.mean > 0 for one in stretches):
         return None
-    return replace(_judge_level(stretches, cuts[-1], values), rule=WHOLE_SWINGS, swings=watch.swings)
+    return replace(_judge_level(stretches, seconds, values), rule=WHOLE_SWINGS, swings=watch.swings)
 
 
 def _judge_level(window: Sequence[_Stretch], end: float, last: int) -> SteadyStateResult:

@@ -11,13 +11,14 @@ import math
 import operator
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
+from typing import NamedTuple
 
 from .schema.events import Swings
 from .series import Series
 
-FEWEST_SWINGS = 3
+FEWEST_SWINGS, _FEWEST_UNEVEN_SWINGS = 3, 12
 # Smaller swings than these, from their lowest to their highest as a share of the mean, are left to count as noise.
-_LEAST_REGULAR_SIZE, _LEAST_IRREGULAR_SIZE = 0.03, 0.15
+_LEAST_REGULAR_SIZE, _LEAST_UNEVEN_SIZE = 0.03, 0.15
 
 # Periods are tried an octave at a time, each in bins of which a period has from half of this many to all.
 _LONGEST_LAG = 24
@@ -35,9 +36,15 @@ _MOST_UNEVEN = 3.0
 _HYSTERESIS = 0.5
 _BINS_FOR_THE_SIZE = 48
 _MOST_SWINGS_FOR_THE_SIZE = 8
-_MOST_STRETCHES = 16
-_FEWEST_INTERVALS_OF_A_STRETCH = 8
+_MOST_SPANS = 16
+_FEWEST_INTERVALS_OF_A_SPAN = 8
 _GROWTH_BETWEEN_SEARCHES = 1.03
+
+
+class Span(NamedTuple):
+    start: float
+    end: float
+    mean: float
 
 
 class SwingWatch:
@@ -47,7 +54,6 @@ class SwingWatch:
         self.series = Series()
         self._searched_s = 0.0
         self._swings: Swings | None = None
-        self._crossings: list[float] = []
 
     @property
     def swings(self) -> Swings | None:
@@ -55,28 +61,28 @@ class SwingWatch:
         if series.seconds > self._searched_s * _GROWTH_BETWEEN_SEARCHES:
             self._searched_s = series.seconds
             # The start of the series is apt to hold a plateau and a cliff.
-            self._swings = find_regular(series, series.seconds * 2 / 3)
-            self._crossings = [] if self._swings else _find_crossings(series)
-            if self._crossings:
-                self._swings = _describe(series, self._crossings, is_regular=False)
+            self._swings = find_regular(series, series.seconds * 2 / 3) or _find_uneven(series)
         return self._swings
 
-    def cut_into_swings(self, least_s: float) -> list[float]:
-        """Return the bounds of stretches of whole swings that cover the last `least_s` or more, if there are enough."""
+    def average_out(self, least_s: float) -> list[Span]:
+        """Return spans over which the swings cancel, and that cover the last `least_s` or more, if there are enough."""
         series, swings = self.series, self.swings
         if swings is None:
             return []
-        if not swings.is_regular:
-            *earlier, last = self._crossings
-            first = max((at for at, time in enumerate(earlier) if last - time >= least_s), default=-1)
-            first = min(first, len(earlier) - FEWEST_SWINGS)
-            return self._crossings[first:] if first >= 0 else []
-        # A cut within an interval is a guess, which must weigh little.
-        shortest_s = max(least_s / _MOST_STRETCHES, _FEWEST_INTERVALS_OF_A_STRETCH * series.interval_s)
-        each_s = math.ceil(shortest_s / swings.period_s) * swings.period_s
-        count = max(FEWEST_SWINGS, math.ceil(least_s / each_s))
-        cuts = [series.seconds - each_s * index for index in range(count, -1, -1)]
-        return cuts if cuts[0] >= 0 else []
+        if swings.is_regular:
+            # A cut within an interval is a guess, which must weigh little.
+            shortest_s = max(least_s / _MOST_SPANS, _FEWEST_INTERVALS_OF_A_SPAN * series.interval_s)
+            each_s = math.ceil(shortest_s / swings.period_s) * swings.period_s
+            count = max(FEWEST_SWINGS, math.ceil(least_s / each_s))
+            starts = [series.seconds - each_s * index for index in range(count, 0, -1)]
+            fading_s = swings.period_s
+        else:
+            # Uneven swings have no length over which they cancel, so the spans overlap and fade out at their ends.
+            each_s = max(least_s, _FEWEST_UNEVEN_SWINGS * swings.period_s) / 2
+            starts, fading_s = [series.seconds - each_s * halves for halves in (2, 1.5, 1)], each_s / 2
+        if starts[0] < 0:
+            return []
+        return [Span(at, at + each_s, series.mean_of_stretches(at, at + each_s, fading_s)) for at in starts]
 
 
 def find_largest(found: Iterable[Swings | None]) -> Swings | None:
@@ -159,8 +165,8 @@ def _count_swings_in(period: float, values: list[float]) -> int:
     return next(harmonic for harmonic, one in enumerate(strengths, 1) if one >= max(strengths) / 2)
 
 
-def _find_crossings(series: Series) -> list[float]:
-    """Return the times at which large swings of changing length began, if they go on until about now."""
+def _find_uneven(series: Series) -> Swings | None:
+    """Return large swings of changing length, if they go on until about now."""
     end, length = series.seconds, series.seconds * 2 / 3
     while (count := min(_BINS_FOR_CROSSINGS, series.count_since(end - length))) >= _FEWEST_BINS_FOR_CROSSINGS:
         values = series.resample(end - length, end, count)
@@ -170,10 +176,10 @@ def _find_crossings(series: Series) -> list[float]:
             lengths = list(map(operator.sub, cuts[1:], cuts))
             if len(lengths) >= FEWEST_SWINGS and max(*lengths, end - cuts[-1]) <= _MOST_UNEVEN * min(lengths):
                 swings = _describe(series, cuts, is_regular=False)
-                if swings.size >= _LEAST_IRREGULAR_SIZE:
-                    return cuts
+                if swings.size >= _LEAST_UNEVEN_SIZE:
+                    return swings
         length /= 2
-    return []
+    return None
 
 
 def _list_rises(values: list[float], deviation: float) -> Iterator[float]:
@@ -191,6 +197,5 @@ def _list_rises(values: list[float], deviation: float) -> Iterator[float]:
 def _describe(series: Series, cuts: list[float], *, is_regular: bool) -> Swings:
     """Return the mean length, and the mean lowest and highest speed, of the swings between these times."""
     period_s = (cuts[-1] - cuts[0]) / (len(cuts) - 1)
-    bins = max(2, min(_BINS_FOR_THE_SIZE, round(period_s / series.interval_s)))
-    each = [series.resample(start, end, bins) for start, end in zip(cuts, cuts[1:])]
+    each = [series.resample(start, end, _BINS_FOR_THE_SIZE) for start, end in zip(cuts, cuts[1:])]
     return Swings(period_s, fmean(map(min, each)), series.mean(cuts[0], cuts[-1]), fmean(map(max, each)), is_regular)

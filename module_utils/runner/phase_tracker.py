@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from .. import steady_state
-from ..precision import ExpectedSwings, PrecisionWatch
+from ..precision import ADAPTING_SHARE, ExpectedSwings, PrecisionWatch
 from ..schema.events import Figures, PhaseResult, SteadyStateResult, Swings
 from ..schema.spec import Choice, Phase, Step, StopRule
 from ..steady_state import (
@@ -249,16 +249,16 @@ class PhaseTracker:
             self._saturation.add(figures["iops"] or 0.0, self._rewritten, seconds)
 
     def _look_at_the_precision(self) -> None:
-        """The first half of the phase is left out, since the drive is expected to adapt in it."""
+        """The first third of the phase is left out, since the drive is expected to adapt in it."""
         series = self._watch.series
-        if self._precision and self._precision.is_due(series, start := series.seconds / 2):
+        if self._precision and self._precision.is_due(series, start := series.seconds * ADAPTING_SHARE):
             written = self._written * self._capacity / self._seconds
             expected = ExpectedSwings.for_load(self._earlier_swings(), self._jobs, written)
             self._is_precise = self._precision.look(series, expected, start)
 
     def _judge(self, tracker: SteadyStateTracker) -> SteadyStateResult:
         """Return the verdict on steady state, by the first of the stop rule's ways that passes."""
-        verdict = self._judge_the_later_half() if self._precision else tracker.verdict()
+        verdict = self._judge_after_adapting() if self._precision else tracker.verdict()
         if verdict.steady or not (self._stop_rule.allows_swings and self._watch.swings):
             return verdict
         # A drive that is saturated has shown over more swings that they are level.
@@ -269,12 +269,13 @@ class PhaseTracker:
     def _judge_whole_swings(self) -> SteadyStateResult | None:
         return steady_state.judge_whole_swings(self._watch, self._values)
 
-    def _judge_the_later_half(self) -> SteadyStateResult:
+    def _judge_after_adapting(self) -> SteadyStateResult:
         series, rule = self._watch.series, self._stop_rule.rule or ""
         if series.count < 2 * self._size:
             return SteadyStateResult(False, rule)
-        verdict = steady_state.first_steady(series.resample(series.seconds / 2, series.seconds, self._size), rule)
-        verdict = replace(verdict, window_start=self._values // 2 + 1, window_end=self._values)
+        parts = series.resample(series.seconds * ADAPTING_SHARE, series.seconds, self._size)
+        verdict = steady_state.first_steady(parts, rule)
+        verdict = replace(verdict, window_start=int(self._values * ADAPTING_SHARE) + 1, window_end=self._values)
         return replace(verdict, steady=True, rule=PRECISE) if self._is_precise else verdict
 
     def _is_steady(self) -> bool:

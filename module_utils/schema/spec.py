@@ -168,8 +168,8 @@ class StopRule:
       The time of that phase counts towards the length of this one.
     - The phase ends once it is all that `until` lists, of `steady`, `saturated` and `written` (which is
       `drive_writes` capacities), and has lasted `after_s` and `after_values`.
-    - With a `precision`, it is steady once the later half of its intervals has that. The `rule` then judges only a
-      phase that ran out of time, by equal parts of that half.
+    - With a `precision`, it is steady once its last two thirds have that. The `rule` then judges only a
+      phase that ran out of time, by equal parts of that time.
     - With `allows_swings`, a load whose whole swings are level is steady too, whatever the `rule` makes of its values.
     - Saturation counts whole indirection units. If it `doubts_the_unit`, it does so only where the speed bears it out.
     - The verdict of a rule that is `of_one_load` belongs to the steps that follow the phase, and not to the test.

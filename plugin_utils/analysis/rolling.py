@@ -91,7 +91,7 @@ class RollingBaseline:
         own = StoredRun.from_folder(run)
         self._manifest, self._drives = own.manifest, _drives_of(own.manifest)
         self._kinds = _kinds_of_tests(own.manifest)
-        self._columns = list(dict.fromkeys(figures.COLUMNS[metric] for metric in (*metrics, "iops"))) + [ERROR]
+        self._columns = [*dict.fromkeys(figures.COLUMNS[metric] for metric in (*metrics, "iops")), ERROR]
         self._history = History(self._columns, Likeness.IDENTITY, with_cautions=True)
         self.runs: list[EarlierRun] = []
         self.outage: str | None = None

@@ -121,7 +121,7 @@ class PlannedJob:
         return max(gap_s, syntax.seconds(thinking, bare_unit="us"))
 
     def aligned_to(self, unit: int) -> PlannedJob:
-        """Align I/O to the lesser of its size and the unit, and trims to the unit, since a part of one frees nothing."""
+        """Align I/O to the lesser of its size and the unit, and trims to the unit. A part of one is not freed."""
         whole_pages = max(USUAL_ALIGN, min(self.sizes) // USUAL_ALIGN * USUAL_ALIGN)
         return replace(self, unit=unit, align=unit if self.trim else min(unit, whole_pages))
 

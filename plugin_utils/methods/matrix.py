@@ -30,7 +30,7 @@ ALONE = "alone"
 SETTLE = "settle"
 
 _MOST_SETTLING_VALUES = 25
-# Settling is judged by its later half, which may be somewhat longer than a step.
+# Settling is judged without its start, and must have room for as many swings as a step.
 _MOST_SETTLING_STEPS = 2.5
 _AXES = ("access", "block_sizes", "read_pcts", "workloads", "threads", "queue_depths", "rates")
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypedDict
 
+from ...module_utils.precision import least_settling_s
 from ...module_utils.schema import display
 from ...module_utils.schema.devices import Device, Entry
 from ...module_utils.schema.errors import LabError
@@ -265,11 +266,8 @@ def warn_of_short_phases(test: TestRecord, definition: PlannedCase) -> Iterator[
             if stop_rule.rule and round(values, 6) < (window := RULES[stop_rule.rule].window):
                 unit = "intervals" if stop_rule.every == 1 else "rounds"
                 yield f"The campaign's tests[{test.item}] cannot become steady: {key} is under {window} {unit}."
-            if stop_rule.precision and step.known_s < max(2 * stop_rule.precision.least_s, stop_rule.after_s):
-                yield (
-                    f"The campaign's tests[{test.item}] cannot settle by precision: {key} is under twice `step.min`, "
-                    "or under the time of the reads before it."
-                )
+            if stop_rule.precision and step.known_s < (least_s := least_settling_s(stop_rule)):
+                yield f"The campaign's tests[{test.item}] cannot settle: {key} is under {display.duration(least_s)}."
             if SATURATED in stop_rule.until and (
                 problem := _shortfall(step.known_s * phase.rounds, jobs[0], stop_rule, definition)
             ):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ...module_utils.integrity.pattern import Order
+from ...module_utils.precision import least_settling_s
 from ...module_utils.schema import display
 from ...module_utils.schema.integrity import EARLIEST_SHARE, IntegrityPlan
 from ...module_utils.schema.spec import Job, Phase, Step
@@ -203,7 +204,7 @@ def earliest_end(step: PlannedStep, phase: PlannedPhase) -> tuple[int, float]:
     if stop_rule.every is None:
         return min(phase.rounds, values), step.known_s
     if stop_rule.precision:
-        return 1, min(step.known_s, max(stop_rule.after_s, 2 * stop_rule.precision.least_s))
+        return 1, min(step.known_s, least_settling_s(stop_rule))
     return 1, min(step.known_s, max(stop_rule.after_s, values * stop_rule.every * step.interval_s))
 
 

@@ -188,8 +188,8 @@ def _forecasts(plan: Plan) -> Iterator[str]:
         datasheet = plan.manifest.claims.get(host, {}).get(name)
         if datasheet and datasheet.write_iops and datasheet.write_bandwidth and (host, name) not in in_volumes:
             least = estimate.forecast_drive(((test.record, test.definition) for test in tests), datasheet)
-            text = f"At its claimed speeds, {name} on {host} takes about {display.duration(least.seconds)} without erases, "
-            text += f"and {display.decimal_size(least.written_bytes)} are written to it."
+            text = f"At its claimed speeds, {name} on {host} takes about {display.duration(least.seconds)} "
+            text += f"without erases, and {display.decimal_size(least.written_bytes)} are written to it."
             if least.worn_bytes > least.written_bytes * _NOTABLY_MORE:
                 text += f" In whole indirection units, that is {display.decimal_size(least.worn_bytes)}."
             if least.seconds + least.more_s > least.seconds * _NOTABLY_MORE:

@@ -12,7 +12,19 @@ from benchmarks import Figure, ratio, release
 from rigs import UnavailableError
 
 NAMES = (
-    *("handover", "overhead", "size", "integrity", "saturation", "turn", "planning", "state", "hosts", "endurance"),
+    *(
+        "handover",
+        "overhead",
+        "size",
+        "integrity",
+        "saturation",
+        "rig_time",
+        "turn",
+        "planning",
+        "state",
+        "hosts",
+        "endurance",
+    ),
     *("response", "report", "trend", "importing", "publishing"),
 )
 

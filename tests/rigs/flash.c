@@ -8,8 +8,8 @@
  * the speed, and they reach the flash unseen. So it adds a step in front of the plateau.
  *
  * A page is the indirection unit, so a write to a part of one costs the whole. The collector takes the block with the
- * fewest valid pages, or else the oldest. Once it has begun, the speed of writes can rise from 1 - `swing` to
- * 1 + `swing` of its mean in each `period` that is spent writing.
+ * fewest valid pages. The second kind takes an empty block, or else each in turn, as wear levelling does. While it
+ * moves data, the speed can rise from 1 - `swing` to 1 + `swing` of its mean in each `period` that is spent writing.
  */
 #define _GNU_SOURCE
 #include <stdint.h>
@@ -26,7 +26,7 @@ typedef struct {
     int *valid;  /* for each block, its valid pages, or NONE while it is free or open */
     int *unused; /* the free blocks */
     int *next, *previous; /* rings of the blocks with equally many valid pages, whose heads come after the blocks */
-    int unused_count, open, used, open_valid, was_random, takes_oldest, is_collecting;
+    int unused_count, open, used, open_valid, was_random, takes_oldest, turn, is_collecting;
     double flash_writes, time, swing, period;
     uint64_t seed;
 } Drive;
@@ -84,8 +84,11 @@ static void program(Drive *drive, int page) {
 }
 
 static int choose_victim(Drive *drive) {
-    if (drive->takes_oldest) return (drive->open + 1) % drive->blocks;
     int head = drive->blocks;
+    if (drive->takes_oldest && drive->next[head] == head) {
+        while (drive->valid[drive->turn = (drive->turn + 1) % drive->blocks] == drive->block_pages) continue;
+        return drive->turn;
+    }
     while (drive->next[head] == head) head++;
     return drive->next[head];
 }

@@ -25,7 +25,7 @@ def _library():
 class Flash:
     """`spare` is a share of the raw flash, and `cache` of the capacity. `speed` is the pages written in a second.
 
-    A page has `unit` bytes. With a `swing`, the speed of writes is a sawtooth of `period_s`, by that share to each side.
+    A page has `unit` bytes. With a `swing`, its speed is a sawtooth of `period_s`, by that share to each side.
     """
 
     spare: float

@@ -1,4 +1,4 @@
-"""A whole test on the model of a flash drive, without a clock: the product's plan, schedule and trackers, and no fio."""
+"""A whole test on the model of a flash drive, without a clock: the product's plan, schedule and trackers."""
 
 import math
 import random

@@ -6,7 +6,7 @@ TB = 10**12
 
 
 def drive(capacity=TB, protocol="nvme", sector_size=512, says_unit=None, **entry):
-    """A change that makes the scratch file's facts those of a drive whose cache is on. `entry` has keys of the inventory."""
+    """A change that makes the scratch file's facts those of a drive whose cache is on."""
 
     def change(facts):
         device = facts["devices"]["scratch"]
