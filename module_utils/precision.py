@@ -209,8 +209,8 @@ class StepSeries:
         if total.count and interval.duration_s < total.interval_s / 4:
             return
         self._written_bytes += (interval.figures.get("write_bytes_per_s") or 0.0) * interval.duration_s
-        each = {None: interval.figures, **{name: job.figures for name, job in (interval.jobs or {}).items()}}
-        for name, figures in each.items():
+        jobs = ((name, job.figures) for name, job in (interval.jobs or {}).items())
+        for name, figures in [(None, interval.figures), *jobs]:
             if (iops := figures.get("iops")) is not None:
                 self.by_job[name].add(iops, interval.duration_s)
 

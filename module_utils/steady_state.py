@@ -47,7 +47,7 @@ _QUARTERS_APART = 0.1
 _HOLD = 0.125
 # Parts of swings tilt the line up and down by turns. So unless the swings are known, it must stay level for longer if
 # the values have a standard deviation of more than this share.
-_WILD_DEVIATION, _HOLD_WHEN_WILD = 0.1, 1.0
+_WILD_DEVIATION, _HOLD_WHEN_WILD = 0.1, 0.5
 _FEWEST_VALUES = 5
 _MOST_STRETCHES = 200
 
@@ -148,7 +148,7 @@ class SaturationTracker:
     def _is_wild(self) -> bool:
         means = [stretch.mean for stretch in self._window]
         mean = statistics.fmean(means)
-        return statistics.fmean((one - mean) ** 2 for one in means) > (_WILD_DEVIATION * mean) ** 2
+        return statistics.fmean((one / mean - 1) ** 2 for one in means) > _WILD_DEVIATION**2
 
     def _newest(self) -> SteadyStateResult:
         """Return the newest window, which is steady if it is level."""

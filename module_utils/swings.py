@@ -75,14 +75,14 @@ class SwingWatch:
             each_s = math.ceil(shortest_s / swings.period_s) * swings.period_s
             count = max(FEWEST_SWINGS, math.ceil(least_s / each_s))
             starts = [series.seconds - each_s * index for index in range(count, 0, -1)]
-            fading_s = swings.period_s
+            stretch_s = each_s
         else:
             # Uneven swings have no length over which they cancel, so the spans overlap and fade out at their ends.
             each_s = max(least_s, _FEWEST_UNEVEN_SWINGS * swings.period_s) / 2
-            starts, fading_s = [series.seconds - each_s * halves for halves in (2, 1.5, 1)], each_s / 2
+            starts, stretch_s = [series.seconds - each_s * halves for halves in (2, 1.5, 1)], each_s / 2
         if starts[0] < 0:
             return []
-        return [Span(at, at + each_s, series.mean_of_stretches(at, at + each_s, fading_s)) for at in starts]
+        return [Span(at, at + each_s, series.mean_of_stretches(at, at + each_s, stretch_s)) for at in starts]
 
 
 def find_largest(found: Iterable[Swings | None]) -> Swings | None:
@@ -113,7 +113,7 @@ def _list_periods(series: Series, start: float, earliest: float, fewest: float, 
     end, width, first_lag = series.seconds, series.interval_s, _SHORTEST_LAG
     while (count := min(_MOST_BINS, int((end - earliest) / width + 1e-6))) >= fewest * first_lag:
         if width * _LONGEST_LAG >= shortest_s:
-            values = series.resample(end - count * width, end, count)
+            values = _scaled(series.resample(end - count * width, end, count))
             lags = range(max(first_lag, int(shortest_s / width)), min(_LONGEST_LAG, int(count / fewest)) + 1)
             for lag in lags:
                 window = values[-max(round(fewest * lag), round((end - start) / width)) :]
@@ -137,6 +137,12 @@ def _find_peak(values: list[float], lag: int) -> float | None:
     if peak <= before or peak < after or min(map(correlation, range(1, lag))) > _MOST_CORRELATION_BETWEEN:
         return None
     return lag + (after - before) / (2 * (2 * peak - before - after))
+
+
+def _scaled(values: list[float]) -> list[float]:
+    """Return shares of the highest value, whose squares stay in range whatever the unit."""
+    highest = max(values) or 1.0
+    return [value / highest for value in values]
 
 
 def _variance(values: Sequence[float]) -> float:
@@ -169,7 +175,7 @@ def _find_uneven(series: Series) -> Swings | None:
     """Return large swings of changing length, if they go on until about now."""
     end, length = series.seconds, series.seconds * 2 / 3
     while (count := min(_BINS_FOR_CROSSINGS, series.count_since(end - length))) >= _FEWEST_BINS_FOR_CROSSINGS:
-        values = series.resample(end - length, end, count)
+        values = _scaled(series.resample(end - length, end, count))
         variance = _variance(values)
         if variance and _correlation(values, 1, variance) >= _LEAST_CORRELATION_OF_NEIGHBOURS:
             cuts = [end - length + place * length / count for place in _list_rises(values, math.sqrt(variance))]

@@ -123,7 +123,7 @@ class PhaseTracker:
     """Apply a phase's stop rule to the intervals of its step, or to the points of its rounds, which come in order.
 
     `is_over` becomes true once the phase may end, and `is_complete` once it has all that belongs to its result.
-    `graded_s` is the time that the graded writes before it took. `earlier_swings` returns those of the phases before it.
+    `graded_s` is the time that the graded writes before it took. `earlier_swings` returns those of earlier phases.
     """
 
     def __init__(
@@ -293,7 +293,7 @@ class PhaseTracker:
 
     def _may_end(self) -> bool:
         stop_rule = self._stop_rule
-        reached = {
+        reached: dict[str, Callable[[], bool]] = {
             "steady": self._is_steady,
             "saturated": lambda: bool(self._saturation and self._saturation.has_passed()),
             "written": lambda: self._written >= stop_rule.drive_writes,

@@ -226,7 +226,8 @@ class Spec:
 
     With a `volume`, the entry is only its name. fio may complete nothing for `watchdog_s`.
     With `reusable_as`, a drive that it leaves saturated is noted as reusable. That has any `saturation` that the test
-    inherits. `swings` are those that a reused drive has shown. `planned` is what the devices were when the run was planned.
+    inherits. `swings` are those that a reused drive has shown.
+    `planned` is what the devices were when the run was planned.
     `peers` are the folders of the tests that start together with it. `integrity` follows the phases.
     The other drives `on_its_switch` lose their power with its own.
     `drives` are those whose health it reads, and `log` names the host's record of commands.

@@ -4,6 +4,8 @@ import itertools
 import statistics
 import subprocess
 import time
+from datetime import datetime
+from functools import partial
 
 from benchmarks import Figure, alternately, fresh, loops, ratio
 from rigs import CACHE, is_alive, loop, program
@@ -53,6 +55,21 @@ def of_ssdlab(home, device, threads):
     return gaps_ms(seen)
 
 
+def longest_silences_ms(home, device, threads, step):
+    """A matrix sorts its loads by direction, so its handovers are found as the silences around each step's start."""
+    bench, seen = Bench(fresh(home), program("fio")), {}
+    bench.device = device
+    bench.meanwhile = lambda bench: seen.update(watch(device["path"], lambda: is_alive(bench.pid)))
+    loads = {"read_pcts": 0, "threads": threads, "queue_depths": list(range(DEPTH, DEPTH + STEPS)), "ramp": 0}
+    assert (
+        bench.run({"method": "matrix", "fill": False, "precondition": False, **loads, "step": step})[0].status == "ok"
+    )
+    offset, moments = time.time() - time.monotonic(), [moment for moment, _ in seen["writes"]]
+    starts = [datetime.fromisoformat(row["time"]).timestamp() - offset for row in bench.rows("points")]
+    silences = [(before, after - before) for before, after in itertools.pairwise(moments)]
+    return [1000 * max(length for at, length in silences if abs(at - start) < 0.2) for start in starts[1:]]
+
+
 def of_command(command, path):
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         seen = watch(path, lambda: process.poll() is None)
@@ -84,6 +101,11 @@ def figures(home, repeats, device, threads):
     name, holds = f"Idle between steps, {threads}T", statistics.median(ours) <= 20 and ratio(ours, bench_fio) <= 1 / 15
     yield Figure(name, "ms", ours, "bench-fio", bench_fio, "20 ms, and a fifteenth", holds)
     yield Figure(name, "ms", ours, "A shell loop", shell)
+    steps = ({"precision": "50%", "min": "1s"}, "1s")
+    runs_of_steps = alternately(repeats, *(partial(longest_silences_ms, home, device, threads, step) for step in steps))
+    precise, fixed = ([gap for run in each for gap in run] for each in runs_of_steps)
+    name = f"Longest silence around the end of a precise step, {threads}T"
+    yield Figure(name, "ms", precise, "Of a fixed step", fixed, "20 ms", statistics.median(precise) <= 20)
     overlaps = [max(0, -gap) for run in runs[0] for gap in run]
     yield Figure(f"Overlap of steps, {threads}T", "ms", overlaps, target="None over 20 ms", holds=max(overlaps) <= 20)
 

@@ -1,11 +1,13 @@
 """The time of a whole matrix against a script's, on large indirection units, and under a sawtooth."""
 
+import itertools
 import statistics
 from dataclasses import replace
 
 from benchmarks import Figure, fresh
 from benchmarks.saturation import SPARES, served
 from rigs.flash import Flash, Model
+from support import noisy
 from support.bench import Bench
 from support.clockless import Run, large_drive
 
@@ -21,7 +23,7 @@ MATRIX = {
 }
 ONE_LOAD = {"method": "matrix", "read_pcts": [0], "step": {**PRECISE, "max": "1h"}}
 LOADS, SCRIPTS_STEP_S = 48, 65
-COLLECTORS = {"greedy": False, "oldest first": True}
+COLLECTORS = {"greedy": False, "in turn": True}
 PERIODS_MIN = (1, 2, 4.5, 8, 15)
 
 
@@ -36,16 +38,14 @@ def errors_pct(run):
 
 
 def matrices(bench, seeds):
-    cases = [(name, 0.127, 0.01, True) for name in COLLECTORS]
-    cases += [("greedy", 0.07, 0.01, False), ("greedy", 0.28, 0.01, False), ("greedy", 0.127, 0.03, False)]
-    for name, spare, noise, has_target in cases:
+    cases = [("greedy", 0.127, noise) for noise in (0, 0.005, 0.01, 0.03)]
+    for name, spare, noise in (*cases, ("in turn", 0.127, 0), ("greedy", 0.07, 0), ("greedy", 0.28, 0)):
         flash = large_drive(spare, pages=2**22, takes_oldest=COLLECTORS[name])
         runs = [Run(bench, flash, MATRIX, CAPACITY, noise, seed) for seed in seeds]
         shares, script_min = [100 * run.now() / script_s(flash) for run in runs], script_s(flash) / 60
         parts = ", ".join(f"{phase} {seconds / 60:.1f}" for phase, seconds in runs[0].seconds.items())
-        title = f"{LOADS} loads, {name}, spare {spare:.1%}, noise {noise:.0%} (min: {parts}; script {script_min:.0f})"
-        target = {"target": "40%", "holds": max(shares) <= 40} if has_target else {}
-        yield Figure(title, "% of the script's time", shares, **target)
+        title = f"{LOADS} loads, {name}, spare {spare:.1%}, further noise {noise:.1%} (min: {parts}; script {script_min:.0f})"
+        yield Figure(title, "% of the script's time", shares, target="40%", holds=max(shares) <= 40)
         worst = [max(errors_pct(run)) for run in runs]
         yield Figure("Its worst figure", "% off", worst, target="2%", holds=max(worst) <= 2)
 
@@ -79,8 +79,16 @@ def sawteeth(bench, seeds):
         yield Figure(f"Its step, which is within {worst:.1f}%", "swings", swings, target="2%", holds=worst <= 2)
 
 
+def errors():
+    for kind, ends_by_itself in itertools.product(noisy.KINDS, (False, True)):
+        held, empty = noisy.coverage(kind, 1000, ends_by_itself=ends_by_itself)
+        title = f"Errors that hold the truth, {kind} noise, {'precise' if ends_by_itself else 'fixed'} steps"
+        yield Figure(f"{title}; {empty:.1%} are empty", "%", [100 * held], target="90%", holds=held >= 0.9)
+
+
 def measure(home, repeats):
     bench, seeds = Bench(fresh(home)), range(1, repeats + 1)
     yield from matrices(bench, seeds)
     yield from units(home, bench, seeds, repeats)
     yield from sawteeth(bench, seeds)
+    yield from errors()

@@ -9,6 +9,8 @@ from rigs import flash
 from rigs.flash import PAGE, Flash
 from rigs.models import debian_programs
 from support import shipped
+from support.bench import Bench
+from support.clockless import Run
 from support.simulated import BRISK, aim_at, only_reading
 
 pytestmark = pytest.mark.throttled
@@ -31,6 +33,54 @@ def assert_saturated_fast(bench, tmp_path, model):
 
 def test_fast_preconditioning_finds_the_true_level_behind_a_cache(runner, tmp_path):
     assert_saturated_fast(runner, tmp_path, Flash(0.127, cache=0.05, pages=16384))
+
+
+def test_a_precise_matrix_on_large_units_agrees_with_the_model_without_a_clock(bench, tmp_path):
+    model = Flash(0.127, pages=8192, block_pages=16, unit=16384, speed=4000)
+    loads = {"block_sizes": ["4k", "16k"], "read_pcts": [0], "threads": 1, "queue_depths": 4}
+    assert_agrees(bench, tmp_path, model, {**loads, "step": {"precision": "4%", "min": "1s", "max": "20s"}})
+
+
+@pytest.mark.long
+def test_a_precise_matrix_of_48_loads_agrees_with_the_model_without_a_clock(bench, tmp_path):
+    loads = {"access": ["sequential", "random"], "block_sizes": ["16k", "32k", "48k", "64k"], "read_pcts": [100, 70, 0]}
+    loads |= {"threads": 1, "queue_depths": [4, 8], "step": {"precision": "1%", "min": "1s", "max": "1min"}}
+    assert_agrees(bench, tmp_path, Flash(0.127, block_pages=16, unit=16384, speed=1500, pages=16384), loads)
+
+
+def assert_agrees(bench, tmp_path, model, loads):
+    test, home = {"method": "matrix", **loads, "precondition": BRISK}, tmp_path / "clockless"
+    home.mkdir()
+    with flash.served(model, tmp_path / "flash") as drive:
+        aim_at(bench, drive)
+        (record,) = bench.run(test)
+    assert (record.status, record.saturated, record.saturation.rule) == ("ok", True, "saturated-fast")
+    rows, clockless = bench.rows("averages"), Run(Bench(home), model, test)
+    precision, strays = float(loads["step"]["precision"].rstrip("%")), []
+    for row, modelled in zip(rows, clockless.measured, strict=True):
+        assert (row["load"], row["indirection_unit"]) == (modelled.step.labels.load, str(model.unit))
+        assert float(row["iops_error_pct"]) <= precision
+        assert "imprecise" not in row["cautions"]
+        strays.append(100 * abs(float(row["iops"]) / modelled.iops - 1))
+    seconds = (record.ended - record.started).total_seconds()
+    print(
+        f"The worst figure is {max(strays):.1f}% off. It took {seconds:.0f} s, and the model {clockless.now():.0f} s."
+    )
+    assert max(strays) <= 2 * precision
+
+
+@pytest.mark.long
+def test_swings_that_the_recorded_intervals_hide_are_found_and_waited_for(bench, tmp_path):
+    model = Flash(0.127, block_pages=16, speed=6000, swing=0.32, period_s=6)
+    loads = {"read_pcts": [0], "threads": 1, "queue_depths": 4, "step": {"precision": "2%", "min": "2s", "max": "1min"}}
+    with flash.served(model, tmp_path / "flash") as drive:
+        aim_at(bench, drive)
+        (record,) = bench.run({"method": "matrix", **loads, "precondition": {**BRISK, "interval": "6s"}})
+    (row,) = bench.rows("averages")
+    assert (record.saturated, record.steady, record.swings.period_s) == (True, True, pytest.approx(6, rel=0.05))
+    assert float(row["iops"]) == pytest.approx(model.true_iops(), rel=0.03)
+    count = float(row["duration_s"]) / 6
+    assert (count > 1.9, abs(count - round(count)) < 0.1) == (True, True)
 
 
 @pytest.mark.long

@@ -2,8 +2,15 @@
 
 import json
 import random
+import re
+import struct
 
+import pytest
+
+from ansible_collections.ssd.lab.plugins.module_utils.schema.codec import decode
+from ansible_collections.ssd.lab.plugins.module_utils.schema.inspection import Discovered
 from ansible_collections.ssd.lab.plugins.module_utils.schema.nvme import Identity, Namespace
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible import drive_list
 from rigs.models import nvme_pages
 from rigs.models.nvme_pages import page
 
@@ -57,6 +64,27 @@ def test_random_namespaces(host, monkeypatch):
         assert (ours.sectors.size, ours.sectors.metadata) == (2 ** in_use["ds"], in_use["ms"])
         assert ours.sectors.protection == theirs["dps"] & 7
         assert ours.format_left_pct == max(0, theirs["fpi"] - 0x80)
+
+
+@pytest.mark.parametrize(
+    ("nsfeat", "npwg", "npwa", "unit"),
+    [(0x10, 31, 31, 16384), (0x20, 127, 127, 65536), (0x10, 31, 7, 4096), (0, 31, 31, None), (0x10, 0, 0, None)],
+)
+def test_a_drives_word_for_its_indirection_unit(host, drives, monkeypatch, nsfeat, npwg, npwa, unit):
+    drive, usual = host.plug("datacentre"), nvme_pages.namespace
+
+    def with_the_unit(space):
+        data = bytearray(usual(space))
+        data[24], data[64:68] = nsfeat, struct.pack("<HH", npwg, npwa)
+        return bytes(data)
+
+    monkeypatch.setattr(nvme_pages, "namespace", with_the_unit)
+    theirs = decoded_by_nvme_cli(host, drive, "id-ns --namespace-id=1")
+    assert (theirs["nsfeat"], theirs.get("npwg", npwg), theirs.get("npwa", npwa)) == (nsfeat, npwg, npwa)
+    (found,) = drives.discover()
+    assert found["survey"]["indirection_unit"] == unit
+    listed = drive_list.describe("rig", [decode(Discovered, found)])
+    assert re.findall(r"an indirection unit of (\d+) KiB", listed) == ([str(unit // 1024)] if unit else [])
 
 
 def test_the_fastest_sector_format_comes_first_and_metadata_is_placed_as_the_drive_allows():

@@ -154,6 +154,7 @@ class Drawing:
         raw = capacity + self._one_of(0, 0, 4096, capacity // 14, capacity // 4, capacity)
         claimed = {"write_iops": "5k", "write_bandwidth": "100MB/s", "endurance": "1TB"}
         entry = {**self._sometimes(0.6, raw_capacity=raw), **self._sometimes(0.2, claimed=claimed)}
+        entry.update(self._sometimes(0.15, indirection_unit=self._one_of("16k", "64k")))
         return Drive(capacity, sector_size, {"destroy_data": True, **entry})
 
     def _format(self, number):
@@ -176,7 +177,7 @@ class Drawing:
             **self._sometimes(share, data="reused", telemetry=False, telemetry_interval="100ms", watchdog="2min"),
             **self._sometimes(share, erase=self._one_of("none", "none", "discard", "overwrite")),
             **self._sometimes(share / 2, verify=True, repeats=2, erase_timeout="1min", erase_stall="1min"),
-            **self._sometimes(share / 2, require_purge=False, latency="fio"),
+            **self._sometimes(share / 2, require_purge=False, latency="fio", align_to_unit=False),
         }
 
     def _span(self):
@@ -233,7 +234,7 @@ class Drawing:
     def _plain_workload(self):
         if self._chance.random() < 0.4 and not self._only_reads:
             return self._one_of(*BUILT_IN, "2m-sequential")
-        return self._define(self._pattern())
+        return self._define({**self._pattern(), **self._sometimes(0.05, rated_as="write_iops")})
 
     def _any_workload(self):
         return self._one_of(self._plain_workload, self._one_job, self._jobs, self._job_file, self._job_file)()
@@ -301,6 +302,7 @@ class Drawing:
             **self._sometimes(self._has_rates, rates=[self._one_of("50%", "50%", "0.01%", "100%", *RATES)]),
             **self._sometimes(0.4, arrival="poisson"),
             **self._sometimes(0.3, alone=False),
+            **self._sometimes(0.15, step={"precision": self._one_of("0.1%", "50%"), "min": "100ms", "max": "1200ms"}),
         }
 
     def _enterprise(self):

@@ -58,6 +58,7 @@ TABLE = {
     "clock_set": "??..",
     "unwritten_trims": "++..",
     "not_judged": "++++",
+    "imprecise": "....",
     "see_notes": "....",
     "other_rate": ".?..",
 }

@@ -140,7 +140,12 @@ BRIEF = {**TEST, "precondition": {"duration": "20min", "max_duration": "20min"}}
 WARNINGS = {
     "none": (Drive(), TEST, []),
     "drift": (Drive(course=lambda minute: 1 - minute / 400), TEST, ["not saturated"]),
-    "swings": (Drive(course=lambda minute: 1 + minute % 2), TEST, ["not steady", "not saturated"]),
+    "level swings": (Drive(course=lambda minute: 1 + minute % 2), TEST, []),
+    "growing swings": (
+        Drive(course=lambda minute: 1 + minute % 2 * minute / 99),
+        TEST,
+        ["not steady", "not saturated"],
+    ),
     "discard": (Drive(purge=False), TEST, ["no purge"]),
     "little written": (
         Drive(level=lambda _: 200_000),

@@ -57,14 +57,24 @@ def test_datasheet_measures_every_figure_that_a_drive_can_claim_after_one_prepar
         key for key, figure in rated_by(None).items() if not any(figure.fits(one.position, one.load) for one in planned)
     ] == []
     names = [phase.name for phase in definition("datasheet").planned()]
-    assert names == ["fill", "measure", "settle-1", "measure", "grade", "precondition", "measure"]
+    assert names == [
+        "fill",
+        "measure",
+        "settle-1",
+        "measure",
+        "grade",
+        "precondition",
+        "measure",
+        "settle-2",
+        "measure",
+    ]
 
 
 def test_latency_under_load():
     steps = list(measured("latency-under-load"))
     rates = [None, "5%", "10%", "25%", "50%", "75%", "90%", "95%"]
     assert [step.labels.rate for step, _ in steps] == rates * 5
-    assert {step.runtime_s for step, _ in steps} == {130}
+    assert {(step.precision.least_s, step.runtime_s) for step, _ in steps} == {(30, 1800)}
     assert {jobs[-1]["rate_process"] for step, jobs in steps if step.labels.rate} == {"poisson"}
     assert [[brief(job)[:2] for job in jobs] for _, jobs in steps[:: len(rates)]] == [
         *([(kind, 4 * K)] for kind in ("randread", "randwrite", "randrw")),

@@ -57,7 +57,7 @@ def test_the_first_lasting_drop_of_a_fill(rates, drop):
 
 
 def test_the_plan_forecasts_from_claimed_speeds_and_gives_overprovisioning_both_ways(bench):
-    """A fill of 720 GB at 2 GB/s, four spares of 280 GB at 1 GB/s, and a step of 605 s at that speed."""
+    """A fill of 720 GB at 2 GB/s, four spares of 280 GB at 1 GB/s, and a step of at least 65 s at that speed."""
 
     def change(facts):
         drive(9 * TB // 10)(facts)
@@ -71,4 +71,5 @@ def test_the_plan_forecasts_from_claimed_speeds_and_gives_overprovisioning_both_
     plan.manifest.claims = {"rig": {"scratch": claims}}
     printed = text.describe(plan)
     assert "over-provisioned by 28.0% of the raw capacity, which makers call 38.9%" in printed
-    assert "scratch on rig takes about 34 min 45 s without erases, and 2.445 TB are written to it" in printed
+    assert "scratch on rig takes about 25 min 45 s without erases, and 1.905 TB are written to it" in printed
+    assert "If nothing settles or becomes precise before its limit, it takes 73 h 6 min." in printed
