@@ -100,23 +100,18 @@ class _UnitCounter:
     """Count writes in the indirection units that they touch.
 
     Some drives state a unit that they do not have, and counting that would end the wait on their plateau. So a unit
-    that `is_doubted` counts only while the drive is as slow as such units would make it: not faster than its fill, or
-    without a fill, well below its own best.
+    that `is_doubted` counts only while the drive is as slow as such units would make it, which only a fill can show.
     """
 
     def __init__(self, *, is_doubted: bool) -> None:
-        self.fill_bytes_per_s: float | None = None
+        self.fill_bytes_per_s = 0.0
         self._is_doubted = is_doubted
-        self._best_bytes_per_s = 0.0
 
     def count(self, bytes_per_s: float, unit_wear: float) -> float:
         """Return the bytes a second that count."""
         rewritten = bytes_per_s * unit_wear
-        self._best_bytes_per_s = max(self._best_bytes_per_s, rewritten)
-        most = self._best_bytes_per_s / _LEAST_SLOWDOWN
-        if self.fill_bytes_per_s:
-            most = self.fill_bytes_per_s * _MOST_OF_THE_FILLS_SPEED
-        return bytes_per_s if self._is_doubted and rewritten > most else rewritten
+        is_borne_out = rewritten <= self.fill_bytes_per_s * _MOST_OF_THE_FILLS_SPEED
+        return rewritten if is_borne_out or not self._is_doubted else bytes_per_s
 
 
 class PhaseTracker:

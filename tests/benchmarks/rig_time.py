@@ -44,7 +44,8 @@ def matrices(bench, seeds):
         runs = [Run(bench, flash, MATRIX, CAPACITY, noise, seed) for seed in seeds]
         shares, script_min = [100 * run.now() / script_s(flash) for run in runs], script_s(flash) / 60
         parts = ", ".join(f"{phase} {seconds / 60:.1f}" for phase, seconds in runs[0].seconds.items())
-        title = f"{LOADS} loads, {name}, spare {spare:.1%}, further noise {noise:.1%} (min: {parts}; script {script_min:.0f})"
+        title = f"{LOADS} loads, {name}, spare {spare:.1%}, further noise {noise:.1%}"
+        title += f" (minutes: {parts}; the script {script_min:.0f})"
         yield Figure(title, "% of the script's time", shares, target="40%", holds=max(shares) <= 40)
         worst = [max(errors_pct(run)) for run in runs]
         yield Figure("Its worst figure", "% off", worst, target="2%", holds=max(worst) <= 2)

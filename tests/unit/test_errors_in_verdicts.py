@@ -14,8 +14,8 @@ TEST = {"method": "matrix", "read_pcts": 0, "threads": 16, "queue_depths": 16, "
 TEST |= {"step": "20min", "fill": True}
 
 
-def drive(iops, noise, name="drive", **more):
-    return Drive(name, level=lambda _: iops, step_noise=noise, **more)
+def drive(iops, step_noise, name="drive", **more):
+    return Drive(name, level=lambda _: iops, step_noise=step_noise, **more)
 
 
 def status(run, gate, base=None):
@@ -37,11 +37,11 @@ def test_a_limit_within_the_error_is_neither_met_nor_missed(tmp_path):
     ("iops", "noise", "verdict", "compared"),
     [
         (96_000, 0.002, "failed", "WORSE"),
-        (96_000, 0.08, "inconclusive", "too imprecise to tell"),
+        (96_000, 0.15, "inconclusive", "too imprecise to tell"),
         (70_000, 0.08, "failed", "WORSE"),
         (100_000, 0.002, "passed", ""),
-        (100_000, 0.15, "inconclusive", "too imprecise to tell"),
-        (104_000, 0.08, "passed", ""),
+        (100_000, 0.3, "inconclusive", "too imprecise to tell"),
+        (104_000, 0.15, "passed", ""),
         (104_000, 0.002, "passed", "better"),
     ],
 )

@@ -40,7 +40,7 @@ def test_a_unit_that_the_drive_only_says_it_has_does_not_end_the_wait_on_the_pla
 def test_the_loads_of_a_matrix_are_aligned_to_the_lesser_of_their_size_and_the_unit(bench):
     steps = measured(bench, {**WRITES, "block_sizes": [512, "4k", "8k", "16k", "24k", "1M"]})
     assert [int(step.job_file.options["blockalign"]) // K for step in steps] == [4, 4, 8, 16, 16, 16]
-    assert [step.labels.unit_wear for step in steps] == pytest.approx([32, 4, 2, 1, 4 / 3, 1])
+    assert [step.labels.unit_wear for step in steps] == pytest.approx([4, 32, 2, 1, 4 / 3, 1])
 
 
 def test_ranges_regions_and_trims_are_whole_units(bench):

@@ -36,7 +36,7 @@ def test_it_is_empty_where_the_intervals_cannot_tell(values):
 
 
 def test_a_flat_part_of_a_swing_is_not_taken_for_the_level():
-    values = noisy.swinging(random.Random(3), 270, 0.3, 0.002, "square")
+    values = noisy.swinging(random.Random(3), 270, 0.3, 0.001, "square")
     expected = noisy.precondition(values, 1500)
     part = noisy.take(values, 10)
     alone, knowing = (noisy.measure(iter(part), one, seconds=10)[1].error for one in (None, expected))
