@@ -16,12 +16,14 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from .schema.events import Interval, Swings
-from .schema.labels import Labels, least_unit_wear
+from .schema.labels import Labels, least_unit_wear, offered_together
 from .schema.spec import Precision, StopRule
 from .series import Series
 from .swings import find_regular
 
 FEWEST_INTERVALS = 8
+# A load keeps to its rate if it achieves this share of it.
+KEPT_RATE = 0.97
 # Settling is judged without this share of its time at the start.
 ADAPTING_SHARE = 1 / 3
 _MOST_BINS, _MOST_WAVES = 64, 32
@@ -31,6 +33,7 @@ _STRENGTHS = (1, 30, 1000)
 _LIKELY_MEMORY = 16
 # A series is a slope, and may end anywhere, if its slowest wave has this share of the variance and this amplitude.
 _SHARE_OF_A_SLOPE, _LEAST_SLOPE = 0.8, 0.003
+_PARTS_OF_A_SLOPE = 4
 
 # Swings that preconditioning has shown are recognised after fewer periods, if they are not much shorter than there.
 _FEWEST_EXPECTED_SWINGS, _SHORTEST_SHARE = 1.6, 0.7
@@ -46,36 +49,45 @@ class ExpectedSwings:
     """What an earlier phase's swings mean for a load.
 
     Its own are `shortest_s` long if the collector goes by time, and `longest_s` if it goes by the data written.
-    The mean of a part of one can be off by the share `error`.
+    They go from `low` to `high`, as shares of their mean.
     """
 
     shortest_s: float
     longest_s: float
-    error: float
+    low: float = 1.0
+    high: float = 1.0
 
     @classmethod
     def for_load(
-        cls, swings: Swings | None, jobs: Collection[Labels], write_bytes_per_s: float
+        cls, swings: Swings | None, jobs: Collection[Labels], iops: float, write_bytes_per_s: float
     ) -> ExpectedSwings | None:
-        """A load that writes less has longer and smaller swings. One that keeps to a rate has them in its latency."""
+        """A load that writes less has longer and smaller swings.
+
+        One that keeps to a rate below their mean makes up for each trough, and has them only in its latency.
+        """
         if swings is None or not write_bytes_per_s:
             return None
-        if all(job.has_rate for job in jobs):
-            return cls(swings.period_s, swings.period_s, 0.0)
-        rewritten = write_bytes_per_s * least_unit_wear(jobs)
-        share = min(1.0, rewritten * swings.period_s / swings.rewritten_bytes) if swings.rewritten_bytes else 1.0
+        rewritten = write_bytes_per_s * least_unit_wear(jobs) * swings.period_s
+        share = min(1.0, rewritten / swings.rewritten_bytes) if swings.rewritten_bytes else 1.0
+        offered = offered_together(list(jobs))
+        if offered and iops >= offered * KEPT_RATE and share < 1:
+            return cls(swings.period_s, swings.period_s)
         low, high = (1 + (level / swings.mean - 1) * share for level in (swings.low, swings.high))
-        return cls(swings.period_s, swings.period_s / share, max(1 / low - 1, 1 - 1 / high) if low else math.inf)
+        return cls(swings.period_s, swings.period_s / share, low, high)
+
+    @property
+    def error(self) -> float:
+        """Return the share by which the mean of a part of one can be off."""
+        return max(1 / self.low - 1, 1 - 1 / self.high) if self.low > 0 else math.inf
 
 
 class MeanEstimate(NamedTuple):
     """`error` is half the width of the 95% interval as a share of the mean, or None if the intervals cannot tell it.
 
-    `swings` are the regular ones that the intervals have, and `swing_left_s` is the time until they hold whole swings.
+    `swing_left_s` is the time until they hold whole swings.
     """
 
     error: float | None
-    swings: Swings | None = None
     swing_left_s: float = 0.0
 
     def meets(self, precision: Precision) -> bool:
@@ -100,9 +112,16 @@ def estimate_mean(series: Series, expected: ExpectedSwings | None = None, start:
     if expected and seconds < expected.longest_s:
         left_s = max(left_s, expected.shortest_s - seconds - series.interval_s / 2)
         unseen = expected.error * min(1.0, expected.longest_s / seconds - 1)
-        # Within a swing, a slope is what the intervals are expected to show.
-        error = (expected.error or None) if error is None else max(error, unseen)
-    return MeanEstimate(error if error is not None and math.isfinite(error) else None, own, left_s)
+        if error is not None:
+            error = max(error, unseen)
+        elif _fits_within(expected, series.resample(start, series.seconds, _PARTS_OF_A_SLOPE)):
+            error = expected.error
+    return MeanEstimate(error if error is not None and math.isfinite(error) else None, left_s)
+
+
+def _fits_within(expected: ExpectedSwings, levels: list[float]) -> bool:
+    """Tell whether a slope may be a part of a swing."""
+    return max(levels) * expected.low <= min(levels) * expected.high
 
 
 def _find_swing_left_s(series: Series, start: float, swings: Swings) -> float:
@@ -201,31 +220,48 @@ class StepSeries:
 
     def __init__(self, jobs: Mapping[Any, Labels]) -> None:
         self.by_job: dict[str | None, Series] = {name: Series() for name in (None, *jobs)}
-        self._jobs, self._written_bytes = list(jobs.values()), 0.0
+        self._jobs, self._written_bytes = dict(jobs), 0.0
 
     def add(self, interval: Interval) -> None:
-        """The sliver that can end a step is left out. An imported interval may lack a figure or a job."""
-        total = self.by_job[None]
-        if total.count and interval.duration_s < total.interval_s / 4:
-            return
+        """An imported interval may lack a figure or a job."""
         self._written_bytes += (interval.figures.get("write_bytes_per_s") or 0.0) * interval.duration_s
         jobs = ((name, job.figures) for name, job in (interval.jobs or {}).items())
         for name, figures in [(None, interval.figures), *jobs]:
             if (iops := figures.get("iops")) is not None:
                 self.by_job[name].add(iops, interval.duration_s)
 
-    def expect(self, earlier: Swings | None) -> ExpectedSwings | None:
-        seconds = self.by_job[None].seconds
-        return ExpectedSwings.for_load(earlier, self._jobs, seconds and self._written_bytes / seconds)
+    def estimate(self, job: str | None, earlier: Swings | None) -> MeanEstimate:
+        """Estimate the error of a job or of the total, on a drive that has shown the `earlier` swings."""
+        series, total = self.by_job[job], self.by_job[None]
+        if not series.count or not total.count:
+            return MeanEstimate(None)
+        rates = total.mean(0, total.seconds), self._written_bytes / total.seconds
+        expected = ExpectedSwings.for_load(earlier, self._jobs.values(), *rates)
+        found = estimate_mean(series, expected)
+        if found.error is None or (expected and expected.error):
+            return found
+        jobs = [self._jobs[job]] if job else list(self._jobs.values())
+        return found._replace(error=min(found.error, _error_at_an_even_rate(series, jobs)))
 
 
-def least_settling_s(stop_rule: StopRule) -> float:
-    """Return the time before which a phase cannot end by its precision."""
+def _error_at_an_even_rate(series: Series, jobs: list[Labels]) -> float:
+    """Return how far jobs are from the even rate that they keep, or infinity if they keep none.
+
+    Their intervals differ by a whole I/O for each thread, which would pass for noise.
+    """
+    offered, iops = offered_together(jobs), series.mean(0, series.seconds)
+    if not offered or any(job.is_poisson for job in jobs) or iops < offered * KEPT_RATE:
+        return math.inf
+    return (abs(iops - offered) + sum(job.threads for job in jobs) / series.seconds) / iops
+
+
+def least_phase_s(stop_rule: StopRule) -> float:
+    """Return the time before which a phase cannot end, whatever its values."""
     return max(stop_rule.after_s, stop_rule.precision.least_s / (1 - ADAPTING_SHARE) if stop_rule.precision else 0)
 
 
 class PrecisionWatch:
-    """Look at a growing series from time to time, and tell when its mean is precise. `estimate` is the latest."""
+    """Say when to look at a growing series, and whether its mean is precise then. `estimate` is the latest."""
 
     def __init__(self, precision: Precision) -> None:
         self.estimate = MeanEstimate(None)
@@ -235,9 +271,9 @@ class PrecisionWatch:
     def is_due(self, series: Series, start: float = 0.0) -> bool:
         return bool(series.count) and series.seconds - start + series.interval_s / 2 >= self._next_look_s
 
-    def look(self, series: Series, expected: ExpectedSwings | None, start: float = 0.0) -> bool:
-        """Tell whether the mean since `start` is precise, over whole swings."""
-        self.estimate, seconds = estimate_mean(series, expected, start), series.seconds - start
+    def take(self, estimate: MeanEstimate, seconds: float) -> bool:
+        """Take in the estimate of a mean over so many seconds, and tell whether that is precise, over whole swings."""
+        self.estimate = estimate
         later_s = seconds * (_GROWTH_BETWEEN_LOOKS - 1)
         self._next_look_s = seconds + min(later_s, self.estimate.swing_left_s or later_s)
         return self.estimate.meets(self._precision)

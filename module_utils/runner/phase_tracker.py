@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from .. import steady_state
-from ..precision import ADAPTING_SHARE, ExpectedSwings, PrecisionWatch
+from ..precision import ADAPTING_SHARE, ExpectedSwings, PrecisionWatch, estimate_mean, least_phase_s
 from ..schema.events import Figures, PhaseResult, SteadyStateResult, Swings
 from ..schema.spec import Choice, Phase, Step, StopRule
 from ..steady_state import (
@@ -186,7 +186,7 @@ class PhaseTracker:
         if is_value:
             self._recent[0].append(figures)
             self._add_value()
-        self.is_over = self._seconds >= self._stop_rule.after_s - tolerance_s and self._may_end()
+        self.is_over = self._seconds >= least_phase_s(self._stop_rule) - tolerance_s and self._may_end()
         return self._values if is_value else None
 
     def take_point(self, step: Step, figures: Figures, seconds: float) -> None:
@@ -212,8 +212,8 @@ class PhaseTracker:
 
     @property
     def swings(self) -> Swings | None:
-        """Return the swings of a phase that writes. Those of rounds are not looked for."""
-        if not (swings := self._watch.swings) or not self._written:
+        """Return the swings of a phase that writes. Those of rounds, and of a load that pauses, do not count."""
+        if not (swings := self._watch.swings) or not self._written or any(job.has_pauses for job in self._jobs):
             return None
         series = self._watch.series
         bytes_of_an_io = self._written * self._capacity / (series.mean(0, series.seconds) * series.seconds)
@@ -247,22 +247,27 @@ class PhaseTracker:
         """The first third of the phase is left out, since the drive is expected to adapt in it."""
         series = self._watch.series
         if self._precision and self._precision.is_due(series, start := series.seconds * ADAPTING_SHARE):
-            written = self._written * self._capacity / self._seconds
-            expected = ExpectedSwings.for_load(self._earlier_swings(), self._jobs, written)
-            self._is_precise = self._precision.look(series, expected, start)
+            rates = series.mean(0, series.seconds), self._written * self._capacity / self._seconds
+            estimate = estimate_mean(series, ExpectedSwings.for_load(self._earlier_swings(), self._jobs, *rates), start)
+            self._is_precise = self._precision.take(estimate, series.seconds - start)
 
     def _judge(self, tracker: SteadyStateTracker) -> SteadyStateResult:
         """Return the verdict on steady state, by the first of the stop rule's ways that passes."""
         verdict = self._judge_after_adapting() if self._precision else tracker.verdict()
-        if verdict.steady or not (self._stop_rule.allows_swings and self._watch.swings):
+        is_final = self._is_precise if self._precision else verdict.steady
+        if is_final or not (self._stop_rule.allows_swings and self._watch.swings):
             return verdict
         # A drive that is saturated has shown over more swings that they are level.
         if self._saturation and self._saturation.has_passed():
             return replace(self._saturation.verdict(), rule=WHOLE_SWINGS, drive_writes=None)
-        return self._judge_whole_swings() or verdict
+        by_swings = steady_state.judge_whole_swings(self._watch, self._values, self._window_s())
+        return by_swings if by_swings and (by_swings.steady or not verdict.steady) else verdict
 
-    def _judge_whole_swings(self) -> SteadyStateResult | None:
-        return steady_state.judge_whole_swings(self._watch, self._values)
+    def _window_s(self) -> float:
+        """Return the time that the stop rule judges, which short swings must not cut down."""
+        if precision := self._stop_rule.precision:
+            return max(precision.least_s, self._seconds * (1 - ADAPTING_SHARE))
+        return self._size * self._seconds / max(1, self._values)
 
     def _judge_after_adapting(self) -> SteadyStateResult:
         series, rule = self._watch.series, self._stop_rule.rule or ""
@@ -274,9 +279,9 @@ class PhaseTracker:
         return replace(verdict, steady=True, rule=PRECISE) if self._is_precise else verdict
 
     def _is_steady(self) -> bool:
-        if self._precision:
-            return self._is_precise or bool((by_swings := self._judge_whole_swings()) and by_swings.steady)
-        return all(self._judge(tracker).steady for _, tracker in self._trackers)
+        """With a precision, the rule itself ends nothing."""
+        verdicts = (self._judge(tracker) for _, tracker in self._trackers)
+        return all(one.steady and not (self._precision and one.rule in RULES) for one in verdicts)
 
     def _with_swings(self, verdict: SteadyStateResult) -> SteadyStateResult:
         return replace(verdict, swings=self.swings)

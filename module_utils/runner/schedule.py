@@ -158,7 +158,10 @@ class Cursor:
         """Return the job options that start the step at the cursor."""
         if not step.region_bytes:
             return ""
-        needed = _covered(step, self._bytes_per_s * step.timed_s)
+        needed = _covered(step, self._bytes_per_s * step.least_s)
+        if step.precision:
+            # How long it will run is not known, so it has at least half of the region to go round in.
+            needed = max(needed, 0.5 / _MARGIN)
         offset = math.ceil(self._share * step.region_bytes / _GRAIN) * _GRAIN
         # fio would let the last I/O reach past the end of a range that is not whole blocks.
         block = step.labels.block_size or 1

@@ -40,8 +40,8 @@ class StepTracker:
         return Ending(errors, " and ".join([*self._lack_of_precision(), *self._lack_of_ios()]) or None)
 
     def _look(self) -> bool:
-        expected = self._series.expect(self._earlier_swings())
-        are_precise = [watch.look(self._series.by_job[name], expected) for name, watch in self._watches.items()]
+        swings, seconds = self._earlier_swings(), self._series.by_job[None].seconds
+        are_precise = [one.take(self._series.estimate(name, swings), seconds) for name, one in self._watches.items()]
         return all(are_precise)
 
     def _lack_of_precision(self) -> Iterator[str]:

@@ -98,6 +98,10 @@ class Labels:
         return self.has_rate and not self.unlimited
 
     @property
+    def has_pauses(self) -> bool:
+        return "thinktime=" in (self.load_options or "")
+
+    @property
     def is_poisson(self) -> bool:
         return self.arrival == "poisson" or "rate_process=poisson" in (self.load_options or "")
 

@@ -17,7 +17,7 @@ from .doubts import Doubts, Ruling
 from .noise import Level
 from .repeats import METRICS, Repeats, relate, shown
 
-ONE_REPEAT = "Where a figure has neither repeats in the baseline nor an error, the tolerance alone decides."
+ONE_REPEAT = "Where the baseline has neither repeats nor an error, its noise is unknown and counts for nothing."
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,8 @@ class Change:
     """How one figure differs from the baseline's, and the `doubts` on that.
 
     The new run's scatter does not count, or a drive that collapses in some repeats would excuse itself. `chance` is
-    the share by which the figure can differ only because arrivals were drawn at random. `error` is the share by which
-    it can differ because of the errors of those sides that have no repeats, if any of those is known.
+    the share by which the figure can differ only because arrivals were drawn at random. `errors` are those of the
+    baseline and of the new figure, for a side that has no repeats.
     """
 
     metric: str
@@ -34,7 +34,7 @@ class Change:
     now: float
     doubts: Doubts = doubts.NONE
     chance: float = 0.0
-    error: float | None = None
+    errors: tuple[float | None, float | None] = (None, None)
 
     @classmethod
     def between(cls, before: Repeats, now: Repeats, metric: str, accepted: Collection[str] = ()) -> Change | None:
@@ -47,15 +47,19 @@ class Change:
         found = doubts.between(*(doubts.find(one.measured, metric, accepted) for one in (before, now)))
         if doubts.goes_by_rate(now.first.load, metric, accepted):
             found |= doubts.between_rates(before.mean("iops"), now.mean("iops"))
-        errors = [error for one in (before, now) if (error := one.error(metric)) is not None]
         level, chance = Level.from_values(before.values(metric)), _find_chance(before, now, metric)
-        return cls(metric, level, value, found, chance, math.hypot(*errors) if errors else None)
+        return cls(metric, level, value, found, chance, (before.error(metric), now.error(metric)))
 
     @property
     def spread(self) -> float | None:
-        """Return the share by which the two can differ by chance, or None if nothing shows that."""
-        known = [one for one in (self.before.spread, self.error) if one is not None]
-        return math.hypot(*known) if known else None
+        """Return the share by which the two can differ by chance, or None if the baseline's noise is not known."""
+        if self.before.spread is None and self.errors[0] is None:
+            return None
+        return math.hypot(self.before.spread or 0, self.error)
+
+    @property
+    def error(self) -> float:
+        return math.hypot(*(one or 0 for one in self.errors))
 
     @property
     def loss(self) -> float:
@@ -72,14 +76,16 @@ class Change:
         if self.is_too_noisy(tolerance_pct):
             return Ruling("inconclusive")
         is_met = self.loss <= 0 or not self.is_beyond(tolerance_pct)
-        ruling, error = doubts.rule(self.doubts, is_met=is_met), self.error or 0
+        ruling, error = doubts.rule(self.doubts, is_met=is_met), self.error
         # The error may neither explain a loss that fails, nor hide one of twice the tolerance.
         hidden = self.loss + error - max(2 * tolerance_pct / 100, 2 * self.chance, 2 * (self.before.spread or 0))
         is_open = error and (hidden > 0 if is_met else self.loss < error)
-        return Ruling("inconclusive", error=error) if is_open and ruling.status != "inconclusive" else ruling
+        if not is_open or ruling.status == "inconclusive":
+            return ruling
+        return Ruling("inconclusive", error=error, blames_the_reference=(self.errors[0] or 0) > (self.errors[1] or 0))
 
     def is_a_gain(self, tolerance_pct: float) -> bool:
-        return self.is_beyond(tolerance_pct) and -self.loss > (self.error or 0)
+        return self.is_beyond(tolerance_pct) and -self.loss > self.error
 
     @property
     def words(self) -> str:

@@ -83,11 +83,15 @@ def between_rates(reference: float | None, own: float | None) -> Doubts:
 
 @dataclass(frozen=True)
 class Ruling:
-    """The status of one check, and the `doubts` that made it inconclusive, or else the `error` that did."""
+    """The status of one check, and the `doubts` that made it inconclusive, or else the `error` that did.
+
+    It `blames_the_reference` if most of that error is of what the figure is compared with.
+    """
 
     status: GateStatus
     doubts: Doubts = NONE
     error: float | None = None
+    blames_the_reference: bool = False
 
     def allowing_for(self, error: float | None, value: float, mark: float) -> Ruling:
         """A figure has neither met nor missed a mark that lies within its error."""
@@ -96,12 +100,18 @@ class Ruling:
 
     @property
     def is_about_its_own_figure(self) -> bool:
-        return self.error is not None or any(not one.is_of_the_reference for one in self.doubts)
+        has_the_error = self.error is not None and not self.blames_the_reference
+        return has_the_error or any(not one.is_of_the_reference for one in self.doubts)
+
+    @property
+    def is_in_doubt(self) -> bool:
+        return bool(self.doubts) or self.error is not None
 
     def explain(self, reference: str = "the baseline") -> str:
         """Return the end of a sentence about the figure, which is empty unless there are doubts."""
         if self.error is not None:
-            return f", but its error of {words.error(self.error)} leaves that open; measure it for longer"
+            which = reference if self.blames_the_reference else "it"
+            return f", but an error of {words.error(self.error)} leaves that open; measure {which} for longer"
         named = (
             f"{reference if one.is_of_the_reference else 'it'} {HAS_THE_CAUTION} {one.code} "
             f"({cautions.clause(one.code)})"

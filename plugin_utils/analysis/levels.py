@@ -101,10 +101,10 @@ class Levels:
             self._count_in([reading])
         elif found.reference is self.inherited or found.ruling.is_about_its_own_figure:
             return
-        elif found.ruling.doubts and found.change.loss <= self._tolerance_pct / 100:
+        elif found.ruling.is_in_doubt and found.change.loss <= self._tolerance_pct / 100:
             # Only the level is in doubt, and this reading is no worse.
             self._count_in([reading])
-        elif found.ruling.doubts or self._misses_only_one_reading(reading):
+        elif found.ruling.is_in_doubt or self._misses_only_one_reading(reading):
             self._misses = [*self._misses, reading][-OVERRULING:]
             values = [one.value for one in self._misses]
             if len(values) == OVERRULING and max(values) <= min(values) * (1 + DECLINE * self._tolerance_pct / 100):
@@ -134,7 +134,7 @@ class Levels:
 
     def _compare(self, reading: Reading, level: Reading, *, is_decline: bool) -> Standing:
         found = doubts.between(level.doubts, reading.doubts) | doubts.between_rates(level.rate, reading.rate)
-        change = Change(self._metric, Level(level.value), reading.value, found, error=reading.error)
+        change = Change(self._metric, Level(level.value), reading.value, found, errors=(level.error, reading.error))
         return Standing(change.rule(self._tolerance_pct * (DECLINE if is_decline else 1)), change, level, is_decline)
 
     def _count_in(self, readings: list[Reading]) -> None:

@@ -152,10 +152,11 @@ class RollingBaseline:
         line_at = cache(lambda variant: line_of(track.variants[variant]))
         doubts_on = cache(lambda variant: doubts.find([track.variants[variant]], metric, accepted))
         has_rate = doubts.goes_by_rate(result.load, metric, accepted)
+        follows_iops = result.follows_iops(METRICS[metric])
         for number, variants, value, iops, error_pct in self._earlier(track, figures.COLUMNS[metric], "iops", ERROR):
             if value is not None:
                 run, line, own = self.runs[number], line_at(variants[0]), doubts.NONE.union(*map(doubts_on, variants))
-                error = error_pct / 100 if error_pct and len(variants) == 1 and METRICS[metric].follows_iops else None
+                error = error_pct / 100 if error_pct and len(variants) == 1 and follows_iops else None
                 reading = Reading(run.name, value / METRICS[metric].divisor, own, iops if has_rate else None, error)
                 (line.levels.accept if run.accepted else line.levels.take)(reading)
                 line.accepted, last = run if run.accepted else line.accepted, (line, reading)

@@ -11,6 +11,7 @@ from ..fio.workloads import BlockSize, RatedFigure
 from ..validation import units, yaml_file
 from ..validation.models import Name, Schema, Some, refuse_repeats, validate
 
+USUAL_RATED_SIZE = 4096
 _MICROSECONDS = {"us": 1, "µs": 1, "μs": 1, "ms": 1000, "s": 1_000_000}
 
 
@@ -47,11 +48,11 @@ class Datasheet(Schema):
     rated_at: dict[RatedFigure, BlockSize] = Field(default_factory=dict)
 
     def rated_size(self, figure: RatedFigure) -> int:
-        return self.rated_at.get(figure, 4096)
+        return self.rated_at.get(figure, USUAL_RATED_SIZE)
 
     @classmethod
-    def rating_all_at(cls, size: int) -> Datasheet:
-        return cls(rated_at=dict.fromkeys(get_args(RatedFigure), size))
+    def rating_all_at(cls, size: int | None) -> Datasheet:
+        return cls(rated_at=dict.fromkeys(get_args(RatedFigure), size or USUAL_RATED_SIZE))
 
 
 class Rival(Schema):

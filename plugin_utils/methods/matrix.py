@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal, Self
+from functools import partial
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, TypeAdapter, model_validator
 
@@ -15,13 +16,13 @@ from ...module_utils.schema.labels import Cell
 from ...module_utils.schema.spec import Precision, StopRule, Tracked
 from ..fio.job_files import Stage
 from ..fio.steps import PlannedJob, PlannedPhase, PlannedStep
-from ..fio.workloads import BlockSize, Depth, JobItem, Rate, ReadShare, Threads, TypedRate, Workload, terabytes
+from ..fio.workloads import BlockSize, Depth, JobItem, Place, Rate, ReadShare, Threads, TypedRate, Workload, terabytes
 from ..validation import limits
 from ..validation.models import AS_A_MAPPING, AS_ONE_VALUE, Name, Schema
 from ..validation.units import Percent
 from .base import FULL_RAMP_S, FULL_STEP_S, Distinct, Method, MethodContext, Ramp, Span, after
 from .fill import FLAG_OR_MAPPING, Fill
-from .precondition import Precondition
+from .precondition import GradedAmounts, Precondition
 
 _UNITS = (("M", 2**20), ("k", 2**10), ("", 1))
 
@@ -33,6 +34,18 @@ _MOST_SETTLING_VALUES = 25
 # Settling is judged without its start, and must have room for as many swings as a step.
 _MOST_SETTLING_STEPS = 2.5
 _AXES = ("access", "block_sizes", "read_pcts", "workloads", "threads", "queue_depths", "rates")
+
+
+class Way(NamedTuple):
+    """What decides the state in which a job that writes leaves the flash. `size` is that of a job file's job."""
+
+    access: str
+    sizes: tuple[tuple[int, int], ...]
+    start: Place
+    end: Place
+    trim: bool
+    size: Place | None
+    placement: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -58,7 +71,7 @@ class Pattern:
         return any(item.threads is None or item.queue_depth is None for item in self.items)
 
     @property
-    def writes(self) -> frozenset[Hashable]:
+    def writes(self) -> frozenset[Way]:
         return way_of_writing(self.jobs())
 
 
@@ -66,17 +79,17 @@ class Pattern:
 Patterns = list[Pattern]
 
 
-def way_of_writing(jobs: Iterable[PlannedJob]) -> frozenset[Hashable]:
-    """Return what decides the state in which jobs leave the flash. It is empty for jobs that only read."""
+def way_of_writing(jobs: Iterable[PlannedJob]) -> frozenset[Way]:
+    """Return the ways of those of the jobs that write."""
     return frozenset(
-        (
+        Way(
             job.access,
             tuple(job.sizes.items()),
             job.start,
             job.end,
             job.trim,
-            job.as_written and job.as_written.size,
-            *job.placement,
+            job.as_written.size if job.as_written else None,
+            tuple(job.placement),
         )
         for job in jobs
         if job.writes
@@ -116,13 +129,13 @@ def is_sequential(sequence: Patterns) -> bool:
     return all(job.access == "sequential" and not job.trim for pattern in sequence for job in pattern.jobs())
 
 
-def in_order(sequences: list[Patterns], prepared: frozenset[Hashable]) -> list[Patterns]:
+def in_order(sequences: list[Patterns], prepared: frozenset[Way]) -> list[Patterns]:
     """Sort loads for a drive that was last written in the way `prepared`.
 
     Reads come first, and then the loads that write in the same way. Other random writes follow from small to large.
     Sequential writes undo the fragmentation, and trims empty the drive, so those come last.
     """
-    firsts: dict[frozenset[Hashable], int] = {}
+    firsts: dict[frozenset[Way], int] = {}
 
     def place(sequence: Patterns) -> tuple[object, ...]:
         jobs = [job for pattern in sequence for job in pattern.jobs() if job.writes]
@@ -257,20 +270,21 @@ class Matrix(Method):
     def phases(self, context: MethodContext) -> list[PlannedPhase]:
         sequences, settings = self._sequences(context), None if context.is_read_only else self.precondition
         early = [one for one in sequences if is_sequential(one)]
-        late, numbers = [one for one in sequences if one not in early], itertools.count(1)
+        late = [one for one in sequences if one not in early]
         interval_s = min(FULL_STEP_S, self._longest_s) if self._precision else self._longest_s
         phases = [] if context.is_reused else self.fill.phases(context, interval_s)
+        measuring = partial(self._measuring, context, itertools.count(1))
         if settings is None:
-            return [*phases, *self._measuring(early, None, numbers), *self._measuring(late, None, numbers)]
+            return [*phases, *measuring(early, None), *measuring(late, None)]
         precondition = self._precondition(context, settings, is_filled=bool(phases))
         (writer,) = precondition[-1].steps[0].jobs
         prepared = way_of_writing([writer])
         if writer.access == "sequential":
-            phases += [*precondition, *self._measuring(early, prepared, numbers)]
-            return [*phases, *self._measuring(late, frozenset(), numbers)]
-        for phase in self._measuring(early, frozenset(), numbers):
+            phases += [*precondition, *measuring(early, prepared)]
+            return [*phases, *measuring(late, frozenset())]
+        for phase in measuring(early, frozenset()):
             phases.append(replace(phase, steps=[replace(step, precedes_preconditioning=True) for step in phase.steps]))
-        return [*phases, *precondition, *self._measuring(late, prepared, numbers)] if late else phases
+        return [*phases, *precondition, *measuring(late, prepared)] if late else phases
 
     def _grid(self) -> list[tuple[str, int, int]]:
         if self.workloads and not (self.access or self.block_sizes or self.read_pcts):
@@ -295,7 +309,7 @@ class Matrix(Method):
         ]
 
     def _measuring(
-        self, sequences: list[Patterns], prepared: frozenset[Hashable] | None, numbers: Iterator[int]
+        self, context: MethodContext, numbers: Iterator[int], sequences: list[Patterns], prepared: frozenset[Way] | None
     ) -> list[PlannedPhase]:
         """Return the phases of these loads on a drive that is `prepared` so. Without preconditioning, none settles."""
         phases: list[PlannedPhase] = []
@@ -304,7 +318,7 @@ class Matrix(Method):
         for pattern in itertools.chain(*in_order(sequences, prepared or frozenset())):
             is_new = pattern.writes != state
             if state is not None and pattern.writes and (is_new or rest_s):
-                settling = self._settling(pattern, numbers, rest_s)
+                settling = self._settling(pattern, numbers, rest_s, self._writes_to_adapt(context, pattern, state))
                 phases += [settling] if settling else []
                 if settling or is_new:
                     state, settled_in, is_unsettled = pattern.writes, settling.name if settling else None, not settling
@@ -324,8 +338,23 @@ class Matrix(Method):
             rest_s = rest_s + sum(step.least_s for step in steps) if is_resting else 0.0
         return phases
 
-    def _settling(self, pattern: Pattern, numbers: Iterator[int], rest_s: float) -> PlannedPhase | None:
-        """Run the pattern's heaviest load until it is steady, and for as long as the drive has had a rest from writes.
+    def _writes_to_adapt(self, context: MethodContext, pattern: Pattern, state: frozenset[Way]) -> float:
+        """Return the capacities that must settle a precise load, which would be over before a slow change shows.
+
+        Where writes go to other places than the random ones before them, the collector changes as the spare is used
+        up. Another size matters little, since an erase block holds thousands of writes.
+        """
+        writers = [context.fit_to_unit(job, self) for job in pattern.jobs() if job.writes and not job.is_paced]
+        before, now = ({one._replace(sizes=()) for one in ways} for ways in (state, pattern.writes))
+        if not (self._precision and writers) or before == now or not any(one.access == "random" for one in before):
+            return 0.0
+        wear = min(job.unit_wear(context.layout.indirection_unit) for job in writers)
+        return GradedAmounts.from_layout(context.layout).graded / wear
+
+    def _settling(
+        self, pattern: Pattern, numbers: Iterator[int], rest_s: float, drive_writes: float
+    ) -> PlannedPhase | None:
+        """Run the pattern's heaviest load until it is steady, for at least `rest_s` and `drive_writes`.
 
         A load that ends by size or only trims is left as it is.
         """
@@ -345,8 +374,17 @@ class Matrix(Method):
             workload=pattern.workload.name,
             cell=Cell(pattern.title),
         )
-        stop_rule = StopRule("snia", [Tracked("IOPS")], every=1, until=["steady"], of_one_load=True, allows_swings=True)
-        stop_rule = replace(stop_rule, precision=self._precision, after_s=rest_s)
+        stop_rule = StopRule(
+            rule="snia",
+            tracked=[Tracked("IOPS")],
+            every=1,
+            drive_writes=drive_writes,
+            until=["steady", "written"] if drive_writes else ["steady"],
+            after_s=rest_s,
+            of_one_load=True,
+            precision=self._precision,
+            allows_swings=True,
+        )
         return PlannedPhase(f"{SETTLE}-{next(numbers)}", [step], stop_rule=stop_rule)
 
     def _steps(self, pattern: Pattern) -> list[PlannedStep]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypedDict
 
-from ...module_utils.precision import least_settling_s
+from ...module_utils.precision import least_phase_s
 from ...module_utils.schema import display
 from ...module_utils.schema.devices import Device, Entry
 from ...module_utils.schema.errors import LabError
@@ -236,7 +236,7 @@ def _nothing_to_check(gate: Gate, chosen: list[PlannedResult]) -> str | None:
     if gate.steady and not any(one.is_judged for one in chosen):
         return "none of the tests that it selects is judged for steady state"
     # Some drive may be rated at the size that a load has.
-    rated = ((Datasheet.rating_all_at(one.load.block_size or 4096), one) for one in chosen)
+    rated = ((Datasheet.rating_all_at(one.load.block_size), one) for one in chosen)
     claimable = (datasheet_figures.keys_for(sheet, one.position, one.load, gate.metrics) for sheet, one in rated)
     if gate.of_claimed is not None and not any(claimable):
         return "none of the results that it selects is measured as a datasheet's figure is"
@@ -266,7 +266,7 @@ def warn_of_short_phases(test: TestRecord, definition: PlannedCase) -> Iterator[
             if stop_rule.rule and round(values, 6) < (window := RULES[stop_rule.rule].window):
                 unit = "intervals" if stop_rule.every == 1 else "rounds"
                 yield f"The campaign's tests[{test.item}] cannot become steady: {key} is under {window} {unit}."
-            if stop_rule.precision and step.known_s < (least_s := least_settling_s(stop_rule)):
+            if stop_rule.precision and step.known_s < (least_s := least_phase_s(stop_rule)):
                 yield f"The campaign's tests[{test.item}] cannot settle: {key} is under {display.duration(least_s)}."
             if SATURATED in stop_rule.until and (
                 problem := _shortfall(step.known_s * phase.rounds, jobs[0], stop_rule, definition)

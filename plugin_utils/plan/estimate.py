@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ...module_utils.integrity.pattern import Order
-from ...module_utils.precision import least_settling_s
+from ...module_utils.precision import least_phase_s
 from ...module_utils.schema import display
 from ...module_utils.schema.integrity import EARLIEST_SHARE, IntegrityPlan
 from ...module_utils.schema.spec import Job, Phase, Step
@@ -204,14 +204,14 @@ def earliest_end(step: PlannedStep, phase: PlannedPhase) -> tuple[int, float]:
     if stop_rule.every is None:
         return min(phase.rounds, values), step.known_s
     if stop_rule.precision:
-        return 1, min(step.known_s, least_settling_s(stop_rule))
+        return 1, min(step.known_s, least_phase_s(stop_rule))
     return 1, min(step.known_s, max(stop_rule.after_s, values * stop_rule.every * step.interval_s))
 
 
 class Forecast(NamedTuple):
-    """The least that tests take. `worn_bytes` are the `written_bytes`, with each indirection unit counted whole.
+    """What tests take if all that can end by itself does so at once, and the `more_s` that they take if nothing does.
 
-    `more_s` is the time that they can take beyond that, if every step that may end by itself runs to its limit.
+    `worn_bytes` are the `written_bytes`, with each indirection unit counted whole.
     """
 
     seconds: float

@@ -9,7 +9,6 @@ from ...module_utils.schema import display
 from .. import cautions
 from ..analysis import summary, trust, words
 from ..analysis.results import Results
-from ..results.metrics import IOPS
 from ..results.result import Result
 from . import charts, variation
 from .charts import Chart, Curve, Ranking, Theme, Title
@@ -77,7 +76,9 @@ def headline(groups: list[Group], theme: Theme) -> list[Chart]:
             trust.is_host_limited(result for _, result in own),
         )
         curves += [
-            Curve(one.context, one.look, [(name, result.speed)], [result.note], errors=[result.error(IOPS)])
+            Curve(
+                one.context, one.look, [(name, result.speed)], [result.note], errors=[result.error(result.load.speed)]
+            )
             for one, result in own
         ]
     codes = trust.marks_on(*(result for own in shown.values() for _, result in own)).codes

@@ -30,7 +30,7 @@ def measure_level(results: Results, repeats: list[Result]) -> Level:
 
     Without repeats, its error stands for both, if that is known.
     """
-    if len(repeats) == 1 and (error := repeats[0].error(IOPS)) is not None:
+    if len(repeats) == 1 and (error := repeats[0].error(repeats[0].load.speed)) is not None:
         return Level.from_error(repeats[0].speed or 0, error)
     between = Level.from_values([one.speed or 0 for one in repeats])
     known = [between.variation, *(_within(results, one) for one in repeats)]

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from ...module_utils.precision import KEPT_RATE
 from ...module_utils.schema import display
 from ...module_utils.schema.events import Point
 from ...module_utils.schema.labels import Labels
@@ -19,7 +20,6 @@ from . import host_limits
 from .host_limits import CpuEvidence, LinkUse
 
 _LEAST_DEPTH_SHARE = 0.9
-_LEAST_RATE_SHARE = 0.97
 POISSON_DEVIATIONS = 4
 _LEAST_IOPS_PER_THREAD = 25
 _SYNCS = ("fsync=", "fdatasync=")
@@ -329,10 +329,13 @@ def _check_rate(labels: Labels, point: Point) -> Iterator[Caution]:
     seconds = point.duration_s or 0
     due, done = _offered_iops(labels, point) * seconds, _figure(point, "iops") * seconds
     chance = POISSON_DEVIATIONS * math.sqrt(due) if labels.is_poisson else 0
-    if done < due * _LEAST_RATE_SHARE - chance - 2 * labels.threads:
+    if done < due * KEPT_RATE - chance - 2 * labels.threads:
         text = f"it fell behind, with {done / due:.0%} of the offered I/Os"
-        has_pauses = "thinktime=" in (labels.load_options or "")
-        text += ", which its own pauses may explain" if has_pauses else ", so its waits would grow with a longer step"
+        text += (
+            ", which its own pauses may explain"
+            if labels.has_pauses
+            else ", so its waits would grow with a longer step"
+        )
         yield Caution(Code.FELL_BEHIND, text)
 
 

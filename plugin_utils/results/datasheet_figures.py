@@ -15,11 +15,12 @@ from .result import Result
 
 @dataclass(frozen=True)
 class DatasheetFigure:
-    """`is_its_load` tells whether a plain load has the figure's pattern."""
+    """`is_its_load` tells whether a plain load has the figure's pattern. Random I/O is rated at one `size`."""
 
     title: str
     metric: Metric
     is_its_load: Callable[[Load], bool]
+    size: int | None = None
 
     @property
     def name(self) -> str:
@@ -62,19 +63,19 @@ def _large(read_pct: int) -> Callable[[Load], bool]:
 def rated_by(datasheet: Datasheet | None) -> dict[str, DatasheetFigure]:
     """Return each figure, for the size of I/O at which this datasheet gives it."""
 
-    def small(key: RatedFigure, title: str, metric: Metric, read_pct: int) -> dict[str, DatasheetFigure]:
+    def small(key: RatedFigure, title: str, read_pct: int, *, alone: bool = False) -> dict[str, DatasheetFigure]:
         size = (datasheet or Datasheet()).rated_size(key)
-        is_its_load = _small(read_pct, size, alone=metric is MEAN)
-        return {key: DatasheetFigure(title.format(display.size(size)), metric, is_its_load)}
+        metric, is_its_load = MEAN if alone else IOPS, _small(read_pct, size, alone=alone)
+        return {key: DatasheetFigure(title.format(display.size(size)), metric, is_its_load, size)}
 
     return {
-        **small("read_iops", "Random {} reads", IOPS, 100),
-        **small("write_iops", "Random {} writes", IOPS, 0),
-        **small("mixed_iops", "Random {}, 70% reads", IOPS, 70),
+        **small("read_iops", "Random {} reads", 100),
+        **small("write_iops", "Random {} writes", 0),
+        **small("mixed_iops", "Random {}, 70% reads", 70),
         "read_bandwidth": DatasheetFigure("Sequential reads", BANDWIDTH, _large(100)),
         "write_bandwidth": DatasheetFigure("Sequential writes", BANDWIDTH, _large(0)),
-        **small("read_latency", "Latency of one {} read", MEAN, 100),
-        **small("write_latency", "Latency of one {} write", MEAN, 0),
+        **small("read_latency", "Latency of one {} read", 100, alone=True),
+        **small("write_latency", "Latency of one {} write", 0, alone=True),
     }
 
 

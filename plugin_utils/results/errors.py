@@ -42,7 +42,7 @@ class StepErrors:
         if total.step not in self._steps:
             return None
         series, swings = self._steps[total.step]
-        return _as_percent(precision.estimate_mean(series.by_job[job], series.expect(swings)).error)
+        return _as_percent(series.estimate(job, swings).error)
 
 
 def combine_rounds(rows: Sequence[Row]) -> float | None:

@@ -16,11 +16,6 @@ class Metric:
     unit: str
     divisor: float
 
-    @property
-    def follows_iops(self) -> bool:
-        """Tell whether it is a measured rate, which is off by the same share as the IOPS are."""
-        return self.column.endswith(("iops", "bytes_per_s")) and self.column != "offered_iops"
-
 
 def charted(name: str) -> Metric:
     """Return a column of numbers as readers see it."""

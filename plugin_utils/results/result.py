@@ -56,8 +56,13 @@ class Result:
         return None if (value := self.figures.get(metric.column)) is None else value / metric.divisor
 
     def error(self, metric: Metric) -> float | None:
-        """Return the share by which a figure may be off, for those that follow the IOPS. It may be unknown."""
-        return self.figures[ERROR] / 100 if ERROR in self.figures and metric.follows_iops else None
+        """Return the share by which a figure may be off, or None if that is not known."""
+        return self.figures[ERROR] / 100 if ERROR in self.figures and self.follows_iops(metric) else None
+
+    def follows_iops(self, metric: Metric) -> bool:
+        """Tell whether a figure is off by the same share as the IOPS. Several jobs can each vary in their own way."""
+        is_a_rate = metric.column.endswith(("iops", "bytes_per_s")) and metric.column != "offered_iops"
+        return metric.column == "iops" if self.job == TOTAL else is_a_rate
 
     @property
     def speed(self) -> float | None:

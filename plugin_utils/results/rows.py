@@ -291,10 +291,12 @@ class _Rows:
         for (phase, _, job), rows in loads.items():
             done = [row for row in rows if row["in_result"]]
             parts, window = done, (done[0]["round"], done[-1]["round"]) if done else (None, None)
+            error = errors.combine_rounds(done)
             if done and (judged := self._interval_window(phase)):
                 own = (row for row in self.intervals() if (row["phase"], row["job"]) == (phase, job))
                 parts, window = [row for row in own if row["in_result"]], judged
-            row = {**(done[-1] if done else rows[0]), **_combine(parts), ERROR: errors.combine_rounds(parts)}
+                error = None  # A window has too few intervals to tell it.
+            row = {**(done[-1] if done else rows[0]), **_combine(parts), ERROR: error}
             if done and self._test.together:
                 # The round with the fewest others beside it stands for the window.
                 row["together"] = min((one["together"] for one in parts), key=lambda names: len(str(names or "")))

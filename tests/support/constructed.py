@@ -38,7 +38,7 @@ class Drive:
     """`level` is its IOPS by format, and `course` their share of that by minute of preconditioning.
 
     `scaling` is their share by depth. `peak_us` and `sample` add a maximum latency and telemetry to a minute.
-    `noise` is that of judged phases, and `step_noise` that of all.
+    `noise` is that of judged phases, and `step_noise` that of the others.
     """
 
     name: str = "drive"
@@ -205,7 +205,8 @@ def _journal(drive, test, phases, began, folder):
             for index in range(max(1, round((step.runtime_s or UNTIMED_S) / 60))):
                 now, minute = now + 60, minute + 1
                 share = drive.course(index) * noise.uniform(1 - drive.noise, 1 + drive.noise) if tracker else 1
-                share *= noise.uniform(1 - drive.step_noise, 1 + drive.step_noise) if drive.step_noise else 1
+                if drive.step_noise and not tracker:
+                    share = noise.uniform(1 - drive.step_noise, 1 + drive.step_noise)
                 figures, jobs = _of_step(drive, step, rates, share, drive.peak_us(minute))
                 value = tracker.take_interval(figures, 60, 0) if by_interval and not tracker.is_over else None
                 yield events.Interval(now, step.number, now - began, 60.0, figures, value, jobs=jobs)

@@ -52,7 +52,7 @@ def precondition(values, seconds):
     watch = SwingWatch()
     for value in take(values, seconds):
         watch.series.add(value, 1)
-    return ExpectedSwings.for_load(watch.swings, [WRITER], 1)
+    return ExpectedSwings.for_load(watch.swings, [WRITER], 1, 1)
 
 
 def measure(values, expected=None, seconds=None, most_s=600):
@@ -60,7 +60,7 @@ def measure(values, expected=None, seconds=None, most_s=600):
     series, watch = Series(), PrecisionWatch(Precision(0.01, 10))
     for value in itertools.islice(values, seconds or most_s):
         series.add(value, 1)
-        if not seconds and watch.is_due(series) and watch.look(series, expected):
+        if not seconds and watch.is_due(series) and watch.take(estimate_mean(series, expected), series.seconds):
             return series, watch.estimate
     return series, estimate_mean(series, expected)
 

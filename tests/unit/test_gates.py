@@ -104,7 +104,7 @@ def test_one_slow_drive_among_24_is_found_by_its_past_and_by_its_like(tmp_path, 
         assert (status, set(re.findall(r"rig\d+", blamed)), "rig17" in passed) == (1, {"rig17"}, False)
         assert re.search(r"Gate FAILED: .*, on (2 of 48|6 of 144) results", blamed)
     assert (
-        "Where a figure has neither repeats in the baseline nor an error, the tolerance alone decides."
+        "Where the baseline has neither repeats nor an error, its noise is unknown and counts for nothing."
         in check(REGRESSION, "--baseline", "base")[1]
     )
     status, printed = ssdlab("compare", "base", "new")

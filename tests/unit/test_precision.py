@@ -1,11 +1,15 @@
 """The error of a mean, on seeded series whose truth is known, and steps that end by it, on the model of a drive."""
 
+import math
 import random
+from dataclasses import replace
 
 import pytest
 
-from ansible_collections.ssd.lab.plugins.module_utils.precision import student_t
+from ansible_collections.ssd.lab.plugins.module_utils.precision import ExpectedSwings, StepSeries, student_t
+from ansible_collections.ssd.lab.plugins.module_utils.runner.phase_tracker import PhaseTracker
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.module_utils.schema.events import Interval, Swings
 from ansible_collections.ssd.lab.plugins.module_utils.series import Series
 from ansible_collections.ssd.lab.plugins.plugin_utils.plan import text
 from support import noisy
@@ -41,6 +45,42 @@ def test_a_flat_part_of_a_swing_is_not_taken_for_the_level():
     part = noisy.take(values, 10)
     alone, knowing = (noisy.measure(iter(part), one, seconds=10)[1].error for one in (None, expected))
     assert alone < 0.01 < 0.3 / 1.3 < knowing
+
+
+def test_small_swings_excuse_no_steep_slope():
+    expected = ExpectedSwings(60, 1200, 0.995, 1.005)
+    assert noisy.measure(iter(range(1000, 700, -5)), expected, seconds=60)[1].error is None
+
+
+@pytest.mark.parametrize(("offered", "iops", "is_wide"), [(950, 950, False), (950, 700, True), (1100, 1100, True)])
+def test_only_a_rate_that_is_kept_below_the_mean_is_free_of_the_swings(offered, iops, is_wide):
+    series = StepSeries({None: replace(noisy.WRITER, offered_iops=offered, arrival="even")})
+    for second in range(60):
+        series.add(Interval(0, 1, second, 1, {"iops": iops + second % 3 * 30 - 30, "write_bytes_per_s": iops}))
+    error = series.estimate(None, Swings(600, 700, 1000, 1300, rewritten_bytes=600_000)).error
+    assert error > 0.25 if is_wide else error < 0.0001
+
+
+@pytest.mark.parametrize("step", [60, {"min": "5min"}])
+def test_a_short_ripple_does_not_make_a_falling_drive_steady(bench, step):
+    bench.change_facts = drive()
+    phases = bench.plan({**WRITES, "block_sizes": ["8k"], "step": step}).tests[0].definition.compiled()
+    tracker, interval_s = PhaseTracker(phases[-2], phases[-2].stop_rule, 10**12), round(phases[-2].steps[0].interval_s)
+    ripple = noisy.swinging(random.Random(1), 8, 0.05, shape="sine")
+    for start in range(0, 600, interval_s):
+        values = [next(ripple) * (0.3 + 0.7 * math.exp(-(start + second) / 1200)) for second in range(interval_s)]
+        for value in values if interval_s > 1 else ():
+            tracker.take_glance(value, 1)
+        tracker.take_interval({"iops": sum(values) / interval_s, "write_bytes_per_s": 1e6}, interval_s, 0)
+        assert not tracker.is_over
+
+
+def test_writes_to_other_places_settle_for_a_spare_and_another_size_does_not(bench):
+    bench.change_facts = drive(raw_capacity=12 * 10**11)
+    own = {"name": "part", "read_pct": 0, "block_size": "1M", "range": ["0%", "50%"]}
+    test = {**WRITES, "block_sizes": ["64k"], "workloads": ["part"]}
+    phases = bench.plan(test, workloads=own).tests[0].definition.planned()
+    assert [phase.stop_rule.drive_writes for phase in phases if phase.name.startswith("settle")] == [0, 0.2]
 
 
 @pytest.mark.parametrize(("degrees", "value"), [(1, 12.706), (2, 4.303), (4, 2.776), (9, 2.262), (32, 2.037)])

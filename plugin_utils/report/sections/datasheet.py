@@ -52,7 +52,7 @@ def _list_figures(results: Results) -> list[tuple[str, DatasheetFigure]]:
         *(one.claimed for one in manifest.rivals),
     ]
     rated = list(map(rated_by, sheets))
-    return list({own[key].title: (key, own[key]) for key in rated_by(None) for own in rated}.values())
+    return list({(key, own[key].size): (key, own[key]) for key in rated_by(None) for own in rated}.values())
 
 
 def _entries(
@@ -61,7 +61,7 @@ def _entries(
     """Yield each row's cells, its bars and its warnings."""
 
     def claim(datasheet: Datasheet | None) -> float | None:
-        is_at_this_size = rated_by(datasheet)[key].title == figure.title
+        is_at_this_size = rated_by(datasheet)[key].size == figure.size
         return value / figure.metric.divisor if is_at_this_size and (value := getattr(datasheet, key, None)) else None
 
     for look, context in {member.look: member.context for member in members}.items():

@@ -238,7 +238,7 @@ def _table(measured: Measured) -> Table:
         )
         for member, row in measured
     ]
-    numeric = (*columns, "Error of the speed", "Measured for")
+    numeric = (*columns, "Error of the IOPS", "Measured for")
     return Table(("Series", "Load", *numeric, "Steady", "Warnings"), rows, numeric, "Results")
 
 
@@ -283,7 +283,7 @@ def _chart_pattern(group: Group, results: Sweep) -> list[Chart]:
                 sweep[0][0].look,
                 [(_place(member.test.layout, has_raw=has_raw), value(member, one)) for member, one in sweep],
                 words.notes([one for _, one in sweep]),
-                errors=[one.error(IOPS) for _, one in sweep] if title == row.load.speed.title else [],
+                errors=[one.error(row.load.speed) for _, one in sweep] if title == row.load.speed.title else [],
             )
             for sweep in sweeps
         ]
