@@ -7,6 +7,7 @@ import random
 import re
 import subprocess
 from contextlib import chdir
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -78,8 +79,9 @@ def _reviews(home):
 
 def _matrix(home):
     grid = {**MATRIX, "block_sizes": ["4k", "16k", "64k"], "read_pcts": [100, 0], "queue_depths": [1, 32]}
+    grid.update(step="10min", settle=False)
     paced = {**MATRIX, "workloads": ["pair", "8k-70-30", "database"], "rates": ["25%", "50%", "90%"]}
-    construct(home, Drive(), test=[grid, paced], workloads=[PAIR], run_id="run")
+    construct(home, Drive(step_noise=0.05), test=[grid, paced], workloads=[PAIR], run_id="run")
 
 
 def _formats(home):
@@ -97,7 +99,9 @@ def _fleet_of(count, slow=70_000):
 def _fleet(home):
     """So many series that the first chart has dots."""
     others = (Drive(f"another model, number {at}", level=lambda _, at=at: 101_000 + 9000 * at) for at in range(7))
-    construct(home, *_fleet_of(8), *others, test={**NIGHTLY, "workloads": ["4k", "8k-70-30"]}, run_id="run")
+    others = (replace(one, step_noise=0.02) for one in others)
+    test = {**NIGHTLY, "workloads": ["4k", "8k-70-30"], "step": "8min", "threads": [16], "queue_depths": [4, 8, 16]}
+    construct(home, *_fleet_of(8), *others, test=test, run_id="run")
 
 
 def _measured(home):

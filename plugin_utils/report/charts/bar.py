@@ -94,7 +94,7 @@ def bars(title: Title, x: Axis, y: Axis, curves: list[Curve]) -> list[Chart]:
                 "encoding": {"x": {"field": "y", **amount}, **FILL, **faint},
             },
             *([whisker] if any(bar.ranges for bar in each) else []),
-            *frame.error_bars(rows, "x"),
+            *frame.error_bars(rows, "x", {"field": "y", **amount}),
             {
                 "mark": {"type": "text", "align": "left", "dx": 4, "fontSize": 11},
                 "encoding": {"x": {"field": "end", **amount}, "text": {"field": "text"}},
@@ -170,14 +170,15 @@ def leaders(title: Title, curves: list[Curve], rankings: Mapping[str, Ranking]) 
             }
             text = _text(bar, ranking, as_bars=as_bars, is_best=is_best) if as_bars or bar is best else ""
             rows.append({**row_of(bar, _NAMES, _FIGURES, theme), **drawn, **shares, "text": text, "unit": ranking.unit})
-    spec: Spec = {
+    layers = _bars() if as_bars else _dots(list({bar.label: bar for bar in each}.values()), title)
+    spec = {
         "height": len(order) * (BAR if as_bars and len(order) > 12 else BAR * 1.6),
         "transform": [{"flatten": LISTS}],
         "padding": {"left": 8, "top": 4, "right": 8, "bottom": 4},
         "encoding": {"y": names_axis(list(order))},
-        "layer": _bars() if as_bars else _dots(list({bar.label: bar for bar in each}.values()), title),
+        "layer": layers,
     }
-    spec["layer"][1:1] = frame.error_bars(rows, "x", "share")
+    layers[1:1] = frame.error_bars(rows, "x", {**layers[0]["encoding"]["x"], "field": "share"})
     remarks = (*about_bands(each, theme, "with a line for their range"), *frame.about_errors(rows))
     if is_alone and len({ranking.unit for ranking in rankings.values()}) > 1:
         remarks += ("IOPS and MB/s each have a scale of their own.",)

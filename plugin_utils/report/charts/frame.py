@@ -73,8 +73,9 @@ def row_of(curve: Curve, x: Axis, y: Axis, theme: Theme) -> Spec:
     }
 
 
-def error_bars(rows: list[Spec], along: str, field: str = "y") -> list[Spec]:
-    """Return the layer that draws each known error as a line through its value, `along` the axis x or y."""
+def error_bars(rows: list[Spec], along: str, values: Spec) -> list[Spec]:
+    """Return the layer that draws each known error as a line `along` the axis x or y, whose channel is `values`."""
+    field = values["field"]
     if not any(row["error"] for row in rows):
         return []
     return [
@@ -86,7 +87,7 @@ def error_bars(rows: list[Spec], along: str, field: str = "y") -> list[Spec]:
                 {"calculate": f"datum.{field} * (1 + datum.error / 100)", "as": "above"},
             ],
             "mark": {"type": "rule", "strokeWidth": 1.5},
-            "encoding": {along: {"field": "below", "type": "quantitative"}, f"{along}2": {"field": "above"}},
+            "encoding": {along: {**values, "field": "below"}, f"{along}2": {"field": "above"}},
         }
     ]
 

@@ -70,7 +70,7 @@ def lines(
         "layer": [
             *_ranges(rows),
             line,
-            *frame.error_bars(rows, "y"),
+            *frame.error_bars(rows, "y", {"field": "y"}),
             *(_markers(rows, shapes) if is_marked else _lone_points(rows)),
             *_loads(rows),
             *_events(events or {}),
