@@ -11,7 +11,7 @@ import functools
 import math
 import operator
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -38,6 +38,8 @@ _PARTS_OF_A_SLOPE = 4
 # Swings that preconditioning has shown are recognised after fewer periods, if they are not much shorter than there.
 _FEWEST_EXPECTED_SWINGS, _SHORTEST_SHARE = 1.6, 0.7
 _MOST_FOLDED_SWINGS = 11
+# From this share of the drive's speed on, a rate meets queues in a trough, so its latency needs the data of a swing.
+_LEAST_SHARE_THAT_QUEUES = 0.25
 # A step is at the end of a swing within half an interval and this share of the period.
 _END_OF_A_SWING = 0.02
 # Each look at the error is a chance to end on a lucky one, so a step is looked at only when it has grown by this much.
@@ -71,8 +73,11 @@ class ExpectedSwings:
         share = min(1.0, rewritten / swings.rewritten_bytes) if swings.rewritten_bytes else 1.0
         offered = offered_together(list(jobs))
         if offered and iops >= offered * KEPT_RATE and share < 1:
-            return cls(swings.period_s, swings.period_s)
-        low, high = (1 + (level / swings.mean - 1) * share for level in (swings.low, swings.high))
+            period_s = swings.period_s / share if share >= _LEAST_SHARE_THAT_QUEUES else swings.period_s
+            return cls(period_s, period_s)
+        # The load may have been seen in a trough, and write more than it seems to.
+        weight = min(1.0, share * swings.mean / swings.low) if swings.low else 1.0
+        low, high = (1 + (level / swings.mean - 1) * weight for level in (swings.low, swings.high))
         return cls(swings.period_s, swings.period_s / share, low, high)
 
     @property
@@ -84,11 +89,12 @@ class ExpectedSwings:
 class MeanEstimate(NamedTuple):
     """`error` is half the width of the 95% interval as a share of the mean, or None if the intervals cannot tell it.
 
-    `swing_left_s` is the time until they hold whole swings.
+    `swing_left_s` is the time until they hold whole swings. `swings` are those that they have shown themselves.
     """
 
     error: float | None
     swing_left_s: float = 0.0
+    swings: Swings | None = None
 
     def meets(self, precision: Precision) -> bool:
         return self.error is not None and self.error <= precision.error and not self.swing_left_s
@@ -116,7 +122,7 @@ def estimate_mean(series: Series, expected: ExpectedSwings | None = None, start:
             error = max(error, unseen)
         elif _fits_within(expected, series.resample(start, series.seconds, _PARTS_OF_A_SLOPE)):
             error = expected.error
-    return MeanEstimate(error if error is not None and math.isfinite(error) else None, left_s)
+    return MeanEstimate(error if error is not None and math.isfinite(error) else None, left_s, own)
 
 
 def _fits_within(expected: ExpectedSwings, levels: list[float]) -> bool:
@@ -242,6 +248,18 @@ class StepSeries:
             return found
         jobs = [self._jobs[job]] if job else list(self._jobs.values())
         return found._replace(error=min(found.error, _error_at_an_even_rate(series, jobs)))
+
+    def as_the_drives(self, swings: Swings | None) -> Swings | None:
+        """Return the swings of the total as later steps must expect them, if they may come from the drive's writes."""
+        return blame_on_writes(swings, self._jobs.values(), self.by_job[None].total, self._written_bytes)
+
+
+def blame_on_writes(swings: Swings | None, jobs: Collection[Labels], ios: float, written_bytes: float) -> Swings | None:
+    """Add to the swings of a load the data that each took. Return None if it wrote nothing, or paused by itself."""
+    if not (swings and written_bytes) or any(job.has_pauses for job in jobs):
+        return None
+    rewritten_by_an_io = written_bytes / ios * least_unit_wear(jobs)
+    return replace(swings, rewritten_bytes=rewritten_by_an_io * swings.mean * swings.period_s)
 
 
 def _error_at_an_even_rate(series: Series, jobs: list[Labels]) -> float:

@@ -36,6 +36,10 @@ class Series:
         return self._times[-1]
 
     @property
+    def total(self) -> float:
+        return self._totals[-1]
+
+    @property
     def interval_s(self) -> float:
         return self.seconds / self.count
 

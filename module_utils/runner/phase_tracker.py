@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from .. import steady_state
-from ..precision import ADAPTING_SHARE, ExpectedSwings, PrecisionWatch, estimate_mean, least_phase_s
+from ..precision import ADAPTING_SHARE, ExpectedSwings, PrecisionWatch, blame_on_writes, estimate_mean, least_phase_s
 from ..schema.events import Figures, PhaseResult, SteadyStateResult, Swings
 from ..schema.spec import Choice, Phase, Step, StopRule
 from ..steady_state import (
@@ -212,12 +212,9 @@ class PhaseTracker:
 
     @property
     def swings(self) -> Swings | None:
-        """Return the swings of a phase that writes. Those of rounds, and of a load that pauses, do not count."""
-        if not (swings := self._watch.swings) or not self._written or any(job.has_pauses for job in self._jobs):
-            return None
-        series = self._watch.series
-        bytes_of_an_io = self._written * self._capacity / (series.mean(0, series.seconds) * series.seconds)
-        return replace(swings, rewritten_bytes=bytes_of_an_io * self._unit_wear * swings.mean * swings.period_s)
+        """Return the swings of a phase that writes. Those of rounds are not looked for."""
+        watch = self._watch
+        return blame_on_writes(watch.swings, self._jobs, watch.series.total, self._written * self._capacity)
 
     def choose(self, choice: Choice) -> int | None:
         """Return the index of the chosen one among the choice's slots."""

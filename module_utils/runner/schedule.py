@@ -73,6 +73,8 @@ class Schedule:
         """Take in the point of a step that ended well. Points must come in order, and none be surplus."""
         if scheduled.step.number in self._peaks:
             self._peaks[scheduled.step.number] = [one["iops"] or 0.0 for one in list(jobs) or [figures]]
+        if scheduled.step_tracker:
+            self._swings = find_largest([self._swings, scheduled.step_tracker.swings])
         if scheduled.tracker:
             scheduled.tracker.take_point(scheduled.step, figures, seconds)
             if scheduled.tracker.is_complete:

@@ -9,19 +9,26 @@ from ..precision import PrecisionWatch, StepSeries
 from ..schema import display
 from ..schema.events import Ending, Interval, Swings
 from ..schema.spec import Precision, Step
+from ..swings import find_largest
+
+# A drift can look like small swings by chance, so only larger ones are held against other steps.
+_LEAST_SIZE_TO_PASS_ON = 0.1
 
 
 class StepTracker:
-    """Take a step's intervals until `is_over`. The total and each of its jobs, by name, must all be precise.
+    """Take a step's intervals until `is_over`. `earlier_swings` returns those that the drive has shown before it.
 
-    `earlier_swings` returns those that the phases before it have shown.
+    The total and each job must be precise, unless pauses set their pace. `swings` are those that this step has shown.
     """
 
     def __init__(self, step: Step, precision: Precision, earlier_swings: Callable[[], Swings | None]) -> None:
         self.is_over = False
+        self.swings: Swings | None = None
         self._precision, self._earlier_swings = precision, earlier_swings
         self._series = StepSeries({job.name: job.labels for job in step.jobs})
         self._watches = {name: PrecisionWatch(precision) for name in self._series.by_job}
+        pausing = [job.name for job in step.jobs if job.labels.has_pauses]
+        self._judged = [name for name in self._watches if not pausing or name not in (None, *pausing)]
         self._ios: Counter[tuple[str, str]] = Counter()
 
     def take(self, interval: Interval) -> None:
@@ -36,24 +43,27 @@ class StepTracker:
     def conclude(self) -> Ending:
         if not self.is_over:
             self._look()
+        own = self._series.as_the_drives(self._watches[None].estimate.swings)
+        self.swings = own if own and own.size >= _LEAST_SIZE_TO_PASS_ON else None
         errors = {name or "": watch.estimate.error for name, watch in self._watches.items()}
-        return Ending(errors, " and ".join([*self._lack_of_precision(), *self._lack_of_ios()]) or None)
+        lacked = "; ".join(dict.fromkeys([*self._lack_of_precision(), *self._lack_of_ios()]))
+        return Ending(errors, lacked or None, find_largest([self._earlier_swings(), self.swings]))
 
     def _look(self) -> bool:
         swings, seconds = self._earlier_swings(), self._series.by_job[None].seconds
-        are_precise = [one.take(self._series.estimate(name, swings), seconds) for name, one in self._watches.items()]
-        return all(are_precise)
+        met = {name: one.take(self._series.estimate(name, swings), seconds) for name, one in self._watches.items()}
+        return all(met[name] for name in self._judged)
 
     def _lack_of_precision(self) -> Iterator[str]:
-        asked = f"±{self._precision.error * 100:g}%"
-        for name, watch in self._watches.items():
-            error, whose = watch.estimate.error, f"the mean of the job {name}" if name else "its mean"
-            if error is None:
+        """The error of a step that has shown its own swings has the part of one in it, so that is no further lack."""
+        for name in self._judged:
+            estimate, whose = self._watches[name].estimate, f"the mean of the job {name}" if name else "the step's mean"
+            if estimate.error is None:
                 yield f"the error of {whose} could not be told, since it was still changing or had too few intervals"
-            elif error > self._precision.error:
-                yield f"{whose} was known to ±{error * 100:.3g}%, and not to {asked}"
-            elif left_s := watch.estimate.swing_left_s:
-                yield f"it was {display.duration(left_s)} short of a whole number of the drive's swings"
+            elif estimate.error > self._precision.error:
+                yield f"{whose} was known to ±{estimate.error * 100:.3g}%, and not to ±{self._precision.error * 100:g}%"
+            elif estimate.swing_left_s and not estimate.swings:
+                yield f"it was {display.duration(estimate.swing_left_s)} shorter than one of the drive's swings"
 
     def _lack_of_ios(self) -> Iterator[str]:
         for name, needs in self._precision.fewest_ios.items():

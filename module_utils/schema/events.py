@@ -80,11 +80,13 @@ class PhaseResult:
 class Ending:
     """A step that ends by itself had these `errors`, by job. If it ran out of time, it says what it `lacked`.
 
-    The errors are shares of the mean IOPS, and the total has the empty name.
+    The errors are shares of the mean IOPS, and the total has the empty name. They allow for the `swings`, which
+    are the largest that the drive had shown by the step's end.
     """
 
     errors: dict[str, float | None]
     lacked: str | None = None
+    swings: Swings | None = None
 
 
 @dataclass(frozen=True)

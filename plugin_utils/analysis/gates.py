@@ -143,12 +143,14 @@ class _Claims(Judging):
         """After a miss, any of the loads could have been the best but for a caution."""
         metric, least, result = figure.name, (self.gate.of_claimed or 0) / 100, figure.choose(fitting)
         if result is None or not (value := result.figure(figure.metric)):
-            return "inconclusive", f"{metric} was not measured", 0.0
+            how = "" if any(map(datasheet_figures.is_aligned, fitting)) else " aligned to the drive's indirection unit"
+            return "inconclusive", f"{metric} was not measured{how}", 0.0
         share = claim / value if metric == "mean" else value / claim
         is_met = round(share - least, 8) >= 0
         ruling = doubts.rule(doubts.find([result] if is_met else fitting, metric, self.accepted), is_met=is_met)
         has_repeats = len({one.test.id for one in fitting if one.key == result.key}) > 1
-        ruling = ruling.allowing_for(None if has_repeats else result.error(figure.metric), value, least * claim)
+        mark = claim / least if metric == "mean" and least else claim * least
+        ruling = ruling.allowing_for(None if has_repeats else result.error(figure.metric), value, mark)
         text = f"{shown(metric, value)} is {share:.0%} of the claim of {shown(metric, claim)}"
         return ruling.status, text + ruling.explain(), least - share
 
@@ -172,7 +174,8 @@ class _Outliers(Judging):
             found = doubts.between(usual, doubts.find(one.measured, metric, self.accepted))
             ruling, loss = doubts.rule(found, is_met=one.first not in outliers), repeats.loss(metric, value, median)
             if one.first in outliers or loss <= tolerance_pct / 100:
-                ruling = ruling.allowing_for(one.error(metric), value, median * (1 - tolerance_pct / 100))
+                worse = -1 if figures.is_better_higher(metric) else 1
+                ruling = ruling.allowing_for(one.error(metric), value, median * (1 + worse * tolerance_pct / 100))
             relation = f"is {loss:.1%} worse than" if one.first in outliers else relate(value, median)
             text = (
                 f"{shown(metric, value)} {relation} the median of {len(fleet.members)} drives, {shown(metric, median)}"

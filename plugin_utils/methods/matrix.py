@@ -30,9 +30,12 @@ MATRIX = "matrix"
 ALONE = "alone"
 SETTLE = "settle"
 
+# A step that ends by itself has at least so many of the rests of each job.
+_FEWEST_PAUSES = 10
 _MOST_SETTLING_VALUES = 25
 # Settling is judged without its start, and must have room for as many swings as a step.
 _MOST_SETTLING_STEPS = 2.5
+_FINEST_PCT, _COARSEST_PCT = 0.01, 50
 _AXES = ("access", "block_sizes", "read_pcts", "workloads", "threads", "queue_depths", "rates")
 
 
@@ -177,12 +180,14 @@ def _switch(value: Any) -> Any:
 class PreciseStep(Schema):
     """A step that ends once the error of its mean is at most the `precision`."""
 
-    precision: Annotated[Percent, Field(ge=0.01, le=50)] = 1.0
+    precision: Percent = 1.0
     min: Span = 10.0
     max: Span = after("min", lambda least: max(600.0, least))
 
     @model_validator(mode="after")
-    def _in_order(self) -> Self:
+    def _is_possible(self) -> Self:
+        if not _FINEST_PCT <= self.precision <= _COARSEST_PCT:
+            raise ValueError(f"`precision` must be from {_FINEST_PCT}% to {_COARSEST_PCT}%, not {self.precision:g}%")
         if self.max < self.min:
             raise ValueError(f"`max` ({self.max:g} s) is less than `min` ({self.min:g} s)")
         return self
@@ -234,6 +239,13 @@ class Matrix(Method):
                 f"list fewer `{longest}`, or divide them among several tests"
             )
         return self
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _precision_in_its_place(cls, data: Any, handler: Any) -> Any:
+        if isinstance(data, dict) and ("precision" in data or str(data.get("step")).strip().endswith("%")):
+            raise ValueError("a precision belongs in `step`, as in `step: {precision: 1%}`")
+        return handler(data)
 
     @model_validator(mode="after")
     def _can_be_precise(self) -> Self:
@@ -406,7 +418,11 @@ class Matrix(Method):
         runtime_s, ramp_s = (stage.runtime_s, stage.ramp_s) if stage else (self._longest_s, self.ramp)
         interval_s = min(self.interval, runtime_s or math.inf)
         step = PlannedStep(jobs, interval_s, runtime_s, ramp_s, workload=pattern.workload.name, cell=cell)
-        return self._with_safe_ramp(replace(step, precision=None if stage else self._precision))
+        if self._precision and not stage:
+            pauses_s = _FEWEST_PAUSES * max(job.longest_rest_s for job in jobs)
+            least_s = min(self._longest_s, max(self._precision.least_s, pauses_s))
+            step = replace(step, precision=replace(self._precision, least_s=least_s))
+        return self._with_safe_ramp(step)
 
     def _at(self, rate: Rate, peak: PlannedStep, slot: int) -> PlannedStep:
         jobs = [job if job.is_paced else replace(job, rate=rate) for job in peak.jobs]

@@ -194,7 +194,7 @@ def _forecasts(plan: Plan) -> Iterator[str]:
                 text += f" In whole indirection units, that is {display.decimal_size(least.worn_bytes)}."
             if least.seconds + least.more_s > least.seconds * _NOTABLY_MORE:
                 longest = display.duration(least.seconds + least.more_s)
-                text += f" If nothing settles or becomes precise before its limit, it takes {longest}."
+                text += f" That is at best. If nothing settles or becomes precise before its limit, it takes {longest}."
             yield text
 
 

@@ -144,8 +144,8 @@ def fit_table(table: Table, letters: Mapping[str, str]) -> FittedTable:
     columns = list(zip(*table.rows, strict=True))
     # A verdict is empty where it does not apply, which tells no row from another.
     for place, heading in enumerate(table.headings):
-        if heading in ("Steady", "Saturated") and set(columns[place]) <= {"yes", ""}:
-            columns[place] = tuple("yes" for _ in columns[place])
+        if heading in ("Steady", "Saturated") and set(columns[place]) == {"yes", ""}:
+            columns[place] = tuple("yes, where judged" for _ in columns[place])
     alike = [
         place
         for place, cells in enumerate(columns)

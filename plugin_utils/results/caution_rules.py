@@ -19,7 +19,7 @@ from ..run.test_record import TestRecord
 from . import host_limits
 from .host_limits import CpuEvidence, LinkUse
 
-_LEAST_DEPTH_SHARE = 0.9
+_LEAST_DEPTH_SHARE, _MOST_DEPTH_SHARE = 0.9, 1.1
 POISSON_DEVIATIONS = 4
 _LEAST_IOPS_PER_THREAD = 25
 _SYNCS = ("fsync=", "fdatasync=")
@@ -56,6 +56,7 @@ class Circumstances:
     unwritten_pct: float | None
     waited_ms: float | None
     has_an_error: bool = False
+    has_missed_swings: bool = False
     wants_responses: bool = True
 
 
@@ -176,12 +177,13 @@ def assess_load(labels: Labels, point: Point, around: Circumstances) -> list[Cau
         )
     if labels.settled_in and around.steady is False:
         found.append(Caution(Code.NOT_STEADY, "its load had not become steady when the time for that ran out"))
-    found += _check_ending(point, has_an_error=around.has_an_error)
+    found += _check_ending(point, around)
     if labels.access == "trace":
         found += _check_replay(labels.recorded_span_s, around.step_s)
     is_paced = labels.arrival or labels.recorded_span_s or shaping.limits_in(shaping.from_text(labels.load_options))
     if not around.is_total and not is_paced:
         found += _check_depth(labels.threads * (labels.queue_depth or 0), depth_achieved(point))
+        found += _check_rounded_depth(labels, depth_achieved(point)) if labels.measured else ()
     found += _check_host(labels, point, around)
     if not around.is_total and labels.read_pct:
         found += _check_reads(around.unwritten_pct)
@@ -257,10 +259,12 @@ def _check_timing(labels: Labels, point: Point, *, wants_responses: bool) -> Ite
         yield Caution(Code.NO_RESPONSE_TIME, f"{cause}, so its latency is fio's own, {omission}")
 
 
-def _check_ending(point: Point, *, has_an_error: bool) -> Iterator[Caution]:
+def _check_ending(point: Point, around: Circumstances) -> Iterator[Caution]:
+    if around.has_missed_swings:
+        yield Caution(Code.IMPRECISE, "the step was shorter than the swings that the drive showed after it")
     if point.ending and point.ending.lacked:
-        yield Caution(Code.IMPRECISE, f"the step ran until its `max`, and {point.ending.lacked}")
-        if not has_an_error:
+        yield Caution(Code.IMPRECISE, f"the step ran out of time, and {point.ending.lacked}")
+        if not around.has_an_error:
             yield Caution(Code.NOT_STEADY, "nothing shows that its mean would last")
 
 
@@ -381,6 +385,17 @@ def _check_replay(recorded_span_s: float | None, took_s: float) -> Iterator[Caut
 def _check_depth(asked: int, achieved: float) -> Iterator[Caution]:
     if achieved < asked * _LEAST_DEPTH_SHARE:
         yield Caution(Code.LOW_DEPTH, f"the depth achieved was {achieved:.3g} of {asked}")
+
+
+def _check_rounded_depth(labels: Labels, achieved: float) -> Iterator[Caution]:
+    """Before 3.39, fio's io_uring engines round each thread's depth up to a power of two."""
+    depth = labels.queue_depth or 1
+    if depth & (depth - 1) and achieved > labels.threads * depth * _MOST_DEPTH_SHARE:
+        text = (
+            f"its depth was {achieved / labels.threads:.3g} and not {depth}, as with io_uring before fio 3.39; "
+            "use a power of two, or the engine libaio"
+        )
+        yield Caution(Code.WRONG_LABEL, text)
 
 
 def _check_host(labels: Labels, point: Point, around: Circumstances) -> Iterator[Caution]:

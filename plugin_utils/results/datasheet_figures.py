@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ...module_utils.schema import display
 from ..campaign.datasheet import Datasheet
-from ..fio.workloads import RatedFigure
+from ..fio.workloads import USUAL_ALIGN, RatedFigure
 from .load import Load, Position
 from .metrics import BANDWIDTH, IOPS, MEAN, Metric
 from .result import Result
@@ -43,10 +43,16 @@ class DatasheetFigure:
         def value(result: Result) -> float:
             return result.figure(self.metric) or 0
 
-        fitting = (one for one in results if self.fits(one.position, one.load) and value(one))
+        fitting = (one for one in results if self.fits(one.position, one.load) and is_aligned(one) and value(one))
         bests = list({one.test.id: one for one in sorted(fitting, key=value, reverse=self.metric is MEAN)}.values())
         is_lowest = self.metric is MEAN or (self.metric is IOPS and not all(one.load.only_reads for one in bests))
         return (min if is_lowest else max)(bests, key=value, default=None)
+
+
+def is_aligned(result: Result) -> bool:
+    """Tell whether its random I/O keeps to the drive's indirection units, as a datasheet presumes."""
+    load, unit = result.load, result.conditions.unit
+    return unit <= USUAL_ALIGN or not load.align or load.align % min(load.block_size or unit, unit) == 0
 
 
 def _small(read_pct: int, size: int, *, alone: bool = False) -> Callable[[Load], bool]:

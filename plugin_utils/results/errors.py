@@ -8,41 +8,49 @@ from collections.abc import Sequence
 
 from ...module_utils import precision
 from ...module_utils.precision import StepSeries
-from ...module_utils.schema.events import Interval, Point, StepStart, Swings
-from ...module_utils.swings import find_largest
+from ...module_utils.schema.events import Interval, Point, StepStart
 from ..run.test_record import TestRecord
 from .columns import ERROR, Row, number
 
+# The same swings come out at somewhat different sizes in different steps.
+_MUCH_LARGER = 1.5
+
 
 class StepErrors:
-    """The errors of a test's steps. Give it the journal's steps and intervals in their order.
+    """The errors of a test's steps. Swings that the drive showed at any time count for all of its lasting writes.
 
     A step that prepares the drive has no lasting mean. Nor has a replay, whose speed follows its trace.
     """
 
     def __init__(self, test: TestRecord) -> None:
-        self._test, self._swings = test, test.inherited_swings
-        self._steps: dict[int, tuple[StepSeries, Swings | None]] = {}
+        self._swings = test.swings
+        self._series: dict[int, StepSeries] = {}
 
     def begin(self, step: StepStart) -> None:
         labels = step.labels
         if (labels.measured or (labels.cell and labels.cell.alone)) and labels.access != "trace":
-            self._steps[step.step] = StepSeries(step.jobs or {None: labels}), self._swings
-        if result := self._test.phase_results.get(step.phase):
-            self._swings = find_largest([self._swings, result.swings])
+            self._series[step.step] = StepSeries(step.jobs or {None: labels})
 
     def add(self, interval: Interval) -> None:
-        if interval.step in self._steps:
-            self._steps[interval.step][0].add(interval)
+        if interval.step in self._series:
+            self._series[interval.step].add(interval)
 
-    def find(self, total: Point, job: str | None) -> float | None:
+    def find(self, step: StepStart, total: Point, job: str | None) -> float | None:
         """Return the error of a step, or of one of its jobs. One that ended by itself has the error that ended it."""
-        if total.ending:
+        if total.ending and not self.has_missed_swings(step, total):
             return _as_percent(total.ending.errors.get(job or ""))
-        if total.step not in self._steps:
+        if step.step not in self._series:
             return None
-        series, swings = self._steps[total.step]
-        return _as_percent(series.estimate(job, swings).error)
+        swings = None if step.labels.precedes_preconditioning else self._swings
+        return _as_percent(self._series[step.step].estimate(job, swings).error)
+
+    def has_missed_swings(self, step: StepStart, total: Point) -> bool:
+        """Tell whether a step that writes ended by itself too soon for the swings that a later one has shown."""
+        if not (total.ending and self._swings and (total.figures or {}).get("write_iops")):
+            return False
+        known = total.ending.swings.size if total.ending.swings else 0
+        is_short = (total.duration_s or 0) < self._swings.period_s
+        return is_short and self._swings.size > known * _MUCH_LARGER and not step.labels.precedes_preconditioning
 
 
 def combine_rounds(rows: Sequence[Row]) -> float | None:

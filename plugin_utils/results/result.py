@@ -60,9 +60,15 @@ class Result:
         return self.figures[ERROR] / 100 if ERROR in self.figures and self.follows_iops(metric) else None
 
     def follows_iops(self, metric: Metric) -> bool:
-        """Tell whether a figure is off by the same share as the IOPS. Several jobs can each vary in their own way."""
-        is_a_rate = metric.column.endswith(("iops", "bytes_per_s")) and metric.column != "offered_iops"
-        return metric.column == "iops" if self.job == TOTAL else is_a_rate
+        """Tell whether a figure is off by the same share as the IOPS. Several jobs can each vary in their own way.
+
+        Where the depth is always full, the mean latency is that depth divided by the IOPS.
+        """
+        if self.job == TOTAL:
+            return metric.column == "iops"
+        if metric.column == "lat_mean_us":
+            return not self.load.is_held_to_a_rate
+        return metric.column.endswith(("iops", "bytes_per_s")) and metric.column != "offered_iops"
 
     @property
     def speed(self) -> float | None:

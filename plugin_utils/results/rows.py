@@ -345,7 +345,7 @@ class _Rows:
         row["in_result"] = self._counts(step) and point.status == "ok"
         if point.figures:
             row.update(cpu_pct=point.cpu_pct, depth_achieved=round(caution_rules.depth_achieved(point), 2) or None)
-            row[ERROR] = self._journal.errors.find(self._journal.point(step), job)
+            row[ERROR] = self._journal.errors.find(step, self._journal.point(step), job)
         return row
 
     def _assess_step(self, step: StepStart, rows: dict[str | None, Row], unwritten: Unwritten, written: float) -> None:
@@ -389,6 +389,7 @@ class _Rows:
             # While a generator waits, the others keep the device loaded.
             waited_ms=None if self._total else point.waited_ms,
             has_an_error=row[ERROR] is not None,
+            has_missed_swings=self._journal.errors.has_missed_swings(step, self._journal.point(step)),
         )
         row.update(depth_achieved=round(caution_rules.depth_achieved(point), 2), together=", ".join(beside) or None)
         row.update(

@@ -34,6 +34,7 @@ from ...module_utils.schema.integrity import WrongData
 from ...module_utils.schema.labels import Cell, Labels
 from ...module_utils.schema.spec import Phase
 from ...module_utils.steady_state import SATURATED
+from ...module_utils.swings import find_largest
 from ...module_utils.system import atomic
 from . import journals
 from .folder import RunFolder
@@ -52,6 +53,8 @@ def read(run: RunFolder, test: TestRecord) -> None:
     for last in journals.read(run.raw(test)):
         soundness.take(last)
         host.take(last)
+        if isinstance(last, Point) and last.ending:
+            test.swings_of_steps = find_largest([test.swings_of_steps, last.ending.swings])
         if isinstance(last, Verdict):
             test.phase_results[last.phase] = last.result
         elif isinstance(last, Interval):

@@ -96,6 +96,7 @@ class TestRecord(BaseModel):
     `playbook` counts the run's playbooks up to the one that ran it. `together` has the tests that ran beside it.
     `stop_rules` say how phases are to be judged, and `phase_results` how they were, both by phase.
     `verdict` and `saturation` are the first of the `phase_results` that failed, or else the last.
+    `swings_of_steps` are the largest that its steps with a precision have allowed for.
     `load_options` are the user's fio options that change the load of any of its steps.
     `cells` say where the steps that ran lie in a matrix, by number, unless their labels imply that. Format 2 had none.
     `steps` name the files that have its compiled steps, by the way in which it begins.
@@ -144,6 +145,7 @@ class TestRecord(BaseModel):
     phase_results: dict[str, PhaseResult] = Field(default_factory=dict)
     verdict: SteadyStateResult | None = None
     saturation: SteadyStateResult | None = None
+    swings_of_steps: Swings | None = None
     integrity: IntegrityRecord | None = None
     health: dict[str, HealthRecord] = Field(default_factory=dict)
     media_errors: dict[str, int] = Field(default_factory=dict)
@@ -237,8 +239,9 @@ class TestRecord(BaseModel):
 
     @property
     def swings(self) -> Swings | None:
-        """Return the largest swings that any of its judged phases has shown."""
-        return find_largest([self.inherited_swings, *(one.swings for one in self.phase_results.values())])
+        """Return the largest swings that its drive has shown."""
+        of_phases = (one.swings for one in self.phase_results.values())
+        return find_largest([self.inherited_swings, *of_phases, self.swings_of_steps])
 
     @property
     def is_filled(self) -> bool:
@@ -284,7 +287,7 @@ class TestRecord(BaseModel):
 
 _OF_ONE_ATTEMPT: Any = {
     **dict.fromkeys(("status", "reason", "erase", "conditions", "started", "ended", "together", "playbook"), True),
-    **dict.fromkeys(("phase_results", "verdict", "saturation", "warnings", "rebooted"), True),
+    **dict.fromkeys(("phase_results", "verdict", "saturation", "swings_of_steps", "warnings", "rebooted"), True),
     **dict.fromkeys(("limit", "cautions", "throttled", "written_bytes", "in_tables", "rows", "published"), True),
     **dict.fromkeys(("row_times", "integrity", "health", "media_errors", "cpu_setup"), True),
     "volume": {"share": True, "members": {"__all__": {"erase", "conditions"}}},

@@ -249,3 +249,18 @@ def test_a_job_file_gives_the_ios_that_bare_fio_does(runner):
     # Both draw the direction and the size of each I/O at random, so this allows five standard errors.
     assert reads == pytest.approx(first[0], abs=5 * (2 * 1200 * 0.21) ** 0.5)
     assert read_bytes + written == pytest.approx(first[1] + first[3], abs=5 * 6144 * (2 * 1200) ** 0.5)
+
+
+def test_precise_steps_wait_for_a_gates_percentile_and_not_for_a_job_that_pauses(bench):
+    jobs = [
+        {"name": "reader", "read_pct": 100, "block_size": "4k", "rate": 500},
+        {"name": "writer", "read_pct": 0, "block_size": "4k", "burst": {"ios": 20, "pause": "70ms"}},
+    ]
+    test = {"method": "matrix", "workloads": "pair", "threads": 1, "queue_depths": 1, "precondition": False}
+    test.update(alone=False, step={"precision": "20%", "min": "1s", "max": "1min"})
+    gate = {"metric": "p99.9", "max": "60s", "job": "reader"}
+    (record,) = bench.run(test, workloads={"name": "pair", "jobs": jobs}, gates=gate)
+    (reader,) = bench.rows("averages", job="reader")
+    assert (record.status, record.shortened, "imprecise" in reader["cautions"]) == ("ok", False, False)
+    assert (2 <= float(reader["duration_s"]) < 30, float(reader["iops_error_pct"]) <= 20) == (True, True)
+    assert reader["lat_p999_us"]

@@ -126,8 +126,9 @@ class Run:
                 iops, length_s = self._run_interval(load, step, tracker, own)
             ios, seconds = ios + iops * length_s, seconds + length_s
         self.seconds[scheduled.phase.partition("-")[0]] += ramp_s + seconds
+        ending = own and own.conclude()
         if step.labels.measured:
-            self.measured.append(Measured(step, ios / seconds, seconds, own and own.conclude()))
+            self.measured.append(Measured(step, ios / seconds, seconds, ending))
         return load.figures(ios / seconds), seconds
 
     def _run_interval(self, load, step, tracker, own):

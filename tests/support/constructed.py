@@ -59,6 +59,7 @@ class Drive:
     kind: str = "block"
     noise: float = 0.01
     step_noise: float = 0
+    unit: int | None = None
 
 
 def plan(home, *drives, test=TEST, rivals=(), run_id="constructed", tags=None, **campaign):
@@ -126,6 +127,7 @@ def _rig(facts, drive):
     shape = {"capacity": 320 * 10**9, "sectors": {"size": 512}, "write_cache": None}
     erases = [vars(EraseMethod("nvme-format-user"))]
     device["survey"].update(shape=shape, original=shape, full_capacity=320 * 10**9, erase_methods=erases)
+    device["survey"]["indirection_unit"] = drive.unit
     return decode(Rig, rig)
 
 

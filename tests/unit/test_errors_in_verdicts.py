@@ -32,6 +32,7 @@ def test_a_limit_within_the_error_is_neither_met_nor_missed(tmp_path):
     found = [status(run, {"min": limit})[0] for limit in ("90k", "99k", "101k", "110k")]
     assert found == ["passed", "inconclusive", "inconclusive", "failed"]
     assert [status(run, {"of_claimed": share})[0] for share in (90, 99, 110)] == ["passed", "inconclusive", "failed"]
+    assert [status(run, {"metric": "mean", "max": most})[0] for most in ("2.55ms", "3ms")] == ["inconclusive", "passed"]
     assert "leaves that open" in status(run, {"min": "99k"})[1]
 
 

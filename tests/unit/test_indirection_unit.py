@@ -3,9 +3,13 @@
 import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.plugin_utils.analysis import gates
+from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.results import Results
+from ansible_collections.ssd.lab.plugins.plugin_utils.campaign.gates import Gate
 from ansible_collections.ssd.lab.plugins.plugin_utils.plan import text
 from support import shipped
 from support.clockless import Run, large_drive
+from support.constructed import Drive, construct
 from support.facts import TB, drive
 
 K = 1024
@@ -90,6 +94,15 @@ def test_the_campaign_datasheet_uses_the_size_at_which_a_drive_is_rated(bench):
     sizes = {one.workload: (one.block_size, one.align) for one in steps}
     assert sizes["random-write"] == sizes["rated-write"] == (16 * K, 16 * K)
     assert sizes["random-read"] == sizes["write-latency"] == (4 * K, 4 * K)
+
+
+@pytest.mark.parametrize(("align", "status"), [({}, "passed"), ({"align": "4k"}, "inconclusive")])
+def test_a_claim_is_not_held_against_a_load_that_straddles_units(tmp_path, align, status):
+    large = Drive(unit=16 * K, claimed={"write_iops": "50k", "rated_at": {"write_iops": "16k"}})
+    test, own = {"method": "matrix", "workloads": "own", "precondition": False}, {**OWN, "block_size": "16k", **align}
+    run = construct(tmp_path, large, test=test, workloads=own)
+    (gate,) = gates.judge(run, Results.read([run]), [Gate(of_claimed=90, accept="not_saturated")], None).gates
+    assert (gate.status, "aligned to the drive's indirection unit" in str(gate.reasons)) == (status, bool(align))
 
 
 @pytest.mark.parametrize(

@@ -3,15 +3,17 @@
 import math
 import random
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.precision import ExpectedSwings, StepSeries, student_t
 from ansible_collections.ssd.lab.plugins.module_utils.runner.phase_tracker import PhaseTracker
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.module_utils.schema.events import Interval, Swings
+from ansible_collections.ssd.lab.plugins.module_utils.schema.events import Ending, Interval, Point, StepStart, Swings
 from ansible_collections.ssd.lab.plugins.module_utils.series import Series
 from ansible_collections.ssd.lab.plugins.plugin_utils.plan import text
+from ansible_collections.ssd.lab.plugins.plugin_utils.results.errors import StepErrors
 from support import noisy
 from support.clockless import Run, large_drive
 from support.facts import drive
@@ -109,6 +111,32 @@ def test_under_a_sawtooth_a_drive_is_saturated_and_a_step_lasts_whole_swings(ben
     assert measured.iops == pytest.approx(run.truth(measured.step.labels), rel=0.02)
 
 
+def test_swings_that_only_a_step_has_shown_count_for_the_later_ones(bench):
+    flash = large_drive(0.07, pages=2**18, swing=0.2, period_s=100)
+    test = {**WRITES, "read_pcts": [0, 99], "precondition": False, "step": {"min": "8min", "max": "1h"}}
+    _, last = Run(bench, flash, test, CAPACITY).measured
+    assert (last.ending.swings.period_s, last.ending.swings.size) == pytest.approx((100, 0.4), rel=0.3)
+
+
+def test_a_step_that_was_shorter_than_swings_that_came_later_gets_their_error():
+    swings = Swings(600, 700, 1000, 1300)
+    errors, step = StepErrors(SimpleNamespace(swings=swings)), StepStart(0, 1, "measure", 1, 0, noisy.WRITER)
+    errors.begin(step)
+    for second in range(10):
+        errors.add(Interval(0, 1, second, 1, {"iops": 1000, "write_bytes_per_s": 1000}))
+    points = (
+        Point(0, 1, "ok", duration_s=10, figures={"write_iops": 1000}, ending=Ending({"": 0.001}, swings=known))
+        for known in (swings, None)
+    )
+    assert [errors.find(step, point, None) for point in points] == pytest.approx([0.1, 100 * (1 / 0.7 - 1)], abs=0.001)
+
+
+def test_a_heavy_rate_waits_for_the_data_of_a_swing_and_a_light_one_for_its_time():
+    swings = Swings(600, 700, 1000, 1300, rewritten_bytes=600_000)
+    loads = ((rate, [replace(noisy.WRITER, offered_iops=rate)]) for rate in (750, 100))
+    assert [ExpectedSwings.for_load(swings, jobs, rate, rate).shortest_s for rate, jobs in loads] == [800, 600]
+
+
 def test_a_step_that_runs_out_of_time_says_what_it_lacked(bench):
     flash, test = large_drive(pages=2**18, swing=0.32, period_s=270), {**WRITES, "step": {"max": "1min"}}
     (measured,) = Run(bench, flash, test, CAPACITY).measured
@@ -153,6 +181,8 @@ def test_the_plan_gives_the_least_and_the_most_time_and_is_not_shortened(bench):
         ({"step": {"precision": 0.01}}, r"tests\[0\].step.precision: 0.01 could mean 1% or 0.01%"),
         ({"step": {"precison": "1%"}}, "did you mean 'precision'"),
         ({"step": {"max": "1min"}, "interval": "10s"}, "needs 8 intervals to tell its error"),
+        ({"step": "1%"}, "a precision belongs in `step`"),
+        ({"step": {"precision": "0%"}}, "must be from 0.01% to 50%"),
         ({"step": "soon"}, r"tests\[0\].step: 'soon'"),
         ({"method": "enterprise", "step": {"precision": "1%"}}, "only `matrix` can end them by their precision"),
     ],

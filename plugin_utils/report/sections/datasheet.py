@@ -15,7 +15,7 @@ from ..charts import GREY, Axis, Curve, Theme, Title
 from ..series import Series
 from .group import Block, figures
 
-_NUMERIC = ("Claimed", "Measured", "Share of the claim")
+_NUMERIC = ("Claimed", "Measured", "Error", "Share of the claim")
 _ONLY = "datasheet only"
 _ONLY_A_BURST = "only a burst, which does not count: a datasheet gives the rate of a saturated drive"
 
@@ -73,13 +73,14 @@ def _entries(
             if claimed:
                 has_a_burst = any(figure.is_loaded_alike(one.position, one.load) for one in measured)
                 why = _ONLY_A_BURST if has_a_burst else "no test measures it"
-                yield (context, words.number(claimed), "", "", why, Marks()), bars, Marks()
+                yield (context, words.number(claimed), "", "", "", why, Marks()), bars, Marks()
             continue
         value, marks = result.figure(figure.metric) or 0, trust.marks_on(result)
-        numbers = (words.number(claimed), words.number(value), f"{value / claimed:.0%}" if claimed else "")
+        error, share = words.error(result.error(figure.metric)), f"{value / claimed:.0%}" if claimed else ""
+        numbers = (words.number(claimed), words.number(value), error, share)
         cells = (context, *numbers, f"{result.test.case}, {words.depth(result)}", marks)
         yield cells, [Curve(context, look, [(figure.title, value)], errors=[result.error(figure.metric)]), *bars], marks
     for rival in results.manifest.rivals:
         if claimed := claim(rival.claimed):
             bar = Curve(f"{rival.name} ({_ONLY})", GREY, [(figure.title, claimed)], is_guide=True)
-            yield (bar.label, words.number(claimed), "", "", _ONLY, Marks()), [bar], Marks()
+            yield (bar.label, words.number(claimed), "", "", "", _ONLY, Marks()), [bar], Marks()
