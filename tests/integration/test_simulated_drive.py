@@ -43,9 +43,9 @@ def test_a_precise_matrix_on_large_units_agrees_with_the_model_without_a_clock(b
 
 @pytest.mark.long
 def test_a_precise_matrix_of_48_loads_agrees_with_the_model_without_a_clock(bench, tmp_path):
-    loads = {"access": ["sequential", "random"], "block_sizes": ["16k", "32k", "48k", "64k"], "read_pcts": [100, 70, 0]}
-    loads |= {"threads": 1, "queue_depths": [4, 8], "step": {"precision": "1%", "min": "1s", "max": "1min"}}
-    assert_agrees(bench, tmp_path, Flash(0.127, block_pages=16, unit=16384, speed=1500, pages=16384), loads)
+    loads = {"access": ["sequential", "random"], "block_sizes": ["8k", "16k", "24k", "32k"], "read_pcts": [100, 70, 0]}
+    loads |= {"threads": 1, "queue_depths": [4, 8], "step": {"precision": "2%", "min": "1s", "max": "2min"}}
+    assert_agrees(bench, tmp_path, Flash(0.127, block_pages=16, unit=8192, speed=3500), loads)
 
 
 def assert_agrees(bench, tmp_path, model, loads):

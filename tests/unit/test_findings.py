@@ -193,7 +193,7 @@ def test_claims_stand_beside_what_was_measured_and_rivals_are_marked(tmp_path):
     rival = {"name": "Rival", "claimed": {"write_iops": 175000}}
     run = construct(tmp_path, drive, test={**TEST, "workloads": ["4k"]}, rivals=[rival])
     section = contents(run).sections[0]
-    assert [row[:6] for row in section.blocks[1].rows] == [
+    assert [(*row[:4], *row[5:7]) for row in section.blocks[1].rows] == [
         ("Random 4 KiB writes (IOPS)", "SN150, stock", "140,000", "133,000", "95%", "4k, 16T/16Q"),
         ("Random 4 KiB writes (IOPS)", "Rival (datasheet only)", "175,000", "", "", "datasheet only"),
         ("Sequential reads (MB/s)", "SN150, stock", "3,000", "", "", "no test measures it"),
