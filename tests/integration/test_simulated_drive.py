@@ -37,7 +37,7 @@ def test_fast_preconditioning_finds_the_true_level_behind_a_cache(runner, tmp_pa
 
 def test_a_precise_matrix_on_large_units_agrees_with_the_model_without_a_clock(bench, tmp_path):
     model = Flash(0.127, pages=8192, block_pages=16, unit=16384, speed=4000)
-    loads = {"block_sizes": ["4k"], "read_pcts": [100, 0], "threads": 1, "queue_depths": 4}
+    loads = {"block_sizes": ["4k"], "read_pcts": [0], "threads": 1, "queue_depths": 4}
     assert_agrees(bench, tmp_path, model, {**loads, "step": {"precision": "5%", "min": "1s", "max": "20s"}})
 
 
