@@ -213,8 +213,8 @@ REGISTRY: dict[Code, Kind] = {
     Code.NOT_JUDGED: Kind(
         "not judged", "nothing shows that the drive had settled under these writes", _ALL, _NONE, needs_writes=True
     ),
-    # Gates allow for the error itself. A step that cannot tell its error is also not steady.
-    Code.IMPRECISE: Kind("imprecise", "the step ended before it was as precise as was asked", _NONE, _NONE),
+    # Gates allow for the error of the speed, and a step that cannot tell it is also not steady. Percentiles have none.
+    Code.IMPRECISE: Kind("imprecise", "the step ended before it was as precise as was asked", _LATENCY, _LATENCY),
     Code.SEE_NOTES: Kind("see notes", "the table of steps has a remark", _NONE, _NONE),
     Code.OTHER_RATE: Kind(
         "other rate", "the same share of another peak is another load", _LATENCY, _LATENCY, cancels=False

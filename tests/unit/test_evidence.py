@@ -58,7 +58,7 @@ TABLE = {
     "clock_set": "??..",
     "unwritten_trims": "++..",
     "not_judged": "++++",
-    "imprecise": "....",
+    "imprecise": ".?..",
     "see_notes": "....",
     "other_rate": ".?..",
 }
