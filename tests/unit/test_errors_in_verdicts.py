@@ -86,3 +86,10 @@ def test_the_report_gives_the_swings_and_where_the_time_went(tmp_path):
         "2 h",
         "1 min",
     ]
+
+
+@pytest.mark.parametrize(("depth", "share", "is_wrong"), [(9, 1.39, True), (9, 1.02, False), (8, 1.39, False)])
+def test_a_depth_that_fio_has_rounded_up_is_a_wrong_label(tmp_path, depth, share, is_wrong):
+    test = {"method": "matrix", "read_pcts": 0, "queue_depths": depth, "precondition": False}
+    (row,) = read_table(construct(tmp_path, Drive(depth_share=share), test=test).path, "averages")
+    assert ("wrong_label" in row["cautions"], "before fio 3.39" in row["notes"]) == (is_wrong, is_wrong)
