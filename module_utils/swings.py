@@ -18,7 +18,7 @@ from .series import Series
 
 FEWEST_SWINGS, _FEWEST_UNEVEN_SWINGS = 3, 12
 # Smaller swings than these, from their lowest to their highest as a share of the mean, are left to count as noise.
-_LEAST_REGULAR_SIZE, _LEAST_UNEVEN_SIZE = 0.03, 0.15
+_LEAST_REGULAR_SIZE, _LEAST_UNEVEN_SIZE = 0.03, 0.25
 
 # Periods are tried an octave at a time, each in bins of which a period has from half of this many to all.
 _LONGEST_LAG = 24

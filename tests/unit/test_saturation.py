@@ -31,12 +31,14 @@ def test_simulated_garbage_collection():
         pytest.skip(f"the simulated curves are not part of this project, and {CURVES} is absent")
     curves = json.loads(CURVES.read_text())
     assert len(curves) == 8
-    for name, one in curves.items():
+    # The capacities after which the rule passes without any search for swings, which noise must not put off.
+    latest = (8.5, 7.8, 4.0, 4.0, 6.5, 6.4, 4.0, 4.4)
+    for (name, one), capacities in zip(curves.items(), latest, strict=True):
         verdict = first_saturated(one["values"], one["drive_writes"])
         print(f"{name}: {verdict.average / one['truth']:.3f} of the truth after {verdict.drive_writes:.1f} capacities")
         assert verdict.steady
         assert verdict.average == pytest.approx(one["truth"], rel=0.05)
-        assert 4 <= one["drive_writes"][verdict.window_end - 1] == verdict.drive_writes < 10
+        assert 4 <= one["drive_writes"][verdict.window_end - 1] == verdict.drive_writes < capacities + 0.05
 
 
 @pytest.mark.parametrize(("burst", "plateau", "decay"), [*itertools.product((2, 4, 7), (1.1, 1.6), (0.3, 1))])
