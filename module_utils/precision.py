@@ -48,7 +48,7 @@ _GROWTH_BETWEEN_LOOKS = 1.1
 
 @dataclass(frozen=True)
 class ExpectedSwings:
-    """What an earlier phase's swings mean for a load.
+    """What the swings that a drive has shown mean for a load.
 
     Its own are `shortest_s` long if the collector goes by time, and `longest_s` if it goes by the data written.
     They go from `low` to `high`, as shares of their mean.
@@ -63,8 +63,9 @@ class ExpectedSwings:
     def for_load(
         cls, swings: Swings | None, jobs: Collection[Labels], iops: float, write_bytes_per_s: float
     ) -> ExpectedSwings | None:
-        """A load that writes less has longer and smaller swings.
+        """Return the swings that a load must expect, or None if it writes nothing or the drive has shown none.
 
+        A load that writes less has longer and smaller swings.
         One that keeps to a rate below their mean makes up for each trough, and has them only in its latency.
         """
         if swings is None or not write_bytes_per_s:
@@ -229,7 +230,7 @@ class StepSeries:
         self._jobs, self._written_bytes = dict(jobs), 0.0
 
     def add(self, interval: Interval) -> None:
-        """An imported interval may lack a figure or a job."""
+        """Take in an interval. An imported one may lack a figure or a job."""
         self._written_bytes += (interval.figures.get("write_bytes_per_s") or 0.0) * interval.duration_s
         jobs = ((name, job.figures) for name, job in (interval.jobs or {}).items())
         for name, figures in [(None, interval.figures), *jobs]:
@@ -249,7 +250,7 @@ class StepSeries:
         jobs = [self._jobs[job]] if job else list(self._jobs.values())
         return found._replace(error=min(found.error, _error_at_an_even_rate(series, jobs)))
 
-    def as_the_drives(self, swings: Swings | None) -> Swings | None:
+    def blame_on_writes(self, swings: Swings | None) -> Swings | None:
         """Return the swings of the total as later steps must expect them, if they may come from the drive's writes."""
         return blame_on_writes(swings, self._jobs.values(), self.by_job[None].total, self._written_bytes)
 

@@ -166,7 +166,7 @@ class SaturationTracker:
         return replace(judge_whole_swings(self._watch, self._seen, whole.weight) or found, drive_writes=written)
 
 
-def judge_whole_swings(watch: SwingWatch, values: int, least_s: float = 0.0) -> SteadyStateResult | None:
+def judge_whole_swings(watch: SwingWatch, values: int, least_s: float) -> SteadyStateResult | None:
     """Judge whether the swings of the last `least_s` or more are level. Return None if there are too few of them.
 
     The window is given in the numbers of the `values` that the series has had so far.

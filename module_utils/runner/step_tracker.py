@@ -43,7 +43,7 @@ class StepTracker:
     def conclude(self) -> Ending:
         if not self.is_over:
             self._look()
-        own = self._series.as_the_drives(self._watches[None].estimate.swings)
+        own = self._series.blame_on_writes(self._watches[None].estimate.swings)
         self.swings = own if own and own.size >= _LEAST_SIZE_TO_PASS_ON else None
         errors = {name or "": watch.estimate.error for name, watch in self._watches.items()}
         lacked = "; ".join(dict.fromkeys([*self._lack_of_precision(), *self._lack_of_ios()]))

@@ -75,6 +75,7 @@ class MethodContext:
         return self.workloads[self.name]
 
     def fit_to_unit(self, job: PlannedJob, method: Method) -> PlannedJob:
+        """Align a job to a large indirection unit, unless its workload or its test keeps another alignment."""
         unit = self.layout.indirection_unit or 0
         return job.aligned_to(unit) if method.align_to_unit and job.follows_unit and unit > USUAL_ALIGN else job
 

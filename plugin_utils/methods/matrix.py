@@ -83,7 +83,7 @@ Patterns = list[Pattern]
 
 
 def way_of_writing(jobs: Iterable[PlannedJob]) -> frozenset[Way]:
-    """Return the ways of those of the jobs that write."""
+    """Return how these jobs write, which is empty if they only read."""
     return frozenset(
         Way(
             job.access,
@@ -351,7 +351,7 @@ class Matrix(Method):
         return phases
 
     def _writes_to_adapt(self, context: MethodContext, pattern: Pattern, state: frozenset[Way]) -> float:
-        """Return the capacities that must settle a precise load, which would be over before a slow change shows.
+        """Return the capacities to write before a precise load has settled, since a slow change would not show.
 
         Where writes go to other places than the random ones before them, the collector changes as the spare is used
         up. Another size matters little, since an erase block holds thousands of writes.
