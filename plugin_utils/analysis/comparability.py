@@ -198,6 +198,8 @@ def group_alike(items: Iterable[T], result_of: Callable[[T], Result], but_for: C
 
 
 def differ_only_in(one: Result, other: Result, aspects: Collection[Aspect]) -> bool:
+    if one.conditions is other.conditions and one.load is other.load:
+        return True
     return all(difference.aspect in aspects for difference in list_differences(one, other))
 
 

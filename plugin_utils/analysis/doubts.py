@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 
 from .. import cautions
 from ..campaign import figures
@@ -46,6 +46,11 @@ def find(results: Iterable[Result], metric: str | None, accepted: Collection[str
 
 def from_codes(codes: Iterable[str], load: Load, metric: str | None, accepted: Collection[str]) -> Doubts:
     """Return the doubts that these cautions on a load cast on one of its metrics."""
+    return _from_codes(tuple(codes), load, metric, tuple(accepted))
+
+
+@lru_cache(maxsize=4096)
+def _from_codes(codes: tuple[str, ...], load: Load, metric: str | None, accepted: tuple[str, ...]) -> Doubts:
     figure = figures.figure_of(metric) if metric else Figure.STEADINESS
     bearing = (code for code in codes if code not in accepted and not _spares(code, load, metric or ""))
     return frozenset(Doubt(code, effect) for code in bearing if (effect := cautions.kind_of(code).effect_on(figure)))

@@ -20,7 +20,7 @@ from ..run.folder import RunFolder
 from ..run.manifest import DriveVerdict, GateStatus, Judgement, worst
 from ..run.soundness import HealthRecord
 from ..run.test_record import TestRecord
-from . import doubts, repeats, trust, words
+from . import doubts, garbage, repeats, trust, words
 from .history import Gap, StoredRun
 from .judging import Check, Evidence, Judging
 from .regressions import Regressions
@@ -30,6 +30,7 @@ from .results import Results
 _MOST_REASONS = 3
 
 
+@garbage.left_alone()
 def judge(
     run: RunFolder, results: Results, gates: list[Gate], base: str | None, elsewhere: Iterable[StoredRun | Gap] = ()
 ) -> Judgement:
@@ -170,16 +171,15 @@ class _Outliers(Judging):
         metric, median, tolerance_pct = fleet.metric, fleet.median, self.gate.outlier or 0
         outliers = {one.first for one, _ in fleet.outliers(tolerance_pct)}
         usual = doubts.find((result for one in fleet.middle for result in one.measured), metric, self.accepted)
+        reference = f"the median of {len(fleet.members)} drives, {shown(metric, median)}"
+        worse = -1 if figures.is_better_higher(metric) else 1
         for one, value in fleet.members:
             found = doubts.between(usual, doubts.find(one.measured, metric, self.accepted))
             ruling, loss = doubts.rule(found, is_met=one.first not in outliers), repeats.loss(metric, value, median)
             if one.first in outliers or loss <= tolerance_pct / 100:
-                worse = -1 if figures.is_better_higher(metric) else 1
                 ruling = ruling.allowing_for(one.error(metric), value, median * (1 + worse * tolerance_pct / 100))
             relation = f"is {loss:.1%} worse than" if one.first in outliers else relate(value, median)
-            text = (
-                f"{shown(metric, value)} {relation} the median of {len(fleet.members)} drives, {shown(metric, median)}"
-            )
+            text = f"{shown(metric, value)} {relation} {reference}"
             yield Check.on(one, ruling.status, text + ruling.explain("the median"), loss - tolerance_pct / 100)
 
 

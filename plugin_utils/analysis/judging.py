@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +15,8 @@ from ..campaign.gates import Gate
 from ..methods.base import IMPORTED
 from ..plan import stored_steps
 from ..plan.compile import PlannedCase, PlannedResult, define_tests, list_test_loads
-from ..results.result import Result
+from ..results.load import selectors
+from ..results.result import Result, selectors_of_test
 from ..run.folder import RunFolder
 from ..run.manifest import GateResult, GateStatus, LevelRecord, worst
 from ..run.test_record import TestRecord
@@ -111,8 +112,18 @@ class Judging:
     def __init__(self, gate: Gate, evidence: Evidence) -> None:
         self.gate, self.evidence, self.accepted = gate, evidence, gate.accept or []
         self.manifest = evidence.results.manifest
-        self.chosen = [one for one in evidence.loads if one.measured and gate.selects(one.first.selectors)]
+        self._selected: dict[Hashable, bool] = {}
+        self.chosen = [one for one in evidence.loads if one.measured and self._selects(one.first)]
         self.notes: list[str] = []
+
+    def _selects(self, result: Result) -> bool:
+        """Ask the gate once about each test and once about each load, since a run has far more results than either."""
+        test, load = result.test.id, (id(result.position), id(result.load))
+        if test not in self._selected:
+            self._selected[test] = self.gate.selects(selectors_of_test(result.test))
+        if load not in self._selected:
+            self._selected[load] = self.gate.selects(selectors(result.position, result.load))
+        return self._selected[test] and self._selected[load]
 
     @cached_property
     def checks(self) -> list[Check]:
@@ -121,9 +132,9 @@ class Judging:
 
     def conclude(self) -> GateResult:
         lines: dict[GateStatus, dict[str, None]] = defaultdict(dict)
-        for one in self.checks:
+        for one in (one for one in self.checks if one.status != "passed"):
             lines[one.status][str(one)] = None
-        marked = {code for one in self.chosen for code in trust.marks_on(*one.measured).codes}
+        marked = {code for one in self.chosen if self.accepted for code in trust.marks_on(*one.measured).codes}
         passed_over = [code.value for code in self.accepted if code in marked]
         notes = [f"It accepts {' and '.join(passed_over)}."] if passed_over else []
         if any(doubts.HAS_THE_CAUTION in one for one in lines["inconclusive"]):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import statistics
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from ..campaign import figures
 from ..campaign.gates import FEWEST_DRIVES
@@ -29,7 +30,7 @@ class Repeats:
     def who(self) -> str:
         return self.first.drive.title
 
-    @property
+    @cached_property
     def what(self) -> str:
         return words.name_in_run(self.first)
 

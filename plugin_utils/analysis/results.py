@@ -12,14 +12,14 @@ import polars as pl
 from ..campaign.figures import OF_TELEMETRY
 from ..fio.workloads import TOTAL
 from ..results import caution_rules, frames, store, timing
-from ..results.columns import TABLES
+from ..results.columns import FIGURES, TABLES
 from ..results.conditions import Drive
 from ..results.metrics import METRICS
-from ..results.result import Result
+from ..results.result import UNREAD, Result
 from ..run.folder import RunFolder
 from ..run.manifest import Manifest
 from ..run.test_record import TestRecord
-from . import trust
+from . import garbage, trust
 from .merging import Merger
 
 FOR_GATES = ("averages", "telemetry")
@@ -67,8 +67,10 @@ class Results:
         self.intervals: dict[str, pl.DataFrame] = {}
         self.telemetry: dict[str, pl.DataFrame] = {}
         self.histograms: dict[str, pl.DataFrame] = {}
+        self._readings: dict[str, dict[str, Any]] = {}
 
     @classmethod
+    @garbage.left_alone()
     def read(cls, runs: list[RunFolder], tables: Collection[str] = TABLES, *, keeps_fios: bool = False) -> Results:
         """Read all the tables of some runs, or only those that are named.
 
@@ -85,6 +87,9 @@ class Results:
             }
             # The telemetry comes first, because the averages get their readings from it.
             for table in (table for table in (*_OF_FRAMES, "points", "averages") if table in tables):
+                if table == "averages":
+                    unread = {key: one for key, one in results.telemetry.items() if key not in results._readings}
+                    results._readings |= frames.sum_up_each(unread)
                 for key, frame in _read_by_test(run, table, keeps_fios=keeps_fios).items():
                     if key in tests:
                         results._add(index, *tests[key], table, frame)
@@ -108,8 +113,7 @@ class Results:
         if table in _OF_FRAMES:
             getattr(self, table)[test.id] = frame
             return
-        samples = self.telemetry.get(test.id) if table == "averages" else None
-        readings = {} if samples is None else frames.sum_up_telemetry(samples).row(0, named=True)
+        readings = self._readings.get(test.id, {}) if table == "averages" else {}
         rows = ({**row, **readings} for row in frame.iter_rows(named=True))
         for read in self.merger.readers[index].read(stored, rows):
             result = read if stored is test else replace(read, test=test)
@@ -134,6 +138,7 @@ def _read_by_test(run: RunFolder, table: str, *, keeps_fios: bool) -> dict[Any, 
         frame = frame.filter(pl.col(name).fill_null(TOTAL) == TOTAL for name in parts).drop(parts)
         frame = frame.with_columns(pl.col(pl.Datetime("us", "UTC")).dt.epoch("ms") / 1000)
     else:
-        frame = frames.read(run, table, TABLES[table])
+        frame = frames.read(run, table, [name for name in TABLES[table] if name not in UNREAD])
     timed = timing.as_fios(frame) if keeps_fios else timing.as_judged(frame)
+    timed = timed if table in _OF_FRAMES else frames.without_empty(timed, FIGURES)
     return timed.partition_by("test", "attempt", as_dict=True, include_key=False)

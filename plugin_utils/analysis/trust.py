@@ -6,6 +6,8 @@ import string
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
 
 from ...module_utils.schema import display
 from .. import cautions
@@ -33,9 +35,45 @@ class Marks:
         return cls(tuple(dict.fromkeys(code for marks in each for code in marks.codes)))
 
 
+class _Traits(NamedTuple):
+    """All that decides which of a test's cautions apply to some results."""
+
+    are_any: bool
+    only_read: bool
+    any_is_unsteady: bool
+    any_is_unsaturated: bool
+
+    @classmethod
+    def of(cls, results: list[Result]) -> _Traits:
+        only_read, is_unsteady, is_unsaturated = bool(results), False, False
+        for one in results:
+            only_read &= one.load.only_reads
+            is_unsteady |= one.steady is False
+            is_unsaturated |= one.saturated is False
+        return cls(bool(results), only_read, is_unsteady, is_unsaturated)
+
+    def has_lasting_writes(self, method: str) -> bool:
+        return method != "burst" and not self.only_read
+
+    def codes_from(self, test: TestRecord) -> tuple[str, ...]:
+        return _select(self, tuple(test.cautions), test.method, is_filled=test.is_filled)
+
+
+@lru_cache(maxsize=1024)
+def _select(traits: _Traits, codes: tuple[str, ...], method: str, *, is_filled: bool) -> tuple[str, ...]:
+    """Return those of a test's cautions that apply to results with these traits."""
+    is_written = traits.has_lasting_writes(method)
+    applies: dict[str, bool] = {
+        Code.NOT_STEADY: traits.any_is_unsteady,
+        Code.NOT_SATURATED: traits.any_is_unsaturated or not is_filled,
+    }
+    own = (code for code in codes if not traits.are_any or applies.get(code, True))
+    return tuple(code for code in own if is_written or not cautions.kind_of(code).needs_writes)
+
+
 def has_lasting_writes(test: TestRecord, results: list[Result]) -> bool:
     """Tell whether saturation matters to these results. A burst comes before it, and reads do not need it."""
-    return test.method != "burst" and not (results and all(one.load.only_reads for one in results))
+    return _Traits.of(results).has_lasting_writes(test.method)
 
 
 def cautions_of_test(test: TestRecord, results: list[Result]) -> list[str]:
@@ -43,23 +81,24 @@ def cautions_of_test(test: TestRecord, results: list[Result]) -> list[str]:
 
     A load of a matrix can have verdicts of its own, or come before those of its test.
     """
-    is_written = has_lasting_writes(test, results)
-    applies: dict[str, bool] = {
-        Code.NOT_STEADY: any(one.steady is False for one in results),
-        Code.NOT_SATURATED: any(one.saturated is False for one in results) or not test.is_filled,
-    }
-    own = (code for code in test.cautions if not results or applies.get(code, True))
-    return [code for code in own if is_written or not cautions.kind_of(code).needs_writes]
+    return list(_Traits.of(results).codes_from(test))
+
+
+def count_cautions(tests: Iterable[TestRecord], results: list[Result]) -> Counter[str]:
+    """Count for each caution the tests that have it, if it applies to these results."""
+    traits = _Traits.of(results)
+    return Counter(code for test in tests for code in traits.codes_from(test))
 
 
 def marks(test: TestRecord, results: list[Result]) -> Marks:
-    own = (code for one in results for code in one.cautions)
+    own = [code for one in results for code in one.cautions]
     return Marks(tuple(dict.fromkeys([*cautions_of_test(test, results), *own])))
 
 
 def marks_on(*results: Result) -> Marks:
     """Return the cautions on these results, which may be of several tests."""
-    return Marks.joined(marks(one.test, [one]) for one in results)
+    each = [marks(one.test, [one]) for one in results]
+    return each[0] if len(each) == 1 else Marks.joined(each)
 
 
 def is_host_limited(results: Iterable[Result]) -> bool:

@@ -120,6 +120,7 @@ def context(results: list[Result]) -> str | None:
 
     if not results:
         return None
+    results = list({(id(one.load), id(one.position)): one for one in results}.values())
     first, access = results[0], shared(lambda one: one.load.access)
     if access == "trace":
         return f"Replay of {first.position.workload}"

@@ -12,7 +12,7 @@ import vl_convert
 
 from ...module_utils.schema import display
 from ...module_utils.system import atomic
-from ..analysis import summary
+from ..analysis import garbage, summary
 from ..analysis.results import Results
 from ..results import store
 from ..run.folder import RunFolder
@@ -24,6 +24,7 @@ from .style import Publication
 _PNG_SCALE = 2
 
 
+@garbage.left_alone()
 def build(runs: list[RunFolder], report: Path | None = None, publication: Publication | None = None) -> str:
     """Return the summary for the terminal. Without `report`, the page and the verdict go to the first run's folder."""
     results = Results.read(runs)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..analysis import summary
 from ..analysis.results import Results, Table
@@ -56,7 +56,8 @@ class Contents:
             contents.sections.append(Section("Wrong data", "wrong-data", blocks))
         if blocks := datasheet.section(results, members, theme):
             contents.sections.append(Section("Claimed against measured", "claims", blocks))
-        for number, group in enumerate(groups, 1):
+        # A group keeps the intervals that it has selected, and a copy lets go of them after its section.
+        for number, group in enumerate(map(replace, groups), 1):
             own = SECTIONS[group.members[0].test.method](group)
             repeats = summary.spread_table(group.measured)
             blocks = [

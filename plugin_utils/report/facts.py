@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+
 import polars as pl
 
 from ...module_utils.schema import display
@@ -10,6 +12,7 @@ from ...module_utils.schema.layout import Layout
 from ..analysis import words
 from ..analysis.results import Results, Table
 from ..methods.base import IMPORTED
+from ..results import frames
 from ..run.manifest import Manifest
 from ..run.test_record import Generator, RigSettings, TestRecord
 from .series import Series
@@ -27,11 +30,14 @@ def hosts(manifest: Manifest) -> Table:
         *manifest.tests,
         *(one for test in manifest.tests for one in test.generators),
     ]
+    engines_of: dict[str, set[str]] = defaultdict(set)
+    for one in runners:
+        engines_of[one.host].add(one.engine)
     rows: list[tuple[object, ...]] = []
     for name, host in {**manifest.hosts, **manifest.clients}.items():
         facts = host.platform
         memory = f"{int(facts['memory_bytes']) / 2**30:.1f} GiB" if facts["memory_bytes"] else None
-        engines = ", ".join(sorted({one.engine for one in runners if one.host == name}))
+        engines = ", ".join(sorted(engines_of[name]))
         system = (facts["distribution"] or facts["os"], facts["kernel"])
         rows.append(
             (name, facts["cpu"], facts["cpu_threads"], memory, facts["board"], *system, host.fio.version, engines)
@@ -163,12 +169,12 @@ def health(results: Results) -> Table:
         "Highest host CPU (%)": pl.col("host_cpu_pct").max(),
         "Highest host memory (%)": pl.col("host_memory_pct").max(),
     }
-    found = [
-        (test, row)
-        for test in results.manifest.tests
-        if test.id in results.telemetry
-        for row in results.telemetry[test.id].group_by("drive", maintain_order=True).agg(**columns).to_dicts()
-    ]
+    tests = [test for test in results.manifest.tests if test.id in results.telemetry]
+    found = []
+    if tests:
+        samples = frames.stack([results.telemetry[test.id] for test in tests])
+        by_drive = samples.group_by(frames.PART, "drive", maintain_order=True).agg(**columns)
+        found = [(tests[row[frames.PART]], row) for row in by_drive.to_dicts()]
     known = tuple(name for name in columns if any(row[name] is not None for _, row in found))
     rows: list[tuple[object, ...]] = [
         (

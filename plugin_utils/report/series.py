@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import polars as pl
 
@@ -29,7 +30,7 @@ class Series:
     context: str
     look: int
 
-    @property
+    @cached_property
     def label(self) -> str:
         test = self.test
         flags = [*(["not steady"] if test.steady is False else []), *([test.outcome] if test.status != "ok" else [])]
@@ -94,11 +95,10 @@ def styled(results: Results, members: list[Series], publication: Publication) ->
 
 def thinned(frame: pl.DataFrame, column: str, across: str) -> list[tuple[float, float | None]]:
     """Places and values. Of a long series, the highest and lowest of each stretch remain, and so every spike."""
-    frame = frame.select(across, column)
     if frame.height > 2 * _MOST_BUCKETS:
         value, position = pl.col(column), pl.int_range(pl.len())
         is_extreme = (
             (position == value.arg_max()) | (position == value.arg_min()) | (position == value.is_null().arg_max())
         )
         frame = frame.with_columns(bucket=position * _MOST_BUCKETS // pl.len()).filter(is_extreme.over("bucket"))
-    return frame.select(across, column).rows()
+    return list(zip(frame[across].to_list(), frame[column].to_list(), strict=True))

@@ -49,16 +49,19 @@ def _within(results: Results, result: Result) -> float | None:
             return found
     if (intervals := results.intervals.get(result.test.id)) is None:
         return None
-    own = _whole(intervals.filter(step=result.step))
+    own = _whole(intervals, intervals["step"] == result.step)
     if not has_rounds and (found := _variation(own)) is not None:
         return found
-    before = own if has_rounds else _whole(intervals.filter(phase="precondition"))
+    before = own if has_rounds else _whole(intervals, intervals["phase"] == "precondition")
     return _variation(before[-max(_FEWEST_VALUES, len(before) // 5) :])
 
 
-def _whole(intervals: pl.DataFrame) -> list[float]:
-    """Return the IOPS of the intervals, without the sliver that can end a step."""
-    return intervals.filter(pl.col("duration_s") >= pl.col("duration_s").median() / 2)["iops"].drop_nulls().to_list()
+def _whole(intervals: pl.DataFrame, chosen: pl.Series) -> list[float]:
+    """Return the IOPS of the chosen intervals, without the sliver that can end a step."""
+    durations, rates = (intervals[name].filter(chosen) for name in ("duration_s", "iops"))
+    if not isinstance(usual := durations.median(), float):
+        return []
+    return [rate for rate in rates.filter(durations >= usual / 2).to_list() if rate is not None]
 
 
 def _variation(values: list[float]) -> float | None:

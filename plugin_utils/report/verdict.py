@@ -9,7 +9,7 @@ from xml.etree import ElementTree as ET
 
 from ...module_utils.schema.errors import LabError
 from ...module_utils.system import atomic
-from ..analysis import gates, summary
+from ..analysis import garbage, gates, summary
 from ..analysis.history import Gap, StoredRun
 from ..analysis.results import FOR_GATES, Results, Table
 from ..run.folder import RunFolder
@@ -50,6 +50,7 @@ def judge_own(run: RunFolder, elsewhere: Iterable[StoredRun | Gap] = ()) -> Judg
         return Judgement(gates=[GateResult(title="all gates", status="inconclusive", doubts=doubts)])
 
 
+@garbage.left_alone()
 def judge(run: RunFolder, elsewhere: Iterable[StoredRun | Gap] = ()) -> None:
     """Judge a run, and keep the outcome in its manifest."""
     if run.manifest().campaign.gates:

@@ -153,7 +153,9 @@ def conditions_by_test(manifest: Manifest) -> dict[str, Conditions]:
             unit=layout.indirection_unit or USUAL_ALIGN,
             aligns_to_unit=campaign.tests[test.item].align_to_unit,
         )
-    return found
+    # Equal conditions are one object, which is quick to compare.
+    shared = {one: one for one in found.values()}
+    return {test_id: shared[one] for test_id, one in found.items()}
 
 
 def _describe_cpu_control(test: TestRecord) -> str | None:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -24,15 +25,17 @@ _TYPES: dict[type, pl.DataType] = {
     datetime: pl.Datetime("us", "UTC"),
 }
 
+# The column that numbers the frames of a `stack`.
+PART = "part"
 COUNTS_OF_BYTES = ("host_bytes_written", "flash_bytes_written")
 
 
 def _amplification(samples: pl.Series) -> pl.Series:
-    frame = samples.struct.unnest()
-    counts = frame.select(COUNTS_OF_BYTES).drop_nulls()
-    if counts.is_empty():
-        return frame["write_amplification"].drop_nulls().tail(1).extend_constant(None, 1).head(1)
-    written = amplification.measure(counts.iter_rows())
+    hosts, flashes, ratios = (column.to_list() for column in samples.struct.unnest())
+    counts = [pair for pair in zip(hosts, flashes, strict=True) if None not in pair]
+    if not counts:
+        return pl.Series([next((one for one in reversed(ratios) if one is not None), None)], dtype=pl.Float64)
+    written = amplification.measure(counts)
     return pl.Series([written and written.amplification], dtype=pl.Float64)
 
 
@@ -75,6 +78,29 @@ def sum_up_telemetry(samples: pl.DataFrame, by: Sequence[str] = ()) -> pl.DataFr
     }
     by_drive = samples.group_by(*by, "drive").agg(**usual | own).drop("drive")
     return by_drive.group_by(by).max() if by else by_drive.max()
+
+
+def sum_up_each(samples: Mapping[str, pl.DataFrame]) -> dict[str, dict[str, Any]]:
+    """Return the readings of each of these tests, as `sum_up_telemetry` has them."""
+    if not samples:
+        return {}
+    tests, found = list(samples), sum_up_telemetry(stack(list(samples.values())), [PART])
+    return {tests[row.pop(PART)]: row for row in found.iter_rows(named=True)}
+
+
+def stack(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Join one or more frames that have rows, and number them in the column `PART`.
+
+    One query of the whole takes far less time than one of each part.
+    """
+    heights = pl.DataFrame({"height": [part.height for part in parts]})
+    numbers = heights.select(pl.int_range(pl.len()).repeat_by("height").explode().alias(PART))
+    return pl.concat(parts, rechunk=True).hstack(numbers)
+
+
+def without_empty(frame: pl.DataFrame, columns: Collection[str]) -> pl.DataFrame:
+    """Drop those of these columns that have no value."""
+    return frame.drop(one.name for one in frame if one.name in columns and one.null_count() == frame.height)
 
 
 def _schema(columns: Iterable[str]) -> dict[str, pl.DataType]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from ...module_utils.schema.labels import Cell
@@ -17,13 +18,30 @@ from ..run.manifest import Manifest
 from ..run.test_record import TestRecord
 from .columns import ERROR, TABLES
 from .conditions import Conditions, Drive, conditions_by_test, define_own_workloads
-from .load import Load, Position, selectors
+from .load import LABELS, Load, Position, selectors
 from .metrics import Metric
 
 # What a test measures, and how many items of the campaign's `tests` measure the same before its own.
 Case = tuple[str, int]
 
 _NUMBERS = {name for table in TABLES.values() for name, kind in table.items() if kind in (int, float)}
+# A result takes these columns from its test's record, or has no use for them.
+UNREAD = ("run", "host", "os", "device", "serial", "firmware", "model", "format", "driver", "method", "origin", "time")
+
+# Many results have equal parts. Sharing those saves memory, and makes them quick to compare.
+_share_position = lru_cache(maxsize=4096)(Position)
+
+
+@lru_cache(maxsize=4096)
+def _read_load(labels: tuple[object, ...], *, may_lack_options: bool) -> Load:
+    """Return the load that has these values of the `LABELS`."""
+    load = Load.from_labels(dict(zip(LABELS, labels, strict=True)))
+    return replace(load, options=None) if may_lack_options and not load.options else load
+
+
+@lru_cache(maxsize=4096)
+def _with_workload(conditions: Conditions, workload: str) -> Conditions:
+    return replace(conditions, workload=workload)
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +145,7 @@ def selectors_of_test(test: TestRecord) -> dict[str, object]:
 
 def read_position(test: TestRecord, row: Mapping[str, Any]) -> Position:
     cell = _read_cell(test, row) if test.method == MATRIX else None
-    return Position(test.method, row["workload"], row["phase"], row["job"], cell)
+    return _share_position(test.method, row["workload"], row["phase"], row["job"], cell)
 
 
 def _read_cell(test: TestRecord, row: Mapping[str, Any]) -> Cell | None:
@@ -166,22 +184,20 @@ class ResultReader:
 
     def _conditions_of(self, test: TestRecord, workload: str) -> Conditions:
         if test.method == MATRIX and workload in self.own_workloads:
-            return replace(self.conditions[test.id], workload=self.own_workloads[workload])
+            return _with_workload(self.conditions[test.id], self.own_workloads[workload])
         return self.conditions[test.id]
 
     def _result(self, test: TestRecord, row: Mapping[str, Any]) -> Result:
-        load, notes = Load.from_labels(row), row.get("notes")
+        notes = row.get("notes")
         # fio lists no options in the outputs that it rounds.
         may_lack_options = Code.ROUNDED in test.cautions if test.method == IMPORTED else self._may_lack_options
-        if not load.options and may_lack_options:
-            load = replace(load, options=None)
         return Result(
             test=test,
             case=self.cases[test.id],
             drive=self.drives[test.host, test.device],
             conditions=self._conditions_of(test, row["workload"]),
             position=read_position(test, row),
-            load=load,
+            load=_read_load(tuple(map(row.get, LABELS)), may_lack_options=may_lack_options),
             figures={name: value for name, value in row.items() if value is not None and name in _NUMBERS},
             status=row["status"],
             note=Note(notes, (row["cautions"] or "").split()) if notes else None,

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
 from datetime import UTC, datetime, timedelta
-from typing import Any, Literal, get_args
+from typing import Any, Literal, TypeVar, get_args
 
 from pydantic import BaseModel, Field
 
@@ -18,6 +18,8 @@ from ..methods.base import Method
 from ..traces.reading import TraceFacts
 from .soundness import Fault
 from .test_record import RigSettings, TestRecord
+
+T = TypeVar("T")
 
 FORMAT_VERSION = 3
 NO_BASELINE = "none"
@@ -365,11 +367,20 @@ class Manifest(BaseModel):
         return (test.host, test.driver, test.item, test.format, test.workload, test.repeat) if is_joint else test.id
 
     def test(self, test_id: str) -> TestRecord:
-        return next(test for test in self.tests if test.id == test_id)
+        return self._look_up("tests", self.tests, lambda test: test.id, test_id)
 
     def device_of(self, test: TestRecord, member: str | None = None) -> DeviceRecord:
         wanted = (test.host, member or test.device)
-        return next(device for device in self.devices if (device.host, device.name) == wanted)
+        return self._look_up("devices", self.devices, lambda device: (device.host, device.name), wanted)
+
+    def _look_up(self, name: str, items: list[T], key: Callable[[T], Hashable], wanted: Hashable) -> T:
+        """Find an item by an index of its list. Lists change and copies share the index, so each hit is checked."""
+        index = f"_places_of_{name}"
+        place = vars(self).get(index, {}).get(wanted, len(items))
+        if place >= len(items) or key(items[place]) != wanted:
+            vars(self)[index] = {key(items[at]): at for at in reversed(range(len(items)))}
+            place = vars(self)[index][wanted]
+        return items[place]
 
     def method_of(self, test: TestRecord) -> Method:
         return self.campaign.tests[test.item]

@@ -150,11 +150,11 @@ def leaders(title: Title, curves: list[Curve], rankings: Mapping[str, Ranking]) 
         on_one_scale = (
             [bar for bar in each if rankings[str(bar.points[0][0])].unit == ranking.unit] if is_alone else own
         )
+        scale = max(map(_value, on_one_scale)) or 1
         for bar in own:
             is_best = bar is best and len(own) > 1
             name = f"{place}{APART}{bar.label if as_bars and not is_alone else place}"
             order |= dict.fromkeys([place, name] if as_bars and not is_alone else [name])
-            scale = max(map(_value, on_one_scale)) or 1
             low, high = bar.ranges[0] if bar.ranges else (_value(bar), _value(bar))
             drawn = {
                 "name": name,

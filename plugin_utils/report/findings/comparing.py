@@ -16,6 +16,7 @@ from ....module_utils.schema.survey import OVERWRITE
 from ...analysis import comparability, noise, summary, trust, words
 from ...analysis.comparability import Aspect
 from ...analysis.noise import Level
+from ...analysis.results import Results
 from ...campaign.gates import FEWEST_DRIVES
 from ...results.conditions import Drive
 from ...results.metrics import IOPS, MEAN
@@ -42,7 +43,16 @@ class _Side:
 
     member: Series
     repeats: list[Result]
-    level: Level
+    results: Results
+
+    @cached_property
+    def level(self) -> Level:
+        return variation.measure_level(self.results, self.repeats)
+
+    @property
+    def mean(self) -> float:
+        """Return the mean of its `level`, without the work of measuring its variation."""
+        return statistics.fmean(one.speed or 0 for one in self.repeats)
 
     @property
     def result(self) -> Result:
@@ -72,7 +82,7 @@ class _Field:
         self.sides = []
         for own in by_look.values() if len(by_look) > 1 else ():
             repeats = [result for _, result in own]
-            self.sides.append(_Side(own[0][0], repeats, variation.measure_level(group.results, repeats)))
+            self.sides.append(_Side(own[0][0], repeats, group.results))
 
     @cached_property
     def chart(self) -> Chart:
@@ -94,9 +104,10 @@ class _Field:
         """Return the name and the level of one series, or of the band that these drives make."""
         if not self.is_banded(sides[0]):
             return sides[0].member.context, sides[0].level
-        means = [side.level.mean for side in sides]
+        means = [side.mean for side in sides]
         (drawn,) = (row for row in self.chart.rows if row["series"] == self._band_of(sides[0]))
-        scatter = noise.scatter([mean / statistics.median(means) - 1 for mean in means])
+        median = statistics.median(means)
+        scatter = noise.scatter([mean / median - 1 for mean in means])
         return drawn["series"], Level(drawn["y"][0], scatter)
 
     def _band_of(self, side: _Side) -> str | None:
@@ -167,10 +178,10 @@ def _outliers(field: _Field) -> Iterator[Finding]:
     for own in field.alike(lambda side: (side.drive.model, side.test.setup, side.system)):
         if len(own) < FEWEST_DRIVES or not own[0].drive.model or not is_a_drive(field.group.results, own[0].test):
             continue
-        median = statistics.median(side.level.mean for side in own)
+        median = statistics.median(side.mean for side in own)
         drawn = {row["series"] for row in field.chart.rows}
         usual = Level(field.pooled(own)[1].mean if len(own) >= FEWEST_IN_A_BAND else median, 0.0)
-        losses = [1 - side.level.mean / median for side in own]
+        losses = [1 - side.mean / median for side in own]
         for side in (own[at] for at in noise.find_outliers(losses, variation.LEAST_DIFFERENCE)):
             if variation.are_shown_to_differ(side.level, usual) and side.member.label in drawn:
                 lead = f"{quoted(side.member.context)} falls behind the median of its model"
@@ -220,11 +231,12 @@ def _systems(field: _Field) -> Iterator[Finding]:
 
 def find_in_sweeps(group: Group) -> Iterator[Finding]:
     drawn = latency.against_iops(group)
-    for member in (member for member in group.ranked if member.test.status == "ok"):
+    labels = {side: {row["series"] for row in chart.rows} for side, chart in drawn.items()}
+    # A drive in a band has no points of its own in the chart.
+    shown = {label for own in labels.values() for label in own}
+    for member in (member for member in group.ranked if member.test.status == "ok" and member.label in shown):
         for side, rows in latency.sweeps(group, member).items():
-            # A drive in a band has no points of its own in the chart.
-            is_drawn = side in drawn and any(row["series"] == member.label for row in drawn[side].rows)
-            if is_drawn and not trust.is_host_limited(rows):
+            if member.label in labels.get(side, ()) and not trust.is_host_limited(rows):
                 yield from _judge_sweep(group, member, rows, drawn[side])
 
 

@@ -116,6 +116,8 @@ def stalls(group: Group) -> Iterator[Finding]:
     usual = pl.col("lat_mean_us").median().over("step")
     is_stall = (pl.col("lat_max_us") >= _STALL_US) & (pl.col("lat_max_us") >= _TIMES_THE_MEAN * usual)
     for member, frame in group.intervals(whole=True):
+        if not (frame["lat_max_us"] >= _STALL_US).any():
+            continue
         hit = frame.filter(is_stall)
         lengths, times = hit["lat_max_us"].to_list(), hit["elapsed_s"].to_list()
         longest = display.duration(max(lengths, default=0) / 1e6)
@@ -142,7 +144,7 @@ def stalls(group: Group) -> Iterator[Finding]:
 def throttling(group: Group) -> Iterator[Finding]:
     drawn = _Charts(group, lambda own: own.over_time(IOPS, own.intervals(whole=True), telemetry.WHOLE))
     for member, frame in group.intervals(whole=True):
-        if (samples := group.results.telemetry.get(member.test.id)) is None:
+        if (samples := group.results.telemetry.get(member.test.id)) is None or not samples["throttled"].any():
             continue
         for (drive,), own in samples.filter("throttled").partition_by("drive", as_dict=True).items():
             who = f"{member.name}: {drive}" if member.test.volume else member.name

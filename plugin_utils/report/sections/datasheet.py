@@ -64,8 +64,11 @@ def _entries(
         is_at_this_size = rated_by(datasheet)[key].size == figure.size
         return value / figure.metric.divisor if is_at_this_size and (value := getattr(datasheet, key, None)) else None
 
-    for look, context in {member.look: member.context for member in members}.items():
-        own = [member for member in members if member.look == look]
+    by_look: dict[int, list[Series]] = {}
+    for member in members:
+        by_look.setdefault(member.look, []).append(member)
+    for look, own in by_look.items():
+        context = own[-1].context
         claimed = claim(results.manifest.claims.get(own[0].test.host, {}).get(own[0].test.device))
         bars = [Curve(f"{context}, claimed", look, [(figure.title, claimed)], is_guide=True)] if claimed else []
         measured = [one for member in own for one in results.measured(member.test)]

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
+from operator import itemgetter
 
 import polars as pl
 
@@ -12,6 +13,7 @@ from ... import cautions
 from ...analysis import trust, words
 from ...analysis.results import Results, Table
 from ...methods import precondition
+from ...results import frames
 from ...results.metrics import IOPS, Metric
 from ...results.result import Result
 from ...run import migrations
@@ -57,11 +59,12 @@ class Group:
     members: list[Series]
     results: Results
     theme: Theme
+    _intervals: dict[tuple[str | None, bool], Frames] = field(default_factory=dict, init=False)
 
     def title(self, figure: str, detail: str = "", rows: list[Result] | None = None) -> Title:
         """Return the title of a chart of these results, or of all. It stands alone, with the cautions that apply."""
         rows = rows or self.measured
-        counts = Counter(code for member in self.members for code in trust.cautions_of_test(member.test, rows))
+        counts = trust.count_cautions((member.test for member in self.members), rows)
         doubts = [
             cautions.explain(code) + (f" in {count} of {len(self.members)} tests" if count < len(self.members) else "")
             for code, count in counts.items()
@@ -78,10 +81,10 @@ class Group:
 
     def steps_in(self, data: Frames) -> list[Result]:
         """Return the points of the steps that these intervals belong to."""
-        steps = ((member, set(frame["step"])) for member, frame in data if "step" in frame.columns)
+        steps = ((member, set(frame["step"].to_list())) for member, frame in data if "step" in frame.columns)
         return [row for member, own in steps for row in self.results.points[member.test.id] if row.step in own]
 
-    @property
+    @cached_property
     def measured(self) -> list[Result]:
         return [one for member in self.members for one in self.averages(member)]
 
@@ -96,20 +99,22 @@ class Group:
 
         Without a phase, `elapsed_s` runs on through all but a fill, or through the `whole` test.
         """
-        found = []
-        for member in (member for member in self.members if member.test.id in self.results.intervals):
-            frame = self.results.intervals[member.test.id]
-            frame = (
-                frame
-                if whole
-                else frame.filter(
-                    ~pl.col("phase").is_in(["fill", precondition.GRADED_PHASE, "wipc", *migrations.VERIFY_PHASES])
-                )
-            )
-            began = (pl.col("time") - pl.col("duration_s")).min()
-            frame = frame.filter(phase=phase) if phase else frame.with_columns(elapsed_s=pl.col("time") - began)
-            found += [(member, frame)] if frame.height else []
-        return found
+        if (phase, whole) not in self._intervals:
+            self._intervals[phase, whole] = self._select_intervals(phase, whole=whole)
+        return self._intervals[phase, whole]
+
+    def _select_intervals(self, phase: str | None, *, whole: bool) -> Frames:
+        members = [member for member in self.members if member.test.id in self.results.intervals]
+        if not members:
+            return []
+        frame = frames.stack([self.results.intervals[member.test.id] for member in members])
+        if not whole:
+            left_out = ["fill", precondition.GRADED_PHASE, "wipc", *migrations.VERIFY_PHASES]
+            frame = frame.filter(~pl.col("phase").is_in(left_out))
+        began = (pl.col("time") - pl.col("duration_s")).min().over(frames.PART)
+        frame = frame.filter(phase=phase) if phase else frame.with_columns(elapsed_s=pl.col("time") - began)
+        parts = frame.partition_by(frames.PART, as_dict=True, include_key=False)
+        return [(members[number], own) for (number,), own in parts.items()]
 
     @property
     def ranked(self) -> list[Series]:
@@ -119,25 +124,29 @@ class Group:
     def over_time(self, metric: Metric, data: Frames, what: str = "", scaled_as: Frames | None = None) -> list[Chart]:
         longest = max((frame["elapsed_s"][-1] for _, frame in scaled_as or data), default=0)
         unit, seconds = ("hours", 3600) if longest > 7200 else ("minutes", 60) if longest > 300 else ("seconds", 1)
-        scaled = [(member, frame.with_columns(x=pl.col("elapsed_s") / seconds)) for member, frame in data]
-        return self.over_x(metric, scaled, Axis(f"Time ({unit})"), what)
+        return self.over_x(metric, data, Axis(f"Time ({unit})"), what, across=lambda own: own["elapsed_s"] / seconds)
 
     def over_capacities(self, data: Frames, what: str = "") -> list[Chart]:
         """Return a chart against the capacities written, or nothing for a load that does not write."""
-        written = [
-            (member, frame.with_columns(x="drive_writes"))
-            for member, frame in data
-            if frame["drive_writes"].n_unique() > 1
-        ]
-        return self.over_x(IOPS, written, Axis("Capacities written"), what, "capacities written")
+        written = [(member, frame) for member, frame in data if frame["drive_writes"].n_unique() > 1]
+        x = Axis("Capacities written")
+        return self.over_x(IOPS, written, x, what, "capacities written", across=itemgetter("drive_writes"))
 
-    def over_x(self, metric: Metric, data: Frames, x: Axis, detail: str = "", against: str = "") -> list[Chart]:
-        """Return a chart of a metric against the frames' column `x`."""
-        scale = pl.col(metric.column) / metric.divisor
-        curves = [
-            Curve(member.label, member.look, list(series.thinned(frame.with_columns(scale), metric.column, "x")))
-            for member, frame in data
-        ]
+    def over_x(
+        self,
+        metric: Metric,
+        data: Frames,
+        x: Axis,
+        detail: str = "",
+        against: str = "",
+        *,
+        across: Callable[[pl.DataFrame], pl.Series] = itemgetter("x"),
+    ) -> list[Chart]:
+        """Return a chart of a metric against the frames' column `x`, or against what `across` makes of each frame."""
+        curves = []
+        for member, frame in data:
+            points = pl.DataFrame([across(frame).alias("x"), frame[metric.column] / metric.divisor])
+            curves.append(Curve(member.label, member.look, list(series.thinned(points, metric.column, "x"))))
         return charts.lines(
             self.title(f"{metric.title} against {against or 'time'}", detail, self.steps_in(data)),
             x,

@@ -72,8 +72,7 @@ def _divided(measured: Measured, key: Callable[[Result], Hashable]) -> list[Meas
 
 
 def _by_member(measured: Measured) -> list[tuple[Series, list[Result]]]:
-    members = {member.test.id: member for member, _ in measured}
-    return [(member, [row for one, row in measured if one is member]) for member in members.values()]
+    return [(own[0][0], _rows(own)) for own in _divided(measured, lambda one: one.test.id)]
 
 
 def _heaviest(measured: Measured) -> Measured:

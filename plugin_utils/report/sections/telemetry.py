@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import polars as pl
 
@@ -27,24 +29,39 @@ _FIGURES = ("Power (W)", "IOPS for each watt", "MB/s for each watt")
 
 def mean_watts(group: Group, member: Series, row: Result) -> float | None:
     """Return the mean power of all of a test's drives together, if each of them measures it."""
-    means = [drive["power_w"].drop_nulls().to_list() for drive in _by_drive(group, member, row)]
+    drives = _by_drive(group, member, row, ["power_w"])
+    means = [[watts for (watts,) in drive if watts is not None] for drive in drives]
     return sum(sum(values) / len(values) for values in means) if means and all(means) else None
 
 
 def write_amplification(group: Group, member: Series, row: Result) -> float | None:
     """Return the flash's bytes for each of the host's during a step, if each of the test's drives tells them."""
-    drives = [amplification.measure(one.select(COUNTS_OF_BYTES).iter_rows()) for one in _by_drive(group, member, row)]
+    drives = list(map(amplification.measure, _by_drive(group, member, row, COUNTS_OF_BYTES)))
     if not drives or not all(drives):
         return None
     return amplification.Written(*map(sum, zip(*filter(None, drives), strict=True))).amplification
 
 
-def _by_drive(group: Group, member: Series, row: Result) -> list[pl.DataFrame]:
+def _by_drive(group: Group, member: Series, row: Result, columns: Sequence[str]) -> list[list[Any]]:
+    """Return for each drive the values of these columns in each of its samples during a step."""
     samples, intervals = (table.get(member.test.id) for table in (group.results.telemetry, group.results.intervals))
-    if samples is None or intervals is None or (own := intervals.filter(step=row.step)).is_empty():
+    if samples is None or intervals is None:
         return []
-    is_during = pl.col("time").is_between(own["time"][0] - own["duration_s"][0], own["time"][-1])
-    return [drive.filter(is_during) for drive in samples.partition_by("drive")]
+    is_own = intervals["step"] == row.step
+    times, durations = (intervals[name].filter(is_own) for name in ("time", "duration_s"))
+    if times.is_empty():
+        return []
+    found = []
+    for drive in _split_by_drive(samples).values():
+        is_during = (drive["time"] >= times[0] - durations[0]) & (drive["time"] <= times[-1])
+        found.append(list(zip(*(drive[name].filter(is_during).to_list() for name in columns), strict=True)))
+    return found
+
+
+def _split_by_drive(samples: pl.DataFrame) -> dict[str | None, pl.DataFrame]:
+    if samples["drive"].n_unique() == 1:
+        return {samples["drive"][0]: samples}
+    return {drive: own for (drive,), own in samples.partition_by("drive", as_dict=True).items()}
 
 
 def health_charts(group: Group) -> Charts:
@@ -56,14 +73,18 @@ def health_charts(group: Group) -> Charts:
 def over_time(group: Group, metric: Metric) -> list[Chart]:
     """Return a chart of a reading on the time axis of the tests' intervals."""
     data: list[tuple[Series, pl.DataFrame]] = []
+    sampled = (group.results.telemetry.get(member.test.id) for member in group.members)
+    if not any(samples is not None and samples[metric.column].count() for samples in sampled):
+        return []
     spans = group.intervals(whole=True)
     for member, intervals in spans:
         if (samples := group.results.telemetry.get(member.test.id)) is None:
             continue
         began = intervals["time"][0] - intervals["elapsed_s"][0]
-        for (drive,), own in samples.partition_by("drive", as_dict=True).items():
+        for drive, own in _split_by_drive(samples).items():
             name = replace(member, context=f"{member.context}: {drive}") if member.test.volume else member
-            data.append((name, own.with_columns(elapsed_s=(pl.col("time") - began).clip(0))))
+            elapsed = pl.Series("elapsed_s", [max(0.0, time - began) for time in own["time"].to_list()])
+            data.append((name, pl.DataFrame([elapsed, own[metric.column]])))
     return group.over_time(metric, data, WHOLE, scaled_as=spans)
 
 
