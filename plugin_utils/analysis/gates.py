@@ -38,9 +38,10 @@ def judge(
     evidence = Evidence(run, results, gates, base, elsewhere)
     judgings = [_judging_for(gate)(gate, evidence) for gate in gates]
     faults = (Check("failed", (one.host, one.drive), f"it {one.text}", math.inf) for one in results.manifest.faults)
+    every = evidence.in_order([*faults, *(check for one in judgings for check in one.checks_by_drive())])
     return Judgement(
         gates=[one.conclude() for one in judgings],
-        drive_verdicts=list(_judge_drives([*faults, *(check for one in judgings for check in one.checks_by_drive())])),
+        drive_verdicts=list(_judge_drives(every)),
         levels=evidence.levels,
     )
 

@@ -20,7 +20,7 @@ from ..results.result import Result, selectors_of_test
 from ..run.folder import RunFolder
 from ..run.manifest import GateResult, GateStatus, LevelRecord, worst
 from ..run.test_record import TestRecord
-from . import comparability, doubts, repeats, trust, words
+from . import comparability, doubts, repeats, summary, trust, words
 from .baseline import Baseline
 from .history import Gap, StoredRun
 from .repeats import Repeats
@@ -86,6 +86,10 @@ class Evidence:
         tests = [test for test in manifest.tests if test.status != "ok" and test.method != IMPORTED]
         return [(test, list_test_loads(manifest, test, self._define(test))) for test in tests]
 
+    def in_order(self, checks: Iterable[Check]) -> list[Check]:
+        """Return checks in the order in which they are listed, which in a large run is from the worst on."""
+        return sorted(checks, key=lambda one: -one.loss) if summary.is_large(self.results.manifest) else list(checks)
+
     def _define(self, test: TestRecord) -> PlannedCase:
         """A run that comes from a database has no stored steps."""
         if (self.run.path / stored_steps.FOLDER).exists():
@@ -132,7 +136,7 @@ class Judging:
 
     def conclude(self) -> GateResult:
         lines: dict[GateStatus, dict[str, None]] = defaultdict(dict)
-        for one in (one for one in self.checks if one.status != "passed"):
+        for one in self.evidence.in_order(one for one in self.checks if one.status != "passed"):
             lines[one.status][str(one)] = None
         marked = {code for one in self.chosen if self.accepted for code in trust.marks_on(*one.measured).codes}
         passed_over = [code.value for code in self.accepted if code in marked]

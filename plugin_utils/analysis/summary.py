@@ -25,6 +25,7 @@ from .results import Results, Table
 _MOST_FAILURES = 20
 _MOST_PRINTED = 200
 _FEW_DRIVES = 6
+_MOST_DRIVES_OF_A_SMALL_RUN = 50
 _OF_A_SPREAD = (
     *("Repeats", "IOPS", "Lowest", "Highest", "IOPS deviation"),
     *("Mean ms", "Mean deviation", "p99 ms", "p99 deviation"),
@@ -290,9 +291,18 @@ def _first_few(lines: list[str], place: str) -> list[str]:
     return [*lines[:_MOST_FAILURES], *more]
 
 
+def _count_drives(manifest: Manifest) -> int:
+    return len({(test.host, test.device) for test in manifest.tests})
+
+
+def is_large(manifest: Manifest) -> bool:
+    """Tell whether a run has too many drives to be read in their order, so that the worst must come first."""
+    return _count_drives(manifest) > _MOST_DRIVES_OF_A_SMALL_RUN
+
+
 def rank_drives(manifest: Manifest) -> list[DriveVerdict]:
     """Return the verdict on each drive, the worst first. That on a run's only drive is the gates' own."""
-    if len({(test.host, test.device) for test in manifest.tests}) < 2:
+    if _count_drives(manifest) < 2:
         return []
     return sorted(manifest.drive_verdicts, key=lambda one: STATUSES.index(one.status))
 

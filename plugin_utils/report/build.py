@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
-import itertools
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -14,11 +11,11 @@ from ...module_utils.schema import display
 from ...module_utils.system import atomic
 from ..analysis import garbage, summary
 from ..analysis.results import Results
-from ..results import store
 from ..run.folder import RunFolder
 from . import page, verdict
 from .charts.model import Chart
 from .contents import Contents
+from .excerpts import Excerpts, chart_as_csv
 from .style import Publication
 
 _PNG_SCALE = 2
@@ -32,7 +29,10 @@ def build(runs: list[RunFolder], report: Path | None = None, publication: Public
         report = runs[0].path / "report.html"
         verdict.write(runs[0], results)
     contents = Contents.from_results(results, publication)
-    atomic.write_text(report, page.report(results, contents, publication.title if publication else None))
+    excerpts = Excerpts(contents, report.with_name(f"{report.stem}-in-full"))
+    text = page.report(results, contents, publication.title if publication else None, excerpts)
+    excerpts.write()
+    atomic.write_text(report, text)
     findings = f", with {display.count(len(contents.findings), 'finding')}" if contents.findings else ""
     return f"{summary.text(results)}\n\nReport{findings}: {report}"
 
@@ -51,20 +51,8 @@ def export(runs: list[RunFolder], folder: Path, formats: Iterable[str], publicat
     return f"Wrote {display.count(len(chosen), 'chart')} to {folder}"
 
 
-def _csv(chart: Chart) -> bytes:
-    """Return the points that are drawn as CSV. A long series is thinned as in the chart."""
-    text = io.StringIO()
-    lists = list(chart.columns)[1:]
-    points = (
-        (row["series"], *point) for row in chart.rows for point in itertools.zip_longest(*(row[name] for name in lists))
-    )
-    lines = (chart.columns.values(), *points)
-    csv.writer(text, lineterminator="\n").writerows(map(store.cell, line) for line in lines)
-    return text.getvalue().encode()
-
-
 FORMATS: dict[str, Callable[[Chart], bytes]] = {
     "svg": lambda chart: vl_convert.vegalite_to_svg(chart.whole_spec()).encode(),
     "png": lambda chart: vl_convert.vegalite_to_png(chart.whole_spec(), scale=_PNG_SCALE),
-    "csv": _csv,
+    "csv": lambda chart: chart_as_csv(chart).encode(),
 }

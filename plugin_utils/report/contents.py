@@ -16,6 +16,7 @@ from .findings import Finding
 from .sections import SECTIONS, datasheet, integrity, latency, telemetry
 from .sections.group import Block, Charts, Group
 from .series import Series
+from .standing import Standing
 from .style import Publication
 
 
@@ -37,21 +38,27 @@ class Section:
 
 @dataclass
 class Contents:
-    """What a page shows. `devices` has the name of each series or band that can be hidden, by its first look."""
+    """What a page shows. `devices` has the name of each series or band that can be hidden, by its first look.
+
+    Only a large run has a `standing`.
+    """
 
     theme: Theme
     devices: dict[int, str]
     headline: list[Chart] = field(default_factory=list)
     sections: list[Section] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    members: list[Series] = field(default_factory=list)
+    standing: Standing | None = None
 
     @classmethod
     def from_results(cls, results: Results, publication: Publication | None = None) -> Contents:
         members, theme = series.styled(results, series.make_series(results), publication or Publication())
-        groups = list(_groups(results, members, theme))
+        standing = Standing.from_results(results) if summary.is_large(results.manifest) else None
+        groups = list(_groups(results, members, theme, standing))
         firsts = {theme.style(one.look).number: one for one in reversed(members)}
         devices = {one.look: theme.style(one.look).band or one.context for _, one in sorted(firsts.items())}
-        contents = cls(theme, devices, overview.headline(groups, theme))
+        contents = cls(theme, devices, overview.headline(groups, theme), members=members, standing=standing)
         if blocks := integrity.describe_faults(results.manifest):
             contents.sections.append(Section("Wrong data", "wrong-data", blocks))
         if blocks := datasheet.section(results, members, theme):
@@ -83,9 +90,8 @@ class Contents:
 
     def anchors(self) -> dict[int, str]:
         """Return each chart's place in the page, which also names its files, by the chart's `id`."""
-        slugs = (re.sub(r"[^a-z0-9]+", "-", f"{one.title.text} {one.title.subtitle}".lower()) for one in self.charts)
-        pairs = enumerate(zip(self.charts, slugs, strict=True), 1)
-        return {id(chart): f"{number:03}-{slug[:80].strip('-')}" for number, (chart, slug) in pairs}
+        names = ((chart, slug(f"{chart.title.text} {chart.title.subtitle}")) for chart in self.charts)
+        return {id(chart): f"{number:03}-{name}" for number, (chart, name) in enumerate(names, 1)}
 
     def _add_findings(self, found: list[Finding], section: Section) -> None:
         """Point each finding to the section's own copy of its chart, or else add that to the section."""
@@ -106,6 +112,11 @@ class Contents:
             self.findings.append(Finding(finding.kind, finding.text, finding.weight, own or chart, finding.marks))
 
 
+def slug(text: str) -> str:
+    """Return the start of a text as it can stand in the name of a file."""
+    return re.sub(r"[^a-z0-9]+", "-", text.lower())[:80].strip("-")
+
+
 def _ranked(found: list[Finding]) -> list[Finding]:
     """Sort by weight. Each further finding of one kind counts half, so that the first few say different things."""
     seen: Counter[str] = Counter()
@@ -116,11 +127,11 @@ def _ranked(found: list[Finding]) -> list[Finding]:
     return [finding for _, finding in sorted(weighed, key=lambda pair: -pair[0])]
 
 
-def _groups(results: Results, members: list[Series], theme: Theme) -> Iterator[Group]:
+def _groups(results: Results, members: list[Series], theme: Theme, standing: Standing | None) -> Iterator[Group]:
     groups: dict[tuple[str, int], list[Series]] = {}
     for member in members:
         groups.setdefault(results.merger.case_of(member.test), []).append(member)
     counts = Counter(case for case, _ in groups)
     for (case, _), group in groups.items():
         item = results.merger.item_of(group[0].test)
-        yield Group(f"{case} (test {item + 1})" if counts[case] > 1 else case, group, results, theme)
+        yield Group(f"{case} (test {item + 1})" if counts[case] > 1 else case, group, results, theme, standing)

@@ -22,6 +22,7 @@ from ..run.manifest import STATUSES
 from . import facts, overview, rig_time
 from .charts import Curve, model
 from .contents import Contents
+from .excerpts import Excerpts
 
 _ASSETS = Path(__file__).parent / "assets"
 _GLOBALS = "window.vegaEmbed = vegaEmbed;"
@@ -48,7 +49,7 @@ _NAMES = (
 _SAID_BY_MARKS = ("not steady", "not saturated")
 
 
-def report(results: Results, contents: Contents, title: str | None) -> str:
+def report(results: Results, contents: Contents, title: str | None, excerpts: Excerpts) -> str:
     manifest = results.manifest
     measured = [(test, [one for one in results.with_jobs(test) if one.is_ok]) for test in manifest.tests]
     cautions = trust.explain(measured)
@@ -57,6 +58,7 @@ def report(results: Results, contents: Contents, title: str | None) -> str:
         title or summary.title(manifest),
         contents,
         cautions,
+        excerpts,
         runs=results.runs,
         tested=overview.tested(results),
         verdict=trust.verdict(cautions, is_complete=all(run.is_complete for run in results.runs)),
@@ -81,7 +83,14 @@ def report(results: Results, contents: Contents, title: str | None) -> str:
     )
 
 
-def render(template: str, title: str, contents: Contents, cautions: list[trust.Explanation], **more: object) -> str:
+def render(
+    template: str,
+    title: str,
+    contents: Contents,
+    cautions: list[trust.Explanation],
+    excerpts: Excerpts | None = None,
+    **more: object,
+) -> str:
     """Fill in a template that extends page.html.j2."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_ASSETS),
@@ -94,6 +103,7 @@ def render(template: str, title: str, contents: Contents, cautions: list[trust.E
     anchors, letters = contents.anchors(), {one.code: one.letter for one in cautions}
     environment.globals.update(
         anchor_of=lambda chart: anchors[id(chart)],
+        excerpts=excerpts or Excerpts(contents),
         fit_table=lambda table: fit_table(table, letters),
         cautions={one.code: one for one in cautions},
     )

@@ -8,6 +8,7 @@ from functools import cached_property
 
 import polars as pl
 
+from ..analysis import summary
 from ..analysis.results import Results
 from ..cautions import Code
 from ..run.test_record import TestRecord
@@ -90,7 +91,7 @@ def styled(results: Results, members: list[Series], publication: Publication) ->
         styles[look] = Style(numbers.setdefault(name, len(numbers)), wanted.colour if wanted else None, band)
     names = {name: wanted.name for name, wanted in publication.series.items() if wanted.name}
     renamed = [replace(member, context=names.get(member.context, member.context)) for member in members]
-    return renamed, Theme(styles, publication.width, publication.height)
+    return renamed, Theme(styles, publication.width, publication.height, summary.is_large(results.manifest))
 
 
 def thinned(frame: pl.DataFrame, column: str, across: str) -> list[tuple[float, float | None]]:

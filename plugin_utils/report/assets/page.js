@@ -83,7 +83,8 @@ const fitting = new ResizeObserver((changes) => {
 function fold(box) {
   const count = box.querySelector("tbody").rows.length;
   if (count <= FOLDED_FROM || box.closest("details")) return;
-  const button = Object.assign(document.createElement("button"), { className: "screen", textContent: `Show all ${count} rows` });
+  const text = "excerpt" in box.dataset ? `Show ${count} rows` : `Show all ${count} rows`;
+  const button = Object.assign(document.createElement("button"), { className: "screen", textContent: text });
   button.addEventListener("click", () => {
     box.classList.remove("folded");
     box.focus({ preventScroll: true });

@@ -6,8 +6,9 @@ import math
 import statistics
 import textwrap
 from collections import defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+from ....module_utils.schema import display
 from ... import cautions
 from ...analysis import noise, words
 from ...cautions import Note
@@ -48,6 +49,7 @@ _CONFIG = {
 
 _MOST_PLACES = 120
 _MOST_OUTLIERS = 4
+_MOST_OUTLIERS_OF_ALL_BANDS = 6
 _LEAST_STRAY = 0.05
 
 # A curve's points by where they lie among those of the others.
@@ -168,7 +170,9 @@ def about_bands(curves: list[Curve], theme: Theme, how: str) -> tuple[str, ...]:
     if not any(curve.ranges and theme.style(curve.look).band for curve in curves):
         return ()
     apart = ", and outliers apart" if any(curve.outlier is not None for curve in curves) else ""
-    return (f"Drives of one model: the median, {how}{apart}.",)
+    undrawn = sum({curve.label: curve.undrawn_outliers for curve in curves}.values())
+    more = [f"The ranges take in {display.count(undrawn, 'further outlier')}."] if undrawn else []
+    return (f"Drives of one model: the median, {how}{apart}.", *more)
 
 
 def merge_into_bands(curves: list[Curve], theme: Theme) -> list[Curve]:
@@ -177,10 +181,20 @@ def merge_into_bands(curves: list[Curve], theme: Theme) -> list[Curve]:
     for curve in curves:
         band = None if curve.is_level or curve.is_guide else theme.style(curve.look).band
         groups[band or id(curve), curve.piece].append(curve)
+    bands = {key: _Band.of(own) for key, own in groups.items() if len({one.look for one in own}) > 2}
+    apart = {key: band.strayed[:_MOST_OUTLIERS] for key, band in bands.items()}
+    looks = {key: {at: rank for rank, at in enumerate(sorted(own))} for key, own in apart.items()}
+    if theme.is_crowded:
+        # The furthest of all bands are drawn, and each has a look of its own.
+        every = [(key, at) for key, own in apart.items() for at in own]
+        every.sort(key=lambda one: -bands[one[0]].strays[one[1]])
+        looks = {key: {} for key in bands}
+        for rank, (key, at) in enumerate(every[:_MOST_OUTLIERS_OF_ALL_BANDS]):
+            looks[key][at] = rank
     return [
         curve
-        for (band, _), own in groups.items()
-        for curve in (_band(str(band), own) if len({one.look for one in own}) > 2 else own)
+        for key, own in groups.items()
+        for curve in (bands[key].draw(str(key[0]), looks[key], theme) if key in bands else own)
     ]
 
 
@@ -203,43 +217,56 @@ def _aligned(curves: list[Curve]) -> list[Aligned]:
     return found
 
 
-def _band(label: str, curves: list[Curve]) -> list[Curve]:
-    each = _aligned(curves)
-    places = list(dict.fromkeys(place for own in each for place in own))
-    if not curves[0].loads and not any(isinstance(place, str) and not place[:4].isdigit() for place in places):
-        places.sort(key=lambda place: (place,))
-    medians = {place: statistics.median(own[place][1] for own in each if place in own) for place in places}
-    strays = [
-        statistics.fmean([y / medians[place] - 1 for place, (_, y) in own.items() if medians[place]] or [0])
-        for own in each
-    ]
-    # A chart does not know which way is worse, so it shows those that stray either way.
-    strayed = noise.find_outliers(list(map(abs, strays)), _LEAST_STRAY)
-    outliers = sorted(strayed, key=lambda at: -abs(strays[at]))[:_MOST_OUTLIERS]
-    columns = {
-        place: found
-        for place in places
-        if (found := [own[place] for at, own in enumerate(each) if place in own and at not in outliers])
-    }
-    points: list[Point] = [
-        (
-            own[0][0] if isinstance(own[0][0], str) else statistics.median(float(x) for x, _ in own),
-            statistics.median(y for _, y in own),
+@dataclass(frozen=True)
+class _Band:
+    """The curves of one band. `strays` are their distances from the median, and `strayed` the outliers, worst first."""
+
+    curves: list[Curve]
+    each: list[Aligned]
+    places: list[object]
+    strays: list[float]
+    strayed: list[int]
+
+    @classmethod
+    def of(cls, curves: list[Curve]) -> _Band:
+        each = _aligned(curves)
+        places = list(dict.fromkeys(place for own in each for place in own))
+        if not curves[0].loads and not any(isinstance(place, str) and not place[:4].isdigit() for place in places):
+            places.sort(key=lambda place: (place,))
+        medians = {place: statistics.median(own[place][1] for own in each if place in own) for place in places}
+        # A chart does not know which way is worse, so it shows those that stray either way.
+        strays = [
+            abs(statistics.fmean([y / medians[place] - 1 for place, (_, y) in own.items() if medians[place]] or [0]))
+            for own in each
+        ]
+        strayed = sorted(noise.find_outliers(strays, _LEAST_STRAY), key=lambda at: -strays[at])
+        return cls(curves, each, places, strays, strayed)
+
+    def draw(self, label: str, outliers: dict[int, int], theme: Theme) -> list[Curve]:
+        """Return the band, and then the curves at the places of `outliers`, each with the rank that it has there."""
+        curves, usual = self.curves, [own for at, own in enumerate(self.each) if at not in outliers]
+        columns = {place: found for place in self.places if (found := [own[place] for own in usual if place in own])}
+        points: list[Point] = [
+            (
+                own[0][0] if isinstance(own[0][0], str) else statistics.median([float(x) for x, _ in own]),
+                statistics.median([y for _, y in own]),
+            )
+            for own in columns.values()
+        ]
+        notes: dict[object, Note] = {
+            curve.loads[at] if curve.loads else curve.points[at][0]: note
+            for curve in curves
+            for at, note in enumerate(curve.notes)
+            if note
+        }
+        heights = ([y for _, y in own] for own in columns.values())
+        band = Curve(
+            label,
+            curves[0].look,
+            points,
+            [notes.get(place) for place in columns] if notes else [],
+            loads=list(map(str, columns)) if curves[0].loads else [],
+            ranges=[(min(own), max(own)) for own in heights],
+            undrawn_outliers=len(self.strayed) - len(outliers) if theme.is_crowded else 0,
         )
-        for own in columns.values()
-    ]
-    notes: dict[object, Note] = {
-        curve.loads[at] if curve.loads else curve.points[at][0]: note
-        for curve in curves
-        for at, note in enumerate(curve.notes)
-        if note
-    }
-    band = Curve(
-        label,
-        curves[0].look,
-        points,
-        [notes.get(place) for place in columns] if notes else [],
-        loads=list(map(str, columns)) if curves[0].loads else [],
-        ranges=[(min(y for _, y in own), max(y for _, y in own)) for own in columns.values()],
-    )
-    return [band, *(replace(curves[at], outlier=rank) for rank, at in enumerate(sorted(outliers)))]
+        return [band, *(replace(curves[at], outlier=rank) for at, rank in outliers.items())]

@@ -31,7 +31,7 @@ class Curve:
 
     `look` numbers a tested device, or with `is_level` one of some ordered levels, such as read shares. A guide is no
     measurement. An `outlier` has its rank among those that stray from a band. A device's line can have several
-    pieces, and only those with one number make a band.
+    pieces, and only those with one number make a band. A band of a large run counts its `undrawn_outliers`.
 
     The other lists are empty or have an item for each point. A point that has a note is drawn hollow, `loads` name the
     points, and `ranges` are the lowest and the highest of the values that each stands for. `errors` are half the
@@ -49,6 +49,7 @@ class Curve:
     outlier: int | None = None
     piece: int = 0
     errors: list[float | None] = field(default_factory=list)
+    undrawn_outliers: int = 0
 
 
 @dataclass(frozen=True)
@@ -73,11 +74,15 @@ class Style:
 
 @dataclass(frozen=True)
 class Theme:
-    """What all charts of a page share. `styles` are by look, and the size is that of a chart in a file."""
+    """What all charts of a page share. `styles` are by look, and the size is that of a chart in a file.
+
+    One that `is_crowded` is of a large run, and draws fewer outliers.
+    """
 
     styles: Mapping[int, Style] = field(default_factory=dict)
     width: int = 640
     height: int = 260
+    is_crowded: bool = False
 
     def style(self, look: int) -> Style:
         return self.styles.get(look) or Style(look)

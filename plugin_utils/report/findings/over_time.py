@@ -31,6 +31,7 @@ _SMOOTHED = 5
 _LEAST_CHANGE, _BAND = 0.2, 0.1
 _STALL_US, _LONG_STALL_US, _TIMES_THE_MEAN = 500_000, 5_000_000, 50
 _RECURRING = 3
+_MOST_OWN_CHARTS = 3
 _TIMES_THE_NOISE = 4
 _STALL_WEIGHT, _THROTTLING_WEIGHT = 6, 10
 
@@ -97,15 +98,21 @@ def _settling_data(group: Group) -> tuple[Frames, str]:
 
 
 class _Charts:
-    """The chart of a rule's findings, which is made only if there is one. A drive in a band gets a chart of its own."""
+    """The chart of a rule's findings, which is made only if there is one. A drive in a band gets a chart of its own.
+
+    In a large run, only the first few and the worst drives do, and the others have the chart of all.
+    """
 
     def __init__(self, group: Group, draw: Callable[[Group], list[Chart]]) -> None:
         self._group, self._draw = group, draw
         self._of_all: list[Chart] = []
+        self._count = 0
 
     def draw(self, member: Series) -> Chart:
         group = self._group
-        if group.theme.style(member.look).band:
+        has_room = group.standing is None or self._count < _MOST_OWN_CHARTS
+        if group.theme.style(member.look).band and (has_room or any(one is member for one in group.singled_out)):
+            self._count += 1
             return self._draw(replace(group, name=f"{group.name}, {member.name}", members=[member]))[0]
         self._of_all = self._of_all or self._draw(group)
         return self._of_all[0]

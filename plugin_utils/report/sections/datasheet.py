@@ -24,7 +24,7 @@ def section(results: Results, members: list[Series], theme: Theme) -> list[Block
     rows: list[tuple[object, ...]] = []
     drawn = []
     for key, figure in _list_figures(results):
-        entries = list(_entries(results, members, key, figure))
+        entries = list(_entries(results, members, key, figure, theme))
         if any(curve.is_guide for _, curves, _ in entries for curve in curves):
             rows += [(f"{figure.title} ({figure.metric.unit})", *cells) for cells, _, _ in entries]
             doubts = tuple(map(cautions.explain, Marks.joined(marks for _, _, marks in entries).codes))
@@ -56,7 +56,7 @@ def _list_figures(results: Results) -> list[tuple[str, DatasheetFigure]]:
 
 
 def _entries(
-    results: Results, members: list[Series], key: str, figure: DatasheetFigure
+    results: Results, members: list[Series], key: str, figure: DatasheetFigure, theme: Theme
 ) -> Iterator[tuple[tuple[object, ...], list[Curve], Marks]]:
     """Yield each row's cells, its bars and its warnings."""
 
@@ -70,7 +70,9 @@ def _entries(
     for look, own in by_look.items():
         context = own[-1].context
         claimed = claim(results.manifest.claims.get(own[0].test.host, {}).get(own[0].test.device))
-        bars = [Curve(f"{context}, claimed", look, [(figure.title, claimed)], is_guide=True)] if claimed else []
+        # In a large run, the drives of a band share the bar of their claim.
+        claimant = (theme.is_crowded and theme.style(look).band) or context
+        bars = [Curve(f"{claimant}, claimed", look, [(figure.title, claimed)], is_guide=True)] if claimed else []
         measured = [one for member in own for one in results.measured(member.test)]
         if (result := figure.choose(measured)) is None:
             if claimed:

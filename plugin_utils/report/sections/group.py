@@ -20,6 +20,9 @@ from ...run import migrations
 from .. import charts, series
 from ..charts import Axis, Chart, Curve, Theme, Title
 from ..series import Series
+from ..standing import Standing
+
+_MOST_SINGLED_OUT = 4
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,7 @@ class Group:
     members: list[Series]
     results: Results
     theme: Theme
+    standing: Standing | None = None
     _intervals: dict[tuple[str | None, bool], Frames] = field(default_factory=dict, init=False)
 
     def title(self, figure: str, detail: str = "", rows: list[Result] | None = None) -> Title:
@@ -120,6 +124,22 @@ class Group:
     def ranked(self) -> list[Series]:
         """Return the members that may be called faster than others, which a faulty drive never is."""
         return [member for member in self.members if cautions.Code.FAULTY_DRIVE not in member.test.cautions]
+
+    @cached_property
+    def singled_out(self) -> list[Series]:
+        """Return the members that get charts and tables of their own. In a large run, those are the worst few."""
+        if self.standing is None:
+            return self.members
+        ranks = self.standing.ranks
+        return sorted(self.members, key=lambda one: ranks[one.test.host, one.test.device])[:_MOST_SINGLED_OUT]
+
+    def explain_singling_out(self) -> list[Block]:
+        """Say that only some members have charts and tables of their own, if that is so."""
+        text = (
+            f"Charts and tables of a single series are shown for the worst {len(self.singled_out)} of "
+            f"{len(self.members):,}. The run's averages.csv, points.csv and histograms.csv have the figures of all."
+        )
+        return [text] if len(self.singled_out) < len(self.members) else []
 
     def over_time(self, metric: Metric, data: Frames, what: str = "", scaled_as: Frames | None = None) -> list[Chart]:
         longest = max((frame["elapsed_s"][-1] for _, frame in scaled_as or data), default=0)

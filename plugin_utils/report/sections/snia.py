@@ -61,17 +61,17 @@ class Variable:
 
 def steady_blocks(group: Group) -> list[Block]:
     variables = [variable for member in group.members for variable in _variables(group, member) if variable.values]
-    drawn = []
+    drawn, singled_out = [], {member.test.id for member in group.singled_out}
     for name in dict.fromkeys(variable.name for variable in variables):
         alike = [variable for variable in variables if variable.name == name]
         curves = [Curve(one.member.label, one.member.look, list(enumerate(one.values, 1))) for one in alike]
         drawn.append(
             charts.lines(group.title(f"{name} by round", "convergence"), _ROUNDS, Axis(alike[0].metric.unit), curves)
         )
-        drawn += [_window_chart(group, variable) for variable in alike if variable.window]
+        drawn += [_window_chart(group, one) for one in alike if one.window and one.member.test.id in singled_out]
     headings = ("Series", "Variable", "Rounds", *_NUMERIC, "Fitted line", "Steady")
     table = Table(headings, list(map(_row, variables)), _NUMERIC, "Steady state")
-    return [table, figures(*drawn), *departures(group)]
+    return [table, figures(*drawn), *group.explain_singling_out(), *departures(group)]
 
 
 def departures(group: Group) -> Iterator[Block]:
@@ -172,14 +172,14 @@ def histogram_chart(group: Group, phase: str, what: str) -> list[Chart]:
 
 def iops(group: Group) -> list[Block]:
     drawn = []
-    for member in group.members:
+    for member in group.singled_out:
         drawn.append(_by_mix(group, member, IOPS, "log"))
         drawn.append(
             charts.heat_map(
                 group.title("IOPS by size and mix", member.name), _SIZES, _MIXES, IOPS.unit, _mixes(group, member, IOPS)
             )
         )
-    tables = (_grid(group, member, IOPS) for member in group.members)
+    tables = (_grid(group, member, IOPS) for member in group.singled_out)
     return [
         f"Random I/O. {_AVERAGED}",
         figures(*_overlaid(group, IOPS)),
@@ -214,7 +214,7 @@ def latency(group: Group) -> list[Block]:
         group.results_table("Results", (MEAN, P99, P9999, P99999, MAXIMUM, IOPS)),
         figures(*_overlaid(group, MEAN)),
         figures(
-            *(_by_mix(group, member, metric, "linear") for member in group.members for metric in (MEAN, MAXIMUM)),
+            *(_by_mix(group, member, metric, "linear") for member in group.singled_out for metric in (MEAN, MAXIMUM)),
             histogram_chart(group, "histogram", "4 KiB writes"),
         ),
         *steady_blocks(group),
@@ -337,7 +337,7 @@ def _recovery(frame: pl.DataFrame) -> tuple[str, str]:
 
 def demand(group: Group) -> list[Block]:
     drawn = []
-    for member in group.members:
+    for member in group.singled_out:
         drawn += [
             _by_threads(group, member, "Demand variation", (_OUTSTANDING, _outstanding), (Axis("IOPS"), _iops)),
             _by_threads(
