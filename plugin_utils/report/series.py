@@ -94,12 +94,14 @@ def styled(results: Results, members: list[Series], publication: Publication) ->
     return renamed, Theme(styles, publication.width, publication.height, summary.is_large(results.manifest))
 
 
-def thinned(frame: pl.DataFrame, column: str, across: str) -> list[tuple[float, float | None]]:
+def thinned(places: pl.Series, values: pl.Series) -> list[tuple[float, float | None]]:
     """Places and values. Of a long series, the highest and lowest of each stretch remain, and so every spike."""
-    if frame.height > 2 * _MOST_BUCKETS:
-        value, position = pl.col(column), pl.int_range(pl.len())
+    if len(values) > 2 * _MOST_BUCKETS:
+        value, position = pl.col("value"), pl.int_range(pl.len())
         is_extreme = (
             (position == value.arg_max()) | (position == value.arg_min()) | (position == value.is_null().arg_max())
         )
+        frame = pl.DataFrame({"place": places, "value": values})
         frame = frame.with_columns(bucket=position * _MOST_BUCKETS // pl.len()).filter(is_extreme.over("bucket"))
-    return list(zip(frame[across].to_list(), frame[column].to_list(), strict=True))
+        places, values = frame["place"], frame["value"]
+    return list(zip(places.to_list(), values.to_list(), strict=True))

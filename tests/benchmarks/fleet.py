@@ -7,6 +7,7 @@ import random
 import secrets
 import shutil
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
@@ -84,7 +85,7 @@ def constructed(home, hosts, run_id="fleet", first=0):
 
 
 def copy_rows(source, run, manifest, table, copies):
-    """Write one of the run's tables, and each test's own part of it. Rates grow by a copy's factor, and times shrink."""
+    """Write one of the run's tables, and each test's part of it. Rates grow by a copy's factor, and times shrink."""
     rows = pl.read_csv(source.table(table), infer_schema=False).rename({"test": "original"})
     rows = copies.join(rows, on="original", maintain_order="left_right")
     scaled = (
@@ -111,7 +112,7 @@ def judge_and_report(run, unjudged):
 
 def measure(home, repeats):
     runs = [constructed(fresh(home), hosts) for hosts in (1000, 100)]
-    works = [lambda run=run, text=run.manifest_path.read_bytes(): judge_and_report(run, text) for run in runs]
+    works = [partial(judge_and_report, run, run.manifest_path.read_bytes()) for run in runs]
     results = alternately(repeats, *works)
     limits = [
         ("Judging and reporting 1,000 hosts: time", "s", 120),

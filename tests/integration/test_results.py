@@ -113,6 +113,6 @@ def test_a_folder_that_is_not_a_run_of_this_version(tmp_path, capsys, manifest, 
 def test_thinning_keeps_spikes_and_gaps():
     values = [100.0] * 43200
     values[7], values[20001], values[30000] = 9e6, 1.0, None
-    kept = series.thinned(pl.DataFrame({"elapsed_s": range(43200), "iops": values}), "iops", "elapsed_s")
+    kept = series.thinned(pl.Series(range(43200)), pl.Series(values))
     assert len(kept) < 1300
     assert {(7, 9e6), (20001, 1.0), (30000, None)} <= set(kept)

@@ -101,7 +101,7 @@ def bars(title: Title, x: Axis, y: Axis, curves: list[Curve]) -> list[Chart]:
             },
         ],
     }
-    shared = (*_in_common(places, labels, x), *about_bands(each, theme, "with a line for their range"))
+    shared = (*_in_common(places, labels, x), *about_bands(each, title, "with a line for their range"))
     shared += frame.about_errors(rows)
     brief, full = noted("*", each)
     headings, key = ("Series", x.title or "Figure", y.title, "Note"), model.look_key(each, theme, "bar")
@@ -179,7 +179,7 @@ def leaders(title: Title, curves: list[Curve], rankings: Mapping[str, Ranking]) 
         "layer": layers,
     }
     layers[1:1] = frame.error_bars(rows, "x", {**layers[0]["encoding"]["x"], "field": "share"})
-    remarks = (*about_bands(each, theme, "with a line for their range"), *frame.about_errors(rows))
+    remarks = (*about_bands(each, title, "with a line for their range"), *frame.about_errors(rows))
     if is_alone and len({ranking.unit for ranking in rankings.values()}) > 1:
         remarks += ("IOPS and MB/s each have a scale of their own.",)
     brief, full = noted("*", each)

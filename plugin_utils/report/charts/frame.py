@@ -6,7 +6,9 @@ import math
 import statistics
 import textwrap
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import cast
 
 from ....module_utils.schema import display
 from ... import cautions
@@ -49,11 +51,15 @@ _CONFIG = {
 
 _MOST_PLACES = 120
 _MOST_OUTLIERS = 4
-_MOST_OUTLIERS_OF_ALL_BANDS = 6
+# In a large run, a band has from one to three outliers drawn, as far as the chart has room.
+_MOST_OUTLIERS_OF_A_CROWD, _MOST_OUTLIERS_OF_ALL_BANDS = 3, 6
+# The share of a band's drives that may be left out of its range.
+_MOST_LEFT_OUT = 0.1
 _LEAST_STRAY = 0.05
 
+_Measured = tuple[float | str, float]
 # A curve's points by where they lie among those of the others.
-Aligned = dict[object, tuple[float | str, float]]
+Aligned = dict[object, _Measured]
 
 
 def row_of(curve: Curve, x: Axis, y: Axis, theme: Theme) -> Spec:
@@ -166,12 +172,12 @@ def noted(lead: str, curves: list[Curve]) -> tuple[tuple[str, ...], tuple[str, .
     return (f"{lead} {', '.join(cautions.words(codes))}.",), (f"{lead} {'; '.join(map(cautions.explain, codes))}.",)
 
 
-def about_bands(curves: list[Curve], theme: Theme, how: str) -> tuple[str, ...]:
-    if not any(curve.ranges and theme.style(curve.look).band for curve in curves):
+def about_bands(curves: list[Curve], title: Title, how: str) -> tuple[str, ...]:
+    if not any(curve.ranges and title.theme.style(curve.look).band for curve in curves):
         return ()
     apart = ", and outliers apart" if any(curve.outlier is not None for curve in curves) else ""
     undrawn = sum({curve.label: curve.undrawn_outliers for curve in curves}.values())
-    more = [f"The ranges take in {display.count(undrawn, 'further outlier')}."] if undrawn else []
+    more = [f"Not drawn: {display.count(undrawn, 'lesser outlier')}, in {title.table}.csv."] if undrawn else []
     return (f"Drives of one model: the median, {how}{apart}.", *more)
 
 
@@ -181,92 +187,86 @@ def merge_into_bands(curves: list[Curve], theme: Theme) -> list[Curve]:
     for curve in curves:
         band = None if curve.is_level or curve.is_guide else theme.style(curve.look).band
         groups[band or id(curve), curve.piece].append(curve)
-    bands = {key: _Band.of(own) for key, own in groups.items() if len({one.look for one in own}) > 2}
-    apart = {key: band.strayed[:_MOST_OUTLIERS] for key, band in bands.items()}
-    looks = {key: {at: rank for rank, at in enumerate(sorted(own))} for key, own in apart.items()}
-    if theme.is_crowded:
-        # The furthest of all bands are drawn, and each has a look of its own.
-        every = [(key, at) for key, own in apart.items() for at in own]
-        every.sort(key=lambda one: -bands[one[0]].strays[one[1]])
-        looks = {key: {} for key in bands}
-        for rank, (key, at) in enumerate(every[:_MOST_OUTLIERS_OF_ALL_BANDS]):
-            looks[key][at] = rank
+    bands = {key for key, own in groups.items() if len({one.look for one in own}) > 2}
+    most = _MOST_OUTLIERS
+    if theme.is_crowded and bands:
+        most = max(1, min(_MOST_OUTLIERS_OF_A_CROWD, _MOST_OUTLIERS_OF_ALL_BANDS // len(bands)))
     return [
         curve
         for key, own in groups.items()
-        for curve in (bands[key].draw(str(key[0]), looks[key], theme) if key in bands else own)
+        for curve in (_band(str(key[0]), own, most, is_crowded=theme.is_crowded) if key in bands else own)
     ]
 
 
 def _aligned(curves: list[Curve]) -> list[Aligned]:
     """Match points by their load or their name, or else by which stretch of the axis they lie in."""
-    measured = [[(at, x, y) for at, (x, y) in enumerate(curve.points) if y is not None] for curve in curves]
     if all(curve.loads for curve in curves):
-        return [{curve.loads[at]: (x, y) for at, x, y in own} for curve, own in zip(curves, measured, strict=True)]
-    places = {x for own in measured for _, x, _ in own}
+        named = (zip(curve.loads, curve.points, strict=True) for curve in curves)
+        return [{load: (x, y) for load, (x, y) in own if y is not None} for own in named]
+    measured = cast(list[list[_Measured]], [[one for one in curve.points if one[1] is not None] for curve in curves])
+    places = {x for own in measured for x, _ in own}
     if len(places) <= max(map(len, measured)) or any(isinstance(x, str) for x in places):
-        return [{x: (x, y) for _, x, y in own} for own in measured]
+        return [{point[0]: point for point in own} for own in measured]
     first, last = min(map(float, places)), max(map(float, places))
     width = (last - first) / min(_MOST_PLACES, max(1, max(map(len, measured)) - 1))
     found: list[Aligned] = []
     for own in measured:
         stretches = defaultdict(list)
-        for _, x, y in own:
+        for x, y in own:
             stretches[round((float(x) - first) / width)].append(y)
-        found.append({at: (first + at * width, statistics.fmean(values)) for at, values in stretches.items()})
+        found.append({at: (first + at * width, math.fsum(values) / len(values)) for at, values in stretches.items()})
     return found
 
 
-@dataclass(frozen=True)
-class _Band:
-    """The curves of one band. `strays` are their distances from the median, and `strayed` the outliers, worst first."""
+def _by_place(each: Iterable[Aligned]) -> dict[object, list[_Measured]]:
+    columns = defaultdict(list)
+    for own in each:
+        for place, point in own.items():
+            columns[place].append(point)
+    return columns
 
-    curves: list[Curve]
-    each: list[Aligned]
-    places: list[object]
-    strays: list[float]
-    strayed: list[int]
 
-    @classmethod
-    def of(cls, curves: list[Curve]) -> _Band:
-        each = _aligned(curves)
-        places = list(dict.fromkeys(place for own in each for place in own))
-        if not curves[0].loads and not any(isinstance(place, str) and not place[:4].isdigit() for place in places):
-            places.sort(key=lambda place: (place,))
-        medians = {place: statistics.median(own[place][1] for own in each if place in own) for place in places}
-        # A chart does not know which way is worse, so it shows those that stray either way.
-        strays = [
-            abs(statistics.fmean([y / medians[place] - 1 for place, (_, y) in own.items() if medians[place]] or [0]))
-            for own in each
-        ]
-        strayed = sorted(noise.find_outliers(strays, _LEAST_STRAY), key=lambda at: -strays[at])
-        return cls(curves, each, places, strays, strayed)
+def _band(label: str, curves: list[Curve], most: int, *, is_crowded: bool) -> list[Curve]:
+    """Return a band, and the `most` outliers that are drawn apart from it.
 
-    def draw(self, label: str, outliers: dict[int, int], theme: Theme) -> list[Curve]:
-        """Return the band, and then the curves at the places of `outliers`, each with the rank that it has there."""
-        curves, usual = self.curves, [own for at, own in enumerate(self.each) if at not in outliers]
-        columns = {place: found for place in self.places if (found := [own[place] for own in usual if place in own])}
-        points: list[Point] = [
-            (
-                own[0][0] if isinstance(own[0][0], str) else statistics.median([float(x) for x, _ in own]),
-                statistics.median([y for _, y in own]),
-            )
-            for own in columns.values()
-        ]
-        notes: dict[object, Note] = {
-            curve.loads[at] if curve.loads else curve.points[at][0]: note
-            for curve in curves
-            for at, note in enumerate(curve.notes)
-            if note
-        }
-        heights = ([y for _, y in own] for own in columns.values())
-        band = Curve(
-            label,
-            curves[0].look,
-            points,
-            [notes.get(place) for place in columns] if notes else [],
-            loads=list(map(str, columns)) if curves[0].loads else [],
-            ranges=[(min(own), max(own)) for own in heights],
-            undrawn_outliers=len(self.strayed) - len(outliers) if theme.is_crowded else 0,
-        )
-        return [band, *(replace(curves[at], outlier=rank) for at, rank in outliers.items())]
+    Its range takes in any further ones. In a large run it does so only if they are many, since a few would blur it.
+    """
+    each = _aligned(curves)
+    whole = _by_place(each)
+    places = list(whole)
+    if not curves[0].loads and not any(isinstance(place, str) and not place[:4].isdigit() for place in places):
+        places.sort(key=lambda place: (place,))
+    medians = {place: median for place, own in whole.items() if (median := statistics.median([y for _, y in own]))}
+    # A chart does not know which way is worse, so it shows those that stray either way.
+    strays = [
+        abs(statistics.fmean([y / medians[place] - 1 for place, (_, y) in own.items() if place in medians] or [0]))
+        for own in each
+    ]
+    strayed = sorted(noise.find_outliers(strays, _LEAST_STRAY), key=lambda at: -strays[at])
+    drawn = strayed[:most]
+    apart = set(strayed if is_crowded and len(strayed) <= _MOST_LEFT_OUT * len(curves) else drawn)
+    usual = _by_place(own for at, own in enumerate(each) if at not in apart) if apart else whole
+    columns = {place: usual[place] for place in places if place in usual}
+    points: list[Point] = []
+    ranges = []
+    for own in columns.values():
+        across, heights = [x for x, _ in own], sorted([y for _, y in own])
+        x = across[0] if isinstance(across[0], str) else statistics.median(map(float, across))
+        points.append((x, statistics.median(heights)))
+        ranges.append((heights[0], heights[-1]))
+    notes: dict[object, Note] = {
+        curve.loads[at] if curve.loads else curve.points[at][0]: note
+        for curve in curves
+        for at, note in enumerate(curve.notes)
+        if note
+    }
+    band = Curve(
+        label,
+        curves[0].look,
+        points,
+        [notes.get(place) for place in columns] if notes else [],
+        loads=list(map(str, columns)) if curves[0].loads else [],
+        ranges=ranges,
+        undrawn_outliers=len(apart) - len(drawn),
+    )
+    return [band, *(replace(curves[at], outlier=rank) for rank, at in enumerate(sorted(drawn)))]

@@ -77,7 +77,7 @@ def lines(
         ],
     }
     brief, full = noted("Hollow points:", shown if is_marked else [])
-    remarks = (*about_bands(shown, theme, "with their range shaded"), *frame.about_errors(rows))
+    remarks = (*about_bands(shown, title, "with their range shaded"), *frame.about_errors(rows))
     key = model.look_key(shown, theme, "marked line" if is_marked else "line", levels)
     headings = ("Series", x.title, y.title, "Note")
     return [Chart(title, "lines", headings, framed(spec, title, (*remarks, *full)), rows, (*remarks, *brief), key)]

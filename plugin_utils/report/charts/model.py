@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...cautions import Note
@@ -76,7 +76,7 @@ class Style:
 class Theme:
     """What all charts of a page share. `styles` are by look, and the size is that of a chart in a file.
 
-    One that `is_crowded` is of a large run, and draws fewer outliers.
+    One that `is_crowded` is of a large run, and draws fewer outliers, each in the colour of its band.
     """
 
     styles: Mapping[int, Style] = field(default_factory=dict)
@@ -90,13 +90,17 @@ class Theme:
 
 @dataclass(frozen=True)
 class Title:
-    """A page explains its `cautions` once, so a chart shows them only when it is saved alone."""
+    """A page explains its `cautions` once, so a chart shows them only when it is saved alone.
+
+    `table` is the one of the run that has the chart's figures.
+    """
 
     text: str
     subtitle: str
     remarks: tuple[str, ...] = ()
     cautions: tuple[str, ...] = ()
     theme: Theme = field(default_factory=Theme)
+    table: str = "averages"
 
 
 @dataclass(frozen=True)
@@ -134,11 +138,13 @@ class Chart:
 
 
 def _number(curve: Curve, theme: Theme) -> int:
-    """An outlier has a look that no device has."""
+    """An outlier has a look that no device has, or in a large run one that its band has not."""
     if curve.is_level or curve.look == GREY:
         return curve.look
     if curve.outlier is None:
         return theme.style(curve.look).number
+    if theme.is_crowded:
+        return theme.style(curve.look).number + 1 + curve.outlier
     return max((style.number for style in theme.styles.values()), default=0) + 1 + curve.outlier
 
 
@@ -147,11 +153,16 @@ def colour(curve: Curve, theme: Theme, levels: int = 1) -> str:
         return _LEVELS[round(curve.look * (len(_LEVELS) - 1) / max(1, levels - 1))]
     if curve.look == GREY:
         return "#808080"
+    if theme.is_crowded:
+        # Among many bands, an outlier has the colour of its own.
+        curve = replace(curve, outlier=None)
     chosen = theme.style(curve.look).colour if curve.outlier is None else None
     return chosen or _COLOURS[_number(curve, theme) % len(_COLOURS)]
 
 
 def dashes(curve: Curve, theme: Theme) -> list[float]:
+    if theme.is_crowded and curve.outlier is not None:
+        return list(_DASHES[1 + curve.outlier])
     own = 0 if curve.is_level else max(0, _number(curve, theme)) // len(_COLOURS) % len(_DASHES)
     return list(_DASHES[1 if curve.is_guide else own])
 

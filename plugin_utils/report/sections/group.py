@@ -14,6 +14,7 @@ from ...analysis import trust, words
 from ...analysis.results import Results, Table
 from ...methods import precondition
 from ...results import frames
+from ...results.columns import TABLES
 from ...results.metrics import IOPS, Metric
 from ...results.result import Result
 from ...run import migrations
@@ -65,7 +66,7 @@ class Group:
     standing: Standing | None = None
     _intervals: dict[tuple[str | None, bool], Frames] = field(default_factory=dict, init=False)
 
-    def title(self, figure: str, detail: str = "", rows: list[Result] | None = None) -> Title:
+    def title(self, figure: str, detail: str = "", rows: list[Result] | None = None, table: str = "averages") -> Title:
         """Return the title of a chart of these results, or of all. It stands alone, with the cautions that apply."""
         rows = rows or self.measured
         counts = trust.count_cautions((member.test for member in self.members), rows)
@@ -81,7 +82,7 @@ class Group:
         lowered = timed if timed[1:2].isupper() else timed[0].lower() + timed[1:]
         below = ", ".join(filter(None, (self.name if self.name != context else "", detail)))
         remarks = ("The settings differ between the runs.",) if is_unlike else ()
-        return Title(f"{context}: {lowered}", below, (*remarks, *mixed), tuple(doubts), self.theme)
+        return Title(f"{context}: {lowered}", below, (*remarks, *mixed), tuple(doubts), self.theme, table)
 
     def steps_in(self, data: Frames) -> list[Result]:
         """Return the points of the steps that these intervals belong to."""
@@ -163,12 +164,12 @@ class Group:
         across: Callable[[pl.DataFrame], pl.Series] = itemgetter("x"),
     ) -> list[Chart]:
         """Return a chart of a metric against the frames' column `x`, or against what `across` makes of each frame."""
-        curves = []
+        curves, table = [], "intervals" if metric.column in TABLES["intervals"] else "telemetry"
         for member, frame in data:
-            points = pl.DataFrame([across(frame).alias("x"), frame[metric.column] / metric.divisor])
-            curves.append(Curve(member.label, member.look, list(series.thinned(points, metric.column, "x"))))
+            points = series.thinned(across(frame), frame[metric.column] / metric.divisor)
+            curves.append(Curve(member.label, member.look, list(points)))
         return charts.lines(
-            self.title(f"{metric.title} against {against or 'time'}", detail, self.steps_in(data)),
+            self.title(f"{metric.title} against {against or 'time'}", detail, self.steps_in(data), table),
             x,
             Axis(metric.unit),
             curves,

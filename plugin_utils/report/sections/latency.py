@@ -74,9 +74,10 @@ def _tails(group: Group) -> list[Chart]:
     """Return a chart for each of the main results."""
     curves: dict[Hashable, list[Curve]] = {}
     results: dict[Hashable, list[Result]] = {}
+    metrics = {place: charted(f"lat_{name}_us") for place, name in _TAIL.items()}
     for member in group.members:
         for result in summary.headlines_with_rates(group.results, member.test):
-            values = {place: result.figure(charted(f"lat_{name}_us")) for place, name in _TAIL.items()}
+            values = {place: result.figure(metric) for place, metric in metrics.items()}
             points: list[charts.Point] = [
                 (place, value) for place, value in values.items() if value is not None or place != "99.9999%"
             ]

@@ -66,7 +66,12 @@ def steady_blocks(group: Group) -> list[Block]:
         alike = [variable for variable in variables if variable.name == name]
         curves = [Curve(one.member.label, one.member.look, list(enumerate(one.values, 1))) for one in alike]
         drawn.append(
-            charts.lines(group.title(f"{name} by round", "convergence"), _ROUNDS, Axis(alike[0].metric.unit), curves)
+            charts.lines(
+                group.title(f"{name} by round", "convergence", table="points"),
+                _ROUNDS,
+                Axis(alike[0].metric.unit),
+                curves,
+            )
         )
         drawn += [_window_chart(group, one) for one in alike if one.window and one.member.test.id in singled_out]
     headings = ("Series", "Variable", "Rounds", *_NUMERIC, "Fitted line", "Steady")
@@ -165,7 +170,10 @@ def histogram_chart(group: Group, phase: str, what: str) -> list[Chart]:
         depth = words.threads_and_depth(bins["threads"][0], bins["queue_depth"][0])
         curves.append(Curve(f"{member.label}, {depth}", member.look, points))
     title = group.title(
-        "Latency histogram", what, [row for member in group.members for row in group.points(member, phase=phase)]
+        "Latency histogram",
+        what,
+        [row for member in group.members for row in group.points(member, phase=phase)],
+        "histograms",
     )
     return charts.lines(title, Axis("Latency (ms)", "log"), Axis("% of I/Os", "log"), curves, markers=False)
 
@@ -201,7 +209,10 @@ def throughput(group: Group) -> list[Block]:
         figures(
             group.compared(BANDWIDTH, Axis("Direction", "names"), words.direction, "measurement window"),
             charts.lines(
-                group.title("Read throughput by round", "convergence"), Axis("Round", "whole"), Axis("MB/s"), reads
+                group.title("Read throughput by round", "convergence", table="points"),
+                Axis("Round", "whole"),
+                Axis("MB/s"),
+                reads,
             ),
         ),
         *steady_blocks(group),
