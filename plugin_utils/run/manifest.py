@@ -376,7 +376,7 @@ class Manifest(BaseModel):
     def _look_up(self, name: str, items: list[T], key: Callable[[T], Hashable], wanted: Hashable) -> T:
         """Find an item by an index of its list. Lists change and copies share the index, so each hit is checked."""
         index = f"_places_of_{name}"
-        place = vars(self).get(index, {}).get(wanted, len(items))
+        place: int = vars(self).get(index, {}).get(wanted, len(items))
         if place >= len(items) or key(items[place]) != wanted:
             vars(self)[index] = {key(items[at]): at for at in reversed(range(len(items)))}
             place = vars(self)[index][wanted]

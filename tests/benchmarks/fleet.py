@@ -32,8 +32,8 @@ GATES = [
     {"steady": True},
 ]
 MODELS = {"Aster 3200": 100_000, "Birch 960": 130_000, "Cedar X4": 160_000}
-# In each hundred hosts, this one has a drive with such a share of its model's speed.
-SLOW_HOST, SLOW_SHARE = 37, 0.65
+# These hosts have a drive with such a share of its model's speed.
+SLOW_HOSTS, SLOW_SHARE = range(37, 10**6, 100), 0.65
 # The speed of any host differs from that of its original by up to this share.
 SCATTER = 0.02
 
@@ -66,7 +66,7 @@ def constructed(home, hosts, run_id="fleet", first=0):
     shutil.copytree(source.path / stored_steps.FOLDER, run.path / stored_steps.FOLDER)
     copies = []
     for number in range(first, first + hosts):
-        part = parts[number % len(MODELS) + len(MODELS) * (number % 100 == SLOW_HOST)]
+        part = parts[number % len(MODELS) + len(MODELS) * (number in SLOW_HOSTS)]
         (device,), host, serial = part.devices, f"host{number:04}", f"S{number:06}"
         manifest.hosts[host] = part.hosts[device.host]
         own = {"entry": replace(device.entry, serial=serial), "found": replace(device.found, serial=serial)}

@@ -2,11 +2,13 @@
 
 import csv
 import re
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import sync_playwright
 
 from ansible_collections.ssd.lab.plugins.plugin_utils.report import build, verdict
+from benchmarks import fleet
 from rigs import program
 from support import brief
 from support.bench import Bench
@@ -204,6 +206,41 @@ def test_many_drives_of_one_model_are_a_band_with_its_outliers(tmp_path):
         assert page.locator(".mark-area path").count() > 0
     (band, _) = contents(run).headline[0].rows[:2]
     assert (band["low"], band["y"], band["high"]) == ([100_000], [101_100], [102_200])
+
+
+def test_a_large_run_shows_its_worst_drives_first_and_names_the_files_with_the_rest(tmp_path, monkeypatch):
+    """Four drives of a band are slow. The last 40 are each of another model, and so in no band."""
+    less = {"TEST": NIGHTLY, "FORMATS": FORMATS[:1], "MODELS": {"M": 100_000}, "SLOW_HOSTS": (5, 17, 29, 41)}
+    for name, value in less.items():
+        monkeypatch.setattr(fleet, name, value)
+    run = fleet.constructed(tmp_path, 90)
+    with run.editing() as manifest:
+        for device in manifest.devices[-40:]:
+            device.found = replace(device.found, model=device.host)
+    slow = ["host0041", "host0017", "host0029", "host0005"]
+
+    def whole(part):
+        return (run.path / part.locator(".omitted a").first.get_attribute("href")).read_text().splitlines()
+
+    with opened(page_of(run)) as page:
+        assert re.findall(r"host\d+", page.get_by_text("The worst:").inner_text())[:4] == slow
+        outliers, _, summary = page.locator("table").all()[:3]
+        assert outliers.locator("tbody th").all_text_contents() == slow
+        hosts = summary.locator("tbody th").all_text_contents()
+        assert (len(hosts), hosts[:8:2]) == (100, slow)
+        note = page.locator("main > .omitted").first
+        assert "100 of 180 rows" in note.inner_text()
+        rows = list(csv.DictReader((run.path / note.locator("a").inner_text()).read_text().splitlines()))
+        assert ([row["Host"] for row in rows[:100]], len(rows)) == (hosts, 180)
+        assert sum(line.startswith("ssd on") for line in whole(page.locator("#drives ~ .more").first)) == 90
+
+        figure = page.locator("figure[id*=throughput-against-time]").first
+        chart = next(one for one in page.evaluate(DRAWN) if one["id"] == figure.get_attribute("id"))
+        drawn = {series for series, _, _ in chart["points"]}
+        assert (len(drawn), chart["placed"]) == (40, True)
+        assert drawn > {"50 x M, stock", *(f"ssd on {host}, stock" for host in slow[:3])}
+        assert all(words in figure.inner_text() for words in ("1 lesser outlier, in intervals.csv", "40 of 44 series"))
+        assert len({series for series, *_ in csv.reader(whole(figure)[1:])}) == 44
 
 
 @pytest.mark.long
