@@ -59,11 +59,13 @@ class Excerpts:
         }
 
     def sort_table(self, table: Table, name: str) -> tuple[Table, Omission | None]:
-        """Return a long table with the worst drives first, and how much of it is to be shown."""
-        if not self.cuts or len(table.rows) <= _MOST_ROWS:
+        """Return a table with the worst drives first, and how much of it is to be shown if it is long."""
+        if not self.cuts:
             return table, None
         rank = self._ranking_for(table.headings)
         rows = sorted(table.rows, key=rank) if rank else table.rows
+        if len(rows) <= _MOST_ROWS:
+            return replace(table, rows=rows), None
         file = self._keep(table.caption or name, "csv", _as_csv([table.headings, *rows]))
         return replace(table, rows=rows), Omission(_MOST_ROWS, len(rows), "rows", file, bool(rank))
 

@@ -98,7 +98,7 @@ def _tabulate_spread(found: list[tuple[Fleet, list[tuple[Repeats, float]]]]) -> 
 def _tabulate_outliers(by_drive: list[list[_Outlier]]) -> Table:
     """Return a row for each drive, with the result in which it is furthest behind."""
     rows: list[tuple[object, ...]] = []
-    for own in sorted(by_drive, key=lambda own: -max(one.loss for one in own)):
+    for own in by_drive:
         worst = max(own, key=lambda one: one.loss)
         result, metric = worst.result, worst.fleet.metric
         names = (*_place_of(result.first.test), worst.fleet.model, result.first.drive.serial or "")
