@@ -349,4 +349,5 @@ def test_the_pages_have_every_section_and_every_chart_that_can_be_drawn(made):
     runs = (read_manifest(run) for one in pages for run in one.home.glob("results/run"))
     assert {test["method"] for run in runs for test in run["tests"]} == set(SECTIONS)
     missing = {f"{Path(path).relative_to(SOURCE)}: {name}" for path, name in set(_drawing_functions()) - made.reached}
-    assert missing == {"contents.py: charts", "sections/group.py: figures"}, "these two only gather charts"
+    passing_on = {"contents.py: charts", "sections/group.py: figures", "excerpts.py: cut_chart"}
+    assert missing == passing_on, "these only gather or shorten charts that others have made"
