@@ -6,6 +6,7 @@ from ansible import constants
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.devices import Entry
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible import runner_job
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, TaskResult
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import datasheet, inventory, variables
 from ansible_collections.ssd.lab.plugins.plugin_utils.plan import checks, expand, names, resume
@@ -13,7 +14,10 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.plan.loading import load
 from ansible_collections.ssd.lab.plugins.plugin_utils.validation import yaml_file
 
 # One run has one of each, so hosts cannot differ in them.
-_RUN_WIDE = ("lab_campaign", "lab_run_id", "lab_results_dir", "lab_influxdb", "lab_rivals", "lab_baseline", "lab_tags")
+_RUN_WIDE = (
+    *("lab_campaign", "lab_run_id", "lab_results_dir", "lab_slices"),
+    *("lab_influxdb", "lab_rivals", "lab_baseline", "lab_tags"),
+)
 
 
 class ActionModule(LabAction):
@@ -22,14 +26,8 @@ class ActionModule(LabAction):
 
     def act(self, arguments: Arguments) -> TaskResult:
         loaded = load(arguments["campaign"])
-        hostvars, playing = self.variables["hostvars"], self.variables["ansible_play_hosts_all"]
-        for host in playing:
-            variables.check_names(hostvars[host], host)
-            self._check_timeout(host)
-        for name in _RUN_WIDE:
-            values = {host: self.host_variable(host, name) for host in playing}
-            if other := next((host for host in playing if values[host] != values[playing[0]]), None):
-                raise LabError(f"hosts {playing[0]} and {other} differ in {name}; set it once, for the group all")
+        playing = self.variables["ansible_play_hosts_all"]
+        self._check_variables(playing)
         if not (entries := self._entries(playing)):
             raise LabError(f"no host has lab_devices; list the devices to test on {playing[0]} in the inventory")
         datasheet.rivals(self.variable("lab_rivals"), self.host_name)
@@ -37,17 +35,22 @@ class ActionModule(LabAction):
         known = self.variables["groups"]["all"]
         selects = loaded.campaign.gates or any(test.devices for test in loaded.campaign.tests)
         listed = self._entries(known) if selects else entries
-        expand.check_selections(loaded, {entry.name for own in listed.values() for entry in own})
+        # A slice of an inventory may lack what the campaign names.
+        if self.slices == 1:
+            expand.check_selections(loaded, {entry.name for own in listed.values() for entry in own})
         has_clients = any(test.driven_from() for test in loaded.campaign.tests)
         shares = {host: self.host_variable(host, "lab_share") for host in entries if has_clients}
         volumes = expand.find_volume_needs(loaded, entries, shares, known)
         in_use = {*entries, *(client for needs in volumes.values() for client in needs["clients"])}
         if idle := [host for host in playing if host not in in_use]:
             self.say(f"Left out, for having no lab_devices: {', '.join(idle)}")
-        run = names.run_folder(arguments["results_dir"], arguments["run_id"], loaded.campaign.name)
-        resumed, has_new_gates = {}, True
+        run = names.run_folder(arguments["results_dir"], self.own_run_id(), loaded.campaign.name)
+        if warning := runner_job.check_results_last(run.path.parent, self.variables, self.influxdb()):
+            self.warn(warning)
+        resumed, growing, has_new_gates = {}, {}, True
         if run.manifest_path.exists():
-            resume.check_same(run, loaded, entries, {host: needs["clients"] for host, needs in volumes.items()})
+            clients = {host: needs["clients"] for host, needs in volumes.items()}
+            growing = resume.check_same(run, loaded, entries, clients)
             manifest = run.manifest()
             resumed = {host: rig.fio.path for host, rig in manifest.hosts.items()}
             has_new_gates = loaded.campaign.gates != manifest.campaign.gates
@@ -55,20 +58,31 @@ class ActionModule(LabAction):
             self._name_unfinished(arguments, entries)
         # A run goes on from its stored steps, so the campaign is compiled only for gates and hosts that are new to it.
         if has_new_gates:
-            checks.check_campaign_gates(loaded, listed)
+            checks.check_campaign_gates(loaded, listed if self.slices == 1 else None)
         poll_interval_s = constants.config.get_config_value("DEFAULT_INTERNAL_POLL_INTERVAL")
         for warning in checks.warn_of_ansible_settings(len(entries), self.variables["ansible_forks"], poll_interval_s):
             self.warn(warning)
         return {
             "changed": False,
             "engines": checks.needed_engines(loaded),
-            "jobs_to_check": checks.sample_jobs(loaded) if entries.keys() - resumed.keys() else {},
+            "jobs_to_check": checks.sample_jobs(loaded) if growing or entries.keys() - resumed.keys() else {},
             "drivers": checks.needed_drivers(loaded),
             "hosts_with_drivers": [host for host, own in entries.items() if any(entry.driver for entry in own)],
             "hosts_with_switches": [host for host in entries if self.switches(host)],
             "volumes": volumes,
             "resumed": resumed,
+            "growing": growing,
+            "run_id": run.path.name,
         }
+
+    def _check_variables(self, playing: list[str]) -> None:
+        for host in playing:
+            variables.check_names(self.variables["hostvars"][host], host)
+            self._check_timeout(host)
+        for name in _RUN_WIDE:
+            values = {host: self.host_variable(host, name) for host in playing}
+            if other := next((host for host in playing if values[host] != values[playing[0]]), None):
+                raise LabError(f"hosts {playing[0]} and {other} differ in {name}; set it once, for the group all")
 
     def _check_timeout(self, host: str) -> None:
         """This number goes to Ansible's own module `reboot`, which gets it as Ansible read it."""

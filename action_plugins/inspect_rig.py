@@ -10,7 +10,8 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.plan import reach
 
 class ActionModule(DriveAction):
     def act(self, arguments: Arguments) -> TaskResult:
-        devices = arguments["devices"]
+        devices, names = arguments["devices"], arguments.pop("names")
         claims = inventory.parse_datasheets(devices, self.host_name) if devices else {}
         options = {**arguments, "times_fio": any(map(reach.claims_speed, claims.values()))}
-        return self.tell_changes(self.inspect(self.entries(devices), options))
+        entries = [entry for entry in self.entries(devices) if names is None or entry.name in names]
+        return self.tell_changes(self.inspect(entries, options))

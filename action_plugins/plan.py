@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 
@@ -10,16 +11,26 @@ from ansible.release import __version__ as ansible_version
 from ansible_collections.ssd.lab.plugins.module_utils.schema.codec import decode
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.module_utils.schema.inspection import Contact, Rig
+from ansible_collections.ssd.lab.plugins.module_utils.schema.spec import derive_seed
 from ansible_collections.ssd.lab.plugins.plugin_utils.analysis import foresight
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible import action
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, TaskResult
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import datasheet, inventory
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import settings
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb.live import Outage
-from ansible_collections.ssd.lab.plugins.plugin_utils.plan import checks, expand, interruptions, names, resume, text
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan import (
+    checks,
+    expand,
+    growth,
+    interruptions,
+    names,
+    resume,
+    text,
+)
 from ansible_collections.ssd.lab.plugins.plugin_utils.plan.loading import LoadedCampaign, load
 from ansible_collections.ssd.lab.plugins.plugin_utils.plan.plan import Plan
-from ansible_collections.ssd.lab.plugins.plugin_utils.run import listing
+from ansible_collections.ssd.lab.plugins.plugin_utils.run import activity, closing, listing
+from ansible_collections.ssd.lab.plugins.plugin_utils.run.activity import PlaybookNote
 from ansible_collections.ssd.lab.plugins.plugin_utils.run.folder import RunFolder
 from ansible_collections.ssd.lab.plugins.plugin_utils.run.manifest import Judgement, Manifest
 from ansible_collections.ssd.lab.plugins.plugin_utils.validation import yaml_file
@@ -30,10 +41,12 @@ class FoundHosts:
     """What the role found on the hosts, by host.
 
     A host is `new` to the run or `resumed`, or else `lost` says why it is out of reach.
+    A resumed host on which the run is `growing` has been inspected again, with only its further devices.
     """
 
     new: dict[str, Rig] = field(default_factory=dict)
     resumed: dict[str, Contact] = field(default_factory=dict)
+    growing: dict[str, Rig] = field(default_factory=dict)
     lost: dict[str, str] = field(default_factory=dict)
 
     @classmethod
@@ -44,14 +57,16 @@ class FoundHosts:
             host, contact, rig = one["host"], one["contact"], one["rig"]
             if lost := next((result["lost"] for result in (contact, *one["clients"]) if "lost" in result), None):
                 found.lost[host] = lost
-            elif "platform" in contact:
+                continue
+            clients = {result["item"]: result["rig"] for result in one["clients"] if "rig" in result}
+            for name, facts in {host: rig, **clients}.items():
+                _check_ready(name, facts, one["driver_on_trial"])
+            if "platform" in contact:
                 found.resumed[host] = decode(Contact, contact)
-            else:
-                clients = {result["item"]: result["rig"] for result in one["clients"] if "rig" in result}
-                for name, facts in {host: rig, **clients}.items():
-                    _check_ready(name, facts, one["driver_on_trial"])
-                if rig.get("devices"):
-                    found.new[host] = decode(Rig, {**rig, "clients": clients})
+                if "devices" in rig:
+                    found.growing[host] = decode(Rig, {**rig, "clients": clients})
+            elif rig.get("devices"):
+                found.new[host] = decode(Rig, {**rig, "clients": clients})
         return found
 
 
@@ -71,10 +86,11 @@ class ActionModule(LabAction):
         loaded, found = load(arguments["campaign"]), FoundHosts.from_results(arguments["found"])
         if not found.new and not found.resumed and found.lost:
             raise LabError("\n".join(found.lost.values()))
-        run = names.run_folder(arguments["results_dir"], arguments["run_id"], loaded.campaign.name)
+        run = names.run_folder(arguments["results_dir"], self.own_run_id(), loaded.campaign.name)
         starts = arguments["start"] and not self._task.check_mode
         plan = (self._resume if run.manifest_path.exists() else self._create)(run, loaded, found, starts=starts)
         if starts:
+            activity.begin(run, self._describe_playbook(plan))
             action.watch_run(run)
             plan.record_skips()
         if self._database_error and starts:
@@ -85,7 +101,7 @@ class ActionModule(LabAction):
             self.warn(f"{self._database_error}. The results would be kept in the run's folder, to be published later.")
         elif starts:
             Outage(run, self.warn).end()
-        self.say(f"\nResults go to {run.path}" if starts else "\nThis is only the plan: nothing was touched.")
+        self.say(f"\n{closing.RESULTS_GO_TO}{run.path}" if starts else "\nThis is only the plan: nothing was touched.")
         if found.lost and not starts:
             raise LabError(f"the plan lacks {', '.join(found.lost)}")
         return {
@@ -101,13 +117,15 @@ class ActionModule(LabAction):
 
     def _create(self, run: RunFolder, loaded: LoadedCampaign, found: FoundHosts, *, starts: bool) -> Plan:
         manifest = expand.build_manifest(loaded, found.new, run.path.name, ansible_version)
-        manifest.missing, manifest.tags = found.lost, self._tags()
+        manifest.missing, manifest.tags, manifest.slices = found.lost, self._tags(), self.slices
+        if manifest.is_slice and loaded.campaign.seed is None:
+            manifest.seed = derive_seed(names.whole_id(manifest.run_id))
         listing.place_last(manifest, listing.list_dates(run.path.parent))
         self._note_expectations(run, manifest, loaded, list(found.new))
         self._check_influxdb(manifest)
         plan = Plan.checked(run, manifest, list(found.new), self.say)
         wiring = self._check_interruptions(plan, found)
-        if loaded.campaign.gates and self._has_all_hosts(manifest):
+        if loaded.campaign.gates and not (manifest.is_slice or manifest.left_out or manifest.missing):
             checks.check_run_gates(manifest, loaded.campaign.gates, plan.loads())
         self.say(self._describe(plan, wiring))
         if starts:
@@ -116,9 +134,10 @@ class ActionModule(LabAction):
 
     def _resume(self, run: RunFolder, loaded: LoadedCampaign, found: FoundHosts, *, starts: bool) -> Plan:
         with run.editing() if starts else nullcontext(run.manifest()) as manifest:
-            resume.check_free(manifest)
+            resume.check_free(run, manifest)
             resume.check_drives(manifest, found.resumed)
             entries = {host: inventory.entries(self.host_variable(host, "lab_devices"), host) for host in found.resumed}
+            has_grown = growth.grow(run, manifest, loaded, found.growing)
             own = resume.follow_moves(manifest, run, loaded, entries)
             manifest.changes += resume.host_changes(manifest, found.resumed, expand.versions(ansible_version))
             expand.add_hosts(manifest, own, {host: found.new[host] for host in found.new if host not in manifest.hosts})
@@ -135,6 +154,8 @@ class ActionModule(LabAction):
             self.say(f"Resuming the run {manifest.run_id}\n{self._describe(plan, wiring)}")
             if starts:
                 resume.take_over(plan, self.process)
+            if starts and has_grown:
+                growth.keep(run, manifest)
         return plan
 
     def _tags(self) -> dict[str, str]:
@@ -163,10 +184,16 @@ class ActionModule(LabAction):
         interruptions.check(plan, wiring)
         return wiring
 
-    def _has_all_hosts(self, manifest: Manifest) -> bool:
-        """Tell whether no host with devices is still to join the run, from --limit or by coming back."""
-        hostvars = self.variables["hostvars"]
-        return not any("lab_devices" in hostvars[host] for host in hostvars if host not in manifest.hosts)
+    def _describe_playbook(self, plan: Plan) -> PlaybookNote:
+        sources = list(self.variables.get("ansible_inventory_sources", []))
+        limit = self.variables.get("ansible_limit") or None
+        return PlaybookNote(process=self.process, time=time.time(), inventories=sources, hosts=plan.hosts, limit=limit)
+
+    def _list_left_out(self, manifest: Manifest) -> list[str]:
+        """Return the hosts with devices that --limit has kept out of the run."""
+        hostvars, known = self.variables["hostvars"], {*manifest.hosts, *manifest.missing}
+        others = (host for host in self.variables["groups"]["all"] if host not in known)
+        return [host for host in others if "lab_devices" in hostvars[host]]
 
     def _note_expectations(self, run: RunFolder, manifest: Manifest, loaded: LoadedCampaign, hosts: list[str]) -> None:
         """Put the gates, limits, baseline and datasheet figures in the manifest.
@@ -176,7 +203,11 @@ class ActionModule(LabAction):
         free = {name: getattr(loaded.campaign, name) for name in resume.FREE_TO_CHANGE}
         manifest.campaign = manifest.campaign.model_copy(update=free)
         given = yaml_file.spelling(self.variable("lab_baseline", manifest.baseline))
-        manifest.baseline = listing.find_baseline(str(given or ""), run, loaded.campaign.gates)
+        if manifest.is_slice:  # Its baseline is looked for where the slices are merged.
+            manifest.baseline = str(given or "") or None
+        else:
+            manifest.baseline = listing.find_baseline(str(given or ""), run, loaded.campaign.gates)
+        manifest.left_out = self._list_left_out(manifest)
         manifest.take_judgement(Judgement())
         manifest.rivals = datasheet.rivals(self.variable("lab_rivals"), self.host_name)
         for host in hosts:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible import runner_job
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, TaskResult
 
 
@@ -21,4 +22,5 @@ class ActionModule(LabAction):
         database = self.influxdb() or (own and settings.parse(own.model_dump(), str(run.manifest_path)))
         verdict.judge(run, download.runs_in(database) if database else ())
         self.say(build.build([run]))
-        return {"changed": page.read_bytes() != before, "path": str(page)}
+        artifacts = runner_job.list_artifacts(run, page, self.variables)
+        return {"changed": page.read_bytes() != before, "path": str(page), "artifacts": artifacts}

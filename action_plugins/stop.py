@@ -13,7 +13,10 @@ class ActionModule(LabAction):
     _requires_connection = False
 
     def act(self, arguments: Arguments) -> TaskResult:
-        run = self.run_folder(arguments) if arguments["run_id"] else resume.only_unfinished(arguments["results_dir"])
+        if arguments["run_id"]:
+            run = self.run_folder({**arguments, "run_id": self.own_run_id()})
+        else:
+            run = resume.only_unfinished(arguments["results_dir"])
         manifest = resume.stop(run, self.process, self.say)
         devices = {}
         for host in set(manifest.hosts).intersection(self.variables["ansible_play_hosts"]):

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.plugin_utils.ansible import action
+from ansible_collections.ssd.lab.plugins.plugin_utils.ansible import action, runner_job
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, TaskResult
-from ansible_collections.ssd.lab.plugins.plugin_utils.run import closing
+from ansible_collections.ssd.lab.plugins.plugin_utils.run import activity, closing
 
 
 class ActionModule(LabAction):
@@ -15,6 +15,9 @@ class ActionModule(LabAction):
         run = self.run_folder(arguments)
         action.watch_run(None)
         run.close()
+        manifest = run.manifest()
+        if not manifest.is_under_way and manifest.playbooks[-1:] == [self.process]:
+            activity.end(run)
         for line in closing.left_to_do(run):
             self.say(line)
         unrestored = [f"Not restored: {reason}" for reason in arguments["unrestored"]]
@@ -23,7 +26,10 @@ class ActionModule(LabAction):
                 "\n".join([*unrestored, "To try again, run with the same inventory: ansible-playbook ssd.lab.restore"])
             )
         find = closing.find_failure if arguments["complete"] else closing.find_uncollected
-        failure = find(run, self.variables["ansible_play_hosts_all"])
+        hosts = [*manifest.hosts, *manifest.missing] if arguments["whole"] else self.variables["ansible_play_hosts_all"]
+        failure = find(run, set(hosts))
+        if manifest.unpublished() and not failure and runner_job.is_thrown_away(run.path, self.variables):
+            raise LabError(f"InfluxDB lacks results, and {run.path} is thrown away with this job")
         # A host that has left the play can no longer fail it.
         blamed = sorted(set(failure.hosts) & set(self.variables["ansible_play_hosts"])) if failure else []
         if failure and blamed and arguments["by_host"]:

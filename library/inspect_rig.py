@@ -13,6 +13,10 @@ options:
     description: The name or path of fio on the host, or a dictionary whose C(file) is a fio on the controller.
     type: raw
     default: fio
+  names:
+    description: The names of those devices that are inspected. By default, all are.
+    type: list
+    elements: str
   engines:
     description: The engines that must work. V(auto) stands for io_uring, else libaio.
     type: list

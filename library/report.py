@@ -19,4 +19,5 @@ EXAMPLES = r"""
 
 RETURN = r"""
 path: {description: The path of report.html., type: str, returned: success}
+artifacts: {description: The verdict and the report's place for C(set_stats)., type: dict, returned: success}
 """

@@ -17,6 +17,10 @@ options:
     description: Whether to return C(failures), a message for each host that is to blame, for a later task to fail it.
     type: bool
     default: false
+  whole:
+    description: Whether it answers for all hosts of the run, and not only for those of the play.
+    type: bool
+    default: false
   unrestored:
     description: Why each host that could not be restored was not. Any such reason fails the task.
     type: list

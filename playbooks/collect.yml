@@ -7,6 +7,11 @@
   hosts: all
   gather_facts: false
   tasks:
+    - name: Refuse a host on which another controller works on the run
+      ssd.lab.check_lease:
+        run_id: "{{ lab_run_id | default('') }}"
+        results_dir: "{{ lab_results_dir | default('results') }}"
+
     - name: Restore any power that was left off
       ssd.lab.restore_power:
 

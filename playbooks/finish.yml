@@ -14,7 +14,15 @@
         name: ssd.lab.influxdb
       vars:
         influxdb_required: false
-      when: lab_influxdb is defined
+      # A run that lacks a slice would take the id of the whole.
+      when: lab_influxdb is defined and plan_result.is_whole | default(true)
+      run_once: true
+
+    - name: Leave the verdict and the report's place as the job's artifacts # noqa: run-once[task]
+      ansible.builtin.set_stats:
+        data: "{{ report_result.artifacts }}"
+        aggregate: false
+      when: report_result.artifacts is defined
       run_once: true
 
     - name: Give the verdict # noqa: run-once[task]
@@ -24,6 +32,7 @@
         complete: "{{ __lab_complete | default(true) }}"
         unrestored: "{{ groups.all | map('extract', hostvars, '__lab_unrestored') | select('defined') }}"
         by_host: true
+        whole: "{{ __lab_is_merged | default(false) }}"
       register: __lab_verdict
       run_once: true
 

@@ -24,6 +24,11 @@
     - name: Clear a host of the run
       when: inventory_hostname in plan_result.devices | default([])
       block:
+        - name: Refuse a host on which another controller works on the run
+          ssd.lab.check_lease:
+            run_id: "{{ plan_result.run_id }}"
+            results_dir: "{{ plan_result.results_dir }}"
+
         - name: Restore any power that was left off
           ssd.lab.restore_power:
 

@@ -55,6 +55,7 @@ class Code(StrEnum):
     UNWRITTEN_TRIMS = auto()
     NOT_JUDGED = auto()
     IMPRECISE = auto()
+    RESUMED = auto()
     SEE_NOTES = auto()
     # This one is about a comparison, and is in no table.
     OTHER_RATE = auto()
@@ -215,6 +216,8 @@ REGISTRY: dict[Code, Kind] = {
     ),
     # Gates allow for the error of the speed, and a step that cannot tell it is also not steady. Percentiles have none.
     Code.IMPRECISE: Kind("imprecise", "the step ended before it was as precise as was asked", _LATENCY, _LATENCY),
+    # Whether the drive came back to its state is judged by itself.
+    Code.RESUMED: Kind("resumed", "a later attempt measured it, after another preparation", _NONE, _NONE),
     Code.SEE_NOTES: Kind("see notes", "the table of steps has a remark", _NONE, _NONE),
     Code.OTHER_RATE: Kind(
         "other rate", "the same share of another peak is another load", _LATENCY, _LATENCY, cancels=False

@@ -6,6 +6,7 @@ import io
 from collections.abc import Collection, Iterable, Sequence
 
 from rich import box
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console, JustifyMethod
 from rich.table import Table
 from rich.text import Text
@@ -28,3 +29,10 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]], numeric: Colle
     page = io.StringIO()
     Console(file=page, width=1000, color_system=None, force_terminal=False).print(grid(headings, rows, numeric))
     return "\n".join(line.rstrip() for line in page.getvalue().splitlines())
+
+
+def plain_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """Return a table of words in the look of `table`, which takes a second for a thousand rows."""
+    widths = [max(map(cell_len, column)) for column in zip(headings, *rows, strict=True)]
+    head, *body = (" ".join(map(set_cell_size, row, [width + 1 for width in widths])) for row in (headings, *rows))
+    return "\n".join(line.rstrip() for line in (head, "─" * (len(head) - 1), *body))

@@ -6,12 +6,13 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
+from pathlib import Path
 from typing import Any, TypeVar
 
 from ..schema.codec import decode
 from ..schema.devices import Caller, Entry
 from ..schema.errors import LabError, failure
-from ..system import background, command_log
+from ..system import background, command_log, lease
 
 # An operation's options as its action sends them, and its result as Ansible takes it.
 Request = dict[str, Any]
@@ -53,7 +54,10 @@ def bound(work: Operation, options: Request, *, dry_run: bool) -> background.Wor
 
 
 def answer(work: Operation, options: Request, *, dry_run: bool, start: background.Start | None = None) -> Reply:
+    caller = _caller(options)
     try:
+        if caller.lease and caller.process and not dry_run:
+            lease.keep(Path(caller.lease), caller.process)
         result = background.run(options.get("job"), bound(work, options, dry_run=dry_run), start)
     except (LabError, OSError) as error:
         failed = failure(error)

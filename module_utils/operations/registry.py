@@ -12,6 +12,7 @@ OPERATIONS = {
     "identify": ("inspection", "identify"),
     "await_drives": ("inspection", "await_drives"),
     "inspect_rig": ("inspection", "inspect_rig"),
+    "lease": ("leases", "look"),
     "reserve": ("reservations", "reserve"),
     "rejoin": ("reservations", "rejoin"),
     "restore": ("reservations", "restore"),
@@ -37,4 +38,4 @@ def find(name: str) -> Operation:
 
 def _files_to_send() -> None:
     """Name the operations' files to Ansible, which sends a host those in import statements. Nothing calls this."""
-    from . import driver, inspection, preparation, reservations, runner, volumes  # noqa: F401, PLC0415
+    from . import driver, inspection, leases, preparation, reservations, runner, volumes  # noqa: F401, PLC0415

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from ..disks import block, guard, reservation, saved
 from ..drivers.native import drivers
 from ..preparation import reserving, restoring
 from ..schema.devices import Caller, Entry
 from ..schema.errors import LabError
+from ..system import lease
 from ..system.background import Tell, silent
 from ..tuning.native import tuning
 from ..volumes import building
@@ -85,6 +87,8 @@ def restore(call: Call) -> Reply:
         dry_run=call.dry_run,
         tell=call.tell,
     )
+    if call.caller.lease and call.caller.process and not call.dry_run:
+        lease.release(Path(call.caller.lease), call.caller.process)
     kept = [entry.name for entry in call.entries if entry.name in options.faulty and saved.find(entry)]
     return changed(changes, kept=kept, driver_on_trial=bool(drivers.on_trial(call.caller)))
 

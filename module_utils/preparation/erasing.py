@@ -72,9 +72,14 @@ def erase_all(
         results.append(Erasure(access.entry.name, device.path, method.name, method.is_purge, done_on=method.done_on))
     for index, access in enumerate([] if dry_run else accesses):
         with guard.blaming(access.entry):
-            test, why_not = history.reusable(access.entry, caller, request)
-            if test:
-                results[index] = replace(results[index], method=NONE, purge=False, time=time.time(), reused=test)
+            test = None
+            if request.left and request.keep:
+                why_not = history.find_change(access.entry, caller, request.keep, request.left, "the last attempt")
+            else:
+                test, why_not = history.reusable(access.entry, caller, request)
+            if test or (request.left and not why_not):
+                unerased = replace(results[index], method=NONE, purge=False, time=time.time())
+                results[index] = replace(unerased, reused=test, is_as_left=test is None)
                 continue
             with surveying.changing(access) as survey:
                 results[index] = replace(erase(access, survey, request), not_reused=why_not)

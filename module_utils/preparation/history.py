@@ -1,4 +1,7 @@
-"""What ssdlab last left a drive as, kept on its host: saturated by a test, or provisioned."""
+"""What ssdlab last left a drive as, kept on its host: saturated by a test, or provisioned.
+
+An attempt at a test keeps the state in which it left its drive in its own journal.
+"""
 
 from __future__ import annotations
 
@@ -14,6 +17,7 @@ from ..schema import display
 from ..schema.codec import decode
 from ..schema.devices import Caller, Entry, Facts
 from ..schema.erasure import Preconditioning, Request, SaturatingTest
+from ..schema.events import DriveState
 from ..schema.layout import Format, Layout
 from ..steady_state import SATURATED_FAST
 from ..system.kernel_files import boot_id
@@ -21,9 +25,25 @@ from ..system.state import Record
 from . import surveying
 
 
-def note_saturated(entry: Entry, caller: Caller, layout: Layout, test: SaturatingTest) -> None:
+def read_state(entry: Entry, caller: Caller, layout: Layout) -> DriveState:
     content = _content(entry, caller, layout)
-    facts = {"layout": asdict(layout), "content": content, "counters": _counters(entry)}
+    return DriveState(_counters(entry), content)
+
+
+def find_change(entry: Entry, caller: Caller, layout: Layout, state: DriveState, since: str) -> str | None:
+    """Say why a drive cannot be shown to be in a state that it had. `since` says when that was."""
+    if not (counters := _counters(entry)):
+        return "it has no counter of writes"
+    if counters != state.counters:
+        return f"its counters have changed since {since}"
+    # An erase by another tool counts as no write.
+    if state.content is None or _content(entry, caller, layout) != state.content:
+        return f"its content has changed since {since}"
+    return None
+
+
+def note_saturated(entry: Entry, caller: Caller, layout: Layout, test: SaturatingTest) -> None:
+    facts = {"layout": asdict(layout), **asdict(read_state(entry, caller, layout))}
     _record("saturated", entry).write({**facts, "test": asdict(replace(test, time=time.time()))})
 
 
@@ -37,19 +57,14 @@ def reusable(entry: Entry, caller: Caller, request: Request) -> tuple[Saturating
     noted = _record("saturated", entry).read()
     if not noted:
         return None, "no test has left it saturated"
-    left, counters = Layout(**noted["layout"]), _counters(entry)
+    left = Layout(**noted["layout"])
     settings = [(one.name, one.sector_size, one.protection, one.preset) for one in (left, wanted)]
     # A drive rounds a capacity, and only the drive knows that of a preset.
     error = 0.01 if wanted.is_resized else 0
     if settings[0] != settings[1] or (not wanted.preset and abs(left.capacity / wanted.capacity - 1) > error):
         return None, "it was left in another format"
-    if not counters:
-        return None, "it has no counter of writes"
-    if counters != noted["counters"]:
-        return None, "its counters have changed since it was saturated"
-    # An erase by another tool counts as no write.
-    if _content(entry, caller, left) != noted["content"]:
-        return None, "its content has changed since it was saturated"
+    if change := find_change(entry, caller, left, decode(DriveState, noted), "it was saturated"):
+        return None, change
     test = decode(SaturatingTest, noted["test"])
     shortfall = _shortfall(test, asked)
     return None if shortfall else test, shortfall

@@ -29,6 +29,8 @@ def line_of(event: Event) -> str:
 class Journal:
     """An open journal, to which any thread may write. The `listeners` are called with each event.
 
+    If it `keeps_points`, the end of each step is written durably.
+
     Its times follow the wall clock as it was at the start, so that setting the clock cannot reorder a test.
     """
 
@@ -38,6 +40,7 @@ class Journal:
         self._reserved = folder / RESERVED_SPACE
         self._lock = threading.Lock()
         self._synced = time.monotonic()
+        self.keeps_points = False
         self.listeners: list[Callable[[Event], None]] = []
 
     def now(self) -> float:
@@ -59,6 +62,7 @@ class Journal:
                 self._stream.close()
         for listener in self.listeners:
             listener(event)
+        durably = durably or (self.keeps_points and isinstance(event, events.Point) and event.status == "ok")
         if not is_last and (durably or time.monotonic() - self._synced > _SYNC_EVERY_S):
             self._synced = time.monotonic()
             os.fsync(self._stream.fileno())

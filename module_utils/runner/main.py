@@ -16,13 +16,14 @@ REPLY = "ssdlab-reply:"
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("command", choices=("run", "follow", "fetch", "stop", "remove", "answer", "resume"))
+    parser.add_argument("command", choices=("run", "follow", "fetch", "stop", "remove", "answer", "resume", "state"))
     parser.add_argument("folder", type=Path)
     parser.add_argument("--offset", type=int, default=0)
     parser.add_argument("--file", type=int, default=0)
     parser.add_argument("--wait", type=float, default=0.0)
     parser.add_argument("--wish", help="of the request that is answered")
     parser.add_argument("--answer", help="to the runner's request, as JSON")
+    parser.add_argument("--leaving", help="the playbook that gives up the host's lease")
     parser.add_argument("--log", type=Path, help="for errors, where the caller cannot redirect them")
     arguments = parser.parse_args()
     if arguments.log:
@@ -48,8 +49,13 @@ def main() -> None:
             from .starting import resume  # noqa: PLC0415
 
             resume(folder, arguments.answer)
+        elif arguments.command == "state":
+            from .test import read_drive_state, read_spec  # noqa: PLC0415
+
+            state = read_drive_state(read_spec(folder))
+            reply = {"state": state and vars(state)}
         else:
-            workdir.remove(folder)
+            workdir.remove(folder, arguments.leaving)
     except (LabError, OSError) as error:
         reply = {"error": str(error)}
     print(REPLY + json.dumps(reply))

@@ -33,6 +33,9 @@ _GROWTH = 1.25
 # Writes that rewrite whole units cannot be faster than a fill. This allows for a fill that the host held back a little.
 _MOST_OF_THE_FILLS_SPEED = 1.2
 
+# A drive has regained a state if it is at most this much faster than it was in that state.
+_MOST_OF_THE_FORMER_SPEED = 1.1
+
 _DEFAULT_WINDOW = RULES["snia"].window
 
 
@@ -249,6 +252,12 @@ class PhaseTracker:
             self._is_precise = self._precision.take(estimate, series.seconds - start)
 
     def _judge(self, tracker: SteadyStateTracker) -> SteadyStateResult:
+        verdict, rule = self._judge_level(tracker), self._stop_rule
+        is_too_fast = (verdict.average or 0) > (rule.former_iops or math.inf) * _MOST_OF_THE_FORMER_SPEED
+        is_rested = rule.regains and (is_too_fast or self._written < rule.drive_writes)
+        return replace(verdict, steady=False) if is_rested else verdict
+
+    def _judge_level(self, tracker: SteadyStateTracker) -> SteadyStateResult:
         """Return the verdict on steady state, by the first of the stop rule's ways that passes."""
         verdict = self._judge_after_adapting() if self._precision else tracker.verdict()
         is_final = self._is_precise if self._precision else verdict.steady

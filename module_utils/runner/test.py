@@ -18,7 +18,7 @@ from ..platform.processes import native
 from ..preparation import history
 from ..schema.erasure import SaturatingTest
 from ..schema.errors import LabError
-from ..schema.events import End, Event, Limit, Point, Sample, Start, Status, StepStart, Verdict
+from ..schema.events import DriveState, End, Event, Limit, Point, Sample, Start, Status, StepStart, Verdict
 from ..schema.spec import Spec
 from ..system import locks
 from ..telemetry import Alarm, Sampling
@@ -36,18 +36,24 @@ from .witness import Checkpoint
 _STOP_POLL_S = 0.25
 # Of another generator. Its beat does not depend on the device under test.
 _LONGEST_SILENCE_S = 120.0
+_READING_STATE_S = 10.0
+
+
+def read_spec(folder: Path) -> Spec:
+    return Spec.from_json((folder / workdir.SPEC).read_text(encoding="utf-8"))
 
 
 def run(folder: Path) -> None:
     """Run the test in `folder`. It is complete only if the journal's last event is `end`."""
-    spec = Spec.from_json((folder / workdir.SPEC).read_text(encoding="utf-8"))
-    if spec.volume and spec.watch and not spec.phases and not spec.integrity:
+    spec = read_spec(folder)
+    if spec.volume and spec.watch and not spec.fio:
         temperature_guard.run(spec.volume, spec.watch, folder)
         return
     with (folder / workdir.LOCK).open("ab") as alive:
         locks.acquire(alive.fileno(), math.inf)
         native.prepare()
         journal, hold, checkpoint = Journal(folder), Hold(spec, folder), Checkpoint.load(folder)
+        journal.keeps_points = spec.may_be_continued
         record: list[Event] = []
         if spec.reusable_as:
             journal.listeners.append(partial(_keep_outcome, record))
@@ -67,7 +73,22 @@ def run(folder: Path) -> None:
         if end.status == "ok" and spec.reusable_as:
             with suppress(LabError, OSError):  # Then the next test erases it.
                 _note_if_saturated(spec, spec.reusable_as, record)
-        journal.write(replace(end, time=journal.now()))
+        journal.write(replace(end, left=read_drive_state(spec), time=journal.now()))
+
+
+def read_drive_state(spec: Spec) -> DriveState | None:
+    """Return the state from which another attempt could go on. A drive that hangs has none, and is not waited for."""
+    found: list[DriveState] = []
+
+    def read() -> None:
+        with suppress(LabError, OSError):
+            found.append(history.read_state(spec.entry, spec.caller, spec.layout))
+
+    if spec.may_be_continued and not (spec.volume or spec.entry.read_only):
+        reader = threading.Thread(target=read, daemon=True)
+        reader.start()
+        reader.join(_READING_STATE_S)
+    return found[0] if found else None
 
 
 def _keep_outcome(record: list[Event], event: Event) -> None:

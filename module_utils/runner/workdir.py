@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from ..schema.errors import LabError
-from ..system import atomic, kernel_files, locks
+from ..system import atomic, kernel_files, lease, locks
 
 JOURNAL = "journal.jsonl"
 RESERVED_SPACE = "reserved-space"
@@ -43,7 +43,7 @@ class PollReply(TypedDict):
     """The answer to one poll of a runner.
 
     `data` is the next part of the journal in Base64, and with `more` the rest did not fit.
-    The runner waits for an answer to its `request`.
+    The runner waits for an answer to its `request`. `holder` is the playbook that has the host's lease.
     """
 
     running: bool
@@ -52,6 +52,7 @@ class PollReply(TypedDict):
     rebooted: bool
     full: bool
     request: dict[str, Any] | None
+    holder: str | None
 
 
 class Piece(TypedDict):
@@ -111,6 +112,7 @@ def follow(folder: Path, offset: int, wait_s: float) -> PollReply:
     """Wait up to `wait_s` for the runner to end or to make a request, then return the journal from `offset`."""
     with contextlib.suppress(OSError):  # The disk may be full.
         (folder / FOLLOWED).touch()
+    lease.touch(folder.with_name(lease.NAME))
     deadline = time.monotonic() + wait_s
     while (running := is_running(folder)) and time.monotonic() < deadline and not (folder / REQUEST).exists():
         time.sleep(_POLL_S)
@@ -122,6 +124,7 @@ def follow(folder: Path, offset: int, wait_s: float) -> PollReply:
         "rebooted": kernel_files.has_rebooted((folder / BOOT).read_text(encoding="utf-8")),
         "full": shutil.disk_usage(folder).free < _FULL_BYTES,
         "request": _read_json(folder / REQUEST) if running else None,
+        "holder": lease.read(folder.with_name(lease.NAME)),
     }
 
 
@@ -143,13 +146,12 @@ def fetch(folder: Path, file: int, offset: int) -> Fetched:
     return {"pieces": pieces, "next": [file, offset] if file < len(paths) else None}
 
 
-def remove(folder: Path) -> None:
+def remove(folder: Path, leaving: str | None = None) -> None:
+    """Remove a test's folder, and the lease of a playbook that is `leaving` the host."""
     if is_running(folder) or not (folder / SPEC).is_file():
         raise LabError(f"{folder} is not the folder of a finished test")
     shutil.rmtree(folder)
-    with contextlib.suppress(OSError):  # The host's and the run's folders go with their last test.
-        folder.parent.rmdir()
-        folder.parent.parent.rmdir()
+    lease.release(folder.with_name(lease.NAME), leaving or "")
 
 
 def _read_json(path: Path) -> dict[str, Any] | None:

@@ -198,6 +198,7 @@ class Caller:
     `given` is all that its inventory lists for the host. `process` tells it from any other playbook, and
     `ended` names playbooks that the controller knows to be over. `planned` has the devices of its run, by their
     entries' keys. `log` names the host's record of commands, which the controller has up to `last_logged`.
+    `lease` is the path of the file that keeps other controllers off the host's part of the run.
     """
 
     given: list[Entry] = field(default_factory=list)
@@ -205,4 +206,5 @@ class Caller:
     ended: list[str] = field(default_factory=list)
     planned: dict[str, Fingerprint] = field(default_factory=dict)
     log: str | None = None
+    lease: str | None = None
     last_logged: str | None = None

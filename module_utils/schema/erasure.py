@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from .events import SteadyStateResult
+from .events import DriveState, SteadyStateResult
 from .layout import Layout
 
 NONE = "none"
@@ -39,6 +39,7 @@ class Request:
 
     With the method `none`, a drive is not erased if it was left saturated in the layout `keep`, and has had the
     `preconditioning` that the test would give it. Any other drive is erased.
+    Whatever the method, a drive is not erased that is still as an earlier attempt `left` it in that layout.
     """
 
     method: str = "auto"
@@ -47,6 +48,7 @@ class Request:
     limits: Limits = field(default_factory=Limits)
     keep: Layout | None = None
     preconditioning: Preconditioning | None = None
+    left: DriveState | None = None
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ class Erasure:
 
     `done_on` is the host that prepared the drive, if that was another. With `erase: none`, `reused` is the test that
     left it saturated, or else `not_reused` says why it was erased. `rejected` has the methods that were tried first,
-    each with what went wrong.
+    each with what went wrong. A drive that `is_as_left` by an earlier attempt at its test was not erased either.
     """
 
     name: str
@@ -87,3 +89,4 @@ class Erasure:
     reused: SaturatingTest | None = None
     not_reused: str | None = None
     rejected: list[str] | None = None
+    is_as_left: bool = False

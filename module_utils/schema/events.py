@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Literal, Optional, Union
 
 from .cpus import CpuSetup, CpuUse
+from .devices import Facts
 from .health import Counters
 from .integrity import Cycle, PassResult, WrongData
 from .labels import Labels
@@ -269,14 +270,23 @@ class Damaged:
 
 
 @dataclass(frozen=True)
+class DriveState:
+    """What shows that nobody has changed a drive: its `counters` of writes, and a checksum of some of its `content`."""
+
+    counters: Facts
+    content: str | None
+
+
+@dataclass(frozen=True)
 class End:
-    """The test is over. `limit` names the campaign's limit that stopped it."""
+    """The test is over. `limit` names the campaign's limit that stopped it, and `left` is its drive's state."""
 
     time: float
     status: Status
     reason: str | None = None
     limit: Limit | None = None
     transport: str | None = None
+    left: DriveState | None = None
 
 
 Event = Union[Start, StepStart, Interval, Sample, Point, Verdict, Health, Progress, PassEnd, CycleEnd, Damaged, End]

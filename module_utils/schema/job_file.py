@@ -70,6 +70,9 @@ class JobFile:
             return JobFile([*self.lines, wanted])
         return JobFile([wanted if (line.kind, line.name) == ("option", name) else line for line in self.lines])
 
+    def with_runtime(self, seconds: float) -> JobFile:
+        return self.with_option("runtime", spell_runtime(seconds))
+
     def with_rates(self, values: list[str]) -> JobFile:
         """Return a copy in which the marked rates have these values, in order."""
         left = iter(values)
@@ -95,6 +98,10 @@ class JobFile:
             return f"{line.name}={marked.get(line.kind, line.value)}"
 
         return "".join(f"{written(line)}\n" for line in self.lines)
+
+
+def spell_runtime(seconds: float) -> str:
+    return f"{round(seconds * 1000)}ms"
 
 
 def escape_filename(path: str) -> str:

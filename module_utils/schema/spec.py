@@ -173,6 +173,8 @@ class StopRule:
     - With `allows_swings`, a load whose whole swings are level is steady too, whatever the `rule` makes of its values.
     - Saturation counts whole indirection units. If it `doubts_the_unit`, it does so only where the speed bears it out.
     - The verdict of a rule that is `of_one_load` belongs to the steps that follow the phase, and not to the test.
+    - A phase that `regains` a state after an interruption is steady only once it has written its `drive_writes`, and
+      is not much faster than the `former_iops`. A drive that has rested is level for a while at too high a speed.
     """
 
     rule: str | None
@@ -189,6 +191,8 @@ class StopRule:
     precision: Precision | None = None
     allows_swings: bool = False
     doubts_the_unit: bool = False
+    regains: bool = False
+    former_iops: float | None = None
 
 
 @dataclass(frozen=True)
@@ -232,6 +236,7 @@ class Spec:
     The other drives `on_its_switch` lose their power with its own.
     `drives` are those whose health it reads, and `log` names the host's record of commands.
     `cpu_requests` are those of all runners that start together on its host, and its own is at `cpu_seat`.
+    If it `may_be_continued`, each finished load outlasts a crash, and its end says how it has left its drive.
     """
 
     fio: str
@@ -256,6 +261,7 @@ class Spec:
     cpu_requests: list[CpuRequest] = field(default_factory=lambda: [CpuRequest()])
     cpu_seat: int = 0
     swings: Swings | None = None
+    may_be_continued: bool = False
 
     @property
     def caller(self) -> Caller:

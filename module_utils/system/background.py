@@ -115,7 +115,7 @@ def _perform(work: Work, record: Record) -> None:
 
 def check_login() -> None:
     """Refuse a host on which a test would end with the connection that started it."""
-    if not state.is_privileged() and "SSH_CONNECTION" in os.environ and _would_be_killed():
+    if not state.is_privileged() and "SSH_CONNECTION" in os.environ and would_be_killed():
         raise LabError(
             "logind would end a test together with the login that started it; set `ansible_become: true`, "
             "or KillUserProcesses=no in /etc/systemd/logind.conf"
@@ -124,7 +124,7 @@ def check_login() -> None:
 
 def leave_login() -> None:
     """Move this process, and so all that it starts, to a systemd scope of its own. Only root may do that."""
-    if not state.is_privileged() or not _would_be_killed():
+    if not state.is_privileged() or not would_be_killed():
         return
     scope = (f"ssdlab-{secrets.token_hex(4)}.scope", "fail", 1, "PIDs", "au", 1, os.getpid(), 0)
     tools.run(["busctl", "call", *_SYSTEMD, "StartTransientUnit", "ssa(sv)a(sa(sv))", *scope])
@@ -139,7 +139,7 @@ def _is_in_a_login() -> bool:
     return bool(re.search(r"/session-[^/]+\.scope$", read("/proc/self/cgroup") or "", re.MULTILINE))
 
 
-def _would_be_killed() -> bool:
+def would_be_killed() -> bool:
     if not _is_in_a_login() or not tools.find("busctl"):
         return False
     return tools.run(["busctl", "get-property", *_LOGIND, "KillUserProcesses"], check=False).strip() == "b true"

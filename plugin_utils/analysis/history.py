@@ -13,10 +13,11 @@ import polars as pl
 
 from ...module_utils.schema.errors import LabError
 from ..fio.workloads import TOTAL
-from ..results import frames, load, store, timing
+from ..results import counted, frames, load, store, timing
+from ..results.columns import TABLES
 from ..results.conditions import Drive
 from ..results.result import Result, ResultReader
-from ..run import listing
+from ..run import attempts, listing
 from ..run.folder import RunFolder
 from ..run.manifest import Manifest, Order
 from . import comparability, summary
@@ -30,10 +31,21 @@ _IS_MEASURED = (pl.col("status") == "ok") & (pl.col("generator").fill_null(TOTAL
 
 @dataclass(frozen=True)
 class StoredRun:
-    """A run in a folder or in a database. `read` returns some columns of a table, or raises if that is damaged."""
+    """A run in a folder or in a database. `read_table` returns some columns, or raises if the table is damaged."""
 
     manifest: Manifest
-    read: Callable[[str, Collection[str]], pl.DataFrame]
+    read_table: Callable[[str, Collection[str]], pl.DataFrame]
+
+    def __post_init__(self) -> None:
+        attempts.join(self.manifest)
+
+    def read(self, table: str, columns: Collection[str]) -> pl.DataFrame:
+        """Return some columns of the rows that count. Each has the number of its test's last attempt."""
+        if not any(test.kept for test in self.manifest.earlier_attempts):
+            return self.read_table(table, columns)
+        needed = [name for name in ("test", "attempt", "step") if name in TABLES[table]]
+        frame = self.read_table(table, dict.fromkeys([*columns, *needed]))
+        return counted.select(frame, self.manifest).select(*columns)
 
     @property
     def name(self) -> str:
@@ -61,6 +73,17 @@ class Gap:
     why: str
     drives: list[Drive] | None = None
     is_dated: bool = True
+
+
+class WholeRuns:
+    """Tells the runs that count in a history from the parts of merged ones, which come after those in time."""
+
+    def __init__(self) -> None:
+        self._merged: set[str] = set()
+
+    def admit(self, manifest: Manifest) -> bool:
+        self._merged.update(part.nonce for part in manifest.merged_from)
+        return not manifest.is_slice and manifest.nonce not in self._merged
 
 
 def _read_whole_table(run: RunFolder, manifest: Manifest, table: str, columns: Collection[str]) -> pl.DataFrame:

@@ -11,11 +11,12 @@ import polars as pl
 
 from ..campaign.figures import OF_TELEMETRY
 from ..fio.workloads import TOTAL
-from ..results import caution_rules, frames, store, timing
+from ..results import caution_rules, counted, frames, store, timing
 from ..results.columns import TABLES
 from ..results.conditions import Drive
 from ..results.metrics import METRICS
 from ..results.result import Result
+from ..run import attempts
 from ..run.folder import RunFolder
 from ..run.manifest import Manifest
 from ..run.test_record import TestRecord
@@ -50,13 +51,14 @@ class Table:
 
 
 class Results:
-    """Everything is keyed by test, and of its last attempt.
+    """Everything is keyed by test. A test has the rows of its last attempt, and those that earlier ones have kept.
 
     Only `generators` and `jobs` have the averages of single generators and jobs. In the frames, `time` is in seconds.
     """
 
     def __init__(self, runs: list[Manifest], *, keeps_fios: bool = False) -> None:
         for run in runs:
+            attempts.join(run)
             caution_rules.mark_faulty_drives(run)
         self.runs, self.merger, self.keeps_fios = runs, Merger(runs), keeps_fios
         self.manifest = self.merger.manifest
@@ -78,16 +80,12 @@ class Results:
         shown = {test.id: test for test in results.manifest.tests}
         for index, run in enumerate(runs):
             store.check_tables(run, results.runs[index], tables)
-            tests = {
-                (test.id, test.attempt): (test, shown[results.merger.id_of(index, test.id)])
-                for test in results.runs[index].tests
-                if test.in_tables
-            }
+            stored = results.runs[index]
+            tests = {test.id: (test, shown[results.merger.id_of(index, test.id)]) for test in stored.tests}
             # The telemetry comes first, because the averages get their readings from it.
             for table in (table for table in (*_OF_FRAMES, "points", "averages") if table in tables):
-                for key, frame in _read_by_test(run, table, keeps_fios=keeps_fios).items():
-                    if key in tests:
-                        results._add(index, *tests[key], table, frame)
+                for (test_id,), frame in _read_by_test(run, stored, table, keeps_fios=keeps_fios).items():
+                    results._add(index, *tests[test_id], table, frame)
         for test in results.manifest.tests:
             results._drop_idle_cautions(test)
         return results
@@ -126,8 +124,8 @@ class Results:
             del test.cautions[at], test.warnings[at]
 
 
-def _read_by_test(run: RunFolder, table: str, *, keeps_fios: bool) -> dict[Any, pl.DataFrame]:
-    """Return a table's rows by test and attempt. One that stays a frame has no single jobs and generators."""
+def _read_by_test(run: RunFolder, manifest: Manifest, table: str, *, keeps_fios: bool) -> dict[Any, pl.DataFrame]:
+    """Return a table's rows by test. One that stays a frame has no single jobs and generators."""
     if table in _OF_FRAMES:
         parts = [name for name in _PARTS if name in TABLES[table]]
         frame = frames.read(run, table, timing.with_response_columns(["test", "attempt", *parts, *_OF_FRAMES[table]]))
@@ -136,4 +134,4 @@ def _read_by_test(run: RunFolder, table: str, *, keeps_fios: bool) -> dict[Any, 
     else:
         frame = frames.read(run, table, TABLES[table])
     timed = timing.as_fios(frame) if keeps_fios else timing.as_judged(frame)
-    return timed.partition_by("test", "attempt", as_dict=True, include_key=False)
+    return counted.select(timed, manifest).drop("attempt").partition_by("test", as_dict=True, include_key=False)

@@ -7,8 +7,9 @@ the latest such record counts too. So a level is not lost with the runs that it 
 from __future__ import annotations
 
 import itertools
+import json
 from collections.abc import Collection, Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -80,8 +81,13 @@ def _store(level: Reading) -> StoredLevel:
 
 
 def key_of_record(result: Result, metric: str, gate: Gate) -> str:
-    """Return the key of a figure's levels among those of its test. What a gate accepts bears on them."""
-    return " ".join([metric, str(result.step), *filter(None, [result.job]), *sorted(gate.accept or ())])
+    """Return the key of a figure's levels among those of its test. What a gate accepts bears on them.
+
+    The number of a step would not do, since a load that a later attempt has measured has another.
+    """
+    load, cell = result.load, result.position.cell
+    place = [result.phase, cell and astuple(cell), result.job, load.sizes, load.read_pct, load.depth, load.rate]
+    return " ".join([metric, json.dumps(place, separators=(",", ":")), *sorted(gate.accept or ())])
 
 
 class RollingBaseline:
@@ -98,6 +104,7 @@ class RollingBaseline:
         self._gaps: dict[str, Gap] = {}
         self._numbers: dict[Hashable, int] = {}
         self._records: dict[Hashable, tuple[Order, dict[str, LevelRecord]]] = {}
+        self._whole_runs = history.WholeRuns()
         for one in history.runs_in(run.path.parent):
             self._take(one)
         try:
@@ -199,7 +206,8 @@ class RollingBaseline:
             return
         is_own = key == (self._manifest.nonce, self._manifest.created)
         is_related = any(_has_drive(drives, one) for one in self._drives)
-        if is_own or not is_related or not listing.is_earlier(run.order, self._manifest.order):
+        is_earlier = listing.is_earlier(run.order, self._manifest.order)
+        if not self._whole_runs.admit(manifest) or is_own or not is_related or not is_earlier:
             self._gaps.pop(run.name, None)
             return
         self._take_records(manifest)

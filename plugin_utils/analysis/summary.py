@@ -270,7 +270,12 @@ def unpublished(manifest: Manifest) -> list[str]:
 
 def gates(manifest: Manifest) -> list[str]:
     """Return a line for each gate's outcome. The lines under a gate are indented."""
-    found = ["The gates have not been judged; `ssdlab check` does that."] if manifest.lacks_judgement else []
+    who = (
+        f"`ssdlab merge` does that over all {manifest.slices} slices"
+        if manifest.is_slice
+        else "`ssdlab check` does that"
+    )
+    found = [f"The gates have not been judged; {who}."] if manifest.lacks_judgement else []
     for gate in manifest.gates:
         word = gate.status.upper() if gate.reasons else gate.status
         found.append(f"Gate {word}: {gate.title}{_count_results(gate)}")
@@ -322,11 +327,20 @@ def acceptance(manifest: Manifest) -> list[str]:
 
 def history(manifest: Manifest) -> list[str]:
     """Say what happened on the way to the results."""
-    found = [f"Attempt {test.attempt}, which is not counted, of {_outcome(test)}" for test in manifest.earlier_attempts]
+    found = list(map(_describe_attempt, manifest.earlier_attempts))
+    if parts := manifest.merged_from:
+        found.append(f"Merged from {', '.join(one.run_id for one in parts)}.")
     if repeat := manifest.repeat_of:
         found.append(f"This repeats the run {repeat.run_id}{'' if repeat.differences else ', with no difference'}.")
         found += [f"Unlike there, {line}" for line in repeat.differences]
     return [*found, *manifest.changes, *acceptance(manifest)]
+
+
+def _describe_attempt(test: TestRecord) -> str:
+    if not test.kept:
+        return f"Attempt {test.attempt}, which is not counted, of {_outcome(test)}"
+    kept = f"{display.count(test.own_loads, 'load')} are" if test.own_loads > 1 else "load is"
+    return f"Attempt {test.attempt}, whose {kept if test.own_loads else 'preparation is'} kept, of {_outcome(test)}"
 
 
 def _outcome(test: TestRecord) -> str:

@@ -191,6 +191,8 @@ def swings(found: Swings) -> str:
 def erasure(done: Erasure | None) -> str:
     if done is None:
         return "none"
+    if done.is_as_left:
+        return "none: as the attempt before left it"
     if done.reused:
         return f"none: saturated by {done.reused.workload} in the run {done.reused.run}"
     return f"{done.method}, on {done.done_on}" if done.done_on else done.method

@@ -28,14 +28,17 @@ from ..campaign import inventory
 from ..campaign import variables as lab_variables
 from ..campaign.switches import Switch
 from ..campaign.variables import WindowsTool
-from ..execution import transport
+from ..execution import follow, transport
 from ..execution.follow import Host
 from ..execution.power_cycle import Connection
-from ..execution.transport import UnreachableError, retry_while_unreachable
+from ..execution.transport import TakenOverError, UnreachableError, retry_while_unreachable
 from ..influxdb import live, settings
 from ..influxdb.live import Outage
+from ..plan import names
 from ..run import closing, playbook_process
+from ..run.activity import Activity
 from ..run.folder import RunFolder
+from ..run.manifest import Manifest
 from ..validation import units
 from . import variables
 from .variables import Spellings, plain
@@ -77,6 +80,8 @@ class LabAction(ActionBase):
     arguments: Arguments
     # Outside a run, only work that goes on without the connection is worth waiting for.
     waits_for_reconnection = False
+    # It is known once this playbook has taken a run.
+    activity: Activity | None = None
 
     @abstractmethod
     def act(self, arguments: Arguments) -> TaskResult:
@@ -85,16 +90,22 @@ class LabAction(ActionBase):
     def run(self, tmp: str | None = None, task_vars: Arguments | None = None) -> TaskResult:
         super().run(tmp, task_vars)
         self.variables = task_vars or {}
-        spec = variables.documented_options(type(self).__module__.rpartition(".")[2])
+        name = type(self).__module__.rpartition(".")[2]
+        spec = variables.documented_options(name)
         _, arguments = self.validate_argument_spec(spec)  # type: ignore[no-untyped-call]
         if self._task.check_mode and not self.RUNS_IN_CHECK_MODE:
             return {"changed": False, "msg": "not run in check mode"}
         self.arguments = plain(arguments)
         playbook_process.end_with_parent()
+        if watched := _read_watched_run():
+            self.activity = Activity(watched, self.variables["inventory_hostname"], self.process, name)
         try:
             lab_variables.check_names(self.variables, self.host_name)
             self.arguments |= variables.typed_options(self.host_name, self._task.args, spec, self._spellings)
             return self.act(dict(self.arguments))
+        except TakenOverError as error:
+            # No `rescue` sees such a result, so the playbook records nothing more of the host.
+            return {"unreachable": True, "msg": str(error)}
         except (LabError, OSError) as error:
             run = self.current_run
             if run and isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
@@ -157,6 +168,22 @@ class LabAction(ActionBase):
             raise LabError("no run was planned in this playbook; name one with lab_run_id")
         return RunFolder.at(arguments["results_dir"], arguments["run_id"])
 
+    def own_run_id(self) -> str:
+        """Return the id of the run that the user names. For a job slice, that is the id of its own part."""
+        return names.slice_id(self.arguments["run_id"], self.slices, self.variables["ansible_play_hosts_all"])
+
+    @property
+    def slices(self) -> int:
+        return lab_variables.parse_slices(self.variable("lab_slices", 1), self.host_name)
+
+    def describe_lease(self, manifest: Manifest) -> Arguments:
+        """Return what a host needs to keep other controllers off its part of a run that this playbook has taken."""
+        if self.process not in manifest.playbooks or self.host_name not in manifest.hosts:
+            return {}
+        if self.process != manifest.playbooks[-1]:
+            raise TakenOverError(self.host_name, manifest.playbooks[-1])
+        return {"process": self.process, "lease": str(follow.lease_path(manifest, self.host_name))}
+
     def influxdb(self) -> settings.Settings | None:
         """Return the database from the variables. As a task's argument, its token could be logged."""
         value = self.variable("lab_influxdb")
@@ -172,6 +199,8 @@ class LabAction(ActionBase):
             partial(live.send, database, Outage(run, self.warn)) if database and run else None,
             self.switches,
             Connection(self._spawn, self.forget_connection) if self._connection.transport == "ssh" else None,
+            self.process,
+            self.activity.follow if self.activity else None,
         )
 
     def switches(self, host: str | None = None) -> dict[str, Switch]:
@@ -198,7 +227,7 @@ class LabAction(ActionBase):
 
     def operation(self, name: str, arguments: Arguments) -> TaskResult:
         """Have the host do one of the operations in module_utils, and return its result."""
-        return self._reconnecting(lambda: self._operation(name, arguments))
+        return self._reconnecting(lambda: self.try_operation(name, arguments))
 
     def _reconnecting(self, attempt: Callable[[], T]) -> T:
         run, given = self.current_run, self.arguments.get("reconnect_s")
@@ -206,11 +235,14 @@ class LabAction(ActionBase):
             timeout_s = units.seconds(self.variable("lab_reconnect_s", 600) if given is None else given)
         except ValueError as error:
             raise LabError(f"host {self.host_name}: lab_reconnect_s: {error}") from None
-        return retry_while_unreachable(
-            attempt, timeout_s if run or self.waits_for_reconnection else 0, run, self.host_name
-        )
+        timeout_s = timeout_s if run or self.waits_for_reconnection else 0
+        answer = retry_while_unreachable(attempt, timeout_s, run, self.host_name)
+        if self.activity:
+            self.activity.hear()
+        return answer
 
-    def _operation(self, name: str, arguments: Arguments) -> TaskResult:
+    def try_operation(self, name: str, arguments: Arguments) -> TaskResult:
+        """Have the host do an operation, without waiting for a host that is out of reach."""
         if not self.is_windows:
             return self.execute("ssd.lab.linux_call", {"operation": name, "request": json.dumps(arguments)})
         may_install = self._may_install_on_windows(arguments)
@@ -228,6 +260,8 @@ class LabAction(ActionBase):
 
         A failure of ssdlab's own has `details`. Any other may be a crash, which is shown.
         """
+        if holder := result.get("details", {}).get("taken_by"):
+            raise TakenOverError(self.host_name, holder)
         if result.get("failed"):
             crash = "" if "details" in result else _describe_crash(result)
             raise LabError(
@@ -280,7 +314,9 @@ class LabAction(ActionBase):
     def _start_runner(self, arguments: Arguments) -> None:
         """Start a runner, after copying its `inputs` from the controller."""
         with self.staged(arguments["inputs"], "input.zip") if arguments["inputs"] else nullcontext() as inputs:
-            self._operation("runner", {**arguments, "inputs": inputs})
+            run = self.current_run
+            caller = self.describe_lease(run.part_for(self.variables["inventory_hostname"])) if run else {}
+            self.try_operation("runner", {**arguments, "inputs": inputs, "caller": caller})
 
     def _shell(self, command: str) -> str:
         with self.connected():
@@ -325,11 +361,16 @@ def watch_run(run: RunFolder | None) -> None:
     _watched_run[:] = os.fsencode(run.path if run else "").ljust(_LONGEST_PATH, b"\0")
 
 
+def _read_watched_run() -> RunFolder | None:
+    path = os.fsdecode(_watched_run[:].rstrip(b"\0"))
+    return RunFolder(Path(path)) if path else None
+
+
 @atexit.register
 def _say_how_to_go_on() -> None:
-    if path := os.fsdecode(_watched_run[:].rstrip(b"\0")):
+    if run := _read_watched_run():
         with suppress(LabError, OSError):
-            if words := closing.close_and_advise(RunFolder(Path(path))):
+            if words := closing.close_and_advise(run):
                 Display().display(words)
 
 

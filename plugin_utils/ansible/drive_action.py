@@ -45,7 +45,8 @@ class DriveAction(LabAction):
         failures = []
         for test in tests:
             try:
-                results += [result for device in batches.planned_devices(manifest, test) for result in prepare(device)]
+                for device in batches.planned_devices(run, manifest, test):
+                    results += prepare(device)
             except LabError as error:
                 if not self._task.check_mode:
                     recording.fail(run, test.id, str(error))
@@ -88,6 +89,7 @@ class DriveAction(LabAction):
             "planned": manifest.fingerprints(self.host_name) if is_under_way else {},
             "log": manifest.name_command_log(self.host_name),
             "last_logged": folder.last_command_id(run, self.host_name),
+            **(self.describe_lease(manifest) if is_under_way or self.activity else {}),
         }
 
     def _keep_commands(self, run: RunFolder | None, reply: TaskResult) -> TaskResult:
@@ -133,6 +135,8 @@ class DriveAction(LabAction):
             if result["progress"] not in (None, said):
                 said = result["progress"]
                 self.say(f"{self.host_name}: {said}")
+                if self.activity:
+                    self.activity.tell(said)
         return result
 
     def _has_ended(self, holder: str) -> bool:

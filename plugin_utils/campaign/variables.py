@@ -60,6 +60,7 @@ VARIABLES = (
     "lab_rivals",
     "lab_run_id",
     "lab_share",
+    "lab_slices",
     "lab_tags",
     "lab_update_firmware",
     "lab_windows_fio",
@@ -106,6 +107,11 @@ def _meant_by(name: str) -> str | None:
     stems = [known.removeprefix(_PREFIX) for known in _BY_LETTERS]
     nearest = difflib.get_close_matches(letters.removeprefix(_PREFIX), stems, n=1, cutoff=_LEAST_LIKENESS)
     return _BY_LETTERS[_PREFIX + nearest[0]] if nearest else None
+
+
+def parse_slices(value: object, host: str) -> int:
+    kind: Any = Annotated[Whole, Field(ge=1)]
+    return int(validate(kind, value, f"host {host}", "lab_slices"))
 
 
 def parse_fio(value: object, host: str) -> Path | None:

@@ -1,4 +1,4 @@
-"""The `ssdlab` command, which works on files and never touches a host."""
+"""The `ssdlab` command, which works on files, and reaches hosts only by starting a playbook."""
 
 from __future__ import annotations
 
@@ -11,17 +11,19 @@ from pathlib import Path
 
 from ...module_utils.schema.errors import LabError
 from .. import collection
-from . import history, inputs, judging, runs
+from . import history, inputs, judging, merging, runs, status, unattended
 
 # What to print, and the exit status if it has one of its own.
 Handler = Callable[[argparse.Namespace], str | tuple[str, int]]
 
+_WITH_A_VERDICT = (judging.check, unattended.wait, merging.merge)
+
 
 def main(argv: list[str] | None = None) -> int:
-    status = 0
+    exit_status = 0
     try:
         try:
-            text, status = _run(_parser().parse_args(argv))
+            text, exit_status = _run(_parse(argv))
             if text:
                 print(text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))
         finally:
@@ -29,7 +31,16 @@ def main(argv: list[str] | None = None) -> int:
     except BrokenPipeError:
         # The reader has seen enough. Python would otherwise fail again when it flushes at the exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    return status
+    return exit_status
+
+
+def _parse(argv: list[str] | None) -> argparse.Namespace:
+    parser = _parser()
+    arguments, others = parser.parse_known_args(argv)
+    if others and arguments.handler not in (unattended.start, unattended.stop):
+        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    arguments.for_ansible = others
+    return arguments
 
 
 def _run(arguments: argparse.Namespace) -> tuple[str, int]:
@@ -39,7 +50,7 @@ def _run(arguments: argparse.Namespace) -> tuple[str, int]:
         raise
     except (LabError, OSError) as error:
         print(f"ssdlab: {error}", file=sys.stderr)
-        return "", judging.STATUSES["broken"] if arguments.handler is judging.check else 1
+        return "", judging.STATUSES["broken"] if arguments.handler in _WITH_A_VERDICT else 1
     except KeyboardInterrupt:
         return "", 130
     return (outcome, 0) if isinstance(outcome, str) else outcome
@@ -74,7 +85,29 @@ def _parser() -> argparse.ArgumentParser:
 
     listing = add("list", history.list_, "list the runs")
     listing.add_argument("--results-dir", default="results", help="where they are (default: results)")
-    watch = add("watch", runs.watch, "show where each host of a run stands", 1)
+    purpose = "check and print the plan, and leave the review running; it takes ansible-playbook's arguments"
+    add("start", unattended.start, purpose)
+    standing = add("status", status.status, "show every unfinished run, or those named, by host and drive", "*")
+    standing.add_argument("--json", action="store_true", help="print it as JSON")
+    purpose = "follow a run until its playbook has ended, and exit as `check` does"
+    wait = add("wait", unattended.wait, purpose, 1, "A rolling baseline is also read from there.")
+    wait.add_argument("--timeout", help=f"leave after this time, such as 5h, and exit with {unattended.STILL_RUNNING}")
+    wait.set_defaults(baseline=None, campaign=None)
+    stop = add("stop", unattended.stop, "end a run and keep its results; other arguments go to ansible-playbook")
+    stop.add_argument(
+        "run", metavar="RUN", nargs="?", help="a run's folder or its id (default: the only unfinished one)"
+    )
+    stop.add_argument("--results-dir", default="results", help="where to look for an id (default: results)")
+    stop.add_argument("-i", "--inventory", action="append", default=[], help="(default: that of the run's playbook)")
+    stop.add_argument("-e", "--extra-vars", action="append", default=[], help="as for ansible-playbook")
+    purpose = "make one run of the parts that are named, or of all its job slices, and exit as `check` does"
+    merge = add(
+        "merge", merging.merge, purpose, "*", "With --url and --bucket, a part without a folder is read from there."
+    )
+    merge.add_argument("--run-id", required=True, help="the id of the whole run")
+    merge.add_argument("--slices", type=int, help="how many parts it has (default: their lab_slices)")
+    merge.add_argument("--baseline", help="a run, last-5, or none (default: their lab_baseline)")
+    watch = add("watch", status.watch, "show where each host of a run stands", 1)
     watch.add_argument("--once", action="store_true", help="print it once, as without a terminal")
     reading = "With --url and --bucket, each RUN that is not a folder is read from there."
     report = add("report", runs.report, "write the report of a run, or one of several runs", "+", reading)

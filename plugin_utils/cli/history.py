@@ -19,13 +19,13 @@ from ...module_utils.system import atomic
 from .. import collection, terminal
 from ..campaign import figures
 from ..results import store
-from ..run import listing
+from ..run import attempts, listing
 from ..run.folder import RunFolder
 from ..run.manifest import Manifest
 from .runs import checked_file, database_of
 
 if TYPE_CHECKING:
-    from ..analysis.history import Averages
+    from ..analysis.history import Averages, WholeRuns
     from ..analysis.trends import Trend
 
 # A manifest is many thousand objects that are freed at once. With less, the collector would go through each in vain.
@@ -79,15 +79,19 @@ def trend(arguments: argparse.Namespace) -> str:
     return f"{trend_page.text(found, changes)}\n\nPage: {page}"
 
 
-def _is_wanted(arguments: argparse.Namespace, manifest: Manifest) -> bool:
+def _is_wanted(arguments: argparse.Namespace, manifest: Manifest, whole_runs: WholeRuns) -> bool:
+    if not whole_runs.admit(manifest):
+        return False
     is_recent = arguments.since is None or manifest.began.date() >= arguments.since
     return is_recent and arguments.campaign in (None, manifest.campaign.name)
 
 
 def _from_folders(arguments: argparse.Namespace, found: Trend) -> None:
     """A folder of runs stands for all of them. One that cannot be read is left out, by name."""
+    from ..analysis.history import StoredRun, WholeRuns
     from ..results import frames
 
+    whole_runs = WholeRuns()
     runs: list[RunFolder] = [] if arguments.runs else listing.newest_first(Path(arguments.results_dir))[::-1]
     for name in arguments.runs:
         run = listing.find(name, arguments.results_dir)
@@ -106,23 +110,28 @@ def _from_folders(arguments: argparse.Namespace, found: Trend) -> None:
             ahead.extend(itertools.islice(reads, 1))
             averages = ahead.popleft()
             try:
-                if _is_wanted(arguments, manifest := run.manifest()):
+                if _is_wanted(arguments, manifest := run.manifest(), whole_runs):
                     store.check_tables(run, manifest, ["averages"])
-                    found.add(manifest, averages.result())
+                    if attempts.group_kept(manifest):  # Its rows cannot be chosen without its manifest.
+                        continued = StoredRun.from_folder(run)
+                        found.add(continued.manifest, found.index(continued.read("averages", found.columns)))
+                    else:
+                        found.add(manifest, averages.result())
             except (LabError, OSError) as error:
                 found.left_out[run.path.name] = str(error)
 
 
 def _from_database(arguments: argparse.Namespace, found: Trend) -> None:
-    from ..analysis.history import Gap
+    from ..analysis.history import Gap, WholeRuns
     from ..influxdb import download
 
+    whole_runs = WholeRuns()
     with database_of(arguments) as database:
         for run in download.runs_in(database, [download.id_for(database, name) for name in arguments.runs]):
             try:
                 if isinstance(run, Gap):
                     found.left_out[run.name] = run.why
-                elif _is_wanted(arguments, run.manifest):
+                elif _is_wanted(arguments, run.manifest, whole_runs):
                     found.add(run.manifest, found.index(run.read("averages", found.columns)))
             except LabError as error:
                 found.left_out[run.name] = str(error)

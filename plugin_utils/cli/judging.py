@@ -55,7 +55,7 @@ def check(arguments: argparse.Namespace) -> tuple[str, int]:
         judge_if_due(run, arguments)
         results = Results.read([run])
         manifest = results.manifest
-        if manifest.lacks_judgement:
+        if manifest.lacks_judgement and not manifest.is_slice:
             manifest.take_judgement(verdict.judge_own(run, history_elsewhere(arguments, manifest)))
         has_other_baseline = arguments.baseline and any(gate.needs_baseline for gate in manifest.campaign.gates)
         opinion = _judge_otherwise(run, results, arguments) if arguments.campaign or has_other_baseline else None
@@ -80,6 +80,8 @@ def _judge_otherwise(run: RunFolder, results: Results, arguments: argparse.Names
 
     manifest = results.manifest
     campaign = load(arguments.campaign).campaign if arguments.campaign else manifest.campaign
+    if manifest.is_slice:
+        raise LabError(f"the run {manifest.run_id} is a job slice; merge it with the others, and judge that")
     own, wanted = manifest.verdict, campaign.gates
     if arguments.campaign and not wanted:
         raise LabError(f"--campaign: {arguments.campaign} has no gates")

@@ -119,13 +119,6 @@ def export(arguments: argparse.Namespace) -> str:
         return build.export(runs, folder, arguments.format or FORMATS, publication)
 
 
-def watch(arguments: argparse.Namespace) -> str:
-    from .watch import watch as show
-
-    show(only_run(arguments), once=arguments.once)
-    return ""
-
-
 def tables(arguments: argparse.Namespace) -> str:
     run = only_run(arguments)
     recording.rebuild_tables(run)

@@ -15,7 +15,7 @@ import time
 import zlib
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from pathlib import PurePosixPath, PureWindowsPath
+from pathlib import PurePath, PurePosixPath, PureWindowsPath
 from typing import Any
 
 from ...module_utils.operations.runner import RunnerOptions
@@ -24,13 +24,15 @@ from ...module_utils.runner.main import REPLY
 from ...module_utils.schema import display
 from ...module_utils.schema.codec import decode
 from ...module_utils.schema.errors import LabError
-from ...module_utils.schema.events import End, Event, Interval, Progress, Sample, StepStart
+from ...module_utils.schema.events import DriveState, End, Event, Interval, Progress, Sample, StepStart
 from ...module_utils.schema.requests import Answer, Request
-from ...module_utils.system import locks
+from ...module_utils.system import lease, locks
 from ..campaign.switches import Switch
+from ..plan import names
 from ..results import recording, rows, store
 from ..results.columns import RUNNING, Row
-from ..run import journals, remaining
+from ..run import journals, playbook_process, remaining
+from ..run.activity import RunnerNote
 from ..run.folder import RunFolder, command_log_path
 from ..run.journals import time_of_event
 from ..run.manifest import Manifest
@@ -43,6 +45,7 @@ _FIRST_QUIET_S, _LONGEST_QUIET_S = 60, 3600
 
 # Polls come ever more rarely, so that a short test is seen at work too.
 _FIRST_POLL_S, _LONGEST_POLL_S = 3, 15
+_WATCHED_FIGURES = ("iops", "bytes_per_s", "lat_mean_us", "lat_max_us")
 _GONE = "ssdlab-gone"
 _SWITCH_LOCK = ".switch.lock"
 # A host that is shutting down ends commands before it ends connections.
@@ -59,6 +62,7 @@ class RunningTest:
         self.progress: Progress | None = None
         self.end: End | None = None
         self.temperatures: dict[str, float] = {}
+        self._generator = generator.name if generator else None
         self._steps: dict[int, StepStart] = {}
         self._phase_of_interval: str | None = None
         self._identity: Row = {**manifest.identity_of(test), "generator": generator.name if generator else None}
@@ -79,6 +83,22 @@ class RunningTest:
         if self.progress:
             return list(self.test.costs.values())[-1:]
         return remaining.costs_left(self.test, self._phase_of_interval, self.interval)
+
+    def to_note(self, news_at: float) -> RunnerNote:
+        """Return where it stands, by what was new at that time. Figures of a step that is over are not among that."""
+        interval = self.interval if self.interval and self.step and self.interval.step == self.step.step else None
+        figures = {name: interval.figures[name] for name in _WATCHED_FIGURES} if interval else {}
+        labels = self.step.labels if self.step and not self.progress else None
+        return RunnerNote(
+            test=self.test.id,
+            generator=self._generator,
+            phase=self.phase,
+            load=labels and (labels.load or f"{labels.threads}T/{labels.queue_depth}Q"),
+            figures={**figures, "temperature_c": self.temperature},
+            interval_s=interval.duration_s if interval else 0.0,
+            time=news_at,
+            left=self.time_left(),
+        )
 
     def take(self, event: Event) -> Row | None:
         """Take in the journal's next event, and return its row if it is an interval."""
@@ -108,17 +128,20 @@ class RunningTest:
 
 
 def announcement(manifest: Manifest, test: TestRecord) -> str:
-    own = [other.id for other in manifest.tests if other.host == test.host]
+    tests = [other for other in manifest.tests if other.host == test.host]
+    own = [other.id for other in tests]
     words = [test.title]
     if test.shortened:
         words.append("shortened")
     if test.attempt > 1:
         words.append(f"attempt {test.attempt}")
-    if test.reused:
+    if test.earlier and test.earlier.loads:
+        words.append(f"keeping {display.count(len(test.earlier.loads), 'finished load')}")
+    if test.reused or test.as_left:
         words.append("not erased")
     elif test.erase and test.erase.not_reused:
         words.append(f"erased since {test.erase.not_reused}")
-    cost, later = remaining.costs_left(test), remaining.costs_waiting(manifest, test.host)
+    cost, later = remaining.costs_left(test), remaining.costs_waiting(manifest.campaign, tests)
     in_all = f", and all that is left on this host takes {remaining.describe_time([*cost, *later])}" if later else ""
     return (
         f"[{own.index(test.id) + 1}/{len(own)}] {', '.join(words)}. It takes {remaining.describe_time(cost)}{in_all}."
@@ -158,7 +181,8 @@ class Host:
 
     `shell` returns all that a command line printed. It and `start_runner` raise UnreachableError in the end.
     `publish` takes the intervals of a test that is running. `switches` reads those of its devices from the inventory.
-    Only a host that is reached by SSH has a `connection`.
+    Only a host that is reached by SSH has a `connection`. `process` is the playbook that lends it.
+    `show` takes where a runner stands, for `ssdlab status`.
     """
 
     name: str
@@ -168,6 +192,18 @@ class Host:
     publish: Callable[[list[Row]], None] | None = None
     switches: Callable[[], dict[str, Switch]] = dict
     connection: Connection | None = None
+    process: str | None = None
+    show: Callable[[RunnerNote], None] | None = None
+
+
+def _run_folder_on(manifest: Manifest, host: str) -> PurePath:
+    rig = manifest.rig(host)
+    path = PureWindowsPath if rig.platform["os"] == "windows" else PurePosixPath
+    return path(rig.work_dir, "runs", f"{manifest.run_id}-{manifest.nonce}")
+
+
+def lease_path(manifest: Manifest, host: str) -> PurePath:
+    return _run_folder_on(manifest, host) / names.host_folder(host) / lease.NAME
 
 
 class RemoteTest:
@@ -181,9 +217,8 @@ class RemoteTest:
     ) -> None:
         rig = manifest.rig(host.name)
         self._is_windows = rig.platform["os"] == "windows"
-        path = PureWindowsPath if self._is_windows else PurePosixPath
         name = test.folder + (f"-{test.generators.index(generator) + 1}" if generator else "")
-        self.folder = path(rig.work_dir, "runs", f"{manifest.run_id}-{manifest.nonce}", name)
+        self.folder = _run_folder_on(manifest, host.name) / name
         self.test, self.generator = test, generator
         self.live = RunningTest(manifest, test, generator)
         self._publish = host.publish
@@ -191,8 +226,9 @@ class RemoteTest:
         self.rebooted = self.is_full = False
         self.request: Request | None = None
         self.python, self._host, self._log = rig.python, host, command_log_path(run, host.name)
-        self._local = run.raw(test, generator)
-        self._read_to = 0
+        self._local, self._playbooks = run.raw(test, generator), manifest.playbooks
+        self._read_to, self._news_at = 0, time.time()
+        self._holder: str | None = None
 
     @classmethod
     def on_host(cls, run: RunFolder, manifest: Manifest, test: TestRecord, host: Host) -> list[RemoteTest]:
@@ -203,10 +239,11 @@ class RemoteTest:
     def poll(self, wait_s: float) -> bool:
         """Copy what is new in the journal, so that it outlives the host. Return whether there is more to come."""
         self._local.mkdir(parents=True, exist_ok=True)
-        news = []
+        news, progress = [], self.live.progress
         with (self._local / workdir.JOURNAL).open("a+b") as copy:
             offset = os.fstat(copy.fileno()).st_size
             reply: workdir.PollReply = self._ask("follow", f"--offset={offset}", f"--wait={wait_s:g}")
+            self._check_holder(reply.get("holder"))
             # Another playbook may be collecting the same test.
             fcntl.flock(copy, fcntl.LOCK_EX)
             known = os.fstat(copy.fileno()).st_size
@@ -223,9 +260,19 @@ class RemoteTest:
         self.rebooted, self.is_full = reply["rebooted"], reply["full"]
         self.request = decode(Request, request) if (request := reply.get("request")) else None
         self._progress.tell(self.live)
+        if news or self.live.progress != progress:
+            self._news_at = time.time()
+        if self._host.show:
+            self._host.show(self.live.to_note(self._news_at))
         if news and reply["running"] and self._publish:
             self._publish(news)
         return bool(reply["running"] or reply["more"])
+
+    def _check_holder(self, holder: str | None) -> None:
+        """Leave a host that another playbook has taken from this one. One that only collects never had it."""
+        self._holder, process = holder, self._host.process
+        if holder and holder != process and process in self._playbooks and not playbook_process.has_ended(holder):
+            raise transport.TakenOverError(self._host.name, holder)
 
     def serve(self) -> None:
         """Go through the power cut that the runner asks for, unless another playbook is doing that."""
@@ -270,11 +317,17 @@ class RemoteTest:
                     os.fsync(copy.fileno())
             place = reply["next"]
 
+    def read_drive_state(self) -> DriveState | None:
+        state = self._ask("state")["state"]
+        return decode(DriveState, state) if state else None
+
     def stop(self) -> None:
         self._ask("stop")
 
-    def remove(self) -> None:
-        self._ask("remove")
+    def remove(self, *, is_last: bool) -> None:
+        """The lease goes with a host's last test. A runner of an earlier version knows of none."""
+        is_leaving = is_last and self._holder and self._holder == self._host.process
+        self._ask("remove", *([f"--leaving={self._holder}"] if is_leaving else []))
 
     def _ask(self, command: str, *options: str) -> Any:
         """Return the JSON with which the runner's program answers a command."""
@@ -327,6 +380,9 @@ def collect(run: RunFolder, test_id: str, host: Host) -> None:
     test = manifest.test(test_id)
     remotes = RemoteTest.on_host(run, manifest, test, host)
     others = [one for one in map(manifest.test, test.together) if one.left_on and not journals.has_ended(run.raw(one))]
+    # A runner that died has not said how it left its drive. Only a playbook that saw it die can still tell.
+    was_watched = test.playbook == manifest.playbook and manifest.playbooks[-1] == host.process
+    was_watched = was_watched and test.host not in manifest.missing
     try:
         # Its rows say which of the others ran beside it, which takes their whole journals.
         follow(run, [one for other in others for one in RemoteTest.on_host(run, manifest, other, host)])
@@ -335,6 +391,8 @@ def collect(run: RunFolder, test_id: str, host: Host) -> None:
         present = [one for one in remotes if one not in gone]
         for one in present:
             one.fetch_raw()
+            if one.live.end is None and was_watched:
+                recording.note_drive_state(run, test_id, one.read_drive_state())
     except LabError:
         if host.name == test.left_on[-1]:
             recording.conclude(run, test_id)
@@ -342,8 +400,9 @@ def collect(run: RunFolder, test_id: str, host: Host) -> None:
     why = next((one.why_unfinished() for one in present if one.rebooted or one.live.end is None), None)
     rebooted = any(one.rebooted for one in present)
     recording.note_collected(run, test_id, host.name, why, rebooted=rebooted)
+    is_last = not run.part_for(test.host).is_under_way
     for one in present:
-        one.remove()
+        one.remove(is_last=is_last)
     run.close_if_over(test.host)
     if gone:
         raise LabError(f"{gone[0].folder} is not on the host")

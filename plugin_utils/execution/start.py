@@ -15,6 +15,7 @@ from ...module_utils.schema.spec import Spec, Watch
 from ...module_utils.schema.volumes import Design, Order, Share, Use
 from ..campaign.switches import Switch, list_fed
 from ..plan import stored_steps
+from ..plan.plan import list_costs
 from ..plan.stored_steps import StoredSteps
 from ..results import recording
 from ..results.recording import Preparation
@@ -54,6 +55,8 @@ def run_tests(
     for test in tests:
         try:
             recording.begin(run, test.id, prepared)
+            if test.earlier:
+                _note_course(run, test.id)
             manifest = run.part_for(test.host)
             host.say(follow.announcement(manifest, manifest.test(test.id)))
             if test.clients:
@@ -73,6 +76,15 @@ def run_tests(
     for test_id, reason in failures.items():
         recording.fail(run, test_id, reason)
     return [f"{test.title}: {failures[test.id]}" for test in tests if test.id in failures]
+
+
+def _note_course(run: RunFolder, test_id: str) -> None:
+    """What is left of a test that is continued depends on whether its drive had to be erased."""
+    manifest = run.part_with(test_id)
+    test = manifest.test(test_id)
+    rest = stored_steps.define_rest(run, manifest, test)
+    stop_rules = {phase.name: phase.stop_rule for phase in rest.compiled() if phase.stop_rule}
+    recording.note_course(run, test_id, list_costs(test, rest), stop_rules)
 
 
 def start_test(
@@ -121,6 +133,7 @@ def start_test(
             cpu_requests=requests,
             cpu_seat=seat,
             swings=test.inherited_swings,
+            may_be_continued=manifest.method_of(test).KEEPS_LOADS,
         )
         inputs = None
         if trace := manifest.trace_of(test):
@@ -165,7 +178,8 @@ def _reusable_as(manifest: Manifest, test: TestRecord, steps: StoredSteps) -> Sa
     if test.reused:
         return replace(test.reused, run=manifest.run_id)
     workload = steps.preconditioned_by or test.workload
-    return SaturatingTest(manifest.run_id, workload, preconditioning=steps.leaves, unwritten_share=1.0)
+    saturation = test.as_left.saturation if test.as_left else None
+    return SaturatingTest(manifest.run_id, workload, saturation, None, steps.leaves, test.unwritten_at_first)
 
 
 def _find_switch(test: TestRecord, steps: StoredSteps, host: Host) -> Switch | None:

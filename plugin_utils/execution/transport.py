@@ -18,6 +18,7 @@ from ...module_utils.schema.errors import LabError
 from .. import collection
 from ..campaign.variables import WindowsTool
 from ..results import recording
+from ..run import playbook_process
 from ..run.folder import RunFolder
 
 # Ansible's WinRM and PSRP plugins let most of their libraries' errors through. They are known by name here, since
@@ -61,6 +62,13 @@ def is_connection_lost(error: BaseException) -> bool:
 
 class UnreachableError(LabError):
     """The host could not be reached, which says nothing of the work on it."""
+
+
+class TakenOverError(Exception):
+    """Another playbook works on the host now. It is no LabError, since this one must record nothing more of it."""
+
+    def __init__(self, host: str, holder: str) -> None:
+        super().__init__(f"{playbook_process.describe(holder)} has taken over the host {host}, so this one leaves it")
 
 
 def retry_while_unreachable(attempt: Callable[[], T], timeout_s: float, run: RunFolder | None, host: str) -> T:

@@ -12,7 +12,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from ...module_utils.runner.workdir import INPUT
 from ...module_utils.schema.io_paths import PASSTHROUGH
-from ...module_utils.schema.job_file import JobFile, Kind, Line, Pace, escape_filename
+from ...module_utils.schema.job_file import JobFile, Kind, Line, Pace, escape_filename, spell_runtime
 from ..traces.store import Replay
 from ..validation.models import is_one_line
 from . import options, syntax
@@ -247,7 +247,7 @@ def _time(step: PlannedStep, job: PlannedJob) -> dict[str, object]:
     if step.runtime_s or (written and written.is_time_based):
         found["time_based"] = 1
     if runtime_s := step.runtime_s or job.cut_off_s or (written and written.runtime_s):
-        found["runtime"] = f"{round(runtime_s * 1000)}ms"
+        found["runtime"] = spell_runtime(runtime_s)
     if step.ramp_s:
         found["ramp_time"] = f"{round(step.ramp_s * 1000)}ms"
     return found

@@ -35,7 +35,7 @@ def download(settings: Settings, run_id: str, into: Path) -> RunFolder:
         raise LabError(f"{reader.name} has no run {run_id}; a run gets there whole at its end, or by `ssdlab publish`")
     manifest = schema.parse_manifest(stored, f"{reader.name}, run {run_id}")
     whole = Counter((row["test"], row["attempt"]) for row in reader.select(schema.VERDICTS, {"run": run_id}))
-    tests = [test for test in manifest.tests if test.in_tables]
+    tests = _list_counted(manifest)
     if any(whole[test.id, str(test.attempt)] > 1 for test in tests):
         raise LabError(
             f"{reader.name} has the rows of different runs under the id {run_id}; "
@@ -53,6 +53,11 @@ def download(settings: Settings, run_id: str, into: Path) -> RunFolder:
                 store.write_rows(stream, table, _rows(reader, manifest, test, table))
     run.save(manifest)
     return run
+
+
+def _list_counted(manifest: Manifest) -> list[TestRecord]:
+    """Return the attempts that have a part in the results."""
+    return [test for test in manifest.attempts if test.in_tables and (test.kept or not test.superseded)]
 
 
 def runs_in(settings: Settings, run_ids: Collection[str] = ()) -> Iterator[StoredRun | Gap]:
@@ -83,7 +88,7 @@ def id_for(settings: Settings, name: str) -> str:
 
 def _read_table(reader: Reader, manifest: Manifest, table: str, columns: Collection[str]) -> pl.DataFrame:
     """Return some columns of a run's table, with one query."""
-    tests = [test for test in manifest.tests if test.in_tables]
+    tests = _list_counted(manifest)
     times = [time for test in tests for time in test.row_times or ALL_TIME] or list(ALL_TIME)
     types = {name: TABLES[table][name] for name in columns}
     stored = reader.select(schema.MEASUREMENTS[table], {"run": manifest.run_id}, (min(times), max(times)), types)
@@ -94,6 +99,7 @@ def _read_table(reader: Reader, manifest: Manifest, table: str, columns: Collect
             table == "averages"
             and test.status == "ok"
             and test.method != INTEGRITY
+            and test.earlier is None
             and (test.id, test.attempt) not in present
         ):
             raise LabError(

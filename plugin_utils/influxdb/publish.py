@@ -184,11 +184,12 @@ def _lines(
     can_change: bool,
 ) -> Iterator[str]:
     """Unless a line `can_change` later, it is one that stays true whatever becomes of its test."""
-    tests = [test for test in tests if can_change or not test.superseded]
-    may_be_retried = {test.id for test in tests if not can_change and not test.has_succeeded}
+    tests = [test for test in tests if can_change or test.kept or not test.superseded]
+    may_be_retried = {(test.id, test.attempt): test.kept for test in tests if not (can_change or test.has_succeeded)}
     for table in schema.MEASUREMENTS:
         for row in read(run, tests, table):
-            lasting = schema.as_if_replaced(row) if row["test"] in may_be_retried else row
+            kept = may_be_retried.get((str(row["test"]), int(str(row["attempt"]))))
+            lasting = row if kept is None or row.get("step") in kept else schema.as_if_replaced(row)
             yield schema.row_line(table, {**lasting, "run": manifest.run_id})
     yield from schema.result_lines(manifest, tests, read(run, tests, "averages"))
     # Last, so that a verdict in the database means that the test is there in full.

@@ -221,13 +221,17 @@ def _measurement(name: str, tags: Iterable[str], fields: dict[str, type], manife
 
 
 def result_lines(manifest: Manifest, tests: list[TestRecord], averages: Iterable[Row]) -> Iterator[str]:
-    """Yield a line for each result of the tests that succeeded. Those are never run again, so no line changes."""
+    """Yield a line for each result that is never measured again, so that no line changes.
+
+    Those are the results of the tests that succeeded, and the finished loads that other attempts have kept.
+    """
     measurement = _measurement(RESULTS, RESULT_TAGS, _RESULT_FIELDS, manifest)
-    succeeded = {(test.id, test.attempt): test for test in tests if test.status == "ok"}
+    succeeded = {(test.id, test.attempt): test for test in tests if test.status == "ok" or test.kept}
     tags = {test.id: _describe_test(manifest, test) for test in succeeded.values()}
     for row in averages:
         test = succeeded.get((str(row["test"]), int(str(row["attempt"]))))
-        if test and row["status"] == "ok" and row["generator"] in (None, TOTAL):
+        is_lasting = test and (test.status == "ok" or row["step"] in test.kept)
+        if test and is_lasting and row["status"] == "ok" and row["generator"] in (None, TOTAL):
             name = _series_name(read_position(test, row), Load.from_labels(row))
             yield measurement.line({**row, **tags[test.id], "load": name, **manifest.tags})
 

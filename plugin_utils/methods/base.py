@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -89,6 +89,17 @@ class MethodContext:
 
 
 class Method(CommonSettings):
+    """An item of a campaign's `tests`.
+
+    With `KEEPS_LOADS`, a later attempt measures only the loads that an earlier one has not finished. The `LOAD_LISTS`
+    are the keys that only say which loads there are, where each load is a result by itself. Where a load finds the
+    drive as the loads before it have left it, the method `IS_CUMULATIVE`.
+    """
+
+    KEEPS_LOADS: ClassVar[bool] = False
+    IS_CUMULATIVE: ClassVar[bool] = False
+    LOAD_LISTS: ClassVar[tuple[str, ...]] = ()
+
     method: str
     formats: Some[Name] | None = None
     drivers: Some[Name] | None = None
@@ -141,6 +152,8 @@ def _refuse_precision(step: object) -> object:
 
 
 class Sweeping(Method):
+    KEEPS_LOADS = True
+
     step: Annotated[Span, BeforeValidator(_refuse_precision)] = FULL_STEP_S
     ramp: Ramp = after("step", lambda step: min(FULL_RAMP_S, step / 10))
     interval: Span = after("step", lambda step: min(1.0, step))

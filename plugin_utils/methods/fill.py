@@ -11,6 +11,8 @@ from ..fio.workloads import BlockSize, Depth, Place, Threads
 from ..validation.models import Schema, Whole
 from .base import MethodContext, Span
 
+FILL = "fill"
+
 
 class Fill(Schema):
     """The sequential writes that come before a method's own phases.
@@ -29,7 +31,7 @@ class Fill(Schema):
         self,
         context: MethodContext,
         interval_s: float,
-        name: str = "fill",
+        name: str = FILL,
         range_pct: float = 100,
         *,
         needed: bool = True,

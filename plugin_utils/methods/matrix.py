@@ -211,6 +211,9 @@ def _usual_interval(step: float | PreciseStep) -> float:
 
 
 class Matrix(Method):
+    KEEPS_LOADS = True
+    LOAD_LISTS = (*_AXES, "alone")
+
     step: StepLength = FULL_STEP_S
     ramp: Ramp = after("step", _usual_ramp)
     interval: Span = after("step", _usual_interval)

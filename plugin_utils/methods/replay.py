@@ -26,6 +26,8 @@ _START_S = 1.5
 
 
 class TraceReplay(Method):
+    KEEPS_LOADS = IS_CUMULATIVE = True
+
     traces: Some[TraceFile] = Field(default_factory=lambda: [TraceFile(file="synthetic-mail")])
     timing: Literal["fastest", "recorded"] = "fastest"
     queue_depths: Distinct[Depth] = after(

@@ -39,6 +39,8 @@ _FULL_FIXED_S = 6 * 3600.0
 
 
 class Enterprise(Sweeping):
+    LOAD_LISTS = ("threads", "queue_depths", "sweep_4k")
+
     workloads: Some[Name] = Field(default_factory=lambda: ["4k", "8k-70-30", "fileserver", "webserver"])
     fill: Annotated[Fill, FLAG_OR_MAPPING] = Fill(when="auto")
     precondition: Precondition = Precondition()
@@ -93,6 +95,8 @@ class Enterprise(Sweeping):
 
 
 class Burst(Sweeping):
+    IS_CUMULATIVE = True
+
     workloads: Some[Name] = Field(default_factory=lambda: list(_WORKLOADS))
     fill: Annotated[Fill, FLAG_OR_MAPPING] = Fill()
     threads: Distinct[Threads] = Field(default_factory=lambda: [4])

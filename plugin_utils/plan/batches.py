@@ -15,9 +15,11 @@ from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.layout import Format
 from ..campaign.model import FormatItem
 from ..methods.settings import EraseSettings
+from ..run.folder import RunFolder
 from ..run.manifest import Manifest
 from ..run.test_record import TestRecord
 from ..validation.models import unknown
+from . import stored_steps
 from .expand import format_for
 from .loading import LoadedCampaign
 
@@ -40,11 +42,19 @@ class PlannedDevice(NamedTuple):
 
 
 def group_tests(manifest: Manifest, tests: Iterable[TestRecord]) -> list[list[TestRecord]]:
-    """Group tests into batches, with those that are under way first."""
+    """Group tests into batches, with those that are under way first.
+
+    Next come those that may go on from where they left their drives, the latest first, since others would erase those.
+    """
+
+    def place(batch: list[TestRecord]) -> tuple[bool, float]:
+        times = (test.earlier.drive.time for test in batch if test.earlier and test.earlier.drive)
+        return not any(test.left_on for test in batch), -max(times, default=0)
+
     found: dict[object, list[TestRecord]] = {}
     for test in tests:
         found.setdefault(manifest.batch_of(test), []).append(test)
-    return sorted(found.values(), key=lambda batch: not any(test.left_on for test in batch))
+    return sorted(found.values(), key=place)
 
 
 def describe(manifest: Manifest, batch: list[TestRecord]) -> BatchDescription:
@@ -58,12 +68,14 @@ def describe(manifest: Manifest, batch: list[TestRecord]) -> BatchDescription:
     }
 
 
-def planned_devices(manifest: Manifest, test: TestRecord) -> Iterator[PlannedDevice]:
+def planned_devices(run: RunFolder, manifest: Manifest, test: TestRecord) -> Iterator[PlannedDevice]:
     method = manifest.method_of(test)
     formats = manifest.campaign.formats
     wanted = next(item for item in formats if item.name == test.format)
     request = method.erase_request(whole=True)
-    if method.erase == NONE:
+    if test.earlier and (drive := test.earlier.drive) and stored_steps.may_go_on_as_left(run, manifest, test):
+        request = replace(request, keep=drive.layout, left=drive.state)
+    elif method.erase == NONE:
         request = replace(request, keep=test.layout, preconditioning=test.asked_preconditioning)
     for member in test.prepared:
         device = manifest.device_of(test, member.name)

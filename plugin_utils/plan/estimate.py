@@ -14,7 +14,7 @@ from ...module_utils.schema.integrity import EARLIEST_SHARE, IntegrityPlan
 from ...module_utils.schema.spec import Job, Phase, Step
 from ...module_utils.steady_state import RULES, SATURATED
 from ..campaign.datasheet import Datasheet
-from ..fio.steps import PlannedJob, PlannedPhase, PlannedStep, first_numbers
+from ..fio.steps import PlannedJob, PlannedPhase, PlannedStep
 from ..methods.integrity import INTEGRITY
 from ..run.test_record import PhaseCost, TestRecord
 from .compile import PlannedCase
@@ -84,9 +84,8 @@ class Estimate:
 def by_phase(definition: PlannedCase) -> dict[str, Estimate]:
     """Return the cost of each phase in order. A name that comes again has the number of its first step after it."""
     found: dict[str, Estimate] = {}
-    phases = definition.planned()
-    for phase, compiled, first in zip(phases, definition.compiled(), first_numbers(phases), strict=False):
-        key = f"{phase.name} {first}" if phase.name in found else phase.name
+    for phase, compiled in zip(definition.planned(), definition.compiled(), strict=True):
+        key = f"{phase.name} {compiled.steps[0].number}" if phase.name in found else phase.name
         found[key] = sum(
             (_estimate_step(*pair, phase, definition) for pair in steps_that_run(phase, compiled)), Estimate()
         )

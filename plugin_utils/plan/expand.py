@@ -8,6 +8,7 @@ import platform
 import secrets
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, TypedDict
 
@@ -296,7 +297,7 @@ def build_manifest(loaded: LoadedCampaign, rigs: Rigs, run_id: str, ansible_vers
         campaign_source=loaded.source,
         campaign=campaign,
         job_templates=loaded.templates,
-        traces=_scan_traces(loaded),
+        traces=loaded.original.traces if loaded.original else scan_traces(loaded, {}),
     )
     add_hosts(manifest, loaded, rigs)
     if not manifest.tests:
@@ -311,18 +312,34 @@ def build_manifest(loaded: LoadedCampaign, rigs: Rigs, run_id: str, ansible_vers
 def add_hosts(manifest: Manifest, loaded: LoadedCampaign, rigs: Rigs) -> None:
     _refuse_shared_devices(rigs)
     for host, rig in rigs.items():
-        clients = {name: HostRecord.from_rig(one) for name, one in rig.clients.items()}
-        manifest.hosts[host] = HostRecord.from_rig(rig)
-        manifest.clients.update(clients)
-        devices = [DeviceRecord(host=host, name=name, **vars(one)) for name, one in rig.devices.items()]
-        if loaded.campaign.drivers:
-            for device in devices:
-                marks = device.fingerprint.items()
-                device.fingerprint = {name: mark for name, mark in marks if name not in DRIVER_DEPENDENT}
-        expansion = Expansion(loaded, host, {**clients, host: manifest.hosts[host]}, list(clients), devices)
-        manifest.tests += expansion.tests()
-        manifest.devices += [*devices, *expansion.volumes.values()]
+        add_devices(manifest, host, rig)
+        manifest.tests += expand_host(manifest, loaded, host, list(rig.clients))
     manifest.shortened = any(test.shortened for test in manifest.tests)
+
+
+def add_devices(manifest: Manifest, host: str, rig: Rig) -> None:
+    """Note a host, its clients and its devices. One that the run has already gains only engines and devices."""
+    for name, one in {host: rig, **rig.clients}.items():
+        record = (manifest.hosts if name == host else manifest.clients).setdefault(name, HostRecord.from_rig(one))
+        record.fio = replace(record.fio, engines={**one.fio.engines, **record.fio.engines})
+    known = {(one.key, one.found.namespace): one.name for one in manifest.devices if one.host == host}
+    for name, inspected in rig.devices.items():
+        if inspected.found.kind != "file" and (other := known.get((inspected.key, inspected.found.namespace))):
+            raise LabError(f"host {host}: the devices {other!r} and {name!r} are one drive; list it once")
+        device = DeviceRecord(host=host, name=name, **vars(inspected))
+        if manifest.campaign.drivers:
+            device.fingerprint = {key: mark for key, mark in device.fingerprint.items() if key not in DRIVER_DEPENDENT}
+        manifest.devices.append(device)
+
+
+def expand_host(manifest: Manifest, loaded: LoadedCampaign, host: str, clients: list[str]) -> list[TestRecord]:
+    """Return all tests of a host, and add those of their volumes to the manifest that it lacks."""
+    own = [one for one in manifest.devices if one.host == host]
+    rigs = {name: manifest.rig(name) for name in (*clients, host)}
+    expansion = Expansion(loaded, host, rigs, clients, [one for one in own if not one.members])
+    tests, known = list(expansion.tests()), {one.name for one in own}
+    manifest.devices += [volume for name, volume in expansion.volumes.items() if name not in known]
+    return tests
 
 
 def versions(ansible_version: str) -> dict[str, str]:
@@ -350,15 +367,13 @@ def _refuse_shared_devices(rigs: Rigs) -> None:
                 )
 
 
-def _scan_traces(loaded: LoadedCampaign) -> dict[str, TraceFacts]:
-    if loaded.original:
-        return loaded.original.traces
+def scan_traces(loaded: LoadedCampaign, known: Mapping[str, TraceFacts]) -> dict[str, TraceFacts]:
     listed = [one for test in loaded.campaign.tests for one in test.trace_files()]
     files = {one.file: one for one in listed}
     try:
         for one in listed:
             if one != files[one.file]:
                 raise LabError(f"{one.file} is read in two ways; name a link to it for one of them")
-        return {path: reading.scan(one) for path, one in files.items()}
+        return {path: known.get(path) or reading.scan(one) for path, one in files.items()}
     except LabError as error:
         raise LabError(f"{loaded.source}: trace {error}") from None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
+from collections.abc import Iterable
 from datetime import datetime
 
 from ...module_utils.schema.errors import LabError
@@ -11,16 +12,38 @@ from ..results.columns import TABLES
 from ..run.folder import RunFolder
 
 _SAFE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
+_OF_A_SLICE = "-slice-"
 
 
 def slug(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_]+", "-", name)[:40].strip("-") or "x"
 
 
-def test_id(host: str, number: int, *words: str) -> str:
+def host_folder(host: str) -> str:
     # Two odd host names can share a slug.
-    folder = host if _SAFE.fullmatch(host) else f"{slug(host)}-{hashlib.sha256(host.encode()).hexdigest()[:6]}"
-    return f"{folder}/{number:02}-{'-'.join(map(slug, words))}"
+    return host if _SAFE.fullmatch(host) else f"{slug(host)}-{hashlib.sha256(host.encode()).hexdigest()[:6]}"
+
+
+def test_id(host: str, number: int, *words: str) -> str:
+    return f"{host_folder(host)}/{number:02}-{'-'.join(map(slug, words))}"
+
+
+def with_number(test_id: str, number: int) -> str:
+    folder, _, name = test_id.partition("/")
+    return f"{folder}/{number:02}-{name.partition('-')[2]}"
+
+
+def slice_id(run_id: str, slices: int, hosts: Iterable[str]) -> str:
+    """Return the id of a job slice's own run. AWX tells a slice nothing of its number, so its first host names it."""
+    if slices == 1 or _OF_A_SLICE in run_id:
+        return run_id
+    if not run_id:
+        raise LabError("with lab_slices, all slices need the same lab_run_id, by which they are merged; set one")
+    return f"{run_id}{_OF_A_SLICE}{host_folder(min(hosts))}"
+
+
+def whole_id(slice_id: str) -> str:
+    return slice_id.partition(_OF_A_SLICE)[0]
 
 
 def check_run_id(run_id: str, source: str = "the id ") -> None:

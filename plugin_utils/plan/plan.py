@@ -13,6 +13,7 @@ from ...module_utils.schema.erasure import Preconditioning
 from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.spec import Phase, StopRule
 from ..fio import options, shaping
+from ..methods.fill import FILL
 from ..results import caution_rules, recording
 from ..run import departures, remaining
 from ..run.folder import RunFolder
@@ -31,10 +32,14 @@ _MANY_TESTS = 200
 
 @dataclass(frozen=True)
 class PlannedTest:
-    """A test that is still to do. Tests of one kind share a `definition`, so its seeds may be another test's."""
+    """A test that is still to do. Tests of one kind share a `definition`, so its seeds may be another test's.
+
+    `rest` is the part of it that earlier attempts have not done.
+    """
 
     record: TestRecord
     definition: PlannedCase
+    rest: PlannedCase
     estimate: Estimate
     skip: str | None
 
@@ -113,6 +118,10 @@ class Plan:
             record.warn_of(caution_rules.assess_test(manifest, record))
             record.departures = departures.list_departures(manifest, record)
             cost, skip = kind.estimate, SPARED if record.id in spared and not record.started else kind.skip
+            rest = definition
+            if record.earlier:
+                rest = stored_steps.define_rest(run, manifest, record)
+                cost, record.costs = sum(estimate.by_phase(rest).values(), Estimate()), list_costs(record, rest)
             _check_thermometers(manifest, record)
             _check_memory(manifest, record, cost.memory_bytes)
             generators = len(record.generators)
@@ -121,7 +130,7 @@ class Plan:
                 result_bytes=cost.result_bytes * (generators + 1),
                 limited_bytes=cost.limited_bytes * (generators or 1),
             )
-            tests.append(PlannedTest(record, definition, Estimate() if skip else cost, skip))
+            tests.append(PlannedTest(record, definition, rest, Estimate() if skip else cost, skip))
         nearest = next(folder for folder in (run.path, *run.path.parents) if folder.exists())
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
             raise LabError(f"lab_results_dir: {nearest} is not a folder that can be written")
@@ -177,6 +186,12 @@ class Plan:
     def work_by_host(self) -> dict[str, list[BatchDescription]]:
         """Return what the playbook loops over."""
         return {host: [batches.describe(self.manifest, one) for one in self.batches(host)] for host in self.hosts}
+
+
+def list_costs(test: TestRecord, rest: PlannedCase) -> dict[str, PhaseCost]:
+    """Return what the phases take that are left of a test. A fill that is done stays listed, since the test has it."""
+    fill = {FILL: PhaseCost()} if test.is_filled else {}
+    return fill | {phase: cost.time() for phase, cost in estimate.by_phase(rest).items()}
 
 
 def _load_options(definition: PlannedCase, phases: list[Phase]) -> list[str]:

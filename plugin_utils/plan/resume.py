@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -12,13 +11,11 @@ from pathlib import Path
 from ...module_utils.schema.devices import Entry
 from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.inspection import Contact
-from .. import collection
-from ..campaign.model import Campaign
 from ..results import recording
-from ..run import closing, differences, migrations, playbook_process
+from ..run import activity, closing, differences, listing, migrations, playbook_process
 from ..run.folder import RunFolder
-from ..run.manifest import FORMAT_VERSION, Manifest
-from ..traces import reading
+from ..run.manifest import Manifest
+from .growth import Growth
 from .loading import LoadedCampaign
 from .plan import Plan
 
@@ -26,22 +23,32 @@ _MOST_LISTED = 20
 # The keys of a campaign that shape no measurement.
 FREE_TO_CHANGE = ("description", "gates", "max_time", "max_written")
 
-_POLL_S = 0.5
+POLL_S = 0.5
 
 
 def check_same(
     run: RunFolder, loaded: LoadedCampaign, entries: Mapping[str, list[Entry]], clients: Mapping[str, list[str]]
-) -> None:
-    """`entries` and `clients` are the inventory's, of the hosts in this playbook."""
+) -> dict[str, list[str]]:
+    """Refuse any change but growth. Return the hosts on which the run grows, each with its further devices.
+
+    `entries` and `clients` are the inventory's, of the hosts in this playbook.
+    """
     manifest = run.manifest()
-    check_free(manifest)
-    found = list(_campaign_changes(manifest, loaded))
+    check_free(run, manifest)
+    growth, parts, growing = Growth(manifest, loaded), manifest.parts(), {}
+    found = list(_campaign_changes(manifest, loaded, growth))
     for host in (host for host in manifest.hosts if host in entries):
-        before = [one.entry for one in manifest.devices if one.host == host and not one.members]
-        found += _device_changes(host, before, entries[host])
-        if planned := manifest.clients_of(host):
+        before = {one.name: one.entry for one in parts[host].devices if not one.members}
+        further = [entry.name for entry in entries[host] if entry.name not in before]
+        is_whole = len(entries[host]) - len(further) == len(before)
+        now = [entry for entry in entries[host] if entry.name in before or not is_whole]
+        found += _device_changes(host, list(before.values()), now)
+        if further or growth.has_grown:
+            growing[host] = further
+        if planned := parts[host].clients_of(host):
             found += differences.between(planned, clients.get(host), f"{host}: lab_share.clients")
     _refuse(manifest, found)
+    return growing
 
 
 def follow_moves(
@@ -109,13 +116,20 @@ def host_changes(manifest: Manifest, contacts: Mapping[str, Contact], versions: 
     return [f"Since {datetime.now(UTC):%Y-%m-%d %H:%M UTC}, {line}" for line in news]
 
 
-def check_free(manifest: Manifest) -> None:
-    """Refuse a run whose playbook is still alive.
+def check_free(run: RunFolder, manifest: Manifest) -> None:
+    """Refuse a run whose playbook is still alive. One of another controller is watched until that shows."""
+    if manifest.merged_from:
+        raise LabError(f"run {manifest.run_id} was merged from others; resume or stop those, and merge them again")
+    if not manifest.playbooks:
+        return
+    last = manifest.playbooks[-1]
 
-    A playbook on another controller cannot be seen, and is taken to be over.
-    """
-    if pid := manifest.playbooks and playbook_process.living_pid(manifest.playbooks[-1]):
-        raise LabError(f"run {manifest.run_id} is under way in the ansible-playbook with the process id {pid}")
+    def look() -> tuple[float, float] | None:
+        sign = None if playbook_process.is_of_this_controller(last) else activity.find_last_sign(run, last)
+        return None if sign is None else (sign, time.time() - sign)
+
+    if playbook_process.living_pid(last) or activity.shows_life(look, activity.SILENCE_S):
+        raise LabError(f"run {manifest.run_id} is under way in {playbook_process.describe(last)}")
 
 
 def unfinished(results_dir: str) -> Iterator[tuple[RunFolder, Manifest]]:
@@ -123,10 +137,7 @@ def unfinished(results_dir: str) -> Iterator[tuple[RunFolder, Manifest]]:
     for path in sorted(Path(results_dir).expanduser().glob("*/manifest.json")):
         run = RunFolder(path.parent.absolute())
         try:
-            # The file's own status is quick to read, and may be out of date only while it is `running`.
-            if json.loads(path.read_bytes())["status"] != "running":
-                continue
-            if (manifest := run.manifest()).status == "running":
+            if listing.may_be_running(run) and (manifest := run.manifest()).status == "running":
                 yield run, manifest
         except (LabError, OSError, ValueError, KeyError, TypeError):
             continue
@@ -155,19 +166,8 @@ def _device_changes(host: str, before: list[Entry], now: list[Entry]) -> Iterato
         yield from differences.between(old[name], new[name], f"{host}: {name}")
 
 
-def _campaign_changes(manifest: Manifest, loaded: LoadedCampaign) -> Iterator[str]:
-    """What ssdlab supplies may differ in a later release, and the run goes on with its own copy.
-
-    That holds for the default job template, for defaults, and for a shipped campaign.
-    """
-    campaign = loaded.campaign.resolved()
-    if (manifest.versions["ssdlab"], manifest.first_format) != (collection.VERSION, FORMAT_VERSION):
-        is_shipped = Path(loaded.source).resolve().parent == collection.CAMPAIGNS.resolve()
-        if is_shipped and campaign.name == manifest.campaign.name:
-            return
-        campaign = _with_stored_defaults(campaign, manifest)
-    old = differences.comparable_campaign(manifest.campaign.resolved(), manifest.job_templates, _digests(manifest))
-    new = differences.comparable_campaign(campaign, loaded.templates, _digests(manifest) | _present_digests(loaded))
+def _campaign_changes(manifest: Manifest, loaded: LoadedCampaign, growth: Growth) -> Iterator[str]:
+    old, new = growth.compared
     free = list(FREE_TO_CHANGE)
     # A campaign without a `name` is named after its file.
     if (old["name"], new["name"]) == (Path(manifest.campaign_source).stem, Path(loaded.source).stem):
@@ -177,26 +177,6 @@ def _campaign_changes(manifest: Manifest, loaded: LoadedCampaign) -> Iterator[st
     yield from differences.between(old, new, "the campaign's ")
     if loaded.original:
         yield from _lost_packages(manifest, loaded)
-
-
-def _digests(manifest: Manifest) -> dict[str, str]:
-    return {path: trace.sha256 for path, trace in manifest.traces.items()}
-
-
-def _present_digests(loaded: LoadedCampaign) -> dict[str, str]:
-    if loaded.original:
-        return _digests(loaded.original)
-    paths = {one.file for test in loaded.campaign.tests for one in test.trace_files()}
-    return {path: reading.digest(Path(path)) for path in paths}
-
-
-def _with_stored_defaults(campaign: Campaign, manifest: Manifest) -> Campaign:
-    """Return a campaign in which each setting that a test leaves to ssdlab has the value that the run began with."""
-    tests = list(campaign.tests)
-    for index, (before, test) in enumerate(zip(manifest.campaign.tests, tests, strict=False)):
-        if before.method == test.method:
-            tests[index] = test.model_copy(update={key: old for key, old in before if key not in test.model_fields_set})
-    return campaign.model_copy(update={"tests": tests})
 
 
 def _lost_packages(manifest: Manifest, loaded: LoadedCampaign) -> Iterator[str]:
@@ -223,24 +203,25 @@ def only_unfinished(results_dir: str) -> RunFolder:
     if len(runs) != 1:
         names = ", ".join(run.path.name for run in runs)
         found = f"several unfinished runs ({names})" if runs else "no unfinished run"
-        raise LabError(f"{results_dir} has {found}; name the one to stop with lab_run_id")
+        raise LabError(f"{results_dir} has {found}; name the one to stop, for the playbook with lab_run_id")
     return runs[0]
 
 
 def stop(run: RunFolder, process: str, say: Callable[[str], None]) -> Manifest:
     """Tell the run's playbook to stop, wait for it to end, and make the run that of `process`."""
-    run.manifest()
+    if (manifest := run.manifest()).merged_from:
+        check_free(run, manifest)
     with run.editing() as manifest:
         if manifest.status == "running":
             manifest.stopped = datetime.now(UTC)
             run.stop_path.touch()
     last = manifest.playbooks[-1]
-    if pid := playbook_process.living_pid(last):
-        say(f"Waiting for the run's playbook (process {pid}) to end. An erase that is under way is finished first.")
-    while playbook_process.living_pid(last):
-        time.sleep(_POLL_S)
+    if last != process and activity.is_at_work(run, last):
+        say(f"Waiting for {playbook_process.describe(last)} to end. An erase that is under way is finished first.")
+    while last != process and activity.is_at_work(run, last):
+        time.sleep(POLL_S)
     with run.editing() as manifest:
-        check_free(manifest)
+        check_free(run, manifest)
         manifest.playbooks.append(process)
         manifest.missing = {host: manifest.missing[host] for host in manifest.absent()}
     return manifest

@@ -14,7 +14,7 @@ import json
 import zlib
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -34,7 +34,7 @@ from ..run.folder import RunFolder
 from ..run.manifest import Manifest
 from ..run.test_record import Generator, TestRecord
 from ..traces.store import Replay
-from . import reuse
+from . import continuation, reuse
 from .compile import PlannedCase, define_generator, define_tests
 
 FOLDER = "steps"
@@ -95,8 +95,48 @@ class _StoredCase(PlannedCase):
         return _decode(_read(self.run, self.name)) if self.name else None
 
 
+@dataclass(frozen=True, kw_only=True)
+class _RemainingCase(PlannedCase):
+    """A definition with only the phases that earlier attempts have left to do."""
+
+    whole: PlannedCase
+    rest: continuation.Rest
+    attempt: str
+
+    @property
+    def kind(self) -> Hashable:
+        return self.whole.kind, self.attempt
+
+    def planned(self) -> list[PlannedPhase]:
+        return self.rest.planned
+
+    def compiled(self) -> list[Phase]:
+        return self.rest.phases
+
+    def integrity(self) -> IntegrityPlan | None:
+        return self.whole.integrity()
+
+
+def define_rest(run: RunFolder, manifest: Manifest, test: TestRecord) -> PlannedCase:
+    """Return the definition of what an attempt has to do. Until it has begun, that is on a drive which is erased."""
+    whole = define(run, manifest, test)
+    if test.earlier is None:
+        return whole
+    rest = continuation.find_rest(whole.method, test, whole.planned(), whole.compiled())
+    own = {field.name: getattr(whole, field.name) for field in fields(PlannedCase)}
+    return _RemainingCase(**own, whole=whole, rest=rest, attempt=test.folder)
+
+
+def may_go_on_as_left(run: RunFolder, manifest: Manifest, test: TestRecord) -> bool:
+    """Tell whether an attempt needs no erase, if its drive is still as the last one left it."""
+    if not (test.earlier and test.earlier.drive):
+        return False
+    whole = define(run, manifest, test)
+    return continuation.suits_next_load(whole.method, test.earlier, whole.planned(), whole.compiled())
+
+
 def define(run: RunFolder, manifest: Manifest, test: TestRecord, generator: Generator | None = None) -> PlannedCase:
-    """Return the definition of a test or of one of its generators, which compiles only what has not been stored."""
+    """Return the whole definition of a test or of one of its generators. It compiles only what has not been stored."""
     definition = define_generator(manifest, test, generator) if generator else define_tests(manifest, [test])[0]
     return _StoredCase(**vars(definition), run=run, names=dict(test.steps), generator=generator)
 
@@ -130,11 +170,18 @@ def check_stored(run: RunFolder, tests: list[TestRecord]) -> None:
 
 
 def load(run: RunFolder, manifest: Manifest, test: TestRecord, generator: Generator | None = None) -> StoredSteps:
-    """Return the steps of a test or of one of its generators, for its drive as that was prepared."""
+    """Return the steps of a test or of one of its generators, for its drive as that was prepared.
+
+    Those that earlier attempts have done are left out.
+    """
     definition = define(run, manifest, test, generator)
     if (name := test.steps.get(way := _way(definition, generator))) is None:
         recording.note_steps(run, test.id, way, name := _store(run, compile_steps(definition)))
-    return _decode(_read(run, name)).with_seeds(definition.seed)
+    steps = _decode(_read(run, name))
+    if test.earlier:
+        rest = continuation.find_rest(definition.method, test, steps.planned, steps.phases)
+        steps = replace(steps, planned=rest.planned, phases=rest.phases)
+    return steps.with_seeds(definition.seed)
 
 
 def _ways_to_begin(manifest: Manifest, test: TestRecord) -> Iterator[tuple[Generator | None, PlannedCase]]:

@@ -10,6 +10,7 @@ from ...module_utils.schema.layout import Layout
 from ..analysis import words
 from ..analysis.results import Results, Table
 from ..methods.base import IMPORTED
+from ..run import attempts
 from ..run.manifest import Manifest
 from ..run.test_record import Generator, RigSettings, TestRecord
 from .series import Series
@@ -86,13 +87,14 @@ def conditions(manifest: Manifest) -> Table:
             test.host,
             test.device,
             test.setup,
-            test.case + test.which_repeat,
+            test.case + test.which_repeat + (f", attempt {test.attempt}" if test.kept or test.earlier else ""),
             None if test.method == IMPORTED else words.erasure(test.erase),
             words.steadiness(test.verdict),
             "not sought in a burst" if test.method == "burst" else words.saturation(test.saturation),
             *([", ".join(manifest.test(other).device for other in test.together)] if any_together else []),
         )
-        for test in manifest.tests
+        for last in manifest.tests
+        for test in (*attempts.list_kept(manifest, last), last)
     ]
     headings = ("Host", "Device", "Format", "Workload", "Erase", "Steady state", "Saturation")
     return Table((*headings, "Together with") if any_together else headings, rows)

@@ -51,8 +51,8 @@ def judge_own(run: RunFolder, elsewhere: Iterable[StoredRun | Gap] = ()) -> Judg
 
 
 def judge(run: RunFolder, elsewhere: Iterable[StoredRun | Gap] = ()) -> None:
-    """Judge a run, and keep the outcome in its manifest."""
-    if run.manifest().campaign.gates:
+    """Judge a run, and keep the outcome in its manifest. A job slice is judged only once it has been merged."""
+    if (own := run.manifest()).campaign.gates and not own.is_slice:
         judgement = judge_own(run, elsewhere)
         with run.editing() as manifest:
             manifest.note_judgement(judgement)

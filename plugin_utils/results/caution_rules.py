@@ -114,7 +114,7 @@ def _check_erase(manifest: Manifest, test: TestRecord) -> Iterator[tuple[Code, s
         yield Code.NOT_ERASED, "Not erased: the device was tested in the state it was found in."
     if test.reused:
         yield Code.REUSED, "Reused: the drive was not erased, since an earlier test had left it saturated."
-    elif erase and not erase.purge and any(drive.found.kind == "block" for drive in drives):
+    elif erase and not (erase.purge or erase.is_as_left) and any(drive.found.kind == "block" for drive in drives):
         effect = "may not return the flash to its never-written state"
         if erase.method == OVERWRITE:
             effect = "leaves all of its flash written, and what lies in its spare flash as it was"
@@ -232,6 +232,12 @@ def assess_imported_total(jobs: Mapping[str, Point]) -> list[Caution]:
 def check_rounding(*, is_rounded: bool) -> Iterator[Caution]:
     if is_rounded:
         yield Caution(Code.ROUNDED, "its figures are rounded, as fio prints them in text")
+
+
+def check_attempt(test: TestRecord, labels: Labels) -> Iterator[Caution]:
+    if labels.measured and test.earlier and (test.earlier.loads or test.as_left):
+        drive = "as the attempt before had left it" if test.as_left else "that was prepared anew"
+        yield Caution(Code.RESUMED, f"attempt {test.attempt} measured it, on a drive {drive}")
 
 
 def check_start(spread_ms: float | None) -> Iterator[Caution]:

@@ -159,6 +159,7 @@ _REGISTRY = (
     Column("model", str, "Model", _RESULTS),
     Column("overprovisioning_of_raw_pct", float, "Spare, of the raw capacity", _RESULTS, "%"),
     Column("overprovisioning_of_usable_pct", float, "Spare, of the usable capacity", _RESULTS, "%"),
+    Column("preparation", str, "Preparation", _RESULTS),
     Column("notes", str, "Notes", _RESULTS, place="text"),
     Column("cautions", str, "Codes of the notes", _RESULTS, place="text"),
     Column("window_start", int, "Start of the window", ("averages",)),

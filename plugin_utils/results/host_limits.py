@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from ...module_utils.schema import display, pcie
@@ -193,10 +193,10 @@ def check_links(uses: list[LinkUse], figures: Figures) -> Iterator[Caution]:
             yield Caution(Code.LINK_LIMIT, text)
 
 
-def check_peak(of_the_peak: list[Caution]) -> Iterator[Caution]:
+def check_peak(codes_of_the_peak: Collection[str]) -> Iterator[Caution]:
     """Near a peak that was not the drive's own, a load with a rate queues for the host or the link."""
     for code, limit in ((Code.HOST_CPU, "the host"), (Code.LINK_LIMIT, "a PCIe link")):
-        if any(one.code == code for one in of_the_peak):
+        if code in codes_of_the_peak:
             yield Caution(code, f"its rate is a share of a peak at which {limit} may have been the limit")
 
 

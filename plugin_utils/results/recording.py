@@ -18,15 +18,15 @@ from ...module_utils.schema import display, layout
 from ...module_utils.schema.codec import decode
 from ...module_utils.schema.erasure import Erasure
 from ...module_utils.schema.errors import LabError
-from ...module_utils.schema.events import End, Limit
+from ...module_utils.schema.events import DriveState, End, Limit
 from ...module_utils.schema.layout import Layout
-from ...module_utils.schema.spec import Phase
+from ...module_utils.schema.spec import Phase, StopRule
 from ...module_utils.schema.survey import Survey
 from ...module_utils.schema.volumes import Design, Share
-from ..run import departures, outcomes, remaining
+from ..run import attempts, departures, outcomes, remaining
 from ..run.folder import RunFolder
 from ..run.manifest import SPARED, Manifest
-from ..run.test_record import Member, RigSettings, TestRecord
+from ..run.test_record import Member, PhaseCost, RigSettings, TestRecord
 from ..traces import store as trace_store
 from ..traces.reading import TraceFacts
 from . import caution_rules, store
@@ -129,6 +129,17 @@ def _is_used(run: RunFolder, manifest: Manifest, host: str, erase: Erasure) -> b
 def note_steps(run: RunFolder, test_id: str, way: str, name: str) -> None:
     with run.editing_test(test_id) as (_, test):
         test.steps[way] = name
+
+
+def note_course(run: RunFolder, test_id: str, costs: dict[str, PhaseCost], stop_rules: dict[str, StopRule]) -> None:
+    """Note the phases that are left for an attempt which continues an earlier one."""
+    with run.editing_test(test_id) as (_, test):
+        test.costs, test.stop_rules = costs, stop_rules
+
+
+def note_drive_state(run: RunFolder, test_id: str, state: DriveState | None) -> None:
+    with run.editing_test(test_id) as (_, test):
+        test.left = state
 
 
 def note_volume(run: RunFolder, test_id: str, design: Design, share: Share | None) -> None:
@@ -254,6 +265,8 @@ def _read_journals(run: RunFolder, manifest: Manifest, test: TestRecord) -> None
     if test.generators and test.started:
         outcomes.write_journal(run, test)
     outcomes.read(run, test)
+    if not test.has_succeeded:
+        attempts.note_headway(run, manifest, test)
     test.warn_of(caution_rules.assess_test(manifest, test))
     test.departures = departures.list_departures(manifest, test)
     store.write_own_rows(run, manifest, test)
@@ -298,10 +311,7 @@ def renew_tests(run: RunFolder, manifest: Manifest, test_ids: list[str], restart
         if test.status == "running" and not test.left_on:
             test.status, test.reason = "interrupted", "its playbook ended before the runner had started"
     over = [test for test in manifest.tests if test.id in named and _may_renew(manifest, test, restarts)]
-    for test in over:
-        manifest.tests[manifest.tests.index(test)] = test.next_attempt()
-        test.superseded, test.published = True, False
-        manifest.earlier_attempts.append(test)
+    attempts.renew(manifest, over)
     if any(test.in_tables for test in over):
         store.export(run, manifest)
 

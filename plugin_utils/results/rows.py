@@ -22,14 +22,14 @@ from ...module_utils.fio import groups, metrics, output
 from ...module_utils.runner.workdir import JOURNAL
 from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.events import Interval, Point, Sample, StepStart
-from ...module_utils.schema.labels import Cell, Labels
+from ...module_utils.schema.labels import Labels
 from ...module_utils.schema.pcie import PciePath
 from ...module_utils.unwritten import Unwritten
 from .. import cautions
 from ..cautions import Caution
 from ..fio.workloads import TOTAL
 from ..methods.base import IMPORTED
-from ..run import journals, migrations
+from ..run import attempts, journals, migrations
 from ..run.folder import RunFolder
 from ..run.journals import time_of_event
 from ..run.manifest import Manifest
@@ -68,9 +68,9 @@ def open_tables(run: RunFolder, manifest: Manifest, test: TestRecord) -> Iterato
 
         total, overlap = read(None), _Overlap(run, manifest, test)
         total.runners = [read(one) for one in test.generators] or [total]
-        parts = [_Rows(manifest, test, total, overlap)]
+        parts = [_Rows(run, manifest, test, total, overlap)]
         for generator, journal in zip(test.generators, total.runners, strict=False):
-            parts.append(_Rows(manifest, test, journal, overlap, generator=generator, total=total))
+            parts.append(_Rows(run, manifest, test, journal, overlap, generator=generator, total=total))
         yield {table: itertools.chain(*(getattr(part, table)() for part in parts)) for table in TABLES}
 
 
@@ -231,6 +231,7 @@ class _Rows:
 
     def __init__(
         self,
+        run: RunFolder,
         manifest: Manifest,
         test: TestRecord,
         journal: _Journal,
@@ -243,7 +244,9 @@ class _Rows:
         self._is_read_only = manifest.device_of(test).entry.read_only
         self._wants_responses = manifest.method_of(test).latency == RESPONSE
         self._conditions = test.all_conditions
-        self._of_peaks: dict[tuple[Cell | None, str | None], list[Caution]] = {}
+        earlier = attempts.list_kept(manifest, test)
+        self._other_devices = max(len(one.together) for one in (*earlier, test))
+        self._earlier_rows = (row for one in earlier for row in read_rows(run, manifest, one, "averages"))
         # A generator has only its own part of a link's traffic.
         self._reaches_drives = generator is None and test.engine != "null"
         self._identity: Row = {**manifest.identity_of(test)}
@@ -323,8 +326,9 @@ class _Rows:
     @cached_property
     def _point_rows(self) -> list[tuple[StepStart, Row]]:
         """Return the row of each step, and after it those of its jobs in the order of their names."""
-        reused, steps = self._test.reused, self._journal.steps.values()
-        unwritten, written = Unwritten(steps, self._capacity, reused.unwritten_share if reused else 1.0), 0.0
+        steps = self._journal.steps.values()
+        unwritten, written = Unwritten(steps, self._capacity, self._test.unwritten_at_first), 0.0
+        preparations = attempts.describe_preparations(self._test, steps) if self._test.method != IMPORTED else {}
         found = []
         for step in steps:
             total = self._journal.point(step)
@@ -334,8 +338,14 @@ class _Rows:
                     written += self._drive_writes(total)
                     unwritten.take(step, total)
                 self._assess_step(step, rows, unwritten, written)
-            found += [(step, row) for row in rows.values()]
+            found += [(step, {**row, "preparation": preparations.get(step.step)}) for row in rows.values()]
         return found
+
+    @cached_property
+    def _cautions_of_peaks(self) -> dict[tuple[Value, Value], list[str]]:
+        """Return their codes by load and job. It begins with the loads of earlier attempts."""
+        rows = (row for row in self._earlier_rows if row["status"] == "ok")
+        return {(row["load"], row["job"]): str(row["cautions"] or "").split() for row in rows}
 
     def _point_row(self, step: StepStart, job: str | None) -> Row:
         """Return what the journal itself says of a step, or of one of its jobs."""
@@ -362,6 +372,7 @@ class _Rows:
         found: dict[str | None, list[Caution]] = {}
         if point.figures:
             shared["drive_writes"] = round(written, 6)
+            on_all += caution_rules.check_attempt(self._test, step.labels)
             found = {job: self._assess_load(step, job, row, unwritten) for job, row in rows.items()}
             found[None] = caution_rules.add_jobs(found[None], {job: own for job, own in found.items() if job})
         for job, row in rows.items():
@@ -380,7 +391,7 @@ class _Rows:
             step_s=step_s,
             wants_responses=self._wants_responses,
             steady=self._verdicts(step)["steady"],
-            other_devices=len(self._test.together),
+            other_devices=self._other_devices,
             loaded_devices=len(beside),
             sampled_cpu_pct=self._journal.host_cpu_pct(step.time, step.time + step_s),
             cpus=list(self._journal.cpu_evidence(step, job)),
@@ -395,11 +406,11 @@ class _Rows:
         row.update(
             host_limits.columns(around.cpus, around.sampled_cpu_pct, around.links), unwritten_pct=around.unwritten_pct
         )
-        found, load = caution_rules.assess_load(labels, point, around), (step.labels.cell, job)
-        if not step.labels.rate:
-            self._of_peaks[load] = found
-        elif step.labels.rate.endswith("%"):
-            found += host_limits.check_peak(self._of_peaks.get(load, []))
+        found, cell = caution_rules.assess_load(labels, point, around), step.labels.cell
+        if cell and not step.labels.rate:
+            self._cautions_of_peaks[cell.describe(), row["job"]] = [one.code for one in found]
+        elif cell and str(step.labels.rate).endswith("%"):
+            found += host_limits.check_peak(self._cautions_of_peaks.get((cell.describe(), row["job"]), []))
         return found
 
     def _base(self, step: StepStart, job: str | None = None) -> Row:

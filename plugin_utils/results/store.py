@@ -47,6 +47,7 @@ Counts = Counter[tuple[object, object, str]]
 _COUNTED_BY = ("test", "attempt", "status", "iops")
 
 RUNNING_ROWS = "running.csv"
+OWN_ROWS = "rows"
 
 _STAMP = "tables"
 
@@ -172,7 +173,7 @@ def cell(value: Value) -> Value:
 
 
 def own_rows_path(run: RunFolder, test: TestRecord, table: str) -> Path:
-    return run.raw(test) / "rows" / f"{table}.csv.gz"
+    return run.raw(test) / OWN_ROWS / f"{table}.csv.gz"
 
 
 def has_own_rows(run: RunFolder, test: TestRecord) -> bool:
@@ -216,7 +217,7 @@ def _noting_times(test: TestRecord, rows: Iterator[Row]) -> Iterator[Row]:
 def read_own_rows(run: RunFolder, test: TestRecord, table: str) -> Iterator[Row]:
     """Yield the test's rows as the run's tables have them."""
     for row in read_packed(run, table, own_rows_path(run, test, table)) if test.rows[table] else ():
-        yield _superseded(row) if test.superseded else row
+        yield _superseded(row) if test.superseded and row.get("step") not in test.kept else row
 
 
 def copy_own_rows(run: RunFolder, test: TestRecord, table: str, target: TextIO) -> None:
@@ -231,7 +232,7 @@ def copy_own_rows(run: RunFolder, test: TestRecord, table: str, target: TextIO) 
 
 
 def _superseded(row: Row) -> Row:
-    """Mark a row of a replaced attempt.
+    """Mark a row of a replaced attempt that is not kept.
 
     It keeps its figures, which InfluxDB could not give back, and counts for nothing.
     """

@@ -9,17 +9,27 @@ from dataclasses import dataclass
 
 from .folder import RunFolder
 
+# The plan's last words. `ssdlab start` waits for them.
+RESULTS_GO_TO = "Results go to "
+
+
+def name_run(run: RunFolder, *, with_campaign: bool) -> list[str]:
+    """Return the arguments that tell a playbook which run to work on."""
+    values = {"lab_run_id": run.path.name, "lab_results_dir": str(run.path.parent)}
+    values.update({"lab_campaign": str(run.path)} if with_campaign else {})
+    return [word for name, value in values.items() for word in ("-e", f"{name}={shlex.quote(value)}")]
+
 
 def command(run: RunFolder, playbook: str) -> str:
-    values = {"lab_run_id": run.path.name, "lab_results_dir": str(run.path.parent)}
-    values.update({"lab_campaign": str(run.path)} if playbook == "review" else {})
-    options = (f"-e {shlex.quote(f'{name}={shlex.quote(value)}')}" for name, value in values.items())
-    return f"ansible-playbook ssd.lab.{playbook} {' '.join(options)}"
+    return shlex.join(["ansible-playbook", f"ssd.lab.{playbook}", *name_run(run, with_campaign=playbook == "review")])
 
 
 def left_to_do(run: RunFolder) -> Iterator[str]:
     manifest = run.manifest()
     tests = [test for test in manifest.tests if test.is_over]
+    if manifest.merged_from and not manifest.is_complete:
+        yield "To complete the run, resume its parts and merge them again."
+        return
     if missing := len(manifest.unpublished()):
         yield (
             f"InfluxDB lacks {missing} of {len(tests)} tests. To catch up, set INFLUX_TOKEN and run: "
@@ -32,6 +42,8 @@ def left_to_do(run: RunFolder) -> Iterator[str]:
         )
     if not manifest.is_complete:
         yield f"To run what is missing or did not succeed, run with the same inventory: {command(run, 'review')}"
+    if manifest.is_slice:
+        yield f"This is one of {manifest.slices} slices. When all have ended, `ssdlab merge` makes one run of them."
 
 
 def close_and_advise(run: RunFolder) -> str | None:

@@ -73,7 +73,7 @@ class StateFiles:
                 ids=[test.id for test in part.tests]
             ).model_dump_json()
             for test in part.tests:
-                contents[self._test_file(test.id)] = _attempts(part, test).model_dump_json()
+                contents[self.test_file(test.id)] = _attempts(part, test).model_dump_json()
         contents.update({mark: "" for test in manifest.attempts for mark in self._erase_marks(test)})
         for folder in {path.parent for path in contents}:
             folder.mkdir(parents=True, exist_ok=True)
@@ -82,7 +82,7 @@ class StateFiles:
 
     def write_test(self, manifest: Manifest, test_id: str) -> None:
         test = manifest.test(test_id)
-        atomic.write_text(self._test_file(test_id), _attempts(manifest, test).model_dump_json())
+        atomic.write_text(self.test_file(test_id), _attempts(manifest, test).model_dump_json())
         for mark in self._erase_marks(test):
             mark.parent.mkdir(exist_ok=True)
             mark.touch()
@@ -99,7 +99,7 @@ class StateFiles:
 
     def read_test(self, test_id: str) -> Manifest:
         """Return its host's part of the manifest, with only this test and those that ran together with it."""
-        state = _read(StoredState, self._test_file(test_id))
+        state = _read(StoredState, self.test_file(test_id))
         part = _read(Manifest, self._host_file("plans", state.latest.host))
         self.read_into(part, state.latest.together)
         part.tests.append(state.latest)
@@ -108,7 +108,7 @@ class StateFiles:
 
     def read_into(self, manifest: Manifest, test_ids: list[str]) -> None:
         """Give a manifest these tests, in their present state."""
-        states = [_read(StoredState, self._test_file(test_id)) for test_id in test_ids]
+        states = [_read(StoredState, self.test_file(test_id)) for test_id in test_ids]
         manifest.tests = [state.latest for state in states]
         manifest.earlier_attempts = [test for state in states for test in state.earlier]
 
@@ -128,7 +128,7 @@ class StateFiles:
         except OSError:
             return False
 
-    def _test_file(self, test_id: str) -> Path:
+    def test_file(self, test_id: str) -> Path:
         return self.path / "tests" / f"{test_id}.json"
 
     def _host_file(self, kind: str, host: str) -> Path:
@@ -239,6 +239,9 @@ class RunFolder:
     def part_with(self, test_id: str) -> Manifest:
         """Return a manifest that has this test, those that ran together with it, and perhaps no other."""
         return self._read_state(lambda: self.state.read_test(test_id)) or self.manifest()
+
+    def list_hosts(self) -> list[str]:
+        return self.state.hosts() or list(self.manifest().hosts)
 
     def host_of(self, test_id: str) -> str:
         return self.part_with(test_id).test(test_id).host

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from pydantic_core import from_json
 
@@ -41,13 +42,24 @@ def list_in_order(results_dir: Path) -> list[tuple[RunFolder, Order]]:
 def read_order(path: Path) -> Order | None:
     """Return the place in time that a manifest gives, or None if it is too damaged to tell."""
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-        with path.open("rb") as stream:
-            head = from_json(stream.read(_HEAD_BYTES), allow_partial=True)
+        head = _read_head(path)
         # The times are among the first keys, unless another program has sorted them.
         keys = head if "created" in head and "status" in head else from_json(path.read_bytes())
         created, follows = keys["created"], keys.get("follows")
         return order_of(_parse_time(created), _parse_time(follows) if follows else None)
     return None
+
+
+def may_be_running(run: RunFolder) -> bool:
+    """Tell whether a run may be unfinished. The status in its file can be out of date only while it is `running`."""
+    with suppress(OSError, ValueError, AttributeError):
+        return bool(_read_head(run.manifest_path).get("status", "running") == "running")
+    return True
+
+
+def _read_head(path: Path) -> Any:
+    with path.open("rb") as stream:
+        return from_json(stream.read(_HEAD_BYTES), allow_partial=True)
 
 
 def _parse_time(text: str) -> datetime:

@@ -169,6 +169,11 @@ class Destination(BaseModel):
     bucket: str
 
 
+class MergedPart(BaseModel):
+    run_id: str
+    nonce: str
+
+
 class Manifest(BaseModel):
     """All that is known of a run, apart from its rows.
 
@@ -182,6 +187,8 @@ class Manifest(BaseModel):
     `published_as` is its id in its database, if its own was taken there. `tags` are the user's `lab_tags`.
     `follows` is the date of an earlier run, if that is later than this one's own.
     `levels` are those of a rolling baseline, by test and figure.
+    A job slice is one of so many `slices`. `left_out` are the hosts with devices that --limit has kept out of it.
+    A run that `ssdlab merge` has made was `merged_from` its parts.
     """
 
     format_version: int = FORMAT_VERSION
@@ -222,6 +229,9 @@ class Manifest(BaseModel):
     influxdb: Destination | None = None
     published_as: str | None = None
     table_bytes: dict[str, int] = Field(default_factory=dict)
+    slices: int = 1
+    left_out: list[str] = Field(default_factory=list)
+    merged_from: list[MergedPart] = Field(default_factory=list)
 
     @property
     def playbook(self) -> int:
@@ -285,6 +295,11 @@ class Manifest(BaseModel):
         return bool(self.campaign.gates) and not self.gates
 
     @property
+    def is_slice(self) -> bool:
+        """Tell whether it is a job slice. The gates are judged only over all slices together."""
+        return self.slices > 1
+
+    @property
     def verdict(self) -> RunVerdict:
         """Return the one word for the run. A faulty drive decides it, and otherwise a run that is broken is that."""
         if self.faults:
@@ -330,7 +345,8 @@ class Manifest(BaseModel):
         hosts = dict.fromkeys([host, *(client for test in lists["tests"] for client in test.clients)])
         mappings = {name: getattr(self, name) for name in _KEYED_BY_HOST}
         own = {name: {one: whole[one] for one in hosts if one in whole} for name, whole in mappings.items()}
-        part = self.model_copy(update={**lists, **own, **dict(Judgement()), "repeat_of": None, "changes": []})
+        of_the_whole: dict[str, Any] = {**dict(Judgement()), "repeat_of": None, "changes": [], "left_out": []}
+        part = self.model_copy(update={**lists, **own, **of_the_whole})
         part.settle_status()
         return part
 
@@ -360,9 +376,7 @@ class Manifest(BaseModel):
         return any(test.host == host and test.volume and set(test.left_on) - set(self.missing) for test in self.tests)
 
     def batch_of(self, test: TestRecord) -> object:
-        """Return a key that is the same for tests that run together."""
-        is_joint = self.method_of(test).together and not test.volume
-        return (test.host, test.driver, test.item, test.format, test.workload, test.repeat) if is_joint else test.id
+        return test.batch_in(self.campaign)
 
     def test(self, test_id: str) -> TestRecord:
         return next(test for test in self.tests if test.id == test_id)

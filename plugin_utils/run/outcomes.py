@@ -72,6 +72,7 @@ def read(run: RunFolder, test: TestRecord) -> None:
     host.describe_in(test)
     _set_verdicts(test, has_measured_writes=has_measured_writes)
     _set_status(test, last)
+    test.left = last.left if isinstance(last, End) else test.left
 
 
 def _unusual_cell(step: StepStart) -> dict[int, Cell]:
@@ -83,14 +84,17 @@ def _unusual_cell(step: StepStart) -> dict[int, Cell]:
 
 def _set_verdicts(test: TestRecord, *, has_measured_writes: bool) -> None:
     results = [result for phase, result in test.phase_results.items() if not test.stop_rules[phase].of_one_load]
-    test.verdict = _headline([verdict for one in results for verdict in reversed(one.variables.values())])
+    test.verdict = headline([verdict for one in results for verdict in reversed(one.variables.values())])
     unjudged = SteadyStateResult(False, SATURATED) if has_measured_writes else None
     if test.reused and test.steady:
         unjudged = test.reused.saturation
-    test.saturation = _headline([one.saturation for one in results if one.saturation]) or unjudged
+    regained = (result for phase, result in test.phase_results.items() if test.stop_rules[phase].regains)
+    if test.as_left and all(verdict.steady for result in regained for verdict in result.variables.values()):
+        unjudged = test.as_left.saturation or unjudged
+    test.saturation = headline([one.saturation for one in results if one.saturation]) or unjudged
 
 
-def _headline(verdicts: list[SteadyStateResult]) -> SteadyStateResult | None:
+def headline(verdicts: list[SteadyStateResult]) -> SteadyStateResult | None:
     """Return the first verdict that failed, or else the last."""
     return next((verdict for verdict in verdicts if not verdict.steady), verdicts[-1]) if verdicts else None
 

@@ -17,6 +17,23 @@ def token(pid: int) -> str:
     return f"{_place()} {pid} {_started(pid)}"
 
 
+def describe(holder: str) -> str:
+    place, pid, _ = holder.rsplit(" ", 2)
+    return f"the ansible-playbook with the process id {pid}" + (
+        "" if is_of_this_controller(holder) else f" on {place.partition('/')[0]}"
+    )
+
+
+def is_of_this_controller(holder: str) -> bool:
+    """A playbook from before the controller's last boot is not, since its process id means nothing now."""
+    return holder.rsplit(" ", 2)[0] == _place()
+
+
+def read_command_of_starter(pid: int) -> list[str]:
+    """Return the command line of the process that started a playbook."""
+    return (read(Path(f"/proc/{_read_stat(pid)[1]}/cmdline")) or "").split("\0")
+
+
 def has_ended(holder: str) -> bool:
     """Tell whether a playbook is known to be over. Only a playbook of this controller can be known to be over."""
     place, pid, started = holder.rsplit(" ", 2)
@@ -47,6 +64,10 @@ def _place() -> str:
     return f"{socket.gethostname()}/{boot_id()}/{os.stat(namespace).st_ino if namespace.exists() else ''}"
 
 
+def _read_stat(pid: int) -> list[str]:
+    return (read(Path(f"/proc/{pid}/stat")) or "").rpartition(")")[2].split()
+
+
 def _started(pid: int) -> str | None:
-    fields = (read(Path(f"/proc/{pid}/stat")) or "").rpartition(")")[2].split()
+    fields = _read_stat(pid)
     return fields[19] if fields and fields[0] != "Z" else None

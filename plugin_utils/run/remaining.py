@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from itertools import chain
 
 from ...module_utils.schema import display
 from ...module_utils.schema.events import Interval, Limit
+from ..campaign.model import Campaign
 from .manifest import Manifest
-from .test_record import PhaseCost, TestRecord
+from .test_record import PhaseCost, TestOutline, TestRecord
 
 
 def seconds_left(manifest: Manifest) -> float | None:
@@ -61,12 +63,10 @@ def costs_left(test: TestRecord, phase: str | None = None, interval: Interval | 
     return [PhaseCost(shortest_s=max(0, now.shortest_s + extra_s), longest_s=max(0, now.longest_s + extra_s)), *later]
 
 
-def costs_waiting(manifest: Manifest, host: str) -> list[PhaseCost]:
-    """Tests that run together count once."""
-    waiting = {
-        manifest.batch_of(test): test for test in manifest.tests if test.host == host and test.status == "pending"
-    }
-    begun = {manifest.batch_of(test) for test in manifest.tests if test.status == "running"}
+def costs_waiting(campaign: Campaign, tests: Sequence[TestOutline]) -> list[PhaseCost]:
+    """Return what those of a host's tests take that have not begun. Tests that run together count once."""
+    waiting = {test.batch_in(campaign): test for test in tests if test.status == "pending"}
+    begun = {test.batch_in(campaign) for test in tests if test.status == "running"}
     return [cost for batch, test in waiting.items() if batch not in begun for cost in test.costs.values()]
 
 

@@ -80,6 +80,16 @@ class SoundnessReader:
         return {drive: count for drive, count in found.items() if count > 0}
 
 
+def add_health(attempts: list[dict[str, HealthRecord]]) -> dict[str, HealthRecord]:
+    """Return each drive's health over several attempts. A growth is known only if the last of them has it."""
+    found = {}
+    for drive, last in attempts[-1].items():
+        own = [one[drive] for one in attempts if drive in one]
+        growth = {name: sum(one.growth.get(name, 0) for one in own) for name in last.growth}
+        found[drive] = HealthRecord(before=own[0].before, after=last.after, growth=growth)
+    return found
+
+
 def _sum_up(readings: list[Counters]) -> HealthRecord:
     before, after = readings[0], readings[-1] if readings[1:] else {}
     growth = {

@@ -12,16 +12,18 @@ from ...module_utils.schema import display
 from ...module_utils.schema.cpus import CpuSetup
 from ...module_utils.schema.devices import Facts
 from ...module_utils.schema.erasure import Erasure, Preconditioning, SaturatingTest
-from ...module_utils.schema.events import Limit, PhaseResult, SteadyStateResult, Swings
+from ...module_utils.schema.events import DriveState, Limit, PhaseResult, SteadyStateResult, Swings
 from ...module_utils.schema.labels import Cell
 from ...module_utils.schema.layout import Layout
 from ...module_utils.schema.spec import StopRule
 from ...module_utils.schema.survey import EraseMethod
 from ...module_utils.schema.volumes import STRIPE, Design, Share
 from ...module_utils.swings import find_largest
+from ..campaign.model import Campaign
 from ..cautions import Caution
 from ..methods.integrity import INTEGRITY
 from ..methods.storagereview import REMOTE
+from .headway import Headway, LeftDrive
 from .soundness import Fault, HealthRecord, IntegrityRecord
 
 RigSettings = Facts
@@ -88,23 +90,11 @@ class PhaseCost(BaseModel):
     untimed_bytes: int = 0
 
 
-class TestRecord(BaseModel):
-    """One attempt at a test. `item` is its index in the campaign's `tests`.
+class TestOutline(BaseModel):
+    """Which test this is, and where it stands. `item` is its index in the campaign's `tests`.
 
-    `driver` is the name of one of the campaign's `drivers`. `layout` is as planned, and as read back once the test
-    has started. `left_on` has a host from its runner's start until its files have been collected.
-    `playbook` counts the run's playbooks up to the one that ran it. `together` has the tests that ran beside it.
-    `stop_rules` say how phases are to be judged, and `phase_results` how they were, both by phase.
-    `verdict` and `saturation` are the first of the `phase_results` that failed, or else the last.
-    `swings_of_steps` are the largest that its steps with a precision have allowed for.
-    `load_options` are the user's fio options that change the load of any of its steps.
-    `cells` say where the steps that ran lie in a matrix, by number, unless their labels imply that. Format 2 had none.
-    `steps` name the files that have its compiled steps, by the way in which it begins.
-    With `asked_preconditioning`, it skips its erase if an earlier test has left the drive in that state.
-    `cautions` are the codes of its `warnings`, and `limit` is the campaign's limit that stopped it.
-    `cpu_setup` is known once it has been collected. Earlier versions recorded none, and held no CPU awake.
-    `health` and the new `media_errors` are by drive.
-    `rows` counts its rows by table, once it is `in_tables`, and `row_times` are the earliest and the latest of theirs.
+    `driver` is the name of one of the campaign's `drivers`. `left_on` has a host from its runner's start until its
+    files have been collected.
     """
 
     id: str
@@ -117,9 +107,67 @@ class TestRecord(BaseModel):
     item: int
     repeat: int = 1
     repeats: int = 1
-    attempt: int = 1
     origin: str | None = None
     volume: VolumeRecord | None = None
+    status: Status = "pending"
+    costs: dict[str, PhaseCost] = Field(default_factory=dict)
+    left_on: list[str] = Field(default_factory=list)
+
+    @property
+    def is_over(self) -> bool:
+        return self.status not in ("pending", "running")
+
+    @property
+    def is_final(self) -> bool:
+        return self.is_over and not self.left_on
+
+    @property
+    def has_succeeded(self) -> bool:
+        return self.status in ("ok", "skipped")
+
+    @property
+    def case(self) -> str:
+        """Name what the test measures."""
+        is_plain = self.method in ("enterprise", "matrix", "imported", INTEGRITY)
+        return self.workload if is_plain else f"{self.method} {self.workload}"
+
+    @property
+    def which_repeat(self) -> str:
+        return f", repeat {self.repeat}" if self.repeats > 1 else ""
+
+    @property
+    def setup(self) -> str:
+        """Name what is compared on one device: the format, the driver and the origin."""
+        return ", ".join(filter(None, (self.format, self.driver, self.origin)))
+
+    def batch_in(self, campaign: Campaign) -> object:
+        """Return a key that is the same for tests that run together."""
+        is_joint = campaign.tests[self.item].together and not self.volume
+        return (self.host, self.driver, self.item, self.format, self.workload, self.repeat) if is_joint else self.id
+
+
+class TestRecord(TestOutline):
+    """One attempt at a test.
+
+    `layout` is as planned, and as read back once the test has started.
+    `playbook` counts the run's playbooks up to the one that ran it. `together` has the tests that ran beside it.
+    `stop_rules` say how phases are to be judged, and `phase_results` how they were, both by phase.
+    `verdict` and `saturation` are the first of the `phase_results` that failed, or else the last.
+    `swings_of_steps` are the largest that its steps with a precision have allowed for.
+    `load_options` are the user's fio options that change the load of any of its steps.
+    `cells` say where the steps that ran lie in a matrix, by number, unless their labels imply that. Format 2 had none.
+    `steps` name the files that have its compiled steps, by the way in which it begins.
+    With `asked_preconditioning`, it skips its erase if an earlier test has left the drive in that state.
+    `cautions` are the codes of its `warnings`, and `limit` is the campaign's limit that stopped it.
+    `cpu_setup` is known once it has been collected. Earlier versions recorded none, and held no CPU awake.
+    `health` and the new `media_errors` are by drive.
+    `rows` counts its rows by table, once it is `in_tables`, and `row_times` are the earliest and the latest of theirs.
+    `earlier` is how far the attempts before it have come, and `headway` adds its own to that if another may follow.
+    The rows of its `kept` steps count even when it has been `superseded`. `left` is its drive's state at its end.
+    A record that `is_joined` has been read as one with the attempts before it.
+    """
+
+    attempt: int = 1
     generators: list[Generator] = Field(default_factory=list)
     layout: Layout
     engine: str
@@ -129,7 +177,6 @@ class TestRecord(BaseModel):
     cells: dict[int, Cell] | None = None
     steps: dict[str, str] = Field(default_factory=dict)
     asked_preconditioning: Preconditioning | None = None
-    status: Status = "pending"
     reason: str | None = None
     limit: Limit | None = None
     planned_erase: EraseMethod
@@ -138,7 +185,6 @@ class TestRecord(BaseModel):
     cpu_setup: CpuSetup | None = None
     started: datetime | None = None
     ended: datetime | None = None
-    costs: dict[str, PhaseCost] = Field(default_factory=dict)
     throttled: bool = False
     written_bytes: int = 0
     stop_rules: dict[str, StopRule] = Field(default_factory=dict)
@@ -156,23 +202,15 @@ class TestRecord(BaseModel):
     playbook: int | None = None
     rebooted: bool = False
     superseded: bool = False
-    left_on: list[str] = Field(default_factory=list)
+    earlier: Headway | None = None
+    headway: Headway | None = None
+    kept: list[int] = Field(default_factory=list)
+    left: DriveState | None = None
+    is_joined: bool = Field(default=False, exclude=True)
     in_tables: bool = False
     rows: dict[str, int] = Field(default_factory=dict)
     row_times: tuple[datetime, datetime] | None = None
     published: bool = False
-
-    @property
-    def is_over(self) -> bool:
-        return self.status not in ("pending", "running")
-
-    @property
-    def is_final(self) -> bool:
-        return self.is_over and not self.left_on
-
-    @property
-    def has_succeeded(self) -> bool:
-        return self.status in ("ok", "skipped")
 
     @property
     def faults(self) -> list[Fault]:
@@ -233,8 +271,26 @@ class TestRecord(BaseModel):
         return self.erase.reused if self.erase else None
 
     @property
+    def as_left(self) -> LeftDrive | None:
+        """Return what earlier attempts have done to its drive, if it took the drive as they left it."""
+        return self.earlier.drive if self.earlier and self.erase and self.erase.is_as_left else None
+
+    @property
+    def own_loads(self) -> int:
+        """Return the number of loads that this attempt has finished and kept."""
+        return len(self.headway.loads) - (len(self.earlier.loads) if self.earlier else 0) if self.headway else 0
+
+    @property
+    def unwritten_at_first(self) -> float:
+        """Return the share of its drive that held no data when it began."""
+        taken = self.as_left or self.reused
+        return taken.unwritten_share if taken else 1.0
+
+    @property
     def inherited_swings(self) -> Swings | None:
-        """Return the swings that a reused drive showed in the test that saturated it."""
+        """Return the swings that its drive showed in earlier attempts, or in the test that saturated it."""
+        if self.earlier and self.earlier.swings:
+            return self.earlier.swings
         return self.reused.saturation.swings if self.reused and self.reused.saturation else None
 
     @property
@@ -257,21 +313,6 @@ class TestRecord(BaseModel):
         return self.saturation.steady if self.saturation else None
 
     @property
-    def case(self) -> str:
-        """Name what the test measures."""
-        is_plain = self.method in ("enterprise", "matrix", "imported", INTEGRITY)
-        return self.workload if is_plain else f"{self.method} {self.workload}"
-
-    @property
-    def which_repeat(self) -> str:
-        return f", repeat {self.repeat}" if self.repeats > 1 else ""
-
-    @property
-    def setup(self) -> str:
-        """Name what is compared on one device: the format, the driver and the origin."""
-        return ", ".join(filter(None, (self.format, self.driver, self.origin)))
-
-    @property
     def title(self) -> str:
         return f"{self.device} on {self.host}, {self.setup}, {self.case}{self.which_repeat}"
 
@@ -279,9 +320,9 @@ class TestRecord(BaseModel):
         self.warnings, self.cautions = [one.text for one in cautions], [one.code.value for one in cautions]
 
     def next_attempt(self) -> TestRecord:
-        """Return the record of another attempt, with what was planned and nothing of what happened."""
+        """Return the record of another attempt, with what was planned and how far the test has come."""
         fresh = TestRecord.model_validate(self.model_dump(exclude=_OF_ONE_ATTEMPT))
-        fresh.attempt += 1
+        fresh.attempt, fresh.earlier = self.attempt + 1, self.headway or self.earlier
         return fresh
 
 
@@ -290,6 +331,7 @@ _OF_ONE_ATTEMPT: Any = {
     **dict.fromkeys(("phase_results", "verdict", "saturation", "swings_of_steps", "warnings", "rebooted"), True),
     **dict.fromkeys(("limit", "cautions", "throttled", "written_bytes", "in_tables", "rows", "published"), True),
     **dict.fromkeys(("row_times", "integrity", "health", "media_errors", "cpu_setup"), True),
+    **dict.fromkeys(("earlier", "headway", "kept", "left"), True),
     "volume": {"share": True, "members": {"__all__": {"erase", "conditions"}}},
     "generators": {"__all__": {"started", "transport"}},
 }

@@ -20,12 +20,13 @@ from ansible_collections.ssd.lab.plugins.module_utils.schema.volumes import Desi
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import inventory
 from ansible_collections.ssd.lab.plugins.plugin_utils.execution import follow, start
 from ansible_collections.ssd.lab.plugins.plugin_utils.execution.follow import Host
-from ansible_collections.ssd.lab.plugins.plugin_utils.plan import batches, checks, expand, names
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan import batches, checks, expand, growth, names, resume
 from ansible_collections.ssd.lab.plugins.plugin_utils.plan.loading import load
 from ansible_collections.ssd.lab.plugins.plugin_utils.plan.plan import Plan
 from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.recording import Preparation
 from ansible_collections.ssd.lab.plugins.plugin_utils.run import journals
+from ansible_collections.ssd.lab.plugins.plugin_utils.run.folder import RunFolder
 from support import read_table
 
 
@@ -50,9 +51,7 @@ class Bench:
         self.pid = self.on_host = self.path = None
 
     def plan(self, *tests, **campaign):
-        source = self.home / "campaign.yml"
-        source.write_text(json.dumps({"tests": tests, **campaign}))
-        self.loaded = loaded = load(str(source))
+        self.loaded = loaded = self._load(tests, campaign)
         entries = inventory.entries(self.devices(), "rig")
         facts = self._inspect(entries, checks.needed_engines(loaded), checks.sample_jobs(loaded))
         self.change_facts(facts)
@@ -65,13 +64,36 @@ class Bench:
         """Run a campaign, and return the records of its tests."""
         plan = self.plan(*tests, **campaign)
         plan.create(self.loaded, "elsewhere 1 1")
+        return self._work(plan)
+
+    def resume(self, *tests, **campaign):
+        """Go on with the run as another playbook would, with the campaign that it had or with this one."""
+        run = RunFolder(self.path)
+        with run.editing() as manifest:
+            if tests:
+                growth.grow(run, manifest, self._load(tests, campaign), {})
+            plan = Plan.checked(run, manifest, ["rig"])
+            resume.take_over(plan, f"elsewhere {manifest.playbook + 1} 1")
+        return self._work(plan)
+
+    def _load(self, tests, campaign):
+        source = self.home / "campaign.yml"
+        source.write_text(json.dumps({"tests": tests, **campaign}))
+        return load(str(source))
+
+    def _work(self, plan):
         plan.record_skips()
         self.path = plan.run.path
-        host = Host("rig", self._shell, self._start, print, switches=self.switches)
+        host = Host("rig", self._shell, self._start, print, switches=self.switches, process=plan.manifest.playbooks[-1])
         for batch in plan.batches("rig"):
             if not recording.due_tests(plan.run, [test.id for test in batch], 0)[0]:
                 continue
-            devices = (device for test in batch for device in batches.planned_devices(plan.manifest, test))
+            manifest = plan.run.manifest()
+            devices = (
+                device
+                for test in batch
+                for device in batches.planned_devices(plan.run, manifest, manifest.test(test.id))
+            )
             prepared = Preparation.from_results([self._prepare(*device) for device in devices])
             if batch[0].volume:
                 start.build_volume(plan.run, batch[0].id, prepared, None, self._build)

@@ -18,9 +18,10 @@ def test_a_drive_that_was_planned_to_be_discarded_gets_no_purge_that_it_offers_l
         facts["devices"]["scratch"]["survey"]["erase_methods"] = [vars(EraseMethod(offered))]
 
     bench.change_facts = offer
-    manifest = bench.plan(brief()).manifest
+    plan = bench.plan(brief())
+    manifest = plan.manifest
     (test,) = manifest.tests
-    (device,) = batches.planned_devices(manifest, test)
+    (device,) = batches.planned_devices(plan.run, manifest, test)
     later = Survey.fixed(
         manifest.device_of(test).survey.shape, [EraseMethod("nvme-sanitize-block"), EraseMethod(offered)]
     )

@@ -30,7 +30,7 @@ def test_a_purged_drive_has_no_departures_and_gets_the_profiles_cache(bench):
     bench.change_facts = drive()
     plan = bench.plan({"method": "snia-iops"}, {"method": "snia-iops", "profile": "client"}, {"method": "enterprise"})
     assert [test.departures for test in plan.manifest.tests[:2]] == [[], []]
-    prepared = [next(batches.planned_devices(plan.manifest, test)) for test in plan.manifest.tests[:3]]
+    prepared = [next(batches.planned_devices(plan.run, plan.manifest, test)) for test in plan.manifest.tests[:3]]
     assert [wanted.write_cache for _, _, wanted in prepared] == [False, True, None]
     assert "281 to 1,401  4 h 40 min to 23 h 20 min, plus filling" in text.describe(plan)
 

@@ -97,7 +97,7 @@ def test_a_resume_and_a_new_attempt_go_on_from_what_was_stored(planned):
 def stated(run):
     """All that the plan of a resume says and decides."""
     plan = Plan.checked(run, run.manifest(), ["rig"])
-    erases = [one.erase for test in plan.tests for one in batches.planned_devices(plan.manifest, test.record)]
+    erases = [one.erase for test in plan.tests for one in batches.planned_devices(plan.run, plan.manifest, test.record)]
     return text.describe(plan), plan.loads(), [test.estimate for test in plan.tests], plan.work_by_host(), erases
 
 

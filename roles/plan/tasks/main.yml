@@ -11,6 +11,12 @@
       register: plan_needs
       run_once: true
 
+    - name: Refuse a host on which another controller works on the run
+      ssd.lab.check_lease:
+        run_id: "{{ plan_needs.run_id }}"
+        results_dir: "{{ plan_results_dir }}"
+      when: plan_start | bool and inventory_hostname in plan_needs.resumed
+
     - name: Restore any power that was left off
       ssd.lab.restore_power:
       when: plan_start | bool and inventory_hostname in plan_needs.hosts_with_switches
@@ -22,14 +28,14 @@
       register: plan_contact
       when: lab_devices | default([]) is truthy
 
-    - name: Check the hosts that are new to the run
+    - name: Check the hosts that are new to the run, and those on which it grows
       ansible.builtin.import_tasks: new_host.yml
       when:
         # With --tags, Ansible still checks the variables of imported roles, and runs none of the tasks above.
         - plan_needs is defined
         - lab_devices | default([]) is truthy
         - plan_contact.lost is undefined
-        - inventory_hostname not in plan_needs.resumed
+        - inventory_hostname not in plan_needs.resumed or inventory_hostname in plan_needs.growing
 
     - name: Gather what was found on each host
       ansible.builtin.set_fact:

@@ -12,6 +12,8 @@
     rig_install: "{{ lab_install_tools | default(plan_start) }}"
     rig_engines: "{{ plan_needs.engines }}"
     rig_trials: "{{ plan_needs.jobs_to_check }}"
+    # The devices that the run has already may be under test.
+    __rig_names: "{{ plan_needs.growing.get(inventory_hostname) }}"
 
 - name: Check the campaign's drivers
   ssd.lab.driver:

@@ -2,6 +2,7 @@
 - name: Inspect the host and its devices
   ssd.lab.inspect_rig:
     devices: "{{ rig_devices }}"
+    names: "{{ __rig_names | default(none) }}"
     run_dir: "{{ plan_result.run_dir | default('') }}"
     install: "{{ rig_install }}"
     fio: "{{ rig_fio }}"

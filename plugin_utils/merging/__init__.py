@@ -1,0 +1,1 @@
+"""One run from the parts that several playbooks have measured, each on its own hosts."""
