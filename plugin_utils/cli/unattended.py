@@ -102,19 +102,22 @@ def _names_a_playbook(words: list[str]) -> bool:
     return any(not word.startswith("-") and (word.endswith(_PLAYBOOK_ENDINGS) or word.count(".") == 2) for word in free)
 
 
+def in_own_scope(*, is_root: bool) -> list[str]:
+    """Return the words that have systemd run a command in a scope of its own, with the caller's environment."""
+    unit = f"--unit=ssdlab-{secrets.token_hex(4)}"
+    return ["systemd-run", *([] if is_root else ["--user"]), "--scope", "--quiet", "--collect", unit]
+
+
 def _leave_login() -> list[str]:
-    """Return the words that put a command in a systemd scope of its own, where the system has a lasting one to give.
+    """Return the words that take a command out of the login or the job, where systemd has a lasting place for it.
 
     A user's own systemd ends with the last login unless it lingers, and would take the scope with it.
     """
     is_root, user = os.geteuid() == 0, getpass.getuser()
     if Path("/run/systemd/system").is_dir() and (is_root or Path("/var/lib/systemd/linger", user).exists()):
-        scope = ["systemd-run", *([] if is_root else ["--user"]), "--scope", "--quiet", "--collect"]
-        if (
-            shutil.which(scope[0])
-            and subprocess.run([*scope, "true"], capture_output=True, check=False).returncode == 0
-        ):
-            return [*scope, f"--unit=ssdlab-{secrets.token_hex(4)}"]
+        trial = subprocess.run([*in_own_scope(is_root=is_root), "true"], capture_output=True, check=False)
+        if trial.returncode == 0:
+            return in_own_scope(is_root=is_root)
     if background.would_be_killed():
         raise LabError(f"logind would end the playbook with this login; first run: loginctl enable-linger {user}")
     return []
@@ -161,7 +164,8 @@ def stop(arguments: argparse.Namespace) -> tuple[str, int]:
     """Run the playbook that stops a run, by default with the hosts that the run's own playbook had."""
     if arguments.run:
         run = listing.find(arguments.run, arguments.results_dir)
-        run.manifest()
+        if (found := standing.find(run)).state == "over":
+            return f"{found.describe()} There is nothing to stop.", 0
     else:
         run = resume.only_unfinished(arguments.results_dir)
     hosts = [word for source in arguments.inventory for word in ("-i", source)]

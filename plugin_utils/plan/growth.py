@@ -59,7 +59,7 @@ class Growth:
             self.places, tests = places, list(new.tests)
             for before, place in zip(old.tests, places, strict=True):
                 tests[place] = self._add_to_test(before, tests[place])
-        return old.model_copy(update={**lists, "tests": tests})
+        return old.model_copy(update={**lists, "tests": tests, "repeats": max(old.repeats, new.repeats)})
 
     def _match_tests(self, old: Campaign, new: Campaign) -> list[int] | None:
         """Return where each of the run's items stands in the given campaign, or None if any is gone.

@@ -1,16 +1,26 @@
 """A reboot, and drives that go away or fail, compared with a run that met neither."""
 
+import json
+import random
+import shlex
+import time
+
 import pytest
 
+from ansible_collections.ssd.lab.plugins.plugin_utils.cli.unattended import in_own_scope
 from rigs import wait_for
 from support import brief, read_manifest, read_table
 from support.bench import Bench
+from support.cuts import assert_each_load_once, has_begun
 from support.drives import PATHS, SAS, SATA, SOLO
 from support.undisturbed import assert_as_undisturbed
 
 LOAD = {"fill": False, "threads": [1], "fio_options": {"rate_iops": 20}}
 FIRST = brief(precondition={"duration": "1s", "max_duration": "1s", "interval": "500ms", "threads": 1}, **LOAD)
 SECOND = brief(precondition={"duration": "25s", "max_duration": "25s", "interval": "1s", "threads": 1}, **LOAD)
+_SETTINGS, _RESTART = "/etc/systemd/logind.conf.d/kill.conf", "systemctl restart systemd-logind"
+_KILLING = "printf '[Login]\\nKillUserProcesses=yes\\nKillExcludeUsers=\\n'"
+KILLING_LOGINS = f"mkdir -p $(dirname {_SETTINGS}); {_KILLING} >{_SETTINGS}; {_RESTART}", f"rm {_SETTINGS}; {_RESTART}"
 
 
 def undisturbed(home, *tests):
@@ -40,6 +50,50 @@ def test_after_a_crash_of_the_host_the_test_starts_again_from_its_erase(drives, 
     (earlier,) = read_manifest(lab.run)["earlier_attempts"]
     assert (earlier["status"], earlier["reason"]) == ("interrupted", "the host rebooted during the test")
     assert {row["status"] for row in read_table(lab.run, "intervals", workload="4k", attempt=1)} == {"interrupted"}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("seed", range(2))
+def test_a_matrix_whose_host_crashes_twice_measures_each_load_once(drives, lab, seed):
+    guest, draw = drives.guest, random.Random(seed)
+    lab.hosts["guest"]["lab_devices"] = [SOLO]
+    lab.variables["lab_restarts"] = 2
+    precondition = {"max_duration": "3s", "interval": "300ms", "threads": 1}
+    matrix = {"method": "matrix", "threads": [1], "queue_depths": [1, 2, 4], "step": "6s", "precondition": precondition}
+    lab.campaign({**matrix, "fill": False}, fio_options={"rate_iops": 20})
+    test = "guest/01-solo-stock-matrix"
+
+    def read(folder):
+        text = guest.ssh(f"cat /root/.ssdlab/runs/*/{folder}/journal.jsonl").stdout
+        return [json.loads(line) for line in text.splitlines() if line.endswith("}")]
+
+    seen = set()
+    with lab.playing() as playbook:
+        for folder in (test, f"{test}-attempt-2"):
+            loads = draw.randint(1, 2)
+            wait_for(lambda folder=folder, loads=loads: has_begun(read(folder), loads), "a load", 600)
+            time.sleep(draw.uniform(0, 2))
+            seen |= {one["step"] for one in read(folder) if one["kind"] == "point"}
+            guest.reset()
+            guest.wait()
+    assert playbook.returncode == 0, playbook.stdout
+    loads = [(test, f"4k-random-{way}, 1T/{depth}Q") for way in ("read", "write") for depth in (1, 2, 4)]
+    assert_each_load_once(lab.run, loads)
+    assert seen <= {int(row["step"]) for row in read_table(lab.run, "points", status="ok")}
+    assert read_manifest(lab.run)["tests"][0]["erase"]["is_as_left"]
+
+
+@pytest.mark.long
+def test_the_scope_that_start_asks_of_systemd_outlives_a_login_whose_processes_logind_kills(drives):
+    guest = drives.guest
+    drives.close()
+    scope = shlex.join(in_own_scope(is_root=True))
+    with drives.meanwhile(*KILLING_LOGINS):
+        guest.ssh(f"setsid sleep 601 >/dev/null 2>&1 & setsid {scope} sleep 602 >/dev/null 2>&1 & sleep 5")
+        guest.ssh("loginctl terminate-user root")
+        wait_for(lambda: guest.ssh("pgrep -fx 'sleep 601' || echo gone").stdout == "gone\n", "logind", 120)
+        pid = int(guest.sh("pgrep -fx 'sleep 602'"))
+        guest.sh(f"kill {pid}")
 
 
 @pytest.mark.long
@@ -74,14 +128,9 @@ def test_a_test_outlives_a_login_whose_processes_logind_kills(drives, lab):
     guest = drives.guest
     lab.hosts["guest"]["lab_devices"] = [SOLO]
     lab.campaign(SECOND)
-    settings = "/etc/systemd/logind.conf.d/kill.conf"
-    killing = (
-        f"mkdir -p $(dirname {settings}); printf '[Login]\\nKillUserProcesses=yes\\nKillExcludeUsers=\\n' >{settings}"
-    )
-    restart = "systemctl restart systemd-logind"
     # The login of the server of modules would end too.
     drives.close()
-    with drives.meanwhile(f"{killing}; {restart}", f"rm {settings}; {restart}"), lab.playing() as playbook:
+    with drives.meanwhile(*KILLING_LOGINS), lab.playing() as playbook:
         wait_for_io(guest, "01")
         guest.ssh("loginctl terminate-user root")
     assert playbook.returncode == 0, playbook.stdout

@@ -1,6 +1,5 @@
 """A test that was cut short, or that has grown, measures only the loads that it lacks. All of it with real fio."""
 
-
 import pytest
 
 from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.results import Results
@@ -44,7 +43,7 @@ def test_a_matrix_goes_on_with_its_drive_as_it_was_left(bench, ssdlab, database,
     assert results(bench.path)[:2] == before
     assert phases(bench, 2) == ["recondition", "measure", "measure"]
     assert [row["preparation"] for row in results(bench.path)] == [
-        *["erased by recreate, fill, precondition"] * 2,
+        *["erased by truncate, fill, precondition"] * 2,
         *["as the attempt before left it, recondition"] * 2,
     ]
     assert ["resumed" in row["cautions"] for row in results(bench.path)] == [False, False, True, True]
@@ -60,22 +59,22 @@ def test_a_matrix_goes_on_with_its_drive_as_it_was_left(bench, ssdlab, database,
     assert results(bench.path)[:2] == before
 
 
-def test_a_drive_that_was_written_meanwhile_is_prepared_anew_and_a_share_keeps_its_measured_peak(bench):
-    bench.device["destroy_data"] = True
+def test_a_drive_that_was_written_meanwhile_is_prepared_anew_and_a_share_keeps_its_measured_peak(bench, loop_device):
+    bench.device = loop_device
     cut_once(bench, 1)
     bench.run({**MATRIX, "read_pcts": [100], "queue_depths": [1], "rates": ["10%", "20%"], "fio_options": {}})
-    with open(bench.device["file"], "r+b") as scratch:
+    with open(loop_device["path"], "r+b") as scratch:
         scratch.seek(2**20)
         scratch.write(b"someone else")
     (test,) = bench.resume()
     assert "counters have changed since the last attempt" in test.erase.not_reused
     assert phases(bench, 2) == ["fill", "precondition", "measure", "measure"]
     peak, tenth, fifth = results(bench.path)
-    assert (peak["attempt"], tenth["preparation"]) == ("1", "erased by recreate, fill, precondition")
+    assert (peak["attempt"], tenth["preparation"]) == ("1", "erased by discard, fill, precondition")
     assert float(tenth["offered_iops"]) == pytest.approx(float(peak["iops"]) / 10, rel=0.001)
     assert float(fifth["offered_iops"]) == pytest.approx(float(peak["iops"]) / 5, rel=0.001)
     read = Results.read([RunFolder(bench.path)])
-    assert read.intervals[TEST].filter(phase="precondition")["step"].unique().len() == 1
+    assert read.intervals[test.id].filter(phase="precondition")["step"].unique().len() == 1
 
 
 def test_a_burst_writes_again_what_its_next_load_comes_after(bench):

@@ -62,7 +62,7 @@ class Drive:
     unit: int | None = None
 
 
-def plan(home, *drives, test=TEST, rivals=(), run_id="constructed", tags=None, **campaign):
+def plan(home, *drives, test=TEST, rivals=(), run_id="constructed", tags=None, first_host=1, **campaign):
     """Each drive has a host of its own. `test` is one of the campaign's tests, or a list of them.
 
     Return the plan and its campaign.
@@ -70,7 +70,7 @@ def plan(home, *drives, test=TEST, rivals=(), run_id="constructed", tags=None, *
     bench, facts = Bench(home), {}
     bench.change_facts = facts.update
     bench.plan(*(test if isinstance(test, list) else [{"fill": False, **test}]), description=LABEL, **campaign)
-    rigs = {f"rig{number}": _rig(facts, drive) for number, drive in enumerate(drives, 1)}
+    rigs = {f"rig{number}": _rig(facts, drive) for number, drive in enumerate(drives, first_host)}
     run = names.run_folder(str(home / "results"), run_id, "")
     manifest = expand.build_manifest(bench.loaded, rigs, run_id, "none")
     by_host = zip(rigs, drives, strict=True)

@@ -59,6 +59,7 @@ TABLE = {
     "unwritten_trims": "++..",
     "not_judged": "++++",
     "imprecise": ".?..",
+    "resumed": "....",
     "see_notes": "....",
     "other_rate": ".?..",
 }

@@ -50,7 +50,6 @@ def saved(path, campaign):
 @pytest.mark.parametrize(
     ("before", "now", "line"),
     [
-        ({}, {"tests": [MATRIX, BURST]}, 'tests was ["matrix"] and is ["matrix", "burst"]'),
         ({"tests": [BURST, MATRIX]}, {"tests": [MATRIX]}, 'tests was ["burst", "matrix"] and is ["matrix"]'),
         (
             {"tests": [BURST, MATRIX]},
@@ -63,7 +62,7 @@ def saved(path, campaign):
             {"tests": [{**MATRIX, "step": 5}, MATRIX]},
             'tests was ["matrix (step 60.0)", "matrix (step 5.0)"] and is ["matrix (step 5.0)", "matrix (step 60.0)"]',
         ),
-        ({}, {"formats": ["stock", SPARE]}, 'formats was ["stock"] and is ["stock", "spare"]'),
+        ({"formats": ["stock", SPARE]}, {"formats": ["stock"]}, 'formats was ["stock", "spare"] and is ["stock"]'),
         (
             {"formats": ["stock", SPARE]},
             {"formats": [SPARE, "stock"]},
@@ -74,11 +73,11 @@ def saved(path, campaign):
             {"formats": [{**SPARE, "capacity": "70%"}]},
             'formats[0].capacity was "80%" and is "70%"',
         ),
-        ({}, {"tests": [{**MATRIX, "threads": [4, 8]}]}, "tests[0].threads was [4] and is [4, 8]"),
+        ({}, {"tests": [{**MATRIX, "threads": [2, 8]}]}, "tests[0].threads was [4] and is [2, 8]"),
         (
-            {"tests": [{**MATRIX, "threads": [*range(1, 31)]}]},
             {"tests": [{**MATRIX, "threads": [*range(1, 32)]}]},
-            "tests[0].threads was ...25, 26, 27, 28, 29, 30] and is ...25, 26, 27, 28, 29, 30, 31]",
+            {"tests": [{**MATRIX, "threads": [*range(1, 31)]}]},
+            "tests[0].threads was ...25, 26, 27, 28, 29, 30, 31] and is ...25, 26, 27, 28, 29, 30]",
         ),
         ({}, {"tests": [{**MATRIX, "step": "500ms"}]}, "tests[0].step was 60.0 and is 0.5"),
         (
@@ -91,9 +90,9 @@ def saved(path, campaign):
             {"tests": [{"method": "snia-iops", "profile": "client"}]},
             'tests[0].profile was "enterprise" and is "client"',
         ),
-        ({"tests": [MATRIX, BURST]}, {"repeats": 2}, "repeats was 1 and is 2"),
+        ({"tests": [MATRIX, BURST], "repeats": 2}, {"repeats": 1}, "repeats was 2 and is 1"),
         ({"tests": [MATRIX, BURST]}, {"fio_options": {"nice": 1}}, 'fio_options.nice was not set and is "1"'),
-        ({"repeats": 2}, {"tests": [{**MATRIX, "repeats": 3}]}, "tests[0].repeats was 2 and is 3"),
+        ({"repeats": 2}, {"tests": [{**MATRIX, "repeats": 1}]}, "tests[0].repeats was 2 and is 1"),
         (
             {"workloads": [OWN]},
             {"workloads": [{**OWN, "block_size": "8k"}]},
@@ -128,11 +127,16 @@ def test_after_an_upgrade_a_run_keeps_the_defaults_and_the_shipped_campaign_that
     assert "fill.when" in refusal(bench, own, saved(source, {"tests": [{**SWEEP, "fill": {"when": "never"}}]}))[0]
 
 
-def test_an_added_device_is_named(bench):
-    run = begun(bench, [MATRIX])
-    bench.more_devices = [{**bench.device, "name": "other", "file": str(bench.home / "other.img")}]
-    (line,) = refusal(bench, run, bench.home / "campaign.yml")
-    assert line == 'rig: lab_devices was ["scratch"] and is ["other", "scratch"]'
+def test_a_further_device_is_taken_and_one_that_is_gone_is_named(bench):
+    run, source = begun(bench, [MATRIX]), bench.home / "campaign.yml"
+    other = {**bench.device, "name": "other", "file": str(bench.home / "other.img")}
+    assert refusal(bench, run, source, [bench.device, other]) == []
+    assert refusal(bench, run, source, [other]) == ['rig: lab_devices was ["scratch"] and is ["other"]']
+
+
+def test_a_campaign_may_have_more_repeats(bench):
+    run = begun(bench, [MATRIX, BURST])
+    assert refusal(bench, run, saved(bench.home / "campaign.yml", {"tests": [MATRIX, BURST], "repeats": 2})) == []
 
 
 def test_ssdlab_may_be_installed_anew_in_another_folder(bench, monkeypatch):
