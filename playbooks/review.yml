@@ -32,10 +32,10 @@
     - name: Run this host's tests, each as in tasks/test.yml
       ansible.builtin.include_tasks: tasks/batches.yml
       # Ansible loads the tasks of all items of a loop before it runs the first, so the batches come in groups.
-      loop: "{{ plan_result.work[inventory_hostname] | default([]) | batch(10) }}"
+      # The items are numbers, because hosts that get here together share one copy of the tasks if their items are equal.
+      loop: "{{ range(plan_result.work[inventory_hostname] | default([]) | length) | batch(10) }}"
       loop_control:
         loop_var: __lab_group
-        label: "{{ __lab_group[0].tests[0] }}"
 
     - name: Restore the host
       ansible.builtin.import_tasks: tasks/restore_host.yml
