@@ -1,6 +1,6 @@
 ---
 - name: Install the drivers that devices need in order to appear
-  ansible.builtin.import_role:
+  ansible.builtin.include_role:
     name: ssd.lab.driver
   when: plan_start | bool and inventory_hostname in plan_needs.hosts_with_drivers
 
