@@ -75,7 +75,7 @@ def test_a_started_run_outlives_its_terminal_and_its_jobs_clean_up(lab):
     assert (left.returncode, "wait for it again" in left.stdout) == (3, True)
     waited = ssdlab(lab, "wait", "run")
     assert waited.returncode == 1, waited.stdout
-    assert "Run run: failed." in waited.stdout
+    assert "Run run: inconclusive." in waited.stdout
     assert [test["status"] for test in read_manifest(lab.run)["tests"]] == ["ok", "ok"]
     assert "[2/2] scratch on rig" in (lab.run / "playbook.log").read_text()
     assert "has no unfinished run" in ssdlab(lab, "status").stdout

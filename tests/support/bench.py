@@ -27,6 +27,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.recording import Preparation
 from ansible_collections.ssd.lab.plugins.plugin_utils.run import journals
 from ansible_collections.ssd.lab.plugins.plugin_utils.run.folder import RunFolder
+from ansible_collections.ssd.lab.plugins.plugin_utils.run.manifest import Judgement
 from support import read_table
 
 
@@ -72,6 +73,7 @@ class Bench:
         with run.editing() as manifest:
             if tests:
                 growth.grow(run, manifest, self._load(tests, campaign), {})
+            manifest.take_judgement(Judgement())
             plan = Plan.checked(run, manifest, ["rig"])
             resume.take_over(plan, f"elsewhere {manifest.playbook + 1} 1")
         return self._work(plan)

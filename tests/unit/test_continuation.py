@@ -22,7 +22,8 @@ MATRIX = {
     "block_sizes": ["4k", "64k"],
     "threads": [1],
     "queue_depths": [8],
-    "precondition": {"max_duration": "4h", "fast": False, "min_drive_writes": 1},
+    "settle": {"max_duration": "6min"},
+    "precondition": {"max_duration": "1h", "fast": False, "min_drive_writes": 1},
 }
 LEFT = DriveState({"host_bytes": 1}, "checksum")
 STAGES = "[lay]\nrw=write\nbs=128k\nsize=8m\n[read]\nstonewall\nrw=randread\nbs=4k\nruntime=60\ntime_based\n"
