@@ -1,6 +1,6 @@
 ---
 - name: Install the drivers that devices need in order to appear
-  ansible.builtin.import_role:
+  ansible.builtin.include_role:
     name: ssd.lab.driver
   when: plan_start | bool and inventory_hostname in plan_needs.hosts_with_drivers
 
@@ -12,6 +12,8 @@
     rig_install: "{{ lab_install_tools | default(plan_start) }}"
     rig_engines: "{{ plan_needs.engines }}"
     rig_trials: "{{ plan_needs.jobs_to_check }}"
+    # The devices that the run has already may be under test.
+    __rig_names: "{{ plan_needs.growing.get(inventory_hostname) }}"
 
 - name: Check the campaign's drivers
   ssd.lab.driver:
