@@ -71,4 +71,5 @@ jobs:
           name: report
           path: |
             ${{ env.RESULTS }}/${{ env.RUN }}/report.html
+            ${{ env.RESULTS }}/${{ env.RUN }}/report-in-full
             ${{ env.RESULTS }}/${{ env.RUN }}/junit.xml

@@ -43,8 +43,10 @@ judge:
     - .venv/bin/ssdlab check "$RESULTS/$RUN"
   after_script:
     - cp "$RESULTS/$RUN/report.html" "$RESULTS/$RUN/junit.xml" "$RESULTS/$RUN/summary.md" .
+    # Only a large run has this folder.
+    - cp -r "$RESULTS/$RUN/report-in-full" . || true
   artifacts:
     when: always
-    paths: [report.html, summary.md]
+    paths: [report.html, report-in-full, summary.md]
     reports:
       junit: junit.xml

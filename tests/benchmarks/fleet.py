@@ -1,4 +1,4 @@
-"""Judging and reporting a run of 1,000 constructed hosts with 8 tests each, beside one of 100."""
+"""Merging, judging and reporting a run of 1,000 constructed hosts with 8 tests each, beside one of 100."""
 
 import gzip
 import itertools
@@ -6,6 +6,7 @@ import os
 import random
 import secrets
 import shutil
+import time
 from dataclasses import replace
 from functools import partial
 
@@ -15,6 +16,8 @@ from ansible_collections.ssd.lab.plugins.module_utils.runner.workdir import JOUR
 from ansible_collections.ssd.lab.plugins.plugin_utils.plan import stored_steps
 from ansible_collections.ssd.lab.plugins.plugin_utils.results import store
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.columns import COLUMNS, FIGURES, TABLES
+from ansible_collections.ssd.lab.plugins.plugin_utils.run import activity, playbook_process
+from ansible_collections.ssd.lab.plugins.plugin_utils.run.activity import HostNote, PlaybookNote, RunnerNote
 from ansible_collections.ssd.lab.plugins.plugin_utils.run.folder import RunFolder
 from benchmarks import Figure, alternately, fresh, processes, ratio
 from benchmarks.report import FORMATS, first_chart_s
@@ -36,6 +39,7 @@ MODELS = {"Aster 3200": 100_000, "Birch 960": 130_000, "Cedar X4": 160_000}
 SLOW_HOSTS, SLOW_SHARE = range(37, 10**6, 100), 0.65
 # The speed of any host differs from that of its original by up to this share.
 SCATTER = 0.02
+SLICES = 10
 
 
 def originals(home):
@@ -101,22 +105,45 @@ def copy_rows(source, run, manifest, table, copies):
             store.own_rows_path(run, test, table).write_bytes(gzip.compress(text, compresslevel=1))
 
 
-def judge_and_report(run, unjudged):
-    """`ssdlab report` judges a run that lacks its verdict. `ssdlab check` ends with 1, since the slow drives fail."""
-    run.manifest_path.write_bytes(unjudged)
-    cost = processes.cost_of([TOOLS / "ssdlab", "report", run.path])
-    check = processes.cost_of(["sh", "-c", '"$@"; test $? = 1', "sh", TOOLS / "ssdlab", "check", run.path])
-    page = run.path / "report.html"
+def ssdlab_that_fails(*words):
+    """The slow drives fail their gates."""
+    return processes.cost_of(["sh", "-c", '"$@"; test $? = 1', "sh", TOOLS / "ssdlab", *words])
+
+
+def merge_and_report(parts):
+    run = RunFolder(parts[0].path.with_name("fleet"))
+    shutil.rmtree(run.path, ignore_errors=True)
+    cost = ssdlab_that_fails("merge", *(one.path for one in parts), "--run-id=fleet", "--results-dir", run.path.parent)
+    check, page = ssdlab_that_fails("check", run.path), run.path / "report.html"
     return cost.seconds, cost.peak_mb, page.stat().st_size / processes.MB, first_chart_s(page), check.seconds
 
 
+def put_under_way(run):
+    """Have each host be in its fifth test, under a playbook that is alive."""
+    process, now = playbook_process.token(os.getpid()), time.time()
+    with run.editing() as manifest:
+        manifest.playbooks, manifest.merged_from = [process], []
+        for number, test in enumerate(manifest.tests):
+            if number % 8 >= 4:
+                test.status, test.left_on = ("running", [test.host]) if number % 8 == 4 else ("pending", [])
+    activity.begin(run, PlaybookNote(process=process, time=now, inventories=[], hosts=list(manifest.hosts)))
+    for test in manifest.tests[4::8]:
+        runner = RunnerNote(test=test.id, phase="measure", time=now, left=list(test.costs.values()))
+        note = HostNote(process=process, task="workload", began=now, time=now, heard=now, runners={"": runner})
+        (run.path / f".activity/hosts/{test.host}.json").write_text(note.model_dump_json())
+
+
+def slices(home, hosts):
+    each = hosts // SLICES
+    return [constructed(home, each, f"part-{number}", number * each) for number in range(SLICES)]
+
+
 def measure(home, repeats):
-    runs = [constructed(fresh(home), hosts) for hosts in (1000, 100)]
-    works = [partial(judge_and_report, run, run.manifest_path.read_bytes()) for run in runs]
-    results = alternately(repeats, *works)
+    fleets = [slices(fresh(home), hosts) for hosts in (1000, 100)]
+    results = alternately(repeats, *(partial(merge_and_report, parts) for parts in fleets))
     limits = [
-        ("Judging and reporting 1,000 hosts: time", "s", 120),
-        ("Judging and reporting 1,000 hosts: memory", "MB", 2000),
+        ("Merging, judging and reporting 1,000 hosts: time", "s", 120),
+        ("Merging, judging and reporting 1,000 hosts: memory", "MB", 2000),
         ("Report of 1,000 hosts: file", "MB", 15),
         ("Report of 1,000 hosts: first chart", "s", 2),
         ("Checking 1,000 hosts that have been judged", "s", 30),
@@ -125,3 +152,10 @@ def measure(home, repeats):
         values, baseline = ([one[index] for one in each] for each in results)
         holds = max(values) < limit and ratio(values, baseline) <= 10
         yield Figure(name, unit, values, "100 hosts", baseline, f"{limit:,} {unit}", holds)
+    homes = [parts[0].path.parent for parts in fleets]
+    for one in homes:
+        put_under_way(RunFolder(one / "fleet"))
+    commands = ([TOOLS / "ssdlab", "status", "--results-dir", one] for one in homes)
+    costs = alternately(3 * repeats, *(partial(processes.cost_of, command) for command in commands))
+    values, baseline = ([one.seconds for one in each] for each in costs)
+    yield Figure("Status of 1,000 hosts at work", "s", values, "100 hosts", baseline, "2 s", max(values) < 2)
