@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 from ...module_utils.fio import metrics
+from .. import garbage
 from ..campaign import figures
 from ..campaign.gates import FEWEST_DRIVES, Gate
 from ..cautions import Code
@@ -20,7 +21,7 @@ from ..run.folder import RunFolder
 from ..run.manifest import DriveVerdict, GateStatus, Judgement, worst
 from ..run.soundness import HealthRecord
 from ..run.test_record import TestRecord
-from . import doubts, garbage, repeats, trust, words
+from . import doubts, repeats, trust, words
 from .history import Gap, StoredRun
 from .judging import Check, Evidence, Judging
 from .regressions import Regressions

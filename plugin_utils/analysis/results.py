@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from .. import garbage
 from ..campaign.figures import OF_TELEMETRY
 from ..fio.workloads import TOTAL
 from ..results import caution_rules, counted, frames, store, timing
@@ -20,7 +21,7 @@ from ..run import attempts
 from ..run.folder import RunFolder
 from ..run.manifest import Manifest
 from ..run.test_record import TestRecord
-from . import garbage, trust
+from . import trust
 from .merging import Merger
 
 FOR_GATES = ("averages", "telemetry")

@@ -15,7 +15,7 @@ from rich.text import Text
 
 from ...module_utils.schema import display
 from ...module_utils.schema.errors import LabError
-from .. import terminal
+from .. import garbage, terminal
 from ..run import activity, listing, remaining, standing
 from ..run.folder import RunFolder
 from ..run.standing import DriveStanding, HostStanding, HostState, Standing
@@ -34,6 +34,7 @@ _REFRESH_S = 1.0
 _AT_WORK = ("working", "finishing")
 
 
+@garbage.left_alone()
 def status(arguments: argparse.Namespace) -> str:
     found, unreadable = [], {}
     named = [listing.find(name, arguments.results_dir) for name in arguments.runs]

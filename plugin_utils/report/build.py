@@ -9,7 +9,8 @@ import vl_convert
 
 from ...module_utils.schema import display
 from ...module_utils.system import atomic
-from ..analysis import garbage, summary
+from .. import garbage
+from ..analysis import summary
 from ..analysis.results import Results
 from ..run.folder import RunFolder
 from . import page, verdict

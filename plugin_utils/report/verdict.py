@@ -9,7 +9,8 @@ from xml.etree import ElementTree as ET
 
 from ...module_utils.schema.errors import LabError
 from ...module_utils.system import atomic
-from ..analysis import garbage, gates, summary
+from .. import garbage
+from ..analysis import gates, summary
 from ..analysis.history import Gap, StoredRun
 from ..analysis.results import FOR_GATES, Results, Table
 from ..run.folder import RunFolder

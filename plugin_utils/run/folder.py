@@ -129,7 +129,7 @@ class StateFiles:
             return False
 
     def test_file(self, test_id: str) -> Path:
-        return self.path / "tests" / f"{test_id}.json"
+        return self.path / f"tests/{test_id}.json"
 
     def _host_file(self, kind: str, host: str) -> Path:
         return self.path / kind / f"{quote(host, safe='')}.json"

@@ -8,7 +8,7 @@ from datetime import datetime
 from pydantic import BaseModel, Field, ValidationError
 
 from ..campaign.model import Campaign
-from .folder import MANIFEST, RunFolder, stamp_of
+from .folder import RunFolder, stamp_of
 from .manifest import FORMAT_VERSION
 from .test_record import TestOutline
 
@@ -39,9 +39,9 @@ def read(run: RunFolder) -> RunOutline:
     """Return a run's outline. Whatever is unusual, such as another format or a change meanwhile, takes the slow way."""
     with suppress(OSError, ValidationError):
         before = stamp_of([run.manifest_path])
-        outline = RunOutline.model_validate_json((run.path / MANIFEST).read_bytes())
+        outline = RunOutline.model_validate_json(run.manifest_path.read_bytes())
         if outline.tests_are_copies:
-            files = (run.state.test_file(test.id) for test in outline.tests)
+            files = map(run.state.test_file, (test.id for test in outline.tests))
             outline.tests = [_State.model_validate_json(file.read_bytes()).latest for file in files]
         if outline.format_version == FORMAT_VERSION and before == stamp_of([run.manifest_path]):
             return outline

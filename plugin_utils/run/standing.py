@@ -91,7 +91,7 @@ class Standing:
         }
         where = f" in {playbook_process.describe(self.outline.playbooks[-1])}" if self.state == "working" else ""
         done = (
-            f"{sum(test.is_over for test in self.outline.tests):,} of {display.count(len(self.outline.tests), 'test')}"
+            f"{sum(test.is_over for test in self.outline.tests)} of {display.count(len(self.outline.tests), 'test')}"
         )
         return f"Run {self.outline.run_id} {words[self.state]}{where}: {done} done."
 

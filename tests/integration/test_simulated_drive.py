@@ -11,6 +11,7 @@ from rigs.models import debian_programs
 from support import shipped
 from support.bench import Bench
 from support.clockless import Run
+from support.cuts import cut_once
 from support.simulated import BRISK, aim_at, only_reading
 
 pytestmark = pytest.mark.throttled
@@ -39,6 +40,26 @@ def test_a_precise_matrix_on_large_units_agrees_with_the_model_without_a_clock(b
     model = Flash(0.127, pages=8192, block_pages=16, unit=16384, speed=4000)
     loads = {"block_sizes": ["4k"], "read_pcts": [0], "threads": 1, "queue_depths": 4}
     assert_agrees(bench, tmp_path, model, {**loads, "step": {"precision": "5%", "min": "1s", "max": "20s"}})
+
+
+@pytest.mark.long
+def test_a_matrix_that_goes_on_as_its_drive_was_left_finds_the_true_level_with_far_fewer_writes(bench, tmp_path):
+    model, loads = Flash(0.127, pages=16384), {"threads": 1, "queue_depths": [4, 8], "step": "3s"}
+    with flash.served(model, tmp_path / "flash") as drive:
+        aim_at(bench, drive)
+        cut_once(bench, 1, "runner")
+        bench.run({"method": "matrix", **loads, "precondition": BRISK})
+        (record,) = bench.resume()
+    assert (record.status, record.steady, record.saturated) == ("ok", True, True)
+    rows = bench.rows("points", status="ok")
+    first, again = (
+        sum(float(row["duration_s"]) for row in rows if row["attempt"] == attempt and row["phase"] != "measure")
+        for attempt in "12"
+    )
+    writes = [float(row["iops"]) / model.true_iops() for row in bench.rows("averages", status="ok", read_pct=0)]
+    print(f"Preparing took {first:.1f} s, and then {again:.1f} s. The writes are {writes} of the truth.")
+    assert writes == pytest.approx([1, 1], rel=0.05)
+    assert again < first / 2
 
 
 @pytest.mark.long
