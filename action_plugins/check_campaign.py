@@ -52,6 +52,8 @@ class ActionModule(LabAction):
             clients = {host: needs["clients"] for host, needs in volumes.items()}
             growing = resume.check_same(run, loaded, entries, clients)
             manifest = run.manifest()
+            if manifest.is_slice and arguments["run_id"] == manifest.run_id:
+                resume.check_own_hosts(manifest, entries)
             resumed = {host: rig.fio.path for host, rig in manifest.hosts.items()}
             has_new_gates = loaded.campaign.gates != manifest.campaign.gates
         else:

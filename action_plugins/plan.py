@@ -118,8 +118,9 @@ class ActionModule(LabAction):
     def _create(self, run: RunFolder, loaded: LoadedCampaign, found: FoundHosts, *, starts: bool) -> Plan:
         manifest = expand.build_manifest(loaded, found.new, run.path.name, ansible_version)
         manifest.missing, manifest.tags, manifest.slices = found.lost, self._tags(), self.slices
-        if manifest.is_slice and loaded.campaign.seed is None:
-            manifest.seed = derive_seed(names.whole_id(manifest.run_id))
+        if manifest.is_slice:
+            manifest.slice_of = self.arguments["run_id"]
+            manifest.seed = derive_seed(self.arguments["run_id"]) if loaded.campaign.seed is None else manifest.seed
         listing.place_last(manifest, listing.list_dates(run.path.parent))
         self._note_expectations(run, manifest, loaded, list(found.new))
         self._check_influxdb(manifest)
@@ -165,7 +166,7 @@ class ActionModule(LabAction):
         blocks = (
             text.describe(plan, erases=self.arguments["erases"]),
             "\n".join(interruptions.describe(plan, wiring)),
-            "\n".join(foresight.warn_of_gates(plan)),
+            "" if plan.manifest.is_slice else "\n".join(foresight.warn_of_gates(plan)),
         )
         return "\n\n".join(filter(None, blocks))
 
@@ -208,7 +209,8 @@ class ActionModule(LabAction):
         else:
             manifest.baseline = listing.find_baseline(str(given or ""), run, loaded.campaign.gates)
         manifest.left_out = self._list_left_out(manifest)
-        manifest.take_judgement(Judgement())
+        # The levels stay, since the runs that they come from may be gone when the gates are judged again.
+        manifest.take_judgement(Judgement(levels=manifest.levels))
         manifest.rivals = datasheet.rivals(self.variable("lab_rivals"), self.host_name)
         for host in hosts:
             manifest.claims[host] = inventory.parse_datasheets(self.host_variable(host, "lab_devices"), host)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible import runner_job
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, TaskResult
+from ansible_collections.ssd.lab.plugins.plugin_utils.run import activity
 
 
 class ActionModule(LabAction):
@@ -22,5 +23,7 @@ class ActionModule(LabAction):
         database = self.influxdb() or (own and settings.parse(own.model_dump(), str(run.manifest_path)))
         verdict.judge(run, download.runs_in(database) if database else ())
         self.say(build.build([run]))
+        if not (manifest := run.manifest()).is_under_way:
+            activity.end(run, is_complete=manifest.is_complete)
         artifacts = runner_job.list_artifacts(run, page, self.variables)
         return {"changed": page.read_bytes() != before, "path": str(page), "artifacts": artifacts}

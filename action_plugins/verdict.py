@@ -5,7 +5,7 @@ from __future__ import annotations
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible import action, runner_job
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, TaskResult
-from ansible_collections.ssd.lab.plugins.plugin_utils.run import activity, closing
+from ansible_collections.ssd.lab.plugins.plugin_utils.run import closing
 
 
 class ActionModule(LabAction):
@@ -16,8 +16,6 @@ class ActionModule(LabAction):
         action.watch_run(None)
         run.close()
         manifest = run.manifest()
-        if not manifest.is_under_way and manifest.playbooks[-1:] == [self.process]:
-            activity.end(run)
         for line in closing.left_to_do(run):
             self.say(line)
         unrestored = [f"Not restored: {reason}" for reason in arguments["unrestored"]]

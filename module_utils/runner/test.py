@@ -73,7 +73,7 @@ def run(folder: Path) -> None:
         if end.status == "ok" and spec.reusable_as:
             with suppress(LabError, OSError):  # Then the next test erases it.
                 _note_if_saturated(spec, spec.reusable_as, record)
-        journal.write(replace(end, left=read_drive_state(spec), time=journal.now()))
+        journal.write(replace(end, final_state=read_drive_state(spec), time=journal.now()))
 
 
 def read_drive_state(spec: Spec) -> DriveState | None:
@@ -84,7 +84,7 @@ def read_drive_state(spec: Spec) -> DriveState | None:
         with suppress(LabError, OSError):
             found.append(history.read_state(spec.entry, spec.caller, spec.layout))
 
-    if spec.may_be_continued and not (spec.volume or spec.entry.read_only):
+    if spec.may_be_continued and not (spec.volume or spec.integrity or spec.entry.read_only):
         reader = threading.Thread(target=read, daemon=True)
         reader.start()
         reader.join(_READING_STATE_S)

@@ -19,6 +19,12 @@ def decimal_size(amount: float) -> str:
     return f"{amount:,.0f} bytes"
 
 
+def listing(heading: str, lines: list[str], most: int = 20) -> str:
+    """Return a heading with the first few lines indented under it."""
+    more = [f"and {len(lines) - most:,} more"] if lines[most:] else []
+    return "\n  ".join([heading, *lines[:most], *more])
+
+
 def count(number: int, noun: str) -> str:
     """Write a number with its noun, whose plural ends in s."""
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"

@@ -279,14 +279,14 @@ class DriveState:
 
 @dataclass(frozen=True)
 class End:
-    """The test is over. `limit` names the campaign's limit that stopped it, and `left` is its drive's state."""
+    """The test is over. `limit` names the campaign's limit that stopped it. `final_state` is that of its drive."""
 
     time: float
     status: Status
     reason: str | None = None
     limit: Limit | None = None
     transport: str | None = None
-    left: DriveState | None = None
+    final_state: DriveState | None = None
 
 
 Event = Union[Start, StepStart, Interval, Sample, Point, Verdict, Health, Progress, PassEnd, CycleEnd, Damaged, End]

@@ -87,6 +87,9 @@ class Labels:
     unlimited: str | None = None
     unit_wear: float = 1.0
 
+    def describe_load(self) -> str:
+        return self.load or f"{self.threads}T/{self.queue_depth}Q"
+
     @property
     def has_rate(self) -> bool:
         """Tell whether it has a rate of its own, or one by fio's options."""

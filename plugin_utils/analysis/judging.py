@@ -173,9 +173,8 @@ class Judging:
         for test, planned in self.evidence.unfinished:
             if any(map(self.would_check, planned)):
                 reason = f": {test.reason}" if test.reason else ""
-                yield Check.on_test(
-                    test, "inconclusive", f"not measured, since the test's status is {test.status}{reason}"
-                )
+                lack = "not all measured" if self.evidence.results.measured(test) else "not measured"
+                yield Check.on_test(test, "inconclusive", f"{lack}, since the test's status is {test.status}{reason}")
         for test in self.manifest.tests:
             if test.status != "ok" and test.method != IMPORTED:
                 continue

@@ -127,6 +127,7 @@ class RollingBaseline:
         levels, restart = line.levels, line.accepted
         since = restart.accepted.time if restart and restart.accepted else None
         record = self._records.get(self._kinds[result.test.id], (None, {}))[1].get(key_of_record(result, metric, gate))
+        record = record or self._recall_own(result, metric, gate)
         if record and (since is None or (record.since and record.since >= since)):
             level, *held = (
                 Reading(one.run, one.value, doubts.from_codes(one.cautions, result.load, metric, accepted), one.rate)
@@ -139,6 +140,16 @@ class RollingBaseline:
         covered = restart.accepted.unreadable if restart and restart.accepted else []
         later = (gap for gap in self._gaps.values() if (start is None or gap.order > start) and gap.name not in covered)
         return Past(levels, line.unlike, [gap for gap in later if _has_drive(gap.drives, result.drive)], restart, since)
+
+    def _recall_own(self, result: Result, metric: str, gate: Gate) -> LevelRecord | None:
+        """Return the levels that this run recorded when it was last judged. The runs that had them may be gone."""
+        record, name = (
+            self._manifest.levels.get(result.test.id, {}).get(key_of_record(result, metric, gate)),
+            self._manifest.run_id,
+        )
+        if record is None or record.level.run == name:
+            return None
+        return record.model_copy(update={"held": [one for one in record.held if one.run != name]})
 
     def _replay(self, result: Result, metric: str, gate: Gate, count: int) -> _Line:
         """Go through the earlier values of a figure as if each had been held against the gate in its time.

@@ -162,7 +162,7 @@ def table(results: Results, *, with_warnings: bool = False) -> Table:
             peak = find_peak(sweep) if found and len(sweep := find_sweep(results, found[0])) > 1 else None
             best = (words.number(peak.figure(IOPS)), words.depth(peak)) if peak else ("", "")
             row = (*names, *cells, *best, *_verdicts(test, found), test.outcome)
-            rows.append((*row, trust.marks(test, found)) if with_warnings else row)
+            rows.append((*row, trust.marks(test, [*found, *filter(None, [peak])])) if with_warnings else row)
     numeric = (*words.NUMERIC, "Peak IOPS")
     headings = ("Host", "Device", "Format", "Workload", "Load", *numeric, "Peak at", "Steady", "Saturated", "Status")
     return Table((*headings, "Warnings") if with_warnings else headings, rows, numeric).without_empty_columns()

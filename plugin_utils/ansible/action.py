@@ -170,7 +170,8 @@ class LabAction(ActionBase):
 
     def own_run_id(self) -> str:
         """Return the id of the run that the user names. For a job slice, that is the id of its own part."""
-        return names.slice_id(self.arguments["run_id"], self.slices, self.variables["ansible_play_hosts_all"])
+        given, hosts = self.arguments["run_id"], self.variables["ansible_play_hosts_all"]
+        return given if self.slices == 1 else names.slice_id(self.arguments["results_dir"], given, hosts)
 
     @property
     def slices(self) -> int:

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from ...module_utils.schema.errors import LabError
 from ..influxdb.settings import Settings
-from ..plan import names
 from ..run import playbook_process
 from ..run.folder import RunFolder
 
@@ -54,5 +53,4 @@ def list_artifacts(run: RunFolder, page: Path, variables: Mapping[str, object]) 
     if manifest.influxdb and is_thrown_away(run.path, variables):
         options = (word for key, value in manifest.influxdb for word in (f"--{key}", value) if value)
         places = {"ssdlab_run_dir": "", "ssdlab_report": shlex.join(["ssdlab", "report", manifest.run_id, *options])}
-    run_id = names.whole_id(manifest.run_id) if manifest.is_slice else manifest.run_id
-    return {"ssdlab_run_id": run_id, "ssdlab_verdict": manifest.verdict, **places}
+    return {"ssdlab_run_id": manifest.slice_of or manifest.run_id, "ssdlab_verdict": manifest.verdict, **places}

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ...module_utils.schema.errors import LabError
 from .. import collection
-from . import history, inputs, judging, merging, runs, status, unattended
+from . import history, inputs, judging, merging, progress, runs, unattended
 
 # What to print, and the exit status if it has one of its own.
 Handler = Callable[[argparse.Namespace], str | tuple[str, int]]
@@ -87,7 +87,7 @@ def _parser() -> argparse.ArgumentParser:
     listing.add_argument("--results-dir", default="results", help="where they are (default: results)")
     purpose = "check and print the plan, and leave the review running; it takes ansible-playbook's arguments"
     add("start", unattended.start, purpose)
-    standing = add("status", status.status, "show every unfinished run, or those named, by host and drive", "*")
+    standing = add("status", progress.show_status, "show every unfinished run, or those named, by host and drive", "*")
     standing.add_argument("--json", action="store_true", help="print it as JSON")
     purpose = "follow a run until its playbook has ended, and exit as `check` does"
     wait = add("wait", unattended.wait, purpose, 1, "A rolling baseline is also read from there.")
@@ -106,8 +106,10 @@ def _parser() -> argparse.ArgumentParser:
     )
     merge.add_argument("--run-id", required=True, help="the id of the whole run")
     merge.add_argument("--slices", type=int, help="how many parts it has (default: their lab_slices)")
+    lacking = "a host of their inventory that the run is meant to lack, or a pattern such as 'spare*'"
+    merge.add_argument("--without", action="append", default=[], metavar="HOST", help=lacking)
     merge.add_argument("--baseline", help="a run, last-5, or none (default: their lab_baseline)")
-    watch = add("watch", status.watch, "show where each host of a run stands", 1)
+    watch = add("watch", progress.watch, "show where each host of a run stands", 1)
     watch.add_argument("--once", action="store_true", help="print it once, as without a terminal")
     reading = "With --url and --bucket, each RUN that is not a folder is read from there."
     report = add("report", runs.report, "write the report of a run, or one of several runs", "+", reading)

@@ -68,7 +68,8 @@ def check(arguments: argparse.Namespace) -> tuple[str, int]:
             verdict.write(run, results, opinion)
         else:
             lines.append(f"{run.path} is read-only, so junit.xml and summary.md stay as they are.")
-    state = {"running": " It is unfinished."}.get(manifest.status, "") + ("" if manifest.gates else " It has no gates.")
+    has_gates = manifest.gates or manifest.campaign.gates
+    state = {"running": " It is unfinished."}.get(manifest.status, "") + ("" if has_gates else " It has no gates.")
     last = f"Run {manifest.run_id}: {verdict.describe(manifest, opinion)}.{state}"
     return "\n".join([*lines, last]), STATUSES[manifest.verdict]
 

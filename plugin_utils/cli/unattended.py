@@ -17,8 +17,8 @@ from pathlib import Path
 
 from ...module_utils.schema.errors import LabError
 from ...module_utils.system import background
-from ..plan import resume
-from ..run import activity, closing, listing, outline, standing
+from ..plan import names, resume
+from ..run import activity, closing, outline, status
 from ..run.folder import RunFolder
 from ..validation import units
 from . import judging, supervisor
@@ -123,6 +123,14 @@ def _leave_login() -> list[str]:
     return []
 
 
+def _find_one(name: str, results_dir: str) -> RunFolder:
+    """The id of a sliced run stands for its slice, if this controller has only one."""
+    run, *others = names.find_run_or_slices(name, results_dir)
+    if others:
+        raise LabError(f"{name} has the slices {', '.join(one.path.name for one in (run, *others))}; name one")
+    return run
+
+
 class _Log:
     """The playbook's output, from its last few lines on. A playbook that `start` did not begin has none."""
 
@@ -145,31 +153,33 @@ def wait(arguments: argparse.Namespace) -> tuple[str, int]:
         deadline = time.monotonic() + units.seconds(arguments.timeout) if arguments.timeout else None
     except ValueError as error:
         raise LabError(f"--timeout: {error}") from None
-    run = listing.find(arguments.runs[0], arguments.results_dir)
+    run = _find_one(arguments.runs[0], arguments.results_dir)
     log = _Log(run)
     while (playbooks := outline.read(run).playbooks) and activity.is_at_work(run, playbooks[-1]):
         while activity.is_at_work(run, playbooks[-1]):
             log.print_news()
             if deadline and time.monotonic() >= deadline:
-                return f"{standing.find(run).describe()} It goes on; wait for it again.", STILL_RUNNING
+                return f"{status.find(run).describe()} It goes on; wait for it again.", STILL_RUNNING
             time.sleep(_POLL_S)
         # A playbook that stops the run takes it over within this time.
         time.sleep(2 * resume.POLL_S)
         log.print_news()
-    text, status = judging.check(argparse.Namespace(**{**vars(arguments), "runs": [str(run.path)]}))
-    return "\n".join([text, *(f"{one.problem}:\n  {one.command}" for one in standing.find(run).remedies)]), status
+    text, exit_status = judging.check(argparse.Namespace(**{**vars(arguments), "runs": [str(run.path)]}))
+    return "\n".join([text, *(f"{one.problem}:\n  {one.command}" for one in status.find(run).remedies)]), exit_status
 
 
 def stop(arguments: argparse.Namespace) -> tuple[str, int]:
     """Run the playbook that stops a run, by default with the hosts that the run's own playbook had."""
     if arguments.run:
-        run = listing.find(arguments.run, arguments.results_dir)
-        if (found := standing.find(run)).state == "over":
+        run = _find_one(arguments.run, arguments.results_dir)
+        if (found := status.find(run)).state in ("over", "incomplete") and not any(
+            one.left_on for one in found.outline.tests
+        ):
             return f"{found.describe()} There is nothing to stop.", 0
     else:
         run = resume.only_unfinished(arguments.results_dir)
     hosts = [word for source in arguments.inventory for word in ("-i", source)]
-    hosts = hosts or standing.choose_hosts(activity.read_playbook(run))
+    hosts = hosts or status.name_inventories(activity.read_playbook(run))
     variables = [word for value in arguments.extra_vars for word in ("-e", value)]
     words = [*hosts, *variables, *arguments.for_ansible, *closing.name_run(run, with_campaign=False)]
     return "", subprocess.run([_find_ansible_playbook(), *words, "ssd.lab.stop"], check=False).returncode

@@ -93,11 +93,11 @@ class RunningTest:
             test=self.test.id,
             generator=self._generator,
             phase=self.phase,
-            load=labels and (labels.load or f"{labels.threads}T/{labels.queue_depth}Q"),
+            load=labels.describe_load() if labels else None,
             figures={**figures, "temperature_c": self.temperature},
             interval_s=interval.duration_s if interval else 0.0,
             time=news_at,
-            left=self.time_left(),
+            time_left=self.time_left(),
         )
 
     def take(self, event: Event) -> Row | None:

@@ -15,6 +15,7 @@ from datetime import datetime
 from ...module_utils.schema.errors import LabError
 from ..results import recording, store
 from ..results.columns import RUNNING, Row
+from ..run import attempts
 from ..run.folder import RunFolder
 from ..run.manifest import Manifest
 from ..run.test_record import TestRecord
@@ -194,7 +195,9 @@ def _lines(
     yield from schema.result_lines(manifest, tests, read(run, tests, "averages"))
     # Last, so that a verdict in the database means that the test is there in full.
     for test in tests:
-        yield schema.verdict_line(manifest, test, can_change=can_change)
+        whole = attempts.as_one(test, attempts.list_kept(manifest, test))
+        marked = test.model_copy(update={"cautions": whole.cautions, "warnings": whole.warnings})
+        yield schema.verdict_line(manifest, marked, can_change=can_change)
 
 
 def _mark(run: RunFolder, settings: Settings, tests: list[TestRecord], run_id: str) -> None:

@@ -16,6 +16,7 @@ from ...module_utils.schema.spec import Phase, Step, StopRule
 from ..fio.steps import PlannedPhase, PlannedStep
 from ..methods.base import Method
 from ..methods.fill import FILL
+from ..methods.matrix import SETTLE
 from ..methods.precondition import PHASE, GradedAmounts
 from ..run.headway import RECONDITION, REWRITE, FinishedLoad, Headway, LeftDrive, identify_load, is_load, list_ways
 from ..run.test_record import TestRecord
@@ -65,6 +66,7 @@ def find_rest(method: Method, test: TestRecord, planned: list[PlannedPhase], pha
     needed = _choose_settling(list(_choose_steps(method, items)))
     if test.as_left:
         needed = _from_where_it_was_left(needed, test.as_left, test.layout)
+    needed = _name_settling_on(needed, earlier.last_settling)
     numbers = {item.step.number: number for number, item in enumerate(needed, earlier.last_step + 1)}
     rest = Rest([], [])
     for name, group in itertools.groupby(needed, key=lambda item: item.phase):
@@ -80,8 +82,11 @@ def suits_next_load(method: Method, earlier: Headway, planned: list[PlannedPhase
     items, written = _list_items(earlier, planned, phases), set(earlier.drive.ways if earlier.drive else ())
     if (first := next((place for place, item in enumerate(items) if item.is_due), None)) is None:
         return True
+    is_unsure = earlier.drive is not None and earlier.drive.may_lack_a_step
     if method.IS_CUMULATIVE:
-        return not written
+        return not (written or is_unsure)
+    if is_unsure and any(job.trim for job in items[first].planned.jobs):
+        return False
     return written <= {way for item in items[: first + 1] if item.phase != FILL for way in item.ways}
 
 
@@ -183,6 +188,19 @@ def _regaining(item: _Item, drive: LeftDrive, layout: Layout) -> _Item:
         former_iops=drive.levels.get(identify_load(item.step.labels)),
     )
     return replace(item, stop_rule=rule)
+
+
+def _name_settling_on(items: list[_Item], last: int) -> list[_Item]:
+    """Give each settling phase a name that no earlier attempt has used, where it may have meant another load."""
+    settlings = (item.phase for item in items if item.is_settling)
+    names = {old: f"{SETTLE}-{number}" for number, old in enumerate(settlings, last + 1)}
+
+    def renamed(item: _Item) -> _Item:
+        labels = replace(item.step.labels, settled_in=names.get(item.step.labels.settled_in or ""))
+        jobs = [replace(job, labels=replace(job.labels, settled_in=labels.settled_in)) for job in item.step.jobs]
+        return replace(item, phase=names.get(item.phase, item.phase), step=replace(item.step, labels=labels, jobs=jobs))
+
+    return list(map(renamed, items))
 
 
 def _renumber(item: _Item, numbers: dict[int, int], peaks: dict[int, list[float]]) -> Step:

@@ -310,7 +310,6 @@ def build_manifest(loaded: LoadedCampaign, rigs: Rigs, run_id: str, ansible_vers
 
 
 def add_hosts(manifest: Manifest, loaded: LoadedCampaign, rigs: Rigs) -> None:
-    _refuse_shared_devices(rigs)
     for host, rig in rigs.items():
         add_devices(manifest, host, rig)
         manifest.tests += expand_host(manifest, loaded, host, list(rig.clients))
@@ -322,14 +321,14 @@ def add_devices(manifest: Manifest, host: str, rig: Rig) -> None:
     for name, one in {host: rig, **rig.clients}.items():
         record = (manifest.hosts if name == host else manifest.clients).setdefault(name, HostRecord.from_rig(one))
         record.fio = replace(record.fio, engines={**one.fio.engines, **record.fio.engines})
-    known = {(one.key, one.found.namespace): one.name for one in manifest.devices if one.host == host}
+    devices = []
     for name, inspected in rig.devices.items():
-        if inspected.found.kind != "file" and (other := known.get((inspected.key, inspected.found.namespace))):
-            raise LabError(f"host {host}: the devices {other!r} and {name!r} are one drive; list it once")
-        device = DeviceRecord(host=host, name=name, **vars(inspected))
+        device = DeviceRecord(host=host, name=name, place=rig.places.get(name), **vars(inspected))
+        _refuse_shared_device(manifest, device)
         if manifest.campaign.drivers:
             device.fingerprint = {key: mark for key, mark in device.fingerprint.items() if key not in DRIVER_DEPENDENT}
-        manifest.devices.append(device)
+        devices.append(device)
+    manifest.devices += devices
 
 
 def expand_host(manifest: Manifest, loaded: LoadedCampaign, host: str, clients: list[str]) -> list[TestRecord]:
@@ -354,17 +353,17 @@ def check_selections(loaded: LoadedCampaign, device_names: set[str]) -> None:
                 raise LabError(f"{loaded.source}: tests[{item}].devices: {problem}")
 
 
-def _refuse_shared_devices(rigs: Rigs) -> None:
+def _refuse_shared_device(manifest: Manifest, device: DeviceRecord) -> None:
     """Hosts are tested side by side, so two names for one machine would erase a drive in the middle of a test."""
-    owners: dict[str, tuple[str, str]] = {}
-    for host, rig in rigs.items():
-        for name, place in rig.places.items():
-            other_host, other_name = owners.setdefault(place, (host, name))
-            if other_host != host:
-                raise LabError(
-                    f"hosts {other_host} and {host} are one machine, and their devices {other_name!r} and {name!r} "
-                    f"are one drive, {rig.devices[name].found.path}; list it on one host only"
-                )
+    for other in manifest.devices:
+        if other.host != device.host and device.place and other.place == device.place:
+            raise LabError(
+                f"hosts {other.host} and {device.host} are one machine, and their devices {other.name!r} and "
+                f"{device.name!r} are one drive, {device.found.path}; list it on one host only"
+            )
+        is_same = (other.host, other.key, other.found.namespace) == (device.host, device.key, device.found.namespace)
+        if is_same and device.found.kind != "file":
+            raise LabError(f"host {device.host}: {other.name!r} and {device.name!r} are one drive; list it once")
 
 
 def scan_traces(loaded: LoadedCampaign, known: Mapping[str, TraceFacts]) -> dict[str, TraceFacts]:

@@ -227,9 +227,7 @@ class _LoadLister:
     def count(self, definition: PlannedCase) -> Counter[tuple[str, str]]:
         if definition.kind not in self._known:
             every = (step.labels for phase in definition.compiled() for step in phase.steps if is_load(step.labels))
-            self._known[definition.kind] = Counter(
-                (identify_load(one), one.load or f"{one.threads}T/{one.queue_depth}Q") for one in every
-            )
+            self._known[definition.kind] = Counter((identify_load(one), one.describe_load()) for one in every)
         return self._known[definition.kind]
 
 
@@ -245,6 +243,8 @@ def _add_loads(run: RunFolder, manifest: Manifest, before: list[tuple[TestRecord
     for test in grown:
         if test.left_on:
             raise _refuse(manifest, f"{test.title} is still on its host. Collect it first")
+        if test.status == "ok" and not (test.steps or test.earlier):
+            raise _refuse(manifest, f"an earlier release measured {test.title}. Add the loads as a further test")
         if test.status == "ok":
             attempts.note_headway(run, manifest, test)
             if not test.own_loads and not test.earlier:

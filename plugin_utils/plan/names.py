@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from datetime import datetime
+from pathlib import Path
 
 from ...module_utils.schema.errors import LabError
 from ..results.columns import TABLES
+from ..run import listing
 from ..run.folder import RunFolder
 
 _SAFE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
@@ -33,17 +35,36 @@ def with_number(test_id: str, number: int) -> str:
     return f"{folder}/{number:02}-{name.partition('-')[2]}"
 
 
-def slice_id(run_id: str, slices: int, hosts: Iterable[str]) -> str:
-    """Return the id of a job slice's own run. AWX tells a slice nothing of its number, so its first host names it."""
-    if slices == 1 or _OF_A_SLICE in run_id:
-        return run_id
+def slice_id(results_dir: str, run_id: str, hosts: Collection[str]) -> str:
+    """Return the id of a job slice's own run. AWX tells a slice nothing of its number, so its first host names it.
+
+    A slice that has any of the hosts already is resumed, whichever host comes first now.
+    """
     if not run_id:
         raise LabError("with lab_slices, all slices need the same lab_run_id, by which they are merged; set one")
-    return f"{run_id}{_OF_A_SLICE}{host_folder(min(hosts))}"
+    named = RunFolder.at(results_dir, run_id)
+    if _OF_A_SLICE in run_id and named.manifest_path.exists() and named.manifest().is_slice:
+        return run_id
+    own = sorted(
+        run.path.name for run in list_slices(results_dir, run_id) if not set(hosts).isdisjoint(run.list_hosts())
+    )
+    if own[1:]:
+        raise LabError(f"these hosts are in the slices {' and '.join(own)}; give each slice the hosts that it had")
+    return own[0] if own else f"{run_id}{_OF_A_SLICE}{host_folder(min(hosts))}"
 
 
-def whole_id(slice_id: str) -> str:
-    return slice_id.partition(_OF_A_SLICE)[0]
+def list_slices(results_dir: str, whole_id: str) -> list[RunFolder]:
+    return [run for run in listing.newest_first(Path(results_dir))[::-1] if may_be_slice_of(whole_id, run.path.name)]
+
+
+def find_run_or_slices(name: str, results_dir: str) -> list[RunFolder]:
+    """Return the run that a user names. Until slices have been merged, the id of the whole stands for them."""
+    run = listing.find(name, results_dir)
+    return [run] if run.manifest_path.exists() else list_slices(results_dir, name) or [run]
+
+
+def may_be_slice_of(whole_id: str, run_id: str) -> bool:
+    return run_id.startswith(whole_id + _OF_A_SLICE)
 
 
 def check_run_id(run_id: str, source: str = "the id ") -> None:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import shlex
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from ...module_utils.schema import display
 from ...module_utils.schema.devices import Entry
 from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.inspection import Contact
@@ -19,7 +21,6 @@ from .growth import Growth
 from .loading import LoadedCampaign
 from .plan import Plan
 
-_MOST_LISTED = 20
 # The keys of a campaign that shape no measurement.
 FREE_TO_CHANGE = ("description", "gates", "max_time", "max_written")
 
@@ -49,6 +50,17 @@ def check_same(
             found += differences.between(planned, clients.get(host), f"{host}: lab_share.clients")
     _refuse(manifest, found)
     return growing
+
+
+def check_own_hosts(manifest: Manifest, hosts: Iterable[str]) -> None:
+    """Refuse further hosts for a slice that is named by its own id. They are likely to be those of other slices."""
+    if others := [host for host in hosts if host not in manifest.hosts and host not in manifest.missing]:
+        own = ",".join([*manifest.hosts, *manifest.absent()])
+        raise LabError(
+            f"the slice {manifest.run_id} does not have the host {others[0]}; "
+            f"resume it with --limit {shlex.quote(own)}. "
+            f"To give it further hosts, name the whole run, {manifest.slice_of}, and set lab_slices."
+        )
 
 
 def follow_moves(
@@ -82,6 +94,25 @@ def take_over(plan: Plan, process: str) -> None:
     planned = {(test.record.id, test.record.attempt): test.record for test in plan.tests}
     manifest.tests = [planned.get((test.id, test.attempt), test) for test in manifest.tests]
     plan.store_steps()
+    if plan.tests:
+        _withdraw_verdict(plan.run)
+        _outdate_merged_run(plan.run, manifest)
+
+
+def _withdraw_verdict(run: RunFolder) -> None:
+    for name in ("report.html", "junit.xml", "summary.md"):
+        (run.path / name).unlink(missing_ok=True)
+
+
+def _outdate_merged_run(run: RunFolder, manifest: Manifest) -> None:
+    """A run that was merged from this slice, and lies beside it, lacks what the slice is about to measure."""
+    whole = RunFolder.at(run.path.parent, manifest.slice_of or "")
+    if not (manifest.slice_of and whole.manifest_path.exists()):
+        return
+    if manifest.nonce in (part.nonce for part in whole.manifest().merged_from):
+        with whole.editing() as merged:
+            merged.missing[manifest.run_id] = f"what {manifest.run_id} has measured since the merge; merge it again"
+        _withdraw_verdict(whole)
 
 
 def check_drives(manifest: Manifest, contacts: Mapping[str, Contact]) -> None:
@@ -191,11 +222,8 @@ def _lost_packages(manifest: Manifest, loaded: LoadedCampaign) -> Iterator[str]:
 
 def _refuse(manifest: Manifest, found: list[str]) -> None:
     if found := list(dict.fromkeys(found)):
-        more = [f"and {len(found) - _MOST_LISTED} more"] if len(found) > _MOST_LISTED else []
-        lines = "".join(f"\n  {line}" for line in (*found[:_MOST_LISTED], *more))
-        raise LabError(
-            f"run {manifest.run_id} cannot be resumed; put back what has changed, or use another lab_run_id:{lines}"
-        )
+        heading = f"run {manifest.run_id} cannot be resumed; put back what has changed, or use another lab_run_id:"
+        raise LabError(display.listing(heading, found))
 
 
 def only_unfinished(results_dir: str) -> RunFolder:

@@ -234,6 +234,7 @@ def _notes(test: PlannedTest) -> Iterator[str]:
         yield f"{_item(record)} {_reuse(test)}."
     if test.definition.method.together and not record.volume:
         yield f"{_item(record)} starts on the devices of a host together."
+    yield from _attempt_notes(record)
     yield from _fill_notes(test)
     yield from _collector_notes(test)
     yield from _unit_notes(test)
@@ -248,6 +249,15 @@ def _notes(test: PlannedTest) -> Iterator[str]:
             yield f"{which}: {test.record.title}: {step.skip}."
     if not test.skip:
         yield from checks.warn_of_short_phases(test.record, test.definition)
+
+
+def _attempt_notes(test: TestRecord) -> Iterator[str]:
+    if test.left_on:
+        yield f"{test.title}: it is still on its host, and is only waited for and collected."
+    elif test.earlier:
+        kept = f"{test.title}: it keeps {display.count(len(test.earlier.loads), 'finished load')}."
+        sooner = " If its drive is as it was left, and that suits the next load, it is neither erased nor filled."
+        yield kept + (sooner if test.earlier.drive else "")
 
 
 def _reuse(test: PlannedTest) -> str:

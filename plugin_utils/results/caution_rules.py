@@ -77,7 +77,8 @@ def mark_faulty_drives(manifest: Manifest) -> None:
     """Add a caution to each test on a drive that has a fault. It is never stored, since a later test may find that."""
     faulty = manifest.find_tests_on_faulty_drives()
     text = "Faulty drive: it did not keep its data or had media errors, so its speed counts for nothing."
-    for test in (test for test in manifest.tests if test.id in faulty and test.method != INTEGRITY and test.started):
+    measured = (test for test in manifest.tests if test.method != INTEGRITY and (test.started or test.earlier))
+    for test in (test for test in measured if test.id in faulty):
         test.cautions.append(Code.FAULTY_DRIVE.value)
         test.warnings.append(text)
 

@@ -25,9 +25,6 @@ _NO_SETTINGS = {
     *("watchdog", "max_temperature", "telemetry", "telemetry_interval", "erase_timeout", "erase_stall"),
     *("latency", "align_to_unit"),  # Each load has its own `timing` and `align`.
 }
-# In these methods, each load is a result by itself, whichever others the test has.
-_OF_INDEPENDENT_LOADS = (MATRIX, "enterprise")
-_LISTS_OF_LOADS = {"access", "block_sizes", "read_pcts", "threads", "queue_depths", "rates", "alone", "sweep_4k"}
 
 
 def is_meant_by(name: str, host: str, device: str) -> bool:
@@ -168,7 +165,7 @@ def _describe_cpu_control(test: TestRecord) -> str | None:
 def _settings(manifest: Manifest, campaign: Campaign, test: TestRecord) -> dict[str, object]:
     """Return what a test's settings mean, with the defaults of those that its version did not write."""
     method, trace = campaign.tests[test.item], manifest.trace_of(test)
-    lists = {*_LISTS_OF_LOADS, "interval"} if test.method in _OF_INDEPENDENT_LOADS else set()
+    lists = {*method.LOAD_LISTS, "interval"} if method.LOAD_LISTS else set()
     # Polling is among the conditions.
     settings = method.model_dump(mode="json", exclude={*_NO_SETTINGS, *lists, "polling"})
     if "fill" in settings:

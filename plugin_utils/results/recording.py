@@ -139,7 +139,7 @@ def note_course(run: RunFolder, test_id: str, costs: dict[str, PhaseCost], stop_
 
 def note_drive_state(run: RunFolder, test_id: str, state: DriveState | None) -> None:
     with run.editing_test(test_id) as (_, test):
-        test.left = state
+        test.final_state = state
 
 
 def note_volume(run: RunFolder, test_id: str, design: Design, share: Share | None) -> None:

@@ -39,7 +39,7 @@ class RunnerNote(BaseModel):
     figures: dict[str, float | None] = Field(default_factory=dict)
     interval_s: float = 0.0
     time: float
-    left: list[PhaseCost]
+    time_left: list[PhaseCost]
 
 
 class HostNote(BaseModel):
@@ -62,6 +62,7 @@ class PlaybookNote(BaseModel):
     inventories: list[str]
     hosts: list[str]
     limit: str | None = None
+    has_reported: bool = False
 
 
 class Activity:
@@ -71,6 +72,9 @@ class Activity:
         self._path, self._lock = _host_path(run, host), threading.Lock()
         earlier = read_host(run, host)
         self._note = HostNote(process=process, task=task, began=time.time(), heard=earlier.heard if earlier else None)
+        # Until another test is prepared, the last that was known of a runner stays worth knowing.
+        if earlier and task not in ("erase", "workload"):
+            self._note.runners = earlier.runners
         self._write()
         threading.Thread(target=self._beat, daemon=True).start()
 
@@ -103,8 +107,18 @@ def begin(run: RunFolder, note: PlaybookNote) -> None:
     _write(_folder(run) / "playbook.json", note)
 
 
-def end(run: RunFolder) -> None:
+def end(run: RunFolder, *, is_complete: bool) -> None:
+    """Note that the run's report has been written. How its playbook had its hosts is kept for a resume."""
+    playbook = read_playbook(run)
     shutil.rmtree(_folder(run), ignore_errors=True)
+    if playbook and not is_complete:
+        begin(run, playbook.model_copy(update={"has_reported": True}))
+
+
+def lacks_its_end(run: RunFolder) -> bool:
+    """Tell whether the run's last playbook has yet to restore its hosts or to write its report."""
+    playbook = read_playbook(run)
+    return playbook is not None and not playbook.has_reported
 
 
 def read_host(run: RunFolder, host: str) -> HostNote | None:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from ...module_utils.schema.events import Event, Point, StepStart
 from ...module_utils.unwritten import share_after
+from ..cautions import Code
 from ..methods.fill import FILL
 from ..methods.matrix import ALONE, SETTLE
 from ..methods.precondition import GRADED_PHASE, PHASE
@@ -25,7 +26,8 @@ _Step = tuple[StepStart, Point | None]
 def note_headway(run: RunFolder, manifest: Manifest, test: TestRecord) -> None:
     """Note what another attempt need not do again, from the journal of one that has been concluded."""
     test.kept, test.headway = [], None
-    if not (manifest.method_of(test).KEEPS_LOADS and test.started):
+    # An earlier release stored no steps, and measured under other conditions. A faulty drive gets no other attempt.
+    if not (manifest.method_of(test).KEEPS_LOADS and test.started and test.steps) or test.faults:
         return
     record: list[Event] = [one for one in journals.read(run.raw(test)) if isinstance(one, StepStart | Point)]
     points = {one.step: one for one in record if isinstance(one, Point)}
@@ -42,8 +44,18 @@ def note_headway(run: RunFolder, manifest: Manifest, test: TestRecord) -> None:
     ]
     drive = _describe_drive(test, steps, record)
     if loads or drive or test.earlier:
-        last_step = max([earlier.last_step, *(one.step for one in starts)])
-        test.headway = Headway(loads=[*earlier.loads, *loads], last_step=last_step, swings=test.swings, drive=drive)
+        settlings = (int(one.phase.removeprefix(f"{SETTLE}-")) for one in starts if one.phase.startswith(SETTLE))
+        is_closed = journals.has_ended(run.raw(test))
+        test.headway = Headway(
+            loads=[*earlier.loads, *loads],
+            last_step=max([earlier.last_step, *(one.step for one in starts)]),
+            last_settling=max([earlier.last_settling, *settlings]),
+            unclosed={
+                name: one.after or one.before for name, one in test.health.items() if not (is_closed and one.after)
+            },
+            swings=test.swings,
+            drive=drive,
+        )
     if loads or drive:
         test.kept = [step.step for step, _ in finished]
 
@@ -75,7 +87,7 @@ def _describe_drive(test: TestRecord, steps: list[_Step], record: list[Event]) -
     has_verdict = PHASE in test.phase_results or not any(step.phase != FILL for step, _ in preparing)
     has_trims = any(job.read_pct is None for step, _ in steps for job in (step.jobs or {"": step.labels}).values())
     is_prepared = has_verdict and all(_is_ok(point) for _, point in preparing) and (PHASE in phases or not test.reused)
-    if not (test.left and test.ended and is_prepared and (steps or before)) or has_trims or test.integrity:
+    if not (test.final_state and test.ended and is_prepared and (steps or before)) or has_trims or test.integrity:
         return None
     ways, levels = set(before.ways if before else ()), dict(before.levels if before else {})
     written = before.preconditioning_writes if before else None
@@ -88,7 +100,7 @@ def _describe_drive(test: TestRecord, steps: list[_Step], record: list[Event]) -
         if step.phase == PHASE and point and point.figures and not test.reused:
             written = (point.figures["write_bytes_per_s"] or 0) * (point.duration_s or 0) / test.layout.capacity
     return LeftDrive(
-        state=test.left,
+        state=test.final_state,
         time=test.ended.timestamp(),
         layout=test.layout,
         phases=phases,
@@ -97,6 +109,7 @@ def _describe_drive(test: TestRecord, steps: list[_Step], record: list[Event]) -
         preconditioning_writes=written,
         saturation=before.saturation if before and PHASE in before.phases else test.saturation,
         unwritten_share=share_after(record, test.layout.capacity, test.unwritten_at_first),
+        may_lack_a_step=test.rebooted,
     )
 
 
@@ -124,23 +137,38 @@ def group_kept(manifest: Manifest) -> list[tuple[TestRecord, list[TestRecord]]]:
 
 
 def join(manifest: Manifest) -> None:
-    """Give the last attempt at each test what is true of the earlier ones whose loads it shares its results with.
+    """Put each test that has been continued in place of its last attempt. The manifest must then not be stored."""
+    joined = {test.id: as_one(test, earlier) for test, earlier in group_kept(manifest) if not test.is_joined}
+    if joined:
+        manifest.tests = [joined.get(test.id, test) for test in manifest.tests]
 
-    The manifest is then one to read, and must not be stored.
-    """
-    for test, earlier in (pair for pair in group_kept(manifest) if not pair[0].is_joined):
-        test.is_joined = True
-        followers = [*earlier[1:], test]
-        every = [*(one for one, after in zip(earlier, followers, strict=True) if one.own_loads or after.as_left), test]
-        warnings = dict.fromkeys(pair for one in every for pair in zip(one.cautions, one.warnings, strict=True))
-        test.cautions, test.warnings = [code for code, _ in warnings], [text for _, text in warnings]
-        test.verdict = outcomes.headline([one.verdict for one in every if one.verdict])
-        test.saturation = outcomes.headline([one.saturation for one in every if one.saturation])
-        test.health = add_health([one.health for one in (*earlier, test)])
-        test.throttled = any(one.throttled for one in every)
-        test.cells = {step: cell for one in every for step, cell in (one.cells or {}).items()}
-        test.stop_rules = {phase: rule for one in every for phase, rule in one.stop_rules.items()}
-        test.phase_results = {phase: result for one in every for phase, result in one.phase_results.items()}
+
+def as_one(last: TestRecord, earlier: list[TestRecord]) -> TestRecord:
+    """Return the last attempt at a test, with what is true of the earlier ones that have a part in its results."""
+    followers = [*earlier[1:], last] if earlier else []
+    every = [*(one for one, after in zip(earlier, followers, strict=True) if one.own_loads or after.as_left), last]
+    # Loads that came before a preconditioning which was cut short have no part in the verdict on saturation.
+    is_judged = any(PHASE in one.phase_results for one in every)
+    judged = [one for one in every if not is_judged or PHASE in one.phase_results or one.as_left]
+    warnings = dict.fromkeys(
+        (code, text)
+        for one in every
+        for code, text in zip(one.cautions, one.warnings, strict=False)
+        if code != Code.NOT_SATURATED or any(one is other for other in judged)
+    )
+    whole = {
+        "is_joined": True,
+        "cautions": [code for code, _ in warnings],
+        "warnings": [text for _, text in warnings],
+        "verdict": outcomes.headline([one.verdict for one in every if one.verdict]),
+        "saturation": outcomes.headline([one.saturation for one in judged if one.saturation]),
+        "health": add_health([one.health for one in (*earlier, last)]),
+        "throttled": any(one.throttled for one in every),
+        "cells": {step: cell for one in every for step, cell in (one.cells or {}).items()},
+        "stop_rules": {phase: rule for one in every for phase, rule in one.stop_rules.items()},
+        "phase_results": {phase: result for one in every for phase, result in one.phase_results.items()},
+    }
+    return last.model_copy(update=whole)
 
 
 def describe_preparations(test: TestRecord, steps: Iterable[StepStart]) -> dict[int, str]:

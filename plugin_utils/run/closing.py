@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
+from . import activity, outline
 from .folder import RunFolder
 
 # The plan's last words. `ssdlab start` waits for them.
@@ -20,8 +21,20 @@ def name_run(run: RunFolder, *, with_campaign: bool) -> list[str]:
     return [word for name, value in values.items() for word in ("-e", f"{name}={shlex.quote(value)}")]
 
 
+def limit_to_own_hosts(run: RunFolder) -> list[str]:
+    """Return the arguments that keep a resume to the run's hosts, if its last playbook had to be kept from others."""
+    last = activity.read_playbook(run)
+    if not (last and last.limit):
+        return []
+    found = outline.read(run)
+    own = dict.fromkeys([*(test.host for test in found.tests), *found.missing])
+    return ["--limit", last.limit if own.keys() <= set(last.hosts) else ",".join(own)]
+
+
 def command(run: RunFolder, playbook: str) -> str:
-    return shlex.join(["ansible-playbook", f"ssd.lab.{playbook}", *name_run(run, with_campaign=playbook == "review")])
+    is_review = playbook == "review"
+    words = [*(limit_to_own_hosts(run) if is_review else []), *name_run(run, with_campaign=is_review)]
+    return shlex.join(["ansible-playbook", f"ssd.lab.{playbook}", *words])
 
 
 def left_to_do(run: RunFolder) -> Iterator[str]:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pydantic import BaseModel, Field
 
 from ...module_utils.schema.events import DriveState, SteadyStateResult, Swings
+from ...module_utils.schema.health import Counters
 from ...module_utils.schema.labels import Labels
 from ...module_utils.schema.layout import Layout
 
@@ -30,6 +31,7 @@ class LeftDrive(BaseModel):
     `phases` are those of its preparation, which are all complete. `ways` are from `list_ways`, for all steps that have
     begun after the fill. `levels` are the IOPS at which it has settled, by the key of each load that it settled under.
     `preconditioning_writes` are the capacities that its preconditioning took, if that is known.
+    After a crash of its host, the journal `may_lack_a_step` that had just begun.
     """
 
     state: DriveState
@@ -41,13 +43,20 @@ class LeftDrive(BaseModel):
     preconditioning_writes: float | None
     saturation: SteadyStateResult | None
     unwritten_share: float
+    may_lack_a_step: bool = False
 
 
 class Headway(BaseModel):
-    """The steps of another attempt are numbered on from the `last_step`, so that a number means one step of a test."""
+    """The steps of another attempt are numbered on from the `last_step`, so that a number means one step of a test.
+
+    So are its settling phases, from the `last_settling`. An attempt that crashed has not read its drives' health at its
+    end, so the next goes on from the readings that it has left `unclosed`.
+    """
 
     loads: list[FinishedLoad] = Field(default_factory=list)
     last_step: int = 0
+    last_settling: int = 0
+    unclosed: dict[str, Counters] = Field(default_factory=dict)
     swings: Swings | None = None
     drive: LeftDrive | None = None
 

@@ -59,7 +59,8 @@ class HostRecord(BaseModel):
 class DeviceRecord(BaseModel):
     """A device, or a volume, as it was when the run was planned.
 
-    `key` tells a drive from any other. A volume has the names of its `members`.
+    `key` tells a drive from any other, and its `place` is the same under each name of its host. A volume
+    has the names of its `members`.
 
     Each claim is checked against the `fingerprint`. What the device `holds` is for the plan alone, and is not stored.
     """
@@ -70,6 +71,7 @@ class DeviceRecord(BaseModel):
     found: Device
     survey: Survey
     key: str | None = None
+    place: str | None = None
     members: list[str] = Field(default_factory=list)
     fingerprint: Fingerprint = Field(default_factory=dict)
     holds: list[str] | None = Field(default=None, exclude=True)
@@ -189,7 +191,8 @@ class Manifest(BaseModel):
     `published_as` is its id in its database, if its own was taken there. `tags` are the user's `lab_tags`.
     `follows` is the date of an earlier run, if that is later than this one's own.
     `levels` are those of a rolling baseline, by test and figure.
-    A job slice is one of so many `slices`. `left_out` are the hosts with devices that --limit has kept out of it.
+    A job slice is one of so many `slices` of the run `slice_of`.
+    `left_out` are the hosts with devices that --limit has kept out of it.
     A run that `ssdlab merge` has made was `merged_from` its parts.
     """
 
@@ -232,6 +235,7 @@ class Manifest(BaseModel):
     published_as: str | None = None
     table_bytes: dict[str, int] = Field(default_factory=dict)
     slices: int = 1
+    slice_of: str | None = None
     left_out: list[str] = Field(default_factory=list)
     merged_from: list[MergedPart] = Field(default_factory=list)
 
@@ -427,4 +431,5 @@ class Manifest(BaseModel):
         elif self.stopped:
             self.status = "stopped"
         else:
-            self.status = "failed" if all(test.is_final for test in self.tests) else "running"
+            # No playbook works on a merged run, whatever its parts were still doing.
+            self.status = "failed" if self.merged_from or all(test.is_final for test in self.tests) else "running"

@@ -49,7 +49,7 @@ def read(run: RunFolder, test: TestRecord) -> None:
     measured: dict[int, bool] = {}
     ramps_s: dict[int, float] = {}
     cells: dict[int, Cell] = {}
-    soundness, host = SoundnessReader(), HostReader()
+    soundness, host = SoundnessReader(test.earlier.unclosed if test.earlier else None), HostReader()
     for last in journals.read(run.raw(test)):
         soundness.take(last)
         host.take(last)
@@ -72,7 +72,7 @@ def read(run: RunFolder, test: TestRecord) -> None:
     host.describe_in(test)
     _set_verdicts(test, has_measured_writes=has_measured_writes)
     _set_status(test, last)
-    test.left = last.left if isinstance(last, End) else test.left
+    test.final_state = last.final_state if isinstance(last, End) else test.final_state
 
 
 def _unusual_cell(step: StepStart) -> dict[int, Cell]:

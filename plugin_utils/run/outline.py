@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from ..campaign.model import Campaign
 from .folder import RunFolder, stamp_of
-from .manifest import FORMAT_VERSION
+from .manifest import FORMAT_VERSION, MergedPart
 from .test_record import TestOutline
 
 
@@ -24,6 +24,7 @@ class RunOutline(BaseModel):
     stopped: datetime | None = None
     missing: dict[str, str] = Field(default_factory=dict)
     playbooks: list[str] = Field(default_factory=list)
+    merged_from: list[MergedPart] = Field(default_factory=list)
     tests: list[TestOutline]
 
     @property

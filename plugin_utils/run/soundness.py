@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pydantic import BaseModel, Field
@@ -45,12 +46,15 @@ class Fault:
 
 
 class SoundnessReader:
-    """Gather both from a journal's events. `written_bytes` are those of the integrity test."""
+    """Gather both from a journal's events. `written_bytes` are those of the integrity test.
 
-    def __init__(self) -> None:
+    `earlier` are readings of the drives from before the journal, by drive.
+    """
+
+    def __init__(self, earlier: Mapping[str, Counters] | None = None) -> None:
         self.integrity: IntegrityRecord | None = None
         self.written_bytes = 0
-        self._readings: dict[str, list[Counters]] = {}
+        self._readings = {drive: [counters] for drive, counters in (earlier or {}).items()}
         self._sampled: dict[str, list[int]] = {}
 
     def take(self, event: Event) -> None:

@@ -163,7 +163,7 @@ class TestRecord(TestOutline):
     `health` and the new `media_errors` are by drive.
     `rows` counts its rows by table, once it is `in_tables`, and `row_times` are the earliest and the latest of theirs.
     `earlier` is how far the attempts before it have come, and `headway` adds its own to that if another may follow.
-    The rows of its `kept` steps count even when it has been `superseded`. `left` is its drive's state at its end.
+    The rows of its `kept` steps count even when it has been `superseded`. Its drive had the `final_state`.
     A record that `is_joined` has been read as one with the attempts before it.
     """
 
@@ -205,7 +205,7 @@ class TestRecord(TestOutline):
     earlier: Headway | None = None
     headway: Headway | None = None
     kept: list[int] = Field(default_factory=list)
-    left: DriveState | None = None
+    final_state: DriveState | None = None
     is_joined: bool = Field(default=False, exclude=True)
     in_tables: bool = False
     rows: dict[str, int] = Field(default_factory=dict)
@@ -331,7 +331,7 @@ _OF_ONE_ATTEMPT: Any = {
     **dict.fromkeys(("phase_results", "verdict", "saturation", "swings_of_steps", "warnings", "rebooted"), True),
     **dict.fromkeys(("limit", "cautions", "throttled", "written_bytes", "in_tables", "rows", "published"), True),
     **dict.fromkeys(("row_times", "integrity", "health", "media_errors", "cpu_setup"), True),
-    **dict.fromkeys(("earlier", "headway", "kept", "left"), True),
+    **dict.fromkeys(("earlier", "headway", "kept", "final_state"), True),
     "volume": {"share": True, "members": {"__all__": {"erase", "conditions"}}},
     "generators": {"__all__": {"started", "transport"}},
 }

@@ -128,7 +128,7 @@ def put_under_way(run):
                 test.status, test.left_on = ("running", [test.host]) if number % 8 == 4 else ("pending", [])
     activity.begin(run, PlaybookNote(process=process, time=now, inventories=[], hosts=list(manifest.hosts)))
     for test in manifest.tests[4::8]:
-        runner = RunnerNote(test=test.id, phase="measure", time=now, left=list(test.costs.values()))
+        runner = RunnerNote(test=test.id, phase="measure", time=now, time_left=list(test.costs.values()))
         note = HostNote(process=process, task="workload", began=now, time=now, heard=now, runners={"": runner})
         (run.path / f".activity/hosts/{test.host}.json").write_text(note.model_dump_json())
 

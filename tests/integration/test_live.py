@@ -69,4 +69,6 @@ def test_the_folder_influxdb_and_watch_show_a_phase_that_is_still_running(lab, d
     assert not read_table(lab.run, "intervals", status="running")
     assert not (own / "running.csv").exists()
     assert_database_equals_tables(database, lab.run)
-    assert "Run run is over, and has failed" in finish([TOOLS / "ssdlab", "watch", lab.run]).stdout
+    assert (
+        "Run run has ended, and is incomplete: 1 of 2 tests done" in finish([TOOLS / "ssdlab", "watch", lab.run]).stdout
+    )

@@ -73,7 +73,7 @@ class Bench:
         with run.editing() as manifest:
             if tests:
                 growth.grow(run, manifest, self._load(tests, campaign), {})
-            manifest.take_judgement(Judgement())
+            manifest.take_judgement(Judgement(levels=manifest.levels))
             plan = Plan.checked(run, manifest, ["rig"])
             resume.take_over(plan, f"elsewhere {manifest.playbook + 1} 1")
         return self._work(plan)

@@ -98,7 +98,7 @@ def construct(home, *drives, began=1.7e9, **more):
         conditions = {drive.name: {"pcie_link": drive.link, "pcie_link_best": "8.0 GT/s x4"}}
         recording.begin(run, record.id, Preparation.from_results([{"erased": [erased], "conditions": conditions}]))
         run.raw(record).mkdir(parents=True)
-        lines = map(journal.line_of, _journal(drive, record, planned.definition.compiled(), began, run.raw(record)))
+        lines = map(journal.line_of, list_events(drive, record, planned.definition.compiled(), began, run.raw(record)))
         (run.raw(record) / "journal.jsonl").write_text("".join(lines))
         recording.conclude(run, record.id)
     with run.editing() as stored:
@@ -194,7 +194,7 @@ def _write_histogram(folder, step, figures):
     (folder / f"{step.name}.json").write_text(json.dumps({"fio version": "fio-3.33", "jobs": [job]}, indent=1))
 
 
-def _journal(drive, test, phases, began, folder):
+def list_events(drive, test, phases, began, folder):
     now, minute, noise, trackers, peaks = began, 0, random.Random(test.id), {}, {}
     for phase in phases:
         if tracker := phase.stop_rule and PhaseTracker(phase, phase.stop_rule, test.layout.capacity):

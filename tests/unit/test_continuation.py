@@ -4,16 +4,19 @@ import json
 
 import pytest
 
+from ansible_collections.ssd.lab.plugins.module_utils.runner import journal
 from ansible_collections.ssd.lab.plugins.module_utils.runner.phase_tracker import PhaseTracker
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
-from ansible_collections.ssd.lab.plugins.module_utils.schema.events import DriveState
+from ansible_collections.ssd.lab.plugins.module_utils.schema.events import DriveState, Health
 from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.results import Results
+from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import schema
 from ansible_collections.ssd.lab.plugins.plugin_utils.plan import batches, growth, resume, stored_steps
 from ansible_collections.ssd.lab.plugins.plugin_utils.plan.loading import load
 from ansible_collections.ssd.lab.plugins.plugin_utils.plan.plan import Plan
-from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording
+from ansible_collections.ssd.lab.plugins.plugin_utils.report import verdict
+from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording, store
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.recording import Preparation
-from support.constructed import LABEL, Drive, construct
+from support.constructed import LABEL, Drive, construct, list_events
 
 MATRIX = {
     "method": "matrix",
@@ -32,13 +35,13 @@ STAGES = "[lay]\nrw=write\nbs=128k\nsize=8m\n[read]\nstonewall\nrw=randread\nbs=
 def cut_in(run, phase, load=None, left=LEFT):
     """End the journal of the run's test just after that step has begun, and give the test another attempt."""
     (test,) = run.manifest().tests
-    journal = run.raw(test) / "journal.jsonl"
-    lines = journal.read_text().splitlines(keepends=True)
+    path = run.raw(test) / "journal.jsonl"
+    lines = path.read_text().splitlines(keepends=True)
     steps = ((at, one) for at, one in enumerate(map(json.loads, lines)) if one["kind"] == "step")
     end = next(at for at, one in steps if one["phase"].startswith(phase) and load in (None, one["labels"].get("load")))
-    journal.write_text("".join(lines[: end + 1]))
+    path.write_text("".join(lines[: end + 1]))
     with run.editing_test(test.id) as (_, stored):
-        stored.left, stored.phase_results = left, {}
+        stored.final_state, stored.phase_results = left, {}
     recording.conclude(run, test.id)
     with run.editing() as manifest:
         resume.take_over(Plan.checked(run, manifest, [test.host]), "elsewhere 2 1")
@@ -55,21 +58,33 @@ def rest_of(run):
     return stored_steps.load(run, manifest, manifest.tests[0]).phases
 
 
+def finish(run, *more):
+    """Give the next attempt the journal of all that is left, after these events."""
+    phases, (test,) = rest_of(run), run.manifest().tests
+    recording.note_course(run, test.id, test.costs, {one.name: one.stop_rule for one in phases if one.stop_rule})
+    run.raw(test).mkdir()
+    events = [*more, *list_events(Drive(), test, phases, 1.8e9, run.raw(test))]
+    (run.raw(test) / "journal.jsonl").write_text("".join(map(journal.line_of, events)))
+    recording.conclude(run, test.id)
+
+
 def names(phases):
-    return [step.labels.load if phase.name == "measure" else phase.name for phase in phases for step in phase.steps]
+    """Settling phases are numbered on from those of earlier attempts, so their numbers are left out here."""
+    steps = ((phase.name.partition("-")[0], step) for phase in phases for step in phase.steps)
+    return [step.labels.load if name == "measure" else name for name, step in steps]
 
 
 def random(*loads):
     return [f"{load.replace(' ', '-random-')}, 1T/8Q" for load in loads]
 
 
-WRITES = [*random("4k write"), "settle-3", *random("64k write")]
+WRITES = [*random("4k write"), "settle", *random("64k write")]
 
 
 @pytest.mark.parametrize(
     ("phase", "load", "left", "expected"),
     [
-        ("measure", "64k-sequential-write, 1T/8Q", LEFT, ["settle-2", "64k-sequential-write, 1T/8Q", "precondition"]),
+        ("measure", "64k-sequential-write, 1T/8Q", LEFT, ["settle", "64k-sequential-write, 1T/8Q", "precondition"]),
         ("precondition", None, LEFT, ["fill", "precondition", *random("4k read", "64k read"), *WRITES]),
         ("measure", *random("64k read"), LEFT, ["recondition", *random("64k read"), *WRITES]),
         ("measure", *random("64k read"), None, ["fill", "precondition", *random("64k read"), *WRITES]),
@@ -83,8 +98,9 @@ def test_a_later_attempt_takes_the_shortest_way_to_its_next_load(tmp_path, phase
     cut_in(run, phase, load, left)
     phases = rest_of(run)
     assert names(phases)[: len(expected)] == expected
-    is_regained = expected[0] in ("recondition", "settle-3")
-    assert [one.name for one in phases if one.stop_rule and one.stop_rule.regains] == expected[:is_regained]
+    is_regained = expected[0] in ("recondition", "settle")
+    assert names([one for one in phases if one.stop_rule and one.stop_rule.regains]) == expected[:is_regained]
+    assert {step.labels.settled_in for one in phases for step in one.steps} - {None} <= {one.name for one in phases}
     numbers = [step.number for one in phases for step in one.steps]
     first = run.manifest().tests[0].earlier.last_step + 1
     assert numbers == list(range(first, first + len(numbers)))
@@ -128,6 +144,40 @@ def test_a_caution_on_an_earlier_attempt_stays_on_the_loads_that_it_kept(tmp_pat
     assert (len(results.measured(test)), "throttled" in test.cautions) == (5, True)
 
 
+def test_health_that_changed_in_an_attempt_which_crashed_is_not_lost(tmp_path):
+    run = construct(tmp_path, Drive(), test=MATRIX, gates=[{"metric": "new_bad_user_blocks", "max": 0}])
+    first = run.raw(run.manifest().tests[0]) / "journal.jsonl"
+    first.write_text(journal.line_of(Health(1.7e9, "drive", {"bad_user_blocks": 0})) + first.read_text())
+    cut_in(run, "measure", *random("64k write"))
+    finish(run, *[Health(1.8e9, "drive", {"bad_user_blocks": 7})] * 2)
+    (gate,) = verdict.judge_own(run).gates
+    assert (gate.status, "is 7" in gate.failures[0]) == ("failed", True)
+
+
+def test_loads_from_before_a_preconditioning_that_was_cut_short_have_no_say_in_the_saturation(tmp_path):
+    run = construct(tmp_path, Drive(), test=MATRIX)
+    cut_in(run, "precondition")
+    finish(run)
+    (test,) = Results.read([run]).manifest.tests
+    assert (test.saturated, "not_saturated" in test.cautions) == (True, False)
+
+
+def test_a_test_that_has_found_a_fault_keeps_no_load_for_any_history(tmp_path):
+    run = construct(tmp_path, Drive(sample=lambda minute: {"media_errors": minute // 50}), test=MATRIX)
+    (test,) = (manifest := run.manifest()).tests
+    assert test.faults
+    assert not list(schema.result_lines(manifest, [test], store.read(run, "averages")))
+
+
+@pytest.mark.parametrize("has_rebooted", [False, True])
+def test_a_burst_is_erased_after_a_crash_that_may_have_hidden_its_first_writes(tmp_path, has_rebooted):
+    run = construct(tmp_path, Drive(), test={"method": "burst", "workloads": ["4k"], "fill": True, "queue_depths": [1]})
+    with run.editing() as manifest:
+        manifest.tests[0].rebooted = has_rebooted
+    cut_in(run, "measure")
+    assert (names(rest_of(run))[0] == "fill") == has_rebooted
+
+
 def grow(run, *tests, **campaign):
     source = run.path.parent.with_name("grown.yml")
     source.write_text(json.dumps({"name": "campaign", "description": LABEL, "tests": tests, **campaign}))
@@ -144,14 +194,14 @@ def grow(run, *tests, **campaign):
         ({"block_sizes": ["4k", "64k", "256k"], "access": ["random"]}, None),
         ({"queue_depths": [8, 16], "step": "30s"}, None),
         ({"rates": [1000]}, None),
-        ({"read_pcts": [100, 0, 70]}, ["fill", "settle-1", "4k-sequential-70-30, 1T/8Q", "settle-2"]),
+        ({"read_pcts": [100, 0, 70]}, ["fill", "settle", "4k-sequential-70-30, 1T/8Q", "settle"]),
     ],
     ids=["a load less", "another step", "the peaks less", "a further mix"],
 )
 def test_a_run_takes_further_loads_and_no_change_of_those_that_it_has(tmp_path, more, expected):
     run = construct(tmp_path, Drive(), test=MATRIX)
     with run.editing() as manifest:
-        manifest.tests[0].left = LEFT
+        manifest.tests[0].final_state = LEFT
     before = run.manifest_path.read_bytes()
     if expected is None:
         with pytest.raises(LabError, match=r"cannot be resumed|would no longer have the load"):

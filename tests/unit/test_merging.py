@@ -1,9 +1,13 @@
 """Making one run of its parts, on constructed runs."""
 
+import json
 import shutil
 
 import pytest
 
+from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan import names, resume
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan.plan import Plan
 from ansible_collections.ssd.lab.plugins.plugin_utils.run.folder import RunFolder
 from support import read_manifest, read_table
 from support.constructed import NIGHTLY, Drive, construct
@@ -16,7 +20,7 @@ def part(home, name, first, count, slices=2, **campaign):
     more = {"test": NIGHTLY, "gates": GATES, "seed": 1, **campaign}
     run = construct(home, *DRIVES[first : first + count], run_id=name, first_host=first + 1, **more)
     with run.editing() as manifest:
-        manifest.slices = slices
+        manifest.slices, manifest.slice_of = slices, "fleet" if slices > 1 else None
     return run
 
 
@@ -56,7 +60,7 @@ def test_a_missing_slice_is_named_and_does_not_pass_until_it_is_merged_too(resul
     assert ssdlab("check", "fleet")[0] == 2
     assert ssdlab("merge", "fleet-slice-rig3", "fleet-slice-rig1", "--run-id", "fleet")[0] == 1
     status, said = ssdlab("merge", "fleet-slice-rig1", "--run-id", "fleet")
-    assert (status, "with the host rig3, which these parts lack" in said) == (2, True)
+    assert (status, "from a run fleet-slice-rig3 that is not among these parts" in said) == (2, True)
     assert len(read_manifest(results / "fleet")["hosts"]) == 4
 
 
@@ -65,7 +69,9 @@ def test_hosts_that_a_limit_left_out_of_all_parts_are_missing(results, ssdlab):
         manifest.left_out = ["rig9"]
     status, said = ssdlab("merge", "alone", "--run-id", "fleet")
     assert (status, "Missing: no part has the host rig9" in said) == (2, True)
-    assert ssdlab("merge", "alone", "--run-id", "fleet", "--slices", "1")[0] == 1
+    assert ssdlab("merge", "alone", "--run-id", "fleet", "--slices", "1")[0] == 2
+    status, said = ssdlab("merge", "alone", "--run-id", "fleet", "--without", "rig[89]")
+    assert (status, "It was merged without rig9." in said) == (1, True)
 
 
 @pytest.mark.parametrize(
@@ -92,6 +98,29 @@ def test_another_campaign_and_one_drive_under_two_hosts_are_refused(results, tmp
     assert status == 2
     assert "the drive M S0 is in both fleet-slice-rig1 and other" in said
     assert "from fleet-slice-rig1 to other, the campaign's tests[0].step was 60.0 and is 120.0" in said
+
+
+def test_a_slice_is_found_by_its_hosts_and_takes_none_of_another(results):
+    assert names.slice_id(str(results), "fleet", ["rig0", "rig2"]) == "fleet-slice-rig1"
+    assert names.slice_id(str(results), "fleet", ["rig6", "rig5"]) == "fleet-slice-rig5"
+    assert names.slice_id(str(results), "time-slice-test", ["rig1"]) == "time-slice-test-slice-rig1"
+    with pytest.raises(LabError, match="in the slices fleet-slice-rig1 and fleet-slice-rig3"):
+        names.slice_id(str(results), "fleet", ["rig2", "rig3"])
+    with pytest.raises(LabError, match="does not have the host rig1; resume it with --limit rig3,rig4"):
+        resume.check_own_hosts(RunFolder(results / "fleet-slice-rig3").manifest(), ["rig1", "rig3"])
+
+
+def test_a_merged_run_is_broken_once_its_slice_measures_more(results, ssdlab):
+    assert ssdlab("merge", "--run-id", "fleet")[0] == 1
+    run = RunFolder(results / "fleet-slice-rig1")
+    with run.editing() as manifest:
+        manifest.tests[0].status = "failed"
+        resume.take_over(Plan.checked(run, manifest, ["rig1"]), "elsewhere 2 1")
+    assert not (results / "fleet/summary.md").exists()
+    status, said = ssdlab("check", "fleet")
+    assert (status, "since the merge; merge it again" in said) == (2, True)
+    assert ssdlab("merge", "--run-id", "fleet")[0] == 2
+    assert [run["run"] for run in json.loads(ssdlab("status", "--json")[1])["runs"]] == ["fleet-slice-rig1"]
 
 
 def test_history_has_the_merged_run_and_not_its_parts(results, ssdlab):

@@ -12,6 +12,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.doubts import Dou
 from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.levels import Levels, Reading
 from ansible_collections.ssd.lab.plugins.plugin_utils.cautions import Effect
 from ansible_collections.ssd.lab.plugins.plugin_utils.report import verdict
+from ansible_collections.ssd.lab.plugins.plugin_utils.run.folder import RunFolder
 from support import nights
 from support.constructed import Drive
 
@@ -262,6 +263,15 @@ def test_deleting_an_accepted_run_does_not_bring_the_old_level_back(tmp_path, ni
     for day in range(3):
         damage(tmp_path / f"results/night-{day}", "deleted")
     assert night(5, 200).status == "passed"
+
+
+def test_a_failed_run_that_is_judged_again_after_the_runs_before_it_are_gone_still_fails(tmp_path, night):
+    assert [night(day, iops).status for day, iops in enumerate([230, 230, 200])] == ["skipped", "passed", "failed"]
+    first, last = (RunFolder(tmp_path / f"results/night-{day}") for day in (0, 2))
+    assert verdict.judge_own(first).gates[0].status == "skipped"
+    for day in range(2):
+        damage(tmp_path / f"results/night-{day}", "deleted")
+    assert verdict.judge_own(last).gates[0].status == "failed"
 
 
 def test_what_one_gate_accepts_is_no_level_for_another(tmp_path):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
+from fnmatch import fnmatchcase
 from typing import Any
 
 from ...module_utils.schema import display
@@ -12,18 +13,17 @@ from ...module_utils.schema.errors import LabError
 from ..run import differences
 from ..run.manifest import Manifest, MergedPart
 
-_MOST_LISTED = 20
+NO_PART_HAS = "no part has the host"
 
 
-def merge(parts: list[Manifest], run_id: str, slices: int | None, hosts: Sequence[str] = ()) -> Manifest:
+def merge(parts: list[Manifest], run_id: str, slices: int | None) -> Manifest:
     """Return the manifest of the whole, which takes over the parts' records. `slices` is how many parts it has.
 
-    Its `missing` names what it lacks of those and of the `hosts`, so that it cannot pass.
+    Its `missing` names what it lacks of those, so that it cannot pass.
     """
     problems = [*_find_doubles(parts), *_find_differences(parts, slices)]
     if problems:
-        more = [f"and {len(problems) - _MOST_LISTED:,} more"] if problems[_MOST_LISTED:] else []
-        raise LabError("\n  ".join(["these parts are not one run:", *problems[:_MOST_LISTED], *more]))
+        raise LabError(display.listing("these parts are not one run:", problems))
     parts = sorted(parts, key=lambda part: min(part.hosts))
     first = parts[0]
     whole = Manifest(
@@ -54,7 +54,7 @@ def merge(parts: list[Manifest], run_id: str, slices: int | None, hosts: Sequenc
     whole.tests.sort(key=lambda one: one.host)
     for test in whole.attempts:
         test.published = False
-    whole.missing = dict(_list_missing(whole, parts, slices or (first.slices if first.is_slice else None), hosts))
+    whole.missing = dict(_list_missing(whole, parts, slices or first.slices))
     whole.settle_status()
     return whole
 
@@ -105,19 +105,22 @@ def _list_changes(parts: list[Manifest]) -> Iterator[str]:
         yield from differences.between(parts[0].versions, part.versions, where)
 
 
-def _list_missing(
-    whole: Manifest, parts: list[Manifest], slices: int | None, hosts: Sequence[str]
-) -> Iterator[tuple[str, str]]:
-    """Yield what no part has, each with the reason.
-
-    The hosts that --limit has left out of the parts are missing, unless these are known to be all the parts.
-    """
+def _list_missing(whole: Manifest, parts: list[Manifest], slices: int) -> Iterator[tuple[str, str]]:
+    """Yield the hosts that were out of reach and the slices that are not there, each with the reason."""
     for part in parts:
         own = (*part.hosts, *part.clients)
         yield from ((host, why) for host, why in part.missing.items() if host in own or host not in whole.hosts)
-    known = {*whole.hosts, *(host for part in parts for host in part.missing)}
-    left_out = (host for part in parts if len(parts) != slices for host in part.left_out)
-    yield from ((host, f"no part has the host {host}") for host in (*hosts, *left_out) if host not in known)
-    if slices and len(parts) < slices:
+    if len(parts) < slices:
         lacking, present = f"{slices - len(parts)} of the {slices} slices", ", ".join(part.run_id for part in parts)
         yield lacking, f"{lacking}; the run has only {present}"
+
+
+def note_lacking_hosts(whole: Manifest, parts: list[Manifest], hosts: Sequence[str], without: Sequence[str]) -> None:
+    """Name each of the `hosts`, and of the parts' inventories, that no part has. `without` are patterns of names."""
+    every = dict.fromkeys([*hosts, *(host for part in parts for host in part.left_out)])
+    lacking = [host for host in every if host not in whole.hosts and host not in whole.missing]
+    meant = [host for host in lacking if any(fnmatchcase(host, pattern) for pattern in without)]
+    whole.missing |= {host: f"{NO_PART_HAS} {host}" for host in lacking if host not in meant}
+    if meant:
+        whole.changes.append(f"It was merged without {', '.join(meant)}.")
+    whole.settle_status()

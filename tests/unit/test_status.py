@@ -35,7 +35,7 @@ def note(run, host, process, *, task="workload", written=0, heard=0, measured=0)
     now, test = time.time(), f"{host}/01-drive-stock-4k"
     left = [PhaseCost(shortest_s=60, longest_s=60)]
     runner = RunnerNote(
-        test=test, phase="measure", figures={"iops": 4321}, interval_s=1, time=now - measured, left=left
+        test=test, phase="measure", figures={"iops": 4321}, interval_s=1, time=now - measured, time_left=left
     )
     own = HostNote(process=process, task=task, began=0, time=now - written, heard=now - heard, runners={"": runner})
     (run.path / f".activity/hosts/{host}.json").write_text(own.model_dump_json())
@@ -67,6 +67,19 @@ def test_a_playbook_of_another_controller_is_alive_while_it_writes_notes(tmp_pat
     (found,) = json.loads(ssdlab("status", "--json")[1])["runs"]
     assert found["state"] == state
     assert ("4,321" in ssdlab("watch", "run")[1]) == (state == "working")
+
+
+def test_a_run_that_has_ended_incomplete_is_listed_with_a_resume_for_all_its_hosts_and_no_others(tmp_path, ssdlab):
+    whole, loaded = plan(tmp_path, Drive(), Drive(), test=NIGHTLY, run_id="run")
+    whole.create(loaded, ELSEWHERE)
+    activity.begin(whole.run, PlaybookNote(process=ELSEWHERE, time=0, inventories=[], hosts=["rig1"], limit="rig1"))
+    for test in whole.manifest.tests:
+        recording.fail(whole.run, test.id, "for a reason")
+    assert "may not have been restored, and it has no report" in ssdlab("status")[1]
+    activity.end(whole.run, is_complete=False)
+    said = ssdlab("status")[1]
+    assert "Run run has ended, and is incomplete: 0 of 2 tests done." in said
+    assert "ssdlab start --limit rig1,rig2 -e lab_run_id=run" in said
 
 
 def test_a_run_that_cannot_be_read_is_named(tmp_path, ssdlab):

@@ -28,7 +28,8 @@ class Wanted:
     """The run `run_id` in `results_dir`, made of the `parts` that are named, or else of all its job slices.
 
     A part that has no folder is read from the `database`. `slices` and `baseline` go before what the parts say.
-    The run lacks any of the `hosts` that no part has.
+    The run lacks any of the `hosts` that no part has, and any that --limit has kept out of all parts, unless it is
+    meant to be `without` that one.
     """
 
     run_id: str
@@ -38,6 +39,7 @@ class Wanted:
     slices: int | None = None
     baseline: str | None = None
     hosts: Sequence[str] = ()
+    without: Sequence[str] = ()
 
 
 def merge(wanted: Wanted) -> RunFolder:
@@ -52,14 +54,19 @@ def merge(wanted: Wanted) -> RunFolder:
         parts = [folder.manifest() for folder in folders]
         for folder, part in zip(folders, parts, strict=True):
             store.check_tables(folder, part)
-        whole = manifests.merge(parts, wanted.run_id, wanted.slices, wanted.hosts)
+        whole = manifests.merge(parts, wanted.run_id, wanted.slices)
+        manifests.note_lacking_hosts(whole, parts, wanted.hosts, wanted.without)
         if earlier:
             _check_replaces(earlier, whole)
+            whole.levels = earlier.levels
             whole.accepted = earlier.accepted if earlier.nonce == whole.nonce else None
         whole.baseline = listing.find_baseline(wanted.baseline or whole.baseline, run, whole.campaign.gates)
         if wanted.database:
             whole.influxdb = wanted.database.destination()
         draft = RunFolder(Path(scratch, "new", "run"))
+        # A part that comes from the database has no files of its own, and the earlier merge may have had them.
+        keeps_files = earlier and not all((folder.path / "raw").exists() for folder in folders)
+        _copy_files(draft, [run, *folders] if keeps_files else folders)
         _write(draft, whole, folders)
         if run.path.exists():
             run.path.rename(Path(scratch, "new", "replaced"))
@@ -69,9 +76,9 @@ def merge(wanted: Wanted) -> RunFolder:
 
 def _check_replaces(earlier: Manifest, whole: Manifest) -> None:
     """A merged run may be the only copy of a part."""
-    if lost := [host for host in earlier.hosts if host not in whole.hosts]:
+    if lost := [part.run_id for part in earlier.merged_from if part not in whole.merged_from]:
         raise LabError(
-            f"the run {earlier.run_id} was merged before, with the host {lost[0]}, which these parts lack; "
+            f"the run {earlier.run_id} was merged before, from a run {lost[0]} that is not among these parts; "
             "name all its parts, or use another id"
         )
 
@@ -88,22 +95,25 @@ def _find_parts(wanted: Wanted, scratch: Path) -> Iterator[RunFolder]:
 
 
 def _list_slices(wanted: Wanted) -> list[str]:
-    ids = [run.path.name for run in listing.newest_first(Path(wanted.results_dir))]
+    ids = [run.path.name for run in names.list_slices(wanted.results_dir, wanted.run_id)]
     if wanted.database:
         ids += [one.name for one in download.runs_in(wanted.database)]
-    if found := sorted({one for one in ids if one != wanted.run_id == names.whole_id(one)}):
+    if found := sorted({one for one in ids if names.may_be_slice_of(wanted.run_id, one)}):
         return found
     places = wanted.results_dir + (f" or in {wanted.database.title}" if wanted.database else "")
     raise LabError(f"there is no slice of the run {wanted.run_id} in {places}; name its parts")
 
 
-def _write(run: RunFolder, whole: Manifest, parts: list[RunFolder]) -> None:
+def _copy_files(run: RunFolder, parts: list[RunFolder]) -> None:
     """A test's own rows name its part, so they are left to be made again from its journal."""
     run.path.mkdir(parents=True)
     for part in parts:
         for name in ("raw", "commands", "traces", stored_steps.FOLDER):
             if (part.path / name).is_dir():
                 shutil.copytree(part.path / name, run.path / name, ignore=_leave_out_rows, dirs_exist_ok=True)
+
+
+def _write(run: RunFolder, whole: Manifest, parts: list[RunFolder]) -> None:
     for table in TABLES:
         rows = pl.concat([_read_as_text(part, table) for part in parts], how="diagonal")
         cells = (pl.col(name) if name in rows.collect_schema() else pl.lit(None).alias(name) for name in TABLES[table])
