@@ -8,6 +8,8 @@ from support import OF_A_SHORT_RUN
 from support.cuts import assert_each_load_once, cut_once, results
 from support.published import assert_database_equals_tables
 
+pytestmark = pytest.mark.slow
+
 GENTLE = {"fio_options": {"rate_iops": 1000}}
 MATRIX = {
     "method": "matrix",
@@ -25,7 +27,7 @@ def phases(bench, attempt):
     return [row["phase"] for row in rows]
 
 
-@pytest.mark.parametrize("victim", ["fio", "runner"])
+@pytest.mark.parametrize("victim", [pytest.param("fio", marks=pytest.mark.long), "runner"])
 def test_a_matrix_goes_on_with_its_drive_as_it_was_left(bench, ssdlab, database, monkeypatch, victim):
     monkeypatch.setenv("INFLUX_TOKEN", database["token"])
     cut_once(bench, 2, victim)

@@ -102,7 +102,9 @@ def test_a_changed_campaign_or_a_swapped_drive_is_refused_with_the_difference(la
     assert {path: path.read_bytes() for path in before} == before
 
 
-@pytest.mark.parametrize("is_alive_at_the_stop", [True, False], ids=["live", "orphaned"])
+@pytest.mark.parametrize(
+    "is_alive_at_the_stop", [pytest.param(True, marks=pytest.mark.long), False], ids=["live", "orphaned"]
+)
 @pytest.mark.slow
 def test_stop_ends_a_run_and_keeps_its_data(lab, loop_device, is_alive_at_the_stop):
     lab.hosts["rig"] = lab.local_host(loop_device)

@@ -162,7 +162,9 @@ def test_the_controller_is_killed_while_it_publishes(lab, check, database):
     check()
 
 
-@pytest.mark.parametrize(("victim", "status"), [("runner", "interrupted"), ("fio", "failed")])
+@pytest.mark.parametrize(
+    ("victim", "status"), [pytest.param("runner", "interrupted", marks=pytest.mark.long), ("fio", "failed")]
+)
 def test_a_process_on_the_host_is_killed(lab, check, victim, status):
     with lab.playing() as playbook:
         runner = lab.wait_for_io("02")

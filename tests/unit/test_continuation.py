@@ -98,7 +98,8 @@ def test_a_later_attempt_takes_the_shortest_way_to_its_next_load(tmp_path, phase
     cut_in(run, phase, load, left)
     phases = rest_of(run)
     assert names(phases)[: len(expected)] == expected
-    is_regained = expected[0] in ("recondition", "settle")
+    # A drive that has only been filled has no state to regain.
+    is_regained = expected[0] in ("recondition", "settle") and "precondition" not in expected
     assert names([one for one in phases if one.stop_rule and one.stop_rule.regains]) == expected[:is_regained]
     assert {step.labels.settled_in for one in phases for step in one.steps} - {None} <= {one.name for one in phases}
     numbers = [step.number for one in phases for step in one.steps]
