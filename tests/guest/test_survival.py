@@ -64,7 +64,7 @@ def test_a_matrix_whose_host_crashes_twice_measures_each_load_once(drives, lab, 
     test = "guest/01-solo-stock-matrix"
 
     def read(folder):
-        text = guest.ssh(f"cat /root/.ssdlab/runs/*/{folder}/journal.jsonl").stdout
+        text = guest.ssh(f"cat /root/.ssdlab/runs/*/{folder}/journal.jsonl").stdout.decode()
         return [json.loads(line) for line in text.splitlines() if line.endswith("}")]
 
     seen = set()
@@ -91,7 +91,7 @@ def test_the_scope_that_start_asks_of_systemd_outlives_a_login_whose_processes_l
     with drives.meanwhile(*KILLING_LOGINS):
         guest.ssh(f"setsid sleep 601 >/dev/null 2>&1 & setsid {scope} sleep 602 >/dev/null 2>&1 & sleep 5")
         guest.ssh("loginctl terminate-user root")
-        wait_for(lambda: guest.ssh("pgrep -fx 'sleep 601' || echo gone").stdout == "gone\n", "logind", 120)
+        wait_for(lambda: guest.ssh("pgrep -fx 'sleep 601' || echo gone").stdout == b"gone\n", "logind", 120)
         pid = int(guest.sh("pgrep -fx 'sleep 602'"))
         guest.sh(f"kill {pid}")
 
