@@ -3,7 +3,9 @@
 import json
 import random
 import shlex
+import subprocess
 import time
+from contextlib import contextmanager
 
 import pytest
 
@@ -18,9 +20,23 @@ from support.undisturbed import assert_as_undisturbed
 LOAD = {"fill": False, "threads": [1], "fio_options": {"rate_iops": 20}}
 FIRST = brief(precondition={"duration": "1s", "max_duration": "1s", "interval": "500ms", "threads": 1}, **LOAD)
 SECOND = brief(precondition={"duration": "25s", "max_duration": "25s", "interval": "1s", "threads": 1}, **LOAD)
-_SETTINGS, _RESTART = "/etc/systemd/logind.conf.d/kill.conf", "systemctl restart systemd-logind"
-_KILLING = "printf '[Login]\\nKillUserProcesses=yes\\nKillExcludeUsers=\\n'"
-KILLING_LOGINS = f"mkdir -p $(dirname {_SETTINGS}); {_KILLING} >{_SETTINGS}; {_RESTART}", f"rm {_SETTINGS}; {_RESTART}"
+
+
+@contextmanager
+def killing_logins(drives):
+    """The guest's sshd does without PAM, and only through that does logind know of a login."""
+    guest, settings = drives.guest, "/etc/systemd/logind.conf.d/kill.conf"
+    killing = (
+        f"mkdir -p $(dirname {settings}); printf '[Login]\\nKillUserProcesses=yes\\nKillExcludeUsers=\\n' >{settings}"
+    )
+    pam = "sed -i 's/^UsePAM .*/UsePAM {}/' /etc/ssh/sshd_config; systemctl restart systemd-logind ssh"
+    # The login of the server of modules would end too.
+    drives.close()
+    with drives.meanwhile(f"{killing}; {pam.format('yes')}", f"rm {settings}; {pam.format('no')}"):
+        *client, host = guest.client()
+        subprocess.run([*client, "-O", "exit", host], cwd=guest.folder, check=True)
+        assert "/session-" in guest.sh("cat /proc/self/cgroup")
+        yield
 
 
 def undisturbed(home, *tests):
@@ -86,13 +102,12 @@ def test_a_matrix_whose_host_crashes_twice_measures_each_load_once(drives, lab, 
 @pytest.mark.long
 def test_the_scope_that_start_asks_of_systemd_outlives_a_login_whose_processes_logind_kills(drives):
     guest = drives.guest
-    drives.close()
     scope = shlex.join(in_own_scope(is_root=True))
-    with drives.meanwhile(*KILLING_LOGINS):
+    with killing_logins(drives):
         guest.ssh(f"setsid sleep 601 >/dev/null 2>&1 & setsid {scope} sleep 602 >/dev/null 2>&1 & sleep 5")
         guest.ssh("loginctl terminate-user root")
         wait_for(lambda: guest.ssh("pgrep -fx 'sleep 601' || echo gone").stdout == b"gone\n", "logind", 120)
-        pid = int(guest.sh("pgrep -fx 'sleep 602'"))
+        pid = int(guest.sh("pgrep -fx '(/usr/bin/)?sleep 602'"))
         guest.sh(f"kill {pid}")
 
 
@@ -128,9 +143,7 @@ def test_a_test_outlives_a_login_whose_processes_logind_kills(drives, lab):
     guest = drives.guest
     lab.hosts["guest"]["lab_devices"] = [SOLO]
     lab.campaign(SECOND)
-    # The login of the server of modules would end too.
-    drives.close()
-    with drives.meanwhile(*KILLING_LOGINS), lab.playing() as playbook:
+    with killing_logins(drives), lab.playing() as playbook:
         wait_for_io(guest, "01")
         guest.ssh("loginctl terminate-user root")
     assert playbook.returncode == 0, playbook.stdout
