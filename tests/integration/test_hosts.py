@@ -68,7 +68,10 @@ def test_the_oldest_fio_is_brought_from_the_controller_and_runs_a_review_burst_a
 
 @pytest.mark.parametrize(
     ("playbook", "slip", "meant"),
-    [("review.yml", "lab_campain", "lab_campaign"), ("playbooks/provision.yml", "lab_device", "lab_devices")],
+    [
+        ("review.yml", "lab_campain", "lab_campaign"),
+        pytest.param("playbooks/provision.yml", "lab_device", "lab_devices", marks=pytest.mark.long),
+    ],
 )
 def test_a_slip_in_a_variables_name_stops_the_playbook(lab, playbook, slip, meant):
     lab.hosts["other"] = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable, slip: "x"}

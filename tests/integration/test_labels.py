@@ -75,7 +75,7 @@ def test_a_step_whose_counts_contradict_its_labels_has_a_note(bench):
     assert "mean size" not in bench.rows("averages")[1]["notes"]
 
 
-@pytest.mark.parametrize("option", ["fsync", "fdatasync"])
+@pytest.mark.parametrize("option", [pytest.param("fsync", marks=pytest.mark.long), "fdatasync"])
 def test_syncs_have_their_own_latency(runner, memory_device, option):
     runner.device = memory_device
     plain, ramped = (one_step("4k-write", fill=False, interval="250ms", ramp=ramp) for ramp in (0, "1s"))

@@ -123,7 +123,7 @@ def test_the_plan_shows_the_share_of_the_rated_endurance(bench):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["loop", "file"])
+@pytest.mark.parametrize("kind", ["loop", pytest.param("file", marks=pytest.mark.long)])
 def test_a_drive_is_reused_while_it_is_as_a_saturating_test_left_it(bench, make_loop, kind):
     bench.device = (
         {"name": "d", "path": make_loop(2 * MIB, in_memory=True), "destroy_data": True}

@@ -208,6 +208,7 @@ def test_many_drives_of_one_model_are_a_band_with_its_outliers(tmp_path):
     assert (band["low"], band["y"], band["high"]) == ([100_000], [101_100], [102_200])
 
 
+@pytest.mark.slow
 def test_a_large_run_shows_its_worst_drives_first_and_names_the_files_with_the_rest(tmp_path, monkeypatch):
     """Four drives of a band are slow. The last 40 are each of another model, and so in no band."""
     less = {"TEST": NIGHTLY, "FORMATS": FORMATS[:1], "MODELS": {"M": 100_000}, "SLOW_HOSTS": (5, 17, 29, 41)}

@@ -181,6 +181,7 @@ def test_a_process_on_the_host_is_killed(lab, check, victim, status):
     assert not [row for row in kept if row["status"] == "ok" or row["in_result"] == "true"]
 
 
+@pytest.mark.long
 def test_the_runner_dies_while_no_playbook_is_there(lab, check):
     with lab.playing() as playbook:
         runner = lab.wait_for_io("02")

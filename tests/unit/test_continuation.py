@@ -1,6 +1,7 @@
 """What is left of a test for a later attempt, the rule by which a drive regains its state, and how a run may grow."""
 
 import json
+import shutil
 
 import pytest
 
@@ -16,6 +17,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.plan.plan import Plan
 from ansible_collections.ssd.lab.plugins.plugin_utils.report import verdict
 from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording, store
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.recording import Preparation
+from ansible_collections.ssd.lab.plugins.plugin_utils.run.folder import RunFolder
 from support.constructed import LABEL, Drive, construct, list_events
 
 MATRIX = {
@@ -30,6 +32,16 @@ MATRIX = {
 }
 LEFT = DriveState({"host_bytes": 1}, "checksum")
 STAGES = "[lay]\nrw=write\nbs=128k\nsize=8m\n[read]\nstonewall\nrw=randread\nbs=4k\nruntime=60\ntime_based\n"
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    return construct(tmp_path_factory.mktemp("matrix"), Drive(), test=MATRIX)
+
+
+@pytest.fixture
+def run(finished, tmp_path):
+    return RunFolder(shutil.copytree(finished.path, tmp_path / "results/run"))
 
 
 def cut_in(run, phase, load=None, left=LEFT):
@@ -93,8 +105,7 @@ WRITES = [*random("4k write"), "settle", *random("64k write")]
         ("measure", *random("64k write"), None, ["fill", "precondition", *WRITES[1:]]),
     ],
 )
-def test_a_later_attempt_takes_the_shortest_way_to_its_next_load(tmp_path, phase, load, left, expected):
-    run = construct(tmp_path, Drive(), test=MATRIX)
+def test_a_later_attempt_takes_the_shortest_way_to_its_next_load(run, phase, load, left, expected):
     cut_in(run, phase, load, left)
     phases = rest_of(run)
     assert names(phases)[: len(expected)] == expected
@@ -121,8 +132,7 @@ def test_a_later_stage_of_a_job_file_gets_the_writes_of_the_stage_before_it(tmp_
     [([1.0] * 60, 5), ([3.0] * 20 + [1.0] * 40, 25), ([1.3] * 60, None)],
     ids=["as it was", "rested", "never as slow again"],
 )
-def test_a_drive_has_regained_its_state_only_at_its_former_speed_and_after_two_spares(tmp_path, course, least_minutes):
-    run = construct(tmp_path, Drive(), test=MATRIX)
+def test_a_drive_has_regained_its_state_only_at_its_former_speed_and_after_two_spares(run, course, least_minutes):
     cut_in(run, "measure", *random("64k read"))
     phase, capacity = rest_of(run)[0], run.manifest().tests[0].layout.capacity
     assert phase.stop_rule.former_iops == pytest.approx(100_000, rel=0.02)
@@ -155,8 +165,7 @@ def test_health_that_changed_in_an_attempt_which_crashed_is_not_lost(tmp_path):
     assert (gate.status, "is 7" in gate.failures[0]) == ("failed", True)
 
 
-def test_loads_from_before_a_preconditioning_that_was_cut_short_have_no_say_in_the_saturation(tmp_path):
-    run = construct(tmp_path, Drive(), test=MATRIX)
+def test_loads_from_before_a_preconditioning_that_was_cut_short_have_no_say_in_the_saturation(run):
     cut_in(run, "precondition")
     finish(run)
     (test,) = Results.read([run]).manifest.tests
@@ -199,8 +208,7 @@ def grow(run, *tests, **campaign):
     ],
     ids=["a load less", "another step", "the peaks less", "a further mix"],
 )
-def test_a_run_takes_further_loads_and_no_change_of_those_that_it_has(tmp_path, more, expected):
-    run = construct(tmp_path, Drive(), test=MATRIX)
+def test_a_run_takes_further_loads_and_no_change_of_those_that_it_has(run, more, expected):
     with run.editing() as manifest:
         manifest.tests[0].final_state = LEFT
     before = run.manifest_path.read_bytes()
