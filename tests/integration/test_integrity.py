@@ -91,8 +91,10 @@ def test_a_sound_drive_passes(bench, plug, cached_pages, entry, sector_size, cyc
 def test_a_drive_that_claims_protection_must_keep_what_it_has_not_flushed(bench, plug):
     plug(entry=PROTECTED, cached_pages=8)
     (test,) = bench.run(CUTS)
-    (cycle,) = test.integrity.cycles
-    assert (cycle.outcome, cycle.bad_blocks, test.integrity.wrong_data.counts) == ("failed", 8, {"lost": 8})
+    cycle = test.integrity.cycles[-1]
+    # How full the cache is at the cut depends on when the load last flushed it.
+    assert (cycle.outcome, test.integrity.wrong_data.counts) == ("failed", {"lost": cycle.bad_blocks})
+    assert 1 <= cycle.bad_blocks <= 8
 
 
 def test_a_drive_that_ignores_flushes_is_caught_although_its_cache_is_smaller_than_the_queue(bench, plug):

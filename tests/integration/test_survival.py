@@ -166,6 +166,9 @@ def test_the_controller_is_killed_while_it_publishes(lab, check, database):
     ("victim", "status"), [pytest.param("runner", "interrupted", marks=pytest.mark.long), ("fio", "failed")]
 )
 def test_a_process_on_the_host_is_killed(lab, check, victim, status):
+    # The kill must come within the preconditioning, of which nothing is kept.
+    precondition = {**TESTS[1]["precondition"], "duration": "4s", "max_duration": "4s"}
+    lab.campaign(TESTS[0], {**TESTS[1], "precondition": precondition})
     with lab.playing() as playbook:
         runner = lab.wait_for_io("02")
         oldest_fio = Path(f"/proc/{runner}/task/{runner}/children").read_text().split()[0]

@@ -7,12 +7,12 @@ from support.published import assert_database_equals_tables
 
 
 def results(run):
-    """How often each step's result is there, counting only what a reader would count."""
+    """How often each load's result is there. A later attempt has other numbers, and may have another preparation."""
     found = Counter()
     for table in ("points", "averages"):
-        for row in read_table(run, table, status="ok"):
+        for row in read_table(run, table, status="ok", phase="measure"):
             assert float(row["iops"]) > 0
-            found[table, *(row[key] for key in ("workload", "phase", "step", "threads", "queue_depth"))] += 1
+            found[table, *(row[key] for key in ("workload", "read_pct", "threads", "queue_depth"))] += 1
     counted = {(row["test"], row["attempt"], row["step"]) for row in read_table(run, "intervals", in_result="true")}
     return found, len(counted)
 
