@@ -16,15 +16,17 @@ _FIELDS = "IIQQIIIIIHH"
 _ACTIONS = {"Q": 1, "D": 7, "C": 8}
 _WRITE, _FLUSH, _PASSTHROUGH, _NOTE, _DISCARD = (1 << (16 + bit) for bit in (1, 2, 9, 10, 13))
 
-_IOLOG_KINDS = {b"read": "read", b"write": "write", b"trim": "trim", b"sync": "flush", b"datasync": "flush"}
+_IOLOG_KINDS = {"read": "read", "write": "write", "trim": "trim", "sync": "flush", "datasync": "flush"}
 # What blkparse prints before and after the events.
 BLKPARSE_SUMMARY = re.compile(
-    rb"Input file |CPU\d+ \(|Total \(|(Reads?|Writes?) \w+:|PC (Reads|Read|Writes) |IO unplugs:|Throughput \(|"
-    rb"Events \(|Skips: "
+    r"Input file |CPU\d+ \(|Total \(|(Reads?|Writes?) \w+:|PC (Reads|Read|Writes) |IO unplugs:|Throughput \(|"
+    r"Events \(|Skips: "
 )
-BLKPARSE_EVENT = re.compile(rb"(\d+,\d+)\s+\d+\s+\d+\s+(\d+)\.(\d{1,9})\s+\d+\s+([A-Za-z]{1,2})\s+([A-Z]+)(.*)")
-_BLKPARSE_RANGE = re.compile(rb"\s+(\d+) \+ (\d+)(?:\s|$)")
-_BLKPARSE_NO_RANGE = re.compile(rb"\s+(?:\d+ )?[\[(]")
+BLKPARSE_EVENT = re.compile(
+    r"(\d+,\d+)\s+\d+\s+\d+\s+(\d+)\.(\d{1,9})\s+\d+\s+([A-Za-z]{1,2})\s+([A-Z]+)(.*)", re.ASCII
+)
+_BLKPARSE_RANGE = re.compile(r"\s+(\d+) \+ (\d+)(?:\s|$)")
+_BLKPARSE_NO_RANGE = re.compile(r"\s+(?:\d+ )?[\[(]")
 
 
 class Event(NamedTuple):
@@ -37,17 +39,17 @@ class Event(NamedTuple):
     kind: str
     offset: int
     size: int
-    source: bytes
+    source: str
 
 
-def event(time_ns: int, kind: str, offset: int, size: int, source: bytes) -> Event:
+def event(time_ns: int, kind: str, offset: int, size: int, source: str) -> Event:
     if kind in ("read", "write") and size > LARGEST_IO:
         raise ValueError(f"an I/O of {size:,} bytes is over the limit of 64 MiB")
     return Event(time_ns, kind if size or kind not in ("read", "write") else "empty", offset, size, source)
 
 
-def whole(text: bytes, what: str) -> int:
-    if not text.isdigit() or len(text) > 20:
+def whole(text: str, what: str) -> int:
+    if not text.isdecimal() or len(text) > 20:
         raise ValueError(f"the {what} is not a whole number")
     return int(text)
 
@@ -64,7 +66,7 @@ class BlktraceRecord(NamedTuple):
         """Return the record as an event, if it is of this action."""
         if self.flags & 0xFF != _ACTIONS[action] or self.flags & (_NOTE | _PASSTHROUGH):
             return None
-        return event(self.time_ns, _kind(self.flags, self.size), self.sector * 512, self.size, b"%d" % self.device)
+        return event(self.time_ns, _kind(self.flags, self.size), self.sector * 512, self.size, str(self.device))
 
 
 def byte_order(start: bytes) -> str | None:
@@ -111,29 +113,30 @@ class Iolog:
         self._is_stamped = version == 3
         self._time_ns = 0
 
-    def __call__(self, line: bytes) -> Event | None:
-        if line.startswith(b"fio version "):
+    def __call__(self, line: str) -> Event | None:
+        line = line.strip()
+        if line.startswith("fio version "):
             return self._header(line)
         if self._is_stamped:
             stamp, *rest = line.split(None, 1)
-            self._time_ns, line = whole(stamp, "timestamp") * 1000, b"".join(rest)
+            self._time_ns, line = whole(stamp, "timestamp") * 1000, "".join(rest)
         # A file's name can hold spaces, so the line is read from its end.
         words = line.rsplit(None, 3)
-        if len(words) > 1 and words[-1] in (b"add", b"open", b"close"):
+        if len(words) > 1 and words[-1] in ("add", "open", "close"):
             return None
         if len(words) < 4:
             raise ValueError("it needs a file, an action, an offset and a length")
         source, action, offset, size = words[0], words[1], whole(words[2], "offset"), whole(words[3], "length")
-        if action == b"wait" and not self._is_stamped:
+        if action == "wait" and not self._is_stamped:
             self._time_ns = max(self._time_ns, offset * 10**6)
             return None
         if action not in _IOLOG_KINDS:
             raise ValueError("the action is not read, write, trim, sync or datasync")
         return event(self._time_ns, _IOLOG_KINDS[action], offset, size, source)
 
-    def _header(self, line: bytes) -> Event | None:
+    def _header(self, line: str) -> Event | None:
         """fio appends to an existing log, header and all."""
-        if line != b"fio version %d iolog" % (2 + self._is_stamped):
+        if line != f"fio version {2 + self._is_stamped} iolog":
             raise ValueError("it is the header of another version")
         return None
 
@@ -142,9 +145,10 @@ class Blkparse:
     """A request is listed at each stage that it passes, so only one `action` is taken."""
 
     def __init__(self, action: str) -> None:
-        self._action = action.encode()
+        self._action = action
 
-    def __call__(self, line: bytes) -> Event | None:
+    def __call__(self, line: str) -> Event | None:
+        line = line.strip()
         found = BLKPARSE_EVENT.match(line)
         if not found:
             if BLKPARSE_SUMMARY.match(line):
@@ -153,10 +157,10 @@ class Blkparse:
         source, seconds, fraction, action, flags, rest = found.groups()
         if action != self._action:
             return None
-        time_ns = int(seconds) * 10**9 + int(fraction.ljust(9, b"0"))
+        time_ns = int(seconds) * 10**9 + int(fraction.ljust(9, "0"))
         if span := _BLKPARSE_RANGE.match(rest):
-            kind = "trim" if b"D" in flags else "write" if b"W" in flags else "read" if b"R" in flags else "empty"
+            kind = "trim" if "D" in flags else "write" if "W" in flags else "read" if "R" in flags else "empty"
             return event(time_ns, kind, whole(span[1], "sector") * 512, whole(span[2], "length") * 512, source)
         if not _BLKPARSE_NO_RANGE.match(rest):
             raise ValueError("its range is not `sector + blocks`")
-        return event(time_ns, "flush" if flags.startswith(b"F") else "empty", 0, 0, source)
+        return event(time_ns, "flush" if flags.startswith("F") else "empty", 0, 0, source)

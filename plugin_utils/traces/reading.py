@@ -31,8 +31,8 @@ BLKPARSE = "blkparse text"
 OWN_TABLE = "a table of the campaign's layout"
 
 _LONGEST_LINE = 8192
-_SAMPLED_LINES = 100
-_BOM = b"\xef\xbb\xbf"
+_BOM = "\ufeff"
+_NOT_TEXT = "it is not text in UTF-8; if it is in UTF-16, as Windows may save it, save it again in UTF-8"
 _OF_A_CPU = re.compile(r"(.+\.blktrace\.)\d+(\.gz)?")
 
 _SECTOR_SIZES = [2**power for power in range(9, 17)]
@@ -101,21 +101,21 @@ def format_of(path: Path, given: str | TableLayout | None = None) -> str:
         return OWN_TABLE
     with _opened(parts_of(path)[0]) as stream:
         start = stream.read(_LONGEST_LINE)
-    whole_lines = start.removeprefix(_BOM).splitlines()[: -1 if len(start) == _LONGEST_LINE else None]
-    lines = [line.strip() for line in whole_lines if line.strip()][:_SAMPLED_LINES]
-    line = lines[0] if lines else start.strip()
+    if not given and formats.byte_order(start):
+        return BLKTRACE
+    whole_lines = list(_as_text(io.BytesIO(start)))[: -1 if len(start) == _LONGEST_LINE else None]
+    lines = [line.rstrip("\n") for line in whole_lines if line.strip()][: table.SAMPLED_LINES]
+    line = lines[0].strip() if lines else start.decode("utf-8-sig", "replace").strip()
     if given:
         return table.find_preset(given, lines).title
-    if formats.byte_order(start):
-        return BLKTRACE
-    if line in (b"fio version 2 iolog", b"fio version 3 iolog"):
-        return f"fio iolog v{line.split()[2].decode()}"
+    if line in ("fio version 2 iolog", "fio version 3 iolog"):
+        return f"fio iolog v{line.split()[2]}"
     if formats.BLKPARSE_EVENT.match(line) or formats.BLKPARSE_SUMMARY.match(line):
         return BLKPARSE
     return _table_format(path, line, table.fitting_presets(lines))
 
 
-def _table_format(path: Path, line: bytes, fitting: list[table.Preset]) -> str:
+def _table_format(path: Path, line: str, fitting: list[table.Preset]) -> str:
     if len(fitting) == 1:
         return fitting[0].title
     if fitting:
@@ -123,10 +123,12 @@ def _table_format(path: Path, line: bytes, fitting: list[table.Preset]) -> str:
         raise LabError(f"{path} could be {names}; name it, as in {{file: {path.name}, format: {fitting[0].name}}}")
     if not line:
         raise LabError(f"{path}: it is empty")
+    if cause := _NOT_TEXT if "\0" in line else table.why_none_fits(line):
+        raise LabError(f"{path}: line 1 ({_shown(line)}) begins none of the formats that are recognised: {cause}")
     raise LabError(
         f"{path}: line 1 ({_shown(line)}) begins none of the formats that are recognised: fio's iolog, blktrace, "
-        f"blkparse's text, and the tables {', '.join(table.PRESET_NAMES)}. For a table in UTF-8, give the name or the "
-        f"columns of its format, as in {{file: {path.name}, format: msr}}"
+        f"blkparse's text, and the tables {', '.join(table.PRESET_NAMES)}. Delete any title or other text above "
+        f"the trace, or give the name or the columns of a table's format, as in {{file: {path.name}, format: msr}}"
     )
 
 
@@ -144,11 +146,11 @@ def numbered_events(
     if trace_format == BLKTRACE:
         yield from _from_records(path, action)
         return
-    with _opened(path) as stream:
-        yield from _from_lines(path, stream, _parser(trace_format, action, layout))
+    with _opened(path) as stream, _as_text(stream) as text:
+        yield from _from_lines(path, text, _parser(trace_format, action, layout))
 
 
-def _parser(trace_format: str, action: str, layout: TableLayout | None) -> Callable[[bytes], Event | None]:
+def _parser(trace_format: str, action: str, layout: TableLayout | None) -> Callable[[str], Event | None]:
     if layout:
         return TableParser(layout)
     if trace_format in table.PRESETS_BY_TITLE:
@@ -181,19 +183,25 @@ def _from_records(path: Path, action: str) -> Iterator[tuple[int, Event]]:
             yield number, found
 
 
-def _from_lines(path: Path, stream: IO[bytes], parse: Callable[[bytes], Event | None]) -> Iterator[tuple[int, Event]]:
-    for number, raw in enumerate(iter(partial(stream.readline, _LONGEST_LINE), b""), 1):
-        line = raw.removeprefix(_BOM).strip()
+def _from_lines(path: Path, stream: IO[str], parse: Callable[[str], Event | None]) -> Iterator[tuple[int, Event]]:
+    for number, raw in enumerate(iter(partial(stream.readline, _LONGEST_LINE), ""), 1):
+        # Files that were joined have a byte-order mark at the start of each.
+        line = raw.removeprefix(_BOM).rstrip("\n")
         try:
+            if "\0" in line:
+                raise ValueError(_NOT_TEXT)
             if len(raw) == _LONGEST_LINE:
                 raise ValueError("it is too long")
-            if b"\r" in line:
-                raise ValueError("it holds a carriage return; save the file with line feeds")
-            found = parse(line) if line else None
+            found = parse(line) if line.strip() else None
         except ValueError as error:
             raise LabError(f"{path}: line {number} is malformed: {error}: {_shown(line)}") from None
         if found:
             yield number, found
+
+
+def _as_text(stream: IO[bytes]) -> IO[str]:
+    """Decode a trace. Names are never used, so one in another encoding does no harm."""
+    return io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
 
 
 @contextmanager
@@ -205,8 +213,8 @@ def _opened(path: Path) -> Iterator[io.BufferedReader]:
         raise LabError(f"{path} cannot be read: {error}") from None
 
 
-def _shown(line: bytes) -> str:
-    return repr(line[:80].decode(errors="replace"))
+def _shown(line: str) -> str:
+    return repr(line.strip()[:80])
 
 
 class TraceFacts(BaseModel):
@@ -295,7 +303,7 @@ def _scan(trace: TraceFile, trace_format: str, action: str) -> TraceFacts | None
     kinds: Counter[str] = Counter()
     moved: Counter[str] = Counter()
     sectors: Counter[int] = Counter()
-    sources: set[bytes] = set()
+    sources: set[str] = set()
     times, extent = _Times(), 0
     for number, (time_ns, kind, offset, size, source) in numbered_events(path, trace_format, action, layout):
         kinds[kind] += 1

@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+import csv
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from ..validation.models import Many, Name, Schema, Some, Whole, refuse_repeats
 from ..validation.units import Size
-from .formats import Event, event, whole
+from .formats import Event, event
+from .numerals import Numerals, UnclearNumberError, is_number
 
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 1000, "100ns": 100, "ns": 1}
-_TIME = re.compile(rb"(\d{1,20})(?:[.,](\d{1,20}))?")
+# A spreadsheet's error in the place of a number also starts with #.
+_COMMENT = re.compile(r'"?sep=|"?#(?!N/A|[A-Z/0]+[!?]|#+[,;\t]\w)')
+_QUOTED = re.compile(r'"[^"]*"')
+_SPLIT_THOUSANDS = re.compile(r"(?<![^,])[1-9]\d{0,2}(,\d{3})*,0\d\d(,\d{3})*(?![^,.\s])")
+_NOT_BYTES = re.compile(r"([kmg]i?b|sectors?|blocks|lba)$")
+SAMPLED_LINES = 100
 
 # A column's number, counted from 1, or its name in the header.
 Column = Annotated[Whole, Field(ge=1)] | Name
@@ -55,72 +62,200 @@ class TableLayout(Schema):
         return [self.kind, self.offset, self.size, *([self.time] if self.time else []), *self.disk]
 
 
+class _Splitter:
+    """Split lines into cells with one CSV reader.
+
+    The reader is given one line at a time, so that a stray quote cannot swallow the I/Os on the lines after it.
+    """
+
+    def __init__(self, first_line: str) -> None:
+        unquoted = _QUOTED.sub('""', first_line).strip()
+        self.separator = next((mark for mark in "\t;," if mark in unquoted), " ")
+        self._waiting: list[str] = []
+        self._reader = csv.reader(
+            iter(self._waiting.pop, None), delimiter=self.separator, skipinitialspace=True, strict=True
+        )
+
+    def split(self, line: str) -> list[str]:
+        self._waiting.append(line.replace("\t", " ").strip() if self.separator == " " else line)
+        try:
+            return next(self._reader)
+        except IndexError:
+            raise ValueError("a quote is not closed on this line") from None
+        except csv.Error as error:
+            raise ValueError(f"its quotes are not those of CSV ({error})") from None
+
+
 class TableParser:
     """Parse the lines of one table. Its first line shows the separator, and may be a header.
 
-    `header` has the usual names of all its columns, if it has a published layout. A header with those names may have
-    them in any order. With `blank_kind`, a line without a kind is counted under that word.
+    With a `preset`, a header that has the usual names of its columns may have them in any order.
     """
 
-    def __init__(self, layout: TableLayout, header: tuple[str, ...] = (), blank_kind: str | None = None) -> None:
-        self.has_unknown_header = self.has_usual_header = False
-        self._layout, self._header = layout, header
-        self._separator: bytes | None = None
-        self._places: list[int] = []
-        self._titles: list[bytes] = []
-        self._width = 0
-        words = {"skipped": layout.skip, "read": layout.read, "write": layout.write}
-        self._kinds = {word.encode(): kind for kind, own in words.items() for word in own}
-        if blank_kind:
-            self._kinds[b""] = blank_kind
-        self._time: Callable[[bytes], int] | None = self._nanoseconds if layout.time else None
+    def __init__(self, layout: TableLayout, preset: Preset | None = None) -> None:
+        self._layout, self._preset = layout, preset
+        self._comment = ""
+        self.rows: _Rows | None = None
 
-    def __call__(self, line: bytes) -> Event | None:
-        # Further down, a line that starts with # can be a spreadsheet's error in the place of a number.
-        if (not self._places and line.startswith((b"#", b"sep="))) or not line.strip(b',;" \t'):
+    def __call__(self, line: str) -> Event | None:
+        if self.rows:
+            return self.rows.read(line)
+        if _COMMENT.match(line.lstrip()):
+            self._comment = line
             return None
-        if not self._places:
-            self._separator = next((mark for mark in (b"\t", b";", b",") if mark in line), None)
-        cells = [cell.strip(b' \t"') for cell in line.rstrip(b",;").split(self._separator)]
-        if not self._places:
-            self._begin(cells)
-        return None if cells == self._titles else self._event(cells)
+        if _is_blank(line):
+            return None
+        self.rows = _Rows(self._layout, self._preset, line, self._comment)
+        return self.rows.read(line)
 
-    def _begin(self, cells: list[bytes]) -> None:
-        """Find the place of each column."""
-        columns, names = self._layout.columns, [_plain(cell.decode(errors="replace")) for cell in cells]
-        if not any(_TIME.fullmatch(cell) for cell in cells):
-            self._titles = cells
-            usual = [self._header[int(column) - 1] for column in columns] if self._header else []
-            self.has_unknown_header = not usual or not {*map(_plain, usual)} <= {*names}
-            self.has_usual_header = not self.has_unknown_header
-            columns = columns if self.has_unknown_header else [*usual]
-        if missing := [name for name in columns if isinstance(name, str) and _plain(name) not in names]:
-            raise ValueError(f"it is no header with a column {missing[0]!r}")
-        self._places = [names.index(_plain(one)) if isinstance(one, str) else one - 1 for one in columns]
-        is_by_place = not self._titles or self.has_unknown_header
-        self._width = max(max(self._places) + 1, len(self._header) if is_by_place else 0)
 
-    def _event(self, cells: list[bytes]) -> Event:
-        if len(cells) < self._width:
-            raise ValueError(f"it has {len(cells)} columns, where {self._width} are needed")
-        word, offset, size, *rest = [cells[place] for place in self._places]
+class _Columns:
+    """Where a table has the columns of its layout, and how many cells its rows may have."""
+
+    def __init__(self, layout: TableLayout, preset: Preset | None, first: list[str], comment: list[str]) -> None:
+        usual = preset.header.split() if preset else []
+        wanted = [usual[int(column) - 1] for column in layout.columns] if usual else layout.columns
+        names = {_plain(one) for one in wanted if isinstance(one, str)}
+        if _is_header(first, layout):
+            self.header = first
+        else:
+            is_commented_out = names and len(comment) == len(first) and names <= {*map(_plain, comment)}
+            self.header = comment if is_commented_out else []
+        titles = [_plain(title) for title in _without_padding(self.header)]
+        self.is_by_name = bool(names) and names <= {*titles}
+        self.places = [_place(one, titles) for one in (wanted if self.is_by_name else layout.columns)]
+        self._is_open_ended = bool(preset and preset.has_optional_columns and not titles)
+        self.is_width_stated = bool(titles or usual)
+        self._standard = "its header" if titles else f"the layout {preset.name}" if preset else "the first row"
+        self._least = max(max(self.places) + 1, len(titles or usual or _without_padding(first)))
+        self.width = max(self._least, len(titles or usual or first))
+        if titles and len(titles) < self._least:
+            raise ValueError(
+                f"it is no header of {self._least} columns; if it is a title, delete it or put # before it"
+            )
+        if preset and titles and not self.is_by_name:
+            self._check_other_names(preset, titles)
+
+    def _check_other_names(self, preset: Preset, titles: list[str]) -> None:
+        """Refuse a header with names of its own that contradicts the published layout, which is read by position."""
+        usual, layout = [*map(_plain, preset.header.split())], preset.layout
+        is_moved = any(title in usual and usual.index(title) != place for place, title in enumerate(titles))
+        has_other_unit = any(
+            unit == 1 and _NOT_BYTES.search(titles[place])
+            for place, unit in zip(self.places[1:3], (layout.offset_unit, layout.size_unit), strict=True)
+        )
+        has_other_width = len(titles) != len(usual) and not preset.has_optional_columns
+        if is_moved or has_other_unit or has_other_width:
+            raise ValueError(
+                f"the layout {preset.name} has the columns {', '.join(preset.header.split())}, and this header has "
+                "others; if it is a title, delete it, and otherwise give `format` as a mapping of the columns"
+            )
+
+    def check_width(self, cells: list[str], separator: str) -> None:
+        if len(cells) < self._least:
+            raise ValueError(f"it has {len(_without_padding(cells))} columns, where {self._least} are needed")
+        surplus = _without_padding(cells[self.width :])
+        # A number in the first optional column could be the rest of the number before it.
+        if surplus and (not self._is_open_ended or is_number(surplus[0])):
+            cause = {
+                ",": "a thousands separator or a decimal comma in a number, or a comma in a name,",
+                " ": "a space in a number or a name",
+            }.get(separator, "a separator inside a cell")
+            remedy = "name every column in a header" if self.header else "add a header that names every column"
+            raise ValueError(
+                f"it has {self.width + len(surplus)} columns, where {self._standard} has {self.width}. The likely "
+                f"cause is {cause} that is not in quotes. If the columns are real, {remedy}"
+            )
+
+
+class _Rows:
+    """Read the rows of a table into events, from its first line on."""
+
+    def __init__(self, layout: TableLayout, preset: Preset | None, first: str, comment: str) -> None:
+        splitter = _Splitter(first)
+        self._split, self._separator = splitter.split, splitter.separator
+        commented = next(csv.reader([comment.strip("# ")], delimiter=self._separator, skipinitialspace=True))
+        self.columns = columns = _Columns(layout, preset, self._split(first), commented)
+        self._titles = _without_padding(columns.header)
+        self._pick = itemgetter(*columns.places[:3])
+        self._time_place = columns.places[3] if layout.time else None
+        self._disk_places = columns.places[4 if layout.time else 3 :]
+        words = {"skipped": layout.skip, "read": layout.read, "write": layout.write}
+        self._kinds = {word: kind for kind, own in words.items() for word in own}
+        if preset and preset.blank_kind:
+            self._kinds[""] = preset.blank_kind
+        self._layout, self._unit_ns = layout, _NANOSECONDS[layout.time_unit or "s"]
+        numerals = Numerals(self._separator)
+        self._whole = numerals.whole
+        self._time = numerals.ticks if self._unit_ns < _NANOSECONDS["us"] else numerals.time
+        # Where nothing states the width, numbers that fell apart in every row show only by their look.
+        self._rows_to_inspect = 0 if columns.is_width_stated else SAMPLED_LINES
+
+    def read(self, line: str) -> Event | None:
+        cells = self._split(line)
+        if len(cells) != self.columns.width or self._rows_to_inspect:
+            if self._holds_no_io(line, cells):
+                return None
+            self.columns.check_width(cells, self._separator)
+            self._inspect(cells)
+        word, offset, size = self._pick(cells)
         layout = self._layout
-        if (kind := self._kinds.get(word.lower())) is None:
-            raise ValueError(f"its kind is neither {' nor '.join([*layout.read, *layout.write, *layout.skip])}")
-        time_ns = self._time(rest.pop(0)) if self._time else 0
-        place, length = whole(offset, "offset") * layout.offset_unit, whole(size, "size") * layout.size_unit
-        return event(time_ns, kind, place, length, b"/".join(rest))
+        if not (kind := self._kinds.get(word.strip().lower())) or not size:
+            if self._holds_no_io(line, cells):
+                return None
+            if not kind:
+                raise ValueError(f"its kind is neither {' nor '.join([*layout.read, *layout.write, *layout.skip])}")
+        start, length = self._whole(offset, "offset") * layout.offset_unit, self._whole(size, "size") * layout.size_unit
+        time_ns = 0 if self._time_place is None else self._time(cells[self._time_place], self._unit_ns)
+        return event(time_ns, kind, start, length, "/".join([cells[place].strip() for place in self._disk_places]))
 
-    def _nanoseconds(self, text: bytes) -> int:
-        unit = _NANOSECONDS[self._layout.time_unit or "s"]
-        if text.isdigit():
-            return whole(text, "timestamp") * unit
-        # A comma is a decimal mark only between semicolons. Elsewhere it could part thousands.
-        found = _TIME.fullmatch(text) if self._separator == b";" or b"," not in text else None
-        if not found or unit < _NANOSECONDS["us"]:
-            raise ValueError(f"the timestamp is not a {'whole ' if unit < _NANOSECONDS['us'] else ''}number")
-        return int(found[1]) * unit + int(int(found[2]) * unit // 10 ** len(found[2]))
+    def _holds_no_io(self, line: str, cells: list[str]) -> bool:
+        """Tell whether a row is empty or is the header, which comes again where files were joined."""
+        return _is_blank(line) or _without_padding(cells) == self._titles
+
+    def _inspect(self, cells: list[str]) -> None:
+        self._rows_to_inspect = max(0, self._rows_to_inspect - 1)
+        if self._separator != ",":
+            return
+        # Only a number that starts in or before the columns that are read can change what they hold.
+        bare = ",".join(["" if "," in cell else cell for cell in cells[: max(self.columns.places) + 2]])
+        if ",0" in bare and (cause := _split_thousands(bare)):
+            raise ValueError(cause)
+
+
+def _split_thousands(line: str) -> str | None:
+    """Describe a number that its thousands separators have split into cells. A group such as 096 gives it away."""
+    if found := _SPLIT_THOUSANDS.search(_QUOTED.sub("", line)):
+        return f"{found[0]} looks like one number whose thousands separators are not in quotes"
+    return None
+
+
+def _is_header(cells: list[str], layout: TableLayout) -> bool:
+    kind = cells[layout.kind - 1 : layout.kind] if isinstance(layout.kind, int) else []
+    is_io = any(word.strip().lower() in (*layout.read, *layout.write, *layout.skip) for word in kind)
+    return not is_io and not any(is_number(cell.strip()) for cell in cells)
+
+
+def _place(column: int | str, titles: list[str]) -> int:
+    if isinstance(column, int):
+        return column - 1
+    if (count := titles.count(_plain(column))) > 1:
+        raise ValueError(f"it has {count} columns named {column!r}")
+    if not count:
+        raise ValueError(f"it is no header with a column {column!r}")
+    return titles.index(_plain(column))
+
+
+def _is_blank(line: str) -> bool:
+    return not line.strip(',;" \t')
+
+
+def _without_padding(cells: list[str]) -> list[str]:
+    """Return cells without the spaces round them, and without the empty ones that spreadsheets add to a row."""
+    bare = [cell.strip() for cell in cells]
+    while bare and not bare[-1]:
+        bare.pop()
+    return bare
 
 
 def _plain(name: str) -> str:
@@ -132,6 +267,7 @@ class Preset:
     """`name` is for campaigns and `title` for reports. `header` has the usual name of each column.
 
     The plain numbers of a layout that `has_dates` could be anything, so it is recognised only by such times.
+    With `blank_kind`, a line without a kind is counted under that word.
     """
 
     name: str
@@ -140,22 +276,23 @@ class Preset:
     layout: TableLayout
     has_dates: bool = False
     blank_kind: str | None = None
+    has_optional_columns: bool = False
 
     def parser(self) -> TableParser:
-        return TableParser(self.layout, tuple(self.header.split()), self.blank_kind)
+        return TableParser(self.layout, self)
 
-    def fits(self, lines: list[bytes], *, is_named: bool) -> bool:
+    def fits(self, lines: list[str], *, is_named: bool) -> bool:
         parse = self.parser()
         try:
             times = [found.time_ns for found in map(parse, lines) if found]
         except ValueError:
             return False
-        if is_named or parse.has_usual_header:
+        if is_named or (parse.rows and parse.rows.columns.is_by_name):
             return True
-        if not times or (self.has_dates and min(times) < _YEAR_2001_NS):
+        if not parse.rows or not times or (self.has_dates and min(times) < _YEAR_2001_NS):
             return False
         # Only MSR's words for reads and writes tell it from others without the names of its columns.
-        return self.name == "msr" or not parse.has_unknown_header
+        return self.name == "msr" or not parse.rows.columns.header
 
 
 def _layout(**columns: object) -> TableLayout:
@@ -190,6 +327,7 @@ PRESETS = (
         "SPC",
         "ASU LBA Size Opcode Timestamp",
         _layout(disk=1, offset=2, offset_unit=_SECTOR, size=3, kind=4, time=5, time_unit="s", read="r", write="w"),
+        has_optional_columns=True,
     ),
     Preset(
         "systor",
@@ -229,14 +367,27 @@ PRESET_NAMES = tuple(dict.fromkeys(preset.name for preset in PRESETS))
 PRESETS_BY_TITLE = {preset.title: preset for preset in PRESETS}
 
 
-def find_preset(name: str, lines: list[bytes]) -> Preset:
+def find_preset(name: str, lines: list[str]) -> Preset:
     own = [preset for preset in PRESETS if preset.name == name]
     return next((preset for preset in own if preset.fits(lines, is_named=True)), own[0])
 
 
-def fitting_presets(lines: list[bytes]) -> list[Preset]:
+def why_none_fits(line: str) -> str | None:
+    """Return what is wrong with the numbers of a first line that fits no layout, if that can be told."""
+    for preset in PRESETS:
+        try:
+            preset.parser()(line)
+        except UnclearNumberError as error:
+            return str(error)
+        except ValueError:
+            continue
+    return _split_thousands(line)
+
+
+def fitting_presets(lines: list[str]) -> list[Preset]:
     """Return the layouts that fit the most of these lines, so that a later mistake is reported as one."""
-    for count in (len(lines), 2, 1):
+    start = next((place for place, line in enumerate(lines) if not _COMMENT.match(line)), 0)
+    for count in (len(lines), start + 2, start + 1):
         found = {one.name: one for one in reversed(PRESETS) if one.fits(lines[:count], is_named=False)}
         if found:
             return list(reversed(found.values()))
