@@ -155,7 +155,7 @@ def total(
         for name in DIRECTIONS
     )
     warnings = [*notices, *_limits(document, jobs, active)]
-    sync = metrics.sync_figures(sum((sync_traffic(job, span_s) for job in jobs), Traffic()))
+    sync = _sync_figures([job for job in jobs if sync_tally(job).count], span_s)
     return JobGroup(status, warnings, _figures(active, span_s), read, write, trim, sync, span_s, cpu_pct)
 
 
@@ -222,11 +222,26 @@ def _figures(sides: list[Side], span_s: float) -> Figures:
     found = metrics.figures(pooled)
     if len(sides) == 1 and pooled.tally.count and not pooled.tally.bins:
         # Without a histogram percentiles cannot be pooled, but those of a lone direction can be read off.
-        listed = {float(percent): value for percent, value in _distribution(sides[0]).get("percentile", {}).items()}
-        scale = _latency(sides[0], "lat")[1]
-        for name, percent in metrics.PERCENTILES.items():
-            found[name] = listed[percent] * scale / 1000 if listed.get(percent) else None
+        found.update(_listed_percentiles(_distribution(sides[0]), _latency(sides[0], "lat")[1]))
     return metrics.supported(found, pooled.tally.count)
+
+
+def _sync_figures(jobs: list[Job], span_s: float) -> Figures:
+    pooled = sum((sync_traffic(job, span_s) for job in jobs), Traffic())
+    found = metrics.sync_figures(pooled)
+    if len(jobs) == 1 and not pooled.tally.bins:
+        found.update(_listed_percentiles(jobs[0]["sync"]["lat_ns"], 1))
+    if any(job["sync"].get("is_uncounted") for job in jobs):
+        found.update(iops=None, lat_stddev_us=None)
+    return metrics.supported(found, pooled.tally.count)
+
+
+def _listed_percentiles(latency: Side, scale: int) -> Figures:
+    listed = {float(percent): value for percent, value in latency.get("percentile", {}).items()}
+    return {
+        name: listed[percent] * scale / 1000 if listed.get(percent) else None
+        for name, percent in metrics.PERCENTILES.items()
+    }
 
 
 def traffic(side: Side, span_s: float) -> Traffic:

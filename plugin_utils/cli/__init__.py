@@ -157,6 +157,17 @@ def _parser() -> argparse.ArgumentParser:
     importing.add_argument("--run-id", help="(default: the time)")
     importing.add_argument("--device", help="the drive's name (default: that of fio's target)")
     importing.add_argument("--format", help="the name of the format that it was in (default: unknown)")
+    importing.add_argument(
+        "--jobs", choices=("together", "apart"), help="whether jobs ran at the same time, where a file does not show it"
+    )
+    importing.add_argument(
+        "--log-lines",
+        choices=("io", "mean", "max"),
+        help="whether a log's line is one I/O, or a window's mean or longest latency, where nothing shows it",
+    )
+    importing.add_argument(
+        "--log-unit", choices=("ns", "us"), help="the unit of a latency log without its output: ns from fio 3 on"
+    )
     add("tables", runs.tables, "write the CSV tables again from raw/", 1)
     publish = add("publish", runs.publish, "send a run to InfluxDB", 1, "By default, the one that the run used.")
     publish.add_argument("--run-id", help="its id in the database, where another run has its own")

@@ -146,7 +146,14 @@ def publish(arguments: argparse.Namespace) -> str:
 
 def import_(arguments: argparse.Namespace) -> str:
     from ..importing import run
+    from ..importing.stated import LogLines, Order, Stated
     from ..report import build
 
-    made = run.create(arguments.paths, arguments.results_dir, arguments.run_id, arguments.device, arguments.format)
-    return build.build([made])
+    stated = Stated(
+        device=arguments.device,
+        format_name=arguments.format,
+        order=arguments.jobs and Order(arguments.jobs),
+        log_lines=arguments.log_lines and LogLines(arguments.log_lines),
+        log_unit_ns={"ns": 1, "us": 1000}.get(arguments.log_unit),
+    )
+    return build.build([run.create(arguments.paths, arguments.results_dir, arguments.run_id, stated)])

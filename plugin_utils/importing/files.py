@@ -4,23 +4,31 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...module_utils.fio import groups, output, timeline
+from ...module_utils.fio import groups, timeline
+from ...module_utils.fio.metrics import DIRECTIONS
 from ...module_utils.fio.output import Output
 from ...module_utils.schema import display
 from ...module_utils.schema.errors import LabError
 from ..validation import limits
-from .text import TERSE_LINE, read_report, read_terse
+from . import wrapping
+from .order import arrange
+from .stated import Order
+from .terse import TERSE_LINE, read_terse
+from .text import Report, read_reports
 
-LOG_NAME = re.compile(r"(?P<name>.*)_(?P<kind>bw|iops|lat|clat|slat|clat_hist)(?:\.(?P<thread>\d{1,9}))?\.log(?:\..+)?")
+# A client adds the address of the server to the name of each log.
+LOG_NAME = re.compile(
+    r"(?P<name>.*)_(?P<kind>bw|iops|lat|clat|slat|clat_hist)(?:\.(?P<thread>\d{1,9}))?\.log(?:\.(?P<server>.+))?"
+)
 
 _HEAD_BYTES = 2**20
 _LOG_LINE = re.compile(r"\d+, \d+, [012], \d+")
-_JSON = re.compile(r'"(fio version|jobname)"\s*:')
-_REPORT = re.compile(r": \(groupid=\d+, jobs=\d+\)")
+_JSON = re.compile(r'"(fio version|jobname)\\*"\s*:')
+_REPORT = re.compile(r":\s\(groupid=\d+,\sjobs=\d+\)")
 _HEADING = re.compile(r": \(g=\d+\): rw=")
 
 
@@ -95,7 +103,7 @@ def _sort(path: Path, found: Found) -> None:
 def _why_not(path: Path) -> str:
     """Say why a file's beginning is not that of fio's output, or return nothing."""
     with path.open("rb") as stream:
-        return _why_not_in(_text(stream.read(_HEAD_BYTES)))
+        return _why_not_in(wrapping.without_colours(_text(stream.read(_HEAD_BYTES))))
 
 
 def _why_not_in(text: str) -> str:
@@ -108,22 +116,39 @@ def _why_not_in(text: str) -> str:
     return "it holds no JSON, text report or terse output of fio's"
 
 
-def runs_in(path: Path) -> Iterator[FioRun]:
-    """Yield a file's runs. Of one that fio printed in several formats, only the most exact is taken."""
+def runs_in(path: Path, order: Order | None, damages: list[str]) -> Iterator[FioRun]:
+    """Yield a file's runs, and add to `damages` why any is left out.
+
+    A run that fio printed in several formats is taken in the most exact, and one that was pasted twice is taken once.
+    """
     if path.stat().st_size > limits.IMPORTED_BYTES:
         raise LabError(f"it is over the limit of {display.size(limits.IMPORTED_BYTES)}")
-    text = _text(path.read_bytes())
-    readers = {_JSON: output.documents, _REPORT: read_report, TERSE_LINE: read_terse}
-    present = [read for mark, read in readers.items() if mark.search(text)]
-    if not present:
-        raise LabError(_why_not_in(text) or "fio's report ends before any result")
+    texts = wrapping.unwrap(_text(path.read_bytes()))
     known: set[object] = set()
+    readers: dict[re.Pattern[str], Callable[[str], Iterator[Report]]] = {
+        _JSON: lambda text: map(Report, timeline.runs(_noting(wrapping.documents(text), known))),
+        _REPORT: read_reports,
+        TERSE_LINE: lambda text: read_terse(text, order),
+    }
+    has_results = False
     with groups.expecting_fios_layout():
-        for read in present:
-            earlier = set(known)
-            for run in timeline.runs(_noting(read(text), known)):
-                if not _marks(run) <= earlier:
-                    yield FioRun(path, run, is_json=read is output.documents)
+        for mark, read in readers.items():
+            more_exact, taken = set(known), list[object]()
+            for text in filter(mark.search, texts):
+                in_other_texts = list(taken)
+                for report in read(text):
+                    has_results, jobs = True, timeline.listed(report.output.document)
+                    known |= (marks := _marks(report.output))
+                    is_known = marks <= more_exact or jobs[0].get("jobname") == timeline.ALL_CLIENTS.lower()
+                    if report.is_dump or (more_exact and marks and is_known) or jobs in in_other_texts:
+                        continue
+                    if report.damage:
+                        damages.append(report.damage)
+                        continue
+                    taken.append(jobs)
+                    yield FioRun(path, arrange(report.output, order, is_json=mark is _JSON), is_json=mark is _JSON)
+    if not has_results:
+        raise LabError(_why_not_in("\n".join(texts)) or "fio's report ends before any result")
 
 
 def _noting(documents: Iterator[Output], known: set[object]) -> Iterator[Output]:
@@ -133,11 +158,16 @@ def _noting(documents: Iterator[Output], known: set[object]) -> Iterator[Output]
 
 
 def _marks(one: Output) -> set[object]:
-    """Return what tells a document's jobs from those of other runs, and is the same in all formats."""
-    return {
-        (job.get("jobname"), *(job.get(name, {}).get("runtime", 0) for name in ("read", "write")))
-        for job in timeline.listed(one.document)
-    }
+    """Return what tells a document's jobs from those of other runs, and is the same in all formats.
+
+    Terse output before 3.27 gives the sum of `unified_rw_reporting` in the place of the reads.
+    """
+    found: set[object] = set()
+    for job in timeline.listed(one.document):
+        read, write = (job.get(name, {}).get("runtime", 0) for name in ("read", "write"))
+        is_unified = groups.MIXED in job and not any(name in job for name in DIRECTIONS)
+        found.add((job.get("jobname"), job[groups.MIXED]["runtime"] if is_unified else read, write))
+    return found
 
 
 def _text(data: bytes) -> str:

@@ -10,7 +10,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from ...module_utils.fio import groups
+from ...module_utils.fio import groups, timeline
 from ...module_utils.fio.groups import Job
 from ...module_utils.fio.metrics import DIRECTIONS
 from ...module_utils.fio.output import Document
@@ -42,7 +42,7 @@ _IN_THE_LABELS = ("rw", "rwmixread", "rwmixwrite", "iodepth", "numjobs", *_SIZE_
 _STANDARD_ERRORS = 5
 _LEAST_SHARE_ERROR = 0.02
 _SECTOR = 512
-# Text rounds its bytes, and the end of a ramp counts the I/Os in flight in one figure and not in the other.
+# Terse output rounds its IOPS, and the end of a ramp counts the I/Os in flight in one figure and not in the other.
 _ROUNDING = 0.01
 
 
@@ -70,11 +70,15 @@ class Sizes:
 
 @dataclass(frozen=True)
 class Count:
-    """The I/Os of one direction, and their bytes. `in_flight` of them may be counted in only one of the two."""
+    """The I/Os of one direction, and their bytes. `in_flight` of them may be counted in only one of the two.
+
+    With `is_estimate`, they are rounded too far to give a size.
+    """
 
     ios: int
     moved: int
     in_flight: int = 0
+    is_estimate: bool = False
 
     @property
     def mean(self) -> float:
@@ -82,10 +86,13 @@ class Count:
 
     def size(self) -> int | None:
         """Return the one size that all the I/Os seem to have had, or None."""
-        if self.moved and self.moved % (self.ios * _SECTOR) == 0:
+        if self.is_estimate or not self.moved:
+            return None
+        if self.moved % (self.ios * _SECTOR) == 0:
             return self.moved // self.ios
         nearest = int(2 ** round(math.log2(max(1, self.mean))))
-        return nearest if abs(self.mean / nearest - 1) <= _ROUNDING + min(0.1, self.in_flight / self.ios) else None
+        is_near = abs(self.mean / nearest - 1) <= _ROUNDING + min(0.1, (self.in_flight - 1) / self.ios)
+        return nearest if is_near and self.moved % nearest == 0 else None
 
 
 @dataclass(frozen=True)
@@ -101,6 +108,10 @@ class ListedJob:
     is_complete: bool
     threads: int | None
     doubt: str | None = None
+
+    @property
+    def in_flight(self) -> int:
+        return (self.threads or 1) * (_whole(self.options.get("iodepth", "")) or 1)
 
     @property
     def settings(self) -> dict[str, str]:
@@ -145,12 +156,19 @@ def _read_job(document: Document, job: Job, is_json: bool, is_clone: bool) -> Li
     is_complete, seconds = is_json and bool(options), groups.runtime_s(job)
     running = job["job_runtime"] / 1000 / seconds if "job_runtime" in job and seconds else None
     counted = round(running) if running and abs(running - round(running)) < 0.1 else None
+    is_clone = is_clone and counted in (None, 1)
+    if job.get(timeline.LOST_OPTIONS):
+        targets = {name: value for name, value in options.items() if name in ("filename", "directory")}
+        doubt = "fio's client lists the wrong options behind a group of threads, so its labels come from the counts"
+        return ListedJob(job, targets, False, 1 if is_clone else counted, doubt)
     listed = _whole(options.get("numjobs", "1" if running is not None and is_complete else ""))
     entry = ListedJob(job, options, is_complete, 1 if is_clone else listed or counted)
     if not is_clone and is_complete and _has_several_sections(job, listed, running):
         own = {syntax.canonical(name) for name in job.get("job options", {})}
         shared = {name: value for name, value in options.items() if name not in own}
         doubt = "fio reports several jobs as one, and lists the options of only the last"
+        # The time of all threads gives their number only if they ran equally long.
+        counted = None if "runtime" in own else counted
         entry = ListedJob(job, shared, not own & {*_IN_THE_LABELS, "direct", "buffered"}, counted, doubt)
     if _contradicts(entry):
         doubt = "its counts contradict the options that fio lists, so its labels come from the counts"
@@ -159,8 +177,16 @@ def _read_job(document: Document, job: Job, is_json: bool, is_clone: bool) -> Li
 
 
 def _has_several_sections(job: Job, listed: int | None, running: float | None) -> bool:
-    last_name = job.get("job options", {}).get("name", job.get("jobname"))
-    return bool(last_name != job.get("jobname") or (listed and running and running > listed + 0.5))
+    """`running` is the time of all threads over that of the longest, which is their number if they are alike."""
+    own = job.get("job options", {})
+    if own.get("name", job.get("jobname")) != job.get("jobname"):
+        return True
+    if not listed or not running:
+        return False
+    # Sections with times of their own leave a fraction, or outlast the time that the last one asks for.
+    asked_s = None if "end_fsync" in own else groups.seconds(own.get("runtime", ""))
+    is_uneven = asked_s and (running > listed * 1.05 or (running < listed and groups.runtime_s(job) > asked_s * 1.4))
+    return bool(running > listed + 0.5 or (is_uneven and abs(running / listed - 1) > 0.01))
 
 
 def _whole(text: str) -> int | None:
@@ -199,7 +225,8 @@ def _parse_sizes(option: str, text: str, base: int) -> Sizes:
 
 def _confirm_sizes(wanted: Sizes | None, count: Count) -> Sizes | None:
     """Return the sizes of one direction: those that were asked for, unless the counts say otherwise."""
-    if wanted and wanted.allow(count) and (wanted.least < wanted.most or wanted.least % _SECTOR == 0):
+    is_exact = wanted and (wanted.least % _SECTOR == 0 or count.moved % wanted.least == 0)
+    if wanted and wanted.allow(count) and (wanted.least < wanted.most or is_exact):
         return wanted
     if size := count.size():
         return Sizes.fixed(size)
@@ -209,11 +236,13 @@ def _confirm_sizes(wanted: Sizes | None, count: Count) -> Sizes | None:
 def _counts(alike: list[ListedJob]) -> dict[str, Count]:
     found: dict[str, Count] = {}
     for entry in alike:
-        in_flight = (entry.threads or 1) * (_whole(entry.options.get("iodepth", "")) or 1)
         for name, side in groups.active_sides(entry.job).items():
             held = found.get(name, Count(0, 0))
             found[name] = Count(
-                held.ios + groups.ios(side), held.moved + groups.bytes_moved(side), held.in_flight + in_flight
+                held.ios + groups.ios(side),
+                held.moved + groups.bytes_moved(side),
+                held.in_flight + entry.in_flight,
+                held.is_estimate or bool(side.get("is_estimate")),
             )
     return found
 

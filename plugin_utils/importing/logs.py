@@ -1,266 +1,343 @@
-"""Reading fio's logs of bandwidth, IOPS and latency into the intervals of the steps that wrote them.
+"""Giving fio's logs of bandwidth, IOPS and latency to the steps that wrote them, as their intervals.
 
-Logs without such a step make steps of their own.
+A step gets the logs of one kind only if all its threads have one, and if they fit the totals of its jobs. Logs that no
+output can have come with make steps of their own, and nothing checks those.
 """
 
 from __future__ import annotations
 
 import itertools
 import re
-import statistics
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PureWindowsPath
 
-from ...module_utils.fio.metrics import DIRECTIONS
 from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.events import Figures, Interval, Point
 from .. import cautions
+from . import intervals, log_checks, log_files
 from .files import LOG_NAME, Found
 from .labels import UNLABELLED
+from .log_checks import Placed, Writer
+from .log_files import Reading, Series
+from .stated import LogLines, Order, Stated
 from .steps import ImportedPoint, ImportedStep
 
 _KINDS = ("iops", "bw", "lat")
+# `fio --bandwidth-log` writes the bandwidth of all jobs, in a file for each direction.
+_OF_ALL_JOBS = re.compile(r"(.*)-(?:read|write|trim)")
 _UNUSED = "it has only a part of the latency, and the log of total latency is the one that is read"
-_UNKNOWN_UNIT = "its latencies are in microseconds before fio 3, and nothing tells the version; import its output too"
-_FIRST_WITH_NANOSECONDS = (2, 99)
-_SAMPLED_LINES = 200
-_EPOCH_MS = 10**11
-_MOST_INTERVALS = 10**6
-# Old versions sample their rates twice a second, and give those lines a block size as they do a single I/O.
-_SLOWEST_IO_MS = 400
+_COMPRESSED = "it is compressed; unpack it with fio --inflate-log"
+_MISSING = "the logs of some of the threads that ran with it are missing, or do not fit their jobs"
+_UNCLAIMED = "it has lines that no job in the output wrote"
+_ASK_UNIT = "its latencies are in microseconds before fio 3; import its output too, or give --log-unit us or ns"
+_ASK_LINES = "its lines may be single I/Os or windows; import its output too, or give --log-lines io or mean"
+_ASK_ORDER = "it may be of jobs that ran in turn; import their output too, or give --jobs together or apart"
+# A log that begins later than this after its first window counts from another epoch, such as the host's start.
+_LATEST_START_MS = 1000
+_UNIX_EPOCH_MS = 10**11
+
+Member = tuple[ImportedStep, Writer]
 
 
-class LogLine(NamedTuple):
-    time_ms: int
-    value: int
-    direction: int
-    size: int
-    has_priority: bool
+@dataclass
+class _Family:
+    """The logs of one name in one folder, by kind."""
+
+    folder: Path
+    name: str
+    is_of_all_jobs: bool
+    series: dict[str, list[Series]] = field(default_factory=lambda: defaultdict(list))
+
+    @property
+    def every(self) -> list[Series]:
+        return [one for own in self.series.values() for one in own]
 
 
-@dataclass(frozen=True)
-class Log:
-    """One file. With `window_ms`, each line is the mean of so long, and otherwise a single I/O."""
-
-    path: Path
-    kind: str
-    thread: int | None
-    window_ms: int | None
-    first: LogLine
-
-    @classmethod
-    def open(cls, path: Path, kind: str, thread: int | None) -> Log:
-        lines = list(itertools.islice(_lines(path), _SAMPLED_LINES))
-        if not lines:
-            raise LabError("it is empty")
-        times = [line.time_ms for line in lines if line.direction == lines[0].direction]
-        gaps = [after - before for before, after in itertools.pairwise(times) if after >= before]
-        gap_ms = _usual_gap_ms(gaps or [times[0] if times[0] < _EPOCH_MS else 1000])
-        is_of_ios = lines[0].size and (kind == "lat" or gap_ms < _SLOWEST_IO_MS or lines[0].value == 1)
-        window_ms = max(1, round(gap_ms, -1) if gap_ms >= 50 else gap_ms)
-        return cls(path, kind, thread, None if is_of_ios else window_ms, lines[0])
-
-
-def attach(steps: list[ImportedStep], found: Found) -> list[ImportedStep]:
+def attach(steps: list[ImportedStep], found: Found, stated: Stated) -> list[ImportedStep]:
     """Give the steps their intervals, and return the steps that logs make alone."""
-    writers: dict[tuple[Path | None, str], list[ImportedStep]] = defaultdict(list)
-    for step in sorted(steps, key=lambda step: step.time or 0):
-        for name in step.logs:
-            writers[step.source.parent, name].append(step)
-            writers[None, name].append(step)
-    alone: dict[tuple[Path, str], ImportedStep] = {}
-    owned: dict[int, tuple[ImportedStep, list[Log]]] = {}
+    families = _read_families(steps, found)
+    if not families:
+        return []
+    writers, alone = _Writers(steps), []
+    fitted: dict[Writer, dict[str, list[Placed]]] = defaultdict(dict)
+    reasons: dict[Series, str] = {}
+    for family in families:
+        if not (members := writers.find(family)):
+            alone += _alone(family, stated, reasons)
+        elif family.is_of_all_jobs:
+            reasons |= dict.fromkeys(family.every, "the logs of its jobs give the intervals")
+        else:
+            for kind in _KINDS:
+                _share_out(family.series[kind], members, stated, fitted, reasons)
+    for step in steps:
+        kinds = [kind for kind in _KINDS if all(kind in fitted.get(writer, ()) for writer in step.writers)]
+        logs = {kind: [one for writer in step.writers for one in fitted[writer][kind]] for kind in kinds}
+        _give(step, logs, reasons)
+    for family in families:
+        if family.is_of_all_jobs and (members := writers.find(family)):
+            _give_bandwidth(family.every, members, reasons)
+    _leave_out([one for family in families for one in family.every], reasons, found)
+    return alone
+
+
+def _read_families(steps: list[ImportedStep], found: Found) -> list[_Family]:
+    declared = {name for step in steps for writer in step.writers for name in _declared(writer)}
+    families: dict[object, _Family] = {}
     for path in found.logs:
-        if not (parts := LOG_NAME.fullmatch(path.name)) or parts["kind"] not in _KINDS:
-            found.left_out[path] = _UNUSED
+        parts = LOG_NAME.fullmatch(path.name)
+        if not parts or parts["kind"] not in _KINDS or parts["server"] == "fz":
+            found.left_out[path] = _COMPRESSED if parts and parts["kind"] in _KINDS else _UNUSED
             continue
         name, thread = parts["name"], int(parts["thread"]) if parts["thread"] else None
         try:
-            log = Log.open(path, parts["kind"], thread)
+            series = log_files.read(path, parts["kind"], thread, parts["server"])
         except (LabError, OSError) as error:
             found.leave_out(path, str(error))
             continue
-        owner = _owner(writers, path.parent, name, thread)
-        owner = owner or alone.setdefault((path.parent, name), ImportedStep(path, name, _average([])))
-        owned.setdefault(id(owner), (owner, []))[1].append(log)
-    for step, own in owned.values():
-        step.intervals = _intervals(step, own, found)
-        if not step.intervals:
-            found.left_out |= {log.path: found.left_out.get(log.path, "it covers no time") for log in own}
-    for step in alone.values():
-        step.total = _average(step.intervals)
-    return [step for step in alone.values() if step.intervals]
+        stem = _OF_ALL_JOBS.fullmatch(name) if parts["kind"] == "bw" and not thread and name not in declared else None
+        is_of_all = bool(stem and (stem[1] == "agg" or path.with_name(f"{stem[1]}-trim_bw.log").exists()))
+        key = (path.parent, stem[1] if stem and is_of_all else name, is_of_all)
+        families.setdefault(key, _Family(*key)).series[parts["kind"]] += series
+    for own in (own for family in families.values() for own in family.series.values()):
+        own.sort(key=lambda one: (one.server or "", one.thread or 0))
+    return list(families.values())
 
 
-def _owner(
-    writers: dict[tuple[Path | None, str], list[ImportedStep]], folder: Path, name: str, thread: int | None
-) -> ImportedStep | None:
-    """Return the step that wrote a log. A run replaces the logs of earlier ones, so it is the latest that can have."""
-    anywhere = writers.get((None, name), [])
-    is_of_one_file = bool(anywhere) and anywhere[0].source == anywhere[-1].source
-    candidates = writers.get((folder, name)) or (anywhere if is_of_one_file else [])
-    if len(candidates) == 1:
-        return candidates[0]
-    return next((step for step in reversed(candidates) if thread in (step.logs[name] or ())), None)
+def _declared(writer: Writer) -> set[str]:
+    """Return the names of a job's logs. An option without a value names them after the job."""
+    given = (writer.options or {}).items()
+    names = [str(value) for option, value in given if option in (f"write_{kind}_log" for kind in _KINDS)]
+    return {PureWindowsPath(name).name or str(writer.jobs[0].get("jobname")) for name in names}
 
 
-def _intervals(step: ImportedStep, own: list[Log], found: Found) -> list[Interval]:
-    version = re.match(r"(\d+)\.(\d+)", step.version)
-    is_old = bool(version) and tuple(map(int, version.groups() if version else ())) < _FIRST_WITH_NANOSECONDS
-    sums = _LogSums(own, ns_in_unit=1000 if is_old else 1)
-    for log in own:
+class _Writers:
+    """The jobs that can have written a log, by the folder of their output. None stands for any folder."""
+
+    def __init__(self, steps: list[ImportedStep]) -> None:
+        self._all: dict[Path | None, list[Member]] = defaultdict(list)
+        self._unlisted: dict[Path | None, list[Member]] = defaultdict(list)
+        self._named: dict[tuple[Path | None, str], list[Member]] = defaultdict(list)
+        by_source: dict[Path, list[Member]] = defaultdict(list)
+        for step in sorted(steps, key=lambda step: step.time or 0):
+            by_source[step.source] += [(step, writer) for writer in step.writers]
+        for source, members in by_source.items():
+            # Text lists no options, and old JSON none without a value. A name of its own may be that of its logs.
+            names = {source.stem, *(str(writer.jobs[0].get("jobname")) for _, writer in members)}
+            names.update(*(_declared(writer) for _, writer in members))
+            for folder, member in itertools.product((source.parent, None), members):
+                self._all[folder].append(member)
+                self._unlisted[folder] += [member] if member[1].options is None else []
+                own = {str(member[1].jobs[0].get("jobname"))} if member[1].options else names
+                for name in _declared(member[1]) or own:
+                    self._named[folder, name].append(member)
+
+    def find(self, family: _Family) -> list[Member]:
+        """Return the jobs that have the name, or else those of the only output that does not list its options.
+
+        Outside the folder of the logs, they must all be in one file.
+        """
+        if family.is_of_all_jobs:
+            return self._all[family.folder] or _in_one_file(self._all[None])
+        return (
+            self._named[family.folder, family.name]
+            or _in_one_file(self._named[None, family.name])
+            or _in_one_file(self._unlisted[family.folder] or self._unlisted[None])
+        )
+
+
+def _in_one_file(members: list[Member]) -> list[Member]:
+    return members if all(step.source == members[0][0].source for step, _ in members) else []
+
+
+def _share_out(
+    series: list[Series],
+    members: list[Member],
+    stated: Stated,
+    fitted: dict[Writer, dict[str, list[Placed]]],
+    reasons: dict[Series, str],
+) -> None:
+    """Give each job the series of one kind that fit it.
+
+    The latest job chooses first, and from the end, since a run replaces the logs of earlier ones or appends to them.
+    Threads append to a shared log as they end.
+    """
+    if not series:
+        return
+    kind, left = series[0].kind, list(series)
+    is_shared = series[0].thread is None
+    members = sorted(members, key=lambda one: (one[0].time or 0, is_shared and one[1].start_ms + one[1].runtime_ms))
+    reasons |= dict.fromkeys(series, _UNCLAIMED)
+    for _, writer in reversed(members):
+        if kind in fitted[writer] or (_declared(writer) and f"write_{kind}_log" not in (writer.options or {})):
+            continue
+        eligible = list(filter(writer.may_have, left))
+        reason = None
+        for choice in _choices(writer, eligible, is_only=len(members) == 1):
+            try:
+                fitted[writer][kind] = log_checks.fit(writer, choice, stated.log_lines)
+            except LabError as error:
+                reason = reason or str(error)
+                continue
+            writer.threads, left = len(choice), [one for one in left if one not in choice]
+            reasons |= dict.fromkeys(choice, _MISSING)
+            break
+        else:
+            reasons |= dict.fromkeys(eligible, reason or _MISSING)
+
+
+def _choices(writer: Writer, eligible: list[Series], *, is_only: bool) -> list[list[Series]]:
+    """Return the sets of series that may be all of a job's. Only sums can show how many threads it had."""
+    found = []
+    for server in dict.fromkeys(one.server for one in eligible):
+        own = [one for one in eligible if one.server == server]
+        if writer.threads:
+            found += [own[end - writer.threads : end] for end in range(len(own), writer.threads - 1, -1)]
+        elif own[0].kind != "lat" or own[0].ios is not None:
+            found += [own[first:] for first in range(len(own))]
+        elif is_only:
+            found.append(own)
+    return found
+
+
+def _give(step: ImportedStep, logs: dict[str, list[Placed]], reasons: dict[Series, str]) -> None:
+    """Give a step its intervals. The reason to leave out each of their series is then empty."""
+    if logs:
         try:
-            if log.kind == "lat" and not version and not log.first.has_priority:
-                raise LabError(_UNKNOWN_UNIT)
-            sums.add(log)
-        except (LabError, OSError) as error:
-            found.leave_out(log.path, str(error))
-    threads = {
-        kind: {log.thread for log in own if log.kind == kind and log.path not in found.left_out} for kind in _KINDS
-    }
-    expected = max(step.total.labels.threads, *map(len, threads.values()))
-    if any(0 < len(numbers) < expected and None not in numbers for numbers in threads.values()):
-        found.left_out |= {
-            log.path: "the logs of some of its job's threads are missing or damaged"
-            for log in own
-            if log.path not in found.left_out
-        }
+            step.intervals = intervals.sum_logs(logs)
+            reason = "" if step.intervals else "it covers no whole interval"
+        except LabError as error:
+            reason = str(error)
+        reasons |= {one.series: reason for own in logs.values() for one in own}
+
+
+def _give_bandwidth(series: list[Series], members: list[Member], reasons: dict[Series, str]) -> None:
+    """Give the log of all jobs to the only step of the last run, unless that has the logs of its jobs."""
+    step = members[-1][0]
+    if step.intervals:
+        return
+    try:
+        if any(other is not step and other.source == step.source for other, _ in members):
+            raise LabError("it has the bandwidth of a whole run, which had several steps or devices")
+        whole = replace(
+            step.writers[0],
+            jobs=[job for writer in step.writers for job in writer.jobs],
+            options=None,
+            start_ms=0,
+            runtime_ms=max(writer.start_ms + writer.runtime_ms for writer in step.writers),
+            in_flight=sum(writer.in_flight for writer in step.writers),
+        )
+        if series[0].first.time_ms > whole.runtime_ms:
+            raise LabError("it begins with the run, and its jobs were measured only later")
+        _give(step, {"bw": log_checks.fit(whole, series, None, covers_gaps=True)}, reasons)
+    except LabError as error:
+        reasons |= dict.fromkeys(series, str(error))
+
+
+def _leave_out(series: list[Series], reasons: dict[Series, str], found: Found) -> None:
+    taken = {one.path for one in series if not reasons[one]}
+    for one in series:
+        if reasons[one]:
+            found.left_out[one.path] = ("only a part is imported: " if one.path in taken else "") + reasons[one]
+
+
+def _alone(family: _Family, stated: Stated, reasons: dict[Series, str]) -> list[ImportedStep]:
+    """Return the steps of logs that came without their output."""
+    readings: dict[Series, Reading] = {}
+    for series in family.every:
+        try:
+            readings[series] = _reading_alone(series, family, stated)
+        except LabError as error:
+            reasons[series] = str(error)
+    kinds = {kind: own for kind, own in family.series.items() if own and all(one in readings for one in own)}
+    threads = max(map(len, kinds.values()), default=0)
+    kinds = {kind: own for kind, own in kinds.items() if len(own) == threads}
+    reasons |= dict.fromkeys(readings, _MISSING)
+    if not kinds or _lacks_threads(next(iter(kinds.values()))):
         return []
-    return list(sums.intervals())
+    is_apart = stated.order is Order.APART and not family.is_of_all_jobs
+    if not (stated.order or family.is_of_all_jobs or all(map(_are_alike, kinds.values()))):
+        reasons |= {one: _ASK_ORDER for own in kinds.values() for one in own}
+        return []
+    parts = [{kind: [own[place]] for kind, own in kinds.items()} for place in range(threads)] if is_apart else [kinds]
+    found = [_step_alone(family, part, readings, stated, reasons) for part in parts]
+    return [step for step in found if step.intervals]
 
 
-def _average(intervals: list[Interval]) -> ImportedPoint:
-    """Return the outcome of a step that has only its logs."""
-    seconds = sum(one.duration_s for one in intervals)
-    rates = [name for name in (intervals[0].figures if intervals else ()) if name.endswith(("iops", "bytes_per_s"))]
-    figures: Figures = {
-        name: round(sum((one.figures[name] or 0) * one.duration_s for one in intervals) / seconds, 3) for name in rates
+def _reading_alone(series: Series, family: _Family, stated: Stated) -> Reading:
+    unit_ns = 1 if series.has_priorities or series.kind != "lat" else stated.log_unit_ns
+    if not unit_ns:
+        raise LabError(_ASK_UNIT)
+    is_of_ios = series.ios is not None
+    if is_of_ios and series.windows is not None and series.kind == "bw" and not series.has_priorities:
+        # The log of IOPS beside it shows the kind by its values.
+        beside = [one.ios is not None for one in family.series.get("iops", ())]
+        if not beside and not stated.log_lines:
+            raise LabError(_ASK_LINES)
+        is_of_ios = all(beside) if beside else stated.log_lines is LogLines.IO
+    if is_of_ios:
+        return Reading(None, unit_ns=unit_ns)
+    if series.window_ms > _UNIX_EPOCH_MS:
+        raise LabError("it has a single line, whose time does not show how long its window was")
+    covers_gaps = family.is_of_all_jobs or bool(series.first.size)
+    return Reading(series.window_ms, covers_gaps, stated.log_lines is LogLines.MAX, unit_ns)
+
+
+def _lacks_threads(series: list[Series]) -> bool:
+    numbers = {one.thread for one in series if one.thread}
+    return bool(numbers) and max(numbers) - min(numbers) >= len(numbers)
+
+
+def _are_alike(series: list[Series]) -> bool:
+    """Tell whether some series look like the threads of one job: a file each, with the same directions and time."""
+    first = series[0]
+    slack_ms = 1.5 * max(first.window_ms if first.windows else 0, _LATEST_START_MS)
+    return len({one.path for one in series}) == len(series) and all(
+        one.directions == first.directions
+        and bool(one.server) == bool(first.server)
+        and abs(one.last_ms - first.last_ms) <= slack_ms + (first.last_ms - first.first.time_ms) * 0.1
+        and abs(one.first.time_ms - first.first.time_ms) <= slack_ms
+        for one in series
+    )
+
+
+def _step_alone(
+    family: _Family,
+    kinds: dict[str, list[Series]],
+    readings: dict[Series, Reading],
+    stated: Stated,
+    reasons: dict[Series, str],
+) -> ImportedStep:
+    every = [one for own in kinds.values() for one in own]
+    begin_ms = min(one.begin_ms(readings[one]) for one in every)
+    origin_ms = begin_ms if begin_ms > _LATEST_START_MS else 0
+    logs = {
+        kind: [Placed(one, readings[one], list(one.spans(readings[one], origin_ms))) for one in own]
+        for kind, own in kinds.items()
     }
-    note = cautions.note(["it has only logs, so its rates are the mean of its intervals"], [])
+    step = ImportedStep(every[0].path, family.name, ImportedPoint(UNLABELLED, Point(0, 0, "ok", [])))
+    _give(step, logs, reasons)
+    has_means = any(one.reading.window_ms and one.series.first.longest is None for one in logs.get("lat", ()))
+    remarks = {
+        "it has only logs, so its rates are the mean of its intervals": True,
+        "its logs are taken to be of threads that ran together; if they ran in turn, import with --jobs apart": (
+            len(every) > len(kinds) and not stated.order and not family.is_of_all_jobs
+        ),
+        "its latencies are taken to be means; if they are maxima, import with --log-lines max": (
+            has_means and not stated.log_lines
+        ),
+    }
+    step.total = _average(step.intervals, [remark for remark, holds in remarks.items() if holds])
+    return step
+
+
+def _average(own: list[Interval], remarks: list[str]) -> ImportedPoint:
+    """Return the outcome of a step that has only its logs."""
+    seconds = sum(one.duration_s for one in own)
+    rates = [name for name in (own[0].figures if own else ()) if name.endswith(("iops", "bytes_per_s"))]
+    figures: Figures = {
+        name: round(sum((one.figures[name] or 0) * one.duration_s for one in own) / seconds, 3) for name in rates
+    }
+    note = cautions.note(remarks, [])
     point = Point(0, 0, "ok", [note.text], duration_s=round(seconds, 3), figures=figures, cautions=note.codes)
     return ImportedPoint(UNLABELLED, point)
-
-
-def _usual_gap_ms(gaps: list[int]) -> int:
-    """fio's times stray by a few milliseconds, which cancel out in the mean of the gaps that are near the median."""
-    median = statistics.median_low(gaps)
-    return round(statistics.fmean(gap for gap in gaps if abs(gap - median) <= median / 50))
-
-
-def _lines(path: Path) -> Iterator[LogLine]:
-    with path.open(encoding="utf-8-sig", errors="replace") as stream:
-        for number, text in enumerate(stream, 1):
-            cells = text.split(",")
-            try:
-                line = LogLine(int(cells[0]), int(cells[1]), int(cells[2]), int(cells[3]), len(cells) > 4)
-            except (ValueError, IndexError):
-                if text.strip():
-                    raise LabError(f"line {number} is not a time, a value, a direction and a size") from None
-                continue
-            if not 0 <= line.direction < len(DIRECTIONS) or not 0 <= min(line[:4]) <= max(line[:4]) < 2**64:
-                raise LabError(f"line {number} has no direction in its third column, or a figure that is out of range")
-            yield line
-
-
-class _LogSums:
-    """The sums of a step's logs, by interval.
-
-    Each amount is kept by thread and direction, since a mean latency is weighed by its own I/Os.
-    """
-
-    def __init__(self, logs: list[Log], ns_in_unit: int) -> None:
-        self._length_ms = max((log.window_ms for log in logs if log.window_ms), default=1000)
-        begins = min(log.first.time_ms - (log.window_ms or 0) for log in logs)
-        self._origin_ms = begins if begins > _EPOCH_MS else 0
-        self._us_in_unit = ns_in_unit / 1000
-        self._end_ms = 0
-        self._ends_of_windows: list[int] = []
-        self._sums: dict[str, dict[tuple[int, int], dict[int | None, float]]] = defaultdict(dict)
-
-    def add(self, log: Log) -> None:
-        """Add a log, all or nothing. Of logs with a line for each I/O, any one has all the counts."""
-        sums: dict[str, dict[tuple[int, int], float]] = defaultdict(lambda: defaultdict(float))
-        last: dict[int, int] = {}
-        end_ms = 0
-        for line in _lines(log.path):
-            time_ms = line.time_ms - self._origin_ms
-            if not 0 <= time_ms < _MOST_INTERVALS * self._length_ms:
-                raise LabError(f"its time {line.time_ms} is far from the others")
-            if log.window_ms:
-                time_ms = self._add_window(sums, log, line, time_ms, last.get(line.direction, 0))
-            else:
-                self._add_io(sums, log, line, time_ms)
-            last[line.direction], end_ms = time_ms, max(end_ms, time_ms)
-        self._end_ms = max(self._end_ms, end_ms)
-        if log.window_ms:
-            self._ends_of_windows += last.values()
-        for name, own in sums.items():
-            for place, amount in own.items():
-                self._sums[name].setdefault(place, {})[log.thread] = amount
-
-    def _add_io(self, sums: dict[str, dict[tuple[int, int], float]], log: Log, line: LogLine, time_ms: int) -> None:
-        place = (max(0, time_ms - 1) // self._length_ms, line.direction)
-        sums["iops"][place] += 1
-        sums["bw"][place] += line.size
-        if log.kind == "lat":
-            sums["lat"][place] += line.value
-            sums["lat weight"][place] += 1
-            sums["lat max"][place] = max(sums["lat max"][place], line.value)
-
-    def _add_window(
-        self, sums: dict[str, dict[tuple[int, int], float]], log: Log, line: LogLine, end_ms: int, last_ms: int
-    ) -> int:
-        """Spread a line over the intervals that its window overlaps, and return the window's end.
-
-        fio writes no line for a window without I/O, and its times stray by a few milliseconds.
-        """
-        length_ms, window_ms = self._length_ms, log.window_ms or 0
-        if abs((nearest_ms := round(end_ms / window_ms) * window_ms) - end_ms) <= window_ms / 50:
-            end_ms = nearest_ms
-        start_ms = last_ms if 0 <= end_ms - last_ms <= 1.5 * window_ms else max(0, end_ms - window_ms)
-        value = line.value * 1024 if log.kind == "bw" else line.value
-        for index in range(start_ms // length_ms, -(-end_ms // length_ms)):
-            seconds = (min(end_ms, (index + 1) * length_ms) - max(start_ms, index * length_ms)) / 1000
-            sums[log.kind][index, line.direction] += value * seconds
-            if log.kind == "lat":
-                sums["lat weight"][index, line.direction] += seconds
-        return end_ms
-
-    def intervals(self) -> Iterator[Interval]:
-        """Yield the intervals, which get their time and their step when the journal is written."""
-        # A job's last window reaches some of its logs and not others, by chance. It would count as no I/O in those.
-        nearly_ms = self._end_ms - 1.5 * self._length_ms
-        whole_ms = min((end for end in self._ends_of_windows if end >= nearly_ms), default=self._end_ms)
-        for index in range(-(-whole_ms // self._length_ms)):
-            end_ms = min(whole_ms, (index + 1) * self._length_ms)
-            seconds = (end_ms - index * self._length_ms) / 1000
-            # A sliver at the end has too few I/Os for a rate.
-            if index and seconds < self._length_ms / 2000:
-                return
-            figures: Figures = {}
-            places = {f"{name}_": [(index, number)] for number, name in enumerate(DIRECTIONS)}
-            for prefix, own in {"": [one for some in places.values() for one in some], **places}.items():
-                figures |= {prefix + name: value for name, value in self._figures(own, seconds).items()}
-            yield Interval(0, 0, end_ms / 1000, seconds, figures)
-
-    def _figures(self, places: list[tuple[int, int]], seconds: float) -> dict[str, float]:
-        def amounts(name: str) -> dict[object, float]:
-            own = self._sums.get(name, {})
-            return {(place, thread): amount for place in places for thread, amount in own.get(place, {}).items()}
-
-        rates = (("iops", "iops"), ("bytes_per_s", "bw"))
-        found = {
-            column: round(sum(amounts(name).values()) / seconds, 3) for column, name in rates if name in self._sums
-        }
-        spans, counts = amounts("lat weight"), amounts("iops")
-        means = {key: total / spans[key] for key, total in amounts("lat").items() if spans[key]}
-        # Without the counts, the means of several threads or directions cannot be joined.
-        weights = {key: counts.get(key, 0.0) if len(means) > 1 else 1.0 for key in means}
-        if total := sum(weights.values()):
-            found["lat_mean_us"] = round(sum(means[key] * weights[key] for key in means) / total * self._us_in_unit, 4)
-        if longest := max(amounts("lat max").values(), default=0):
-            found["lat_max_us"] = longest * self._us_in_unit
-        return found

@@ -35,6 +35,7 @@ from ..run.test_record import TestRecord
 from ..validation.models import Name, validate
 from . import files, logs, steps
 from .labels import UNKNOWN
+from .stated import Stated
 from .steps import ImportedStep
 
 _COPIES = "imported"
@@ -52,17 +53,16 @@ class TestKey(NamedTuple):
     repeat: int
 
 
-def create(
-    paths: list[Path], results_dir: str, run_id: str | None, device: str | None, format_name: str | None
-) -> RunFolder:
+def create(paths: list[Path], results_dir: str, run_id: str | None, stated: Stated) -> RunFolder:
     """Make a run of the files in `paths`. All of them are read before anything is written."""
-    setup, device = validate(Name, format_name or UNKNOWN, "--format"), device and validate(Name, device, "--device")
+    setup = validate(Name, stated.format_name or UNKNOWN, "--format")
+    device = stated.device and validate(Name, stated.device, "--device")
     run = names.run_folder(results_dir, run_id, IMPORTED)
     if run.manifest_path.exists():
         raise LabError(f"{run.path} is a run already; use another --run-id")
     found = files.find(paths)
-    read = [step for path in found.outputs for step in _read(path, found, is_one_device=bool(device))]
-    tests = _group_by_test([*read, *logs.attach(read, found)], device)
+    read = [step for path in found.outputs for step in _read(path, found, stated)]
+    tests = _group_by_test([*read, *logs.attach(read, found, stated)], device)
     if not tests:
         raise LabError("\n".join(["there is nothing of fio's to import", *_left_out(found.left_out, None)]))
     manifest = Manifest(
@@ -95,17 +95,22 @@ def create(
     return run
 
 
-def _read(path: Path, found: files.Found, *, is_one_device: bool) -> list[ImportedStep]:
-    """Return the steps of a file. Where it breaks off, those of the runs before that still count."""
+def _read(path: Path, found: files.Found, stated: Stated) -> list[ImportedStep]:
+    """Return the steps of a file. Where it breaks off or has a damaged run, those of the other runs still count."""
     read: list[ImportedStep] = []
+    damages: list[str] = []
+    extent = "only a part"
     try:
-        for run in files.runs_in(path):
-            read += steps.find_steps(run, is_one_device=is_one_device)
+        for run in files.runs_in(path, stated.order, damages):
+            read += steps.find_steps(run, is_one_device=bool(stated.device))
     except (LabError, OSError) as error:
-        if read:
-            found.left_out[path] = f"only its beginning is imported: {error}"
-        else:
-            found.leave_out(path, str(error))
+        damages.append(str(error))
+        extent = "only its beginning"
+    reasons = "; ".join(list(dict.fromkeys(damages))[:_MOST_NAMED])
+    if not read:
+        found.leave_out(path, reasons or "it has only status dumps")
+    elif damages:
+        found.left_out[path] = f"{extent} is imported: {reasons}"
     return read
 
 

@@ -23,8 +23,11 @@ from ..results import caution_rules
 from . import labels
 from .files import FioRun
 from .labels import UNKNOWN, AlikeJobs, ListedJob
+from .log_checks import Writer
 
 _MOST_NOTICES, _LONGEST_NOTICE = 5, 300
+# With these options a job waits between its I/Os, so it does not keep its queue full.
+_PACING = ("rate", "thinktime", "fsync", "fdatasync", "sync_file_range")
 
 Members = list[tuple[Timed, ListedJob]]
 
@@ -44,7 +47,7 @@ class ImportedStep:
     - `together` names the other devices that the same fio had under load.
     - `targets` are the files or devices that its jobs name.
     - `settings` are the options that shape the load and have no label, or None where fio does not list them.
-    - `logs` has the names that its jobs gave their logs, each with the numbers of its threads if those are known.
+    - `writers` are its jobs, as far as they bear on its logs.
     """
 
     source: Path
@@ -58,7 +61,7 @@ class ImportedStep:
     time: float | None = None
     settings: dict[str, str] | None = None
     is_rounded: bool = False
-    logs: dict[str, set[int] | None] = field(default_factory=dict)
+    writers: list[Writer] = field(default_factory=list)
     intervals: list[Interval] = field(default_factory=list)
 
     @property
@@ -70,7 +73,6 @@ def find_steps(run: FioRun, *, is_one_device: bool = False) -> list[ImportedStep
     document = run.output.document
     with groups.expecting_fios_layout():
         found = timeline.steps(document)
-        found = _concurrent(document, found) if run.is_json else found
         members = [list(zip(one, _read_jobs(run, one), strict=True)) for one in found]
         threads = _thread_numbers([member for step in members for member in step])
         # fio tells only when the last step ended.
@@ -87,26 +89,16 @@ def _read_jobs(run: FioRun, step: list[Timed]) -> list[ListedJob]:
     return labels.read_jobs(run.output.document, [one.job for one in step], is_json=run.is_json)
 
 
-def _concurrent(document: Document, steps: list[list[Timed]]) -> list[list[Timed]]:
-    """Join groups that ran side by side, as `new_group` makes them. Only the time of the whole run shows that."""
-    if len(steps) == 1 or len({step[0].job["groupid"] for step in steps}) < len(steps):
-        return steps
-    lengths, elapsed_s = [timeline.span_s(step) for step in steps], steps[0][0].job.get("elapsed")
-    starts = [step[0].job.get("job_start", 0) / 1000 for step in steps]
-    began_at_once = all(starts) and "jobs" in document and max(starts) - min(starts) < min(lengths) / 2
-    if began_at_once or (elapsed_s and min(lengths) + max(lengths) > elapsed_s):
-        return [[one for step in steps for one in step]]
-    return steps
-
-
-def _thread_numbers(members: Members) -> dict[int, set[int]]:
-    """Return the numbers that fio gave the threads of each job, or nothing unless all can be counted."""
-    found, first = {}, 1
+def _thread_numbers(members: Members) -> dict[int, range]:
+    """Return the numbers that each fio gave the threads of its jobs, as far as they can be counted."""
+    found: dict[int, range] = {}
+    last: dict[object, int | None] = {}
     for timed, entry in sorted(members, key=lambda member: member[0].number):
-        if not entry.threads:
-            return {}
-        found[timed.number] = set(range(first, first + min(entry.threads, 2**16)))
-        first += entry.threads
+        before = last.get(server := (timed.job.get("hostname"), timed.job.get("port")), 0)
+        last[server] = None
+        if before is not None and entry.threads:
+            last[server] = before + entry.threads
+            found[timed.number] = range(before + 1, before + entry.threads + 1)
     return found
 
 
@@ -123,7 +115,7 @@ def _targets(document: Document, entry: ListedJob) -> tuple[str, ...]:
 
 
 def _by_device(
-    run: FioRun, members: Members, time: float | None, threads: dict[int, set[int]], is_one_device: bool
+    run: FioRun, members: Members, time: float | None, threads: dict[int, range], is_one_device: bool
 ) -> Iterator[ImportedStep]:
     document = run.output.document
     devices: dict[tuple[str, ...], Members] = {}
@@ -135,7 +127,7 @@ def _by_device(
     if is_one_device:
         devices = {tuple(dict.fromkeys(name for names in devices for name in names)): members}
     for targets, own in devices.items():
-        step = _measure_step(run, own)
+        step, start_s = _measure_step(run, own), min(timed.start_s for timed, _ in own)
         others = (PureWindowsPath(name).name or name for names in devices if names != targets for name in names)
         together = ", ".join(others) or None
         if together and step.settings is not None:
@@ -149,21 +141,24 @@ def _by_device(
             version=str(document.get("fio version") or UNKNOWN).removeprefix("fio-"),
             time=time,
             is_rounded=not run.is_json,
-            logs=_logs(run, own, threads),
+            writers=[_writer(run, timed, entry, threads, start_s) for timed, entry in own],
         )
 
 
-def _logs(run: FioRun, members: Members, threads: dict[int, set[int]]) -> dict[str, set[int] | None]:
-    """A log is named by its option, or without a value after its job. Text lists no options, and may lend its name."""
-    found: dict[str, set[int] | None] = {}
-    for timed, _ in members:
-        options, job_name = groups.options_of(run.output.document, timed.job), str(timed.job.get("jobname"))
-        if options.get("log_max_value", options.get("log_window_value", "0")) not in ("0", "avg"):
-            continue
-        given = [options[name] for kind in ("bw", "iops", "lat") if (name := f"write_{kind}_log") in options]
-        for name in (PureWindowsPath(one).name or job_name for one in given or [job_name, run.source.stem]):
-            found[name] = (found.get(name) or set()) | threads[timed.number] if threads else None
-    return found
+def _writer(run: FioRun, timed: Timed, entry: ListedJob, threads: dict[int, range], start_s: float) -> Writer:
+    options = groups.options_of(run.output.document, timed.job)
+    return Writer(
+        jobs=[timed.job],
+        options=options if run.is_json and options and not timed.job.get(timeline.LOST_OPTIONS) else None,
+        server=timed.job.get("hostname") if run.is_json else None,
+        threads=entry.threads,
+        numbers=threads.get(timed.number),
+        start_ms=round((timed.start_s - start_s) * 1000),
+        runtime_ms=round(groups.runtime_s(timed.job) * 1000),
+        in_flight=entry.in_flight,
+        is_without_reads=timed.is_without_reads,
+        is_staggered=bool(entry.doubt and {"startdelay", "wait_for"} & set(timed.job.get("job options", ()))),
+    )
 
 
 def _measure_step(run: FioRun, members: Members) -> ImportedStep:
@@ -204,7 +199,7 @@ def _job_names(kinds: list[Members]) -> list[str]:
 def _measure_job(run: FioRun, members: Members, load: AlikeJobs) -> ImportedPoint:
     """Return the outcome of alike jobs, which count as the threads of one."""
     outcome, entry = _measure(run, members, load.labels), members[0][1]
-    may_be_paced = not entry.is_complete or any(key.startswith(("rate", "thinktime")) for key in entry.options)
+    may_be_paced = not entry.is_complete or any(key.startswith(_PACING) for key in entry.options)
     found = caution_rules.assess_imported_load(*outcome, may_be_paced=may_be_paced, is_buffered=_is_buffered(entry))
     return _annotate(run, outcome, load.doubts, found)
 

@@ -18,6 +18,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import datasheet,
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaign.model import Campaign
 from ansible_collections.ssd.lab.plugins.plugin_utils.fio import render
 from ansible_collections.ssd.lab.plugins.plugin_utils.importing import files, logs, steps
+from ansible_collections.ssd.lab.plugins.plugin_utils.importing.stated import Stated
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import settings as influxdb
 from ansible_collections.ssd.lab.plugins.plugin_utils.results import store
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.columns import TABLES
@@ -154,7 +155,7 @@ def test_fio_output(printed, tmp_path, data):
 
 def import_steps(path):
     with suppress(LabError):
-        for run in files.runs_in(path):
+        for run in files.runs_in(path, None, []):
             assert (
                 json.dumps([(step.total, step.jobs) for step in steps.find_steps(run)], default=vars, allow_nan=False)
                 != "[]"
@@ -180,7 +181,7 @@ def test_a_logs_intervals_are_the_sum_of_its_threads(tmp_path_factory, windows, 
     lines = [f"{1000 * number + stray}, {iops}, 1, 0, 0\n" for number, (iops, stray) in enumerate(windows, 1)]
     for thread in range(1, threads + 1):
         (folder / f"a_iops.{thread}.log").write_text("".join(lines))
-    (step,) = logs.attach([], files.find([folder]))
+    (step,) = logs.attach([], files.find([folder]), Stated())
     assert [one.figures["write_iops"] for one in step.intervals] == [iops * threads for iops, _ in windows]
 
 
@@ -191,7 +192,7 @@ def test_a_log(tmp_path_factory, data, kind, size):
     valid = b"".join(b"%d, 100, 0, %s, 0\n" % (time, size) for time in (250, 500, 750))
     (folder / f"a_{kind}.1.log").write_bytes(damaged(data, valid, [b",", b"-", b"\n", b"0", b"9" * 30]))
     found = files.find([folder])
-    assert logs.attach([], found) or found.left_out
+    assert logs.attach([], found, Stated()) or found.left_out
 
 
 TRACES = {
