@@ -23,7 +23,7 @@ _OPENING = re.compile(r'\{\s*"')
 _CHATTER = re.compile(r" : Saving output of (prerun|postrun) in |^fio_getaffinity: |^fio: bs_unaligned may not work")
 # The lines of fio's progress, of its text report and of its terse output.
 _REPORT = re.compile(
-    r"Jobs: \d|fio-\d\S*$|Starting \d|\.\.\.$|\d;fio-|hostname=|Run status group |Disk stats |\||[][,]+$|"
+    r"Jobs: \d|fio-\d\S*$|Starting \d|\.\.\.$|\d;fio-|hostname=|Run status group |Disk stats |\||[][,]+$|```|"
     r".*: (\(g=\d+\)|\(groupid=\d+, |Laying out IO file|ios=\d+/\d+)|"
     r"(read|write|trim|mixed|READ|WRITE|TRIM|MIXED) ?: +(IOPS|io|bw)=|fsync/fdatasync|"
     r"((high|low) prio .*)?([cs]?lat|sync) (\(.sec\)|percentiles|prio )|bw \(.*/s\)|"

@@ -54,7 +54,7 @@ class Writer:
         """Tell whether a series has the server, the number and the directions of one of its threads."""
         directions = {DIRECTIONS[one] for one in series.directions} - ({"read"} if self.is_without_reads else set())
         return (
-            self.server in (None, series.server)
+            (self.server is None or series.server in (None, self.server))
             and (series.thread is None or self.numbers is None or series.thread in self.numbers)
             and (MIXED in self.sides or directions <= set(self.sides))
         )
@@ -152,7 +152,8 @@ def _misfits(writer: Writer, placed: list[Placed]) -> Iterator[str]:
         for quantity in totals if not reading.window_ms else {kind} & set(totals):
             logged, total = sum(span.amounts[quantity] for span in spans), totals[quantity]
             # The I/Os in flight at the end of a ramp are in one count and not in the other.
-            slack = writer.in_flight * size[quantity] + total * (_SLACK if reading.window_ms else _ROUNDING)
+            in_flight = min(writer.in_flight, 1 + totals["iops"] * _SLACK)
+            slack = in_flight * size[quantity] + total * (_SLACK if reading.window_ms else _ROUNDING)
             unlogged = sum(_most_unlogged(writer, some, reading, quantity, size[quantity]) for some in own)
             if not logged - slack <= total <= logged + slack + unlogged:
                 yield f"it sums to {logged:,.0f} {_NOUNS[quantity]} {_OF[name]}, and its job has {total:,}"

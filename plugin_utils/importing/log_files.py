@@ -186,7 +186,9 @@ def _lines(path: Path) -> Iterator[Line]:
                 longest = int(cells.pop(2)) if has_longest else None
                 time_ms, value, direction, size = map(int, cells[:4])
             except ValueError:
-                raise LabError(f"line {number} is not a time, a value, a direction and a size") from None
+                raise LabError(
+                    f"line {number} is not whole numbers between commas: time, value, direction, size"
+                ) from None
             if not 0 <= direction < len(DIRECTIONS):
                 raise LabError(f"line {number} has no direction in its third column")
             if not 0 <= min(time_ms, value, size, longest or 0) <= max(time_ms, value, size, longest or 0) < 2**64:

@@ -23,13 +23,14 @@ from .log_files import Reading, Series
 from .stated import LogLines, Order, Stated
 from .steps import ImportedPoint, ImportedStep
 
-_KINDS = ("iops", "bw", "lat")
+_RATES = ("iops", "bw")
+_KINDS = (*_RATES, "lat")
 # `fio --bandwidth-log` writes the bandwidth of all jobs, in a file for each direction.
 _OF_ALL_JOBS = re.compile(r"(.*)-(?:read|write|trim)")
 _UNUSED = "it has only a part of the latency, and the log of total latency is the one that is read"
 _COMPRESSED = "it is compressed; unpack it with fio --inflate-log"
 _MISSING = "the logs of some of the threads that ran with it are missing, or do not fit their jobs"
-_UNCLAIMED = "it has lines that no job in the output wrote"
+_UNCLAIMED = "it has lines that fit no job in the output"
 _ASK_UNIT = "its latencies are in microseconds before fio 3; import its output too, or give --log-unit us or ns"
 _ASK_LINES = "its lines may be single I/Os or windows; import its output too, or give --log-lines io or mean"
 _ASK_ORDER = "it may be of jobs that ran in turn; import their output too, or give --jobs together or apart"
@@ -68,8 +69,12 @@ def attach(steps: list[ImportedStep], found: Found, stated: Stated) -> list[Impo
         elif family.is_of_all_jobs:
             reasons |= dict.fromkeys(family.every, "the logs of its jobs give the intervals")
         else:
-            for kind in _KINDS:
+            for kind in _RATES:
                 _share_out(family.series[kind], members, stated, fitted, reasons)
+            # Latencies fit many jobs, so they are not given to one whose rates did not fit.
+            rates = [one for kind in _RATES for one in family.series[kind]]
+            members = [one for one in members if fitted[one[1]] or not any(map(one[1].may_have, rates))]
+            _share_out(family.series["lat"], members, stated, fitted, reasons)
     for step in steps:
         kinds = [kind for kind in _KINDS if all(kind in fitted.get(writer, ()) for writer in step.writers)]
         logs = {kind: [one for writer in step.writers for one in fitted[writer][kind]] for kind in kinds}
@@ -135,14 +140,17 @@ class _Writers:
     def find(self, family: _Family) -> list[Member]:
         """Return the jobs that have the name, or else those of the only output that does not list its options.
 
-        Outside the folder of the logs, they must all be in one file.
+        Outside the folder of the logs and those above it, they must all be in one file, and without the name there
+        must be no other.
         """
         if family.is_of_all_jobs:
             return self._all[family.folder] or _in_one_file(self._all[None])
+        nearest = (self._named[folder, family.name] for folder in (family.folder, *family.folder.parents))
         return (
-            self._named[family.folder, family.name]
+            next(filter(None, nearest), None)
             or _in_one_file(self._named[None, family.name])
-            or _in_one_file(self._unlisted[family.folder] or self._unlisted[None])
+            or _in_one_file(self._unlisted[family.folder])
+            or (_in_one_file(self._all[None]) and self._unlisted[None])
         )
 
 
@@ -173,7 +181,8 @@ def _share_out(
             continue
         eligible = list(filter(writer.may_have, left))
         reason = None
-        for choice in _choices(writer, eligible, is_only=len(members) == 1):
+        choices = _choices(writer, eligible, is_only=len(members) == 1)
+        for choice in choices:
             try:
                 fitted[writer][kind] = log_checks.fit(writer, choice, stated.log_lines)
             except LabError as error:
@@ -184,6 +193,13 @@ def _share_out(
             break
         else:
             reasons |= dict.fromkeys(eligible, reason or _MISSING)
+            # Windows of latency are told apart only by their place, so the job before must not get these.
+            if choices and not _has_sums(choices[0][0]) and (is_shared or writer.numbers is None):
+                left = [one for one in left if one not in choices[0]]
+
+
+def _has_sums(series: Series) -> bool:
+    return series.kind != "lat" or series.ios is not None
 
 
 def _choices(writer: Writer, eligible: list[Series], *, is_only: bool) -> list[list[Series]]:
@@ -192,8 +208,9 @@ def _choices(writer: Writer, eligible: list[Series], *, is_only: bool) -> list[l
     for server in dict.fromkeys(one.server for one in eligible):
         own = [one for one in eligible if one.server == server]
         if writer.threads:
-            found += [own[end - writer.threads : end] for end in range(len(own), writer.threads - 1, -1)]
-        elif own[0].kind != "lat" or own[0].ios is not None:
+            ends = range(len(own), writer.threads - 1, -1)
+            found += [own[end - writer.threads : end] for end in (ends if _has_sums(own[0]) else ends[:1])]
+        elif _has_sums(own[0]):
             found += [own[first:] for first in range(len(own))]
         elif is_only:
             found.append(own)

@@ -10,7 +10,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...module_utils.fio import groups
 from ...module_utils.fio.groups import MIXED, Job, Side
@@ -18,9 +18,9 @@ from ...module_utils.fio.metrics import DIRECTIONS
 from ...module_utils.fio.output import Output
 from ...module_utils.fio.timeline import ALL_CLIENTS
 from .stated import Order
-from .text import FEWEST_IOPS_FOR_A_SIZE, Report, total_alone
+from .text import FEWEST_IOPS_FOR_A_SIZE, MOST_DEPTHS_PCT, UNTIMED_SYNCS, Report, total_alone
 
-TERSE_LINE = re.compile(r"(?<![\w.])[345];fio-")
+TERSE_LINE = re.compile(r"(?<![\w.])\d;fio-")
 
 _HEAD, _PERCENTILES = 5, 20
 _DIRECTIONS = {3: ("read", "write"), 4: DIRECTIONS, 5: DIRECTIONS}
@@ -40,7 +40,6 @@ _ONLY_TRIMS = (
     "the job {} did I/O that is neither reads nor writes, and terse output of version 3 has no figures of trims"
 )
 _MAY_TRIM = "terse output of version 3 would not show trims beside these writes"
-_SYNCS = "it made syncs, whose latency terse output does not give"
 _FEW_IOPS = "terse output rounds IOPS down to a whole number, so each job's are known only within 0.5"
 _CLONES = "the lines of one name are taken for threads of one job; if they are separate runs, import with --jobs apart"
 _SEPARATE = (
@@ -58,6 +57,7 @@ class _Line:
     disks: tuple[str, ...]
     notices: list[str]
     has_only_trims: bool
+    is_beside_damage: bool = False
 
     @property
     def sides(self) -> dict[str, Side]:
@@ -70,14 +70,17 @@ class _Line:
 
 def read_terse(text: str, order: Order | None) -> Iterator[Report]:
     lines: list[_Line] = []
+    follows_damage = False
     for number, typed in enumerate(text.splitlines(), 1):
         if not (begins := TERSE_LINE.search(typed)):
             continue
         try:
             line = _parse(typed[begins.start() :].strip().split(";"))
-        except (ValueError, IndexError, OverflowError):
+        except (ValueError, LookupError, OverflowError):
+            lines[-1:], follows_damage = [replace(one, is_beside_damage=True) for one in lines[-1:]], True
             yield Report(Output({}, []), f"line {number} of fio's terse output is cut short or damaged")
             continue
+        line, follows_damage = replace(line, is_beside_damage=follows_damage), False
         if line.job["jobname"] == ALL_CLIENTS and line.has_only_trims:
             continue
         if line.job["jobname"] == ALL_CLIENTS:
@@ -165,7 +168,9 @@ def _runs(lines: list[_Line], order: Order | None) -> Iterator[Report]:
 
 
 def _lacking_lines(run: list[_Line]) -> str | None:
-    """Say so if a line's share shows that its group had more jobs than there are lines."""
+    """Say so if a group may have had more jobs than there are lines."""
+    if any(line.is_beside_damage and not line.has_share for line in run):
+        return "the lines beside a damaged one may be only a part of their run"
     by_group: dict[tuple[int, str], list[Side]] = defaultdict(list)
     for line in run:
         for name, side in line.sides.items():
@@ -219,11 +224,10 @@ def _parse(fields: list[str]) -> _Line:
     disk = rest[_CPU_FIELDS + _DEPTH_FIELDS + _LATENCY_FIELDS :][:_DISK_FIELDS]
     has_disk = len(disk) == _DISK_FIELDS and disk[-1].endswith("%") and disk[1:3] != ["0", "0"]
     active = {name: job[name] for name in names if job[name]["runtime"]}
-    # The shares of the depths count syncs, and are relative to a total that does not.
     depths_pct = sum(map(_number, depths))
     notices = {
         _MAY_TRIM: version == 3 and set(active) == {"write"},
-        _SYNCS: depths_pct > 101 and "write" in active,
+        UNTIMED_SYNCS: depths_pct > MOST_DEPTHS_PCT and "write" in active,
         _FEW_IOPS: any(side["has_few_iops"] for side in active.values()),
     }
     has_only_trims = version == 3 and not active and not job["error"] and depths_pct > 0

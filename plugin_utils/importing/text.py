@@ -53,6 +53,8 @@ _SAMPLE_MS = 500
 _SLACK = 0.01
 # fio rounds IOPS down to a whole number. Below this rate, that leaves room for more than one usual block size.
 FEWEST_IOPS_FOR_A_SIZE = 10
+MOST_DEPTHS_PCT = 101
+UNTIMED_SYNCS = "fio made syncs, whose latency this output does not give"
 
 
 class Report(NamedTuple):
@@ -208,6 +210,9 @@ class _Reader:
             self._side = job["sync"] = {}
         elif found := _CPU.match(line):
             job["usr_cpu"], job["sys_cpu"] = float(found[1]), float(found[2])
+        elif line.startswith("IO depths"):
+            # These shares count the syncs, and are relative to a total that does not.
+            job["has_syncs"] = sum(map(float, re.findall(rf"=({_NUMBER})%", line))) > MOST_DEPTHS_PCT
         elif found := _ISSUED.match(line):
             job["issued"] = [int(count or 0) for count in found.groups()]
         elif self._side is not None:
@@ -338,6 +343,8 @@ def _finish(run: _Run, block: _Block) -> None:
         options = _options_of(run, block, job)
         _check_whole(run, job, options)
         _take_counts(job, options)
+        if job.get("has_syncs") and "sync" not in job and "write" in job:
+            run.notices.append(UNTIMED_SYNCS)
         if options.get("rw") in ("write", "randwrite") and "read" in job:
             # Only a verification makes a job read that is to write.
             options["verify"] = "1"
@@ -491,4 +498,4 @@ def _report(run: _Run, blocks: list[_Block]) -> Report:
     disks = [{"name": name} for name in blocks[0].disks if len(blocks) == len(blocks[0].disks) == 1]
     document = {"fio version": run.version, "timestamp": blocks[-1].time, "jobs": jobs, "disk_util": disks}
     damage = next((block.damage for block in blocks if block.damage), None)
-    return Report(Output(document, run.notices), damage, blocks[0].is_dump)
+    return Report(Output(document, list(dict.fromkeys(run.notices))), damage, blocks[0].is_dump)

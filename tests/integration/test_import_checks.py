@@ -171,6 +171,7 @@ SECOND_JOB = slice(TWO_JOBS.index("b: (groupid"), TWO_JOBS.index("\nRun status")
         (TWO_JOBS[: SECOND_JOB.start], "cut short after 1 of its 2 threads"),
         ((CASES / "all-clients-only.txt").read_text().replace("groupid=0", "groupid=1"), "one after another"),
         ((CASES / "slow.terse").read_text().splitlines()[0], "lacks some of the lines"),
+        ((CASES / "short.terse").read_text()[:-500], "may be only a part of their run"),
     ],
     ids=lambda value: value if len(value) < 60 else "",
 )
@@ -178,6 +179,20 @@ def test_an_output_that_contradicts_itself_is_refused(text, words, imported, wri
     steps, _, complaint = imported(written(text))
     assert not steps
     assert words in complaint
+
+
+def test_syncs_that_an_output_does_not_time_are_noted(imported, written):
+    text = (CASES / "fdatasync.txt").read_text()
+    (step,), _, _ = imported(written(text[: text.index("  fsync/")] + text[text.index("  cpu ") :]))
+    assert "fio made syncs" in step["notes"]
+
+
+def test_the_latencies_of_another_run_are_not_taken(imported, written):
+    written("1000, 5000, 0, 0, 0\n2000, 5000, 0, 0, 0\n", "a_iops.1.log")
+    written("1000, 500, 0, 0, 0\n2000, 700, 0, 0, 0\n", "a_lat.1.log")
+    _, intervals, left_out = imported(written(PLAIN).parent)
+    assert intervals == [[]]
+    assert "a_lat.1.log" in left_out
 
 
 def test_a_damaged_run_leaves_the_others_of_its_file(imported, written):
