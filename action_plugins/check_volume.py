@@ -41,6 +41,6 @@ class ActionModule(DriveAction):
 
     def _design(self, item: VolumeItem) -> Design:
         try:
-            return Design(item.layout, 0, 0, item.chunk, expand.filesystem_on(self.system, item))
+            return Design(item.layout, 0, 0, item.chunk, expand.filesystem_on(self.system, item.filesystem))
         except LabError as error:
             raise LabError(f"host {self.host_name}: volume {item.name!r}: {error}") from None

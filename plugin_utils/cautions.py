@@ -16,6 +16,7 @@ class Code(StrEnum):
     ROUNDED = auto()
     SYNTHETIC_TRACE = auto()
     FILE_TARGET = auto()
+    FILE_SYSTEM = auto()
     NOT_ERASED = auto()
     REUSED = auto()
     NO_PURGE = auto()
@@ -44,6 +45,7 @@ class Code(StrEnum):
     NOT_IN_STEP = auto()
     REPLAY_TIMING = auto()
     CACHED = auto()
+    BUFFERED_WRITES = auto()
     WRONG_LABEL = auto()
     NOT_ALL_TOGETHER = auto()
     SYNCS_APART = auto()
@@ -130,6 +132,7 @@ REGISTRY: dict[Code, Kind] = {
     Code.ROUNDED: Kind("rounded", "fio's text output rounds the figures", _NONE, _NONE),
     Code.SYNTHETIC_TRACE: Kind("synthetic trace", "the trace was generated", _NONE, _NONE),
     Code.FILE_TARGET: Kind("file target", "a file was tested, not a drive", _NONE, _NONE, disqualifies=True),
+    Code.FILE_SYSTEM: Kind("file system", "the drive was tested through a file system", _NONE, _NONE),
     # Whatever the erase did, the drive's saturation is judged by itself, and unwritten reads are counted.
     Code.NOT_ERASED: Kind("not erased", "the drive was tested as it was found", _NONE, _NONE),
     Code.REUSED: Kind("reused", "the drive was taken as an earlier test left it", _NONE, _NONE),
@@ -174,6 +177,10 @@ REGISTRY: dict[Code, Kind] = {
     Code.NOT_IN_STEP: Kind("not in step", "the generators may have started at different times", _PERFORMANCE, _NONE),
     Code.REPLAY_TIMING: Kind("replay timing", "the replay was very short, or fell behind", _PERFORMANCE, _NONE),
     Code.CACHED: Kind("cached", "the I/O may have come from the page cache", _PERFORMANCE, _NONE),
+    # The last sync is timed, so the speed is the drive's.
+    Code.BUFFERED_WRITES: Kind(
+        "buffered writes", "the latency of the writes is that of the page cache", _LATENCY, _NONE, cancels=False
+    ),
     Code.WRONG_LABEL: Kind("wrong label", "the counted I/O does not fit the step's label", _PERFORMANCE, _PERFORMANCE),
     Code.NOT_ALL_TOGETHER: Kind(
         "other devices not always under load", "some other devices were not under load throughout", _PERFORMANCE, _NONE

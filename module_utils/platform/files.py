@@ -36,6 +36,9 @@ class Files(Protocol):
     def fix_modification_time(self, descriptor: int) -> None:
         """Make the file's time of modification final, so that closing it changes nothing."""
 
+    def drop_cache(self, path: str) -> None:
+        """Have the page cache forget a file whose writes have been synced."""
+
     def direct(self, descriptor: int) -> AbstractContextManager[None]:
         """Keep the descriptor's reads and writes out of the page cache within a block."""
 

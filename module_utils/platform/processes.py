@@ -56,7 +56,7 @@ class Processes(Protocol):
     JOB_ENCODING: str
 
     def prepare(self) -> None:
-        """Set this process up for keeping time to the millisecond."""
+        """Set this process up for keeping time to the millisecond, and for a fio with many files."""
 
     def spawn_detached(self, command: list[str], log: Path) -> Detached:
         """Start a Python program that sends its errors to `log`."""

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from typing import Protocol
 
+from ..schema.events import DriveTraffic
 from ..schema.nvme import Reading
 from ..system import windows_code
 from .disks import Disk
@@ -25,6 +26,9 @@ class Sensor(Protocol):
 class Sensors(Protocol):
     def open_sensor(self, disk: Disk, *, needs_temperature: bool = False) -> Sensor:
         """Open a drive for reading. A temperature that disturbs its I/O is asked for only if it is needed."""
+
+    def traffic_below(self, descriptors: list[int]) -> DriveTraffic | None:
+        """Return the traffic so far of the disks that hold these files, or None if it is not counted."""
 
     def cpu_times(self) -> tuple[float, float]:
         """Return the idle time and the whole time of all CPUs so far, in any one unit."""

@@ -135,7 +135,7 @@ class Intervals:
             tally = total.since(known.tally)
             size = side["io_bytes"] - known.size
             if job.fixed_block_size or late or size <= 0 or not tally.count:
-                size = tally.count * job.mean_block_size
+                size = tally.count * job.mean_sizes.get(direction, job.mean_block_size)
             self.totals[index] = Work(total, known.size + size)
             yield Work(tally, size)
         index = first + len(DIRECTIONS)

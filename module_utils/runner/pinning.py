@@ -154,6 +154,9 @@ class Pinning:
 
     def for_step(self, step: Step) -> StepCpus:
         """Without a CPU for each, the threads get all the CPUs that they may have, and the kernel places them."""
+        # A thread that begins after the hold has the CPUs on which fio started.
+        if "startdelay" in step.job_file.options:
+            return StepCpus(self._share.home if self._given else self._share.common)
         if 0 < _own_cpus_needed(step) <= len(self.pinned_to):
             return StepCpus(self.aside, [{cpu} for cpu in self.pinned_to[: step.threads]])
         if self._given and not _places_itself(step):

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,11 +40,18 @@ class FioProcess:
     `ready` is set once all jobs wait at the hold, and `io_ended` once all have done their last I/O.
 
     Both are also set when fio exits. `may_end` is set with `io_ended`, or sooner by whoever has seen enough.
-    `dumps` ends with None. `timeout_s` is how long it may be silent.
+    `dumps` ends with None. `timeout_s` is how long it may be silent. `on_io_end` is called before `io_ended` is set.
+    `threads` has the number of those that wait at the hold, and the number of all.
     """
 
     def __init__(
-        self, fio: list[str], job_file: Path, threads: int, hold: list[int], timeout_s: float, step_cpus: StepCpus
+        self,
+        fio: list[str],
+        job_file: Path,
+        threads: tuple[int, int],
+        hold: list[int],
+        timeout_s: float,
+        step_cpus: StepCpus,
     ) -> None:
         self.timeout_s = timeout_s
         self.is_hung = False
@@ -55,13 +63,14 @@ class FioProcess:
         self.has_done_all = False
         self.dumps: queue.SimpleQueue[Dump | None] = queue.SimpleQueue()
         self.notices: list[str] = []
-        self._threads, self._cpus = threads, step_cpus
+        self.on_io_end: Callable[[], None] = lambda: None
+        (self._held_threads, self._threads), self._cpus = threads, step_cpus
         # fio prints its status when a certain file appears in its temporary folder. Unlike a signal,
         # that cannot kill a fio that is just starting or ending.
         self._mailbox = job_file.with_suffix(".tmp")
         self._mailbox.mkdir()
         command = [*fio, "--output-format=json+", "--eta=never", job_file.name]
-        self._held = native.hold_fio(command, self._mailbox, threads, hold, self._end_io, step_cpus.starts)
+        self._held = native.hold_fio(command, self._mailbox, self._threads, hold, self._end_io, step_cpus.starts)
         self._process = self._held.process
         self.pid = self._process.pid
         self._is_closed = False
@@ -169,7 +178,7 @@ class FioProcess:
                     self._notice(line)
                 ready += words.count(output.READY)
                 done += words.count(output.DONE)
-                if ready == self._threads:
+                if ready == self._held_threads:
                     self.was_held = True
                     self.ready.set()
                 if done == self._threads:
@@ -181,6 +190,7 @@ class FioProcess:
     def _end_io(self) -> None:
         if not self.io_ended.is_set():
             self.io_ended_at = time.monotonic()
+            self.on_io_end()
             self.io_ended.set()
             self.may_end.set()
 

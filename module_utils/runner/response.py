@@ -107,10 +107,12 @@ class ResponseTimes:
             self._is_found = all(len(own) == self._step.jobs[job].labels.threads for job, own in threads.items())
             if not self._is_found or self._io_ended.wait(self._step.ramp_s):
                 return
+            origin = time.monotonic()
             for pause_s in pauses_between_looks(self._backlogs.values(), sum(map(len, threads.values()))):
                 time.sleep(pause_s)
                 for job, own in threads.items():
-                    self._look(self._backlogs[job], reader, own)
+                    if time.monotonic() - origin >= self._step.jobs[job].lag_s:
+                        self._look(self._backlogs[job], reader, own)
                 if self._io_ended.is_set():
                     return
 
@@ -135,7 +137,7 @@ def add_to_event(event: _Event, step: Step, responses: Sequence[Sides] | None) -
         return event
     jobs = dict(event.jobs or {})
     for job, sides in zip(step.jobs, responses):
-        if job.name and job.labels.has_schedule:
+        if job.name in jobs and job.labels.has_schedule:
             jobs[job.name] = _add_figures(jobs[job.name], sides)
     return replace(_add_figures(event, metrics.summed(responses)), jobs=jobs or None)
 

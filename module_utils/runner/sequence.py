@@ -13,7 +13,7 @@ from ..platform.processes import native
 from ..schema.events import Status
 from ..schema.spec import Spec
 from ..volumes.targets import Targets
-from . import barrier, counters, response
+from . import barrier, counters, delays, page_cache, response
 from .barrier import Barrier
 from .host_watch import PcieWatch
 from .journal import Journal
@@ -59,7 +59,11 @@ class Sequence:
         self._journal = journal
         self._targets = targets
         # A share that is lost would hold up the question for minutes.
-        self._sizes = TargetSizes([] if spec.volume and spec.volume.share else targets.descriptors)
+        local = [] if spec.volume and spec.volume.share else targets.descriptors
+        self._sizes = TargetSizes(local)
+        # The drives below a volume have the traffic of all its generators.
+        is_on_files = spec.volume.design.filesystem and not spec.volume.generators if spec.volume else spec.entry.file
+        self._files = local if is_on_files else []
         self._cursor = Cursor()
         self._schedule = Schedule(spec, journal)
         self._phase_began = 0.0
@@ -73,6 +77,7 @@ class Sequence:
     def run(self) -> tuple[Status, str | None]:
         """Return the test's status and the reason for it."""
         current = None
+        page_cache.make_own_files(self._spec, self._targets.paths)
         # A timed replay cannot wait once its fio has started.
         if (first := self._schedule.peek()) and first.step.lead_s:
             self._wait_for_peers()
@@ -143,6 +148,7 @@ class Sequence:
             due = current.fio.io_ended_at + current.step.idle_after_s
         else:
             self._wait_for_peers()
+        page_cache.drop_before(upcoming.step, self._targets.paths)
         self._wait(threading.Event(), until=due or 0)
         if self._barrier and not self._is_ending:
             self._barrier.arrive(upcoming.step.number)
@@ -165,13 +171,14 @@ class Sequence:
         while (scheduled := self._schedule.peek()) and self._may_start(scheduled, current):
             self._schedule.advance()
             job_file = self._folder / f"{scheduled.step.name}.fio"
-            marked = response.with_marks(scheduled.step)
+            marked = delays.with_timers(response.with_marks(scheduled.step))
             text = marked.job_text(self._targets.paths) + self._cursor.place(scheduled.step)
             job_file.write_bytes(text.encode(native.JOB_ENCODING, "replace"))
             program = [self._spec.fio, "--readonly"] if self._spec.entry.read_only else [self._spec.fio]
-            threads, cpus = scheduled.step.threads, self._pinning.for_step(scheduled.step)
+            threads, cpus = delays.count_threads(scheduled.step), self._pinning.for_step(scheduled.step)
             fio = FioProcess(program, job_file, threads, self._targets.descriptors, self._spec.watchdog_s, cpus)
-            run = StepRun(scheduled, fio, job_file, self._journal, self._sizes, self._halt.budget, self._pcie)
+            watches = (self._pcie, page_cache.TrafficWatch(self._files))
+            run = StepRun(scheduled, fio, job_file, self._journal, self._sizes, self._halt.budget, *watches)
             self._held.append(run)
 
     def _may_start(self, scheduled: ScheduledStep, current: StepRun | None) -> bool:

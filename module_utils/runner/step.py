@@ -22,6 +22,7 @@ from .host_watch import HostWatch, PcieWatch
 from .intervals import IntervalTraffic, Sampler
 from .journal import Journal
 from .limits import Bounds, Budget, TargetSizes
+from .page_cache import TrafficWatch
 from .process import Dump, FioProcess
 from .schedule import ScheduledStep
 
@@ -53,6 +54,7 @@ class StepRun:
         sizes: TargetSizes,
         budget: Budget,
         pcie_watch: PcieWatch,
+        traffic_watch: TrafficWatch,
     ) -> None:
         self.scheduled = scheduled
         self.step = scheduled.step
@@ -70,6 +72,8 @@ class StepRun:
         self._sizes = sizes
         self._budget = budget
         self._pcie = pcie_watch
+        self._traffic = traffic_watch
+        fio.on_io_end = traffic_watch.end
         self._host: HostWatch | None = None
         self._bounds = Bounds(self.step)
         self.breach: str | None = None
@@ -100,6 +104,7 @@ class StepRun:
 
     def release(self, phase_began: float | None, due: float | None, barrier: Barrier | None) -> None:
         self.pin()
+        self._traffic.start(self.step.ramp_s)
         self.fio.release()
         self._lateness_ms = barrier.lateness_ms() if barrier else None
         self.released_at = time.monotonic()
@@ -219,7 +224,7 @@ class StepRun:
         jobs = {
             job.name: JobFigures(metrics.compute_figures(*sides), self._for_the_total(sides))
             for job, sides in zip(self.step.jobs, interval.jobs)
-            if job.name
+            if job.name and not _is_in_its_ramp(job, interval)
         }
         responses = self._responses.since_last(interval.jobs) if self._responses else None
         event = events.Interval(
@@ -255,7 +260,7 @@ class StepRun:
             notes = [f"the host's clock, by which fio timed the step, jumped {set_s:+g} s", *notes]
         point = events.Point(self._journal.now(), self.step.number, status, notes, waited_ms=waited_ms)
         if final and group and group.runtime_s:
-            seconds = min(group.runtime_s, self.step.runtime_s or math.inf) if self.step.rests else group.runtime_s
+            seconds = self._measured_s(final.document)
             for interval in sampler.rest(final, seconds):
                 self._record(interval, is_tail=True)
             point = replace(point, elapsed_s=round(self._offset_s + seconds, 3), duration_s=seconds)
@@ -268,6 +273,17 @@ class StepRun:
         self._journal.write(replace(point, time=self._journal.now(), clock_set_s=set_s, host=host))
         self.status, self.reason = status, "; ".join(notes[:3])
 
+    def _measured_s(self, document: output.Document) -> float:
+        """Return the time from when the first job was measured until the last had ended.
+
+        A job that sleeps past the step's end does not prolong it, and one that syncs does.
+        """
+        step, times = self.step, map(groups.runtime_s, document["jobs"])
+        limits_s = [
+            step.runtime_s if step.rests and step.runtime_s and not _syncs_last(job) else math.inf for job in step.jobs
+        ]
+        return max(job.lag_s + min(own_s, limit_s) for job, own_s, limit_s in zip(step.jobs, times, limits_s) if own_s)
+
     def _find_clock_set_s(self) -> float | None:
         set_s = time.time() - time.monotonic() - self._time_of_day_offset
         goes_by_it = self.step.job_file.options.get("clocksource") == TIME_OF_DAY
@@ -276,13 +292,14 @@ class StepRun:
     def _with_figures(
         self, point: events.Point, document: output.Document, total: groups.JobGroup, seconds: float
     ) -> events.Point:
-        """Spread each job's I/O over the step's `seconds`. One that ends by size has its own time in its row."""
+        """Spread each job's I/O over the step's `seconds`. Unless all end together, its row has its own time."""
         jobs, parts = {}, []
+        ends_together = self.step.runtime_s and not any(map(_syncs_last, self.step.jobs))
         for job, reported in zip(self.step.jobs, document["jobs"]):
             own_s = groups.runtime_s(reported)
             own = groups.sides(reported, own_s)
             parts.append(metrics.Sides(*(side.scaled(own_s / seconds) for side in own)))
-            sides, duration_s = (parts[-1], None) if self.step.runtime_s else (own, own_s)
+            sides, duration_s = (parts[-1], None) if ends_together else (own, own_s)
             if job.name:
                 cpu_pct = reported["usr_cpu"] + reported["sys_cpu"]
                 jobs[job.name] = JobFigures(
@@ -293,6 +310,7 @@ class StepRun:
         traffic = self._for_the_total(summed)
         responses = self._responses.of_whole_step(parts, seconds) if self._responses else None
         point = replace(point, figures=figures, cpu_pct=total.cpu_pct, traffic=traffic, jobs=jobs or None)
+        point = replace(point, drive_traffic=self._traffic.conclude())
         return response.add_to_event(point, self.step, responses)
 
     def _for_the_total(self, traffic: metrics.Sides) -> list[str] | None:
@@ -365,3 +383,14 @@ class StepRun:
             self._job_file.with_suffix(".json").write_bytes(final.text.encode())
         if self.fio.notices:
             self._job_file.with_suffix(".txt").write_bytes("".join(f"{line}\n" for line in self.fio.notices).encode())
+
+
+def _syncs_last(job: Job) -> bool:
+    """Tell whether a job ends with a sync of the page cache, which can take long after its time is over."""
+    return job.labels.is_buffered and job.labels.read_pct != 100
+
+
+def _is_in_its_ramp(job: Job, interval: IntervalTraffic) -> bool:
+    """Tell whether a job with a longer ramp than the others did I/O in this interval that fio has not counted."""
+    margin_s = (interval.end - interval.start) / 10
+    return job.ramp_s > 0 and interval.end - margin_s > job.lag_s - job.ramp_s and interval.start + margin_s < job.lag_s

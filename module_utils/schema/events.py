@@ -94,7 +94,7 @@ class Ending:
 class JobFigures:
     """The part that one of several jobs has in an interval or a point.
 
-    It has a `duration_s` of its own only in the point of a step whose jobs end by size.
+    It has a `duration_s` of its own only in the point of a step whose jobs end at different times.
     """
 
     figures: Figures
@@ -114,6 +114,14 @@ class HostUse:
     jobs: dict[str, CpuUse]
     host_cpu_pct: float | None = None
     paths: dict[str, PciePath] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class DriveTraffic:
+    """What the system has counted of the disks below a test's files, with the file system's own reads and writes."""
+
+    read_bytes: int
+    written_bytes: int
 
 
 @dataclass(frozen=True)
@@ -196,6 +204,7 @@ class Point:
     """A step is over. It has `figures` only if it ran to its end. The runner held it back for `waited_ms`.
 
     If fio timed it by the time of day, and that was set meanwhile, `clock_set_s` is by how much.
+    A step on files has the `drive_traffic` after its ramp, if the system counts that.
 
     Only an import sees the options of its jobs, so it assesses its points itself: their `notes` are complete, and
     `cautions` has the codes. Its jobs can end in different ways, so each `job` has a point beside that of the total.
@@ -218,6 +227,7 @@ class Point:
     host: HostUse | None = None
     responses: list[str] | None = None
     ending: Ending | None = None
+    drive_traffic: DriveTraffic | None = None
 
 
 @dataclass(frozen=True)

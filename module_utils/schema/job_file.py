@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,9 +14,11 @@ from .errors import LabError
 # The first three are written as they are. The others are the marked places:
 # - `step section` is a section whose title is the step's name, followed by `value`.
 # - `log` is an option that names a log, whose file gets the step's name before `value`.
-# - `seed`, `targets` and `replay target` are options whose whole value is filled in.
+# - `seed`, `targets`, `replay target` and the `folder` of the first target are options whose whole value is filled in.
 # - `rate` is the rate of a job that runs at a share of its peak. `with_rates` fills it in.
-Kind = Literal["comment", "section", "option", "step section", "log", "seed", "targets", "replay target", "rate"]
+Kind = Literal[
+    "comment", "section", "option", "step section", "log", "seed", "targets", "replay target", "folder", "rate"
+]
 
 # fio cuts a line at # and ;, expands $, and has no escape for any of them or for its escape character.
 _UNWRITABLE = "#;$"
@@ -85,6 +88,7 @@ class JobFile:
         """Fill in the marked places. Raise LabError for a path that fio would misread."""
         # fio unescapes a `filename`, and takes a `replay_redirect` as it is.
         marked = {"seed": seed, "targets": ":".join(map(escape_filename, paths)), "replay target": paths[0]}
+        marked["folder"] = escape_filename(os.path.dirname(paths[0]))
 
         def written(line: Line) -> str:
             if line.kind == "comment":

@@ -39,6 +39,7 @@ class Labels:
 
     - Of several jobs together, a label on which they differ is None, and `access` is then `mixed`.
     - The I/O stays within `range_bytes` from `range_start`, and with `covers_range` it reaches every block of them.
+      A job's own files count as lying behind the target's end.
     - A job that trims has no `read_pct`.
     - `workload` is set where a test has several, and a `cell` then tells its steps apart. `load` is that in words.
     - `settled_in` names the phase whose verdict is this step's own. A step that `precedes_preconditioning` has no
@@ -51,8 +52,8 @@ class Labels:
     - `unit_wear` is the bytes of the indirection units that its writes touch, for each byte that they have. Of several
       jobs, it is the least of any that writes.
     - `note` says how the step differs from what the campaign asked for.
-    - Each imported job has its own `engine`. Where fio's output does not tell, its `threads` and `range_bytes` are 0,
-      and its `access` is empty.
+    - A job has an `engine` if that is not its test's. Where an imported output does not tell, its `threads` and
+      `range_bytes` are 0, and its `access` is empty.
     """
 
     threads: int
@@ -103,6 +104,10 @@ class Labels:
     @property
     def has_pauses(self) -> bool:
         return "thinktime=" in (self.load_options or "")
+
+    @property
+    def is_buffered(self) -> bool:
+        return "buffered=1" in (self.load_options or "")
 
     @property
     def is_poisson(self) -> bool:

@@ -35,12 +35,40 @@ def derive_seed(source: str) -> int:
 
 
 @dataclass(frozen=True)
+class FileSet:
+    """Files that the runner makes beside its target: `count` of this `size` for each of so many `threads`.
+
+    Unless they are `allocated`, they begin as holes. To keep track of what is written, all files of a test are taken
+    to lie in a row behind the target, and these begin `start` bytes into that row.
+    """
+
+    prefix: str
+    threads: int
+    count: int
+    size: int
+    allocated: bool
+    start: int
+
+    @property
+    def thread_bytes(self) -> int:
+        return self.count * self.size
+
+    def name_file(self, thread: object, number: object) -> str:
+        return f"{self.prefix}.{thread}.{number}"
+
+    def list_names(self) -> list[str]:
+        return [self.name_file(thread, number) for thread in range(self.threads) for number in range(self.count)]
+
+
+@dataclass(frozen=True)
 class Job:
     """One of the loads that run side by side in a step, as a reporting group of its own in fio.
 
     The only job of a step has no `name`. A job that ends by size moves `least_bytes` or more.
     Every job is bound by `most_bytes`, or by `most_s` after its ramp, or by both.
     One with a `pace` runs at a share of the IOPS that it had in an earlier step.
+    It is measured from `lag_s` after the first job of its step, and before that it runs for its own `ramp_s`.
+    If its reads and writes differ in size, `mean_sizes` has those by direction. `files` are its own.
     """
 
     name: str | None
@@ -52,6 +80,10 @@ class Job:
     most_bytes: int | None = None
     most_s: float | None = None
     most_bytes_per_s: dict[str, float] = field(default_factory=dict)
+    lag_s: float = 0.0
+    ramp_s: float = 0.0
+    mean_sizes: dict[str, float] = field(default_factory=dict)
+    files: FileSet | None = None
 
     def rate_limit(self, direction: str) -> float:
         """Return the most bytes a second that it may `read` or `write`. Without a known limit, that is infinite."""

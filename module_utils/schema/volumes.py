@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-STRIPE = "stripe"
+STRIPE, JBOD = "stripe", "jbod"
 SMB_PORT = 445
 # The file in a volume's folder through which its generators keep in step. It has a slot for each.
 BARRIER = "meeting"
@@ -19,6 +19,8 @@ class Design:
     `layout` is `stripe` or `jbod`. Of each of the `members`, the first `member_bytes` are used.
 
     Its *targets* are what fio opens: the test files, else the stripe, else the members.
+    A single drive's file system has `room_for_files` beside its test file, for so many `other_files`. It is made with
+    the further flags and values in `mkfs`, and mounted with the further options in `mount`.
     """
 
     layout: str
@@ -28,6 +30,10 @@ class Design:
     filesystem: str | None = None
     files: int = 0
     file_size: int = 0
+    room_for_files: int = 0
+    other_files: int = 0
+    mkfs: list[tuple[str, str]] = field(default_factory=list)
+    mount: list[str] = field(default_factory=list)
 
     @property
     def disks(self) -> int:

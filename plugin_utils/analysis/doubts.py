@@ -58,7 +58,7 @@ def _from_codes(codes: tuple[str, ...], load: Load, metric: str | None, accepted
 
 def _spares(code: str, load: Load, metric: str) -> bool:
     """Tell whether this load or this direction is an exception to what a caution bears on."""
-    if code == Code.SYNCS_APART:
+    if code in (Code.SYNCS_APART, Code.BUFFERED_WRITES):
         return metric.startswith(("sync_", "read_", "trim_"))
     if code == Code.LOW_DEPTH:
         # A single I/O waits in no queue, however long the host takes to send the next.

@@ -20,7 +20,7 @@ _SHORT = {
 _OF_STEPS = (
     *metrics.PLAIN_AVERAGES,
     *("depth_achieved", "cpu_pct", "host_cpu_pct", "unwritten_pct", "drive_writes", "duration_s", "start_spread_ms"),
-    *("busiest_thread_pct", "busiest_cpu_pct", "link_pct"),
+    *("busiest_thread_pct", "busiest_cpu_pct", "link_pct", "drive_read_bytes_per_s", "drive_write_bytes_per_s"),
 )
 OF_TELEMETRY = (
     *("write_amplification", "temperature_c", "power_w", "wear_pct", "media_errors", "critical_warning"),

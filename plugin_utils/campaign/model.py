@@ -168,11 +168,16 @@ class Campaign(CommonSettings):
             mistakes = {
                 "is for the methods enterprise and matrix, on single drives": test.method not in ("enterprise", MATRIX)
                 or test.volume,
+                "cannot go with a `filesystem`, since making one would undo the drive's state": test.filesystem,
                 "cannot go with `require_purge`": test.require_purge,
                 "cannot go with `verify`, which overwrites the saturated drive": test.verify,
             }
             if test.erase == NONE and (mistake := first_mistake(mistakes)):
                 raise ValueError(f"tests[{index}]: `erase: none` {mistake}")
+            others = {"a `volume`, which has its own": test.volume, "`together`": test.together}
+            others["`interruptions`"] = getattr(test, "interruptions", None)
+            if test.filesystem and (other := first_mistake(others)):
+                raise ValueError(f"tests[{index}]: `filesystem` cannot go with {other}")
         return self
 
     def tests_of_a_device(self) -> int:

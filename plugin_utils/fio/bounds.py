@@ -13,8 +13,8 @@ from contextlib import suppress
 from ...module_utils.schema import display
 from ...module_utils.schema.job_file import JobFile
 from ...module_utils.schema.labels import Labels
-from . import shaping, syntax
-from .steps import PlannedJob
+from . import render, shaping, syntax
+from .steps import Blocks, PlannedJob
 
 _DISTRIBUTIONS_OF_BLOCKS = ("zipf", "pareto", "normal")
 # fio's LFSR fails for one seed in about as many as it has blocks. On a small range, its map visits each block once too.
@@ -26,6 +26,8 @@ _FIRST_TO_PACE_SYNCS = (3, 42)
 _FIRST_TO_COUNT_IOPS = (3, 42)
 # In earlier versions, a thread that the host holds up in its spin has a negative time left, and sleeps for good.
 _FIRST_TO_SPIN_SAFELY = (3, 36)
+# Earlier versions abort if the time runs out while a mix on several files waits for its rate.
+_FIRST_TO_PACE_FILES = (3, 36)
 
 
 def confined(job_file: JobFile, job: PlannedJob, targets: int) -> JobFile:
@@ -33,18 +35,22 @@ def confined(job_file: JobFile, job: PlannedJob, targets: int) -> JobFile:
 
     fio checks where an I/O begins, and where it ends only in a mix of sizes. So an I/O of one size that follows
     another can reach past `size`, which is therefore cut to the last place at which a whole one fits.
+    A job with files of its own has those as its `targets`.
     """
-    options, least = job_file.options, min(job.sizes)
+    options, directions = job_file.options, job.blocks_by_direction
+    least = max(min(blocks.sizes) for blocks in directions)
     size = whole = int(options["size"]) // targets
-    align = least
+    aligns = [min(blocks.sizes) for blocks in directions]
     if job.access == "random":
-        align = _alignment(job, options)
-        job_file = job_file.with_option("blockalign", str(align))
+        aligns = [_alignment(blocks, options) for blocks in directions]
+        job_file = render.with_alignments(job_file, aligns)
         _check_zones(options, size)
-    is_partly_sequential = shaping.access_with(shaping.in_effect(options, job.read_pct, job.access), None)
-    if len(job.sizes) == 1 and (job.access == "sequential" or is_partly_sequential or _numbers_its_blocks(options)):
-        grain = math.gcd(least, align)
-        size = size // grain * grain - (least - grain)
+    in_effect = {**shaping.in_effect(options, job.read_pct, job.access), **shaping.of_the_layout(options)}
+    skip = int(options["rw"].partition(":")[2] or 0) if job.access == "sequential" else 0
+    if job.access == "sequential" or shaping.access_with(in_effect, None) or _numbers_its_blocks(options):
+        for (block, *others), align in zip((blocks.sizes for blocks in directions), aligns, strict=True):
+            grain = math.gcd(block, align, skip)
+            size = size if others else min(size, whole // grain * grain - (block - grain))
     if size < least:
         raise ValueError(f"a range of {display.size(whole)} is too small for blocks of {display.size(least)}")
     if options.get("random_generator") == "lfsr" and size < least * _FEWEST_BLOCKS_OF_LFSR:
@@ -60,19 +66,19 @@ def _numbers_its_blocks(options: Mapping[str, str]) -> str | None:
     return "random_generator=lfsr" if options.get("random_generator") == "lfsr" else None
 
 
-def _alignment(job: PlannedJob, options: Mapping[str, str]) -> int:
+def _alignment(blocks: Blocks, options: Mapping[str, str]) -> int:
     """Return the alignment of a random job's offsets.
 
     fio multiplies a block's number by the alignment. With less than a block, it would use only the start of the
     range, and with more, most offsets would lie beyond its end.
     """
-    least, option = min(job.sizes), _numbers_its_blocks(options)
-    if option and least % job.align:
+    least, option = min(blocks.sizes), _numbers_its_blocks(options)
+    if option and least % blocks.align:
         raise ValueError(
-            f"with {option}, fio cannot align blocks of {display.size(least)} to {display.size(job.align)}; "
+            f"with {option}, fio cannot align blocks of {display.size(least)} to {display.size(blocks.align)}; "
             f"give the workload `align: {least}`"
         )
-    return least if option else job.align
+    return least if option else blocks.align
 
 
 def _check_zones(options: Mapping[str, str], size: int) -> None:
@@ -87,11 +93,12 @@ def _check_zones(options: Mapping[str, str], size: int) -> None:
             )
 
 
-def cuts_sizes_short(job_file: JobFile) -> bool:
+def cuts_sizes_short(job_file: JobFile, job: PlannedJob) -> bool:
     """Tell whether fio keeps a map of visited blocks for a mix of sizes. It then ends an I/O at the first of those."""
     options = job_file.options
     has_a_map = options.get("norandommap", "0") == "0" and options.get("random_generator") != "lfsr"
-    return "bssplit" in options and has_a_map and options.get("blockalign") == options["bs"]
+    is_on_the_map = all(blocks.align == min(blocks.sizes) for blocks in job.blocks_by_direction)
+    return job.access == "random" and len(job.sizes) > 1 and has_a_map and is_on_the_map
 
 
 def most_seconds(job_file: JobFile) -> float | None:
@@ -146,14 +153,16 @@ def without_risky_spin(job_file: JobFile, fio_version: str | None) -> JobFile:
 
 def with_true_iops(job_file: JobFile, job: PlannedJob, fio_version: str | None) -> JobFile:
     """Return the job with the `rate_iops` that this fio needs to run a mix of sizes at the one asked for."""
-    options, factor = job_file.options, job.mean_size / min(job.sizes)
+    options, factors = job_file.options, [blocks.mean_size / min(blocks.sizes) for blocks in job.blocks_by_direction]
     is_even = "rate_iops" in options and options.get("rate_process") != "poisson"
-    if not (is_even and factor > 1 and is_before(fio_version, _FIRST_TO_COUNT_IOPS)):
+    if not (is_even and max(factors) > 1 and is_before(fio_version, _FIRST_TO_COUNT_IOPS)):
         return job_file
     values = re.split("[,:-]", options["rate_iops"])
+    values += values[-1:] * (len(factors) - len(values))
+    scaled = zip(values, [*factors, *factors[-1:] * len(values)], strict=False)
     with suppress(ValueError):
         return job_file.with_option(
-            "rate_iops", ",".join(one.strip() and str(round(syntax.size(one) * factor)) for one in values)
+            "rate_iops", ",".join(one.strip() and str(round(syntax.size(one) * factor)) for one, factor in scaled)
         )
     return job_file
 
@@ -167,6 +176,9 @@ def check_rates(options: Mapping[str, str], job: PlannedJob, fio_version: str | 
     for pair in (("rate", "rate_iops"), ("rate_min", "rate_iops_min")):
         if all(options.get(name, "0") != "0" for name in pair):
             raise ValueError(f"fio takes either {pair[0]} or {pair[1]}, and not both")
+    is_paced_mix = 0 < job.read_pct < 100 and {"rate", "rate_iops"} & {*options} and "runtime" in options
+    if is_paced_mix and "nrfiles" in options and is_before(fio_version, _FIRST_TO_PACE_FILES):
+        raise ValueError(f"fio {fio_version} crashes on a mix with a rate and several files; use fio 3.36 or later")
     if options.get("rate_process") != "poisson" or not {"rate", "rate_iops", "rate_min", "rate_iops_min"} & {*options}:
         return
     least = min(job.sizes)

@@ -19,7 +19,7 @@ _CLOCKS = {"linux": TIME_OF_DAY, "windows": "clock_gettime"}
 _LEAST_BLOCK = 64 * 1024
 _OF_DATA = (
     *("refill_buffers", "scramble_buffers", "zero_buffers", "buffer_compress_percentage", "dedupe_percentage"),
-    "clocksource",
+    *("buffer_pattern", "clocksource"),
 )
 
 
@@ -34,7 +34,7 @@ def choose_clock(defining: Mapping[str, str], given: Collection[str], system: st
 
 def _only_writes_large_blocks(options: Mapping[str, str]) -> bool:
     """A read would put the drive's own data in the buffers. In a mix of sizes, `bs` is the least."""
-    return options.get("rw") in ("write", "randwrite") and int(options["bs"]) >= _LEAST_BLOCK
+    return options.get("rw", "").partition(":")[0] in ("write", "randwrite") and int(options["bs"]) >= _LEAST_BLOCK
 
 
 def are_stamped(job_file: JobFile) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from dataclasses import fields, replace
 from typing import Any
@@ -19,12 +20,15 @@ def label_job(step: PlannedStep, job: PlannedJob, capacity: int, targets: int = 
 
     `unit` is the drive's indirection unit.
     """
-    sizes = {} if job.replay else job.sizes
+    sizes = {} if job.replay or any(blocks.is_range for blocks in job.blocks) else job.sizes
     first, size, limit = job.first_byte(capacity), job.range_bytes(capacity), render.rate_limit(job)
     if job.as_written:
         each, stride = job.thread_extent(capacity)
         size = each + stride * (job.threads - 1)
     has_own_range = step.workload is not None and size < capacity
+    if files := job.file_set:
+        threads = 1 if job.files and job.files.shared else job.threads
+        first, size, has_own_range = capacity + files.start + first, size + files.thread_bytes * (threads - 1), False
     return Labels(
         threads=job.threads,
         queue_depth=job.queue_depth,
@@ -52,16 +56,18 @@ def label_job(step: PlannedStep, job: PlannedJob, capacity: int, targets: int = 
         is_unsettled=step.is_unsettled,
         follows_trims=step.follows_trims,
         unit_wear=job.unit_wear(unit),
+        engine=job.engine,
     )
 
 
 def load_options(planned: Labels, job_file: JobFile) -> dict[str, str]:
     """Return the options by which a checked job file changes the load. A job's own rate has labels of its own."""
     options = shaping.in_effect(job_file.options, planned.read_pct, planned.access)
+    options.update(shaping.of_the_layout(job_file.options))
     return {name: value for name, value in options.items() if not (planned.arrival and name in shaping.OF_RATES)}
 
 
-def with_job_file(planned: Labels, job_file: JobFile) -> Labels:
+def with_job_file(planned: Labels, job_file: JobFile, job: PlannedJob) -> Labels:
     """Add what a checked job file changes about the load. Raise ValueError for a load that no label can describe."""
     options = load_options(planned, job_file)
     access = shaping.access_with(options, planned.access) or planned.access
@@ -70,8 +76,9 @@ def with_job_file(planned: Labels, job_file: JobFile) -> Labels:
             f"{shaping.as_text(options)} leaves no random I/O, and all threads would work on the same blocks; "
             "define a workload with `access: sequential`"
         )
-    align = int(job_file.options["blockalign"]) if planned.access == "random" else planned.align
-    note = _joined([planned.note, _CUT_SHORT if bounds.cuts_sizes_short(job_file) else None])
+    aligns = job_file.options["blockalign"].split(",") if planned.access == "random" else []
+    align = math.gcd(*map(int, aligns)) or planned.align
+    note = _joined([planned.note, _CUT_SHORT if bounds.cuts_sizes_short(job_file, job) else None])
     stamped = buffers.STAMPED if buffers.are_stamped(job_file) else None
     return replace(
         planned,

@@ -8,6 +8,7 @@ make a step's statistics differ from their definition. An option that changes th
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
@@ -38,10 +39,32 @@ ALLOWED = LOGS | frozenset(
     """.split()  # noqa: SIM905
 )
 
-_INSTEAD = {
+# Only a job file may have these. They become part of the definition of its job.
+OF_JOB_FILES = frozenset(
+    """
+    flow flow_id flow_sleep latency_target latency_window latency_percentile latency_run thinkcycles
+    rw_sequencer file_service_type openfiles fsync_on_close sync_file_range write_barrier
+    cmdprio_bssplit buffer_pattern
+    """.split()  # noqa: SIM905
+)
+
+# fio knows these only with the engines that have them.
+_ENGINES_OF = {
+    name: engines
+    for names, engines in {
+        "fixedbufs registerfiles sqthread_poll sqthread_poll_cpu nonvectored force_async": ("io_uring", "io_uring_cmd"),
+        "cmdprio_percentage cmdprio_class cmdprio cmdprio_bssplit": ("io_uring", "io_uring_cmd", "libaio"),
+        "nowait": ("io_uring", "io_uring_cmd", "libaio", "pvsync2"),
+        "userspace_reap": ("libaio",),
+    }.items()
+    for name in names.split()
+}
+
+INSTEAD = {
     name: advice
     for names, advice in {
-        "filename directory filename_format opendir nrfiles replay_redirect read_iolog": "I/O goes only to the device",
+        "filename directory filename_format opendir replay_redirect read_iolog": "I/O goes only to the device",
+        "nrfiles": "set `files` in a workload",
         "size offset offset_increment io_size filesize": "set `capacity` in a format, or a job's `range`",
         "rw readwrite rwmixread rwmixwrite bs blocksize bssplit bsrange ba blockalign": (
             "set `access`, `read_pct`, `block_size` or `align` in a workload"
@@ -51,7 +74,7 @@ _INSTEAD = {
         "ioengine cmd_type": "set `engine`",
         "fdp fdp_pli fdp_pli_select dataplacement plids plid_select": "set `placement` in a workload",
         "randseed randrepeat": "set `seed`",
-        "direct buffered": "I/O is always direct",
+        "direct buffered": "set `buffered` in a workload",
         "exec_prerun exec_postrun": "jobs cannot run commands",
     }.items()
     for name in names.split()
@@ -77,20 +100,32 @@ Engine = Literal[
 
 
 def check(name: str, value: str) -> None:
-    if name in _INSTEAD:
-        raise ValueError(f"the fio option {name!r} is not allowed: {_INSTEAD[name]}")
+    if name in INSTEAD:
+        raise ValueError(f"the fio option {name!r} is not allowed: {INSTEAD[name]}")
     if name not in ALLOWED:
         raise ValueError(unknown("or forbidden fio option", name, sorted(ALLOWED)))
+    check_value(name, value)
+
+
+def check_value(name: str, value: str) -> None:
     if not _VALUE.fullmatch(value):
         raise ValueError(f"the fio option {name!r} has the value {value!r}; use only letters, digits and .,:/%+-_")
     if name in LOGS and not _LOG_NAME.fullmatch(value):
         raise ValueError(f"the fio option {name!r} takes a plain name, not a path; the log is kept in raw/")
 
 
+def find_foreign(names: Iterable[str], engine: str) -> list[str]:
+    """Return those of the options that belong to other engines than this one."""
+    return [name for name in names if engine != "auto" and engine not in _ENGINES_OF.get(name, (engine,))]
+
+
 def data_pattern(job: JobFile) -> str:
     """Return the kind of data that a job really writes, whichever setting, option or template had the last word."""
     given = job.options
-    if any(given.get(name, "0") != "0" for name in ("zero_buffers", "buffer_compress_percentage", "dedupe_percentage")):
+    is_thin = (
+        given.get(name, "0") != "0" for name in ("zero_buffers", "buffer_compress_percentage", "dedupe_percentage")
+    )
+    if any(is_thin) or "buffer_pattern" in given:
         return "compressible"
     return "random" if given.get("refill_buffers", "0") != "0" or buffers.are_stamped(job) else "reused"
 

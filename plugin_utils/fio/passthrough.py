@@ -60,7 +60,7 @@ def with_blocks_that_fit(step: PlannedStep, targets: Sequence[IoPaths]) -> Plann
     part = math.gcd(size, 1 << largest.bit_length() - 1)
     note = f"blocks of {display.size(size)} were split into {display.size(part)}, to fit the drive's largest transfer"
     split = step.with_each_job(sizes={part: 100}, queue_depth=min(job.queue_depth * size // part, MOST_DEPTH))
-    return replace(split, note="; ".join(filter(None, (step.note, note))))
+    return split.with_note(note)
 
 
 def check(options: Mapping[str, str], job: PlannedJob, fio_version: str | None) -> None:
@@ -75,6 +75,7 @@ def check(options: Mapping[str, str], job: PlannedJob, fio_version: str | None) 
         f"polling needs the engine io_uring or {PASSTHROUGH}, and the test has {engine}": (
             polls(options) and engine not in _POLLING_ENGINES
         ),
+        "polling is for direct I/O, and this job is buffered": polls(options) and job.buffered,
         # io_uring rejects such a sync. Through passthrough, it crashes Linux 6.1.
         f"polling cannot go with {sync}, since a flush cannot be polled for": polls(options) and sync,
         f"the engine {PASSTHROUGH} would ignore O_SYNC and O_DSYNC; use `sync: fsync`, or another engine": (

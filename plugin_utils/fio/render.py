@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 
 from jinja2 import StrictUndefined, Template, TemplateSyntaxError
@@ -22,7 +22,12 @@ from .steps import PlannedJob, PlannedStep
 _SECTION = re.compile(r"\[([A-Za-z0-9][A-Za-z0-9_.-]{0,99})\]")
 # fio reads a long line in pieces, and would take the end of a comment for an option.
 _LONGEST_LINE = 2000
-_MARKED: dict[str, Kind] = {"filename": "targets", "replay_redirect": "replay target", "randseed": "seed"}
+_MARKED: dict[str, Kind] = {
+    "filename": "targets",
+    "directory": "folder",
+    "replay_redirect": "replay target",
+    "randseed": "seed",
+}
 
 _PATTERNS = {
     "random": {0: "randwrite", 100: "randread", None: "randrw"},
@@ -118,11 +123,10 @@ def required_options(
 ) -> dict[str, str]:
     """Sizes are plain byte counts, because to fio `1MiB` is 1,000,000 bytes. `capacity` is each target's."""
     found = {
-        "filename": escape_filename(path),
+        **_files(job, path),
         "allow_file_create": 0,
         "ioengine": engine,
-        # A generic device has no cache, and cannot be opened for direct I/O.
-        **({"cmd_type": "nvme", "direct": 0} if engine == PASSTHROUGH else {"direct": 1}),
+        **_cache(job, engine),
         **(_replay(job, job.replay, path) if job.replay else _synthetic(step, job, capacity, targets)),
         "iodepth": job.queue_depth,
         **_time(step, job),
@@ -142,6 +146,27 @@ def required_options(
     if engine == "windowsaio" and found.get("sync") == "dsync":
         found["sync"] = 1
     return {name: str(value) for name, value in found.items()}
+
+
+def _files(job: PlannedJob, path: str) -> dict[str, object]:
+    """A job's own files lie beside the target, and the runner has made them."""
+    if not (job.files and job.file_set):
+        return {"filename": escape_filename(path)}
+    names = job.file_set.name_file(0 if job.files.shared else "$jobnum", "$filenum")
+    return {"directory": ".", "filename_format": names, **({"nrfiles": job.files.count} if job.files.count > 1 else {})}
+
+
+def _cache(job: PlannedJob, engine: str) -> dict[str, object]:
+    """A generic device has no cache, and cannot be opened for direct I/O."""
+    if engine == PASSTHROUGH:
+        return {"cmd_type": "nvme", "direct": 0}
+    return {"buffered": 1} if job.buffered else {"direct": 1}
+
+
+def through_the_cache(job_file: JobFile, job: PlannedJob) -> JobFile:
+    """Have a buffered job drop the cache whenever it begins its files again, and end with a sync that fio times."""
+    job_file = job_file.with_option("invalidate", "1")
+    return job_file.with_option("end_fsync", "1") if job.writes else job_file
 
 
 def region_bytes(job: PlannedJob, capacity: int) -> int:
@@ -173,6 +198,15 @@ def _synthetic(step: PlannedStep, job: PlannedJob, capacity: int, targets: int) 
     return {**_pattern(job), **job.shape, **span, **_counts(job), "numjobs": job.threads}
 
 
+def _by_direction(values: Iterable[object]) -> str:
+    """Return fio's list for reads and writes, or the one value that both have."""
+    return ",".join(dict.fromkeys(map(str, values)))
+
+
+def with_alignments(job_file: JobFile, aligns: list[int]) -> JobFile:
+    return job_file.with_option("blockalign", _by_direction(aligns))
+
+
 def _share_of_passes(job: PlannedJob, capacity: int) -> int:
     """Return the bytes that each thread writes, in whole blocks.
 
@@ -188,15 +222,19 @@ def share_of_amount(job: PlannedJob) -> int:
     return round((job.amount or 0) / job.threads / block) * block
 
 
-def _sizes(sizes: dict[int, int]) -> dict[str, object]:
-    """Return the options for one size or for a mix.
+def _sizes(job: PlannedJob) -> dict[str, object]:
+    """Return the options for one size, for a mix or for a range, in each direction.
 
     In a mix, fio before 3.29 takes `bs` for the least size when it draws Poisson arrivals. Every version rounds each
     size down to a multiple of the least, unless it is told not to.
     """
-    least = min(sizes)
-    mix = {"bssplit": syntax.format_size_mix(sizes)} if len(sizes) > 1 else {}
-    return {"bs": least, **mix, **({"bs_unaligned": 1} if any(size % least for size in sizes) else {})}
+    each = [blocks.sizes for blocks in job.blocks_by_direction]
+    least = min(map(min, each))
+    if any(blocks.is_range for blocks in job.blocks):
+        return {"bs": least, "bsrange": _by_direction(f"{min(sizes)}-{max(sizes)}" for sizes in each)}
+    mix = {"bssplit": _by_direction(map(syntax.format_size_mix, each))} if len(job.sizes) > 1 or job.blocks else {}
+    is_unaligned = any(size % min(sizes) for sizes in each for size in sizes)
+    return {"bs": least, **mix, **({"bs_unaligned": 1} if is_unaligned else {})}
 
 
 def _pattern(job: PlannedJob) -> dict[str, object]:
@@ -206,7 +244,7 @@ def _pattern(job: PlannedJob) -> dict[str, object]:
         found["rw"] = "randtrim" if job.access == "random" else "trim"
     if job.read_pct not in patterns:
         found["rwmixread"] = job.read_pct
-    found.update(_sizes(job.sizes))
+    found.update(_sizes(job))
     if job.access == "random":
         found["blockalign"] = job.align
     return found
@@ -248,8 +286,10 @@ def _time(step: PlannedStep, job: PlannedJob) -> dict[str, object]:
         found["time_based"] = 1
     if runtime_s := step.runtime_s or job.cut_off_s or (written and written.runtime_s):
         found["runtime"] = spell_runtime(runtime_s)
-    if step.ramp_s:
-        found["ramp_time"] = f"{round(step.ramp_s * 1000)}ms"
+    if ramp_s := step.ramp_of(job):
+        found["ramp_time"] = spell_runtime(ramp_s)
+    if written and written.delay_s:
+        found["startdelay"] = spell_runtime(written.delay_s)
     return found
 
 

@@ -12,16 +12,18 @@ MIXED = "mixed"
 _DIRECTIONS = ("read", "write", "trim")
 _RATES = ("rate", "rate_iops")
 # The options that hold a job back.
-LIMITS = (*_RATES, "thinktime")
-_OF_LIMITS = ("rate_process", "rate_ignore_thinktime")
+LIMITS = (*_RATES, "thinktime", "thinkcycles", "flow", "latency_target")
+_OF_LIMITS = ("rate_process", "rate_ignore_thinktime", "latency_window", "latency_percentile")
 # A job's own `rate` takes the place of these.
 OF_RATES = (*_RATES, "rate_process")
 _OF_THINKING = ("thinktime_spin", "thinktime_blocks", "thinktime_blocks_type", "thinktime_iotime")
-_OF_WRITES = ("fsync", "fdatasync", "sync", "write_hint")
+_OF_WRITES = ("fsync", "fdatasync", "sync", "write_hint", "sync_file_range", "fsync_on_close")
+# ssdlab itself sets these, for what no other label says of a job.
+_OF_THE_LAYOUT = ("buffered", "bsrange", "nrfiles", "startdelay", "file_service_type", "rw_sequencer")
 OF_RANDOM_IO = ("percentage_random", "percentage_sequential", "random_distribution")
 _OF_THE_QUEUE = (
     *("iodepth_low", "iodepth_batch", "iodepth_batch_submit", "iodepth_batch_complete", "iodepth_batch_complete_min"),
-    *("iodepth_batch_complete_max", "serialize_overlap", "cmdprio_percentage", "prioclass"),
+    *("iodepth_batch_complete_max", "serialize_overlap", "cmdprio_percentage", "cmdprio_bssplit", "prioclass"),
 )
 # The values with which an option does nothing, where that is not 0.
 _NEUTRAL = {"percentage_random": "100", "random_distribution": "random", "sync": "none", "write_hint": "none"}
@@ -109,11 +111,23 @@ def in_effect(options: Mapping[str, str], read_pct: int | None, access: str | No
     return found
 
 
+def of_the_layout(options: Mapping[str, str]) -> dict[str, str]:
+    """Return the options of a rendered job that say how it reaches its files, and in which sizes and order."""
+    found = {name: options[name] for name in _OF_THE_LAYOUT if name in options}
+    return {**found, "rw": options["rw"]} if ":" in options.get("rw", "") else found
+
+
+def has_syncs(options: Mapping[str, str]) -> bool:
+    """Tell whether a job with these options waits for its writes to reach the drive as it goes."""
+    return any(options.get(name, "0") not in ("0", "none") for name in ("fsync", "fdatasync", "sync"))
+
+
 def access_with(shaping: Mapping[str, str], access: str | None) -> str | None:
     """Return the label `access` of a step that has these options in effect."""
     if set(shaping.get("percentage_random", "").split(",")) == {"0"} or shaping.get("percentage_sequential") == "100":
         return "sequential"
-    return MIXED if {"percentage_random", "percentage_sequential"} & set(shaping) else access
+    has_runs = re.match(r"rand\w+:", shaping.get("rw", ""))
+    return MIXED if has_runs or {"percentage_random", "percentage_sequential"} & set(shaping) else access
 
 
 def as_text(shaping: Mapping[str, str]) -> str | None:

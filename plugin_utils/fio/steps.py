@@ -11,7 +11,7 @@ from typing import Any
 from ...module_utils.schema import display
 from ...module_utils.schema.labels import Cell
 from ...module_utils.schema.layout import Layout
-from ...module_utils.schema.spec import Choice, Precision, StopRule
+from ...module_utils.schema.spec import Choice, FileSet, Precision, StopRule
 from ..traces.store import Replay
 from . import shaping, syntax
 from .workloads import END, START, USUAL_ALIGN, JobItem, Place, Rate, Workload
@@ -22,9 +22,11 @@ _LEAST_LATENCY_S, _MOST_BYTES_PER_S = 5e-6, 32e9
 
 @dataclass(frozen=True)
 class AsWritten:
-    """How far and how long each thread of a job file's job goes. `origin` is the file and the line of its section.
+    """How far and how long each thread goes, in a job file's job or in one that has files of its own.
 
-    Each thread has `size` from its own start, which lies `stride` after that of the thread before.
+    `origin` is the file and the line of its section, or its workload. Each thread has `size` from its own start, which
+    lies `stride` after that of the thread before. The job begins `delay_s` after its step. It has a `ramp_s` only where
+    the jobs of its step are not all measured from the same moment.
     """
 
     origin: str
@@ -35,6 +37,42 @@ class AsWritten:
     ios: int | None = None
     runtime_s: float | None = None
     is_time_based: bool = False
+    delay_s: float = 0.0
+    ramp_s: float | None = None
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """The sizes and the alignment of a job's reads, or of its writes.
+
+    Of a range, `sizes` has the two ends, and fio draws evenly from the multiples of the lower one.
+    """
+
+    sizes: dict[int, int]
+    align: int
+    is_range: bool = False
+
+    @property
+    def mean_size(self) -> float:
+        return sum(size * share for size, share in self.sizes.items()) / 100
+
+
+@dataclass(frozen=True)
+class OwnFiles:
+    """The `count` files that each thread of a job has to itself, or that all of them have if they are `shared`.
+
+    Jobs of one workload that give the same `name` have the same files. A job that `needs_data` has them written
+    beforehand, unless it comes after another job on them. Those that `may_shrink` are cut to fit a small drive.
+    On a file system, they have their `place`.
+    """
+
+    name: str
+    count: int = 1
+    shared: bool = False
+    allocated: bool = True
+    needs_data: bool = False
+    may_shrink: bool = False
+    place: FileSet | None = None
 
 
 @dataclass(frozen=True)
@@ -50,6 +88,9 @@ class PlannedJob:
       its `unit`, which is otherwise 1.
     - Its writes go to the FDP handles of its `placement`.
     - A job from a job file has its extent and its length `as_written` there.
+    - If its sizes are a range, or its reads and writes differ in them, it has the `blocks` of each direction.
+    - Its I/O goes through the page cache if it is `buffered`. With `files`, it goes to those and not to the target.
+    - It has an `engine` where that is not its test's.
     - `shape` holds fio options that define it further, and `fio_options` those of the user's workload.
     """
 
@@ -75,11 +116,15 @@ class PlannedJob:
     fio_options: dict[str, str] = field(default_factory=dict)
     follows_unit: bool = False
     unit: int = 1
+    blocks: list[Blocks] = field(default_factory=list)
+    buffered: bool = False
+    files: OwnFiles | None = None
+    engine: str | None = None
 
     @classmethod
     def from_item(cls, item: JobItem, threads: int, depth: int) -> PlannedJob:
         """The job's own threads and depth go before those of the test."""
-        return cls(
+        job = cls(
             threads=item.threads or threads,
             queue_depth=item.queue_depth or depth,
             read_pct=item.read_share,
@@ -94,13 +139,41 @@ class PlannedJob:
             placement=item.placement or [],
             shape=item.shape,
             fio_options=item.fio_options,
+            buffered=item.buffered,
         )
+        if item.file_size is None:
+            return job
+        # A load that goes through its files once must find them new, whichever load came before it.
+        name = f"{item.name} {job.threads} {job.queue_depth}" if item.once else item.name
+        files = OwnFiles(name, item.files, allocated=item.allocate, needs_data=job.read_pct > 0, may_shrink=True)
+        extent = AsWritten(f"the files of {item.name}", Place(size=item.files * item.file_size))
+        return replace(job, files=files, as_written=replace(extent, is_time_based=not item.once))
+
+    @property
+    def blocks_by_direction(self) -> list[Blocks]:
+        """Return those of its reads and of its writes, or the ones that hold for all its I/O."""
+        return self.blocks or [Blocks(self.sizes, self.align)]
+
+    @property
+    def file_set(self) -> FileSet | None:
+        """Return its files, if they are real ones on a file system."""
+        return self.files.place if self.files else None
+
+    @property
+    def has_syncs(self) -> bool:
+        return shaping.has_syncs({**self.fio_options, **self.shape})
+
+    @property
+    def leaves_dirty_pages(self) -> bool:
+        """Tell whether its writes may stay in the page cache until its last sync."""
+        return self.buffered and self.writes and not self.has_syncs
 
     @property
     def mean_size(self) -> float:
         if self.replay:
             return self.replay.total_bytes / self.replay.ios
-        return sum(size * share for size, share in self.sizes.items()) / 100
+        means = [blocks.mean_size for blocks in self.blocks_by_direction]
+        return means[0] + (means[-1] - means[0]) * (100 - self.read_pct) / 100
 
     @property
     def writes(self) -> bool:
@@ -119,6 +192,12 @@ class PlannedJob:
         is_known = self.rate and not self.rate.is_share
         gap_s = self.threads / self.rate.iops(self.mean_size) if self.rate and is_known else 0.0
         return max(gap_s, syntax.seconds(thinking, bare_unit="us"))
+
+    def without_options(self, names: list[str]) -> PlannedJob:
+        shape, given = (
+            {name: own[name] for name in own if name not in names} for own in (self.shape, self.fio_options)
+        )
+        return replace(self, shape=shape, fio_options=given)
 
     def aligned_to(self, unit: int) -> PlannedJob:
         """Align I/O to the lesser of its size and the unit, and trims to the unit. A part of one is not freed."""
@@ -214,18 +293,32 @@ class PlannedStep:
     def known_s(self) -> float:
         """Return the step's length, as far as that does not depend on the device."""
         paced_s = self.replay.lead_s + (self.replay.span_s or 0) if self.replay else 0
-        limits_s = [job.as_written.runtime_s or 0 for job in self.jobs if job.as_written]
+        limits_s = [self.lag_s(job) + (job.as_written.runtime_s or 0) for job in self.jobs if job.as_written]
         return self.ramp_s + (self.runtime_s or max([paced_s, *limits_s])) + self.idle_after_s
 
     @property
     def least_s(self) -> float:
         """Return the time that it takes on any device. A job that ends by size may be over before its runtime."""
-        written = [job.as_written for job in self.jobs if job.as_written]
+        written = [(self.lag_s(job), job.as_written) for job in self.jobs if job.as_written]
         if self.precision:
             return self.ramp_s + self.precision.least_s
         if self.runtime_s or not written:
             return self.known_s
-        return self.ramp_s + max((one.runtime_s or 0) * one.is_time_based for one in written)
+        return self.ramp_s + max(lag_s + (one.runtime_s or 0) * one.is_time_based for lag_s, one in written)
+
+    def ramp_of(self, job: PlannedJob) -> float:
+        return self.ramp_s if job.as_written is None or job.as_written.ramp_s is None else job.as_written.ramp_s
+
+    def lag_s(self, job: PlannedJob) -> float:
+        """Return how long after the first of the step's jobs this one is measured."""
+        return (job.as_written.delay_s if job.as_written else 0.0) + self.ramp_of(job) - self.ramp_s
+
+    def without_ramp(self) -> PlannedStep:
+        jobs = [replace(job, as_written=job.as_written and replace(job.as_written, ramp_s=None)) for job in self.jobs]
+        return replace(self, jobs=jobs, ramp_s=0.0)
+
+    def with_note(self, note: str) -> PlannedStep:
+        return replace(self, note="; ".join(filter(None, (self.note, note))))
 
     @property
     def rests(self) -> bool:
@@ -251,32 +344,48 @@ class PlannedPhase:
 def fit(step: PlannedStep, layout: Layout, *, round_up: bool) -> PlannedStep:
     """Adapt a step to the sector size, or mark it as skipped."""
     sector = layout.sector_size
-    jobs = [replace(job, align=math.lcm(job.align, sector)) for job in step.jobs]
-    misfits = ", ".join(dict.fromkeys(str(size) for job in jobs for size in job.sizes if size % sector))
+    jobs = [job if job.buffered else _aligned(job, sector) for job in step.jobs]
+    sizes = (size for job in jobs if not job.buffered for one in job.blocks_by_direction for size in one.sizes)
+    misfits = ", ".join(dict.fromkeys(str(size) for size in sizes if size % sector))
     if not misfits:
         return replace(step, jobs=jobs)
     if not round_up:
         reason = f"I/O of {misfits} bytes is not possible on {sector}-byte sectors; `small_blocks: round_up` runs it"
         return replace(step, jobs=jobs, skip=reason)
     note = f"I/O of {misfits} bytes was rounded up to {sector}-byte sectors"
-    return replace(step, jobs=[_rounded_up(job, layout) for job in jobs], note=note)
+    return replace(step, jobs=[job if job.buffered else _rounded_up(job, layout) for job in jobs]).with_note(note)
 
 
-def with_ramp_that_ends(step: PlannedStep, capacity: int) -> PlannedStep:
-    """Leave out the ramp of a step in which a job may be over before the ramp is, since fio would time no I/O."""
+def _aligned(job: PlannedJob, sector: int) -> PlannedJob:
+    blocks = [replace(one, align=math.lcm(one.align, sector)) for one in job.blocks]
+    return replace(job, align=math.lcm(job.align, sector), blocks=blocks)
+
+
+def with_sound_ramp(step: PlannedStep, capacity: int) -> PlannedStep:
+    """Leave out the ramp of a step in which a job may be over before the ramp is, since fio would time no I/O.
+
+    A job that writes to the page cache has none either, since its last sync would also take the time for the ramp's.
+    """
     for job in step.jobs:
+        ramp_s = step.ramp_of(job)
+        if ramp_s and job.leaves_dirty_pages:
+            note = "the ramp was left out, because the last sync would have had its writes to flush too"
+            return step.without_ramp().with_note(note)
         fastest = min(_MOST_BYTES_PER_S, job.threads * job.queue_depth * job.mean_size / _LEAST_LATENCY_S)
-        if job.as_written and not job.as_written.is_time_based and job.sized_bytes(capacity) < fastest * step.ramp_s:
+        if job.as_written and not job.as_written.is_time_based and job.sized_bytes(capacity) < fastest * ramp_s:
             note = f"the ramp was left out, because the job {job.name!r} could have moved all its bytes within it"
-            return replace(step, ramp_s=0.0, note="; ".join(filter(None, (step.note, note))))
+            return step.without_ramp().with_note(note)
     return step
 
 
 def _rounded_up(job: PlannedJob, layout: Layout) -> PlannedJob:
-    sizes: Counter[int] = Counter()
-    for size, share in job.sizes.items():
-        sizes[whole_sectors(size, layout)] += share
-    return replace(job, sizes=dict(sizes))
+    def rounded(sizes: dict[int, int]) -> dict[int, int]:
+        found: Counter[int] = Counter()
+        for size, share in sizes.items():
+            found[whole_sectors(size, layout)] += share
+        return dict(found)
+
+    return replace(job, sizes=rounded(job.sizes), blocks=[replace(one, sizes=rounded(one.sizes)) for one in job.blocks])
 
 
 def whole_sectors(size: int, layout: Layout) -> int:
@@ -285,7 +394,7 @@ def whole_sectors(size: int, layout: Layout) -> int:
 
 def check_room(step: PlannedStep, layout: Layout) -> None:
     capacity = layout.capacity
-    for job in step.jobs:
+    for job in (job for job in step.jobs if not job.file_set):
         if job.as_written:
             size, stride = job.thread_extent(capacity)
             end = job.first_byte(capacity) + stride * (job.threads - 1) + max(size, *job.sizes)

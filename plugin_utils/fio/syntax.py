@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import ast
+import math
+import operator
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ..validation import limits
 
@@ -37,17 +41,41 @@ _ALIASES = {
     "allrandrepeat": "randrepeat",
     "disable_bw_measurement": "disable_bw",
     "fdp_pli": "plids",
+    "fdp_pli_select": "plid_select",
+    "data_placement": "dataplacement",
+    "blocksize_unaligned": "bs_unaligned",
     "ss": "steadystate",
     "ss_dur": "steadystate_duration",
     "ss_ramp": "steadystate_ramp_time",
     "ss_interval": "steadystate_check_interval",
-    # fio takes this slip, which its own examples have, for `thread`.
-    "threads": "thread",
 }
 _SECONDS = {"us": 1e-6, "usec": 1e-6, "ms": 1e-3, "msec": 1e-3, "s": 1, "sec": 1, "m": 60, "h": 3600, "d": 86400}
 _VARIABLE = re.compile(r"\$\{([^${}]*)\}")
 _LONGEST_MESSAGE = 400
 _SIZE = re.compile(r"(\d{1,18}) *(?:([kmgtp])(i?))?b?", re.ASCII)
+_KEYWORD = re.compile(r"\$(pagesize|mb_memory|ncpus)")
+_OF_TIMES = ("runtime", "ramp_time", "startdelay", "thinktime", "thinktime_spin", "max_latency", "latency_target")
+_LONGEST_EXPRESSION, _HIGHEST_POWER = 100, 64
+_OPERATORS: dict[type, Callable[[float, float], float]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.floordiv,
+    ast.Pow: operator.pow,
+}
+# A run keeps a job file as one text, in which these comments stand around the lines of each file that it includes.
+_INCLUDED, _END_OF_INCLUDED = "; included from ", "; end of the included lines"
+_MOST_INCLUDED = 100
+
+
+class LineNumber(NamedTuple):
+    """A line of a job file. One that it includes is `within` other files, each with its name and a line of its own."""
+
+    number: int
+    within: tuple[tuple[str, int], ...] = ()
+
+    def __str__(self) -> str:
+        return str(self.number) + "".join(f" ({name}, line {number})" for name, number in self.within)
 
 
 @dataclass(frozen=True)
@@ -56,7 +84,7 @@ class Option:
 
     name: str
     value: str | None
-    line: int
+    line: LineNumber
 
 
 @dataclass(frozen=True)
@@ -64,12 +92,12 @@ class JobSection:
     """A job, with its own options and those of the [global] sections before it. Of one given twice, it has the last."""
 
     name: str
-    line: int
+    line: LineNumber
     options: dict[str, Option] = field(default_factory=dict)
 
 
 class LineError(ValueError):
-    def __init__(self, line: int, problem: str) -> None:
+    def __init__(self, line: LineNumber, problem: str) -> None:
         if len(problem) > _LONGEST_MESSAGE:
             problem = f"{problem[: _LONGEST_MESSAGE // 2]}...{problem[-_LONGEST_MESSAGE // 2 :]}"
         super().__init__(f"line {line}: {problem}")
@@ -80,8 +108,40 @@ def canonical(name: str) -> str:
     return _ALIASES.get(name, name)
 
 
+def with_includes(text: str, read: Callable[[str], str]) -> str:
+    """Return a job file with the lines of each file that it includes. `read` gives such a file's text by its name."""
+    lines, count, place = text.split("\n"), 0, 0
+    while place < len(lines):
+        if found := re.fullmatch(r"include\s+(.+)", _without_comment(lines[place])):
+            if (count := count + 1) > _MOST_INCLUDED:
+                raise ValueError(f"it includes files more than {_MOST_INCLUDED} times; does {found[1]} include itself?")
+            lines[place : place + 1] = [_INCLUDED + found[1], *read(found[1]).split("\n"), _END_OF_INCLUDED]
+        place += 1
+    return "\n".join(lines)
+
+
+def _without_comment(line: str) -> str:
+    return re.split("[;#]", line)[0].strip()
+
+
+def _number_lines(text: str) -> Iterator[tuple[LineNumber, str]]:
+    names, numbers = list[str](), [0]
+    for line in text.split("\n"):
+        if line == _END_OF_INCLUDED and names:
+            del names[-1], numbers[-1]
+            continue
+        numbers[-1] += 1
+        if line.startswith(_INCLUDED):
+            names.append(line.removeprefix(_INCLUDED))
+            numbers.append(0)
+        else:
+            yield LineNumber(numbers[0], tuple(zip(names, numbers[1:], strict=True))), _without_comment(line)
+
+
 def sections(text: str, variables: Mapping[str, str]) -> list[JobSection]:
     """Return the jobs. A file with only [global] is one job, as it is to fio when a `--name` is given with it.
+
+    To fio, any section whose name begins with "global" is such a one.
 
     Each job repeats the global options, and each ${NAME} repeats a variable, so a small file can stand for gigabytes.
     What it stands for is therefore counted before it is made.
@@ -90,18 +150,16 @@ def sections(text: str, variables: Mapping[str, str]) -> list[JobSection]:
     shared: dict[str, Option] = {}
     shared_lengths: dict[str, int] = {}
     current, length = None, 0
-    for number, typed in enumerate(text.split("\n"), 1):
-        line = re.split("[;#]", typed)[0].strip()
+    for number, line in _number_lines(text):
         if line.startswith("["):
             if not line.endswith("]"):
                 raise LineError(number, "a section's name must end in ]")
             name = line[1:-1].strip()
-            if name != "global":
+            is_global = line.startswith("[global")
+            if not is_global:
                 jobs.append(JobSection(name, number, dict(shared)))
                 length += sum(shared_lengths.values())
-            current = shared if name == "global" else jobs[-1].options
-        elif re.match(r"include\b", line):
-            raise LineError(number, "`include` is not followed; put those lines in the file itself")
+            current = shared if is_global else jobs[-1].options
         elif line:
             if current is None:
                 raise LineError(number, f"{line[:40]!r} stands before the first section")
@@ -117,7 +175,7 @@ def sections(text: str, variables: Mapping[str, str]) -> list[JobSection]:
     return [JobSection("job", min(one.line for one in shared.values()), shared)] if shared and not jobs else jobs
 
 
-def _check_limits(line: int, jobs: int, length: int) -> None:
+def _check_limits(line: LineNumber, jobs: int, length: int) -> None:
     if jobs > limits.JOBS_OF_A_FILE:
         raise LineError(line, f"it has more than the limit of {limits.JOBS_OF_A_FILE:,} jobs")
     if length > limits.JOB_FILE_CHARACTERS:
@@ -139,13 +197,58 @@ def substituted(value: str, variables: Mapping[str, str]) -> str:
     return _VARIABLE.sub(filled, value).strip()
 
 
+def evaluated(name: str, value: str, keywords: Mapping[str, int]) -> str:
+    """Fill in fio's keywords, such as $ncpus, and do its arithmetic.
+
+    fio calculates a value that has a keyword, and each part of a list that stands in parentheses.
+    """
+    value, count = _KEYWORD.subn(lambda found: str(keywords[found[1]]), value)
+    if count and re.search(r"[-+*/]", value):
+        return _calculate(value, is_time=name in _OF_TIMES)
+    parts = (part.strip() for part in value.split(","))
+    calculated = (_calculate(part, is_time=name in _OF_TIMES) if part.startswith("(") else part for part in parts)
+    return ",".join(calculated) if "(" in value else value
+
+
+def _calculate(expression: str, *, is_time: bool) -> str:
+    """Divide as fio does, without a remainder. Times with units are calculated in microseconds."""
+
+    def in_full(found: re.Match[str]) -> str:
+        return str(round(seconds(found[0]) * 1e6) if is_time else size(found[0]))
+
+    def value_of(node: ast.expr) -> float:
+        if isinstance(node, ast.Constant) and isinstance(node.value, int | float):
+            return node.value
+        if not isinstance(node, ast.BinOp) or type(node.op) not in _OPERATORS:
+            raise SyntaxError
+        left, right = value_of(node.left), value_of(node.right)
+        if isinstance(node.op, ast.Pow) and max(right, math.log2(abs(left) or 1)) > _HIGHEST_POWER:
+            raise OverflowError
+        return _OPERATORS[type(node.op)](left, right)
+
+    # fio applies a unit to all that comes before it in a term, and cuts a fraction before it does.
+    if re.search(r"[/^.] *\d+ *[a-z]", expression, re.IGNORECASE):
+        raise ValueError(f"fio's arithmetic gives a unit after / or ^, or on a fraction, another meaning: {expression}")
+    try:
+        plain, units = re.subn(r"\b\d+ *[a-z]+\b", in_full, expression.lower())
+        if len(expression) > _LONGEST_EXPRESSION:
+            raise OverflowError
+        number = int(value_of(ast.parse(plain.replace("^", "**"), mode="eval").body))
+    except (SyntaxError, ArithmeticError, TypeError):
+        raise ValueError(f"{expression!r} cannot be calculated; ssdlab takes numbers with + - * / and ^") from None
+    return f"{number}us" if is_time and units else str(number)
+
+
 def size(text: str, kb_base: int = 1024) -> int:
     """Read a number as fio does. Unless `kb_base` is 1000, k is 1024, and Ki is 1000."""
     text = text.strip().lower()
     if re.fullmatch("0x[0-9a-f]{1,15}", text):
         return int(text, 16)
     if not (found := _SIZE.fullmatch(text)):
-        raise ValueError(f"{text!r} is not a whole number or a size, such as 4k or 10g")
+        problem = f"{text!r} is not a whole number or a size, such as 4k or 10g"
+        if re.fullmatch(r"\w+( *[*+] *\w+)+", text):
+            problem += f"; fio does arithmetic only with one of its keywords, or in parentheses, as in ({text})"
+        raise ValueError(problem)
     base: int = kb_base if not found[3] else 1000 if kb_base == 1024 else 1024
     return int(int(found[1]) * base ** " kmgtp".index(found[2] or " "))
 

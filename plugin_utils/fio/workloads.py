@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal, Self
 
@@ -128,9 +128,19 @@ def _whole_percent(value: object) -> int:
     return int(number)
 
 
+def check_whole_sectors(sizes: Iterable[int]) -> None:
+    """Raise ValueError for a size that direct I/O cannot have."""
+    for size in sizes:
+        _whole_sectors(size, _LARGEST_TRIM)
+
+
+def _any_size(size: int) -> int:
+    return size if 0 < size <= _LARGEST_TRIM else _whole_sectors(size)
+
+
 def size_mix(value: object) -> dict[int, int]:
     shares = value if isinstance(value, dict) else {value if isinstance(value, str | int) else str(value): 100}
-    pairs = [(_whole_sectors(units.size(size), _LARGEST_TRIM), _whole_percent(share)) for size, share in shares.items()]
+    pairs = [(_any_size(units.size(size)), _whole_percent(share)) for size, share in shares.items()]
     refuse_repeats((size for size, _ in pairs), "the size")
     total = sum(share for _, share in pairs)
     if total != 100:
@@ -157,7 +167,9 @@ _SYNCS = {
     "o_dsync": {"sync": "dsync"},
 }
 _OF_A_PATTERN = ("read_pct", "block_size", "access", "align", "sync", "placement")
-_OF_A_JOB = ("threads", "queue_depth", "rate", "burst", "range", "trim")
+_OF_OWN_FILES = ("files", "allocate", "once")
+_OF_A_JOB = ("threads", "queue_depth", "rate", "burst", "range", "trim", "buffered", "file_size", *_OF_OWN_FILES)
+MOST_FILES = 100_000
 
 
 def terabytes(capacity: int) -> float:
@@ -195,6 +207,8 @@ class JobItem(Schema):
     `block_size` is one size, or a mapping of sizes to their shares of the I/O count. Without `align`, its offsets
     follow the drive's indirection unit.
     Its writes go in turn to the handles of its `placement`, on a drive with Flexible Data Placement.
+    With a `file_size`, each thread has so many `files` of its own, for which the file system may `allocate` the space
+    beforehand. A job that goes through them `once` ends then, and not with its step's time.
     """
 
     name: Name
@@ -211,9 +225,18 @@ class JobItem(Schema):
     burst: BurstItem | None = None
     range: Annotated[tuple[TypedPlace, TypedPlace], BeforeValidator(_two_places)] = (START, END)
     trim: bool = False
+    buffered: bool = False
+    file_size: units.Size | None = None
+    files: Annotated[Whole, Field(ge=1, le=MOST_FILES)] = 1
+    allocate: bool = True
+    once: bool = False
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
+        try:
+            check_whole_sectors(() if self.buffered else self.block_size or ())
+        except ValueError as error:
+            raise ValueError(f"block_size: {error}. Only `buffered` I/O can have any size") from None
         if mistake := first_mistake(self._mistakes()):
             raise ValueError(mistake)
         return self
@@ -228,6 +251,15 @@ class JobItem(Schema):
             "`block_size`: only a trim can be larger than 1GiB": (
                 not self.trim and max(self.block_size or [0]) > _LARGEST_BLOCK
             ),
+            "a job with `trim` is neither `buffered` nor has files": self.trim and (self.buffered or self.file_size),
+            f"`{'`, `'.join(self._given(_OF_OWN_FILES))}` needs a `file_size`": (
+                self.file_size is None and self._given(_OF_OWN_FILES)
+            ),
+            "`file_size` is less than one block": (
+                self.file_size is not None and self.file_size < max(self.block_size or [0])
+            ),
+            "a job with a `file_size` has no `range`": self.file_size and self._given(("range",)),
+            "`once` is for a job with `access: sequential`": self.once and self.access != "sequential",
             "`sync` is for a job that writes": self.sync and (self.trim or self.read_pct == 100),
             "`placement` is for a job that writes": self.placement and (self.trim or self.read_pct == 100),
             "`rate` is in IOPS or bytes a second; shares of the peak go in a matrix's `rates`": (
@@ -266,23 +298,34 @@ class Workload(JobItem):
     """One job, or several `jobs` that run side by side, or the jobs of a `job_file` of fio's.
 
     On a drive whose datasheet gives a size for the figure that it is `rated_as`, it has that size.
+    With `read_back`, a second load reads the files that it has written.
     """
 
     jobs: Annotated[Many[JobItem], Field(max_length=MOST_JOBS)] = Field(default_factory=list)
     job_file: Text | None = None
     per_tb: bool = False
+    read_back: bool = False
     rated_as: RatedFigure | None = None
     variables: dict[str, Annotated[str, BeforeValidator(_variable)]] = Field(default_factory=dict)
 
     def _mistakes(self) -> dict[str, object]:
         if not self.jobs and not self.job_file:
-            return {"`variables` are for a `job_file`": self.variables, **super()._mistakes()}
+            return {
+                "`variables` are for a `job_file`": self.variables,
+                **super()._mistakes(),
+                "`read_back` is for a job that writes its files `once`, and does not read": (
+                    self.read_back and (self.read_pct or not self.once)
+                ),
+            }
         refuse_repeats((job.name for job in self.jobs), "jobs: the name")
         stray = self._given((*_OF_A_PATTERN, *_OF_A_JOB))
         place = "each of its `jobs`" if self.jobs else "its `job_file`"
         return {
             "`per_tb` cannot scale a `job_file`": self.per_tb and self.job_file,
             "`rated_as` is for a workload of one job": self.rated_as,
+            "`once` and `read_back` are for a workload of one job": (
+                self.read_back or any(job.once for job in self.jobs)
+            ),
             "give `jobs` or a `job_file`, not both": self.jobs and self.job_file,
             f"`{'`, `'.join(stray)}` must be given in {place}": stray,
             "`variables` are for a `job_file`": self.variables and not self.job_file,

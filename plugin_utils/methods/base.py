@@ -58,7 +58,7 @@ def tenth(seconds: float) -> float:
 class MethodContext:
     """One test of a method. `name` is one of its `cases`. A drive that `is_reused` is already saturated.
 
-    `job_files` are those of the workloads that have one, by the workload's name.
+    `job_files` are those of the test's workloads that have one, by the workload's name.
     """
 
     name: str

@@ -74,11 +74,15 @@ class Pattern:
         return any(item.threads is None or item.queue_depth is None for item in self.items)
 
     @property
+    def is_timed(self) -> bool:
+        return bool(self.stage.runtime_s) if self.stage else not self.workload.once
+
+    @property
     def writes(self) -> frozenset[Way]:
         return way_of_writing(self.jobs())
 
 
-# A workload's patterns, which run one after another. Only a job file has several.
+# A workload's patterns, which run one after another. Only a job file and a `read_back` have several.
 Patterns = list[Pattern]
 
 
@@ -118,9 +122,13 @@ def expand_workload(workload: Workload, context: MethodContext) -> list[Patterns
         titles = [f"{workload.name}, {stage.name}" if len(stages) > 1 else workload.name for stage in stages]
         return [[Pattern(workload, title, [], stage) for title, stage in zip(titles, stages, strict=True)]]
     if workload.is_two_way:
-        ways = {"read": 100, "write": 0}.items()
-        items = {word: workload.model_copy(update={"read_pct": share}) for word, share in ways}
+        shares = {"read": 100, "write": 0}.items()
+        items = {word: workload.model_copy(update={"read_pct": share}) for word, share in shares}
         return [[Pattern(workload, f"{workload.name} {word}", [item])] for word, item in items.items()]
+    if workload.read_back:
+        reader = workload.model_copy(update={"read_pct": 100, "sync": None, "placement": None})
+        ways = (("write", workload), ("read", reader))
+        return [[Pattern(workload, f"{workload.name} {word}", [item]) for word, item in ways]]
     jobs = workload.jobs or [workload]
     if workload.per_tb:
         jobs = [job.scaled(terabytes(context.layout.capacity)) for job in jobs]
@@ -374,8 +382,7 @@ class Matrix(Method):
         A load that ends by size or only trims is left as it is.
         """
         jobs = pattern.jobs(max(self.threads), max(self.queue_depths))
-        is_timed = pattern.stage is None or pattern.stage.runtime_s
-        if self.settle is None or not is_timed or all(job.trim for job in jobs if job.writes):
+        if self.settle is None or not pattern.is_timed or all(job.trim for job in jobs if job.writes):
             return None
         interval_s = self.settle.interval or (self.interval if self._precision else self._longest_s)
         usual_s = _MOST_SETTLING_VALUES * interval_s
@@ -418,10 +425,15 @@ class Matrix(Method):
 
     def _step(self, pattern: Pattern, jobs: list[PlannedJob], cell: Cell) -> PlannedStep:
         stage = pattern.stage
-        runtime_s, ramp_s = (stage.runtime_s, stage.ramp_s) if stage else (self._longest_s, self.ramp)
+        # The intervals of writes to the page cache say nothing of how precise their mean is.
+        is_precise = not stage and pattern.is_timed and not any(job.leaves_dirty_pages for job in jobs)
+        own_s = self._longest_s if is_precise or not self._precision else min(self._longest_s, FULL_STEP_S)
+        runtime_s, ramp_s = (own_s, self.ramp) if pattern.is_timed else (None, 0.0)
+        if stage:
+            runtime_s, ramp_s = stage.runtime_s, stage.ramp_s
         interval_s = min(self.interval, runtime_s or math.inf)
         step = PlannedStep(jobs, interval_s, runtime_s, ramp_s, workload=pattern.workload.name, cell=cell)
-        if self._precision and not stage:
+        if self._precision and is_precise:
             pauses_s = _FEWEST_PAUSES * max(job.longest_rest_s for job in jobs)
             least_s = min(self._longest_s, max(self._precision.least_s, pauses_s))
             step = replace(step, precision=replace(self._precision, least_s=least_s))
@@ -440,7 +452,7 @@ class Matrix(Method):
         rest_s = max(job.longest_rest_s for job in step.jobs)
         if rest_s >= self.watchdog:
             raise ValueError(f"{step.load} rests for {rest_s:g} s between its I/Os; give the test a longer `watchdog`")
-        return replace(step, ramp_s=0.0) if step.rests else step
+        return step.without_ramp() if step.rests else step
 
     def _alone(self, pattern: Pattern, steps: list[PlannedStep]) -> list[PlannedStep]:
         """Return a step for each reader among several jobs by itself, to show what its neighbours cost it."""

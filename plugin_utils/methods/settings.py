@@ -14,6 +14,7 @@ from ...module_utils.schema.volumes import STRIPE
 from ..fio.options import JobSettings
 from ..validation.models import Name, Schema, Whole, first_mistake, unknown
 from ..validation.units import Seconds, Size, celsius
+from .filesystem import FileSystemItem
 
 _CHUNKS = [2**power for power in range(14, 25)]
 _LOWER = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
@@ -76,6 +77,7 @@ class VolumeItem(Schema):
 class CommonSettings(JobSettings, EraseSettings):
     repeats: Annotated[Whole, Field(ge=1, le=100)] = 1
     together: bool = False
+    filesystem: Annotated[FileSystemItem | None, BeforeValidator(lambda value: value or None)] = None
     verify: bool = False
     align_to_unit: bool = True
     latency: Annotated[Literal["response", "fio"], _LOWER] = "response"

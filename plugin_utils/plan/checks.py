@@ -73,7 +73,7 @@ def sample_definitions(loaded: LoadedCampaign) -> Iterator[PlannedCase]:
     stock = Layout("stock", _NOWHERE.capacity, _NOWHERE.sector_size, "none")
     for item, test in enumerate(loaded.campaign.tests):
         for name in test.cases():
-            yield PlannedCase(loaded, item, name, _NOWHERE, stock, test.engine, seed="sample", trace=_ANY_TRACE)
+            yield PlannedCase(loaded, item, name, _NOWHERE, stock, test.engine, "sample", _ANY_TRACE, medium="any")
 
 
 def sample_jobs(loaded: LoadedCampaign) -> dict[str, str]:

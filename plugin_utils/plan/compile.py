@@ -17,7 +17,9 @@ from ...module_utils.schema.labels import Labels
 from ...module_utils.schema.layout import Layout
 from ...module_utils.schema.spec import Job, Phase, Step, derive_seed
 from ..campaign import figures
-from ..fio import bounds, buffers, labels, passthrough, render, shaping, steps
+from ..fio import bounds, buffers, files, labels, options, passthrough, render, shaping, steps, syntax
+from ..fio.files import Medium
+from ..fio.sections import Surroundings
 from ..fio.steps import PlannedJob, PlannedPhase, PlannedStep
 from ..fio.workloads import TOTAL, RatedFigure
 from ..methods.base import Method, MethodContext
@@ -40,7 +42,8 @@ class PlannedCase:
     `no_trims` says why they cannot be trimmed. With `is_reused`, the device is as an earlier test left it.
     `offered` says what each target can do beside ordinary I/O, by its name, as far as that is known.
     `rated_sizes` are the sizes of I/O for which the drive's datasheet gives its figures. `is_unit_given` says whether
-    the layout's indirection unit is from the inventory.
+    the layout's indirection unit is from the inventory. On the `medium` of a file system, its jobs' own files have
+    `room_for_files`. fio's keywords come from the host's `cpus` and `memory_bytes`, if those are known.
     """
 
     loaded: LoadedCampaign
@@ -60,6 +63,10 @@ class PlannedCase:
     offered: dict[str, IoPaths] = field(default_factory=dict)
     rated_sizes: Mapping[RatedFigure, int] = field(default_factory=dict)
     is_unit_given: bool = False
+    medium: Medium = "raw"
+    room_for_files: int = 0
+    cpus: int | None = None
+    memory_bytes: int | None = None
 
     @property
     def method(self) -> Method:
@@ -69,12 +76,27 @@ class PlannedCase:
     def kind(self) -> Hashable:
         """Return a key that is equal for definitions whose steps differ in their seeds alone."""
         device = (self.device.kind, self.device.path, self.device.protocol, self.no_trims, repr(self.offered))
-        fio = (self.engine, self.fio_version, self.system)
-        layout = (self.layout, self.is_unit_given, *self.rated_sizes.items())
+        fio = (self.engine, self.fio_version, self.system, self._surroundings if self._has_job_files else None)
+        layout = (self.layout, self.is_unit_given, self.medium, self.room_for_files, *self.rated_sizes.items())
         return self.item, self.workload_name, device, layout, fio, self.targets, self.is_reused, self.is_read_only
+
+    @property
+    def _has_job_files(self) -> bool:
+        return any(one.job_file for one in self.loaded.campaign.workloads)
+
+    @property
+    def _surroundings(self) -> Surroundings:
+        usual, tests = Surroundings(), self.loaded.campaign.tests
+        is_verified = self.method.verify or any(isinstance(test, Integrity) for test in tests)
+        return Surroundings(self.medium, self.cpus or usual.cpus, self.memory_bytes or usual.memory_bytes, is_verified)
 
     def planned(self) -> list[PlannedPhase]:
         return self._planned
+
+    def count_own_files(self) -> tuple[int, int]:
+        """Return the bytes and the number of the files that its jobs would like to have on a file system."""
+        with self._naming_the_case():
+            return files.count_needs(self.method.phases(self.context))
 
     def integrity(self) -> IntegrityPlan | None:
         """Return the passes that follow the phases, on each target."""
@@ -90,20 +112,19 @@ class PlannedCase:
             name=self.workload_name,
             workloads={name: one.at_rated_size(self.rated_sizes) for name, one in workloads.items()},
             layout=self.layout,
-            on_file=self.device.kind == "file",
+            on_file=self.device.kind == "file" or self.medium == "filesystem",
             trace=self.trace,
             is_reused=self.is_reused,
-            job_files=self.loaded.job_files,
+            job_files=self.loaded.read_job_files(self.method.named_workloads(), self._surroundings),
             is_read_only=self.is_read_only,
         )
 
     @cached_property
     def _planned(self) -> list[PlannedPhase]:
         context = self.context
-        try:
-            phases = [
-                replace(phase, steps=list(map(self._fitted, phase.steps))) for phase in self.method.phases(context)
-            ]
+        with self._naming_the_case():
+            phases = self._with_files_placed(self.method.phases(context))
+            phases = [replace(phase, steps=list(map(self._fitted, phase.steps))) for phase in phases]
             if self.is_read_only:
                 phases = [phase for phase in phases if phase.name != "fill"]
                 self._refuse_writes(phases)
@@ -111,15 +132,44 @@ class PlannedCase:
             for phase in phases:
                 for step in phase.steps:
                     steps.check_room(step, replace(self.layout, capacity=self.layout.capacity // self.targets))
+        return phases
+
+    @contextmanager
+    def _naming_the_case(self) -> Iterator[None]:
+        try:
+            yield
         except ValueError as error:
             where = f"tests[{self.item}]: workload {self.workload_name!r} in format {self.layout.name!r}"
             raise LabError(f"{self.loaded.source}: {where}: {error}") from None
-        return phases
+
+    def _with_files_placed(self, phases: list[PlannedPhase]) -> list[PlannedPhase]:
+        if self.medium == "filesystem":
+            return files.as_real_files(phases, self.room_for_files)
+        if self.medium == "raw":
+            files.refuse_on_raw(phases)
+        return files.as_regions(phases, self.layout.capacity // self.targets, self.layout.indirection_unit)
+
+    def _with_engines(self, step: PlannedStep) -> PlannedStep:
+        """Give buffered I/O without a queue plain system calls, as applications make them.
+
+        A job file's options for another engine are left out.
+        """
+        for place, job in enumerate(step.jobs):
+            is_plain = job.buffered and job.queue_depth == 1 and self.method.engine == "auto" and self.system == "linux"
+            engine = syntax.DEFAULT_ENGINE if is_plain else self.engine
+            foreign = options.find_foreign([*job.fio_options, *job.shape], engine) if job.as_written else []
+            own = replace(job.without_options(foreign), engine=engine if is_plain else None)
+            step = replace(step, jobs=[*step.jobs[:place], own, *step.jobs[place + 1 :]])
+            if foreign:
+                step = step.with_note(f"{' and '.join(foreign)} had no effect, since the engine {engine} lacks that")
+        return step
 
     def _fitted(self, step: PlannedStep) -> PlannedStep:
         step = replace(step, jobs=[self.context.fit_to_unit(job, self.method) for job in step.jobs])
         step = steps.fit(step, self.layout, round_up=self.method.small_blocks == "round_up")
-        step = steps.with_ramp_that_ends(step, self.layout.capacity // self.targets)
+        step = steps.with_sound_ramp(step, self.layout.capacity // self.targets)
+        if any(job.buffered or job.as_written for job in step.jobs):
+            step = self._with_engines(step)
         if self.no_trims and any(job.trim for job in step.jobs):
             return replace(step, skip=f"it has trims, and {self.no_trims}")
         if self.engine != PASSTHROUGH:
@@ -176,16 +226,16 @@ class PlannedCase:
         name = f"{number}-{phase}-" + (f"{first.threads}t{first.queue_depth}q" if is_alone else f"{len(step.jobs)}jobs")
         seed, capacity = derive_seed(f"{self.seed}/{int(number)}"), self.layout.capacity // self.targets
         try:
-            files = [self._job_file(name, phase, step, job, seed) for job in step.jobs]
-            jobs = [self._job(step, job, job_file) for job, job_file in zip(step.jobs, files, strict=True)]
+            parts = [self._job_file(name, phase, step, job, seed) for job in step.jobs]
+            jobs = [self._job(step, job, job_file) for job, job_file in zip(step.jobs, parts, strict=True)]
         except ValueError as error:
             template = self.method.job_template
             source = f"job_template {template}" if template else f"tests[{self.item}]: fio_options"
             raise LabError(f"{self.loaded.source}: {source}: {error}") from None
         if not replay:  # The labels have the rates as they were asked for.
-            pairs = zip(files, step.jobs, strict=True)
-            files = [bounds.with_true_iops(job_file, job, self.fio_version) for job_file, job in pairs]
-        whole = files[0] if is_alone else render.side_by_side(files)
+            pairs = zip(parts, step.jobs, strict=True)
+            parts = [bounds.with_true_iops(job_file, job, self.fio_version) for job_file, job in pairs]
+        whole = parts[0] if is_alone else render.side_by_side(parts)
         if not step.skip:
             self._check_targets(phase, step, whole)
         is_stream = is_alone and first.access == "sequential" and step.runtime_s is not None
@@ -235,7 +285,7 @@ class PlannedCase:
         planned = labels.label_job(step, job, capacity, self.targets, self.layout.indirection_unit)
         return Job(
             name=job.name if len(step.jobs) > 1 else None,
-            labels=labels.with_job_file(planned, job_file),
+            labels=labels.with_job_file(planned, job_file, job),
             mean_block_size=job.mean_size,
             fixed_block_size=len(job.sizes) == 1 and not job.replay,
             least_bytes=render.least_bytes(job, capacity) * self.targets,
@@ -243,6 +293,12 @@ class PlannedCase:
             most_bytes=bounds.most_bytes(job_file, job),
             most_s=bounds.most_seconds(job_file),
             most_bytes_per_s=bounds.most_bytes_per_s(planned, labels.load_options(planned, job_file), job.mean_size),
+            lag_s=step.lag_s(job),
+            ramp_s=step.ramp_of(job),
+            mean_sizes={
+                side: one.mean_size for side, one in zip(("read", "write"), job.blocks[1:] and job.blocks, strict=False)
+            },
+            files=job.file_set,
         )
 
     def _job_file(self, name: str, phase: str, step: PlannedStep, job: PlannedJob, seed: int) -> JobFile:
@@ -252,7 +308,8 @@ class PlannedCase:
         given = {**method.fio_options, **job.fio_options}
         if job.rate:
             given = {option: value for option, value in given.items() if option not in shaping.OF_RATES}
-        fixed = render.required_options(step, job, self.device.path, capacity, self.engine, seed, self.targets)
+        engine = job.engine or self.engine
+        fixed = render.required_options(step, job, self.device.path, capacity, engine, seed, self.targets)
         fixed.update({"hipri": "1"} if method.polling else {})
         of_the_step = {*method.fio_options, *(option for one in step.jobs for option in one.fio_options)}
         context = {
@@ -267,6 +324,8 @@ class PlannedCase:
         }
         job_file = render.job(self.loaded.templates[method.job_template or DEFAULT_TEMPLATE], name, fixed, context)
         job_file = bounds.without_risky_spin(job_file, self.fio_version)
+        if job.buffered:
+            job_file = render.through_the_cache(job_file, job)
         if job.trim:  # It has no buffers, and fio fails when it registers none.
             job_file = job_file.without_option("fixedbufs")
         if not step.skip:
@@ -279,7 +338,7 @@ class PlannedCase:
         if not step.skip:
             with self._blaming(phase, step, job):
                 bounds.check_rates(job_file.options, job, self.fio_version)
-                job_file = bounds.confined(job_file, job, self.targets)
+                job_file = bounds.confined(job_file, job, job.files.count if job.files else self.targets)
         if job.rate and job.rate.is_share:
             job_file = render.with_marked_rate(job_file)
         return job_file
@@ -338,9 +397,19 @@ def define_tests(manifest: Manifest, tests: list[TestRecord]) -> list[PlannedCas
             offered=io_paths.foresee(manifest, test),
             rated_sizes=claimed.rated_at if (claimed := manifest.claims.get(test.host, {}).get(test.device)) else {},
             is_unit_given=manifest.device_of(test).entry.indirection_unit is not None,
+            medium=_medium(manifest, test),
+            room_for_files=test.volume.design.room_for_files if test.volume else 0,
+            cpus=manifest.rig(test.host).cpus,
+            memory_bytes=manifest.rig(test.host).memory_bytes,
         )
         for test in tests
     ]
+
+
+def _medium(manifest: Manifest, test: TestRecord) -> Medium:
+    if test.filesystem:
+        return "filesystem"
+    return "file" if manifest.device_of(test).found.kind == "file" else "raw"
 
 
 def _no_trims(manifest: Manifest, test: TestRecord) -> str | None:

@@ -19,12 +19,15 @@ from ...module_utils.schema.devices import Device, Entry
 from ...module_utils.schema.erasure import NONE
 from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.inspection import Rig
+from ...module_utils.schema.layout import SMALLEST_CAPACITY
 from ...module_utils.schema.survey import EraseMethod, Sectors, Shape, Survey
-from ...module_utils.schema.volumes import STRIPE, Design
+from ...module_utils.schema.volumes import JBOD, STRIPE, Design
 from .. import collection
 from ..campaign import variables
 from ..campaign.model import FormatItem
 from ..methods.base import Method
+from ..methods.filesystem import FileSystemItem
+from ..methods.matrix import Matrix
 from ..methods.settings import VolumeItem
 from ..methods.storagereview import LOCAL, REMOTE
 from ..run import differences
@@ -34,11 +37,17 @@ from ..traces import reading
 from ..traces.reading import TraceFacts
 from ..validation.models import first_mistake, unknown
 from . import names
+from .compile import PlannedCase
 from .loading import LoadedCampaign
 
 _FILESYSTEMS = {"linux": ("ext4", "xfs"), "windows": ("ntfs",)}
 _LOCAL_GENERATORS = 2
 _MOST_FILLED = 0.97
+# A file system keeps some of a single drive for itself: a share of it, a journal, and something for each file.
+_USABLE_SHARE = 0.95
+_JOURNAL_BYTES, _JOURNAL_SHARE, _INODE_BYTES = 160 * 2**20, 0.3, 1024
+_LEAST_FOR = {"ext4": 16 * 2**20, "xfs": 300 * 2**20, "ntfs": 16 * 2**20}
+_MOST_FOR_OWN_FILES = 0.75
 
 Rigs = Mapping[str, Rig]
 
@@ -73,7 +82,7 @@ def plan_volume(
     for device in devices:
         if device.found.kind == "file" and (item.layout == STRIPE or item.filesystem):
             raise LabError(f"{device.name} is a file, so it can only be in a `jbod` without a file system")
-    filesystem = filesystem_on(system, item)
+    filesystem = filesystem_on(system, item.filesystem)
     bare = Design(item.layout, len(members), 0, item.chunk)
     fewest = math.lcm(bare.disks, *teams)
     files = (item.files or fewest) if filesystem else 0
@@ -92,10 +101,28 @@ def plan_volume(
     return volume
 
 
-def filesystem_on(system: str, item: VolumeItem) -> str | None:
-    if item.filesystem not in (None, "auto", *_FILESYSTEMS[system]):
-        raise LabError(f"{system.capitalize()} cannot make {item.filesystem}; `filesystem: auto` suits both systems")
-    return _FILESYSTEMS[system][0] if item.filesystem == "auto" else item.filesystem
+def plan_filesystem(item: FileSystemItem, drive: Member, system: str, own_bytes: int, own_files: int) -> VolumeRecord:
+    """Return a single drive's file system, for a test whose jobs would like so many files and bytes of their own."""
+    design = Design(JBOD, 1, 0, None, filesystem_on(system, item.type), 1, mkfs=item.mkfs_options(), mount=item.mount)
+    volume = VolumeRecord(design=design, members=[drive], is_single=True)
+    volume.fit_to_members()
+    whole = volume.design.member_bytes
+    if whole < (least := _LEAST_FOR[str(design.filesystem)]):
+        raise LabError(f"{design.filesystem} needs {display.size(least)}, and the format holds {display.size(whole)}")
+    usable = round(whole * _USABLE_SHARE - min(_JOURNAL_BYTES, whole * _JOURNAL_SHARE)) - own_files * _INODE_BYTES
+    if item.file_size and item.file_size > usable:
+        wanted, most = display.size(item.file_size), display.size(usable)
+        raise LabError(f"a test file of {wanted} does not fit; lower the `file_size` of the `filesystem` to {most}")
+    room = min(own_bytes, usable - item.file_size if item.file_size else round(usable * _MOST_FOR_OWN_FILES))
+    size = item.file_size // 4096 * 4096 if item.file_size else (usable - room) // 2**20 * 2**20
+    volume.design = replace(volume.design, file_size=size, room_for_files=room, other_files=own_files)
+    return volume
+
+
+def filesystem_on(system: str, wanted: str | None) -> str | None:
+    if wanted not in (None, "auto", *_FILESYSTEMS[system]):
+        raise LabError(f"{system.capitalize()} cannot make {wanted}; `filesystem: auto` suits both systems")
+    return _FILESYSTEMS[system][0] if wanted == "auto" else wanted
 
 
 def as_device(name: str, volume: VolumeRecord, members: list[DeviceRecord]) -> DeviceRecord:
@@ -149,8 +176,13 @@ def find_volume_needs(
             if problem := first_mistake(problems):
                 raise LabError(f"host {host}: lab_share.clients: {problem}")
             servers[client] = host
-        if tests:
-            found[host] = {"volumes": [test.volume.model_dump() for test in tests if test.volume], "clients": clients}
+        volumes = [test.volume for test in tests if test.volume]
+        drives = {entry.name for entry in own if not entry.file}
+        for test in (test for test in loaded.campaign.tests if drives.intersection(test.devices or drives)):
+            if test.filesystem:  # It takes the same tools as a volume of one drive.
+                volumes.append(VolumeItem(layout="jbod", filesystem=test.filesystem.type, file_size=SMALLEST_CAPACITY))
+        if volumes:
+            found[host] = {"volumes": [volume.model_dump() for volume in volumes], "clients": clients}
     return found
 
 
@@ -204,8 +236,26 @@ class Expansion:
         for wanted, workload, repeat in self._cases(test):
             for name in (name for name in devices if name in (test.devices or devices)):
                 prepared = self._prepare(name, test, wanted)
-                facts = {"layout": prepared.layout, "planned_erase": prepared.planned_erase, "repeat": repeat}
-                yield self._record(name, driver, item, wanted, workload, **facts)
+                volume = self._plan_filesystem(item, workload, prepared)
+                facts = {"planned_erase": prepared.planned_erase, "repeat": repeat, "volume": volume}
+                own = volume.layout() if volume else prepared.layout
+                yield self._record(name, driver, item, wanted, workload, layout=own, **facts)
+
+    def _plan_filesystem(self, item: int, workload: str, drive: Member) -> VolumeRecord | None:
+        """A file target is on a file system already, which does for `filesystem: auto`."""
+        wanted, device = self._loaded.campaign.tests[item].filesystem, self._devices[drive.name]
+        if wanted is None or (device.found.kind == "file" and wanted.type == "auto"):
+            return None
+        host = self._rigs[self._host]
+        around: Any = {"medium": "filesystem", "cpus": host.cpus, "memory_bytes": host.memory_bytes}
+        case = PlannedCase(self._loaded, item, workload, device.found, drive.layout, "auto", "", **around)
+        needs = case.count_own_files() if isinstance(case.method, Matrix) else (0, 0)
+        with self._blaming(f"device {drive.name!r}"):
+            if device.found.kind == "file":
+                raise LabError(
+                    f"it is a file, so it cannot be given {wanted.type}; `filesystem: auto` tests it as it is"
+                )
+            return plan_filesystem(wanted, drive, self._system, *needs)
 
     def _on_volume(self, driver: str | None, item: int, test: Method, asked: VolumeItem) -> Iterator[TestRecord]:
         name = asked.name
@@ -275,6 +325,8 @@ def _erase_method(device: DeviceRecord, test: Method, *, is_used: bool) -> Erase
     if device.entry.read_only:
         if test.volume or test.require_purge:
             raise LabError("it has `read_only: true`, so it can neither be in a volume nor meet `require_purge`")
+        if test.filesystem:
+            raise LabError("it has `read_only: true`, so it cannot be given a `filesystem`")
         return EraseMethod(NONE)
     survey = device.survey.once_used() if is_used else device.survey
     try:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from ...module_utils.schema.errors import LabError
 from .. import collection
 from ..campaign.model import Campaign
-from ..fio import job_files
+from ..fio import job_files, syntax
 from ..fio.job_files import JobFilePlan
+from ..fio.sections import Surroundings
 from ..methods.base import IMPORTED
 from ..run.folder import MANIFEST, RunFolder
 from ..run.manifest import Manifest
@@ -36,17 +38,20 @@ class LoadedCampaign:
     templates: dict[str, str]
     original: Manifest | None = None
 
+    def read_job_files(self, names: Collection[str], around: Surroundings) -> dict[str, JobFilePlan]:
+        """Return the jobs of each of these workloads that has a job file, by its name."""
+        own = [one for one in self.campaign.workloads if one.job_file and one.name in names]
+        for workload in (one for one in own if (one.name, around) not in self._job_files):
+            try:
+                text = self.templates[str(workload.job_file)]
+                self._job_files[workload.name, around] = job_files.read(text, workload, around)
+            except ValueError as error:
+                raise LabError(f"{self.source}: {error}") from None
+        return {one.name: self._job_files[one.name, around] for one in own}
+
     @cached_property
-    def job_files(self) -> dict[str, JobFilePlan]:
-        """Return the jobs of each workload that has a job file, by its name."""
-        try:
-            return {
-                workload.name: job_files.read(self.templates[workload.job_file], workload)
-                for workload in self.campaign.workloads
-                if workload.job_file
-            }
-        except ValueError as error:
-            raise LabError(f"{self.source}: {error}") from None
+    def _job_files(self) -> dict[tuple[str, Surroundings], JobFilePlan]:
+        return {}
 
 
 def load(name_or_path: str) -> LoadedCampaign:
@@ -81,7 +86,8 @@ def load(name_or_path: str) -> LoadedCampaign:
             raise LabError(f"{path}: tests[{index}]: {error}") from None
     campaign = campaign.model_copy(update={"tests": tests})
     loaded = LoadedCampaign(str(path), campaign, _templates(campaign, path))
-    _ = loaded.job_files  # A mistake in one shows now, also if no test uses it.
+    # A mistake in a job file shows now, also if no test uses it.
+    loaded.read_job_files(campaign.all_workloads(), Surroundings())
     return loaded
 
 
@@ -92,15 +98,35 @@ def _templates(campaign: Campaign, path: Path) -> dict[str, str]:
     for key, name in named:
         file = path.parent / Path(name).expanduser() if name else collection.JOB_TEMPLATE
         try:
-            if not file.is_file() or file.stat().st_size > limits.YAML_BYTES:
-                problem = (
-                    f"it is larger than {limits.YAML_BYTES // 1024} KiB" if file.is_file() else "there is no such file"
-                )
-                raise LabError(f"{path}: {key}: {file} cannot be read: {problem}")
-            texts[name or DEFAULT_TEMPLATE] = file.read_text(encoding="utf-8-sig")
-        except (OSError, UnicodeDecodeError) as error:
-            raise LabError(f"{path}: {key}: {file} cannot be read: {error}") from None
+            text = _read_text(file)
+            if key == "job_file":
+                text = syntax.with_includes(text, partial(_read_included, file, path.parent))
+        except ValueError as error:
+            raise LabError(f"{path}: {key}: {error}") from None
+        texts[name or DEFAULT_TEMPLATE] = text
     return texts
+
+
+def _read_text(file: Path) -> str:
+    try:
+        if not file.is_file():
+            raise OSError("there is no such file")
+        if file.stat().st_size > limits.YAML_BYTES:
+            raise OSError(f"it is larger than {limits.YAML_BYTES // 1024} KiB")
+        return file.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        raise ValueError(f"{file} cannot be read: {error}") from None
+
+
+def _read_included(job_file: Path, campaigns_folder: Path, name: str) -> str:
+    """The run keeps what a job file includes, and may be published, so that must be one of the campaign's own files."""
+    file = (job_file.parent / name).resolve()
+    if not any(file.is_relative_to(folder.resolve()) for folder in (job_file.parent, campaigns_folder)):
+        raise ValueError(f"{job_file} includes {name}, which is neither in its own folder nor in the campaign's")
+    try:
+        return _read_text(file)
+    except ValueError as error:
+        raise ValueError(f"{job_file} includes {name}, and {error}") from None
 
 
 def _load_from_run(run: RunFolder) -> LoadedCampaign:

@@ -204,7 +204,8 @@ def _load_options(definition: PlannedCase, phases: list[Phase]) -> list[str]:
     )
     built_in = {f"{name}={value}" for shape in shapes for name, value in shape.items()}
     given = (one for phase in phases for step in phase.steps for one in shaping.from_text(step.labels.load_options))
-    return list(dict.fromkeys(option for option in given if option not in built_in))
+    changing = (one for one in given if one not in built_in and not shaping.of_the_layout(dict([one.split("=", 1)])))
+    return list(dict.fromkeys(changing))
 
 
 def _check_thermometers(manifest: Manifest, test: TestRecord) -> None:

@@ -62,6 +62,9 @@ def _row(test: PlannedTest) -> tuple[str, ...]:
     return (record.host, record.device, record.setup, capacity, record.method, workload, *cost)
 
 
+_MEDIA = {"raw": "the device", "file": "a file target", "filesystem": "a file system"}
+
+
 def _name(device: DeviceRecord) -> str:
     found = device.found
     facts = filter(None, (found.model, found.serial and f"serial {found.serial}", display.size(found.capacity)))
@@ -80,16 +83,14 @@ def _only_read(plan: Plan) -> Iterator[str]:
 
 
 def _job_files(plan: Plan) -> Iterator[str]:
-    loaded = plan.tests[0].definition.loaded
-    used = {name for test in plan.tests for name in test.definition.method.named_workloads()}
-    for workload in loaded.campaign.workloads:
-        if workload.job_file and workload.name in used:
-            found = loaded.job_files[workload.name]
-            steps = display.count(len(found.stages), "step")
-            yield f"The job file {workload.job_file} gives {steps} on the device" + (
-                ", where:" if found.changes else "."
-            )
-            yield from (f"  {change}" for change in found.changes)
+    """Say what becomes of each job file. That is said again for each kind of target on which it differs."""
+    said: dict[tuple[str, ...], None] = {}
+    for definition in {test.definition.kind: test.definition for test in plan.tests}.values():
+        for name, found in definition.context.job_files.items():
+            steps, place = display.count(len(found.stages), "step"), _MEDIA[definition.medium]
+            heading = f"The job file {definition.context.workloads[name].job_file} gives {steps} on {place}"
+            said[heading + (", where:" if found.changes else "."), *(f"  {one}" for one in found.changes)] = None
+    yield from (line for lines in said for line in lines)
 
 
 def _overwrites(plan: Plan) -> Iterator[str]:
@@ -224,12 +225,21 @@ def _item(record: TestRecord) -> str:
     return f"The campaign's tests[{record.item}]"
 
 
-def _notes(test: PlannedTest) -> Iterator[str]:
-    record = test.record
-    if record.volume:
+def _volume_notes(record: TestRecord) -> Iterator[str]:
+    if record.volume and record.filesystem:
+        yield (
+            f"{record.device} on {record.host} gets {record.volume.describe()}. It is made before anything is written, "
+            "and no file is deleted from it, so nothing is discarded during the test."
+        )
+    elif record.volume:
         yield f"The volume {record.device} on {record.host} is {record.volume.describe()}."
     if record.clients:
         yield f"It is shared with {', '.join(record.clients)}."
+
+
+def _notes(test: PlannedTest) -> Iterator[str]:
+    record = test.record
+    yield from _volume_notes(record)
     if test.definition.method.erase == NONE and not test.definition.is_read_only:
         yield f"{_item(record)} {_reuse(test)}."
     if test.definition.method.together and not record.volume:

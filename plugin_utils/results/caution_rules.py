@@ -24,6 +24,7 @@ POISSON_DEVIATIONS = 4
 _LEAST_IOPS_PER_THREAD = 25
 _SYNCS = ("fsync=", "fdatasync=")
 _MOST_CACHED = 0.02
+_LEAST_REACHING_SHARE = 0.95
 _MOST_UNWRITTEN_PCT = 1
 _MOST_UNWRITTEN_TRIMMED_PCT = 50
 _LONGEST_PAUSE_MS = 100
@@ -42,7 +43,8 @@ class Circumstances:
 
     `step_s` is the length of its whole step. Of the `other_devices` that were started together with its own, only the
     `loaded_devices` were under load throughout. `cpus` has an item for each runner that made the load.
-    An older journal has none, and only the `sampled_cpu_pct` of the telemetry. `links` are those of the whole step.
+    An older journal has none, and only the `sampled_cpu_pct` of the telemetry. `links` are those of the whole step,
+    and `step_point` is the point of that.
     """
 
     is_total: bool
@@ -58,6 +60,7 @@ class Circumstances:
     has_an_error: bool = False
     has_missed_swings: bool = False
     wants_responses: bool = True
+    step_point: Point | None = None
 
 
 def assess_test(manifest: Manifest, test: TestRecord) -> list[Caution]:
@@ -105,6 +108,8 @@ def _check_method(manifest: Manifest, test: TestRecord) -> Iterator[tuple[Code, 
     if manifest.device_of(test).found.kind == "file":
         text = "File target: the figures describe a file system and whatever lies under it, not a drive."
         yield Code.FILE_TARGET, text
+    if test.volume and test.filesystem:
+        yield Code.FILE_SYSTEM, f"File system: the figures describe the drive under {test.volume.describe()}."
 
 
 def _check_erase(manifest: Manifest, test: TestRecord) -> Iterator[tuple[Code, str]]:
@@ -167,7 +172,8 @@ def _check_options(test: TestRecord) -> Iterator[tuple[Code, str]]:
 def assess_load(labels: Labels, point: Point, around: Circumstances) -> list[Caution]:
     """Return the cautions on what a runner measured of one job, or of the total of several."""
     found = [*_check_other_devices(around), *_check_labels(labels, point), *_check_syncs(labels, point)]
-    found += _check_verdicts(labels)
+    found += [*_check_verdicts(labels), *_check_buffered_writes(labels)]
+    found += _check_cache(labels, around.step_point)
     if not around.is_total:
         found += [*_check_rate(labels, point), *_check_trims(point, around.unwritten_pct)]
         found += _check_groups(labels, _offered_iops(labels, point))
@@ -196,7 +202,8 @@ def assess_load(labels: Labels, point: Point, around: Circumstances) -> list[Cau
 
 def assess_plan(labels: Labels) -> list[Caution]:
     """Return the cautions on a job that follow from its labels, and so are known before it has run."""
-    return [*_check_syncs(labels, None), *_check_verdicts(labels), *_check_groups(labels, labels.offered_iops or 0)]
+    found = [*_check_syncs(labels, None), *_check_verdicts(labels), *_check_buffered_writes(labels)]
+    return [*found, *_check_groups(labels, labels.offered_iops or 0)]
 
 
 def assess_imported_load(labels: Labels, point: Point, *, may_be_paced: bool, is_buffered: bool) -> list[Caution]:
@@ -323,6 +330,28 @@ def _check_syncs(labels: Labels, point: Point | None) -> Iterator[Caution]:
         yield Caution(Code.SYNCS_APART, text)
     elif any(option.startswith(_SYNCS) for option in shaping.from_text(labels.load_options)):
         yield Caution(Code.SYNCS_APART, "the latency of its writes leaves out their syncs")
+
+
+def _check_buffered_writes(labels: Labels) -> Iterator[Caution]:
+    """The total of jobs that differ has no read share, and gets the cautions of each."""
+    options = dict(option.split("=", 1) for option in shaping.from_text(labels.load_options))
+    if labels.is_buffered and labels.read_pct not in (None, 100) and not shaping.has_syncs(options):
+        yield Caution(Code.BUFFERED_WRITES, "its writes went to the page cache, and their latency is that of the cache")
+
+
+def _check_cache(labels: Labels, step: Point | None) -> Iterator[Caution]:
+    """Hold the I/O of a buffered job's whole step against what reached the drive."""
+    if not labels.is_buffered or labels.read_pct is None or step is None:
+        return
+    traffic, directions = step.drive_traffic, shaping.directions_of(labels.read_pct)
+    if traffic is None:
+        yield Caution(Code.CACHED, "its I/O was buffered, and nothing counts how much of it reached the drive")
+        return
+    for direction, reached in (("read", traffic.read_bytes), ("write", traffic.written_bytes)):
+        moved = _figure(step, f"{direction}_bytes_per_s") * (step.duration_s or 0)
+        if direction in directions and reached < moved * _LEAST_REACHING_SHARE:
+            text = f"only {reached / moved:.0%} of the step's {direction}s got past the page cache to the drive"
+            yield Caution(Code.CACHED, text)
 
 
 def _check_verdicts(labels: Labels) -> Iterator[Caution]:

@@ -17,6 +17,8 @@ RUNNING = "running"
 RESPONSE = "response"
 # Half the width of the 95% interval of a result's IOPS.
 ERROR = "iops_error_pct"
+# What reached the drive of a step on files.
+OF_THE_DRIVE = ("drive_read_bytes_per_s", "drive_write_bytes_per_s")
 
 
 @dataclass(frozen=True)
@@ -120,6 +122,8 @@ _REGISTRY = (
     Column("drive_writes", float, "Data written", _MEASURED, "Capacities"),
     *_FIGURES,
     Column(ERROR, float, "Error of the throughput", _RESULTS, "%"),
+    Column(OF_THE_DRIVE[0], float, "Bandwidth of the reads that reached the drive", _RESULTS, "B/s"),
+    Column(OF_THE_DRIVE[1], float, "Bandwidth of the writes that reached the drive", _RESULTS, "B/s"),
     Column("depth_achieved", float, "Depth achieved", _RESULTS, "I/Os in flight"),
     Column("cpu_pct", float, "CPU of a fio thread", _RESULTS, "%"),
     Column("busiest_thread_pct", float, "CPU that the busiest fio thread used or waited for", _RESULTS, "%"),
@@ -147,6 +151,7 @@ _REGISTRY = (
     Column("start_spread_ms", float, "Spread of the generators' starts", _RESULTS, "ms"),
     Column("transport", str, "Transport", _RESULTS),
     Column("engine", str, "Engine", _RESULTS),
+    Column("filesystem", str, "File system", _RESULTS),
     Column("data", str, "Data", _RESULTS),
     Column("buffers", str, "Buffers", _RESULTS),
     Column("access", str, "Access", _RESULTS),

@@ -10,6 +10,7 @@ from typing import Any
 from ...module_utils.schema.cpus import parse_list
 from ..campaign.model import Campaign
 from ..fio import job_files
+from ..fio.sections import Surroundings
 from ..fio.workloads import USUAL_ALIGN, Workload
 from ..methods.base import IMPORTED
 from ..methods.matrix import MATRIX
@@ -215,13 +216,16 @@ def define_workload(workload: Workload, manifest: Manifest) -> dict[str, Any]:
 def _stages(text: str, workload: Workload) -> object:
     """Return the jobs of a job file. One that an earlier version ran, and this one refuses, goes by its text."""
     try:
-        stages = list(map(asdict, job_files.read(text, workload).stages))
+        stages = list(map(asdict, job_files.read(text, workload, Surroundings()).stages))
     except ValueError:
         return {"lines": _lines_of(text), "variables": workload.variables}
+    names: dict[str, int] = {}
     for stage in stages:
         del stage["name"]
         for job in stage["jobs"]:
             del job["name"], job["as_written"]["origin"]
+            if job["files"]:
+                job["files"]["name"] = names.setdefault(job["files"]["name"], len(names))
             if stage["runtime_s"]:
                 del job["as_written"]["runtime_s"]
     return stages

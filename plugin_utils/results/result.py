@@ -130,8 +130,8 @@ class Result:
         return self.position, load.sizes, load.read_pct, load.depth, load.rate
 
     @property
-    def setup(self) -> tuple[str, str | None, str | None]:
-        return self.test.format, self.test.driver, self.test.origin
+    def setup(self) -> tuple[str | None, ...]:
+        return self.test.format, self.test.driver, self.test.origin, self.test.filesystem
 
     @property
     def selectors(self) -> dict[str, object]:

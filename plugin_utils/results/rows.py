@@ -35,10 +35,10 @@ from ..run.journals import time_of_event
 from ..run.manifest import Manifest
 from ..run.test_record import Generator, TestRecord
 from . import caution_rules, errors, host_limits
-from .columns import ERROR, FIGURES, RESPONSE, TABLES, Row, Value
+from .columns import ERROR, FIGURES, OF_THE_DRIVE, RESPONSE, TABLES, Row, Value
 from .host_limits import CpuEvidence, Flow
 
-_AVERAGED = (*FIGURES, "depth_achieved", "cpu_pct", "host_cpu_pct", *host_limits.COLUMNS)
+_AVERAGED = (*FIGURES, *OF_THE_DRIVE, "depth_achieved", "cpu_pct", "host_cpu_pct", *host_limits.COLUMNS)
 _MEANS_OF_PERCENTILES = {name: mean for name in FIGURES if (mean := re.sub(r"_p\d+_us$", "_mean_us", name)) != name}
 _MOST_HELD_BYTES = 2**20
 # Another test may miss this share of a step, or the second within which they start, and still count as beside it.
@@ -356,6 +356,9 @@ class _Rows:
         if point.figures:
             row.update(cpu_pct=point.cpu_pct, depth_achieved=round(caution_rules.depth_achieved(point), 2) or None)
             row[ERROR] = self._journal.errors.find(step, self._journal.point(step), job)
+        if job is None and point.drive_traffic and point.duration_s:
+            reached = (point.drive_traffic.read_bytes, point.drive_traffic.written_bytes)
+            row.update({name: round(size / point.duration_s) for name, size in zip(OF_THE_DRIVE, reached, strict=True)})
         return row
 
     def _assess_step(self, step: StepStart, rows: dict[str | None, Row], unwritten: Unwritten, written: float) -> None:
@@ -401,6 +404,7 @@ class _Rows:
             waited_ms=None if self._total else point.waited_ms,
             has_an_error=row[ERROR] is not None,
             has_missed_swings=self._journal.errors.has_missed_swings(step, self._journal.point(step)),
+            step_point=self._journal.point(step),
         )
         row.update(depth_achieved=round(caution_rules.depth_achieved(point), 2), together=", ".join(beside) or None)
         row.update(

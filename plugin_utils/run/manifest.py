@@ -55,6 +55,14 @@ class HostRecord(BaseModel):
     def from_rig(cls, rig: Rig) -> HostRecord:
         return cls(platform=rig.platform, python=rig.python, work_dir=rig.work_dir, fio=rig.fio)
 
+    @property
+    def cpus(self) -> int | None:
+        return int(self.platform.get("cpu_threads") or 0) or None
+
+    @property
+    def memory_bytes(self) -> int | None:
+        return int(self.platform.get("memory_bytes") or 0) or None
+
 
 class DeviceRecord(BaseModel):
     """A device, or a volume, as it was when the run was planned.
@@ -414,6 +422,7 @@ class Manifest(BaseModel):
             **test.model_dump(include={"host", "device", "format", "driver", "method", "workload", "repeat"}),
             "attempt": test.attempt,
             "origin": test.origin,
+            "filesystem": test.filesystem,
             "run": self.run_id,
             "test": test.id,
             "os": self.hosts[test.host].platform["os"],

@@ -52,9 +52,12 @@ class Generator(BaseModel):
 
 
 class VolumeRecord(BaseModel):
+    """Several devices as one; or with `is_single`, one drive under a file system, which keeps its own name."""
+
     design: Design
     members: list[Member]
     share: Share | None = None
+    is_single: bool = False
 
     def fit_to_members(self) -> None:
         """Have the volume take as much of each member as the smallest has."""
@@ -64,17 +67,32 @@ class VolumeRecord(BaseModel):
     def layout(self) -> Layout:
         layouts = [member.layout for member in self.members]
         caches = {layout.write_cache for layout in layouts}
+        capacity = self.design.targets * self.design.target_bytes
+        factory_capacity = sum(layout.factory_capacity or layout.capacity for layout in layouts)
+        if self.is_single:
+            return replace(layouts[0], capacity=capacity, factory_capacity=factory_capacity)
         return Layout(
             name=layouts[0].name,
-            capacity=self.design.targets * self.design.target_bytes,
+            capacity=capacity,
             sector_size=max(layout.sector_size for layout in layouts),
             mechanism="none",
-            factory_capacity=sum(layout.factory_capacity or layout.capacity for layout in layouts),
+            factory_capacity=factory_capacity,
             write_cache=caches.pop() if len(caches) == 1 else None,
         )
 
+    @property
+    def filesystem(self) -> str:
+        """Return the file system with the user's options for it."""
+        mkfs, mount = " ".join(word for pair in self.design.mkfs for word in pair), ",".join(self.design.mount)
+        given = "; ".join(filter(None, (mkfs and f"mkfs {mkfs}", mount and f"mount -o {mount}")))
+        return f"{self.design.filesystem} ({given})" if given else str(self.design.filesystem)
+
     def describe(self) -> str:
         design, names = self.design, ", ".join(member.name for member in self.members)
+        if self.is_single:
+            share = f"{design.file_size / design.member_bytes:.0%} of the drive"
+            others = f", and {display.size(design.room_for_files)} for the files of its jobs" * bool(design.other_files)
+            return f"{self.filesystem}, with a test file of {display.size(design.file_size)} ({share}){others}"
         shape = f"a stripe of {names} in chunks of {display.size(design.chunk or 0)}"
         files = f"{display.count(design.files, 'file')} of {display.size(design.file_size)}"
         return (shape if design.layout == STRIPE else f"{names} side by side") + (
@@ -136,9 +154,14 @@ class TestOutline(BaseModel):
         return f", repeat {self.repeat}" if self.repeats > 1 else ""
 
     @property
+    def filesystem(self) -> str | None:
+        """Return the file system that it has on a single drive, with its options."""
+        return self.volume.filesystem if self.volume and self.volume.is_single else None
+
+    @property
     def setup(self) -> str:
-        """Name what is compared on one device: the format, the driver and the origin."""
-        return ", ".join(filter(None, (self.format, self.driver, self.origin)))
+        """Name what is compared on one device: the format, the driver, the origin and the file system."""
+        return ", ".join(filter(None, (self.format, self.driver, self.origin, self.filesystem)))
 
     def batch_in(self, campaign: Campaign) -> object:
         """Return a key that is the same for tests that run together."""

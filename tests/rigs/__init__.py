@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import socket
+import subprocess
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -92,3 +93,11 @@ def stop(pid, folder):
     if is_alive(pid) and os.fsencode(folder) in Path(f"/proc/{pid}/cmdline").read_bytes():
         os.kill(pid, signal.SIGTERM)
         wait_for(lambda: not is_alive(pid), f"process {pid} to end")
+
+
+def build_library(name, folder):
+    """Return the library for LD_PRELOAD whose source lies beside this file."""
+    library = folder / f"{name}.so"
+    source = Path(__file__).with_name(f"{name}.c")
+    subprocess.run([program("gcc"), "-shared", "-fPIC", "-o", library, source], check=True)
+    return library

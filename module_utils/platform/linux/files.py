@@ -47,6 +47,11 @@ def fix_modification_time(descriptor: int) -> None:
     """Do nothing, since each write has set the time already."""
 
 
+def drop_cache(path: str) -> None:
+    with open(path, "rb", buffering=0) as file:
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 @contextmanager
 def direct(descriptor: int) -> Iterator[None]:
     """Keep the descriptor's I/O out of the page cache within this block."""

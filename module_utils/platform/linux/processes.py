@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 import re
+import resource
 import signal
 import subprocess
 from collections.abc import Callable
@@ -23,13 +24,16 @@ _HOOKS = (
     f"--exec_postrun=echo {DONE} >&2 && exit || true",
 )
 _PR_SET_PDEATHSIG = 1
+_MOST_OPEN_FILES = 2**17
 # The kernel lists threads in order of creation: fio's main thread and its helper come first.
 OWN_THREADS = 2
 _ACTIVITY = re.compile(r"^(?:State|\w+_ctxt_switches):\s*(\w+)", re.MULTILINE)
 
 
 def prepare() -> None:
-    """Linux needs nothing."""
+    """Let fio, whose threads share one limit, open as many files as this user may."""
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, _MOST_OPEN_FILES), most))
 
 
 def spawn_detached(command: list[str], log: Path) -> subprocess.Popen[bytes]:

@@ -8,8 +8,10 @@ import struct
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property, partial
+from pathlib import Path
 
 from ...schema import ata, nvme, scsi
+from ...schema.events import DriveTraffic
 from ...schema.nvme import Reading
 from ...system.kernel_files import read
 from . import nvme_ioctl, nvme_placement, pcie, scsi_ioctl
@@ -198,6 +200,18 @@ class _Resets:
 
 def open_sensor(disk: Disk, *, needs_temperature: bool = False) -> DriveSensor:
     return DriveSensor(disk, needs_temperature=needs_temperature)
+
+
+def traffic_below(descriptors: list[int]) -> DriveTraffic | None:
+    """A file system in memory, on a server or on several disks has no disk of its own in sysfs."""
+    sectors_read = sectors_written = 0
+    for number in {os.fstat(descriptor).st_dev for descriptor in descriptors}:
+        folder = Path(f"/sys/dev/block/{os.major(number)}:{os.minor(number)}")
+        counters = [int(field) for field in (read(folder / "stat") or "").split()]
+        if not any(counters) or "0" in (read(folder / "queue/iostats"), read(folder / "../queue/iostats")):
+            return None
+        sectors_read, sectors_written = sectors_read + counters[2], sectors_written + counters[6]
+    return DriveTraffic(sectors_read * 512, sectors_written * 512)
 
 
 def cpu_times() -> tuple[float, float]:

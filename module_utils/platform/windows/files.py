@@ -68,6 +68,10 @@ def fix_modification_time(descriptor: int) -> None:
     win32.set_file_time(win32.handle_of(descriptor), None, None, now)
 
 
+def drop_cache(path: str) -> None:
+    """Do nothing. fio opens the file unbuffered once, for which Windows drops its cache."""
+
+
 @contextmanager
 def direct(descriptor: int) -> Iterator[None]:
     """Every handle is unbuffered already."""

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ...schema import nvme
+from ...schema.events import DriveTraffic
 from ...schema.nvme import Reading
 from ...system import win32
 from . import ioctl
@@ -50,6 +51,11 @@ class DriveSensor:
 
 def open_sensor(disk: Disk, *, needs_temperature: bool = False) -> DriveSensor:
     return DriveSensor(disk, needs_temperature=needs_temperature)
+
+
+def traffic_below(descriptors: list[int]) -> DriveTraffic | None:
+    """Return None, since ssdlab does not follow a file down to its disks here."""
+    return None
 
 
 def cpu_times() -> tuple[float, float]:

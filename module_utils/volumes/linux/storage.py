@@ -23,6 +23,8 @@ from ..record import VolumeParts
 _TIMEOUT_S = 3600
 _BUILT = "/run/mdadm/map"
 _PROGRAMS = {"ext4": "mkfs.ext4", "xfs": "mkfs.xfs"}
+_EAGER = "nodiscard,lazy_itable_init=0,lazy_journal_init=0"
+_INODES = 4096
 
 
 def programs(design: Design) -> list[str]:
@@ -64,15 +66,26 @@ def make_filesystem(made: VolumeParts, index: int, disk: str) -> None:
 
     Nothing is left to initialise in the background, where it would disturb the test.
     """
-    size, identity = made.design.disk_bytes, made.filesystems[index]
-    if made.design.filesystem == "xfs":
-        command = ["mkfs.xfs", "-q", "-K", "-m", f"uuid={identity}", "-d", f"size={size}", disk]
-    else:
-        eager = "nodiscard,lazy_itable_init=0,lazy_journal_init=0"
-        options = ["-q", "-b", "4096", "-m", "0", "-N", "4096", "-U", identity, "-E", eager]
-        command = ["mkfs.ext4", *options, disk, f"{size // 1024}k"]
-    tools.run(command, timeout_s=_TIMEOUT_S)
-    tools.run(["mount", "-t", made.design.filesystem, "-o", "noatime,nodev,nosuid", disk, made.mount_point(index)])
+    design, identity = made.design, made.filesystems[index]
+    tools.run((_mkfs_xfs if design.filesystem == "xfs" else _mkfs_ext4)(design, identity, disk), timeout_s=_TIMEOUT_S)
+    has_times = {"relatime", "strictatime"} & set(design.mount)
+    options = ",".join([*([] if has_times else ["noatime"]), *design.mount, "nodev", "nosuid"])
+    tools.run(["mount", "-t", design.filesystem, "-o", options, disk, made.mount_point(index)])
+
+
+def _mkfs_xfs(design: Design, identity: str, disk: str) -> list[str]:
+    given = [word for pair in design.mkfs for word in pair]
+    return ["mkfs.xfs", "-q", "-K", "-m", f"uuid={identity}", "-d", f"size={design.disk_bytes}", *given, disk]
+
+
+def _mkfs_ext4(design: Design, identity: str, disk: str) -> list[str]:
+    """Of a flag that comes twice, mke2fs takes the last, so the user's extended options are joined to ours."""
+    extended = [*(value for flag, value in design.mkfs if flag == "-E"), _EAGER]
+    has_inodes = any(flag in ("-i", "-T") for flag, _ in design.mkfs)
+    usual = ["-b", "4096", "-m", "0", *([] if has_inodes else ["-N", str(_INODES + design.other_files)])]
+    given = [word for pair in design.mkfs if pair[0] != "-E" for word in pair]
+    own = ["-U", identity, "-E", ",".join(extended)]
+    return ["mkfs.ext4", "-q", *usual, *given, *own, disk, f"{design.disk_bytes // 1024}k"]
 
 
 def take_down(made: VolumeParts, caller: Caller) -> None:
