@@ -6,7 +6,7 @@ import textwrap
 from pathlib import Path
 
 from ansible_collections.ssd.lab.plugins.plugin_utils.cautions import REGISTRY, Figure
-from ansible_collections.ssd.lab.plugins.plugin_utils.fio.options import ALLOWED
+from ansible_collections.ssd.lab.plugins.plugin_utils.fio.options import ALLOWED, OF_JOB_FILES
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.columns import COLUMNS, TABLES
 
 TYPES = {"str": "Text", "int": "Integer", "float": "Number", "bool": "Boolean", "datetime": "Time"}
@@ -33,6 +33,10 @@ def page() -> str:
         "These may stand in [`fio_options`](campaigns.md#fio-options), a job template or a job file.",
         "",
         textwrap.fill(", ".join(f"`{name}`" for name in sorted(ALLOWED)), 120),
+        "",
+        "Only [a job file](job-files.md) may also have these.",
+        "",
+        textwrap.fill(", ".join(f"`{name}`" for name in sorted(OF_JOB_FILES)), 120),
         "",
         "## Columns",
         "",

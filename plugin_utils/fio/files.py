@@ -34,12 +34,16 @@ class _Key(NamedTuple):
 
 @dataclass
 class _Need:
-    """The most that any job needs of one set of files. `first` is how the first of those jobs has them."""
+    """The most that any job needs of one set of files, and its largest `block`.
+
+    `first` is how the first of those jobs has the files.
+    """
 
     first: OwnFiles
     threads: int = 0
     count: int = 0
     size: int = 0
+    block: int = _PAGE
 
     @property
     def total_bytes(self) -> int:
@@ -66,7 +70,7 @@ def as_real_files(phases: list[PlannedPhase], room: int) -> list[PlannedPhase]:
 
     No file is deleted during the test, so all must fit in the `room` together.
     """
-    phases = _shrunk(phases, room)
+    phases = _shrunk(phases, room, lambda key: None)
     total_bytes, count = count_needs(phases)
     if total_bytes > room:
         raise ValueError(
@@ -114,7 +118,7 @@ def as_regions(phases: list[PlannedPhase], capacity: int, unit: int | None) -> l
     Files that several of a workload's patterns have keep their regions throughout. The others come behind those, and
     the next pattern uses that room again.
     """
-    phases, grain = _shrunk(phases, capacity), max(_PAGE, unit or 0)
+    phases, grain = _shrunk(phases, capacity, lambda key: key.workload), max(_PAGE, unit or 0)
     by_pattern: dict[tuple[str | None, str | None], list[PlannedStep]] = defaultdict(list)
     for step in _list_steps(phases):
         by_pattern[step.workload, step.cell.pattern if step.cell else None].append(step)
@@ -150,16 +154,19 @@ def _in_region(job: PlannedJob, start: int, need: _Need) -> PlannedJob:
     return replace(job, start=Place(size=start + job.start.size), as_written=written, files=None)
 
 
-def _shrunk(phases: list[PlannedPhase], room: int) -> list[PlannedPhase]:
-    """Halve the largest of the files that may shrink, until all fit in the room."""
+def _shrunk(phases: list[PlannedPhase], room: int, group_of: Callable[[_Key], object]) -> list[PlannedPhase]:
+    """Halve the largest of the files that may shrink, until each group of them fits in the room."""
     needs = _list_needs(_list_steps(phases), _PAGE)
     wanted = {key: need.size for key, need in needs.items()}
-    while sum(need.total_bytes for need in needs.values()) > room:
-        able = [need for need in needs.values() if need.first.may_shrink and need.size > _PAGE]
-        if not able:
-            break
-        largest = max(able, key=lambda need: need.total_bytes)
-        largest.size = max(_PAGE, largest.size // 2 // _PAGE * _PAGE)
+    groups: dict[object, list[_Need]] = defaultdict(list)
+    for key, need in needs.items():
+        groups[group_of(key)].append(need)
+    for group in groups.values():
+        while sum(need.total_bytes for need in group) > room:
+            if not (able := [need for need in group if need.first.may_shrink and need.size >= 2 * need.block]):
+                break
+            largest = max(able, key=lambda need: need.total_bytes)
+            largest.size = math.ceil(largest.size // 2 // largest.block * largest.block / _PAGE) * _PAGE
 
     def shrunk(step: PlannedStep) -> PlannedStep:
         jobs = list(step.jobs)
@@ -199,4 +206,5 @@ def _list_needs(steps: Iterable[PlannedStep], grain: int) -> dict[_Key, _Need]:
                 size = math.ceil((last_offset + job.as_written.size.size // job.files.count) / grain) * grain
                 need.threads = max(need.threads, 1 if job.files.shared else job.threads)
                 need.count, need.size = max(need.count, job.files.count), max(need.size, size)
+                need.block = max(need.block, *job.sizes)
     return needs

@@ -54,7 +54,7 @@ def job(template: str, name: str, required: dict[str, str], context: Mapping[str
     for line in lines:
         in_section = in_section or line.startswith("[")
         checked.append(_check_line(line, name, required, missing, in_section=in_section))
-    return JobFile([*checked, *(_option(option, value) for option, value in missing.items())])
+    return JobFile([*checked, *(_option(option, value, required) for option, value in missing.items())])
 
 
 def with_logs(job: JobFile, logs: list[str]) -> JobFile:
@@ -106,11 +106,12 @@ def _check_line(line: str, step: str, required: dict[str, str], missing: dict[st
         missing.pop(name, None)
     else:
         options.check(name, value)
-    return _option(name, value)
+    return _option(name, value, required)
 
 
-def _option(name: str, value: str) -> Line:
-    if name in _MARKED:
+def _option(name: str, value: str, required: dict[str, str]) -> Line:
+    names_own_files = name == "filename" and "directory" in required
+    if name in _MARKED and not names_own_files:
         return Line(_MARKED[name], name)
     return Line("log" if name in options.LOGS else "option", name, value)
 
@@ -152,8 +153,10 @@ def _files(job: PlannedJob, path: str) -> dict[str, object]:
     """A job's own files lie beside the target, and the runner has made them."""
     if not (job.files and job.file_set):
         return {"filename": escape_filename(path)}
-    names = job.file_set.name_file(0 if job.files.shared else "$jobnum", "$filenum")
-    return {"directory": ".", "filename_format": names, **({"nrfiles": job.files.count} if job.files.count > 1 else {})}
+    names = {"filename_format": job.file_set.name_file("$jobnum", "$filenum")}
+    if job.files.shared and job.threads > 1:  # From a format, fio gives a file only to the first thread that names it.
+        names = {"filename": ":".join(job.file_set.name_file(0, number) for number in range(job.files.count))}
+    return {"directory": ".", **names, **({"nrfiles": job.files.count} if job.files.count > 1 else {})}
 
 
 def _cache(job: PlannedJob, engine: str) -> dict[str, object]:

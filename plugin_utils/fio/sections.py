@@ -393,8 +393,8 @@ class SectionReader:
         if target.is_shared and not target.named_by and job.threads > 1:
             self.note("numjobs", "ignored: as in fio, only the first thread gets a filename_format without $jobnum")
             job = replace(job, threads=1)
-        # Threads that an increment keeps apart need no further room.
-        is_shared = target.is_shared or written.stride.size >= size.size
+        # Threads that an increment keeps apart need no further regions.
+        is_shared = target.is_shared or (written.stride.size >= size.size and not is_real)
         if not is_shared and not is_real and job.threads > 1:
             text = f"each of its {job.threads} threads has a region of the device in place of its own file"
             self.changes.add((self.section.line, text))

@@ -146,7 +146,8 @@ class PlannedJob:
         # A load that goes through its files once must find them new, whichever load came before it.
         name = f"{item.name} {job.threads} {job.queue_depth}" if item.once else item.name
         files = OwnFiles(name, item.files, allocated=item.allocate, needs_data=job.read_pct > 0, may_shrink=True)
-        extent = AsWritten(f"the files of {item.name}", Place(size=item.files * item.file_size))
+        whole_blocks = item.file_size // max(job.sizes) * max(job.sizes)
+        extent = AsWritten(f"the files of {item.name}", Place(size=item.files * whole_blocks))
         return replace(job, files=files, as_written=replace(extent, is_time_based=not item.once))
 
     @property

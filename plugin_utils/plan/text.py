@@ -228,8 +228,8 @@ def _item(record: TestRecord) -> str:
 def _volume_notes(record: TestRecord) -> Iterator[str]:
     if record.volume and record.filesystem:
         yield (
-            f"{record.device} on {record.host} gets {record.volume.describe()}. It is made before anything is written, "
-            "and no file is deleted from it, so nothing is discarded during the test."
+            f"{record.device} on {record.host} gets {record.volume.describe()}. It is made before the fill, "
+            "and no file is deleted from it, so no written data is discarded."
         )
     elif record.volume:
         yield f"The volume {record.device} on {record.host} is {record.volume.describe()}."

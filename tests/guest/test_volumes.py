@@ -6,7 +6,7 @@ import pytest
 
 from rigs.clocks import thirty_seconds_ahead
 from rigs.guest import MIB
-from support import brief, chart_sources, read_manifest, read_table
+from support import applications, brief, chart_sources, read_manifest, read_table
 from support.drives import PATHS, POOL, SOLO, TWIN1
 
 pytestmark = pytest.mark.long
@@ -120,3 +120,21 @@ def test_a_raw_stripe_and_xfs_side_by_side_leave_another_array_alone(drives, lab
     with guest.disk("pool1").open("rb") as stream:
         assert not stream.read(4096).strip(b"\0")
     assert_nothing_is_left(guest)
+
+
+@pytest.mark.parametrize("filesystem", ["ext4", "xfs"])
+def test_applications(drives, lab, filesystem):
+    lab.hosts["guest"]["lab_devices"] = [POOL]
+    test, campaign = applications(filesystem=filesystem, formats=[{"name": "part", "capacity": "400MiB"}])
+    campaign["workloads"][1]["file_size"] = "8MiB"
+    campaign["gates"][0].update(max="10s")
+    lab.campaign({**test, "step": "2s"}, **campaign)
+    played = lab.play()
+    assert played.returncode == 0, played.stdout
+    manifest, rows = read_manifest(lab.run), read_table(lab.run, "averages")
+    assert [gate["status"] for gate in manifest["gates"]] == ["passed"]
+    assert {(row["device"], row["filesystem"], row["status"]) for row in rows} == {("pool", filesystem, "ok")}
+    for side in ("write", "read"):
+        (row,) = (row for row in rows if row["load"].startswith(f"checkpoint {side}"))
+        assert float(row[f"drive_{side}_bytes_per_s"]) * float(row["duration_s"]) == pytest.approx(64 * MIB, rel=0.03)
+    assert_nothing_is_left(drives.guest)

@@ -3,12 +3,12 @@
 import json
 import subprocess
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
 from ansible_collections.ssd.lab.plugins.plugin_utils import cli
 from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import download, settings
+from rigs import loop
 from support import MIB, OF_A_SHORT_RUN, chart_sources, read_table
 from support.published import assert_database_equals_tables
 
@@ -27,11 +27,6 @@ def logged(bench, step):
 
 def count(row, direction=""):
     return float(row[f"{direction}iops"]) * float(row["duration_s"])
-
-
-def discards(path):
-    """The kernel's count of discarded bytes."""
-    return int(Path("/sys/block", Path(path).name, "stat").read_text().split()[13]) * 512
 
 
 def test_one_preparation_and_then_every_load_in_an_order_that_spoils_none(bench, database, monkeypatch, capsys):
@@ -91,7 +86,7 @@ def test_each_job_keeps_to_its_range_and_rate_and_the_kernel_sees_the_trims(runn
     ]
     jobs[2]["burst"] = {"ios": 5, "pause": "400ms"}
     before = []
-    runner.before_start = lambda: before.append(discards(path))
+    runner.before_start = lambda: before.append(loop.discarded_bytes(path))
     test = {**BARE, "workloads": "all", "step": "3s", "interval": "1s", "fill": True}
     gates = [{"job": "writer", "metric": "bandwidth", "min": "19MB/s", "max": "21MB/s", "accept": OF_A_SHORT_RUN}]
     assert (
@@ -113,7 +108,7 @@ def test_each_job_keeps_to_its_range_and_rate_and_the_kernel_sees_the_trims(runn
     assert (float(rows["reader"]["offered_iops"]), rows["reader"]["arrival"]) == (3000, "even")
     trims = sum(side == 2 for side, _, _ in ios)
     assert trims in (35, 40)
-    assert discards(path) - before[0] == trims * 2**18
+    assert loop.discarded_bytes(path) - before[0] == trims * 2**18
     assert count(rows["total"], "trim_") == pytest.approx(trims, rel=0.02)
     assert sum(count(row, "trim_") for row in runner.rows("intervals", job="trimmer")) == pytest.approx(trims, abs=0.1)
     assert float(rows["trimmer"]["trim_lat_mean_us"]) > 0

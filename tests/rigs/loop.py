@@ -77,6 +77,10 @@ def counters(path):
     return {"reads": fields[0], "writes": fields[4], "in_flight": fields[8], "discards": fields[11]}
 
 
+def discarded_bytes(path):
+    return int(Path("/sys/block", Path(path).name, "stat").read_text().split()[13]) * 512
+
+
 def wait_until_idle(path):
     wait_for(lambda: not counters(path)["in_flight"], "the I/O in flight to end")
 

@@ -5,6 +5,8 @@ import json
 import re
 from pathlib import Path
 
+import yaml
+
 REPO = Path(__file__).resolve().parents[2]
 MIB = 2**20
 SHORT_CBW = {
@@ -60,3 +62,11 @@ def brief(**overrides):
         "step": "500ms",
         **overrides,
     }
+
+
+def applications(**settings):
+    """Return the shipped campaign's test and its other keys, with a shorter log and shorter steps."""
+    campaign = yaml.safe_load((REPO / "campaigns/applications.yml").read_text())
+    (test,) = campaign.pop("tests")
+    campaign["workloads"][0]["file_size"] = "1MiB"
+    return {**test, "step": "500ms"}, {**campaign, **settings}

@@ -21,6 +21,7 @@ TABLE = {
     "rounded": "....",
     "synthetic_trace": "....",
     "file_target": "....",
+    "file_system": "....",
     "not_erased": "....",
     "reused": "....",
     "no_purge": "....",
@@ -48,6 +49,7 @@ TABLE = {
     "not_in_step": "++..",
     "replay_timing": "++..",
     "cached": "++..",
+    "buffered_writes": ".+..",
     "wrong_label": "??..",
     "not_all_together": "++..",
     "syncs_apart": ".+..",
@@ -66,6 +68,7 @@ TABLE = {
 LATER = {"of_a_later_version": "????"}
 NEVER_CANCELLED = (
     *("null_engine", "faulty_drive", "syncs_apart", "fell_behind", "no_response_time", "clock_set", "other_rate"),
+    "buffered_writes",
     *("in_groups", *LATER),
 )
 SPEED, LATENCY, WEAR, STEADINESS = range(4)

@@ -11,6 +11,8 @@ from support import REPO, generated
 
 # A loop device has no driver, presets, power states or thermometer, and no stripe or share is built on it.
 NEED_OTHER_RIGS = {"drivers", "preset", "power_state", "max_temperature", "chunk", "file_size", "filesystem", "files"}
+# Nor is a file system, which `test_job_files_generated.py` has.
+NEED_OTHER_RIGS |= {"type", "mkfs", "mount", "buffered", "allocate", "once", "read_back"}
 # Nor can it be reset or lose its power.
 NEED_OTHER_RIGS |= {"interruptions", "cycles"}
 # Nor can it be polled, or be told where to place data.

@@ -14,12 +14,13 @@ from support import REPO
 READER = """
 import sys, time
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
+from ansible_collections.ssd.lab.plugins.plugin_utils.fio.sections import Surroundings
 from ansible_collections.ssd.lab.plugins.plugin_utils.plan.loading import load
 def peak():
     return int(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0]) / 1024
 began, before = time.process_time(), peak()
 try:
-    print(len(load(sys.argv[1]).job_files["w"].stages), "steps")
+    print(len(load(sys.argv[1]).read_job_files(["w"], Surroundings())["w"].stages), "steps")
 except LabError as error:
     print(error)
 print(time.process_time() - began, peak() - before)

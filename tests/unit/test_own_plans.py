@@ -110,14 +110,17 @@ def test_a_job_file_as_a_campaign_gets_the_two_lines_that_work(tmp_path):
     ("line", "words"),
     [
         ("exec_prerun=true", "cannot run commands"),
-        ("include other.fio", "`include` is not followed"),
         ("filename=/dev/b", "second target"),
         ("directory=/a:/b", "second target"),
-        ("nrfiles=2", "other targets"),
+        ("filename=/dev/a:/dev/b", "second target"),
+        ("opendir=/a", "files that ssdlab has not made"),
         ("ioengine=external:/x.so", "plain block I/O"),
-        ("verify=crc32c", "cannot label"),
-        ("bsrange=4k-64k", "cannot label a range"),
-        ("rw=read:8", "cannot label the pattern"),
+        ("zonemode=zbd", "neither label zones"),
+        ("rw=trimwrite", "cannot label the pattern"),
+        ("rw=read:-8k", "not a whole number"),
+        ("buffer_pattern='/etc/passwd'", "one number, or one word"),
+        ("size=(1g/4k)", "another meaning"),
+        ("size=(9^9^9)", "cannot be calculated"),
         ("iodepth=${HOME}", "has no value"),
         ("write_bw_log=/etc/x", "plain name"),
     ],
@@ -127,24 +130,26 @@ def test_a_job_file_is_refused_with_its_line(tmp_path, line, words):
         loaded(tmp_path, job_file=f"[first]\nfilename=/dev/a\n[second]\n{line}")
 
 
-def test_the_plan_lists_what_a_job_file_loses_and_refuses_what_does_not_fit(bench):
+def test_the_plan_lists_what_a_job_file_loses_and_refuses_what_does_not_fit(bench, loop_device):
+    bench.device = loop_device
     campaign = {"workloads": [{"name": "w", "job_file": "mine.fio"}]}
     (bench.home / "mine.fio").write_text("[a]\nfilename=/dev/theirs\ndirect=0\nstartdelay=3\niodepth=8\nsize=32m")
     printed = text.describe(bench.plan({"method": "matrix", "workloads": "w"}, **campaign))
     listed = [
         "filename=/dev/theirs is replaced",
         "direct=0 is replaced",
-        "startdelay=3 is ignored",
+        "startdelay=3 is shortened by 3 s",
         "iodepth=8 is ignored",
     ]
-    assert re.findall(r"line \d: (.* is \w+):", printed) == listed
-    (bench.home / "mine.fio").write_text("\n[a]\noffset=1m\nsize=32m")
-    with pytest.raises(LabError, match=r"mine\.fio: line 2: the job reaches to 33 MiB; the format holds 32 MiB"):
+    assert re.findall(r"line \d: (.*? is [\w ]+):", printed) == listed
+    (bench.home / "mine.fio").write_text("\n[a]\noffset=1m\nsize=64m")
+    with pytest.raises(LabError, match=r"mine\.fio: line 2: the job reaches to 65 MiB; the format holds 64 MiB"):
         bench.plan({"method": "matrix", "workloads": "w"}, **campaign)
 
 
 NAMES = "rw bs bssplit bsrange ba size offset offset_increment io_size numjobs iodepth runtime time_based ramp_time"
 NAMES += " stonewall filename directory ioengine thinktime rate loops write_lat_log percentage_random wait_for kb_base"
+NAMES += " nrfiles filesize startdelay direct"
 VALUES = ["4k", "1m", "50%", "0", "2", "${N}", "${X}", "randrw", "trim", "randread", "4k/50:8k/", ",8k,", "/dev/a", "a"]
 LINES = st.one_of(
     st.sampled_from(["[a]", "[a]", "[global]", "[b c]", "[$(x)]", "[total]", "stonewall", "time_based", "; note"]),
@@ -176,7 +181,7 @@ OWN = {
     *("filename", "allow_file_create", "ioengine", "direct", "rw", "rwmixread", "bs", "bssplit", "blockalign", "size"),
     *("offset", "offset_increment", "io_size", "loops", "numjobs", "iodepth", "time_based", "runtime", "ramp_time"),
     *("randrepeat", "randseed", "thread", "group_reporting", "new_group", "exitall_on_error", "lat_percentiles"),
-    "clat_percentiles",
+    *("clat_percentiles", "buffered", "bsrange", "startdelay"),
 }
 
 
