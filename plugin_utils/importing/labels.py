@@ -88,11 +88,11 @@ class Count:
         """Return the one size that all the I/Os seem to have had, or None."""
         if self.is_estimate or not self.moved:
             return None
-        if self.moved % (self.ios * _SECTOR) == 0:
-            return self.moved // self.ios
         nearest = int(2 ** round(math.log2(max(1, self.mean))))
         is_near = abs(self.mean / nearest - 1) <= _ROUNDING + min(0.1, (self.in_flight - 1) / self.ios)
-        return nearest if is_near and self.moved % nearest == 0 else None
+        if is_near and self.moved % nearest == 0:
+            return nearest
+        return self.moved // self.ios if self.moved % (self.ios * _SECTOR) == 0 else None
 
 
 @dataclass(frozen=True)

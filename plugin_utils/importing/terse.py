@@ -252,14 +252,15 @@ def _side(fields: list[str], shares_pct: list[float]) -> Side:
     share_pct, mean_kib_per_s = map(_number, fields[38:40])
     means_ns = [_number(fields[place]) * 1000 for place in (6, 10, 34)]
     count = _count(int(kib) * 1024, iops, runtime / 1000, means_ns, shares_pct)
+    ios = round((iops + 0.5) * runtime / 1000) if count is None else count
     has_few_iops = count is None and iops < FEWEST_IOPS_FOR_A_SIZE
     return {
         "io_bytes": int(kib) * 1024,
         "iops": iops,
         "runtime": runtime,
-        "total_ios": round((iops + 0.5) * runtime / 1000) if count is None else count,
+        "total_ios": ios,
         "has_few_iops": has_few_iops,
-        "is_estimate": has_few_iops or bool(count and count < _FEWEST_IOS and kib / count not in _USUAL_KIB),
+        "is_estimate": has_few_iops or (0 < ios < _FEWEST_IOS and kib / ios not in _USUAL_KIB),
         "lat_ns": {"min": least, "max": max(most, mean), "mean": mean, "stddev": stddev},
         "clat_ns": {"percentile": {percent: _number(value) * 1000 for percent, value in listed if _number(percent)}},
         # With a log of each I/O, the mean is that of single I/Os, and the share is cut off at 100%.

@@ -411,7 +411,8 @@ def _count_side(side: Side, issued: int | None, size: int) -> None:
     elif issued and moved.holds(issued * size):
         side["io_bytes"] = issued * size
     else:
-        side["io_bytes"] = round(middle / size) * size
+        whole = round(middle / size) * size
+        side["io_bytes"] = whole if moved.holds(whole) else round(middle)
         count = issued or round(min(max(middle / size, ios.low), ios.high))
     side["total_ios"] = count
     for name in ("lat_ns", "clat_ns"):
