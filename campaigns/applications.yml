@@ -26,4 +26,5 @@ tests:
     precondition: false
     step: 60s
 gates:
-  - {workload: etcd-log, metric: sync_p99, max: 10ms}
+  # etcd's target is for a disk as it is found, and its test has no preconditioning either.
+  - {workload: etcd-log, metric: sync_p99, max: 10ms, accept: [not_saturated]}

@@ -18,6 +18,7 @@ from ...module_utils.schema.errors import LabError
 from .. import collection
 from ..campaign import datasheet, inventory, model
 from ..campaign import variables as lab_variables
+from ..fio.sections import INSTEAD_OF_VERIFY, Surroundings
 from ..influxdb import settings
 from ..plan import checks
 from ..plan.loading import load
@@ -89,7 +90,10 @@ def _validate_campaign(name_or_path: str) -> str:
         definition.compiled()
     checks.check_campaign_gates(loaded)
     count = loaded.campaign.tests_of_a_device()
-    return f"{loaded.source} is valid: {display.count(count, 'test')} for each device"
+    lines = [f"{loaded.source} is valid: {display.count(count, 'test')} for each device"]
+    files = loaded.read_job_files(loaded.campaign.all_workloads(), Surroundings())
+    lines += (f"The job file of {name} has `verify`: {INSTEAD_OF_VERIFY}." for name in files if files[name].verifies)
+    return "\n".join(lines)
 
 
 def _validate_folder() -> str:

@@ -59,9 +59,9 @@ def refuse_on_raw(phases: list[PlannedPhase]) -> None:
             raise ValueError(f"{step.workload} has {what}, which {NEEDS_A_FILE_SYSTEM}")
 
 
-def count_needs(phases: list[PlannedPhase]) -> tuple[int, int]:
-    """Return the bytes and the number of all files that the jobs would have on a file system."""
-    needs = _list_needs(_list_steps(phases), _PAGE).values()
+def count_needs(phases: list[PlannedPhase], room: int) -> tuple[int, int]:
+    """Return the bytes and the number of all files of the jobs, once those that may shrink are cut to the room."""
+    needs = _list_needs(_list_steps(_shrunk(phases, room, lambda key: None)), _PAGE).values()
     return sum(one.total_bytes for one in needs), sum(one.threads * one.count for one in needs)
 
 
@@ -70,8 +70,8 @@ def as_real_files(phases: list[PlannedPhase], room: int) -> list[PlannedPhase]:
 
     No file is deleted during the test, so all must fit in the `room` together.
     """
+    total_bytes, count = count_needs(phases, room)
     phases = _shrunk(phases, room, lambda key: None)
-    total_bytes, count = count_needs(phases)
     if total_bytes > room:
         raise ValueError(
             f"the files of its jobs take {display.size(total_bytes)}, and the file system has {display.size(room)} "

@@ -30,10 +30,14 @@ class Stage:
 
 @dataclass(frozen=True)
 class JobFilePlan:
-    """`changes` has a sentence for each thing that differs from what fio would do with the file, by line."""
+    """`changes` has a sentence for each thing that differs from what fio would do with the file, by line.
+
+    If the file `verifies` its data, that is left to one of ssdlab's own checks.
+    """
 
     stages: list[Stage]
     changes: list[str]
+    verifies: bool
 
 
 def read(text: str, workload: Workload, around: Surroundings) -> JobFilePlan:
@@ -51,7 +55,8 @@ def read(text: str, workload: Workload, around: Surroundings) -> JobFilePlan:
     except ValueError as error:
         raise ValueError(f"{origin}: {error}") from None
     changes = sorted({change for reader in readers for change in reader.changes})
-    return JobFilePlan(stages, [_printable(f"line {line}: {text}") for line, text in changes])
+    sentences = [_printable(f"line {line}: {text}") for line, text in changes]
+    return JobFilePlan(stages, sentences, any(reader.verifies for reader in readers))
 
 
 def _group(readers: list[SectionReader]) -> list[list[SectionReader]]:

@@ -77,6 +77,10 @@ _REFUSED = {
         "ssdlab cannot label a job that has it"
     ),
 }
+INSTEAD_OF_VERIFY = (
+    "fio's check would miss a lost write, so the loads are measured without it, and ssdlab's own follows them, as with "
+    "`verify: true`. For a thorough one in its place, add `- {method: integrity}` to the campaign's `tests`"
+)
 _OFF = ("", "0", "none")
 _MOST_THREADS, _MOST_DEPTH = 1024, 4096
 _USUAL_FORMAT = "$jobname.$jobnum.$filenum"
@@ -97,15 +101,11 @@ _REASONS_TO_REFUSE = _by_option(_REFUSED)
 
 @dataclass(frozen=True)
 class Surroundings:
-    """What a job file's meaning depends on: its `medium`, and the host's values for fio's keywords.
-
-    With `is_verified`, the campaign checks the drive's data by itself.
-    """
+    """What a job file's meaning depends on: its `medium`, and the host's values for fio's keywords."""
 
     medium: Medium = "any"
     cpus: int = 8
     memory_bytes: int = 16 * 2**30
-    is_verified: bool = True
 
     @property
     def keywords(self) -> dict[str, int]:
@@ -136,6 +136,7 @@ class SectionReader:
         self._kb_base = self.take("kb_base", _kb_base, 1024)
         self._size = partial(syntax.size, kb_base=self._kb_base)
         self.target = self._target()
+        self.verifies = self._known("verify").lower() not in (*_OFF, "null")
 
     def take(self, name: str, read: Callable[[str], T], default: T) -> T:
         if (option := self._left.pop(name, None)) is None:
@@ -187,17 +188,12 @@ class SectionReader:
 
     def _leave_out_refusable_options(self) -> None:
         """Refuse those that are in effect, and pass over those that are switched off."""
-        is_verifying = self._known("verify").lower() not in (*_OFF, "null")
-        if is_verifying and not self._around.is_verified:
-            raise self.refuse(
-                "verify",
-                "fio's `verify` does not find a lost write, so ssdlab checks data in a test of its own. "
-                "Add this to the campaign's `tests`, and the file's other loads will be measured:\n"
-                "  - {method: integrity}",
-            )
+        if self.verifies:
+            del self._left["verify"]
+            self.note("verify", f"replaced: {INSTEAD_OF_VERIFY}")
         for name in list(self._left):
             if _OF_VERIFYING.fullmatch(name):
-                self._ignore(name, "the campaign checks the data by itself" if is_verifying else "nothing is verified")
+                self._ignore(name, "ssdlab checks the data in its own way" if self.verifies else "nothing is verified")
             elif name in _REASONS_TO_REFUSE:
                 if self._known(name).lower() not in _OFF:
                     raise self.refuse(name, f"{name} is not allowed: {_REASONS_TO_REFUSE[name]}")

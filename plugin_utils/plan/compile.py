@@ -24,6 +24,7 @@ from ..fio.steps import PlannedJob, PlannedPhase, PlannedStep
 from ..fio.workloads import TOTAL, RatedFigure
 from ..methods.base import Method, MethodContext
 from ..methods.integrity import Integrity, plan_verify
+from ..methods.matrix import Matrix
 from ..results.load import Load, Position, selectors
 from ..results.result import selectors_of_test
 from ..run.manifest import Manifest
@@ -86,17 +87,17 @@ class PlannedCase:
 
     @property
     def _surroundings(self) -> Surroundings:
-        usual, tests = Surroundings(), self.loaded.campaign.tests
-        is_verified = self.method.verify or any(isinstance(test, Integrity) for test in tests)
-        return Surroundings(self.medium, self.cpus or usual.cpus, self.memory_bytes or usual.memory_bytes, is_verified)
+        usual = Surroundings()
+        return Surroundings(self.medium, self.cpus or usual.cpus, self.memory_bytes or usual.memory_bytes)
 
     def planned(self) -> list[PlannedPhase]:
         return self._planned
 
-    def count_own_files(self) -> tuple[int, int]:
-        """Return the bytes and the number of the files that its jobs would like to have on a file system."""
+    def count_own_files(self, room: int) -> tuple[int, int]:
+        """Return the bytes and the number of the files that its jobs have on a file system with this room for them."""
+        has_files = isinstance(self.method, Matrix)
         with self._naming_the_case():
-            return files.count_needs(self.method.phases(self.context))
+            return files.count_needs(self.method.phases(self.context) if has_files else [], room)
 
     def integrity(self) -> IntegrityPlan | None:
         """Return the passes that follow the phases, on each target."""

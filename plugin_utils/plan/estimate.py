@@ -73,7 +73,7 @@ class Estimate:
         amounts = {
             "filling": self.fill_bytes,
             "replaying": self.untimed_replays,
-            "running job files": self.untimed_job_files,
+            "jobs that end by size": self.untimed_job_files,
             "checking the data": self.pass_bytes,
         }
         if not (untimed := " and ".join(work for work, amount in amounts.items() if amount)):

@@ -27,7 +27,6 @@ from ..campaign import variables
 from ..campaign.model import FormatItem
 from ..methods.base import Method
 from ..methods.filesystem import FileSystemItem
-from ..methods.matrix import Matrix
 from ..methods.settings import VolumeItem
 from ..methods.storagereview import LOCAL, REMOTE
 from ..run import differences
@@ -101,20 +100,26 @@ def plan_volume(
     return volume
 
 
-def plan_filesystem(item: FileSystemItem, drive: Member, system: str, own_bytes: int, own_files: int) -> VolumeRecord:
-    """Return a single drive's file system, for a test whose jobs would like so many files and bytes of their own."""
+def plan_filesystem(item: FileSystemItem, drive: Member, system: str, case: PlannedCase) -> VolumeRecord:
+    """Return a single drive's file system, with room for the files of the case's jobs beside its test file."""
     design = Design(JBOD, 1, 0, None, filesystem_on(system, item.type), 1, mkfs=item.mkfs_options(), mount=item.mount)
     volume = VolumeRecord(design=design, members=[drive], is_single=True)
     volume.fit_to_members()
     whole = volume.design.member_bytes
     if whole < (least := _LEAST_FOR[str(design.filesystem)]):
         raise LabError(f"{design.filesystem} needs {display.size(least)}, and the format holds {display.size(whole)}")
-    usable = round(whole * _USABLE_SHARE - min(_JOURNAL_BYTES, whole * _JOURNAL_SHARE)) - own_files * _INODE_BYTES
+    usable = round(whole * _USABLE_SHARE - min(_JOURNAL_BYTES, whole * _JOURNAL_SHARE))
     if item.file_size and item.file_size > usable:
         wanted, most = display.size(item.file_size), display.size(usable)
         raise LabError(f"a test file of {wanted} does not fit; lower the `file_size` of the `filesystem` to {most}")
-    room = min(own_bytes, usable - item.file_size if item.file_size else round(usable * _MOST_FOR_OWN_FILES))
-    size = item.file_size // 4096 * 4096 if item.file_size else (usable - room) // 2**20 * 2**20
+    most_room = usable - item.file_size if item.file_size else round(usable * _MOST_FOR_OWN_FILES)
+    own_bytes, own_files = case.count_own_files(most_room)
+    room = min(own_bytes, most_room)
+    size = (
+        item.file_size // 4096 * 4096
+        if item.file_size
+        else max(1, (usable - room - own_files * _INODE_BYTES) // 2**20) * 2**20
+    )
     volume.design = replace(volume.design, file_size=size, room_for_files=room, other_files=own_files)
     return volume
 
@@ -249,13 +254,12 @@ class Expansion:
         host = self._rigs[self._host]
         around: Any = {"medium": "filesystem", "cpus": host.cpus, "memory_bytes": host.memory_bytes}
         case = PlannedCase(self._loaded, item, workload, device.found, drive.layout, "auto", "", **around)
-        needs = case.count_own_files() if isinstance(case.method, Matrix) else (0, 0)
         with self._blaming(f"device {drive.name!r}"):
             if device.found.kind == "file":
                 raise LabError(
                     f"it is a file, so it cannot be given {wanted.type}; `filesystem: auto` tests it as it is"
                 )
-            return plan_filesystem(wanted, drive, self._system, *needs)
+            return plan_filesystem(wanted, drive, self._system, case)
 
     def _on_volume(self, driver: str | None, item: int, test: Method, asked: VolumeItem) -> Iterator[TestRecord]:
         name = asked.name

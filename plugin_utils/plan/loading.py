@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
+from ...module_utils.schema.erasure import NONE
 from ...module_utils.schema.errors import LabError
 from .. import collection
 from ..campaign.model import Campaign
@@ -15,6 +16,7 @@ from ..fio import job_files, syntax
 from ..fio.job_files import JobFilePlan
 from ..fio.sections import Surroundings
 from ..methods.base import IMPORTED
+from ..methods.integrity import INTEGRITY
 from ..run.folder import MANIFEST, RunFolder
 from ..run.manifest import Manifest
 from ..validation import limits, models, yaml_file
@@ -87,8 +89,23 @@ def load(name_or_path: str) -> LoadedCampaign:
     campaign = campaign.model_copy(update={"tests": tests})
     loaded = LoadedCampaign(str(path), campaign, _templates(campaign, path))
     # A mistake in a job file shows now, also if no test uses it.
-    loaded.read_job_files(campaign.all_workloads(), Surroundings())
-    return loaded
+    return _with_checks_of_data(loaded, loaded.read_job_files(campaign.all_workloads(), Surroundings()))
+
+
+def _with_checks_of_data(loaded: LoadedCampaign, files: dict[str, JobFilePlan]) -> LoadedCampaign:
+    """Set `verify` for each test with a job file that verifies, unless the campaign has a test of integrity."""
+    tests, verifying = list(loaded.campaign.tests), {name for name, found in files.items() if found.verifies}
+    if not verifying or any(test.method == INTEGRITY for test in tests):
+        return loaded
+    for item, test in enumerate(tests):
+        if verifying.intersection(test.named_workloads()):
+            if test.erase == NONE:
+                problem = "its job file has `verify`, and a check of the data would overwrite the saturated drive"
+                raise LabError(
+                    f"{loaded.source}: tests[{item}]: {problem}; add a test `{{method: integrity}}` for that"
+                )
+            tests[item] = test.model_copy(update={"verify": True})
+    return replace(loaded, campaign=loaded.campaign.model_copy(update={"tests": tests}))
 
 
 def _templates(campaign: Campaign, path: Path) -> dict[str, str]:

@@ -334,8 +334,7 @@ def _check_syncs(labels: Labels, point: Point | None) -> Iterator[Caution]:
 
 def _check_buffered_writes(labels: Labels) -> Iterator[Caution]:
     """The total of jobs that differ has no read share, and gets the cautions of each."""
-    options = dict(option.split("=", 1) for option in shaping.from_text(labels.load_options))
-    if labels.is_buffered and labels.read_pct not in (None, 100) and not shaping.has_syncs(options):
+    if labels.is_buffered and labels.read_pct not in (None, 100) and not shaping.has_syncs(_options_of(labels)):
         yield Caution(Code.BUFFERED_WRITES, "its writes went to the page cache, and their latency is that of the cache")
 
 
@@ -345,7 +344,8 @@ def _check_cache(labels: Labels, step: Point | None) -> Iterator[Caution]:
         return
     traffic, directions = step.drive_traffic, shaping.directions_of(labels.read_pct)
     if traffic is None:
-        yield Caution(Code.CACHED, "its I/O was buffered, and nothing counts how much of it reached the drive")
+        if labels.read_pct or not shaping.has_syncs(_options_of(labels)):
+            yield Caution(Code.CACHED, "its I/O was buffered, and nothing counts how much of it reached the drive")
         return
     for direction, reached in (("read", traffic.read_bytes), ("write", traffic.written_bytes)):
         moved = _figure(step, f"{direction}_bytes_per_s") * (step.duration_s or 0)
@@ -395,7 +395,7 @@ def _offered_iops(labels: Labels, point: Point) -> float:
 
 def _iops_at_the_limit(labels: Labels, point: Point) -> float:
     """Return the IOPS that fio's own `rate` or `rate_iops` asks of a measured job, or 0 if they ask for none."""
-    options = dict(option.split("=", 1) for option in shaping.from_text(labels.load_options))
+    options = _options_of(labels)
     size = _figure(point, "bytes_per_s") / (_figure(point, "iops") or 1)
     if not (labels.measured and size) or labels.read_pct is None or "thinktime" in options:
         return 0
@@ -458,6 +458,10 @@ def _check_reads(unwritten_pct: float | None) -> Iterator[Caution]:
 def _check_pause(waited_ms: float | None) -> Iterator[Caution]:
     if waited_ms and waited_ms > _LONGEST_PAUSE_MS:
         yield Caution(Code.PAUSE_BEFORE, f"the device was idle for {waited_ms:.0f} ms before this step, unplanned")
+
+
+def _options_of(labels: Labels) -> dict[str, str]:
+    return dict(option.split("=", 1) for option in shaping.from_text(labels.load_options))
 
 
 def _figure(point: Point, name: str) -> float:

@@ -124,10 +124,11 @@ def test_a_raw_stripe_and_xfs_side_by_side_leave_another_array_alone(drives, lab
 
 @pytest.mark.parametrize("filesystem", ["ext4", "xfs"])
 def test_applications(drives, lab, filesystem):
+    """The drive has another namespace, and the guest is too slow for a prompt handover or for etcd's target."""
     lab.hosts["guest"]["lab_devices"] = [POOL]
     test, campaign = applications(filesystem=filesystem, formats=[{"name": "part", "capacity": "400MiB"}])
     campaign["workloads"][1]["file_size"] = "8MiB"
-    campaign["gates"][0].update(max="10s")
+    campaign["gates"][0].update(max="10s", accept=["not_saturated", "shared_drive", "pause_before"])
     lab.campaign({**test, "step": "2s"}, **campaign)
     played = lab.play()
     assert played.returncode == 0, played.stdout

@@ -137,9 +137,7 @@ def test_applications_on_one_drive(bench, make_loop, filesystem, shown):
     assert (written["engine"], float(rows["etcd-log", ""]["sync_lat_p99_us"]) > 0) == ("psync", True)
 
 
-def test_reads_and_writes_that_stay_in_the_cache_are_marked_and_files_are_written_before_they_are_read(
-    bench, make_loop
-):
+def test_io_that_stays_in_the_cache_is_marked_and_files_are_written_before_they_are_read(bench, make_loop):
     bench.device = drive(make_loop, in_memory=True)
     small = {"block_size": "4k", "buffered": True, "file_size": "256KiB", "files": 3, "threads": 2, "queue_depth": 1}
     workloads = [{"name": "reads", "read_pct": 100, **small}, {"name": "writes", "read_pct": 0, **small}]

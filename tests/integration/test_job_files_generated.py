@@ -127,6 +127,13 @@ def compare_section(options, ours, bare, medium):
     own_ios, bare_ios = ([call for call in calls if call.size] for calls in (ours, bare))
     if {io.is_direct for io in own_ios} != ({1} if medium == "raw" else {io.is_direct for io in bare_ios}):
         yield "only one of them is direct"
+    yield from compare_amounts(options, own_ios, bare_ios, threads)
+    yield from compare_syncs(ours, bare)
+    if medium == "ext4" and len({io.file for io in own_ios}) != len({io.file for io in bare_ios}):
+        yield f"it has {len({io.file for io in own_ios})} files, and not {len({io.file for io in bare_ios})}"
+
+
+def compare_amounts(options, own_ios, bare_ios, threads):
     is_mix, is_timed = options["rw"] in ("rw", "randrw"), "time_based" in options
     # A range is cut to whole blocks, and fio lets the last one reach past it.
     edges = threads * options.get("loops", 1) * options.get("nrfiles", 1) * (1 + (":" in options["rw"]))
@@ -161,16 +168,17 @@ def compare_section(options, ours, bare, medium):
         is_exact = "rand" not in options["rw"] and not is_mix
         if not ends_early and abs(own - theirs) > edges * largest + (0 if is_exact else theirs * 0.35):
             yield f"it touches {own:,} different bytes, and not {theirs:,}"
+
+
+def compare_syncs(ours, bare):
     own, theirs = (Counter(call.kind for call in calls) for calls in (ours, bare))
     if abs(own["fdatasync"] / max(1, own["write"]) - theirs["fdatasync"] / max(1, theirs["write"])) > 0.06:
         yield f"it has {own['fdatasync']} fdatasyncs, and not {theirs['fdatasync']}"
-    must_end_with_a_sync = theirs["fsync"] or (own["write"] and not own_ios[0].is_direct)
+    must_end_with_a_sync = theirs["fsync"] or (own["write"] and not ours[0].is_direct)
     if must_end_with_a_sync:
         lasts = {call.thread: call.kind for call in ours}.values()
         if not set(lasts) <= {"fsync", "fdatasync"}:
             yield "a thread does not end with a sync"
-    if medium == "ext4" and len({io.file for io in own_ios}) != len({io.file for io in bare_ios}):
-        yield f"it has {len({io.file for io in own_ios})} files, and not {len({io.file for io in bare_ios})}"
 
 
 def compare_stages(sections, ours, bare):

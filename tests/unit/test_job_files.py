@@ -9,6 +9,7 @@ from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabEr
 from ansible_collections.ssd.lab.plugins.plugin_utils.cli import inputs
 from ansible_collections.ssd.lab.plugins.plugin_utils.fio import syntax
 from ansible_collections.ssd.lab.plugins.plugin_utils.plan import text
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan.loading import load
 from support import MIB, REPO
 
 CASES = REPO / "tests/cases/job-files"
@@ -69,11 +70,14 @@ def test_fios_arithmetic(name, typed, value):
     assert syntax.evaluated(name, typed, {"mb_memory": 1000}) == value
 
 
-def test_a_file_that_verifies_gets_the_line_that_makes_it_valid(tmp_path):
-    (tmp_path / "mine.fio").write_text("[a]\nrw=write\nverify=crc32c\nverify_fatal=1")
-    with pytest.raises(LabError, match="line 3: fio's `verify`") as refusal:
-        validate(tmp_path)
-    assert "is valid" in validate(tmp_path, str(refusal.value).rpartition("\n  - ")[2])
+def test_a_file_that_verifies_has_the_data_checked_and_gets_the_line_for_a_thorough_test(bench):
+    printed, [[job]] = plan(bench, "[a]\nrw=write\nverify=crc32c\nverify_fatal=1")
+    assert "verify" not in job
+    assert "line 3: verify=crc32c is replaced" in printed
+    assert "Passes that check the data write" in printed
+    (line,) = re.findall(r"add `- (.*?)`", validate(bench.home))
+    assert "is valid" in validate(bench.home, line)
+    assert not load(str(bench.home / "own.yml")).campaign.tests[0].verify
 
 
 def test_included_lines_are_kept_with_the_run_and_named_by_their_own_file(bench):
@@ -139,7 +143,7 @@ def test_what_needs_a_file_system_is_refused_on_a_raw_device(bench, loop_device,
 @pytest.mark.parametrize("keys", [{"buffered": True}, {"file_size": "1MiB", "files": 2}])
 def test_a_workload_that_needs_a_file_system_is_refused_on_a_raw_device(bench, loop_device, keys):
     bench.device = loop_device
-    with pytest.raises(LabError, match="mine has .*needs a file system"):
+    with pytest.raises(LabError, match=r"mine has .*needs a file system"):
         bench.plan(TEST, workloads=[{"name": "mine", "read_pct": 0, "block_size": "4k", **keys}])
 
 

@@ -206,12 +206,18 @@ def traffic_below(descriptors: list[int]) -> DriveTraffic | None:
     """A file system in memory, on a server or on several disks has no disk of its own in sysfs."""
     sectors_read = sectors_written = 0
     for number in {os.fstat(descriptor).st_dev for descriptor in descriptors}:
-        folder = Path(f"/sys/dev/block/{os.major(number)}:{os.minor(number)}")
-        counters = [int(field) for field in (read(folder / "stat") or "").split()]
-        if not any(counters) or "0" in (read(folder / "queue/iostats"), read(folder / "../queue/iostats")):
-            return None
-        sectors_read, sectors_written = sectors_read + counters[2], sectors_written + counters[6]
+        for folder in _counting_folders(Path(f"/sys/dev/block/{os.major(number)}:{os.minor(number)}").resolve()):
+            counters = (read(folder / "stat") or "").split()
+            if not counters or "0" in (read(folder / "queue/iostats"), read(folder.parent / "queue/iostats")):
+                return None
+            sectors_read, sectors_written = sectors_read + int(counters[2]), sectors_written + int(counters[6])
     return DriveTraffic(sectors_read * 512, sectors_written * 512)
+
+
+def _counting_folders(disk: Path) -> list[Path]:
+    """Linux 6.1 counts the I/O of an NVMe namespace that may have several paths only on each of those."""
+    name = re.fullmatch(r"(nvme\d+)(n\d+)", disk.name)
+    return (name and list(Path("/sys/block").glob(f"{name[1]}c*{name[2]}"))) or [disk]
 
 
 def cpu_times() -> tuple[float, float]:
