@@ -158,6 +158,10 @@ class StepStart:
     source: str | None = None
     together: str | None = None
 
+    @property
+    def labels_of_jobs(self) -> list[Labels]:
+        return list(self.jobs.values()) if self.jobs else [self.labels]
+
 
 @dataclass(frozen=True)
 class Interval:

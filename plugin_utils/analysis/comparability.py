@@ -13,6 +13,7 @@ from dataclasses import asdict, dataclass, replace
 from enum import Enum, IntEnum, auto
 from typing import TypeVar
 
+from ..cautions import Code
 from ..fio import syntax
 from ..results.conditions import UNCONTROLLED, Conditions, Drive
 from ..results.load import Load
@@ -49,6 +50,7 @@ class Aspect(Enum):
     GIVEN_CPUS = "the number of the device's `cpus` differs"
     DRIVER = "the driver differs"
     ORIGIN = "the origin of the load differs"
+    FILESYSTEM = "the file system differs"
     LOAD = "the load differs"
     TIMING = "an import has no response times, so set `latency: fio`"
 
@@ -107,7 +109,8 @@ def _list_differences_from_import(before: Result, now: Result) -> list[Differenc
     """ssdlab runs a job file with an engine of its own choice, which matters if only one of the two can queue I/Os."""
     imported = before if before.conditions.is_imported else now
     told = [name for name in _TOLD_BY_FIO if name not in _list_untold(imported.load)]
-    loads = (replace(one.load, options=tuple(sorted(set(one.load.options or ())))) for one in (before, now))
+    is_buffered = Code.CACHED in imported.cautions
+    loads = (replace(one.load, options=_told_options(one.load, is_buffered=is_buffered)) for one in (before, now))
     old, new = ({name: getattr(load, name) for name in told} for load in loads)
     found = [Difference(Aspect.LOAD, old, new)] if old != new else []
     if before.load.timing != now.load.timing:
@@ -117,6 +120,12 @@ def _list_differences_from_import(before: Result, now: Result) -> list[Differenc
     if len(can_queue) > 1 and now.load.queue_depth != 1:
         found.append(Difference(Aspect.ENGINE, {"engine": engines[0]}, {"engine": engines[1]}))
     return found
+
+
+def _told_options(load: Load, *, is_buffered: bool) -> tuple[str, ...]:
+    """Return a load's options without those on files and delays, which an import has only as cautions."""
+    untold = ("nrfiles=", "file_service_type=", "startdelay=", *(["buffered="] if is_buffered else []))
+    return tuple(sorted({option for option in load.options or () if not option.startswith(untold)}))
 
 
 def _list_untold(load: Load) -> list[str]:
@@ -168,6 +177,7 @@ def list_differences_of_conditions(before: Conditions, now: Conditions, *, is_on
         Aspect.GIVEN_CPUS: ["given_cpus"],
         Aspect.DRIVER: ["driver"],
         Aspect.ORIGIN: ["origin"],
+        Aspect.FILESYSTEM: ["filesystem"],
     }
     found = [
         Difference(aspect, *({name: getattr(one, name) for name in names} for one in (before, now)))

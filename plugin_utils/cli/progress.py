@@ -67,7 +67,7 @@ def _worst_first(found: RunStatus) -> list[HostStatus]:
 def _as_text(found: RunStatus) -> str:
     hosts = (host for host in _worst_first(found) if found.state != "incomplete" or host.state != "done")
     rows = [row for host in hosts for row in _rows_of_status(host)]
-    advice = [f"{one.problem}:\n  {one.command}" for one in found.remedies]
+    advice = [one.describe() for one in found.remedies]
     return "\n".join([found.describe(), *([terminal.plain_table(_OF_STATUS, rows)] if rows else []), *advice])
 
 
@@ -152,7 +152,7 @@ def watch(arguments: argparse.Namespace) -> str:
 def _render(found: RunStatus) -> Group:
     rows = [row for host in _worst_first(found) for row in _rows_of_watch(host)]
     table = terminal.grid(_OF_WATCH, rows, numeric=_FIGURES, wrapped=("Test", "Phase", "Test left", "Host left"))
-    advice = (Text(f"{one.problem}:\n  {one.command}") for one in found.remedies)
+    advice = (Text(one.describe()) for one in found.remedies)
     return Group(Text(found.describe(), style="bold"), table, *advice)
 
 

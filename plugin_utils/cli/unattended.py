@@ -165,7 +165,7 @@ def wait(arguments: argparse.Namespace) -> tuple[str, int]:
         time.sleep(2 * resume.POLL_S)
         log.print_news()
     text, exit_status = judging.check(argparse.Namespace(**{**vars(arguments), "runs": [str(run.path)]}))
-    return "\n".join([text, *(f"{one.problem}:\n  {one.command}" for one in status.find(run).remedies)]), exit_status
+    return "\n".join([text, *(one.describe() for one in status.find(run).remedies)]), exit_status
 
 
 def stop(arguments: argparse.Namespace) -> tuple[str, int]:

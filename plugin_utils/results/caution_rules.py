@@ -108,8 +108,8 @@ def _check_method(manifest: Manifest, test: TestRecord) -> Iterator[tuple[Code, 
     if manifest.device_of(test).found.kind == "file":
         text = "File target: the figures describe a file system and whatever lies under it, not a drive."
         yield Code.FILE_TARGET, text
-    if test.volume and test.filesystem:
-        yield Code.FILE_SYSTEM, f"File system: the figures describe the drive under {test.volume.describe()}."
+    if test.filesystem:
+        yield Code.FILE_SYSTEM, "File system: the figures describe the drive together with the file system on it."
 
 
 def _check_erase(manifest: Manifest, test: TestRecord) -> Iterator[tuple[Code, str]]:
@@ -189,7 +189,9 @@ def assess_load(labels: Labels, point: Point, around: Circumstances) -> list[Cau
         found += _check_replay(labels.recorded_span_s, around.step_s)
     is_paced = labels.arrival or labels.recorded_span_s or shaping.limits_in(shaping.from_text(labels.load_options))
     if not around.is_total and not is_paced:
-        found += _check_depth(labels.threads * (labels.queue_depth or 0), depth_achieved(point))
+        # A buffered writer spends its time in syncs, of which fio does not time the last.
+        if not (labels.is_buffered and labels.read_pct != 100):
+            found += _check_depth(labels.threads * (labels.queue_depth or 0), depth_achieved(point))
         found += _check_rounded_depth(labels, depth_achieved(point)) if labels.measured else ()
     found += _check_host(labels, point, around)
     if not around.is_total and labels.read_pct:

@@ -95,6 +95,7 @@ class Conditions:
     - `asked_write_cache` is what the format asked for, and `write_cache` what the drive then had.
     - `driver` is one of the campaign's `drivers`, and `origin` is that of the test's generators.
     - `unit` is the drive's indirection unit, and `aligns_to_unit` says whether the user's own loads were fitted to it.
+    - `filesystem` is that on a single drive, with its options.
     - `given_cpus` counts the device's `cpus`.
     - `cpu_control` says what ssdlab did to the host's CPUs, or is `UNCONTROLLED` for a version that did nothing.
     """
@@ -118,6 +119,7 @@ class Conditions:
     given_cpus: int | None
     unit: int = USUAL_ALIGN
     aligns_to_unit: bool = True
+    filesystem: str | None = None
 
 
 def conditions_by_test(manifest: Manifest) -> dict[str, Conditions]:
@@ -150,6 +152,7 @@ def conditions_by_test(manifest: Manifest) -> dict[str, Conditions]:
             given_cpus=len(parse_list(cpus)) if (cpus := manifest.device_of(test).entry.cpus) else None,
             unit=layout.indirection_unit or USUAL_ALIGN,
             aligns_to_unit=campaign.tests[test.item].align_to_unit,
+            filesystem=test.filesystem,
         )
     # Equal conditions are one object, which is quick to compare.
     shared = {one: one for one in found.values()}
@@ -174,6 +177,8 @@ def _settings(manifest: Manifest, campaign: Campaign, test: TestRecord) -> dict[
         del settings["fill"]["when"]
     if settings["volume"]:
         del settings["volume"]["name"]
+    # Its type and its options are among the conditions, and a file target has none.
+    settings["filesystem"] = method.filesystem.file_size if method.filesystem else None
     own = {one.name: one for one in campaign.workloads if one.name in method.named_workloads()}
     if writer := own.get((settings.get("precondition") or {}).get("workload", "")):
         settings["precondition"]["workload"] = define_workload(writer, manifest)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -163,10 +163,7 @@ class ResultReader:
         self.conditions = conditions_by_test(manifest)
         self.own_workloads = define_own_workloads(manifest)
         self._may_lack_options = migrations.may_lack_options(manifest.first_format)
-        items: dict[str, set[int]] = defaultdict(set)
-        for test in manifest.tests:
-            items[test.case].add(test.item)
-        self.cases = {test.id: (test.case, sorted(items[test.case]).index(test.item)) for test in manifest.tests}
+        self.cases = _number_cases(manifest)
 
     def read(self, test: TestRecord, rows: Iterable[Mapping[str, Any]]) -> list[Result]:
         """Return the results of a test's rows. A row needs its labels, and may lack any other column."""
@@ -210,3 +207,18 @@ class ResultReader:
             generator=row.get("generator"),
             transport=row.get("transport"),
         )
+
+
+def _number_cases(manifest: Manifest) -> dict[str, Case]:
+    """Tell apart the campaign's items that have one case. Those that differ only in their file system share it."""
+    filesystems = {test.item: test.filesystem for test in sorted(manifest.tests, key=lambda one: bool(one.filesystem))}
+    firsts, seen = dict[Hashable, int](), Counter[Hashable]()
+    first_of = {}
+    for item in sorted(filesystems):
+        rest = manifest.campaign.tests[item].model_dump_json(exclude={"filesystem"})
+        seen[rest, filesystems[item]] += 1
+        first_of[item] = firsts.setdefault((rest, seen[rest, filesystems[item]]), item)
+    items: dict[str, set[int]] = defaultdict(set)
+    for test in manifest.tests:
+        items[test.case].add(first_of[test.item])
+    return {test.id: (test.case, sorted(items[test.case]).index(first_of[test.item])) for test in manifest.tests}

@@ -85,15 +85,14 @@ def _describe_drive(test: TestRecord, steps: list[_Step], record: list[Event]) -
     phases = [*(before.phases if before else [FILL, GRADED_PHASE] if test.reused else [])]
     phases += dict.fromkeys(step.phase for step, _ in preparing)
     has_verdict = PHASE in test.phase_results or not any(step.phase != FILL for step, _ in preparing)
-    has_trims = any(job.read_pct is None for step, _ in steps for job in (step.jobs or {"": step.labels}).values())
+    has_trims = any(job.read_pct is None for step, _ in steps for job in step.labels_of_jobs)
     is_prepared = has_verdict and all(_is_ok(point) for _, point in preparing) and (PHASE in phases or not test.reused)
     if not (test.final_state and test.ended and is_prepared and (steps or before)) or has_trims or test.integrity:
         return None
     ways, levels = set(before.ways if before else ()), dict(before.levels if before else {})
     written = before.preconditioning_writes if before else None
     for step, point in (one for one in steps if one[0].phase != FILL):
-        jobs = (step.jobs or {"": step.labels}).values()
-        ways |= list_ways(jobs, precedes_preconditioning=step.labels.precedes_preconditioning)
+        ways |= list_ways(step.labels_of_jobs, precedes_preconditioning=step.labels.precedes_preconditioning)
         if (result := test.phase_results.get(step.phase)) and not test.stop_rules[step.phase].regains:
             verdicts = (one for one in (result.saturation, *result.variables.values()) if one and one.steady)
             levels |= {identify_load(step.labels): one.average for one in list(verdicts)[:1] if one.average}

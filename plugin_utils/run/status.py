@@ -72,6 +72,9 @@ class Remedy:
     problem: str
     command: str
 
+    def describe(self) -> str:
+        return f"{self.problem}:\n  {self.command}"
+
 
 @dataclass(frozen=True)
 class RunStatus:

@@ -70,14 +70,20 @@ def against_iops(group: Group, metric: Metric = MEAN) -> dict[Hashable, Chart]:
     return drawn
 
 
+def _waits_for_syncs(result: Result) -> bool:
+    """Tell whether a load only writes to the page cache and syncs, so that only its syncs wait for the drive."""
+    is_buffered_writer = result.load.read_pct == 0 and "buffered=1" in (result.load.options or ())
+    return is_buffered_writer and result.figure(charted("sync_lat_p99_us")) is not None
+
+
 def _tails(group: Group) -> list[Chart]:
     """Return a chart for each of the main results."""
     curves: dict[Hashable, list[Curve]] = {}
     results: dict[Hashable, list[Result]] = {}
-    metrics = {place: charted(f"lat_{name}_us") for place, name in _TAIL.items()}
     for member in group.members:
         for result in summary.headlines_with_rates(group.results, member.test):
-            values = {place: result.figure(metric) for place, metric in metrics.items()}
+            prefix = "sync_" if _waits_for_syncs(result) else ""
+            values = {place: result.figure(charted(f"{prefix}lat_{name}_us")) for place, name in _TAIL.items()}
             points: list[charts.Point] = [
                 (place, value) for place, value in values.items() if value is not None or place != "99.9999%"
             ]
@@ -86,6 +92,7 @@ def _tails(group: Group) -> list[Chart]:
             curves.setdefault(result.key_in_test, []).append(curve)
     drawn: list[Chart] = []
     for key, own in results.items():
-        title, y = group.title("Tail latency", words.name(own[0]), own), f"{words.as_timed('Latency', own)} (ms)"
+        what = "Tail latency of syncs" if _waits_for_syncs(own[0]) else "Tail latency"
+        title, y = group.title(what, words.name(own[0]), own), f"{words.as_timed('Latency', own)} (ms)"
         drawn += charts.lines(title, Axis("Percentile", "names"), Axis(y, "log"), curves[key])
     return drawn

@@ -13,6 +13,7 @@ from ...analysis import comparability, summary, trust, words
 from ...analysis.results import Table
 from ...fio.workloads import TOTAL
 from ...methods.matrix import ALONE, Matrix
+from ...results.columns import OF_THE_DRIVE
 from ...results.metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99, P9999, Metric, charted
 from ...results.result import Result
 from .. import charts
@@ -25,7 +26,8 @@ Measured = list[tuple[Series, Result]]
 
 _ALWAYS_LISTED = (IOPS, BANDWIDTH, MEAN, P99, P9999)
 _OF_MIXES = ("read_bytes_per_s", "write_bytes_per_s", "trim_bytes_per_s", "read_lat_p9999_us", "write_lat_p9999_us")
-_LISTED_IF_MEASURED = ("lat_p999999_us", MAXIMUM.column, "offered_iops", "sync_lat_mean_us", "sync_lat_p99_us")
+_OF_SYNCS = ("sync_lat_mean_us", "sync_lat_p99_us")
+_LISTED_IF_MEASURED = ("lat_p999999_us", MAXIMUM.column, "offered_iops", *_OF_SYNCS, *OF_THE_DRIVE)
 
 _FEWEST_CAPACITIES = 3
 
