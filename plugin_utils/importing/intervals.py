@@ -48,7 +48,8 @@ def _sources(logs: dict[str, list[Placed]]) -> dict[str, list[Placed]]:
 def _known_lengths(every: list[Placed], rates: list[Placed], length_ms: int) -> dict[int, int]:
     """Return how much of each interval, from its start, all threads have logged. One with under half is left out.
 
-    A job's last window reaches some of its logs and not others, by chance. It would count as no I/O in those.
+    A job's last window reaches some of its logs and not others, by chance, and a client can lose the end of a log.
+    So the time after a thread's last line is unknown, and does not count as a time without I/O.
     """
     logged = {id(one): one.start_ms + max((span.end_ms for span in one.spans), default=0) for one in every}
     end_ms = max(logged[id(one)] if one.end_ms is None else one.start_ms + one.end_ms for one in every)
@@ -56,13 +57,11 @@ def _known_lengths(every: list[Placed], rates: list[Placed], length_ms: int) -> 
         raise LabError(f"its times lie {end_ms / 1000:,.0f} s apart, which is over {_MOST_INTERVALS:,} intervals")
     found = {index: min(length_ms, end_ms - index * length_ms) for index in range(-(-end_ms // length_ms))}
     for one in rates:
-        window_ms, last_ms = one.reading.window_ms or 0, logged[id(one)]
-        own_end_ms = end_ms if one.end_ms is None else one.start_ms + one.end_ms
-        # An earlier end of the lines is a pause in the I/O, which leaves only the job's last window in doubt.
-        doubt_ms = last_ms if own_end_ms - last_ms <= 1.5 * window_ms else own_end_ms - window_ms
-        if window_ms and own_end_ms - doubt_ms > length_ms / 50:
-            for index in range(doubt_ms // length_ms, -(-(own_end_ms - length_ms // 50) // length_ms)):
-                found[index] = min(found[index], doubt_ms - index * length_ms)
+        last_ms, own_end_ms = logged[id(one)], end_ms if one.end_ms is None else one.start_ms + one.end_ms
+        # Single I/Os can be far apart, so only a whole interval without one is in doubt.
+        if own_end_ms - last_ms > (length_ms / 50 if one.reading.window_ms else length_ms):
+            for index in range(last_ms // length_ms, -(-(own_end_ms - length_ms // 50) // length_ms)):
+                found[index] = min(found[index], last_ms - index * length_ms)
     return {index: known for index, known in found.items() if known >= min(length_ms, end_ms) / 2}
 
 

@@ -217,10 +217,11 @@ def with_log(written):
     [
         ([(1000, 200), (3000, 200), (4000, 200)], [200] * 4),
         ([(1000, 200), (3000, 400), (4000, 200)], [200, 0, 400, 200]),
+        ([(1000, 300), (2000, 200)], [300, 200]),
     ],
-    ids=["late", "pause"],
+    ids=["late", "pause", "lost end"],
 )
-def test_the_total_tells_a_late_window_from_a_pause(windows, rates, imported, with_log):
+def test_an_interval_is_without_io_only_if_the_total_shows_a_pause(windows, rates, imported, with_log):
     _, (rows,), _ = imported(with_log(windows))
     assert [float(row["iops"]) for row in rows] == rates
 
