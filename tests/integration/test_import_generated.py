@@ -8,28 +8,16 @@ import shutil
 from collections import defaultdict
 from dataclasses import dataclass
 
-import pytest
-
-import rigs
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.importing import run
 from ansible_collections.ssd.lab.plugins.plugin_utils.importing.stated import Order, Stated
-from rigs.models import debian_programs
 from support import fio_runs, read_table
 from support.fio_runs import DIRECTIONS
-
-BRIEF_SEEDS = 3
+from support.seeds import fio_for_seed, generate_seeds
 
 
 def pytest_generate_tests(metafunc):
-    seeds = range(*map(int, metafunc.config.getoption("--seeds").split(":")))
-    metafunc.parametrize("seed", [pytest.param(one, marks=[pytest.mark.long] * (one >= BRIEF_SEEDS)) for one in seeds])
-
-
-def fio_for(seed):
-    if seed % 3 == 1:
-        return rigs.newest_fio()
-    return str(debian_programs("bullseye") / "fio") if seed % 3 == 2 else rigs.program("fio")
+    generate_seeds(metafunc, brief=3)
 
 
 @dataclass
@@ -240,7 +228,7 @@ def judge(case, wanted, form, text, home):
 
 
 def test_each_format_of_a_generated_run_agrees_with_its_json(seed, tmp_path, record_property):
-    fio = fio_for(seed)
+    fio = fio_for_seed(seed)
     case = fio_runs.draw(seed, fio_runs.version_of(fio))
     print(fio, case.arguments, f"{case.servers} servers", case.job_file, sep="\n")
     (tmp_path / "ran").mkdir()

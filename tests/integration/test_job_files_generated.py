@@ -221,6 +221,8 @@ def test_a_generated_job_file_does_what_bare_fio_does(seed, bench, make_loop):
         if "crashes on a mix with a rate" in str(error):
             pytest.skip(str(error))
         raise
+    if "rate_ddir: Assertion" in done.stderr:
+        pytest.skip("bare fio before 3.36 crashes on a mix with a rate and several files")
     assert done.returncode == 0, done.stdout + done.stderr
     (record,) = bench.run(test, workloads=workloads)
     assert (record.status, record.reason) == ("ok", None)
