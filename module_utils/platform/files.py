@@ -30,6 +30,9 @@ class Files(Protocol):
     def set_size(self, descriptor: int, size: int) -> None:
         """Give the file its size, and reserve the space."""
 
+    def set_length(self, descriptor: int, size: int) -> None:
+        """Give the file its size, without writing to it."""
+
     def bytes_held(self, path: Path) -> int:
         """Return the space that the file takes on its disk."""
 

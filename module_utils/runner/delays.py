@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from ..schema.job_file import JobFile, Line
 from ..schema.spec import Step
+from .process import ThreadCount
 
 # A timer wakes this often, and so answers a request for the status as soon.
 _TIMER = {"ioengine": "null", "size": "4096", "rate_iops": "200", "time_based": "1", "thread": "1"}
@@ -18,11 +19,10 @@ _TIMER = {"ioengine": "null", "size": "4096", "rate_iops": "200", "time_based": 
 _UNREPORTED = {"stats": "0", "group_reporting": "1"}
 
 
-def count_threads(step: Step) -> tuple[int, int]:
-    """Return how many of fio's threads wait at the hold, and how many it has in all."""
+def count_threads(step: Step) -> ThreadCount:
     options = step.job_file.options_by_job
     late = [job.labels.threads for job, own in zip(step.jobs, options) if "startdelay" in own]
-    return step.threads - sum(late) + len(late), step.threads + len(late)
+    return ThreadCount(held=step.threads - sum(late) + len(late), total=step.threads + len(late))
 
 
 def with_timers(step: Step) -> Step:

@@ -30,7 +30,7 @@ def make_own_files(spec: Spec, targets: list[str]) -> None:
 def _make(path: str, own: FileSet) -> None:
     descriptor = files.native.create(path)
     try:
-        (files.native.set_size if own.allocated else os.ftruncate)(descriptor, own.size)
+        (files.native.set_size if own.allocated else files.native.set_length)(descriptor, own.size)
     finally:
         os.close(descriptor)
 

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from ..fio import output
 from ..platform import cpus
@@ -34,6 +34,13 @@ class Dump:
     time: float
 
 
+class ThreadCount(NamedTuple):
+    """Of the `total` threads that a fio will have had, so many are `held` before its release."""
+
+    held: int
+    total: int
+
+
 class FioProcess:
     """A fio that is held before its first I/O, and the threads that read its output.
 
@@ -41,14 +48,13 @@ class FioProcess:
 
     Both are also set when fio exits. `may_end` is set with `io_ended`, or sooner by whoever has seen enough.
     `dumps` ends with None. `timeout_s` is how long it may be silent. `on_io_end` is called before `io_ended` is set.
-    `threads` has the number of those that wait at the hold, and the number of all.
     """
 
     def __init__(
         self,
         fio: list[str],
         job_file: Path,
-        threads: tuple[int, int],
+        threads: ThreadCount,
         hold: list[int],
         timeout_s: float,
         step_cpus: StepCpus,

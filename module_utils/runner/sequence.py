@@ -63,7 +63,7 @@ class Sequence:
         self._sizes = TargetSizes(local)
         # The drives below a volume have the traffic of all its generators.
         is_on_files = spec.volume.design.filesystem and not spec.volume.generators if spec.volume else spec.entry.file
-        self._files = local if is_on_files else []
+        self._file_descriptors = local if is_on_files else []
         self._cursor = Cursor()
         self._schedule = Schedule(spec, journal)
         self._phase_began = 0.0
@@ -177,7 +177,7 @@ class Sequence:
             program = [self._spec.fio, "--readonly"] if self._spec.entry.read_only else [self._spec.fio]
             threads, cpus = delays.count_threads(scheduled.step), self._pinning.for_step(scheduled.step)
             fio = FioProcess(program, job_file, threads, self._targets.descriptors, self._spec.watchdog_s, cpus)
-            watches = (self._pcie, page_cache.TrafficWatch(self._files))
+            watches = (self._pcie, page_cache.TrafficWatch(self._file_descriptors))
             run = StepRun(scheduled, fio, job_file, self._journal, self._sizes, self._halt.budget, *watches)
             self._held.append(run)
 

@@ -280,7 +280,8 @@ class StepRun:
         """
         step, times = self.step, map(groups.runtime_s, document["jobs"])
         limits_s = [
-            step.runtime_s if step.rests and step.runtime_s and not _syncs_last(job) else math.inf for job in step.jobs
+            step.runtime_s if step.rests and step.runtime_s and not job.labels.writes_to_the_cache else math.inf
+            for job in step.jobs
         ]
         return max(job.lag_s + min(own_s, limit_s) for job, own_s, limit_s in zip(step.jobs, times, limits_s) if own_s)
 
@@ -294,7 +295,7 @@ class StepRun:
     ) -> events.Point:
         """Spread each job's I/O over the step's `seconds`. Unless all end together, its row has its own time."""
         jobs, parts = {}, []
-        ends_together = self.step.runtime_s and not any(map(_syncs_last, self.step.jobs))
+        ends_together = self.step.runtime_s and not any(job.labels.writes_to_the_cache for job in self.step.jobs)
         for job, reported in zip(self.step.jobs, document["jobs"]):
             own_s = groups.runtime_s(reported)
             own = groups.sides(reported, own_s)
@@ -354,8 +355,9 @@ class StepRun:
         """Return all jobs together, or None if fio's output lacks any of them."""
         if len(document.get("jobs", [])) != len(self.step.jobs):
             return None
+        may_be_short = self._stopped_as is not None or "exitall" in self.step.job_file.options
         try:
-            return groups.sum_jobs(document, notices, stopped_early=self._stopped_as is not None)
+            return groups.sum_jobs(document, notices, stopped_early=may_be_short)
         except LabError:
             return None
 
@@ -383,11 +385,6 @@ class StepRun:
             self._job_file.with_suffix(".json").write_bytes(final.text.encode())
         if self.fio.notices:
             self._job_file.with_suffix(".txt").write_bytes("".join(f"{line}\n" for line in self.fio.notices).encode())
-
-
-def _syncs_last(job: Job) -> bool:
-    """Tell whether a job ends with a sync of the page cache, which can take long after its time is over."""
-    return job.labels.is_buffered and job.labels.read_pct != 100
 
 
 def _is_in_its_ramp(job: Job, interval: IntervalTraffic) -> bool:

@@ -118,7 +118,7 @@ class HostUse:
 
 @dataclass(frozen=True)
 class DriveTraffic:
-    """What the system has counted of the disks below a test's files, with the file system's own reads and writes."""
+    """Bytes that went to the disks below a test's files. As the system counts them, they include its own."""
 
     read_bytes: int
     written_bytes: int

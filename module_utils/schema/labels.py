@@ -110,6 +110,11 @@ class Labels:
         return "buffered=1" in (self.load_options or "")
 
     @property
+    def writes_to_the_cache(self) -> bool:
+        """Tell whether it has buffered writes, and so ends with a sync that can take long after its time is over."""
+        return self.is_buffered and self.read_pct not in (None, 100)
+
+    @property
     def is_poisson(self) -> bool:
         return self.arrival == "poisson" or "rate_process=poisson" in (self.load_options or "")
 

@@ -13,7 +13,7 @@ from ...module_utils.schema.integrity import INTERRUPTIONS, Interruption
 from .. import cautions, terminal
 from ..cautions import Code
 from ..methods.integrity import INTEGRITY
-from ..results.metrics import IOPS, MEAN, P99, Metric
+from ..results.metrics import IOPS, MEAN, P99, Metric, charted
 from ..results.result import Result
 from ..run.manifest import STATUSES, DriveVerdict, GateResult, Manifest
 from ..run.soundness import IntegrityRecord
@@ -161,9 +161,10 @@ def table(results: Results, *, with_warnings: bool = False) -> Table:
             )
             peak = find_peak(sweep) if found and len(sweep := find_sweep(results, found[0])) > 1 else None
             best = (words.number(peak.figure(IOPS)), words.depth(peak)) if peak else ("", "")
-            row = (*names, *cells, *best, *_verdicts(test, found), test.outcome)
+            syncs = words.number(found[0].figure(charted("sync_lat_p99_us"))) if found else ""
+            row = (*names, *cells, syncs, *best, *_verdicts(test, found), test.outcome)
             rows.append((*row, trust.marks(test, [*found, *filter(None, [peak])])) if with_warnings else row)
-    numeric = (*words.NUMERIC, "Peak IOPS")
+    numeric = (*words.NUMERIC, "Sync p99 ms", "Peak IOPS")
     headings = ("Host", "Device", "Format", "Workload", "Load", *numeric, "Peak at", "Steady", "Saturated", "Status")
     return Table((*headings, "Warnings") if with_warnings else headings, rows, numeric).without_empty_columns()
 

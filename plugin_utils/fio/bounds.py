@@ -45,8 +45,8 @@ def confined(job_file: JobFile, job: PlannedJob, targets: int) -> JobFile:
         aligns = [_alignment(blocks, options) for blocks in directions]
         job_file = render.with_alignments(job_file, aligns)
         _check_zones(options, size)
-    in_effect = {**shaping.in_effect(options, job.read_pct, job.access), **shaping.of_the_layout(options)}
-    skip = int(options["rw"].partition(":")[2] or 0) if job.access == "sequential" else 0
+    in_effect = {**shaping.in_effect(options, job.read_pct, job.access), **shaping.of_files_and_order(options)}
+    skip = job.sequence if job.access == "sequential" else 0
     if job.access == "sequential" or shaping.access_with(in_effect, None) or _numbers_its_blocks(options):
         for (block, *others), align in zip((blocks.sizes for blocks in directions), aligns, strict=True):
             grain = math.gcd(block, align, skip)

@@ -75,7 +75,7 @@ def as_real_files(phases: list[PlannedPhase], room: int) -> list[PlannedPhase]:
     if total_bytes > room:
         raise ValueError(
             f"the files of its jobs take {display.size(total_bytes)}, and the file system has {display.size(room)} "
-            "for them; make them smaller, or lower the `file_size` of the `filesystem`"
+            "for them beside its test file; give the jobs smaller sizes"
         )
     if count > MOST_FILES:
         raise ValueError(f"its jobs have {count:,} files, and the limit is {MOST_FILES:,}")
@@ -92,9 +92,32 @@ def as_real_files(phases: list[PlannedPhase], room: int) -> list[PlannedPhase]:
         return replace(step, jobs=jobs)
 
     phases = _with_each_step(phases, placed)
-    writes = [_lay_out(sets[key]) for key, need in needs.items() if need.first.needs_data]
+    unwritten = _find_unwritten(_list_steps(phases))
+    writes = [_lay_out(sets[key]) for key, need in needs.items() if key in unwritten]
     after_fill = int(bool(phases) and phases[0].steps[0].jobs[0].passes > 0)
     return [*phases[:after_fill], PlannedPhase(LAY_OUT, writes), *phases[after_fill:]] if writes else phases
+
+
+def _find_unwritten(steps: Iterable[PlannedStep]) -> set[_Key]:
+    """Return the sets of files of which a job may read more than an earlier step has certainly written."""
+    unwritten, written = set[_Key](), set[_Key]()
+    for step in steps:
+        keys = [(_key(step, job.files), job, job.files) for job in step.jobs if job.files]
+        unwritten |= {key for key, _, files in keys if files.needs_data and key not in written}
+        written |= {key for key, job, files in keys if _writes_all_of(job, files)}
+    return unwritten
+
+
+def _writes_all_of(job: PlannedJob, files: OwnFiles) -> bool:
+    """Tell whether a job writes each file of its set from end to end, but for the rest of a page."""
+    written, place = job.as_written, files.place
+    if not (written and written.size and place) or job.read_pct or job.access != "sequential" or job.sequence:
+        return False
+    may_end_early = (
+        written.runtime_s or written.is_time_based or written.io_size or written.ios or "exitall" in job.shape
+    )
+    has_all = (1 if files.shared else job.threads, files.count) == (place.threads, place.count)
+    return has_all and not may_end_early and place.size - written.size.size // files.count < _PAGE
 
 
 def _lay_out(files: FileSet) -> PlannedStep:
@@ -137,6 +160,8 @@ def as_regions(phases: list[PlannedPhase], capacity: int, unit: int | None) -> l
         own = [job.files for job in step.jobs if job.files]
         if any(files.count > 1 for files in own):
             step = step.with_note("the target is one file, so the several files of a thread were one region of it")
+        if any(job.files and job.writes and any(size % _PAGE for size in job.sizes) for job in step.jobs):
+            step = step.with_note("its writes went over data that was there, which has to be read for a part of a page")
         if step.workload in too_large and own:
             note = "the format has no room for a region in place of each file, so the threads shared one"
             return step.with_each_job(files=None).with_note(note)

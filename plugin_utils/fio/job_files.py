@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from . import syntax
 from .sections import SectionReader, Surroundings
 from .steps import AsWritten, PlannedJob
 from .syntax import LineError
-from .workloads import MOST_JOBS, TOTAL, Workload
+from .workloads import MOST_JOBS, START, TOTAL, Workload
 
 _SHORTEST_S = 0.1
 
@@ -108,18 +109,42 @@ def _stage(group: list[SectionReader], names: Counter[str], earlier_s: float) ->
     if not is_in_step:
         timings = zip(written, delays_s, ramps_s, strict=True)
         written = [replace(one, delay_s=delay_s, ramp_s=ramp_s) for one, delay_s, ramp_s in timings]
-    for reader in enders:
-        written = _ending_together(reader, written)
+    if enders and all(one.is_time_based for one in written):
+        written = _ending_together(enders[0], written)
+    elif enders and any(delays_s):
+        raise enders[0].refuse("exitall", "with a startdelay, exitall needs a runtime and time_based for each job")
+    elif enders:
+        jobs = [replace(job, shape={**job.shape, "exitall": "1", "exit_what": "all"}) for job in jobs]
     for reader, one in zip(group, written, strict=True):
         if one.runtime_s is not None and one.runtime_s < _SHORTEST_S:
             raise reader.refuse("runtime", "a runtime under 100ms cannot be timed")
     times = {one.runtime_s if one.is_time_based else None for one in written}
     return Stage(
         name=" and ".join(str(job.name) for job in jobs[:2]),
-        jobs=[replace(job, as_written=one) for job, one in zip(jobs, written, strict=True)],
+        jobs=_in_their_places(group, [replace(job, as_written=one) for job, one in zip(jobs, written, strict=True)]),
         runtime_s=times.pop() if len(times) == 1 and is_in_step else None,
         ramp_s=min(map(sum, zip(delays_s, ramps_s, strict=True))),
     )
+
+
+def _in_their_places(group: list[SectionReader], jobs: list[PlannedJob]) -> list[PlannedJob]:
+    """Leave sections where they are if their offsets keep them apart, as in a file for `fio --filename=DEVICE`."""
+    own = [(reader, job, job.files) for reader, job in zip(group, jobs, strict=True) if job.files]
+    if len({files.name for _, _, files in own}) < 2 or group[0].medium == "filesystem":
+        return jobs
+    extents = []
+    for _, job, _ in own:
+        written = job.as_written or AsWritten("")
+        length = (written.size or START).size + written.stride.size * (job.threads - 1)
+        extents.append((job.start.size, job.start.size + length))
+    is_plain = all(
+        not one.target.named_by and (files.shared or job.threads == 1) and files.count == 1 for one, job, files in own
+    )
+    if is_plain and all(before[1] <= after[0] for before, after in itertools.pairwise(sorted(extents))):
+        return [replace(job, files=None) for job in jobs]
+    for reader, _, _ in own:
+        reader.changes.add((reader.section.line, "its file is a region apart from the others, with any offset in it"))
+    return jobs
 
 
 def _delays_s(group: list[SectionReader], earlier_s: float) -> list[float]:
@@ -139,13 +164,7 @@ def _delays_s(group: list[SectionReader], earlier_s: float) -> list[float]:
 
 
 def _ending_together(reader: SectionReader, written: list[AsWritten]) -> list[AsWritten]:
-    """With `exitall`, all jobs end with the first that does. That can be planned only if each ends by its time."""
-    if len(written) == 1:
-        if not written[0].is_time_based:
-            reader.note("exitall", "ignored: each thread runs to its own end")
-        return written
-    if not all(one.is_time_based for one in written):
-        raise reader.refuse("exitall", "exitall cannot be followed; give each job a runtime, with time_based")
+    """With `exitall`, all jobs end with the first that does. If each ends by its time, that is known beforehand."""
     leads_s = [one.delay_s + (one.ramp_s or 0) for one in written]
     end_s = min(lead_s + (one.runtime_s or 0) for lead_s, one in zip(leads_s, written, strict=True))
     if end_s - max(leads_s) < _SHORTEST_S:

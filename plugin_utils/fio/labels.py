@@ -63,7 +63,7 @@ def label_job(step: PlannedStep, job: PlannedJob, capacity: int, targets: int = 
 def load_options(planned: Labels, job_file: JobFile) -> dict[str, str]:
     """Return the options by which a checked job file changes the load. A job's own rate has labels of its own."""
     options = shaping.in_effect(job_file.options, planned.read_pct, planned.access)
-    options.update(shaping.of_the_layout(job_file.options))
+    options.update(shaping.of_files_and_order(job_file.options))
     return {name: value for name, value in options.items() if not (planned.arrival and name in shaping.OF_RATES)}
 
 

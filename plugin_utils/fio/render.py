@@ -245,6 +245,8 @@ def _pattern(job: PlannedJob) -> dict[str, object]:
     found: dict[str, object] = {"rw": patterns.get(job.read_pct, patterns[None])}
     if job.trim:
         found["rw"] = "randtrim" if job.access == "random" else "trim"
+    if job.sequence:
+        found["rw"] = f"{found['rw']}:{job.sequence}"
     if job.read_pct not in patterns:
         found["rwmixread"] = job.read_pct
     found.update(_sizes(job))

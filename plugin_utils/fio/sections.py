@@ -81,6 +81,7 @@ INSTEAD_OF_VERIFY = (
     "fio's check would miss a lost write, so the loads are measured without it, and ssdlab's own follows them, as with "
     "`verify: true`. For a thorough one in its place, add `- {method: integrity}` to the campaign's `tests`"
 )
+_OF_RATES = {"rate", "rate_min", "rate_iops", "rate_iops_min"}
 _OFF = ("", "0", "none")
 _MOST_THREADS, _MOST_DEPTH = 1024, 4096
 _USUAL_FORMAT = "$jobname.$jobnum.$filenum"
@@ -130,7 +131,7 @@ class SectionReader:
     """Take a section's options one by one. `changes` has a line and a sentence for each that differs from fio."""
 
     def __init__(self, section: JobSection, variables: Mapping[str, str], origin: str, around: Surroundings) -> None:
-        self.section = section
+        self.section, self.medium = section, around.medium
         self.changes: set[tuple[LineNumber, str]] = set()
         self._left, self._variables, self._origin, self._around = dict(section.options), variables, origin, around
         self._kb_base = self.take("kb_base", _kb_base, 1024)
@@ -150,10 +151,10 @@ class SectionReader:
     def flag(self, name: str) -> bool:
         return bool(self.take(name, lambda text: syntax.size(text or "1"), 0))
 
-    def note(self, name: str, change: str) -> None:
-        """Say what becomes of an option, if the section has it."""
-        if option := self.section.options.get(name):
-            typed = name if option.value is None else f"{name}={option.value[:60]}"
+    def note(self, names: str, change: str) -> None:
+        """Say what becomes of those of these options that the section has."""
+        for option in filter(None, map(self.section.options.get, names.split())):
+            typed = option.name if option.value is None else f"{option.name}={option.value[:60]}"
             self.changes.add((option.line, f"{typed} is {change}"))
 
     def refuse(self, name: str, problem: str) -> LineError:
@@ -163,8 +164,9 @@ class SectionReader:
     def job(self) -> PlannedJob:
         """Call this last, since it refuses any option that nothing has taken."""
         self._leave_out_refusable_options()
-        pattern = self.take("rw", self._pattern, "read")
-        access, directions = _PATTERNS[pattern.partition(":")[0]]
+        pattern, sequence = self.take("rw", self._pattern, ("read", 0))
+        named_access, directions = _PATTERNS[pattern]
+        access = self._access(named_access, directions)
         blocks = self._blocks(directions)
         buffered = self._is_buffered(blocks, directions)
         depth = self.take("iodepth", partial(syntax.count, most=_MOST_DEPTH), 1)
@@ -177,12 +179,12 @@ class SectionReader:
             read_pct=read_pct,
             sizes=_combine_sizes(blocks, read_pct),
             blocks=[] if is_plain else blocks,
-            access=self._access(access, directions),
+            access=access,
+            sequence=sequence if access == named_access else 0,
             align=math.gcd(*(one.align for one in blocks)),
             trim=directions == [2],
             buffered=buffered,
             start=self.take("offset", self._place, START),
-            shape={"rw": pattern} if ":" in pattern else {},
         )
         return self._at_its_rates(self._with_other_options(self._with_extent(job)), blocks)
 
@@ -230,13 +232,13 @@ class SectionReader:
         name = "/".join([*folders, form.replace("$jobname", self.section.name)])
         return Target(name, "", count if "$filenum" in form else 1, is_shared="$jobnum" not in form)
 
-    def _pattern(self, text: str) -> str:
+    def _pattern(self, text: str) -> tuple[str, int]:
         """A number after the pattern is the bytes to skip, or for random I/O the I/Os of each run."""
         name, _, number = text.lower().partition(":")
         if name not in _PATTERNS:
             raise ValueError(f"ssdlab cannot label the pattern {text!r}; it takes {', '.join(_PATTERNS)}")
         is_neutral = not number or self._size(number) == (1 if name.startswith("rand") else 0)
-        return name if is_neutral else f"{name}:{self._size(number)}"
+        return name, 0 if is_neutral else self._size(number)
 
     def _blocks(self, directions: list[int]) -> list[Blocks]:
         """Return those of each direction. A `bssplit` goes before a `bsrange`, and that before `bs`."""
@@ -282,18 +284,18 @@ class SectionReader:
         try:
             workloads.check_whole_sectors(size for one in blocks for size in one.sizes)
         except ValueError as error:
-            if wanted and self._around.medium != "raw":
+            if wanted and self.medium != "raw":
                 return True
             name = next(name for name in ("bssplit", "bsrange", "bs") if name in self.section.options)
             advice = f"such I/O {NEEDS_A_FILE_SYSTEM}" if wanted else "only buffered I/O can have any size"
             raise self.refuse(name, f"{name}: {error}; {advice}") from None
-        if wanted and self._around.medium == "raw":
+        if wanted and self.medium == "raw":
             reason = "I/O to a raw device is direct; to test through the page cache, give the test `filesystem: auto`"
             if said_by:
                 self.note(said_by, f"replaced: {reason}")
             else:
                 self.changes.add((self.section.line, f"without direct=1, fio would buffer its I/O, but {reason}"))
-        return wanted and self._around.medium in ("file", "filesystem")
+        return wanted and self.medium in ("file", "filesystem")
 
     def _has_a_queue(self, depth: int, *, buffered: bool) -> bool:
         """Tell whether the file's engine keeps several I/Os in flight. An engine whose name is not given may."""
@@ -370,22 +372,22 @@ class SectionReader:
         """A job has files of its own if fio could make them: it names no device, and has all its places in bytes."""
         target, size = self.target, written.size
         allocated, overwrites = self.take("fallocate", str.lower, "native") not in _OFF, self.flag("overwrite")
-        if target.count > 1 and self._around.medium == "raw":
+        if target.count > 1 and self.medium == "raw":
             name = "nrfiles" if "nrfiles" in self.section.options else "filename"
             raise self.refuse(name, f"{name}: more than one file for a thread {NEEDS_A_FILE_SYSTEM}")
         if target.is_device or job.trim or not (size and size.size) or job.start.percent or written.stride.percent:
-            for name in ("filename", "directory", "filename_format", "nrfiles"):
-                self.note(name, "replaced: the device is the target")
-            for name in ("fallocate", "overwrite"):
-                self.note(name, "ignored: no file is made")
+            self.note("filename directory filename_format nrfiles", "replaced: the device is the target")
+            self.note("fallocate overwrite", "ignored: no file is made")
             return job
-        is_real = self._around.medium == "filesystem"
+        is_real = self.medium == "filesystem"
         reason = "ssdlab makes and names the files" if is_real else "each file is a region of the device"
-        for name in ("filename", "directory", "filename_format"):
-            self.note(name, f"replaced: {reason}")
+        self.note("filename directory filename_format", f"replaced: {reason}")
         if not is_real:
-            for name in ("fallocate", "overwrite"):
-                self.note(name, "ignored: no file is made")
+            self.note("fallocate overwrite", "ignored: no file is made")
+            if job.sequence and job.access == "sequential" and not written.is_time_based:
+                self.note(
+                    "rw", "ended at the end of its region, as on a device; on its own file, fio may go round again"
+                )
         if target.is_shared and not target.named_by and job.threads > 1:
             self.note("numjobs", "ignored: as in fio, only the first thread gets a filename_format without $jobnum")
             job = replace(job, threads=1)
@@ -397,7 +399,7 @@ class SectionReader:
         files = OwnFiles(target.name, target.count, is_shared, allocated, needs_data=overwrites or job.read_pct > 0)
         return replace(job, files=files, as_written=written if is_shared else replace(written, stride=START))
 
-    def _with_other_options(self, job: PlannedJob) -> PlannedJob:
+    def _leave_out_replaced_options(self, job: PlannedJob) -> None:
         for name in [name for name in self._left if name in _CHANGES]:
             del self._left[name]
             self.note(name, _CHANGES[name])
@@ -407,29 +409,53 @@ class SectionReader:
         self._left.pop("invalidate", None)
         if job.buffered and job.writes and self._known("end_fsync") in _OFF:
             self.changes.add((self.section.line, "it ends with a sync that counts in its time, as with end_fsync=1"))
-        if not job.files or job.files.count == 1 or self._around.medium != "filesystem":
+        if not job.files or job.files.count == 1 or self.medium != "filesystem":
             for name in ("openfiles", "file_service_type"):
                 self._ignore(name, "each thread has one file")
+
+    def _with_other_options(self, job: PlannedJob) -> PlannedJob:
+        self._leave_out_replaced_options(job)
         for name, option in self._left.items():
             if name in options.LOGS and not option.value:
                 self._left[name] = replace(option, value="log")
         found = {name: self.take(name, partial(_allowed, name), "") for name in list(self._left)}
+        for name in _OF_RATES & found.keys() if self._kb_base != 1024 else ():
+            found[name] = re.sub(r"\w+", lambda number: str(self._size(number[0])), found[name])
         shape = {name: found.pop(name) for name in list(found) if name in options.OF_JOB_FILES}
+        found.update(self._syncs_in_place_of_closing(job, shape))
         if "latency_target" in shape:  # The runner would otherwise put its mark there.
             shape.setdefault("latency_window", "0")
         if job.access == "random" and found.get("norandommap", "0") == "0":
             found["norandommap"] = "0" if self._keeps_a_map(job, is_asked="norandommap" in found) else "1"
         return replace(job, shape={**job.shape, **shape}, fio_options=found)
 
+    def _syncs_in_place_of_closing(self, job: PlannedJob, shape: dict[str, str]) -> dict[str, str]:
+        """Where a thread's files are one region, none is closed. So a sync follows as many writes as a file takes."""
+        is_one_region = self.medium != "filesystem" and self.target.count > 1
+        if not is_one_region or shape.get("fsync_on_close", "0") == "0" or not job.writes:
+            return {}
+        if not (job.as_written and job.as_written.size and job.as_written.size.size):
+            raise self.refuse("fsync_on_close", "fsync_on_close needs a `size` or a `filesize` in bytes")
+        writes = max(
+            1, round(job.as_written.size.size / self.target.count / job.mean_size * (100 - job.read_pct) / 100)
+        )
+        del shape["fsync_on_close"]
+        if self._known("fsync") not in _OFF:
+            writes = min(writes, self._size(self._known("fsync")))
+        self.note("fsync_on_close", f"replaced by fsync={writes}: its files are one region, and none is closed")
+        return {"fsync": str(writes)}
+
     def _keeps_a_map(self, job: PlannedJob, *, is_asked: bool) -> bool:
-        """Tell whether a random job visits each block once, as it does in fio. For a timed one, that must be asked for.
+        """Tell whether a random job visits each block once, as it does in fio.
+
+        A timed one does so only if that is asked for, or if it is buffered, since fio drops the cache after each round.
 
         fio's map has blocks of the least size of any direction, also of one that the job does not use.
         """
         text = "its offsets are drawn independently, as with norandommap"
         is_timed = job.as_written is not None and job.as_written.is_time_based
         is_on_the_map = all(one.align == min(one.sizes) for one in job.blocks_by_direction)
-        if is_on_the_map and (is_asked or not is_timed):
+        if is_on_the_map and (is_asked or job.buffered or not is_timed):
             if not any("," in self._known(name) for name in ("bs", "bsrange", "bssplit")):
                 return True
             text += "; with sizes by direction, fio's map of visited blocks could end it before its size"

@@ -19,7 +19,7 @@ OF_RATES = (*_RATES, "rate_process")
 _OF_THINKING = ("thinktime_spin", "thinktime_blocks", "thinktime_blocks_type", "thinktime_iotime")
 _OF_WRITES = ("fsync", "fdatasync", "sync", "write_hint", "sync_file_range", "fsync_on_close")
 # ssdlab itself sets these, for what no other label says of a job.
-_OF_THE_LAYOUT = ("buffered", "bsrange", "nrfiles", "startdelay", "file_service_type", "rw_sequencer")
+_OF_FILES_AND_ORDER = ("buffered", "bsrange", "nrfiles", "startdelay", "file_service_type", "rw_sequencer")
 OF_RANDOM_IO = ("percentage_random", "percentage_sequential", "random_distribution")
 _OF_THE_QUEUE = (
     *("iodepth_low", "iodepth_batch", "iodepth_batch_submit", "iodepth_batch_complete", "iodepth_batch_complete_min"),
@@ -111,9 +111,9 @@ def in_effect(options: Mapping[str, str], read_pct: int | None, access: str | No
     return found
 
 
-def of_the_layout(options: Mapping[str, str]) -> dict[str, str]:
+def of_files_and_order(options: Mapping[str, str]) -> dict[str, str]:
     """Return the options of a rendered job that say how it reaches its files, and in which sizes and order."""
-    found = {name: options[name] for name in _OF_THE_LAYOUT if name in options}
+    found = {name: options[name] for name in _OF_FILES_AND_ORDER if name in options}
     return {**found, "rw": options["rw"]} if ":" in options.get("rw", "") else found
 
 

@@ -62,7 +62,7 @@ class OwnFiles:
     """The `count` files that each thread of a job has to itself, or that all of them have if they are `shared`.
 
     Jobs of one workload that give the same `name` have the same files. A job that `needs_data` has them written
-    beforehand, unless it comes after another job on them. Those that `may_shrink` are cut to fit a small drive.
+    beforehand, unless an earlier step has written all of them. Those that `may_shrink` are cut to fit a small drive.
     On a file system, they have their `place`.
     """
 
@@ -90,6 +90,7 @@ class PlannedJob:
     - A job from a job file has its extent and its length `as_written` there.
     - If its sizes are a range, or its reads and writes differ in them, it has the `blocks` of each direction.
     - Its I/O goes through the page cache if it is `buffered`. With `files`, it goes to those and not to the target.
+    - Its `sequence` is the bytes that it skips after each I/O, or if it is random, the I/Os of each run.
     - It has an `engine` where that is not its test's.
     - `shape` holds fio options that define it further, and `fio_options` those of the user's workload.
     """
@@ -119,6 +120,7 @@ class PlannedJob:
     blocks: list[Blocks] = field(default_factory=list)
     buffered: bool = False
     files: OwnFiles | None = None
+    sequence: int = 0
     engine: str | None = None
 
     @classmethod

@@ -420,6 +420,8 @@ class Matrix(Method):
                 peaks.append(self._step(pattern, jobs, Cell(pattern.title, sweep)))
         if not self.rates or all(job.is_paced for job in peaks[0].jobs):
             return peaks
+        if pattern.workload.once:
+            raise ValueError(f"{pattern.workload.name} goes through new files `once`, so it cannot take `rates`")
         paced = [self._at(rate, peak, slot) for slot, peak in enumerate(peaks) for rate in self.rates]
         return [*peaks, *paced] if self._has_shares else paced
 

@@ -114,7 +114,8 @@ def plan_filesystem(item: FileSystemItem, drive: Member, system: str, case: Plan
         raise LabError(f"a test file of {wanted} does not fit; lower the `file_size` of the `filesystem` to {most}")
     most_room = usable - item.file_size if item.file_size else round(usable * _MOST_FOR_OWN_FILES)
     own_bytes, own_files = case.count_own_files(most_room)
-    room = min(own_bytes, most_room)
+    # The files of a job file are not cut, and may take nearly all.
+    room = min(own_bytes, most_room if item.file_size else round(usable * _USABLE_SHARE))
     size = (
         item.file_size // 4096 * 4096
         if item.file_size

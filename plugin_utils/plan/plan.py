@@ -204,7 +204,9 @@ def _load_options(definition: PlannedCase, phases: list[Phase]) -> list[str]:
     )
     built_in = {f"{name}={value}" for shape in shapes for name, value in shape.items()}
     given = (one for phase in phases for step in phase.steps for one in shaping.from_text(step.labels.load_options))
-    changing = (one for one in given if one not in built_in and not shaping.of_the_layout(dict([one.split("=", 1)])))
+    changing = (
+        one for one in given if one not in built_in and not shaping.of_files_and_order(dict([one.split("=", 1)]))
+    )
     return list(dict.fromkeys(changing))
 
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 from ...module_utils.precision import KEPT_RATE
 from ...module_utils.schema import display
-from ...module_utils.schema.events import Point
+from ...module_utils.schema.events import DriveTraffic, Point
 from ...module_utils.schema.labels import Labels
 from ...module_utils.schema.survey import OVERWRITE
 from ..cautions import Caution, Code, kind_of
@@ -22,9 +22,12 @@ from .host_limits import CpuEvidence, LinkUse
 _LEAST_DEPTH_SHARE, _MOST_DEPTH_SHARE = 0.9, 1.1
 POISSON_DEVIATIONS = 4
 _LEAST_IOPS_PER_THREAD = 25
-_SYNCS = ("fsync=", "fdatasync=")
+_SYNCS = ("fsync=", "fdatasync=", "fsync_on_close=", "sync_file_range=")
 _MOST_CACHED = 0.02
 _LEAST_REACHING_SHARE = 0.95
+# The drive's counts and fio's begin a moment apart, so they can differ by this share of a step's direct I/O.
+_COUNTING_ERROR = 0.005
+_NOTHING = DriveTraffic(0, 0)
 _MOST_UNWRITTEN_PCT = 1
 _MOST_UNWRITTEN_TRIMMED_PCT = 50
 _LONGEST_PAUSE_MS = 100
@@ -44,7 +47,7 @@ class Circumstances:
     `step_s` is the length of its whole step. Of the `other_devices` that were started together with its own, only the
     `loaded_devices` were under load throughout. `cpus` has an item for each runner that made the load.
     An older journal has none, and only the `sampled_cpu_pct` of the telemetry. `links` are those of the whole step,
-    and `step_point` is the point of that.
+    and so are the `drive_traffic` and the bytes of its `buffered` and its `direct` jobs.
     """
 
     is_total: bool
@@ -60,7 +63,9 @@ class Circumstances:
     has_an_error: bool = False
     has_missed_swings: bool = False
     wants_responses: bool = True
-    step_point: Point | None = None
+    drive_traffic: DriveTraffic | None = None
+    buffered: DriveTraffic = _NOTHING
+    direct: DriveTraffic = _NOTHING
 
 
 def assess_test(manifest: Manifest, test: TestRecord) -> list[Caution]:
@@ -173,7 +178,7 @@ def assess_load(labels: Labels, point: Point, around: Circumstances) -> list[Cau
     """Return the cautions on what a runner measured of one job, or of the total of several."""
     found = [*_check_other_devices(around), *_check_labels(labels, point), *_check_syncs(labels, point)]
     found += [*_check_verdicts(labels), *_check_buffered_writes(labels)]
-    found += _check_cache(labels, around.step_point)
+    found += _check_cache(labels, around)
     if not around.is_total:
         found += [*_check_rate(labels, point), *_check_trims(point, around.unwritten_pct)]
         found += _check_groups(labels, _offered_iops(labels, point))
@@ -190,7 +195,7 @@ def assess_load(labels: Labels, point: Point, around: Circumstances) -> list[Cau
     is_paced = labels.arrival or labels.recorded_span_s or shaping.limits_in(shaping.from_text(labels.load_options))
     if not around.is_total and not is_paced:
         # A buffered writer spends its time in syncs, of which fio does not time the last.
-        if not (labels.is_buffered and labels.read_pct != 100):
+        if not labels.writes_to_the_cache:
             found += _check_depth(labels.threads * (labels.queue_depth or 0), depth_achieved(point))
         found += _check_rounded_depth(labels, depth_achieved(point)) if labels.measured else ()
     found += _check_host(labels, point, around)
@@ -336,23 +341,25 @@ def _check_syncs(labels: Labels, point: Point | None) -> Iterator[Caution]:
 
 def _check_buffered_writes(labels: Labels) -> Iterator[Caution]:
     """The total of jobs that differ has no read share, and gets the cautions of each."""
-    if labels.is_buffered and labels.read_pct not in (None, 100) and not shaping.has_syncs(_options_of(labels)):
+    if labels.writes_to_the_cache and not shaping.has_syncs(_options_of(labels)):
         yield Caution(Code.BUFFERED_WRITES, "its writes went to the page cache, and their latency is that of the cache")
 
 
-def _check_cache(labels: Labels, step: Point | None) -> Iterator[Caution]:
-    """Hold the I/O of a buffered job's whole step against what reached the drive."""
-    if not labels.is_buffered or labels.read_pct is None or step is None:
+def _check_cache(labels: Labels, around: Circumstances) -> Iterator[Caution]:
+    """Hold the buffered I/O of a job's step against what reached the drive beside the direct I/O."""
+    if not labels.is_buffered or labels.read_pct is None:
         return
-    traffic, directions = step.drive_traffic, shaping.directions_of(labels.read_pct)
-    if traffic is None:
+    if around.drive_traffic is None:
         if labels.read_pct or not shaping.has_syncs(_options_of(labels)):
             yield Caution(Code.CACHED, "its I/O was buffered, and nothing counts how much of it reached the drive")
         return
-    for direction, reached in (("read", traffic.read_bytes), ("write", traffic.written_bytes)):
-        moved = _figure(step, f"{direction}_bytes_per_s") * (step.duration_s or 0)
-        if direction in directions and reached < moved * _LEAST_REACHING_SHARE:
-            text = f"only {reached / moved:.0%} of the step's {direction}s got past the page cache to the drive"
+    counts = (astuple(one) for one in (around.drive_traffic, around.buffered, around.direct))
+    for direction, whole, buffered, direct in zip(("read", "write"), *counts, strict=True):
+        reached = max(0.0, whole - direct * (1 + _COUNTING_ERROR))
+        if direction in shaping.directions_of(labels.read_pct) and reached < buffered * _LEAST_REACHING_SHARE:
+            text = (
+                f"only {reached / buffered:.0%} of the step's buffered {direction}s are known to have reached the drive"
+            )
             yield Caution(Code.CACHED, text)
 
 

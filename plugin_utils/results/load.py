@@ -82,6 +82,10 @@ class Load:
         return self.rate is not None and self.rate.endswith("%")
 
     @property
+    def is_buffered(self) -> bool:
+        return "buffered=1" in (self.options or ())
+
+    @property
     def only_reads(self) -> bool:
         return self.read_pct == 100
 

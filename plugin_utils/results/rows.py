@@ -21,7 +21,7 @@ from typing import IO, NamedTuple
 from ...module_utils.fio import groups, metrics, output
 from ...module_utils.runner.workdir import JOURNAL
 from ...module_utils.schema.errors import LabError
-from ...module_utils.schema.events import Interval, Point, Sample, StepStart
+from ...module_utils.schema.events import DriveTraffic, Interval, Point, Sample, StepStart
 from ...module_utils.schema.labels import Labels
 from ...module_utils.schema.pcie import PciePath
 from ...module_utils.unwritten import Unwritten
@@ -140,6 +140,16 @@ class _Journal:
             return replace(total, figures=None)
         own = total.jobs[job]
         return replace(total, figures=own.figures, cpu_pct=own.cpu_pct, duration_s=own.duration_s or total.duration_s)
+
+    def count_bytes(self, step: StepStart, *, buffered: bool) -> DriveTraffic:
+        """Return what a step's buffered jobs read and wrote, or its direct ones."""
+        names = (name for name, labels in (step.jobs or {"": step.labels}).items() if labels.is_buffered == buffered)
+        points = [self.point(step, name or None) for name in names]
+        read, written = (
+            round(sum(((one.figures or {}).get(column) or 0) * (one.duration_s or 0) for one in points))
+            for column in ("read_bytes_per_s", "write_bytes_per_s")
+        )
+        return DriveTraffic(read, written)
 
     def intervals(self) -> Iterator[tuple[StepStart, Interval]]:
         offset = 0
@@ -404,7 +414,9 @@ class _Rows:
             waited_ms=None if self._total else point.waited_ms,
             has_an_error=row[ERROR] is not None,
             has_missed_swings=self._journal.errors.has_missed_swings(step, self._journal.point(step)),
-            step_point=self._journal.point(step),
+            drive_traffic=self._journal.point(step).drive_traffic,
+            buffered=self._journal.count_bytes(step, buffered=True),
+            direct=self._journal.count_bytes(step, buffered=False),
         )
         row.update(depth_achieved=round(caution_rules.depth_achieved(point), 2), together=", ".join(beside) or None)
         row.update(

@@ -119,8 +119,8 @@ def test_applications_on_one_drive(bench, make_loop, filesystem, shown):
     assert (record.status, record.reason, record.device) == ("ok", None, "candidate")
     (mount,) = (line for line in seen["mounts"].splitlines() if line.startswith(f"{path} "))
     assert all(word in mount for word in shown)
-    # ext4 frees a block of a file's extent tree when its extents merge.
-    assert loop.discarded_bytes(path) - seen["discarded"] <= 4 * 4096
+    # ext4 frees a few blocks of each file's extent tree as its extents merge. The smallest file has 1 MiB.
+    assert loop.discarded_bytes(path) - seen["discarded"] < MIB / 2
     assert f"{path} " not in Path("/proc/mounts").read_text()
 
     rows = {(row["load"].partition(",")[0], row["job"]): row for row in bench.rows("averages")}
@@ -165,3 +165,29 @@ def test_the_last_sync_counts_in_the_time_of_its_own_job_and_not_in_its_neighbou
         _, [_, reader, writer], _ = run_case(bench, job_file=job_file, filesystem="ext4", fill=False)
     assert float(writer["bytes_per_s"]) == pytest.approx(3.3 * MIB, rel=0.2)
     assert float(reader["iops"]) == pytest.approx(400, rel=0.1)
+
+
+def test_a_direct_neighbour_does_not_hide_a_reader_that_the_cache_serves(bench, make_loop):
+    bench.device = drive(make_loop, in_memory=True)
+    cached = {"name": "cached", "block_size": "4k", "buffered": True, "rate": 1000, "file_size": "64KiB"}
+    jobs = [
+        {"read_pct": 100, "threads": 1, "queue_depth": 1, **one}
+        for one in ({"name": "direct", "block_size": "128k"}, cached)
+    ]
+    test = {**TEST, "step": "500ms", "ramp": 0, "alone": False, "filesystem": "ext4"}
+    bench.run(test, workloads=[{"name": "mine", "jobs": jobs}])
+    marked = {row["job"] for row in bench.rows("averages") if "cached" in row["cautions"].split()}
+    assert marked == {"total", "cached"}
+
+
+def test_exitall_ends_a_timed_neighbour_with_a_job_that_ends_by_size(runner):
+    job_file = "[global]\ndirect=1\nrate_iops=200\nexitall\n[a]\nnumber_ios=100\n[b]\nrw=write\ntime_based\nruntime=60"
+    _, [_, first, second], _ = run_case(runner, job_file=job_file)
+    assert total(first, "iops") == pytest.approx(100, abs=0.1)
+    assert 0.4 < float(second["duration_s"]) < 10
+
+
+def test_files_that_are_one_region_are_synced_as_often_as_they_would_be_closed(bench):
+    _, [row], calls = run_case(bench, job_file="[a]\nrw=write\nnrfiles=20\nfilesize=16k\nfsync_on_close=1")
+    assert sum(call.kind == "fsync" for call in calls) == 20
+    assert "syncs_apart" in row["cautions"]

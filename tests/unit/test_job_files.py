@@ -173,3 +173,34 @@ def test_a_file_system_that_could_reach_further_than_its_drive_is_refused(bench,
 def test_a_file_system_is_not_made_on_a_drive_whose_state_is_to_be_kept(bench):
     with pytest.raises(LabError, match="`erase: none` cannot go with a `filesystem`"):
         bench.plan({"method": "matrix", "filesystem": "auto", "erase": "none"})
+
+
+@pytest.mark.parametrize(
+    ("lines", "wanted"),
+    [
+        ("rw=randrw:8\nrwmixread=100", {"rw": "randread:8"}),
+        ("rw=randread:8\npercentage_random=0", {"rw": "read"}),
+        ("kb_base=1000\nbs=4096\nrate=1m,2Mi", {"rate": "1000000,2097152"}),
+        ("rw=randread\nruntime=1\ntime_based", {"norandommap": "0", "invalidate": "1"}),
+    ],
+)
+def test_options_keep_their_meaning_beside_each_other(bench, lines, wanted):
+    _, [[job]] = plan(bench, f"[a]\n{lines}")
+    assert {name: job[name] for name in wanted} == wanted
+
+
+@pytest.mark.parametrize(("second", "start_mib"), [("4m", 4), ("2m", 6)])
+def test_sections_move_only_if_their_offsets_do_not_keep_them_apart(bench, second, start_mib):
+    printed, [[_, job]] = plan(bench, f"[global]\nsize=4m\n[a]\n[b]\noffset={second}")
+    assert (int(job["offset"]), "a region apart from the others" in printed) == (start_mib * MIB, start_mib == 6)
+
+
+@pytest.mark.parametrize(
+    ("writer", "reader", "is_laid_out"),
+    [("", "stonewall", False), ("", "", True), ("size=1m", "stonewall", True), ("runtime=1", "stonewall", True)],
+)
+def test_a_file_is_laid_out_unless_an_earlier_step_writes_all_of_it(bench, loop_device, writer, reader, is_laid_out):
+    bench.device = loop_device
+    (bench.home / "mine.fio").write_text(f"[global]\nfilename=f\nsize=8m\n[w]\nrw=write\n{writer}\n[r]\n{reader}")
+    (test,) = bench.plan({**TEST, "filesystem": "ext4"}, workloads=WORKLOADS).tests
+    assert ("lay-out" in [phase.name for phase in test.definition.compiled()]) is is_laid_out

@@ -33,8 +33,12 @@ def create(path: str) -> int:
     return os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
 
 
-def set_size(descriptor: int, size: int) -> None:
+def set_length(descriptor: int, size: int) -> None:
     os.ftruncate(descriptor, size)
+
+
+def set_size(descriptor: int, size: int) -> None:
+    set_length(descriptor, size)
     if size:
         os.posix_fallocate(descriptor, 0, size)
 

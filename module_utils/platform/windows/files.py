@@ -49,9 +49,13 @@ def create(path: str) -> int:
     return win32.open_unbuffered(path, win32.READ | win32.WRITE, mode=win32.CREATE_NEW)
 
 
+def set_length(descriptor: int, size: int) -> None:
+    win32.set_file(win32.handle_of(descriptor), _END_OF_FILE, struct.pack("<q", size), 8)
+
+
 def set_size(descriptor: int, size: int) -> None:
     """NTFS runs writes past the last written byte one at a time, and zeroes up to them. So that is done here."""
-    win32.set_file(win32.handle_of(descriptor), _END_OF_FILE, struct.pack("<q", size), 8)
+    set_length(descriptor, size)
     if size:
         with mmap.mmap(-1, _PAGE) as page:
             os.lseek(descriptor, size - _PAGE, os.SEEK_SET)

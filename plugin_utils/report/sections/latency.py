@@ -72,7 +72,7 @@ def against_iops(group: Group, metric: Metric = MEAN) -> dict[Hashable, Chart]:
 
 def _waits_for_syncs(result: Result) -> bool:
     """Tell whether a load only writes to the page cache and syncs, so that only its syncs wait for the drive."""
-    is_buffered_writer = result.load.read_pct == 0 and "buffered=1" in (result.load.options or ())
+    is_buffered_writer = result.load.read_pct == 0 and result.load.is_buffered
     return is_buffered_writer and result.figure(charted("sync_lat_p99_us")) is not None
 
 

@@ -27,7 +27,7 @@ Measured = list[tuple[Series, Result]]
 _ALWAYS_LISTED = (IOPS, BANDWIDTH, MEAN, P99, P9999)
 _OF_MIXES = ("read_bytes_per_s", "write_bytes_per_s", "trim_bytes_per_s", "read_lat_p9999_us", "write_lat_p9999_us")
 _OF_SYNCS = ("sync_lat_mean_us", "sync_lat_p99_us")
-_LISTED_IF_MEASURED = ("lat_p999999_us", MAXIMUM.column, "offered_iops", *_OF_SYNCS, *OF_THE_DRIVE)
+_LISTED_IF_MEASURED = ("lat_p999999_us", MAXIMUM.column, "offered_iops", *_OF_SYNCS)
 
 _FEWEST_CAPACITIES = 3
 
@@ -223,9 +223,8 @@ def _settling(group: Group) -> list[Chart]:
 
 
 def _table(measured: Measured) -> Table:
-    optional = (
-        metric for metric in map(charted, _LISTED_IF_MEASURED) if any(row.figure(metric) for _, row in measured)
-    )
+    names = (*_LISTED_IF_MEASURED, *(OF_THE_DRIVE if any(row.load.is_buffered for _, row in measured) else ()))
+    optional = (metric for metric in map(charted, names) if any(row.figure(metric) for _, row in measured))
     columns = {f"{metric.title} ({metric.unit})": metric for metric in (*_ALWAYS_LISTED, *optional)}
     rows: list[tuple[object, ...]] = [
         (
