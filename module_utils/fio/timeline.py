@@ -21,6 +21,8 @@ _OVERLAP_S = 0.05
 # `elapsed` is rounded up to a second, and includes fio's start.
 _UNCOUNTED_S = 2
 _ONLY_WRITING = ("write", "randwrite", "trimwrite", "randtrimwrite")
+# A verification that is cut short reads only some of a mix of sizes, so its mean size can differ by this factor.
+_MOST_SIZE_RATIO = 1.5
 
 
 @dataclass(frozen=True)
@@ -234,15 +236,30 @@ def _timed(document: Document, number: int, job: Job) -> Timed:
         remarks += ["the mean and the maximum of its syncs include those of the ramp"] if has_ramp else []
     verifies = options.get("verify", "0") not in ("0", "null") and options.get("do_verify") != "0"
     if verifies and {"read", "write"} <= set(sides):
-        if options.get("rw", options.get("readwrite", "")).partition(":")[0] in _ONLY_WRITING:
+        if options.get("rw", options.get("readwrite", "")).partition(":")[0] not in _ONLY_WRITING:
+            remarks.append("its reads include those that verified its writes")
+        elif not _reads_fit_writes(job, options):
+            remarks.append("its reads do not fit its writes in number or size, so they are not taken for verification")
+        else:
             remarks.append(f"the {groups.ios(sides['read']):,} reads that verified its writes are left out")
             job, is_without_reads = {name: value for name, value in job.items() if name != "read"}, True
             # The time of the threads includes that of the verification.
             if "job_runtime" in job:
                 job["job_runtime"] = sides["write"]["runtime"] * _clones(document, job)
-        else:
-            remarks.append("its reads include those that verified its writes")
     return Timed(number, job, 0.0, groups.runtime_s(job), remarks, is_without_reads)
+
+
+def _reads_fit_writes(job: Job, options: dict[str, str]) -> bool:
+    """Tell whether the counts allow that a job's reads only verified its writes.
+
+    The entry of a group can hold the reads of another job. The writes of a ramp are verified without being counted.
+    A text report does not show a ramp, but it does show that an entry is one thread.
+    """
+    reads, writes = groups.ios(job["read"]), groups.ios(job["write"])
+    read_size, write_size = groups.bytes_moved(job["read"]) / reads, groups.bytes_moved(job["write"]) / writes
+    may_be_more = job.get("threads") == 1 or groups.seconds(options.get("ramp_time", ""))
+    are_alike = max(read_size, write_size) <= min(read_size, write_size) * _MOST_SIZE_RATIO
+    return are_alike and bool(may_be_more or reads <= writes * 1.01)
 
 
 def _with_counted_syncs(job: Job) -> Job:

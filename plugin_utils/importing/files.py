@@ -18,7 +18,7 @@ from . import wrapping
 from .order import arrange
 from .stated import Order
 from .terse import TERSE_LINE, read_terse
-from .text import Report, read_reports
+from .text import Bounds, Report, read_reports
 
 # A client adds the address of the server to the name of each log.
 LOG_NAME = re.compile(
@@ -30,15 +30,23 @@ _LOG_LINE = re.compile(r"\d+, \d+, [012], \d+")
 _JSON = re.compile(r'"(fio version|jobname)\\*"\s*:')
 _REPORT = re.compile(r":\s\(groupid=\d+,\sjobs=\d+\)")
 _HEADING = re.compile(r": \(g=\d+\): rw=")
+_COMPRESSORS = {b"\x1f\x8b": "gzip", b"BZh": "bzip2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd"}
+
+# For the name and the times of a job, the bytes that each job with those may have moved.
+Marks = dict[object, set[Bounds]]
 
 
 @dataclass(frozen=True)
 class FioRun:
-    """One run of fio. Only its JSON lists its options, and has figures that are not rounded."""
+    """One run of fio. Only its JSON lists its options, and has figures that are not rounded.
+
+    `origin` is the host or the task that stood before each of its lines.
+    """
 
     source: Path
     output: Output
     is_json: bool
+    origin: str | None = None
 
 
 @dataclass
@@ -103,7 +111,13 @@ def _sort(path: Path, found: Found) -> None:
 def _why_not(path: Path) -> str:
     """Say why a file's beginning is not that of fio's output, or return nothing."""
     with path.open("rb") as stream:
-        return _why_not_in(wrapping.without_colours(_text(stream.read(_HEAD_BYTES))))
+        head = stream.read(_HEAD_BYTES)
+    return _why_packed(head) or _why_not_in(wrapping.without_colours(_text(head)))
+
+
+def _why_packed(data: bytes) -> str:
+    name = next((name for magic, name in _COMPRESSORS.items() if data.startswith(magic)), None)
+    return f"it is compressed with {name}; unpack it first with `{name} -d`" if name else ""
 
 
 def _why_not_in(text: str) -> str:
@@ -123,8 +137,11 @@ def runs_in(path: Path, order: Order | None, damages: list[str]) -> Iterator[Fio
     """
     if path.stat().st_size > limits.IMPORTED_BYTES:
         raise LabError(f"it is over the limit of {display.size(limits.IMPORTED_BYTES)}")
-    texts = wrapping.unwrap(_text(path.read_bytes()))
-    known: set[object] = set()
+    data = path.read_bytes()
+    if reason := _why_packed(data):
+        raise LabError(reason)
+    texts = wrapping.unwrap(_text(data))
+    known: Marks = {}
     readers: dict[re.Pattern[str], Callable[[str], Iterator[Report]]] = {
         _JSON: lambda text: map(Report, timeline.runs(_noting(wrapping.documents(text), known))),
         _REPORT: read_reports,
@@ -133,41 +150,60 @@ def runs_in(path: Path, order: Order | None, damages: list[str]) -> Iterator[Fio
     has_results = False
     with groups.expecting_fios_layout():
         for mark, read in readers.items():
-            more_exact, taken = set(known), list[object]()
-            for text in filter(mark.search, texts):
+            more_exact, taken = {key: set(amounts) for key, amounts in known.items()}, list[object]()
+            for text, origin in (one for one in texts if mark.search(one.text)):
                 in_other_texts = list(taken)
                 for report in read(text):
                     has_results, jobs = True, timeline.listed(report.output.document)
-                    known |= (marks := _marks(report.output))
-                    is_known = marks <= more_exact or jobs[0].get("jobname") == timeline.ALL_CLIENTS.lower()
-                    if report.is_dump or (more_exact and marks and is_known) or jobs in in_other_texts:
+                    _add(known, marks := _marks(report.output))
+                    is_known = _are_among(marks, more_exact) or jobs[0].get("jobname") == timeline.ALL_CLIENTS.lower()
+                    if report.is_dump or (more_exact and marks and is_known) or (origin, jobs) in in_other_texts:
                         continue
                     if report.damage:
                         damages.append(report.damage)
                         continue
-                    taken.append(jobs)
-                    yield FioRun(path, arrange(report.output, order, is_json=mark is _JSON), is_json=mark is _JSON)
+                    taken.append((origin, jobs))
+                    yield FioRun(path, arrange(report.output, order, is_json=mark is _JSON), mark is _JSON, origin)
     if not has_results:
-        raise LabError(_why_not_in("\n".join(texts)) or "fio's report ends before any result")
+        raise LabError(_why_not_in("\n".join(one.text for one in texts)) or "fio's report ends before any result")
 
 
-def _noting(documents: Iterator[Output], known: set[object]) -> Iterator[Output]:
+def _noting(documents: Iterator[Output], known: Marks) -> Iterator[Output]:
     for one in documents:
-        known |= _marks(one)
+        _add(known, _marks(one))
         yield one
 
 
-def _marks(one: Output) -> set[object]:
+def _add(known: Marks, marks: Marks) -> None:
+    for key, amounts in marks.items():
+        known.setdefault(key, set()).update(amounts)
+
+
+def _are_among(marks: Marks, known: Marks) -> bool:
+    return all(any(map(amount.meets, known.get(key, ()))) for key, amounts in marks.items() for amount in amounts)
+
+
+def _marks(one: Output) -> Marks:
     """Return what tells a document's jobs from those of other runs, and is the same in all formats.
 
     Terse output before 3.27 gives the sum of `unified_rw_reporting` in the place of the reads.
     """
-    found: set[object] = set()
+    found: Marks = {}
     for job in timeline.listed(one.document):
         read, write = (job.get(name, {}).get("runtime", 0) for name in ("read", "write"))
         is_unified = groups.MIXED in job and not any(name in job for name in DIRECTIONS)
-        found.add((job.get("jobname"), job[groups.MIXED]["runtime"] if is_unified else read, write))
+        key = job.get("jobname"), job[groups.MIXED]["runtime"] if is_unified else read, write
+        amounts = [_amount(job.get(name, {})) for name in ((groups.MIXED,) if is_unified else ("read", "write"))]
+        found.setdefault(key, set()).add(Bounds(sum(one.low for one in amounts), sum(one.high for one in amounts)))
     return found
+
+
+def _amount(side: groups.Side) -> Bounds:
+    """Return the bytes that a direction may have moved. Text has its own bounds, and terse output has whole KiB."""
+    if isinstance(bounds := side.get("bytes"), Bounds):
+        return bounds
+    moved = groups.bytes_moved(side) if "io_bytes" in side else 0
+    return Bounds(moved, moved + 1024)
 
 
 def _text(data: bytes) -> str:

@@ -278,10 +278,8 @@ def label_jobs(alike: list[ListedJob]) -> AlikeJobs:
         size_mix=syntax.format_size_mix(mix) if len(mix) > 1 else None,
         engine=first.options.get("ioengine"),
     )
-    if not labels.block_size and not _is_one_mix(each):
-        shaped_by |= {
-            name: first.options[name] for name in _SIZE_OPTIONS if name in first.options and first.is_complete
-        }
+    if not labels.block_size and not _is_one_mix(each) and first.is_complete:
+        shaped_by |= _size_options(first, wanted)
     labels = replace(labels, load_options=shaping.as_text(shaped_by))
     settings = {name: value for name, value in first.settings.items() if name not in _IN_THE_LABELS}
     if not labels.block_size:
@@ -289,6 +287,16 @@ def label_jobs(alike: list[ListedJob]) -> AlikeJobs:
     name = _name(labels, each) or str(first.job.get("jobname") or UNKNOWN)
     doubts = list(dict.fromkeys(entry.doubt for entry in alike if entry.doubt))
     return AlikeJobs(name, labels, settings if first.is_complete and not doubts else None, doubts)
+
+
+def _size_options(entry: ListedJob, wanted: dict[str, Sizes]) -> dict[str, str]:
+    """Return the options that give a job's sizes. A `bsrange` is in bytes, as ssdlab's own runs label it."""
+    listed = {name: entry.options[name] for name in _SIZE_OPTIONS if name in entry.options}
+    if "bsrange" not in listed or "bssplit" in listed or not wanted:
+        return listed
+    directions = _DIRECTIONS.get(_pattern(entry).removeprefix("rand"), set(DIRECTIONS))
+    ranges = (f"{wanted[name].least}-{wanted[name].most}" for name in DIRECTIONS if name in directions)
+    return {"bsrange": ",".join(dict.fromkeys(ranges))}
 
 
 def label_total(jobs: list[Labels]) -> Labels:
@@ -307,6 +315,10 @@ def _read_pct(entry: ListedJob, pattern: str, counts: dict[str, Count]) -> int |
     for name, value in entry.options.items() if asked == 50 else ():
         if name in ("rwmixread", "rwmixwrite") and (share := _whole(value)) is not None:
             asked, is_given = min(100, share) if name == "rwmixread" else max(0, 100 - share), True
+    is_mix = pattern.removeprefix("rand") in ("rw", "readwrite")
+    # fio limits the rate of each direction apart, which overrides the mix, and a unified report hides the outcome.
+    if is_mix and groups.MIXED in counts and {"rate", "rate_iops"} & set(entry.settings):
+        return None
     if not counts or groups.MIXED in counts:
         return asked if is_given else None
     if "trim" in counts:

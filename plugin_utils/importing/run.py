@@ -42,6 +42,8 @@ _COPIES = "imported"
 _LEFT_OUT = "left-out.txt"
 _MOST_NAMED, _MOST_REASONS = 5, 10
 _LONGEST_NAME = 100
+# These options decide whether an I/O waits for the drive, so steps that differ in them are never of one sweep.
+_OF_CACHING = ("direct", "buffered", "sync", "fsync", "fdatasync", "sync_file_range", "end_fsync", "fsync_on_close")
 
 
 class TestKey(NamedTuple):
@@ -156,14 +158,29 @@ def _depth(step: ImportedStep) -> tuple[int, int]:
 
 
 def _telling_options(steps: list[ImportedStep], device: str | None) -> dict[str, list[str]]:
-    """Return for each workload the options in which steps differ that have the same device, threads and depth."""
+    """Return for each workload the options that tell its tests on one device apart.
+
+    Those of caching always do. Others, such as a size, may change along a sweep, and so they count only where steps of
+    the same threads and depth differ in them.
+    """
+    first_caching: dict[object, dict[str, tuple[str, str]]] = {}
     firsts: dict[object, dict[str, str]] = {}
     telling: dict[str, set[str]] = {step.workload: set() for step in steps}
     for step in steps:
         if step.settings is not None:
             first = firsts.setdefault((step.host, device or step.targets, step.workload, _depth(step)), step.settings)
             telling[step.workload] |= {option for option, _ in first.items() ^ step.settings.items()}
+            own = _caching(step.settings)
+            other = first_caching.setdefault((step.host, device or step.targets, step.workload), own)
+            differing = set(own.values()) ^ set(other.values())
+            telling[step.workload] |= {key for key, setting in (*own.items(), *other.items()) if setting in differing}
     return {workload: sorted(options) for workload, options in telling.items()}
+
+
+def _caching(settings: dict[str, str]) -> dict[str, tuple[str, str]]:
+    """Return the option and the value of each setting of caching. Among unlike jobs, a key begins with a job's name."""
+    options = {key: key.rpartition(" ")[2] for key in settings}
+    return {key: (option, settings[key]) for key, option in options.items() if option in _OF_CACHING}
 
 
 def _device_names(steps: list[ImportedStep]) -> dict[tuple[str, ...], str]:

@@ -16,7 +16,7 @@ from ...module_utils.fio.timeline import Timed
 from ...module_utils.schema.events import Figures, Interval, Point
 from ...module_utils.schema.labels import Labels
 from .. import cautions
-from ..cautions import Caution
+from ..cautions import Caution, Code
 from ..fio import syntax
 from ..fio.workloads import TOTAL
 from ..results import caution_rules
@@ -24,10 +24,15 @@ from . import labels
 from .files import FioRun
 from .labels import UNKNOWN, AlikeJobs, ListedJob
 from .log_checks import Writer
+from .text import CACHE_EVIDENCE
 
 _MOST_NOTICES, _LONGEST_NOTICE = 5, 300
 # With these options a job waits between its I/Os, so it does not keep its queue full.
 _PACING = ("rate", "thinktime", "fsync", "fdatasync", "sync_file_range")
+_UNPOOLED_SYNCS = (
+    "the percentiles of several jobs' syncs cannot be pooled from this output; "
+    "run fio with group_reporting or with --output-format=json+"
+)
 
 Members = list[tuple[Timed, ListedJob]]
 
@@ -136,7 +141,7 @@ def _by_device(
         yield replace(
             step,
             together=together,
-            host="+".join(sorted(hosts)) or UNKNOWN,
+            host="+".join(sorted(hosts)) or run.origin or UNKNOWN,
             targets=targets,
             version=str(document.get("fio version") or UNKNOWN).removeprefix("fio-"),
             time=time,
@@ -201,6 +206,8 @@ def _measure_job(run: FioRun, members: Members, load: AlikeJobs) -> ImportedPoin
     outcome, entry = _measure(run, members, load.labels), members[0][1]
     may_be_paced = not entry.is_complete or any(key.startswith(_PACING) for key in entry.options)
     found = caution_rules.assess_imported_load(*outcome, may_be_paced=may_be_paced, is_buffered=_is_buffered(entry))
+    if evidence := entry.job.get(CACHE_EVIDENCE):
+        found.append(Caution(Code.CACHED, evidence))
     return _annotate(run, outcome, load.doubts, found)
 
 
@@ -212,7 +219,10 @@ def _measure(run: FioRun, members: Members, listed: Labels) -> ImportedPoint:
     if group.status != "ok":
         return ImportedPoint(listed, point)
     figures: Figures = {name: value for name, value in group.columns().items() if value is not None}
-    point = replace(point, duration_s=group.runtime_s, figures=figures, cpu_pct=group.cpu_pct)
+    syncs = [tally for timed, _ in members if (tally := groups.sync_tally(timed.job)).count]
+    if len(syncs) > 1 and not any(tally.bins for tally in syncs):
+        remarks = [*remarks, _UNPOOLED_SYNCS]
+    point = replace(point, notes=remarks, duration_s=group.runtime_s, figures=figures, cpu_pct=group.cpu_pct)
     # Little's law bounds the depth. Only a later [global] section can make the listed one too low.
     is_too_low = (
         0 < listed.threads * (listed.queue_depth or 0) * 1.1 < round(caution_rules.depth_achieved(point), 2) - 0.5

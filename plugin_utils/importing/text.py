@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -43,7 +44,7 @@ _CPU = re.compile(rf"cpu +: usr=({_NUMBER})%, sys=({_NUMBER})%")
 _ISSUED = re.compile(r"issued.*?: total=(?:r=)?(\d+)[,/](?:w=)?(\d+)(?:[,/](?:d=)?(\d+))?(?:,(\d+) short=(\d+),(\d+))?")
 _GROUP = re.compile(r"Run status group (\d+)")
 _GROUP_TOTAL = re.compile(r"(READ|WRITE|TRIM|MIXED): (.*)io=([^,(]*)[,(]")
-_DISK = re.compile(r"(\S+): ios=\d+/\d+")
+_DISK = re.compile(r"(\S+): ios=(\d+)/(\d+)(?:.*? merge=(\d+)/(\d+))?")
 _NANOSECONDS = {"n": 1, "u": 1000, "m": 1_000_000}
 _SIDES = (*DIRECTIONS, MIXED)
 # The jobs of one report are printed within a moment of each other.
@@ -54,6 +55,11 @@ _SLACK = 0.01
 # fio rounds IOPS down to a whole number. Below this rate, that leaves room for more than one usual block size.
 FEWEST_IOPS_FOR_A_SIZE = 10
 MOST_DEPTHS_PCT = 101
+# fio reads the disks' counters four times a second, so they miss much of a shorter job than this.
+_SHORTEST_COUNTED_MS = 1000
+_MOST_UNCACHED_SHARE = 0.1
+# The key of a job that holds the evidence, in words, that its I/O did not reach the disks.
+CACHE_EVIDENCE = "cache evidence"
 UNTIMED_SYNCS = "fio made syncs, whose latency this output does not give"
 
 
@@ -83,12 +89,16 @@ class Bounds(NamedTuple):
 
 @dataclass
 class _Block:
-    """The jobs that one fio listed at one time, with the bytes that it gave as the `totals` of their groups."""
+    """The jobs that one fio listed at one time, with the bytes that it gave as the `totals` of their groups.
+
+    `disk_ios` are the reads and the writes that reached any of the `disks`, with those that were merged into others.
+    """
 
     host: str | None = None
     jobs: list[Job] = field(default_factory=list)
     totals: dict[tuple[int, str], Bounds] = field(default_factory=dict)
     disks: list[str] = field(default_factory=list)
+    disk_ios: Counter[str] = field(default_factory=Counter)
     time: float | None = None
     has_ended: bool = False
     damage: str | None = None
@@ -196,6 +206,8 @@ class _Reader:
             block.has_ended = True
         elif found := _DISK.match(line):
             block.disks.append(found[1])
+            reads, writes, merged_reads, merged_writes = (int(count or 0) for count in found.groups()[1:])
+            block.disk_ios.update(read=reads + merged_reads, write=writes + merged_writes)
         elif block.has_ended and (found := _GROUP_TOTAL.match(line)):
             block.totals.setdefault((self._group, found[1].lower()), _bytes(found[3], is_old=not found[2])[0])
         elif not block.has_ended and "issued" not in block.jobs[-1]:
@@ -346,12 +358,13 @@ def _finish(run: _Run, block: _Block) -> None:
         if job.get("has_syncs") and "sync" not in job and "write" in job:
             run.notices.append(UNTIMED_SYNCS)
         if options.get("rw") in ("write", "randwrite") and "read" in job:
-            # Only a verification makes a job read that is to write.
+            # Only a verification makes a job read that is to write. The timeline holds this against the counts.
             options["verify"] = "1"
         job["job options"] = options
         if not block.is_total or _has_a_thread_each(job):
             job["job_runtime"] = _runtime_ms(job) * job["threads"]
             options |= {"numjobs": str(job["threads"])} if options else {}
+    _note_caching(block)
     for (group, name), total in block.totals.items():
         own = [job for job in block.jobs if job["groupid"] == group]
         amounts = [job[name]["bytes"] for job in own if name in job]
@@ -361,6 +374,25 @@ def _finish(run: _Run, block: _Block) -> None:
     listed = sum(job["threads"] for job in block.jobs)
     if not block.has_ended and not run.is_client and not block.is_total and listed < run.threads:
         raise ValueError(f"fio's report is cut short after {listed} of its {run.threads} threads")
+
+
+def _note_caching(block: _Block) -> None:
+    """Mark the threads of a job whose random I/Os far outnumber those of the disks.
+
+    Read-ahead and write-back join sequential I/Os, so their number shows nothing. Some devices count no I/O at all, and
+    of several jobs one may have run on a file system that has no disk.
+    """
+    if not block.disk_ios.total() or len({job["jobname"] for job in block.jobs}) > 1:
+        return
+    if not all(job["job options"].get("rw", "").startswith("rand") for job in block.jobs):
+        return
+    for name in ("read", "write"):
+        sides = [job[name] for job in block.jobs if name in job and job[name]["runtime"] >= _SHORTEST_COUNTED_MS]
+        issued, reached = sum(side["total_ios"] for side in sides), block.disk_ios[name]
+        if reached < issued * _MOST_UNCACHED_SHARE:
+            evidence = f"the disks counted {reached:,} {name}s for its {issued:,}, so a cache probably took the rest"
+            for job in block.jobs:
+                job.setdefault(CACHE_EVIDENCE, evidence)
 
 
 def _runtime_ms(job: Job) -> int:
@@ -428,7 +460,8 @@ def _options_of(run: _Run, block: _Block, job: Job) -> dict[str, str]:
         for number, name, options in run.sections
         if number == group and (is_whole_group or name == job["jobname"])
     ]
-    if not found:
+    # A group has the name of its first job, whose heading fio prints elsewhere if --output comes after that job.
+    if not any((number, name) == (group, job["jobname"]) for number, name, _ in run.sections):
         return {}
     shared = {name: value for name, value in found[0].items() if all(one.get(name) == value for one in found)}
     return shared if "rw" in shared else {}

@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...module_utils.fio import output, timeline
 from ...module_utils.fio.output import Output
@@ -26,13 +26,22 @@ _LONGEST_PREFIX = 200
 _NUMBER = r"\d[\d:.,/T+-]*"
 _CALENDAR = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|Mon|Tue|Wed|Thu|Fri|Sat|Sun|AM|PM)\b"
 _PART_OF_A_PREFIX = re.compile(rf"({_CALENDAR})|\d+(?:\.\d+){{3}}|[A-Za-z_][\w.-]*|({_NUMBER})|\S")
+# pdsh puts the name of a host before each line, and srun the number of a task.
+_ORIGIN = re.compile(r"\s*(\w[\w.-]*):\s*")
+
+
+class Printed(NamedTuple):
+    """A text that fio printed. `origin` names its host or its task, if it was kept with those of others."""
+
+    text: str
+    origin: str | None = None
 
 
 def without_colours(text: str) -> str:
     return _TERMINAL_CODE.sub("", text)
 
 
-def unwrap(text: str) -> list[str]:
+def unwrap(text: str) -> list[Printed]:
     """Return the texts that fio printed. There are several where the lines of several hosts or tasks were kept."""
     text, found = without_colours(text), []
     if _RESULT_IN_A_STRING.search(text) and (strings := _strings(text)):
@@ -86,26 +95,43 @@ def _strings(text: str) -> list[str]:
     return [one for one in texts if _RESULT.search(one) or _JOB_LINE.search(one)]
 
 
-def _by_prefix(text: str) -> list[str]:
+def _by_prefix(text: str) -> list[Printed]:
     """Divide a text by the prefixes of its lines, and take those off. Each line keeps its number."""
-    patterns = set()
+    prefixes = set()
     for found in _LINE_START.finditer(text):
         prefix = re.split("[\r\n]", text[max(0, found.start() - _LONGEST_PREFIX) : found.start()])[-1]
         # JSON that is all on one line has no prefixes inside it.
         if prefix.strip() and not (found[0].startswith('"') and re.search('[{"]', prefix)):
-            patterns.add(_pattern(prefix))
-    lines = text.splitlines() if patterns else []
+            prefixes.add(prefix)
+    lines = text.splitlines() if prefixes else []
     job_lines = [line for line in lines if _JOB_LINE.search(line)]
+    patterns = dict(_pattern_and_origin(prefix, lines, job_lines) for prefix in prefixes)
     # What stands before a single line, such as a mark of emphasis, is no prefix.
     kept = sorted((one for one in patterns if any(re.match(one, line) for line in job_lines)), key=len, reverse=True)
     if not kept:
-        return [text]
+        return [Printed(text)]
     any_prefix = re.compile("|".join(f"({one})" for one in kept))
     streams: dict[int | None, list[str]] = defaultdict(lambda: [""] * len(lines))
     for number, line in enumerate(lines):
         begins = any_prefix.match(line)
         streams[begins.lastindex if begins else None][number] = line[begins.end() :] if begins else line
-    return list(map("\n".join, streams.values()))
+    origins: dict[int | None, str | None] = {place: patterns[one] for place, one in enumerate(kept, 1) if len(kept) > 1}
+    return [Printed("\n".join(own), origins.get(place)) for place, own in streams.items()]
+
+
+def _pattern_and_origin(prefix: str, lines: list[str], job_lines: list[str]) -> tuple[str, str | None]:
+    """Return the pattern of a prefix, and the host or the task that it names.
+
+    The number of a task differs from that of a line in that it stands before both a job's name and other lines.
+    """
+    if not (found := _ORIGIN.fullmatch(prefix)):
+        return _pattern(prefix), None
+    if found[1].isdecimal():
+        task = rf"\s*{found[1]}:"
+        others = (line for line in lines if not _JOB_LINE.search(line))
+        if all(any(re.match(task, line) for line in some) for some in (job_lines, others)):
+            return task, f"task-{found[1]}"
+    return _pattern(prefix), None if re.fullmatch(r"\d+(\.\d+)?", found[1]) else found[1]
 
 
 def _pattern(prefix: str) -> str:

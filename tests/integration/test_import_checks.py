@@ -1,8 +1,10 @@
 """Outputs and logs as people keep them. Each gives the right figures, or is left out with its reason."""
 
+import gzip
 import json
 import re
 import shutil
+import subprocess
 
 import pytest
 
@@ -41,6 +43,10 @@ STEPS = {
     "nested.json": [{**READS, "iops": 295.5}],
     "startdelay.txt": [{"iops": 500}] * 2,
     "startdelay.txt --jobs together": [{"iops": 999}],
+    # The heading of its first job, which made 401 reads beside the other's 40 writes, went to the terminal.
+    "lost-heading.txt": [{"iops": 440.6, "read_iops": 400.6, "threads": "2", "access": ""}],
+    "unified-rates.json": [{"iops": 400.3, "read_pct": ""}],
+    "cached.txt": [{"cautions": "cached rounded"}],
     "new-group.txt --jobs together": [{"iops": 1000, "threads": "2"}],
 }
 # For each input, some cells of each interval of each test. A number is right within 2.5%.
@@ -135,6 +141,7 @@ NESTED = json.dumps(json.loads((CASES / "nested.json").read_text())[0]["raw"]["r
 WRAPPINGS = {
     "syslog": lambda text: behind("Jan  4 10:11:{:02} lab-1 fio[812]: ", text),
     "kernel": lambda text: behind("[{:5}.250] ", text),
+    "line numbers": lambda text: behind("{}: ", text),
     "comment": lambda text: behind("# ", text),
     "quoted twice": lambda text: f"It said:\n{behind('> ', text)}And before:\n{behind('> > ', text)}",
     "ansible": lambda text: "ok: [a] => " + json.dumps({"stdout": text, "stdout_lines": text.splitlines()}, indent=4),
@@ -153,7 +160,86 @@ def test_a_wrapped_output_gives_the_clean_result(wrapping, text, imported, writt
 def test_the_interleaved_lines_of_two_hosts_are_kept_apart(imported, written):
     lines = zip(PLAIN.splitlines(), (CASES / "lost-carry.txt").read_text().splitlines() + [""] * 9, strict=False)
     steps, _, _ = imported(written("".join(f"node1: {one}\nnode2: {other}\n" for one, other in lines)))
-    assert_cells(steps, [{"iops": 12_971}, READS])
+    assert_cells(steps, [{**READS, "host": "node1"}, {"iops": 12_971, "host": "node2"}])
+
+
+def test_the_interleaved_lines_of_two_tasks_are_kept_apart(imported, written):
+    lines = zip(PLAIN.splitlines(), (CASES / "lost-carry.txt").read_text().splitlines() + [""] * 9, strict=False)
+    steps, _, left_out = imported(written("".join(f" 1: {one}\n10: {other}\n" for one, other in lines)))
+    assert_cells(steps, [{**READS, "host": "task-1"}, {"iops": 12_971, "host": "task-10"}])
+    assert not left_out
+
+
+def test_a_compressed_output_is_named_as_such(imported, written):
+    (path := written("", "out.gz")).write_bytes(gzip.compress(PLAIN.encode()))
+    for given in (path, path.parent):
+        assert "compressed with gzip" in imported(given)[2]
+
+
+def test_reads_that_do_not_fit_the_writes_are_no_verification(imported, written):
+    """Where both jobs have one name, only the counts show that a heading is missing."""
+    (step,), _, _ = imported(written((CASES / "lost-heading.txt").read_text().replace("w: (g=0)", "r: (g=0)")))
+    assert_cells([step], STEPS["lost-heading.txt"])
+    assert "not taken for verification" in step["notes"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("merge=0/", "merge=826981/"), ("rw=randread", "rw=read"), ("ios=4285/48, merge=0/211", "ios=0/0, merge=0/0")],
+    ids=["merges", "read-ahead", "no counters"],
+)
+def test_few_ios_of_a_disk_are_not_always_evidence_of_a_cache(old, new, imported, written):
+    (step,), _, _ = imported(written((CASES / "cached.txt").read_text().replace(old, new)))
+    assert "cached" not in step["cautions"]
+
+
+def test_sync_percentiles_that_cannot_be_pooled_are_explained(imported):
+    (step,), _, _ = imported(CASES / "syncs-of-two.txt")
+    assert not step["sync_lat_p50_us"]
+    assert "group_reporting or with --output-format=json+" in step["notes"]
+
+
+@pytest.fixture
+def printed(fio, tmp_path):
+    def run(form, *options):
+        job = ["--name=a", "--size=1m", "--filename=data", "--rate_iops=2000", *options]
+        return subprocess.check_output([fio, f"--output-format={form}", *job], cwd=tmp_path, text=True)
+
+    return run
+
+
+def test_reads_that_fit_the_writes_are_verification_in_text(printed, imported, written):
+    options = ["--rw=write", "--verify=crc32c", "--numjobs=2", "--offset_increment=1m", "--group_reporting"]
+    (step,), _, _ = imported(written(printed("normal", *options)))
+    assert "the 512 reads that verified its writes are left out" in step["notes"]
+
+
+@pytest.mark.parametrize(("option", "tests"), [("--sync=1", 2), ("--size=512k", 1)])
+def test_a_sweep_has_one_way_of_caching(option, tests, printed, imported, written):
+    written(printed("json", "--rw=write", "--size=64k", option), "one.json")
+    steps, _, _ = imported(written(printed("json", "--rw=write", "--numjobs=2"), "two.json").parent)
+    assert (len(steps), len({step["test"] for step in steps})) == (2, tests)
+
+
+def test_a_run_of_the_same_name_and_time_with_other_bytes_is_another(printed, imported, written):
+    document = json.loads(printed("json", "--ioengine=null"))
+    document["jobs"][0]["jobname"] = re.search(r"(\S+): \(groupid", PLAIN)[1]
+    document["jobs"][0]["read"]["runtime"] = 2001
+    steps, _, _ = imported(written(f"{json.dumps(document, indent=2)}\n{PLAIN}"))
+    assert sorted(round(float(step["iops"]) * 2.001) for step in steps) == [256, 600]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "sizes", "label"),
+    [
+        ("randread", "4k-64k", "4096-65536"),
+        ("randrw", "4k:16k,4k-16k", "4096-16384"),
+        ("randrw", "4k-16k,8k-32k", "4096-16384,8192-32768"),
+    ],
+)
+def test_a_range_of_sizes_is_labelled_in_bytes(pattern, sizes, label, printed, imported, written):
+    (step,), _, _ = imported(written(printed("json", "--ioengine=null", f"--rw={pattern}", f"--bsrange={sizes}")))
+    assert step["load_options"] == f"rate_iops=2000; bsrange={label}"
 
 
 TWO_JOBS = (CASES / "startdelay.txt").read_text()
