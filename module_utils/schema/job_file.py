@@ -88,7 +88,6 @@ class JobFile:
         """Fill in the marked places. Raise LabError for a path that fio would misread."""
         # fio unescapes a `filename`, and takes a `replay_redirect` as it is.
         marked = {"seed": seed, "targets": ":".join(map(escape_filename, paths)), "replay target": paths[0]}
-        marked["folder"] = escape_filename(os.path.dirname(paths[0]))
 
         def written(line: Line) -> str:
             if line.kind == "comment":
@@ -97,6 +96,8 @@ class JobFile:
                 return f"[{line.name}]"
             if line.kind == "step section":
                 return f"[{step_name}{line.value}]"
+            if line.kind == "folder":
+                return f"{line.name}={escape_filename(os.path.dirname(paths[0]))}"
             if line.kind == "log":
                 return f"{line.name}={step_name}.{line.value}"
             return f"{line.name}={marked.get(line.kind, line.value)}"

@@ -145,7 +145,8 @@ def describe_unknowns(before: Result, now: Result) -> str | None:
     untold = [_TOLD_BY_FIO[name] for name in _list_untold(imported.load)]
     unknown = ", ".join(["the drive's format", "its write cache", "the range", *untold])
     text = f"fio's output does not tell {unknown}, or how the drive was prepared, so those are not compared."
-    if (engine := imported.conditions.engine) and engine != own.conditions.engine:
+    may_have_another_engine = own.load.is_buffered and own.load.queue_depth == 1
+    if (engine := imported.conditions.engine) and engine != own.conditions.engine and not may_have_another_engine:
         text += f" The import used the engine {engine}, and the run {own.conditions.engine}."
     return text
 
