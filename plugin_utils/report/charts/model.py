@@ -92,7 +92,8 @@ class Theme:
 class Title:
     """A page explains its `cautions` once, so a chart shows them only when it is saved alone.
 
-    `table` is the one of the run that has the chart's figures.
+    `table` is the one of the run that has the chart's figures. `codes` are of the cautions on the figures that the
+    chart shows, whose letters a page sets beside its title.
     """
 
     text: str
@@ -101,6 +102,7 @@ class Title:
     cautions: tuple[str, ...] = ()
     theme: Theme = field(default_factory=Theme)
     table: str = "averages"
+    codes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
