@@ -13,7 +13,7 @@ from .. import garbage
 from ..analysis import summary
 from ..analysis.results import Results
 from ..run.folder import RunFolder
-from . import page, verdict
+from . import report_page, verdict
 from .charts.model import Chart
 from .contents import Contents
 from .excerpts import Excerpts, chart_as_csv
@@ -31,7 +31,7 @@ def build(runs: list[RunFolder], report: Path | None = None, publication: Public
         verdict.write(runs[0], results)
     contents = Contents.from_results(results, publication)
     excerpts = Excerpts(contents, report.with_name(f"{report.stem}-in-full"))
-    text = page.report(results, contents, publication.title if publication else None, excerpts)
+    text = report_page.render(results, contents, publication.title if publication else None, excerpts)
     excerpts.write()
     atomic.write_text(report, text)
     findings = f", with {display.count(len(contents.findings), 'finding')}" if contents.findings else ""
