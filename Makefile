@@ -2,8 +2,6 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export ANSIBLE_CONFIG := $(CURDIR)/ansible.cfg
 # Ansible refuses to start in the bare C locale of a minimal system.
 export LC_ALL := C.UTF-8
-# Ansible imports a deprecated part of the cryptography package, which users can do nothing about.
-export PYTHONWARNINGS := ignore:DSA is deprecated
 
 HOST_CODE := ansible_collections.ssd.lab.plugins.module_utils
 

@@ -28,12 +28,20 @@ class ActionModule(LabAction):
         failure = find(run, set(hosts))
         if manifest.unpublished() and not failure and runner_job.is_thrown_away(run.path, self.variables):
             raise LabError(f"InfluxDB lacks results, and {run.path} is thrown away with this job")
-        # A host that has left the play can no longer fail it.
-        blamed = sorted(set(failure.hosts) & set(self.variables["ansible_play_hosts"])) if failure else []
-        if failure and blamed and arguments["by_host"]:
-            return {"changed": False, "failures": dict.fromkeys(blamed, failure.message)}
         if failure:
-            raise LabError(failure.message)
+            return self._fail(failure, by_host=arguments["by_host"])
         if unrestored:
             raise LabError(f"the results are in, but {len(unrestored)} of the hosts are not restored")
         return {"changed": False, "failures": {}}
+
+    def _fail(self, failure: closing.Failure, *, by_host: bool) -> TaskResult:
+        """Fail this task, or name the hosts for a later one to fail. Only that makes a playbook exit with an error.
+
+        By `verdict`, the callback tells the run's verdict from a failure of those hosts.
+        """
+        result = {"changed": False, **({"verdict": failure.message} if failure.is_verdict else {})}
+        # A host that has left the play can no longer fail it.
+        blamed = sorted(set(failure.hosts) & set(self.variables["ansible_play_hosts"]))
+        if blamed and by_host:
+            return {**result, "failures": dict.fromkeys(blamed, failure.message)}
+        return {**result, "failed": True, "msg": failure.message}

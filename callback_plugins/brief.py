@@ -15,6 +15,7 @@ name: brief
 type: stdout
 short_description: Show a review's plan, progress and failures, and little else
 description:
+  - A gate or a drive that did not pass is said as the run's verdict, in the last line, and not as a host's failure.
   - With -v, it is the default callback.
 extends_documentation_fragment: [ansible.builtin.default_callback, ansible.builtin.result_format_callback]
 author: ssdlab maintainers
@@ -28,6 +29,10 @@ _OWN_FOLDERS = tuple(f"{(collection.ROOT / name).resolve()}{os.sep}" for name in
 class CallbackModule(default.CallbackModule):
     CALLBACK_NAME = "ssd.lab.brief"
 
+    def __init__(self) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self._verdicts: list[str] = []
+
     def v2_playbook_on_play_start(self, play: Any) -> None:
         self._play = play
         if self._display.verbosity:
@@ -37,7 +42,13 @@ class CallbackModule(default.CallbackModule):
         if self._display.verbosity:
             super().v2_playbook_on_include(included_file)  # type: ignore[no-untyped-call]
 
+    def v2_playbook_on_stats(self, stats: Any) -> None:
+        super().v2_playbook_on_stats(stats)  # type: ignore[no-untyped-call]
+        for verdict in self._verdicts:
+            self._display.display(verdict, color=_ERROR_COLOUR)
+
     def v2_runner_on_ok(self, result: Any) -> None:
+        self._keep_verdict(result)
         self._handle_warnings(result.result)
         if self._is_shown(result):
             super().v2_runner_on_ok(result)
@@ -48,7 +59,10 @@ class CallbackModule(default.CallbackModule):
             super().v2_runner_item_on_ok(result)
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
-        if not self._has_plain_error(result):
+        self._keep_verdict(result)
+        if result.result.get("msg") in self._verdicts:
+            self._handle_warnings(result.result)
+        elif not self._has_plain_error(result):
             super().v2_runner_on_failed(result, ignore_errors)
         elif not (result.task.loop and "results" in result.result):  # The items of a loop have been reported.
             self._say_error(result, "fatal", is_ignored=ignore_errors)
@@ -64,6 +78,12 @@ class CallbackModule(default.CallbackModule):
             self._say_error(result, "unreachable", is_ignored=bool(result.task.ignore_unreachable))
         else:
             super().v2_runner_on_unreachable(result)
+
+    def _keep_verdict(self, result: Any) -> None:
+        """Keep a run's verdict for the last line. A task that fails with it only sets the exit status."""
+        verdict = result.result.get("verdict") if result.task.action == "ssd.lab.verdict" else None
+        if verdict and verdict not in self._verdicts and not self._display.verbosity:
+            self._verdicts.append(verdict)
 
     def _has_plain_error(self, result: Any) -> bool:
         """Tell whether one of ssdlab's tasks has failed with a message that says all there is to say.

@@ -7,6 +7,7 @@ module: verdict
 short_description: Fail unless all tests of a run succeeded
 description:
   - Also says how to fetch results that are still on a host, or to publish those that InfluxDB lacks.
+  - If the lab has done its work and a gate or a drive did not pass, it also returns its message as C(verdict).
   - With --limit, it answers for those hosts alone.
 options:
   complete:

@@ -36,6 +36,7 @@
       register: __lab_verdict
       run_once: true
 
+    # The exit status and AWX's state of each host come from this. The callback says a verdict once, as the run's.
     - name: Fail each host whose tests or drives did not pass
       ansible.builtin.fail:
         msg: "{{ __lab_verdict.failures[inventory_hostname] }}"

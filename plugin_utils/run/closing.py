@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from . import activity, outline
 from .folder import RunFolder
+from .manifest import Manifest
 
 # The plan's last words. `ssdlab start` waits for them.
 RESULTS_GO_TO = "Results go to "
@@ -75,10 +76,14 @@ def close_and_advise(run: RunFolder) -> str | None:
 
 @dataclass(frozen=True)
 class Failure:
-    """Why a playbook fails, and the `hosts` that this is about. There are none if it is about the whole run."""
+    """Why a playbook fails, and the `hosts` that this is about. There are none if it is about the whole run.
+
+    It `is_verdict` if the lab has done its work, and the drives did not pass. Then no host has gone wrong.
+    """
 
     message: str
     hosts: list[str]
+    is_verdict: bool = False
 
 
 def find_failure(run: RunFolder, hosts: Collection[str]) -> Failure | None:
@@ -94,7 +99,9 @@ def find_failure(run: RunFolder, hosts: Collection[str]) -> Failure | None:
         word = "are inconclusive" if all(test.is_inconclusive for test in others) else "did not succeed"
         parts = [*map(str, faults), *([f"{len(others)} of {len(tests)} tests {word}"] if others else [])]
         what = "the evidence" if faults else "what they measured"
-        return Failure(f"{'; '.join(parts)}; {what} is in {run.path}", [test.host for test in bad])
+        reason, blamed = f"{'; '.join(parts)}; {what} is in {run.path}", [test.host for test in bad]
+        is_verdict = all(test.is_inconclusive for test in others)
+        return _give_verdict(manifest, reason, blamed) if is_verdict else Failure(reason, blamed)
     if absent := [host for host in manifest.absent() if host in hosts]:
         return Failure(f"the run lacks {', '.join(absent)}; what the other hosts measured is in {run.path}", absent)
     counts, total = Counter[str](gate.status for gate in manifest.gates), len(manifest.gates)
@@ -103,7 +110,12 @@ def find_failure(run: RunFolder, hosts: Collection[str]) -> Failure | None:
     if not outcomes:
         return None
     blamed = [one.host for one in manifest.drive_verdicts if one.status in ("failed", "inconclusive")]
-    return Failure(f"the tests succeeded, and {' and '.join(outcomes)}", blamed)
+    succeeded = "the tests" if len(tests) == len(manifest.tests) else "the tests of these hosts"
+    return _give_verdict(manifest, f"{succeeded} succeeded, and {' and '.join(outcomes)}", blamed)
+
+
+def _give_verdict(manifest: Manifest, reason: str, hosts: list[str]) -> Failure:
+    return Failure(f"Verdict of run {manifest.run_id}: {manifest.verdict} ({reason}).", hosts, is_verdict=True)
 
 
 def find_uncollected(run: RunFolder, hosts: Collection[str]) -> Failure | None:

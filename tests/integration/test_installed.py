@@ -48,6 +48,7 @@ def test_a_review_after_pip_install_in_an_empty_folder(tmp_path, way):
         campaign.write("  - method: replay\n")
     printed = run("ansible-playbook", "ssd.lab.review")
     (results,) = (folder / "results").iterdir()
+    assert printed.startswith("Campaign first"), printed
     assert f"{results}/report.html" in printed
     assert (str(REPO) in printed, "WARNING" in printed, "Synthetic trace" in printed) == (False, False, True), printed
     assert len(read_table(results, "points", phase="measure", status="ok")) == 3 + 2
@@ -60,8 +61,7 @@ def test_a_review_after_pip_install_in_an_empty_folder(tmp_path, way):
         ("role", "roles/*"),
     ):
         names = {f"ssd.lab.{path.stem}" for path in REPO.glob(place)}
-        _, brace, documented = run("ansible-doc", "--json", "-t", kind, *names).partition("{\n")
-        assert set(json.loads(brace + documented)) == names
+        assert set(json.loads(run("ansible-doc", "--json", "-t", kind, *names))) == names
     assert {
         path: path.stat().st_mtime_ns for path in packages.rglob("*") if path.is_file() and path.suffix != ".pyc"
     } == installed

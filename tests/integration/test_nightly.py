@@ -57,7 +57,8 @@ def test_a_job_without_a_folder_has_its_history_in_influxdb_and_only_the_host_to
         assert "gates[1] will not pass: scratch on slow, stock, matrix will have the caution not_saturated" in said(
             played
         )
-        assert (played.returncode, re.findall(r"fatal: \[(\w+)", played.stdout)) == (2, ["slow"]), played.stdout
+        assert (played.returncode, re.findall(r"(\w+) +: ok=.* failed=1", played.stdout)) == (2, ["slow"])
+        assert "fatal:" not in played.stdout
     assert "the tests succeeded, and 1 of 2 gates are inconclusive" in said(played)
     assert "Gate passed: iops within 80% of the baseline, on 2 results" in said(played)
     assert "The baseline is first." in said(played)

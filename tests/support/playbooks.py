@@ -23,7 +23,6 @@ def environment():
         "ANSIBLE_CONNECTION_PLUGINS": str(REPO / "tests/rigs/windows/connection"),
         "ANSIBLE_NOCOLOR": "1",
         "LC_ALL": "C.UTF-8",
-        "PYTHONWARNINGS": "ignore:DSA is deprecated",
         "PATH": f"{TOOLS}{os.pathsep}{os.environ['PATH']}",
     }
 
