@@ -25,6 +25,7 @@ from .limits import Bounds, Budget, TargetSizes
 from .page_cache import TrafficWatch
 from .process import Dump, FioProcess
 from .schedule import ScheduledStep
+from .stalls import StallWatch
 
 # What a busy host may take from the release to a thread's first I/O.
 _START_S = 0.5
@@ -87,6 +88,7 @@ class StepRun:
         self._wall_origin = self._time_of_day_offset = 0.0
         self._lateness_ms: float | None = None
         self._responses: response.ResponseTimes | None = None
+        self._stalls = {job.name or "": StallWatch(job.labels) for job in self.step.jobs}
 
     @property
     def is_open_ended(self) -> bool:
@@ -227,6 +229,8 @@ class StepRun:
             if job.name and not _is_in_its_ramp(job, interval)
         }
         responses = self._responses.since_last(interval.jobs) if self._responses else None
+        watched = zip(self._stalls.items(), interval.jobs)
+        stalls = {name: watch.take(sides, seconds, is_last=is_tail) for (name, watch), sides in watched}
         event = events.Interval(
             step=self.step.number,
             time=self._wall_origin + interval.end,
@@ -237,6 +241,7 @@ class StepRun:
             traffic=traffic,
             boundary=round(interval.end / self.step.interval_s) if traffic else None,
             jobs=jobs or None,
+            stalls_s={name: stall for name, stall in stalls.items() if stall is not None},
         )
         self._journal.write(response.add_to_event(event, self.step, responses))
         if self._step_tracker and not self._step_tracker.is_over and not is_sliver:

@@ -169,6 +169,8 @@ class Interval:
 
     Percentiles cannot be added, so a generator also keeps its packed `traffic`, the same with its response times as
     `responses`, and the number of the `boundary` at which the interval ends.
+
+    `stalls_s` has the longest stall of each job that has ended in it. The only job of a step has the empty name.
     """
 
     time: float
@@ -181,6 +183,7 @@ class Interval:
     boundary: int | None = None
     jobs: dict[str, JobFigures] | None = None
     responses: list[str] | None = None
+    stalls_s: dict[str, float] | None = None
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,9 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+# With no more than this between the arrivals of a thread, a stall soon holds up all threads.
+_BUSY_GAP_S = 0.02
+
 
 @dataclass(frozen=True)
 class Cell:
@@ -104,6 +107,12 @@ class Labels:
     @property
     def has_pauses(self) -> bool:
         return "thinktime=" in (self.load_options or "")
+
+    @property
+    def is_always_busy(self) -> bool:
+        """Tell whether each of its threads has I/O in flight at all times, or will have within a moment."""
+        is_frequent = not self.has_rate or self.threads <= (self.offered_iops or 0) * _BUSY_GAP_S
+        return is_frequent and not self.has_pauses and self.recorded_span_s is None
 
     @property
     def is_buffered(self) -> bool:

@@ -42,6 +42,12 @@ class Repeats:
         values = self.values(metric)
         return statistics.fmean(values) if values and len(values) == len(self.measured) else None
 
+    def against_a_limit(self, metric: str) -> float | None:
+        """Return the mean, or the worst repeat of a figure that is itself the worst moment of a step."""
+        worst = {"consistency": min, "longest_stall": max}.get(metric)
+        mean = self.mean(metric)
+        return worst(self.values(metric)) if worst and mean is not None else mean
+
     def error(self, metric: str) -> float | None:
         """Return the error of a figure that was measured once. Of repeats, their own scatter tells more."""
         return self.measured[0].error(METRICS[metric]) if len(self.measured) == 1 else None

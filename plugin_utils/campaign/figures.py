@@ -31,6 +31,8 @@ COLUMNS = {
     **{f"{side}_{short}": f"{side}_{column}" for side in metrics.DIRECTIONS for short, column in _SHORT.items()},
     **{f"sync_{short}": f"sync_{column}" for short, column in _SHORT.items() if short != "bandwidth"},
     **{column.removesuffix("_us"): column for column in metrics.RESPONSE_COLUMNS.values()},
+    "consistency": "consistency_pct",
+    "longest_stall": "longest_stall_s",
     **{column: column for column in (*_OF_STEPS, *OF_TELEMETRY)},
 }
 # These belong to a whole test, and not to one of its loads. A counter's name is that of its growth, or of a level.
@@ -38,6 +40,12 @@ OF_HEALTH = {f"new_{name}": name for name, counter in COUNTERS.items() if not co
 HEALTH_LEVELS = [name for name, counter in COUNTERS.items() if counter.is_level and name not in COLUMNS]
 OF_CYCLES = ("lost_writes", "ready_s")
 OF_TESTS = (*OF_HEALTH, *HEALTH_LEVELS, *OF_CYCLES)
+_OTHER_KINDS = {
+    "write_amplification": Figure.WEAR,
+    "flash_bytes_written": Figure.WEAR,
+    "consistency": Figure.LATENCY,
+    "longest_stall": Figure.LATENCY,
+}
 _NAMES = {column: short for short, column in COLUMNS.items()}
 
 
@@ -75,7 +83,7 @@ def is_rate(figure: str) -> bool:
 
 @cache
 def is_better_higher(figure: str) -> bool:
-    return is_rate(figure) or figure == "depth_achieved"
+    return is_rate(figure) or figure in ("depth_achieved", "consistency")
 
 
 def figure_of(metric: str) -> Figure:
@@ -84,7 +92,7 @@ def figure_of(metric: str) -> Figure:
         return Figure.SPEED
     if COLUMNS[metric].endswith("_us"):
         return Figure.LATENCY
-    return Figure.WEAR if metric in ("write_amplification", "flash_bytes_written") else Figure.NONE
+    return _OTHER_KINDS.get(metric, Figure.NONE)
 
 
 def amount(figure: str, value: object) -> float:
@@ -97,6 +105,7 @@ def amount(figure: str, value: object) -> float:
         "_c": units.celsius,
         "bytes_written": units.size,
         "duration_s": units.seconds,
+        "stall_s": units.seconds,
         "ready_s": units.seconds,
     }
     column = COLUMNS.get(figure, figure)

@@ -17,6 +17,8 @@ RUNNING = "running"
 RESPONSE = "response"
 # Half the width of the 95% interval of a result's IOPS.
 ERROR = "iops_error_pct"
+# The speed of the slowest intervals against the mean, and the longest time in which no I/O completed.
+CONSISTENCY, STALL = "consistency_pct", "longest_stall_s"
 # What reached the drive of a step on files.
 OF_THE_DRIVE = ("drive_read_bytes_per_s", "drive_write_bytes_per_s")
 
@@ -122,6 +124,8 @@ _REGISTRY = (
     Column("drive_writes", float, "Data written", _MEASURED, "Capacities"),
     *_FIGURES,
     Column(ERROR, float, "Error of the throughput", _RESULTS, "%"),
+    Column(CONSISTENCY, float, "Consistency", _RESULTS, "%"),
+    Column(STALL, float, "Longest stall", _RESULTS, "s"),
     Column(OF_THE_DRIVE[0], float, "Read from the drive", _RESULTS, "B/s"),
     Column(OF_THE_DRIVE[1], float, "Written to the drive", _RESULTS, "B/s"),
     Column("depth_achieved", float, "Depth achieved", _RESULTS, "I/Os in flight"),

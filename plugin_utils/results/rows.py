@@ -34,8 +34,9 @@ from ..run.folder import RunFolder
 from ..run.journals import time_of_event
 from ..run.manifest import Manifest
 from ..run.test_record import Generator, TestRecord
-from . import caution_rules, errors, host_limits
-from .columns import ERROR, FIGURES, OF_THE_DRIVE, RESPONSE, TABLES, Row, Value
+from . import caution_rules, errors, evenness, host_limits
+from .columns import CONSISTENCY, ERROR, FIGURES, OF_THE_DRIVE, RESPONSE, STALL, TABLES, Row, Value
+from .evenness import StepEvenness
 from .host_limits import CpuEvidence, Flow
 
 _AVERAGED = (*FIGURES, *OF_THE_DRIVE, "depth_achieved", "cpu_pct", "host_cpu_pct", *host_limits.COLUMNS)
@@ -112,6 +113,8 @@ class _Journal:
         self.runners = [self]
         self.samples: list[Sample] = []
         self.errors = errors.StepErrors(test)
+        # By step, and by whether only the intervals from the start of its measurement window on are taken.
+        self._evenness: dict[tuple[int, bool], StepEvenness] = {}
         self._points: dict[tuple[int, str | None], Point] = {}
         self._spool, self._spooled = spool, 0
         steps: dict[int, StepStart] = {}
@@ -120,6 +123,10 @@ class _Journal:
                 pickle.dump(event, spool)
                 self._spooled += 1
                 self.errors.add(event)
+                if event.step in steps:
+                    self._add_to_evenness(
+                        steps[event.step], event, _find_interval_window(test, steps[event.step].phase)
+                    )
             elif isinstance(event, Sample):
                 self.samples.append(event)
             elif isinstance(event, StepStart) and not _is_surplus(test, event):
@@ -128,6 +135,29 @@ class _Journal:
             elif isinstance(event, Point):
                 self._points[event.step, event.job] = event
         self.steps = dict(sorted(steps.items()))
+
+    def _add_to_evenness(self, step: StepStart, interval: Interval, window: tuple[int, int] | None) -> None:
+        is_in_window = (step.step, True) in self._evenness or (window and (interval.value or 0) >= window[0])
+        for key in ((step.step, False), (step.step, True))[: 2 if is_in_window else 1]:
+            if key not in self._evenness:
+                self._evenness[key] = StepEvenness(step)
+            self._evenness[key].add(interval)
+
+    def measure_evenness(self, step: StepStart, job: str | None, *, in_window: bool = False) -> Row:
+        """Return the consistency and the longest stall of a step, or of one of its jobs.
+
+        A step that failed, or whose end was not recorded, has neither: it may have ended in a stall of any length.
+        """
+        key, point = (step.step, in_window), self.point(step)
+        if key not in self._evenness or point.status == "failed" or not point.duration_s:
+            return {CONSISTENCY: None, STALL: None}
+        # A generator knows nothing of the window, and the total of several has only their longest latency.
+        runners = [self] if in_window else [one for one in self.runners if key in one._evenness]
+        stalls = [stall for one in runners for stall in one._evenness[key].find_stalls(one.point(step), job)]
+        return {
+            CONSISTENCY: self._evenness[key].find_consistency(point, job),
+            STALL: evenness.find_longest_stall(stalls),
+        }
 
     def point(self, step: StepStart, job: str | None = None) -> Point:
         """Return how a step ended, or one of its jobs."""
@@ -187,6 +217,13 @@ def _is_surplus(test: TestRecord, step: StepStart) -> bool:
     """Tell whether the step's round only kept the device loaded while the one before was judged."""
     result = test.phase_results.get(step.phase)
     return result is not None and not result.by_interval and step.round > result.window[1]
+
+
+def _find_interval_window(test: TestRecord, phase: str) -> tuple[int, int] | None:
+    result = test.phase_results.get(phase)
+    if result and result.by_interval and result.variables and result.window[1]:
+        return result.window
+    return None
 
 
 class _Overlap:
@@ -304,12 +341,16 @@ class _Rows:
         for (phase, _, job), rows in loads.items():
             done = [row for row in rows if row["in_result"]]
             parts, window = done, (done[0]["round"], done[-1]["round"]) if done else (None, None)
-            error = errors.combine_rounds(done)
-            if done and (judged := self._interval_window(phase)):
+            error, worst = errors.combine_rounds(done), evenness.combine_rounds(done)
+            if done and (judged := _find_interval_window(self._test, phase)):
                 own = (row for row in self.intervals() if (row["phase"], row["job"]) == (phase, job))
                 parts, window = [row for row in own if row["in_result"]], judged
                 error = None  # A window has too few intervals to tell it.
-            row = {**(done[-1] if done else rows[0]), **_combine(parts), ERROR: error}
+                step = next(step for step, row in self._point_rows if row is done[-1])
+                worst = self._journal.measure_evenness(
+                    step, str(job) if job not in (None, TOTAL) else None, in_window=True
+                )
+            row = {**(done[-1] if done else rows[0]), **_combine(parts), **worst, ERROR: error}
             if done and self._test.together:
                 # The round with the fewest others beside it stands for the window.
                 row["together"] = min((one["together"] for one in parts), key=lambda names: len(str(names or "")))
@@ -363,6 +404,7 @@ class _Rows:
         row = {**self._base(step, job), **span_columns(point), "time": time_of_event(step), "together": step.together}
         row.update(_note_columns(cautions.Note("; ".join(point.notes), point.cautions or [])))
         row["in_result"] = self._counts(step) and point.status == "ok"
+        row.update(self._journal.measure_evenness(step, job))
         if point.figures:
             row.update(cpu_pct=point.cpu_pct, depth_achieved=round(caution_rules.depth_achieved(point), 2) or None)
             row[ERROR] = self._journal.errors.find(step, self._journal.point(step), job)
@@ -449,18 +491,12 @@ class _Rows:
             steady = all(variable.steady for variable in result.variables.values())
         return {"steady": steady, "saturated": saturated}
 
-    def _interval_window(self, phase: str) -> tuple[int, int] | None:
-        result = self._test.phase_results.get(phase)
-        if result and result.by_interval and result.variables and result.window[1]:
-            return result.window
-        return None
-
     def _counts(self, step: StepStart, interval: Interval | None = None) -> bool:
         """Tell whether a step, or an interval of it, is part of the result."""
         result = self._test.phase_results.get(step.phase)
         if not step.labels.measured or (step.phase in self._test.stop_rules and result is None):
             return False
-        if interval and (window := self._interval_window(step.phase)):
+        if interval and (window := _find_interval_window(self._test, step.phase)):
             return (interval.value or 0) >= window[0]
         return result is None or result.by_interval or step.round >= result.window[0]
 
