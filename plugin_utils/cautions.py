@@ -232,6 +232,44 @@ REGISTRY: dict[Code, Kind] = {
 }
 
 
+_AGAIN = "Measure it again"
+# What takes away each caution that can leave a gate in doubt.
+REMEDIES: dict[str, str] = {
+    Code.NOT_STEADY: "Raise `max_duration` in `precondition` or `settle`, or else `step.max`",
+    Code.NOT_SATURATED: "Precondition the drive until it is saturated, with a `max_duration` that allows that",
+    Code.LOST_CAPACITY: "Give the drive its factory capacity back, and measure it again",
+    Code.SHARED_DRIVE: "Measure the drive with a single namespace",
+    Code.TOGETHER: "Measure the drive alone, without `together`",
+    Code.SERVERS_CACHE: "Measure it from a server that does not cache reads",
+    Code.SLOW_LINK: "Move the drive to a slot with its full speed and width",
+    **dict.fromkeys((Code.COMPRESSIBLE_DATA, Code.REUSED_DATA), "Measure it with `data: random`"),
+    Code.RATE_LIMIT: "Measure it without the limit on its rate",
+    Code.THROTTLED: "Cool the drive better, and measure it again",
+    Code.NULL_ENGINE: "Measure it with an engine that does I/O",
+    Code.UNKNOWN_STATE: "Measure a drive that may be erased and filled",
+    Code.FAULTY_DRIVE: "Measure a drive that keeps its data",
+    **dict.fromkeys((Code.LOW_DEPTH, Code.HOST_CPU), "Give the load more threads and CPUs, or use a faster host"),
+    Code.LINK_LIMIT: "Move the drive to a faster link, or test fewer drives behind that one",
+    Code.UNWRITTEN_READS: "Fill the drive before it is read, with `fill: true`",
+    Code.PAUSE_BEFORE: f"{_AGAIN} on a host that has nothing else to do",
+    Code.NOT_IN_STEP: f"{_AGAIN}, with generators that have nothing else to do",
+    Code.REPLAY_TIMING: "Replay a longer trace, or with more threads",
+    Code.CACHED: "Measure it with direct I/O, or on more data than the host's memory holds",
+    Code.BUFFERED_WRITES: "Give the load a `sync`, and gate the latency of its syncs",
+    Code.WRONG_LABEL: "Read the step's note, and change the load that fio did not follow",
+    Code.NOT_ALL_TOGETHER: f"{_AGAIN}, with all of the drives under load",
+    Code.SYNCS_APART: "Gate the latency of the syncs, such as `sync_p99`",
+    Code.FELL_BEHIND: "Measure it at a rate that the drive can keep, or gate its IOPS",
+    Code.IN_GROUPS: "Measure it with `arrival: poisson`, or with fewer threads",
+    Code.NO_RESPONSE_TIME: "Read the step's note on why it has no response time, and measure it where it can",
+    Code.CLOCK_SET: f"{_AGAIN}, on a host whose clock is not set meanwhile",
+    Code.UNWRITTEN_TRIMS: "Fill the drive before it is trimmed, or trim less",
+    Code.NOT_JUDGED: "Let the load settle, and measure it before any that trims",
+    Code.IMPRECISE: "Raise `step.max`, or ask for less `precision`",
+    Code.OTHER_RATE: "Compare them at one rate in IOPS, and not at a share of each peak",
+}
+
+
 def kind_of(code: str) -> Kind:
     """Return what a stored code means. One of a later version may bear on any figure, in either direction."""
     if code in REGISTRY:

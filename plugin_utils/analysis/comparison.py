@@ -5,16 +5,22 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
 
 from ...module_utils.schema.errors import LabError
 from .. import cautions, terminal
 from ..results.conditions import Drive
-from . import baseline, comparability, repeats, trust, words
+from ..run import differences
+from . import baseline, comparability, repeats, trends, trust, words
 from .baseline import Baseline, Change
 from .merging import Merger
 from .noise import Level
 from .repeats import METRICS, Repeats
 from .results import Results, Table
+
+# From the worst on.
+DriveWord = Literal["worse", "inconclusive", "better", "as good"]
 
 _CHANGES = ("Drive", "Result", "Figure", "Before", "Now", "Change", "Spread", "Verdict")
 _OF_TWO_DRIVES = ("Drive", "Result", "Figure", "Reference", "Own", "Change", "Spread", "Verdict")
@@ -29,20 +35,40 @@ _OF_FIOS_LATENCY = (
 
 
 @dataclass(frozen=True)
+class ComparedDrive:
+    """How one drive did against its earlier self, or against other drives, which are then its `rivals`.
+
+    `deciding` are the figures that gave it its `verdict`, from the largest change on.
+    """
+
+    drive: Drive
+    rivals: list[Drive]
+    verdict: DriveWord
+    words: str
+    deciding: list[ComparedFigure]
+    also_changed: list[str]
+
+    def text(self) -> str:
+        heading = f"{self.drive.title} against {' and '.join(one.title for one in self.rivals)}: {self.words}."
+        figures = (f"{one.now.what}: {one.describe('the reference')}" for one in self.deciding[:_MOST_DECIDING])
+        return "\n  ".join([heading, *figures])
+
+
+@dataclass(frozen=True)
 class Comparison:
     """`pairs` are the comparable results that both sides have, and `remarks` say what else differs or is missing.
 
-    `sides` name the reference and what is held against it. `verdicts` have, for each drive that was held against
-    another, a sentence and the results that decided it.
+    `sides` name the reference and what is held against it, and `times` say when each began.
     """
 
     sides: tuple[str, str]
+    times: tuple[datetime, datetime]
     is_one_run: bool
     heading: str
     remarks: list[str]
     pairs: list[tuple[Repeats, Repeats]]
     changes: Table
-    verdicts: dict[str, list[str]]
+    drives: list[ComparedDrive]
     conclusion: str
     fleets: Table
 
@@ -52,7 +78,7 @@ class Comparison:
             terminal.table(one.headings, [list(map(str, row)) for row in one.rows], one.numeric) if one.rows else ""
             for one in (without_marks, self.fleets)
         )
-        verdicts = ("\n  ".join([sentence, *reasons]) for sentence, reasons in self.verdicts.items())
+        verdicts = (one.text() for one in self.drives if one.rivals)
         blocks = (
             self.heading,
             "\n".join(self.remarks),
@@ -65,13 +91,17 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class _ComparedFigure:
+class ComparedFigure:
     """One figure of one result beside the reference's. Its `verdict` is empty if the two are alike."""
 
     before: Repeats
     now: Repeats
     change: Change
     verdict: str
+
+    def describe(self, reference: str) -> str:
+        text = self.change.as_ratio_to(reference)
+        return text if self.verdict in (_WORSE, _BETTER, "") else f"{text} ({self.verdict})"
 
     @property
     def cells(self) -> tuple[object, ...]:
@@ -114,12 +144,13 @@ def compare(base: Results, new: Results, tolerance_pct: float, pairings: list[st
     lack = "no result was measured alike on both sides" if pairs else "there is no result in common"
     return Comparison(
         sides=sides,
+        times=(base.manifest.began, new.manifest.began),
         is_one_run=base is new,
         heading=f"{sides[1]} against {sides[0]}, with a tolerance of {tolerance_pct:g}%",
         remarks=list(dict.fromkeys(remarks)),
         pairs=comparable,
         changes=Table((*headings, "Warnings"), [line.cells for line in lines], headings[3:7]),
-        verdicts=_judge_drives(earlier, judged, {one.first.drive for one in lacking}),
+        drives=list(_judge_drives(earlier, judged, {one.first.drive for one in lacking}, (base, new))),
         conclusion=_conclusion(lines, tolerance_pct) if comparable else f"Not comparable: {lack}.{advice}",
         fleets=Table(_FLEETS, list(_fleets(found, tolerance_pct)), _FLEETS[3:8], "Drives of one model, now"),
     )
@@ -135,7 +166,7 @@ def _list_names(drives: list[Drive]) -> str:
     return " and ".join(dict.fromkeys(one.name for one in drives))
 
 
-def _conclusion(lines: list[_ComparedFigure], tolerance_pct: float) -> str:
+def _conclusion(lines: list[ComparedFigure], tolerance_pct: float) -> str:
     counts = Counter(line.verdict.partition(":")[0] for line in lines)
     sentences = [f"Worse: {counts[_WORSE]}. Better: {counts[_BETTER]}."]
     if counts[_INCONCLUSIVE]:
@@ -185,12 +216,10 @@ def _drives(earlier: Baseline, base: Results, new: Results) -> Iterator[str]:
     yield from (f"{one.title} is only in {base.manifest.run_id}." for one in base.drives if one not in paired)
 
 
-def _judge(before: Repeats, now: Repeats, tolerance_pct: float, obstacle: str | None) -> Iterator[_ComparedFigure]:
+def _judge(before: Repeats, now: Repeats, tolerance_pct: float, obstacle: str | None) -> Iterator[ComparedFigure]:
     for metric in (repeats.speed_metric(now.first.load), "p99"):
         if change := Change.between(before, now, metric):
-            yield _ComparedFigure(
-                before, now, change, "not comparable" if obstacle else _verdict(change, tolerance_pct)
-            )
+            yield ComparedFigure(before, now, change, "not comparable" if obstacle else _verdict(change, tolerance_pct))
 
 
 def _verdict(change: Change, tolerance_pct: float) -> str:
@@ -203,36 +232,41 @@ def _verdict(change: Change, tolerance_pct: float) -> str:
     return _WORSE if ruling.status == "failed" else _BETTER if change.is_a_gain(tolerance_pct) else ""
 
 
-def _judge_drives(earlier: Baseline, lines: list[_ComparedFigure], incomplete: set[Drive]) -> dict[str, list[str]]:
-    """Say how each drive did that was held against another. The results that decided it are the furthest apart."""
-    by_drive: dict[Drive, list[_ComparedFigure]] = {}
+def _judge_drives(
+    earlier: Baseline, lines: list[ComparedFigure], incomplete: set[Drive], sides: tuple[Results, Results]
+) -> Iterator[ComparedDrive]:
+    by_drive: dict[Drive, list[ComparedFigure]] = {}
     for line in lines:
         by_drive.setdefault(line.now.first.drive, []).append(line)
-    verdicts = {}
     for drive, own in by_drive.items():
-        if all(one.identity == drive.identity for one in earlier.drives[drive]):
-            continue
         worse, better = ([one for one in own if one.verdict == word] for word in (_WORSE, _BETTER))
         unsure = [one for one in own if one.verdict not in (_WORSE, _BETTER, "")]
+        verdict: DriveWord
         if worse:
-            word, deciding = (
-                f"worse in {len(worse)} of {len(own)} figures, and better in {len(better) or 'none'}",
-                worse,
-            )
+            verdict, deciding = "worse", worse
+            text = f"worse in {len(worse)} of {len(own)} figures, and better in {len(better) or 'none'}"
         elif unsure or drive in incomplete:
-            word, deciding = _INCONCLUSIVE, unsure
+            verdict, deciding, text = "inconclusive", unsure, _INCONCLUSIVE
+        elif better:
+            verdict, deciding = "better", better
+            text = f"better in {len(better)} of {len(own)} figures, and worse in none"
         else:
-            word = f"better in {len(better)} of {len(own)} figures, and worse in none" if better else "as good"
-            deciding = better or own
-        rivals = " and ".join(one.title for one in earlier.drives[drive])
-        furthest = sorted(deciding, key=lambda one: -abs(one.change.loss))[:_MOST_DECIDING]
-        verdicts[f"{drive.title} against {rivals}: {word}."] = list(map(_describe_ratio, furthest))
-    return verdicts
-
-
-def _describe_ratio(line: _ComparedFigure) -> str:
-    text = f"{line.now.what}: {line.change.as_ratio_to('the reference')}"
-    return text if line.verdict in (_WORSE, _BETTER, "") else f"{text} ({line.verdict})"
+            verdict, deciding, text = "as good", own, "as good"
+        is_itself = all(one.identity == drive.identity for one in earlier.drives[drive])
+        results = (own[0].before.first, own[0].now.first)
+        facts = (trends.list_facts(run.manifest, one.test, one.drive) for run, one in zip(sides, results, strict=True))
+        yield ComparedDrive(
+            drive=drive,
+            rivals=[] if is_itself else earlier.drives[drive],
+            verdict=verdict,
+            words=text,
+            deciding=sorted(deciding, key=lambda one: -abs(one.change.loss)),
+            also_changed=list(differences.between(next(facts), next(facts), "the ")),
+        )
+    yield from (
+        ComparedDrive(drive, [], "inconclusive", "nothing was measured that could be compared", [], [])
+        for drive in sorted(incomplete - by_drive.keys(), key=lambda one: one.title)
+    )
 
 
 def _fleets(found: list[Repeats], tolerance_pct: float) -> Iterator[tuple[object, ...]]:

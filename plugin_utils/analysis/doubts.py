@@ -19,6 +19,7 @@ from ..run.manifest import GateStatus
 from . import noise, trust, words
 
 HAS_THE_CAUTION = "has the caution"
+_MORE_PRECISE = "Make the error smaller, with a longer `step`, a finer `precision`, or `repeats`."
 _SAME_RATE = 0.05
 _OPPOSITE = {Effect.FLATTERS: Effect.UNDERSTATES, Effect.UNDERSTATES: Effect.FLATTERS}
 
@@ -111,6 +112,14 @@ class Ruling:
     @property
     def is_in_doubt(self) -> bool:
         return bool(self.doubts) or self.error is not None
+
+    @property
+    def remedies(self) -> tuple[str, ...]:
+        """Return a sentence for each way to settle it."""
+        if self.error is not None:
+            return (_MORE_PRECISE,)
+        codes = sorted({one.code for one in self.doubts} & cautions.REMEDIES.keys())
+        return tuple(f"{cautions.REMEDIES[code]} ({cautions.kind_of(code).words})." for code in codes)
 
     def explain(self, reference: str = "the baseline") -> str:
         """Return the end of a sentence about the figure, which is empty unless there are doubts."""

@@ -36,7 +36,7 @@ class _Prospect:
 
 
 def warn_of_gates(plan: Plan) -> Iterator[str]:
-    """Yield a sentence for each gate that will not pass, with the first reason."""
+    """Yield a sentence for each gate that will not pass, with the first reason, and one for those to be skipped."""
     manifest, by_kind = plan.manifest, dict[Hashable, list[_Prospect]]()
     for test in plan.tests if manifest.campaign.gates else ():
         if test.definition.kind not in by_kind:
@@ -54,6 +54,9 @@ def warn_of_gates(plan: Plan) -> Iterator[str]:
         tests = list({test.id: test for test, _ in chosen}.values())
         if why := next(own, None) or next(_list_lacks_of_comparison(manifest, gate, tests), None):
             yield f"gates[{index}] will not pass: {why}."
+    wanted = next((gate.incumbent for gate in manifest.campaign.gates if gate.is_against_incumbent), None)
+    if wanted and not checks.is_incumbent_compared(manifest, manifest.campaign.gates):
+        yield f"No device is named {wanted}, so the gates against it will be skipped, and every drive is judged."
 
 
 def _selects(manifest: Manifest, gate: Gate, test: TestRecord, planned: PlannedResult) -> bool:

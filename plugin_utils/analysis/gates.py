@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import math
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 from ...module_utils.fio import metrics
 from .. import garbage
@@ -18,17 +17,17 @@ from ..results import datasheet_figures
 from ..results.conditions import Drive
 from ..results.result import Result
 from ..run.folder import RunFolder
-from ..run.manifest import DriveVerdict, GateStatus, Judgement, worst
+from ..run.manifest import GateStatus, Judgement, worst
 from ..run.soundness import HealthRecord
 from ..run.test_record import TestRecord
-from . import doubts, repeats, trust, words
+from . import doubts, drive_verdicts, repeats, trust, words
 from .history import Gap, StoredRun
 from .judging import Check, Evidence, Judging
 from .regressions import Regressions
 from .repeats import METRICS, Repeats, relate, shown
 from .results import Results
 
-_MOST_REASONS = 3
+_READABLE = "Attach the drive so that its health can be read, or give it a vendor's profile that reads it."
 
 
 @garbage.left_alone()
@@ -38,33 +37,18 @@ def judge(
     """`base` is the folder of the baseline, or a rolling one, which is looked for beside the run and `elsewhere`."""
     evidence = Evidence(run, results, gates, base, elsewhere)
     judgings = [_judging_for(gate)(gate, evidence) for gate in gates]
-    faults = (Check("failed", (one.host, one.drive), f"it {one.text}", math.inf) for one in results.manifest.faults)
-    every = evidence.in_order([*faults, *(check for one in judgings for check in one.checks_by_drive())])
     return Judgement(
         gates=[one.conclude() for one in judgings],
-        drive_verdicts=list(_judge_drives(every)),
+        drive_verdicts=drive_verdicts.judge(evidence, judgings),
         levels=evidence.levels,
     )
-
-
-def _judge_drives(every: Iterable[Check]) -> Iterator[DriveVerdict]:
-    """The results that decide are the worst misses, or those that came closest to missing."""
-    by_drive: dict[tuple[str, str], list[Check]] = defaultdict(list)
-    for check in every:
-        if check.place:
-            by_drive[check.place].append(check)
-    for (host, device), own in by_drive.items():
-        status = worst(one.status for one in own)
-        deciding = sorted((one for one in own if one.status == status), key=lambda one: -one.loss)
-        reasons = list(dict.fromkeys(one.evidence for one in deciding))[:_MOST_REASONS]
-        yield DriveVerdict(host=host, device=device, status=status, reasons=reasons)
 
 
 class _Limits(Judging):
     def check_measured(self) -> Iterator[Check]:
         gate, (metric,) = self.gate, self.gate.metrics
         for one in self.chosen:
-            value, remark = one.mean(metric), ""
+            value, remark = one.against_a_limit(metric), ""
             if value is None and metric.endswith("p999999") and not gate.min:
                 value, remark = one.mean(metric.replace("p999999", "max")), ", the maximum of under a million I/Os"
             if value is None:
@@ -90,7 +74,8 @@ class _Limits(Judging):
         text = f"{shown(metric, value)} {relate(value, limit)} the limit of {shown(metric, limit)}"
         text += f" on {factor:g} TB" if self.gate.per_tb else ""
         excess = value / limit - 1 if limit else 0.0
-        return Check.on(one, ruling.status, text + remark + ruling.explain(), -excess if is_minimum else excess)
+        check = Check.on(one, ruling.status, text + remark + ruling.explain(), -excess if is_minimum else excess)
+        return check.with_remedies(*ruling.remedies)
 
 
 class _Steadiness(Judging):
@@ -117,10 +102,11 @@ class _Steadiness(Judging):
         is_unjudged = result.steady is None or (needs_saturation and is_written)
         if not lack and is_unjudged and Code.NOT_JUDGED not in self.accepted:
             what = "steady" if result.steady is None else "saturated"
-            return Check.on_test(test, "inconclusive", f"nothing judged whether it was {what}", part)
+            check = Check.on_test(test, "inconclusive", f"nothing judged whether it was {what}", part)
+            return check.with_remedies("Give the test a preconditioning that runs until it is saturated.")
         ruling = doubts.rule(doubts.find([result], None, self.accepted), is_met=lack is None)
         text = lack or ("steady" if result.steady else "not judged")
-        return Check.on_test(test, ruling.status, text + ruling.explain(), part)
+        return Check.on_test(test, ruling.status, text + ruling.explain(), part).with_remedies(*ruling.remedies)
 
 
 class _Claims(Judging):
@@ -132,22 +118,32 @@ class _Claims(Judging):
         by_series: dict[tuple[Drive, str], list[Result]] = {}
         for one in self.chosen:
             by_series.setdefault((one.first.drive, one.first.test.setup), []).extend(one.measured)
+        claiming = set()
         for (drive, setup), own in by_series.items():
             claimed = self.manifest.claims.get(drive.host, {}).get(drive.name)
             for key, figure in datasheet_figures.rated_by(claimed).items():
                 fitting = [one for one in own if figure.fits(one.position, one.load)]
                 if fitting and figure.name in self.gate.metrics and (claim := getattr(claimed, key, None)):
-                    status, text, loss = self._check_claim(figure, fitting, claim / figure.metric.divisor)
-                    yield Check(status, (drive.host, drive.name), f"{setup}, {figure.title}: {text}", loss)
+                    claiming.add(drive)
+                    check = self._check_claim(figure, fitting, claim / figure.metric.divisor)
+                    yield replace(check, place=(drive.host, drive.name), subject=(setup, figure.title))
+        if self.gate.incumbent:
+            yield from self._check_unclaimed(dict.fromkeys(drive for drive, _ in by_series if drive not in claiming))
 
-    def _check_claim(
-        self, figure: datasheet_figures.DatasheetFigure, fitting: list[Result], claim: float
-    ) -> tuple[GateStatus, str, float]:
+    def _check_unclaimed(self, candidates: Iterable[Drive]) -> Iterator[Check]:
+        """A candidate may do without a datasheet only if it is held against the incumbent."""
+        is_compared = checks.is_incumbent_compared(self.manifest, self.evidence.gates)
+        remedy = f"Give it its datasheet's figures as `claimed`, or add a drive named {self.gate.incumbent}."
+        for drive in candidates:
+            check = Check("skipped", (drive.host, drive.name), "it has no `claimed` figure that was measured")
+            yield check if is_compared else replace(check, status="inconclusive", remedies=(remedy,))
+
+    def _check_claim(self, figure: datasheet_figures.DatasheetFigure, fitting: list[Result], claim: float) -> Check:
         """After a miss, any of the loads could have been the best but for a caution."""
         metric, least, result = figure.name, (self.gate.of_claimed or 0) / 100, figure.choose(fitting)
         if result is None or not (value := result.figure(figure.metric)):
             how = "" if any(map(datasheet_figures.is_aligned, fitting)) else " aligned to the drive's indirection unit"
-            return "inconclusive", f"{metric} was not measured{how}", 0.0
+            return Check("inconclusive", None, f"{metric} was not measured{how}")
         share = claim / value if metric == "mean" else value / claim
         is_met = round(share - least, 8) >= 0
         ruling = doubts.rule(doubts.find([result] if is_met else fitting, metric, self.accepted), is_met=is_met)
@@ -155,7 +151,7 @@ class _Claims(Judging):
         mark = claim / least if metric == "mean" and least else claim * least
         ruling = ruling.allowing_for(None if has_repeats else result.error(figure.metric), value, mark)
         text = f"{shown(metric, value)} is {share:.0%} of the claim of {shown(metric, claim)}"
-        return ruling.status, text + ruling.explain(), least - share
+        return Check(ruling.status, None, text + ruling.explain(), least - share, remedies=ruling.remedies)
 
 
 class _Outliers(Judging):
@@ -182,7 +178,8 @@ class _Outliers(Judging):
                 ruling = ruling.allowing_for(one.error(metric), value, median * (1 + worse * tolerance_pct / 100))
             relation = f"is {loss:.1%} worse than" if one.first in outliers else relate(value, median)
             text = f"{shown(metric, value)} {relation} {reference}"
-            yield Check.on(one, ruling.status, text + ruling.explain("the median"), loss - tolerance_pct / 100)
+            check = Check.on(one, ruling.status, text + ruling.explain("the median"), loss - tolerance_pct / 100)
+            yield check.with_remedies(*ruling.remedies)
 
 
 class _LimitsOfTests(Judging):
@@ -196,7 +193,8 @@ class _LimitsOfTests(Judging):
             is_of_cycles = self.gate.metrics[0] in figures.OF_CYCLES
             for drive in [test.device] if is_of_cycles else [one.name for one in test.prepared]:
                 status, text = self._check_drive(test, drive)
-                yield Check.on_test(test, status, text, "" if drive == test.device else drive)
+                check = Check.on_test(test, status, text, "" if drive == test.device else drive)
+                yield check.with_remedies(_READABLE) if (status, test.status) == ("inconclusive", "ok") else check
 
     def _check_drive(self, test: TestRecord, drive: str) -> tuple[GateStatus, str]:
         gate, (metric,) = self.gate, self.gate.metrics

@@ -32,18 +32,25 @@ from .rolling import RollingBaseline
 class Check:
     """One thing that a gate was held against, and what was found.
 
-    `place` is the host and the name of the drive that it is about. `loss` is the share by which a figure is worse than
-    what it was held against, less what the gate allows. A check without a figure has the least.
+    `place` is the host and the name of the drive that it is about, and `subject` names its result. `loss` is the share
+    by which a figure is worse than what it was held against, less what the gate allows. A check without a figure has
+    the least. The `remedies` would settle a doubt.
     """
 
     status: GateStatus
     place: tuple[str, str] | None
-    evidence: str
+    text: str
     loss: float = -math.inf
+    subject: tuple[str, ...] = ()
+    remedies: tuple[str, ...] = ()
 
     @classmethod
     def on(cls, one: Repeats, status: GateStatus, text: str, loss: float = -math.inf) -> Check:
-        return cls(status, (one.first.drive.host, one.first.drive.name), f"{one.what}: {text}", loss)
+        drive, test = one.first.drive, one.first.test
+        return cls(status, (drive.host, drive.name), text, loss, (test.setup, test.case, words.name(one.first)))
+
+    def with_remedies(self, *remedies: str) -> Check:
+        return replace(self, remedies=remedies) if remedies else self
 
     @classmethod
     def unmeasured(cls, one: Repeats, metric: str) -> Check:
@@ -53,11 +60,13 @@ class Check:
 
     @classmethod
     def on_test(cls, test: TestRecord, status: GateStatus, text: str, part: str = "") -> Check:
-        what = f"{test.setup}, {test.case}{test.which_repeat}" + (f", {part}" if part else "")
-        return cls(status, (test.host, test.device), f"{what}: {text}")
+        subject = (test.setup, test.case + test.which_repeat, *filter(None, [part]))
+        return cls(status, (test.host, test.device), text, subject=subject)
 
     def __str__(self) -> str:
-        return f"{self.place[1]} on {self.place[0]}, {self.evidence}" if self.place else self.evidence
+        if not self.place:
+            return self.text
+        return f"{', '.join([f'{self.place[1]} on {self.place[0]}', *self.subject])}: {self.text}"
 
 
 @dataclass

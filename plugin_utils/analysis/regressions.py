@@ -42,7 +42,8 @@ class Regressions(Judging):
     def _check_rivals(self, name: str) -> Iterator[Check]:
         drives = self.evidence.results.drives
         if not (rivals := [one for one in drives if one.is_named(name)]):
-            yield Check("inconclusive", None, f"The run has no device {name}.")
+            is_optional = self.gate.is_against_incumbent and not self.manifest.absent()
+            yield Check("skipped" if is_optional else "inconclusive", None, f"The run has no device {name}.")
             return
         tested = {one.first.drive for one in self.chosen}
         pairs = comparability.pair_rivals((one for one in drives if one in tested and one not in rivals), rivals)
@@ -67,7 +68,8 @@ class Regressions(Judging):
             elif not before.measured:
                 yield Check.on(now, "inconclusive", f"{name} did not succeed in measuring it")
             elif why := comparability.describe_difference(before.first, now.first):
-                yield Check.on_test(now.first.test, "inconclusive", f"not comparable with {name}: {why}")
+                check = Check.on_test(now.first.test, "inconclusive", f"not comparable with {name}: {why}")
+                yield check.with_remedies("Measure both under the same conditions.")
             else:
                 self.notes += filter(None, [comparability.describe_unknowns(before.first, now.first)])
                 yield from (self._check_change(before, now, metric, name) for metric in self.gate.metrics)
@@ -86,9 +88,12 @@ class Regressions(Judging):
         ruling = change.rule(self.tolerance_pct)
         text = change.as_ratio_to(name) if self.gate.against else _describe(change)
         text += f" ({change.words})" if spread is None else f" ({change.words}, spread {spread:.1%})"
+        remedies = ruling.remedies
         if change.is_too_noisy(self.tolerance_pct):
             text += f", but {name} is too noisy to show a loss of {2 * self.tolerance_pct:g}%"
-        return Check.on(now, ruling.status, text + ruling.explain(name), change.loss - self.tolerance_pct / 100)
+            remedies = (f"Measure {name} with longer steps, or widen the gate's tolerance.",)
+        check = Check.on(now, ruling.status, text + ruling.explain(name), change.loss - self.tolerance_pct / 100)
+        return check.with_remedies(*remedies)
 
 
 class _RollingChecks:
@@ -158,7 +163,11 @@ class _RollingChecks:
         if past.unlike and found.reference is past.levels.inherited:
             text += ", but since {}, {}".format(*past.unlike)
         text += ", but a part of its history cannot be read" if is_incomplete else found.ruling.explain()
-        return Check.on(now, "inconclusive" if is_incomplete else found.ruling.status, text, change.loss - allowed)
+        check = Check.on(now, "inconclusive" if is_incomplete else found.ruling.status, text, change.loss - allowed)
+        if check.status != "inconclusive":
+            return check
+        accept = f"If this is the drive's true level, run `ssdlab accept {self._judging.manifest.run_id}`."
+        return check.with_remedies(*found.ruling.remedies or [accept])
 
 
 def _describe(change: Change) -> str:

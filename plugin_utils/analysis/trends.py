@@ -118,7 +118,7 @@ class Trend:
         for test in manifest.tests:
             owner = owners[test.host, test.device]
             if test.status == "ok" and number not in (own := self.facts[owner]):
-                facts, last = _facts(manifest, test, owner.drive), own.get(number - 1)
+                facts, last = list_facts(manifest, test, owner.drive), own.get(number - 1)
                 # Most nights have the facts of the night before, which then take no further memory.
                 own[number] = last if last and facts == last else facts
 
@@ -164,7 +164,8 @@ class Trend:
             yield LevelChange(series, self.runs[first], first, found.before, found.after, others)
 
 
-def _facts(manifest: Manifest, test: TestRecord, drive: Drive) -> dict[str, object]:
+def list_facts(manifest: Manifest, test: TestRecord, drive: Drive) -> dict[str, object]:
+    """Return all that is recorded of a drive and its host, and could explain a change in its results."""
     host, found = manifest.hosts[test.host], manifest.device_of(test).found
     driver = (test.conditions.get(key) or getattr(found, key) for key in ("driver", "driver_version"))
     return {

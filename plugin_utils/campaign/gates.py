@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from ..cautions import Code
-from ..fio.workloads import TOTAL, TypedRate
+from ..fio.workloads import TOTAL, Rate
 from ..validation.models import Name, Schema, Some, Whole, unknown
 from ..validation.units import Percent, Size
 from . import figures
@@ -16,6 +16,8 @@ from . import figures
 SELECTORS = ("host", "device", "format", "driver", "origin", "method", "workload", "phase", "job", "rate")
 LOADS = ("threads", "queue_depth", "block_size", "read_pct")
 FEWEST_DRIVES = 3
+# It selects the loads that have no rate.
+PEAK = "peak"
 _OF_LOADS = ("phase", "job", "rate", *LOADS)
 _KINDS = ("min", "max", "of_claimed", "steady", "regression", "outlier")
 
@@ -29,11 +31,21 @@ def _code(value: object) -> str:
     return code
 
 
+def _rate(value: object) -> str:
+    return PEAK if str(value).strip().lower() == PEAK else str(Rate.parse(value))
+
+
+def is_meant_by(name: str, host: str, device: str) -> bool:
+    """Tell whether a user means a device by this name, which may have the host and a slash before it."""
+    return name.strip().lower() in (device.lower(), f"{host}/{device}".lower())
+
+
 class Gate(Schema):
     """A condition that a run's results must meet.
 
     `min` and `max` stay as they were typed, since their unit depends on the metric. `against` names a device of the
-    same run, which takes the place of the baseline. `accept` has the cautions that the gate passes over.
+    same run, which takes the place of the baseline. `accept` has the cautions that the gate passes over. It leaves
+    out the campaign's `incumbent`, unless it selects that by name.
     """
 
     name: Name | None = None
@@ -46,6 +58,7 @@ class Gate(Schema):
     regression: Share | None = None
     outlier: Share | None = None
     against: Name | None = None
+    incumbent: Name | None = None
     accept: Some[Annotated[Code, BeforeValidator(_code)]] | None = None
 
     host: Some[Name] | None = None
@@ -57,7 +70,7 @@ class Gate(Schema):
     workload: Some[Name] | None = None
     phase: Some[Name] | None = None
     job: Some[Name] | None = None
-    rate: Some[TypedRate] | None = None
+    rate: Some[Annotated[str, BeforeValidator(_rate)]] | None = None
     threads: Some[Whole] | None = None
     queue_depth: Some[Whole] | None = None
     block_size: Some[Size] | None = None
@@ -105,6 +118,15 @@ class Gate(Schema):
     def needs_baseline(self) -> bool:
         return self.regression is not None and not self.against
 
+    @property
+    def is_against_incumbent(self) -> bool:
+        return bool(self.against and self.incumbent and self.against.lower() == self.incumbent.lower())
+
+    def is_incumbent(self, selectors: Mapping[str, object]) -> bool:
+        if not self.incumbent or "device" not in selectors:
+            return False
+        return is_meant_by(self.incumbent, str(selectors["host"]), str(selectors["device"]))
+
     def selects(self, selectors: Mapping[str, object]) -> bool:
         """Tell whether the gate applies to a result. A planned one lacks the selectors that are not known yet.
 
@@ -112,6 +134,10 @@ class Gate(Schema):
         """
         if not self.job and selectors.get("job") not in (None, TOTAL):
             return False
+        if not self.device and self.is_incumbent(selectors):
+            return False
+        if "rate" in selectors and self.rate:
+            selectors = {**selectors, "rate": selectors["rate"] or PEAK}
         wanted = {key: values for key in (*SELECTORS, *LOADS) if key in selectors and (values := getattr(self, key))}
         return all(
             selectors[key] in values

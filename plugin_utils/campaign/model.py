@@ -120,11 +120,14 @@ def _refuse_jobs_for_matrix(workloads: list[Workload], index: int) -> None:
 
 
 class Campaign(CommonSettings):
+    """The `incumbent` is the device that the others would replace. It is measured only to be compared with."""
+
     name: Name
     description: str = ""
     seed: Annotated[Whole, Field(ge=0)] | None = None
     max_time: Annotated[Seconds, Field(ge=1, le=3650 * 86400)] | None = None
     max_written: Annotated[Size, Field(ge=2**20)] | None = None
+    incumbent: Name | None = None
     gates: Many[Gate] = Field(default_factory=list)
     formats: Some[FormatItem] = Field(default_factory=lambda: [FormatItem(name="stock")])
     drivers: Many[DriverItem] = Field(default_factory=list)
@@ -204,8 +207,9 @@ class Campaign(CommonSettings):
         return [driver for driver in self.drivers if test.drivers is None or driver.name in test.drivers]
 
     def resolved(self) -> Campaign:
-        """Return the same campaign, with each test carrying the settings that it inherits."""
-        return self.model_copy(update={"tests": [test.inheriting(self) for test in self.tests]})
+        """Return the same campaign, with each test and each gate carrying the settings that it inherits."""
+        gates = [gate.model_copy(update={"incumbent": gate.incumbent or self.incumbent}) for gate in self.gates]
+        return self.model_copy(update={"tests": [test.inheriting(self) for test in self.tests], "gates": gates})
 
 
 # The JSON Schema of a campaign, for editors. It follows from the models, and takes what people may type.

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, GetPydanticSchema, model_validator
 from pydantic_core import core_schema
 
 from ...module_utils.schema import display
-from ..validation import units
+from ..validation import limits, units
 from ..validation.models import Many, Name, Schema, Some, Text, Whole, first_mistake, is_one_line, refuse_repeats
 from .options import FioOptions
+
+T = TypeVar("T")
 
 _LEAST_IOPS, _MOST_IOPS = 0.1, 1e9
 _MOST_BYTES_PER_S = 1e13
@@ -169,6 +171,7 @@ _SYNCS = {
 _OF_A_PATTERN = ("read_pct", "block_size", "access", "align", "sync", "placement")
 _OF_OWN_FILES = ("files", "allocate", "once")
 _OF_A_JOB = ("threads", "queue_depth", "rate", "burst", "range", "trim", "buffered", "file_size", *_OF_OWN_FILES)
+_OF_A_MATRIX = ("jobs", "job_file", "per_tb", "rates")
 MOST_FILES = 100_000
 
 
@@ -181,6 +184,14 @@ def _two_places(value: object) -> object:
     if not isinstance(value, list | tuple) or len(value) != 2:
         raise ValueError("must be a start and an end, like [0%, 90%]")
     return value
+
+
+def distinct_loads(values: list[T]) -> list[T]:
+    """Check a list whose values each give a load."""
+    if len(values) > limits.LIST_OF_LOADS:
+        raise ValueError(f"it has {len(values):,} values, and the limit is {limits.LIST_OF_LOADS}")
+    refuse_repeats(values, "the value")
+    return values
 
 
 def _in_order(handles: list[int]) -> list[int]:
@@ -262,9 +273,7 @@ class JobItem(Schema):
             "`once` is for a job with `access: sequential`": self.once and self.access != "sequential",
             "`sync` is for a job that writes": self.sync and (self.trim or self.read_pct == 100),
             "`placement` is for a job that writes": self.placement and (self.trim or self.read_pct == 100),
-            "`rate` is in IOPS or bytes a second; shares of the peak go in a matrix's `rates`": (
-                self.rate and self.rate.is_share
-            ),
+            "`rate` is in IOPS or bytes a second; shares of the peak go in `rates`": (self.rate and self.rate.is_share),
             f"`range` is empty: it must end after it starts, and it goes from {start.words} to {end.words}": is_empty,
         }
 
@@ -298,7 +307,7 @@ class Workload(JobItem):
     """One job, or several `jobs` that run side by side, or the jobs of a `job_file` of fio's.
 
     On a drive whose datasheet gives a size for the figure that it is `rated_as`, it has that size.
-    With `read_back`, a second load reads the files that it has written.
+    With `read_back`, a second load reads the files that it has written. Its `rates` take the place of its test's.
     """
 
     jobs: Annotated[Many[JobItem], Field(max_length=MOST_JOBS)] = Field(default_factory=list)
@@ -306,6 +315,7 @@ class Workload(JobItem):
     per_tb: bool = False
     read_back: bool = False
     rated_as: RatedFigure | None = None
+    rates: Annotated[Some[TypedRate], AfterValidator(distinct_loads)] | None = None
     variables: dict[str, Annotated[str, BeforeValidator(_variable)]] = Field(default_factory=dict)
 
     def _mistakes(self) -> dict[str, object]:
@@ -341,7 +351,7 @@ class Workload(JobItem):
     @property
     def keys_for_matrix(self) -> list[str]:
         """Return those of its keys that only the method `matrix` can follow."""
-        return [*self._given(_OF_A_JOB), *(key for key in ("jobs", "job_file", "per_tb") if getattr(self, key))]
+        return [*self._given(_OF_A_JOB), *(key for key in _OF_A_MATRIX if getattr(self, key))]
 
     @property
     def shape(self) -> dict[str, str]:

@@ -14,10 +14,9 @@ from ...module_utils.schema.layout import Layout
 from ...module_utils.steady_state import MIN_DRIVE_WRITES
 from ..fio.job_files import JobFilePlan
 from ..fio.steps import PlannedJob, PlannedPhase, PlannedStep
-from ..fio.workloads import USUAL_ALIGN, Workload
+from ..fio.workloads import USUAL_ALIGN, Workload, distinct_loads
 from ..traces.reading import TraceFacts, TraceFile
-from ..validation import limits
-from ..validation.models import Name, Some, refuse_repeats
+from ..validation.models import Name, Some
 from ..validation.units import Seconds
 from .settings import CommonSettings, VolumeItem
 
@@ -30,18 +29,11 @@ FULL_RAMP_S = 5.0
 IMPORTED = "imported"
 
 
-def _distinct(values: list[T]) -> list[T]:
-    if len(values) > limits.LIST_OF_LOADS:
-        raise ValueError(f"it has {len(values):,} values, and the limit is {limits.LIST_OF_LOADS}")
-    refuse_repeats(values, "the value")
-    return values
-
-
 # fio looks for a status request every 10 ms, so shorter spans cannot be timed.
 Span = Annotated[Seconds, Field(ge=0.1, le=365 * 86400)]
 Ramp = Annotated[Seconds, Field(le=86400)]
 DriveWrites = Annotated[float, Field(gt=0, le=1000, strict=True)]
-Distinct = Annotated[Some[T], AfterValidator(_distinct)]
+Distinct = Annotated[Some[T], AfterValidator(distinct_loads)]
 
 
 def after(key: str, derive: Callable[[Any], object]) -> Any:

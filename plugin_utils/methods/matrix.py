@@ -165,6 +165,11 @@ def in_order(sequences: list[Patterns], prepared: frozenset[Way]) -> list[Patter
     return sorted(sequences, key=place)
 
 
+def _has_shares(rates: list[Rate]) -> bool:
+    """Tell whether any of these rates is a share of the peak, which must then be measured first."""
+    return any(rate.is_share for rate in rates)
+
+
 class OwnPrecondition(Precondition):
     until: Literal["duration", "saturated"] = "saturated"
     fast: bool = Field(default_factory=lambda data: data["until"] == "saturated" and not data["min_drive_writes"])
@@ -241,7 +246,7 @@ class Matrix(Method):
 
     @model_validator(mode="after")
     def _is_within_the_limit(self) -> Self:
-        rates = len(self.rates or []) + (self._has_shares or not self.rates)
+        rates = len(self.rates or []) + (_has_shares(self.rates or []) or not self.rates)
         count = (len(self._grid()) + len(self.workloads or [])) * len(self.threads) * len(self.queue_depths) * rates
         if count > limits.STEPS_OF_A_ROUND:
             longest = max(_AXES, key=lambda key: len(getattr(self, key) or []))
@@ -274,10 +279,6 @@ class Matrix(Method):
     @property
     def _longest_s(self) -> float:
         return self.step.max if isinstance(self.step, PreciseStep) else self.step
-
-    @property
-    def _has_shares(self) -> bool:
-        return any(rate.is_share for rate in self.rates or [])
 
     def named_workloads(self) -> list[str]:
         own = [self.precondition.workload] if self.precondition else []
@@ -418,12 +419,17 @@ class Matrix(Method):
                 shown = (jobs[0].threads, jobs[0].queue_depth) if len(jobs) == 1 else (threads, depth)
                 sweep = shown if pattern.takes_the_sweep or len(jobs) == 1 else None
                 peaks.append(self._step(pattern, jobs, Cell(pattern.title, sweep)))
-        if not self.rates or all(job.is_paced for job in peaks[0].jobs):
+        rates, is_paced = pattern.workload.rates or self.rates, all(job.is_paced for job in peaks[0].jobs)
+        if is_paced and pattern.workload.rates:
+            raise ValueError(
+                f"{pattern.workload.name} has `rates`, and no job without a `rate` or a `burst` to take them"
+            )
+        if not rates or is_paced:
             return peaks
         if pattern.workload.once:
             raise ValueError(f"{pattern.workload.name} goes through new files `once`, so it cannot take `rates`")
-        paced = [self._at(rate, peak, slot) for slot, peak in enumerate(peaks) for rate in self.rates]
-        return [*peaks, *paced] if self._has_shares else paced
+        paced = [self._at(rate, peak, slot) for slot, peak in enumerate(peaks) for rate in rates]
+        return [*peaks, *paced] if _has_shares(rates) else paced
 
     def _step(self, pattern: Pattern, jobs: list[PlannedJob], cell: Cell) -> PlannedStep:
         stage = pattern.stage

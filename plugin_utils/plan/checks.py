@@ -17,11 +17,11 @@ from ...module_utils.schema.spec import Job, StopRule
 from ...module_utils.steady_state import RULES, SATURATED
 from ..campaign import figures
 from ..campaign.datasheet import Datasheet
-from ..campaign.gates import FEWEST_DRIVES, LOADS, SELECTORS, Gate
+from ..campaign.gates import FEWEST_DRIVES, LOADS, SELECTORS, Gate, is_meant_by
 from ..methods.base import Method
 from ..methods.integrity import Integrity
 from ..results import datasheet_figures
-from ..results.conditions import Drive, is_meant_by
+from ..results.conditions import Drive
 from ..results.result import Result, selectors_of_test
 from ..run.manifest import Manifest
 from ..run.test_record import TestRecord
@@ -121,6 +121,10 @@ def check_campaign_gates(loaded: LoadedCampaign, entries: Mapping[str, list[Entr
         for name in (*(one.name for one in own), *volumes)
     ]
     for index, gate in enumerate(loaded.campaign.gates):
+        if places and not gate.device and all(map(gate.is_incumbent, places)):
+            raise LabError(
+                f"{loaded.source}: {gate.incumbent} is the incumbent, and no other device is there to be judged"
+            )
         if gate.is_about_tests:
             problem = _mismatch_of_tests(gate, list(_possible_tests(loaded, gate)))
         else:
@@ -139,8 +143,29 @@ def check_run_gates(manifest: Manifest, gates: list[Gate], planned: list[Planned
         else:
             problem = _mismatch(gate, [one.selectors for one in planned])
         problem = problem or _lacking_rival(gate, [one.selectors for one in planned])
+        if not problem and gate.incumbent and gate.of_claimed is not None:
+            _check_candidates(manifest, gates, gate, _select(gate, planned))
+            continue
         if problem := problem or _lacking_drives(gate, manifest, _select(gate, planned)):
             raise LabError(f"{manifest.campaign_source}: gates[{index}] can never match: {problem}")
+
+
+def _check_candidates(manifest: Manifest, gates: list[Gate], gate: Gate, chosen: list[PlannedResult]) -> None:
+    """Refuse a candidate whose speed would be held against nothing. The `gate` is on the claims."""
+    claiming = {_place(one) for one in chosen if has_claim(manifest, gate, one)}
+    lacking = next((place for place in map(_place, chosen) if place not in claiming), None)
+    if lacking and not is_incumbent_compared(manifest, gates):
+        raise LabError(
+            f"{manifest.campaign_source}: there is nothing to judge the speed of {lacking[1]} on {lacking[0]} by. "
+            f"Give it its datasheet's figures as `claimed`, or add the drive that it would replace, "
+            f"with the name {gate.incumbent}"
+        )
+
+
+def is_incumbent_compared(manifest: Manifest, gates: list[Gate]) -> bool:
+    """Tell whether the run has its campaign's incumbent, and a gate that holds the other drives against it."""
+    tests = list(map(selectors_of_test, manifest.tests))
+    return any(gate.is_against_incumbent and any(map(gate.is_incumbent, tests)) for gate in gates)
 
 
 def holds_test(gate: Gate, manifest: Manifest, test: TestRecord) -> bool:
@@ -226,6 +251,8 @@ def _lacking_rival(gate: Gate, candidates: Sequence[Mapping[str, object]]) -> st
     if not gate.against:
         return None
     is_rival = [is_meant_by(gate.against, str(one["host"]), str(one["device"])) for one in candidates]
+    if not any(is_rival) and gate.is_against_incumbent:
+        return None
     if not any(is_rival):
         return unknown("device", gate.against, dict.fromkeys(str(one["device"]) for one in candidates))
     others = (one for one, is_it in zip(candidates, is_rival, strict=True) if not is_it)

@@ -24,9 +24,11 @@ from ...module_utils.schema.survey import EraseMethod, Sectors, Shape, Survey
 from ...module_utils.schema.volumes import JBOD, STRIPE, Design
 from .. import collection
 from ..campaign import variables
+from ..campaign.gates import is_meant_by
 from ..campaign.model import FormatItem
 from ..methods.base import Method
 from ..methods.filesystem import FileSystemItem
+from ..methods.integrity import INTEGRITY
 from ..methods.settings import VolumeItem
 from ..methods.storagereview import LOCAL, REMOTE
 from ..run import differences
@@ -240,12 +242,19 @@ class Expansion:
 
     def _on_devices(self, driver: str | None, item: int, test: Method, devices: list[str]) -> Iterator[TestRecord]:
         for wanted, workload, repeat in self._cases(test):
-            for name in (name for name in devices if name in (test.devices or devices)):
+            for name in (name for name in devices if self._selects(test, name)):
                 prepared = self._prepare(name, test, wanted)
                 volume = self._plan_filesystem(item, workload, prepared)
                 facts = {"planned_erase": prepared.planned_erase, "repeat": repeat, "volume": volume}
                 own = volume.layout() if volume else prepared.layout
                 yield self._record(name, driver, item, wanted, workload, layout=own, **facts)
+
+    def _selects(self, test: Method, device: str) -> bool:
+        """A test of integrity gives no figure to compare with, so it leaves out the incumbent unless it names that."""
+        if test.devices:
+            return device in test.devices
+        incumbent = self._loaded.campaign.incumbent
+        return not (test.method == INTEGRITY and incumbent and is_meant_by(incumbent, self._host, device))
 
     def _plan_filesystem(self, item: int, workload: str, drive: Member) -> VolumeRecord | None:
         """A file target is on a file system already, which does for `filesystem: auto`."""

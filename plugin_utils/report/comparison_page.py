@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from typing import get_args
+
 from .. import cautions
 from ..analysis import repeats, trust, words
-from ..analysis.comparison import Comparison
+from ..analysis.comparison import ComparedDrive, Comparison, DriveWord
 from ..analysis.repeats import METRICS, Repeats
 from ..results.result import Result
-from . import charts, page
+from . import charts, decision, page
 from .charts import Axis, Chart, Curve, Theme, Title
 from .contents import Contents, Section
+from .decision import Card, Decision, Line
 from .sections.group import Block, Charts
 
 _MOST_CHARTED_PAIRS = 12
@@ -42,9 +46,44 @@ def render(comparison: Comparison) -> str:
         f"{names[1]} against {names[0]}",
         contents,
         doubts,
-        lead=f"{comparison.heading}. {comparison.conclusion}",
+        lead=f"{comparison.heading}. {_describe_times(comparison)}",
+        decision=_decide(comparison),
         remarks=comparison.remarks,
-        verdicts=comparison.verdicts,
+    )
+
+
+def _describe_times(comparison: Comparison) -> str:
+    before, now = (f"{time:%Y-%m-%d at %H:%M UTC}" for time in comparison.times)
+    return (
+        f"The run began on {now}." if comparison.is_one_run else f"The run began on {now}, and the other on {before}."
+    )
+
+
+def _decide(comparison: Comparison) -> Decision:
+    order = get_args(DriveWord)
+    drives = sorted(comparison.drives, key=lambda one: order.index(one.verdict))
+    if not comparison.pairs:
+        return Decision.fitting("inconclusive", "Nothing could be compared", [], [comparison.conclusion], "changes")
+    counts = ", ".join(f"{count:,} {word}" for word, count in Counter(one.verdict for one in drives).items())
+    headline = f"Of {len(drives):,} drives, {counts}" if drives[1:] else f"{drives[0].drive.title} is {drives[0].words}"
+    return Decision.fitting(
+        drives[0].verdict, headline, list(map(_make_card, drives)), [comparison.conclusion], "changes"
+    )
+
+
+def _make_card(compared: ComparedDrive) -> Card:
+    rivals = " and ".join(one.title for one in compared.rivals)
+    lines = [
+        Line(one.now.what, f"{one.describe(rivals or 'the earlier run')} ({one.change.words})")
+        for one in compared.deciding
+    ]
+    return Card(
+        verdict=compared.verdict,
+        title=compared.drive.title,
+        details=list(filter(None, [decision.describe_drive(compared.drive), rivals and f"Against {rivals}"])),
+        lines=lines or [Line("Not compared", "Some results were not measured, or not alike on both sides.")],
+        notes_title="What else differs" if rivals else "What else changed",
+        notes=decision.as_notes(compared.also_changed),
     )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..analysis import summary, trust, words
 from ..analysis.results import Results
 from ..run.manifest import STATUSES
-from . import facts, overview, page, rig_time
+from . import decision, facts, overview, page, rig_time
 from .contents import Contents
 from .excerpts import Excerpts
 
@@ -21,6 +21,8 @@ def render(results: Results, contents: Contents, title: str | None, excerpts: Ex
         cautions,
         excerpts,
         runs=results.runs,
+        decision=decision.decide(results),
+        health=summary.health(manifest),
         tested=overview.tested(results),
         verdict=trust.verdict(cautions, is_complete=all(run.is_complete for run in results.runs)),
         summary=summary.table(results, with_warnings=True),

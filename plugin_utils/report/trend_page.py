@@ -8,14 +8,15 @@ from collections import Counter, defaultdict
 
 from ...module_utils.schema import display
 from .. import terminal
-from ..analysis import change_points, words
+from ..analysis import change_points, repeats, words
 from ..analysis.history import DriveHistory
 from ..analysis.repeats import METRICS
 from ..analysis.results import Table
 from ..analysis.trends import LevelChange, Trend, TrendLine
-from . import charts, page
+from . import charts, decision, page
 from .charts import GREY, Axis, Chart, Curve, Style, Theme, Title
 from .contents import Contents, Section
+from .decision import Card, Decision, Line
 from .sections.group import Charts
 from .series import FEWEST_IN_A_BAND
 
@@ -49,6 +50,7 @@ def _table(changes: list[LevelChange]) -> Table:
             words.name_in_run(one.series.result),
             f"{METRICS[one.series.metric].title} ({METRICS[one.series.metric].unit})",
             one.run.name,
+            f"{one.run.time:%Y-%m-%d}",
             *map(words.number, (one.before, one.after)),
             f"{one.size:+.1%}",
             "WORSE" if one.is_worse else "better",
@@ -56,7 +58,9 @@ def _table(changes: list[LevelChange]) -> Table:
         )
         for one in changes
     ]
-    return Table(("Drive", "Result", "Figure", "First run", *_NUMERIC, "Verdict", "What else changed"), rows, _NUMERIC)
+    return Table(
+        ("Drive", "Result", "Figure", "First run", "Date", *_NUMERIC, "Verdict", "What else changed"), rows, _NUMERIC
+    )
 
 
 def _more(changes: list[LevelChange], shown: int) -> list[str]:
@@ -102,7 +106,52 @@ def render(trend: Trend, changes: list[LevelChange], *, every: bool) -> str:
         remarks.append(
             f"{len(shown)} of {len(alike)} figures have a chart: main results and changed ones. --all draws the rest."
         )
-    return page.render("plain.html.j2", "Trend", contents, [], lead=heading(trend, changes), remarks=remarks)
+    lead, opening = heading(trend, changes), _decide(trend, changes)
+    return page.render("plain.html.j2", "Trend", contents, [], lead=lead, decision=opening, remarks=remarks)
+
+
+def _decide(trend: Trend, changes: list[LevelChange]) -> Decision:
+    """Return a card for each drive and each run at which it changed: losses first, and of those the latest."""
+    events: dict[tuple[DriveHistory, int], list[LevelChange]] = defaultdict(list)
+    for change in sorted(changes, key=lambda one: not one.is_worse):
+        events[change.series.track.owner, change.run_number].append(change)
+    if not events:
+        has_enough = any(len(one.runs) >= change_points.FEWEST_VALUES for one in trend.series)
+        headline = (
+            "No result has moved to another level" if has_enough else "There are too few results to find a change"
+        )
+        return Decision.fitting("" if has_enough else "inconclusive", headline, [], [], "changes")
+    cards = [_make_card(trend, own) for own in events.values()]
+    first = next(iter(events.values()))[0]
+    alike = {owner for (owner, _), own in events.items() if own[0].is_worse == first.is_worse}
+    who, when = (cards[0].title, "on") if len(alike) == 1 else (f"{len(alike):,} drives", "the last of them on")
+    headline = f"{who} became {cards[0].verdict}{', ' if len(alike) > 1 else ' '}{when} {first.run.time:%Y-%m-%d}"
+    return Decision.fitting(cards[0].verdict, headline, cards, [], "changes")
+
+
+def _make_card(trend: Trend, changes: list[LevelChange]) -> Card:
+    """The drive is named as it was in that run, since it may have moved to another host since."""
+
+    def line(one: LevelChange) -> Line:
+        metric = one.series.metric
+        levels = f"from {repeats.shown(metric, one.before)} to {repeats.shown(metric, one.after)} ({one.size:+.1%})"
+        return Line(words.name_in_run(one.series.result), f"{METRICS[metric].title} {levels}", _word(one))
+
+    first, owner = changes[0], changes[0].series.track.owner
+    facts = trend.facts[owner][first.run_number]
+    return Card(
+        verdict=_word(first),
+        title=f"{owner.drive.name} on {facts['host']}",
+        details=[f"Since {first.run.time:%Y-%m-%d %H:%M UTC}, in the run {first.run.name}", owner.drive.model or ""],
+        lines=[line(one) for one in changes if one.is_worse == first.is_worse],
+        others=[line(one) for one in changes if one.is_worse != first.is_worse],
+        notes_title="What else changed",
+        notes=decision.as_notes(list(dict.fromkeys(other for one in changes for other in one.also_changed))),
+    )
+
+
+def _word(change: LevelChange) -> str:
+    return "worse" if change.is_worse else "better"
 
 
 def _model(series: TrendLine) -> str:

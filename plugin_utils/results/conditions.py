@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from ...module_utils.schema.cpus import parse_list
+from ..campaign.gates import is_meant_by
 from ..campaign.model import Campaign
 from ..fio import job_files
 from ..fio.sections import Surroundings
@@ -26,11 +27,6 @@ _NO_SETTINGS = {
     *("watchdog", "max_temperature", "telemetry", "telemetry_interval", "erase_timeout", "erase_stall"),
     *("latency", "align_to_unit"),  # Each load has its own `timing` and `align`.
 }
-
-
-def is_meant_by(name: str, host: str, device: str) -> bool:
-    """Tell whether a user means a device by this name, which may have the host and a slash before it."""
-    return name.strip().lower() in (device.lower(), f"{host}/{device}".lower())
 
 
 @dataclass(frozen=True)
@@ -210,7 +206,7 @@ def define_workload(workload: Workload, manifest: Manifest) -> dict[str, Any]:
     unnamed: Any = {"name": True, "variables": True, "jobs": {"__all__": {"name"}}}
     found = workload.model_dump(mode="json", exclude=unnamed)
     # A load has the alignment and the size that it came to.
-    del found["rated_as"]
+    del found["rated_as"], found["rates"]
     for item in (found, *found["jobs"]):
         item["align"] = item["align"] or USUAL_ALIGN
     if workload.job_file:

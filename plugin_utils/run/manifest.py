@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 from collections.abc import Callable, Hashable, Iterable
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, TypeVar, get_args
@@ -24,6 +25,7 @@ T = TypeVar("T")
 FORMAT_VERSION = 3
 NO_BASELINE = "none"
 SPARED = "its drive has a fault, and keeps what was found on it"
+_MOST_DECIDING = 3
 _LISTED_BY_HOST = ("devices", "tests", "earlier_attempts")
 _KEYED_BY_HOST = ("hosts", "clients", "missing", "claims")
 
@@ -115,13 +117,46 @@ class GateResult(BaseModel):
         return [*self.failures, *(f"Inconclusive: {one}" if self.failures else one for one in self.doubts)]
 
 
+class Ground(BaseModel):
+    """What one gate found of one drive, by the result that did worst.
+
+    `subject` names that result, from its setup to its load. The gate `checked` so many results of the drive, and
+    `count` of them have this status. `loss` is the share by which the result missed, which is negative if it passed.
+    The `remedies` would settle its doubts.
+    """
+
+    gate: str
+    status: GateStatus
+    subject: list[str]
+    text: str
+    count: int = 1
+    checked: int = 1
+    loss: float | None = None
+    remedies: list[str] = Field(default_factory=list)
+
+    def __str__(self) -> str:
+        return f"{', '.join(self.subject)}: {self.text}" if self.subject else self.text
+
+
 class DriveVerdict(BaseModel):
-    """What all gates together say of one drive, and the few results that decided that."""
+    """What all gates together say of one drive. Its `grounds` are in the order of the gates."""
 
     host: str
     device: str
     status: GateStatus
-    reasons: list[str]
+    grounds: list[Ground] = Field(default_factory=list)
+
+    @property
+    def deciding(self) -> list[Ground]:
+        """Return the few grounds that decided: the first misses or doubts, or the passes that were closest."""
+        own = [one for one in self.grounds if one.status == self.status]
+        if self.status == "passed":
+            own.sort(key=lambda one: math.inf if one.loss is None else -one.loss)
+        return own[:_MOST_DECIDING]
+
+    @property
+    def reasons(self) -> list[str]:
+        return list(dict.fromkeys(map(str, self.deciding)))
 
     @property
     def title(self) -> str:

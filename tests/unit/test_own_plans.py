@@ -79,7 +79,7 @@ def test_seven_workloads_are_one_test_for_each_drive_and_format(bench):
         ({"workloads": [{**JOB, "range": ["50%", "50%"]}]}, "`range` is empty"),
         ({"workloads": [{**JOB, "range": [0, 90]}]}, "could be a percentage or bytes"),
         ({"workloads": [{**JOB, "range": "90%"}]}, r"range: must be a start and an end"),
-        ({"workloads": [{**JOB, "rate": "50%"}]}, "a matrix's `rates`"),
+        ({"workloads": [{**JOB, "rate": "50%"}]}, "go in `rates`"),
         ({"workloads": [{**JOB, "read_pct": 100, "sync": "fsync"}]}, "`sync` is for a job that writes"),
         ({"workloads": [{**JOB, "jobs": [JOB]}]}, "`read_pct`, `block_size` must be given in each of its `jobs`"),
         ({"workloads": [{"name": "w", "jobs": [JOB, {**JOB, "name": "Total"}]}]}, "the name of their sum"),

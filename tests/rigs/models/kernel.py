@@ -104,6 +104,14 @@ class Medium:
             return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
+class SimulatedMedium(Medium):
+    """The file of a simulated drive, whose size is fixed."""
+
+    def wipe(self, size=None):
+        subprocess.run([program("fallocate"), "--punch-hole", "--length", str(self.size), self.file], check=True)
+        subprocess.run([program("blockdev"), "--flushbufs", self.loop], check=True)
+
+
 class Kernel:
     """Paths are those on the host, which is reached from outside through `root`. New media go in `folder`."""
 
@@ -111,8 +119,12 @@ class Kernel:
         self.root, self.folder, self._stack = root, folder, stack
         self.handlers = {}
         self._media = 0
+        self.spare_media = []
 
     def medium(self, size):
+        """Return the next of the `spare_media`, or else a new one."""
+        if self.spare_media:
+            return self.spare_media.pop(0)
         self._media += 1
         file = self.folder / f"medium-{self._media}.img"
         return self._kept(Medium(file, loop.attach(file, size), size))
