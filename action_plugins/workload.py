@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils.ansible.action import Arguments, LabAction, TaskResult
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaign import variables
 from ansible_collections.ssd.lab.plugins.plugin_utils.execution import start
@@ -12,6 +11,8 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.influxdb import schema  # 
 from ansible_collections.ssd.lab.plugins.plugin_utils.plan import batches
 from ansible_collections.ssd.lab.plugins.plugin_utils.results import recording
 from ansible_collections.ssd.lab.plugins.plugin_utils.results.recording import Preparation
+from ansible_collections.ssd.lab.plugins.plugin_utils.run import outcomes
+from ansible_collections.ssd.lab.plugins.plugin_utils.run.folder import RunFolder
 from ansible_collections.ssd.lab.plugins.plugin_utils.run.test_record import TestRecord
 
 
@@ -35,9 +36,17 @@ class ActionModule(LabAction):
             failures += start.run_tests(run, tests, self.host(), prepared, self.process)
             begun += tests
         if failures:
-            raise LabError("\n".join(failures))
+            is_fault = sum(_has_found_fault(run, test.id) for test in begun) == len(failures)
+            return {"failed": True, "msg": "\n".join(failures), "is_fault": is_fault}
         return {
             "changed": bool(begun),
             "tests": [test.id for test in begun],
             "clients": [{"test": test.id, "client": client} for test in begun for client in test.clients],
         }
+
+
+def _has_found_fault(run: RunFolder, test_id: str) -> bool:
+    """Tell this from the test's journal, since its record says so only once it has been collected."""
+    test = run.part_with(test_id).test(test_id).model_copy(deep=True)
+    outcomes.read(run, test)
+    return bool(test.faults)

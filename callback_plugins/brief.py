@@ -65,7 +65,8 @@ class CallbackModule(default.CallbackModule):
         elif not self._has_plain_error(result):
             super().v2_runner_on_failed(result, ignore_errors)
         elif not (result.task.loop and "results" in result.result):  # The items of a loop have been reported.
-            self._say_error(result, "fatal", is_ignored=ignore_errors)
+            word = "FAILED" if result.result.get("is_fault") else "fatal"
+            self._say_error(result, word, is_ignored=ignore_errors)
 
     def v2_runner_item_on_failed(self, result: Any) -> None:
         if self._has_plain_error(result):

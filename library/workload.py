@@ -8,6 +8,7 @@ short_description: Run planned tests
 description:
   - Renders each test's fio jobs, starts the runner detached, and copies its journal until it ends.
   - Tests that were started before are left alone. One with clients is only begun; call it again for each.
+  - It fails if a test does. C(is_fault) then says whether faults of the drives were the only reason.
 options:
   driver:
     description: The name of the campaign's driver that is in place.

@@ -52,6 +52,9 @@ def test_wrong_data_leads_every_output_and_no_resume_or_later_test_lifts_it(lab,
         assert played.returncode == 2
         assert "FAILED: bad on rig returned wrong data in pass 2 (random), in 1 block (1 lost)." in said(played)
         assert "To run what is missing" not in said(played)
+        assert played.stdout.splitlines()[-1].startswith("Verdict of run run: failed (bad on rig returned wrong data")
+        assert "fatal:" not in played.stdout
+    assert "FAILED: [rig]: bad on rig, stock, 8k-70-30: it returned wrong data" in first.stdout
     manifest = read_manifest(lab.run)
     assert [(test["device"], test["status"]) for test in manifest["tests"]] == [
         ("bad", "ok"),
@@ -68,7 +71,7 @@ def test_wrong_data_leads_every_output_and_no_resume_or_later_test_lifts_it(lab,
     failure = ET.parse(lab.run / "junit.xml").find("testsuite/testcase/failure")
     assert (failure.get("type"), f"byte {block['offset']:,} is lost" in failure.text) == ("wrong data", True)
     page = (lab.run / "report.html").read_text()
-    assert page.index('id="faults"') < page.index('id="gates"')
+    assert page.index('id="decision"') < page.index("returned wrong data") < page.index('id="trust"')
     assert "The run is incomplete" not in page
     headline = next(source for source in chart_sources(lab.run) if '"leaders"' in source)
     assert "good, stock" in headline

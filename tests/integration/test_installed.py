@@ -61,7 +61,9 @@ def test_a_review_after_pip_install_in_an_empty_folder(tmp_path, way):
         ("role", "roles/*"),
     ):
         names = {f"ssd.lab.{path.stem}" for path in REPO.glob(place)}
-        assert set(json.loads(run("ansible-doc", "--json", "-t", kind, *names))) == names
+        # In 2.22, ansible-doc first warns of a collection of Ansible's own.
+        _, brace, documented = run("ansible-doc", "--json", "-t", kind, *names).partition("{\n")
+        assert set(json.loads(brace + documented)) == names
     assert {
         path: path.stat().st_mtime_ns for path in packages.rglob("*") if path.is_file() and path.suffix != ".pyc"
     } == installed

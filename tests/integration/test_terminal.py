@@ -53,6 +53,7 @@ def test_a_host_whose_test_breaks_is_said_to_have_failed(lab):
     lab.campaign(TEST, gates=[TOO_FAST])
     played = lab.play()
     assert (played.returncode, failed_hosts(played.stdout)) == (2, ["other"]), played.stdout
+    assert "fatal: [other]: scratch on other, stock, matrix: " in played.stdout
     assert "fatal: [other]: 1 of 2 tests did not succeed" in played.stdout
     assert "Verdict of" not in played.stdout
 
