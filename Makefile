@@ -9,15 +9,15 @@ HOST_CODE := ansible_collections.ssd.lab.plugins.module_utils
 
 ## Run a campaign. Arguments for ansible-playbook go in ARGS: make review ARGS="-i my-lab -e lab_campaign=storagereview"
 review: setup
-	.venv/bin/ansible-playbook review.yml $(ARGS)
+	@.venv/bin/ansible-playbook review.yml $(ARGS)
 
 ## Print what `make review` would do.
 plan: setup
-	.venv/bin/ansible-playbook playbooks/plan.yml $(ARGS)
+	@.venv/bin/ansible-playbook playbooks/plan.yml $(ARGS)
 
 ## List the drives of an inventory's hosts.
 discover: setup
-	.venv/bin/ansible-playbook playbooks/discover.yml $(ARGS)
+	@.venv/bin/ansible-playbook playbooks/discover.yml $(ARGS)
 
 ## The wheel and the collection's archive, in dist/.
 dist: setup
