@@ -72,12 +72,15 @@ class Figure(Flag):
     NONE = 0
     SPEED = auto()
     LATENCY = auto()
+    CONSISTENCY = auto()
+    STALL = auto()
     WEAR = auto()
     STEADINESS = auto()
 
 
 _NONE, _SPEED, _LATENCY = Figure.NONE, Figure.SPEED, Figure.LATENCY
-_PERFORMANCE = _SPEED | _LATENCY
+_EVENNESS = Figure.CONSISTENCY | Figure.STALL
+_PERFORMANCE = _SPEED | _LATENCY | _EVENNESS
 # All that depends on how much the drive's garbage collection has to do.
 _OF_THE_FLASH = _PERFORMANCE | Figure.WEAR
 _OF_A_DISTURBANCE = _PERFORMANCE | Figure.STEADINESS
@@ -125,7 +128,8 @@ REGISTRY: dict[Code, Kind] = {
     Code.SHORTENED_METHOD: Kind(
         "shortened method", "not comparable with published reviews", _NONE, _NONE, disqualifies=True
     ),
-    Code.NOT_STEADY: Kind("not steady", "the load had not become steady", _OF_THE_FLASH, _OF_THE_FLASH),
+    # A stall that was seen has happened, whatever level the drive was on its way to.
+    Code.NOT_STEADY: Kind("not steady", "the load had not become steady", _OF_THE_FLASH, _OF_THE_FLASH & ~Figure.STALL),
     Code.NOT_SATURATED: Kind("not saturated", "writes may yet become slower", _OF_THE_FLASH, _NONE, needs_writes=True),
     # Whoever ran fio chose the drive's state, as a campaign does that leaves out the erase.
     Code.IMPORTED: Kind("imported", "how the drive was prepared is unknown", _NONE, _NONE),
@@ -146,7 +150,7 @@ REGISTRY: dict[Code, Kind] = {
         "other devices under load", "other devices of the host were under load", _NONE, _OF_A_DISTURBANCE
     ),
     Code.SERVERS_CACHE: Kind("server's cache", "reads may have come from the server's memory", _PERFORMANCE, _NONE),
-    Code.SLOW_LINK: Kind("slow link", "the PCIe path ran below the drive's best", _NONE, _PERFORMANCE),
+    Code.SLOW_LINK: Kind("slow link", "the PCIe path ran below the drive's best", _NONE, _SPEED | _LATENCY),
     Code.COMPRESSIBLE_DATA: Kind("compressible data", "a drive that compresses looks faster", _OF_THE_FLASH, _NONE),
     Code.REUSED_DATA: Kind("reused data", "a drive that deduplicates looks faster", _OF_THE_FLASH, _NONE),
     # The limit is part of the load that was asked for, and the latency is that load's own.
@@ -161,9 +165,9 @@ REGISTRY: dict[Code, Kind] = {
         "faulty drive", "the drive did not keep its data, or had media errors", _ALL, _NONE, cancels=False
     ),
     # A lighter load has less speed, and shorter queues.
-    Code.LOW_DEPTH: Kind("low depth", "fewer I/Os were in flight than were asked for", _LATENCY, _SPEED),
+    Code.LOW_DEPTH: Kind("low depth", "fewer I/Os were in flight than were asked for", _LATENCY | _EVENNESS, _SPEED),
     Code.HOST_CPU: Kind("host CPU", "the host may have been the limit", _NONE, _PERFORMANCE),
-    Code.LINK_LIMIT: Kind("link limit", "a PCIe link may have been the limit", _NONE, _PERFORMANCE),
+    Code.LINK_LIMIT: Kind("link limit", "a PCIe link may have been the limit", _NONE, _SPEED | _LATENCY),
     # A packet is sent again within microseconds, and an error that is not corrected fails the step.
     Code.PCIE_ERRORS: Kind("PCIe errors", "the PCIe path reported errors", _NONE, _NONE),
     Code.UNWRITTEN_READS: Kind(
@@ -179,7 +183,11 @@ REGISTRY: dict[Code, Kind] = {
     Code.CACHED: Kind("cached", "the I/O may have come from the page cache", _PERFORMANCE, _NONE),
     # The last sync is timed, so the speed is the drive's.
     Code.BUFFERED_WRITES: Kind(
-        "buffered writes", "the latency of the writes is that of the page cache", _LATENCY, _NONE, cancels=False
+        "buffered writes",
+        "the latency of the writes is that of the page cache",
+        _LATENCY | _EVENNESS,
+        _NONE,
+        cancels=False,
     ),
     Code.WRONG_LABEL: Kind("wrong label", "the counted I/O does not fit the step's label", _PERFORMANCE, _PERFORMANCE),
     Code.NOT_ALL_TOGETHER: Kind(
@@ -203,7 +211,7 @@ REGISTRY: dict[Code, Kind] = {
     Code.IN_GROUPS: Kind(
         "arrivals in groups",
         "all threads sent their I/Os at the same few moments; use fewer, or `arrival: poisson`",
-        _LATENCY,
+        _LATENCY | _EVENNESS,
         _LATENCY,
         cancels=False,
     ),
@@ -227,7 +235,11 @@ REGISTRY: dict[Code, Kind] = {
     Code.RESUMED: Kind("resumed", "a later attempt measured it, after another preparation", _NONE, _NONE),
     Code.SEE_NOTES: Kind("see notes", "the table of steps has a remark", _NONE, _NONE),
     Code.OTHER_RATE: Kind(
-        "other rate", "the same share of another peak is another load", _LATENCY, _LATENCY, cancels=False
+        "other rate",
+        "the same share of another peak is another load",
+        _LATENCY | _EVENNESS,
+        _LATENCY | _EVENNESS,
+        cancels=False,
     ),
 }
 

@@ -13,6 +13,8 @@ TYPES = {"str": "Text", "int": "Integer", "float": "Number", "bool": "Boolean", 
 FIGURES = {
     Figure.SPEED: "speed",
     Figure.LATENCY: "latency",
+    Figure.CONSISTENCY: "consistency",
+    Figure.STALL: "stalls",
     Figure.WEAR: "write amplification",
     Figure.STEADINESS: "steadiness",
 }

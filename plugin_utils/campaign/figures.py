@@ -43,8 +43,8 @@ OF_TESTS = (*OF_HEALTH, *HEALTH_LEVELS, *OF_CYCLES)
 _OTHER_KINDS = {
     "write_amplification": Figure.WEAR,
     "flash_bytes_written": Figure.WEAR,
-    "consistency": Figure.LATENCY,
-    "longest_stall": Figure.LATENCY,
+    "consistency": Figure.CONSISTENCY,
+    "longest_stall": Figure.STALL,
 }
 _NAMES = {column: short for short, column in COLUMNS.items()}
 

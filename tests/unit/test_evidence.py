@@ -11,67 +11,67 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.cautions import Code, Kind
 from support import nights, read_table
 from support.constructed import Drive, construct, plan
 
-# What a caution can do to speed, latency, write amplification and the verdict on steady state:
+# What a caution can do to speed, latency, write amplification, the verdict on steady state, consistency and stalls:
 # + it may flatter, - it may understate, ? it may do either, and . it does neither.
 TABLE = {
-    "shortened_method": "....",
-    "not_steady": "???.",
-    "not_saturated": "+++.",
-    "imported": "....",
-    "rounded": "....",
-    "synthetic_trace": "....",
-    "file_target": "....",
-    "file_system": "....",
-    "not_erased": "....",
-    "reused": "....",
-    "no_purge": "....",
-    "another_erase": "....",
-    "lost_capacity": "+++.",
-    "shared_drive": "???-",
-    "not_resized": "....",
-    "together": "--.-",
-    "servers_cache": "++..",
-    "slow_link": "--..",
-    "compressible_data": "+++.",
-    "reused_data": "+++.",
-    "rate_limit": "-...",
-    "changed_load": "....",
-    "throttled": "--.-",
-    "null_engine": "++++",
-    "unknown_state": "++..",
-    "faulty_drive": "++++",
-    "low_depth": "-+..",
-    "host_cpu": "--..",
-    "link_limit": "--..",
-    "pcie_errors": "....",
-    "unwritten_reads": "++..",
-    "pause_before": "++..",
-    "not_in_step": "++..",
-    "replay_timing": "++..",
-    "cached": "++..",
-    "buffered_writes": ".+..",
-    "wrong_label": "??..",
-    "not_all_together": "++..",
-    "syncs_apart": ".+..",
-    "fell_behind": ".+..",
-    "in_groups": ".?..",
-    "no_response_time": ".+..",
-    "fio_latency": "....",
-    "clock_set": "??..",
-    "unwritten_trims": "++..",
-    "not_judged": "++++",
-    "imprecise": ".?..",
-    "resumed": "....",
-    "see_notes": "....",
-    "other_rate": ".?..",
+    "shortened_method": "......",
+    "not_steady": "???.?+",
+    "not_saturated": "+++.++",
+    "imported": "......",
+    "rounded": "......",
+    "synthetic_trace": "......",
+    "file_target": "......",
+    "file_system": "......",
+    "not_erased": "......",
+    "reused": "......",
+    "no_purge": "......",
+    "another_erase": "......",
+    "lost_capacity": "+++.++",
+    "shared_drive": "???-??",
+    "not_resized": "......",
+    "together": "--.---",
+    "servers_cache": "++..++",
+    "slow_link": "--....",
+    "compressible_data": "+++.++",
+    "reused_data": "+++.++",
+    "rate_limit": "-.....",
+    "changed_load": "......",
+    "throttled": "--.---",
+    "null_engine": "++++++",
+    "unknown_state": "++..++",
+    "faulty_drive": "++++++",
+    "low_depth": "-+..++",
+    "host_cpu": "--..--",
+    "link_limit": "--....",
+    "pcie_errors": "......",
+    "unwritten_reads": "++..++",
+    "pause_before": "++..++",
+    "not_in_step": "++..++",
+    "replay_timing": "++..++",
+    "cached": "++..++",
+    "buffered_writes": ".+..++",
+    "wrong_label": "??..??",
+    "not_all_together": "++..++",
+    "syncs_apart": ".+....",
+    "fell_behind": ".+....",
+    "in_groups": ".?..++",
+    "no_response_time": ".+....",
+    "fio_latency": "......",
+    "clock_set": "??..??",
+    "unwritten_trims": "++..++",
+    "not_judged": "++++++",
+    "imprecise": ".?....",
+    "resumed": "......",
+    "see_notes": "......",
+    "other_rate": ".?..??",
 }
-LATER = {"of_a_later_version": "????"}
+LATER = {"of_a_later_version": "??????"}
 NEVER_CANCELLED = (
     *("null_engine", "faulty_drive", "syncs_apart", "fell_behind", "no_response_time", "clock_set", "other_rate"),
     "buffered_writes",
     *("in_groups", *LATER),
 )
-SPEED, LATENCY, WEAR, STEADINESS = range(4)
+SPEED, LATENCY, WEAR, STEADINESS, CONSISTENCY, STALL = range(6)
 # Each kind of gate on the drive `own`, with the figure that it goes by. It is met until that figure is made worse.
 GATES = [
     ({"min": "90k"}, SPEED),
@@ -80,12 +80,16 @@ GATES = [
     ({"metric": "write_amplification", "max": 3}, WEAR),
     ({"of_claimed": "90%", "metric": "iops"}, SPEED),
     ({"steady": True}, STEADINESS),
+    ({"metric": "consistency", "min": "90%"}, CONSISTENCY),
+    ({"metric": "consistency", "outlier": "3%"}, CONSISTENCY),
+    ({"metric": "longest_stall", "max": "1s"}, STALL),
     ({"regression": "3%", "against": "rival"}, SPEED),
     ({"regression": "3%", "against": "rival", "metric": "p99"}, LATENCY),
     ({"outlier": "3%"}, SPEED),
     ({"outlier": "3%", "metric": "p99"}, LATENCY),
 ]
 WORSE = {"iops": 0.5, "bytes_per_s": 0.5, "lat_p99_us": 2, "write_amplification": 2}
+WORSE |= {"consistency_pct": 0.5, "longest_stall_s": 10}
 
 
 @pytest.fixture(scope="module")
@@ -102,7 +106,8 @@ def fleet(tmp_path_factory):
     assert [one.test.cautions + one.cautions for own in clean.values() for one in own] == [["shortened_method"]] * 3
 
     def changed(one, code, *, is_worse=False):
-        figures = {name: value * WORSE.get(name, 1) if is_worse else value for name, value in one.figures.items()}
+        figures = {**one.figures, "consistency_pct": 95, "longest_stall_s": 0.5}
+        figures = {name: value * WORSE.get(name, 1) if is_worse else value for name, value in figures.items()}
         return replace(one, note=code and Note(code, [code]), figures=figures, steady=not is_worse)
 
     def status(gate, own=None, others=None, *, is_met=True, **keys):
