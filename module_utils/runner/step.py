@@ -266,7 +266,7 @@ class StepRun:
         point = events.Point(self._journal.now(), self.step.number, status, notes, waited_ms=waited_ms)
         if final and group and group.runtime_s:
             seconds = self._measured_s(final.document)
-            for interval in sampler.rest(final, seconds):
+            for interval in sampler.rest(final, seconds + self._find_ramp_overrun_s(group, seconds)):
                 self._record(interval, is_tail=True)
             point = replace(point, elapsed_s=round(self._offset_s + seconds, 3), duration_s=seconds)
             if status == "ok":
@@ -289,6 +289,13 @@ class StepRun:
             for job in step.jobs
         ]
         return max(job.lag_s + min(own_s, limit_s) for job, own_s, limit_s in zip(step.jobs, times, limits_s) if own_s)
+
+    def _find_ramp_overrun_s(self, total: groups.JobGroup, seconds: float) -> float:
+        """Return how long a stall has kept fio in its ramp. That time is in the intervals, and not in fio's own."""
+        step = self.step
+        late_s = self.fio.io_ended_at - self.released_at - step.ramp_s - seconds
+        has_stalled = (total.columns()["lat_max_us"] or 0) / 1e6 >= late_s > max(_SHORTEST_S, step.interval_s / 10)
+        return late_s if step.ramp_s and has_stalled and not step.rests else 0.0
 
     def _find_clock_set_s(self) -> float | None:
         set_s = time.time() - time.monotonic() - self._time_of_day_offset

@@ -24,8 +24,9 @@ _DEVIATIONS = 3
 class _Course:
     """The speeds of one job or of a total, in 16 bytes for each interval. One that is not known is NaN."""
 
-    def __init__(self, labels: Labels, *, is_alone: bool) -> None:
+    def __init__(self, labels: Labels, step: StepStart, *, is_alone: bool) -> None:
         self.labels = labels
+        self._is_after_a_ramp = bool(step.ramp_s) and "startdelay=" not in (labels.load_options or "")
         self.speeds, self.durations = array("d"), array("d")
         self.counts_ios = False
         self._held_s: float | None = None
@@ -46,6 +47,9 @@ class _Course:
         if self._has_begun:
             self._longest_silence = max(self._longest_silence, (self._silent_s, self._silent_since, len(self.speeds)))
         if stall_s is not None:
+            # The I/Os of a stall that began in the ramp have that part in their latency too.
+            if self._is_after_a_ramp and self._silent_s and not self._silent_since:
+                stall_s = min(stall_s, self._silent_s + self.durations[0])
             self._held_s = max(self._held_s or 0.0, stall_s)
         self._has_begun |= speed is not None
         self._silent_s, self._silent_since = 0.0, len(self.speeds)
@@ -87,8 +91,8 @@ class StepEvenness:
 
     def __init__(self, step: StepStart) -> None:
         self._step = step
-        self._total = _Course(step.labels, is_alone=True)
-        self._jobs = {name: _Course(labels, is_alone=False) for name, labels in (step.jobs or {}).items()}
+        self._total = _Course(step.labels, step, is_alone=True)
+        self._jobs = {name: _Course(labels, step, is_alone=False) for name, labels in (step.jobs or {}).items()}
         self._has_jobs = False
 
     def add(self, interval: Interval) -> None:
