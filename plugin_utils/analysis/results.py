@@ -27,7 +27,7 @@ from .merging import Merger
 FOR_GATES = ("averages", "telemetry")
 # Of the tables that stay frames, these columns are read.
 _OF_FRAMES = {
-    "intervals": ("time", "phase", "step", "elapsed_s", "duration_s", "drive_writes", *METRICS),
+    "intervals": ("time", "phase", "step", "load", "elapsed_s", "duration_s", "drive_writes", *METRICS),
     "telemetry": ("time", "phase", "drive", "duration_s", "throttled", "host_cpu_pct", *OF_TELEMETRY),
     "histograms": ("phase", "threads", "queue_depth", "latency_us", "ios"),
 }
@@ -92,6 +92,9 @@ class Results:
                     results._readings |= frames.sum_up_each(unread)
                 for (test_id,), frame in _read_by_test(run, stored, table, keeps_fios=keeps_fios).items():
                     results._add(index, *tests[test_id], table, frame)
+            for test, named in tests.values() if "intervals" in tables else ():
+                if test.status == "running" and not test.in_tables:
+                    results._add_running(run, test, named.id)
         for test in results.manifest.tests:
             results._drop_idle_cautions(test)
         return results
@@ -122,11 +125,41 @@ class Results:
             elif table == "averages" and is_of_a_generator != is_of_a_job:
                 (self.jobs if is_of_a_job else self.generators)[test.id].append(result)
 
+    def _add_running(self, run: RunFolder, test: TestRecord, key: str) -> None:
+        """Take in the intervals and the samples that a running test has so far."""
+        folders = [run.raw(test, generator) for generator in test.generators or [None]]
+        for table in store.RUNNING_ROWS:
+            parts = [_in_seconds(frames.read_running(run, one, table, _OF_FRAMES[table])) for one in folders]
+            frame = _sum_generators(parts) if table == "intervals" and len(parts) > 1 else pl.concat(parts).sort("time")
+            if frame.height:
+                known: dict[str, pl.DataFrame] = getattr(self, table)
+                known[key] = pl.concat([known[key], frame], how="diagonal") if key in known else frame
+
     def _drop_idle_cautions(self, test: TestRecord) -> None:
         """Take from a test the cautions that cannot apply to any of its results."""
         for code in set(test.cautions) - set(trust.cautions_of_test(test, self.measured(test))):
             at = test.cautions.index(code)
             del test.cautions[at], test.warnings[at]
+
+
+def _in_seconds(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.with_columns(pl.col(pl.Datetime("us", "UTC")).dt.epoch("ms") / 1000)
+
+
+def _sum_generators(parts: list[pl.DataFrame]) -> pl.DataFrame:
+    """Return the intervals of running generators together. Their percentiles cannot be added, and stay empty."""
+    total, *others = parts
+    rates, reach_s = ("iops", "bytes_per_s"), total["duration_s"].median()
+    for other in others:
+        beside = total.join_asof(
+            other, on="elapsed_s", by="step", strategy="nearest", tolerance=reach_s, check_sortedness=False
+        )
+        total = beside.with_columns(
+            *(pl.col(name) + pl.col(f"{name}_right") for name in rates),
+            lat_max_us=pl.max_horizontal("lat_max_us", "lat_max_us_right"),
+        ).select(total.columns)
+    unknown = (name for name in METRICS if name not in (*rates, "lat_max_us"))
+    return total.drop_nulls("iops").with_columns(pl.lit(None, pl.Float64).alias(name) for name in unknown)
 
 
 def _read_by_test(run: RunFolder, manifest: Manifest, table: str, *, keeps_fios: bool) -> dict[Any, pl.DataFrame]:
@@ -135,7 +168,7 @@ def _read_by_test(run: RunFolder, manifest: Manifest, table: str, *, keeps_fios:
         parts = [name for name in _PARTS if name in TABLES[table]]
         frame = frames.read(run, table, timing.with_response_columns(["test", "attempt", *parts, *_OF_FRAMES[table]]))
         frame = frame.filter(pl.col(name).fill_null(TOTAL) == TOTAL for name in parts).drop(parts)
-        frame = frame.with_columns(pl.col(pl.Datetime("us", "UTC")).dt.epoch("ms") / 1000)
+        frame = _in_seconds(frame)
     else:
         frame = frames.read(run, table, [name for name in TABLES[table] if name not in UNREAD])
     timed = timing.as_fios(frame) if keeps_fios else timing.as_judged(frame)

@@ -65,6 +65,7 @@ class RunningTest:
         self._generator = generator.name if generator else None
         self._steps: dict[int, StepStart] = {}
         self._phase_of_interval: str | None = None
+        self._began: float | None = None
         self._identity: Row = {**manifest.identity_of(test), "generator": generator.name if generator else None}
 
     @property
@@ -101,13 +102,17 @@ class RunningTest:
         )
 
     def take(self, event: Event) -> Row | None:
-        """Take in the journal's next event, and return its row if it is an interval."""
+        """Take in the journal's next event, and return its row if it is an interval or a sample."""
         if isinstance(event, StepStart) and not event.skipped:
-            self.step = event
+            self.step, self._began = event, self._began or event.time
             # A step's last interval can come after the next has begun.
             self._steps = dict([*self._steps.items(), (event.step, event)][-16:])
-        elif isinstance(event, Sample) and event.drive and event.temperature_c is not None:
-            self.temperatures[event.drive] = event.temperature_c
+        elif isinstance(event, Sample):
+            if event.drive and event.temperature_c is not None:
+                self.temperatures[event.drive] = event.temperature_c
+            elapsed_s = None if self._began is None else round(event.time - self._began, 3)
+            place: Row = {"time": time_of_event(event), "elapsed_s": elapsed_s, "phase": self.step and self.step.phase}
+            return {**self._identity, **vars(event), **place}
         elif isinstance(event, Progress):
             self.progress, self.interval = event, None
         elif isinstance(event, End):
@@ -239,7 +244,7 @@ class RemoteTest:
     def poll(self, wait_s: float) -> bool:
         """Copy what is new in the journal, so that it outlives the host. Return whether there is more to come."""
         self._local.mkdir(parents=True, exist_ok=True)
-        news, progress = [], self.live.progress
+        news, samples, progress = list[Row](), list[Row](), self.live.progress
         with (self._local / workdir.JOURNAL).open("a+b") as copy:
             offset = os.fstat(copy.fileno()).st_size
             reply: workdir.PollReply = self._ask("follow", f"--offset={offset}", f"--wait={wait_s:g}")
@@ -252,11 +257,12 @@ class RemoteTest:
             for line in (line for line in copy if line.endswith(b"\n")):
                 self._read_to += len(line)
                 if (event := journals.parse(line)) and (row := self.live.take(event)) and self._read_to > known:
-                    news.append(row)
+                    (samples if isinstance(event, Sample) else news).append(row)
             if not reply["running"]:
                 os.fsync(copy.fileno())
-            elif news:
-                store.add_running(self._local, news)
+            for table, new in (("intervals", news), ("telemetry", samples)):
+                if new and reply["running"]:
+                    store.add_running(self._local, new, table)
         self.rebooted, self.is_full = reply["rebooted"], reply["full"]
         self.request = decode(Request, request) if (request := reply.get("request")) else None
         self._progress.tell(self.live)

@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from ...module_utils import amplification
+from ...module_utils.schema.errors import LabError
 from ..campaign.figures import OF_TELEMETRY
 from ..run import migrations
 from ..run.folder import RunFolder
@@ -49,9 +50,8 @@ WRITE_AMPLIFICATION = pl.struct(*COUNTS_OF_BYTES, "write_amplification").map_bat
 def read(run: RunFolder, table: str, columns: Collection[str]) -> pl.DataFrame:
     """Return some columns of a table. One that was added since the run was stored is empty."""
     path, stored = run.table(table), store.header(run, table)
-    source = pl.scan_csv(path, schema_overrides=_schema(set(stored) & set(columns)), infer_schema=False, glob=False)
     try:
-        frame = source.select(_cells(name, is_stored=name in stored) for name in columns).collect()
+        frame = _scan(path, stored, columns)
     except pl.exceptions.PolarsError:
         frame = None
     # Polars fills up a row that has lost cells, and cannot tell a damaged line from one that is being appended.
@@ -60,6 +60,25 @@ def read(run: RunFolder, table: str, columns: Collection[str]) -> pl.DataFrame:
     if "cautions" in columns and "cautions" not in stored:
         return frame.with_columns(cautions=pl.col("notes").map_elements(migrations.cautions_of, pl.String))
     return frame
+
+
+def read_running(run: RunFolder, folder: Path, table: str, columns: Collection[str]) -> pl.DataFrame:
+    """Return the rows so far of the runner whose journal is in this folder.
+
+    Their file may be growing or be removed just now, and no result is made from it. So what cannot be read is left out.
+    """
+    path = folder / store.RUNNING_ROWS[table]
+    try:
+        stored, text = store.header(run, table, path), path.read_bytes()
+        return _scan(text if text.endswith(b"\n") else text[: text.rfind(b"\n") + 1], stored, columns)
+    except (OSError, LabError, pl.exceptions.PolarsError):
+        return from_rows([], columns)
+
+
+def _scan(source: Path | bytes, stored: Collection[str], columns: Collection[str]) -> pl.DataFrame:
+    types = _schema(set(stored) & set(columns))
+    cells = pl.scan_csv(source, schema_overrides=types, infer_schema=False, glob=False)
+    return cells.select(_cells(name, is_stored=name in stored) for name in columns).collect()
 
 
 def from_rows(rows: Iterable[Row], columns: Collection[str]) -> pl.DataFrame:

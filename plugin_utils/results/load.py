@@ -11,7 +11,7 @@ from ..fio import shaping, syntax
 from ..fio.workloads import TOTAL, Rate
 from .metrics import BANDWIDTH, IOPS, Metric
 
-_LARGE_BLOCK = 128 * 1024
+LARGE_BLOCK = 128 * 1024
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Load:
     @property
     def speed(self) -> Metric:
         """Return the figure by which its speed is judged. Large blocks and traces go by their bytes."""
-        return BANDWIDTH if self.access == "trace" or (self.block_size or 0) >= _LARGE_BLOCK else IOPS
+        return BANDWIDTH if self.access == "trace" or (self.block_size or 0) >= LARGE_BLOCK else IOPS
 
 
 def _as_planned(rate: str) -> str:

@@ -46,7 +46,7 @@ Counts = Counter[tuple[object, object, str]]
 
 _COUNTED_BY = ("test", "attempt", "status", "iops")
 
-RUNNING_ROWS = "running.csv"
+RUNNING_ROWS = {"intervals": "running.csv", "telemetry": "running-telemetry.csv"}
 OWN_ROWS = "rows"
 
 _STAMP = "tables"
@@ -69,10 +69,11 @@ def write_rows(stream: TextIO, table: str, rows: Iterable[Row]) -> int:
     return count
 
 
-def header(run: RunFolder, table: str) -> list[str]:
-    """Return the columns that a stored table has, after checking that it has lost none."""
-    with run.table(table).open("rb") as stream:
-        return _columns(run, table, run.table(table), stream.readline())
+def header(run: RunFolder, table: str, path: Path | None = None) -> list[str]:
+    """Return the columns of a stored table, or of a file with some of its rows, after checking that none are lost."""
+    path = path or run.table(table)
+    with path.open("rb") as stream:
+        return _columns(run, table, path, stream.readline())
 
 
 def read(
@@ -409,13 +410,13 @@ def append(run: RunFolder, test: TestRecord) -> None:
             os.fsync(stream.fileno())
 
 
-def add_running(folder: Path, rows: list[Row]) -> None:
-    """Add intervals of a running test to a file beside their journal. It is for people, and nothing is made from it."""
+def add_running(folder: Path, rows: list[Row], table: str = "intervals") -> None:
+    """Add rows of a running test to a file beside their journal. Only people and the report's charts read that."""
     text = io.StringIO()
-    with (folder / RUNNING_ROWS).open("ab", buffering=0) as stream:
+    with (folder / RUNNING_ROWS[table]).open("ab", buffering=0) as stream:
         if not (size := stream.tell()):
-            write_header(text, "intervals")
-        write_rows(text, "intervals", rows)
+            write_header(text, table)
+        write_rows(text, table, rows)
         # A full disk gets all of the lines or none.
         if stream.write(data := text.getvalue().encode()) < len(data):
             stream.truncate(size)
@@ -423,7 +424,8 @@ def add_running(folder: Path, rows: list[Row]) -> None:
 
 def remove_running(run: RunFolder, test: TestRecord) -> None:
     for generator in (None, *test.generators):
-        (run.raw(test, generator) / RUNNING_ROWS).unlink(missing_ok=True)
+        for name in RUNNING_ROWS.values():
+            (run.raw(test, generator) / name).unlink(missing_ok=True)
 
 
 def _paths(run: RunFolder) -> list[Path]:

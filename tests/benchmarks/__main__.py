@@ -25,7 +25,7 @@ NAMES = (
         "hosts",
         "endurance",
     ),
-    *("response", "report", "fleet", "trend", "importing", "publishing"),
+    *("response", "report", "soak", "fleet", "trend", "importing", "publishing"),
 )
 
 # The most that each of these figures may be of the last release's.

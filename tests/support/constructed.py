@@ -38,7 +38,8 @@ class Drive:
     """`level` is its IOPS by format, and `course` their share of that by minute of preconditioning.
 
     `scaling` is their share by depth. `peak_us` and `sample` add a maximum latency and telemetry to a minute.
-    `noise` is that of judged phases, and `step_noise` that of the others.
+    `noise` is that of judged phases, and `step_noise` that of the others. Each measured step has intervals of
+    `interval_s`, and no I/O in those of its `outage`.
     """
 
     name: str = "drive"
@@ -60,6 +61,8 @@ class Drive:
     noise: float = 0.01
     step_noise: float = 0
     unit: int | None = None
+    interval_s: int = 60
+    outage: range = range(0)
 
 
 def plan(home, *drives, test=TEST, rivals=(), run_id="constructed", tags=None, first_host=1, **campaign):
@@ -99,7 +102,8 @@ def construct(home, *drives, began=1.7e9, **more):
         recording.begin(run, record.id, Preparation.from_results([{"erased": [erased], "conditions": conditions}]))
         run.raw(record).mkdir(parents=True)
         lines = map(journal.line_of, list_events(drive, record, planned.definition.compiled(), began, run.raw(record)))
-        (run.raw(record) / "journal.jsonl").write_text("".join(lines))
+        with (run.raw(record) / "journal.jsonl").open("w") as stream:
+            stream.writelines(lines)
         recording.conclude(run, record.id)
     with run.editing() as stored:
         stored.created = datetime.fromtimestamp(began, UTC)
@@ -185,6 +189,10 @@ def _of_step(drive, step, rates, share=1, peak_us=0):
     return total, {name: events.JobFigures(figures, cpu_pct=drive.cpu_pct) for name, figures in each.items()}
 
 
+def _without_io(figures):
+    return {name: None if name.endswith("_us") else value and 0.0 for name, value in figures.items()}
+
+
 def _write_histogram(folder, step, figures):
     """Write as much of fio's output as a histogram is made of."""
     bins = {round(figures["lat_mean_us"] * 1000 * times): round(1000 / times**2) for times in TAIL.values()}
@@ -204,15 +212,20 @@ def list_events(drive, test, phases, began, folder):
             began, rates = now, _rates(drive, step, drive.level(test.format))
             place = (step.number, phase.name, step.round, step.slot)
             yield events.StepStart(now, *place, step.labels, ramp_s=0.0, jobs=step.labels_by_job)
-            for index in range(max(1, round((step.runtime_s or UNTIMED_S) / 60))):
-                now, minute = now + 60, minute + 1
+            seconds, outage = (drive.interval_s, drive.outage) if step.labels.measured else (60, range(0))
+            for index in range(max(1, round((step.runtime_s or UNTIMED_S) / seconds))):
+                is_sampled = (index + 1) * seconds % 10 == 0
+                now, minute = now + seconds, minute + ((index + 1) * seconds % 60 == 0)
                 share = drive.course(index) * noise.uniform(1 - drive.noise, 1 + drive.noise) if tracker else 1
                 if drive.step_noise and not tracker:
                     share = noise.uniform(1 - drive.step_noise, 1 + drive.step_noise)
-                figures, jobs = _of_step(drive, step, rates, share, drive.peak_us(minute))
+                stalled_us = len(outage) * seconds * 1e6 * (index == outage.stop)
+                figures, jobs = _of_step(drive, step, rates, share, drive.peak_us(minute) + stalled_us)
+                figures = _without_io(figures) if index in outage else figures
                 value = tracker.take_interval(figures, 60, 0) if by_interval and not tracker.is_over else None
-                yield events.Interval(now, step.number, now - began, 60.0, figures, value, jobs=jobs)
-                yield events.Sample(now, drive.name, 60, **drive.sample(minute))
+                yield events.Interval(now, step.number, now - began, float(seconds), figures, value, jobs=jobs)
+                if is_sampled:
+                    yield events.Sample(now, drive.name, max(10, seconds), **drive.sample(minute))
             took_s, (figures, jobs) = now - began, _of_step(drive, step, rates)
             peaks[step.number] = list(rates.values())
             if tracker:

@@ -1,9 +1,8 @@
-"""What the drives said of themselves: their health, their speed for each watt, and their write amplification."""
+"""What the drives said of themselves: their speed for each watt, and their write amplification."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -12,16 +11,15 @@ from ....module_utils import amplification
 from ...analysis import trust, words
 from ...analysis.results import Table
 from ...results.frames import COUNTS_OF_BYTES
-from ...results.metrics import BANDWIDTH, IOPS, Metric, charted
+from ...results.metrics import BANDWIDTH, IOPS, charted
 from ...results.result import Result
 from .. import charts
-from ..charts import Axis, Chart, Curve
+from ..charts import Axis, Curve
 from ..series import Series
 from .group import Block, Charts, Group
 
 WHOLE = "whole test"
 TEMPERATURE = charted("temperature_c")
-_OTHERS = (charted("power_w"), charted("write_amplification"))
 
 _AMPLIFICATION = "Write amplification"
 _FIGURES = ("Power (W)", "IOPS for each watt", "MB/s for each watt")
@@ -52,40 +50,16 @@ def _by_drive(group: Group, member: Series, row: Result, columns: Sequence[str])
     if times.is_empty():
         return []
     found = []
-    for drive in _split_by_drive(samples).values():
+    for drive in split_by_drive(samples).values():
         is_during = (drive["time"] >= times[0] - durations[0]) & (drive["time"] <= times[-1])
         found.append(list(zip(*(drive[name].filter(is_during).to_list() for name in columns), strict=True)))
     return found
 
 
-def _split_by_drive(samples: pl.DataFrame) -> dict[str | None, pl.DataFrame]:
+def split_by_drive(samples: pl.DataFrame) -> dict[str | None, pl.DataFrame]:
     if samples["drive"].n_unique() == 1:
         return {samples["drive"][0]: samples}
     return {drive: own for (drive,), own in samples.partition_by("drive", as_dict=True).items()}
-
-
-def health_charts(group: Group) -> Charts:
-    drawn = [chart for metric in (TEMPERATURE, *_OTHERS) for chart in over_time(group, metric)]
-    beside = group.over_time(BANDWIDTH, group.intervals(whole=True), WHOLE) if drawn else []
-    return Charts([*beside, *drawn], "Telemetry")
-
-
-def over_time(group: Group, metric: Metric) -> list[Chart]:
-    """Return a chart of a reading on the time axis of the tests' intervals."""
-    data: list[tuple[Series, pl.DataFrame]] = []
-    sampled = (group.results.telemetry.get(member.test.id) for member in group.members)
-    if not any(samples is not None and samples[metric.column].count() for samples in sampled):
-        return []
-    spans = group.intervals(whole=True)
-    for member, intervals in spans:
-        if (samples := group.results.telemetry.get(member.test.id)) is None:
-            continue
-        began = intervals["time"][0] - intervals["elapsed_s"][0]
-        for drive, own in _split_by_drive(samples).items():
-            name = replace(member, context=f"{member.context}: {drive}") if member.test.volume else member
-            elapsed = pl.Series("elapsed_s", [max(0.0, time - began) for time in own["time"].to_list()])
-            data.append((name, pl.DataFrame([elapsed, own[metric.column]])))
-    return group.over_time(metric, data, WHOLE, scaled_as=spans)
 
 
 def efficiency_section(group: Group) -> list[Block]:
@@ -119,7 +93,10 @@ def _amplification_by_load(group: Group) -> list[Block]:
         for member, results in counting
         for row, ratio in results
     ]
-    title, caption = group.title(_AMPLIFICATION, "by load"), f"{_AMPLIFICATION} by load"
+    title, caption = (
+        group.title(_AMPLIFICATION, "by load", [row for _, own in known for row, _ in own]),
+        f"{_AMPLIFICATION} by load",
+    )
     drawn = charts.bars(title, Axis("", "names"), Axis("Flash bytes for each of the host's"), curves)
     figures = (_AMPLIFICATION, "IOPS", "MB/s")
     return [Charts(drawn, caption), Table(("Series", "Load", *figures, "Warnings"), table, figures, caption)]
@@ -153,6 +130,7 @@ def _for_each_watt(group: Group) -> list[Block]:
                     (words.name(row), (row.figure(metric) or 0) / watts) for row, watts in own
                 ]
                 curves.append(Curve(member.label, member.look, points, words.notes([row for row, _ in own])))
-        title = group.title(f"{metric.title} for each watt")
+        shown = [row for _, results in powered for row, _ in results if row.load.speed is metric]
+        title = group.title(f"{metric.title} for each watt", rows=shown)
         drawn += charts.bars(title, Axis("", "names"), Axis(f"{metric.unit} for each watt"), curves)
     return [Charts(drawn, "Efficiency"), Table(("Series", "Load", *_FIGURES, "Warnings"), rows, _FIGURES, "Efficiency")]
