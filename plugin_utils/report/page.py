@@ -6,6 +6,7 @@ import base64
 import hashlib
 import importlib.metadata
 import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,18 +14,20 @@ from pathlib import Path
 
 import jinja2
 import vl_convert
+from markupsafe import Markup
 
 from ...module_utils.system import atomic
 from ..analysis import trust
 from ..analysis.results import Table
 from ..analysis.trust import Marks
-from .charts import Curve, model
-from .contents import Contents
+from .charts import Curve, frame, model
+from .contents import Contents, Section
 from .excerpts import Excerpts
+from .sections.group import Charts, Listing
 
 _ASSETS = Path(__file__).parent / "assets"
 _GLOBALS = "window.vegaEmbed = vegaEmbed;"
-_SCRIPTS = ("drawing.js", "values.js", "saving.js", "page.js")
+_SCRIPTS = ("drawing.js", "layout.js", "zoom.js", "values.js", "saving.js", "tables.js", "printing.js", "page.js")
 
 _NAMES = (
     "Host",
@@ -43,6 +46,9 @@ _NAMES = (
     "Cycle",
     "Counter",
 )
+# A word that is too long for a column of a table, such as a path, and the pieces that it may be broken into.
+_LONG_WORD, _PIECE = re.compile(r"(\S{25,})"), re.compile(r".{1,24}$|.{1,23}[/_.,:=]|.{24}")
+_MOST_GATHERED = 4
 # On a page, the letter of a caution stands for these.
 _SAID_BY_MARKS = ("not steady", "not saturated")
 
@@ -65,7 +71,9 @@ def render(
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     anchors, letters = contents.anchors(), {one.code: one.letter for one in cautions}
+    environment.filters.update(prose=prose, breakable=breakable)
     environment.globals.update(
+        parts_of=parts_of,
         anchor_of=lambda chart: anchors[id(chart)],
         excerpts=excerpts or Excerpts(contents),
         fit_table=lambda table: fit_table(table, letters),
@@ -75,6 +83,29 @@ def render(
     return environment.get_template(template).render(
         title=title, contents=contents, devices=devices, scripts=_scripts(), **more
     )
+
+
+def prose(text: object) -> Markup:
+    """Escape a message, and set what it has in backticks as code."""
+    pieces = enumerate(frame.CODE.split(str(text)))
+    return Markup().join(Markup("<code>{}</code>").format(one) if at % 2 else one for at, one in pieces)
+
+
+def breakable(text: object) -> Markup:
+    """Escape a cell of a table, and let its very long words break."""
+    pieces = enumerate(_LONG_WORD.split(str(text)))
+    return Markup().join(Markup("<wbr>").join(_PIECE.findall(one)) if at % 2 else one for at, one in pieces)
+
+
+def parts_of(section: Section) -> dict[int, str]:
+    """Return the captions of those blocks of a section that have one and show something, by their numbers."""
+    return {
+        number: block.caption
+        for number, block in enumerate(section.blocks, 1)
+        if not isinstance(block, str)
+        and block.caption
+        and (block.charts if isinstance(block, Charts) else block.items if isinstance(block, Listing) else block.rows)
+    }
 
 
 def _scripts() -> dict[str, str]:
@@ -106,6 +137,11 @@ class FittedTable:
     shared: dict[str, object]
 
 
+def _gathered(cells: tuple[object, ...]) -> str:
+    names = list(dict.fromkeys(map(str, cells)))
+    return f"all {len(names):,}" if names[_MOST_GATHERED:] else ", ".join(names)
+
+
 def fit_table(table: Table, letters: Mapping[str, str]) -> FittedTable:
     """Drop the columns that are empty or all alike, and the marks of cautions that apply to everything."""
 
@@ -128,5 +164,9 @@ def fit_table(table: Table, letters: Mapping[str, str]) -> FittedTable:
     if len(alike) == len(columns):
         alike = []
     kept = table.with_columns([place for place in range(len(columns)) if place not in alike])
+    if kept.rows[1:] and set(kept.headings) <= set(_NAMES) and not set(table.headings) <= set(_NAMES):
+        # Only names would be left, so one row stands for all.
+        row = tuple(cells[0] if place in alike else _gathered(cells) for place, cells in enumerate(columns))
+        kept, alike = replace(table, rows=[row]), []
     names = next((place for place, heading in enumerate(kept.headings) if heading not in _NAMES), len(kept.headings))
     return FittedTable(kept, max(1, names), {table.headings[place]: columns[place][0] for place in alike})

@@ -1,7 +1,5 @@
-// The page's controls: legends, the choice of series, the theme and printing.
+// The page's controls: legends, the choice of series, the menu and the theme.
 
-const FOLDED_FROM = 40;
-const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const deviceOf = (button) => ("device" in button.dataset ? Number(button.dataset.device) : null);
 
 // Legends, checkboxes and captions all follow from what is hidden.
@@ -16,33 +14,32 @@ function showChoices() {
   }
 }
 
+// The menu is for all charts, so it undoes what their own legends said of the device.
 function toggleDevice(device) {
   hiddenDevices.delete(device) || hiddenDevices.add(device);
+  const entries = (figure) => all(`.legend [data-device="${device}"]`, figure.element);
+  figures.forEach((figure) => entries(figure).forEach((button) => figure.choices.delete(button.value)));
   showChoices();
-  redraw(figures.filter((figure) => figure.element.querySelector(`[data-device="${device}"]`)));
+  redraw(figures.filter((figure) => entries(figure).length));
 }
 
-// A device is hidden in all charts at once. Any other series, or one of a device's several, is hidden in its own.
 function toggleSeries(figure, button) {
-  const device = deviceOf(button);
-  const isOnly = "whole" in button.dataset && all(`[data-device="${device}"][data-whole]`, figure.element).length === 1;
-  if (isOnly || hiddenDevices.has(device)) return toggleDevice(device);
-  figure.hidden.delete(button.value) || figure.hidden.add(button.value);
+  figure.choices.set(button.value, !isShown(figure, button.value, deviceOf(button)));
   showChoices();
   redraw([figure]);
 }
 
 function toggleLog(figure, button) {
   button.ariaPressed = figure.isLog = !figure.isLog;
-  rememberZoom(figure);
   // A logarithmic scale cannot keep a range that reaches 0.
   if (figure.zoom && figure.zoom.y[0] <= 0) {
     const lowest = Math.min(...figure.chart.rows.flatMap((row) => row.y.filter((value) => value > 0)));
     figure.zoom.y[0] = Math.min(lowest, figure.zoom.y[1] / 10);
   }
-  figure.keepsZoom = false;
   redraw([figure]);
 }
+
+const resizing = new ResizeObserver(() => requestAnimationFrame(() => figures.some(needsDrawing) && redraw([])));
 
 function adopt(element) {
   const figure = {
@@ -51,13 +48,18 @@ function adopt(element) {
     get chart() {
       return (this.parsed ??= JSON.parse(element.querySelector("script").textContent));
     },
-    hidden: new Set(),
+    choices: new Map(),
+    zoom: null,
     isLog: element.dataset.log === "true",
   };
-  offerValues(figure);
+  const plot = element.querySelector(".plot");
+  resizing.observe(plot);
+  offerValues(figure, plot);
+  if (element.dataset.kind === "lines") offerZoom(figure, plot);
   all(".legend button", element).forEach((button) => button.addEventListener("click", () => toggleSeries(figure, button)));
   for (const button of all(".controls button", element)) {
-    button.addEventListener("click", () => (button.name === "log" ? toggleLog(figure, button) : save(figure, button.name)));
+    const actions = { log: () => toggleLog(figure, button), whole: () => setZoom(figure, null).then(() => plot.focus()) };
+    button.addEventListener("click", actions[button.name] ?? (() => save(figure, button.name)));
   }
   figures.push(figure);
   return figure;
@@ -72,28 +74,6 @@ function setTheme(isDark) {
   document.getElementById("theme").ariaPressed = isDark;
 }
 
-// Text in a table breaks within words only where the table would not fit otherwise.
-const fitting = new ResizeObserver((changes) => {
-  const boxes = changes.map(({ target }) => target.closest(".scroll"));
-  const tooWide = boxes.filter((box) => box.scrollWidth > box.clientWidth);
-  requestAnimationFrame(() => tooWide.forEach((box) => box.classList.add("is-too-wide")));
-});
-
-// A long table shows its first rows until the reader asks for all. On paper it is whole.
-function fold(box) {
-  const count = box.querySelector("tbody").rows.length;
-  if (count <= FOLDED_FROM || box.closest("details")) return;
-  const text = "excerpt" in box.dataset ? `Show ${count} rows` : `Show all ${count} rows`;
-  const button = Object.assign(document.createElement("button"), { className: "screen", textContent: text });
-  button.addEventListener("click", () => {
-    box.classList.remove("folded");
-    box.focus({ preventScroll: true });
-    button.remove();
-  });
-  box.classList.add("folded");
-  box.after(button);
-}
-
 all("#devices input").forEach((box) => box.addEventListener("change", () => toggleDevice(Number(box.value))));
 const darkness = matchMedia("(prefers-color-scheme: dark)");
 setTheme(darkness.matches);
@@ -105,20 +85,15 @@ addEventListener("click", ({ target }) => {
 addEventListener("keydown", ({ key }) => {
   if (key !== "Escape") return;
   all(".menu[open]").forEach((menu) => (menu.open = false));
-  tip.hidden = true;
+  hideTip();
 });
-addEventListener("resize", () => {
-  if (matchMedia("print").matches) return;
-  redraw(figures.filter((figure) => figure.width && figure.width !== figure.element.querySelector(".plot").clientWidth));
-});
-addEventListener("beforeprint", () => {
-  all("details.more").forEach((list) => (list.open = true));
-  figures.filter((figure) => figure.isStale).forEach(draw);
-});
+addEventListener("pointerdown", ({ target }) => target.closest(".plot") || hideTip());
+addEventListener("beforeprint", prepareForPaper);
+addEventListener("afterprint", returnToScreen);
 addEventListener("DOMContentLoaded", () => {
   adoptNew();
   showChoices();
   all(".scroll").forEach(fold);
-  all(".scroll, .scroll table").forEach((element) => fitting.observe(element));
+  all(".scroll").forEach((box) => fitting.observe(box));
 });
 adoptNew();

@@ -8,15 +8,14 @@ function csvOf(figure) {
   };
   const { columns } = figure.chart;
   const line = (row, at) => columns.map(([name]) => (name === "series" ? row.series : row[name][at]));
-  const points = shownRows(figure).flatMap((row) => row.x.map((_, at) => line(row, at)));
+  const points = shownRows(figure).flatMap((row) => row.x.flatMap((_, at) => (isInView(figure, row, at) ? [line(row, at)] : [])));
   return [columns.map(([, heading]) => heading), ...points].map((cells) => `${cells.map(cell).join(",")}\n`).join("");
 }
 
 async function pictureOf(figure, format) {
-  rememberZoom(figure);
-  const spec = specOf(figure);
-  const hiding = figure.element.querySelector(".hiding").textContent;
-  spec.title.subtitle.push(...(hiding.match(/\S.{0,99}(?=\s|$)/g) ?? []));
+  const spec = specOf(figure, figure.zoom);
+  const notes = all(figure.zoom ? ".hiding, .zooming" : ".hiding", figure.element).map((note) => note.textContent);
+  spec.title.subtitle.push(...(notes.join(" ").match(/\S.{0,99}(?=\s|$)/g) ?? []));
   const { view } = await vegaEmbed(document.createElement("div"), spec, EMBEDDING);
   const picture = await (format === "svg" ? view.toSVG() : view.toCanvas(2));
   view.finalize();

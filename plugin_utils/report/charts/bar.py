@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import statistics
+import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
@@ -19,7 +21,10 @@ FILL = {"color": {"field": "colour", "type": "nominal", "scale": None}}
 
 # More lines than these would not fit the first screen as bars.
 _MOST_LINES = 26
-_LONGEST_NAME = 26
+# The letters in a line of a leader's name, and the pixels that such a line takes.
+_NAME_WIDTH, _LINE = 38, 12
+# Dots that are nearer than this share of the axis would cover each other, so they take lanes, at these heights.
+_NEAR, _LANES = 0.04, (0, -9, 9, -18, 18)
 _NAMES, _FIGURES = Axis("Workload", "names"), Axis("IOPS or MB/s")
 
 
@@ -82,7 +87,7 @@ def bars(title: Title, x: Axis, y: Axis, curves: list[Curve]) -> list[Chart]:
         rows.append({**row_of(bar, x, y, theme), **drawn, "text": text})
     amount = {"type": "quantitative", "title": y.title, "axis": {"tickCount": 3, "grid": False}}
     faint = {"opacity": {"condition": {"test": "datum.guide", "value": 0.35}, "value": 1}}
-    whisker = {"mark": "rule", "encoding": {"x": {"field": "low", **amount}, "x2": {"field": "high"}}}
+    whisker = {"mark": {"type": "rule"}, "encoding": {"x": {"field": "low", **amount}, "x2": {"field": "high"}}}
     spec = {
         "height": len(order) * (BAR if len(order) > 8 else BAR * 1.5),
         "transform": [{"flatten": LISTS}],
@@ -121,12 +126,12 @@ def _in_common(places: list[float | str], labels: list[str], x: Axis) -> tuple[s
 class Ranking:
     """The `unit` of one workload's figures, and whether its leader is ahead by less than the variation.
 
-    One that `is_host_limited` has no leader, since any of the results that the host held back might have been faster.
+    One with a `doubt`, which is the words of a caution, has no leader, since the order might be another without it.
     """
 
     unit: str
     is_close: bool
-    is_host_limited: bool = False
+    doubt: str = ""
 
 
 def leaders(title: Title, curves: list[Curve], rankings: Mapping[str, Ranking]) -> list[Chart]:
@@ -160,7 +165,7 @@ def leaders(title: Title, curves: list[Curve], rankings: Mapping[str, Ranking]) 
                 "name": name,
                 "colour": model.colour(bar, theme),
                 "shape": model.shape(bar, theme),
-                "leads": is_best and not ranking.is_host_limited,
+                "leads": is_best and not ranking.doubt,
             }
             shares = {
                 "share": _value(bar) / scale,
@@ -171,14 +176,15 @@ def leaders(title: Title, curves: list[Curve], rankings: Mapping[str, Ranking]) 
             text = _text(bar, ranking, as_bars=as_bars, is_best=is_best) if as_bars or bar is best else ""
             rows.append({**row_of(bar, _NAMES, _FIGURES, theme), **drawn, **shares, "text": text, "unit": ranking.unit})
     layers = _bars() if as_bars else _dots(list({bar.label: bar for bar in each}.values()), title)
+    layers[1:1] = frame.error_bars(rows, "x", {**layers[0]["encoding"]["x"], "field": "share"})
+    step = (BAR if len(order) > 12 else BAR * 1.6) if as_bars else _spread_over_lanes(rows, layers)
     spec = {
-        "height": len(order) * (BAR if as_bars and len(order) > 12 else BAR * 1.6),
+        "height": len(order) * step,
         "transform": [{"flatten": LISTS}],
         "padding": {"left": 8, "top": 4, "right": 8, "bottom": 4},
         "encoding": {"y": names_axis(list(order))},
         "layer": layers,
     }
-    layers[1:1] = frame.error_bars(rows, "x", {**layers[0]["encoding"]["x"], "field": "share"})
     remarks = (*about_bands(each, title, "with a line for their range"), *frame.about_errors(rows))
     if is_alone and len({ranking.unit for ranking in rankings.values()}) > 1:
         remarks += ("IOPS and MB/s each have a scale of their own.",)
@@ -196,13 +202,27 @@ def _value(bar: Curve) -> float:
 
 def _text(bar: Curve, ranking: Ranking, *, as_bars: bool, is_best: bool) -> str | list[str]:
     figure = f"{words.number(_value(bar))} {ranking.unit}{' *' * any(bar.notes)}"
-    if is_best and ranking.is_host_limited:
-        return f"{figure}; no leader: host CPU"
+    if is_best and ranking.doubt:
+        text = f"{figure}; no leader: {ranking.doubt}"
+        return text if as_bars else textwrap.wrap(text, _NAME_WIDTH)
     place = "ahead within the noise" if ranking.is_close else "fastest"
     if as_bars or not is_best:
         return f"{figure}, {place}" if is_best else figure
-    name = bar.label if len(bar.label) <= _LONGEST_NAME else f"{bar.label[: _LONGEST_NAME - 1]}…"
-    return [name, f"{figure}, {place}"]
+    return [*textwrap.wrap(bar.label, _NAME_WIDTH), f"{figure}, {place}"]
+
+
+def _spread_over_lanes(rows: list[Spec], layers: list[Spec]) -> float:
+    """Give each dot the first `lane` in which it covers no other. Return the height that a workload then needs."""
+    for _, own in itertools.groupby(rows, lambda row: row["name"]):
+        last = dict.fromkeys(_LANES, 2.0)
+        for row in sorted(own, key=lambda row: -row["share"]):
+            free = (lane for lane, share in last.items() if share - row["share"] >= _NEAR)
+            row["lane"] = next(free, max(last, key=last.__getitem__))
+            last[row["lane"]] = row["share"]
+    for layer in layers:
+        if layer["mark"]["type"] != "text":
+            layer["mark"]["yOffset"] = {"expr": "datum.lane"}
+    return max(BAR * 1.6, *(max(2 * abs(row["lane"]) + 18, len(row["text"]) * _LINE + 8) for row in rows))
 
 
 def _words(x: Spec, **mark: object) -> list[Spec]:
@@ -218,7 +238,7 @@ def _words(x: Spec, **mark: object) -> list[Spec]:
 
 def _range(share: Spec, **more: Spec) -> Spec:
     encoding = {"x": {**share, "field": "from"}, "x2": {"field": "to"}, **more}
-    return {"transform": [{"filter": "datum.from < datum.to"}], "mark": "rule", "encoding": encoding}
+    return {"transform": [{"filter": "datum.from < datum.to"}], "mark": {"type": "rule"}, "encoding": encoding}
 
 
 def _bars() -> list[Spec]:
@@ -242,4 +262,5 @@ def _dots(series: list[Curve], title: Title) -> list[Spec]:
         "mark": {"type": "point", "filled": True, "size": 80, "opacity": 0.9},
         "encoding": {"x": share, "color": colour, "shape": shape},
     }
-    return [_range(share, color=colour), dots, *_words({"value": "width"}, dx=12, dy=-5, lineHeight=12)]
+    centred = {"expr": f"(1 - length(datum.text)) * {_LINE / 2}"}
+    return [_range(share, color=colour), dots, *_words({"value": "width"}, dx=12, dy=centred, lineHeight=_LINE)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import statistics
 import textwrap
 from collections import defaultdict
@@ -18,6 +19,8 @@ from . import model
 from .model import Axis, Curve, Point, Spec, Theme, Title
 
 LISTS = ["x", "y", "note", "load", "low", "high", "error"]
+# What a message sets in backticks, such as a setting. A backtick inside a word is no such thing.
+CODE = re.compile(r"(?<![\w`])`([^`\n]+)`(?![\w`])")
 
 # The pixels that a letter takes, on the wide side.
 _TITLE_LETTER, _LETTER = 9, 5.6
@@ -38,6 +41,7 @@ _CONFIG = {
         "titleFontSize": 12,
         "titlePadding": 8,
     },
+    "axisX": {"labelSeparation": 8},
     "legend": {"orient": "bottom", "labelFontSize": 11, "labelLimit": 440, "symbolLimit": 0, "symbolOpacity": 1},
     "title": {
         "anchor": "start",
@@ -120,7 +124,7 @@ def channel(field: str, axis: Axis, rows: list[Spec]) -> Spec:
             "type": "temporal",
             "title": axis.title,
             "scale": {"type": "utc"},
-            "axis": {"tickCount": 6, "labelExpr": _DATE_AND_TIME, "labelSeparation": 8},
+            "axis": {"tickCount": 6, "labelExpr": _DATE_AND_TIME},
         }
     scale: Spec = (
         {"type": "log", "nice": False, "padding": 10} if axis.kind == "log" else {"zero": axis.kind == "linear"}
@@ -146,7 +150,7 @@ def framed(spec: Spec, title: Title, remarks: tuple[str, ...]) -> Spec:
     """Give a chart its size, and all the words that it needs when it is published alone."""
     width = title.theme.width
     doubts = (f"Caution: {'; '.join(title.cautions)}.",) if title.cautions else ()
-    texts = (title.subtitle, *title.remarks, *remarks, *doubts)
+    texts = (CODE.sub(r"“\1”", text) for text in (title.subtitle, *title.remarks, *remarks, *doubts))
     heading = {
         "text": textwrap.wrap(title.text, width // _TITLE_LETTER),
         "subtitle": [line for text in texts for line in textwrap.wrap(text, int(width / _LETTER))],

@@ -5,14 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from . import frame, model
+from . import frame, labels, model
 from .frame import LISTS, about_bands, channel, framed, noted, row_of
 from .model import Axis, Chart, Curve, Spec, Title
 
 _MOST_MARKED_POINTS = 40
-# The names of more curves' points would cover each other.
-_MOST_NAMED_CURVES = 2
-_GREY = {"color": {"value": "#808080"}}
 
 
 def lines(
@@ -59,9 +56,11 @@ def lines(
         "encoding": {**order, "strokeDash": by_series([model.dashes(curve, theme) for curve in by_label.values()])},
     }
     shapes = by_series([model.shape(curve, theme) for curve in by_label.values()])
+    names = labels.name_points(rows, x, y, theme.height)
+    lists = [*LISTS, *(["room", "side"] if names else [])]
     spec = {
         "height": theme.height,
-        "transform": [{"flatten": LISTS}, *_as_dates(x), {"window": [{"op": "row_number", "as": "order"}]}],
+        "transform": [{"flatten": lists}, *_as_dates(x), {"window": [{"op": "row_number", "as": "order"}]}],
         "encoding": {
             "x": channel("x", x, rows),
             "y": channel("y", y, rows),
@@ -72,8 +71,8 @@ def lines(
             line,
             *frame.error_bars(rows, "y", {"field": "y"}),
             *(_markers(rows, shapes) if is_marked else _lone_points(rows)),
-            *_loads(rows),
-            *_events(events or {}),
+            *names,
+            *labels.mark_events(events or {}, rows, x),
         ],
     }
     brief, full = noted("Hollow points:", shown if is_marked else [])
@@ -125,36 +124,3 @@ def _markers(rows: list[Spec], shapes: Spec) -> list[Spec]:
 
     hollow = [layer("datum.note", 12, color={"value": "white"})] if any(row["note"] for row in rows) else []
     return [layer("!datum.guide", 48), *hollow]
-
-
-def _loads(rows: list[Spec]) -> list[Spec]:
-    """Name the points of a few curves. Of many, the one that reaches furthest has the names for all."""
-    named = [row for row in rows if row["load"]]
-    if not named:
-        return []
-    furthest = max(named, key=lambda row: max(row["x"]))["line"]
-    which = "isValid(datum.y)" if len(named) <= _MOST_NAMED_CURVES else f"isValid(datum.y) && datum.line == {furthest}"
-    mark = {"type": "text", "align": "right", "dx": -6, "dy": -7, "fontSize": 10}
-    return [
-        {
-            "transform": [{"filter": which}],
-            "mark": mark,
-            "encoding": {"text": {"field": "load"}, "color": {"value": "#555"}},
-        }
-    ]
-
-
-def _events(events: Mapping[str, str]) -> list[Spec]:
-    if not events:
-        return []
-    data = {"values": [{"x": place, "text": text} for place, text in events.items()]}
-    words = {"type": "text", "angle": 270, "align": "right", "baseline": "top", "dy": 3, "fontSize": 10, "limit": 200}
-    top = {"y": {"value": 0}}
-    return [
-        {
-            "data": data,
-            "mark": {"type": "rule", "strokeDash": [2, 2]},
-            "encoding": {**top, "y2": {"value": "height"}, **_GREY},
-        },
-        {"data": data, "mark": words, "encoding": {**top, "text": {"field": "text"}, "color": {"value": "#555"}}},
-    ]

@@ -19,7 +19,8 @@ _OPTIONAL_COLUMNS = {"load": "Load", "low": "Lowest", "high": "Highest", "error"
 # Okabe and Ito's palette for colour-blind readers, without its yellow, which is faint on white.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _DASHES = ([1, 0], [6, 3], [1.5, 2.5], [9, 3, 2, 3])
-_SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down")
+# One more than the colours, so that no two of the first devices share either, and later ones never share both.
+_SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "triangle-right", "triangle-left")
 _DASH_SHAPE = "M-1.2,-.2h.9v.4h-.9Z M.3,-.2h.9v.4h-.9Z"
 # Viridis, without its lightest end.
 _LEVELS = ("#440154", "#46327e", "#365c8d", "#277f8e", "#1fa187", "#4ac16d", "#a0da39")
@@ -174,8 +175,12 @@ def shape(curve: Curve, theme: Theme) -> str:
 
 
 def device_look(curve: Curve, theme: Theme) -> int | None:
-    """Return the number by which the page shows or hides the curve's device in all charts, if it is one's."""
-    return None if curve.is_level or curve.look == GREY else theme.style(curve.look).number
+    """Return the number by which the page shows or hides the curve's device in all charts, if it is one's.
+
+    An outlier has none, so that it stays when its band is hidden.
+    """
+    is_apart = curve.is_level or curve.look == GREY or curve.outlier is not None
+    return None if is_apart else theme.style(curve.look).number
 
 
 def look_key(curves: list[Curve], theme: Theme, mark: str, levels: int = 1) -> list[Spec]:
@@ -184,7 +189,6 @@ def look_key(curves: list[Curve], theme: Theme, mark: str, levels: int = 1) -> l
         {
             "series": label,
             "device": device_look(curve, theme),
-            "isWholeDevice": device_look(curve, theme) is not None and curve.outlier is None and not curve.is_guide,
             "colour": colour(curve, theme, levels),
             "dashes": dashes(curve, theme) if mark.endswith("line") else None,
             "shape": "square" if mark == "bar" else None if mark == "line" or curve.is_guide else shape(curve, theme),
