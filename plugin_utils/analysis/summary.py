@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from ...module_utils.schema import display
@@ -18,7 +18,8 @@ from ..results.result import Result
 from ..run.manifest import STATUSES, DriveVerdict, GateResult, Manifest
 from ..run.soundness import IntegrityRecord
 from ..run.test_record import TestRecord
-from . import trust, words
+from . import neighbours, trust, words
+from .neighbours import Reader
 from .noise import Level
 from .results import Results, Table
 
@@ -151,22 +152,38 @@ def _mean_and_deviation(values: list[float]) -> tuple[str, str]:
 
 
 def table(results: Results, *, with_warnings: bool = False) -> Table:
-    """Return a row for each main result. A sweep has its deepest load, and beside that its peak."""
+    """Return a row for each main result. A sweep has its deepest load, and beside that its peak.
+
+    A test begins with its readers among other jobs, and with what those do to their tails.
+    """
     rows: list[tuple[object, ...]] = []
     for test in results.manifest.tests:
         names = (test.host, test.device, test.setup, test.case + test.which_repeat)
-        for found in [[one] for one in headlines_with_rates(results, test)] or [[]]:
-            cells = (
-                (_name_with_timing(found[0]), *words.figures(found[0])) if found else ("",) * (len(words.NUMERIC) + 1)
-            )
+        for name, found, reader in list(_list_rows(results, test)) or [("", [], None)]:
+            cells = words.figures(found[0]) if found else ("",) * len(words.NUMERIC)
             peak = find_peak(sweep) if found and len(sweep := find_sweep(results, found[0])) > 1 else None
             best = (words.number(peak.figure(IOPS)), words.depth(peak)) if peak else ("", "")
             syncs = words.number(found[0].figure(charted("sync_lat_p99_us"))) if found else ""
-            row = (*names, *cells, syncs, *best, *_verdicts(test, found), test.outcome)
+            row = (*names, name, *cells, *_harm(reader), syncs, *best, *_verdicts(test, found), test.outcome)
             rows.append((*row, trust.marks(test, [*found, *filter(None, [peak])])) if with_warnings else row)
-    numeric = (*words.NUMERIC, "Sync p99 ms", "Peak IOPS")
+    numeric = (*words.NUMERIC, "Tail alone", "Times that", "Sync p99 ms", "Peak IOPS")
     headings = ("Host", "Device", "Format", "Workload", "Load", *numeric, "Peak at", "Steady", "Saturated", "Status")
     return Table((*headings, "Warnings") if with_warnings else headings, rows, numeric).without_empty_columns()
+
+
+def _list_rows(results: Results, test: TestRecord) -> Iterator[tuple[str, list[Result], Reader | None]]:
+    """Yield the name of each of a test's rows, its result, and that result as a reader if it is one."""
+    main = [(one, neighbours.find_readers(results, one)) for one in headlines_with_rates(results, test)]
+    for result, readers in sorted(main, key=lambda pair: not pair[1]):
+        yield from ((_name_with_timing(one.beside), [one.beside], one) for one in readers)
+        yield _name_with_timing(result) + (", all jobs" if readers else ""), [result], None
+
+
+def _harm(reader: Reader | None) -> tuple[str, str]:
+    """Return a reader's tail without its neighbours, and how many times that it has beside them."""
+    if not (reader and reader.alone and (harm := reader.harm(tail := neighbours.choose_tail([reader])))):
+        return "", ""
+    return f"{'p99' if tail is P99 else 'max'} {words.number(reader.alone.figure(tail))} ms", words.times(harm)
 
 
 def _name_with_timing(result: Result) -> str:
@@ -206,14 +223,14 @@ def fault_lines(manifest: Manifest) -> list[str]:
 def integrity(manifest: Manifest) -> list[str]:
     """Say what each test has shown that found a drive's data whole. Those with `verify` share a line."""
     sound = [(test, test.integrity) for test in manifest.tests if test.integrity and test.status == "ok"]
-    found = [f"{test.title}: {_describe_integrity(record)}" for test, record in sound if test.method == INTEGRITY]
+    found = [f"{test.title}: {describe_integrity(record)}" for test, record in sound if test.method == INTEGRITY]
     verified = len(sound) - len(found)
     earlier = (test for test in manifest.earlier_attempts if test.integrity and test.status == "failed")
     found += [f"Attempt {test.attempt}, which is not counted, of {_outcome(test)}" for test in earlier]
     return found + [f"`verify` found every block right in {display.count(verified, 'test')}."] * bool(verified)
 
 
-def _describe_integrity(record: IntegrityRecord) -> str:
+def describe_integrity(record: IntegrityRecord) -> str:
     done = [one for one in record.cycles if one.outcome == "passed"]
     counts = Counter(one.kind for one in done)
     parts = [f"{len(record.passes)} passes", *(_count_cycles(kind, count) for kind, count in counts.items())]

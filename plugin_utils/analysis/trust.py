@@ -84,12 +84,6 @@ def cautions_of_test(test: TestRecord, results: list[Result]) -> list[str]:
     return list(_Traits.of(results).codes_from(test))
 
 
-def count_cautions(tests: Iterable[TestRecord], results: list[Result]) -> Counter[str]:
-    """Count for each caution the tests that have it, if it applies to these results."""
-    traits = _Traits.of(results)
-    return Counter(code for test in tests for code in traits.codes_from(test))
-
-
 def marks(test: TestRecord, results: list[Result]) -> Marks:
     own = [code for one in results for code in one.cautions]
     return Marks(tuple(dict.fromkeys([*cautions_of_test(test, results), *own])))
@@ -99,6 +93,14 @@ def marks_on(*results: Result) -> Marks:
     """Return the cautions on these results, which may be of several tests."""
     each = [marks(one.test, [one]) for one in results]
     return each[0] if len(each) == 1 else Marks.joined(each)
+
+
+def marks_by_test(results: Iterable[Result]) -> list[tuple[TestRecord, Marks]]:
+    """Return each test that these results are of, with the cautions on them."""
+    by_test: dict[str, list[Result]] = {}
+    for one in results:
+        by_test.setdefault(one.test.id, []).append(one)
+    return [(own[0].test, marks(own[0].test, own)) for own in by_test.values()]
 
 
 def is_host_limited(results: Iterable[Result]) -> bool:

@@ -29,6 +29,10 @@ def number(value: Value, divisor: float = 1) -> str:
     return f"{scaled:,.0f}" if abs(scaled) >= 99.95 or scaled == 0 else f"{scaled:#.3g}"
 
 
+def times(ratio: float) -> str:
+    return f"{ratio:,.0f}" if ratio >= 9.95 else f"{ratio:.1f}"
+
+
 def error(share: float | None) -> str:
     """Return an error to two significant digits, and nothing for one that is not known."""
     if share is None:
@@ -81,7 +85,7 @@ def sizes(load: Load) -> str:
     return ", ".join(f"{share}% {display.size(size)}" for size, share in load.sizes)
 
 
-def step(result: Result, *, with_rate: bool = True) -> str:
+def step(result: Result, *, with_rate: bool = True, with_job: bool = True) -> str:
     """Return what tells a step from the others of its phase."""
     position = result.position
     if position.method in ("snia-iops", "snia-latency"):
@@ -90,7 +94,7 @@ def step(result: Result, *, with_rate: bool = True) -> str:
         text = position.cell.describe(result.load.rate if with_rate else None)
     else:
         text = f"{depth(result)} {direction(result)}".strip()
-    return f"{text}, {position.job}" if position.is_one_of_several_jobs else text
+    return f"{text}, {position.job}" if with_job and position.is_one_of_several_jobs else text
 
 
 def pattern(result: Result) -> str:
@@ -125,7 +129,7 @@ def context(results: list[Result]) -> str | None:
     if access == "trace":
         return f"Replay of {first.position.workload}"
     if any(map(_is_more_than_a_pattern, results)):
-        workload, job = shared(lambda one: one.position.workload), shared(lambda one: one.job)
+        workload, job = shared(lambda one: one.position.workload), shared(_job)
         return f"{workload}, {job}" if workload and job not in (None, TOTAL) else workload
     size, reads = shared(lambda one: one.load.block_size), shared(lambda one: one.load.read_pct)
     kind = "I/O" if reads is None else f"{direction(first)}s" if direction(first) else f"{mix(first)} I/O"
@@ -133,12 +137,17 @@ def context(results: list[Result]) -> str | None:
     return text[0].upper() + text[1:] if size or access else None
 
 
+def _job(result: Result) -> str | None:
+    """Return its name among several jobs, also where it ran without the others."""
+    return result.job or (result.position.cell.alone if result.position.cell else None)
+
+
 def _is_more_than_a_pattern(result: Result) -> bool:
     """Tell whether its size, access and read share would not do justice to a load."""
     load = result.load
     is_shaped = result.position.cell and load.options
     return bool(
-        result.job or len(load.sizes) > 1 or load.read_pct is None or load.access in (None, "mixed") or is_shaped
+        _job(result) or len(load.sizes) > 1 or load.read_pct is None or load.access in (None, "mixed") or is_shaped
     )
 
 

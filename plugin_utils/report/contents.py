@@ -10,10 +10,11 @@ from dataclasses import dataclass, field, replace
 from ..analysis import summary
 from ..analysis.results import Results, Table
 from ..methods.integrity import INTEGRITY
-from . import facts, findings, overview, series
+from ..methods.matrix import MATRIX
+from . import facts, findings, overview, selection, series
 from .charts import Chart, Theme
 from .findings import Finding
-from .sections import SECTIONS, datasheet, integrity, latency, telemetry
+from .sections import SECTIONS, datasheet, integrity, latency, matrix, telemetry, timeline
 from .sections.group import Block, Charts, Group
 from .series import Series
 from .standing import Standing
@@ -58,27 +59,16 @@ class Contents:
         groups = list(_groups(results, members, theme, standing))
         firsts = {theme.style(one.look).number: one for one in reversed(members)}
         devices = {one.look: theme.style(one.look).band or one.context for _, one in sorted(firsts.items())}
-        contents = cls(theme, devices, overview.headline(groups, theme), members=members, standing=standing)
+        headline = [chart for chart in overview.headline(groups, theme) if not selection.has_one_value(chart)]
+        contents = cls(theme, devices, headline, members=members, standing=standing)
         if blocks := integrity.describe_faults(results.manifest):
             contents.sections.append(Section("Wrong data", "wrong-data", blocks))
         if blocks := datasheet.section(results, members, theme):
-            contents.sections.append(Section("Claimed against measured", "claims", blocks))
+            contents._add(Section("Claimed against measured", "claims", blocks), [])
         # A group keeps the intervals that it has selected, and a copy lets go of them after its section.
         for number, group in enumerate(map(replace, groups), 1):
-            own = SECTIONS[group.members[0].test.method](group)
-            repeats = summary.spread_table(group.measured)
-            blocks = [
-                *group.describe_swings(),
-                *own,
-                latency.charts_of(group),
-                telemetry.health_charts(group),
-                *telemetry.efficiency_section(group),
-                repeats,
-                integrity.tabulate_passes((one for one in group.members if one.test.method != INTEGRITY), "Verify"),
-            ]
-            section = Section(group.name, f"workload-{number}", blocks, facts.points(results, group.members))
-            contents.sections.append(section)
-            contents._add_findings(findings.find_all(group), section)
+            section = Section(group.name, f"workload-{number}", _blocks(group), facts.points(results, group.members))
+            contents._add(section, findings.find_all(group))
         if blocks := integrity.describe_health(results.manifest):
             contents.sections.append(Section("Health", "health", blocks))
         contents.findings = _ranked(contents.findings)
@@ -93,23 +83,39 @@ class Contents:
         names = ((chart, slug(f"{chart.title.text} {chart.title.subtitle}")) for chart in self.charts)
         return {id(chart): f"{number:03}-{name}" for number, (chart, name) in enumerate(names, 1)}
 
-    def _add_findings(self, found: list[Finding], section: Section) -> None:
-        """Point each finding to the section's own copy of its chart, or else add that to the section."""
-        brought, present = Charts([], "Behind the findings"), section.charts
-        section.blocks.append(brought)
-        for finding in found:
-            chart = finding.chart
-            own = next(
-                (
-                    one
-                    for one in (*present, *brought.charts)
-                    if one.title.text == chart.title.text and one.rows == chart.rows
-                ),
-                None,
-            )
-            if own is None:
-                brought.charts.append(chart)
-            self.findings.append(Finding(finding.kind, finding.text, finding.weight, own or chart, finding.marks))
+    def _add(self, section: Section, found: list[Finding]) -> None:
+        """Add a section with its findings, and with those of their charts that are worth their place.
+
+        Each finding then points to the chart that has its figures, wherever that is.
+        """
+        behind = Charts(list({id(one.chart): one.chart for one in found}.values()), "Behind the findings")
+        whole = [
+            replace(block, charts=[one for one in block.charts if not selection.has_one_value(one)])
+            if isinstance(block, Charts)
+            else block
+            for block in section.blocks
+        ]
+        groups = [block for block in (*whole, behind) if isinstance(block, Charts)]
+        published = {id(chart) for block in groups if block.are_published for chart in block.charts}
+        repeats = selection.find_repeats(self.headline, [one for block in groups for one in block.charts], published)
+        for block in groups:
+            block.charts[:] = [one for one in block.charts if id(one) not in repeats]
+        self.sections.append(replace(section, blocks=[*whole, behind]))
+        self.findings += [replace(one, chart=repeats.get(id(one.chart), one.chart)) for one in found]
+
+
+def _blocks(group: Group) -> list[Block]:
+    method = group.members[0].test.method
+    return [
+        *group.describe_swings(),
+        *SECTIONS[method](group),
+        *latency.section(group),
+        *(matrix.closing(group) if method == MATRIX else []),
+        *timeline.section(group),
+        *telemetry.efficiency_section(group),
+        summary.spread_table(group.measured),
+        integrity.tabulate_passes((one for one in group.members if one.test.method != INTEGRITY), "Verify"),
+    ]
 
 
 def slug(text: str) -> str:

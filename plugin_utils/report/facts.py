@@ -188,7 +188,7 @@ def health(results: Results) -> Table:
         )
         for test, row in found
     ]
-    return Table(("Host", "Device", "Format", "Workload", *known), rows, known, "Telemetry")
+    return Table(("Host", "Device", "Format", "Workload", *known), rows if known else [], known, "Telemetry")
 
 
 def _reading(value: float | None) -> str | None:

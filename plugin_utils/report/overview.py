@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
 from collections.abc import Hashable, Iterable
 
 from ...module_utils.schema import display
 from .. import cautions
-from ..analysis import summary, trust, words
+from ..analysis import doubts, neighbours, summary, trust, words
 from ..analysis.results import Results
+from ..cautions import Code, Effect
+from ..fio.workloads import BUILT_IN
 from ..results.result import Result
 from . import charts, variation
-from .charts import Chart, Curve, Ranking, Theme, Title
+from .charts import Chart, Curve, Ranking, Theme
+from .sections import readers
 from .sections.group import Group
+from .selection import TitleOfResults, steps_of
 from .series import Series
 
 _MOST_WORKLOADS = 14
@@ -40,7 +45,19 @@ def tested(results: Results) -> str:
         if formats
         else ""
     )
-    return f"Tested {text}, under {_listed(dict.fromkeys(test.case for test in manifest.tests), 'workloads')}."
+    cases = _listed(dict.fromkeys(test.case for test in manifest.tests), "workloads")
+    return f"Tested {text}, under {cases}.{_only_result(results)}"
+
+
+def _only_result(results: Results) -> str:
+    """Give the speed of a run that has one main result, which makes no chart."""
+    main = (one for test in results.manifest.tests for one in summary.headlines(results, test) if one.speed)
+    found = list(itertools.islice(main, 2))
+    if len(found) != 1 or found[0].test.faults or neighbours.find_readers(results, found[0]):
+        return ""
+    peak = summary.find_peak(summary.find_sweep(results, found[0]))
+    doubt = f" ({marks})" if (marks := trust.marks_on(peak)) else ""
+    return f" It reached {words.number(peak.speed)} {peak.load.speed.unit} in {words.name_in_full(peak)}{doubt}."
 
 
 def _listed(names: Iterable[str], plural: str) -> str:
@@ -51,7 +68,17 @@ def _listed(names: Iterable[str], plural: str) -> str:
 
 
 def headline(groups: list[Group], theme: Theme) -> list[Chart]:
-    """Return the chart of each main result, with a sweep at its peak."""
+    """Return the first charts: that of the speeds, and that of the first reader that ran beside other jobs."""
+    return [*_chart_speeds(groups, theme), *_chart_reader(groups)]
+
+
+def _chart_reader(groups: list[Group]) -> list[Chart]:
+    found = ((group, own) for group in groups for own in readers.find_all(group))
+    return readers.chart_figure(*first) if (first := next(found, None)) else []
+
+
+def _chart_speeds(groups: list[Group], theme: Theme) -> list[Chart]:
+    """Chart each main result, with a sweep at its peak. The sum of a reader and its neighbours is none."""
     found: dict[tuple[int, Hashable], Entries] = {}
     details: dict[Hashable, str] = {}
     is_swept: set[Hashable] = set()
@@ -59,7 +86,7 @@ def headline(groups: list[Group], theme: Theme) -> list[Chart]:
         for member in group.ranked:
             for result in summary.headlines(group.results, member.test):
                 peak = summary.find_peak(sweep := summary.find_sweep(group.results, result))
-                if peak.speed:
+                if peak.speed and not neighbours.find_readers(group.results, result):
                     key = (number, summary.sweep_key(result) if len(sweep) > 1 else result.key_in_test)
                     found.setdefault(key, []).append((member, peak))
                     details[key] = _detail(result, is_swept=len(sweep) > 1)
@@ -70,34 +97,32 @@ def headline(groups: list[Group], theme: Theme) -> list[Chart]:
     names = _names([(groups[key[0]], details[key], own[0][1]) for key, own in shown.items()])
     curves, rankings = [], {}
     for name, own in zip(names, shown.values(), strict=True):
-        rankings[name] = Ranking(
-            own[0][1].load.speed.unit,
-            _is_close(groups[0].results, own, theme),
-            trust.is_host_limited(result for _, result in own),
-        )
+        entrants = _rank_entrants(own, theme)
+        rankings[name] = Ranking(own[0][1].load.speed.unit, _is_close(groups[0].results, entrants), _doubt(entrants))
         curves += [
             Curve(
                 one.context, one.look, [(name, result.speed)], [result.note], errors=[result.error(result.load.speed)]
             )
             for one, result in own
         ]
-    codes = trust.marks_on(*(result for own in shown.values() for _, result in own)).codes
-    more = f"The summary has {len(found) - len(shown)} more." if len(found) > len(shown) else ""
-    if any(len(group.ranked) < len(group.members) for group in groups):
-        more = f"Faulty drives are left out. {more}"
-    if any(result.load.is_held_to_a_rate for own in shown.values() for _, result in own):
-        more = f"A load with a rate shows that rate, and not the most that a drive can do. {more}"
-    has_rivals, limited = len({curve.look for curve in curves}) > 1, [one.is_host_limited for one in rankings.values()]
-    if has_rivals and any(limited):
-        more = f"Where the host may have been the limit, none is called the fastest. {more}"
-    text = "Speed by workload" + (", and the fastest in each" if has_rivals and not all(limited) else "")
-    title = Title(
-        text,
-        f"{'Each sweep is at its peak.' if is_swept & set(shown) else ''} {more}".strip(),
-        (),
-        tuple(map(cautions.explain, codes)),
-        theme,
-    )
+    rows = [result for own in shown.values() for _, result in own]
+    each = [trust.marks_on(result) for result in rows]
+    codes = trust.Marks.joined(each).codes
+    everywhere = [code for code in codes if all(code in marks.codes for marks in each)]
+    has_a_leader = len({curve.look for curve in curves}) > 1 and not all(one.doubt for one in rankings.values())
+    notes = {
+        "Each sweep is at its peak.": is_swept & set(shown),
+        "A load with a rate shows that rate, and not the most that a drive can do.": any(
+            result.load.is_held_to_a_rate for result in rows
+        ),
+        "Faulty drives are left out.": any(len(group.ranked) < len(group.members) for group in groups),
+        f"The summary has {len(found) - len(shown)} more.": len(found) > len(shown),
+        f"On every figure: {', '.join(cautions.words(everywhere))}.": everywhere,
+    }
+    text = "Speed by workload" + (", and the fastest in each" if has_a_leader else "")
+    below = " ".join(note for note, applies in notes.items() if applies)
+    explained = tuple(map(cautions.explain, codes))
+    title = TitleOfResults(text, below, (), explained, theme, codes=codes, steps=steps_of(rows))
     return charts.leaders(title, _joined(curves), rankings)
 
 
@@ -125,7 +150,7 @@ def _detail(row: Result, *, is_swept: bool) -> str:
 
 def _names(results: list[tuple[Group, str, Result]]) -> list[str]:
     """Name each result by its kind of I/O, and by as much more as tells it from the others."""
-    names = [words.context([row]) or group.name for group, _, row in results]
+    names = [_name(group, row) for group, _, row in results]
     for extra in ([group.name for group, _, _ in results], [load for _, load, _ in results]):
         kinds: dict[str, set[str]] = {}
         for name, more in zip(names, extra, strict=True):
@@ -137,10 +162,36 @@ def _names(results: list[tuple[Group, str, Result]]) -> list[str]:
     return names
 
 
-def _is_close(results: Results, own: Entries, theme: Theme) -> bool:
-    """Tell whether the two fastest are known to be within the variation of each other. A band counts as one."""
+def _name(group: Group, result: Result) -> str:
+    """A workload keeps its name, unless that is ssdlab's own short form of its kind of I/O, such as 8k-70-30."""
+    workload = result.position.workload
+    if workload in group.own_workloads or (workload in BUILT_IN and workload.isalpha()):
+        return words.pattern(result) or workload
+    return words.context([result]) or group.name
+
+
+def _rank_entrants(own: Entries, theme: Theme) -> list[list[Result]]:
+    """Return the results of each series, from the fastest on. A band counts as one."""
     entrants: dict[int, list[Result]] = {}
     for member, result in own:
         entrants.setdefault(theme.style(member.look).number, []).append(result)
-    ranked = sorted(entrants.values(), key=lambda repeats: -sum(one.speed or 0 for one in repeats) / len(repeats))
-    return len(ranked) > 1 and not variation.are_apart(*(variation.measure_level(results, one) for one in ranked[:2]))
+    return sorted(entrants.values(), key=lambda repeats: -sum(one.speed or 0 for one in repeats) / len(repeats))
+
+
+def _is_close(results: Results, entrants: list[list[Result]]) -> bool:
+    """Tell whether the two fastest are known to be within the variation of each other."""
+    levels = [variation.measure_level(results, one) for one in entrants[:2]] if entrants[1:] else []
+    return bool(levels) and not variation.are_apart(*levels)
+
+
+def _doubt(entrants: list[list[Result]]) -> str:
+    """Name a caution that leaves the lead in doubt: one on the leader's speed, or one that may have held a rival back.
+
+    A load that fell behind its rate is not the load that was asked for.
+    """
+    every = [one for own in entrants for one in own]
+    ahead = [*entrants[0], max(every, key=lambda one: one.speed or 0)]
+    codes = {one.code for one in doubts.find(ahead, "iops")}
+    codes |= {one.code for one in doubts.find(every, "iops") if one.effect & Effect.UNDERSTATES}
+    codes |= {Code.FELL_BEHIND for one in ahead if Code.FELL_BEHIND in one.cautions}
+    return cautions.kind_of(min(codes, key=lambda code: (code != Code.HOST_CPU, code))).words if codes else ""

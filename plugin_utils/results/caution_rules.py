@@ -292,8 +292,9 @@ def _check_ending(point: Point, around: Circumstances) -> Iterator[Caution]:
 def _check_other_devices(around: Circumstances) -> Iterator[Caution]:
     loaded, others = around.loaded_devices, around.other_devices
     if loaded < others:
-        text = f"only {loaded} of the {others} other devices were under load throughout this step"
-        yield Caution(Code.NOT_ALL_TOGETHER, text)
+        some = f"only {loaded} of the {others} other devices {'was' if loaded == 1 else 'were'}"
+        who = some if loaded else "the other device was not" if others == 1 else "none of the other devices was"
+        yield Caution(Code.NOT_ALL_TOGETHER, f"{who} under load throughout this step")
 
 
 def _check_labels(labels: Labels, point: Point) -> Iterator[Caution]:

@@ -6,6 +6,7 @@ import inspect
 import random
 import re
 import subprocess
+from collections import Counter
 from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
@@ -329,6 +330,47 @@ def test_a_trend_keeps_its_runs_on_a_phone_on_paper_on_a_log_scale_and_zoomed(ma
         assert 0 < count < 6
         first.get_by_role("button", name="Level").click()
         assert (len(runs()), first.evaluate(span)) == (count, zoomed)
+
+
+# The pages of runs. A trend or a comparison has no results of steps.
+REPORTS = ["snia", "grid", "reviews", "matrix", "formats", "fleet", "measured", "imported", "two_runs"]
+
+
+def figures_of(chart):
+    """A place that is a name can be worded differently in another chart."""
+    points = ((row["series"], *point) for row in chart.rows for point in zip(row["x"], row["y"], strict=True))
+    return sorted((series, 0 if isinstance(x, str) else x, y) for series, x, y in points if y is not None)
+
+
+@pytest.mark.parametrize("name", REPORTS)
+def test_no_chart_has_one_value_or_repeats_another_and_each_part_has_a_name(made, name):
+    contents = made(name).contents
+    drawn = [chart for chart in contents.charts if chart.kind != "heat map"]
+    assert [one.name for one in drawn if len(figures_of(one)) == 1 and not one.rows[0]["low"]] == []
+    # Constructed steps can have equal figures.
+    shown = Counter((getattr(one.title, "steps", None), *figures_of(one)) for one in drawn)
+    assert max(shown.values()) == 1
+    assert max(Counter(one.name for one in drawn).values()) == 1
+    assert {id(one.chart) for one in contents.findings} <= set(map(id, contents.charts))
+    for section in (one for one in contents.sections if one.points):
+        captions = [block.caption for block in section.blocks if isinstance(block, Charts) and block.charts]
+        assert all(captions)
+        assert len(set(captions)) == len(captions)
+
+
+@pytest.mark.parametrize("name", REPORTS)
+def test_each_caution_marks_its_charts_and_no_table_has_only_names(made, name):
+    one = made(name)
+    for chart in one.contents.charts:
+        has_notes = any(note for row in chart.rows for note in row["note"])
+        assert chart.title.codes or not (has_notes or chart.title.cautions), chart.name
+    html = one.path.read_text()
+    marking = " ".join(re.findall(r"<figcaption>.*?</figcaption>", html, re.DOTALL))
+    lettered = re.findall(r'<li id="caution-(\w+)">(?:(?!</li>).)*Marked', html, re.DOTALL)
+    assert [code for code in lettered if f'href="#caution-{code}"' not in marking] == []
+    headings = [set(re.findall(r">([^<>]+)</th>", row)) for row in re.findall(r"<thead>.*?</thead>", html, re.DOTALL)]
+    assert headings
+    assert [own for own in headings if own <= {"Host", "Device", "Format", "Workload", "Series", "Load"}] == []
 
 
 def _drawing_functions():

@@ -118,7 +118,7 @@ def test_a_row_names_only_the_devices_that_were_under_load_beside_it(bench):
     bench.run(one_step("4k-write", step="2s"), together=True, fio_options={"rate": "4m"})
     small, _, large = bench.rows("averages")
     assert (small["together"], large["together"]) == ("d1, d2", "")
-    assert "only 0 of the 2 other devices were under load" in large["notes"]
+    assert "none of the other devices was under load" in large["notes"]
 
 
 def test_the_others_start_although_one_of_them_cannot(bench):

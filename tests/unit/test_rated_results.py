@@ -26,9 +26,9 @@ def test_the_summary_has_the_peak_and_the_highest_rate_that_was_kept(tmp_path, r
 
 def test_the_chart_of_a_tail_has_the_cautions_of_its_result(tmp_path):
     found = contents(rated(tmp_path, rates=["50%"], cpu_pct=99))
-    peak, paced = (one for one in found.charts if "tail" in one.title.text)
-    assert ("tail latency" in peak.title.text, "tail response time" in paced.title.text) == (True, True)
-    assert {"host" in note for note in peak.rows[0]["note"]} == {True}
+    (paced,) = (one for one in found.charts if "tail" in one.title.text)
+    assert ("tail response time" in paced.title.text, "at 50%" in paced.title.subtitle) == (True, True)
+    assert {"host" in note for note in paced.rows[0]["note"]} == {True}
 
 
 @pytest.mark.parametrize(("step", "verdict"), [("5s", ""), ("10min", "WORSE")])

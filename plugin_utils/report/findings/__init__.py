@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from ..sections.group import Group
-from . import comparing, over_time
+from . import comparing, over_time, side_by_side
 from .model import Finding
 
 _RULES = (
+    side_by_side.find,
     comparing.find,
     over_time.settling,
     over_time.swinging,

@@ -13,7 +13,7 @@ from functools import cached_property
 
 from ....module_utils.schema import display
 from ....module_utils.schema.survey import OVERWRITE
-from ...analysis import comparability, noise, summary, trust, words
+from ...analysis import comparability, doubts, neighbours, noise, summary, trust, words
 from ...analysis.comparability import Aspect
 from ...analysis.noise import Level
 from ...analysis.results import Results
@@ -76,6 +76,7 @@ class _Field:
 
     def __init__(self, group: Group, results: list[tuple[Series, Result]]) -> None:
         self.group, self._results, self.row = group, results, results[0][1]
+        self.has_readers = bool(neighbours.find_readers(group.results, self.row))
         by_look: dict[int, list[tuple[Series, Result]]] = {}
         for member, result in results:
             by_look.setdefault(member.look, []).append((member, result))
@@ -88,7 +89,7 @@ class _Field:
     def chart(self) -> Chart:
         metric, load = self.row.load.speed, words.name(self.row)
         curves = [curve_of_results(one.label, one.look, [row], metric, lambda _: load) for one, row in self._results]
-        title = self.group.title(metric.title, words.name(self.row), [self.row])
+        title = self.group.title(metric.title, load, [row for _, row in self._results])
         return charts.bars(title, Axis("", "names"), Axis(metric.unit), curves)[0]
 
     def alike(self, key: Callable[[_Side], object]) -> list[list[_Side]]:
@@ -121,10 +122,15 @@ class _Field:
     def compared(
         self, kind: str, importance: float, one: list[_Side], other: list[_Side], lead: str
     ) -> Iterator[Finding]:
-        """Yield a finding if the two differ. `lead` begins its sentence, with {one} and {other} for their names."""
+        """Yield a finding if the two differ, and no caution could account for that.
+
+        `lead` begins its sentence, with {one} and {other} for their names.
+        """
         (name, level), (other_name, base) = self.pooled(one), self.pooled(other)
         is_comparable = comparability.differ_only_in(one[0].result, other[0].result, _OF_THE_RIG)
-        if is_comparable and variation.are_shown_to_differ(level, base):
+        doubt = doubts.between(_find_doubts(other), _find_doubts(one))
+        is_sound = not doubts.rule(doubt, is_met=level.mean > base.mean).is_in_doubt
+        if is_comparable and is_sound and variation.are_shown_to_differ(level, base):
             yield self.finding(
                 kind, importance, lead.format(one=quoted(name), other=quoted(other_name)), level, base, [*one, *other]
             )
@@ -133,12 +139,24 @@ class _Field:
         self, kind: str, importance: float, lead: str, level: Level, base: Level, sides: list[_Side]
     ) -> Finding:
         share = level.mean / base.mean - 1
+        load = _named(self.group, self.row, words.name_in_full(self.row)) + ", for all jobs" * self.has_readers
         text = (
-            f"In {words.name_in_full(self.row)}, {lead}: {words.number(level.mean)} {self.row.load.speed.unit} "
+            f"In {load}, {lead}: {words.number(level.mean)} {self.row.load.speed.unit} "
             f"against {words.number(base.mean)}, {abs(share):.0%} {'more' if share > 0 else 'less'}."
         )
         marks = trust.marks_on(*(result for side in sides for result in side.repeats))
         return Finding(kind, text, weight(importance, level.mean, base.mean), self.chart, marks)
+
+
+def _named(group: Group, result: Result, load: str) -> str:
+    """Put the campaign's name for a workload before the words for its load, unless they have it."""
+    workload = result.position.workload
+    return f"{workload} ({load})" if workload in group.own_workloads and not load.startswith(workload) else load
+
+
+def _find_doubts(sides: list[_Side]) -> doubts.Doubts:
+    """Return the doubts on the speed of a series, or those that all drives of a band have."""
+    return frozenset.intersection(*(doubts.find(side.repeats, "iops") for side in sides))
 
 
 def find(group: Group) -> Iterator[Finding]:
@@ -161,7 +179,12 @@ def _grouped(entrants: list[list[_Side]], key: Callable[[_Side], object]) -> lis
 
 
 def _drives(field: _Field) -> Iterator[Finding]:
-    """Set the fastest drive against the next of another model, or failing that against the slowest."""
+    """Set the fastest drive against the next of another model, or failing that against the slowest.
+
+    A drive can raise the sum of several jobs by starving their reader, so that sum ranks none.
+    """
+    if field.has_readers:
+        return
     drives = [own for own in field.entrants() if is_a_drive(field.group.results, own[0].test)]
     for compared in _grouped(drives, lambda side: (side.test.setup, side.system)):
         best, *rest = sorted(compared, key=lambda own: -field.pooled(own)[1].mean)
@@ -184,7 +207,7 @@ def _outliers(field: _Field) -> Iterator[Finding]:
         losses = [1 - side.mean / median for side in own]
         for side in (own[at] for at in noise.find_outliers(losses, variation.LEAST_DIFFERENCE)):
             if variation.are_shown_to_differ(side.level, usual) and side.member.label in drawn:
-                lead = f"{quoted(side.member.context)} falls behind the median of its model"
+                lead = f"{quoted(side.member.located)} falls behind the median of its model"
                 yield field.finding("Drive against drive", 5, lead, side.level, usual, [side])
 
 
@@ -244,7 +267,7 @@ def _judge_sweep(group: Group, member: Series, rows: list[Result], chart: Chart)
     peak, deepest = max(rows, key=_iops), rows[-1]
     knee = next(row for row in rows if _iops(row) >= _NEAR_PEAK * _iops(peak))
     top, end = (variation.measure_level(group.results, [row]) for row in (peak, deepest))
-    name = f"In {words.context(rows) or group.name}, {quoted(member.name)}"
+    name = f"In {_named(group, peak, words.context(rows) or group.name)}, {quoted(member.name)}"
     if _iops(deepest) < _FALLEN * _iops(peak) and variation.are_shown_to_differ(end, top):
         text = (
             f"{name} falls by {1 - _iops(deepest) / _iops(peak):.0%}, from {words.number(_iops(peak))} IOPS at "

@@ -11,25 +11,20 @@ import polars as pl
 
 from ....module_utils.schema import display
 from ...analysis import noise, trust, words
-from ...methods import precondition
-from ...results.metrics import IOPS, MAXIMUM
+from ...results.metrics import IOPS, MAXIMUM, Metric
+from .. import series
 from ..charts import Chart
-from ..sections import telemetry
-from ..sections.group import Frames, Group
+from ..sections import telemetry, timeline
+from ..sections.group import Group
 from ..series import Series
 from .model import Finding, is_a_drive, quoted, weight
 
-# By method: the phase that goes from the erased drive to its steady level, and its name in charts.
-_SETTLING = {
-    "enterprise": ("precondition", "preconditioning"),
-    "matrix": ("precondition", "preconditioning"),
-    "shared": ("fixed", "fixed load"),
-    "snia-wsat": ("measure", ""),
-}
 _FEWEST_INTERVALS = 10
+# A level rests on at least so many intervals.
+_FEWEST_OF_A_LEVEL = 3
 _SMOOTHED = 5
 _LEAST_CHANGE, _BAND = 0.2, 0.1
-_STALL_US, _LONG_STALL_US, _TIMES_THE_MEAN = 500_000, 5_000_000, 50
+_STALL_US, _LONG_STALL_US, _TIMES_THE_MEAN = 500_000, 2_000_000, 50
 _RECURRING = 3
 _MOST_OWN_CHARTS = 3
 _TIMES_THE_NOISE = 4
@@ -37,15 +32,19 @@ _STALL_WEIGHT, _THROTTLING_WEIGHT = 6, 10
 
 
 def settling(group: Group) -> Iterator[Finding]:
-    drawn = _Charts(group, lambda own: own.over_time(IOPS, *_settling_data(own)))
+    drawn = _Charts(group, lambda own: own.over_time(IOPS, *own.settling()))
     told: set[str | None] = set()
-    for member, frame in _settling_data(group)[0]:
+    for member, intervals in group.settling()[0]:
+        frame = series.without_slivers(intervals)
         rates, ends = frame["iops"].to_list(), frame["elapsed_s"].to_list()
         # One drive of a band stands for the others.
         band = group.theme.style(member.look).band
         if len(rates) < _FEWEST_INTERVALS or not is_a_drive(group.results, member.test) or (band and band in told):
             continue
-        burst, last = statistics.fmean(rates[: max(1, len(rates) // 100)]), rates[-max(3, len(rates) // 5) :]
+        burst, last = (
+            statistics.median(rates[: max(_FEWEST_OF_A_LEVEL, len(rates) // 100)]),
+            rates[-max(_FEWEST_OF_A_LEVEL, len(rates) // 5) :],
+        )
         swings = member.test.saturation and member.test.saturation.swings
         level, step = swings.mean if swings else statistics.fmean(last), noise.typical_step(last)
         low, high = (swings.low, swings.high) if swings else (level, level)
@@ -81,22 +80,6 @@ def swinging(group: Group) -> Iterator[Finding]:
             yield Finding("Swings", text, importance, drawn.draw(member), trust.marks(member.test, []))
 
 
-def _settling_data(group: Group) -> tuple[Frames, str]:
-    """Return the intervals from the erased drive to its steady level, with any graded writes."""
-    phase, what = _SETTLING.get(group.members[0].test.method, ("", ""))
-    graded = {member.test.id for member, _ in group.intervals(precondition.GRADED_PHASE, whole=True)}
-    if not graded:
-        return group.intervals(phase) if phase else [], what
-    began = (pl.col("time") - pl.col("duration_s")).min()
-    both = (
-        (member, frame.filter(pl.col("phase").is_in([precondition.GRADED_PHASE, phase])))
-        for member, frame in group.intervals(whole=True)
-    )
-    return [
-        (member, frame.with_columns(elapsed_s=pl.col("time") - began)) for member, frame in both if frame.height
-    ], "graded writes and preconditioning"
-
-
 class _Charts:
     """The chart of a rule's findings, which is made only if there is one. A drive in a band gets a chart of its own.
 
@@ -116,6 +99,11 @@ class _Charts:
             return self._draw(replace(group, name=f"{group.name}, {member.name}", members=[member]))[0]
         self._of_all = self._of_all or self._draw(group)
         return self._of_all[0]
+
+    def draw_steps(self, member: Series, metric: Metric, steps: pl.Series) -> Chart:
+        """Return the chart of a long step, if all that was found lies in that one."""
+        is_in_one = steps.n_unique() == 1 and not self._group.theme.style(member.look).band
+        return (is_in_one and timeline.chart_of_step(self._group, metric, member, steps[0])) or self.draw(member)
 
 
 def stalls(group: Group) -> Iterator[Finding]:
@@ -143,7 +131,7 @@ def stalls(group: Group) -> Iterator[Finding]:
             "Stalls",
             f"In {group.name}, {quoted(member.name)} {text}",
             _STALL_WEIGHT,
-            drawn.draw(member),
+            drawn.draw_steps(member, MAXIMUM, hit["step"]),
             trust.marks(member.test, []),
         )
 
@@ -164,18 +152,17 @@ def throttling(group: Group) -> Iterator[Finding]:
                 f"{display.duration(sum(own['duration_s'].drop_nulls()))}, "
                 f"first {display.duration(max(0, since - began))} into the test{heat}.{_cost(frame, own, since)}"
             )
-            yield Finding(
-                "Thermal throttling", text, _THROTTLING_WEIGHT, drawn.draw(member), trust.marks(member.test, [])
-            )
+            chart = drawn.draw_steps(member, IOPS, frame.filter(pl.col("time") > since)["step"])
+            yield Finding("Thermal throttling", text, _THROTTLING_WEIGHT, chart, trust.marks(member.test, []))
 
 
 def _cost(intervals: pl.DataFrame, hot: pl.DataFrame, since: float) -> str:
     """Only intervals of one step can be compared."""
     step = intervals.filter(pl.col("time") > since).head(1)["step"].to_list()
-    own = intervals.filter(pl.col("step").is_in(step))
+    own = series.without_slivers(intervals.filter(pl.col("step").is_in(step)))
     before = own.filter(pl.col("time") <= since)["iops"].tail(_SMOOTHED).to_list()
     during = own.filter(pl.col("time") > since, pl.col("time") <= hot["time"][-1])["iops"].to_list()
-    if not before or not during:
+    if min(len(before), len(during)) < _FEWEST_OF_A_LEVEL:
         return ""
     return " It has {} IOPS just before, and {} then.".format(
         *(words.number(statistics.fmean(one)) for one in (before, during))

@@ -11,9 +11,9 @@ from ...analysis.trust import Marks
 from ...campaign.datasheet import Datasheet
 from ...results.datasheet_figures import DatasheetFigure, rated_by
 from .. import charts
-from ..charts import GREY, Axis, Curve, Theme, Title
+from ..charts import GREY, Axis, Chart, Curve, Theme, Title
 from ..series import Series
-from .group import Block, figures
+from .group import Block, Charts
 
 _NUMERIC = ("Claimed", "Measured", "Error", "Share of the claim")
 _ONLY = "datasheet only"
@@ -22,17 +22,15 @@ _ONLY_A_BURST = "only a burst, which does not count: a datasheet gives the rate 
 
 def section(results: Results, members: list[Series], theme: Theme) -> list[Block]:
     rows: list[tuple[object, ...]] = []
-    drawn = []
+    by_unit: dict[str, list[tuple[DatasheetFigure, list[Curve], Marks]]] = {}
     for key, figure in _list_figures(results):
         entries = list(_entries(results, members, key, figure, theme))
-        if any(curve.is_guide for _, curves, _ in entries for curve in curves):
+        curves = [curve for _, own, _ in entries for curve in own]
+        if any(curve.is_guide for curve in curves):
             rows += [(f"{figure.title} ({figure.metric.unit})", *cells) for cells, _, _ in entries]
-            doubts = tuple(map(cautions.explain, Marks.joined(marks for _, _, marks in entries).codes))
-            title = Title(
-                f"{figure.title}: claimed against measured", "Pale bars were not measured.", (), doubts, theme
-            )
-            curves = [curve for _, own, _ in entries for curve in own]
-            drawn.append(charts.bars(title, Axis("", "names"), Axis(figure.metric.unit), curves))
+            if not all(curve.is_guide for curve in curves):
+                marks = Marks.joined(marks for _, _, marks in entries)
+                by_unit.setdefault(figure.metric.unit, []).append((figure, curves, marks))
     if not rows:
         return []
     return [
@@ -40,8 +38,17 @@ def section(results: Results, members: list[Series], theme: Theme) -> list[Block
         "several tests the best counts, but for random writes the lowest, since a drive slows down until it is "
         "saturated.",
         Table(("Figure", "Series", *_NUMERIC, "Measured by", "Warnings"), rows, _NUMERIC),
-        figures(*drawn),
+        Charts([chart for own in by_unit.values() for chart in _chart(own, theme)]),
     ]
+
+
+def _chart(measured: list[tuple[DatasheetFigure, list[Curve], Marks]], theme: Theme) -> list[Chart]:
+    """Return one chart of some figures that have the same unit."""
+    first, codes = measured[0][0], Marks.joined(marks for _, _, marks in measured).codes
+    text = f"{first.metric.title if measured[1:] else first.title}: claimed against measured"
+    title = Title(text, "Pale bars were not measured.", (), tuple(map(cautions.explain, codes)), theme, codes=codes)
+    curves = [curve for _, own, _ in measured for curve in own]
+    return charts.bars(title, Axis("", "names"), Axis(first.metric.unit), curves)
 
 
 def _list_figures(results: Results) -> list[tuple[str, DatasheetFigure]]:
@@ -84,7 +91,8 @@ def _entries(
         error, share = words.error(result.error(figure.metric)), f"{value / claimed:.0%}" if claimed else ""
         numbers = (words.number(claimed), words.number(value), error, share)
         cells = (context, *numbers, f"{result.test.case}, {words.depth(result)}", marks)
-        yield cells, [Curve(context, look, [(figure.title, value)], errors=[result.error(figure.metric)]), *bars], marks
+        bar = Curve(context, look, [(figure.title, value)], [result.note], errors=[result.error(figure.metric)])
+        yield cells, [bar, *bars], marks
     for rival in results.manifest.rivals:
         if claimed := claim(rival.claimed):
             bar = Curve(f"{rival.name} ({_ONLY})", GREY, [(figure.title, claimed)], is_guide=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,21 +16,32 @@ from ...analysis.results import Results, Table
 from ...methods import precondition
 from ...results import frames
 from ...results.columns import TABLES
-from ...results.metrics import IOPS, Metric
+from ...results.metrics import BANDWIDTH, IOPS, Metric
 from ...results.result import Result
 from ...run import migrations
 from .. import charts, series
 from ..charts import Axis, Chart, Curve, Theme, Title
+from ..selection import TitleOfResults, steps_of
 from ..series import Series
 from ..standing import Standing
 
 _MOST_SINGLED_OUT = 4
+# By method: the phase that goes from the erased drive to its steady level, and its name in charts.
+_SETTLING = {
+    "enterprise": ("precondition", "preconditioning"),
+    "matrix": ("precondition", "preconditioning"),
+    "shared": ("fixed", "fixed load"),
+    "snia-wsat": ("measure", ""),
+}
 
 
 @dataclass(frozen=True)
 class Charts:
+    """The `caption` names these charts in the page's menu. They `are_published` if they are a method's own."""
+
     charts: list[Chart]
     caption: str = ""
+    are_published: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,8 +63,9 @@ def curve_of_results(
     return Curve(label, look, points, words.notes(results), errors=[one.error(metric) for one in results])
 
 
-def figures(*drawn: list[Chart]) -> Charts:
-    return Charts([chart for some in drawn for chart in some])
+def figures(caption: str, *drawn: list[Chart]) -> Charts:
+    """Gather charts that a published method calls for."""
+    return Charts([chart for some in drawn for chart in some], caption, are_published=True)
 
 
 @dataclass(frozen=True)
@@ -66,23 +79,60 @@ class Group:
     standing: Standing | None = None
     _intervals: dict[tuple[str | None, bool], Frames] = field(default_factory=dict, init=False)
 
-    def title(self, figure: str, detail: str = "", rows: list[Result] | None = None, table: str = "averages") -> Title:
-        """Return the title of a chart of these results, or of all. It stands alone, with the cautions that apply."""
+    def title(
+        self,
+        figure: str,
+        detail: str = "",
+        rows: list[Result] | None = None,
+        table: str = "averages",
+        *,
+        about: list[Result] | None = None,
+    ) -> Title:
+        """Return the title of a chart that shows these results, or all. It stands alone, with their cautions.
+
+        It names what they have in common, or what those have that it is `about`.
+        """
         rows = rows or self.measured
-        counts = trust.count_cautions((member.test for member in self.members), rows)
+        by_test = trust.marks_by_test(rows)
+        counts = Counter(code for test, marks in by_test for code in marks.codes if code in test.cautions)
         doubts = [
-            cautions.explain(code) + (f" in {count} of {len(self.members)} tests" if count < len(self.members) else "")
+            cautions.explain(code) + (f" in {count} of {len(by_test)} tests" if count < len(by_test) else "")
             for code, count in counts.items()
         ]
+        codes = trust.Marks.joined(marks for _, marks in by_test).codes
         merger = self.results.merger
-        is_unlike = merger.case_of(self.members[0].test) in merger.unlike
-        context = words.context(rows) or self.name
-        timed = words.as_timed(figure, rows)
-        mixed = words.explain_timing(rows) if timed == figure and "latency" in figure.lower() else []
+        remarks = ["The settings differ between the runs."] * (merger.case_of(self.members[0].test) in merger.unlike)
+        if table != "averages":
+            # Such a chart has no hollow points, and the page explains only the cautions of results.
+            doubts += [cautions.explain(code) for code in codes if code not in counts]
+            if unexplained := [code for code in codes if code not in self._codes]:
+                remarks.append(f"Cautions on its steps: {', '.join(cautions.words(unexplained))}.")
+        context, timed = self.context(about or rows), words.as_timed(figure, rows)
+        remarks += words.explain_timing(rows) if timed == figure and "latency" in figure.lower() else []
         lowered = timed if timed[1:2].isupper() else timed[0].lower() + timed[1:]
-        below = ", ".join(filter(None, (self.name if self.name != context else "", detail)))
-        remarks = ("The settings differ between the runs.",) if is_unlike else ()
-        return Title(f"{context}: {lowered}", below, (*remarks, *mixed), tuple(doubts), self.theme, table)
+        said = context.split(", ")
+        below = ", ".join(part for part in (self.name, *detail.split(", ")) if part and part not in (context, *said))
+        return TitleOfResults(
+            f"{context}: {lowered}", below, tuple(remarks), tuple(doubts), self.theme, table, codes, steps_of(rows)
+        )
+
+    def context(self, rows: list[Result]) -> str:
+        """Say what some results have in common. A matrix's workload that the campaign has named keeps that name."""
+        text, first = words.context(rows) or self.name, rows[0].position if rows else None
+        if not first or first.workload not in self.own_workloads or first.workload in text.split(", "):
+            return text
+        is_one = all(one.position.cell and one.position.workload == first.workload for one in rows)
+        return f"{first.workload}, {text}" if is_one else text
+
+    @cached_property
+    def own_workloads(self) -> set[str]:
+        return {workload.name for run in self.results.runs for workload in run.campaign.workloads}
+
+    @cached_property
+    def _codes(self) -> set[str]:
+        """Return the cautions of its tests and of their results."""
+        results = (one for member in self.members for one in self.results.with_jobs(member.test) if one.is_ok)
+        return {code for one in (*(member.test for member in self.members), *results) for code in one.cautions}
 
     def steps_in(self, data: Frames) -> list[Result]:
         """Return the points of the steps that these intervals belong to."""
@@ -120,6 +170,20 @@ class Group:
         frame = frame.filter(phase=phase) if phase else frame.with_columns(elapsed_s=pl.col("time") - began)
         parts = frame.partition_by(frames.PART, as_dict=True, include_key=False)
         return [(members[number], own) for (number,), own in parts.items()]
+
+    def settling(self) -> tuple[Frames, str]:
+        """Return the intervals from the erased drive to its steady level, with any graded writes, and their name."""
+        phase, what = _SETTLING.get(self.members[0].test.method, ("", ""))
+        if not self.intervals(precondition.GRADED_PHASE, whole=True):
+            return self.intervals(phase) if phase else [], what
+        began = (pl.col("time") - pl.col("duration_s")).min()
+        both = (
+            (member, frame.filter(pl.col("phase").is_in([precondition.GRADED_PHASE, phase])))
+            for member, frame in self.intervals(whole=True)
+        )
+        return [
+            (member, frame.with_columns(elapsed_s=pl.col("time") - began)) for member, frame in both if frame.height
+        ], "graded writes and preconditioning"
 
     @property
     def ranked(self) -> list[Series]:
@@ -166,7 +230,8 @@ class Group:
         """Return a chart of a metric against the frames' column `x`, or against what `across` makes of each frame."""
         curves, table = [], "intervals" if metric.column in TABLES["intervals"] else "telemetry"
         for member, frame in data:
-            points = series.thinned(across(frame), frame[metric.column] / metric.divisor)
+            whole = series.without_slivers(frame) if metric in (IOPS, BANDWIDTH) else frame
+            points = series.thinned(across(whole), whole[metric.column] / metric.divisor)
             curves.append(Curve(member.label, member.look, list(points)))
         return charts.lines(
             self.title(f"{metric.title} against {against or 'time'}", detail, self.steps_in(data), table),
@@ -215,11 +280,17 @@ class Group:
         lines = [f"{one.name}: {words.swings(swings)}." for one in self.members if (swings := one.test.swings)]
         return [Listing("Swings of the speed under lasting writes, which the errors allow for", lines)] if lines else []
 
+    def explain_lack_of_results(self) -> str:
+        if any(member.test.status == "running" for member in self.members):
+            return "The test is still running, and no step has a result yet."
+        has_begun = any(member.test.id in self.results.intervals for member in self.members)
+        return "No step ran to its end." if has_begun else "No step was measured."
+
     def description(self) -> str:
         """Describe a section that has one workload."""
         loads = [one.load for one in self.measured]
         if not loads:
-            return "No step was measured."
+            return self.explain_lack_of_results()
         shares = " and ".join(dict.fromkeys(f"{load.read_pct}%" for load in loads))
         before = {one.load.read_pct for member in self.members for one in self.points(member, "precondition")}
         return (

@@ -4,30 +4,43 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable
-from dataclasses import replace
 from typing import cast
 
 from ....module_utils.schema import display
 from ....module_utils.schema.layout import Layout
-from ...analysis import comparability, summary, trust, words
+from ...analysis import comparability, neighbours, summary, trust, words
+from ...analysis.neighbours import Reader
 from ...analysis.results import Table
 from ...fio.workloads import TOTAL
-from ...methods.matrix import ALONE, Matrix
-from ...results.columns import OF_THE_DRIVE
+from ...methods.matrix import Matrix
+from ...results.columns import CONSISTENCY, OF_THE_DRIVE, STALL
 from ...results.metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, P99, P9999, Metric, charted
 from ...results.result import Result
 from .. import charts
 from ..charts import Axis, Chart, Curve
 from ..series import Series
-from . import fill, telemetry
+from . import fill, readers, telemetry
 from .group import Block, Charts, Group, curve_of_results
 
 Measured = list[tuple[Series, Result]]
 
-_ALWAYS_LISTED = (IOPS, BANDWIDTH, MEAN, P99, P9999)
-_OF_MIXES = ("read_bytes_per_s", "write_bytes_per_s", "trim_bytes_per_s", "read_lat_p9999_us", "write_lat_p9999_us")
-_OF_SYNCS = ("sync_lat_mean_us", "sync_lat_p99_us")
-_LISTED_IF_MEASURED = ("lat_p999999_us", MAXIMUM.column, "offered_iops", *_OF_SYNCS)
+_SYNCS = charted("sync_lat_p99_us")
+_OF_MIXES = ("read_bytes_per_s", "trim_bytes_per_s", "read_lat_p9999_us", "write_lat_p9999_us")
+# The table has so many columns that their headings must be short.
+_LISTED = {
+    "Offered IOPS": charted("offered_iops"),
+    "MB/s": BANDWIDTH,
+    "Mean ms": MEAN,
+    "p99 ms": P99,
+    "p99.99 ms": P9999,
+    "p99.9999 ms": charted("lat_p999999_us"),
+    "Max ms": MAXIMUM,
+    "Sync mean ms": charted("sync_lat_mean_us"),
+    "Sync p99 ms": _SYNCS,
+    "Consistency %": charted(CONSISTENCY),
+    "Longest stall s": charted(STALL),
+}
+_OF_THE_DRIVE = {f"{metric.title} ({metric.unit})": metric for metric in map(charted, OF_THE_DRIVE)}
 
 _FEWEST_CAPACITIES = 3
 
@@ -35,29 +48,35 @@ Sweep = list[tuple[Series, Result]]
 
 
 def section(group: Group) -> list[Block]:
-    measured = [(member, row) for member in group.members for row in _measured(group, member)]
+    measured = _measured(group)
     if not measured:
-        return ["No step was measured."]
+        return [group.explain_lack_of_results()]
     plain = [(member, row) for member, row in measured if _is_plain(group, row)]
-    before = group.intervals("precondition")
     return [
+        Charts([*readers.chart_tails(group), *_against_neighbours_load(group, measured)], readers.CAPTION),
         _overprovisioning_charts(group),
         Charts(_by_workload(group, measured), "By workload"),
-        Charts(_against_size(group, plain), "Against block size"),
-        Charts(_against_reads(group, plain), "Against the share of reads"),
-        Charts(_against_depth(group, measured), "Against threads and depth"),
+        Charts(_against_size(group, plain), "By block size"),
+        Charts(_against_reads(group, plain), "By share of reads"),
+        Charts(_against_depth(group, measured), "By threads and depth"),
         Charts(_against_load(group, measured), "Latency against load"),
-        Charts(_against_neighbours_load(group, measured), "Against the load of the other jobs"),
-        Charts(_with_neighbours(group, measured), "With and without the other jobs"),
-        *words.explain_timing(_rows(measured)),
+    ]
+
+
+def closing(group: Group) -> list[Block]:
+    """Return what follows the charts of the results: their table, and how the drives were prepared."""
+    if not (measured := _measured(group)):
+        return []
+    return [
         _table(measured),
-        Charts([*group.over_time(IOPS, before, "preconditioning"), *_settling(group)], "Before the measurements"),
+        *words.explain_timing(_rows(measured)),
+        Charts([*group.over_time(IOPS, *group.settling()), *_settling(group)], "Preconditioning and settling"),
         *fill.section(group),
     ]
 
 
-def _measured(group: Group, member: Series) -> list[Result]:
-    return [row for row in group.results.with_jobs(member.test) if row.is_ok]
+def _measured(group: Group) -> Measured:
+    return [(member, row) for member in group.members for row in group.results.with_jobs(member.test) if row.is_ok]
 
 
 def _is_plain(group: Group, result: Result) -> bool:
@@ -88,13 +107,15 @@ def _curves(measured: Measured, metric: Metric, place: Callable[[Result], str | 
 
 
 def _across(
-    group: Group, measured: Measured, metric: Metric, x: Axis, place: Callable[[Result], str], detail: str
+    group: Group, measured: Measured, metric: Metric, x: Axis, place: Callable[[Result], str], by: str, detail: str
 ) -> list[Chart]:
     """Chart a metric with a curve for each series, unless there is only one place on the axis."""
     curves = _curves(measured, metric, place)
     places = max(len(curve.points) for curve in curves)
-    draw = charts.lines if places > 2 else charts.bars
-    return draw(group.title(metric.title, detail, _rows(measured)), x, Axis(metric.unit), curves) if places > 1 else []
+    if places == 1:
+        return []
+    title = group.title(f"{metric.title} by {by}", detail, _rows(measured))
+    return (charts.lines if places > 2 else charts.bars)(title, x, Axis(metric.unit), curves)
 
 
 def _rows(measured: Measured) -> list[Result]:
@@ -102,7 +123,7 @@ def _rows(measured: Measured) -> list[Result]:
 
 
 def _sorted(measured: Measured, value: Callable[[Result], float | None]) -> Measured:
-    return sorted(measured, key=lambda pair: value(pair[1]) or 0)
+    return sorted(measured, key=lambda pair: (pair[0].look, value(pair[1]) or 0))
 
 
 def _by_workload(group: Group, measured: Measured) -> list[Chart]:
@@ -114,26 +135,33 @@ def _by_workload(group: Group, measured: Measured) -> list[Chart]:
     ]
     rows = [pair for part in _divided(named, lambda one: one.pattern) for pair in _heaviest(part)]
     single, mixes = ([pair for pair in rows if pair[1].job == job] for job in (None, TOTAL))
+    # A reader that was also measured alone has charts of its own, which leave only the writers' speed to be shown.
+    plain_mixes = [pair for pair in mixes if not any(one.alone for one in _readers(group, pair[1]))]
     parts = [(metric, [pair for pair in single if pair[1].load.speed is metric]) for metric in (BANDWIDTH, IOPS)]
-    parts += [(P99, single), (charted("sync_lat_p99_us"), single), *((charted(name), mixes) for name in _OF_MIXES)]
+    parts += [(P99, single), (_SYNCS, single), (charted("write_bytes_per_s"), mixes)]
+    parts += [(charted(name), plain_mixes) for name in _OF_MIXES]
     drawn: list[Chart] = []
     for metric, part in parts:
-        if own := [(member, row) for member, row in part if row.figure(metric)]:
-            curves = _curves(own, metric, words.pattern)
-            if sum(len(curve.points) for curve in curves) > 1:
-                drawn += charts.bars(
-                    group.title(metric.title, "by workload", _rows(own)), Axis("", "names"), Axis(metric.unit), curves
-                )
+        own = [(member, row) for member, row in part if row.figure(metric)]
+        are_several = len({row.pattern for _, row in own}) > 1
+        # The tail's chart has the latency of a single workload, but not always that of its syncs.
+        if are_several or (own and metric is _SYNCS):
+            title = group.title(metric.title + " by workload" * are_several, "", _rows(own))
+            drawn += charts.bars(title, Axis("", "names"), Axis(metric.unit), _curves(own, metric, words.pattern))
     return drawn
+
+
+def _readers(group: Group, total: Result) -> list[Reader]:
+    return neighbours.find_readers(group.results, total)
 
 
 def _against_size(group: Group, plain: Measured) -> list[Chart]:
     drawn: list[Chart] = []
     for part in _divided(plain, lambda one: (one.load.access, one.load.read_pct)):
         rows = _sorted(_heaviest(part), lambda one: one.load.block_size)
-        detail = f"by block size, at {words.depth(rows[0][1])}"
+        detail = f"at {words.depth(rows[0][1])}"
         for metric in (BANDWIDTH, IOPS):
-            drawn += _across(group, rows, metric, Axis("Block size", "names"), words.block, detail)
+            drawn += _across(group, rows, metric, Axis("Block size", "names"), words.block, "block size", detail)
     return drawn
 
 
@@ -141,8 +169,9 @@ def _against_reads(group: Group, plain: Measured) -> list[Chart]:
     drawn: list[Chart] = []
     for part in _divided(plain, lambda one: (one.load.access, one.load.sizes)):
         rows = _sorted(_heaviest(part), lambda one: one.load.read_pct)
-        detail = f"by share of reads, at {words.depth(rows[0][1])}"
-        drawn += _across(group, rows, rows[0][1].load.speed, Axis("Reads / writes", "names"), words.mix, detail)
+        detail = f"at {words.depth(rows[0][1])}"
+        x = Axis("Reads / writes", "names")
+        drawn += _across(group, rows, rows[0][1].load.speed, x, words.mix, "share of reads", detail)
     return drawn
 
 
@@ -152,7 +181,7 @@ def _against_depth(group: Group, measured: Measured) -> list[Chart]:
     for part in _divided(single, lambda one: one.pattern):
         name, rows = words.pattern(part[0][1]), _sorted(part, lambda one: one.load.outstanding)
         x = Axis("Threads / queue depth", "names")
-        drawn += _across(group, rows, rows[0][1].load.speed, x, words.depth, f"{name}, by depth")
+        drawn += _across(group, rows, rows[0][1].load.speed, x, words.depth, "depth", name)
     return drawn
 
 
@@ -166,13 +195,21 @@ def _by_rate(paced: Measured) -> list[tuple[str, Measured]]:
 
 
 def _against_load(group: Group, measured: Measured) -> list[Chart]:
-    """The peak is left out: its latency is that of a full queue, which would flatten the rest."""
+    """The peak is left out: its latency is that of a full queue, which would flatten the rest.
+
+    So are the jobs that only load the drive beside a reader.
+    """
     drawn: list[Chart] = []
-    paced = [(member, one) for member, one in measured if one.load.rate and one.load.arrival and one.job != TOTAL]
+    beside = {id(job) for _, row in measured for one in _readers(group, row) for job in one.neighbours}
+    paced = [
+        (member, one)
+        for member, one in measured
+        if one.load.rate and one.load.arrival and one.job != TOTAL and (one.load.only_reads or id(one) not in beside)
+    ]
     for name, part in _by_rate(paced):
-        if len(set(map(_offered, _rows(part)))) == 1:
+        if _keeps_its_rate(part):
             continue
-        for metric in (MEAN, P99, P9999):
+        for metric in (MEAN, P99):
             curves = _curves(_sorted(part, _offered), metric, lambda one: one.figure(IOPS) or 0)
             title = group.title(f"{metric.title} against load", name, _rows(part))
             y = Axis(f"{words.as_timed(metric.title, _rows(part))} ({metric.unit})")
@@ -180,35 +217,19 @@ def _against_load(group: Group, measured: Measured) -> list[Chart]:
     return drawn
 
 
+def _keeps_its_rate(paced: Measured) -> bool:
+    return all(len(set(map(_offered, rows))) == 1 for _, rows in _by_member(paced))
+
+
 def _against_neighbours_load(group: Group, measured: Measured) -> list[Chart]:
     """Chart a job that keeps its own rate, while the test's `rates` change those of the others."""
     drawn: list[Chart] = []
     paced = [(member, one) for member, one in measured if one.load.rate and one.position.is_one_of_several_jobs]
     for name, part in _by_rate(paced):
-        if len(set(map(_offered, _rows(part)))) == 1:
-            for metric in (MEAN, P99, P9999):
-                x = Axis("Rate of the other jobs", "names")
-                drawn += _across(group, part, metric, x, lambda one: str(one.load.rate), f"{name}, by the others' rate")
+        if _keeps_its_rate(part):
+            x = Axis("Rate of the other jobs", "names")
+            drawn += _across(group, part, P99, x, lambda one: str(one.load.rate), "the others' rate", name)
     return drawn
-
-
-def _with_neighbours(group: Group, measured: Measured) -> list[Chart]:
-    drawn: list[Chart] = []
-    jobs = [(member, one) for member, one in measured if one.job and not one.load.rate]
-    for part in _divided(jobs, lambda one: one.position):
-        pairs: Measured = []
-        for member, result in part:
-            cell = result.position.cell and replace(result.position.cell, alone=result.job)
-            if alone := next((one for one in group.points(member, ALONE) if one.position.cell == cell), None):
-                pairs += [(member, alone), (member, result)]
-        for metric in (MEAN, P99, P9999):
-            if pairs:
-                drawn += _across(group, pairs, metric, Axis("", "names"), _company, words.step(part[0][1]))
-    return drawn
-
-
-def _company(row: Result) -> str:
-    return "Alone" if row.phase == ALONE else "With the others"
 
 
 def _settling(group: Group) -> list[Chart]:
@@ -223,22 +244,24 @@ def _settling(group: Group) -> list[Chart]:
 
 
 def _table(measured: Measured) -> Table:
-    names = (*_LISTED_IF_MEASURED, *(OF_THE_DRIVE if any(row.load.is_buffered for _, row in measured) else ()))
-    optional = (metric for metric in map(charted, names) if any(row.figure(metric) for _, row in measured))
-    columns = {f"{metric.title} ({metric.unit})": metric for metric in (*_ALWAYS_LISTED, *optional)}
+    """Return a row for each result, with the series of one load side by side."""
+    listed = {**_LISTED, **(_OF_THE_DRIVE if any(row.load.is_buffered for _, row in measured) else {})}
+    columns = {title: metric for title, metric in listed.items() if any(row.figure(metric) for _, row in measured)}
     rows: list[tuple[object, ...]] = [
         (
             member.name,
             words.name(row),
-            *(words.number(row.figure(metric)) for metric in columns.values()),
+            words.number(row.figure(IOPS)),
             words.error(row.error(IOPS)),
+            *(words.number(row.figure(metric)) for metric in columns.values()),
             display.duration(row.figures["duration_s"]),
             words.yes_or_not(row.steady, "steady"),
             trust.marks_on(row),
         )
-        for member, row in measured
+        for part in _divided(measured, lambda one: one.key_in_test)
+        for member, row in part
     ]
-    numeric = (*columns, "Error of the IOPS", "Measured for")
+    numeric = ("IOPS", "Error", *columns, "Ran for")
     return Table(("Series", "Load", *numeric, "Steady", "Warnings"), rows, numeric, "Results")
 
 
@@ -267,7 +290,7 @@ def _chart_pattern(group: Group, results: Sweep) -> list[Chart]:
         return []
     has_raw = all(one[0][0].test.layout.overprovisioning_of_usable_pct is not None for one in sweeps)
     x = Axis("Over-provisioning (% of the usable capacity)" if has_raw else "Capacity given up (% of the factory's)")
-    row = sweeps[0][0][1]
+    row, shown = sweeps[0][0][1], [one for sweep in sweeps for _, one in sweep]
     figures: dict[tuple[str, str], Callable[[Series, Result], float | None]] = {
         (row.load.speed.title, row.load.speed.unit): lambda _, row: row.speed,
         (P9999.title, P9999.unit): lambda _, row: row.figure(P9999),
@@ -287,9 +310,8 @@ def _chart_pattern(group: Group, results: Sweep) -> list[Chart]:
             )
             for sweep in sweeps
         ]
-        drawn += charts.lines(
-            group.title(f"{title} against over-provisioning", words.step(row), [row]), x, Axis(unit), curves
-        )
+        heading = group.title(f"{title} against over-provisioning", words.step(row), shown)
+        drawn += charts.lines(heading, x, Axis(unit), curves)
     return drawn
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import cast
 
 import polars as pl
@@ -29,10 +30,11 @@ def section(group: Group) -> list[Block]:
         f"Replayed {'with its recorded timing' if timing == 'recorded' else 'as fast as the device allows'}.",
         _description(trace, min(member.test.layout.capacity for member in group.members)),
         figures(
+            "The replay",
             *(group.compared(metric, loads, words.depth, "measured steps") for metric in (BANDWIDTH, MEAN)),
             group.over_time(BANDWIDTH, _broken_between_steps(group), "replay"),
             charts.bars(
-                group.title("Sizes in the trace"),
+                replace(group.title("Sizes in the trace"), cautions=(), codes=()),
                 Axis("Up to", "names"),
                 Axis("% of I/Os"),
                 [Curve(trace.name, GREY, shares)],

@@ -18,7 +18,7 @@ from ...analysis.results import Table
 from ...results.metrics import BANDWIDTH, IOPS, MAXIMUM, MEAN, METRICS, P99, P9999, P99999, Metric
 from ...results.result import Result
 from .. import charts
-from ..charts import GREY, Axis, Chart, Curve
+from ..charts import GREY, Axis, Chart, Curve, Title
 from ..series import Series
 from .group import Block, Group, Listing, curve_of_results, figures
 
@@ -41,12 +41,13 @@ _OUTSTANDING = Axis("Outstanding I/Os (threads x depth)", "log")
 
 @dataclass(frozen=True)
 class Variable:
-    """A tracked figure of one test, with a value for each round."""
+    """A tracked figure of one test, with a value for each round, and the `steps` that those are from."""
 
     member: Series
     name: str
     metric: Metric
     values: list[float]
+    steps: list[Result]
     verdict: SteadyStateResult | None
 
     @property
@@ -67,7 +68,7 @@ def steady_blocks(group: Group) -> list[Block]:
         curves = [Curve(one.member.label, one.member.look, list(enumerate(one.values, 1))) for one in alike]
         drawn.append(
             charts.lines(
-                group.title(f"{name} by round", "convergence", table="points"),
+                group.title(f"{name} by round", "convergence", _rounds_of(alike), "points", about=group.measured),
                 _ROUNDS,
                 Axis(alike[0].metric.unit),
                 curves,
@@ -76,7 +77,7 @@ def steady_blocks(group: Group) -> list[Block]:
         drawn += [_window_chart(group, one) for one in alike if one.window and one.member.test.id in singled_out]
     headings = ("Series", "Variable", "Rounds", *_NUMERIC, "Fitted line", "Steady")
     table = Table(headings, list(map(_row, variables)), _NUMERIC, "Steady state")
-    return [table, figures(*drawn), *group.explain_singling_out(), *departures(group)]
+    return [table, figures("Convergence", *drawn), *group.explain_singling_out(), *departures(group)]
 
 
 def departures(group: Group) -> Iterator[Block]:
@@ -96,21 +97,30 @@ def _variables(group: Group, member: Series) -> Iterator[Variable]:
             continue
         for tracked in stop_rule.tracked:
             metric = METRICS[tracked.metric]
+            steps = _tracked_steps(group, member, phase, tracked)[: result.window[1] if result else None]
             values = _values(group, member, phase, tracked, stop_rule.every)[: result.window[1] if result else None]
             verdict = result.variables[tracked.name] if result else None
-            yield Variable(member, tracked.name, metric, [value / metric.divisor for value in values], verdict)
+            yield Variable(member, tracked.name, metric, [value / metric.divisor for value in values], steps, verdict)
 
 
 def _values(group: Group, member: Series, phase: str, tracked: Tracked, every: int | None) -> list[float]:
     if every:
         frames = (frame for one, frame in group.intervals(phase) if one is member)
         return [value for frame in frames for value in frame[tracked.metric].gather_every(every, every - 1)]
+    found = (one.figures.get(tracked.metric) for one in _tracked_steps(group, member, phase, tracked))
+    return [value for value in found if value is not None]
+
+
+def _tracked_steps(group: Group, member: Series, phase: str, tracked: Tracked) -> list[Result]:
     rounds: dict[object, list[Result]] = {}
     for row in group.results.points[member.test.id]:
         if row.phase == phase:
             rounds.setdefault(row.round, []).append(row)
-    found = (rows[tracked.slot].figures.get(tracked.metric) for rows in rounds.values() if len(rows) > tracked.slot)
-    return [value for value in found if value is not None]
+    return [rows[tracked.slot] for rows in rounds.values() if len(rows) > tracked.slot]
+
+
+def _rounds_of(variables: list[Variable]) -> list[Result]:
+    return [step for variable in variables for step in variable.steps]
 
 
 def _window_chart(group: Group, variable: Variable) -> list[Chart]:
@@ -126,7 +136,8 @@ def _window_chart(group: Group, variable: Variable) -> list[Chart]:
         level("Average", 1, 1),
         *(level("Average ± 10%", GREY, share) for share in (0.9, 1.1)),
     ]
-    title = group.title(f"{variable.name} in the measurement window", variable.member.name)
+    what = f"{variable.name} in the measurement window"
+    title = group.title(what, variable.member.name, _rounds_of([variable]), "points", about=group.measured)
     if variable.verdict:
         measured = "Range {}, allowed {}. Slope {}, allowed {}.".format(*map(_percent, _excursions(variable.verdict)))
         title = replace(title, remarks=(measured, *title.remarks))
@@ -184,32 +195,35 @@ def iops(group: Group) -> list[Block]:
         drawn.append(_by_mix(group, member, IOPS, "log"))
         drawn.append(
             charts.heat_map(
-                group.title("IOPS by size and mix", member.name), _SIZES, _MIXES, IOPS.unit, _mixes(group, member, IOPS)
+                _title_of(group, member, "IOPS by size and mix"), _SIZES, _MIXES, IOPS.unit, _mixes(group, member, IOPS)
             )
         )
     tables = (_grid(group, member, IOPS) for member in group.singled_out)
     return [
         f"Random I/O. {_AVERAGED}",
-        figures(*_overlaid(group, IOPS)),
+        figures("The devices compared", *_overlaid(group, IOPS)),
         *tables,
-        figures(*drawn),
+        figures("By size and mix", *drawn),
         *steady_blocks(group),
     ]
 
 
 def throughput(group: Group) -> list[Block]:
-    reads = [
-        curve_of_results(member.label, member.look, rows, BANDWIDTH, lambda row: row.round or 0)
+    rounds = [
+        (member, rows)
         for member in group.members
         if (rows := [one for one in group.points(member, "measure") if one.load.only_reads])
     ]
+    reads = [curve_of_results(one.label, one.look, rows, BANDWIDTH, lambda row: row.round or 0) for one, rows in rounds]
+    shown = [row for _, rows in rounds for row in rows]
     return [
         f"{group.description()} Figures are averages over the measurement window.",
         group.results_table("Results", (BANDWIDTH, IOPS, MEAN, MAXIMUM)),
         figures(
+            "Bandwidth",
             group.compared(BANDWIDTH, Axis("Direction", "names"), words.direction, "measurement window"),
             charts.lines(
-                group.title("Read throughput by round", "convergence", table="points"),
+                group.title("Read throughput by round", "convergence", shown, "points", about=group.measured),
                 Axis("Round", "whole"),
                 Axis("MB/s"),
                 reads,
@@ -223,8 +237,9 @@ def latency(group: Group) -> list[Block]:
     return [
         f"Random I/O. {_AVERAGED}",
         group.results_table("Results", (MEAN, P99, P9999, P99999, MAXIMUM, IOPS)),
-        figures(*_overlaid(group, MEAN)),
+        figures("The devices compared", *_overlaid(group, MEAN)),
         figures(
+            "By size and mix",
             *(_by_mix(group, member, metric, "linear") for member in group.singled_out for metric in (MEAN, MAXIMUM)),
             histogram_chart(group, "histogram", "4 KiB writes"),
         ),
@@ -273,9 +288,13 @@ def _mixes(group: Group, member: Series, metric: Metric) -> list[Curve]:
     ]
 
 
+def _title_of(group: Group, member: Series, figure: str) -> Title:
+    return group.title(figure, member.name, group.averages(member, "measure"))
+
+
 def _by_mix(group: Group, member: Series, metric: Metric, scale: str) -> list[Chart]:
     curves = _mixes(group, member, metric)
-    return charts.lines(group.title(f"{metric.title} by mix", member.name), _SIZES, Axis(metric.unit, scale), curves)
+    return charts.lines(_title_of(group, member, f"{metric.title} by mix"), _SIZES, Axis(metric.unit, scale), curves)
 
 
 def wsat(group: Group) -> list[Block]:
@@ -287,6 +306,7 @@ def wsat(group: Group) -> list[Block]:
         f"{group.description()} The drive was not preconditioned.",
         group.results_table("Averages over the measurement window", (IOPS, BANDWIDTH, MEAN, P99, P9999, MAXIMUM)),
         figures(
+            "Saturation",
             group.over_time(IOPS, data),
             group.over_x(IOPS, amounts, Axis("GB written"), against="data written"),
             group.over_capacities(data),
@@ -311,7 +331,7 @@ def hir(group: Group) -> list[Block]:
     return [
         f"{group.description()} Bursts of writes with pauses alternate with writes without pauses.",
         Table(("Series", "Idle", *numeric), rows, numeric, "Recovery"),
-        figures(*(group.over_time(metric, data) for metric in (IOPS, MEAN))),
+        figures("Bursts and pauses", *(group.over_time(metric, data) for metric in (IOPS, MEAN))),
         *steady_blocks(group),
     ]
 
@@ -325,7 +345,7 @@ def xsr(group: Group) -> list[Block]:
         f"average for {_SMOOTHED_INTERVALS} intervals. That level is the mean of the first segment's last tenth.",
         Table(("Series", "MB/s before", "Recovery time"), list(rows), ("MB/s before",), "Recovery"),
         group.results_table("Averages of the segments", (BANDWIDTH, IOPS, MEAN, MAXIMUM)),
-        figures(*(group.over_time(metric, data) for metric in (BANDWIDTH, MEAN, MAXIMUM))),
+        figures("The segments", *(group.over_time(metric, data) for metric in (BANDWIDTH, MEAN, MAXIMUM))),
         *departures(group),
     ]
 
@@ -365,7 +385,7 @@ def demand(group: Group) -> list[Block]:
         f"{group.description()} Max is the load with the most IOPS under the latency limit, Min the lightest, and Mid "
         "the one nearest halfway between their IOPS.",
         group.results_table("The three points", (IOPS, BANDWIDTH, MEAN, P99, P99999, MAXIMUM), "histogram"),
-        figures(*drawn),
+        figures("Demand", *drawn),
         *steady_blocks(group),
     ]
 
@@ -397,4 +417,4 @@ def _by_threads(group: Group, member: Series, what: str, x: tuple[Axis, Figure],
         )
         for look, (count, rows) in enumerate(sorted(lines.items()))
     ]
-    return charts.lines(group.title(what, member.name), x[0], y[0], curves)
+    return charts.lines(_title_of(group, member, what), x[0], y[0], curves)

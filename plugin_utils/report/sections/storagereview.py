@@ -9,27 +9,36 @@ from ...analysis.results import Table
 from ...results.metrics import BANDWIDTH, DEVIATION, IOPS, MAXIMUM, MEAN, P99, Metric
 from ...results.result import Result
 from ..charts import Axis, Chart
-from .group import Block, Group, figures
+from . import readers
+from .group import Block, Charts, Group, figures
 
 _LOADS = Axis("Threads / queue depth", "names")
 
+_PUBLISHED = (IOPS, MEAN, MAXIMUM, DEVIATION)
 _SPREAD = "Starts within (ms)"
 
 
 def enterprise(group: Group) -> list[Block]:
-    before = group.intervals("precondition")
-    pairs = (
-        group.over_time(metric, before, "preconditioning") + over_loads(group, metric)
-        for metric in (IOPS, MEAN, MAXIMUM, DEVIATION)
-    )
-    return [group.description(), figures(*pairs, group.over_capacities(before, "preconditioning"))]
+    before = (group.over_time(metric, *group.settling()) for metric in _PUBLISHED)
+    return [
+        group.description(),
+        figures("Preconditioning", *before, group.over_capacities(group.intervals("precondition"), "preconditioning")),
+        *_measured_steps(group),
+    ]
+
+
+def _measured_steps(group: Group) -> list[Block]:
+    """A single result has a table in the place of its charts."""
+    if len(group.measured) == 1:
+        return [group.results_table("Measured steps", _PUBLISHED)]
+    return [figures("Measured steps", *(over_loads(group, metric) for metric in _PUBLISHED))]
 
 
 def burst(group: Group) -> list[Block]:
     metrics = (IOPS, BANDWIDTH, MEAN, MAXIMUM)
     return [
         f"{group.description()} The drive was not preconditioned, so writes can be far faster than they would stay.",
-        figures(*(over_loads(group, metric) for metric in metrics)),
+        figures("Measured steps", *(over_loads(group, metric) for metric in metrics)),
         group.results_table("Results", metrics),
     ]
 
@@ -37,8 +46,12 @@ def burst(group: Group) -> list[Block]:
 def imported(group: Group) -> list[Block]:
     metrics = (IOPS, BANDWIDTH, MEAN, MAXIMUM)
     return [
-        figures(*(over_loads(group, metric) for metric in metrics)),
-        figures(*(group.over_time(metric, group.intervals("measure"), "from the logs") for metric in metrics)),
+        Charts(readers.chart_tails(group), readers.CAPTION),
+        figures("Measured steps", *(over_loads(group, metric) for metric in metrics)),
+        figures(
+            "From the logs",
+            *(group.over_time(metric, group.intervals("measure"), "from the logs") for metric in metrics),
+        ),
         group.results_table("Results", (*metrics, P99)),
     ]
 
@@ -62,14 +75,15 @@ def _has_read_share(read_pct: int | None, result: Result) -> bool:
 
 def shared(group: Group) -> list[Block]:
     fixed = group.intervals("fixed")
-    metrics = (IOPS, MEAN, MAXIMUM, DEVIATION)
     return [
         f"{group.description()} Threads and depths are those of all generators together, and so are the figures. "
         "Percentiles come from the generators' merged histograms.",
         figures(
-            *(group.over_time(metric, fixed, "fixed load") + over_loads(group, metric) for metric in metrics),
+            "Fixed load",
+            *(group.over_time(metric, fixed, "fixed load") for metric in _PUBLISHED),
             group.over_capacities(fixed, "fixed load"),
         ),
+        *_measured_steps(group),
         _parts(group),
     ]
 
