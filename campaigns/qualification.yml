@@ -27,7 +27,7 @@ tests:
                 reads-beside-writes, sync-write]
     arrival: poisson
     precondition: {workload: rated-write, max_duration: 72h}
-    step: {precision: 1%, min: 30s, max: 1h}
+    step: {precision: 1%, min: 30s, max: 30min}
 # A decision lists misses in this order, so causes stand before their effects. The 10 ms of syncs are etcd's target,
 # and the other limits are ssdlab's choice.
 gates:

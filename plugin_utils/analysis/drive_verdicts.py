@@ -72,7 +72,6 @@ def _sum_up(gate: str, own: list[Check]) -> Ground:
         subject=list(first.subject),
         text=first.text,
         count=len(alike),
-        checked=sum(one.status != "skipped" for one in own),
         loss=None if first.loss == -math.inf else min(first.loss, _ENDLESS_LOSS),
         remedies=list(dict.fromkeys(remedy for one in alike for remedy in one.remedies)),
     )

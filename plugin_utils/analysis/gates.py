@@ -78,6 +78,21 @@ class _Limits(Judging):
         return check.with_remedies(*ruling.remedies)
 
 
+class _LimitsOfStalls(_Limits):
+    """A rare stall is likelier in the hours that prepare a drive than in the minutes that measure it, so those count.
+
+    The fill does not, since a drive may still be at work on its erase when that begins.
+    """
+
+    def check_measured(self) -> Iterator[Check]:
+        yield from super().check_measured()
+        (metric,), limit = self.gate.metrics, self.gate.max or ""
+        for point in (one for one in self.evidence.unmeasured_steps if one.phase != "fill"):
+            value = point.figure(METRICS[metric])
+            if value and value > figures.amount(metric, limit) and self.gate.selects(point.selectors):
+                yield self._check_limit(Repeats(point, measured=[point]), value, limit, "", is_minimum=False)
+
+
 class _Steadiness(Judging):
     """A load that only reads, and a burst, need no verdict. Any other load does."""
 
@@ -228,4 +243,6 @@ def _judging_for(gate: Gate) -> Callable[[Gate, Evidence], Judging]:
         return _Outliers
     if gate.of_claimed is not None:
         return _Claims
+    if gate.max and gate.metrics == ["longest_stall"]:
+        return _LimitsOfStalls
     return _Steadiness if gate.steady else _Limits

@@ -89,6 +89,12 @@ class Evidence:
         return repeats.group_by_load(self.results)
 
     @cached_property
+    def unmeasured_steps(self) -> list[Result]:
+        """Return the steps that ran well and are part of no result, such as those of preconditioning."""
+        points = Results.read([self.run], ["points"]).points
+        return [one for own in points.values() for one in own if one.is_ok and not one.in_result]
+
+    @cached_property
     def unfinished(self) -> list[tuple[TestRecord, list[PlannedResult]]]:
         """Return each test that did not run to its end, with the results that it was planned to give."""
         manifest = self.results.manifest

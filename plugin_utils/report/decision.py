@@ -50,7 +50,7 @@ class Card:
     @property
     def about_others(self) -> str:
         counts = Counter(one.verdict for one in self.others)
-        return ", ".join(f"{count} {'more ' * (word == self.verdict)}{word}" for word, count in counts.items())
+        return "Not shown: " + ", ".join(f"{count} {word}" for word, count in counts.items())
 
     def cut_to(self, most: int) -> Card:
         folded = [replace(one, verdict=self.verdict) for one in self.lines[most:]]
@@ -60,7 +60,7 @@ class Card:
             else self.notes[_MOST_NOTES:]
         )
         notes = [*self.notes[:_MOST_NOTES], *more]
-        return replace(self, lines=self.lines[:most], others=[*folded, *self.others[:_MOST_LINES]], notes=notes)
+        return replace(self, lines=self.lines[:most], others=[*folded, *self.others], notes=notes)
 
 
 @dataclass(frozen=True)
@@ -168,8 +168,8 @@ def _make_line(ground: Ground, plain: set[str]) -> Line:
     subject = [*(name for name in ground.subject[:2] if name not in plain), *ground.subject[2:]]
     text = str(ground.model_copy(update={"subject": subject}))
     if ground.count > 1:
-        which = {"passed": "the closest", "failed": "the worst"}.get(ground.status, "one")
-        text += f" ({which} of {ground.count:,}{'' if ground.status == 'passed' else f' in {ground.checked:,}'})"
+        which = {"passed": "the closest of {:,} results", "failed": "the worst of {:,} misses"}
+        text += " (" + which.get(ground.status, "one of {:,} such results").format(ground.count) + ")"
     return Line(ground.gate, text)
 
 

@@ -120,8 +120,8 @@ class GateResult(BaseModel):
 class Ground(BaseModel):
     """What one gate found of one drive, by the result that did worst.
 
-    `subject` names that result, from its setup to its load. The gate `checked` so many results of the drive, and
-    `count` of them have this status. `loss` is the share by which the result missed, which is negative if it passed.
+    `subject` names that result, from its setup to its load. The gate found `count` results of the drive
+    with this status. `loss` is the share by which the result missed, which is negative if it passed.
     The `remedies` would settle its doubts.
     """
 
@@ -130,7 +130,6 @@ class Ground(BaseModel):
     subject: list[str]
     text: str
     count: int = 1
-    checked: int = 1
     loss: float | None = None
     remedies: list[str] = Field(default_factory=list)
 

@@ -171,7 +171,8 @@ def test_a_reader_is_also_measured_without_its_neighbours(bench):
 
 
 @pytest.mark.parametrize(("sync", "has_figures"), [("fdatasync", True), ("o_dsync", False)])
-def test_sync_writes_and_too_few_ios_for_six_nines(runner, sync, has_figures):
+def test_sync_writes_and_too_few_ios_for_six_nines(runner, memory_device, sync, has_figures):
+    runner.device = memory_device
     workloads = [{"name": "journal", "read_pct": 0, "block_size": "4k", "access": "sequential", "sync": sync}]
     (test,) = runner.run({**BARE, "workloads": "journal", "queue_depths": 1, "step": "500ms"}, workloads=workloads)
     (row,) = runner.rows("averages")
