@@ -119,7 +119,7 @@ class Ruling:
         if self.error is not None:
             return (_MORE_PRECISE,)
         codes = sorted({one.code for one in self.doubts} & cautions.REMEDIES.keys())
-        return tuple(f"{cautions.REMEDIES[code]} ({cautions.kind_of(code).words})." for code in codes)
+        return tuple(f"{cautions.REMEDIES[code]}." for code in codes)
 
     def explain(self, reference: str = "the baseline") -> str:
         """Return the end of a sentence about the figure, which is empty unless there are doubts."""

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from .. import cautions
 from ..fio.workloads import TOTAL
 from ..methods.matrix import ALONE
 from ..results.metrics import MAXIMUM, P99, Metric
 from ..results.result import Result
+from . import trust
 from .results import Results
 
 
@@ -23,6 +25,11 @@ class Reader:
     @property
     def results(self) -> list[Result]:
         return [self.alone, self.beside] if self.alone else [self.beside]
+
+    @property
+    def cautions_from_writes(self) -> list[str]:
+        """Return the doubts on the state that its neighbours have put the drive in, which decides its tail too."""
+        return [code for code in trust.marks_on(*self.neighbours).codes if cautions.kind_of(code).needs_writes]
 
     def harm(self, metric: Metric) -> float | None:
         """Return a figure beside the neighbours as a multiple of that without them."""

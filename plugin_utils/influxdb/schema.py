@@ -16,7 +16,7 @@ from influxdb_client.client.write.point import Point
 
 from ...module_utils.schema.errors import LabError
 from ..fio.workloads import TOTAL
-from ..results.columns import COLUMNS, ERROR, FIGURES, IDENTITY, TABLES, Row, Value
+from ..results.columns import COLUMNS, CONSISTENCY, ERROR, FIGURES, IDENTITY, STALL, TABLES, Row, Value
 from ..results.load import Load, Position
 from ..results.result import read_position
 from ..run import folder
@@ -61,7 +61,8 @@ _RESULT_FIELDS: dict[str, type] = {
     **dict.fromkeys(("run", "serial", "kernel", "driver_version", "cautions", "timing"), str),
     **dict.fromkeys(("shortened", "steady", "saturated"), bool),
     **dict.fromkeys(("threads", "queue_depth", "block_size", "read_pct", "capacity_bytes"), int),
-    **dict.fromkeys(("overprovisioning_of_raw_pct", "overprovisioning_of_usable_pct", ERROR, *FIGURES), float),
+    **dict.fromkeys(("overprovisioning_of_raw_pct", "overprovisioning_of_usable_pct"), float),
+    **dict.fromkeys((ERROR, CONSISTENCY, STALL, *FIGURES), float),
 }
 _GATE_TAGS = ("campaign", "gate", "number")
 _GATE_FIELDS: dict[str, type] = {

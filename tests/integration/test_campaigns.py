@@ -23,12 +23,13 @@ def aim(bench, path, **keys):
         ("datasheet", BRIEF, 64, 7, ["by workload"]),
         ("latency-under-load", BRIEF, 64, 72, ["latency against load", "Rate of the other jobs"]),
         ("sync-writes", {}, 64, 9, ["latency of syncs", "ceph-journal, by depth"]),
+        ("soak", {**BRIEF, "step": "2s"}, 64, 1, ["maximum latency against time"]),
         ("client", {}, 1100, 13, ["seq1m-q8t1-read", "rnd4k-q32t16-write"]),
     ],
 )
 def test_a_campaign_runs_and_has_its_charts(bench, make_loop, name, changes, size, results, charts):
     aim(bench, make_loop(size * MIB, in_memory=True))
-    tests, rest = shipped.campaign(name, **SHORT, **changes)
+    tests, rest = shipped.campaign(name, **SHORT | changes)
     assert {record.status for record in bench.run(*tests, **rest)} == {"ok"}
     assert [row["status"] for row in bench.rows("averages")] == ["ok"] * results
     assert cli.main(["report", str(bench.path)]) == 0

@@ -20,12 +20,13 @@ from ansible_collections.ssd.lab.plugins.plugin_utils.report import charts, page
 from ansible_collections.ssd.lab.plugins.plugin_utils.report.build import FORMATS
 from ansible_collections.ssd.lab.plugins.plugin_utils.report.charts import Axis, Chart, Curve, Theme, Title
 from ansible_collections.ssd.lab.plugins.plugin_utils.report.contents import Contents, Section
+from ansible_collections.ssd.lab.plugins.plugin_utils.report.decision import Decision
 from ansible_collections.ssd.lab.plugins.plugin_utils.report.sections import SECTIONS
 from ansible_collections.ssd.lab.plugins.plugin_utils.report.sections.group import Charts
 from rigs import program
 from support import marks, read_manifest
 from support.bench import Bench
-from support.browser import opened, wait_until_drawn
+from support.browser import opened, wait_until_drawn, wait_until_zoomed
 from support.constructed import NIGHTLY, Drive, construct, night
 
 pytestmark = pytest.mark.slow
@@ -175,7 +176,8 @@ def _awkward(home):
         *charts.bars(title, Axis("", "names"), y, [Curve("bars", 0, [("none", 0.0), ("some", 5.0)])]),
     ]
     contents = Contents(title.theme, {}, sections=[Section("Awkward", "awkward", [Charts(drawn)])])
-    (home / "awkward.html").write_text(page.render("plain.html.j2", "Awkward", contents, [], lead="", remarks=[]))
+    opening = {"lead": "", "remarks": [], "decision": Decision("", "Awkward", [], [], 0, "awkward")}
+    (home / "awkward.html").write_text(page.render("plain.html.j2", "Awkward", contents, [], **opening))
     return []
 
 
@@ -324,7 +326,7 @@ def test_a_trend_keeps_its_runs_on_a_phone_on_paper_on_a_log_scale_and_zoomed(ma
         tab.keyboard.down("Control")
         tab.mouse.wheel(0, -300)
         tab.keyboard.up("Control")
-        tab.wait_for_function("(one) => one.view.data('zoom_store').length", arg=first.element_handle())
+        wait_until_zoomed(first)
         span = "(one) => one.view.scale('x').domain().map(Number)"
         count, zoomed = len(runs()), first.evaluate(span)
         assert 0 < count < 6

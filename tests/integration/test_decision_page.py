@@ -59,7 +59,7 @@ def test_a_trend_opens_on_what_changed_when_where_and_with_what(history, ssdlab,
         assert page.locator("#decision h2").inner_text() == "ssd on rig1 became worse on 2024-01-04"
     assert "in the run night-3" in card
     assert "from 100,001 IOPS to 80,004 IOPS (-20.0%)" in card
-    assert "What else changed The firmware was 1.0 and is 2.0." in card
+    assert 'What else changed The firmware was "1.0" and is "2.0".' in card
 
 
 def test_a_comparison_opens_in_the_same_way(history, ssdlab):
@@ -69,7 +69,7 @@ def test_a_comparison_opens_in_the_same_way(history, ssdlab):
         assert page.locator("#decision h2").inner_text().startswith("ssd on rig1 is worse in 1 of 2 figures")
         assert "began on 2024-01-06 at 00:00 UTC, and the other on 2024-01-01" in page.locator(".lead").inner_text()
     assert "80,005 IOPS is 0.80 times that of the earlier run, 100,000 IOPS" in card
-    assert "What else changed The firmware was 1.0 and is 2.0." in card
+    assert 'What else changed The firmware was "1.0" and is "2.0".' in card
 
 
 def test_a_report_without_gates_says_that_none_were_set(history, ssdlab):

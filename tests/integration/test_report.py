@@ -14,7 +14,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils import cli
 from rigs import influxdb, program
 from support import SHORT_CBW, brief, read_table
 from support.bench import Bench
-from support.browser import DRAWN, clipped_tables, opened, serious_violations, wait_until_drawn
+from support.browser import DRAWN, clipped_tables, opened, serious_violations, wait_until_drawn, wait_until_zoomed
 
 NAMES = ["=1+1", '<script>alert("{{ 7*7 }}")</script>', 'a,b c"']
 GRID = {"step": "200ms", "max_rounds": 5, "threads": 1}
@@ -170,7 +170,7 @@ def test_hover_zoom_hiding_log_scale_and_saving(run, tmp_path):
 
         figure.locator(".legend button").first.click()
         assert series() == set(NAMES[1:])
-        page.get_by_text("Series (1 hidden)").click()
+        page.locator("nav").get_by_text("Series", exact=True).click()
         page.locator("#devices input").last.uncheck()
         assert series() == {NAMES[1]}
         page.keyboard.press("Escape")
@@ -186,7 +186,7 @@ def test_hover_zoom_hiding_log_scale_and_saving(run, tmp_path):
         page.keyboard.down("Control")
         page.mouse.wheel(0, -300)
         page.keyboard.up("Control")
-        page.wait_for_function("(one) => one.view.data('zoom_store').length", arg=figure.element_handle())
+        wait_until_zoomed(figure)
         assert scale("domain()")[1] - scale("domain()")[0] < before[1] - before[0]
         figure.locator("button[name=log]").click()
         wait_until_drawn(page)

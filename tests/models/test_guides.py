@@ -41,7 +41,8 @@ def shortened(campaign, changes):
     text = campaign.read_text()
     data = yaml.safe_load(text)
     data["gates"] = [{**gate, "accept": OF_A_SHORT_RUN} for gate in data.get("gates", [])]
-    campaign.write_text(json.dumps({**data, "tests": [{**test, **changes} for test in data["tests"]]}))
+    cut = changes(data) if callable(changes) else {"tests": [{**test, **changes} for test in data["tests"]]}
+    campaign.write_text(json.dumps({**data, **cut}))
     yield
     campaign.write_text(text)
 
@@ -137,6 +138,21 @@ def test_a_nightly_gate(in_memory, started):
     """A limit on the rate makes the two nights alike."""
     follow("nightly", started, {**MATRIX, "step": "3s", "threads": 1, "fio_options": {"rate_iops": 500}})
     assert [gate["status"] for gate in read_manifest(started / "results/night-2")["gates"]] == ["passed", "passed"]
+
+
+@pytest.mark.long
+def test_qualifying_a_drive(in_memory, started, host):
+    """Only the gate on health is kept, since these drives have the machine's speed. test_qualification.py has all."""
+
+    def cut(data):
+        integrity, performance = data["tests"]
+        short = {**MATRIX, "precondition": {**SECONDS, "workload": "rated-write"}}
+        return {"tests": [integrity, {**performance, **short}], "gates": data["gates"][-1:]}
+
+    host.plug("datacentre", serial="XYZ789", total=2**27, namespaces=[2**27])
+    follow("qualify", started, cut)
+    (verdict,) = read_manifest(started / "results/candidate")["drive_verdicts"]
+    assert (verdict["device"], verdict["status"]) == ("candidate", "passed")
 
 
 def test_your_own_playbook(tmp_path):

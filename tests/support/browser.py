@@ -1,6 +1,8 @@
-"""A report in Chromium, with no network."""
+"""A report in Chromium, with no network, and on paper."""
 
+import subprocess
 from contextlib import contextmanager
+from xml.etree import ElementTree as ET
 
 from playwright.sync_api import sync_playwright
 
@@ -28,8 +30,33 @@ DRAWN = """() => [...document.querySelectorAll("figure")].map((figure) => {
 })"""
 
 
+FRAMES = "() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(done))))"
+
+
 def wait_until_drawn(page):
+    """A page answers a change of its size only in the next frames."""
+    page.evaluate(FRAMES)
     page.locator("body.drawn").wait_for(timeout=240_000)
+
+
+def wait_until_zoomed(figure):
+    figure.get_by_role("button", name="Show all").wait_for()
+
+
+def printed_texts(pdf):
+    """Each run of text in a PDF file, with its size in points and whether it lies within the paper's margins."""
+    command = [program("pdftohtml"), "-xml", "-i", "-q", "-stdout", "-zoom", "3", "-noroundcoord", pdf]
+    pages = ET.fromstring(subprocess.run(command, check=True, capture_output=True).stdout)
+    sizes = {font.get("id"): float(font.get("size")) / 3 for font in pages.iter("fontspec")}
+    return [
+        (
+            "".join(text.itertext()),
+            sizes[text.get("font")],
+            float(text.get("left")) + float(text.get("width")) <= 0.95 * float(page.get("width")),
+        )
+        for page in pages.iter("page")
+        for text in page.iter("text")
+    ]
 
 
 def serious_violations(page):
@@ -45,7 +72,7 @@ def serious_violations(page):
 def clipped_tables(page):
     """The captions or first headings of the tables that do not fit, once all are unfolded."""
     page.evaluate("document.querySelectorAll('details.steps').forEach((one) => (one.open = true))")
-    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(done))))")
+    page.evaluate(FRAMES)
     return page.locator(".scroll").evaluate_all(
         "(boxes) => boxes.filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.innerText.slice(0, 80))"
     )

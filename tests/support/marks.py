@@ -1,4 +1,4 @@
-"""What can be seen of a chart, judged by its SVG alone as Chromium lays it out, and held against the chart's rows."""
+"""What can be seen of a chart, judged by its SVG alone as a browser lays it out, and held against the chart's rows."""
 
 import itertools
 import math
@@ -29,6 +29,12 @@ VISIBLE = r"""(svg) => {
   const of = (type) => [...svg.querySelectorAll(`.role-mark.mark-${type} > *`)];
   const symbols = (isWanted) => of("symbol").filter((mark) => isWanted(mark) && mark.getBBox().width >= 2)
     .map((mark) => place(mark, 0, 0)).filter(inPlot);
+  // A box of text is higher than its letters. The boxes of slanted labels overlap though their letters do not.
+  const words = [...svg.querySelectorAll("text")]
+    .filter((text) => text.textContent && isInk(text, "fill") && !/rotate\(315/.test(text.getAttribute("transform")))
+    .map((text) => [text.textContent, text.getBoundingClientRect()]);
+  const overlap = (one, other) => Math.min(one.right, other.right) - Math.max(one.left, other.left) > 2
+    && Math.min(one.bottom, other.bottom) - Math.max(one.top, other.top) > 3;
   const isWide = (mark) => new Set(corners(mark).map(([x]) => x)).size > 1;
   return {
     line: of("line").filter((mark) => isInk(mark, "stroke")).flatMap(corners).filter(inPlot),
@@ -51,6 +57,8 @@ VISIBLE = r"""(svg) => {
       const isWithin = fits && box.top >= picture.top - 2 && box.bottom <= picture.bottom + 2;
       return isInk(mark, "fill") && box.width > 0 && box.height > 0 && isWithin;
     }).map((mark) => mark.textContent),
+    overprinted: words.flatMap(([text, box], at) => words.slice(0, at)
+      .filter(([, other]) => overlap(box, other)).map(([other]) => `${other} and ${text}`)),
     corner: (({x, y}) => [x - picture.left, y - picture.top])(new DOMPoint().matrixTransform(frame.getScreenCTM())),
   };
 }"""
@@ -58,7 +66,7 @@ VISIBLE = r"""(svg) => {
 
 def faults(chart, seen):
     """Return what is wrong with the marks that were `seen` of a chart, which is as its page has it."""
-    return list(_KINDS[chart["kind"]](chart, seen))
+    return [*_KINDS[chart["kind"]](chart, seen), *(f"{pair} are overprinted" for pair in seen["overprinted"])]
 
 
 def _count(what, found, wanted):
@@ -121,11 +129,12 @@ def _lines(chart, seen):
     whiskers = sum(len(own) == 1 and row["low"][own[0]] < row["high"][own[0]] for row, own in ranges)
     events = next((layer["data"]["values"] for layer in spec["layer"] if "data" in layer), [])
     yield from _count("rules", seen["rule"], whiskers + _error_bars(rows) + len(events))
-    named = [[row["load"][at] for own in _stretches(row, "y") for at in own] for row in rows if row["load"]]
-    # Of more than two curves, one has the names for all.
-    counts = {sum(map(len, named))} if len(named) <= 2 else set(map(len, named))
-    if len(seen["text"]) - len(events) not in counts:
-        yield f"{len(seen['text'])} labels are visible, and not {min(counts) + len(events)}"
+    loads = {load for row in rows for load in row["load"]}
+    said = next((layer["data"]["values"] for layer in reversed(spec["layer"]) if "data" in layer), [])
+    yield from _count("labels of events", [text for text in seen["text"] if text not in loads], len(said))
+    # Where names would cover each other, some are left out.
+    if loads and not loads & set(seen["text"]):
+        yield "no point has its name"
 
 
 def _bars(chart, seen):

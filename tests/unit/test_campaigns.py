@@ -58,6 +58,14 @@ def test_a_resolved_campaign_reads_back_unchanged(read):
     assert again.model_dump() == campaign.model_dump()
 
 
+def test_a_soak_measures_one_load_each_second_for_three_days():
+    campaign = load("soak").campaign
+    phases = campaign.tests[0].phases(MethodContext("soak", campaign.all_workloads(), DRIVE, False))
+    (step,) = (step for phase in phases if phase.name == "measure" for step in phase.steps)
+    assert (step.runtime_s, step.interval_s) == (72 * 3600, 1)
+    assert [gate.metrics for gate in campaign.gates] == [["longest_stall"], ["consistency"]]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_files_saved_on_windows(read, encoding):
     assert read("name: é\u200dx\r\ntests:\r\n  - method: enterprise\r\n", encoding).name == "é\u200dx"

@@ -15,9 +15,9 @@ WRITER = {"name": "writer", "read_pct": 0, "block_size": "64k"}
 SLOWER = Drive("b", level=lambda _: 50_000)
 
 
-def beside_a_writer(home, *drives, **reader):
+def beside_a_writer(home, *drives, keys=(), **reader):
     workloads = [{"name": "pair", "jobs": [{**READER, **reader}, WRITER]}]
-    test = [{**BARE, "read_pcts": [100], "workloads": ["pair"]}]
+    test = [{**BARE, "read_pcts": [100], "workloads": ["pair"], **dict(keys)}]
     results = Results.read([construct(home, *drives, test=test, workloads=workloads)])
     table = summary.table(results)
     return Contents.from_results(results), dict(zip(table.headings, table.rows[0], strict=True))
@@ -44,6 +44,12 @@ def test_a_starved_reader_is_said_and_marked(tmp_path):
     assert report.findings[0].text.endswith("On “a, stock” it gets only 625 of its 5,000 IOPS.")
     (first,) = report.headline
     assert "fell_behind" in first.title.codes
+
+
+def test_a_reader_has_the_doubts_on_the_state_that_its_writer_found(tmp_path):
+    keys = {"precondition": {"duration": "10min", "max_duration": "10min"}, "settle": False}
+    report, _ = beside_a_writer(tmp_path, Drive("a"), keys=keys)
+    assert "not_judged" in set(report.headline[0].title.codes) & set(report.findings[0].marks.codes)
 
 
 def test_one_result_is_a_sentence_and_a_table_and_no_chart(tmp_path):

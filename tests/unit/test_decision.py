@@ -92,7 +92,7 @@ def test_without_the_incumbent_its_gate_is_skipped_and_a_drive_that_claims_nothi
 def test_a_doubt_says_what_would_settle_it(tmp_path):
     _, found = decided(tmp_path, drive("held", 50_000, cpu_pct=100), gates=GATES[2:])
     assert found.headline == "held on rig1 is inconclusive"
-    assert found.cards[0].notes == ["Give the load more threads and CPUs, or use a faster host (host CPU)."]
+    assert found.cards[0].notes == ["Give the load more threads and CPUs, or use a faster host."]
 
 
 def test_each_caution_that_can_leave_a_doubt_has_a_remedy():

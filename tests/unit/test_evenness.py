@@ -12,9 +12,10 @@ from ansible_collections.ssd.lab.plugins.module_utils.schema.labels import Label
 from ansible_collections.ssd.lab.plugins.plugin_utils.analysis import gates, repeats
 from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.results import Results
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaign.gates import Gate
+from ansible_collections.ssd.lab.plugins.plugin_utils.report import verdict
 from ansible_collections.ssd.lab.plugins.plugin_utils.results import evenness
 from support import read_table
-from support.constructed import Drive, construct
+from support.constructed import Drive, construct, night
 
 PEAK = Labels(threads=1, queue_depth=32, read_pct=100, access="random", range_bytes=2**30)
 EVEN = replace(PEAK, threads=4, arrival="even", offered_iops=1000)
@@ -155,3 +156,14 @@ def test_both_figures_are_gated_each_in_its_direction(tmp_path):
     both = replace(even, measured=[*even.measured, *uneven.measured])
     assert both.against_a_limit("longest_stall") == 4
     assert both.against_a_limit("consistency") == uneven.mean("consistency")
+
+
+def test_a_night_with_an_empty_interval_has_regressed(tmp_path):
+    load = {"method": "matrix", "read_pcts": [100], "precondition": False, "step": "10min", "fill": True}
+    held = [{"metric": metric, "regression": "5%"} for metric in ("consistency", "longest_stall")]
+    for day, (outage, status) in enumerate([(range(0), "skipped"), (range(3, 4), "failed"), (range(0), "passed")]):
+        run = night(tmp_path, day, Drive(outage=outage), test=load, gates=held)
+        with run.editing() as manifest:
+            manifest.baseline = "last-5"
+        verdict.judge(run)
+        assert [gate.status for gate in run.manifest().gates] == [status] * 2

@@ -86,7 +86,7 @@ def ending(phase):
 def test_every_shipped_campaign_is_held_here_or_in_test_own_campaigns():
     names = {"quick", "storagereview", "modern", "burst", "replay", "shared-stripe", *PROFILES, "snia-truesystem"}
     names |= {"overprovisioning", "datasheet", "latency-under-load", "hyperscale", "sync-writes", "client"}
-    names |= {"placement", "applications"}
+    names |= {"placement", "applications", "soak", "qualification"}
     assert {path.stem for path in REPO.glob("campaigns/*.yml")} == names
 
 

@@ -50,32 +50,38 @@ function specOf(figure, zoom) {
 }
 
 // Nothing in here waits for a timer or a frame, so a chart that is begun when printing starts is on the paper.
+async function render(spec) {
+  const easel = document.createElement("div");
+  const { view } = await vegaEmbed(easel, spec, EMBEDDING);
+  // The values are read out through the tip.
+  return { view, svg: Object.assign(easel.querySelector("svg"), { ariaHidden: true }) };
+}
+
+// The old picture stays until the new one is whole, so that nothing on the page moves meanwhile.
 async function draw(figure) {
   const plot = figure.element.querySelector(".plot");
   figure.isStale = false;
-  figure.width = isPrinting ? widthOnPaper(figure) : plot.clientWidth;
-  // The old picture stays until the new one is whole, so that nothing on the page moves meanwhile.
-  const easel = document.createElement("div");
-  const { view } = await vegaEmbed(easel, specOnPage(figure, figure.width || figure.chart.spec.width), EMBEDDING);
+  figure.width = plot.clientWidth;
+  const { view, svg } = await render(fitted(figure, specOf(figure), figure.width || figure.chart.spec.width));
   figure.element.view?.finalize();
   figure.element.view = view;
   figure.wholeScales = Object.fromEntries(axesOf(figure).map((axis) => [axis, view.scale(axis).copy()]));
   if (figure.zoom) await setZoom(figure, figure.zoom);
-  // The values are read out through the tip.
-  plot.replaceChildren(Object.assign(easel.querySelector("svg"), { ariaHidden: true }));
+  plot.replaceChildren(svg);
   figure.element.classList.add("drawn");
 }
 
 // A window can have no width yet when the first chart is drawn.
 function needsDrawing(figure) {
   const width = figure.element.querySelector(".plot").clientWidth;
-  return figure.isStale || (!isPrinting && width > 0 && width !== figure.width);
+  return figure.isStale || (width > 0 && width !== figure.width);
 }
 
 // One at a time, the nearest to the screen first, so that the page stays usable.
 let isDrawing = false;
 async function redraw(changed) {
   changed.forEach((figure) => (figure.isStale = true));
+  changed.forEach(discardProof);
   if (isDrawing) return;
   isDrawing = true;
   document.body.classList.remove("drawn");

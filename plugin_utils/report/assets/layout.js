@@ -15,8 +15,7 @@ const widthOf = (texts) => LETTER * texts.reduce((most, text) => Math.max(most, 
 const marksOf = (spec, type) => spec.layer.filter(({ mark }) => mark.type === type);
 
 // On the page, the title and the legend are text, and the plot is as wide as its place.
-function specOnPage(figure, room) {
-  const { title, ...spec } = specOf(figure);
+function fitted(figure, { title, ...spec }, room, { isOnPaper = false } = {}) {
   const { kind, rows } = figure.chart;
   channelsOf(spec).forEach((channel) => channel.legend && (channel.legend = null));
   const width = kind === "heat map" ? Math.max(room, widthForCells(figure)) : room;
@@ -25,10 +24,10 @@ function specOnPage(figure, room) {
     const each = (width - BESIDE_THE_PLOT) / x.scale.domain.length;
     x.axis.labelAngle = widthOf(x.scale.domain) + LETTER <= each ? 0 : each >= 2 * LINE ? -45 : -90;
   }
-  if (rows[0].name) fitBars(spec, figure.chart, width);
+  if (rows[0].name) fitBars(spec, figure.chart, width, isOnPaper);
   if (kind === "lines" && width < NARROW) marksOf(spec, "point").forEach(({ mark }) => (mark.size *= 0.65));
   // The names of points were placed for the chart's own height.
-  if (kind === "lines" && isPrinting && !rows.some((row) => row.room)) spec.height = Math.min(spec.height, HEIGHT_ON_PAPER);
+  if (kind === "lines" && isOnPaper && !rows.some((row) => row.room)) spec.height = Math.min(spec.height, HEIGHT_ON_PAPER);
   return { ...spec, width, background: null };
 }
 
@@ -37,7 +36,7 @@ function widthForCells({ chart }) {
   return BESIDE_THE_PLOT + chart.spec.encoding.x.scale.domain.length * (widthOf(chart.rows.flatMap((row) => row.text)) + LETTER);
 }
 
-function fitBars(spec, { rows, spec: whole }, width) {
+function fitBars(spec, { rows, spec: whole }, width, isOnPaper) {
   const { domain } = whole.encoding.y.scale;
   const names = widthOf(domain.map((name) => name.split("\n").at(-1)));
   const words = widthOf(rows.flatMap((row) => row.text));
@@ -46,7 +45,7 @@ function fitBars(spec, { rows, spec: whole }, width) {
   const step = isStacked ? stackNames(spec, rows) : whole.height / domain.length;
   marksOf(spec, "bar").forEach(({ mark }) => (mark.height = isStacked ? BAR_BELOW_ITS_NAME : 0.8 * step));
   // On a screen, hiding a series leaves the height as it is, so that the legend stays under the pointer.
-  spec.height = step * (isPrinting ? spec.encoding.y.scale.domain : domain).length;
+  spec.height = step * (isOnPaper ? spec.encoding.y.scale.domain : domain).length;
 }
 
 // Sets each name above its bar or its dots, which then have the whole width. Returns the height that each needs.

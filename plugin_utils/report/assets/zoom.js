@@ -17,6 +17,7 @@ function addZoom(spec, axes, zoom = null) {
 
 function setZoom(figure, zoom) {
   figure.zoom = zoom;
+  discardProof(figure);
   figure.element.classList.toggle("zoomed", Boolean(zoom));
   return figure.element.view.signal("zoom", zoom).runAsync();
 }

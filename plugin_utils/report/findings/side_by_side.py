@@ -34,7 +34,8 @@ def find(group: Group) -> Iterator[Finding]:
             f"{readers.name_neighbours(first)} is {', and '.join(_describe(*pair, tail) for pair in told)}."
         )
         text += "".join(_shortfall(*pair) for pair in told)
-        marks = trust.marks_on(*(one for _, reader in told for one in reader.results))
+        of_writes = (trust.Marks(tuple(reader.cautions_from_writes)) for _, reader in told)
+        marks = trust.Marks.joined([*(trust.marks_on(*reader.results) for _, reader in told), *of_writes])
         has_a_band = any(group.theme.style(member.look).band for member, _ in own)
         (chart,) = (readers.chart_figure if has_a_band else readers.chart_tail)(group, own)
         yield Finding("Reads beside other jobs", text, weight(_IMPORTANCE, first.harm(tail) or 1, 1), chart, marks)

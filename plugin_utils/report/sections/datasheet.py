@@ -34,9 +34,8 @@ def section(results: Results, members: list[Series], theme: Theme) -> list[Block
     if not rows:
         return []
     return [
-        "Pale bars are a datasheet's figures, and were not measured. A measured figure is the best load of a test. Of "
-        "several tests the best counts, but for random writes the lowest, since a drive slows down until it is "
-        "saturated.",
+        "A measured figure is the best load of a test. Of several tests the best counts, but for random writes the "
+        "lowest, since a drive slows down until it is saturated.",
         Table(("Figure", "Series", *_NUMERIC, "Measured by", "Warnings"), rows, _NUMERIC),
         Charts([chart for own in by_unit.values() for chart in _chart(own, theme)]),
     ]
@@ -46,7 +45,7 @@ def _chart(measured: list[tuple[DatasheetFigure, list[Curve], Marks]], theme: Th
     """Return one chart of some figures that have the same unit."""
     first, codes = measured[0][0], Marks.joined(marks for _, _, marks in measured).codes
     text = f"{first.metric.title if measured[1:] else first.title}: claimed against measured"
-    title = Title(text, "Pale bars were not measured.", (), tuple(map(cautions.explain, codes)), theme, codes=codes)
+    title = Title(text, "Pale bars are a datasheet's, and were not measured.", (), tuple(map(cautions.explain, codes)), theme, codes=codes)
     curves = [curve for _, own, _ in measured for curve in own]
     return charts.bars(title, Axis("", "names"), Axis(first.metric.unit), curves)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import replace
 
+from ... import cautions
 from ...analysis import neighbours, summary, words
 from ...analysis.neighbours import Reader
 from ...results.result import Result
@@ -48,7 +49,9 @@ def name_neighbours(reader: Reader) -> str:
 def _title(group: Group, readers: Readers, figure: str, shown: list[Result]) -> Title:
     first = readers[0][1]
     company = f"{'alone and ' * any(not one.job for one in shown)}beside {name_neighbours(first)}"
-    return group.title(f"{figure} {company}", words.step(first.beside), shown)
+    title = group.title(f"{figure} {company}", words.step(first.beside), shown)
+    more = {code: None for _, own in readers for code in own.cautions_from_writes if code not in title.codes}
+    return replace(title, cautions=(*title.cautions, *map(cautions.explain, more)), codes=(*title.codes, *more))
 
 
 def chart_figure(group: Group, readers: Readers) -> list[Chart]:
