@@ -44,10 +44,11 @@ def report(run):
 
 def test_the_first_screen_the_findings_and_the_cautions(report):
     with opened(report) as page:
-        for part in (".lead", "#gates", "#trust", "figure .plot"):
+        for part in ("#decision", ".lead", "#trust"):
             assert page.locator(part).first.evaluate(IN_WINDOW), part
         assert "slow of 320 GB and quick of 320 GB on rig1 and rig2" in page.locator(".lead").inner_text()
-        assert page.locator("#gates h2").inner_text() == "Gates: 2 of 2 failed"
+        assert page.locator("#decision h2").inner_text() == "Failed: both drives"
+        assert page.locator("#gates h3").inner_text() == "Gates: 2 of 2 failed"
         charts = {chart["id"]: chart for chart in page.evaluate(DRAWN)}
         assert next(iter(charts.values()))["text"].count("150,000 IOPS, fastest") == 3
         summary = page.locator("table").first

@@ -45,7 +45,8 @@ def _chart(measured: list[tuple[DatasheetFigure, list[Curve], Marks]], theme: Th
     """Return one chart of some figures that have the same unit."""
     first, codes = measured[0][0], Marks.joined(marks for _, _, marks in measured).codes
     text = f"{first.metric.title if measured[1:] else first.title}: claimed against measured"
-    title = Title(text, "Pale bars are a datasheet's, and were not measured.", (), tuple(map(cautions.explain, codes)), theme, codes=codes)
+    note, explained = "Pale bars are a datasheet's, and were not measured.", tuple(map(cautions.explain, codes))
+    title = Title(text, note, (), explained, theme, codes=codes)
     curves = [curve for _, own, _ in measured for curve in own]
     return charts.bars(title, Axis("", "names"), Axis(first.metric.unit), curves)
 
