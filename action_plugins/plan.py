@@ -196,6 +196,10 @@ class ActionModule(LabAction):
         others = (host for host in self.variables["groups"]["all"] if host not in known)
         return [host for host in others if "lab_devices" in hostvars[host]]
 
+    def _has_incumbent(self, host: str, loaded: LoadedCampaign) -> bool:
+        entries = inventory.entries(self.host_variable(host, "lab_devices"), host) if loaded.campaign.incumbent else []
+        return any(loaded.campaign.is_incumbent(host, entry.name) for entry in entries)
+
     def _note_expectations(self, run: RunFolder, manifest: Manifest, loaded: LoadedCampaign, hosts: list[str]) -> None:
         """Put the gates, limits, baseline and datasheet figures in the manifest.
 
@@ -209,6 +213,7 @@ class ActionModule(LabAction):
         else:
             manifest.baseline = listing.find_baseline(str(given or ""), run, loaded.campaign.gates)
         manifest.left_out = self._list_left_out(manifest)
+        manifest.left_out_incumbents = [host for host in manifest.left_out if self._has_incumbent(host, loaded)]
         # The levels stay, since the runs that they come from may be gone when the gates are judged again.
         manifest.take_judgement(Judgement(levels=manifest.levels))
         manifest.rivals = datasheet.rivals(self.variable("lab_rivals"), self.host_name)

@@ -32,6 +32,7 @@ tests:
 # and the other limits are ssdlab's choice.
 gates:
   - {name: No stall over 1 s, metric: longest_stall, max: 1s}
+  - {name: No I/O takes over 1 s, metric: max, max: 1s, workload: [random-read, random-write], rate: peak}
   - {name: Half its speed at all times, metric: consistency, min: 50%, workload: [random-read, random-write], rate: peak}
   - {name: 90% of its datasheet, of_claimed: 90%}
   - {name: Speed within 10% of the incumbent, regression: 10%, against: incumbent, rate: peak}

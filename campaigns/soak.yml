@@ -10,7 +10,8 @@ tests:
     precondition: {max_duration: 72h}
     step: 72h
     interval: 1s
-# Both limits are ssdlab's choice.
+# A stall holds up all I/O, and the second gate is for a hang of only some. The limits are ssdlab's choice.
 gates:
   - {name: No stall over 1 s, metric: longest_stall, max: 1s}
+  - {name: No I/O takes over 1 s, metric: max, max: 1s}
   - {name: Slowest seconds at 80% of the mean, metric: consistency, min: 80%}

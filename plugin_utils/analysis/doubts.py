@@ -35,6 +35,11 @@ class Doubt:
     def turned_round(self) -> Doubt:
         return replace(self, effect=_OPPOSITE.get(self.effect, self.effect))
 
+    def as_of_the_reference(self) -> Doubt:
+        """What flatters a reference understates the drive that is held against it. A faulty one proves nothing."""
+        effect = Effect.EITHER if self.code == Code.FAULTY_DRIVE else self.turned_round().effect
+        return Doubt(self.code, effect, is_of_the_reference=True)
+
 
 Doubts = frozenset[Doubt]
 NONE: Doubts = frozenset()
@@ -71,7 +76,7 @@ def _spares(code: str, load: Load, metric: str) -> bool:
 def between(reference: Doubts, own: Doubts) -> Doubts:
     """Return the doubts on a comparison. What both sides share cancels, and what flatters one understates the other."""
     shared = {one for one in reference & own if cautions.kind_of(one.code).cancels}
-    theirs = (replace(one.turned_round(), is_of_the_reference=True) for one in reference - shared)
+    theirs = (one.as_of_the_reference() for one in reference - shared)
     return (own - shared).union(theirs)
 
 

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ..methods.integrity import INTEGRITY
-from ..results.result import selectors_of_test
 from ..run.manifest import DriveVerdict, Ground, Manifest, worst
 from . import summary
 from .judging import Check, Evidence, Judging
@@ -54,11 +53,10 @@ def _check_data(manifest: Manifest) -> Iterator[Check]:
 def _check_ends(evidence: Evidence) -> Iterator[Check]:
     """A drive has not passed while one of its tests lacks an answer, even if no gate looks at that test."""
     manifest = evidence.results.manifest
-    remedy = f"Run the review again with `-e lab_run_id={manifest.run_id}`, which measures only what is missing."
     for test in (test for test in manifest.tests if not (test.has_succeeded or test.faults)):
-        if not any(gate.is_incumbent(selectors_of_test(test)) for gate in evidence.gates):
+        if not any(gate.is_incumbent(test.host, test.device) for gate in evidence.gates):
             text = f"the test's outcome is {test.outcome}" + (f": {test.reason}" if test.reason else "")
-            yield Check.on_test(test, "inconclusive", text).with_remedies(remedy)
+            yield Check.on_test(test, "inconclusive", text).with_remedies(evidence.remedy_of_resuming())
 
 
 def _sum_up(gate: str, own: list[Check]) -> Ground:

@@ -54,9 +54,14 @@ def warn_of_gates(plan: Plan) -> Iterator[str]:
         tests = list({test.id: test for test, _ in chosen}.values())
         if why := next(own, None) or next(_list_lacks_of_comparison(manifest, gate, tests), None):
             yield f"gates[{index}] will not pass: {why}."
-    wanted = next((gate.incumbent for gate in manifest.campaign.gates if gate.is_against_incumbent), None)
-    if wanted and not checks.is_incumbent_compared(manifest, manifest.campaign.gates):
-        yield f"No device is named {wanted}, so the gates against it will be skipped, and every drive is judged."
+    comparing = next((gate for gate in manifest.campaign.gates if gate.is_against_incumbent), None)
+    if comparing and not checks.has_incumbent(manifest, comparing):
+        name, hosts = comparing.incumbent, ", ".join(manifest.left_out_incumbents)
+        yield (
+            f"--limit leaves out {name} on {hosts}, so the gates against it will be inconclusive."
+            if hosts
+            else f"No device is named {name}, so the gates against it will be skipped, and every drive is judged."
+        )
 
 
 def _selects(manifest: Manifest, gate: Gate, test: TestRecord, planned: PlannedResult) -> bool:

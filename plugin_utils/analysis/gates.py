@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
@@ -81,15 +82,17 @@ class _Limits(Judging):
 class _LimitsOfStalls(_Limits):
     """A rare stall is likelier in the hours that prepare a drive than in the minutes that measure it, so those count.
 
-    The fill does not, since a drive may still be at work on its erase when that begins.
+    So do steps that were stopped, even after a resume. The fill does not, since a drive may still be at work on its
+    erase when that begins.
     """
 
     def check_measured(self) -> Iterator[Check]:
         yield from super().check_measured()
         (metric,), limit = self.gate.metrics, self.gate.max or ""
-        for point in (one for one in self.evidence.unmeasured_steps if one.phase != "fill"):
-            value = point.figure(METRICS[metric])
-            if value and value > figures.amount(metric, limit) and self.gate.selects(point.selectors):
+        stalled = self.evidence.results.read_stalls_outside_results(self.evidence.run, figures.amount(metric, limit))
+        for point in stalled:
+            if point.phase != "fill" and self.gate.selects(point.selectors):
+                value = point.figure(METRICS[metric]) or 0
                 yield self._check_limit(Repeats(point, measured=[point]), value, limit, "", is_minimum=False)
 
 
@@ -133,25 +136,26 @@ class _Claims(Judging):
         by_series: dict[tuple[Drive, str], list[Result]] = {}
         for one in self.chosen:
             by_series.setdefault((one.first.drive, one.first.test.setup), []).extend(one.measured)
-        claiming = set()
         for (drive, setup), own in by_series.items():
             claimed = self.manifest.claims.get(drive.host, {}).get(drive.name)
             for key, figure in datasheet_figures.rated_by(claimed).items():
                 fitting = [one for one in own if figure.fits(one.position, one.load)]
                 if fitting and figure.name in self.gate.metrics and (claim := getattr(claimed, key, None)):
-                    claiming.add(drive)
                     check = self._check_claim(figure, fitting, claim / figure.metric.divisor)
                     yield replace(check, place=(drive.host, drive.name), subject=(setup, figure.title))
         if self.gate.incumbent:
-            yield from self._check_unclaimed(dict.fromkeys(drive for drive, _ in by_series if drive not in claiming))
+            yield from self._check_candidates()
 
-    def _check_unclaimed(self, candidates: Iterable[Drive]) -> Iterator[Check]:
+    def _check_candidates(self) -> Iterator[Check]:
         """A candidate may do without a datasheet only if it is held against the incumbent."""
-        is_compared = checks.is_incumbent_compared(self.manifest, self.evidence.gates)
+        chosen = [one.first for one in self.chosen]
+        lacks = checks.find_unjudged_speeds(self.manifest, self.evidence.gates, self.gate, chosen)
         remedy = f"Give it its datasheet's figures as `claimed`, or add a drive named {self.gate.incumbent}."
-        for drive in candidates:
-            check = Check("skipped", (drive.host, drive.name), "it has no `claimed` figure that was measured")
-            yield check if is_compared else replace(check, status="inconclusive", remedies=(remedy,))
+        for place, lack in lacks.items():
+            yield Check("inconclusive", place, f"there is nothing to judge {lack} by", remedies=(remedy,))
+        claiming = {one.drive for one in chosen if checks.has_claim(self.manifest, self.gate, one)}
+        for drive in dict.fromkeys(one.drive for one in chosen if one.drive not in claiming):
+            yield Check("skipped", (drive.host, drive.name), "it has no `claimed` figure that was measured")
 
     def _check_claim(self, figure: datasheet_figures.DatasheetFigure, fitting: list[Result], claim: float) -> Check:
         """After a miss, any of the loads could have been the best but for a caution."""
@@ -207,21 +211,23 @@ class _LimitsOfTests(Judging):
         for test in (test for test in self.manifest.tests if checks.holds_test(self.gate, self.manifest, test)):
             is_of_cycles = self.gate.metrics[0] in figures.OF_CYCLES
             for drive in [test.device] if is_of_cycles else [one.name for one in test.prepared]:
-                status, text = self._check_drive(test, drive)
-                check = Check.on_test(test, status, text, "" if drive == test.device else drive)
+                status, text, loss = self._check_drive(test, drive)
+                check = replace(Check.on_test(test, status, text, "" if drive == test.device else drive), loss=loss)
                 yield check.with_remedies(_READABLE) if (status, test.status) == ("inconclusive", "ok") else check
 
-    def _check_drive(self, test: TestRecord, drive: str) -> tuple[GateStatus, str]:
+    def _check_drive(self, test: TestRecord, drive: str) -> tuple[GateStatus, str, float]:
         gate, (metric,) = self.gate, self.gate.metrics
         if (value := _find_figure(test, drive, metric)) is None:
             why = "the drive did not give it" if test.status == "ok" else f"the test's outcome is {test.outcome}"
-            return "inconclusive", f"{metric} was not measured, since {why}"
-        text = f"{metric} is {value:,.6g}"
-        if (gate.min and value < figures.amount(metric, gate.min)) or (
-            gate.max and value > figures.amount(metric, gate.max)
-        ):
-            return "failed", text
-        return ("passed", text) if test.status == "ok" else ("inconclusive", f"{text}, in a test that did not succeed")
+            return "inconclusive", f"{metric} was not measured, since {why}", -math.inf
+        limits = ((figures.amount(metric, typed), sign) for typed, sign in ((gate.min, -1), (gate.max, 1)) if typed)
+        excess, limit = max((sign * (value - limit), limit) for limit, sign in limits)
+        # A count of 0 under a limit of 0 is as far from missing it as a count can be.
+        loss = excess / limit if limit else excess or -1
+        text = f"{metric} is {value:,.6g}, with a limit of {limit:,.6g}"
+        if excess > 0 or test.status == "ok":
+            return "failed" if excess > 0 else "passed", text, loss
+        return "inconclusive", f"{text}, in a test that did not succeed", loss
 
 
 def _find_figure(test: TestRecord, drive: str, metric: str) -> float | None:

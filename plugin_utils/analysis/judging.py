@@ -88,11 +88,9 @@ class Evidence:
     def loads(self) -> list[Repeats]:
         return repeats.group_by_load(self.results)
 
-    @cached_property
-    def unmeasured_steps(self) -> list[Result]:
-        """Return the steps that ran well and are part of no result, such as those of preconditioning."""
-        points = Results.read([self.run], ["points"]).points
-        return [one for own in points.values() for one in own if one.is_ok and not one.in_result]
+    def remedy_of_resuming(self, how: str = "") -> str:
+        run_id = self.results.manifest.run_id
+        return f"Run the review again{how} under `-e lab_run_id={run_id}`, which measures only what is missing."
 
     @cached_property
     def unfinished(self) -> list[tuple[TestRecord, list[PlannedResult]]]:
@@ -196,4 +194,5 @@ class Judging:
             for one in self.evidence.results.with_jobs(test):
                 if not one.is_ok and self.would_check(one):
                     text = f"not measured, since the step's status is {one.status}"
-                    yield Check.on_test(test, "inconclusive", text, words.name(one))
+                    check = Check.on_test(test, "inconclusive", text, words.name(one))
+                    yield check.with_remedies("Remove the cause that the step's notes give, and measure it again.")

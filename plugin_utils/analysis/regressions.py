@@ -42,13 +42,21 @@ class Regressions(Judging):
     def _check_rivals(self, name: str) -> Iterator[Check]:
         drives = self.evidence.results.drives
         if not (rivals := [one for one in drives if one.is_named(name)]):
-            is_optional = self.gate.is_against_incumbent and not self.manifest.absent()
-            yield Check("skipped" if is_optional else "inconclusive", None, f"The run has no device {name}.")
+            yield self._check_lack_of(name)
             return
         tested = {one.first.drive for one in self.chosen}
         pairs = comparability.pair_rivals((one for one in drives if one in tested and one not in rivals), rivals)
         matched = Baseline(self.evidence.loads, self.evidence.loads, pairs)
         yield from self._check_pairs(matched, name, [one for one in self.chosen if one.first.drive in pairs])
+
+    def _check_lack_of(self, rival: str) -> Check:
+        """An incumbent is optional, unless it may be on a host that the run lacks."""
+        if not self.gate.is_against_incumbent:
+            return Check("inconclusive", None, f"The run has no device {rival}.")
+        if hosts := ", ".join([*self.manifest.left_out_incumbents, *self.manifest.absent()]):
+            check = Check("inconclusive", None, f"The run has no device {rival}, and lacks {hosts}.")
+            return check.with_remedies(self.evidence.remedy_of_resuming(f" with {hosts} in it"))
+        return Check("skipped", None, f"The run has no device {rival}.")
 
     def _check_fixed(self) -> Iterator[Check]:
         try:
@@ -62,27 +70,30 @@ class Regressions(Judging):
             yield Check("inconclusive", None, f"The baseline {name} has no result in common with this run.")
 
     def _check_pairs(self, matched: Baseline, name: str, chosen: list[Repeats]) -> Iterator[Check]:
+        alike = "Measure both under the same conditions."
         for now in chosen:
             if (before := matched.find(now)) is None:
-                yield Check.on(now, "inconclusive" if self.gate.against else "skipped", f"{name} has no such result")
+                check = Check.on(now, "inconclusive" if self.gate.against else "skipped", f"{name} has no such result")
+                yield check.with_remedies(alike) if self.gate.against else check
             elif not before.measured:
-                yield Check.on(now, "inconclusive", f"{name} did not succeed in measuring it")
+                yield Check.on(now, "inconclusive", f"{name} did not succeed in measuring it").with_remedies(alike)
             elif why := comparability.describe_difference(before.first, now.first):
                 check = Check.on_test(now.first.test, "inconclusive", f"not comparable with {name}: {why}")
-                yield check.with_remedies("Measure both under the same conditions.")
+                yield check.with_remedies(alike)
             else:
                 self.notes += filter(None, [comparability.describe_unknowns(before.first, now.first)])
                 yield from (self._check_change(before, now, metric, name) for metric in self.gate.metrics)
         for lost in matched.lost:
             drive = lost.first.drive
             if self.gate.selects({**lost.first.selectors, "host": drive.host, "device": drive.name}):
-                yield Check.on(lost, "inconclusive", f"not measured, although {name} has it")
+                yield Check.on(lost, "inconclusive", f"not measured, although {name} has it").with_remedies(alike)
 
     def _check_change(self, before: Repeats, now: Repeats, metric: str, name: str) -> Check:
         if now.mean(metric) is None:
             return Check.unmeasured(now, metric)
         if (change := Change.between(before, now, metric, self.accepted)) is None:
-            return Check.on(now, "inconclusive", f"{name} has no figure for {metric}")
+            check = Check.on(now, "inconclusive", f"{name} has no figure for {metric}")
+            return check.with_remedies(f"Measure {name} again, or narrow the gate.")
         if (spread := change.spread) is None:
             self.notes.append(baseline.ONE_REPEAT)
         ruling = change.rule(self.tolerance_pct)

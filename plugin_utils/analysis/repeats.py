@@ -9,6 +9,7 @@ from functools import cached_property
 
 from ..campaign import figures
 from ..campaign.gates import FEWEST_DRIVES
+from ..results import evenness
 from ..results.load import Load
 from ..results.metrics import BANDWIDTH, charted
 from ..results.result import Result
@@ -44,7 +45,7 @@ class Repeats:
 
     def against_a_limit(self, metric: str) -> float | None:
         """Return the mean, or the worst repeat of a figure that is itself the worst moment of a step."""
-        worst = {"consistency": min, "longest_stall": max}.get(metric)
+        worst = evenness.WORST_OF.get(METRICS[metric].column)
         mean = self.mean(metric)
         return worst(self.values(metric)) if worst and mean is not None else mean
 
@@ -126,7 +127,7 @@ def relate(value: float, reference: float) -> str:
         return "against"
     ratio = value / reference
     if ratio < 0.01:
-        return "is under 0.01 times"
+        return "is far below"
     return f"is {f'{ratio:.2f}' if ratio < 10 else words.number(ratio)} times"
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from .. import garbage
 from ..campaign.figures import OF_TELEMETRY
 from ..fio.workloads import TOTAL
 from ..results import caution_rules, counted, frames, store, timing
-from ..results.columns import FIGURES, TABLES
+from ..results.columns import FIGURES, STALL, TABLES
 from ..results.conditions import Drive
 from ..results.metrics import METRICS
 from ..results.result import UNREAD, Result
@@ -110,6 +110,16 @@ class Results:
     def measured(self, test: TestRecord) -> list[Result]:
         return [one for one in self.averages[test.id] if one.is_ok]
 
+    def read_stalls_outside_results(self, run: RunFolder, longer_than_s: float) -> Iterator[Result]:
+        """Yield the steps with such a stall that are in no average, from every attempt of this one run."""
+        is_in_result = (pl.col("in_result") & (pl.col("status") == "ok")).fill_null(value=False)
+        is_total = pl.col("generator").fill_null(TOTAL) == TOTAL
+        points = frames.read(run, "points", [name for name in TABLES["points"] if name not in UNREAD])
+        stalled = points.filter(pl.col(STALL) > longer_than_s, is_total, ~is_in_result)
+        for (test_id,), own in stalled.partition_by("test", as_dict=True, include_key=False).items():
+            rows = frames.without_empty(own.drop("attempt"), FIGURES).iter_rows(named=True)
+            yield from self.merger.readers[0].read(self.manifest.test(str(test_id)), rows)
+
     def _add(self, index: int, stored: TestRecord, test: TestRecord, table: str, frame: pl.DataFrame) -> None:
         """Take in a test's rows of one table. Among several runs, the `test` has another id than the `stored` one."""
         if table in _OF_FRAMES:
@@ -127,7 +137,7 @@ class Results:
 
     def _add_running(self, run: RunFolder, test: TestRecord, key: str) -> None:
         """Take in the intervals and the samples that a running test has so far."""
-        folders = [run.raw(test, generator) for generator in test.generators or [None]]
+        folders = [run.raw(test, generator) for generator in test.generators] or [run.raw(test)]
         for table in store.RUNNING_ROWS:
             parts = [_in_seconds(frames.read_running(run, one, table, _OF_FRAMES[table])) for one in folders]
             frame = _sum_generators(parts) if table == "intervals" and len(parts) > 1 else pl.concat(parts).sort("time")
@@ -149,7 +159,7 @@ def _in_seconds(frame: pl.DataFrame) -> pl.DataFrame:
 def _sum_generators(parts: list[pl.DataFrame]) -> pl.DataFrame:
     """Return the intervals of running generators together. Their percentiles cannot be added, and stay empty."""
     total, *others = parts
-    rates, reach_s = ("iops", "bytes_per_s"), total["duration_s"].median()
+    rates, reach_s = ("iops", "bytes_per_s"), total.select(pl.col("duration_s").median()).item()
     for other in others:
         beside = total.join_asof(
             other, on="elapsed_s", by="step", strategy="nearest", tolerance=reach_s, check_sortedness=False

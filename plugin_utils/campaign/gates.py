@@ -35,9 +35,9 @@ def _rate(value: object) -> str:
     return PEAK if str(value).strip().lower() == PEAK else str(Rate.parse(value))
 
 
-def is_meant_by(name: str, host: str, device: str) -> bool:
+def is_meant_by(name: str | None, host: str, device: str) -> bool:
     """Tell whether a user means a device by this name, which may have the host and a slash before it."""
-    return name.strip().lower() in (device.lower(), f"{host}/{device}".lower())
+    return name is not None and name.strip().lower() in (device.lower(), f"{host}/{device}".lower())
 
 
 class Gate(Schema):
@@ -122,10 +122,8 @@ class Gate(Schema):
     def is_against_incumbent(self) -> bool:
         return bool(self.against and self.incumbent and self.against.lower() == self.incumbent.lower())
 
-    def is_incumbent(self, selectors: Mapping[str, object]) -> bool:
-        if not self.incumbent or "device" not in selectors:
-            return False
-        return is_meant_by(self.incumbent, str(selectors["host"]), str(selectors["device"]))
+    def is_incumbent(self, host: str, device: str) -> bool:
+        return is_meant_by(self.incumbent, host, device)
 
     def selects(self, selectors: Mapping[str, object]) -> bool:
         """Tell whether the gate applies to a result. A planned one lacks the selectors that are not known yet.
@@ -134,7 +132,8 @@ class Gate(Schema):
         """
         if not self.job and selectors.get("job") not in (None, TOTAL):
             return False
-        if not self.device and self.is_incumbent(selectors):
+        place = (str(selectors["host"]), str(selectors["device"])) if "device" in selectors else None
+        if place and not self.device and self.is_incumbent(*place):
             return False
         if "rate" in selectors and self.rate:
             selectors = {**selectors, "rate": selectors["rate"] or PEAK}

@@ -20,7 +20,7 @@ from ..validation import limits, units
 from ..validation.models import Many, Name, Schema, Some, Whole, first_mistake, refuse_repeats, unknown
 from ..validation.units import Seconds, Size
 from .drivers import DriverItem
-from .gates import Gate
+from .gates import Gate, is_meant_by
 
 Json = dict[str, Any]
 
@@ -205,6 +205,9 @@ class Campaign(CommonSettings):
 
     def drivers_of(self, test: Method) -> list[DriverItem]:
         return [driver for driver in self.drivers if test.drivers is None or driver.name in test.drivers]
+
+    def is_incumbent(self, host: str, device: str) -> bool:
+        return is_meant_by(self.incumbent, host, device)
 
     def resolved(self) -> Campaign:
         """Return the same campaign, with each test and each gate carrying the settings that it inherits."""

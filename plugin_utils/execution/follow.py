@@ -111,7 +111,8 @@ class RunningTest:
             if event.drive and event.temperature_c is not None:
                 self.temperatures[event.drive] = event.temperature_c
             elapsed_s = None if self._began is None else round(event.time - self._began, 3)
-            place: Row = {"time": time_of_event(event), "elapsed_s": elapsed_s, "phase": self.step and self.step.phase}
+            phase = self.step.phase if self.step else None
+            place: Row = {"time": time_of_event(event), "elapsed_s": elapsed_s, "phase": phase}
             return {**self._identity, **vars(event), **place}
         elif isinstance(event, Progress):
             self.progress, self.interval = event, None

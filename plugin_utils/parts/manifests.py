@@ -50,6 +50,7 @@ def merge(parts: list[Manifest], run_id: str, slices: int | None) -> Manifest:
         for key in ("devices", "tests", "earlier_attempts"):
             getattr(whole, key).extend(getattr(part, key))
     whole.hosts = dict(sorted(whole.hosts.items()))
+    whole.left_out_incumbents = sorted({host for part in parts for host in part.left_out_incumbents} - {*whole.hosts})
     whole.devices.sort(key=lambda one: one.host)
     whole.tests.sort(key=lambda one: one.host)
     for test in whole.attempts:

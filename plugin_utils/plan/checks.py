@@ -47,6 +47,9 @@ _COMMON_SPEED = 500e6
 
 _SHORTEST_POLL_S = 0.01
 
+# Every datasheet has these.
+_MAIN_SPEEDS = ("read_iops", "write_iops", "read_bandwidth", "write_bandwidth")
+
 
 class DriverUse(TypedDict):
     """A campaign's `driver`, and the `names` of the devices that are tested with it, or None for all."""
@@ -121,7 +124,7 @@ def check_campaign_gates(loaded: LoadedCampaign, entries: Mapping[str, list[Entr
         for name in (*(one.name for one in own), *volumes)
     ]
     for index, gate in enumerate(loaded.campaign.gates):
-        if places and not gate.device and all(map(gate.is_incumbent, places)):
+        if places and not gate.device and all(gate.is_incumbent(**place) for place in places):
             raise LabError(
                 f"{loaded.source}: {gate.incumbent} is the incumbent, and no other device is there to be judged"
             )
@@ -152,20 +155,40 @@ def check_run_gates(manifest: Manifest, gates: list[Gate], planned: list[Planned
 
 def _check_candidates(manifest: Manifest, gates: list[Gate], gate: Gate, chosen: list[PlannedResult]) -> None:
     """Refuse a candidate whose speed would be held against nothing. The `gate` is on the claims."""
-    claiming = {_place(one) for one in chosen if has_claim(manifest, gate, one)}
-    lacking = next((place for place in map(_place, chosen) if place not in claiming), None)
-    if lacking and not is_incumbent_compared(manifest, gates):
+    if lacks := find_unjudged_speeds(manifest, gates, gate, chosen):
+        (host, device), lack = next(iter(lacks.items()))
         raise LabError(
-            f"{manifest.campaign_source}: there is nothing to judge the speed of {lacking[1]} on {lacking[0]} by. "
+            f"{manifest.campaign_source}: {device} on {host} has nothing to judge {lack} by. "
             f"Give it its datasheet's figures as `claimed`, or add the drive that it would replace, "
             f"with the name {gate.incumbent}"
         )
 
 
-def is_incumbent_compared(manifest: Manifest, gates: list[Gate]) -> bool:
-    """Tell whether the run has its campaign's incumbent, and a gate that holds the other drives against it."""
-    tests = list(map(selectors_of_test, manifest.tests))
-    return any(gate.is_against_incumbent and any(map(gate.is_incumbent, tests)) for gate in gates)
+def find_unjudged_speeds(
+    manifest: Manifest, gates: list[Gate], gate: Gate, chosen: Sequence[Result | PlannedResult]
+) -> dict[tuple[str, str], str]:
+    """Name for each drive the main speeds that it neither claims nor has held against the incumbent.
+
+    The `gate` is on the claims, and has `chosen` these results.
+    """
+    comparing = [one for one in gates if one.is_against_incumbent and has_incumbent(manifest, one)]
+    compared = {_place(result) for result in chosen if any(one.selects(result.selectors) for one in comparing)}
+    measured: dict[tuple[str, str], set[str]] = {}
+    for result in (result for result in chosen if _place(result) not in compared):
+        keys = datasheet_figures.keys_for(_claims_of(manifest, result), result.position, result.load, gate.metrics)
+        measured.setdefault(_place(result), set()).update(keys)
+    lacks = {}
+    for (host, device), own in measured.items():
+        claimed = {key for key in own if getattr(manifest.claims.get(host, {}).get(device), key, None)}
+        if not claimed:
+            lacks[host, device] = "its speed"
+        elif lacking := [key for key in _MAIN_SPEEDS if key in own - claimed]:
+            lacks[host, device] = f"its {', '.join(lacking)}"
+    return lacks
+
+
+def has_incumbent(manifest: Manifest, gate: Gate) -> bool:
+    return any(gate.is_incumbent(test.host, test.device) for test in manifest.tests)
 
 
 def holds_test(gate: Gate, manifest: Manifest, test: TestRecord) -> bool:
@@ -202,10 +225,14 @@ def _list_setups(loaded: LoadedCampaign, test: Method) -> list[dict[str, object]
 
 def has_claim(manifest: Manifest, gate: Gate, result: Result | PlannedResult) -> bool:
     """Tell whether the result's drive claims a figure of the gate's that is measured under its load."""
-    host, device = _place(result)
-    claimed = manifest.claims.get(host, {}).get(device)
+    claimed = _claims_of(manifest, result)
     keys = datasheet_figures.keys_for(claimed, result.position, result.load, gate.metrics)
     return any(getattr(claimed, key, None) for key in keys)
+
+
+def _claims_of(manifest: Manifest, result: Result | PlannedResult) -> Datasheet | None:
+    host, device = _place(result)
+    return manifest.claims.get(host, {}).get(device)
 
 
 def _place(result: Result | PlannedResult) -> tuple[str, str]:

@@ -24,7 +24,6 @@ from ...module_utils.schema.survey import EraseMethod, Sectors, Shape, Survey
 from ...module_utils.schema.volumes import JBOD, STRIPE, Design
 from .. import collection
 from ..campaign import variables
-from ..campaign.gates import is_meant_by
 from ..campaign.model import FormatItem
 from ..methods.base import Method
 from ..methods.filesystem import FileSystemItem
@@ -253,8 +252,7 @@ class Expansion:
         """A test of integrity gives no figure to compare with, so it leaves out the incumbent unless it names that."""
         if test.devices:
             return device in test.devices
-        incumbent = self._loaded.campaign.incumbent
-        return not (test.method == INTEGRITY and incumbent and is_meant_by(incumbent, self._host, device))
+        return not (test.method == INTEGRITY and self._loaded.campaign.is_incumbent(self._host, device))
 
     def _plan_filesystem(self, item: int, workload: str, drive: Member) -> VolumeRecord | None:
         """A file target is on a file system already, which does for `filesystem: auto`."""

@@ -73,10 +73,8 @@ def _decide(comparison: Comparison) -> Decision:
 
 def _make_card(compared: ComparedDrive) -> Card:
     rivals = " and ".join(one.title for one in compared.rivals)
-    lines = [
-        Line(one.now.what, f"{one.describe(rivals or 'the earlier run')} ({one.change.words})")
-        for one in compared.deciding
-    ]
+    reference = rivals or "the earlier run"
+    lines = [Line(one.now.what, f"{one.change.words}: {one.describe(reference)}") for one in compared.deciding]
     return Card(
         verdict=compared.verdict,
         title=compared.drive.title,

@@ -102,7 +102,9 @@ def describe_drive(drive: Drive) -> str:
 
 def as_notes(changes: list[str]) -> list[str]:
     """Return what else changed as sentences, or say that nothing did."""
-    return [f"{one[0].upper()}{one[1:]}." for one in changes] or ["Nothing that is recorded."]
+    return [f"{one[0].upper()}{one[1:]}." for one in changes] or [
+        "Nothing in the firmware, kernel, driver, link, tools or tags."
+    ]
 
 
 def decide(results: Results) -> Decision | None:
@@ -116,7 +118,7 @@ def decide(results: Results) -> Decision | None:
     cards = [_make_card(results, number, one, room) for number, one in verdicts]
     cards += [_card_of_gates(run) for run in runs if run.gates and not run.drive_verdicts]
     order = ("failed", "broken", "inconclusive", "not judged", "passed")
-    verdict = min((run.verdict for run in runs), key=order.index)
+    verdict = min((run.verdict for run in results.runs if run in runs or run.faults), key=order.index)
     remarks = [remark for run in results.runs for remark in _list_remarks(run, is_one_of_several=len(results.runs) > 1)]
     return Decision.fitting(verdict, _headline(verdict, [one for _, one in verdicts]), cards, remarks, "drives")
 
@@ -190,16 +192,14 @@ def _card_of_gates(run: Manifest) -> Card:
 def _list_remarks(run: Manifest, *, is_one_of_several: bool) -> Iterator[str]:
     """Say which drives were not judged, and name the gates that no card would show."""
     if is_one_of_several:
-        yield f"Run {run.run_id}: {run.verdict if run.gates or run.lacks_judgement else 'no gates were set'}."
+        has_verdict = run.gates or run.lacks_judgement or run.faults
+        yield f"Run {run.run_id}: {run.verdict if has_verdict else 'no gates were set'}."
     if run.lacks_judgement:
         yield from summary.gates(run)
     judged = {(one.host, one.device) for one in run.drive_verdicts}
     places = dict.fromkeys((test.host, test.device) for test in run.tests) if judged else {}
     unjudged = [(host, device) for host, device in places if (host, device) not in judged]
-    is_incumbent = {
-        place: any(gate.is_incumbent({"host": place[0], "device": place[1]}) for gate in run.campaign.gates)
-        for place in unjudged
-    }
+    is_incumbent = {place: any(gate.is_incumbent(*place) for gate in run.campaign.gates) for place in unjudged}
     for wanted, text in ((True, "Measured only as the incumbent"), (False, "Not selected by any gate")):
         if names := [f"{device} on {host}" for host, device in unjudged if is_incumbent[host, device] == wanted]:
             more = f", and {len(names) - _MOST_CARDS:,} more" if names[_MOST_CARDS:] else ""

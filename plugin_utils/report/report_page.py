@@ -14,6 +14,7 @@ def render(results: Results, contents: Contents, title: str | None, excerpts: Ex
     manifest = results.manifest
     measured = [(test, [one for one in results.with_jobs(test) if one.is_ok]) for test in manifest.tests]
     cautions = trust.explain(measured)
+    verdicts = (one for run in results.runs for one in run.drive_verdicts)
     return page.render(
         "report.html.j2",
         title or summary.title(manifest),
@@ -28,12 +29,13 @@ def render(results: Results, contents: Contents, title: str | None, excerpts: Ex
         summary=summary.table(results, with_warnings=True),
         timing=words.explain_timing(one for _, own in measured for one in own),
         faults=summary.faults(manifest),
+        has_unjudged_faults=any(run.faults and not run.drive_verdicts for run in results.runs),
         kept=summary.integrity(manifest),
         is_measured=any(own for _, own in measured),
         problems=summary.problems(manifest),
         differences=results.merger.differences,
         gates=sorted((gate for run in results.runs for gate in run.gates), key=lambda one: STATUSES.index(one.status)),
-        drives=[one for run in results.runs for one in summary.rank_drives(run)],
+        drives=sorted(verdicts, key=lambda one: STATUSES.index(one.status)),
         history=summary.history(manifest),
         conditions=[
             facts.formats(manifest),

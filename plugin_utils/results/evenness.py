@@ -6,11 +6,14 @@ import heapq
 import math
 import statistics
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from ...module_utils.schema.events import Figures, Interval, Point, StepStart
 from ...module_utils.schema.labels import Labels
 from .columns import CONSISTENCY, STALL, Row
+
+# Each figure is the worst moment of a step, so that of several steps is the worst of theirs.
+WORST_OF: dict[str, Callable[[Iterable[float]], float]] = {CONSISTENCY: min, STALL: max}
 
 _SLOWEST_SHARE = 0.001
 # A first or last interval that has less than this share of the usual length does not count.
@@ -111,15 +114,11 @@ class StepEvenness:
             found = max(longest) / 1e6 if longest else None
         return None if found is None else min(found, interval.time - self._step.time - (self._step.ramp_s or 0))
 
-    def find_stalls(self, point: Point, job: str | None) -> list[tuple[float | None, bool]]:
-        """Return the longest stall of a job or of each job, and whether that job was busy throughout."""
+    def find_stalls(self, job: str | None) -> list[float | None]:
+        """Return the longest stall of a job, or of each job."""
         if job is None and not self._has_jobs:
-            return [(self._total.find_longest_stall(), self._step.labels.is_always_busy)]
-        return [
-            (course.find_longest_stall(), course.labels.is_always_busy and not self._is_partial(point, name))
-            for name, course in self._jobs.items()
-            if job in (None, name)
-        ]
+            return [self._total.find_longest_stall()]
+        return [course.find_longest_stall() for name, course in self._jobs.items() if job in (None, name)]
 
     def find_consistency(self, point: Point, job: str | None) -> float | None:
         own = self._jobs[job] if job else self._total
@@ -164,20 +163,15 @@ def _sets_its_own_pace(labels: Labels) -> bool:
     return labels.has_pauses or labels.access == "trace" or labels.writes_to_the_cache
 
 
-def find_longest_stall(parts: Sequence[tuple[float | None, bool]]) -> float | None:
-    """Return the longest stall of jobs or generators together, from what `find_stalls` gives for each.
-
-    They cannot all have stood still for longer than one did that was busy throughout.
-    """
-    of_busy = [stall for stall, is_busy in parts if is_busy and stall is not None]
-    found = min(of_busy) if of_busy else max((stall for stall, _ in parts if stall is not None), default=None)
-    return None if found is None else round(found, 6)
+def combine_stalls(stalls: Iterable[float | None]) -> float | None:
+    """Return the longest stall of any job or generator, since a drive can freeze its writes and go on reading."""
+    return max((round(stall, 6) for stall in stalls if stall is not None), default=None)
 
 
 def combine_rounds(rows: Sequence[Row]) -> Row:
     """Return the worst figures of a load's rounds. One that a round lacks is empty, since that may have been worse."""
     combined: Row = {}
-    for column, worst in ((CONSISTENCY, min), (STALL, max)):
+    for column, worst in WORST_OF.items():
         values = [value for row in rows if isinstance(value := row.get(column), int | float)]
         combined[column] = worst(values) if values and len(values) == len(rows) else None
     return combined

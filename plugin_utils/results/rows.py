@@ -153,10 +153,10 @@ class _Journal:
             return {CONSISTENCY: None, STALL: None}
         # A generator knows nothing of the window, and the total of several has only their longest latency.
         runners = [self] if in_window else [one for one in self.runners if key in one._evenness]
-        stalls = [stall for one in runners for stall in one._evenness[key].find_stalls(one.point(step), job)]
+        stalls = [stall for one in runners for stall in one._evenness[key].find_stalls(job)]
         return {
             CONSISTENCY: self._evenness[key].find_consistency(point, job),
-            STALL: evenness.find_longest_stall(stalls),
+            STALL: evenness.combine_stalls(stalls),
         }
 
     def point(self, step: StepStart, job: str | None = None) -> Point:

@@ -234,7 +234,8 @@ class Manifest(BaseModel):
     `follows` is the date of an earlier run, if that is later than this one's own.
     `levels` are those of a rolling baseline, by test and figure.
     A job slice is one of so many `slices` of the run `slice_of`.
-    `left_out` are the hosts with devices that --limit has kept out of it.
+    `left_out` are the hosts with devices that --limit has kept out of it, and `left_out_incumbents` are those of them
+    that have the campaign's incumbent.
     A run that `ssdlab merge` has made was `merged_from` its parts.
     """
 
@@ -279,6 +280,7 @@ class Manifest(BaseModel):
     slices: int = 1
     slice_of: str | None = None
     left_out: list[str] = Field(default_factory=list)
+    left_out_incumbents: list[str] = Field(default_factory=list)
     merged_from: list[MergedPart] = Field(default_factory=list)
 
     @property
@@ -393,7 +395,8 @@ class Manifest(BaseModel):
         hosts = dict.fromkeys([host, *(client for test in lists["tests"] for client in test.clients)])
         mappings = {name: getattr(self, name) for name in _KEYED_BY_HOST}
         own = {name: {one: whole[one] for one in hosts if one in whole} for name, whole in mappings.items()}
-        of_the_whole: dict[str, Any] = {**dict(Judgement()), "repeat_of": None, "changes": [], "left_out": []}
+        emptied: dict[str, Any] = {name: [] for name in ("changes", "left_out", "left_out_incumbents")}
+        of_the_whole = {**dict(Judgement()), "repeat_of": None, **emptied}
         part = self.model_copy(update={**lists, **own, **of_the_whole})
         part.settle_status()
         return part

@@ -63,7 +63,7 @@ def test_a_soak_measures_one_load_each_second_for_three_days():
     phases = campaign.tests[0].phases(MethodContext("soak", campaign.all_workloads(), DRIVE, False))
     (step,) = (step for phase in phases if phase.name == "measure" for step in phase.steps)
     assert (step.runtime_s, step.interval_s) == (72 * 3600, 1)
-    assert [gate.metrics for gate in campaign.gates] == [["longest_stall"], ["consistency"]]
+    assert [gate.metrics for gate in campaign.gates] == [["longest_stall"], ["max"], ["consistency"]]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

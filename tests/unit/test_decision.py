@@ -1,20 +1,21 @@
 """The incumbent, the verdict on each drive, and the decision that a page opens on. The runs are constructed."""
 
-from dataclasses import replace
+import csv
 
 import pytest
 
 from ansible_collections.ssd.lab.plugins.module_utils.schema.errors import LabError
 from ansible_collections.ssd.lab.plugins.plugin_utils import cautions
 from ansible_collections.ssd.lab.plugins.plugin_utils.analysis import foresight, gates
-from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.results import Results
+from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.results import FOR_GATES, Results
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaign.gates import Gate
 from ansible_collections.ssd.lab.plugins.plugin_utils.plan import checks
-from ansible_collections.ssd.lab.plugins.plugin_utils.report import decision, verdict
-from support import nights, shipped
+from ansible_collections.ssd.lab.plugins.plugin_utils.report import build, decision, verdict
+from support import nights, read_table, shipped
 from support.constructed import Drive, plan
 
 CLAIMED = {"write_iops": "100k"}
+DATASHEET = {**CLAIMED, "read_iops": "1M", "read_bandwidth": "6GB/s", "write_bandwidth": "4GB/s"}
 GATES = [
     {"name": "datasheet", "of_claimed": "90%"},
     {"name": "rival", "regression": "10%", "against": "incumbent"},
@@ -53,9 +54,11 @@ def test_qualification_prepares_each_drive_once_and_spares_the_incumbent_the_che
 
 
 def test_qualification_refuses_a_drive_with_neither_a_datasheet_nor_an_incumbent(tmp_path):
-    with pytest.raises(LabError, match="nothing to judge the speed of incumbant on rig2 by"):
-        qualification(tmp_path, drive("new", claimed=CLAIMED), drive("incumbant"))
-    (warning,) = foresight.warn_of_gates(qualification(tmp_path, drive("new", claimed=CLAIMED)))
+    with pytest.raises(LabError, match="incumbant on rig2 has nothing to judge its speed by"):
+        qualification(tmp_path, drive("new", claimed=DATASHEET), drive("incumbant"))
+    with pytest.raises(LabError, match="judge its read_iops, read_bandwidth, write_bandwidth by"):
+        qualification(tmp_path, drive("new", claimed=CLAIMED))
+    (warning,) = foresight.warn_of_gates(qualification(tmp_path, drive("new", claimed=DATASHEET)))
     assert warning.startswith("No device is named incumbent")
 
 
@@ -85,6 +88,10 @@ def test_without_the_incumbent_its_gate_is_skipped_and_a_drive_that_claims_nothi
     assert "`claimed`" in found.cards[0].notes[0]
     assert found.remarks == ["Skipped: rival. The run has no device incumbent."]
     with run.editing() as manifest:
+        manifest.left_out_incumbents = ["rig8"]
+    assert verdict.judge_own(run).gates[1].doubts == ["The run has no device incumbent, and lacks rig8."]
+    with run.editing() as manifest:
+        manifest.left_out_incumbents = []
         manifest.missing["rig9"] = "rig9 cannot be reached"
     assert [gate.status for gate in verdict.judge_own(run).gates][1] == "inconclusive"
 
@@ -113,26 +120,55 @@ def test_a_drive_has_not_passed_while_a_test_that_no_gate_selects_is_unfinished(
     assert "lab_run_id=constructed" in found.cards[0].notes[0]
 
 
-def test_a_stall_during_preconditioning_fails_a_limit_on_stalls(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("phase", "cells", "expected"),
+    [
+        ("fill", {}, ("passed", "passed")),
+        ("precondition", {}, ("failed", "passed")),
+        ("measure", {"status": "interrupted"}, ("failed", "failed")),
+        ("measure", {"status": "interrupted", "attempt": "0"}, ("failed", "failed")),
+    ],
+)
+def test_a_stall_outside_the_results_fails_a_limit_on_stalls(tmp_path, phase, cells, expected):
     run = nights.template(tmp_path, drive("one"))
-    read = Results.read
+    rows = read_table(run.path, "points")
+    next(row for row in rows if row["phase"] == phase).update(longest_stall_s="3", **cells)
+    with run.table("points").open("w", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+    held = [Gate(metric="longest_stall", max="1s", **keys) for keys in ({}, {"phase": "measure"})]
+    assert tuple(gate.status for gate in gates.judge(run, Results.read([run], FOR_GATES), held, None).gates) == expected
 
-    def with_a_stall(phase):
-        def stalled(runs, tables):
-            results = read(runs, tables)
-            for own in results.points.values():
-                own[:] = [replace(one, figures={"longest_stall_s": 3}) if one.phase == phase else one for one in own]
-            return results
 
-        monkeypatch.setattr(Results, "read", stalled)
+def with_media_errors(run):
+    with run.editing() as manifest:
+        manifest.tests[0].media_errors = {manifest.tests[0].device: 1}
+    return run
 
-    def status(**keys):
-        return gates.judge(run, read([run]), [Gate(metric="longest_stall", max="1s", **keys)], None).gates[0].status
 
-    with_a_stall("fill")
-    assert status() == "passed"
-    with_a_stall("precondition")
-    assert (status(), status(phase="measure")) == ("failed", "passed")
+def test_a_faulty_incumbent_passes_no_candidate(tmp_path):
+    run, found = decided(tmp_path, drive("incumbent"), drive("new"))
+    assert found.headline == "new on rig2 passed"
+    verdicts = verdict.judge_own(with_media_errors(run)).drive_verdicts
+    assert {one.device: one.status for one in verdicts} == {"incumbent": "failed", "new": "inconclusive"}
+
+
+def test_a_drive_that_is_not_held_against_the_incumbent_needs_its_claims(tmp_path):
+    narrowed = [GATES[0], {**GATES[1], "host": "rig2"}]
+    _, found = decided(tmp_path, drive("incumbent"), drive("held"), drive("free", 20_000), gates=narrowed)
+    assert [(card.verdict, card.title) for card in found.cards] == [
+        ("inconclusive", "free on rig3"),
+        ("passed", "held on rig2"),
+    ]
+
+
+def test_a_faulty_drive_of_a_run_without_gates_keeps_a_joint_report_from_being_green(tmp_path):
+    sound, _ = decided(tmp_path / "a", drive("a"), gates=GATES[2:])
+    faulty = with_media_errors(nights.template(tmp_path / "b", drive("b"), run_id="second"))
+    assert decision.decide(Results.read([sound, faulty])).verdict == "failed"
+    build.build([sound, faulty], tmp_path / "joint.html")
+    assert "A drive has failed" in (tmp_path / "joint.html").read_text()
 
 
 def test_a_run_without_gates_has_no_decision(tmp_path):

@@ -38,7 +38,7 @@ def measure(speeds, labels=PEAK, *, stalls=None, durations=None, jobs=None, job=
         held = stalls and {name: one.get(at, 0.001) for name, one in stalls.items() if speeds[name][at]}
         found.add(Interval(now, 1, now, seconds, {"iops": sum(each), **figures}, jobs=own, stalls_s=held))
     point = Point(now, 1, "ok", duration_s=now - ramp_s)
-    return found.find_consistency(point, job), evenness.find_longest_stall(found.find_stalls(point, job))
+    return found.find_consistency(point, job), evenness.combine_stalls(found.find_stalls(job))
 
 
 @pytest.mark.parametrize(
@@ -89,12 +89,10 @@ def test_logs_show_a_stall_by_their_rates_or_bound_it_by_their_latencies():
     assert measure([100, 100, 100], lat_max_us=20_000)[1] == 0.02
 
 
-def test_jobs_together_have_stalled_only_if_each_has():
+def test_jobs_together_have_stalled_if_one_has():
     speeds, stalls = {"a": [100] * 4, "b": [100, 0, 0, 100]}, {"a": {}, "b": {3: 2.4}}
     found = {job: measure(speeds, stalls=stalls, jobs={"a": PEAK, "b": PEAK}, job=job) for job in (None, "a", "b")}
-    assert found == {None: (66.67, 0.001), "a": (100, 0.001), "b": (0, 2.4)}
-    # A job that was resting shows nothing.
-    assert measure(speeds, stalls=stalls, jobs={"a": PAUSING, "b": PEAK}) == (None, 2.4)
+    assert found == {None: (66.67, 2.4), "a": (100, 0.001), "b": (0, 2.4)}
 
 
 @pytest.mark.parametrize("job", [None, "late"])

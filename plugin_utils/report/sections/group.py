@@ -132,7 +132,8 @@ class Group:
     def _codes(self) -> set[str]:
         """Return the cautions of its tests and of their results."""
         results = (one for member in self.members for one in self.results.with_jobs(member.test) if one.is_ok)
-        return {code for one in (*(member.test for member in self.members), *results) for code in one.cautions}
+        of_tests = {code for member in self.members for code in member.test.cautions}
+        return of_tests | {code for one in results for code in one.cautions}
 
     def steps_in(self, data: Frames) -> list[Result]:
         """Return the points of the steps that these intervals belong to."""
