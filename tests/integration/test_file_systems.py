@@ -1,7 +1,10 @@
 """Job files and workloads on files and under file systems, held against a witness below fio and the kernel's counts."""
 
+import os
 import shutil
+from contextlib import ExitStack
 from pathlib import Path
+from subprocess import PIPE, Popen
 
 import pytest
 
@@ -34,6 +37,19 @@ def total(row, column):
 
 def drive(make_loop, size=96 * MIB, **keys):
     return {"name": "candidate", "path": make_loop(size, **keys), "destroy_data": True}
+
+
+def test_a_copy_of_the_mount_in_another_namespace_does_not_keep_the_drive(bench, make_loop):
+    bench.device = drive(make_loop)
+    with ExitStack() as stack:
+
+        def start_a_container():
+            command = [program("unshare"), "--mount", "--propagation=private", "sh", "-c", "echo; read line"]
+            stack.enter_context(Popen(command, stdin=PIPE, stdout=PIPE)).stdout.readline()
+
+        bench.before_start = start_a_container
+        run_case(bench, "small-synced-writes", filesystem="ext4")
+        os.close(os.open(bench.device["path"], os.O_RDONLY | os.O_EXCL))
 
 
 def test_threads_that_had_a_file_each_get_a_region_each(bench):

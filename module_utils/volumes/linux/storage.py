@@ -92,6 +92,9 @@ def take_down(made: VolumeParts, caller: Caller) -> None:
     for point in map(made.mount_point, range(len(made.filesystems))):
         if _is_mounted(point):
             tools.run(["umount", point], timeout_s=_TIMEOUT_S)
+        # A container or a service that has started meanwhile has a copy of the mount, which goes only with the folder.
+        with suppress(OSError):
+            point.rmdir()
     if made.striped and (array := _array(made)):
         tools.run(["udevadm", "settle", "--timeout=30"], check=False)
         tools.run(["mdadm", "--stop", array])
