@@ -51,16 +51,18 @@ class Contents:
     findings: list[Finding] = field(default_factory=list)
     members: list[Series] = field(default_factory=list)
     standing: Standing | None = None
+    publication: Publication = field(default_factory=Publication)
 
     @classmethod
     def from_results(cls, results: Results, publication: Publication | None = None) -> Contents:
-        members, theme = series.styled(results, series.make_series(results), publication or Publication())
+        publication = publication or Publication()
+        members, theme = series.styled(results, series.make_series(results), publication)
         standing = Standing.from_results(results) if summary.is_large(results.manifest) else None
         groups = list(_groups(results, members, theme, standing))
         firsts = {theme.style(one.look).number: one for one in reversed(members)}
         devices = {one.look: theme.style(one.look).band or one.context for _, one in sorted(firsts.items())}
-        headline = [chart for chart in overview.headline(groups, theme) if not selection.has_one_value(chart)]
-        contents = cls(theme, devices, headline, members=members, standing=standing)
+        contents = cls(theme, devices, members=members, standing=standing, publication=publication)
+        contents.headline = contents._without_single_values(overview.headline(groups, theme))
         if blocks := integrity.describe_faults(results.manifest):
             contents.sections.append(Section("Wrong data", "wrong-data", blocks))
         if blocks := datasheet.section(results, members, theme):
@@ -83,6 +85,12 @@ class Contents:
         names = ((chart, slug(f"{chart.title.text} {chart.title.subtitle}")) for chart in self.charts)
         return {id(chart): f"{number:03}-{name}" for number, (chart, name) in enumerate(names, 1)}
 
+    def _is_asked_for(self, chart: Chart) -> bool:
+        return self.publication.asks_for(f"{chart.title.text}, {chart.title.subtitle}")
+
+    def _without_single_values(self, drawn: list[Chart]) -> list[Chart]:
+        return [one for one in drawn if not selection.has_one_value(one) or self._is_asked_for(one)]
+
     def _add(self, section: Section, found: list[Finding]) -> None:
         """Add a section with its findings, and with those of their charts that are worth their place.
 
@@ -90,14 +98,15 @@ class Contents:
         """
         behind = Charts(list({id(one.chart): one.chart for one in found}.values()), "Behind the findings")
         whole = [
-            replace(block, charts=[one for one in block.charts if not selection.has_one_value(one)])
-            if isinstance(block, Charts)
-            else block
+            replace(block, charts=self._without_single_values(block.charts)) if isinstance(block, Charts) else block
             for block in section.blocks
         ]
         groups = [block for block in (*whole, behind) if isinstance(block, Charts)]
         published = {id(chart) for block in groups if block.are_published for chart in block.charts}
         repeats = selection.find_repeats(self.headline, [one for block in groups for one in block.charts], published)
+        for one in (one for block in groups for one in block.charts if id(one) in repeats):
+            if self._is_asked_for(one) and one.name != repeats[id(one)].name:
+                del repeats[id(one)]
         for block in groups:
             block.charts[:] = [one for one in block.charts if id(one) not in repeats]
         self.sections.append(replace(section, blocks=[*whole, behind]))

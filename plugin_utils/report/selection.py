@@ -53,14 +53,14 @@ def has_one_value(chart: Chart) -> bool:
 
 
 def find_repeats(first: list[Chart], drawn: list[Chart], published: Collection[int] = ()) -> dict[int, Chart]:
-    """Return, by their `id`, those of the `drawn` charts that can go, each with the chart that has all its figures.
+    """Return, by their `id`, those of the `drawn` charts that can go, each with the smallest that has all its figures.
 
     The `first` charts stay in any case. One that a method has `published` gives way only to a chart with no more
     figures than its own, since readers look for it beside the published one.
     """
     kept, found = list(map(_Shown, first)), {}
     for one in sorted(map(_Shown, drawn), key=lambda one: -one.count):
-        rivals = (other for other in kept if id(one.chart) not in published or other.count == one.count)
+        rivals = (other for other in reversed(kept) if id(one.chart) not in published or other.count == one.count)
         if whole := next(filter(one.lies_within, rivals), None):
             found[id(one.chart)] = whole.chart
         else:

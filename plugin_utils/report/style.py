@@ -51,11 +51,15 @@ class Publication(Schema):
         """Return the keys of the charts to export. A pattern may match anywhere in one of a chart's `texts`."""
         found: dict[str, None] = {}
         for pattern in self.charts or ["*"]:
-            anywhere = f"*{pattern.lower().replace('[', '[[]')}*"
-            own = [
-                key for key, its in texts.items() if any(fnmatch.fnmatchcase(text.lower(), anywhere) for text in its)
-            ]
+            own = [key for key, its in texts.items() if any(_matches(pattern, text) for text in its)]
             if not own and self.charts:
                 raise LabError(f"--style: charts: no chart's title or file name has {pattern!r}")
             found |= dict.fromkeys(own)
         return list(found)
+
+    def asks_for(self, title: str) -> bool:
+        return any(_matches(pattern, title) for pattern in self.charts)
+
+
+def _matches(pattern: str, text: str) -> bool:
+    return fnmatch.fnmatchcase(text.lower(), f"*{pattern.lower().replace('[', '[[]')}*")

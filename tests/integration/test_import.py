@@ -13,6 +13,7 @@ from support import REPO, chart_sources, read_manifest, read_table
 SAMPLES = REPO.parent / "shared/samples"
 CASES = REPO / "tests/cases"
 NOT_IN_THE_JOURNAL = (
+    "consistency_pct",
     "run",
     "test",
     "host",

@@ -167,7 +167,7 @@ def test_a_reader_is_also_measured_without_its_neighbours(bench):
     assert [row["job"] for row in together] == ["total", "$(touch x); <b>", "writer"]
     assert "touch" not in "".join(line for job in bench.raw("*.fio") for line in job.read_text().splitlines()[1:])
     assert cli.main(["report", str(bench.path)]) == 0
-    assert "With the others" in " ".join(chart_sources(bench.path))
+    assert "alone and beside" in " ".join(chart_sources(bench.path))
 
 
 @pytest.mark.parametrize(("sync", "has_figures"), [("fdatasync", True), ("o_dsync", False)])

@@ -144,7 +144,7 @@ def centre(tab, selector):
 
 
 def marker_of(figure, number):
-    return f"{figure} .role-mark.mark-symbol path:nth-child({number})"
+    return f"{figure} .plot .role-mark.mark-symbol path:nth-child({number})"
 
 
 def touch(tab, *fingers):

@@ -72,13 +72,14 @@ def test_the_first_screen_the_findings_and_the_cautions(report):
             figures = [float(one.replace(",", "")) for one in re.findall(r"\d+,\d{3}", text)]
             assert figures, text
             assert all(any(abs(one / figure - 1) < 0.011 for one in drawn) for figure in figures), text
-            assert all(word in charts[link[1:]]["title"] for word in re.findall(r"random (reads|writes)", text)), text
+            title = charts[link[1:]]["title"]
+            assert all(word in title or "I/O" in title for word in re.findall(r"random (reads|writes)", text)), text
 
         for media in ("screen", "print"):
             page.emulate_media(media=media)
-            assert page.locator("body").inner_text().lower().count("no purge") == 1
+            assert page.locator("body").inner_text().lower().count("no purge:") == 1
         assert all("no purge (the erase may have left flash written)" in chart["subtitle"] for chart in charts.values())
-        assert "4 KiB random writes: throughput" in {chart["title"] for chart in charts.values()}
+        assert "4 KiB random I/O: throughput" in {chart["title"] for chart in charts.values()}
         under_load = [chart for chart in charts.values() if chart["title"].endswith("latency against IOPS")]
         assert [("99%" in chart["title"], "16T/16Q" in chart["text"]) for chart in under_load] == [
             (False, True),
@@ -89,7 +90,7 @@ def test_the_first_screen_the_findings_and_the_cautions(report):
 def test_zoom_legends_tips_and_the_keyboard(report):
     with opened(report) as page:
         figure, tip = page.locator("figure[id*=average-latency-against-iops]"), page.locator("#tip")
-        plot, bars = figure.locator(".plot"), page.locator("figure[id*=writes-throughput-4k-16t]")
+        plot, bars = figure.locator(".plot"), page.locator("figure[id*=throughput-4k-measured]")
 
         def domain():
             wait_until_drawn(page)
@@ -118,12 +119,12 @@ def test_zoom_legends_tips_and_the_keyboard(report):
         assert figure.get_by_role("button", name="slow, stock").get_attribute("aria-pressed") == "true"
         bars.get_by_role("button", name="quick, stock").click()
         wait_until_drawn(page)
-        assert bars.locator(".mark-rect.role-mark path").count() == 3
+        assert bars.locator(".mark-rect.role-mark path").count() == 6
 
         plot.focus()
         for key in ("ArrowRight", "End", "ArrowDown"):
             page.keyboard.press(key)
-        assert tip.inner_text().splitlines()[:3] == ["slow, high-performance", "16T/16Q", "IOPS: 18,000"]
+        assert tip.inner_text().splitlines()[:3] == ["slow, high-performance", "4T/2Q", "IOPS: 15,000"]
         last = bars.locator(".mark-rect.role-mark path").last
         last.evaluate("(bar) => bar.scrollIntoView({block: 'end'})")
         last.hover(force=True)
@@ -198,10 +199,10 @@ def test_many_drives_of_one_model_are_a_band_with_its_outliers(tmp_path):
         assert (
             page.locator("#findings li")
             .first.inner_text()
-            .startswith("Drive against drive. In 4 KiB random writes at 16T/16Q, “d23, stock”")
+            .startswith("Drive against drive. In 4 KiB random writes at 16T/16Q, “d23 on rig24, stock”")
         )
         for figure in page.locator("figure[id*=throughput], figure[id*=speed]").all():
-            assert figure.locator(".legend button").all_inner_texts() == ["24 x M, stock", "d23, stock"]
+            assert figure.locator(".legend button").all_inner_texts() == ["24 x M, stock", "d23 on rig24, stock"]
         assert page.locator(".mark-area path").count() > 0
     (band, _) = contents(run).headline[0].rows[:2]
     assert (band["low"], band["y"], band["high"]) == ([100_000], [101_100], [102_200])

@@ -156,7 +156,7 @@ def test_the_report_of_any_method_shows_a_running_test(tmp_path, test):
 def test_a_soak_shows_its_outage_and_fails_its_gate(tmp_path):
     run = soak.construct(tmp_path, 2400)
     verdict.judge(run)
-    assert [gate.status for gate in run.manifest().gates] == ["failed", "failed"]
+    assert [gate.status for gate in run.manifest().gates] == ["failed"] * 3
     own = {figure: chart.rows[0] for (figure, where), chart in over_time(run).items() if "8T/16Q" in where}
     assert own.keys() == {"throughput", "99% latency", "maximum latency", "temperature", "power"}
     speed = own["throughput"]

@@ -1,11 +1,16 @@
 """The product without Ansible: the same planner, zipapp, runner and collector, on this machine."""
 
 import base64
+import functools
 import json
+import shutil
 import subprocess
+from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
+from unittest import mock
 
+from ansible_collections.ssd.lab.plugins.module_utils.fio import program
 from ansible_collections.ssd.lab.plugins.module_utils.operations import inspection
 from ansible_collections.ssd.lab.plugins.module_utils.operations.call import Call
 from ansible_collections.ssd.lab.plugins.module_utils.operations.volumes import build_or_take_down
@@ -33,6 +38,10 @@ from support import read_table
 
 def erase_all(entries, dry_run=False):
     return erasing.erase_all(entries, Caller(), Request(), dry_run=dry_run)
+
+
+# Each start of fio takes a fifth of a second, and it gives the same answer to the same question.
+_ASKED_ONCE = {name: functools.cache(getattr(program, name)) for name in ("choose_engine", "check_job")}
 
 
 class Bench:
@@ -127,7 +136,9 @@ class Bench:
         return [int(pid) for pid in Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()]
 
     def _inspect(self, entries, engines, jobs):
-        return asdict(inspection.inspect(entries, Caller(), self.fio, engines, jobs, str(self.home / "work")))
+        is_the_systems = self.fio in ("fio", shutil.which("fio"))
+        with mock.patch.multiple(program, **_ASKED_ONCE) if is_the_systems else nullcontext():
+            return asdict(inspection.inspect(entries, Caller(), self.fio, engines, jobs, str(self.home / "work")))
 
     def _prepare(self, entry, request, wanted):
         writable = [] if entry.read_only else [entry]

@@ -226,7 +226,7 @@ def list_events(drive, test, phases, began, folder):
                 yield events.Interval(now, step.number, now - began, float(seconds), figures, value, jobs=jobs)
                 if is_sampled:
                     yield events.Sample(now, drive.name, max(10, seconds), **drive.sample(minute))
-            took_s, (figures, jobs) = now - began, _of_step(drive, step, rates)
+            took_s, (figures, jobs) = now - began, _of_step(drive, step, rates, peak_us=len(outage) * seconds * 1e6)
             peaks[step.number] = list(rates.values())
             if tracker:
                 tracker.take_point(step, figures, took_s)

@@ -144,7 +144,8 @@ def test_a_caution_against_every_kind_of_gate(fleet, code, effects):
         if "regression" in gate or "outlier" in gate:
             shared = "?" if code in NEVER_CANCELLED and effect != "." else "."
             assert fleet(gate, code, code, is_met=is_met) == expected(shared, is_met=is_met), case
-            assert fleet(gate, None, code, is_met=is_met) == expected(turned_round(effect), is_met=is_met), case
+            of_the_reference = "?" if code == "faulty_drive" else turned_round(effect)
+            assert fleet(gate, None, code, is_met=is_met) == expected(of_the_reference, is_met=is_met), case
     for limit, is_met in (("110k", True), ("90k", False)):
         assert fleet({"max": limit}, code) == expected(turned_round(effects[SPEED]), is_met=is_met)
 

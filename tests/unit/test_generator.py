@@ -42,7 +42,7 @@ def test_every_key_of_a_campaign_is_drawn(campaigns):
     schema = json.loads((REPO / "docs/campaign.schema.json").read_text())
     parts = [schema, *(part for name, part in schema["$defs"].items() if name not in NOT_OF_THE_LOAD)]
     known = {key for part in parts for form in part.get("anyOf", [part]) for key in form.get("properties", {})}
-    assert known - keys_in(campaigns) == NEED_OTHER_RIGS
+    assert known - keys_in(campaigns) == {*NEED_OTHER_RIGS, "incumbent"}, "the incumbent is only for judging"
 
 
 def test_every_allowed_option_is_drawn():

@@ -108,7 +108,8 @@ def test_a_trend_names_the_first_run_and_what_else_changed_and_reads_no_interval
     marks = [
         layer["data"]["values"] for layer in json.loads(chart_sources(tmp_path)[0])["spec"]["layer"] if "data" in layer
     ]
-    assert marks[0] == [
+    assert marks[0] == [{"x": one["x"]} for one in marks[1]]
+    assert marks[1] == [
         {"x": "2023-11-17T22:13:20.000Z", "text": "step was 60.0 and is 120.0"},
         {"x": "2023-11-20T22:13:20.000Z", "text": "firmware <2.0>, build 6"},
     ]

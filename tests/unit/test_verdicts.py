@@ -41,7 +41,7 @@ def test_all_agree_on_a_run_that_its_playbook_did_not_judge(tmp_path, single, ss
     assert ssdlab("list")[1].endswith(f"1 of 1 {word}")
     assert in_files(run) == (word, {"verdict": word}, [word] * status)
     assert ssdlab("report", "night-1")[0] == 0
-    assert f"<h2>Gates: {2 - status} of 2 {word}</h2>" in (run.path / "report.html").read_text()
+    assert f"<h3>Gates: {2 - status} of 2 {word}</h3>" in (run.path / "report.html").read_text()
 
 
 def test_another_baseline_leaves_the_runs_own_verdict_as_it_is(tmp_path, single, ssdlab):
@@ -102,5 +102,5 @@ def test_candidates_on_other_hosts_are_held_against_the_incumbent(tmp_path, riva
         "limited on rig4 against incumbent on rig1: inconclusive.",
     ):
         assert words in printed
-    assert "against incumbent on rig1: inconclusive." in (run.path / "comparison.html").read_text()
+    assert "Inconclusive</span> limited on rig4" in (run.path / "comparison.html").read_text()
     assert ssdlab("compare", "night-0")[0] == ssdlab("compare", "night-0", "--pair", "fast=fast")[0] == 1
