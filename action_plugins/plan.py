@@ -205,6 +205,9 @@ class ActionModule(LabAction):
 
         These may change when a run is resumed.
         """
+        claims = {host: inventory.parse_datasheets(self.host_variable(host, "lab_devices"), host) for host in hosts}
+        manifest.changes += resume.describe_new_gates(manifest, loaded.campaign.gates, claims)
+        manifest.claims |= claims
         free = {name: getattr(loaded.campaign, name) for name in resume.FREE_TO_CHANGE}
         manifest.campaign = manifest.campaign.model_copy(update=free)
         given = yaml_file.spelling(self.variable("lab_baseline", manifest.baseline))
@@ -217,8 +220,6 @@ class ActionModule(LabAction):
         # The levels stay, since the runs that they come from may be gone when the gates are judged again.
         manifest.take_judgement(Judgement(levels=manifest.levels))
         manifest.rivals = datasheet.rivals(self.variable("lab_rivals"), self.host_name)
-        for host in hosts:
-            manifest.claims[host] = inventory.parse_datasheets(self.host_variable(host, "lab_devices"), host)
 
     def _check_influxdb(self, manifest: Manifest) -> None:
         """Check that the database will take the run.

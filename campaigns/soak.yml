@@ -1,6 +1,6 @@
 ---
 name: soak
-description: Three days of one mixed load on a saturated drive, second by second, to find its stalls and slow spells.
+description: One long mixed load on a saturated drive, second by second, to find its stalls and slow spells.
 workloads:
   - {name: random-70-30, read_pct: 70, block_size: 4k, threads: 8, queue_depth: 16}
 tests:

@@ -44,7 +44,8 @@ class Change:
         if before.first.load.limits and now.first.load.limits:
             # Both have the limit, although a job file's own is no caution on its run as it is on an import.
             accepted = [*accepted, Code.RATE_LIMIT]
-        found = doubts.between(*(doubts.find(one.measured, metric, accepted) for one in (before, now)))
+        theirs, own = (doubts.find(one.measured, metric, accepted) for one in (before, now))
+        found = doubts.between(theirs, own, are_rivals=before.first.drive.identity != now.first.drive.identity)
         if doubts.goes_by_rate(now.first.load, metric, accepted):
             found |= doubts.between_rates(before.mean("iops"), now.mean("iops"))
         level, chance = Level.from_values(before.values(metric)), _find_chance(before, now, metric)

@@ -111,7 +111,7 @@ def _list_own_reasons(gate: Gate, test: TestRecord, prospect: _Prospect) -> Iter
     for metric in metrics:
         found = doubts.from_codes([*test.cautions, *prospect.codes], load, metric, accepted)
         if gate.regression is not None or gate.outlier is not None:
-            found = doubts.between(found, found)
+            found = doubts.between(found, found, are_rivals=bool(gate.against))
         elif metric and gate.of_claimed is None:
             sides = (is_minimum for is_minimum, limit in ((True, gate.min), (False, gate.max)) if limit)
             found = doubts.NONE.union(*(doubts.on_a_limit(found, metric, is_minimum=side) for side in sides))

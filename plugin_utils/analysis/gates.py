@@ -169,7 +169,8 @@ class _Claims(Judging):
         has_repeats = len({one.test.id for one in fitting if one.key == result.key}) > 1
         mark = claim / least if metric == "mean" and least else claim * least
         ruling = ruling.allowing_for(None if has_repeats else result.error(figure.metric), value, mark)
-        text = f"{shown(metric, value)} is {share:.0%} of the claim of {shown(metric, claim)}"
+        relation = relate(value, claim) if metric == "mean" else f"is {share:.0%} of"
+        text = f"{shown(metric, value)} {relation} the claim of {shown(metric, claim)}"
         return Check(ruling.status, None, text + ruling.explain(), least - share, remedies=ruling.remedies)
 
 

@@ -18,7 +18,7 @@ from ..results.result import Result
 from ..run import differences
 from ..run.manifest import Manifest
 from ..run.test_record import TestRecord
-from . import change_points, comparability, repeats, words
+from . import change_points, comparability, repeats, trust, words
 from .comparability import Likeness
 from .history import Averages, DriveHistory, History, Track
 from .repeats import METRICS
@@ -40,7 +40,8 @@ class TrendLine:
     """One figure of a track under one set of conditions: the mean, the lowest and the highest of each run's repeats.
 
     `result` stands for those conditions, and `begins_with` says how they differ from those of the track's line before.
-    The `runs` are in the order of time. The values are packed, because a year has millions of them.
+    The `marks` are the cautions of any of its runs, which are in the order of time.
+    The values are packed, because a year has millions of them.
     """
 
     track: Track
@@ -51,6 +52,7 @@ class TrendLine:
     means: array[float]
     lows: array[float]
     highs: array[float]
+    marks: trust.Marks
     changes: list[LevelChange] = field(default_factory=list)
 
 
@@ -103,7 +105,7 @@ class Trend:
         self.facts: dict[DriveHistory, dict[int, dict[str, object]]] = defaultdict(dict)
         self._metrics = metrics
         self._figures = [figures.COLUMNS[name] for name in metrics or ("iops", "bandwidth", "p99")]
-        self._history = History(self._figures, Likeness.MODEL_AND_PLACE)
+        self._history = History(self._figures, Likeness.MODEL_AND_PLACE, with_cautions=True)
         self.columns = [*self._history.columns, *self._figures]
         self.index = self._history.index
         self._seen: set[tuple[str, str]] = set()
@@ -147,14 +149,14 @@ class Trend:
             result = track.variants[line[-1]]
             own = points.filter(pl.col("variant").is_in(line)) if lines[1:] else points
             begins_with = before and comparability.describe_difference(before, track.variants[line[0]])
-            before = track.variants[line[0]]
+            before, marks = track.variants[line[0]], trust.marks_on(*(track.variants[one] for one in line))
             for metric in self._metrics or (repeats.speed_metric(result.load), "p99"):
                 names = [f"{name} {figures.COLUMNS[metric]}" for name in ("mean", "min", "max")]
                 measured = own.drop_nulls(names[0]) if own[names[0]].has_nulls() else own
                 if measured.height:
                     means, lows, highs = (array("d", measured[name].to_list()) for name in names)
                     runs = array("I", measured["run"].to_list())
-                    yield TrendLine(track, result, begins_with, metric, runs, means, lows, highs)
+                    yield TrendLine(track, result, begins_with, metric, runs, means, lows, highs, marks)
 
     def _find_changes(self, series: TrendLine) -> Iterator[LevelChange]:
         runs, facts = series.runs, self.facts[series.track.owner]

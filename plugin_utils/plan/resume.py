@@ -13,10 +13,11 @@ from ...module_utils.schema import display
 from ...module_utils.schema.devices import Entry
 from ...module_utils.schema.errors import LabError
 from ...module_utils.schema.inspection import Contact
+from ..campaign.gates import Gate
 from ..results import recording
 from ..run import activity, closing, differences, listing, migrations, playbook_process
 from ..run.folder import RunFolder
-from ..run.manifest import Manifest
+from ..run.manifest import GATES_CHANGED, Manifest
 from .growth import Growth
 from .loading import LoadedCampaign
 from .plan import Plan
@@ -145,6 +146,15 @@ def host_changes(manifest: Manifest, contacts: Mapping[str, Contact], versions: 
         found += differences.between(before, now, f"{host}: ")
     news = (line for line in found if not any(known.endswith(line) for known in manifest.changes))
     return [f"Since {datetime.now(UTC):%Y-%m-%d %H:%M UTC}, {line}" for line in news]
+
+
+def describe_new_gates(manifest: Manifest, gates: list[Gate], claims: Mapping[str, object]) -> list[str]:
+    """Say so if a run that has a verdict is to be judged by other gates, or by other claims of some hosts."""
+    has_its_gates = [one.model_dump() for one in gates] == [one.model_dump() for one in manifest.campaign.gates]
+    has_its_claims = all(own == manifest.claims.get(host, own) for host, own in claims.items())
+    if not manifest.gates or (has_its_gates and has_its_claims):
+        return []
+    return [f"{GATES_CHANGED} on {datetime.now(UTC):%Y-%m-%d %H:%M UTC}. The verdict had been: {manifest.verdict}."]
 
 
 def check_free(run: RunFolder, manifest: Manifest) -> None:

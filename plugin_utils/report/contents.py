@@ -74,6 +74,8 @@ class Contents:
         if blocks := integrity.describe_health(results.manifest):
             contents.sections.append(Section("Health", "health", blocks))
         contents.findings = _ranked(contents.findings)
+        if not contents.headline:
+            contents._lead_with_the_course()
         return contents
 
     @property
@@ -84,6 +86,12 @@ class Contents:
         """Return each chart's place in the page, which also names its files, by the chart's `id`."""
         names = ((chart, slug(f"{chart.title.text} {chart.title.subtitle}")) for chart in self.charts)
         return {id(chart): f"{number:03}-{name}" for number, (chart, name) in enumerate(names, 1)}
+
+    def _lead_with_the_course(self) -> None:
+        """Move the first chart over time to the top of a page that has no other chart there, such as a soak's."""
+        blocks = (block for section in self.sections for block in section.blocks if isinstance(block, Charts))
+        if first := next((one for one in blocks if one.caption.startswith(timeline.CAPTION) and one.charts), None):
+            self.headline.append(first.charts.pop(0))
 
     def _is_asked_for(self, chart: Chart) -> bool:
         return self.publication.asks_for(f"{chart.title.text}, {chart.title.subtitle}")

@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from ...module_utils.schema import display
+from .. import cautions
 from ..analysis import summary
 from ..analysis.results import Results
 from ..methods.integrity import INTEGRITY
 from ..results.conditions import Drive
-from ..run.manifest import STATUSES, DriveVerdict, GateResult, Ground, Manifest
+from ..run.manifest import GATES_CHANGED, STATUSES, DriveVerdict, GateResult, Ground, Manifest
 
 # These fit on one screen of 800 pixels, and on one printed page.
 _MOST_CARDS, _MOST_LINES, _MOST_NOTES = 4, 10, 3
@@ -190,12 +191,15 @@ def _card_of_gates(run: Manifest) -> Card:
 
 
 def _list_remarks(run: Manifest, *, is_one_of_several: bool) -> Iterator[str]:
-    """Say which drives were not judged, and name the gates that no card would show."""
+    """Say what was changed or passed over on the way to the verdict, and which drives and gates have no card."""
     if is_one_of_several:
         has_verdict = run.gates or run.lacks_judgement or run.faults
         yield f"Run {run.run_id}: {run.verdict if has_verdict else 'no gates were set'}."
     if run.lacks_judgement:
         yield from summary.gates(run)
+    yield from (change for change in run.changes if change.startswith(GATES_CHANGED))
+    if accepted := cautions.words(dict.fromkeys(code for gate in run.campaign.gates for code in gate.accept or ())):
+        yield f"Some gates pass over these cautions: {', '.join(accepted)}."
     judged = {(one.host, one.device) for one in run.drive_verdicts}
     places = dict.fromkeys((test.host, test.device) for test in run.tests) if judged else {}
     unjudged = [(host, device) for host, device in places if (host, device) not in judged]
@@ -204,9 +208,7 @@ def _list_remarks(run: Manifest, *, is_one_of_several: bool) -> Iterator[str]:
         if names := [f"{device} on {host}" for host, device in unjudged if is_incumbent[host, device] == wanted]:
             more = f", and {len(names) - _MOST_CARDS:,} more" if names[_MOST_CARDS:] else ""
             yield f"{text}: {', '.join(names[:_MOST_CARDS])}{more}."
-    shown = {ground.gate for one in run.drive_verdicts for ground in one.grounds}
-    for gate in (
-        gate for gate in run.gates if judged and gate.status != "passed" and not gate.counts.keys() - {"skipped"}
-    ):
-        if gate.title not in shown:
+    shown = {ground.gate for one in run.drive_verdicts for ground in one.grounds if ground.status == one.status}
+    for gate in run.gates if judged else ():
+        if gate.status != "passed" and gate.counts.keys() <= {"skipped"} and gate.title not in shown:
             yield f"{gate.status.capitalize()}: {gate.title}. {' '.join([*gate.reasons, *gate.notes][:1])}"

@@ -56,8 +56,10 @@ def _only_result(results: Results) -> str:
     if len(found) != 1 or found[0].test.faults or neighbours.find_readers(results, found[0]):
         return ""
     peak = summary.find_peak(summary.find_sweep(results, found[0]))
+    length = f", over {display.duration(seconds)}" if (seconds := peak.figures.get("duration_s")) else ""
     doubt = f" ({marks})" if (marks := trust.marks_on(peak)) else ""
-    return f" It reached {words.number(peak.speed)} {peak.load.speed.unit} in {words.name_in_full(peak)}{doubt}."
+    speed = f"{words.number(peak.speed)} {peak.load.speed.unit}"
+    return f" It reached {speed} in {words.name_in_full(peak)}{length}{doubt}."
 
 
 def _listed(names: Iterable[str], plural: str) -> str:

@@ -13,6 +13,7 @@ from ..analysis.history import DriveHistory
 from ..analysis.repeats import METRICS
 from ..analysis.results import Table
 from ..analysis.trends import LevelChange, Trend, TrendLine
+from ..analysis.trust import Marks
 from . import charts, decision, page
 from .charts import GREY, Axis, Chart, Curve, Style, Theme, Title
 from .contents import Contents, Section
@@ -43,6 +44,11 @@ def _remarks(trend: Trend) -> list[str]:
     return [*(f"Left out of the trend, {name}: {why}." for name, why in trend.left_out.items()), *new_lines]
 
 
+def _name_cautions(trend: Trend) -> list[str]:
+    marks = Marks.joined(one.marks for one in trend.series)
+    return [f"Some of these results have cautions: {marks}."] if marks else []
+
+
 def _table(changes: list[LevelChange]) -> Table:
     rows: list[tuple[object, ...]] = [
         (
@@ -70,7 +76,8 @@ def _more(changes: list[LevelChange], shown: int) -> list[str]:
 def text(trend: Trend, changes: list[LevelChange]) -> str:
     table = _table(changes[:_MOST_PRINTED])
     printed = terminal.table(table.headings, [list(map(str, row)) for row in table.rows], _NUMERIC) if changes else ""
-    blocks = (heading(trend, changes), printed, *_more(changes, _MOST_PRINTED), "\n".join(_remarks(trend)))
+    remarks = "\n".join([*_name_cautions(trend), *_remarks(trend)])
+    blocks = (heading(trend, changes), printed, *_more(changes, _MOST_PRINTED), remarks)
     return "\n\n".join(filter(None, blocks))
 
 
@@ -120,13 +127,13 @@ def _decide(trend: Trend, changes: list[LevelChange]) -> Decision:
         headline = (
             "No result has moved to another level" if has_enough else "There are too few results to find a change"
         )
-        return Decision.fitting("" if has_enough else "inconclusive", headline, [], [], "changes")
+        return Decision.fitting("" if has_enough else "inconclusive", headline, [], _name_cautions(trend), "changes")
     cards = [_make_card(trend, own) for own in events.values()]
     first = next(iter(events.values()))[0]
     alike = {owner for (owner, _), own in events.items() if own[0].is_worse == first.is_worse}
     who, when = (cards[0].title, "on") if len(alike) == 1 else (f"{len(alike):,} drives", "the last of them on")
     headline = f"{who} became {cards[0].verdict}{', ' if len(alike) > 1 else ' '}{when} {first.run.time:%Y-%m-%d}"
-    return Decision.fitting(cards[0].verdict, headline, cards, [], "changes")
+    return Decision.fitting(cards[0].verdict, headline, cards, _name_cautions(trend), "changes")
 
 
 def _make_card(trend: Trend, changes: list[LevelChange]) -> Card:
@@ -185,6 +192,8 @@ def _chart(trend: Trend, own: list[TrendLine], looks: dict[DriveHistory, int], t
     remarks = [f"From one run to the next it typically moves by {statistics.median(spreads):.1%}."] if spreads else []
     if len(own) < FEWEST_IN_A_BAND and any(curve.ranges for curve in curves):
         remarks.append("The shade spans a run's repeats.")
+    if doubts := Marks.joined(series.marks for series in own):
+        remarks.append(f"Cautions in some or all runs: {doubts}.")
     what = words.name_in_run(own[0].track.result)
     title = Title(f"{what}: {metric.title.lower()} over time", _model(own[0]), tuple(remarks), theme=theme)
     marks = {time: ", ".join(texts) for time, texts in sorted(events.items())[-_MOST_EVENTS:]}

@@ -24,6 +24,8 @@ T = TypeVar("T")
 
 FORMAT_VERSION = 3
 NO_BASELINE = "none"
+# So begins each of a run's `changes` that its decision repeats.
+GATES_CHANGED = "The gates or the claims were changed"
 SPARED = "its drive has a fault, and keeps what was found on it"
 _MOST_DECIDING = 3
 _LISTED_BY_HOST = ("devices", "tests", "earlier_attempts")

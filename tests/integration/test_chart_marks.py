@@ -394,4 +394,5 @@ def test_the_pages_have_every_section_and_every_chart_that_can_be_drawn(made):
     assert {test["method"] for run in runs for test in run["tests"]} == set(SECTIONS)
     missing = {f"{Path(path).relative_to(SOURCE)}: {name}" for path, name in set(_drawing_functions()) - made.reached}
     passing_on = {"contents.py: charts", "sections/group.py: figures", "excerpts.py: cut_chart"}
+    passing_on |= {"selection.py: find_repeats", "sections/timeline.py: chart_of_step"}
     assert missing == passing_on, "these only gather or shorten charts that others have made"

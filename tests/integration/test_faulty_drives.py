@@ -70,7 +70,7 @@ def test_wrong_data_leads_every_output_and_no_resume_or_later_test_lifts_it(lab,
     assert "cannot be a level" in ssdlab("accept", lab.run)[1]
     failure = ET.parse(lab.run / "junit.xml").find("testsuite/testcase/failure")
     assert (failure.get("type"), f"byte {block['offset']:,} is lost" in failure.text) == ("wrong data", True)
-    page = (lab.run / "report.html").read_text()
+    page = (lab.run / "report.html").read_text().partition("</nav>")[2]
     assert page.index('id="decision"') < page.index("returned wrong data") < page.index('id="trust"')
     assert "The run is incomplete" not in page
     headline = next(source for source in chart_sources(lab.run) if '"leaders"' in source)

@@ -224,7 +224,7 @@ def test_a_large_run_shows_its_worst_drives_first_and_names_the_files_with_the_r
         return (run.path / part.locator(".omitted a").first.get_attribute("href")).read_text().splitlines()
 
     with opened(page_of(run)) as page:
-        assert re.findall(r"host\d+", page.get_by_text("The worst:").inner_text())[:4] == slow
+        assert re.findall(r"host\d+", " ".join(page.locator("#decision h3").all_inner_texts())) == slow
         outliers, _, summary = page.locator("table").all()[:3]
         assert outliers.locator("tbody th").all_text_contents() == slow
         hosts = summary.locator("tbody th").all_text_contents()

@@ -116,7 +116,8 @@ def test_a_test_has_its_charts_while_it_runs_and_after_it_was_stopped(bench):
         drawn = {figure: chart.rows[0] for (figure, _), chart in charts.items()}
         assert {"throughput", "CPU of the host"} < drawn.keys()
         assert len(drawn["throughput"]["y"]) >= 20
-        assert drawn["throughput"]["x"][-1] == drawn["CPU of the host"]["x"][-1]
+        # A chart of speed leaves out a last interval of under 50 ms.
+        assert 0 <= drawn["CPU of the host"]["x"][-1] - drawn["throughput"]["x"][-1] < 0.051
     (point,) = bench.rows("points")
     assert (record.status, point["iops"]) == ("interrupted", "")
     assert figures(point)[1] > 0
@@ -163,6 +164,13 @@ def test_a_soak_shows_its_outage_and_fails_its_gate(tmp_path):
     assert len(speed["y"]) < 1200
     assert speed["x"][speed["y"].index(0)] == pytest.approx(1600 / 60, abs=0.1)
     assert own["power"]["x"][-1] == pytest.approx(speed["x"][-1], abs=0.1)
+    assert [chart.rows[0] for chart in contents(run).headline] == [speed]
+
+
+def test_a_consistency_of_0_has_its_column(tmp_path):
+    blocks = contents(soak.construct(tmp_path, 30)).sections[0].blocks
+    (table,) = (one for one in blocks if "Consistency %" in getattr(one, "headings", ()))
+    assert float(table.rows[0][table.headings.index("Consistency %")]) == 0
 
 
 @pytest.mark.parametrize(

@@ -326,7 +326,14 @@ def _format_bytes(case, name, drive):
 
 
 def _range_of_section(options, capacity):
-    """Return the bytes that a job file gives to all threads of a section. Its start moves up to a whole page."""
+    """Return the bytes that a job file gives to all threads of a section. Its start moves up to a whole page.
+
+    A section that has all its places in bytes gets regions in place of files, which lie wherever there is room.
+    `test_job_files_generated.py` holds those against bare fio.
+    """
+    has_a_share = any("%" in str(options.get(name)) for name in ("size", "offset", "offset_increment"))
+    if "size" in options and not has_a_share and "trim" not in options["rw"]:
+        return 0, capacity
     start, stride = (_place(options.get(name, 0), capacity) for name in ("offset", "offset_increment"))
     last_start = math.ceil(start / 4096) * 4096 + stride * (options.get("numjobs", 1) - 1)
     return start, min(capacity, last_start + _place(options.get("size", "100%"), capacity))

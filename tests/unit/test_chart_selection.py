@@ -52,10 +52,10 @@ def test_a_reader_has_the_doubts_on_the_state_that_its_writer_found(tmp_path):
     assert "not_judged" in set(report.headline[0].title.codes) & set(report.findings[0].marks.codes)
 
 
-def test_one_result_is_a_sentence_and_a_table_and_no_chart(tmp_path):
+def test_one_result_is_a_sentence_a_table_and_its_course_and_no_bar(tmp_path):
     run = construct(tmp_path, Drive(), test={**NIGHTLY, "workloads": ["4k-write"], "threads": 16, "queue_depths": 16})
     report = contents(run)
-    assert report.headline == []
+    assert [chart.title.text for chart in report.headline] == ["4 KiB random writes: throughput against time"]
     assert "It reached 100,000 IOPS in 4 KiB random writes at 16T/16Q" in overview.tested(Results.read([run]))
     assert [chart.name for chart in report.charts if chart.kind == "bars"] == []
     (table,) = (one for one in report.sections[0].blocks if isinstance(one, Table) and one.rows)

@@ -9,7 +9,7 @@ from ansible_collections.ssd.lab.plugins.plugin_utils import cautions
 from ansible_collections.ssd.lab.plugins.plugin_utils.analysis import foresight, gates
 from ansible_collections.ssd.lab.plugins.plugin_utils.analysis.results import FOR_GATES, Results
 from ansible_collections.ssd.lab.plugins.plugin_utils.campaign.gates import Gate
-from ansible_collections.ssd.lab.plugins.plugin_utils.plan import checks
+from ansible_collections.ssd.lab.plugins.plugin_utils.plan import checks, resume
 from ansible_collections.ssd.lab.plugins.plugin_utils.report import build, decision, verdict
 from support import nights, read_table, shipped
 from support.constructed import Drive, plan
@@ -169,6 +169,29 @@ def test_a_faulty_drive_of_a_run_without_gates_keeps_a_joint_report_from_being_g
     assert decision.decide(Results.read([sound, faulty])).verdict == "failed"
     build.build([sound, faulty], tmp_path / "joint.html")
     assert "A drive has failed" in (tmp_path / "joint.html").read_text()
+
+
+def test_a_pass_names_the_gates_that_were_changed_or_skipped_and_the_cautions_that_were_passed_over(tmp_path):
+    loose = [GATES[0], {**GATES[1], "accept": "host_cpu", "regression": "60%"}]
+    run, found = decided(tmp_path, drive("incumbent"), drive("new", 50_000), gates=GATES[:2])
+    with run.editing() as manifest:
+        assert resume.describe_new_gates(manifest, manifest.campaign.gates, manifest.claims) == []
+        held = [Gate(**gate, incumbent="incumbent") for gate in loose]
+        manifest.changes += resume.describe_new_gates(manifest, held, {})
+        manifest.campaign = manifest.campaign.model_copy(update={"gates": held})
+    verdict.judge(run)
+    found = decision.decide(Results.read([run]))
+    changed, accepted, _, skipped = found.remarks
+    assert found.headline == "new on rig2 passed"
+    assert changed.endswith("The verdict had been: failed.")
+    assert accepted == "Some gates pass over these cautions: host CPU."
+    assert skipped.startswith("Skipped: datasheet.")
+
+
+def test_a_latency_is_a_multiple_of_its_claim(tmp_path):
+    test, claiming = {**nights.SOUND, "threads": 1, "queue_depths": 1}, drive("one", claimed={"write_latency": "16us"})
+    _, found = decided(tmp_path, claiming, test=test, gates=GATES[:1], incumbent=None)
+    assert "0.160 ms is 10.0 times the claim of 0.0160 ms" in found.cards[0].lines[0].text
 
 
 def test_a_run_without_gates_has_no_decision(tmp_path):

@@ -142,7 +142,8 @@ def test_a_caution_against_every_kind_of_gate(fleet, code, effects):
         if code in TABLE and effect != ".":
             assert fleet(gate, code, is_met=is_met, accept=[code]) == expected(".", is_met=is_met), case
         if "regression" in gate or "outlier" in gate:
-            shared = "?" if code in NEVER_CANCELLED and effect != "." else "."
+            is_of_each_drive = "against" in gate and code in ("host_cpu", "not_steady", "not_saturated")
+            shared = "?" if (code in NEVER_CANCELLED or is_of_each_drive) and effect != "." else "."
             assert fleet(gate, code, code, is_met=is_met) == expected(shared, is_met=is_met), case
             of_the_reference = "?" if code == "faulty_drive" else turned_round(effect)
             assert fleet(gate, None, code, is_met=is_met) == expected(of_the_reference, is_met=is_met), case
@@ -190,7 +191,7 @@ WORKLOADS = [
         ({"workloads": ["log"]}, {"min": 1}, None),
         ({"workloads": ["log"], "fill": False}, {"min": 1}, "not_saturated"),
         ({"workloads": ["4k-write"], "precondition": False}, {"of_claimed": "50%"}, "not_saturated"),
-        ({"workloads": ["4k-write"], "precondition": False}, {"regression": "3%", "against": "rival"}, None),
+        ({"workloads": ["4k-write"], "precondition": False}, {"regression": "3%", "against": "rival"}, "not_saturated"),
         ({"workloads": ["scan"], "precondition": False, "fill": False}, {"min": 1}, "unwritten_reads"),
         ({"workloads": ["scan"], "precondition": False}, {"min": 1}, None),
         ({"workloads": ["scan"], "data": "reused"}, {"min": 1}, "reused_data"),

@@ -83,7 +83,7 @@ FINDINGS = {
         "Stalls",
         [Drive(peak_us=lambda minute: 40e6 * (minute == 90))],
         {},
-        "stalls for 40 s, 1 h 30 min into",
+        "stalls for 40 s, until about 1 h 30 min into the step “precondition”",
     ),
     "heat": (
         "Thermal throttling",

@@ -94,6 +94,8 @@ def test_a_trend_names_the_first_run_and_what_else_changed_and_reads_no_interval
     assert (status, "9 runs from 2023-11-14 to 2023-11-23 have 4 changes, 4 for the worse" in words) == (0, True), words
     assert "New lines begin with night-3, where the test's settings differ: step was 60.0 and is 120.0" in words
     assert "night-2/manifest.json is damaged" in words
+    for text in (words, (tmp_path / "trend.html").read_text()):
+        assert "Some of these results have cautions: shortened method" in text
     changes = json.loads((tmp_path / "changes.json").read_text())
     assert {(one["metric"], one["read_pct"], one["run"]) for one in changes} == {
         (metric, share, "night-6") for metric in ("iops", "p99") for share in (0, 100)

@@ -124,7 +124,11 @@ def stalls(group: Group) -> Iterator[Finding]:
                 f"The longest lasts {longest}."
             )
         elif lengths and max(lengths) >= _LONG_STALL_US:
-            text = f"stalls for {longest}, {display.duration(times[lengths.index(max(lengths))])} into the test."
+            last = hit.row(lengths.index(max(lengths)), named=True)
+            step = frame.filter(step=last["step"])
+            ended_s = last["elapsed_s"] - step["elapsed_s"][0] + step["duration_s"][0]
+            name = last["load"] or last["phase"]
+            text = f"stalls for {longest}, until about {display.duration(ended_s)} into the step {quoted(name)}."
         else:
             continue
         yield Finding(

@@ -24,6 +24,8 @@ def find(group: Group) -> Iterator[Finding]:
         measured = (pair for pair in own if pair[0].test.status == "ok" and pair[1].beside.figure(tail) is not None)
         ranked = sorted(measured, key=lambda pair: -(pair[1].beside.figure(tail) or 0))
         others = [pair for pair in ranked if pair[0].look != ranked[0][0].look]
+        if trust.is_host_limited(reader.beside for _, reader in ranked):
+            others = []
         told = [*ranked[:1], *others[-1:]]
         if not (others or any(reader.alone for _, reader in told)):
             continue

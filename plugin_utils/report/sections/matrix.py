@@ -246,7 +246,9 @@ def _settling(group: Group) -> list[Chart]:
 def _table(measured: Measured) -> Table:
     """Return a row for each result, with the series of one load side by side."""
     listed = {**_LISTED, **(_OF_THE_DRIVE if any(row.load.is_buffered for _, row in measured) else {})}
-    columns = {title: metric for title, metric in listed.items() if any(row.figure(metric) for _, row in measured)}
+    columns = {
+        title: metric for title, metric in listed.items() if any(row.figure(metric) is not None for _, row in measured)
+    }
     rows: list[tuple[object, ...]] = [
         (
             member.name,

@@ -23,6 +23,7 @@ from ..series import Series
 from . import telemetry
 from .group import Block, Charts, Frames, Group
 
+CAPTION = "Over time"
 # A step with fewer intervals has no course to show.
 _FEWEST_INTERVALS = 10
 _LONG_S = 600
@@ -90,7 +91,8 @@ def _choose_steps(group: Group, whole: Frames) -> tuple[dict[_Place, _Step], lis
         for place, step in _list_steps(whole).items()
         if step.intervals >= _FEWEST_INTERVALS and not _is_drawn_by_method(group, place.phase)
     }
-    long = {place: step for place, step in wanted.items() if step.seconds >= _LONG_S or len(wanted) == 1}
+    main = [place for place in wanted if place.phase == "measure"] or list(wanted)
+    long = {place: step for place, step in wanted.items() if step.seconds >= _LONG_S or main == [place]}
     long = {place: step for place, step in long.items() if place.phase != ALONE}
     own = long if len(long) <= _MOST_LONG_STEPS else {}
     return own, [step for place, step in wanted.items() if place not in own]
@@ -145,7 +147,7 @@ def _draw_step(group: Group, whole: Frames, place: _Place, step: _Step) -> list[
     readings = _draw_readings(group, data, _READINGS, name) or _draw_readings(group, data, (_HOST_CPU,), name)
     metrics = (_find_speed([point for _, point in points], data), P99, MAXIMUM)
     drawn = [chart for metric in metrics for chart in group.over_time(metric, data, name)]
-    return [Charts([*drawn, *readings], f"Over time: {name}"), *_tabulate_stopped(points)]
+    return [Charts([*drawn, *readings], f"{CAPTION}: {name}"), *_tabulate_stopped(points)]
 
 
 def _name(place: _Place, points: _Points) -> str:
@@ -176,7 +178,7 @@ def _draw_shared(
     readings = _draw_readings(group, data, _READINGS, name)
     metrics = (_find_speed(group.measured, data), *latencies) if is_wanted or readings else ()
     drawn = [chart for metric in metrics for chart in group.over_time(metric, data, name)]
-    return Charts([*drawn, *readings], f"Over time: {name}")
+    return Charts([*drawn, *readings], f"{CAPTION}: {name}")
 
 
 def _without(whole: Frames, steps: list[_Step]) -> Frames:
