@@ -53,6 +53,9 @@ class _Course:
             # The I/Os of a stall that began in the ramp have that part in their latency too.
             if self._is_after_a_ramp and self._silent_s and not self._silent_since:
                 stall_s = min(stall_s, self._silent_s + self.durations[0])
+            # A queue that starves some I/Os also gives long latencies, but no stall outlasts the intervals around it.
+            before_s = self.durations[self._silent_since - 1] if self._silent_since else 0.0
+            stall_s = min(stall_s, before_s + self._silent_s + seconds)
             self._held_s = max(self._held_s or 0.0, stall_s)
         self._has_begun |= speed is not None
         self._silent_s, self._silent_since = 0.0, len(self.speeds)

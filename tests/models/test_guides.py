@@ -134,6 +134,7 @@ def in_memory(memory_folder, host):
     host.kernel.folder = memory_folder
 
 
+@pytest.mark.long
 def test_a_nightly_gate(in_memory, started):
     """A limit on the rate makes the two nights alike."""
     follow("nightly", started, {**MATRIX, "step": "3s", "threads": 1, "fio_options": {"rate_iops": 500}})
@@ -159,6 +160,7 @@ def test_your_own_playbook(tmp_path):
     follow("own-playbook", tmp_path)
 
 
+@pytest.mark.long
 def test_proving_that_a_drive_keeps_its_data(started, tmp_path, monkeypatch):
     with faulty.drive(tmp_path / "drive", 2**26, cached_pages=200) as drive:
         (slot := tmp_path / "slot").write_text(

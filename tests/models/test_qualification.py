@@ -1,4 +1,8 @@
-"""The shipped campaign `qualification`, with shorter steps, on modelled NVMe drives whose media are simulated."""
+"""The shipped campaign `qualification` on modelled NVMe drives whose media are simulated.
+
+Its steps are shorter, and its queues no deeper than a loop device's. Behind that, Linux starves some I/Os for seconds
+at these drives' 2,000 IOPS.
+"""
 
 from contextlib import ExitStack
 
@@ -17,7 +21,7 @@ MEDIA = {
     "slow": StallingDrive(service_s=0.00075),
     "stalling": StallingDrive(service_s=0.0005, stall_s=1.5, period_s=20),
 }
-CLAIMED = {"read_iops": 1500, "write_iops": 1500, "mixed_iops": 1500, "read_bandwidth": "180MB/s"}
+CLAIMED = {"read_iops": 1800, "write_iops": 1800, "mixed_iops": 1800, "read_bandwidth": "180MB/s"}
 ON_FIRST_SCREEN = "(one) => one.getBoundingClientRect().bottom <= innerHeight"
 
 
@@ -32,8 +36,10 @@ def plug(host, name, folder, path):
 @pytest.mark.alone
 def test_it_passes_a_sound_drive_and_fails_each_bad_one_for_its_own_reason(lab, host):
     (integrity, performance), rest = shipped.campaign("qualification")
-    performance["step"] = {"precision": "3%", "min": "3s", "max": "8s"}
-    performance["precondition"].update(max_duration="3min", interval="500ms")
+    performance["step"] = "4s"
+    performance["precondition"].update(max_duration="1min", interval="500ms", threads=4, queue_depth=8)
+    for workload in (one for one in rest["workloads"] if one.get("threads") == 16):
+        workload.update(threads=4, queue_depth=8)
     lab.campaign(integrity, {**performance, "interval": "250ms"}, **rest)
     with ExitStack() as stack:
         paths = {name: stack.enter_context(one.attached(lab.home / name)) for name, one in MEDIA.items()}

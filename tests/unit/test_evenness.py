@@ -79,6 +79,10 @@ def test_a_rest_of_the_load_is_no_stall(labels):
     assert measure([4, 0, 0, 0, 4], labels)[1] is None
 
 
+def test_long_latencies_in_intervals_that_all_have_completions_are_no_long_stall():
+    assert measure([100] * 6, stalls={3: 1.25}, durations=dict.fromkeys(range(6), 0.25))[1] == 0.5
+
+
 def test_only_the_part_of_a_stall_after_the_ramp_counts():
     assert measure([0, 0, 90, 100], stalls={2: 30}, durations={2: 0.5}, ramp_s=60)[1] == 2.5
 

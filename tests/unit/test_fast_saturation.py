@@ -45,6 +45,7 @@ def test_the_step_below_a_cache_does_not_pass_although_the_spare_is_said_to_be_t
     assert_right(precondition(Flash(0.4, 0.03), raw_factor=0.62))
 
 
+@pytest.mark.long
 def test_two_hundred_drives():
     draw, errors = random.Random(17), []
     for seed in range(200):
