@@ -395,4 +395,5 @@ def test_the_pages_have_every_section_and_every_chart_that_can_be_drawn(made):
     missing = {f"{Path(path).relative_to(SOURCE)}: {name}" for path, name in set(_drawing_functions()) - made.reached}
     passing_on = {"contents.py: charts", "sections/group.py: figures", "excerpts.py: cut_chart"}
     passing_on |= {"selection.py: find_repeats", "sections/timeline.py: chart_of_step"}
+    passing_on |= {"contents.py: _without_single_values"}
     assert missing == passing_on, "these only gather or shorten charts that others have made"

@@ -73,9 +73,7 @@ def test_wrong_data_leads_every_output_and_no_resume_or_later_test_lifts_it(lab,
     page = (lab.run / "report.html").read_text().partition("</nav>")[2]
     assert page.index('id="decision"') < page.index("returned wrong data") < page.index('id="trust"')
     assert "The run is incomplete" not in page
-    headline = next(source for source in chart_sources(lab.run) if '"leaders"' in source)
-    assert "good, stock" in headline
-    assert "bad, stock" not in headline
+    assert not any('"leaders"' in one for one in chart_sources(lab.run)), "the good drive has none to be ranked with"
     lab.run.rename(lab.home / "gone")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("INFLUX_TOKEN", database["token"])
