@@ -22,7 +22,7 @@ HAS_THE_CAUTION = "has the caution"
 _MORE_PRECISE = "Make the error smaller, with a longer `step`, a finer `precision`, or `repeats`."
 _SAME_RATE = 0.05
 # One host makes two drives look alike, and two that have not settled may be on their way to different levels.
-_OF_EACH_DRIVE = (Code.HOST_CPU, Code.NOT_STEADY, Code.NOT_SATURATED)
+_NOT_CANCELLED_BETWEEN_RIVALS = (Code.HOST_CPU, Code.NOT_STEADY, Code.NOT_SATURATED)
 _OPPOSITE = {Effect.FLATTERS: Effect.UNDERSTATES, Effect.UNDERSTATES: Effect.FLATTERS}
 
 
@@ -78,10 +78,10 @@ def _spares(code: str, load: Load, metric: str) -> bool:
 def between(reference: Doubts, own: Doubts, *, are_rivals: bool = False) -> Doubts:
     """Return the doubts on a comparison. What both sides share cancels, and what flatters one understates the other.
 
-    Two different drives `are_rivals`.
+    If the two sides are different drives, they `are_rivals`, and fewer cautions cancel.
     """
-    shared = {one for one in reference & own if cautions.kind_of(one.code).cancels}
-    shared -= {one for one in shared if are_rivals and one.code in _OF_EACH_DRIVE}
+    kept = _NOT_CANCELLED_BETWEEN_RIVALS if are_rivals else ()
+    shared = {one for one in reference & own if cautions.kind_of(one.code).cancels and one.code not in kept}
     theirs = (one.as_of_the_reference() for one in reference - shared)
     return (own - shared).union(theirs)
 

@@ -89,6 +89,7 @@ class Evidence:
         return repeats.group_by_load(self.results)
 
     def remedy_of_resuming(self, how: str = "") -> str:
+        """Return the advice to resume the run. `how` follows "again", and begins with a space."""
         run_id = self.results.manifest.run_id
         return f"Run the review again{how} under `-e lab_run_id={run_id}`, which measures only what is missing."
 

@@ -40,7 +40,7 @@ class TrendLine:
     """One figure of a track under one set of conditions: the mean, the lowest and the highest of each run's repeats.
 
     `result` stands for those conditions, and `begins_with` says how they differ from those of the track's line before.
-    The `marks` are the cautions of any of its runs, which are in the order of time.
+    The `runs` are in the order of time, and the `marks` are the cautions that any of them has.
     The values are packed, because a year has millions of them.
     """
 

@@ -42,9 +42,7 @@ def export(runs: list[RunFolder], folder: Path, formats: Iterable[str], publicat
     contents = Contents.from_results(Results.read(runs), publication)
     anchors = contents.anchors()
     charts = {anchors[id(chart)]: chart for chart in contents.charts}
-    chosen = publication.chosen(
-        {name: (name, f"{one.title.text}, {one.title.subtitle}") for name, one in charts.items()}
-    )
+    chosen = publication.chosen({name: (name, one.whole_title) for name, one in charts.items()})
     folder.mkdir(parents=True, exist_ok=True)
     for ending in formats:
         for name in chosen:

@@ -94,7 +94,7 @@ class Contents:
             self.headline.append(first.charts.pop(0))
 
     def _is_asked_for(self, chart: Chart) -> bool:
-        return self.publication.asks_for(f"{chart.title.text}, {chart.title.subtitle}")
+        return self.publication.asks_for(chart.whole_title)
 
     def _without_single_values(self, drawn: list[Chart]) -> list[Chart]:
         return [one for one in drawn if not selection.has_one_value(one) or self._is_asked_for(one)]

@@ -119,9 +119,14 @@ def decide(results: Results) -> Decision | None:
     cards = [_make_card(results, number, one, room) for number, one in verdicts]
     cards += [_card_of_gates(run) for run in runs if run.gates and not run.drive_verdicts]
     order = ("failed", "broken", "inconclusive", "not judged", "passed")
-    verdict = min((run.verdict for run in results.runs if run in runs or run.faults), key=order.index)
+    verdict = min((run.verdict for run in results.runs if _has_verdict(run)), key=order.index)
     remarks = [remark for run in results.runs for remark in _list_remarks(run, is_one_of_several=len(results.runs) > 1)]
     return Decision.fitting(verdict, _headline(verdict, [one for _, one in verdicts]), cards, remarks, "drives")
+
+
+def _has_verdict(run: Manifest) -> bool:
+    """A faulty drive fails even a run without gates."""
+    return bool(run.gates or run.lacks_judgement or run.faults)
 
 
 def _headline(verdict: str, drives: list[DriveVerdict]) -> str:
@@ -193,8 +198,7 @@ def _card_of_gates(run: Manifest) -> Card:
 def _list_remarks(run: Manifest, *, is_one_of_several: bool) -> Iterator[str]:
     """Say what was changed or passed over on the way to the verdict, and which drives and gates have no card."""
     if is_one_of_several:
-        has_verdict = run.gates or run.lacks_judgement or run.faults
-        yield f"Run {run.run_id}: {run.verdict if has_verdict else 'no gates were set'}."
+        yield f"Run {run.run_id}: {run.verdict if _has_verdict(run) else 'no gates were set'}."
     if run.lacks_judgement:
         yield from summary.gates(run)
     yield from (change for change in run.changes if change.startswith(GATES_CHANGED))

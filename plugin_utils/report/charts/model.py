@@ -123,6 +123,11 @@ class Chart:
     key: list[Spec] = field(default_factory=list)
 
     @property
+    def whole_title(self) -> str:
+        """Return the text by which a style chooses it."""
+        return f"{self.title.text}, {self.title.subtitle}"
+
+    @property
     def name(self) -> str:
         """Return a name that tells the chart from the others of its report."""
         return f"{self.title.text} ({self.title.subtitle}), {self.headings[1]}"

@@ -124,10 +124,10 @@ def stalls(group: Group) -> Iterator[Finding]:
                 f"The longest lasts {longest}."
             )
         elif lengths and max(lengths) >= _LONG_STALL_US:
-            last = hit.row(lengths.index(max(lengths)), named=True)
-            step = frame.filter(step=last["step"])
-            ended_s = last["elapsed_s"] - step["elapsed_s"][0] + step["duration_s"][0]
-            name = last["load"] or last["phase"]
+            worst = hit.row(lengths.index(max(lengths)), named=True)
+            step = frame.filter(step=worst["step"])
+            ended_s = worst["elapsed_s"] - step["elapsed_s"][0] + step["duration_s"][0]
+            name = worst["load"] or worst["phase"]
             text = f"stalls for {longest}, until about {display.duration(ended_s)} into the step {quoted(name)}."
         else:
             continue
